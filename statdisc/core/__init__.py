@@ -1,0 +1,1 @@
+"""Types, errors and numerics that every other layer shares."""

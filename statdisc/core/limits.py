@@ -1,0 +1,12 @@
+"""Sizes past which input is refused before anything is allocated. See docs/limits.md."""
+
+FORMULA_LENGTH = 1_000_000  # characters
+FORMULA_DEPTH = 50  # nested brackets
+TERM_LENGTH = 2_000  # characters of one Python expression
+COLUMNS = 50_000  # terms, and columns of the expanded design
+CELLS = 500_000_000  # rows times columns of a design that expansion has widened
+LEVELS = 10_000  # of one factor
+CLASSES = 1_000
+EXPANDED_CELLS = 50_000_000  # cases times columns, when frequency weights become rows
+EXHAUSTIVE_SUBSETS = 1_000_000
+GRID = 10_000  # candidates of one tuning search

@@ -1,0 +1,147 @@
+"""What a classifier is: a `Method` that learns a `Rule` from a `Sample`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from statdisc.core.checks import check_keywords
+from statdisc.core.sample import Sample, Split
+from statdisc.core.types import Coding, Floats, Ints
+
+
+class Scores(NamedTuple):
+    """Posteriors, rows by classes. Among classes that tie, the lowest `tiebreak` wins."""
+
+    proba: Floats
+    tiebreak: Floats | None = None
+
+
+class Rule(ABC):
+    """Fitted arrays that turn rows into posterior probabilities."""
+
+    @abstractmethod
+    def proba(self, X: Floats) -> Floats:
+        """Posteriors under the sample's priors: a row per row of `X`, a column per class."""
+
+    def score(self, X: Floats) -> Scores:
+        """The posteriors, with whatever settles ties between them."""
+        return Scores(self.proba(X))
+
+    def cautions(self) -> Sequence[str]:
+        """What the user is warned of, once, and reads again in the summary."""
+        return ()
+
+
+#: The held-out scores of one split, or None to ask for the literal refit.
+Shortcut = Callable[[Split], Scores | None]
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """A classifier's settings: a frozen dataclass whose fields are its keywords.
+
+    Implement `fit`. The shortcuts are optional, and each must equal the literal refit.
+
+    Attributes
+    ----------
+    title : str
+        Heads the summary.
+    coding : {"contrasts", "regression", "indicators", "codes"}
+        How factors reach `Sample.X`.
+    takes_missing : bool
+        Whether `Sample.X` may hold NaN.
+    default_priors : {"proportional", "equal"}
+    """
+
+    title: ClassVar[str] = "Classifier"
+    coding: ClassVar[Coding] = "contrasts"
+    takes_missing: ClassVar[bool] = False
+    default_priors: ClassVar[str] = "proportional"
+
+    @abstractmethod
+    def fit(self, sample: Sample) -> Rule:
+        """Learn a rule, or raise `StatdiscError`."""
+
+    def shortcut(self, sample: Sample) -> Shortcut | None:
+        """A fast way through many splits of `sample`, in each of which every class has a row."""
+        return None
+
+    def leave_one_out(self, sample: Sample) -> Scores | None:
+        """Each row's scores without that whole row; NaN in rows that need the literal refit."""
+        return None
+
+    @classmethod
+    def path(cls, methods: Sequence[Self], sample: Sample, X: Floats) -> list[Scores] | None:
+        """The scores of `X` under each of several settings, from shared work."""
+        return None
+
+    def flexibility(self) -> tuple[float, ...]:
+        """A sort key, simplest settings first, for the one-standard-error rule."""
+        return ()
+
+    @property
+    def base(self) -> Method:
+        """The classifier itself, inside any tuning or selection."""
+        return self
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords that `with_settings` takes, with their values."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def with_settings(self, **changes: Any) -> Self:
+        """A copy with other keywords."""
+        check_keywords(self.title, changes, self.settings())
+        return replace(self, **changes)
+
+
+@dataclass(frozen=True, eq=False)
+class PriorRule(Rule):
+    """The rule that knows only the priors."""
+
+    priors: Floats
+
+    def proba(self, X: Floats) -> Floats:
+        return np.tile(self.priors, (len(X), 1))
+
+
+def refit_scores(method: Method, sample: Sample, X: Floats) -> Scores:
+    """Learn from a resampled `sample`, which may lack classes or columns, and score `X`."""
+    reduced, present = drop_absent_classes(sample)
+    trivial = len(present) == 1 or not sample.columns
+    rule = PriorRule(reduced.priors) if trivial else method.fit(reduced)
+    return restore_classes(rule.score(X), present, len(sample.classes))
+
+
+def drop_absent_classes(sample: Sample) -> tuple[Sample, Ints]:
+    """The sample recoded to the classes that it has, and their old codes."""
+    present = np.flatnonzero(sample.counts)
+    if len(present) == len(sample.classes):
+        return sample, present
+    priors, costs = sample.given_priors, sample.costs
+    reduced = replace(
+        sample,
+        y=np.searchsorted(present, sample.y),
+        classes=tuple(sample.classes[r] for r in present),
+        given_priors=None if priors is None else priors[present] / priors[present].sum(),
+        costs=None if costs is None else costs[np.ix_(present, present)],
+    )
+    return reduced, present
+
+
+def restore_classes(scores: Scores, present: Ints, n_classes: int) -> Scores:
+    """Undo `drop_absent_classes`: an absent class has probability 0 and loses every tie."""
+    if len(present) == n_classes:
+        return scores
+
+    def widen(values: Floats, fill: float) -> Floats:
+        wide = np.full((len(values), n_classes), fill)
+        wide[:, present] = values
+        return wide
+
+    tiebreak = None if scores.tiebreak is None else widen(scores.tiebreak, np.inf)
+    return Scores(widen(scores.proba, 0.0), tiebreak)

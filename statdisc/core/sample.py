@@ -1,0 +1,186 @@
+"""A learning sample as arrays: all that a method sees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from statdisc.core import limits
+from statdisc.core.types import Floats, Ints, Labels
+
+
+class Term(NamedTuple):
+    """One term of a formula. `variables` has several members for an interaction."""
+
+    name: str
+    variables: frozenset[str]
+
+
+class Column(NamedTuple):
+    """One column of a design matrix.
+
+    Attributes
+    ----------
+    name : str
+        As printed.
+    term : Term
+        The term that it belongs to.
+    position : int
+        Its place in the formula's full design.
+    levels : tuple or None
+        For a factor held as codes 0, 1, ..., the label of each code.
+    ordered : bool
+        Whether those levels have an order.
+    dummy : bool
+        Whether it codes factors alone, as indicators or contrasts.
+    """
+
+    name: str
+    term: Term
+    position: int
+    levels: Labels | None = None
+    ordered: bool = False
+    dummy: bool = False
+
+
+class Split(NamedTuple):
+    """Rows to learn from and rows to predict. A bootstrap draws `train` rows `copies` times."""
+
+    train: Ints
+    test: Ints
+    copies: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Clean rows to learn from. Its arrays are shared: never write to them.
+
+    Attributes
+    ----------
+    X : ndarray, rows by columns
+        Floats in any memory order, with no intercept column. NaN appears only for
+        methods that take missing values.
+    y : ndarray
+        Class codes 0, 1, .... In `Method.fit` every class has a row.
+    classes : tuple
+        The label of each code.
+    columns : tuple of Column
+    weights : ndarray or None
+        Positive frequency weights; None if all are 1.
+    given_priors : ndarray or None
+        None if the priors are to be estimated by the class shares.
+    costs : ndarray or None
+        Truth by decision; None if every error costs 1.
+    intercept : bool
+        False if the formula has ``- 1`` and the method obeys that.
+    """
+
+    X: Floats
+    y: Ints
+    classes: Labels
+    columns: tuple[Column, ...]
+    weights: Floats | None = None
+    given_priors: Floats | None = None
+    costs: Floats | None = None
+    intercept: bool = True
+    #: Each row's place in the design; None if the rows are the design's own.
+    origin: Ints | None = None
+    #: Whether the weights count copies of one case, which must stay together.
+    bootstrapped: bool = False
+    #: For formulas that learn from data: (learning rows, their weights, rows) -> full design.
+    relearn: Callable[[Ints, Floats | None, Ints], Floats] | None = None
+
+    @classmethod
+    def from_arrays(cls, X: Floats, y: Ints, weights: Floats | None = None) -> Sample:
+        """A sample with columns ``x1, x2, ...`` and classes ``0, 1, ...``."""
+        names = [f"x{j + 1}" for j in range(X.shape[1])]
+        columns = (Column(name, Term(name, frozenset([name])), j) for j, name in enumerate(names))
+        return cls(X, y, tuple(range(y.max() + 1)), tuple(columns), weights)
+
+    @cached_property
+    def w(self) -> Floats:
+        """The weights, as ones if there are none."""
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    @cached_property
+    def counts(self) -> Floats:
+        """Cases per class."""
+        return np.bincount(self.y, self.weights, len(self.classes)).astype(float)
+
+    @property
+    def shares(self) -> Floats:
+        """Each class's share of the cases."""
+        return self.counts / self.counts.sum()
+
+    @property
+    def priors(self) -> Floats:
+        """The priors in force."""
+        return self.shares if self.given_priors is None else self.given_priors
+
+    @property
+    def names(self) -> list[str]:
+        """The columns' names."""
+        return [column.name for column in self.columns]
+
+    @property
+    def rows(self) -> Ints:
+        """Each row's place in the design."""
+        return np.arange(len(self.y)) if self.origin is None else self.origin
+
+    @cached_property
+    def terms(self) -> dict[Term, list[int]]:
+        """The columns of `X` that each term owns."""
+        owned: dict[Term, list[int]] = {}
+        for j, column in enumerate(self.columns):
+            owned.setdefault(column.term, []).append(j)
+        return owned
+
+    def columns_of(self, terms: Sequence[Term]) -> Ints:
+        """The columns of `X` that `terms` own, in design order."""
+        return np.array(sorted(j for term in terms for j in self.terms[term]), dtype=np.intp)
+
+    def keep_columns(self, kept: Ints) -> Sample:
+        """The same rows with fewer columns."""
+        return replace(self, X=self.X[:, kept], columns=tuple(self.columns[j] for j in kept))
+
+    def take(self, rows: Ints) -> Sample:
+        """Some of the rows, with the formula's state as it is."""
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(
+            self, X=self.X[rows], y=self.y[rows], weights=weights, origin=self.rows[rows]
+        )
+
+    def split(self, split: Split) -> tuple[Sample, Floats]:
+        """The learning sample of a split and its test matrix, with the formula learned anew."""
+        train = self.take(split.train)
+        if split.copies is not None:
+            train = replace(train, weights=train.w * split.copies, bootstrapped=True)
+        if self.relearn is None:
+            return train, self.X[split.test]
+        X = self.relearn(train.rows, train.weights, np.r_[train.rows, self.rows[split.test]])
+        X = X[:, [column.position for column in self.columns]]
+        return replace(train, X=X[: len(train.y)]), X[len(train.y) :]
+
+    def as_cases(self) -> tuple[Sample, Ints]:
+        """One row per case, ready to be split, and the row that each came from.
+
+        A row of weight 5 is five cases that may fall into different folds. Rows stay whole
+        if their weights are fractions, bootstrap copies, or too large to write out.
+        """
+        rows = None if self.bootstrapped else repeated_rows(self.weights, len(self.columns))
+        if rows is None:
+            return self, np.arange(len(self.y))
+        return replace(self.take(rows), weights=None), rows
+
+
+def repeated_rows(weights: Floats | None, width: int) -> Ints | None:
+    """Each row number as often as its weight says; None where that cannot or need not be done."""
+    if weights is None or (weights % 1).any():
+        return None
+    if weights.sum() * max(width, 10) > limits.EXPANDED_CELLS:
+        return None
+    return np.repeat(np.arange(len(weights)), weights.astype(np.intp))

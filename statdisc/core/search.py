@@ -1,0 +1,102 @@
+"""Methods that search before they fit. Resampling one repeats its search."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import pandas as pd
+
+from statdisc.core.method import Method, PriorRule, Rule, Scores
+from statdisc.core.sample import Sample
+from statdisc.core.types import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The record of a search over settings: a row of `table` per candidate."""
+
+    description: str
+    table: pd.DataFrame
+    best: dict[str, Any]
+    criterion: str
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The record of a search over terms.
+
+    `steps` has the columns ``action`` and ``term``, then `criterion` among other figures.
+    """
+
+    description: str
+    steps: pd.DataFrame
+    selected: list[str]
+    criterion: str
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """What a search settled on: a method, and the columns it gets (None for all)."""
+
+    method: Method
+    columns: Ints | None
+    record: Tuning | Selection
+
+
+@dataclass(frozen=True, eq=False)
+class SearchedRule(Rule):
+    """The rule of the chosen method on the chosen columns."""
+
+    choice: Choice
+    rule: Rule
+
+    def proba(self, X: Floats) -> Floats:
+        return self.score(X).proba
+
+    def score(self, X: Floats) -> Scores:
+        columns = self.choice.columns
+        return self.rule.score(X if columns is None else X[:, columns])
+
+    def cautions(self) -> Sequence[str]:
+        return self.rule.cautions()
+
+
+@dataclass(frozen=True)
+class Search(Method):
+    """A method that wraps another. Its keywords are those of the wrapped method."""
+
+    method: Method
+    #: For the user's own call; searches inside resampling run quietly in their worker.
+    n_jobs: int | None = field(default=1, kw_only=True)
+    progress: bool | None = field(default=False, kw_only=True)
+
+    @abstractmethod
+    def choose(self, sample: Sample) -> Choice:
+        """Run the search."""
+
+    def fit(self, sample: Sample) -> SearchedRule:
+        choice = self.choose(sample)
+        if choice.columns is not None:
+            sample = sample.keep_columns(choice.columns)
+        rule = choice.method.fit(sample) if sample.columns else PriorRule(sample.priors)
+        return SearchedRule(choice, rule)
+
+    def quietly(self) -> Self:
+        """The same search with no workers and no progress bar."""
+        return replace(self, n_jobs=1, progress=False)
+
+    @property
+    def base(self) -> Method:
+        return self.method.base
+
+    def flexibility(self) -> tuple[float, ...]:
+        return self.method.flexibility()
+
+    def settings(self) -> dict[str, Any]:
+        return self.method.settings()
+
+    def with_settings(self, **changes: Any) -> Self:
+        return replace(self, method=self.method.with_settings(**changes))

@@ -1,0 +1,28 @@
+"""Names for the arrays and arguments that pass between layers."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.intp]
+Bools: TypeAlias = NDArray[np.bool_]
+
+#: A pandas or polars frame, or a dict of columns.
+Data: TypeAlias = Any
+Priors: TypeAlias = str | Mapping[Any, float] | Sequence[float] | pd.Series | Floats | None
+Costs: TypeAlias = pd.DataFrame | Mapping[tuple[Any, Any], float] | None
+Weights: TypeAlias = str | ArrayLike | None
+Subset: TypeAlias = ArrayLike | None
+Missing: TypeAlias = Literal["auto", "drop", "raise"]
+Labels: TypeAlias = tuple[Hashable, ...]
+
+#: How a method wants its factors:
+#: ``"contrasts"``: one column fewer than levels, as beside an intercept;
+#: ``"regression"``: the same, but ``- 1`` in the formula is obeyed;
+#: ``"indicators"``: a column per level (one for two levels), so that no level is special;
+#: ``"codes"``: one column of level numbers.
+Coding: TypeAlias = Literal["contrasts", "regression", "indicators", "codes"]

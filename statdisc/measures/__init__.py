@@ -1,0 +1,1 @@
+"""The l^p feature measures and the binning they need."""

@@ -1,0 +1,1 @@
+"""Classifiers: arrays in, probabilities out."""

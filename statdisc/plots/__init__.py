@@ -1,0 +1,1 @@
+"""Figures, drawn from plain frames and arrays."""

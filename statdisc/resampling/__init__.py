@@ -1,0 +1,1 @@
+"""Splitting schemes, refitting and error estimators."""

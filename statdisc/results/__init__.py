@@ -1,0 +1,1 @@
+"""Fits and estimates under the user's labels."""

@@ -1,0 +1,1 @@
+"""Comparison, tuning, selection and simulation."""
