@@ -59,3 +59,10 @@ def nearest(word: object, candidates: Iterable[object]) -> str:
     by_text = {str(candidate).strip().casefold(): candidate for candidate in candidates}
     close = difflib.get_close_matches(str(word).strip().casefold(), by_text, n=1, cutoff=0.5)
     return f" Did you mean {quote(by_text[close[0]])}?" if close else ""
+
+
+def one_line(text: str) -> str:
+    """Text with line breaks and terminal controls written out, so that it cannot break a table."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else " " if c == "\xa0" else repr(c)[1:-1] for c in text)

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from statdisc.core.errors import one_line
+
 #: Labelled values for the header block.
 Facts = list[tuple[str, str]]
 
@@ -89,13 +91,6 @@ class Content:
     facts: Facts = field(default_factory=list)
     sections: Sequence[Section] = ()
     notes: Sequence[str] = ()
-
-
-def one_line(text: str) -> str:
-    """Text with line breaks and terminal controls written out, so that it cannot break a table."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else " " if c == "\xa0" else repr(c)[1:-1] for c in text)
 
 
 def write_number(value: float) -> str:

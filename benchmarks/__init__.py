@@ -1,0 +1,1 @@
+"""statdisc beside its peers: run ``python -m benchmarks``."""

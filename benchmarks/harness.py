@@ -1,0 +1,121 @@
+"""What a benchmark is, and the data and timers that the cases share."""
+
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+
+class Timed(NamedTuple):
+    seconds: float
+    answer: Any
+
+
+class Skipped(Exception):
+    """A peer is not installed. An ImportError says the same."""
+
+
+@dataclass(frozen=True)
+class Peer:
+    """A rival. `agree` takes our answer and the peer's, and says if and how well they match."""
+
+    name: str
+    run: Callable[[], Timed]
+    agree: Callable[[Any, Any], tuple[bool, str]]
+    target: float | None = None  # the least ratio of its time to ours
+
+
+@dataclass(frozen=True)
+class Race:
+    """Our call, from a frame and a formula, and the peers. `answer` reads the result, untimed."""
+
+    ours: Callable[[], Any]
+    peers: list[Peer]
+    answer: Callable[[Any], Any] = lambda result: result
+
+
+@dataclass(frozen=True)
+class Case:
+    """One piece of work. `prepare` makes its data, untimed."""
+
+    key: str
+    work: str
+    prepare: Callable[[], Race]
+
+
+def best_of(call: Callable[[], Any], budget: float = 4.0, most: int = 7) -> Timed:
+    """The fastest of up to `most` runs within about `budget` seconds."""
+    times: list[float] = []
+    while not times or (len(times) < most and sum(times) < budget):
+        result = None  # free the last result before the clock starts
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return Timed(min(times), result)
+
+
+def normal_classes(
+    rows: int, columns: int = 20, classes: int = 5, seed: int = 0
+) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """Correlated normal classes that overlap: a frame (y, x1, ...), and the same as arrays."""
+    rng = np.random.default_rng(seed)
+    lags = np.abs(np.subtract.outer(np.arange(columns), np.arange(columns)))
+    mixing = np.linalg.cholesky(0.5**lags)
+    means = rng.normal(scale=1.5 / np.sqrt(columns), size=(classes, columns))
+    y = rng.integers(classes, size=rows)
+    X = (rng.normal(size=(rows, columns)) + means[y]) @ mixing.T
+    frame = pd.DataFrame(X.copy(), columns=[f"x{j + 1}" for j in range(columns)])
+    frame.insert(0, "y", y)
+    return frame, X, y
+
+
+def time_in_r(frame: pd.DataFrame, package: str, call: str, answer: str) -> Timed:
+    """Time ``result <- call`` in R on the frame ``d``, whose ``y`` is a factor.
+
+    `answer` is R code for a numeric vector, evaluated afterwards.
+    """
+    if not shutil.which("Rscript"):
+        raise Skipped("R")
+    names = ", ".join(f'"{name}"' for name in frame.columns)
+    script = f"""
+        if (!suppressMessages(require({package}))) quit(status = 9)
+        d <- as.data.frame(matrix(readBin("d", "double", {frame.size}), {len(frame)}))
+        names(d) <- c({names}); d$y <- factor(d$y); set.seed(0)
+        seconds <- system.time(result <- {call})[["elapsed"]]
+        writeBin(c(seconds, as.numeric({answer})), "out")"""
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_numpy(dtype=float).T.tofile(Path(folder) / "d")
+        done = subprocess.run(["Rscript", "-e", script], cwd=folder, capture_output=True, text=True)
+        if done.returncode == 9:
+            raise Skipped(package)
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        out = np.fromfile(Path(folder) / "out")
+    return Timed(float(out[0]), out[1:])
+
+
+def within(tolerance: float, what: str) -> Callable[[Any, Any], tuple[bool, str]]:
+    """Agreement as the largest absolute difference."""
+
+    def agree(ours: Any, theirs: Any) -> tuple[bool, str]:
+        gap = float(np.max(np.abs(np.ravel(ours) - np.ravel(theirs))))
+        return gap <= tolerance, f"{what} within {gap:.1g}"
+
+    return agree
+
+
+def same_share(least: float, what: str) -> Callable[[Any, Any], tuple[bool, str]]:
+    """Agreement as the share of equal entries."""
+
+    def agree(ours: Any, theirs: Any) -> tuple[bool, str]:
+        share = float(np.mean(np.ravel(ours) == np.ravel(theirs)))
+        return share >= least, f"{share:.2%} of {what} equal"
+
+    return agree

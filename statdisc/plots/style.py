@@ -1,0 +1,67 @@
+"""One look for every figure, set on the Axes and never globally."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from statdisc.core.errors import one_line
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Okabe and Ito's colour-blind-safe palette, continued with colours from Paul Tol's muted one.
+PALETTE = (
+    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00",
+    "#56B4E9", "#332288", "#999933", "#882255", "#555555",
+)  # fmt: skip
+MARKERS = ("o", "^", "s", "D", "v", "P", "X", "<", "h", ">", "*")
+INK = "#222222"
+GREY = "#888888"
+
+
+def colour(code: int) -> str:
+    """The colour of a class or series. Past ten, its marker tells it from its twin."""
+    return PALETTE[code % len(PALETTE)]
+
+
+def marker(code: int) -> str:
+    """The marker of a class or series."""
+    return MARKERS[code % len(MARKERS)]
+
+
+def literal(label: object, most: int = 32) -> str:
+    """A user's label, shortened in the middle, with its dollar signs kept from starting maths."""
+    text = one_line(str(label))
+    if len(text) > most:
+        text = text[: most - 9] + "\N{HORIZONTAL ELLIPSIS}" + text[-8:]
+    return text.replace("$", r"\$")
+
+
+def styled_axes(ax: Axes | None, size: tuple[float, float] = (6.8, 4.4)) -> Axes:
+    """The user's Axes, or those of a new figure, without the top and right spines."""
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        _, ax = plt.subplots(figsize=size, layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def side_legend(
+    ax: Axes, handles: Sequence[Any], labels: Sequence[object], title: object = None
+) -> None:
+    """A legend to the right of the data. Labels that start with an underscore show too."""
+    legend = ax.legend(
+        handles,
+        ["-"] * len(handles),
+        title=None if title is None else literal(title),
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        ncols=1 + (len(handles) - 1) // 18,
+        frameon=False,
+        fontsize="small",
+        alignment="left",
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(literal(label))

@@ -1,0 +1,41 @@
+"""Data and reference values for the tests."""
+
+import gzip
+import json
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+HERE = Path(__file__).parent
+
+
+@cache
+def reference(part):
+    """What tests/reference/generate.R stored for one part."""
+    return json.loads(gzip.decompress((HERE / "reference/values" / f"{part}.json.gz").read_bytes()))
+
+
+def dataset(name):
+    """A bundled or test data set as the R script reads it: text levels in sorted order."""
+    bundled = HERE.parent / "statdisc/datasets" / f"{name}.csv"
+    path = bundled if bundled.exists() else HERE / "data" / f"{name}.csv"
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])
+
+
+def outside(path):
+    """A file under the folder that STATDISC_DATA names; skips the test without it."""
+    folder = os.environ.get("STATDISC_DATA")
+    if not folder:
+        pytest.skip("STATDISC_DATA is not set")
+    return Path(folder) / path
+
+
+def blobs():
+    """Three overlapping classes of 40 rows in two variables."""
+    k = np.repeat([0, 1, 2], 40)
+    X = np.random.default_rng(0).normal(size=(120, 2)) + np.array([[0, 0], [2, 0], [0, 2]])[k]
+    return pd.DataFrame({"y": np.array(list("abc"))[k], "x1": X[:, 0], "x2": X[:, 1]})
