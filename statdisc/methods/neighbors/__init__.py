@@ -1,0 +1,1 @@
+"""Exact nearest neighbours: the metric, the searches and the vote."""
