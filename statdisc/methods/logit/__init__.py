@@ -1,0 +1,1 @@
+"""The multinomial logit: its likelihood, the search for the maximum, and inference."""

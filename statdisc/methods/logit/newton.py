@@ -1,0 +1,100 @@
+"""Newton's method that keeps its Hessian for as long as secant updates make fast progress."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from statdisc.core.types import Floats
+from statdisc.methods.logit.likelihood import Likelihood
+
+#: The search ends when a step promises less gain per case than this.
+TOLERANCE = 1e-21
+#: Rounding error allowed in the objective, per case.
+_NOISE = 1e-11
+#: Progress is slow if the promised gain is more than this share of the last.
+_SLOW = 0.1
+_MOST_STEPS = 500
+
+
+class Maximum(NamedTuple):
+    """Where a search ended. `settled` is False if it ran out of steps or found no way up."""
+
+    coefficients: Floats
+    value: float
+    gradient: Floats
+    steps: int
+    settled: bool
+
+
+def maximise(objective: Likelihood, free: int | None = None) -> Maximum:
+    """Maximise over the first `free` coefficients of each class, with the others held at 0."""
+    point = objective.start()
+    moving = np.zeros(point.shape, dtype=bool)
+    moving[:, :free] = True
+    value, gradient = objective.evaluate(point)
+    if not moving.any():
+        return Maximum(point, value, gradient, 0, True)
+
+    def factor_at(point: Floats) -> Floats:
+        curvature, flat = objective.curvature(point), moving.ravel()
+        return cholesky(curvature if free is None else curvature[np.ix_(flat, flat)])
+
+    factor = factor_at(point)
+    secants: deque[tuple[Floats, Floats]] = deque(maxlen=30)
+    last_gain, slow = np.inf, False
+    for steps in range(_MOST_STEPS):
+        score = gradient[moving]
+        step = _direction(factor, secants, score)
+        was_slow, slow = slow, step @ score > _SLOW * last_gain
+        if slow:
+            factor = factor_at(point)
+            if objective.exact:
+                secants.clear()
+            step = _direction(factor, secants, score)
+        gain = last_gain = step @ score
+        if gain < objective.cases * (objective.plateau if slow and was_slow else TOLERANCE):
+            return Maximum(point, value, gradient, steps, True)
+        for _ in range(60):
+            trial = point.copy()
+            trial[moving] += step
+            trial_value, trial_gradient = objective.evaluate(trial)
+            if trial_value >= value + 1e-4 * (step @ score) - _NOISE * objective.cases:
+                break
+            step = step / 2
+        else:
+            break
+        point, value, gradient = trial, trial_value, trial_gradient
+        fall = score - gradient[moving]
+        if step @ fall > 0:
+            secants.append((step, fall))
+        else:
+            secants.clear()
+    return Maximum(point, value, gradient, steps, False)
+
+
+def cholesky(curvature: Floats) -> Floats:
+    """The lower Cholesky factor, after the least lift of the diagonal that rounding calls for."""
+    lift = 1e-15 * curvature.diagonal().max(initial=1e-200)
+    while True:
+        try:
+            return np.linalg.cholesky(curvature)
+        except np.linalg.LinAlgError:
+            curvature = curvature + lift * np.eye(len(curvature))
+            lift *= 10
+
+
+def _direction(factor: Floats, secants: deque[tuple[Floats, Floats]], score: Floats) -> Floats:
+    """The Newton step under the factored matrix with BFGS updates, by the two-loop recursion."""
+    from scipy.linalg import cho_solve
+
+    shares = []
+    for step, fall in reversed(secants):
+        shares.append(step @ score / (step @ fall))
+        score = score - shares[-1] * fall
+    direction = cho_solve((factor.T, False), score, check_finite=False)
+    for (step, fall), share in zip(secants, reversed(shares), strict=True):
+        direction += (share - fall @ direction / (step @ fall)) * step
+    return direction
