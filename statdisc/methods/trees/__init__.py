@@ -1,0 +1,1 @@
+"""Classification trees. Only `cart`, `c45` and `outline` can be imported without numba."""

@@ -1,0 +1,208 @@
+"""CART: binary splits, surrogates for missing values, and cost-complexity pruning."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from statdisc.core.checks import check_choice, check_integer, check_number
+from statdisc.core.decision import decide
+from statdisc.core.folds import deal_folds, hold_out
+from statdisc.core.method import Method, Rule, Scores
+from statdisc.core.parallel import map_threads
+from statdisc.core.sample import Sample
+from statdisc.core.types import Floats, Ints
+from statdisc.methods.trees.outline import posteriors
+
+if TYPE_CHECKING:
+    from statdisc.methods.trees.binary import BinaryTree
+
+MAX_DEPTH = 60  # the children of node k are numbered 2k and 2k + 1, in 64 bits
+
+
+class Stakes(NamedTuple):
+    """What the priors and costs make of one case of each class.
+
+    Attributes
+    ----------
+    priors : ndarray
+    factors : ndarray
+        Prior over sample share.
+    loss : ndarray, truth by decision
+        The factor times the cost in excess of the best decision's.
+    worth : ndarray
+        Altered prior over sample share: what a case weighs in the choice of a split.
+    """
+
+    priors: Floats
+    factors: Floats
+    loss: Floats
+    worth: Floats
+
+    @classmethod
+    def of(cls, sample: Sample) -> Stakes:
+        """The stakes in a sample in which every class has a case."""
+        factors = sample.priors / sample.shares
+        costs = 1 - np.eye(len(factors)) if sample.costs is None else sample.costs
+        loss = factors[:, None] * (costs - costs.min(axis=1, keepdims=True))
+        worth = factors if sample.costs is None else loss.sum(axis=1)
+        return cls(sample.priors, factors, loss, worth / (worth @ sample.shares or 1))
+
+    def risk(self, counts: Floats) -> Floats:
+        """The loss of the best decision, for each row of class counts."""
+        return (counts @ self.loss).min(axis=-1)
+
+
+class CpTable(NamedTuple):
+    """The subtrees from the root on, with risks as shares of the root's."""
+
+    cp: Floats
+    nsplit: Ints
+    rel_error: Floats
+    xerror: Floats
+    xstd: Floats
+
+    def choose(self, rule: str) -> int:
+        """The smallest subtree at the least cross-validated risk, or within one error of it."""
+        best = int(np.argmax(self.xerror <= self.xerror.min() + 1e-10))
+        margin = self.xstd[best] if rule == "1se" else 0
+        return int(np.argmax(self.xerror <= self.xerror[best] + margin + 1e-10))
+
+
+@dataclass(frozen=True, eq=False)
+class CartRule(Rule):
+    """The subtree of `tree` for `cp`. `table` is there if cross-validation chose `cp`."""
+
+    tree: BinaryTree
+    stakes: Stakes
+    cp: float
+    table: CpTable | None = None
+
+    @cached_property
+    def node_proba(self) -> Floats:
+        """The posteriors in every node."""
+        return posteriors(self.tree.counts, self.stakes.factors, self.stakes.priors)
+
+    def proba(self, X: Floats) -> Floats:
+        return self.node_proba[self.tree.ends(X, self.cp)]
+
+
+@dataclass(frozen=True)
+class CART(Method):
+    """The settings of `statdisc.tree`."""
+
+    title = "Classification tree (CART)"
+    coding = "codes"
+    takes_missing = True
+
+    cp: float = 0.01
+    min_split: int = 20
+    min_leaf: int | None = None
+    max_depth: int = 30
+    criterion: str = "gini"
+    surrogates: int = 5
+    prune: str | None = None
+    folds: int = 10
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_number("cp", self.cp)
+        check_integer("min_split", self.min_split)
+        if self.min_leaf is not None:
+            check_integer("min_leaf", self.min_leaf)
+        check_integer("max_depth", self.max_depth, 0, MAX_DEPTH)
+        check_choice("criterion", self.criterion, ("gini", "entropy"))
+        check_integer("surrogates", self.surrogates, 0)
+        check_choice("prune", self.prune, (None, "min", "1se"))
+        check_integer("folds", self.folds, 2)
+        check_integer("seed", self.seed, 0)
+
+    @property
+    def leaf_size(self) -> int:
+        """The fewest cases on each side of a split."""
+        return max(1, round(self.min_split / 3)) if self.min_leaf is None else self.min_leaf
+
+    def flexibility(self) -> tuple[float, ...]:
+        pruning = ("1se", "min", None).index(self.prune)
+        return (-self.cp, self.max_depth, -self.min_split, -self.leaf_size, pruning)
+
+    def fit(self, sample: Sample) -> CartRule:
+        stakes = Stakes.of(sample)
+        tree = self._grow(sample, stakes, self.cp * float(stakes.risk(sample.counts)))
+        rule = CartRule(tree, stakes, self.cp)
+        if self.prune is None:
+            return rule
+        table = self.cp_table(rule, sample)
+        return replace(rule, cp=float(table.cp[table.choose(self.prune)]), table=table)
+
+    @classmethod
+    def path(cls, methods: Sequence[Self], sample: Sample, X: Floats) -> list[Scores] | None:
+        """Settings that differ only in `cp` share the tree of the smallest."""
+        if any(method.prune for method in methods):
+            return None
+        families: dict[CART, list[int]] = {}
+        for i, method in enumerate(methods):
+            families.setdefault(replace(method, cp=0), []).append(i)
+        scores = {}
+        for family, members in families.items():
+            least = min(methods[i].cp for i in members)
+            rule = replace(family._for_scoring(sample, X), cp=least).fit(sample)
+            ends = rule.tree.ends(X, least)
+            for i in members:
+                scores[i] = Scores(rule.node_proba[rule.tree.climb(ends, methods[i].cp)])
+        return [scores[i] for i in range(len(methods))]
+
+    def cp_table(self, rule: CartRule, sample: Sample, fold: Ints | None = None) -> CpTable:
+        """Cross-validate the subtrees of `rule`, on the given fold of each case or seeded ones.
+
+        Each is represented by the geometric mean of its range of cp. A fold's tree pays the
+        same price per split and case as the whole tree.
+        """
+        cp, nsplit, rel_error = rule.tree.sequence(rule.cp)
+        root_risk, total = rule.tree.risk[0], sample.counts.sum()
+        if root_risk == 0:
+            return CpTable(cp, nsplit, rel_error, np.ones(1), np.zeros(1))
+        typical = np.r_[10 * cp[0], np.sqrt(cp[1:] * cp[:-1])]
+        cases, _ = sample.as_cases()
+        if fold is None:
+            # Strata in the order of their first rows, so that the labels do not matter.
+            strata = np.unique(cases.y, return_index=True)[1].argsort().argsort()[cases.y]
+            fold = deal_folds(strata, self.folds, np.random.default_rng(self.seed))
+
+        def held_out_losses(number: int) -> Floats:
+            split = hold_out(fold, number)
+            train, X = cases.split(split)
+            scale = root_risk * train.counts.sum() / total
+            tree = self._for_scoring(train, X)._grow(train, rule.stakes, rule.cp * scale)
+            decision = decide(Scores(replace(rule, tree=tree).node_proba), sample.costs)
+            scale /= tree.risk[0] or 1
+            ends, y, w = tree.ends(X, rule.cp * scale), cases.y[split.test], cases.w[split.test]
+            sums = np.empty((2, len(cp)))
+            for i in reversed(range(len(cp))):
+                ends = tree.climb(ends, typical[i] * scale)
+                loss = rule.stakes.loss[y, decision[ends]] / root_risk
+                sums[:, i] = (w * loss).sum(), (w * loss**2).sum()
+            return sums
+
+        threads = cases.X.size > 50_000 and cases.relearn is None
+        xerror, squares = np.sum(
+            map_threads(held_out_losses, np.unique(fold).tolist(), worthwhile=threads), axis=0
+        )
+        xstd = np.sqrt(np.maximum(squares - xerror**2 / total, 0))
+        return CpTable(cp, nsplit, rel_error, xerror, xstd)
+
+    def _grow(self, sample: Sample, stakes: Stakes, least_risk: float) -> BinaryTree:
+        from statdisc.methods.trees.growth import Grower
+        from statdisc.methods.trees.presort import presort
+
+        return Grower(self, presort(sample), stakes).grow(sample.counts, least_risk)
+
+    def _for_scoring(self, sample: Sample, X: Floats) -> CART:
+        """Without surrogates, if no row of the sample or of `X` can need one."""
+        factors = any(len(column.levels or ()) > 2 for column in sample.columns)
+        needed = factors or np.isnan(sample.X).any() or np.isnan(X).any()
+        return self if needed else replace(self, surrogates=0)
