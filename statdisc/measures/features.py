@@ -1,0 +1,116 @@
+"""A sample's terms as discrete features: factors as they are, numbers in bins."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from statdisc.core.parallel import map_threads
+from statdisc.core.sample import Column, Sample
+from statdisc.core.types import Floats
+from statdisc.measures.binning import Binning, Bins, find_cuts, read_bins
+
+Codes: TypeAlias = NDArray[np.integer]
+
+
+class Feature(NamedTuple):
+    """A code below `levels` for each row. Missing values have a code of their own."""
+
+    codes: Codes
+    levels: int
+
+
+class Discretized(NamedTuple):
+    """A feature for each term of a sample, and the cuts of each binned column."""
+
+    names: list[str]
+    features: list[Feature]
+    cuts: dict[str, Floats]
+    #: The numeric terms that binning left in one bin.
+    uncut: list[str]
+
+
+def is_numeric(column: Column) -> bool:
+    """Whether a column holds numbers rather than a factor's codes or dummies."""
+    return column.levels is None and not column.dummy
+
+
+def numeric_names(sample: Sample) -> list[str]:
+    """The columns that can be binned."""
+    return [column.name for column in sample.columns if is_numeric(column)]
+
+
+def discretize(sample: Sample, bins: Bins) -> Discretized:
+    """Each term as one feature: the joint pattern of its columns, binned if numeric."""
+    binnings = read_bins(bins, sample.names)
+
+    def code(j: int) -> tuple[Feature, Floats | None]:
+        return _code_column(sample, j, binnings[j])
+
+    coded = map_threads(code, range(len(binnings)), worthwhile=len(sample.y) > 2_000)
+    cuts = [found for _, found in coded]
+    return Discretized(
+        names=[term.name for term in sample.terms],
+        features=[join([coded[j][0] for j in owned]) for owned in sample.terms.values()],
+        cuts={name: c for name, c in zip(sample.names, cuts, strict=True) if c is not None},
+        uncut=[t.name for t, js in sample.terms.items() if all(_is_one_bin(cuts[j]) for j in js)],
+    )
+
+
+def join(features: Sequence[Feature]) -> Feature:
+    """The joint pattern of features, with no more levels than there are rows."""
+    if len(features) == 1:
+        return features[0]
+    key, size = joint_key(features)
+    return _by_value(key) if size > len(key) else _compact(key, size)
+
+
+def joint_key(features: Sequence[Feature]) -> Feature:
+    """A number for each pattern, in which the features are digits and the last counts least.
+
+    Before the number can overflow, the patterns that occur are renumbered from 0.
+    """
+    key, size = features[0].codes.astype(np.int32), features[0].levels
+    for codes, levels in features[1:]:
+        if size * levels >= 2**63:
+            key, distinct = pd.factorize(key)
+            size = len(distinct)
+        size *= levels
+        if size >= 2**31:
+            key = key.astype(np.int64, copy=False)
+        key *= levels
+        key += codes
+    return Feature(key, size)
+
+
+def _is_one_bin(cuts: Floats | None) -> bool:
+    return cuts is not None and not len(cuts)
+
+
+def _code_column(sample: Sample, j: int, binning: Binning | None) -> tuple[Feature, Floats | None]:
+    x, column = sample.X[:, j], sample.columns[j]
+    if column.levels is not None:
+        return _with_missing(x, x, len(column.levels)), None
+    if column.dummy or binning is None:
+        return _by_value(x), None
+    x = np.ascontiguousarray(x)
+    cuts = find_cuts(x, sample, binning)
+    return _with_missing(np.searchsorted(cuts, x), x, len(cuts) + 1), cuts
+
+
+def _with_missing(codes: np.ndarray, x: Floats, levels: int) -> Feature:
+    missing = np.isnan(x)
+    if missing.any():
+        return _compact(np.where(missing, levels, codes), levels + 1)
+    return _compact(codes, levels)
+
+
+def _by_value(values: np.ndarray) -> Feature:
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    return _compact(codes, len(distinct))
+
+
+def _compact(codes: np.ndarray, levels: int) -> Feature:
+    return Feature(codes.astype(np.uint8 if levels <= 256 else np.int32), levels)

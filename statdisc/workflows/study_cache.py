@@ -1,0 +1,117 @@
+"""The study's cache: a JSON file for each cross-validation. docs/study.md gives the format.
+
+Later releases must open these files. Change what a key or a result means only with a new
+`VERSION`.
+"""
+
+import dataclasses
+import hashlib
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statdisc.core.errors import StatdiscError, quote
+from statdisc.core.sample import Sample
+
+FORMAT = "statdisc-study"
+VERSION = 1
+
+Key = dict[str, Any]
+
+
+class Outcome(NamedTuple):
+    """One cross-validation: the AUC of each fold that has one, and why others failed."""
+
+    auc: list[float]
+    errors: list[str]
+    cpu_seconds: float
+
+
+class Cache:
+    """Outcomes by key, in a folder. With no folder nothing is kept."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None) -> None:
+        if not (folder is None or isinstance(folder, str | os.PathLike)):
+            raise StatdiscError(f"cache must be the path of a folder, not {quote(folder)}.")
+        self.folder = None if folder is None else Path(folder).expanduser()
+        if self.folder is not None:
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise self._unusable(error) from error
+
+    def load(self, key: Key) -> Outcome | None:
+        """What is stored for `key`; None if there is no file, or a damaged one."""
+        if self.folder is None:
+            return None
+        try:
+            stored = json.loads((self.folder / _file_name(key)).read_bytes())
+            if (stored["format"], stored["version"], stored["key"]) != (FORMAT, VERSION, key):
+                return None
+            auc, errors = map(float, stored["auc"]), map(str, stored["errors"])
+            return Outcome(list(auc), list(errors), float(stored["cpu_seconds"]))
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def save(self, key: Key, outcome: Outcome) -> None:
+        """Store an outcome. The file gets its name only once it is whole."""
+        if self.folder is None:
+            return
+        stored = {"format": FORMAT, "version": VERSION, "key": key, **outcome._asdict()}
+        draft = self.folder / f"{uuid.uuid4().hex}.tmp"
+        try:
+            draft.write_text(json.dumps(stored), encoding="ascii")
+            draft.replace(self.folder / _file_name(key))
+        except OSError as error:
+            raise self._unusable(error) from error
+
+    def _unusable(self, error: OSError) -> StatdiscError:
+        return StatdiscError(
+            f"The cache folder {quote(str(self.folder))} cannot be written: {error.strerror}."
+        )
+
+
+def digest(*arrays: np.ndarray, text: Any = None) -> str:
+    """SHA-256 of `text` as JSON, and then of the arrays as little-endian doubles, row by row."""
+    sha = hashlib.sha256(json.dumps(text, sort_keys=True, separators=(",", ":")).encode())
+    for array in arrays:
+        sha.update(np.where(np.isnan(array), np.nan, array).astype("<f8").tobytes())
+    return sha.hexdigest()
+
+
+def sample_digest(sample: Sample) -> str:
+    """A digest of all that a method can learn from."""
+    columns = [[c.name, c.term.name, len(c.levels or ()), c.ordered] for c in sample.columns]
+    return digest(sample.X, sample.y, text=columns)
+
+
+def describe(value: Any) -> Any:
+    """A method, or one of its settings, as JSON that differs whenever the value does."""
+    if value is None or isinstance(value, bool | str):
+        return value
+    if isinstance(value, int | float | np.integer | np.floating):
+        return repr(value.item() if isinstance(value, np.generic) else value)
+    if isinstance(value, list | tuple):
+        return [describe(item) for item in value]
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        settings = {f.name: describe(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        return {"type": f"{type(value).__module__}.{type(value).__qualname__}", **settings}
+    import pickle
+
+    import joblib
+
+    try:
+        return {"hash": joblib.hash(value, hash_name="sha1")}
+    except (pickle.PicklingError, TypeError) as error:
+        raise StatdiscError(
+            f"A cache cannot tell whether {quote(value)} has changed. Define its functions "
+            "at the top level of a module, or pass cache=None."
+        ) from error
+
+
+def _file_name(key: Key) -> str:
+    return f"v{VERSION}-{digest(text=key)}.json"
