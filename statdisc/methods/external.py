@@ -1,0 +1,140 @@
+"""Any scikit-learn classifier with probabilities, as a method."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from statdisc.core.checks import check_keywords
+from statdisc.core.decision import reweight
+from statdisc.core.errors import StatdiscError, quote
+from statdisc.core.method import Method, Rule
+from statdisc.core.sample import Sample, repeated_rows
+from statdisc.core.types import Floats, Ints, Labels
+
+
+@dataclass(frozen=True, eq=False)
+class ExternalRule(Rule):
+    """A fitted estimator. `order` is the column of its ``predict_proba`` for each class."""
+
+    estimator: Any
+    order: Ints
+    prior_factors: Floats
+
+    def proba(self, X: Floats) -> Floats:
+        if not len(X):
+            return np.empty((0, len(self.order)))
+        name = type(self.estimator).__name__
+        try:
+            proba = np.asarray(self.estimator.predict_proba(np.array(X)), dtype=float)
+        except ValueError as error:
+            raise StatdiscError(f"{name} could not predict. It says: {error}") from error
+        if not (proba.sum(axis=1) > 0).all():
+            raise StatdiscError(f"{name} gave no probabilities for some rows. Check its settings.")
+        return reweight(proba[:, self.order], self.prior_factors)
+
+
+@dataclass(frozen=True, eq=False)
+class External(Method):
+    """A copy of a scikit-learn classifier. Its keywords are those of ``get_params``."""
+
+    estimator: Any
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "estimator", _seeded_copy(self.estimator))
+
+    @property
+    def title(self) -> str:  # type: ignore[override]
+        return type(self.estimator).__name__
+
+    def settings(self) -> dict[str, Any]:
+        return dict(self.estimator.get_params())
+
+    def with_settings(self, **changes: Any) -> Self:
+        from sklearn.base import clone
+
+        # A step that is being replaced brings keywords of its own: scikit-learn checks those.
+        known = [name for name in changes if name.partition("__")[0] not in changes.keys() - {name}]
+        check_keywords(self.title, known, self.settings())
+        try:
+            changed = clone(self.estimator).set_params(**clone(changes, safe=False))
+        except ValueError as error:
+            raise StatdiscError(str(error)) from error
+        return type(self)(changed)
+
+    def fit(self, sample: Sample) -> ExternalRule:
+        from sklearn.base import clone
+
+        estimator, labels = clone(self.estimator), _as_targets(sample.classes)
+        rows = repeated_rows(sample.weights, len(sample.columns))
+        keywords = {}
+        if rows is None:
+            rows = np.arange(len(sample.y))
+            if sample.weights is not None:
+                keywords[self._weight_keyword()] = sample.weights.copy()
+        try:
+            estimator.fit(sample.X[rows], labels[sample.y[rows]], **keywords)
+        except ValueError as error:
+            raise StatdiscError(f"{self.title} could not be fitted. It says: {error}") from error
+        found = list(estimator.classes_)
+        order = np.array([found.index(label) for label in labels], dtype=np.intp)
+        return ExternalRule(estimator, order, sample.priors / sample.shares)
+
+    def _weight_keyword(self) -> str:
+        from sklearn.utils.validation import has_fit_parameter
+
+        if not has_fit_parameter(self.estimator, "sample_weight"):
+            raise StatdiscError(
+                f"{self.title} takes no sample_weight, so rows are repeated for it. "
+                "The weights must then be whole numbers of moderate size."
+            )
+        return "sample_weight"
+
+
+def _seeded_copy(estimator: Any) -> Any:
+    """An unfitted copy in which every ``random_state`` left open is 0, so that calls repeat."""
+    from sklearn.base import clone
+
+    if isinstance(estimator, type) and hasattr(estimator, "get_params"):
+        estimator = _instance_of(estimator)
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
+        raise StatdiscError(f"{quote(estimator)} is not a scikit-learn classifier.")
+    copy = clone(estimator)
+    unseeded = [
+        name
+        for name, value in copy.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    copy.set_params(**dict.fromkeys(unseeded, 0))
+    if not hasattr(copy, "predict_proba") or not _classifies(copy):
+        raise StatdiscError(
+            f"{type(copy).__name__} is not a classifier with predict_proba. A classifier that "
+            "lacks it can be wrapped in sklearn.calibration.CalibratedClassifierCV."
+        )
+    return copy
+
+
+def _instance_of(kind: type) -> Any:
+    try:
+        return kind()
+    except TypeError as error:
+        raise StatdiscError(f"Pass an instance, {kind.__name__}(...), not the class.") from error
+
+
+def _classifies(estimator: Any) -> bool:
+    """False for what is tagged as something else, such as a mixture model."""
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return True
+    return estimator.__sklearn_tags__().estimator_type in ("classifier", None)
+
+
+def _as_targets(classes: Labels) -> np.ndarray:
+    """The user's labels, which ``class_weight`` names; codes if scikit-learn would refuse them."""
+    for kind in (str, Integral | np.bool_):
+        if all(isinstance(label, kind) for label in classes):
+            return np.array(classes)
+    numbers = np.array([label for label in classes if isinstance(label, float)])
+    if len(numbers) == len(classes) and not (numbers % 1).any():
+        return numbers
+    return np.arange(len(classes))
