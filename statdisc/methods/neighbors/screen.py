@@ -1,8 +1,8 @@
 """Exact Euclidean neighbours behind a single-precision screen.
 
-With q and x measured from the points' centre, |q - x|^2 = |q|^2 + |x|^2 - 2 q.x, and one float32
-matrix product gives s = (1 - m) |x|^2 - 2 q.x for a whole tile of pairs. Rounding q, x and
-|x|^2, and summing d + 1 products in any order, is off by at most
+With q and x measured from the points' centre, |q - x|^2 = |q|^2 + |x|^2 - 2 q.x, and float32
+arithmetic gives s = (1 - m) |x|^2 - 2 q.x for a whole tile of points at once. Rounding q, x
+and |x|^2, and summing d + 1 products in any order, is off by at most
 
     (d + 4) u (|x|^2 + 2 |q| |x|)  <=  2 (d + 4) u (|q|^2 + |x|^2),    u = 2^-24,
 
@@ -15,18 +15,18 @@ other is measured in float64 from its own coordinates, so the screen never chang
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from statdisc.core.compiled import kernel
-from statdisc.core.parallel import blocks
+from statdisc.core.parallel import blocks, map_threads
 from statdisc.core.types import Floats, Ints
-from statdisc.methods.blas import map_products
+from statdisc.methods.neighbors.lanes import WIDTH, add_product, at_most, load
 
 Singles = NDArray[np.float32]
 
-_TILE = 256  # points in one product
-_RUN = 64  # scores tested at once
-_QUERIES = 128  # in one product
+_GROUP = 4  # queries that share each load of a tile
+_QUERIES = 128  # that pass a tile while it is in the cache
 _UNDERFLOW = 1e-30
 #: Queries are cut off here for the screen. So far out, the margin lets every point through.
 _FAR = 1e15
@@ -42,30 +42,35 @@ class Screen:
         self.centre = points[self.order[:1000]].mean(axis=0)
         self.unit = max(points.max() - self.centre.min(), self.centre.max() - points.min()) or 1.0
         self.margin = 4 * (d + 8) * 2.0**-24
-        self.tiles = np.zeros((-(-n // _TILE), d + 1, _TILE), dtype=np.float32)
+        self.tiles = _blank_tiles(-(-n // WIDTH), d + 1)
         _fill(self.tiles, points, self.order, self.centre, self.unit, self.margin)
 
     def nearest(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
         """The distances and numbers of each query's `k` nearest points, nearest first."""
+        asked = len(queries)
+        queries = np.pad(queries, [(0, -asked % _GROUP), (0, 0)], mode="edge")
         centred = np.clip((queries - self.centre) / self.unit, -_FAR, _FAR)
         floors = (1 - self.margin) * np.einsum("ij,ij->i", centred, centred) - _UNDERFLOW
-        factors = np.ones((len(queries), centred.shape[1] + 1), dtype=np.float32)
-        factors[:, :-1] = -2 * centred
+        factors = (-2 * centred).astype(np.float32)
+        limits = np.full(len(queries), np.inf, dtype=np.float32)
         squares = np.full((len(queries), k), np.inf)
         found = np.zeros((len(queries), k), dtype=np.intp)
         stretch = (1 + self.margin) / self.unit**2
 
         def search(rows: slice) -> None:
-            size = rows.stop - rows.start
-            scores = np.empty((size, _TILE), dtype=np.float32)
-            limits = np.full(size, np.inf, dtype=np.float32)
-            _search(
-                self.tiles, self.points, self.order, queries[rows], factors[rows], floors[rows],
-                stretch, scores, limits, squares[rows], found[rows],
-            )  # fmt: skip
+            per_query = (part[rows] for part in (queries, factors, floors, limits, squares, found))
+            _search(self.tiles, self.points, self.order, stretch, *per_query)
 
-        map_products(search, blocks(len(queries), _QUERIES))
-        return np.sqrt(squares), found
+        map_threads(search, blocks(len(queries), _QUERIES))
+        return np.sqrt(squares[:asked]), found[:asked]
+
+
+def _blank_tiles(number: int, height: int) -> Singles:
+    """Tiles of NaN, which passes no limit, that start on a cache line."""
+    size = number * height * WIDTH
+    spacious = np.full(size + 16, np.nan, dtype=np.float32)
+    start = -spacious.ctypes.data % 64 // spacious.itemsize
+    return spacious[start : start + size].reshape(number, height, WIDTH)
 
 
 @kernel()
@@ -78,9 +83,9 @@ def _fill(
         square = 0.0
         for j in range(d):
             value = (points[order[i], j] - centre[j]) / unit
-            tiles[i // _TILE, j, i % _TILE] = value
+            tiles[i // WIDTH, j, i % WIDTH] = value
             square += value * value
-        tiles[i // _TILE, d, i % _TILE] = (1 - margin) * square
+        tiles[i // WIDTH, d, i % WIDTH] = (1 - margin) * square
 
 
 @kernel()
@@ -88,11 +93,10 @@ def _search(
     tiles: Singles,
     points: Floats,
     order: Ints,
+    stretch: float,
     queries: Floats,
     factors: Singles,
     floors: Floats,
-    stretch: float,
-    scores: Singles,
     limits: Singles,
     squares: Floats,
     found: Ints,
@@ -100,28 +104,40 @@ def _search(
     """Fill `squares` and `found`. A score above its query's limit cannot be a neighbour's."""
     k = squares.shape[1]
     for t in range(len(tiles)):
-        np.dot(factors, tiles[t], scores)
-        for q in range(len(queries)):
-            if not _any_within(scores, q, 0, _TILE, limits[q]):
+        for group in range(len(queries) // _GROUP):
+            first = group * _GROUP
+            passed = _passing(tiles, t, factors, limits, first)
+            if not passed[0] | passed[1] | passed[2] | passed[3]:
                 continue
-            for start in range(0, _TILE, _RUN):
-                if not _any_within(scores, q, start, _RUN, limits[q]):
-                    continue
-                for i in range(start, min(start + _RUN, len(order) - t * _TILE)):
-                    if scores[q, i] <= limits[q]:
-                        point = order[t * _TILE + i]
-                        square = _squared_distance(queries, q, points, point)
-                        if square < squares[q, k - 1]:
-                            _insert(squares, found, q, square, point)
-                            limits[q] = stretch * squares[q, k - 1] - floors[q]
+            for q in range(first, first + _GROUP):
+                bits = passed[q - first]
+                while bits:
+                    point = order[t * WIDTH + trailing_zeros(bits)]
+                    bits &= bits - 1
+                    square = _squared_distance(queries, q, points, point)
+                    if square < squares[q, k - 1]:
+                        _insert(squares, found, q, square, point)
+                        limits[q] = stretch * squares[q, k - 1] - floors[q]
 
 
-@kernel()
-def _any_within(scores: Singles, q: int, start: int, length: int, limit: float) -> bool:
-    within = False
-    for i in range(length):  # no early exit and an unsigned index, so that it is vectorised
-        within |= scores[q, np.uintp(start + i)] <= limit
-    return within
+@kernel(inline="always")
+def _passing(tiles: Singles, t: int, factors: Singles, limits: Singles, q: int) -> tuple[int, ...]:
+    """For four queries from `q` on, a bit for each point of tile `t` that is within its limit."""
+    d = factors.shape[1]
+    start = t * (d + 1) * WIDTH
+    s0 = s1 = s2 = s3 = load(tiles, start + d * WIDTH)
+    for j in range(d):
+        column = load(tiles, start + j * WIDTH)
+        s0 = add_product(s0, column, factors[q, j])
+        s1 = add_product(s1, column, factors[q + 1, j])
+        s2 = add_product(s2, column, factors[q + 2, j])
+        s3 = add_product(s3, column, factors[q + 3, j])
+    return (
+        at_most(s0, limits[q]),
+        at_most(s1, limits[q + 1]),
+        at_most(s2, limits[q + 2]),
+        at_most(s3, limits[q + 3]),
+    )
 
 
 @kernel(fastmath={"reassoc"})
