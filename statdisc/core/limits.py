@@ -10,3 +10,4 @@ CLASSES = 1_000
 EXPANDED_CELLS = 50_000_000  # cases times columns, when frequency weights become rows
 EXHAUSTIVE_SUBSETS = 1_000_000
 GRID = 10_000  # candidates of one tuning search
+COEFFICIENTS = 6_000  # of a multinomial logit, whose information matrix is their square
