@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from statdisc.core.aliasing import TOLERANCE, independent_columns, is_constant
-from statdisc.core.parallel import blocks
 from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
+from statdisc.methods.logit.sums import sum_over_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,12 +100,15 @@ def _moments(sample: Sample) -> tuple[Floats, Floats]:
     """The centre and the mean cross-products about it, by the corrected two-pass formula."""
     X, share = sample.X, sample.w / sample.w.sum()
     width = X.shape[1]
-    centre = share @ X if sample.intercept else np.zeros(width)
-    drift, products = np.zeros(width), np.zeros((width, width))
-    for rows in blocks(len(X), 2048):
+    centre = np.zeros(width)
+    if sample.intercept:
+        centre = sum_over_rows(lambda rows: share[rows] @ X[rows], len(X), width)
+
+    def products_and_drift(rows: slice) -> Floats:
         root = np.sqrt(share[rows])
         deviations = (X[rows].T - centre[:, None]) * root
-        products += deviations @ deviations.T
-        if sample.intercept:
-            drift += deviations @ root
+        return np.vstack([deviations @ deviations.T, sample.intercept * (deviations @ root)])
+
+    sums = sum_over_rows(products_and_drift, len(X), width)
+    products, drift = sums[:-1], sums[-1]
     return centre + drift, products - np.outer(drift, drift)

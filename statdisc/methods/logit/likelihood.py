@@ -7,6 +7,7 @@ stay in the cache, laid out as columns by rows.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -16,8 +17,7 @@ from statdisc.core.parallel import blocks
 from statdisc.core.sample import Sample
 from statdisc.core.types import Floats
 from statdisc.methods.logit.basis import Basis
-
-_BLOCK_CELLS = 65_536
+from statdisc.methods.logit.sums import sum_over_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,29 +51,49 @@ class Likelihood:
         """The matrix of a Newton step, whose inverse is the covariance at the maximum."""
         return self.information(coefficients)
 
-    def start(self) -> Floats:
+    def null(self) -> Floats:
         """The fit without slopes."""
         coefficients = np.zeros(self.shape)
         if self.basis.intercept:
             coefficients[:, 0] = np.log(self.sample.counts[1:] / self.sample.counts[0])
         return coefficients
 
+    def discriminant(self, size: int) -> Floats:
+        """The log odds of linear discriminant analysis on the first `size` vectors of the basis."""
+        sample, classes = self.sample, np.arange(len(self.sample.classes))[:, None]
+
+        def class_sums(rows: slice) -> Floats:
+            members = (sample.y[rows] == classes) * sample.w[rows]
+            return members @ self.basis.centred(sample.X[rows]).T
+
+        sums = self._total(class_sums, self.basis.size + len(classes))
+        means = (sums @ self.basis.transform)[:, 1:size] / sample.counts[:, None]
+        # The total covariance is the identity. Lifted, it survives a column that separates.
+        within = 1.001 * np.eye(size - 1) - (means.T * sample.shares) @ means
+        slopes = np.linalg.solve(within, means.T).T
+        constants = (slopes * means).sum(axis=1) / 2
+        coefficients = self.null()
+        coefficients[:, 0] -= constants[1:] - constants[0]
+        coefficients[:, 1:size] = slopes[1:] - slopes[0]
+        return coefficients
+
     def log_likelihood(self, coefficients: Floats) -> tuple[float, Floats]:
         """The log-likelihood and the score."""
         sample = self.sample
         slopes = coefficients @ self.basis.transform.T
-        value, score = 0.0, np.zeros_like(slopes)
-        for rows in self._blocks(slopes.shape[1] + len(slopes)):
+
+        def value_and_score(rows: slice) -> Floats:
             columns, w = self.basis.centred(sample.X[rows]), sample.w[rows]
             own = sample.y[rows] * len(w) + np.arange(len(w))
             odds = _log_odds(slopes, columns)
             own_log_odds = odds.take(own)
             total = np.exp(odds, out=odds).sum(axis=0)
-            value += w @ (own_log_odds - np.log(total))
             residuals = np.multiply(odds, -w / total, out=odds)
             residuals.ravel()[own] += w
-            score += residuals[1:] @ columns.T
-        return value, score @ self.basis.transform
+            return np.append(w @ (own_log_odds - np.log(total)), residuals[1:] @ columns.T)
+
+        sums = self._total(value_and_score, sum(slopes.shape))
+        return float(sums[0]), sums[1:].reshape(slopes.shape) @ self.basis.transform
 
     def information(self, coefficients: Floats) -> Floats:
         """Fisher's information: the sum over rows of ``(diag(p) - pp') kron zz'``."""
@@ -82,16 +102,21 @@ class Likelihood:
             # Every row has the same p, and the basis is orthonormal.
             p = probabilities(coefficients, np.eye(q, 1))[1:, 0]
             return self.cases * np.kron(np.diag(p) - np.outer(p, p), np.eye(q))
-        products = np.zeros((g * q, g * q))
-        for rows in self._blocks(g * q):
+
+        def pair_products(rows: slice) -> Floats:
             Z = self.basis.whitened(self.sample.X[rows])
             p = probabilities(coefficients, Z) * np.sqrt(self.sample.w[rows])
             stacked = (p[:, None] * Z).reshape(g * q, -1)
-            products += stacked @ stacked.T
-        return sum_over_pairs(products.reshape(g, q, g, q))
+            products = np.zeros((g * q, g * q))
+            for own in blocks((g - 1) * q, q):
+                products[own.stop :, own] = stacked[own.stop :] @ stacked[own].T
+            return products
 
-    def _blocks(self, width: int) -> list[slice]:
-        return blocks(len(self.sample.y), max(512, _BLOCK_CELLS // width))
+        products = self._total(pair_products, g * q)
+        return sum_over_pairs((products + products.T).reshape(g, q, g, q))
+
+    def _total(self, term: Callable[[slice], Floats], width: int) -> Floats:
+        return sum_over_rows(term, len(self.sample.y), width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,15 +169,16 @@ class Firth(Likelihood):
         """
         k, q = self.shape
         own_blocks = np.einsum("rirj->rij", covariance.reshape(k, q, k, q)).reshape(k * q, q)
-        adjustment = np.zeros(self.shape)
-        for rows in self._blocks(k * q + 1):
+
+        def adjustment(rows: slice) -> Floats:
             Z = self.basis.whitened(self.sample.X[rows])
             p = probabilities(coefficients, Z)[1:]
             stacked = (p[:, None] * Z).reshape(k * q, Z.shape[1])
             halves = (own_blocks @ Z - 2 * covariance @ stacked).reshape(k, *Z.shape)
             a = np.einsum("rjn,jn->rn", halves, Z)
-            adjustment += (p * (a - (p * a).sum(axis=0)) * self.sample.w[rows] / 2) @ Z.T
-        return adjustment
+            return (p * (a - (p * a).sum(axis=0)) * self.sample.w[rows] / 2) @ Z.T
+
+        return self._total(adjustment, k * q + 1)
 
 
 def probabilities(coefficients: Floats, columns: Floats) -> Floats:

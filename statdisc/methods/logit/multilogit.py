@@ -9,21 +9,19 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from statdisc.core import limits
 from statdisc.core.aliasing import dropped_caution
 from statdisc.core.checks import check_choice, check_number
 from statdisc.core.decision import softmax
-from statdisc.core.errors import StatdiscError, count, quote
+from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
 from statdisc.core.method import Method, Rule
 from statdisc.core.parallel import blocks
 from statdisc.core.sample import Sample
-from statdisc.core.types import Coding, Floats
+from statdisc.core.types import Coding, Floats, Labels
 from statdisc.methods.logit.basis import independent_basis, principal_basis
 from statdisc.methods.logit.likelihood import Firth, Likelihood, Ridge
 from statdisc.methods.logit.newton import Maximum, cholesky, maximise
 from statdisc.methods.logit.separation import Separation, diagnose
-
-#: The information matrix has the square of this many cells.
-MOST_COEFFICIENTS = 6_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +57,29 @@ class LogitRule(Rule):
     def n_parameters(self) -> float:
         """The number of coefficients; under a ridge, their effective number."""
         if isinstance(self.objective, Ridge):
-            information = self.objective.information(self.maximum.coefficients)
-            return float(np.vdot(self.covariance, information))
+            return float(np.vdot(self._inverse_curvature, self._information))
         return self.maximum.coefficients.size
 
     @cached_property
     def covariance(self) -> Floats:
-        """That of the coefficients, in the coordinates of the basis."""
+        """That of the coefficients, in the coordinates of the basis; under a ridge, a sandwich."""
+        if isinstance(self.objective, Ridge):
+            return self._inverse_curvature @ self._information @ self._inverse_curvature
+        return self._inverse_curvature
+
+    @cached_property
+    def _inverse_curvature(self) -> Floats:
         root = np.linalg.inv(cholesky(self.objective.curvature(self.maximum.coefficients)))
         return root.T @ root
+
+    @cached_property
+    def _information(self) -> Floats:
+        return self.objective.information(self.maximum.coefficients)
+
+    @property
+    def converged(self) -> bool:
+        """Whether a finite maximum was found."""
+        return self.maximum.settled and not self.separation
 
     @cached_property
     def separation(self) -> Separation | None:
@@ -105,6 +117,8 @@ class Multilogit(Method):
             check_number("penalty, unless it is 'firth',", self.penalty)
 
     def fit(self, sample: Sample) -> LogitRule:
+        if sample.origin is None:  # a resampled split may lack the class, and shows no table
+            self.reference_code(sample.classes)
         objective = self.objective(sample)
         return LogitRule(objective, maximise(objective))
 
@@ -114,6 +128,17 @@ class Multilogit(Method):
         if self._ridge:
             return Ridge(sample, principal_basis(sample), self._ridge)
         return (Firth if self.penalty == "firth" else Likelihood)(sample, independent_basis(sample))
+
+    def reference_code(self, classes: Labels) -> int:
+        """The code of the class that the others are set against."""
+        if self.reference is None:
+            return 0
+        if self.reference not in classes:
+            raise StatdiscError(
+                f"reference must be one of the classes {listing(classes)}, "
+                f"not {quote(self.reference)}.{nearest(self.reference, classes)}"
+            )
+        return classes.index(self.reference)
 
     def flexibility(self) -> tuple[float, ...]:
         return -self._ridge, self.penalty != "firth"
@@ -126,10 +151,10 @@ class Multilogit(Method):
 def _check_size(sample: Sample, *, ridge: bool) -> None:
     columns, g = len(sample.columns) + sample.intercept, len(sample.classes)
     coefficients = min(columns, len(sample.y)) * (g - 1)
-    if max(coefficients, 0 if ridge else columns) > MOST_COEFFICIENTS:
-        wide = coefficients <= MOST_COEFFICIENTS
+    if max(coefficients, 0 if ridge else columns) > limits.COEFFICIENTS:
+        wide = coefficients <= limits.COEFFICIENTS
         raise StatdiscError(
             f"{count(columns, 'column')} and {g:,} classes need {columns * (g - 1):,} "
-            f"coefficients; multilogit takes {MOST_COEFFICIENTS:,}. Use fewer terms or levels, "
+            f"coefficients; multilogit takes {limits.COEFFICIENTS:,}. Use fewer terms or levels, "
             f"or {'a ridge such as penalty=1' if wide else 'lda'}."
         )

@@ -17,6 +17,8 @@ _NOISE = 1e-11
 #: Progress is slow if the promised gain is more than this share of the last.
 _SLOW = 0.1
 _MOST_STEPS = 500
+#: From this many rows, a better start saves more than it costs.
+_MANY_ROWS = 5_000
 
 
 class Maximum(NamedTuple):
@@ -31,10 +33,9 @@ class Maximum(NamedTuple):
 
 def maximise(objective: Likelihood, free: int | None = None) -> Maximum:
     """Maximise over the first `free` coefficients of each class, with the others held at 0."""
-    point = objective.start()
-    moving = np.zeros(point.shape, dtype=bool)
+    moving = np.zeros(objective.shape, dtype=bool)
     moving[:, :free] = True
-    value, gradient = objective.evaluate(point)
+    point, value, gradient = _start(objective, int(moving[0].sum()))
     if not moving.any():
         return Maximum(point, value, gradient, 0, True)
 
@@ -73,6 +74,14 @@ def maximise(objective: Likelihood, free: int | None = None) -> Maximum:
         else:
             secants.clear()
     return Maximum(point, value, gradient, steps, False)
+
+
+def _start(objective: Likelihood, size: int) -> tuple[Floats, float, Floats]:
+    """The fit without slopes or, if rows are many and it is better, the linear discriminant."""
+    points = [objective.null()]
+    if objective.basis.intercept and size > 1 and len(objective.sample.y) >= _MANY_ROWS:
+        points.append(objective.discriminant(size))
+    return max(((point, *objective.evaluate(point)) for point in points), key=lambda at: at[1])
 
 
 def cholesky(curvature: Floats) -> Floats:
