@@ -1,0 +1,216 @@
+"""The term algebra of R and patsy: ``+ - * / : ^`` over variables.
+
+patsy's own parser recurses once per term, so it overflows at 500, and it cannot say how large
+an expansion will be before it has made it. The tests check that both give the same terms.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from statdisc.core import limits
+from statdisc.core.errors import StatdiscError, warn
+from statdisc.formula.expression import Expression
+from statdisc.formula.tokens import OPENING, Token, syntax_error, tokenize
+
+#: The variables that a term multiplies.
+Product = tuple[Expression, ...]
+#: Terms in order, each under its set of variables, so that ``a:b`` is ``b:a``.
+Terms = dict[frozenset[Expression], Product]
+
+_OPERATORS = {"+", "-", "*", "/", ":", "^", "**", "%in%", "~", ")", ""}
+
+
+class Formula(NamedTuple):
+    """A parsed formula. As in R, the terms stand by degree, then as written."""
+
+    response: Expression
+    terms: list[Product]
+    intercept: bool
+    swept: frozenset[Expression]  # the variables that a dot stood for
+
+    def text(self) -> str:
+        """The formula with every term written out."""
+        terms = [":".join(variable.source for variable in term) for term in self.terms]
+        right = " + ".join(terms) or "1"
+        return f"{self.response.source} ~ {right}{'' if self.intercept else ' - 1'}"
+
+
+def sides(formula: str) -> tuple[list[Token], list[Token]]:
+    """The tokens before the tilde, and those after it."""
+    tokens = tokenize(formula)
+    depth = 0
+    for place, token in enumerate(tokens):
+        depth += (token.text in OPENING) - (token.text in OPENING.values())
+        if token.text == "~" and not depth:
+            return tokens[:place], tokens[place + 1 :]
+    raise syntax_error(formula, tokens[-1], "A formula needs a tilde, as in 'y ~ x1 + x2'.")
+
+
+def parse(
+    formula: str,
+    variable: Callable[[Sequence[Token]], Expression],
+    others: Callable[[Expression], list[Expression]],
+) -> Formula:
+    """Parse with `variable` to read one expression, and `others` to give a dot's meaning."""
+    left, right = sides(formula)
+    if not left:
+        raise syntax_error(formula, right[0], "The response is missing before the tilde.")
+    end = _expression_end([*left, right[-1]], 0)
+    if end < len(left):
+        raise syntax_error(formula, left[end], "The response must be one variable, or in I().")
+    response = variable(left)
+    parser = _Parser(formula, right, variable, lambda: others(response))
+    terms = parser.sum()
+    if parser.next.kind != "end":
+        raise syntax_error(formula, parser.next, "This does not belong here.")
+    if any(response in term for term in terms):
+        raise StatdiscError(f"The response {response.name!r} is also among the predictors.")
+    return Formula(response, sorted(terms.values(), key=len), parser.intercept, parser.swept)
+
+
+def fill_dots(new: str, old: Formula) -> str:
+    """R's ``update``: a dot on either side of `new` stands for that side of `old`."""
+    left, right = sides(new)
+    response = new[left[0].start : left[-1].end] if left else "."
+    old_right = old.text()[len(old.response.source) + 3 :]
+    pieces, done = [], right[0].start
+    for before, token in zip([Token("", "~", 0), *right], right, strict=False):
+        if token.text == "." and before.text in (_OPERATORS | {"("}) - {")"}:
+            pieces += [new[done : token.start], f"({old_right})"]
+            done = token.end
+    return f"{old.response.source if response == '.' else response} ~ {''.join(pieces)}{new[done:]}"
+
+
+class _Parser:
+    """Recursive descent, with one method for each level of precedence."""
+
+    def __init__(
+        self,
+        formula: str,
+        tokens: list[Token],
+        variable: Callable[[Sequence[Token]], Expression],
+        others: Callable[[], list[Expression]],
+    ) -> None:
+        self.formula, self.tokens, self.variable, self.others = formula, tokens, variable, others
+        self.place = 0
+        self.intercept = True
+        self.swept: frozenset[Expression] = frozenset()
+
+    @property
+    def next(self) -> Token:
+        return self.tokens[self.place]
+
+    def accept(self, *operators: str) -> str | None:
+        text = self.next.text
+        if text not in operators:
+            return None
+        self.place += 1
+        return text
+
+    def sum(self) -> Terms:
+        terms: Terms = {}
+        sign: str | None = self.accept("+", "-") or "+"
+        while sign:
+            if self.accept("-"):  # a + -1
+                sign = "-" if sign == "+" else "+"
+            after = self.tokens[min(self.place + 1, len(self.tokens) - 1)].text
+            if after in ("+", "-", ")", "") and (number := self.accept("0", "1")):
+                self.intercept = (number == "1") == (sign == "+")
+            elif sign == "+":
+                for key, term in self.product().items():
+                    terms.setdefault(key, term)
+                _check_size(len(terms))
+            else:
+                for key in self.product():
+                    terms.pop(key, None)
+            sign = self.accept("+", "-")
+        return terms
+
+    def product(self) -> Terms:
+        terms = self.interaction()
+        while operator := self.accept("*", "/"):
+            right = self.interaction()
+            if operator == "*":
+                terms = _union([*terms.values(), *right.values(), *_cross(terms, right).values()])
+            else:
+                terms = _union([*terms.values(), *_cross(_joined(terms), right).values()])
+        return terms
+
+    def interaction(self) -> Terms:
+        terms = self.power()
+        while operator := self.accept(":", "%in%"):
+            right = self.power()
+            terms = _cross(terms, right if operator == ":" else _joined(right))
+        return terms
+
+    def power(self) -> Terms:
+        terms = base = self.atom()
+        if not self.accept("^", "**"):
+            return terms
+        exponent = self.next
+        if not (exponent.text.isascii() and exponent.text.isdigit() and exponent.text.strip("0")):
+            message = "A power of terms needs a positive whole number. For arithmetic use I()."
+            raise syntax_error(self.formula, exponent, message)
+        self.place += 1
+        if len(base) == 1:
+            written = ":".join(variable.source for variable in next(iter(base.values())))
+            warn(
+                f"In a formula, {written}^{exponent.text} is {written} crossed with itself, which "
+                f"is just {written}. For the power, write I({written}**{exponent.text})."
+            )
+        for _ in range(int(min(float(exponent.text), len(base))) - 1):
+            terms = _union([*terms.values(), *_cross(terms, base).values()])
+        return terms
+
+    def atom(self) -> Terms:
+        if self.accept("("):
+            terms = self.sum()
+            if not self.accept(")"):
+                raise syntax_error(self.formula, self.next, "This does not belong here.")
+            return terms
+        if self.accept("."):
+            others = self.others()
+            self.swept = frozenset(others)
+            return _union((variable,) for variable in others)
+        start, self.place = self.place, _expression_end(self.tokens, self.place)
+        tokens = self.tokens[start : self.place]
+        if not tokens:
+            raise syntax_error(self.formula, self.next, "A term is missing here.")
+        if len(tokens) == 1 and tokens[0].kind == "number":
+            message = "A number is no term. Put arithmetic in I(), and a column's name in backticks."
+            raise syntax_error(self.formula, tokens[0], message)
+        return _union([(self.variable(tokens),)])
+
+
+def _expression_end(tokens: list[Token], place: int) -> int:
+    """The place of the next formula operator outside brackets."""
+    depth = 0
+    while depth or tokens[place].text not in _OPERATORS:
+        depth += (tokens[place].text in OPENING) - (tokens[place].text in OPENING.values())
+        place += 1
+    return place
+
+
+def _union(products: Iterable[Product]) -> Terms:
+    terms: Terms = {}
+    for product in products:
+        terms.setdefault(frozenset(product), tuple(dict.fromkeys(product)))
+        _check_size(len(terms))
+    return terms
+
+
+def _cross(left: Terms, right: Terms) -> Terms:
+    return _union(a + b for a in left.values() for b in right.values())
+
+
+def _joined(terms: Terms) -> Terms:
+    """The one term of all the variables."""
+    return _union([tuple(variable for term in terms.values() for variable in term)] if terms else [])
+
+
+def _check_size(terms: int) -> None:
+    if terms > limits.COLUMNS:
+        raise StatdiscError(
+            f"The formula expands to more than {limits.COLUMNS:,} terms, which is the limit. "
+            "Ask for fewer interactions."
+        )

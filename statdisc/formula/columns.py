@@ -1,0 +1,133 @@
+"""Reading one column as numbers or as a factor, and refusing what is neither."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from statdisc.core.errors import StatdiscError, listing, nearest, quote
+from statdisc.core.types import Bools, Floats, Ints, Labels
+from statdisc.formula.frame import Values
+from statdisc.formula.text import refuse_disguised
+
+Kind = Literal["number", "boolean", "category", "text", "date", "other"]
+
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty"], "number"),
+    **dict.fromkeys(["string", "mixed", "mixed-integer", "bytes"], "text"),
+    **dict.fromkeys(["datetime64", "datetime", "date", "time", "period"], "date"),
+    **dict.fromkeys(["timedelta64", "timedelta"], "date"),
+    "boolean": "boolean",
+    "interval": "category",
+}
+
+
+def kind_of(values: Values) -> Kind:
+    """What a column holds, whichever of pandas' many types holds it."""
+    if isinstance(values, pd.DataFrame):
+        return "number"
+    dtype = values.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return "category"
+    if dtype.kind in "fiu":
+        return "number"
+    if dtype.kind in "mM":
+        return "date"
+    inferred = infer_dtype(values)
+    if inferred == "unknown-array" or inferred.startswith("mixed"):
+        inferred = infer_dtype(values.dropna().astype(object))
+    return _KINDS.get(inferred, "other")
+
+
+def missing_rows(values: Values) -> Bools | None:
+    """Which rows have a missing value; None if none has."""
+    if isinstance(values, pd.DataFrame):
+        missing = values.isna().to_numpy().any(axis=1)
+    elif values.dtype.kind == "f":  # Arrow and masked floats can hold NaN beside their own NA
+        missing = np.isnan(values.to_numpy(dtype=float, na_value=np.nan))
+    else:
+        missing = np.asarray(pd.isna(values.array))
+    return missing if missing.any() else None
+
+
+def as_numbers(name: str, values: Values) -> Floats:
+    """Floats, with NaN for missing; a matrix for a frame. They may be the user's own memory."""
+    if isinstance(values, pd.DataFrame):
+        parts = [as_numbers(f"{name}[{label}]", column) for label, column in values.items()]
+        return np.column_stack(parts)
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
+        return np.asarray(values.to_numpy(), dtype=float)
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.astype(object)
+    if kind_of(values) not in ("number", "boolean") and values.notna().any():
+        refuse_unusable(name, values)
+        example = quote(values.dropna().iloc[0])
+        raise StatdiscError(f"{quote(name)} must hold numbers, but it has {example}.")
+    return values.to_numpy(dtype=float, na_value=np.nan)
+
+
+def refuse_unusable(name: str, values: Values) -> None:
+    """Refuse dates, numbers read as text, and whatever else is neither number nor label."""
+    kind = kind_of(values)
+    if kind == "date":
+        raise StatdiscError(
+            f"{quote(name)} holds dates or times. Leave it out, or turn it into a number, "
+            "such as the year or the days since a start."
+        )
+    if kind == "other":
+        raise StatdiscError(f"{quote(name)} holds neither real numbers nor labels.")
+    if kind == "text":
+        refuse_disguised(name, distinct(name, values)[1])
+
+
+def distinct(name: str, values: Values) -> tuple[Ints, list[Hashable]]:
+    """Codes (-1 for missing) into a list of values, which may include unused categories."""
+    if isinstance(values, pd.DataFrame):
+        raise StatdiscError(f"{quote(name)} must be one column of labels, not a matrix.")
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.array.codes, values.dtype.categories.tolist()
+    try:
+        codes, uniques = values.factorize()
+    except (TypeError, NotImplementedError):
+        raise StatdiscError(f"{quote(name)} holds lists or the like, not labels.") from None
+    return codes, uniques.tolist()
+
+
+def as_factor(name: str, values: Values) -> tuple[Ints, Labels]:
+    """Codes (-1 for missing) and the levels in use: in a Categorical's order, else sorted."""
+    codes, labels = distinct(name, values)
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        seen = np.zeros(len(labels) + 1, dtype=bool)
+        seen[codes] = True
+        order = np.flatnonzero(seen[:-1]).tolist()
+    else:
+        order = sorted(range(len(labels)), key=lambda i: _sort_key(labels[i]))
+    if order != list(range(len(labels))):
+        recode = np.full(len(labels) + 1, -1)
+        recode[order] = np.arange(len(order))
+        codes = recode[codes]
+    return codes, tuple(labels[i] for i in order)
+
+
+def match_levels(name: str, values: Values, levels: Labels, *, strict: bool = True) -> Ints:
+    """New values as codes of known levels. An unseen one is refused, or else missing."""
+    codes, labels = as_factor(name, values)
+    place = {level: code for code, level in enumerate(levels)}
+    unseen = [label for label in labels if label not in place]
+    if unseen and strict:
+        raise StatdiscError(
+            f"{quote(name)} has {listing(unseen)}, which the fit has not seen; it knows "
+            f"{listing(levels)}.{nearest(unseen[0], levels)} Recode or drop those rows."
+        )
+    return np.array([*(place.get(label, -1) for label in labels), -1], dtype=np.intp)[codes]
+
+
+def _sort_key(label: Hashable) -> tuple[str, object]:
+    """Numbers first, then each other type in its own order."""
+    if isinstance(label, int | float | np.number):
+        return "", label
+    return type(label).__name__, label if isinstance(label, pd.Interval) else str(label)

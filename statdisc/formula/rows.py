@@ -1,0 +1,36 @@
+"""The ``weights`` and ``subset`` arguments."""
+
+import numpy as np
+
+from statdisc.core.errors import StatdiscError, quote
+from statdisc.core.types import Bools, Floats, Subset, Weights
+from statdisc.formula.columns import as_numbers, kind_of
+from statdisc.formula.frame import Frame, aligned, is_vector
+
+
+def read_weights(weights: Weights, frame: Frame) -> Floats | None:
+    """A weight for each row of the frame, NaN where it is missing."""
+    if weights is None:
+        return None
+    if not (isinstance(weights, str) or (is_vector(weights) and np.ndim(weights) == 1)):
+        raise StatdiscError(
+            f"weights must be a column's name or one number for each row, not {quote(weights)}."
+        )
+    column = frame[weights] if isinstance(weights, str) else aligned("weights", weights, frame.index)
+    numbers = as_numbers(weights if isinstance(weights, str) else "weights", column).copy()
+    wrong = numbers[(numbers < 0) | np.isinf(numbers)]
+    if len(wrong):
+        raise StatdiscError(f"weights must be finite and not negative, but one is {wrong[0]:g}.")
+    return numbers
+
+
+def read_subset(subset: Subset, frame: Frame) -> Bools | None:
+    """Whether each row of the frame is wanted. As in R, a missing answer means no."""
+    if subset is None:
+        return None
+    mask = aligned("subset", subset, frame.index) if is_vector(subset) else None
+    if mask is None or kind_of(mask) != "boolean":
+        raise StatdiscError(
+            "subset must be True or False for each row, as in subset=data['year'] > 2007."
+        )
+    return mask.astype("boolean").to_numpy(dtype=bool, na_value=False)

@@ -1,0 +1,119 @@
+"""Signs that a column of labels is not what it seems."""
+
+import re
+import unicodedata
+from collections.abc import Hashable, Sequence
+from numbers import Number
+
+from statdisc.core import limits
+from statdisc.core.errors import StatdiscError, listing, quote, warn
+
+_NUMBER = re.compile(
+    r"""[(<>]?\s*[-+\N{MINUS SIGN}]?\s*[$€£¥]?\s*-?
+        (?:\d[\d.,'\N{RIGHT SINGLE QUOTATION MARK}\s]*|[.,]\d+)
+        (?:e[-+]?\d+)?\s*[%$€£¥)-]?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_MEASUREMENT = re.compile(r"[-+]?\d[\d.,]*\s?[^\W\d_]{1,3}")  # "12.5 kg"
+_DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?([./-])\d\d?\1\d{4}|\d\d?/\d\d?/\d\d)(?:[ T].*)?")
+_MISSING = {"?", "??", ".", "-", "--", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>"}
+_ENOUGH = 2_000  # distinct values that settle what a column is
+
+
+def refuse_disguised(name: str, labels: Sequence[Hashable]) -> None:
+    """Refuse text whose distinct values are mostly numbers or dates."""
+    texts = [str(label).strip() for label in labels[:_ENOUGH]]
+    filled = [text for text in texts if text and text.casefold() not in _MISSING]
+    dates = [text for text in filled if _DATE.fullmatch(text)]
+    if 2 * len(dates) > len(filled):
+        raise StatdiscError(
+            f"{quote(name)} holds dates, such as {quote(dates[0])}. Leave it out, turn it into "
+            "a number, or wrap it in C() if each date is a category."
+        )
+    numbers = [text for text in filled if _NUMBER.fullmatch(text)]
+    if len(filled) > 20:  # a few values with a unit, like doses, make a fair factor
+        numbers += [text for text in filled if _MEASUREMENT.fullmatch(text)]
+    if 2 * len(numbers) <= len(filled):
+        return
+    others = sorted(set(texts) - set(numbers))
+    example = next((text for text in numbers if not _is_plain(text)), numbers[0])
+    cures = []
+    if "," in example:
+        cures.append("read the file with decimal=',' or thousands=','")
+    elif not _is_plain(example):
+        cures.append("read the file with thousands=, or strip the signs and units")
+    if others:
+        cures.append(f"read the file with na_values=[{', '.join(map(quote, others[:3]))}]")
+    raise StatdiscError(
+        f"{quote(name)} holds numbers as text, such as {quote(example)}"
+        + (f", beside {listing(others, 3)}" if others else "")
+        + f". To use them as numbers, {' and '.join(cures) or 'convert it with pd.to_numeric'}; "
+        "as categories, wrap the column in C()."
+    )
+
+
+def _is_plain(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def question_levels(name: str, levels: Sequence[Hashable]) -> None:
+    """Warn of levels that are blank, stand for missing, or are one level typed in several ways."""
+    if all(isinstance(level, Number) for level in levels):
+        return
+    spellings: dict[str, list[Hashable]] = {}
+    for level in levels:
+        plain = " ".join(unicodedata.normalize("NFKC", str(level)).casefold().split())
+        spellings.setdefault(plain, []).append(level)
+    twins = [level for group in spellings.values() if len(group) > 1 for level in group]
+    if twins:
+        warn(
+            f"{quote(name)} has labels that differ only in case, spaces or type: "
+            f"{listing(twins)}. They count as different; to merge them, clean the column with "
+            ".str.strip().str.lower()."
+        )
+    markers = _MISSING - {"-", "--"} if "+" in spellings else _MISSING
+    blank = [level for plain in sorted({"", *markers}) for level in spellings.get(plain, [])]
+    if blank:
+        warn(
+            f"{quote(name)} has labels that are blank or may mean missing: {listing(blank)}. "
+            "They count as labels; to drop them, read the file with na_values=."
+        )
+
+
+def question_identifier(name: str, levels: int, cases: float, *, declared: bool) -> None:
+    """Refuse a factor with about a level per row, and warn of one that comes close."""
+    if levels > limits.LEVELS or (not declared and levels >= max(20, 0.9 * cases)):
+        past = f" The limit is {limits.LEVELS:,} levels." if levels > limits.LEVELS else ""
+        raise StatdiscError(
+            f"{quote(name)} has {levels:,} different labels in {cases:,.0f} rows, so it looks "
+            f"like an identifier.{past} Leave it out of the formula, as in 'y ~ . - id'."
+        )
+    if levels >= max(10, 0.5 * cases):
+        warn(
+            f"{quote(name)} has {levels:,} different labels in {cases:,.0f} rows. "
+            "If it is an identifier, leave it out of the formula."
+        )
+
+
+def question_response(name: str, classes: Sequence[Hashable], cases: float, kind: str) -> None:
+    """Refuse a response that is a measurement or an identifier, or that has one class."""
+    if len(classes) == 1:
+        raise StatdiscError(
+            f"The response {quote(name)} has only the class {quote(classes[0])} in the rows "
+            "used. Discrimination needs at least two."
+        )
+    numeric = kind == "number"
+    fractions = numeric and any(label % 1 for label in classes)  # type: ignore[operator]
+    crowded = kind != "category" and len(classes) > max(10, 0.6 * cases)
+    found = f"The response {quote(name)} has {len(classes):,} values in {cases:,.0f} rows"
+    cure = "Cut a measurement into classes with pd.cut; wrap true classes in C()."
+    if len(classes) > limits.CLASSES:
+        raise StatdiscError(f"{found}; the limit is {limits.CLASSES:,} classes. Is it continuous?")
+    if crowded or (fractions and len(classes) > 10):
+        raise StatdiscError(f"{found}, so it looks continuous or like an identifier. {cure}")
+    if numeric and len(classes) > 30:
+        warn(f"{found}, and each counts as a class. {cure}")

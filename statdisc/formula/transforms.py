@@ -1,0 +1,235 @@
+"""Formula functions that learn from the training rows: scaling, polynomials and splines.
+
+Each takes the training values and returns the function to apply from then on.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.checks import check_integer
+from statdisc.core.errors import StatdiscError
+from statdisc.core.types import Floats
+
+_MOST_COLUMNS = 200  # of one polynomial or spline
+
+
+class _Learned:
+    def __call__(self, x: Any, /, *args: Any, **named: Any) -> Any:
+        values = self.apply(_floats(x))
+        return pd.Series(values, index=getattr(x, "index", None)) if values.ndim == 1 else values
+
+    def apply(self, x: Floats) -> Floats:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class _Affine(_Learned):
+    shift: Any
+    divisor: Any
+
+    def apply(self, x: Floats) -> Floats:
+        return (x - self.shift) / np.where(self.divisor == 0, 1, self.divisor)
+
+
+def scale(x: Any, center: Any = True, scale: Any = True) -> _Learned:
+    """R's ``scale``: subtract the mean, then divide by the root mean square over n - 1."""
+    x = _floats(x)
+    shift = np.nanmean(x, axis=0) if center is True else center or 0.0
+    degrees = np.maximum(np.sum(~np.isnan(x), axis=0) - 1, 1)
+    spread = np.sqrt(np.nansum((x - shift) ** 2, axis=0) / degrees)
+    return _Affine(shift, spread if scale is True else scale or 1.0)
+
+
+def center(x: Any) -> _Learned:
+    """patsy's ``center``."""
+    return scale(x, scale=False)
+
+
+def standardize(x: Any, center: bool = True, rescale: bool = True, ddof: int = 0) -> _Learned:
+    """patsy's ``standardize``, which divides by n."""
+    x = _floats(x)
+    shift = np.nanmean(x, axis=0) if center else 0.0
+    return _Affine(shift, np.nanstd(x, axis=0, ddof=ddof) if rescale else 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class _Powers(_Learned):
+    degree: int
+
+    def apply(self, x: Floats) -> Floats:
+        return x[:, None] ** np.arange(1, self.degree + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class _Orthogonal(_Learned):
+    """Polynomials by the recurrence b[k+1] p[k+1] = (x - a[k]) p[k] - b[k] p[k-1]."""
+
+    mean: float
+    a: list[float]
+    b: list[float]
+
+    def apply(self, x: Floats) -> Floats:
+        p = [np.zeros(len(x)), np.full(len(x), 1 / self.b[0])]
+        for k, a in enumerate(self.a):
+            p.append(((x - self.mean - a) * p[-1] - self.b[k] * p[-2]) / self.b[k + 1])
+        return np.column_stack(p[2:])
+
+
+def poly(x: Any, degree: int = 1, raw: bool = False) -> _Learned:
+    """R's ``poly``: polynomials that are orthonormal on the training rows."""
+    check_integer("The degree", degree, 1, _MOST_COLUMNS)
+    if raw:
+        return _Powers(degree)
+    x = _present(x)
+    if len(np.unique(x)) <= degree:
+        raise StatdiscError(f"degree {degree} needs more than {degree} distinct values.")
+    centred = x - x.mean()
+    a, b = [], [np.sqrt(len(x))]
+    previous, current = np.zeros(len(x)), np.full(len(x), 1 / b[0])
+    for _ in range(degree):
+        a.append(centred @ current**2)
+        following = (centred - a[-1]) * current - b[-1] * previous
+        b.append(np.linalg.norm(following))
+        previous, current = current, following / b[-1]
+    return _Orthogonal(x.mean(), a, b)
+
+
+@dataclass(frozen=True, eq=False)
+class _Spline(_Learned):
+    """Combinations of B-splines, continued outside the knots as polynomials or as lines."""
+
+    knots: Floats
+    degree: int
+    combinations: Floats
+    linear_tails: bool = False
+
+    def apply(self, x: Floats) -> Floats:
+        if not self.linear_tails:
+            return self.evaluate(x)
+        inside = np.clip(x, self.knots[0], self.knots[-1])
+        return self.evaluate(inside) + (x - inside)[:, None] * self.evaluate(inside, derivative=1)
+
+    def evaluate(self, x: Floats, derivative: int = 0) -> Floats:
+        from scipy.interpolate import BSpline
+
+        return BSpline(self.knots, self.combinations, self.degree)(x, nu=derivative)
+
+
+def bs(
+    x: Any,
+    df: int | None = None,
+    knots: Sequence[float] | None = None,
+    degree: int = 3,
+    intercept: bool = False,
+    Boundary_knots: Sequence[float] | None = None,
+    *,
+    include_intercept: bool = False,
+    lower_bound: float | None = None,
+    upper_bound: float | None = None,
+) -> _Spline:
+    """R's ``bs``: a B-spline basis. The last three arguments are patsy's spellings."""
+    check_integer("The degree", degree, 0, 20)
+    x, intercept = _present(x), intercept or include_intercept
+    low, high = (x.min(), x.max()) if Boundary_knots is None else Boundary_knots
+    low = low if lower_bound is None else lower_bound
+    high = high if upper_bound is None else upper_bound
+    if not low < high:
+        raise StatdiscError("a spline needs more than one distinct value.")
+    if knots is None:
+        fewest = degree + intercept
+        check_integer("df", fewest if df is None else df, max(fewest, 1), _MOST_COLUMNS)
+        inner = _quantile_knots(x[(low <= x) & (x <= high)], (df or fewest) - fewest, low, high)
+    else:
+        inner = np.sort(np.atleast_1d(knots))
+    padded = np.r_[[low] * (degree + 1), inner, [high] * (degree + 1)].astype(float)
+    return _Spline(padded, degree, np.eye(len(inner) + degree + 1)[:, int(not intercept) :])
+
+
+def ns(
+    x: Any,
+    df: int | None = None,
+    knots: Sequence[float] | None = None,
+    intercept: bool = False,
+    Boundary_knots: Sequence[float] | None = None,
+) -> _Spline:
+    """R's ``ns``: the cubic splines that do not bend at the boundary, continued as lines."""
+    if df is not None:
+        check_integer("df", df, 1 + intercept, _MOST_COLUMNS - 2)
+    cubic = bs(x, df and df + 2, knots, 3, intercept, Boundary_knots)
+    curvature = cubic.evaluate(cubic.knots[[0, -1]], derivative=2)
+    straight = np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
+    return _Spline(cubic.knots, 3, cubic.combinations @ straight, linear_tails=True)
+
+
+def _quantile_knots(x: Floats, number: int, low: float, high: float) -> Floats:
+    """Knots at quantiles. Those that fall on the boundary move an eighth of a gap inward."""
+    knots = np.quantile(x, np.linspace(0, 1, number + 2)[1:-1])
+    inside = knots[(low < knots) & (knots < high)]
+    first, last = inside.min(initial=high), inside.max(initial=low)
+    return np.clip(knots, low + (first - low) / 8, high - (high - last) / 8)
+
+
+@dataclass(frozen=True, eq=False)
+class _FromPatsy:
+    """One of patsy's stateful transforms, kept as its fields because it refuses to be pickled."""
+
+    kind: type
+    fields: dict[str, Any]
+
+    def __call__(self, *args: Any, **named: Any) -> Any:
+        transform: Any = object.__new__(self.kind)
+        vars(transform).update(self.fields)
+        return transform.transform(*args, **named)
+
+
+def _learn_with_patsy(kind: type, /, *args: Any, **named: Any) -> _FromPatsy:
+    transform = kind()
+    transform.memorize_chunk(*args, **named)
+    transform.memorize_finish()
+    return _FromPatsy(kind, vars(transform))
+
+
+def cr(*args: Any, **named: Any) -> _FromPatsy:
+    """patsy's natural cubic regression spline."""
+    from patsy.mgcv_cubic_splines import CR
+
+    return _learn_with_patsy(CR, *args, **named)
+
+
+def cc(*args: Any, **named: Any) -> _FromPatsy:
+    """patsy's cyclic cubic regression spline."""
+    from patsy.mgcv_cubic_splines import CC
+
+    return _learn_with_patsy(CC, *args, **named)
+
+
+def te(*args: Any, **named: Any) -> _FromPatsy:
+    """patsy's tensor product of splines."""
+    from patsy.mgcv_cubic_splines import TE
+
+    return _learn_with_patsy(TE, *args, **named)
+
+
+TRANSFORMS = (scale, center, standardize, poly, bs, ns, cr, cc, te)
+
+
+def learner_of(function: Any) -> Callable[..., Callable[..., Any]] | None:
+    """How a function learns, if it is one of ours or made by ``patsy.stateful_transform``."""
+    if kind := getattr(function, "__patsy_stateful_transform__", None):
+        return lambda *args, **named: _learn_with_patsy(kind, *args, **named)
+    return function if any(function is transform for transform in TRANSFORMS) else None
+
+
+def _floats(x: Any) -> Floats:
+    return x.to_numpy(float, na_value=np.nan) if isinstance(x, pd.Series) else np.asarray(x, float)
+
+
+def _present(x: Any) -> Floats:
+    values = _floats(x)
+    if values.ndim != 1:
+        raise StatdiscError("it takes one variable, not a matrix.")
+    return values[np.isfinite(values)]

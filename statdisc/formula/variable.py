@@ -1,0 +1,225 @@
+"""A formula's variable once it has met the training rows: numbers, or a factor's codes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.errors import StatdiscError, quote
+from statdisc.core.sample import repeated_rows
+from statdisc.core.types import Bools, Floats, Labels
+from statdisc.formula import columns
+from statdisc.formula.expression import Expression, State
+from statdisc.formula.frame import Frame, Values, is_vector
+from statdisc.formula.functions import Declared
+from statdisc.formula.text import refuse_disguised
+
+_HUGE = 1e150  # squares of larger numbers overflow
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """An expression with all that it learned, so that new rows are read as the old were.
+
+    Attributes
+    ----------
+    types : tuple
+        For each input: "number", its Categorical type, or None.
+    kind : str
+        What it gave: "number", "boolean", "category" or "text".
+    levels : tuple or None
+        None for numbers.
+    suffixes : tuple or None
+        For a matrix, the name of each column.
+    """
+
+    expression: Expression
+    types: tuple[Any, ...]
+    state: State
+    kind: str = "number"
+    levels: Labels | None = None
+    ordered: bool = False
+    declared: bool = False
+    contrast: Any = None
+    suffixes: tuple[str, ...] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.expression.name
+
+    def read(self, frame: Frame, *, strict: bool = True) -> np.ndarray:
+        """Floats with NaN, or codes with -1, for missing. Unless `strict`, unseen is missing."""
+        values = self.evaluate(frame, strict=strict)[0]
+        if self.levels is not None:
+            return columns.match_levels(self.name, values, self.levels, strict=strict)
+        numbers = columns.as_numbers(self.name, values)
+        if numbers.shape[1:] != (() if self.suffixes is None else (len(self.suffixes),)):
+            raise StatdiscError(f"{quote(self.name)} has not the columns that it was fitted with.")
+        if strict:
+            return _finite(self.name, numbers)
+        return np.where(np.abs(numbers) < _HUGE, numbers, np.nan)
+
+    def relearned(self, frame: Frame, weights: Floats | None) -> Variable:
+        """With its state learned from other rows. The levels and columns stay."""
+        fresh = replace(self, state={})
+        fresh.evaluate(frame.take(repeated_rows(weights, 1), self.expression.inputs), learning=True)
+        return fresh
+
+    def evaluate(
+        self, frame: Frame, *, learning: bool = False, strict: bool = True
+    ) -> tuple[Values, Declared | None]:
+        """The expression's value, one entry a row, and its declaration as a factor, if any."""
+        expression = self.expression
+        if not expression.code:
+            return frame[expression.name], None
+        inputs = [
+            _as_trained(name, frame[name], trained, strict)
+            for name, trained in zip(expression.inputs, self.types, strict=True)
+        ]
+        try:
+            value = expression.run(frame, inputs, self.state, learning=learning)
+        except StatdiscError:
+            _blame_inputs(expression, frame)
+            raise
+        declared = value if isinstance(value, Declared) else None
+        values = _one_per_row(self.name, declared.values if declared else value, len(frame))
+        missing = missing_inputs(expression, frame)
+        if missing is not None:  # NaN > 0 is False, but it must be missing
+            values = values[~missing].reindex(values.index)
+        return values, declared
+
+
+def learn_variable(
+    expression: Expression, frame: Frame, weights: Floats | None, *, as_labels: bool = False
+) -> tuple[Variable, np.ndarray]:
+    """A variable and its values in the training rows. With `as_labels`, numbers are labels too."""
+    name = expression.name
+    types = tuple(_type_of(frame[column]) for column in expression.inputs if expression.code)
+    variable = Variable(expression, types, {})
+    if not expression.row_by_row:
+        variable = variable.relearned(frame, weights)
+    values, declared = variable.evaluate(frame)
+    if not expression.row_by_row:
+        _refuse_if_batch_matters(variable, frame.take(np.arange(len(frame)), expression.inputs))
+    kind = "category" if declared else columns.kind_of(values)
+    if kind in ("date", "other"):
+        columns.refuse_unusable(name, values)
+    if kind == "number":
+        numbers = _finite(name, columns.as_numbers(name, values))
+        if not as_labels:
+            suffixes = None if values.ndim == 1 else tuple(f"[{label}]" for label in values.columns)
+            return variable if suffixes is None else replace(variable, suffixes=suffixes), numbers
+    codes, levels = columns.as_factor(name, values)
+    if kind == "text" and not as_labels:
+        if expression.code:
+            _blame_inputs(expression, frame)
+        refuse_disguised(name, levels)
+    return replace(
+        variable,
+        kind=kind,
+        levels=levels,
+        ordered=bool(getattr(values.dtype, "ordered", False)),
+        declared=declared is not None,
+        contrast=declared.contrast if declared else None,
+    ), codes
+
+
+def missing_inputs(expression: Expression, frame: Frame) -> Bools | None:
+    """The rows in which a missing input makes the variable missing; None if there are none."""
+    if expression.sees_missing:
+        return None
+    found = [columns.missing_rows(frame[name]) for name in expression.inputs]
+    masks = [mask for mask in found if mask is not None]
+    return np.logical_or.reduce(masks) if masks else None
+
+
+def is_missing(values: np.ndarray) -> Bools:
+    """The missing rows among a variable's values."""
+    if values.dtype.kind != "f":
+        return values < 0
+    return np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1)
+
+
+def _type_of(values: Values) -> Any:
+    kind = columns.kind_of(values)
+    if isinstance(values, pd.Series) and isinstance(values.dtype, pd.CategoricalDtype):
+        return values.dtype
+    return kind if kind == "number" else None
+
+
+def _as_trained(name: str, values: Values, trained: Any, strict: bool) -> Values:
+    """An input as it was in training, so that comparisons and codes mean the same."""
+    values = values.reset_index(drop=True)
+    if isinstance(trained, pd.CategoricalDtype):
+        codes = columns.match_levels(name, values, tuple(trained.categories), strict=strict)
+        return pd.Series(pd.Categorical.from_codes(codes, dtype=trained))
+    if trained == "number":
+        numbers = columns.as_numbers(name, values)
+        if strict:
+            _finite(name, numbers)
+        if columns.kind_of(values) != "number":
+            return pd.Series(numbers)
+    return values
+
+
+def _finite(name: str, numbers: Floats) -> Floats:
+    flat = numbers.ravel()
+    with np.errstate(all="ignore"):
+        if flat @ flat < _HUGE**2:  # the quick way to see that all are ordinary numbers
+            return numbers
+    if np.isinf(numbers).any():
+        raise StatdiscError(
+            f"{quote(name)} is infinite in {np.isinf(numbers).sum():,} of the rows. "
+            "Drop them or set them to missing; for a logarithm of zero, use log1p()."
+        )
+    if (np.abs(numbers) >= _HUGE).any():
+        raise StatdiscError(f"{quote(name)} has values beyond {_HUGE:g}. Use larger units.")
+    return numbers
+
+
+def _one_per_row(name: str, value: Any, rows: int) -> Values:
+    if not is_vector(value) or len(value) != rows:
+        raise StatdiscError(f"The term {quote(name)} does not give one value for each row.")
+    if isinstance(value, pd.Series | pd.DataFrame):
+        return value.reset_index(drop=True)
+    return pd.DataFrame(value) if getattr(value, "ndim", 1) == 2 else pd.Series(value)
+
+
+def _blame_inputs(expression: Expression, frame: Frame) -> None:
+    for name in expression.inputs:
+        if columns.kind_of(frame[name]) == "text":
+            columns.refuse_unusable(name, frame[name])
+
+
+def _refuse_if_batch_matters(variable: Variable, frame: Frame) -> None:
+    """Replay the variable on parts of the training rows: each row must keep its value."""
+    whole, n = variable.evaluate(frame)[0], len(frame)
+    alone = set(np.linspace(0, n - 1, 4).astype(int))
+    for name, trained in zip(variable.expression.inputs, variable.types, strict=True):
+        if isinstance(trained, str) and frame[name].ndim == 1:
+            order = np.argsort(columns.as_numbers(name, frame[name]))
+            alone |= {order[0], order[max(frame[name].count() - 1, 0)]}
+    for rows in [np.arange(n)[::-2][:1000], *(np.array([row]) for row in alone)]:
+        try:
+            same = _same(variable.evaluate(frame.take(rows))[0], whole.take(rows))
+        except StatdiscError:
+            same = False
+        if not same:
+            raise StatdiscError(
+                f"The value of {quote(variable.name)} in one row depends on the other rows, so "
+                "new rows could not be scored alike. Use fixed numbers, as in pd.cut(x, [0, 1, "
+                "5]), or summaries such as x.mean() and scale(x), which are frozen at the fit."
+            )
+
+
+def _same(part: Values, whole: Values) -> bool:
+    if part.shape != whole.shape:
+        return False
+    if columns.kind_of(whole) == "number":
+        a, b = columns.as_numbers("", part), columns.as_numbers("", whole)
+        size = np.abs(b[np.isfinite(b)]).max(initial=0)
+        return np.allclose(a, b, rtol=0, atol=1e-9 * size, equal_nan=True)
+    return part.dropna().tolist() == whole.dropna().tolist()
