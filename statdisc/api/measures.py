@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -179,6 +180,7 @@ def select(
     weights: Weights = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    n_jobs: int | None = None,
     progress: bool | None = None,
     **keywords: Any,
 ) -> Fit[Any]:
@@ -204,6 +206,8 @@ def select(
         How far the measure may exceed that of all terms.
     bins
         As for `lp_measure`.
+    n_jobs : int, optional
+        Workers for exhaustive search; -1 for all cores. The result is the same for any number.
     progress : bool, optional
         Whether to show a progress bar; by default, at a prompt.
     **keywords
@@ -221,7 +225,9 @@ def select(
     ['petal_width']
     """
     wrapped = as_method(method, **keywords)
-    chooser = MeasureSearch(wrapped, p, search, size, threshold, bins, progress=progress)
+    chooser = MeasureSearch(
+        wrapped, p, search, size, threshold, deepcopy(bins), n_jobs=n_jobs, progress=progress
+    )
     return learn(chooser, formula, data, priors, costs, weights, subset, missing)
 
 

@@ -1,31 +1,50 @@
 """The measure that the same patterns would have if the classes were shuffled."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
+from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
-from statdisc.measures.norm import lp_norm
+from statdisc.measures.features import Feature
+from statdisc.measures.patterns import Tally, census, has_fractions
 
 #: numpy's hypergeometric draws take fewer than 1e9 cases. Larger totals are scaled down.
 MOST_CASES = 5e8
 
 
 def permuted_measures(
-    sizes: Floats, shares: Floats, orders: Sequence[float], permutations: int, seed: int
+    sample: Sample, sizes: Floats, orders: Sequence[float], permutations: int, seed: int
 ) -> Floats:
-    """The measures, permutations by orders, for patterns of `sizes` and classes of `shares`.
+    """The measures, permutations by orders, if the cases fell into patterns of `sizes` by chance.
 
-    A shuffle is a random table with these margins. Drawing that from the sorted margins makes
-    it the same for any order of rows or classes, and for weights as for repeated rows.
+    Shuffles start from sorted margins. That makes them the same for any order of rows or
+    classes, and for weights as for repeated rows.
     """
+    shuffles = _shuffled_rows if has_fractions(sample) else _random_tables
+    tallies = shuffles(sample, np.sort(sizes), np.random.default_rng(seed))
+    return np.array([[t.measure(p) for p in orders] for t in islice(tallies, permutations)])
+
+
+def _shuffled_rows(sample: Sample, sizes: Floats, rng: np.random.Generator) -> Iterator[Tally]:
+    """Whole rows dealt to the patterns, each with its class and its weight."""
+    order = np.lexsort([sample.w, sample.y, sample.shares.round(12)[sample.y]])
+    ordered = replace(sample, y=sample.y[order], weights=sample.w[order])
+    pattern = np.repeat(np.arange(len(sizes)), sizes.astype(np.intp))
+    while True:
+        yield census(ordered, [Feature(rng.permutation(pattern), len(sizes))])
+
+
+def _random_tables(sample: Sample, sizes: Floats, rng: np.random.Generator) -> Iterator[Tally]:
+    """Tables with the given margins, at a cost that does not grow with the number of cases."""
     scale = min(1.0, MOST_CASES / sizes.sum())
-    cases = np.sort(np.maximum(np.rint(sizes * scale), 1).astype(np.intp))
-    total = cases.sum()
-    counts = np.diff(np.rint(np.cumsum(np.sort(shares)) * total).astype(np.intp), prepend=0)
-    rng = np.random.default_rng(seed)
-    tables = (_outvoted_by_chance(cases, counts, rng) for _ in range(permutations))
-    return np.array([[lp_norm(cells, p) / total for p in orders] for cells in tables])
+    cases = np.maximum(np.rint(sizes * scale), 1).astype(np.intp)
+    total = int(cases.sum())
+    counts = np.diff(np.rint(np.cumsum(np.sort(sample.shares)) * total).astype(np.intp), prepend=0)
+    while True:
+        yield Tally(_outvoted_by_chance(cases, counts, rng), sizes, total)
 
 
 def _outvoted_by_chance(cases: Ints, counts: Ints, rng: np.random.Generator) -> Floats:

@@ -18,7 +18,7 @@ KEY_LEVELS = 2**16
 
 
 class Tally(NamedTuple):
-    """The cases in each outvoted cell of a table, in each of its patterns, and in all."""
+    """The weight of each outvoted cell of a table, the cases in each pattern, and all weight."""
 
     outvoted: Floats
     sizes: Floats
@@ -30,7 +30,7 @@ class Tally(NamedTuple):
 
     def cautions(self) -> list[str]:
         """A warning if most cases have a pattern of their own."""
-        share = float((self.sizes * (self.sizes <= 1)).sum()) / self.total
+        share = np.count_nonzero(self.sizes == 1) / float(self.sizes.sum())
         if share <= 0.5:
             return []
         return [
@@ -49,7 +49,13 @@ def census(sample: Sample, features: Sequence[Feature]) -> Tally:
     y = (key & ((1 << bits) - 1)).astype(np.int32, copy=False)
     key >>= bits
     bounds = np.flatnonzero(np.r_[True, key[1:] != key[:-1], True]).astype(np.int32)
-    return _tally(y, bounds, weights, _total(sample))
+    tally = _tally(y, bounds, weights, _total(sample))
+    return tally._replace(sizes=np.diff(bounds).astype(float)) if has_fractions(sample) else tally
+
+
+def has_fractions(sample: Sample) -> bool:
+    """Whether the weights do not count cases, so that each row is one case."""
+    return sample.weights is not None and bool((sample.weights % 1).any())
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,14 +7,17 @@ import heapq
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
+from statdisc.core.parallel import map_jobs, with_progress
 from statdisc.measures.features import Feature
 from statdisc.measures.patterns import Patterns
 
 #: Measures this close, relative to their size, differ only by rounding.
 TIE = 1e-12
+
+Subset = tuple[int, ...]
 
 
 class Step(NamedTuple):
@@ -35,6 +38,8 @@ class Goal:
     p: float
     size: int
     threshold: float
+    n_jobs: int | None = 1
+    progress: bool | None = False
 
     def split(self, patterns: Patterns, chosen: Iterable[int]) -> Patterns:
         """`patterns` with the `chosen` features added."""
@@ -101,13 +106,14 @@ def consistency(goal: Goal) -> Iterator[Step]:
 
 def exhaustive(goal: Goal) -> Iterator[Step]:
     """Try all subsets of one feature, then two, and so on, until the goal is met."""
-    best, least = tuple[int, ...](), goal.start.measure(goal.p)
+    best, least = Subset(), goal.start.measure(goal.p)
     for size in range(1, goal.size + 1):
         if goal.is_met(least):
             return
-        for subset, measure in _subsets(goal, goal.start, (), size):
-            if _is_below(measure, least):
-                best, least = subset, measure
+        firsts = range(len(goal.features) - size + 1)
+        found = map_jobs(partial(_best_from, goal, size), firsts, goal.n_jobs)
+        shown = with_progress(found, len(firsts), f"subsets of {size}", goal.progress)
+        best, least = _first_lowest([(best, least), *shown])
         if len(best) == size:
             yield Step("best", best, best, least)
 
@@ -157,14 +163,27 @@ def _shortest_prefix(goal: Goal, patterns: Patterns, enough: int) -> tuple[int, 
     return 0, patterns.measure(goal.p)
 
 
+def _first_lowest(measured: Iterable[tuple[Subset, float]]) -> tuple[Subset, float]:
+    best, least = Subset(), math.inf
+    for subset, measure in measured:
+        if _is_below(measure, least):
+            best, least = subset, measure
+    return best, least
+
+
+def _best_from(goal: Goal, size: int, first: int) -> tuple[Subset, float]:
+    """The best subset of `size` features that starts with `first`."""
+    return _first_lowest(_subsets(goal, goal.split(goal.start, [first]), (first,), size - 1))
+
+
 def _subsets(
-    goal: Goal, patterns: Patterns, held: tuple[int, ...], more: int
-) -> Iterator[tuple[tuple[int, ...], float]]:
+    goal: Goal, patterns: Patterns, held: Subset, more: int
+) -> Iterator[tuple[Subset, float]]:
     """Every way to add `more` later features to those `held`, with its measure."""
     if not more:
         yield held, patterns.measure(goal.p)
         return
-    for j in range(held[-1] + 1 if held else 0, len(goal.features) - more + 1):
+    for j in range(held[-1] + 1, len(goal.features) - more + 1):
         trial = goal.split(patterns, [j])
         if not trial.same_as(patterns):  # else a smaller subset has the same measure
             yield from _subsets(goal, trial, (*held, j), more - 1)

@@ -112,7 +112,7 @@ def feature_report(
         return [tally.measure(order) for order in orders]
 
     start, full = Patterns.of(sample), census(sample, features)
-    permuted = permuted_measures(full.sizes, sample.shares, orders, permutations, seed)
+    permuted = permuted_measures(sample, full.sizes, orders, permutations, seed)
     joint = {
         "measure": measures(full),
         "no_features": measures(start.tally()),

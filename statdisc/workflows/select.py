@@ -45,11 +45,15 @@ class MeasureSearch(Search):
         check_bins(self.bins, numeric_names(sample))
         names, features, _, uncut = discretize(sample, self.bins)
         order = ranking(information(features, sample)[1], names)
-        goal = Goal(Patterns.of(sample), [features[j] for j in order], self.p, size, self.threshold)
+        ranked = [features[j] for j in order]
+        goal = Goal(
+            Patterns.of(sample), ranked, self.p, size, self.threshold, self.n_jobs, self.progress
+        )
 
         held = range(len(terms) if self.search in ("backward", "consistency") else 0)
         first = Step("start", [], held, goal.measure(held))
-        steps = [first, *with_progress(SEARCHES[self.search](goal), None, "select", self.progress)]
+        by_step = False if self.search == "exhaustive" else self.progress  # it has its own bar
+        steps = [first, *with_progress(SEARCHES[self.search](goal), None, "select", by_step)]
         chosen = [order[j] for j in steps[-1].held]
         if self.search != "forward":
             chosen.sort()

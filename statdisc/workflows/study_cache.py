@@ -99,7 +99,7 @@ def describe(value: Any) -> Any:
         return [describe(item) for item in value]
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         settings = {f.name: describe(getattr(value, f.name)) for f in dataclasses.fields(value)}
-        return {"type": f"{type(value).__module__}.{type(value).__qualname__}", **settings}
+        return {"type": _type_name(type(value)), "settings": settings}
     import pickle
 
     import joblib
@@ -111,6 +111,12 @@ def describe(value: Any) -> Any:
             f"A cache cannot tell whether {quote(value)} has changed. Define its functions "
             "at the top level of a module, or pass cache=None."
         ) from error
+
+
+def _type_name(kind: type) -> str:
+    """Our own classes go by name alone, so that moving one leaves stored results valid."""
+    ours = kind.__module__.startswith("statdisc.")
+    return kind.__qualname__ if ours else f"{kind.__module__}.{kind.__qualname__}"
 
 
 def _file_name(key: Key) -> str:
