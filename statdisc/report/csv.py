@@ -1,0 +1,50 @@
+"""A report as CSV, with its numbers at full precision."""
+
+import csv
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from statdisc.report.content import Content, Listing, Table
+
+
+def as_csv(content: Content) -> str:
+    """Each table under its title, with an empty line between. One bare table is a plain file."""
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(
+        [_cell(value) for value in row] for row in _rows(content)
+    )
+    return out.getvalue()
+
+
+def _rows(content: Content) -> Iterator[list[Any]]:
+    if not content.facts and len(content.sections) == 1 and isinstance(content.sections[0], Table):
+        yield from _table(content.sections[0])
+        return
+    yield [content.title]
+    yield from map(list, content.facts)
+    for section in content.sections:
+        yield from ([], [section.title])
+        if isinstance(section, Listing):
+            yield from ([line] for line in section.lines)
+        else:
+            yield from _table(section)
+        yield from [[section.note]] * bool(section.note)
+    yield from [[]] * bool(content.notes) + [[note] for note in content.notes]
+
+
+def _table(table: Table) -> Iterator[list[Any]]:
+    yield [table.frame.index.name] * table.index + table.frame.columns.tolist()
+    yield from map(list, table.frame.itertuples(index=table.index, name=None))
+
+
+def _cell(value: Any) -> Any:
+    """A value that a spreadsheet will not run: an apostrophe marks text that looks like a formula."""
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    if not isinstance(value, str):
+        return value
+    value = value.replace("\r", " ")
+    return "'" + value if value.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -1,0 +1,90 @@
+"""A report as LaTeX tables in the booktabs style."""
+
+import re
+from collections.abc import Iterator
+
+from statdisc.core.errors import one_line
+from statdisc.report.content import Cells, Content, Listing, Section
+from statdisc.report.layout import panels, wrap
+
+_PAGE_COLUMNS, _PAGE_ROWS = 74, 40
+_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    # Braces keep a row that starts with [ or * from being read as an argument of \\.
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "'": r"\textquotesingle{}",
+        '"': r"\texttt{\char34}",
+    }
+)
+
+
+def as_latex(content: Content) -> str:
+    """The report as a fragment for a document that loads booktabs."""
+    lines = [r"% Needs \usepackage{booktabs}"]
+    if content.facts:
+        facts = [rf"{_text(name)} & {_text(_cut(value))} \\" for name, value in content.facts]
+        tabular = [r"\begin{tabular}{lp{0.6\linewidth}}", r"\toprule", *facts, r"\bottomrule"]
+        lines += _block(content.title, [*tabular, r"\end{tabular}"], "")
+    for section in content.sections:
+        lines += _section(section)
+    lines += [rf"\noindent{{\footnotesize {_text(note)}\par}}" for note in content.notes]
+    return "\n".join(lines) + "\n"
+
+
+def _section(section: Section) -> Iterator[str]:
+    if isinstance(section, Listing):
+        rows = [[line] for line in section.lines]
+        cells, note = Cells([""], rows, [False], False), section.note
+    else:
+        cells, note = section.cells(whole=True)
+    pieces = [
+        panel._replace(rows=panel.rows[start : start + _PAGE_ROWS])
+        for panel in panels(cells, _PAGE_COLUMNS)
+        for start in range(0, max(len(panel.rows), 1), _PAGE_ROWS)
+    ]
+    for place, piece in enumerate(pieces):
+        title = section.title + " (continued)" * bool(place)
+        yield from _block(title, _tabular(piece), note if piece is pieces[-1] else "")
+
+
+def _block(title: str, body: list[str], note: str) -> list[str]:
+    """A title, a table and its note, kept on one page."""
+    head = [r"\noindent\begin{minipage}{\linewidth}\centering\small"]
+    head.append(rf"\textbf{{{_text(title)}}}\par\smallskip")
+    foot = [rf"\par\smallskip{{\footnotesize {_text(note)}\par}}"] * bool(note)
+    return [*head, *body, *foot, r"\end{minipage}\par\bigskip", ""]
+
+
+def _tabular(cells: Cells) -> list[str]:
+    def line(row: list[str], numeric: list[bool]) -> str:
+        written = (_number(c) if n else _text(c) for c, n in zip(row, numeric, strict=True))
+        return " & ".join(written) + r" \\"
+
+    columns = "".join("r" if numeric else "l" for numeric in cells.numeric)
+    header = [line(cells.header, [False] * len(columns)), r"\midrule"] * any(cells.header)
+    rows = [line(row, cells.numeric) for row in cells.rows]
+    opening = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
+    return [*opening, *header, *rows, r"\bottomrule", r"\end{tabular}"]
+
+
+def _text(text: str) -> str:
+    escaped = re.sub("-(?=-)", "-{}", one_line(text).translate(_ESCAPES))
+    return re.sub("^ +", lambda spaces: rf"\hspace*{{{len(spaces[0]) / 2}em}}", escaped)
+
+
+def _number(text: str) -> str:
+    return re.sub(r"^-(?=[\d.])", "$-$", _text(text))
+
+
+def _cut(text: str) -> str:
+    """A fact, such as a formula of 500 terms, held to what one cell can show."""
+    first, *rest = wrap(text, 600)
+    return first + " ..." * bool(rest)

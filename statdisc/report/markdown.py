@@ -1,0 +1,42 @@
+"""A report as Markdown with pipe tables."""
+
+import re
+from collections.abc import Iterator
+
+from statdisc.core.errors import one_line
+from statdisc.report.content import Cells, Content, Listing
+from statdisc.report.layout import column_widths, pad
+
+# An underscore inside a word is not emphasis, so snake_case names stay readable.
+_SPECIAL = re.compile(r"[\\`*\[\]<>|$&~#^]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def as_markdown(content: Content) -> str:
+    """The report in GitHub's dialect."""
+    blocks = [f"### {_text(content.title)}"]
+    if content.facts:
+        blocks.append("\n".join(f"- {_text(k)}: {_text(v)}" for k, v in content.facts))
+    for section in content.sections:
+        if section.title != content.title:
+            blocks.append(f"#### {_text(section.title)}")
+        if isinstance(section, Listing):
+            body, note = ["    " + one_line(line) for line in section.lines], section.note
+        else:
+            cells, note = section.cells(whole=True)
+            body = list(_table(cells))
+        blocks += ["\n".join(body)] + [_text(note)] * bool(note)
+    return "\n\n".join([*blocks, *map(_text, content.notes)]) + "\n"
+
+
+def _table(cells: Cells) -> Iterator[str]:
+    header, *rows = ([_text(cell) for cell in row] for row in [cells.header, *cells.rows])
+    widths = [max(size, 3) for size in column_widths(cells._replace(header=header, rows=rows))]
+    layout = list(zip(widths, cells.numeric, strict=True))
+    rule = ["-" * (size - 1) + ":" if right else ":" + "-" * (size - 1) for size, right in layout]
+    for row in [header, rule, *rows]:
+        padded = (pad(c, size, right=right) for c, (size, right) in zip(row, layout, strict=True))
+        yield f"| {' | '.join(padded)} |"
+
+
+def _text(text: str) -> str:
+    return _SPECIAL.sub(lambda found: "\\" + found[0], one_line(text))
