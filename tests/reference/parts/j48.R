@@ -1,7 +1,9 @@
 # C4.5 trees from Weka's J48, and its probabilities for rows with values taken out.
 #
 # The predictors are put in the order of their names, which settles ties as statdisc does.
+# Numbers are scaled to integers, because J48 never cuts between values within 0.00001.
 
+UNIT <- 1e5
 jar <- Sys.getenv("WEKA_JAR", "/usr/share/java/weka.jar")
 weka <- function(...) system2("java", c("-cp", jar, ...), stdout = TRUE)
 
@@ -27,6 +29,7 @@ grown <- function(name, response, without = NULL, confidence = 0.25, min_leaf = 
   terms <- by_name(setdiff(names(d), c(response, without)))
   d <- d[rowSums(!is.na(d[terms])) > 0, c(terms, response)]
   d[[response]] <- factor(d[[response]])
+  for (term in terms) if (is.numeric(d[[term]])) d[[term]] <- round(d[[term]] * UNIT)
   j48 <- function(...) weka("weka.classifiers.trees.J48", "-C", confidence, "-M", min_leaf,
                             "-t", arff(d), "-no-cv", ...)
   printed <- j48()
@@ -37,6 +40,8 @@ grown <- function(name, response, without = NULL, confidence = 0.25, min_leaf = 
   branches <- grep("^(\\|   )*[^ ]+ (<=|>|=) ", printed, value = TRUE)
   branches <- branches[!startsWith(branches, "===")]
   tests <- strsplit(sub(":.*", "", gsub("|   ", "", branches, fixed = TRUE)), " ")
+  variables <- sapply(tests, `[`, 1)
+  values <- as.numeric(sapply(tests, `[`, 3)) / ifelse(sapply(d[variables], is.factor), 1, UNIT)
   sizes <- ifelse(grepl(":", branches), sub(".*\\(([0-9.]+).*", "\\1", branches), NA)
 
   rows <- sort(sample(nrow(d), 60))
@@ -48,8 +53,7 @@ grown <- function(name, response, without = NULL, confidence = 0.25, min_leaf = 
     data = name, response = response, terms = terms,
     settings = list(confidence = confidence, min_leaf = min_leaf),
     size = figure("Size of the tree"), errors = figure("Incorrectly Classified"),
-    branches = list(variable = sapply(tests, `[`, 1), value = as.numeric(sapply(tests, `[`, 3)),
-                    leaf_size = as.numeric(sizes)),
+    branches = list(variable = variables, value = unname(values), leaf_size = as.numeric(sizes)),
     rows = as.integer(rownames(holes)) - 1,
     holes = unname(which(is.na(holes[terms]), arr.ind = TRUE)) - 1,
     proba = do.call(rbind, lapply(proba, as.numeric))
