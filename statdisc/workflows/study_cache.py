@@ -1,14 +1,16 @@
 """The study's cache: a JSON file for each cross-validation. docs/study.md gives the format.
 
 Later releases must open these files. Change what a key or a result means only with a new
-`VERSION`.
+`VERSION`, and go on reading the old one.
 """
 
 import dataclasses
 import hashlib
+import inspect
 import json
 import os
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,8 +54,10 @@ class Cache:
             stored = json.loads((self.folder / _file_name(key)).read_bytes())
             if (stored["format"], stored["version"], stored["key"]) != (FORMAT, VERSION, key):
                 return None
-            auc, errors = map(float, stored["auc"]), map(str, stored["errors"])
-            return Outcome(list(auc), list(errors), float(stored["cpu_seconds"]))
+            if not all(0 <= auc <= 1 + 1e-9 for auc in stored["auc"]):
+                return None
+            errors = list(map(str, stored["errors"]))
+            return Outcome(list(stored["auc"]), errors, float(stored["cpu_seconds"]))
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
@@ -91,32 +95,41 @@ def sample_digest(sample: Sample) -> str:
 
 def describe(value: Any) -> Any:
     """A method, or one of its settings, as JSON that differs whenever the value does."""
+    if isinstance(value, np.generic):
+        value = value.item()
     if value is None or isinstance(value, bool | str):
         return value
-    if isinstance(value, int | float | np.integer | np.floating):
-        return repr(value.item() if isinstance(value, np.generic) else value)
-    if isinstance(value, list | tuple):
+    if isinstance(value, int | float):
+        return repr(value)
+    if isinstance(value, list | tuple | np.ndarray):
         return [describe(item) for item in value]
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        settings = {f.name: describe(getattr(value, f.name)) for f in dataclasses.fields(value)}
-        return {"type": _type_name(type(value)), "settings": settings}
-    import pickle
-
-    import joblib
-
-    try:
-        return {"hash": joblib.hash(value, hash_name="sha1")}
-    except (pickle.PicklingError, TypeError) as error:
-        raise StatdiscError(
-            f"A cache cannot tell whether {quote(value)} has changed. Define its functions "
-            "at the top level of a module, or pass cache=None."
-        ) from error
+    if isinstance(value, Mapping):
+        return {"items": [describe(item) for item in value.items()]}
+    if isinstance(value, type) or inspect.isroutine(value):
+        return {"name": _full_name(value)}
+    if dataclasses.is_dataclass(value):
+        settings = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
+    elif hasattr(value, "get_params"):
+        settings = value.get_params(deep=False)
+    else:
+        raise _indescribable(value)
+    described = {name: describe(setting) for name, setting in settings.items()}
+    return {"type": _full_name(type(value)), "settings": described}
 
 
-def _type_name(kind: type) -> str:
+def _full_name(named: Any) -> str:
     """Our own classes go by name alone, so that moving one leaves stored results valid."""
-    ours = kind.__module__.startswith("statdisc.")
-    return kind.__qualname__ if ours else f"{kind.__module__}.{kind.__qualname__}"
+    module, name = str(named.__module__), str(named.__qualname__)
+    if "<" in name or inspect.ismethod(named):  # these hold state that their names do not tell
+        raise _indescribable(named)
+    return name if module.startswith("statdisc.") else f"{module}.{name}"
+
+
+def _indescribable(value: Any) -> StatdiscError:
+    return StatdiscError(
+        f"A cache cannot tell whether {quote(value)} has changed. Give the classifier plain "
+        "values, and functions and classes from the top level of a module, or pass cache=None."
+    )
 
 
 def _file_name(key: Key) -> str:
