@@ -41,6 +41,9 @@ class External(Method):
 
     estimator: Any
 
+    # Method compares its own fields, of which there are none: every copy would equal every other.
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "estimator", _seeded_copy(self.estimator))
 
