@@ -51,6 +51,10 @@ class Likelihood:
         """The matrix of a Newton step, whose inverse is the covariance at the maximum."""
         return self.information(coefficients)
 
+    def length(self, move: Floats) -> float:
+        """How far a move changes the log odds of a typical row."""
+        return float(np.linalg.norm(move, axis=1).max())
+
     def null(self) -> Floats:
         """The fit without slopes."""
         coefficients = np.zeros(self.shape)
@@ -160,6 +164,12 @@ class Firth(Likelihood):
         except np.linalg.LinAlgError:  # a step so long that the probabilities are 0 and 1
             return -np.inf, score
         return value + half_log_det, score + self._adjustment(coefficients, covariance)
+
+    def length(self, move: Floats) -> float:
+        """The most for any row: one that overshoots can make the information singular."""
+        X, slopes = self.sample.X, move @ self.basis.transform.T
+        changes = (slopes @ self.basis.centred(X[rows]) for rows in blocks(len(X), 4096))
+        return max(float(np.abs(change).max()) for change in changes)
 
     def _adjustment(self, coefficients: Floats, covariance: Floats) -> Floats:
         """The penalty's gradient.

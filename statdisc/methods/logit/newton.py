@@ -16,6 +16,10 @@ TOLERANCE = 1e-21
 _NOISE = 1e-11
 #: Progress is slow if the promised gain is more than this share of the last.
 _SLOW = 0.1
+#: A promised gain below this ends the search if rounding keeps it from being seen.
+_UNSEEN = 1e-7
+#: A step changes the log odds by at most this, or twice as much as the last step did.
+_REACH = 4.0
 _MOST_STEPS = 500
 #: From this many rows, a better start saves more than it costs.
 _MANY_ROWS = 5_000
@@ -45,7 +49,7 @@ def maximise(objective: Likelihood, free: int | None = None) -> Maximum:
 
     factor = factor_at(point)
     secants: deque[tuple[Floats, Floats]] = deque(maxlen=30)
-    last_gain, slow = np.inf, False
+    last_gain, slow, reach, stalls = np.inf, False, _REACH, 0
     for steps in range(_MOST_STEPS):
         score = gradient[moving]
         step = _direction(factor, secants, score)
@@ -56,24 +60,36 @@ def maximise(objective: Likelihood, free: int | None = None) -> Maximum:
                 secants.clear()
             step = _direction(factor, secants, score)
         gain = last_gain = step @ score
-        if gain < objective.cases * (objective.plateau if slow and was_slow else TOLERANCE):
+        enough = objective.cases * (objective.plateau if slow and was_slow else TOLERANCE)
+        if gain < enough or (stalls > 5 and gain < _UNSEEN):
             return Maximum(point, value, gradient, steps, True)
-        for _ in range(60):
-            trial = point.copy()
-            trial[moving] += step
-            trial_value, trial_gradient = objective.evaluate(trial)
-            if trial_value >= value + 1e-4 * (step @ score) - _NOISE * objective.cases:
-                break
-            step = step / 2
-        else:
-            break
-        point, value, gradient = trial, trial_value, trial_gradient
+        move = np.zeros(objective.shape)
+        move[moving] = step
+        move *= min(1, reach / objective.length(move))
+        if not (found := _climb(objective, point, value, gradient, move)):
+            return Maximum(point, value, gradient, steps, gain < _UNSEEN)
+        stalls += slow and found[1] <= value
+        move, value, gradient = found
+        point, step = point + move, move[moving]
+        reach = max(_REACH, 2 * objective.length(move))
         fall = score - gradient[moving]
         if step @ fall > 0:
             secants.append((step, fall))
         else:
             secants.clear()
     return Maximum(point, value, gradient, steps, False)
+
+
+def _climb(
+    objective: Likelihood, point: Floats, value: float, gradient: Floats, move: Floats
+) -> tuple[Floats, float, Floats] | None:
+    """The move, halved until it rises enough, with the value and gradient where it ends."""
+    for _ in range(40):
+        new_value, new_gradient = objective.evaluate(point + move)
+        if new_value >= value + 1e-4 * np.vdot(move, gradient) - _NOISE * objective.cases:
+            return move, new_value, new_gradient
+        move = move / 2
+    return None
 
 
 def _start(objective: Likelihood, size: int) -> tuple[Floats, float, Floats]:
