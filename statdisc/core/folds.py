@@ -16,7 +16,21 @@ def deal_folds(strata: Ints, folds: int, rng: np.random.Generator) -> Ints:
     return fold
 
 
-def hold_out(fold: Ints, number: int) -> Split:
+def deal_groups(strata: Ints, groups: Ints, folds: int, rng: np.random.Generator) -> Ints:
+    """A fold number for each row. Groups stay whole, and go where their strata are scarcest."""
+    counts = np.zeros((groups.max() + 1, strata.max() + 1))
+    np.add.at(counts, (groups, strata), 1)
+    shuffled = rng.permutation(len(counts))
+    largest_first = shuffled[np.argsort(-np.frexp(counts.sum(axis=1))[1][shuffled], kind="stable")]
+    shares = counts / counts.sum(axis=0)
+    held, fold = np.zeros((folds, shares.shape[1])), np.empty(len(counts), dtype=np.intp)
+    for group in largest_first:
+        fold[group] = np.lexsort((held.sum(axis=1), held @ shares[group]))[0]
+        held[fold[group]] += shares[group]
+    return fold[groups]
+
+
+def hold_out(fold: np.ndarray, number: int) -> Split:
     """The split that tests on one fold."""
     held = fold == number
     return Split(np.flatnonzero(~held), np.flatnonzero(held))

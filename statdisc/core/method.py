@@ -20,6 +20,10 @@ class Scores(NamedTuple):
     proba: Floats
     tiebreak: Floats | None = None
 
+    def take(self, rows: Ints) -> Scores:
+        """The scores of some rows."""
+        return Scores(self.proba[rows], None if self.tiebreak is None else self.tiebreak[rows])
+
 
 class Rule(ABC):
     """Fitted arrays that turn rows into posterior probabilities."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from statdisc.core import limits
+from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats, Ints, Labels
 
 
@@ -93,6 +94,8 @@ class Sample:
     bootstrapped: bool = False
     #: For formulas that learn from data: (learning rows, their weights, rows) -> full design.
     relearn: Callable[[Ints, Floats | None, Ints], Floats] | None = None
+    #: (argument's name, a column's name or a vector) -> a code for each row of the design.
+    labels_of: Callable[[str, Any], Ints] | None = None
 
     @classmethod
     def from_arrays(cls, X: Floats, y: Ints, weights: Floats | None = None) -> Sample:
@@ -138,6 +141,12 @@ class Sample:
         for j, column in enumerate(self.columns):
             owned.setdefault(column.term, []).append(j)
         return owned
+
+    def row_labels(self, name: str, value: Any) -> Ints:
+        """The user's groups or folds for these rows, as codes 0, 1, ...."""
+        if self.labels_of is None:
+            raise StatdiscError(f"{name} given row by row need a fit to a frame.")
+        return np.unique(self.labels_of(name, value)[self.rows], return_inverse=True)[1]
 
     def columns_of(self, terms: Sequence[Term]) -> Ints:
         """The columns of `X` that `terms` own, in design order."""

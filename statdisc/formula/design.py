@@ -17,7 +17,7 @@ from statdisc.formula.coding import Recipe, fill_matrix, plan_columns
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame, read_frame
 from statdisc.formula.names import callers_scope, resolve
-from statdisc.formula.rows import read_subset, read_weights
+from statdisc.formula.rows import RowLabels, read_subset, read_weights
 from statdisc.formula.text import question_identifier, question_levels, question_response
 from statdisc.formula.variable import Variable, is_missing, learn_variable, missing_inputs
 
@@ -157,6 +157,7 @@ def build_design(
         weights=None if w is None or (w == 1).all() else w,
         intercept=intercept,
         relearn=_Relearn(clean, variables, values, recipes) if learns else None,
+        labels_of=RowLabels(frame, rows),
     )
     dropped = int(offered.sum()) - len(y)
     return Design(

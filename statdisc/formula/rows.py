@@ -1,9 +1,13 @@
-"""The ``weights`` and ``subset`` arguments."""
+"""Arguments with a value for each row: weights, a subset, groups and folds."""
+
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.types import Bools, Floats, Subset, Weights
+from statdisc.core.types import Bools, Floats, Ints, Subset, Weights
 from statdisc.formula.columns import as_numbers, kind_of
 from statdisc.formula.frame import Frame, aligned, is_vector
 
@@ -34,3 +38,27 @@ def read_subset(subset: Subset, frame: Frame) -> Bools | None:
             "subset must be True or False for each row, as in subset=data['year'] > 2007."
         )
     return mask.astype("boolean").to_numpy(dtype=bool, na_value=False)
+
+
+@dataclass(frozen=True, eq=False)
+class RowLabels:
+    """Reads groups or folds for the `rows` of a frame that a design uses (None for all)."""
+
+    frame: Frame
+    rows: Ints | None
+
+    def __call__(self, name: str, value: Any) -> Ints:
+        if not (isinstance(value, str) or (is_vector(value) and np.ndim(value) == 1)):
+            raise StatdiscError(f"{name} must be a column's name or one value for each row.")
+        rows = slice(None) if self.rows is None else self.rows
+        used = self.frame.index[rows]
+        if isinstance(value, str):
+            column = self.frame[value].iloc[rows]
+        elif len(value) == len(used):
+            column = aligned(name, value, used)
+        else:
+            column = aligned(name, value, self.frame.index).iloc[rows]
+        codes = pd.factorize(column)[0]
+        if (codes < 0).any():
+            raise StatdiscError(f"{name} has missing values in rows that the fit uses.")
+        return codes
