@@ -1,1 +1,1 @@
-"""Classification trees. Only `cart`, `c45` and `outline` can be imported without numba."""
+"""Classification trees. `cart`, `c45`, `conditions` and `outline` load without numba."""

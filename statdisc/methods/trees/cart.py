@@ -12,9 +12,9 @@ import numpy as np
 from statdisc.core.checks import check_choice, check_integer, check_number
 from statdisc.core.decision import decide
 from statdisc.core.folds import deal_folds, hold_out
-from statdisc.core.method import Method, Rule, Scores
+from statdisc.core.method import Method, Rule, Scores, Shortcut
 from statdisc.core.parallel import map_threads
-from statdisc.core.sample import Sample
+from statdisc.core.sample import Sample, Split
 from statdisc.core.types import Floats, Ints
 from statdisc.methods.trees.outline import posteriors
 
@@ -131,6 +131,7 @@ class CART(Method):
         return (-self.cp, self.max_depth, -self.min_split, -self.leaf_size, pruning)
 
     def fit(self, sample: Sample) -> CartRule:
+        sample = _without_blank_rows(sample)
         stakes = Stakes.of(sample)
         tree = self._grow(sample, stakes, self.cp * float(stakes.risk(sample.counts)))
         rule = CartRule(tree, stakes, self.cp)
@@ -138,6 +139,15 @@ class CART(Method):
             return rule
         table = self.cp_table(rule, sample)
         return replace(rule, cp=float(table.cp[table.choose(self.prune)]), table=table)
+
+    def shortcut(self, sample: Sample) -> Shortcut:
+        """Refits that do not search for surrogates which no row can need."""
+
+        def refit(split: Split) -> Scores:
+            train, X = sample.split(split)
+            return self._for_scoring(train, X).fit(train).score(X)
+
+        return refit
 
     @classmethod
     def path(cls, methods: Sequence[Self], sample: Sample, X: Floats) -> list[Scores] | None:
@@ -162,6 +172,7 @@ class CART(Method):
         Each is represented by the geometric mean of its range of cp. A fold's tree pays the
         same price per split and case as the whole tree.
         """
+        sample = _without_blank_rows(sample)
         cp, nsplit, rel_error = rule.tree.sequence(rule.cp)
         root_risk, total = rule.tree.risk[0], sample.counts.sum()
         if root_risk == 0:
@@ -206,3 +217,13 @@ class CART(Method):
         factors = any(len(column.levels or ()) > 2 for column in sample.columns)
         needed = factors or np.isnan(sample.X).any() or np.isnan(X).any()
         return self if needed else replace(self, surrogates=0)
+
+
+def _without_blank_rows(sample: Sample) -> Sample:
+    """The rows that have any value, as rpart takes them; all rows if a class has no other."""
+    suspects = np.flatnonzero(np.isnan(sample.X[:, 0]))
+    blank = suspects[np.isnan(sample.X[suspects]).all(axis=1)]
+    if not len(blank):
+        return sample
+    rest = sample.take(np.delete(np.arange(len(sample.y)), blank))
+    return rest if rest.counts.all() else sample

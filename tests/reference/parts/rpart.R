@@ -75,5 +75,6 @@ list(trees = list(
   vehicle = grown("vehicle", "Class", criterion = "entropy"),
   vehicle_costs = grown("vehicle", "Class", priors = c(0.1, 0.2, 0.3, 0.4),
                         costs = abs(outer(1:4, 1:4, "-")) + upper.tri(diag(4))),
-  soybean = grown("soybean", "Class")
+  soybean = grown("soybean", "Class"),
+  penguins_blank_rows = grown("penguins", "species", without = c("island", "year"))
 ))
