@@ -45,6 +45,11 @@ class KernelDensity:
         heights = np.log(w / w.sum()) - np.einsum("ij,ij->i", Z, Z) / 2
         return cls(centre, bandwidths, np.column_stack([Z, heights]), *factors)
 
+    @classmethod
+    def normal(cls, mean: float, sd: float) -> "KernelDensity":
+        """A normal curve: the estimate from one case."""
+        return cls.of(np.array([[mean]]), np.ones(1), np.array([mean]), np.array([sd]))
+
     def log_density(self, X: Floats, codes: Floats | None = None) -> Floats:
         """The log density at each row, whose factors are in `codes`."""
         Z = standardize(X, self.centre, self.bandwidths)

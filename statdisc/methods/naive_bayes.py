@@ -12,7 +12,7 @@ from statdisc.core.decision import softmax
 from statdisc.core.method import Method, Rule
 from statdisc.core.parallel import blocks
 from statdisc.core.sample import Sample
-from statdisc.core.types import Coding, Floats, Ints
+from statdisc.core.types import Bools, Coding, Floats, Ints
 from statdisc.methods.densities import KernelDensity
 from statdisc.methods.spreads import ClassSpreads, class_spreads, constant_caution, standardize
 
@@ -36,6 +36,8 @@ class NaiveBayesRule(Rule):
     log_tables : ndarray
         Log probabilities, levels by classes. Levels that were not seen hold 0, and so does
         the last row, which stands for a missing value.
+    seen : ndarray
+        By level: whether any case has it.
     """
 
     priors: Floats
@@ -44,6 +46,7 @@ class NaiveBayesRule(Rule):
     factors: Ints
     starts: Ints
     log_tables: Floats
+    seen: Bools
     notes: Sequence[str]
 
     def proba(self, X: Floats) -> Floats:
@@ -101,15 +104,16 @@ class NaiveBayes(Method):
         spreads = class_spreads(sample)
         kernels = _kernels(sample, spreads) if self.density == "kernel" else None
         factors = np.flatnonzero([column.levels is not None for column in sample.columns])
-        starts, log_tables, n_seen = self._tables(sample, factors)
+        starts, log_tables, seen = self._tables(sample, factors)
         varies = np.zeros(len(sample.columns), dtype=bool)
         varies[spreads.columns] = True
-        varies[factors] = n_seen > 1
+        varies[factors] = np.diff(np.r_[0, np.cumsum(seen)][starts]) > 1
         notes = constant_caution(sample.names, varies) + spreads.cautions(sample)
-        return NaiveBayesRule(sample.priors, spreads, kernels, factors, starts, log_tables, notes)
+        tables = factors, starts, log_tables, seen
+        return NaiveBayesRule(sample.priors, spreads, kernels, *tables, notes)
 
-    def _tables(self, sample: Sample, factors: Ints) -> tuple[Ints, Floats, Ints]:
-        """`starts` and `log_tables` of the rule, and the number of levels seen of each factor."""
+    def _tables(self, sample: Sample, factors: Ints) -> tuple[Ints, Floats, Bools]:
+        """`starts`, `log_tables` and `seen` of the rule."""
         g = len(sample.classes)
         sizes = np.array([len(sample.columns[j].levels or ()) for j in factors], dtype=np.intp)
         starts = np.r_[0, np.cumsum(sizes)]
@@ -118,14 +122,14 @@ class NaiveBayes(Method):
         counts = np.bincount(cells, np.repeat(sample.w, len(factors)), (starts[-1] + 1) * g)
         counts = counts.reshape(-1, g)
 
-        seen = np.flatnonzero(counts[:-1].any(axis=1))
+        seen = np.any(counts[:-1] > 0, axis=1)
         owner = np.repeat(np.arange(len(factors)), sizes)[seen]
-        smoothed = counts[seen] + max(self.laplace, _VANISHING)
+        smoothed = counts[:-1][seen] + max(self.laplace, _VANISHING)
         totals = np.zeros((len(factors), g))
         np.add.at(totals, owner, smoothed)
         log_tables = np.zeros(counts.shape)
-        log_tables[seen] = np.log(smoothed / totals[owner])
-        return starts, log_tables, np.bincount(owner, minlength=len(factors))
+        log_tables[:-1][seen] = np.log(smoothed / totals[owner])
+        return starts, log_tables, seen
 
 
 def _kernels(sample: Sample, spreads: ClassSpreads) -> list[list[KernelDensity]]:
@@ -142,7 +146,7 @@ def _kernel_density(x: Floats, w: Floats, mean: float, sd: float) -> KernelDensi
     """The estimate with R's default bandwidth, ``bw.nrd0``; a normal curve if `x` is all NaN."""
     seen = ~np.isnan(x)
     if not seen.any():
-        return KernelDensity.of(np.array([[mean]]), np.ones(1), np.array([mean]), np.array([sd]))
+        return KernelDensity.normal(mean, sd)
     values, inverse = np.unique(x[seen], return_inverse=True)
     counts = np.bincount(inverse, w[seen])
     lower, median, upper = _quartiles(values, counts)

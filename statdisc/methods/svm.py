@@ -82,13 +82,11 @@ class Machines:
         pull = np.stack([self.kernel.between(Z, vectors) @ duals for vectors, duals in pairs], 1)
         return pull - pull.transpose(0, 2, 1) + self.intercepts
 
-    def by_class(self, Z: Floats, reduce: Callable[[Floats, slice], Floats]) -> Floats:
-        """Rows by classes: ``reduce(values, rows)``, a block of rows at a time."""
+    def reduced(self, Z: Floats, reduce: Callable[[Floats, slice], Floats]) -> Floats:
+        """``reduce(values, rows)`` for a block of rows at a time, stacked."""
         width = max(self.intercepts.size, *map(len, self.vectors))
-        reduced = np.empty((len(Z), len(self.vectors)))
-        for rows in blocks(len(Z), 1 + _CELLS // width):
-            reduced[rows] = reduce(self.values(Z[rows]), rows)
-        return reduced
+        parts = blocks(max(1, len(Z)), 1 + _CELLS // width)
+        return np.concatenate([reduce(self.values(Z[rows]), rows) for rows in parts])
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,11 +103,23 @@ class SVMRule(Rule):
 
     def proba(self, X: Floats) -> Floats:
         Z = standardize(X, self.centre, self.unit)
-        proba = self.machines.by_class(Z, lambda v, _: couple(self.slopes * v + self.offsets))
+        proba = self.machines.reduced(Z, lambda v, _: couple(self.slopes * v + self.offsets))
         return reweight(proba, self.prior_factors)
 
     def cautions(self) -> Sequence[str]:
         return self.notes
+
+    def pair_values(self, X: Floats) -> Floats:
+        """Decision values, rows by pairs of classes."""
+        a, b = np.triu_indices(len(self.slopes), 1)
+        return self.machines.reduced(standardize(X, self.centre, self.unit), lambda v, _: v[:, a, b])
+
+    def hyperplanes(self) -> Floats:
+        """For the linear kernel: each pair's intercept and slopes, in the data's units."""
+        machines, (a, b) = self.machines, np.triu_indices(len(self.slopes), 1)
+        pull = np.array([d.T @ v for d, v in zip(machines.duals, machines.vectors, strict=True)])
+        slopes = (pull[a, b] - pull[b, a]) / self.unit
+        return np.vstack([machines.intercepts[a, b] - slopes @ self.centre, slopes.T])
 
 
 @dataclass(frozen=True)
@@ -184,7 +194,7 @@ class SVM(Method):
             total = values.sum(axis=2)
             return (values > 0).sum(axis=2) + total / (3 * (np.abs(total) + 1))
 
-        scores[:, present] = machines.by_class(standardize(X, centre, unit), rank)
+        scores[:, present] = machines.reduced(standardize(X, centre, unit), rank)
         return scores
 
     def _space(self, sample: Sample) -> tuple[Floats, Floats, Kernel]:
@@ -256,7 +266,7 @@ def _calibrate(
 
     def margins(fitted: Machines, Z: Floats, own: Ints) -> Floats:
         """The value of each row's own class against each class."""
-        return fitted.by_class(Z, lambda values, rows: values[np.arange(len(values)), own[rows]])
+        return fitted.reduced(Z, lambda values, rows: values[np.arange(len(values)), own[rows]])
 
     fold, rows = np.nonzero(held)
     truth, weights = y[rows], w[rows] * held[fold, rows]
