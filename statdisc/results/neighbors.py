@@ -1,0 +1,62 @@
+"""The result of `statdisc.knn`."""
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.types import Data
+from statdisc.methods.neighbors.knn import NeighborsRule
+from statdisc.methods.spreads import column_spreads
+from statdisc.report.content import Facts, Section, Table
+from statdisc.results.fit import Fit
+
+
+class NeighborsFit(Fit[NeighborsRule], rule=NeighborsRule):
+    """A nearest-neighbour rule."""
+
+    def neighbors(self, new: Data = None) -> pd.DataFrame:
+        """The learning rows that vote on each row of `new`, nearest first.
+
+        Ties can give a row more than k voters; a row that cannot be scored has none.
+        Without `new`, each learning row finds itself too.
+
+        Returns
+        -------
+        DataFrame
+            A line for each voter, under the index of `new`: its own index label as ``neighbor``,
+            its ``class``, its ``distance`` in the fit's metric, and its ``weight``.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> data = {"y": ["a", "a", "b", "b"], "x": [0, 1, 3, 7]}
+        >>> sd.knn("y ~ x", data, k=2, scale=False).neighbors({"x": [2.5]})
+           neighbor class  distance  weight
+        0         2     b       0.5     1.0
+        0         1     a       1.5     1.0
+        """
+        X, index, scorable = self._encode(new)
+        queries, voters, distances = self._rule.neighbors(X)
+        columns = {
+            "neighbor": self._row_index.to_flat_index()[voters].array,
+            "class": self._labels[self._sample.y[voters]].array,
+            "distance": distances,
+            "weight": self._sample.w[voters],
+        }
+        return pd.DataFrame(columns, index=index[scorable][queries])
+
+    def _facts(self) -> Facts:
+        space = self._rule.space
+        names = {1: "Manhattan", 2: "Euclidean"}
+        metric = names.get(space.p, f"Minkowski, p = {space.p:g}")  # type: ignore[call-overload]
+        return [("Neighbours", f"{self._rule.k:,}"), ("Distance", metric)]
+
+    def _sections(self) -> list[Section]:
+        sample, space = self._sample, self._rule.space
+        mean, sd = column_spreads(sample.X, sample.w)
+        frame = pd.DataFrame({"mean": mean, "std": sd}, index=pd.Index(sample.names, name="term"))
+        if space.whitener is not None:
+            return [Table("Columns", frame)]
+        variance = (sd / space.unit) ** 2
+        frame["share"] = variance / (variance.sum() or np.inf)
+        note = "share: of the total variance, on the scale on which distances are measured."
+        return [Table("Columns", frame, {"share": ".3f"}, note)]
