@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from statdisc.core.checks import check_keywords
 from statdisc.core.method import Method, PriorRule, Rule, Scores
 from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
@@ -44,6 +45,7 @@ class Choice:
     method: Method
     columns: Ints | None
     record: Tuning | Selection
+    cautions: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +63,12 @@ class SearchedRule(Rule):
         return self.rule.score(X if columns is None else X[:, columns])
 
     def cautions(self) -> Sequence[str]:
-        return self.rule.cautions()
+        return [*self.choice.cautions, *self.rule.cautions()]
 
 
 @dataclass(frozen=True)
 class Search(Method):
-    """A method that wraps another. Its keywords are those of the wrapped method."""
+    """A method that wraps another. Its keywords are its own and the wrapped method's."""
 
     method: Method
     #: For the user's own call; searches inside resampling run quietly in their worker.
@@ -96,7 +98,10 @@ class Search(Method):
         return self.method.flexibility()
 
     def settings(self) -> dict[str, Any]:
-        return self.method.settings()
+        own = {name: value for name, value in super().settings().items() if name != "method"}
+        return own | self.method.settings()
 
     def with_settings(self, **changes: Any) -> Self:
-        return replace(self, method=self.method.with_settings(**changes))
+        check_keywords(self.base.title, changes, self.settings())
+        inner = {name: changes.pop(name) for name in self.method.settings() if name in changes}
+        return replace(self, method=self.method.with_settings(**inner), **changes)

@@ -1,7 +1,7 @@
 """Names for the arrays and arguments that pass between layers."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,3 +26,12 @@ Labels: TypeAlias = tuple[Hashable, ...]
 #: ``"indicators"``: a column per level (one for two levels), so that no level is special;
 #: ``"codes"``: one column of level numbers.
 Coding: TypeAlias = Literal["contrasts", "regression", "indicators", "codes"]
+
+
+class GridAxis(NamedTuple):
+    """One side of a grid: its `steps`, and the data's `points`. A factor's are level numbers."""
+
+    name: str
+    steps: Floats
+    points: Floats
+    levels: Labels | None

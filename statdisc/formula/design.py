@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.errors import StatdiscError, count, listing, quote, warn
-from statdisc.core.sample import Column, Sample
+from statdisc.core.sample import Column, Sample, Term
 from statdisc.core.types import Bools, Coding, Data, Floats, Ints, Subset, Weights
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import Recipe, fill_matrix, plan_columns
@@ -44,6 +44,8 @@ class Design:
         For every row of the frame.
     rows : ndarray or None
         The rows of the frame that are in the sample; None for all.
+    left_out : tuple of str
+        The columns that the sample lacks because they never vary.
     """
 
     formula: Formula
@@ -56,6 +58,7 @@ class Design:
     variables: tuple[Variable, ...]
     recipes: tuple[Recipe, ...]
     sample: Sample
+    left_out: tuple[str, ...] = ()
 
     @property
     def index(self) -> pd.Index:
@@ -72,8 +75,12 @@ class Design:
         """The data's columns from which `columns` are made."""
         return _inputs(self.variables[v].expression for v in self._needed(columns))
 
-    def encode(self, new: Data, columns: Sequence[Column], *, keep_missing: bool) -> Encoded:
-        """New data as `columns`. None stands for the fit's own input, dropped rows included."""
+    def encode(self, new: Data, columns: Sequence[Column], *, keep_missing: bool, strict: bool = True) -> Encoded:
+        """New data as `columns`. None stands for the fit's own input, dropped rows included.
+
+        Unless `strict`, unseen levels and undefined terms count as missing without a word.
+        """
+        strict = strict and new is not None
         if new is None:
             frame = self.frame.take(_positions(self.subset), self.inputs(columns))
         else:
@@ -83,8 +90,8 @@ class Design:
                 raise frame.no_column(name, "The new data")
         values = {}
         for v in self._needed(columns):
-            values[v] = self.variables[v].read(frame, strict=new is not None)
-            if new is not None:
+            values[v] = self.variables[v].read(frame, strict=strict)
+            if strict:
                 _warn_if_lost(self.variables[v], values[v], frame)
         X = fill_matrix([self.recipes[column.position] for column in columns], values, len(frame))
         scorable = np.ones(len(frame), dtype=bool)
@@ -98,6 +105,21 @@ class Design:
             if name not in frame:
                 raise frame.no_column(name, "The test data")
         return self.response.read(frame)
+
+    def recoded(self, coding: Coding, terms: Sequence[Term]) -> Sample:
+        """Some terms on the sample's rows, with their factors coded another way."""
+        number = {variable.expression: v for v, variable in enumerate(self.variables)}
+        wanted = {term.variables for term in terms}
+        products = [p for p in self.formula.terms if frozenset(v.name for v in p) in wanted]
+        if not products:
+            raise StatdiscError("The fit has no terms.")
+        numbers = [[number[variable] for variable in product] for product in products]
+        rows = len(self.sample.y)
+        columns, recipes = plan_columns(numbers, self.variables, coding, True, rows)
+        clean = self.frame.take(self.rows, _inputs(v.expression for v in self.variables))
+        values = {v: self.variables[v].read(clean, strict=False) for term in numbers for v in term}
+        X = fill_matrix(recipes, values, rows)
+        return replace(self.sample, X=X, columns=columns, intercept=True, relearn=None)
 
     def _needed(self, columns: Sequence[Column]) -> list[int]:
         parts = (part for column in columns for part in self.recipes[column.position].parts)
@@ -165,20 +187,20 @@ def build_design(
     )
 
 
-def without_constant_columns(design: Design) -> tuple[Design, list[str]]:
-    """The design less the columns that never vary, and their names."""
+def without_constant_columns(design: Design) -> Design:
+    """The design less the columns that never vary."""
     sample = design.sample
     if not sample.intercept:
-        return design, []
+        return design
     head = sample.X[:32]
     suspects = np.flatnonzero(~(np.fmax.reduce(head) > np.fmin.reduce(head)))
     constant = [
         j for j in suspects if not np.fmax.reduce(sample.X[:, j]) > np.fmin.reduce(sample.X[:, j])
     ]
     if not constant:
-        return design, []
+        return design
     kept = sample.keep_columns(np.setdiff1d(np.arange(len(sample.columns)), constant))
-    return replace(design, sample=kept), [sample.columns[j].name for j in constant]
+    return replace(design, sample=kept, left_out=tuple(sample.columns[j].name for j in constant))
 
 
 @dataclass(frozen=True, eq=False)

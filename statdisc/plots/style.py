@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from statdisc.core.errors import one_line
+from statdisc.core.types import Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,6 +49,19 @@ def styled_axes(ax: Axes | None, size: tuple[float, float] = (6.8, 4.4)) -> Axes
         _, ax = plt.subplots(figsize=size, layout="constrained")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def scatter_classes(ax: Axes, x: Floats, y: Floats, codes: Ints, classes: int) -> list[Any]:
+    """The rows as points, at most a few thousand of them, and a legend handle for each class."""
+    drawn = np.random.default_rng(0).random(len(codes)) < 4000 / len(codes)
+    size = 18 if len(codes) < 500 else 9
+    handles = []
+    for r in range(classes):
+        rows = drawn & (codes == r)
+        style: dict[str, Any] = {"color": colour(r), "marker": marker(r)}
+        ax.scatter(x[rows], y[rows], size, edgecolors="white", linewidths=0.3, alpha=0.85, **style)
+        handles += ax.plot([], [], linestyle="", **style)
+    return handles
 
 
 def side_legend(

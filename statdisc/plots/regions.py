@@ -1,0 +1,72 @@
+"""Decision regions over two variables, with the data on top."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from statdisc.core.types import Floats, GridAxis, Ints
+from statdisc.plots.style import GREY, colour, literal, scatter_classes, side_legend, styled_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def plot_regions(
+    ax: Axes | None,
+    axes: Sequence[GridAxis],
+    held: Mapping[str, Any],
+    decision: Ints,
+    y: Ints,
+    classes: Sequence[object],
+    response: str,
+) -> Axes:
+    """Shade the grid by `decision`, which is -1 where a term is undefined.
+
+    With one variable the rows stand by class.
+    """
+    from matplotlib.colors import to_rgba
+
+    ax = styled_axes(ax)
+    across, *others = axes
+    up = others[0] if others else GridAxis(response, np.arange(len(classes)) * 1.0, y * 1.0, tuple(classes))
+    decided = np.broadcast_to(decision.reshape(-1, len(across.steps)), (len(up.steps), len(across.steps)))
+    shades = np.array([*(to_rgba(colour(r), 0.2) for r in range(len(classes))), (1, 1, 1, 0)])
+    extent = (*_span(across), *_span(up))
+    ax.imshow(shades[decided], origin="lower", extent=extent, aspect="auto", interpolation="nearest")
+    if across.levels is None and up.levels is None:
+        for r in np.unique(decision[decision >= 0]):
+            if (decided != r).any():
+                ax.contour(across.steps, up.steps, decided == r, [0.5], colors=GREY, linewidths=0.6)
+
+    rng = np.random.default_rng(0)
+    handles = scatter_classes(ax, _places(across, rng), _places(up, rng), y, len(classes))
+    side_legend(ax, handles, classes, response)
+    for side, axis in [(ax.xaxis, across), (ax.yaxis, up)]:
+        side.set_label_text(literal(axis.name, 50))
+        if axis.levels is not None:
+            side.set_ticks(axis.steps, [literal(level, 20) for level in axis.levels])
+    ax.set(xlim=extent[:2], ylim=extent[2:])
+    ax.set_title(_title(held), fontsize="medium")
+    return ax
+
+
+def _span(axis: GridAxis) -> tuple[float, float]:
+    half = (axis.steps[1] - axis.steps[0]) / 2 if len(axis.steps) > 1 else 0.5
+    return axis.steps[0] - half, axis.steps[-1] + half
+
+
+def _places(axis: GridAxis, rng: np.random.Generator) -> Floats:
+    """Where the rows are drawn: a factor's are spread across its band."""
+    return axis.points + (0 if axis.levels is None else rng.uniform(-0.3, 0.3, len(axis.points)))
+
+
+def _title(held: Mapping[str, Any]) -> str:
+    if not held:
+        return "Decision regions"
+    values = ", ".join(f"{n} = {f'{v:.4g}' if isinstance(v, float) else v}" for n, v in held.items())
+    if len(values) > 60:
+        values = f"the medians or commonest levels of {len(held)} other variables"
+    return f"Decision regions at\n{literal(values, 80)}"

@@ -1,0 +1,73 @@
+"""What a search saw: the tuning curve and the selection path."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.search import Selection, Tuning
+from statdisc.plots.style import INK, colour, literal, marker, side_legend, styled_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_STEPS = 40
+
+
+def plot_tuning(tuning: Tuning, ax: Axes | None) -> Axes:
+    """The criterion against the keyword with most values; a line for each setting of the others."""
+    from matplotlib.ticker import MaxNLocator
+
+    ax = styled_axes(ax)
+    table, text = tuning.table, tuning.table[list(tuning.best)].map(str)
+    across = max(tuning.best, key=lambda name: text[name].nunique())
+    others = [name for name in tuning.best if name != across]
+    if table[across].dtype.kind in "iuf":
+        x = table[across].to_numpy(dtype=float)
+        if x.min() > 0 and x.max() >= 100 * x.min() and np.median(x) < x.max() / 5:
+            ax.set_xscale("log")
+        elif table[across].dtype.kind != "f":
+            ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    else:
+        x, levels = pd.factorize(text[across])
+        ax.set_xticks(range(len(levels)), [literal(level, 16) for level in levels])
+        ax.margins(x=0.1)
+
+    line, names = pd.factorize(pd.Series(map(", ".join, text[others].to_numpy()), dtype=object))
+    y, se = table[tuning.criterion].to_numpy(), table["se"].to_numpy()
+    handles = []
+    for k in range(len(names)):
+        rows = np.flatnonzero(line == k)
+        rows = rows[np.argsort(x[rows])]
+        handles += ax.plot(x[rows], y[rows], color=colour(k), marker=marker(k), markersize=4)
+        ax.vlines(x[rows], (y - se)[rows], (y + se)[rows], color=colour(k), alpha=0.35)
+    chosen = table["chosen"].to_numpy()
+    ax.scatter(x[chosen], y[chosen], 160, facecolors="none", edgecolors=INK, zorder=3)
+    if others:
+        side_legend(ax, handles, list(names), ", ".join(others))
+    ax.set(xlabel=literal(across), ylabel=f"{_capital(tuning.criterion)} (bars: one standard error)")
+    ax.set_title("Tuning; the choice is circled", fontsize="medium")
+    return ax
+
+
+def plot_selection(selection: Selection, ax: Axes | None) -> Axes:
+    """The criterion after each step, from the top down."""
+    steps = selection.steps
+    labelled = len(steps) <= _MOST_STEPS
+    ax = styled_axes(ax, (6.8, 1.6 + 0.26 * min(len(steps), _MOST_STEPS)))
+    rows = np.arange(len(steps))
+    ax.plot(steps[selection.criterion], rows, color=colour(0), marker="o", markersize=4)
+    if labelled:
+        labels = (steps["action"] + " " + steps["term"]).str.strip()
+        ax.set_yticks(rows, [literal(label, 36) for label in labels])
+    ax.set(ylim=(len(steps) - 0.5, -0.5), ylabel="" if labelled else "Step")
+    ax.set_xlabel(_capital(selection.criterion))
+    ax.set_title("Selection path", fontsize="medium")
+    return ax
+
+
+def _capital(criterion: str) -> str:
+    special = {"aic": "AIC", "bic": "BIC", "wilks": "Wilks' lambda"}
+    return special.get(criterion, criterion.replace("_", " ").capitalize())
