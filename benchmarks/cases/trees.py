@@ -105,7 +105,7 @@ def c45() -> Race:
 
 
 CASES = [
-    Case("tree", "tree, 1e5 rows, cp=0, no surrogates", whole_tree),
-    Case("tree-cp", "tree with defaults and its cross-validated cp table, 1e5 rows", cp_table),
-    Case("c45", "c45, 1e5 rows", c45),
+    Case("tree", "`tree`, 1e5 rows, `cp=0`, no surrogates", whole_tree),
+    Case("tree_cp", "`tree` with defaults and its cross-validated cp table", cp_table),
+    Case("c45", "`c45`, 1e5 rows", c45),
 ]

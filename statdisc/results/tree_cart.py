@@ -174,9 +174,10 @@ class CartFit(TreeFit[CartRule], rule=CartRule):
         nodes, *importance = super()._sections()
         table = self._table
         least, simplest = (table.nsplit[table.choose(rule)] for rule in ("min", "1se"))
+        root = self._rule.tree.risk[0] / self._outline.sizes[0]
         note = (
-            f"Risks are shares of the root's, {self._rule.tree.risk[0] / self._outline.sizes[0]:.4g}"
-            f" per case; xerror is from {self._cart.folds}-fold cross-validation. It is least at "
+            f"Risks are shares of the root's, {root:.4g} per case. "
+            f"xerror is from {self._cart.folds}-fold cross-validation; it is least at "
             f"{count(least, 'split')} (prune='min'), and within one xstd of that from "
             f"{count(simplest, 'split')} (prune='1se')."
         )

@@ -176,17 +176,8 @@ class Routes(NamedTuple):
 
 
 @kernel(inline="always")
-def _side_of(values: Floats, case: int, routes: Routes, node: int) -> int:
-    to = NEITHER
-    split, last = routes.first[node], routes.first[node + 1]
-    while to == NEITHER and split < last:
-        value, cut = values[routes.column[split], case], routes.cut[split]
-        if value == value:
-            to = routes.sides[
-                routes.slot[split] + (int(value) if cut != cut else int(value >= cut))
-            ]
-        split += 1
-    return routes.fallback[node] if to == NEITHER else to
+def _slot_of(value: float, cut: float) -> int:
+    return int(value) if cut != cut else int(value >= cut)
 
 
 @kernel()
@@ -201,12 +192,16 @@ def send(
     counts: Floats,
 ) -> None:
     """Note each case's `side`, and add up the entries and the classes by node and side."""
+    first, fallback, column, cut, slot, sides = routes
     for node in range(len(nodes.start)):
-        for entry in entries[
-            routes.column[routes.first[node]], nodes.start[node] : nodes.stop[node]
-        ]:
-            to = _side_of(values, case_of(entry), routes, node)
-            side[case_of(entry)] = to
+        for entry in entries[column[first[node]], nodes.start[node] : nodes.stop[node]]:
+            to, split = NEITHER, first[node]
+            while to == NEITHER and split < first[node + 1]:
+                value = values[column[split], case_of(entry)]
+                if value == value:
+                    to = sides[slot[split] + _slot_of(value, cut[split])]
+                split += 1
+            to = side[case_of(entry)] = fallback[node] if to == NEITHER else to
             lengths[node, to] += 1
             counts[node, to, class_of(entry)] += weight_of(entry, weights)
 
@@ -214,10 +209,17 @@ def send(
 @kernel()
 def descend(values: Floats, routes: Routes, child: Ints, ends: Ints) -> None:
     """Take each case from the node in `ends` as far down as it goes. A leaf's `child` is 0."""
+    first, fallback, column, cut, slot, sides = routes
     for case in range(len(ends)):
         node = ends[case]
         while child[node]:
-            to = _side_of(values, case, routes, node)
+            to, split = NEITHER, first[node]
+            while to == NEITHER and split < first[node + 1]:
+                value = values[column[split], case]
+                if value == value:
+                    to = sides[slot[split] + _slot_of(value, cut[split])]
+                split += 1
+            to = fallback[node] if to == NEITHER else to
             if to == NEITHER:
                 break
             node = child[node] + to

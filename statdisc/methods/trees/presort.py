@@ -16,16 +16,18 @@ from statdisc.core.parallel import blocks, map_threads
 from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
 
+_CASE_BITS = 27
 CASE_SHIFT = 10
-RANK_SHIFT = 37
+RANK_SHIFT = CASE_SHIFT + _CASE_BITS
 CLASS_MASK = (1 << CASE_SHIFT) - 1
-CASE_MASK = (1 << (RANK_SHIFT - CASE_SHIFT)) - 1
+CASE_MASK = (1 << _CASE_BITS) - 1
 #: The rank of a missing value, which sorts last.
 MISSING = (1 << (63 - RANK_SHIFT)) - 1
 
 #: Sums this close, relative to their size, differ only by rounding.
 TIE = 1e-10
 
+_DIGIT = 12  # bits for one pass of the radix sort
 _BLOCK = 200_000  # entries that are worth a thread's while
 
 
@@ -63,8 +65,14 @@ def presort(sample: Sample) -> Presorted:
     y = np.array(sample.y, dtype=np.intp)
 
     def sort(block: slice) -> None:
-        order = np.argsort(np.fmin(values[block], np.inf))  # NaN would slow numpy's sort
-        _pack(values[block], order, y, levels[block], entries[block])
+        own, rest = values[block], (y, levels[block], entries[block])
+        order = np.empty(own.shape, dtype=np.intp)
+        low, high = np.fmin.reduce(own, axis=1), np.fmax.reduce(own, axis=1)
+        room = np.empty(len(y), dtype=np.intp), np.empty(1 << _DIGIT, dtype=np.intp)
+        _order_roughly(own, low, high, order, *room)
+        if not _pack(own, order, *rest):
+            mended = np.argsort(np.take_along_axis(own, order, 1), kind="stable")
+            _pack(own, np.take_along_axis(order, mended, 1), *rest)
 
     map_threads(sort, column_blocks(*values.shape))
     weights = np.array(() if sample.weights is None else sample.weights, dtype=float)
@@ -88,20 +96,54 @@ def _by_name(names: Sequence[str]) -> Ints:
 
 
 @kernel()
-def _pack(values: Floats, order: Ints, y: Ints, levels: Ints, entries: Ints) -> None:
+def _order_roughly(
+    values: Floats, low: Floats, high: Floats, order: Ints, spare: Ints, starts: Ints
+) -> None:
+    """Order each row, NaN last, by a radix sort of the values rounded to three digits.
+
+    This is several times faster than an argsort, and seldom leaves anything to mend.
+    """
+    last, digits = (1 << 3 * _DIGIT) - 1, (1 << _DIGIT) - 1
     for j in range(len(values)):
-        rank, last = 0, np.nan
+        keys, moved = spare, order[j]
+        scale = (last - 1) / (high[j] - low[j]) if high[j] > low[j] else 0.0
+        for i in range(len(keys)):
+            rounded = (values[j, i] - low[j]) * scale
+            keys[i] = (int(rounded) if rounded < last else last) << _CASE_BITS | i
+        for shift in range(_CASE_BITS, _CASE_BITS + 3 * _DIGIT, _DIGIT):
+            for digit in range(len(starts)):
+                starts[digit] = 0
+            for key in keys:
+                starts[np.uintp(key >> shift & digits)] += 1
+            total = 0
+            for digit in range(len(starts)):
+                starts[digit], total = total, total + starts[digit]
+            for key in keys:
+                at = np.uintp(key >> shift & digits)
+                moved[np.uintp(starts[at])] = key
+                starts[at] += 1
+            keys, moved = moved, keys
+        for i in range(len(keys)):
+            keys[i] &= CASE_MASK
+
+
+@kernel()
+def _pack(values: Floats, order: Ints, y: Ints, levels: Ints, entries: Ints) -> bool:
+    """Fill in the `entries`, and say whether `order` did sort the values."""
+    ascending = True
+    for j in range(len(values)):
+        rank, last = 0, -np.inf
         for i in range(len(y)):
-            case = order[j, i]
+            case = np.uintp(order[j, i])
             value = values[j, case]
             if value != value:
                 rank = MISSING
-            elif levels[j]:
-                rank = int(value)
             else:
-                rank += value > last
+                ascending &= value >= last
+                rank = int(value) if levels[j] else rank + (value > last)
             last = value
-            entries[j, i] = rank << RANK_SHIFT | case << CASE_SHIFT | y[case]
+            entries[j, i] = rank << RANK_SHIFT | order[j, i] << CASE_SHIFT | y[case]
+    return ascending
 
 
 @kernel(inline="always")
@@ -116,7 +158,7 @@ def class_of(entry: int) -> int:
     return np.uintp(entry & CLASS_MASK)  # type: ignore[return-value]
 
 
-@kernel(inline="always")
+@kernel()
 def weight_of(entry: int, weights: Floats) -> float:
     """The weight of an entry."""
     return weights[case_of(entry)] if len(weights) else 1.0
