@@ -83,7 +83,7 @@ def test_factors_with_missing_values_agree_with_r(case):
     formula = f"{response} ~ {' + '.join(case['columns'])}"
     found = [sd.lp_measure(formula, frame, p) for p in (1, 2, 3.5, math.inf)]
     assert found == approx(case["measures"], rel=1e-12)
-    frame["joint"] = frame[case["columns"]].fillna("-").agg(" ".join, axis=1)
+    frame["joint"] = frame[case["columns"]].fillna("absent").agg(" ".join, axis=1)
     row = sd.feature_measures(f"{response} ~ C(joint)", frame).table.iloc[0]
     assert row["mutual_info"] == approx(case["mutual_info"], rel=1e-12)
     assert row["sym_uncertainty"] == approx(case["sym_uncertainty"], rel=1e-12)

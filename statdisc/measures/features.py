@@ -90,21 +90,21 @@ def _is_one_bin(cuts: Floats | None) -> bool:
 
 
 def _code_column(sample: Sample, j: int, binning: Binning | None) -> tuple[Feature, Floats | None]:
-    x, column = sample.X[:, j], sample.columns[j]
+    x, column = np.ascontiguousarray(sample.X[:, j]), sample.columns[j]
     if column.levels is not None:
-        return _with_missing(x, x, len(column.levels)), None
+        return _with_missing(x, len(column.levels)), None
     if column.dummy or binning is None:
         return _by_value(x), None
-    x = np.ascontiguousarray(x)
     cuts = find_cuts(x, sample, binning)
-    return _with_missing(np.searchsorted(cuts, x), x, len(cuts) + 1), cuts
+    return _with_missing(np.where(np.isnan(x), x, np.searchsorted(cuts, x)), len(cuts) + 1), cuts
 
 
-def _with_missing(codes: np.ndarray, x: Floats, levels: int) -> Feature:
-    missing = np.isnan(x)
-    if missing.any():
-        return _compact(np.where(missing, levels, codes), levels + 1)
-    return _compact(codes, levels)
+def _with_missing(x: Floats, levels: int) -> Feature:
+    """Codes held as floats, in which NaN becomes one more level."""
+    from statdisc.measures.kernels import fill_codes
+
+    codes = np.empty(len(x), _code_type(levels + 1))
+    return Feature(codes, levels + fill_codes(x, levels, codes))
 
 
 def _by_value(values: np.ndarray) -> Feature:
@@ -113,4 +113,8 @@ def _by_value(values: np.ndarray) -> Feature:
 
 
 def _compact(codes: np.ndarray, levels: int) -> Feature:
-    return Feature(codes.astype(np.uint8 if levels <= 256 else np.int32), levels)
+    return Feature(codes.astype(_code_type(levels)), levels)
+
+
+def _code_type(levels: int) -> type[np.integer]:
+    return np.uint8 if levels <= 256 else np.int32

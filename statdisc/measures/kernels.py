@@ -14,6 +14,16 @@ from statdisc.core.types import Bools, Floats, Ints
 
 
 @kernel()
+def fill_codes(x: Floats, missing: int, codes: Any) -> bool:
+    """Copy whole numbers into `codes`, with `missing` for NaN, and say whether there was any."""
+    gaps = False
+    for i in range(len(x)):
+        gaps |= x[i] != x[i]
+        codes[i] = np.int32(missing if x[i] != x[i] else x[i])
+    return gaps
+
+
+@kernel()
 def split_patterns(rows: Any, y: Any, bounds: Any, codes: Any, levels: int) -> tuple[Any, Any, Any]:
     """Split every pattern by `codes`, and keep the parts that have more than one class.
 
@@ -56,6 +66,20 @@ def split_patterns(rows: Any, y: Any, bounds: Any, codes: Any, levels: int) -> t
             new_bounds[mixed] = kept
         start = stop
     return new_rows[:kept], new_y[:kept], new_bounds[: mixed + 1]
+
+
+@kernel()
+def unpack_keys(keys: Any, bits: int) -> tuple[Any, Any]:
+    """The `y` and `bounds` of sorted keys whose lowest `bits` hold the class."""
+    y, bounds = np.empty(len(keys), np.int32), np.empty(len(keys) + 1, np.int32)
+    patterns, last = 0, -1
+    for i in range(len(keys)):
+        pattern, y[i] = keys[i] >> bits, keys[i] & ((1 << bits) - 1)
+        bounds[patterns] = i
+        patterns += pattern != last
+        last = pattern
+    bounds[patterns] = len(keys)
+    return y, bounds[: patterns + 1]
 
 
 @kernel()

@@ -42,13 +42,13 @@ class Tally(NamedTuple):
 
 def census(sample: Sample, features: Sequence[Feature]) -> Tally:
     """The whole table of patterns by classes, from one sort."""
+    from statdisc.measures.kernels import unpack_keys
+
     bits = (len(sample.classes) - 1).bit_length()
     key = joint_key([*features, Feature(sample.y, 1 << bits)]).codes
     weights = None if sample.weights is None else sample.weights[np.argsort(key)]
     key.sort()
-    y = (key & ((1 << bits) - 1)).astype(np.int32, copy=False)
-    key >>= bits
-    bounds = np.flatnonzero(np.r_[True, key[1:] != key[:-1], True]).astype(np.int32)
+    y, bounds = unpack_keys(key, bits)
     tally = _tally(y, bounds, weights, _total(sample))
     return tally._replace(sizes=np.diff(bounds).astype(float)) if has_fractions(sample) else tally
 

@@ -84,11 +84,15 @@ class FeatureReport(Reportable):
             )
         ]
         if len(table):
-            note = "Best first, by symmetrical uncertainty. Mutual information is in bits."
-            sections.append(Table("Each term alone", table.drop(columns=rises), note=note))
-            sections.append(Table("Rise when a term is dropped", table[rises]))
+            note = "Best first by SU, the symmetrical uncertainty. MI: mutual information, in bits."
+            if self.joint.index.max() > 1:
+                note += " For p > 1, more levels lower the measure even of a useless term."
+            alone = table.drop(columns=rises).rename(columns=_heading)
+            sections.append(Table("Each term alone", alone, note=note))
+            rise = table[rises].rename(columns=_heading)
+            sections.append(Table("Rise when a term is dropped", rise))
         if cuts := {name: _write_cuts(found) for name, found in self.cuts.items() if found}:
-            sections.append(Table("Cuts", pd.Series(cuts, name="cuts").to_frame()))
+            sections.append(Table("Cuts", pd.DataFrame({"cuts": cuts}).rename_axis("column")))
         return Content("Feature measures", self._facts, sections, self._notes)
 
 
@@ -154,6 +158,11 @@ def feature_report(
         facts,
         notes,
     )
+
+
+def _heading(column: str) -> str:
+    """A column of the table by term, short enough for the defaults to fit in 80 characters."""
+    return {"mutual_info": "MI", "sym_uncertainty": "SU"}.get(column, column.rpartition("_")[2])
 
 
 def _beyond_rounding(differences: Floats, level: Floats) -> Floats:
