@@ -42,7 +42,7 @@ def _random_tables(sample: Sample, sizes: Floats, rng: np.random.Generator) -> I
     scale = min(1.0, MOST_CASES / sizes.sum())
     cases = np.maximum(np.rint(sizes * scale), 1).astype(np.intp)
     total = int(cases.sum())
-    counts = np.diff(np.rint(np.cumsum(np.sort(sample.shares)) * total).astype(np.intp), prepend=0)
+    counts = np.diff(np.rint(np.cumsum(np.sort(sample.shares)) * total), prepend=0).astype(np.intp)
     while True:
         yield Tally(_outvoted_by_chance(cases, counts, rng), sizes, total)
 

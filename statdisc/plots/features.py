@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ def plot_features(
     shown = terms.iloc[:most]
     ax = styled_axes(ax, (7.4, max(2.6, 1.3 + 0.27 * len(shown))))
     places = np.arange(len(shown))
-    handles = []
+    handles: list[Any] = []
     for code, (column, base) in enumerate([("alone", "no_features"), ("without", "measure")]):
         heights = places + 0.24 * code - 0.12
         ax.hlines(heights, joint[base], shown[column], color=colour(code), linewidth=1.2)

@@ -201,7 +201,7 @@ class Study(Reportable):
 
     def _index(self) -> pd.MultiIndex:
         # Levels in the order given keep the codes sorted, which look-ups by label need.
-        levels = [self._classifiers, list(self._protocol.orders)]
+        levels: list[list[Any]] = [self._classifiers, list(self._protocol.orders)]
         codes = np.indices([len(level) for level in levels]).reshape(2, -1)
         return pd.MultiIndex(levels, codes, names=["classifier", "p"])
 
