@@ -5,7 +5,9 @@ import numpy as np
 from statdisc.core.types import Bools, Floats, Ints
 
 
-def roc_curve(positive: Bools, score: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+def roc_curve(
+    positive: Bools, score: Floats, weights: Floats | None = None
+) -> tuple[Floats, Floats]:
     """False and true positive rates as the threshold falls past each distinct score."""
     order = np.argsort(-score)
     ranked = score[order]

@@ -177,7 +177,9 @@ class _Parser:
         if not tokens:
             raise syntax_error(self.formula, self.next, "A term is missing here.")
         if len(tokens) == 1 and tokens[0].kind == "number":
-            message = "A number is no term. Put arithmetic in I(), and a column's name in backticks."
+            message = (
+                "A number is no term. Put arithmetic in I(), and a column's name in backticks."
+            )
             raise syntax_error(self.formula, tokens[0], message)
         return _union([(self.variable(tokens),)])
 
@@ -205,7 +207,9 @@ def _cross(left: Terms, right: Terms) -> Terms:
 
 def _joined(terms: Terms) -> Terms:
     """The one term of all the variables."""
-    return _union([tuple(variable for term in terms.values() for variable in term)] if terms else [])
+    return _union(
+        [tuple(variable for term in terms.values() for variable in term)] if terms else []
+    )
 
 
 def _check_size(terms: int) -> None:

@@ -75,7 +75,9 @@ class Design:
         """The data's columns from which `columns` are made."""
         return _inputs(self.variables[v].expression for v in self._needed(columns))
 
-    def encode(self, new: Data, columns: Sequence[Column], *, keep_missing: bool, strict: bool = True) -> Encoded:
+    def encode(
+        self, new: Data, columns: Sequence[Column], *, keep_missing: bool, strict: bool = True
+    ) -> Encoded:
         """New data as `columns`. None stands for the fit's own input, dropped rows included.
 
         Unless `strict`, unseen levels and undefined terms count as missing without a word.
@@ -218,7 +220,10 @@ class _Relearn:
             if variable.state:
                 inputs = variable.expression.inputs
                 fresh = variable.relearned(self.frame.take(train, inputs), weights)
-                was_missing, values[v] = is_missing(values[v]), fresh.read(self.frame.take(rows, inputs))
+                was_missing, values[v] = (
+                    is_missing(values[v]),
+                    fresh.read(self.frame.take(rows, inputs)),
+                )
                 if (is_missing(values[v]) & ~was_missing).any():
                     raise StatdiscError(f"{quote(variable.name)} is undefined in held-out rows.")
         return fill_matrix(self.recipes, values, len(rows))
@@ -300,7 +305,9 @@ def _question(
     question_levels(response.name, response.levels or ())
     for variable, values in predictors:
         if variable.levels is not None:
-            question_identifier(variable.name, len(variable.levels), cases, declared=variable.declared)
+            question_identifier(
+                variable.name, len(variable.levels), cases, declared=variable.declared
+            )
             question_levels(variable.name, variable.levels)
         elif variable.expression in parsed.swept and _numbers_rows(variable.name, values):
             warn(

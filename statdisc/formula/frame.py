@@ -126,7 +126,15 @@ def is_vector(value: object) -> bool:
     """Whether a value could hold one entry, or one row, per observation."""
     if isinstance(value, np.ndarray):
         return value.ndim in (1, 2)
-    kinds = (pd.Series, pd.DataFrame, pd.Index, pd.api.extensions.ExtensionArray, list, tuple, range)
+    kinds = (
+        pd.Series,
+        pd.DataFrame,
+        pd.Index,
+        pd.api.extensions.ExtensionArray,
+        list,
+        tuple,
+        range,
+    )
     return isinstance(value, kinds) or _is_polars(value)
 
 

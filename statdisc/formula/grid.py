@@ -35,7 +35,9 @@ def grid_over(
         raise StatdiscError("Regions need a fit whose variables are single columns.")
     factors = {n for v in design.variables if v.levels is not None for n in v.expression.inputs}
     numbers = {n for v in design.variables if v.levels is None for n in v.expression.inputs}
-    numeric = [n for n in names if kind_of(data[n]) == "number" and n in numbers | (set(names) - factors)]
+    numeric = [
+        n for n in names if kind_of(data[n]) == "number" and n in numbers | (set(names) - factors)
+    ]
     for argument, name in [("x", x), ("y", y), *(("Each key of at", key) for key in at)]:
         if name is not None:
             check_choice(argument, name, names)
@@ -59,7 +61,9 @@ def grid_over(
 def _axis(name: str, values: pd.Series, numeric: bool) -> GridAxis:
     if not numeric:
         codes, levels = as_factor(name, values)
-        return GridAxis(name, np.arange(len(levels), dtype=float), np.where(codes < 0, np.nan, codes), levels)
+        return GridAxis(
+            name, np.arange(len(levels), dtype=float), np.where(codes < 0, np.nan, codes), levels
+        )
     points = as_numbers(name, values)
     low, high = np.nanmin(points), np.nanmax(points)
     margin = 0.04 * ((high - low) or 1)

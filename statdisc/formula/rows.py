@@ -20,7 +20,9 @@ def read_weights(weights: Weights, frame: Frame) -> Floats | None:
         raise StatdiscError(
             f"weights must be a column's name or one number for each row, not {quote(weights)}."
         )
-    column = frame[weights] if isinstance(weights, str) else aligned("weights", weights, frame.index)
+    column = (
+        frame[weights] if isinstance(weights, str) else aligned("weights", weights, frame.index)
+    )
     numbers = as_numbers(weights if isinstance(weights, str) else "weights", column).copy()
     wrong = numbers[(numbers < 0) | np.isinf(numbers)]
     if len(wrong):

@@ -27,7 +27,9 @@ def plot_intervals(
     ax.scatter(table["rate"], rows, facecolors=faces, edgecolors=colour(0), zorder=3, clip_on=False)
     notes = ["with 95% intervals"]
     if "apparent" in table:
-        ax.scatter(table["apparent"], rows, facecolors="white", edgecolors=GREY, zorder=2, clip_on=False)
+        ax.scatter(
+            table["apparent"], rows, facecolors="white", edgecolors=GREY, zorder=2, clip_on=False
+        )
         notes.append("open circles: apparent")
     if chance is not None:
         # Far from the estimates, the line would only squeeze them into a corner.

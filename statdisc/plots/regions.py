@@ -31,11 +31,19 @@ def plot_regions(
 
     ax = styled_axes(ax)
     across, *others = axes
-    up = others[0] if others else GridAxis(response, np.arange(len(classes)) * 1.0, y * 1.0, tuple(classes))
-    decided = np.broadcast_to(decision.reshape(-1, len(across.steps)), (len(up.steps), len(across.steps)))
+    up = (
+        others[0]
+        if others
+        else GridAxis(response, np.arange(len(classes)) * 1.0, y * 1.0, tuple(classes))
+    )
+    decided = np.broadcast_to(
+        decision.reshape(-1, len(across.steps)), (len(up.steps), len(across.steps))
+    )
     shades = np.array([*(to_rgba(colour(r), 0.2) for r in range(len(classes))), (1, 1, 1, 0)])
     extent = (*_span(across), *_span(up))
-    ax.imshow(shades[decided], origin="lower", extent=extent, aspect="auto", interpolation="nearest")
+    ax.imshow(
+        shades[decided], origin="lower", extent=extent, aspect="auto", interpolation="nearest"
+    )
     if across.levels is None and up.levels is None:
         for r in np.unique(decision[decision >= 0]):
             if (decided != r).any():
@@ -66,7 +74,9 @@ def _places(axis: GridAxis, rng: np.random.Generator) -> Floats:
 def _title(held: Mapping[str, Any]) -> str:
     if not held:
         return "Decision regions"
-    values = ", ".join(f"{n} = {f'{v:.4g}' if isinstance(v, float) else v}" for n, v in held.items())
+    values = ", ".join(
+        f"{n} = {f'{v:.4g}' if isinstance(v, float) else v}" for n, v in held.items()
+    )
     if len(values) > 60:
         values = f"the medians or commonest levels of {len(held)} other variables"
     return f"Decision regions at\n{literal(values, 80)}"

@@ -47,7 +47,9 @@ def plot_tuning(tuning: Tuning, ax: Axes | None) -> Axes:
     ax.scatter(x[chosen], y[chosen], 160, facecolors="none", edgecolors=INK, zorder=3)
     if others:
         side_legend(ax, handles, list(names), ", ".join(others))
-    ax.set(xlabel=literal(across), ylabel=f"{_capital(tuning.criterion)} (bars: one standard error)")
+    ax.set(
+        xlabel=literal(across), ylabel=f"{_capital(tuning.criterion)} (bars: one standard error)"
+    )
     ax.set_title("Tuning; the choice is circled", fontsize="medium")
     return ax
 

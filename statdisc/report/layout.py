@@ -13,7 +13,9 @@ def width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(
-        2 if unicodedata.east_asian_width(c) in "WF" else unicodedata.category(c) not in ("Mn", "Me")
+        2
+        if unicodedata.east_asian_width(c) in "WF"
+        else unicodedata.category(c) not in ("Mn", "Me")
         for c in text
     )
 

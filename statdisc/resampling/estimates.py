@@ -113,7 +113,9 @@ class Resampler:
         if isinstance(scheme, Bootstrap):
             return run.optimism() if scheme.estimator == "optimism" else run.out_of_bag()
         if isinstance(scheme, Subsample):
-            return run.pooled(f"the mean error of rules learned from {scheme.train:.0%} of the rows")
+            return run.pooled(
+                f"the mean error of rules learned from {scheme.train:.0%} of the rows"
+            )
         return run.pooled(TRUE_ERROR)
 
 
@@ -205,7 +207,9 @@ class _Run:
     def _successes(self, plan: Plan, *tallies: Tally) -> Iterator[tuple[int, Split, Scores]]:
         """The refits that worked, with their numbers. Closes the rounds of `tallies`."""
         method, effort = self.resampler.method, self.resampler.effort
-        outcomes: Iterable[tuple[Split, list[Outcome]]] = run_plan([method], self.cases, plan, effort)
+        outcomes: Iterable[tuple[Split, list[Outcome]]] = run_plan(
+            [method], self.cases, plan, effort
+        )
         for number, (split, (outcome,)) in enumerate(outcomes):
             if isinstance(outcome, str):
                 self.failures[outcome] += 1

@@ -126,7 +126,10 @@ class Tally:
                 rows, proba, copies = entry
                 times = np.ones(len(rows)) if copies is None else copies
                 sums[rows] += proba * times[:, None]
-                losses[:, rows] += times * [brier(truth.y[rows], proba), log_loss(truth.y[rows], proba)]
+                losses[:, rows] += times * [
+                    brier(truth.y[rows], proba),
+                    log_loss(truth.y[rows], proba),
+                ]
                 ranked.append((truth.y[rows], proba, truth.w[rows] * times))
             elif ranked:
                 areas.append(one_vs_rest_auc(*map(np.concatenate, zip(*ranked, strict=True))))
@@ -149,7 +152,9 @@ class NoInformation:
     @property
     def brier(self) -> float:
         proba = self._apparent.proba_sum
-        return float(self._apparent.shares @ ((proba**2).sum(axis=1) - 2 * proba @ self._classes + 1))
+        return float(
+            self._apparent.shares @ ((proba**2).sum(axis=1) - 2 * proba @ self._classes + 1)
+        )
 
     @property
     def log_loss(self) -> float:

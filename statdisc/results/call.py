@@ -80,7 +80,9 @@ class Call:
             rebuilt = call.design(changes["data"], scope)
         else:  # a dot keeps the meaning that it had
             rebuilt = call.design(design.frame, scope, None if formula else design.formula.text())
-        return call if text in (formula, self.formula) else replace(call, formula=rebuilt.formula.text()), rebuilt
+        return call if text in (formula, self.formula) else replace(
+            call, formula=rebuilt.formula.text()
+        ), rebuilt
 
     def _with_priors_and_costs(self, design: Design) -> Design:
         classes = design.sample.classes

@@ -29,7 +29,9 @@ def of_own_rows(fit: Fit[Any], held_out: ErrorEstimate | None) -> pd.DataFrame:
         votes = held_out._by_row(held_out._estimate.tally.decided)
         # The decision made most often; among those that tie, the likeliest.
         decision = decide(Scores(votes, -np.nan_to_num(proba)), None)
-        columns["held_out_decision"] = as_labels(np.where(votes.any(axis=1), decision, -1), fit._labels)
+        columns["held_out_decision"] = as_labels(
+            np.where(votes.any(axis=1), decision, -1), fit._labels
+        )
         columns["held_out_posterior"] = proba[np.arange(len(proba)), decision]
     return pd.DataFrame(columns, fit._row_index)
 

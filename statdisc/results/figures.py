@@ -50,7 +50,9 @@ def _regions(
 ) -> Axes:
     grid = grid_over(fit._design, fit._sample.columns, x, y, at or {})
     keep = fit._method.base.takes_missing
-    X, _, scorable = fit._design.encode(grid.frame, fit._sample.columns, keep_missing=keep, strict=False)
+    X, _, scorable = fit._design.encode(
+        grid.frame, fit._sample.columns, keep_missing=keep, strict=False
+    )
     decision = spread_rows(decide(fit._score(X), fit._sample.costs), scorable, -1)
     response = fit._design.response.name
     return plot_regions(ax, grid.axes, grid.held, decision, fit._sample.y, fit.classes, response)

@@ -92,7 +92,7 @@ def _search(search: Tuning | Selection) -> Table:
     if isinstance(search, Selection):
         return Table("Selection", search.steps, {"p": "p"}, note)
     table = search.table.assign(chosen=search.table["chosen"].map({True: "*", False: ""}))
-    formats = {name: "g" for name in search.best}
+    formats = dict.fromkeys(search.best, "g")
     note += " The least of these figures is optimistic."
     idle = [] if table["failed"].any() else ["failed"]
     return Table("Tuning", table.drop(columns=idle), formats, note, index=False)

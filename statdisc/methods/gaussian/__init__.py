@@ -1,0 +1,1 @@
+"""Rules from normal class densities, and the statistics that go with them."""
