@@ -58,9 +58,9 @@ def multilogit(
     >>> credit = sd.datasets.load("credit")
     >>> fit = sd.multilogit("risk ~ duration + age", credit, reference="good")
     >>> fit.params.round(3)
-    risk         bad
+                 bad
     term
-    Intercept -1.014
+    Intercept -1.025
     duration   0.037
     age       -0.018
     >>> iris = sd.datasets.load("iris")

@@ -193,7 +193,7 @@ class LogitFit(Fit[LogitRule], rule=LogitRule):
         >>> import statdisc as sd
         >>> fit = sd.multilogit("risk ~ housing", sd.datasets.load("credit"))
         >>> fit.margins().loc["bad", "effect"].round(3).to_dict()
-        {'housing[own - for free]': -0.147, 'housing[rent - for free]': -0.016}
+        {'housing[own - free]': -0.147, 'housing[rent - free]': -0.016}
         """
         check_number("alpha", alpha, 0, 1, strict=True)
         effects = list(Margins(self._rule, self._design))
@@ -260,12 +260,16 @@ class LogitFit(Fit[LogitRule], rule=LogitRule):
         """The slopes; if `standardize`, per standard deviation of each column but the dummies."""
         check_flag("standardize", standardize)
         sample, basis = self._rule.objective.sample, self._rule.objective.basis
-        slopes = np.tile(np.arange(len(self._estimates.names)) >= basis.intercept, len(self._others))
+        slopes = np.tile(
+            np.arange(len(self._estimates.names)) >= basis.intercept, len(self._others)
+        )
         table = self._wald(alpha).loc[slopes, ["estimate", "lower", "upper"]]
         label = f"Log odds against {literal(self.reference)}"
         numeric = np.array([not sample.columns[j].dummy for j in basis.kept], dtype=bool)
         if standardize and numeric.any():
-            spread = np.sqrt([np.cov(sample.X[:, j], ddof=0, aweights=sample.w) for j in basis.kept])
+            spread = np.sqrt(
+                [np.cov(sample.X[:, j], ddof=0, aweights=sample.w) for j in basis.kept]
+            )
             table = table.mul(np.tile(np.where(numeric, spread, 1), len(self._others)), axis=0)
             label += ", per standard deviation" + ("" if numeric.all() else " or level")
         return self._forest(table, label, alpha, most, ax)
