@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,14 @@ class Distribution(ABC):
 
     Attributes
     ----------
+    description : str
     discrete : tuple of bool
         For each variable, whether it has probabilities and not a density.
     normal : (mean, covariance) or None
         If it is known to be normal.
     """
 
+    description: str
     discrete: tuple[bool, ...]
     normal: tuple[Floats, Floats] | None
 
@@ -40,7 +43,9 @@ def as_distribution(label: Hashable, given: Any) -> Distribution:
     if isinstance(given, list | tuple) and given:
         return _Independent([as_distribution(label, part) for part in given])
     if _is_singular(given):
-        raise StatdiscError(f"The covariance of class {quote(label)} is singular: it has no density.")
+        raise StatdiscError(
+            f"The covariance of class {quote(label)} is singular: it has no density."
+        )
     try:
         return _Scipy(given)
     except (AttributeError, TypeError, ValueError) as error:
@@ -59,11 +64,14 @@ class _Scipy(Distribution):
         trial = self.draw(7, np.random.default_rng(0))
         with np.errstate(all="ignore"):
             # Random variables have both functions; the mass of a continuous one is 0.
-            counts = hasattr(given, "logpmf") and bool(np.isfinite(self._call("logpmf", trial)).all())
+            counts = hasattr(given, "logpmf") and bool(
+                np.isfinite(self._call("logpmf", trial)).all()
+            )
         self.discrete = (counts,) * trial.shape[1]
         if np.isnan(trial).any() or np.isnan(self.log_density(trial)).any():
             raise ValueError("it gives no numbers")
         self.normal = _normal_moments(given)
+        self.description = _describe(given)
 
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
         if hasattr(self._given, "rvs"):
@@ -89,6 +97,9 @@ class _Independent(Distribution):
         from scipy.linalg import block_diag
 
         self._parts = parts
+        runs = [(text, len(list(run))) for text, run in groupby(part.description for part in parts)]
+        shown = [f"{times} x " * (times > 1) + text for text, times in runs[:3]]
+        self.description = ", ".join(shown + ["..."] * (len(runs) > 3))
         self.discrete = tuple(flag for part in parts for flag in part.discrete)
         self.normal = None
         moments = [part.normal for part in parts if part.normal]
@@ -110,6 +121,15 @@ def _kind(given: Any) -> str:
     family = type(getattr(given, "dist", given))
     ours = family.__module__.startswith("scipy.")
     return family.__name__.removesuffix("_frozen").removesuffix("_gen") if ours else ""
+
+
+def _describe(given: Any) -> str:
+    """``norm(0, scale=2)`` where scipy keeps the arguments, else the family alone."""
+    family = _kind(given) or type(given).__name__
+    if not hasattr(given, "kwds"):
+        return family
+    named = [f"{name}={float(value):.4g}" for name, value in given.kwds.items()]
+    return f"{family}({', '.join([f'{float(value):.4g}' for value in given.args] + named)})"
 
 
 def _is_singular(given: Any) -> bool:
