@@ -112,13 +112,16 @@ class SVMRule(Rule):
     def pair_values(self, X: Floats) -> Floats:
         """Decision values, rows by pairs of classes."""
         a, b = np.triu_indices(len(self.slopes), 1)
-        return self.machines.reduced(standardize(X, self.centre, self.unit), lambda v, _: v[:, a, b])
+        Z = standardize(X, self.centre, self.unit)
+        return self.machines.reduced(Z, lambda values, _: values[:, a, b])
 
     def hyperplanes(self) -> Floats:
         """For the linear kernel: each pair's intercept and slopes, in the data's units."""
         machines, (a, b) = self.machines, np.triu_indices(len(self.slopes), 1)
         pull = np.array([d.T @ v for d, v in zip(machines.duals, machines.vectors, strict=True)])
-        slopes = (pull[a, b] - pull[b, a]) / self.unit
+        # A column that is constant in a pair of classes pulls both ways alike, up to rounding.
+        cancels = np.isclose(pull[a, b], pull[b, a], rtol=1e-12, atol=0)
+        slopes = np.where(cancels, 0, pull[a, b] - pull[b, a]) / self.unit
         return np.vstack([machines.intercepts[a, b] - slopes @ self.centre, slopes.T])
 
 

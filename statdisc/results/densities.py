@@ -17,7 +17,7 @@ from statdisc.methods.kda import KernelRule
 from statdisc.methods.naive_bayes import NaiveBayesRule
 from statdisc.methods.spreads import class_spreads
 from statdisc.plots.class_densities import plot_densities
-from statdisc.report.content import Section, Table
+from statdisc.report.content import Facts, Section, Table
 from statdisc.results.fit import Fit
 
 if TYPE_CHECKING:
@@ -43,6 +43,11 @@ class KernelFit(Fit[KernelRule], rule=KernelRule):
         widths = np.array([density.bandwidths for density in self._rule.densities])
         return _by_class(widths, self._rule.numeric, self._sample, self._labels)
 
+    def _facts(self) -> Facts:
+        width = self._method.settings()["bandwidth"]
+        name = f"{width.capitalize()}'s rule" if isinstance(width, str) else f"{width:.4g}"
+        return [("Bandwidth", name)]
+
     def _sections(self) -> list[Section]:
         rule, sections = self._rule, list[Section]()
         if len(rule.numeric):
@@ -60,7 +65,7 @@ class KernelFit(Fit[KernelRule], rule=KernelRule):
         def densities(ax: Axes | None, x: str | None = None) -> Axes:
             return _plot(self._sample, self._labels, self._marginal, x, ax)
 
-        return {**super()._plots(), "densities": densities}
+        return {"densities": densities}
 
     def _marginal(self, r: int, j: int) -> KernelDensity:
         sample, density = self._sample, self._rule.densities[r]
@@ -119,6 +124,14 @@ class NaiveBayesFit(Fit[NaiveBayesRule], rule=NaiveBayesRule):
     def _numeric(self, values: Floats) -> pd.DataFrame:
         return _by_class(values, self._rule.spreads.columns, self._sample, self._labels)
 
+    def _facts(self) -> Facts:
+        settings, facts = self._method.settings(), Facts()
+        if len(self._rule.spreads.columns):
+            facts.append(("Densities", settings["density"]))
+        if len(self._rule.factors):
+            facts.append(("Laplace count", f"{settings['laplace']:.4g}"))
+        return facts
+
     def _sections(self) -> list[Section]:
         rule, sections = self._rule, list[Section]()
         if len(rule.spreads.columns):
@@ -138,7 +151,7 @@ class NaiveBayesFit(Fit[NaiveBayesRule], rule=NaiveBayesRule):
         def densities(ax: Axes | None, x: str | None = None) -> Axes:
             return _plot(self._sample, self._labels, self._marginal, x, ax)
 
-        return {**super()._plots(), "densities": densities}
+        return {"densities": densities}
 
     def _marginal(self, r: int, j: int) -> KernelDensity:
         kernels, spreads = self._rule.kernels, self._rule.spreads

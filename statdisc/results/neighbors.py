@@ -45,10 +45,13 @@ class NeighborsFit(Fit[NeighborsRule], rule=NeighborsRule):
         return pd.DataFrame(columns, index=index[scorable][queries])
 
     def _facts(self) -> Facts:
-        space = self._rule.space
-        names = {1: "Manhattan", 2: "Euclidean"}
-        metric = names.get(space.p, f"Minkowski, p = {space.p:g}")  # type: ignore[call-overload]
-        return [("Neighbours", f"{self._rule.k:,}"), ("Distance", metric)]
+        settings = self._method.settings()
+        distance = settings["metric"].capitalize()
+        if distance == "Minkowski":
+            distance += f" p={self._rule.space.p:g}"
+        if distance != "Mahalanobis":
+            distance += ", scaled" if settings["scale"] else ", unscaled"
+        return [("Neighbours", f"{self._rule.k:,}"), ("Distance", distance)]
 
     def _sections(self) -> list[Section]:
         sample, space = self._sample, self._rule.space

@@ -66,9 +66,15 @@ class SVMFit(Fit[SVMRule], rule=SVMRule):
 
     def _facts(self) -> Facts:
         name, gamma, degree, coef0 = self._rule.machines.kernel
-        facts = [("Kernel", name)]
+        settings = self._method.settings()
+        facts = [("Kernel", name + ("" if settings["scale"] else ", unscaled"))]
+        facts.append(("C", f"{settings['C']:.4g}"))
         if name != "linear":
             facts.append(("gamma", f"{gamma:.4g}"))
+        if name == "poly":
+            facts.append(("degree", str(degree)))
+        if name in ("poly", "sigmoid"):
+            facts.append(("coef0", f"{coef0:.4g}"))
         return [*facts, ("Support vectors", f"{self.n_support.sum():,}")]
 
     def _sections(self) -> list[Section]:
