@@ -79,7 +79,19 @@ def test_firth_tests_a_term_by_the_penalised_likelihood():
 
 @pytest.mark.parametrize(
     "name",
-    "params bse tvalues pvalues llf llnull llr llr_pvalue aic bic prsquared".split(),
+    [
+        "params",
+        "bse",
+        "tvalues",
+        "pvalues",
+        "llf",
+        "llnull",
+        "llr",
+        "llr_pvalue",
+        "aic",
+        "bic",
+        "prsquared",
+    ],
 )
 def test_members_are_those_of_statsmodels(election, name):
     ours, theirs = election

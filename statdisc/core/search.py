@@ -86,10 +86,6 @@ class Search(Method):
         rule = choice.method.fit(sample) if sample.columns else PriorRule(sample.priors)
         return SearchedRule(choice, rule)
 
-    def quietly(self) -> Self:
-        """The same search with no workers and no progress bar."""
-        return replace(self, n_jobs=1, progress=False)
-
     @property
     def base(self) -> Method:
         return self.method.base
@@ -105,3 +101,10 @@ class Search(Method):
         check_keywords(self.base.title, changes, self.settings())
         inner = {name: changes.pop(name) for name in self.method.settings() if name in changes}
         return replace(self, method=self.method.with_settings(**inner), **changes)
+
+
+def quiet(method: Method) -> Method:
+    """The same method, with no workers and no progress bar in any of its searches."""
+    if not isinstance(method, Search):
+        return method
+    return replace(method, method=quiet(method.method), n_jobs=1, progress=False)

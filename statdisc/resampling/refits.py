@@ -20,7 +20,7 @@ from statdisc.core.method import (
 )
 from statdisc.core.parallel import map_jobs, with_progress
 from statdisc.core.sample import Sample, Split
-from statdisc.core.search import Search
+from statdisc.core.search import quiet
 from statdisc.core.types import Floats
 from statdisc.resampling.schemes import Plan
 
@@ -39,8 +39,8 @@ def run_plan(
     methods: Sequence[Method], sample: Sample, plan: Plan, effort: Effort
 ) -> Iterable[tuple[Split, list[Outcome]]]:
     """Each split, in order, with its outcome under each method."""
-    quiet = [m.quietly() if isinstance(m, Search) else m for m in methods]
-    outcomes = map_jobs(_Refitter(quiet, sample), plan.splits, effort.n_jobs)
+    refitter = _Refitter([quiet(method) for method in methods], sample)
+    outcomes = map_jobs(refitter, plan.splits, effort.n_jobs)
     return with_progress(outcomes, plan.total, plan.name, effort.progress)
 
 

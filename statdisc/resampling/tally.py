@@ -109,6 +109,13 @@ class Tally:
         return float(self._loss_sums[1] @ self.shares)
 
     @property
+    def log_loss_variance(self) -> float:
+        """That of each case's mean log loss."""
+        mean = self.log_loss
+        by_case = self._loss_sums[1] / np.maximum(self.times, 1)
+        return float((by_case - mean) ** 2 @ (self.shares * self.times))
+
+    @property
     def auc(self) -> float:
         """The mean over rounds. Averaging the probabilities first would score a bagged rule."""
         self._settle()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,9 +49,14 @@ def wilks_by_dimension(eigenvalues: Floats, n: float, g: int, p: int) -> FTest:
     """Rao's F for the hypothesis that a canonical correlation and all later ones are zero."""
     log_wilks = -np.cumsum(np.log1p(eigenvalues)[::-1])[::-1]
     columns, contrasts = p - np.arange(len(eigenvalues)), g - 1 - np.arange(len(eigenvalues))
+    return rao_f(log_wilks, columns, contrasts, n - g)
+
+
+def rao_f(log_wilks: Floats, columns: Floats, contrasts: Any, freedom: Any) -> FTest:
+    """Rao's F for Wilks' lambda, with `contrasts` and `freedom` for hypothesis and error."""
     df1, spread = columns * contrasts, columns**2 + contrasts**2 - 5
     t = np.sqrt(np.divide(df1**2 - 4, spread, out=np.ones(len(df1)), where=spread > 0))
-    df2 = (n - 1 - (p + g) / 2) * t - df1 / 2 + 1
+    df2 = (freedom - (columns - contrasts + 1) / 2) * t - df1 / 2 + 1
     return f_test(np.exp(log_wilks), np.expm1(-log_wilks / t), df1, df2)
 
 
