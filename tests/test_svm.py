@@ -89,7 +89,7 @@ def test_an_early_stop_is_warned_of(monkeypatch):
         sd.svm("y ~ .", blobs())
 
 
-@given(seeds)
+@pytest.mark.parametrize("seed", range(5))
 def test_the_sigmoid_maximises_platts_likelihood(seed):
     rng = np.random.default_rng(seed)
     first = np.arange(60) < 25

@@ -164,7 +164,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 def _incomplete(frame: pd.DataFrame, design: Design) -> StatdiscError:
     gaps = [name for name in design.inputs(design.sample.columns) if frame[name].isna().any()]
+    where = listing(gaps) or "a term or weight"
     return StatdiscError(
-        f"This method needs complete rows, but there is NaN in {listing(gaps) or 'a term or weight'}. "
+        f"This method needs complete rows, but there is NaN in {where}. "
         "Drop those rows, put an imputer first, or use sd.tree, sd.c45 or sd.naive_bayes."
     )

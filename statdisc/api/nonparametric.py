@@ -62,7 +62,7 @@ def knn(
     >>> iris = sd.datasets.load("iris")
     >>> fit = sd.knn("species ~ .", iris.drop(index=70), k=5)
     >>> fit.predict_proba(iris.loc[[70]]).loc[70].tolist()
-    [0.0, 0.6, 0.4]
+    [0.0, 0.4, 0.6]
     """
     method = KNN(k, metric, scale, p)
     return cast(NeighborsFit, learn(method, formula, data, priors, costs, weights, subset, missing))

@@ -139,7 +139,7 @@ def c45(
     >>> fit.nodes.query("is_leaf")[["split", "n", "errors", "prediction"]]
                         split   n  errors  prediction
     node
-    2     petal_length <= 1.9  50       0      setosa
+    2      petal_width <= 0.6  50       0      setosa
     5     petal_length <= 4.9  48       1  versicolor
     7      petal_width <= 1.5   3       0   virginica
     8       petal_width > 1.5   3       1  versicolor

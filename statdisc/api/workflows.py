@@ -114,7 +114,7 @@ def tune(
     _check_fit("tune", fit)
     method, earlier = fit._call.method, {}
     if isinstance(method, Tuned):  # one search over both grids
-        method, earlier = method.method, dict(method.grid)
+        earlier, method = dict(method.grid), method.method
     values = read_grid(method, earlier | grid)
     search = Tuned(method, values, deepcopy(how), by, rule, n_jobs=n_jobs, progress=progress)
     return fit._wrapped(search)

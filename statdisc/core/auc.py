@@ -24,7 +24,7 @@ def area(false_rate: Floats, true_rate: Floats) -> float:
 
 
 def one_vs_rest_auc(y: Ints, scores: Floats, weights: Floats | None = None) -> float:
-    """Each class's AUC against the rest, averaged by class size; NaN with fewer than two classes."""
+    """Each class's AUC against the rest, averaged by class size; NaN without two classes."""
     sizes = np.bincount(y, weights, scores.shape[1])
     present = np.flatnonzero(sizes)
     if len(present) < 2:

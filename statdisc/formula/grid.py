@@ -28,7 +28,7 @@ class Grid(NamedTuple):
 def grid_over(
     design: Design, columns: Sequence[Column], x: str | None, y: str | None, at: Mapping[str, Any]
 ) -> Grid:
-    """The grid over `x` and `y`: by default the first variables that `columns` read, numbers first."""
+    """The grid over `x` and `y`: by default the first that `columns` read, numbers first."""
     names = design.inputs(columns)
     data = design.frame.take(design.rows, names)
     if not names or any(data[name].ndim == 2 for name in names):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -45,7 +45,7 @@ class Table:
 
     title: str
     frame: pd.DataFrame
-    formats: Mapping[Hashable, str] = field(default_factory=dict)
+    formats: Mapping[Any, str] = field(default_factory=dict)
     note: str = ""
     index: bool = True
     most: int = 60

@@ -41,7 +41,7 @@ def _table(table: Table) -> Iterator[list[Any]]:
 
 
 def _cell(value: Any) -> Any:
-    """A value that a spreadsheet will not run: an apostrophe marks text that looks like a formula."""
+    """A value that a spreadsheet will not run: an apostrophe marks formula-like text."""
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     if not isinstance(value, str):

@@ -127,7 +127,7 @@ class CV(Scheme):
         if self.folds > max(units, CV.folds) and sample.origin is None:
             raise StatdiscError(f"folds={self.folds} is more than the {units:,} {unit}.")
         folds = min(self.folds, units)
-        name = f"{self.repeats} x " * (self.repeats > 1) + f"{folds}-fold CV"
+        name = f"{self.repeats} x {folds}-fold CV".removeprefix("1 x ")
         splits = self._splits(_strata(sample, self.stratify), groups, folds)
         name += ", grouped" * (groups is not None)
         return Plan(name, splits, folds * self.repeats, folds, groups)

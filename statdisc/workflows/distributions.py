@@ -98,7 +98,7 @@ class _Independent(Distribution):
 
         self._parts = parts
         runs = [(text, len(list(run))) for text, run in groupby(part.description for part in parts)]
-        shown = [f"{times} x " * (times > 1) + text for text, times in runs[:3]]
+        shown = [f"{times} x {text}".removeprefix("1 x ") for text, times in runs[:3]]
         self.description = ", ".join(shown + ["..."] * (len(runs) > 3))
         self.discrete = tuple(flag for part in parts for flag in part.discrete)
         self.normal = None

@@ -125,7 +125,7 @@ class Experiment:
 
 
 def decisions(fit: Fit[Any], frame: pd.DataFrame, labels: pd.Index) -> Ints:
-    """Places in `labels`. A row that cannot be scored, as at an unseen level, goes by the priors."""
+    """Places in `labels`. A row that cannot be scored, as at a new level, goes by the priors."""
     sample, keep = fit._sample, fit._method.base.takes_missing
     places = places_among(labels, fit._labels)
     X, _, scorable = fit._design.encode(frame, sample.columns, keep_missing=keep, strict=False)
@@ -164,7 +164,7 @@ def _as_learner(name: Hashable, model: Any, formula: str) -> Learner:
         return partial(_learn, as_method(model), formula)
     if not callable(model):
         raise StatdiscError(
-            f"Model {quote(name)} must be a fit, a fitting function such as sd.lda, a function from "
+            f"Model {quote(name)} must be a fit, a fitting function like sd.lda, a function from "
             f"a frame to a fit, or a scikit-learn classifier, not {quote(model)}."
         )
     takes_formula = next(iter(inspect.signature(model).parameters), None) == "formula"

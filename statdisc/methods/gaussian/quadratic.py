@@ -157,7 +157,7 @@ def _check_class(sample: Sample, r: int, n: float, kept: Ints, free: Ints) -> No
     if len(free) == len(kept):
         return
     names = listing((sample.columns[j].name for j in np.delete(kept, free)), 4)
-    size = f" It has {count(n, 'case')} for {count(len(kept), 'column')}." * (n <= len(kept))
+    size = f" It has {count(n, 'case')} for {count(len(kept), 'column')}." if n <= len(kept) else ""
     raise StatdiscError(
         f"The covariance of class {quote(sample.classes[r])} is singular: there, {names} is "
         f"constant or follows from earlier columns.{size} Use fewer columns or sd.lda, or {_CURE}."

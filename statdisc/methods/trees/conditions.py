@@ -75,8 +75,8 @@ def write_cut(cut: float, low: float, high: float) -> str:
 
     Examples
     --------
-    >>> write_cut(10918.0, 10900, 10930), write_cut(1 / 3, 0.333, 0.334)
-    ('10918', '0.333')
+    >>> write_cut(10918.0, 10900, 10930), write_cut(1 / 3, 0.325, 0.338)
+    ('10918', '0.33')
     """
     slack = (high - low) * 1e-6
     short = float(f"{cut:.6g}")
