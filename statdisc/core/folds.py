@@ -30,7 +30,7 @@ def deal_groups(strata: Ints, groups: Ints, folds: int, rng: np.random.Generator
     return fold[groups]
 
 
-def hold_out(fold: np.ndarray, number: int) -> Split:
+def hold_out(fold: np.ndarray, number: int | np.integer) -> Split:
     """The split that tests on one fold."""
     held = fold == number
     return Split(np.flatnonzero(~held), np.flatnonzero(held))

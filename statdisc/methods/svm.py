@@ -207,7 +207,7 @@ class SVM(Method):
         if not self.scale and name in ("poly", "sigmoid"):  # the others ignore the origin
             centre = np.zeros_like(centre)
         unit = np.where(sd > 0, sd if self.scale else 1.0, np.inf)
-        gamma = self.gamma or 1 / max(1, np.count_nonzero(sd))
+        gamma = self.gamma or 1 / max(1, int(np.count_nonzero(sd)))
         return centre, unit, Kernel(name, float(gamma), int(self.degree), float(self.coef0))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +39,7 @@ def plot_confusion(ax: Axes | None, table: pd.DataFrame, name: str) -> Axes:
             va="center",
         )
     labels = [literal(label, 22) for label in table.index]
-    slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    slanted: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     crowded = classes * max(map(len, labels)) > 40
     ax.set_xticks(range(classes), labels, **(slanted if crowded else {}))
     ax.set_yticks(range(classes), labels)
@@ -85,7 +85,7 @@ def plot_calibration(
         size, predicted, observed = sums[:, sums[0] > 0]
         points = predicted / size, observed / size
         ax.plot(*points, color=colour(r), linewidth=1, alpha=0.6)
-        style = {"color": colour(r), "marker": marker(r)}
+        style: dict[str, Any] = {"color": colour(r), "marker": marker(r)}
         ax.scatter(*points, 8 + 120 * np.sqrt(size / size.sum()), clip_on=False, zorder=3, **style)
         handles += ax.plot([], [], **style)
     side_legend(ax, handles, [classes[r] for r in shown], "Class")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ def plot_tree(outline: Outline, classes: pd.Index, most: int, ax: Axes | None) -
     for i, (x, y) in layout.corners.items():
         _draw_box(ax, outline, i, (x, y), widths[i], is_tip=not shown[i])
         centre = (x + widths[i] / 2, y + (_HEIGHT - _BAR) / 2)
-        style = {"ha": "center", "va": "center", "fontsize": _FONT, "color": INK}
+        style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": _FONT, "color": INK}
         texts.append(ax.text(*centre, "\n".join(labels[i]), in_layout=False, **style))
     ax.add_artist(KeepTextInScale(texts, _FONT))
     low, high = (layout.size - size) / 2, (layout.size + size) / 2
@@ -93,7 +93,7 @@ def _draw_box(
     ends = corner[0] + width * np.r_[0, np.cumsum(outline.proba[i, codes])]
     top, bottom = corner[1] + _HEIGHT - _BAR, corner[1] + _HEIGHT
     pieces = [[(a, top), (b, top), (b, bottom), (a, bottom)] for a, b in pairwise(ends)]
-    colours = [colour(code) for code in codes]
+    colours = [colour(code) for code in codes.tolist()]
     ax.add_collection(PolyCollection(pieces, facecolors=colours, linewidths=0, zorder=2.5))
 
 

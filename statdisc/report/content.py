@@ -15,6 +15,8 @@ from statdisc.core.errors import one_line
 
 #: Labelled values for the header block.
 Facts = list[tuple[str, str]]
+#: For the columns of any F test.
+F_FORMATS = {"F": ".2f", "df1": ".6g", "df2": ".7g", "p": "p"}
 
 
 class Cells(NamedTuple):

@@ -14,9 +14,9 @@ from statdisc.core.types import Floats
 from statdisc.methods.gaussian import inference
 from statdisc.methods.gaussian.covariance import Shrunk
 from statdisc.methods.gaussian.linear import LinearRule
-from statdisc.report.content import Content, Table
+from statdisc.report.content import F_FORMATS, Content, Table
 from statdisc.report.report import Reportable
-from statdisc.results.gaussian import F_FORMATS, MOST_TERMS, f_table
+from statdisc.results.gaussian import MOST_TERMS, f_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -19,13 +19,12 @@ from statdisc.methods.gaussian.covariance import Shrunk
 from statdisc.methods.gaussian.linear import LDA, LinearRule
 from statdisc.methods.gaussian.quadratic import QDA, RDA, QuadraticRule
 from statdisc.methods.gaussian.rule import GaussianRule, squared_lengths
-from statdisc.report.content import Content, Facts, Section, Table
+from statdisc.report.content import F_FORMATS, Content, Facts, Section, Table
 from statdisc.report.report import Reportable
 from statdisc.results.fit import Fit
 
 G = TypeVar("G", bound=GaussianRule)
 
-F_FORMATS = {"F": ".2f", "df1": ".6g", "df2": ".7g", "p": "p"}
 #: Rows of a table by term that a summary prints.
 MOST_TERMS = 30
 _ATYPICAL = 0.001

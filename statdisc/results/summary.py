@@ -8,7 +8,7 @@ import pandas as pd
 
 from statdisc.core.errors import count, warn
 from statdisc.core.search import Selection, Tuning
-from statdisc.report.content import Content, Facts, Section, Table
+from statdisc.report.content import F_FORMATS, Content, Facts, Section, Table
 from statdisc.resampling.estimates import RefitsFailed
 from statdisc.resampling.refits import Effort
 from statdisc.resampling.resolve import is_apparent
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 #: With more classes than this, only one confusion matrix is printed.
 _MOST_CLASSES = 10
+_RATES = ["error", "cost", "log_loss", "se", "partial_r2"]
 
 
 def short(fit: Fit[Any]) -> Content:
@@ -90,10 +91,11 @@ def _costs(fit: Fit[Any]) -> list[Table]:
 def _search(search: Tuning | Selection) -> Table:
     note = search.description[0].upper() + search.description[1:] + "."
     if isinstance(search, Selection):
-        return Table("Selection", search.steps, {"p": "p"}, note)
+        steps = search.steps.drop(columns=["terms"] * ("F" in search.steps))  # to fit the page
+        return Table("Selection", steps, F_FORMATS | dict.fromkeys(_RATES, ".4f"), note)
     table = search.table.assign(chosen=search.table["chosen"].map({True: "*", False: ""}))
-    formats = dict.fromkeys(search.best, "g")
-    note += " The least of these figures is optimistic."
+    formats = dict.fromkeys(_RATES, ".4f") | dict.fromkeys(search.best, "g")
+    note += " That figure is optimistic."
     idle = [] if table["failed"].any() else ["failed"]
     return Table("Tuning", table.drop(columns=idle), formats, note, index=False)
 

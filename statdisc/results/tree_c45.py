@@ -40,7 +40,9 @@ class C45Fit(TreeFit[C45Rule], rule=C45Rule):
                 conditions = [*either_side(column, cut, cut, cut / 2 + above / 2, closed=True)]
             return list(enumerate(conditions, start=tree.child[node]))
 
-        basis = np.where(tree.counts.any(axis=1)[:, None], tree.counts, tree.counts[self._parent])
+        basis = np.where(
+            tree.counts.any(axis=1, keepdims=True), tree.counts, tree.counts[self._parent]
+        )
         proba = posteriors(basis, rule.factors, rule.priors)
         return Outline.of(branches, tree.counts, proba, sample.costs)
 

@@ -68,9 +68,9 @@ class CartFit(TreeFit[CartRule], rule=CartRule):
         """
         if isinstance(cp, str):
             check_choice("cp, if it is no number,", cp, ("min", "1se"))
-            return cast(CartFit, self.update(prune=cp))
+            return self.update(prune=cp)
         check_number("cp", cp)
-        return cast(CartFit, self.update(cp=max(cp, self._cart.cp), prune=None))
+        return self.update(cp=max(cp, self._cart.cp), prune=None)
 
     @property
     def splits(self) -> pd.DataFrame:

@@ -71,7 +71,7 @@ class Rules(Reportable):
     """
 
     def __init__(self, outline: Outline, nodes: pd.DataFrame) -> None:
-        leaves = np.flatnonzero(outline.is_leaf)
+        leaves = np.flatnonzero(outline.is_leaf).tolist()
         self._conditions = [[c.text() for c in outline.rule(i)] or ["always"] for i in leaves]
         self.table = nodes.iloc[leaves][["prediction", "n", "errors"]].copy()
         self.table.insert(0, "rule", [" and ".join(rule) for rule in self._conditions])

@@ -53,13 +53,13 @@ def maximise(objective: Likelihood, free: int | None = None) -> Maximum:
     for steps in range(_MOST_STEPS):
         score = gradient[moving]
         step = _direction(factor, secants, score)
-        was_slow, slow = slow, step @ score > _SLOW * last_gain
+        was_slow, slow = slow, float(step @ score) > _SLOW * last_gain
         if slow:
             factor = factor_at(point)
             if objective.exact:
                 secants.clear()
             step = _direction(factor, secants, score)
-        gain = last_gain = step @ score
+        gain = last_gain = float(step @ score)
         enough = objective.cases * (objective.plateau if slow and was_slow else TOLERANCE)
         if gain < enough or (stalls > 5 and gain < _UNSEEN):
             return Maximum(point, value, gradient, steps, True)

@@ -77,7 +77,7 @@ class NeighborsRule(Rule):
         counted = np.zeros((len(ks), 2, n_queries, g))
         for found in blocks:
             for (votes, ranks), k in zip(counted, ks, strict=True):
-                votes[found.queries], ranks[found.queries] = found.count(k, self.y, g)
+                votes[found.queries], ranks[found.queries] = found.votes(k, self.y, g)
         return counted
 
     @cached_property

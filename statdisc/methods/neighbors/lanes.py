@@ -8,9 +8,11 @@ They can be called from kernels only. numba's cache does not see a change to thi
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # whose stub keeps the first argument, which callers omit
 
 WIDTH = 32
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -60,6 +62,16 @@ def at_most(_: Any, lanes: Any, limit: Any) -> Any:
         return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(64))
 
     return types.int64(_LANES, types.float32), build
+
+
+@intrinsic
+def trailing_zeros(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def build(_: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.int64(types.int64), build
 
 
 def _repeat(builder: Any, value: Any) -> Any:

@@ -15,13 +15,12 @@ other is measured in float64 from its own coordinates, so the screen never chang
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from statdisc.core.compiled import kernel
 from statdisc.core.parallel import blocks, map_threads
 from statdisc.core.types import Floats, Ints
-from statdisc.methods.neighbors.lanes import WIDTH, add_product, at_most, load
+from statdisc.methods.neighbors.lanes import WIDTH, add_product, at_most, load, trailing_zeros
 
 Singles = NDArray[np.float32]
 
@@ -58,8 +57,8 @@ class Screen:
         stretch = (1 + self.margin) / self.unit**2
 
         def search(rows: slice) -> None:
-            per_query = (part[rows] for part in (queries, factors, floors, limits, squares, found))
-            _search(self.tiles, self.points, self.order, stretch, *per_query)
+            per_query: list[np.ndarray] = [queries, factors, floors, limits, squares, found]
+            _search(self.tiles, self.points, self.order, stretch, *(a[rows] for a in per_query))
 
         map_threads(search, blocks(len(queries), _QUERIES))
         return np.sqrt(squares[:asked]), found[:asked]

@@ -62,7 +62,7 @@ class Space:
         centre, sd = column_spreads(sample.X, sample.w)
         unit = np.where(sd > 0, sd, np.inf)
         rows, width = len(sample.y), sum(not column.dummy for column in sample.columns)
-        if rows <= min(width, np.count_nonzero(sd)):
+        if rows <= min(width, int(np.count_nonzero(sd))):
             raise StatdiscError(
                 f"The Mahalanobis distance needs more rows than columns, but there are "
                 f"{count(rows, 'row')} and {count(width, 'column')}. Use metric='euclidean'."

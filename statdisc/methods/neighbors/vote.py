@@ -35,7 +35,7 @@ class Candidates(NamedTuple):
         """Which candidates vote."""
         return self.distances <= self.radius(k)[:, None]
 
-    def count(self, k: int, y: Ints, n_classes: int) -> tuple[Floats, Floats]:
+    def votes(self, k: int, y: Ints, n_classes: int) -> tuple[Floats, Floats]:
         """Each class's votes, and its rank by the mean distance of its voters."""
         voters = np.flatnonzero(self.voters(k))
         cells = voters // self.points.shape[1] * n_classes + y[self.points.take(voters)]

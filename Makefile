@@ -1,0 +1,56 @@
+# Each target sets up the virtual environment that it needs, under .venv.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/main/bin
+# Tests run in two processes; a BLAS that also took every core would slow both.
+PYTEST = OPENBLAS_NUM_THREADS=1 $(1)/python -m pytest -q -n 2
+
+.PHONY: demo test lint test-versions test-install vignettes benchmarks
+
+demo: $(VENV)/main/base
+	$(BIN)/python -m statdisc
+
+test: $(VENV)/main/test
+	$(call PYTEST,$(BIN))
+
+lint: $(VENV)/main/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The tests on the oldest versions that setup.cfg declares, and on the newest. Needs Python 3.11 or 3.12.
+test-versions:
+	$(PYTHON) -m venv --clear $(VENV)/oldest
+	sed -n 's/^ *\([a-z-]*\)\(\[[a-z]*\]\)\{0,1\}>=\([0-9.]*\)$$/\1==\3/p' setup.cfg > $(VENV)/oldest.txt
+	$(VENV)/oldest/bin/pip install -q -c $(VENV)/oldest.txt -e '.[test]'
+	$(call PYTEST,$(VENV)/oldest/bin)
+	$(PYTHON) -m venv --clear $(VENV)/newest
+	$(VENV)/newest/bin/pip install -q -e '.[test]'
+	$(call PYTEST,$(VENV)/newest/bin)
+
+# The demo, away from the checkout: from a wheel, and then from a git URL.
+test-install:
+	$(PYTHON) -m venv --clear $(VENV)/installed
+	set -e; bin=$$(cd $(VENV)/installed/bin && pwd); away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; \
+	git clone -q . "$$away/source"; cd "$$away"; \
+	"$$bin/pip" wheel -q --no-deps ./source; "$$bin/pip" install -q ./*.whl; \
+	"$$bin/python" -m statdisc > /dev/null; \
+	"$$bin/pip" install -q --force-reinstall --no-deps "git+file://$$away/source"; \
+	"$$bin/python" -m statdisc > /dev/null
+
+vignettes: $(VENV)/main/dev
+	$(BIN)/python vignettes/build.py
+
+benchmarks: $(VENV)/main/benchmarks
+	$(BIN)/python -m benchmarks
+
+$(VENV)/main/base: setup.cfg
+	$(PYTHON) -m venv $(VENV)/main
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/main/%: $(VENV)/main/base
+	$(BIN)/pip install -q -e '.[$*]'
+	touch $@
