@@ -3,12 +3,15 @@
 import gzip
 import json
 import os
+import warnings
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+
+import statdisc as sd
 
 HERE = Path(__file__).parent
 
@@ -39,3 +42,29 @@ def blobs():
     k = np.repeat([0, 1, 2], 40)
     X = np.random.default_rng(0).normal(size=(120, 2)) + np.array([[0, 0], [2, 0], [0, 2]])[k]
     return pd.DataFrame({"y": np.array(list("abc"))[k], "x1": X[:, 0], "x2": X[:, 1]})
+
+
+def mixed(seed):
+    """Classes of 25, 30 and 35 rows in two numbers and a factor, all of which tell."""
+    rng, k = np.random.default_rng(seed), np.repeat([0, 1, 2], [25, 30, 35])
+    X = rng.normal(size=(90, 2)) + np.array([[0, 0], [2, 0], [0, 2]])[k]
+    level = np.where(np.arange(90) % 2, k, np.arange(90) // 2 % 3)
+    return pd.DataFrame(
+        {
+            "y": np.array(list("abc"))[k],
+            "x1": X[:, 0],
+            "x2": X[:, 1],
+            "g": np.array(list("uvw"))[level],
+        }
+    )
+
+
+def quietly(function):
+    """`function` without our own warnings. Any other is still an error."""
+
+    def call(*args, **keywords):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", sd.StatdiscWarning)
+            return function(*args, **keywords)
+
+    return call

@@ -23,7 +23,8 @@ for (part in parts) {
   script <- file.path("tests/reference/parts", paste0(part, ".R"))
   values <- source(script, local = new.env())$value
   used <- Filter(function(package) any(grepl(package, readLines(script), fixed = TRUE)),
-                 c("MASS", "nnet", "rpart", "ipred", "e1071", "brglm2", "class::", "splines"))
+                 c("MASS", "nnet", "rpart", "ipred", "e1071", "brglm2", "class::", "splines",
+                   "corpcor"))
   used <- sub("::", "", used)
   versions <- c(list(R = as.character(getRversion())),
                 sapply(used, function(p) as.character(packageVersion(p)), simplify = FALSE))
