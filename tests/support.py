@@ -68,3 +68,9 @@ def quietly(function):
             return function(*args, **keywords)
 
     return call
+
+
+def noise(seed, rows, columns):
+    """Two equal classes, and columns x0, x1, ... that say nothing about them."""
+    X = np.random.default_rng(seed).normal(size=(rows, columns))
+    return pd.DataFrame(X).add_prefix("x").assign(y=np.arange(rows) % 2)

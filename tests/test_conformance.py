@@ -14,7 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_series_equal
-from sklearn.naive_bayes import GaussianNB
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import statdisc as sd
 from tests.support import blobs, mixed, quietly
@@ -38,7 +40,7 @@ METHODS = {
     "c45": sd.c45,
     "svm": sd.svm,
     "radial svm": partial(sd.svm, kernel="rbf"),
-    "scikit-learn": partial(sd.fit, method=GaussianNB(var_smoothing=0)),
+    "scikit-learn": partial(sd.fit, method=make_pipeline(StandardScaler(), LogisticRegression())),
     "stepwise": sd.stepwise,
     "select": partial(sd.select, bins=3),
 }
@@ -214,9 +216,7 @@ def test_incomplete_rows_are_used_or_left_missing(name, method):
 
 
 @pytest.mark.parametrize("far", [1e3, -1e9, 1e100])
-def test_a_far_point_has_a_posterior(name, method, far):
-    if name == "scikit-learn" and far > 1e9:
-        far = 1e9
+def test_a_far_point_has_a_posterior(method, far):
     proba = method("y ~ .", blobs()).predict_proba({"x1": [far, far], "x2": [far, 0]})
     assert_allclose(proba.sum(axis=1, skipna=False), 1)
 
@@ -241,7 +241,7 @@ def test_nothing_to_discriminate_is_refused(method, frame, cause):
 
 
 def test_cross_validation_is_the_literal_refit(method, same):
-    frame = mixed(0).assign(fold=np.arange(90) % 3)
+    frame = mixed(0).assign(fold=np.arange(90) // 6 % 3)
     formula = "y ~ x1 + x2 + g"
     error = method(formula, frame).error(sd.CV("fold"))
     fits = {
@@ -301,7 +301,7 @@ def test_pickles_predict_the_same_in_another_process(tmp_path):
     fits = [quietly(method)(formula, frame) for method in METHODS.values()]
     fits.append(sd.tune(sd.knn(formula, frame), k=[3, 7]))
     for fit in fits:
-        fit.summary(sd.CV(2))
+        quietly(fit.summary)(sd.CV(3))
     (tmp_path / "in").write_bytes(pickle.dumps((fits, new)))
     script = (
         "import pickle; fits, new = pickle.load(open('in', 'rb'));"

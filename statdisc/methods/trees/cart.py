@@ -11,6 +11,7 @@ import numpy as np
 
 from statdisc.core.checks import check_choice, check_integer, check_number
 from statdisc.core.decision import decide
+from statdisc.core.errors import StatdiscError
 from statdisc.core.folds import deal_folds, hold_out
 from statdisc.core.method import Method, Rule, Scores, Shortcut
 from statdisc.core.parallel import map_threads
@@ -186,7 +187,10 @@ class CART(Method):
 
         def held_out_losses(number: int) -> Floats:
             split = hold_out(fold, number)
-            train, X = cases.split(split)
+            try:
+                train, X = cases.split(split)
+            except StatdiscError:  # too few values to learn a term anew, so it stays as it is
+                train, X = cases.take(split.train), cases.X[split.test]
             scale = root_risk * train.counts.sum() / total
             tree = self._for_scoring(train, X)._grow(train, rule.stakes, rule.cp * scale)
             decision = decide(Scores(replace(rule, tree=tree).node_proba), sample.costs)

@@ -1,0 +1,333 @@
+"""Error estimates against their definitions, ipred and pure noise."""
+
+import sys
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from sklearn import metrics, model_selection
+from statsmodels.stats.proportion import proportion_confint
+
+import statdisc as sd
+from statdisc.methods.resolve import as_method
+from tests.support import blobs, dataset, mixed, noise, quietly, reference
+
+FORMULA = "y ~ x1 + x2"
+
+
+def refits(method, frame, scheme, formula=FORMULA):
+    """Each split's fit on its learning rows, with its test rows."""
+    for train, test in scheme.split(frame, frame["y"]):
+        yield method(formula, frame.iloc[train]), frame.iloc[test]
+
+
+def test_figures_on_test_data_are_scikit_learns():
+    fit, test = sd.lda(FORMULA, mixed(0)), mixed(1)
+    error, proba, decision = fit.error(test), fit.predict_proba(test), fit.predict(test)
+    truth, by_class = test["y"], fit.confusion(test).by_class
+    assert error.rate == pytest.approx(1 - metrics.accuracy_score(truth, decision))
+    assert_allclose(error.confusion.table, metrics.confusion_matrix(truth, decision))
+    assert error.confusion.kappa == pytest.approx(metrics.cohen_kappa_score(truth, decision))
+    assert_allclose(by_class["sensitivity"], metrics.recall_score(truth, decision, average=None))
+    assert_allclose(by_class["precision"], metrics.precision_score(truth, decision, average=None))
+    assert by_class.loc["a", "specificity"] == pytest.approx((decision[truth != "a"] != "a").mean())
+    auc = metrics.roc_auc_score(truth, proba, multi_class="ovr", average="weighted")
+    assert error.auc == pytest.approx(auc)
+    assert error.log_loss == pytest.approx(metrics.log_loss(truth, proba))
+    assert error.brier == pytest.approx(((proba - pd.get_dummies(truth)) ** 2).sum(axis=1).mean())
+    wilson = proportion_confint((decision != truth).sum(), 90, 0.1, "wilson")
+    assert_allclose(error.conf_int(0.1), wilson)
+
+
+def test_the_weighted_rate_and_the_cost_go_by_the_priors():
+    frame, priors = mixed(0), pd.Series({"a": 0.7, "b": 0.2, "c": 0.1})
+    fit = sd.lda(FORMULA, frame, priors=priors, costs={("b", "a"): 4})
+    wrong = fit.predict() != frame["y"]
+    cost = wrong + 3 * ((frame["y"] == "b") & (fit.predict() == "a"))
+    error = fit.error("apparent")
+    assert error.weighted_rate == pytest.approx(wrong.groupby(frame["y"]).mean() @ priors)
+    assert error.cost == pytest.approx(cost.groupby(frame["y"]).mean() @ priors)
+
+
+def test_test_data_counts_its_incomplete_rows_and_refuses_a_new_class():
+    fit, test = sd.lda(FORMULA, mixed(0)), mixed(1)
+    holed = test.assign(x1=test["x1"].mask(test.index < 2), y=test["y"].mask(test.index == 5))
+    assert fit.error(holed).rate == fit.error(test.drop([0, 1, 5])).rate
+    assert "3 test rows" in repr(fit.error(holed))
+    with pytest.raises(sd.StatdiscError, match="'d'"):
+        fit.error(test.assign(y="d"))
+
+
+@pytest.mark.parametrize("scheme", [sd.CV(4, repeats=3), sd.Subsample(7), sd.LOO()])
+@pytest.mark.parametrize("method", [sd.lda, sd.qda, sd.knn, sd.tree])
+def test_the_rate_pools_all_held_out_predictions(method, scheme):
+    frame = mixed(0)[::2]
+    wrong = pd.concat(fit.predict(test) != test["y"] for fit, test in refits(method, frame, scheme))
+    assert method(FORMULA, frame).error(scheme).rate == pytest.approx(wrong.mean())
+
+
+@pytest.mark.parametrize("method", [sd.lda, sd.qda, sd.knn, sd.tree])
+def test_bootstrap_estimates_follow_efron_and_tibshirani(method):
+    frame, scheme = mixed(0), sd.Bootstrap(15)
+    fit, y = method(FORMULA, frame), frame["y"]
+    runs = list(refits(method, frame, scheme))
+    wrong = pd.concat(refit.predict(test) != test["y"] for refit, test in runs)
+    err, E1 = (fit.predict() != y).mean(), wrong.groupby(level=0).mean().mean()
+    gamma = y.value_counts(normalize=True) @ (1 - fit.predict().value_counts(normalize=True))
+    R = (min(E1, gamma) - err) / (gamma - err) if min(E1, gamma) > err else 0
+    optimism = np.mean([r.error(frame).rate - r.error("apparent").rate for r, _ in runs])
+    expected = {
+        "oob": E1,
+        ".632": 0.368 * err + 0.632 * E1,
+        ".632+": 0.368 * err
+        + 0.632 * E1
+        + (min(E1, gamma) - err) * 0.368 * 0.632 * R / (1 - 0.368 * R),
+        "optimism": err + optimism,
+    }
+    assert {e: fit.error(sd.Bootstrap(15, e)).rate for e in expected} == pytest.approx(expected)
+    assert fit.errors("apparent").table.loc["No information", "rate"] == pytest.approx(gamma)
+
+
+@pytest.mark.parametrize("name", reference("workflows")["resampled"])
+def test_the_bootstrap_agrees_with_ipred(name):
+    case = reference("workflows")["resampled"][name]
+    fit = sd.lda(case["formula"], dataset(name))
+    assert fit.error(sd.Bootstrap(500)).rate == pytest.approx(case["plus"], abs=0.004)
+    assert fit.error(sd.Bootstrap(500, "oob")).rate == pytest.approx(case["out_of_bag"], abs=0.005)
+
+
+def test_one_neighbour_on_noise_gives_the_published_figures():
+    hows = "apparent", sd.Bootstrap(30, "oob"), sd.Bootstrap(30, ".632"), sd.Bootstrap(30)
+    fits = [sd.knn("y ~ .", noise(seed, 200, 5), k=1) for seed in range(12)]
+    rates = np.mean([[fit.error(how).rate for how in hows] for fit in fits], axis=0)
+    assert rates[0] == 0
+    assert_allclose(rates[1:], [0.5, 0.316, 0.5], atol=0.025)
+
+
+@given(st.integers(0, 1000), st.sampled_from([".632+", ".632", "oob", "optimism"]))
+def test_every_estimate_stays_in_range(seed, estimator):
+    error = sd.knn("y ~ .", noise(seed, 8, 1), k=1).error(sd.Bootstrap(6, estimator, seed))
+    low, high = error.conf_int()
+    assert 0 <= low <= error.rate <= high <= 1
+    assert (error.confusion.table >= 0).all(axis=None)
+
+
+@dataclass(frozen=True)
+class Literal(sd.Method):
+    """A method stripped of its shortcuts."""
+
+    method: sd.Method
+    coding: ClassVar = "contrasts"
+
+    def fit(self, sample):
+        return self.method.fit(sample)
+
+
+@pytest.mark.parametrize(
+    "how", ["loo", sd.CV(5, repeats=2), sd.Subsample(4, 0.45), sd.Bootstrap(6)]
+)
+@pytest.mark.parametrize(
+    "method",
+    [
+        as_method(sd.lda),
+        as_method(sd.qda),
+        as_method(sd.fisher),
+        as_method(sd.fisher, q=1),
+        as_method(sd.rda, shrinkage=None),
+        as_method(sd.knn),
+        as_method(sd.tree),
+        as_method(sd.naive_bayes),
+        as_method(sd.kda),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize(
+    "given",
+    [{"priors": "proportional"}, {"priors": [0.5, 0.3, 0.2], "weights": np.linspace(0.6, 2, 60)}],
+    ids=["plain", "priors and weights"],
+)
+def test_shortcuts_equal_the_literal_refit(method, how, given):
+    frame = blobs()[::2].assign(x1=lambda d: d["x1"] + 1e6)
+    frame.loc[0, "x2"] = 40  # a row on which its class's covariance hangs
+    fast, slow = (sd.fit(FORMULA, frame, method=m, **given) for m in (method, Literal(method)))
+    assert_allclose(fast.error(how).proba, slow.error(how).proba, atol=1e-7)
+
+
+def test_each_split_learns_the_formula_anew():
+    frame, scheme = mixed(0), sd.CV(3)
+    formula = "y ~ ns(x1, df=3) + I(x2 > x2.median())"
+    proba = pd.concat(
+        fit.predict_proba(test) for fit, test in refits(sd.lda, frame, scheme, formula)
+    )
+    assert_allclose(sd.lda(formula, frame).error(scheme).proba, proba.sort_index(), atol=1e-10)
+
+
+def test_folds_are_stratified_and_groups_stay_whole():
+    frame = mixed(0).assign(patient=np.arange(90) // 3)
+    for _, test in sd.CV(5).split(frame, frame["y"]):
+        assert frame["y"].iloc[test].value_counts().to_dict() == {"a": 5, "b": 6, "c": 7}
+    for train, test in sd.CV(5, groups="patient").split(frame, frame["y"]):
+        assert not set(frame["patient"].iloc[train]) & set(frame["patient"].iloc[test])
+
+
+def test_copies_of_a_case_flatter_a_rule_unless_grouped():
+    twins = noise(0, 100, 3).reset_index(names="case").loc[np.repeat(range(100), 3)]
+    fit = sd.knn("y ~ x0 + x1 + x2", twins, k=1)
+    grouped = fit.error(sd.CV(groups="case"))
+    assert fit.error().rate < 0.05
+    assert grouped.rate > 0.35
+    assert grouped.se > np.sqrt(0.2 / 100)
+
+
+def test_folds_may_be_given_for_the_frame_or_for_the_rows_used():
+    frame = mixed(0).assign(fold=np.arange(90) % 4)
+    frame.loc[7, "x1"] = np.nan
+    fit = sd.lda(FORMULA, frame)
+    expected = fit.error(sd.CV("fold")).proba
+    for folds in (frame["fold"], frame["fold"].to_numpy(), frame["fold"].drop(7).tolist()):
+        assert_frame_equal(fit.error(sd.CV(folds)).proba, expected)
+
+
+def test_splitters_go_both_ways():
+    frame, splitter = mixed(0), model_selection.StratifiedKFold(5, shuffle=True, random_state=1)
+    fit, X = sd.lda(FORMULA, frame), frame[["x1", "x2"]]
+    for scheme in (splitter, sd.CV(5)):
+        decision = model_selection.cross_val_predict(
+            sd.Classifier(sd.lda), X, frame["y"], cv=scheme
+        )
+        assert fit.error(scheme).rate == pytest.approx((decision != frame["y"]).mean())
+
+
+def test_repeats_do_not_narrow_the_interval():
+    fit = sd.lda(FORMULA, blobs())
+    for how in (sd.CV(repeats=30), sd.Subsample(300), sd.Bootstrap(300), sd.NestedCV(5, 10)):
+        error = fit.error(how)
+        assert error.se >= np.sqrt(error.rate * (1 - error.rate) / 120) - 1e-12
+
+
+def test_nested_cv_follows_bates_hastie_and_tibshirani():
+    frame, K, scheme = noise(3, 40, 6), 4, sd.NestedCV(4, repeats=6)
+    splits = list(scheme.split(frame, frame["y"]))
+    outer, inner, excess = [], [], []
+    for repeat in range(6):
+        folds = [test for _, test in splits[10 * repeat :][:K]]
+
+        def wrong(test, *others):
+            fit = sd.lda("y ~ .", frame.drop(np.concatenate([test, *others])))
+            return (fit.predict(frame.loc[test]) != frame["y"][test]).to_numpy()
+
+        for held in folds:
+            out = wrong(held)
+            inside = np.concatenate([wrong(fold, held) for fold in folds if fold is not held])
+            excess.append((inside.mean() - out.mean()) ** 2 - out.var(ddof=1) / len(out))
+            outer.append(out.mean())
+            inner.append(inside.mean())
+    cv, nested = np.mean(outer), np.mean(inner)
+    inflation = np.clip(np.mean(excess) * (K - 1) / K / (nested * (1 - nested) / 40), 1, K)
+    error = sd.lda("y ~ .", frame).error(scheme)
+    assert error.rate == pytest.approx(nested - (1 + (K - 2) / K) * (nested - cv))
+    assert error.se == pytest.approx(np.sqrt(inflation * error.rate * (1 - error.rate) / 40))
+
+
+def test_failed_refits_are_counted_warned_of_and_printed():
+    fit = sd.qda(FORMULA, blobs()[:83])  # without one of its three rows, class c is singular
+    with pytest.warns(sd.StatdiscWarning, match="3 of 10 refits failed.*class 'c'"):
+        error = fit.error()
+    assert error.failed == 3
+    assert "3 of 10 refits failed" in repr(quietly(fit.summary)())
+    with pytest.raises(sd.StatdiscError, match="3 of 3 refits failed"):
+        fit.error(sd.CV(3))
+
+
+def test_errors_says_when_it_leaves_out_leave_one_out():
+    frame = noise(0, 1200, 1)
+    assert "Leave-one-out" in sd.lda("y ~ .", frame).errors().table.index
+    table = sd.naive_bayes("y ~ scale(x0)", frame).errors()
+    assert "Leave-one-out" not in table.table.index
+    assert "Leave-one-out is left out" in repr(table)
+
+
+def results_with(**effort):
+    frame = mixed(0)
+    fit = sd.tune(sd.knn("y ~ scale(x1) + x2", frame), sd.CV(3), k=[1, 5, 9], **effort)
+    chosen = sd.stepwise("y ~ .", frame, by="error", how=sd.CV(3), **effort)
+    compared = sd.compare([fit, chosen], sd.CV(3), **effort)
+    return fit.tuning, chosen.steps, compared.table, fit.error(sd.Bootstrap(4), **effort).proba
+
+
+def test_workers_change_nothing():
+    for found, expected in zip(results_with(n_jobs=2), results_with(n_jobs=1), strict=True):
+        assert_frame_equal(found, expected)
+
+
+@pytest.mark.filterwarnings("default")  # Dask's own
+def test_the_same_calls_run_on_a_dask_cluster():
+    import joblib
+    from distributed import Client, LocalCluster
+
+    expected = results_with()
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
+        with joblib.parallel_config(backend="dask"):
+            found = results_with(n_jobs=-1)
+        done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert len(done) == 2
+    assert sum(done.values()) > 0
+    for one, other in zip(found, expected, strict=True):
+        assert_frame_equal(one, other)
+
+
+def test_an_interrupt_leaves_the_fit_usable():
+    calls = []
+
+    class Interrupted(Literal):
+        def fit(self, sample):
+            calls.append(1)
+            if len(calls) == 5:
+                raise KeyboardInterrupt
+            return super().fit(sample)
+
+    fit = sd.fit(FORMULA, blobs(), method=Interrupted(as_method(sd.lda)))
+    with pytest.raises(KeyboardInterrupt):
+        fit.error()
+    assert_allclose(fit.error().proba, sd.lda(FORMULA, blobs()).error().proba, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("progress", "at_prompt", "shown"),
+    [(None, False, False), (None, True, True), (False, True, False), (True, False, True)],
+)
+def test_a_bar_shows_at_a_prompt_or_when_asked_for(monkeypatch, progress, at_prompt, shown):
+    bars = []
+    monkeypatch.setattr("tqdm.tqdm", lambda items, **options: bars.append(options) or items)
+    if at_prompt:
+        monkeypatch.setattr(sys, "ps1", ">>> ", raising=False)
+        monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    sd.lda(FORMULA, blobs()).error(progress=progress)
+    assert [(bar["total"], bar["delay"]) for bar in bars] == [(10, 1)] * shown
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda fit: fit.error("bootstarp"), "Did you mean 'bootstrap'"),
+        (lambda fit: fit.error(10), "how must be"),
+        (lambda fit: fit.error(sd.CV), "how must be"),
+        (lambda fit: fit.error(sd.CV(1)), "folds must be"),
+        (lambda fit: fit.error(sd.CV(500)), "more than the 120 rows"),
+        (lambda fit: fit.error(sd.CV([1, 2])), "2 values"),
+        (lambda fit: fit.error(sd.Subsample(train=1)), "train must be"),
+        (lambda fit: fit.error(model_selection.GroupKFold(2)), "groups="),
+        (lambda fit: fit.error(n_jobs=0), "n_jobs"),
+        (lambda fit: fit.error(blobs().drop(columns="y")), "no column 'y'"),
+    ],
+)
+def test_bad_requests_are_refused(call, cause):
+    with pytest.raises(sd.StatdiscError, match=cause):
+        call(sd.lda(FORMULA, blobs()))
