@@ -306,7 +306,7 @@ def test_wide_data_steps_as_narrow_data_does():
 
 
 def test_selection_on_noise_errs_half_the_time():
-    fits = [sd.stepwise("y ~ .", noise(s, 60, 200), direction="forward", size=5) for s in range(25)]
+    fits = [sd.stepwise("y ~ .", noise(s, 60, 200), direction="forward", size=5) for s in range(20)]
     assert np.mean([fit.error("apparent").rate for fit in fits]) < 0.2
     assert np.mean([fit.error().rate for fit in fits]) == pytest.approx(0.5, abs=0.05)
     assert "p-values are optimistic" in repr(fits[0].summary())

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from numbers import Integral
 from typing import TypeVar
 
@@ -55,7 +56,9 @@ def map_jobs(
         return map(function, items)
     from joblib import Parallel, delayed
 
-    return Parallel(n_jobs, return_as="generator")(delayed(function)(item) for item in items)
+    # As an argument, an item that is a set or a tuple would be taken apart by Dask.
+    tasks = (delayed(partial(function, item))() for item in items)
+    return Parallel(n_jobs, return_as="generator")(tasks)
 
 
 def uses_workers(n_jobs: int | None) -> bool:

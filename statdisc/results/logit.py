@@ -233,7 +233,7 @@ class LogitFit(Fit[LogitRule], rule=LogitRule):
     def _facts(self) -> Facts:
         test, penalty = self._overall, self._settings.penalty
         facts = [
-            ("Log-likelihood", f"{self.llf:.3f}"),
+            ("Log-likelihood", f"{self.llf:z.3f}"),
             ("Null log-likelihood", f"{self.llnull:.3f}"),
             ("Pseudo R-squared", f"{self.prsquared:.4f}"),
             ("AIC", f"{self.aic:.2f}"),

@@ -75,6 +75,10 @@ class Wilks:
         root = np.linalg.cholesky(np.eye(self.classes) + means.T @ means)
         R = np.linalg.solve(root, self._M[:, every] - means.T @ shared)
         left = self._varies[every] - np.einsum("ij,ij->j", shared, shared)
+        # Nor may a column enter that would push one of those held below the tolerance.
+        inverse = np.linalg.inv(factor)
+        slopes, room = inverse.T @ shared, 1 / TOLERANCE - (inverse**2).sum(axis=0)
+        left[(slopes**2 > room[:, None] * left).any(axis=0)] = 0
 
         sizes = np.array([len(self._owned[term]) for term in terms])
         starts = np.cumsum(sizes) - sizes

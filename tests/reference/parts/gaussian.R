@@ -47,7 +47,7 @@ list(
     penguins = rules("penguins", bills, c(0.2, 0.5, 0.3)),
     islands = rules("penguins", "species ~ bill_length_mm * sex + island", quadratic = FALSE),
     wine = rules("wine", "cultivar ~ .", c(0.6, 0.3, 0.1)),
-    credit = rules("credit", "risk ~ checking + history + log(amount) + poly(age, 2)", c(0.5, 0.5)),
+    credit = rules("credit", "risk ~ checking + history + log(amount) + age + I(age^2)", c(0.5, 0.5)),
     pima = rules("pima", "diabetes ~ ."),
     vehicle = rules("vehicle", "Class ~ ."),
     vowel = rules("vowel", "word ~ . - speaker"),
