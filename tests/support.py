@@ -74,3 +74,12 @@ def noise(seed, rows, columns):
     """Two equal classes, and columns x0, x1, ... that say nothing about them."""
     X = np.random.default_rng(seed).normal(size=(rows, columns))
     return pd.DataFrame(X).add_prefix("x").assign(y=np.arange(rows) % 2)
+
+
+def hostile():
+    """Five classes, whose labels, levels and columns look like markup of every kind."""
+    labels, k = np.array(["<b>", "a_b%", "$5", "a|b", "=1+1"]), np.arange(200) % 5
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2)) + np.c_[k, k % 2] * 1.5
+    level = labels[np.where(rng.random(200) < 0.2, k, rng.integers(5, size=200))]
+    return pd.DataFrame({"y": labels[k], "<b>$_5^$": X[:, 0], "=1+1|#&\\": X[:, 1], "{~}%": level})

@@ -50,7 +50,7 @@ def test_terms_and_their_span_are_patsys(right, intercept):
     assert {frozenset(v.name for v in term) for term in design.formula.terms} == theirs - {
         frozenset()
     }
-    X = np.c_[np.ones((90, not intercept)), design.sample.X]
+    X = np.c_[np.ones((90, int(not intercept))), design.sample.X]
     assert X.shape == expected.shape
     assert np.linalg.matrix_rank(np.c_[X, expected]) == np.linalg.matrix_rank(expected)
 
@@ -160,7 +160,9 @@ def test_any_name_works_and_prints_as_written(name):
 
 
 @settings(max_examples=150)
-@given(st.text(st.sampled_from("ab.`\\^~'\" ()+-é花\n#1_") | st.characters(), max_size=6))
+@given(
+    st.text(st.sampled_from("ab.`\\^~'\" ()+-é花\n#1_") | st.characters(codec="utf-8"), max_size=6)
+)
 def test_a_fuzzed_name_is_the_column(name):
     if name not in ("y", "x2"):
         frame, quoted = FRAME[["y", "x1", "x2"]].rename(columns={"x1": name}), backticked(name)
