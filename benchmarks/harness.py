@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+
+
+#: The cells of one line of a table.
+Row = list[str]
 
 
 class Timed(NamedTuple):
@@ -59,6 +64,21 @@ def best_of(call: Callable[[], Any], budget: float = 4.0, most: int = 7) -> Time
         result = call()
         times.append(time.perf_counter() - start)
     return Timed(min(times), result)
+
+
+def peak_megabytes(call: Callable[[], Any]) -> float:
+    """The most memory that Python, numpy and numba hold during a call, beyond what they held."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def verdict(target: str, met: bool) -> str:
+    """A target, and whether it holds."""
+    return f"{target}: {'met' if met else 'MISSED'}"
 
 
 def normal_classes(

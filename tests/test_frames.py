@@ -24,9 +24,7 @@ USES = {
     "tree": lambda formula, data: sd.tree(formula, data).nodes["n"],
     "stepwise": lambda formula, data: sd.stepwise(formula, data, size=2).steps["wilks"],
     "measure": partial(sd.lp_measure, p=2, bins=2),
-    "report": lambda formula, data: sd.feature_measures(formula, data, permutations=2).table[
-        "alone"
-    ],
+    "report": lambda formula, data: sd.feature_measures(formula, data, permutations=2).joint,
 }
 
 

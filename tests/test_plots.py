@@ -79,7 +79,7 @@ def test_roc_curves_are_held_out_unless_asked():
 
 
 def test_thirty_leaves_have_no_overlapping_boxes():
-    fit = sd.tree("word ~ . - speaker", dataset("vowel"), cp=0.005)
+    fit = sd.tree("word ~ . - speaker", dataset("vowel"), cp=0.0065)
     assert fit.nodes["is_leaf"].sum() >= 30
     ax = fit.plot()
     ax.figure.canvas.draw()

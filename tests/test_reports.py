@@ -112,7 +112,7 @@ def large(classes, terms, rows):
 def test_a_large_summary_stays_readable(method, size):
     lines = repr(quietly(method)("y ~ .", large(*size)).summary(None)).splitlines()
     assert max(map(len, lines)) <= 80
-    assert len(lines) < 600
+    assert len(lines) < 500
 
 
 def test_the_tour_prints_six_summaries(capsys):

@@ -60,8 +60,8 @@ def plot_roc(
     for r in shown:
         rates = roc_curve(y == r, proba[:, r], w)
         handles += ax.plot(*rates, color=colour(r), marker=marker(r), markevery=0.25, markersize=4)
-        labels.append(f"{classes[r]} ({area(*rates):.3f})")
-    side_legend(ax, handles, labels, "Class (AUC)")
+        labels.append(f"{area(*rates):.3f}  {classes[r]}")
+    side_legend(ax, handles, labels, "AUC, class")
     return ax
 
 

@@ -66,6 +66,8 @@ def plot_selection(selection: Selection, ax: Axes | None) -> Axes:
         ax.set_yticks(rows, [literal(label, 36) for label in labels])
     ax.set(ylim=(len(steps) - 0.5, -0.5), ylabel="" if labelled else "Step")
     ax.set_xlabel(_capital(selection.criterion))
+    if selection.criterion == "wilks" and 0 < steps["wilks"].min() < 0.1:
+        ax.set_xscale("log")  # each step multiplies it
     ax.set_title("Selection path", fontsize="medium")
     return ax
 

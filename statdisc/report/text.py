@@ -65,10 +65,15 @@ def _section(section: Section, *, titled: bool) -> Iterator[str]:
 
 
 def _narrowed(cells: Cells) -> Cells:
-    """The table with any cell cut that would leave no room for a second column."""
+    """A table too wide for the page, with long cells cut; if square, with numbered columns."""
     widths = column_widths(cells)
     if sum(widths) + GAP * (len(widths) - 1) <= PAGE:
         return cells
+    labels = cells.header[1:]
+    if labels == [row[0] for row in cells.rows] and max(map(width, labels)) > len("(99)"):
+        numbers = [f"({k + 1})" for k in range(len(labels))]
+        rows = [[f"{n} {row[0]}", *row[1:]] for n, row in zip(numbers, cells.rows, strict=True)]
+        cells = cells._replace(header=[cells.header[0], *numbers], rows=rows)
     header, *rows = ([shorten(cell, _HALF) for cell in row] for row in [cells.header, *cells.rows])
     return cells._replace(header=header, rows=rows)
 

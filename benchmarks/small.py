@@ -1,0 +1,74 @@
+"""Small work: importing, fitting iris, and the first call of compiled code."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+
+import statdisc as sd
+from benchmarks.harness import Row, best_of, verdict
+
+HEADER = ["Work", "Measured", "Target"]
+
+
+def run(_: str) -> list[Row]:
+    """A row for each target."""
+    return [*_importing(), *_on_iris(), *_first_calls("tree"), *_first_calls("knn")]
+
+
+def _seconds_in_new_process(setup: str, timed: str, **environment: str) -> float:
+    script = f"{setup}; from time import perf_counter as now; t = now(); {timed}; print(now() - t)"
+    command = [sys.executable, "-c", script]
+    return float(
+        subprocess.check_output(command, env=os.environ | environment, stderr=subprocess.DEVNULL)
+    )
+
+
+def _importing() -> list[Row]:
+    runs = [
+        [_seconds_in_new_process("pass", f"import {m}") for m in ("statdisc", "pandas")]
+        for _ in range(9)
+    ]
+    ours, theirs = map(min, zip(*runs, strict=True))
+    measured = f"{ours:.2f} s, {ours / theirs:.2f}x `import pandas`"
+    return [["`import statdisc`", measured, verdict("1.3x", ours <= 1.3 * theirs)]]
+
+
+def _on_iris() -> list[Row]:
+    from statsmodels.formula.api import ols
+
+    iris = sd.datasets.load("iris")
+    iris["code"] = iris["species"].factorize()[0]
+    right = "sepal_length + sepal_width + petal_length + petal_width"
+    fit, often = partial(sd.lda, f"species ~ {right}", iris), partial(best_of, most=200)
+    theirs = often(lambda: ols(f"code ~ {right}", iris).fit()).seconds
+    calls = {
+        "`lda` on iris": (fit, 1),
+        "The same with `summary()`, as text": (lambda: repr(fit().summary()), 10),
+    }
+    rows = []
+    for work, (call, most) in calls.items():
+        ours = often(call).seconds
+        measured = f"{ours * 1e3:.1f} ms, {ours / theirs:.2f}x statsmodels' `ols`"
+        rows.append([work, measured, verdict(f"{most}x", ours <= most * theirs)])
+    return rows
+
+
+def _first_calls(method: str) -> list[Row]:
+    # Enough rows and columns to need the compiled loops.
+    setup = "import statdisc as sd; from benchmarks.harness import normal_classes"
+    setup += "; frame = normal_classes(5_000)[0]"
+    timed = f"sd.{method}('y ~ .', frame).predict()"
+    with tempfile.TemporaryDirectory() as cache:
+        first, *later = (
+            _seconds_in_new_process(setup, timed, NUMBA_CACHE_DIR=cache) for _ in range(4)
+        )
+    return [
+        [f"`{method}` and `predict`, first ever", f"{first:.1f} s", verdict("10 s", first < 10)],
+        [
+            "The same, first in a later process",
+            f"{min(later):.2f} s",
+            verdict("1.5 s", min(later) < 1.5),
+        ],
+    ]
