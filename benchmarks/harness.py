@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-
 #: The cells of one line of a table.
 Row = list[str]
 

@@ -11,8 +11,9 @@ def deal_folds(strata: Ints, folds: int, rng: np.random.Generator) -> Ints:
     shuffled = rng.permutation(len(strata))
     small = strata.astype(np.min_scalar_type(strata.max()))  # sorted by radix, in linear time
     order = shuffled[np.argsort(small[shuffled], kind="stable")]
-    fold = np.empty(len(strata), dtype=np.intp)
-    fold[order] = np.arange(len(strata)) % folds
+    turns = np.arange(folds, dtype=np.min_scalar_type(-folds))
+    fold = np.empty(len(strata), dtype=turns.dtype)
+    fold[order] = np.tile(turns, len(strata) // folds + 1)[: len(strata)]
     return fold
 
 

@@ -6,6 +6,7 @@ TERM_LENGTH = 2_000  # characters of one Python expression
 COLUMNS = 50_000  # terms, and columns of the expanded design
 CELLS = 500_000_000  # rows times columns of a design that expansion has widened
 LEVELS = 10_000  # of one factor
+MAGNITUDE = 1e150  # of any number, whose square must not overflow
 CLASSES = 1_000
 EXPANDED_CELLS = 50_000_000  # cases times columns, when frequency weights become rows
 EXHAUSTIVE_SUBSETS = 1_000_000

@@ -72,7 +72,10 @@ class Method(ABC):
         """Learn a rule, or raise `StatdiscError`."""
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
-        """A fast way through many splits of `sample`, in each of which every class has a row."""
+        """A fast way through many splits of `sample`, in each of which every class has a row.
+
+        It may be called from several threads at once.
+        """
         return None
 
     def leave_one_out(self, sample: Sample) -> Scores | None:

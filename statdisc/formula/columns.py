@@ -48,7 +48,10 @@ def missing_rows(values: Values) -> Bools | None:
     if isinstance(values, pd.DataFrame):
         missing = values.isna().to_numpy().any(axis=1)
     elif values.dtype.kind == "f":  # Arrow and masked floats can hold NaN beside their own NA
-        missing = np.isnan(values.to_numpy(dtype=float, na_value=np.nan))
+        numbers = as_numbers("", values)
+        if not np.isnan(numbers.max(initial=0)):  # a quicker pass than isnan
+            return None
+        missing = np.isnan(numbers)
     else:
         missing = np.asarray(pd.isna(values.array))
     return missing if missing.any() else None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.sample import repeated_rows
 from statdisc.core.types import Bools, Floats, Labels
@@ -16,8 +17,6 @@ from statdisc.formula.expression import Expression, State
 from statdisc.formula.frame import Frame, Values, is_vector
 from statdisc.formula.functions import Declared
 from statdisc.formula.text import refuse_disguised
-
-_HUGE = 1e150  # squares of larger numbers overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ class Variable:
             raise StatdiscError(f"{quote(self.name)} has not the columns that it was fitted with.")
         if strict:
             return _finite(self.name, numbers)
-        return np.where(np.abs(numbers) < _HUGE, numbers, np.nan)
+        return np.where(np.abs(numbers) < limits.MAGNITUDE, numbers, np.nan)
 
     def relearned(self, frame: Frame, weights: Floats | None) -> Variable:
         """With its state learned from other rows. The levels and columns stay."""
@@ -166,17 +165,17 @@ def _as_trained(name: str, values: Values, trained: Any, strict: bool) -> Values
 
 
 def _finite(name: str, numbers: Floats) -> Floats:
-    flat = numbers.ravel()
-    with np.errstate(all="ignore"):
-        if flat @ flat < _HUGE**2:  # the quick way to see that all are ordinary numbers
-            return numbers
+    if numbers.max(initial=0) < limits.MAGNITUDE > -numbers.min(initial=0):  # False with NaN
+        return numbers
     if np.isinf(numbers).any():
         raise StatdiscError(
             f"{quote(name)} is infinite in {np.isinf(numbers).sum():,} of the rows. "
             "Drop them or set them to missing; for a logarithm of zero, use log1p()."
         )
-    if (np.abs(numbers) >= _HUGE).any():
-        raise StatdiscError(f"{quote(name)} has values beyond {_HUGE:g}. Use larger units.")
+    if (np.abs(numbers) >= limits.MAGNITUDE).any():
+        raise StatdiscError(
+            f"{quote(name)} has values beyond {limits.MAGNITUDE:g}. Use larger units."
+        )
     return numbers
 
 

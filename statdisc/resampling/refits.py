@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,14 +19,17 @@ from statdisc.core.method import (
     refit_scores,
     restore_classes,
 )
-from statdisc.core.parallel import map_jobs, with_progress
+from statdisc.core.parallel import map_jobs, uses_workers, with_progress
 from statdisc.core.sample import Sample, Split
 from statdisc.core.search import quiet
 from statdisc.core.types import Floats
+from statdisc.methods.blas import map_products
 from statdisc.resampling.schemes import Plan
 
 #: A split's held-out scores, or why there are none.
 Outcome: TypeAlias = Scores | str
+#: On a design with this many cells, shortcuts run on threads, a batch of splits at a time.
+_THREADED, _BATCH = 100_000, 10
 
 
 class Effort(NamedTuple):
@@ -39,8 +43,13 @@ def run_plan(
     methods: Sequence[Method], sample: Sample, plan: Plan, effort: Effort
 ) -> Iterable[tuple[Split, list[Outcome]]]:
     """Each split, in order, with its outcome under each method."""
+    outcomes: Iterator[tuple[Split, list[Outcome]]]
     refitter = _Refitter([quiet(method) for method in methods], sample)
-    outcomes = map_jobs(refitter, plan.splits, effort.n_jobs)
+    if sample.X.size >= _THREADED and not uses_workers(effort.n_jobs) and all(refitter.shortcuts):
+        batches = iter(lambda: list(islice(plan.splits, _BATCH)), [])
+        outcomes = chain.from_iterable(map_products(refitter, batch) for batch in batches)
+    else:
+        outcomes = map_jobs(refitter, plan.splits, effort.n_jobs)
     return with_progress(outcomes, plan.total, plan.name, effort.progress)
 
 
@@ -71,7 +80,7 @@ class _Refitter:
         return type(self), (self.methods, self.sample)  # a worker makes its own shortcuts
 
     @cached_property
-    def _shortcuts(self) -> list[Shortcut | None]:
+    def shortcuts(self) -> list[Shortcut | None]:
         sample = self.sample
         if sample.relearn or not sample.columns or not sample.counts.all() or self._has_path:
             return [None] * len(self.methods)
@@ -84,8 +93,8 @@ class _Refitter:
         return shares_work and not others and len(self.methods) > 1
 
     def _by_shortcut(self, split: Split) -> Iterator[Scores | None]:
-        complete = any(self._shortcuts) and self._has_every_class(split)
-        for shortcut in self._shortcuts:
+        complete = any(self.shortcuts) and self._has_every_class(split)
+        for shortcut in self.shortcuts:
             try:
                 yield shortcut(split) if shortcut and complete else None
             except StatdiscError:

@@ -198,7 +198,7 @@ class Subsample(Scheme):
 
         def draw() -> Split:
             # Evenly spaced picks from the rows in class order take the same share of each class.
-            place = deal_folds(strata, rows, rng)
+            place = deal_folds(strata, rows, rng).astype(np.intp)
             return hold_out((place * tested + rng.integers(rows)) % rows < tested, True)
 
         splits = (draw() for _ in range(self.reps))

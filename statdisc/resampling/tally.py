@@ -60,8 +60,8 @@ class Tally:
         """Count the predictions for distinct `rows`, and say which of them are wrong."""
         decision = decide(scores, self.truth.costs)
         times = 1.0 if copies is None else copies
-        self.times[rows] += times
-        self.decided.reshape(-1)[rows * self.truth.n_classes + decision] += times
+        np.add.at(self.times, rows, times)
+        np.add.at(self.decided.reshape(-1), rows * self.truth.n_classes + decision, times)
         self._waiting.append((rows, scores.proba, copies))
         self._size += scores.proba.size
         return decision != self.truth.y[rows]

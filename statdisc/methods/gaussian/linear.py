@@ -53,7 +53,7 @@ class LinearRule(GaussianRule):
     q: int
 
     def log_scores(self, rows: Floats) -> Floats:
-        scores = (rows - self.centre) @ self.projection[:, : self.q]
+        scores = (self.projection[:, : self.q].T @ (rows - self.centre).T).T
         centroids = self.centroids[:, : self.q]
         if np.abs(centroids).max() > _FAR:
             distances = np.column_stack([squared_lengths(scores - c) for c in centroids])

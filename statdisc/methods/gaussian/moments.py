@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 
 import numpy as np
 
 from statdisc.core.parallel import blocks
 from statdisc.core.sample import Sample, Split
 from statdisc.core.types import Floats, Ints
+from statdisc.methods.blas import in_groups, map_products
 
 #: Numbers in a block of rows, which then stays in the processor's cache.
 BLOCK = 131_072
 #: Taking rows out of a sum must leave this share of it, or too many digits cancel.
 _LEAST_LEFT = 1e-3
+_FEW = 24  # classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,33 +122,65 @@ def _accumulate(
 ) -> Moments:
     """Sum over `rows` of `X`, or over all. `y` and `w` go with those rows."""
     g, p = anchors.shape
-    sums, products = np.zeros((g, p)), np.zeros((p, p) if pooled else (g, p, p))
-    for block in blocks(len(y), max(256, BLOCK // p, 2 * p)):
-        codes = y[block].astype(np.int16)  # which numpy sorts in linear time
-        order = np.argsort(codes, kind="stable")
-        Z = _take(X[block], order) if rows is None else X.take(rows[block][order], axis=0)
-        roots = np.ones(len(order)) if w is None else np.sqrt(w[block][order])
-        sizes = np.bincount(codes, minlength=g)
-        ends = np.cumsum(sizes)
-        for r in np.flatnonzero(sizes):
-            own = slice(ends[r] - sizes[r], ends[r])
-            part = Z[own]
-            part -= anchors[r]
-            if w is not None:
-                part *= roots[own, None]
-            sums[r] += roots[own] @ part
-            if not pooled:
-                products[r] += part.T @ part
-        if pooled:
-            products += Z.T @ Z
+    shape = (p, p) if pooled else (g, p, p)
+    # Each numpy call takes the GIL, so the way with more calls gets larger blocks.
+    add, cells = (_add_at_once, BLOCK) if pooled and g <= _FEW else (_add_by_class, 4 * BLOCK)
+
+    def subtotal(group: Sequence[slice]) -> tuple[Floats, Floats]:
+        sums, products = np.zeros((g, p)), np.zeros(shape)
+        for block in group:
+            part = X[block] if rows is None else X.take(rows[block], axis=0)
+            add(sums, products, part, y[block], None if w is None else np.sqrt(w[block]), anchors)
+        return sums, products
+
+    every = blocks(len(y), max(256, cells // p, 2 * p))
+    parts = map_products(subtotal, in_groups(every, small=math.prod(shape) <= 4 * BLOCK))
+    sums, products = (reduce(iadd, each) for each in zip(*parts, strict=True))
     return Moments(anchors, np.bincount(y, w, g).astype(float), sums, products)
 
 
+def _add_at_once(
+    sums: Floats, products: Floats, X: Floats, y: Ints, roots: Floats | None, anchors: Floats
+) -> None:
+    """Add rows to pooled sums. A product with class indicators picks each row's anchor."""
+    indicators = (y == np.arange(len(anchors))[:, None]).astype(float)
+    Z = np.matmul(indicators.T, anchors, out=np.empty_like(X))
+    np.subtract(X, Z, out=Z)
+    if roots is not None:
+        Z *= roots[:, None]
+        indicators *= roots
+    sums += np.dot(indicators, Z)
+    products += np.dot(Z.T, Z)
+
+
+def _add_by_class(
+    sums: Floats, products: Floats, X: Floats, y: Ints, roots: Floats | None, anchors: Floats
+) -> None:
+    """Add rows to the sums, sorted so that each class is one slice."""
+    order = np.argsort(y.astype(np.int16), kind="stable")  # in linear time, for so short a type
+    Z, sizes = _take(X, order), np.bincount(y, minlength=len(anchors))
+    scale, ends = np.ones(len(y)) if roots is None else roots[order], np.cumsum(sizes)
+    for r in np.flatnonzero(sizes):
+        own = slice(ends[r] - sizes[r], ends[r])
+        part = Z[own]
+        part -= anchors[r]
+        if roots is not None:
+            part *= scale[own, None]
+        sums[r] += np.dot(scale[own], part)
+        if products.ndim == 3:
+            products[r] += np.dot(part.T, part)
+    if products.ndim == 2:
+        products += np.dot(Z.T, Z)
+
+
 def _take(X: Floats, rows: Ints) -> Floats:
-    """``X[rows]``, read along whichever axis is contiguous."""
-    if X.flags.c_contiguous:
+    """``X[rows]``. In column order, a column at a time is ten times as fast."""
+    if X.flags.c_contiguous or len(rows) < 1000:
         return X.take(rows, axis=0)
-    return X.T.take(rows, axis=1).T
+    taken = np.empty((len(rows), X.shape[1]), order="F")
+    for column, into in zip(X.T, taken.T, strict=True):
+        column.take(rows, out=into, mode="clip")  # the default mode would buffer
+    return taken
 
 
 def _one_row_each(y: Ints, classes: int) -> Ints:

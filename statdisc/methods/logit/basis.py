@@ -102,12 +102,12 @@ def _moments(sample: Sample) -> tuple[Floats, Floats]:
     width = X.shape[1]
     centre = np.zeros(width)
     if sample.intercept:
-        centre = sum_over_rows(lambda rows: share[rows] @ X[rows], len(X), width)
+        centre = sum_over_rows(lambda rows: np.dot(share[rows], X[rows]), len(X), width)
 
     def products_and_drift(rows: slice) -> Floats:
         root = np.sqrt(share[rows])
         deviations = (X[rows].T - centre[:, None]) * root
-        return np.vstack([deviations @ deviations.T, sample.intercept * (deviations @ root)])
+        return np.vstack([np.dot(deviations, deviations.T), sample.intercept * (deviations @ root)])
 
     sums = sum_over_rows(products_and_drift, len(X), width)
     products, drift = sums[:-1], sums[-1]

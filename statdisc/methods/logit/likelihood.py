@@ -68,7 +68,7 @@ class Likelihood:
 
         def class_sums(rows: slice) -> Floats:
             members = (sample.y[rows] == classes) * sample.w[rows]
-            return members @ self.basis.centred(sample.X[rows]).T
+            return np.dot(members, self.basis.centred(sample.X[rows]).T)
 
         sums = self._total(class_sums, self.basis.size + len(classes))
         means = (sums @ self.basis.transform)[:, 1:size] / sample.counts[:, None]
@@ -94,7 +94,7 @@ class Likelihood:
             total = np.exp(odds, out=odds).sum(axis=0)
             residuals = np.multiply(odds, -w / total, out=odds)
             residuals.ravel()[own] += w
-            return np.append(w @ (own_log_odds - np.log(total)), residuals[1:] @ columns.T)
+            return np.append(w @ (own_log_odds - np.log(total)), np.dot(residuals[1:], columns.T))
 
         sums = self._total(value_and_score, sum(slopes.shape))
         return float(sums[0]), sums[1:].reshape(slopes.shape) @ self.basis.transform
@@ -113,7 +113,7 @@ class Likelihood:
             stacked = (p[:, None] * Z).reshape(g * q, -1)
             products = np.zeros((g * q, g * q))
             for own in blocks((g - 1) * q, q):
-                products[own.stop :, own] = stacked[own.stop :] @ stacked[own].T
+                products[own.stop :, own] = np.dot(stacked[own.stop :], stacked[own].T)
             return products
 
         products = self._total(pair_products, g * q)
