@@ -26,9 +26,8 @@ def main() -> int:
 
     packages = ("numpy", "pandas", "numba", "scikit-learn", "statsmodels")
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in packages)
-    print(
-        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {versions}"
-    )
+    versions = f"Python {platform.python_version()}, {versions}"
+    print(f"{os.cpu_count()} cores, {platform.machine()}, {versions}")
     disagreed = False
     for table, keys in TABLES:
         if chosen := [key for key in keys if key in wanted]:

@@ -1,5 +1,7 @@
 """statdisc beside its peers."""
 
+from joblib.externals.loky import get_reusable_executor
+
 from benchmarks.cases import gaussian, logit, measures, neighbors, trees
 from benchmarks.harness import Row, Skipped, best_of, peak_megabytes, verdict
 
@@ -30,4 +32,5 @@ def run(key: str) -> list[Row]:
         target = verdict(f"{peer.target:g}x", ratio >= peer.target) if peer.target else ""
         figures = [f"{theirs.seconds:.2f}", f"{ratio:.1f}x", target]
         rows.append([*ours, peer.name, *figures, how if agrees else f"DISAGREE: {how}"])
+    get_reusable_executor().shutdown()  # a peer's idle workers would hold this process up
     return rows

@@ -324,7 +324,24 @@ _CELLS = st.sampled_from(
     ]
 )
 _TERMS = st.sampled_from(
-    "a b a:b a*b . C(a) log(a) I(a^2) scale(b) poly(a,2) bs(b,df=4) ns(a,2) I(a>0) a/b 0 1".split()
+    [
+        "a",
+        "b",
+        "a:b",
+        "a*b",
+        ".",
+        "C(a)",
+        "log(a)",
+        "I(a^2)",
+        "scale(b)",
+        "poly(a,2)",
+        "bs(b,df=4)",
+        "ns(a,2)",
+        "I(a>0)",
+        "a/b",
+        "0",
+        "1",
+    ]
 )
 
 

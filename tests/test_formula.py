@@ -214,7 +214,7 @@ def test_5000_terms_leave_the_recursion_limit_alone():
 
 def test_without_data_the_variables_in_scope_are_captured():
     frame, power = blobs(), 2
-    y, x1, x2 = frame["y"], frame["x1"].to_numpy(copy=True), frame["x2"].tolist()  # noqa: RUF059
+    y, x1, x2 = frame["y"], frame["x1"].to_numpy(copy=True), frame["x2"].tolist()  # noqa: F841
     fit = sd.lda("y ~ x1 + x2 + I(x1**power)")
     x1[:], power = 0, 3  # noqa: F841
     expected = sd.lda("y ~ x1 + x2 + I(x1**2)", frame)

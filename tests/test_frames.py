@@ -157,20 +157,34 @@ def with_gap(frame):
 
 #: A way to save a frame, and the message that it earns; None if it is read cleanly.
 SAVED = {
-    "semicolons": (lambda d: d.dropna().to_csv(index=False, sep=";", decimal=",", float_format="%.1f"), r"sep=';'"),
+    "semicolons": (
+        lambda d: d.dropna().to_csv(index=False, sep=";", decimal=",", float_format="%.1f"),
+        r"sep=';'",
+    ),
     "tabs": (lambda d: d.to_csv(index=False, sep="\t"), r"sep='\\t'"),
-    "decimal commas": (lambda d: d.astype({c: float for c in d.select_dtypes("number")}).to_csv(index=False, decimal=","), "decimal=','"),
+    "decimal commas": (
+        lambda d: d.astype(dict.fromkeys(d.select_dtypes("number"), float)).to_csv(
+            index=False, decimal=","
+        ),
+        "decimal=','",
+    ),
     "title": (lambda d: "Survey of 2009\n" + d.to_csv(index=False), "skiprows="),
-    "padded title": (lambda d: "Survey" + "," * (d.shape[1] - 1) + "\n" + d.to_csv(index=False), "skiprows="),
+    "padded title": (
+        lambda d: "Survey" + "," * (d.shape[1] - 1) + "\n" + d.to_csv(index=False),
+        "skiprows=",
+    ),
     "question marks": (lambda d: d.to_csv(index=False, na_rep="?"), r"na_values=\['\?'\]"),
     "spaces": (spaced, "str.strip|skipinitialspace|na_values"),
     "mixed case": (mixed_case, "differ only in case"),
     "row numbers": (lambda d: d.to_csv(), "row number"),
     "n/a": (lambda d: d.to_csv(index=False, na_rep="n/a"), None),
     "empty rows": (lambda d: d.to_csv(index=False) + ("," * (d.shape[1] - 1) + "\r\n") * 3, None),
-    "accents": (lambda d: d.rename(columns=lambda c: c.replace("a", "á")).to_csv(index=False), None),
+    "accents": (
+        lambda d: d.rename(columns=lambda c: c.replace("a", "á")).to_csv(index=False),
+        None,
+    ),
     "byte order mark": (lambda d: "\ufeff" + d.to_csv(index=False), None),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("name", "response"), [("penguins", "species"), ("credit", "risk")])

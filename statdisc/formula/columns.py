@@ -105,7 +105,9 @@ def as_factor(name: str, values: Values) -> tuple[Ints, Labels]:
     codes, labels = distinct(name, values)
     if isinstance(values.dtype, pd.CategoricalDtype):
         seen = np.zeros(len(labels) + 1, dtype=bool)
-        seen[codes] = True
+        seen[codes[:: 1 + len(codes) // 1000]] = True  # a glance usually meets every level
+        if not seen[:-1].all():
+            seen[codes] = True
         order = np.flatnonzero(seen[:-1]).tolist()
     else:
         order = sorted(range(len(labels)), key=lambda i: _sort_key(labels[i]))

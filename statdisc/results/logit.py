@@ -271,7 +271,7 @@ class LogitFit(Fit[LogitRule], rule=LogitRule):
                 [np.cov(sample.X[:, j], ddof=0, aweights=sample.w) for j in basis.kept]
             )
             table = table.mul(np.tile(np.where(numeric, spread, 1), len(self._others)), axis=0)
-            label += ", per standard deviation" + ("" if numeric.all() else " or level")
+            label += ",\nper standard deviation" + ("" if numeric.all() else " or level")
         return self._forest(table, label, alpha, most, ax)
 
     def _plot_margins(self, ax: Axes | None, *, alpha: float = 0.05, most: int = 30) -> Axes:
