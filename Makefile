@@ -40,7 +40,7 @@ test-install:
 	"$$bin/pip" install -q --force-reinstall --no-deps "git+file://$$away/source"; \
 	"$$bin/python" -m statdisc > /dev/null
 
-vignettes: $(VENV)/main/dev
+vignettes: $(VENV)/main/test
 	$(BIN)/python vignettes/build.py
 
 benchmarks: $(VENV)/main/benchmarks

@@ -1,0 +1,91 @@
+# %% [markdown]
+# # Priors and costs: credit scoring
+#
+# **Which applicants should a bank refuse, when one kind of mistake costs five times the other?**
+#
+# The German credit data describe 1,000 loans, of which 300 went bad.
+
+# %%
+import statdisc as sd
+
+credit = sd.datasets.load("credit")
+
+# %% [markdown]
+# ## The logit
+#
+# Most of the variables are factors, so normal densities are a poor description. The multinomial
+# logit models the posterior itself. For each class $r$ against a reference class,
+#
+# $$\log \frac{P(r \mid x)}{P(\text{reference} \mid x)} = x^\top \beta_r.$$
+#
+# With two classes it is logistic regression.
+
+# %%
+formula = "risk ~ checking + history + savings + duration + log(amount) + installment_rate + age"
+logit = sd.multilogit(formula, credit, reference="good")
+logit.anova().round(4)
+
+# %% [markdown]
+# Each line tests a whole term by its likelihood ratio. The checking account says most. Given the
+# duration, the amount adds nothing.
+
+# %%
+logit.odds_ratios().round(2)
+
+# %%
+logit.plot()
+
+# %% [markdown]
+# An overdrawn account has 2.7 times the odds of a bad loan that a well-filled one has, and each
+# further month adds 3%. A "critical" history goes with *lower* odds. These are all loans that were
+# granted, so such applicants may have been vetted harder: the model describes this sample, and
+# says nothing of causes.
+#
+# Costs are weighed by probabilities, so these must be right. Held out, they lie near the diagonal:
+
+# %%
+logit.plot("calibration")
+
+# %% [markdown]
+# ## Costs
+#
+# By default the rule picks the likelier class, which makes the fewest errors.
+
+# %%
+logit.confusion("cv").table
+
+# %% [markdown]
+# It accepts 174 of the 300 bad loans. The data's source puts that mistake at 5, and refusing a good
+# customer at 1. The rule should then choose the decision $s$ of least expected cost,
+# $\sum_r P(r \mid x)\, c(r, s)$: refuse as soon as $P(\text{bad} \mid x) > 1/6$.
+
+# %%
+careful = logit.update(costs={("bad", "good"): 5})
+careful.confusion("cv").table
+
+# %%
+careful.errors("apparent", "cv").table[["rate", "cost"]].round(3)
+
+# %% [markdown]
+# The error rate rises from 25% to 41%, and the rule is better for it. The cost per applicant falls
+# from (5 x 174 + 76) / 1000 = 0.95 to 0.57. Refusing everybody would cost 0.70.
+#
+# ## Priors
+#
+# A sample is often built with more bad loans than the bank meets. Suppose that 5% go bad, not 30%.
+# The coefficients stay; each posterior is multiplied by prior over sample share, and scaled to sum
+# to 1.
+
+# %%
+actual = careful.update(priors={"bad": 0.05, "good": 0.95})
+actual.confusion("cv").table
+
+# %%
+actual.errors("cv").table[["rate", "weighted_rate", "cost"]].round(3)
+
+# %% [markdown]
+# Now few are refused. `rate` still counts errors in the sample, whereas `weighted_rate` and `cost`
+# weigh each class by its prior, and are what the bank would see. The cost of 0.24 is hardly below
+# the 0.25 of accepting everybody: where bad loans are this rare, these variables are worth little.
+#
+# Every method takes `priors` and `costs`, and `tune` and `stepwise` can go `by="cost"`.
