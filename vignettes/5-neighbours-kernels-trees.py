@@ -35,7 +35,7 @@ nearest = sd.tune(sd.knn("object ~ .", sonar), k=range(1, 22, 2))
 nearest.plot()
 
 # %% [markdown]
-# Few neighbours are best: each echo has close relatives, recorded from nearly the same angle.
+# Few neighbours are best, so each class is a patchwork and not one cloud.
 #
 # ## Kernel densities
 #
@@ -85,6 +85,7 @@ comparison.plot()
 
 # %% [markdown]
 # Tuning and pruning were repeated in every fold, so these rates are a little higher than the least
-# in the tuning tables. The neighbours halve the error of the linear rule. Their log loss is poor,
-# though: a unanimous vote claims certainty, and is sometimes wrong. The tree does no better than
-# the linear rule, but it needs one band instead of sixty.
+# in the tuning tables. The neighbours err at 15% and the linear rule at 26%, though with 208 cases
+# and six pairs even that gap is not beyond doubt. Their log loss is poor: a unanimous vote claims
+# certainty, and is sometimes wrong. The tree does no better than the linear rule, but it needs one
+# band instead of sixty.

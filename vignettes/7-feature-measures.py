@@ -85,6 +85,7 @@ study.plot(p=1)
 study.spearman().round(2)
 
 # %% [markdown]
-# Lower measures go with higher AUC, for either $p$. But many subsets reach a measure near 0 with
-# quite different AUCs: once the patterns tell nearly all rows apart, the measure has nothing more
-# to say. [The full study](../docs/study.md) has the paper's twelve data sets.
+# Lower measures go with higher AUC, for either $p$. But a measure near 0 means an AUC of 1 for
+# the wines and of 0.77 for the loans, where many patterns merely tell the rows apart. The measure
+# ranks subsets; it promises no level. [The full study](../docs/study.md) has the paper's twelve
+# data sets.

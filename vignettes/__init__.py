@@ -1,0 +1,1 @@
+"""Tutorials as scripts, which jupytext opens as notebooks."""
