@@ -12,7 +12,7 @@ from scipy.stats import multivariate_normal
 
 import statdisc as sd
 
-SIZES, COLUMNS, METHODS = (50, 200, 1000), (2, 30), ("lda", "knn", "tree")
+SIZES, COLUMNS, METHODS = (50, 200, 1000), (2, 20), ("lda", "knn", "tree")
 #: The last two take many refits, so they are tried on the smallest samples alone.
 SCHEMES = {"10-fold CV": sd.CV(), ".632+": sd.Bootstrap(50), "Nested CV": sd.NestedCV(5, 10)}
 

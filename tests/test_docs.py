@@ -39,5 +39,9 @@ def test_links_lead_to_files():
 
 
 def test_the_reference_has_every_public_name():
-    pages = "".join((ROOT / "docs" / name).read_text("utf-8") for name in ("reference.md", "architecture.md"))
-    assert [name for name in sd.__all__ if not re.search(rf"`(sd\.)?{name}\b|sd\.{name}\b", pages)] == []
+    pages = "".join(
+        (ROOT / "docs" / name).read_text("utf-8") for name in ("reference.md", "architecture.md")
+    )
+    assert [
+        name for name in sd.__all__ if not re.search(rf"`(sd\.)?{name}\b|sd\.{name}\b", pages)
+    ] == []

@@ -253,6 +253,15 @@ def test_errors_says_when_it_leaves_out_leave_one_out():
     assert "Leave-one-out is left out" in repr(table)
 
 
+def test_errors_goes_on_without_an_estimate_that_cannot_be_made():
+    fit = sd.lda("y ~ .", noise(0, 40, 30))  # a bootstrap sample has about 25 distinct rows
+    with pytest.warns(sd.StatdiscWarning, match="left out.*refits failed"):
+        names = fit.errors().table.index
+    assert list(names) == ["Apparent", "Leave-one-out", "10-fold CV", "No information"]
+    with pytest.raises(sd.StatdiscError, match="refits failed"):
+        fit.errors("cv", ".632+")
+
+
 def results_with(**effort):
     frame = mixed(0)
     fit = sd.tune(sd.knn("y ~ scale(x1) + x2", frame), sd.CV(3), k=[1, 5, 9], **effort)

@@ -78,7 +78,9 @@ sd.select("y ~ .", coins, method=sd.knn, search="consistency").selected
 # %%
 responses = {"sonar": "object", "wine": "cultivar", "credit": "risk"}
 data = {name: sd.datasets.load(name).rename(columns={y: "class"}) for name, y in responses.items()}
-study = sd.measure_study(data, subsets=40, sizes="log-uniform", classifiers=["naive_bayes"], p=[1, 2])
+study = sd.measure_study(
+    data, subsets=40, sizes="log-uniform", classifiers=["naive_bayes"], p=[1, 2]
+)
 study.plot(p=1)
 
 # %%

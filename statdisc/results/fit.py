@@ -22,7 +22,7 @@ from statdisc.formula.design import Design, Encoded
 from statdisc.measures.binning import Bins
 from statdisc.report.content import Facts, Section
 from statdisc.report.report import Report
-from statdisc.resampling.estimates import TooManyRefits
+from statdisc.resampling.estimates import RefitsFailed, TooManyRefits
 from statdisc.resampling.refits import Effort
 from statdisc.results import cases, figures, summary
 from statdisc.results.assessor import Assessor
@@ -163,7 +163,8 @@ class Fit(Generic[R]):
         """Several estimates side by side, each as in `error`, with the no-information rate.
 
         By default they are apparent, leave-one-out, 10-fold CV, subsampling and .632+.
-        Leave-one-out is then left out if it would take thousands of refits.
+        Leave-one-out is then left out if it would take thousands of refits, and so is any
+        estimate most of whose refits fail.
         """
         most = _MOST_REFITS / (10 if isinstance(self._call.method, Search) else 1)
         effort, estimates, notes = Effort(n_jobs, progress), [], []
@@ -172,6 +173,11 @@ class Fit(Generic[R]):
                 estimates.append(self._assessor.error(how, effort, math.inf if hows else most))
             except TooManyRefits as reason:
                 notes.append(f"Leave-one-out is left out, as {reason}. Ask with errors('loo').")
+            except RefitsFailed as reason:
+                if hows:
+                    raise
+                notes.append(f"An estimate is left out. {reason}")
+                warn(notes[-1])
         return ErrorTable(estimates, self._assessor.apparent, notes)
 
     def confusion(
