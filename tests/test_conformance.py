@@ -228,6 +228,16 @@ def test_a_constant_column_is_named_and_left_out(name, method):
 
 
 @pytest.mark.parametrize(
+    "linear",
+    ["lda", "shrunk lda", "qda", "rda", "fisher", "multilogit", "firth", "mahalanobis knn"],
+)
+def test_a_combination_of_columns_is_named_and_left_out(linear):
+    with pytest.warns(sd.StatdiscWarning, match=r"'I\(x1 \+ x2\)'"):
+        fit = METHODS[linear]("y ~ x1 + x2 + I(x1 + x2)", blobs())
+    assert_allclose(fit.error().proba, METHODS[linear]("y ~ .", blobs()).error().proba, atol=1e-9)
+
+
+@pytest.mark.parametrize(
     ("frame", "cause"),
     [
         (blobs()[:40], "only the class 'a'"),

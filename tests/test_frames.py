@@ -94,6 +94,8 @@ def as_text(write):
         (lambda d: d.assign(x2=["31.12.2020", "01.01.2021"] * 60), "'x2' holds dates"),
         (as_text(lambda x: np.inf if x > 3 else x), "'x2' is infinite"),
         (as_text(lambda x: [x]), "'x2' holds"),
+        (as_text(lambda x: " " if x > 3 else str(x)), r"'x2'.*na_values=\[' '\]"),
+        (lambda d: pd.concat([as_text(str)(d), pd.DataFrame({"x2": ["mm"]})]), "beside 'mm'"),
         (as_text(complex), "'x2' holds neither"),
         (lambda d: d.set_axis(["y", "x1", "x1"], axis=1), "several columns named 'x1'"),
         (lambda d: d.assign(id=[f"case {i}" for i in d.index]), "'id'.*identifier"),
@@ -116,6 +118,8 @@ def test_what_cannot_be_read_is_refused(use, spoil, cause):
         ("g", "U", "'U', 'u'"),
         ("g", " u", "' u', 'u'"),
         ("y", "a ", "'a', 'a '"),
+        ("g", "u.", "'u', 'u.'"),
+        ("g", "u\0", "differ only"),
         ("g", "", "blank"),
         ("y", "?", "missing"),
     ],
@@ -132,6 +136,18 @@ def test_a_row_number_swept_in_by_the_dot_is_named(loud_use):
     with pytest.warns(sd.StatdiscWarning) as caught:
         loud_use("y ~ .", blobs().sample(frac=1, random_state=0).assign(case=range(120)))
     assert any("'case', which looks like an identifier" in str(w.message) for w in caught)
+
+
+def test_an_id_is_named_even_if_some_repeat():
+    with pytest.warns(sd.StatdiscWarning, match="'Patient ID', which looks like an identifier"):
+        sd.lda("y ~ .", blobs().assign(**{"Patient ID": np.arange(120) % 70 * 1237}))
+
+
+@pytest.mark.parametrize("response", ["y", "C(y)"])
+def test_a_class_that_is_lost_with_its_incomplete_rows_is_named(response):
+    frame = blobs().assign(x2=lambda d: d["x2"].mask(d["y"] == "c"))
+    with pytest.warns(sd.StatdiscWarning, match="Every row of 'c' is incomplete"):
+        assert sd.lda(f"{response} ~ .", frame).classes == ["a", "b"]
 
 
 def test_empty_rows_are_counted_in_the_summary():

@@ -87,4 +87,4 @@ reduced = sd.tune(sd.fisher("word ~ . - speaker", vowel), sd.CV(groups="speaker"
 reduced.plot()
 
 # %% [markdown]
-# Two projections do about as well as nine, so one scatter plot shows all that a linear rule can see.
+# Two projections do about as well as nine, so one scatter plot shows what a linear rule sees.

@@ -33,7 +33,7 @@ fit.errors()
 fit.plot("errors")
 
 # %% [markdown]
-# The apparent error is 10%; every honest estimate is about 25%. They differ from each other by less
+# The apparent error is 10%; every honest estimate is about 25%. They differ by less
 # than their intervals, so the choice among them matters little. The intervals are wide because
 # there are 208 cases. Repeating the folds steadies the estimate, but brings no new cases:
 
@@ -43,7 +43,7 @@ fit.errors(sd.CV(seed=1), sd.CV(seed=2), sd.CV(repeats=50)).table.iloc[:3, :4].r
 # %% [markdown]
 # ## Trap one: cases that are not independent
 #
-# In the vowel data, each of 15 speakers says each word six times. Ordinary folds leave five of those
+# In the vowel data, each of 15 speakers says each word six times. Ordinary folds leave such
 # near-copies among the learning rows.
 
 # %%

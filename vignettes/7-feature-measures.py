@@ -43,7 +43,7 @@ report.plot()
 # length is the best alone, yet can be dropped at no loss, because others cover for it. Only bill
 # length is hard to replace.
 #
-# Look at `sex`. It says nothing about the species, and at $p = 1$ it scores just as no feature does.
+# Look at `sex`. It says nothing about the species, and at $p = 1$ it scores as no feature does.
 # At $p = 2$ it seems to help, because splitting cells lowers a higher norm. For $p > 1$, compare
 # only sets with about as many patterns.
 #

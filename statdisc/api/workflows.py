@@ -9,6 +9,7 @@ from statdisc.api.gaussian import lda
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.method import Method
 from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.methods.external import External
 from statdisc.methods.resolve import as_method
 from statdisc.resampling.refits import Effort
 from statdisc.results.comparison import Comparison
@@ -64,7 +65,8 @@ def compare(
     for fit in listed:
         _check_fit("compare", fit)
     if not isinstance(fits, Mapping):
-        titles = [fit._method.base.title for fit in fits]
+        methods = [fit._method.base for fit in fits]
+        titles = [m.title if isinstance(m, External) else type(m).__name__ for m in methods]
         names = [f"{t} ({i + 1})" if titles.count(t) > 1 else t for i, t in enumerate(titles)]
         fits = dict(zip(names, fits, strict=True))
     return compare_fits(fits, how, Effort(n_jobs, progress))

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, count, listing, quote, warn
+from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.sample import Column, Sample, Term
 from statdisc.core.types import Bools, Coding, Data, Floats, Ints, Subset, Weights
+from statdisc.formula import screening
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import Recipe, fill_matrix, plan_columns
+from statdisc.formula.columns import refuse_unusable
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame, read_frame
 from statdisc.formula.names import callers_scope, resolve
 from statdisc.formula.rows import RowLabels, read_subset, read_weights
-from statdisc.formula.text import question_identifier, question_levels, question_response
-from statdisc.formula.variable import Variable, is_missing, learn_variable, missing_inputs
-
-Handling = Literal["keep", "drop", "raise"]
+from statdisc.formula.screening import Handling
+from statdisc.formula.variable import Variable, is_missing, learn_variable
 
 
 class Encoded(NamedTuple):
@@ -94,7 +94,7 @@ class Design:
         for v in self._needed(columns):
             values[v] = self.variables[v].read(frame, strict=strict)
             if strict:
-                _warn_if_lost(self.variables[v], values[v], frame)
+                screening.warn_if_lost(self.variables[v], values[v], frame)
         X = fill_matrix([self.recipes[column.position] for column in columns], values, len(frame))
         scorable = np.ones(len(frame), dtype=bool)
         for found in () if keep_missing else values.values():
@@ -151,15 +151,15 @@ def build_design(
     offered = np.ones(len(frame), dtype=bool) if wanted is None else wanted.copy()
     if all_weights is not None:
         offered &= all_weights != 0
-    used = _complete_rows(required, frame, offered, all_weights, missing)
+    used = screening.complete_rows(required, frame, offered, all_weights, missing)
 
     while True:  # again without the rows on which a term is undefined, as log(-1) is
         rows = _positions(used)
         clean = frame.take(rows, _inputs([parsed.response, *expressions]))
         w = all_weights if all_weights is None or rows is None else all_weights[rows]
         learned = [learn_variable(parsed.response, clean, w, as_labels=True)]
-        learned += [learn_variable(expression, clean, w) for expression in expressions]
-        undefined = _undefined_rows(learned, len(required), clean, missing)
+        learned += [_learn_predictor(expression, clean, w, frame) for expression in expressions]
+        undefined = screening.undefined_rows(learned, len(required), clean, missing)
         if not undefined.any():
             break
         used[np.flatnonzero(used)[undefined]] = False
@@ -167,7 +167,7 @@ def build_design(
     (response, y), *predictors = learned
     variables = tuple(variable for variable, _ in predictors)
     values = {v: found for v, (_, found) in enumerate(predictors)}
-    _question(parsed, response, predictors, len(y) if w is None else max(w.sum(), len(y)))
+    screening.question(parsed, response, predictors, len(y) if w is None else max(w.sum(), len(y)))
     number = {expression: v for v, expression in enumerate(expressions)}
     terms = [[number[variable] for variable in term] for term in parsed.terms]
     intercept = parsed.intercept or coding != "regression"
@@ -184,6 +184,10 @@ def build_design(
         labels_of=RowLabels(frame, rows),
     )
     dropped = int(offered.sum()) - len(y)
+    if dropped:
+        screening.warn_of_lost_classes(
+            response, frame.take(np.flatnonzero(offered & ~used), _inputs([parsed.response]))
+        )
     return Design(
         parsed, frame, all_weights, wanted, rows, dropped, response, variables, recipes, sample
     )
@@ -229,98 +233,20 @@ class _Relearn:
         return fill_matrix(self.recipes, values, len(rows))
 
 
+def _learn_predictor(
+    expression: Expression, clean: Frame, weights: Floats | None, whole: Frame
+) -> tuple[Variable, np.ndarray]:
+    try:
+        return learn_variable(expression, clean, weights)
+    except StatdiscError:
+        if not expression.code:  # the cell that made text of a column may be in a dropped row
+            refuse_unusable(expression.name, whole[expression.name])
+        raise
+
+
 def _inputs(expressions: Iterable[Expression]) -> list[str]:
     return list(dict.fromkeys(name for expression in expressions for name in expression.inputs))
 
 
 def _positions(mask: Bools | None) -> Ints | None:
     return None if mask is None or mask.all() else np.flatnonzero(mask)
-
-
-def _complete_rows(
-    required: Sequence[Expression],
-    frame: Frame,
-    offered: Bools,
-    weights: Floats | None,
-    missing: Handling,
-) -> Bools:
-    """The offered rows in which no required input is missing."""
-    if not offered.any():
-        why = ": the subset or the weights leave none" if len(frame) else ""
-        raise StatdiscError(f"There are no rows to fit{why}.")
-    gaps = {expression.name: missing_inputs(expression, frame) for expression in required}
-    gaps["the weights"] = None if weights is None else np.isnan(weights)
-    complete, lost = offered.copy(), {}
-    for name, gap in gaps.items():
-        if gap is not None and (gap & offered).any():
-            lost[name] = int((gap & offered).sum())
-            complete &= ~gap
-    worst = sorted(lost, key=lambda name: -lost[name])
-    where = ", ".join(f"{quote(name)} in {count(lost[name], 'row')}" for name in worst[:5])
-    if lost and missing == "raise":
-        raise StatdiscError(f"Values are missing: {where}. Fill them, or pass missing='drop'.")
-    if not complete.any():
-        raise StatdiscError(f"No row is complete. Missing are {where}. Leave such columns out.")
-    return complete
-
-
-def _undefined_rows(
-    learned: Sequence[tuple[Variable, np.ndarray]], required: int, frame: Frame, missing: Handling
-) -> Bools:
-    """The rows in which one of the first `required` variables came out missing."""
-    undefined = np.zeros(len(frame), dtype=bool)
-    culprits = []
-    for place, (variable, values) in enumerate(learned):
-        if variable.expression.code:
-            _warn_if_lost(variable, values, frame)
-            if place < required and is_missing(values).any():
-                undefined |= is_missing(values)
-                culprits.append(variable.name)
-    if undefined.all() or (culprits and missing == "raise"):
-        where = f"{undefined.sum():,} of {count(len(frame), 'row')}"
-        raise StatdiscError(f"{listing(culprits)}: undefined in {where}.")
-    return undefined
-
-
-def _warn_if_lost(variable: Variable, values: np.ndarray, frame: Frame) -> None:
-    if not variable.expression.code or variable.expression.sees_missing:
-        return
-    known = missing_inputs(variable.expression, frame)
-    lost = int(is_missing(values).sum()) - (0 if known is None else int(known.sum()))
-    if lost > 0:
-        warn(
-            f"The term {quote(variable.name)} is undefined in {count(lost, 'row')}, "
-            "where it counts as missing."
-        )
-
-
-def _question(
-    parsed: Formula,
-    response: Variable,
-    predictors: Sequence[tuple[Variable, np.ndarray]],
-    cases: float,
-) -> None:
-    """Refuse or warn of variables that are probably not what the user thinks."""
-    question_response(response.name, response.levels or (), cases, response.kind)
-    question_levels(response.name, response.levels or ())
-    for variable, values in predictors:
-        if variable.levels is not None:
-            question_identifier(
-                variable.name, len(variable.levels), cases, declared=variable.declared
-            )
-            question_levels(variable.name, variable.levels)
-        elif variable.expression in parsed.swept and _numbers_rows(variable.name, values):
-            warn(
-                f"The dot took in {quote(variable.name)}, which looks like an identifier or a "
-                f"row number. If it is one, write '. - {variable.expression.source}'."
-            )
-
-
-def _numbers_rows(name: str, values: Floats) -> bool:
-    """Whether distinct whole numbers count the rows, give or take a few, or go by an id's name."""
-    if values.ndim != 1 or len(values) < 20 or (values[:20] % 1).any():
-        return False
-    words = name.casefold().replace("_", " ").replace(".", " ").split()
-    named = bool(words) and (words[-1] == "id" or words[0] == "unnamed:")
-    dense = np.ptp(values) < 1.2 * len(values)
-    return bool((named or dense) and len(set(values[:20])) == 20 and pd.Index(values).is_unique)

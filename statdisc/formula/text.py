@@ -35,7 +35,8 @@ def refuse_disguised(name: str, labels: Sequence[Hashable]) -> None:
         numbers += [text for text in filled if _MEASUREMENT.fullmatch(text)]
     if 2 * len(numbers) <= len(filled):
         return
-    others = sorted(set(texts) - set(numbers))
+    odd = set(texts) - set(numbers)
+    others = sorted({str(label) for label in labels[:_ENOUGH] if str(label).strip() in odd})
     example = next((text for text in numbers if not _is_plain(text)), numbers[0])
     cures = []
     if "," in example:
@@ -67,11 +68,12 @@ def question_levels(name: str, levels: Sequence[Hashable]) -> None:
     spellings: dict[str, list[Hashable]] = {}
     for level in levels:
         plain = " ".join(unicodedata.normalize("NFKC", str(level)).casefold().split())
-        spellings.setdefault(plain, []).append(level)
+        plain = "".join(filter(str.isprintable, plain))
+        spellings.setdefault(plain if plain in _MISSING else plain.rstrip(".,;"), []).append(level)
     twins = [level for group in spellings.values() if len(group) > 1 for level in group]
     if twins:
         warn(
-            f"{quote(name)} has labels that differ only in case, spaces or type: "
+            f"{quote(name)} has labels that differ only in case, spaces, a final stop or type: "
             f"{listing(twins)}. They count as different; to merge them, clean the column with "
             ".str.strip().str.lower()."
         )

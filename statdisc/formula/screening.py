@@ -1,0 +1,119 @@
+"""Which rows a design can use, and which of its variables deserve a word."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.errors import StatdiscError, count, listing, quote, warn
+from statdisc.core.types import Bools, Floats
+from statdisc.formula.algebra import Formula
+from statdisc.formula.columns import distinct
+from statdisc.formula.expression import Expression
+from statdisc.formula.frame import Frame
+from statdisc.formula.text import question_identifier, question_levels, question_response
+from statdisc.formula.variable import Variable, is_missing, missing_inputs
+
+Handling = Literal["keep", "drop", "raise"]
+
+
+def complete_rows(
+    required: Sequence[Expression],
+    frame: Frame,
+    offered: Bools,
+    weights: Floats | None,
+    missing: Handling,
+) -> Bools:
+    """The offered rows in which no required input is missing."""
+    if not offered.any():
+        why = ": the subset or the weights leave none" if len(frame) else ""
+        raise StatdiscError(f"There are no rows to fit{why}.")
+    gaps = {expression.name: missing_inputs(expression, frame) for expression in required}
+    gaps["the weights"] = None if weights is None else np.isnan(weights)
+    complete, lost = offered.copy(), {}
+    for name, gap in gaps.items():
+        if gap is not None and (gap & offered).any():
+            lost[name] = int((gap & offered).sum())
+            complete &= ~gap
+    worst = sorted(lost, key=lambda name: -lost[name])
+    where = ", ".join(f"{quote(name)} in {count(lost[name], 'row')}" for name in worst[:5])
+    if lost and missing == "raise":
+        raise StatdiscError(f"Values are missing: {where}. Fill them, or pass missing='drop'.")
+    if not complete.any():
+        raise StatdiscError(f"No row is complete. Missing are {where}. Leave such columns out.")
+    return complete
+
+
+def undefined_rows(
+    learned: Sequence[tuple[Variable, np.ndarray]], required: int, frame: Frame, missing: Handling
+) -> Bools:
+    """The rows in which one of the first `required` variables came out missing."""
+    undefined = np.zeros(len(frame), dtype=bool)
+    culprits = []
+    for place, (variable, values) in enumerate(learned):
+        if variable.expression.code:
+            warn_if_lost(variable, values, frame)
+            if place < required and is_missing(values).any():
+                undefined |= is_missing(values)
+                culprits.append(variable.name)
+    if undefined.all() or (culprits and missing == "raise"):
+        where = f"{undefined.sum():,} of {count(len(frame), 'row')}"
+        raise StatdiscError(f"{listing(culprits)}: undefined in {where}.")
+    return undefined
+
+
+def warn_if_lost(variable: Variable, values: np.ndarray, frame: Frame) -> None:
+    """Warn of rows in which a term is missing though its inputs are not."""
+    if not variable.expression.code or variable.expression.sees_missing:
+        return
+    known = missing_inputs(variable.expression, frame)
+    lost = int(is_missing(values).sum()) - (0 if known is None else int(known.sum()))
+    if lost > 0:
+        warn(
+            f"The term {quote(variable.name)} is undefined in {count(lost, 'row')}, "
+            "where it counts as missing."
+        )
+
+
+def warn_of_lost_classes(response: Variable, dropped: Frame) -> None:
+    """Warn of classes that occur only in the `dropped` rows."""
+    labels = distinct(response.name, response.evaluate(dropped)[0].dropna().astype(object))[1]
+    if lost := [label for label in labels if label not in (response.levels or ())]:
+        warn(
+            f"Every row of {listing(lost)} is incomplete, so the fit knows no such class. "
+            "Leave out the columns that are missing there, or use sd.tree."
+        )
+
+
+def question(
+    parsed: Formula,
+    response: Variable,
+    predictors: Sequence[tuple[Variable, np.ndarray]],
+    cases: float,
+) -> None:
+    """Refuse or warn of variables that are probably not what the user thinks."""
+    question_response(response.name, response.levels or (), cases, response.kind)
+    question_levels(response.name, response.levels or ())
+    for variable, values in predictors:
+        if variable.levels is not None:
+            question_identifier(
+                variable.name, len(variable.levels), cases, declared=variable.declared
+            )
+            question_levels(variable.name, variable.levels)
+        elif variable.expression in parsed.swept and _numbers_rows(variable.name, values):
+            warn(
+                f"The dot took in {quote(variable.name)}, which looks like an identifier or a "
+                f"row number. If it is one, write '. - {variable.expression.source}'."
+            )
+
+
+def _numbers_rows(name: str, values: Floats) -> bool:
+    """Whether whole numbers count the rows, give or take a few, or go by an id's name."""
+    if values.ndim != 1 or len(values) < 20 or (values[:20] % 1).any():
+        return False
+    words = name.casefold().replace("_", " ").replace(".", " ").split()
+    if words and (words[-1] == "id" or words[0] == "unnamed:"):
+        return True
+    dense = len(set(values[:20])) == 20 and np.ptp(values) < 1.2 * len(values)
+    return bool(dense and pd.Index(values).is_unique)
