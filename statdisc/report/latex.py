@@ -1,7 +1,8 @@
 """A report as LaTeX tables in the booktabs style."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from statdisc.core.errors import one_line
 from statdisc.report.content import Cells, Content, Listing, Section
@@ -24,6 +25,7 @@ _ESCAPES = str.maketrans(
         '"': r"\texttt{\char34}",
     }
 )
+_SYMBOLS = {code: rf"\symbol{{{code}}}" for code in _ESCAPES} | {ord(" "): "~"}
 
 
 def as_latex(content: Content) -> str:
@@ -41,18 +43,27 @@ def as_latex(content: Content) -> str:
 
 def _section(section: Section) -> Iterator[str]:
     if isinstance(section, Listing):
-        rows = [[line] for line in section.lines]
-        cells, note = Cells([""], rows, [False], False), section.note
+        pieces, note = [_typewritten(page) for page in _pages(section.lines)], section.note
     else:
         cells, note = section.cells(whole=True)
-    pieces = [
-        panel._replace(rows=panel.rows[start : start + _PAGE_ROWS])
-        for panel in panels(cells, _PAGE_COLUMNS)
-        for start in range(0, max(len(panel.rows), 1), _PAGE_ROWS)
-    ]
+        pieces = [
+            _tabular(panel._replace(rows=list(page)))
+            for panel in panels(cells, _PAGE_COLUMNS)
+            for page in _pages(panel.rows)
+        ]
     for place, piece in enumerate(pieces):
         title = section.title + " (continued)" * bool(place)
-        yield from _block(title, _tabular(piece), note if piece is pieces[-1] else "")
+        yield from _block(title, piece, note if piece is pieces[-1] else "")
+
+
+def _pages(rows: Sequence[Any]) -> list[Sequence[Any]]:
+    return [rows[start : start + _PAGE_ROWS] for start in range(0, max(len(rows), 1), _PAGE_ROWS)]
+
+
+def _typewritten(lines: Sequence[str]) -> list[str]:
+    """Lines whose columns stay aligned: the typewriter font has each sign at its ASCII code."""
+    rows = [one_line(line).translate(_SYMBOLS) + r" \\" for line in lines]
+    return [r"{\ttfamily\footnotesize\begin{tabular}{l}", *rows, r"\end{tabular}}"]
 
 
 def _block(title: str, body: list[str], note: str) -> list[str]:
@@ -76,8 +87,7 @@ def _tabular(cells: Cells) -> list[str]:
 
 
 def _text(text: str) -> str:
-    escaped = re.sub("-(?=-)", "-{}", one_line(text).translate(_ESCAPES))
-    return re.sub("^ +", lambda spaces: rf"\hspace*{{{len(spaces[0]) / 2}em}}", escaped)
+    return re.sub("-(?=-)", "-{}", one_line(text).translate(_ESCAPES))
 
 
 def _number(text: str) -> str:
