@@ -11,6 +11,7 @@ import patsy
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numpy.linalg import matrix_rank
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
@@ -52,7 +53,7 @@ def test_terms_and_their_span_are_patsys(right, intercept):
     }
     X = np.c_[np.ones((90, int(not intercept))), design.sample.X]
     assert X.shape == expected.shape
-    assert np.linalg.matrix_rank(np.c_[X, expected]) == np.linalg.matrix_rank(expected)
+    assert not X.size or matrix_rank(np.c_[X, expected]) == matrix_rank(expected)
 
 
 @pytest.mark.parametrize(

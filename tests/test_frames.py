@@ -119,7 +119,7 @@ def test_what_cannot_be_read_is_refused(use, spoil, cause):
         ("g", " u", "' u', 'u'"),
         ("y", "a ", "'a', 'a '"),
         ("g", "u.", "'u', 'u.'"),
-        ("g", "u\0", "differ only"),
+        ("g", "u\u200b", "differ only"),
         ("g", "", "blank"),
         ("y", "?", "missing"),
     ],

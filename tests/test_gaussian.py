@@ -85,7 +85,8 @@ def test_wilks_tests_by_dimension_are_those_of_statsmodels():
     from statsmodels.multivariate.cancorr import CanCorr
 
     # Its degrees of freedom are Rao's only if both sets have as many columns: here four.
-    vowel = dataset("vowel").query("word in word.unique()[:5]")
+    vowel = dataset("vowel").query("word <= 'heed'")
+    assert vowel["word"].nunique() == 5
     columns = vowel[["x1", "x2", "x3", "x4"]]
     indicators = pd.get_dummies(vowel["word"], drop_first=True, dtype=float)
     expected = CanCorr(columns, indicators).corr_test().stats

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sklearn
 from numpy.testing import assert_allclose
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -23,7 +24,11 @@ METHODS += [sd.tree, sd.c45, sd.svm]
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_passes_check_estimator(method):
     results = check_estimator(sd.Classifier(method), on_fail=None)
-    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    if method is sd.qda and sklearn.__version__.startswith(("1.6", "1.7")):
+        # Two of their checks give a class no more rows than columns, which qda must refuse.
+        failed = {name: error for name, error in failed.items() if "singular" not in str(error)}
+    assert failed == {}
     assert sum(r["status"] == "passed" for r in results) > 40
 
 
