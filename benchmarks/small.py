@@ -1,5 +1,6 @@
 """Small work: importing, fitting iris, and the first call of compiled code."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -14,6 +15,7 @@ HEADER = ["Work", "Measured", "Target"]
 
 def run(_: str) -> list[Row]:
     """A row for each target."""
+    compileall.compile_dir(sd.__path__[0], quiet=1)  # as pip does when it installs
     return [*_importing(), *_on_iris(), *_first_calls("tree"), *_first_calls("knn")]
 
 
@@ -32,7 +34,11 @@ def _importing() -> list[Row]:
     ]
     ours, theirs = map(min, zip(*runs, strict=True))
     measured = f"{ours:.2f} s, {ours / theirs:.2f}x `import pandas`"
-    return [["`import statdisc`", measured, verdict("1.3x", ours <= 1.3 * theirs)]]
+    later = min(_seconds_in_new_process("import statdisc", "statdisc.lda") for _ in range(5))
+    return [
+        ["`import statdisc`", measured, verdict("1.3x", ours <= 1.3 * theirs)],
+        ["Loading `lda`, at its first use", f"{later:.2f} s", ""],
+    ]
 
 
 def _on_iris() -> list[Row]:

@@ -309,7 +309,8 @@ def _design(formula: str, data: Data, weights: Weights, subset: Subset, missing:
 def _named_methods(classifiers: Any) -> dict[str, Method]:
     import statdisc
 
-    known = {name: f for name, f in vars(statdisc).items() if getattr(f, "_method", None)}
+    functions = {name: getattr(statdisc, name) for name in statdisc.__all__ if name.islower()}
+    known = {name: f for name, f in functions.items() if getattr(f, "_method", None)}
     if not isinstance(classifiers, Mapping):
         listed = classifiers if isinstance(classifiers, list | tuple) else [classifiers]
         names = [

@@ -81,17 +81,12 @@ class SplitMoments:
 
     def __call__(self, split: Split) -> Moments:
         y, w, whole = self._sample.y, self._sample.weights, self._whole
-        if split.copies is None and 2 * len(split.train) > len(y):
-            unused = np.ones(len(y), dtype=bool)
-            unused[split.train] = False
-            rest = np.flatnonzero(unused)
-            if len(rest) + len(split.train) == len(y):
-                weights = None if w is None else w[rest]
-                left = whole - _accumulate(
-                    self.X, y[rest], weights, rest, whole.anchors, self._pooled
-                )
-                if (_diagonal(left.scatter) >= _LEAST_LEFT * _diagonal(whole.products)).all():
-                    return left
+        rest = split.test
+        if split.copies is None and len(y) - len(split.train) == len(rest) < len(split.train):
+            weights = None if w is None else w[rest]
+            left = whole - _accumulate(self.X, y[rest], weights, rest, whole.anchors, self._pooled)
+            if (_diagonal(left.scatter) >= _LEAST_LEFT * _diagonal(whole.products)).all():
+                return left
         weights = split.copies
         if w is not None:
             weights = w[split.train] * (1 if weights is None else weights)
