@@ -28,16 +28,19 @@ def _seconds_in_new_process(setup: str, timed: str, **environment: str) -> float
 
 
 def _importing() -> list[Row]:
-    runs = [
-        [_seconds_in_new_process("pass", f"import {m}") for m in ("statdisc", "pandas")]
-        for _ in range(9)
-    ]
-    ours, theirs = map(min, zip(*runs, strict=True))
-    measured = f"{ours:.2f} s, {ours / theirs:.2f}x `import pandas`"
-    later = min(_seconds_in_new_process("import statdisc", "statdisc.lda") for _ in range(5))
+    def least(setup: str, timed: str) -> float:
+        return min(_seconds_in_new_process(setup, timed) for _ in range(5))
+
+    # Ours is timed on top of pandas, which it imports, so that pandas' own jitter cancels.
+    theirs, added = least("pass", "import pandas"), least("import pandas", "import statdisc")
+    measured = f"{theirs + added:.2f} s, {1 + added / theirs:.2f}x `import pandas`"
     return [
-        ["`import statdisc`", measured, verdict("1.3x", ours <= 1.3 * theirs)],
-        ["Loading `lda`, at its first use", f"{later:.2f} s", ""],
+        ["`import statdisc`", measured, verdict("1.3x", added <= 0.3 * theirs)],
+        [
+            "Loading `lda`, at its first use",
+            f"{least('import statdisc', 'statdisc.lda'):.2f} s",
+            "",
+        ],
     ]
 
 
