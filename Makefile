@@ -6,6 +6,9 @@ BIN = $(VENV)/main/bin
 # Tests run in two processes; a BLAS that also took every core would slow both.
 PYTEST = OPENBLAS_NUM_THREADS=1 $(1)/python -m pytest -q -n 2
 
+# Only what is imported gets compiled, which needs Python to keep its bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint test-versions test-install vignettes benchmarks
 
 demo: $(VENV)/main/base
@@ -49,9 +52,9 @@ benchmarks: $(VENV)/main/benchmarks
 
 $(VENV)/main/base: setup.cfg
 	$(PYTHON) -m venv $(VENV)/main
-	$(BIN)/pip install -q -e .
+	$(BIN)/pip install -q --no-compile -e .
 	touch $@
 
 $(VENV)/main/%: $(VENV)/main/base
-	$(BIN)/pip install -q -e '.[$*]'
+	$(BIN)/pip install -q --no-compile -e '.[$*]'
 	touch $@

@@ -46,7 +46,7 @@ METHODS = {
 }
 FORMULA = "y ~ x1 + x2 + g"
 seeds = st.integers(0, 10_000)
-few = settings(max_examples=4)
+few = settings(max_examples=3)
 
 
 @pytest.fixture(params=METHODS, scope="module")

@@ -90,6 +90,7 @@ def test_learned_terms_are_rs_on_old_and_new_rows(term):
         (".", "x1 + x2 + g + h + k"),
         (". - g - `k`", "x1 + x2 + h"),
         ("(x1 + x2 + k)^2", "x1 + x2 + k + x1:x2 + x1:k + x2:k"),
+        ("(x1 - x1) / x2", "x2"),
         ("x1 + x2 %in% x1", "x1 + x2:x1"),
         ("I(k^2)", "I(k * k)"),
         ("I(-x1^2)", "I(0 - x1 * x1)"),

@@ -205,12 +205,12 @@ def test_shrinkage_takes_5000_columns_without_their_square(method):
         sd.lda("y ~ .", wide)
     tracemalloc.start()
     fit = method("y ~ .", wide, shrinkage="auto")
-    text = fit.summary(sd.CV(3)).as_text()
+    summary = fit.summary(sd.CV(3))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5000**2 * 8 / 2
     assert fit.error(sd.CV(3)).rate < 0.05
-    assert len(text.splitlines()) < 400
+    assert len(repr(summary).splitlines()) < 400
 
 
 @pytest.mark.parametrize(("method", "expected"), [(sd.lda, 0.437168), (sd.qda, 0.436822)])

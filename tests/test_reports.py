@@ -110,7 +110,8 @@ def large(classes, terms, rows):
 @pytest.mark.parametrize("method", METHODS[:10])
 @pytest.mark.parametrize("size", [(26, 3, 520), (2, 500, 1200)], ids=["26 classes", "500 terms"])
 def test_a_large_summary_stays_readable(method, size):
-    lines = repr(quietly(method)("y ~ .", large(*size)).summary(None)).splitlines()
+    options = {"kernel": "rbf"} if method is sd.svm else {}  # the linear one is slow here
+    lines = repr(quietly(method)("y ~ .", large(*size), **options).summary(None)).splitlines()
     assert max(map(len, lines)) <= 80
     assert len(lines) < 500
 

@@ -248,7 +248,7 @@ def test_failed_refits_are_counted_warned_of_and_printed():
 def test_errors_says_when_it_leaves_out_leave_one_out():
     frame = noise(0, 1200, 1)
     assert "Leave-one-out" in sd.lda("y ~ .", frame).errors().table.index
-    table = sd.naive_bayes("y ~ scale(x0)", frame).errors()
+    table = sd.lda("y ~ .", frame, shrinkage=0.5).errors()
     assert "Leave-one-out" not in table.table.index
     assert "Leave-one-out is left out" in repr(table)
 

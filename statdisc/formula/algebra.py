@@ -133,7 +133,8 @@ class _Parser:
             if operator == "*":
                 terms = _union([*terms.values(), *right.values(), *_cross(terms, right).values()])
             else:
-                terms = _union([*terms.values(), *_cross(_joined(terms), right).values()])
+                nested = _cross(_joined(terms), right) if terms else right
+                terms = _union([*terms.values(), *nested.values()])
         return terms
 
     def interaction(self) -> Terms:
