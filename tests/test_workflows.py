@@ -281,6 +281,15 @@ def test_steps_by_error_have_the_error_of_their_terms():
     assert fit.steps["error"].iloc[[1, -1]].tolist() == pytest.approx([min(alone), last])
 
 
+def test_all_steps_see_the_same_splits_of_a_shuffling_splitter():
+    def steps(seed):
+        how = KFold(3, shuffle=True, random_state=seed)
+        return sd.stepwise("y ~ .", blobs(), by="log_loss", how=how).steps
+
+    # A generator gives other splits at each call, the first of them those of its seed.
+    assert_frame_equal(steps(np.random.RandomState(0)), steps(0))
+
+
 @pytest.mark.parametrize("direction", ["forward", "backward", "both"])
 @pytest.mark.parametrize("by", ["wilks", "bic", "log_loss"])
 def test_size_forced_terms_and_margins_hold(direction, by):

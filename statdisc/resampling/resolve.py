@@ -5,6 +5,7 @@ from typing import Any
 
 from statdisc.core.checks import check_choice
 from statdisc.core.errors import StatdiscError, quote
+from statdisc.core.sample import Sample
 from statdisc.resampling.schemes import (
     CV,
     ESTIMATORS,
@@ -52,3 +53,11 @@ def as_scheme(how: Any) -> Scheme:
             f"scikit-learn splitter, not {quote(how)}."
         )
     return Splitter(how)
+
+
+def repeatable(how: Any, sample: Sample) -> Scheme:
+    """`as_scheme`, with a foreign splitter's splits made once, as it may shuffle at each call."""
+    scheme = as_scheme(how)
+    if not isinstance(scheme, Splitter):
+        return scheme
+    return Splitter(scheme.splitter, list(scheme._plan(sample.as_cases()[0]).splits))

@@ -11,8 +11,7 @@ import numpy as np
 from statdisc.core.errors import StatdiscError, count, quote
 from statdisc.formula.frame import read_frame
 from statdisc.resampling.refits import Effort
-from statdisc.resampling.resolve import as_scheme, is_apparent, is_test_data
-from statdisc.resampling.schemes import Splitter
+from statdisc.resampling.resolve import is_apparent, is_test_data, repeatable
 from statdisc.results.comparison import Comparison
 from statdisc.results.fit import Fit
 
@@ -35,7 +34,7 @@ def compare_fits(fits: Fits, how: Any, effort: Effort) -> Comparison:
         fits = common
         _check_same_cases(fits)
         if not is_apparent(how):
-            how = _repeatable(as_scheme(how), next(iter(fits.values())))
+            how = repeatable(how, next(iter(fits.values()))._design.sample)
         estimates = {name: fit._assessor.error(how, effort) for name, fit in fits.items()}
     apparent = {name: fit._assessor.apparent.rate for name, fit in fits.items()}
     return Comparison(estimates, apparent, notes)
@@ -86,10 +85,3 @@ def _check_same_cases(fits: Fits) -> None:
                 f"{quote(first)} and {quote(name)} differ in their {what}, so they cannot be "
                 "compared on the same splits. Fit them to one frame, or pass test data."
             )
-
-
-def _repeatable(scheme: Any, fit: Fit[Any]) -> Any:
-    """A foreign splitter may shuffle anew at each call, so its splits are made once."""
-    if not isinstance(scheme, Splitter):
-        return scheme
-    return Splitter(scheme.splitter, list(scheme._plan(fit._design.sample.as_cases()[0]).splits))

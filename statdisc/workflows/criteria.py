@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -114,16 +114,18 @@ class NormalInformation(_Normal):
 
     def start(self, held: Terms) -> dict[str, float]:
         self._check_width(held)
-        log_wilks, rank = self._wilks.of(held)
-        return {self._by: self._wilks.cases * log_wilks + self._price * rank}
+        return {self._by: self._value(*self._wilks.of(held))}
+
+    def _value(self, log_wilks: Any, rank: Any) -> Any:
+        return self._wilks.cases * log_wilks + self._price * rank
 
     def best(self, held: Terms, terms: Terms, *, adding: bool) -> Move | None:
         (logs, rank, _), free = self._partial(held, terms, adding)
         if not len(free):
             return None
-        changes = (self._wilks.cases * logs + self._price * rank) * (1 if adding else -1)
+        changes = self._value(logs, rank) * (1 if adding else -1)
         t = free[changes[free].argmin()]
-        after = self.start(held)[self._by] + changes[t]
+        after = self._value(*self._wilks.of(held)) + changes[t]
         return Move(
             terms[t], changes[t] < 0 if adding else changes[t] <= 0, after, {self._by: after}
         )

@@ -14,7 +14,7 @@ from statdisc.core.parallel import with_progress
 from statdisc.core.sample import Sample, Term
 from statdisc.core.search import Choice, Search, Selection
 from statdisc.methods.logit.multilogit import Multilogit
-from statdisc.resampling.resolve import as_scheme
+from statdisc.resampling.resolve import as_scheme, repeatable
 from statdisc.workflows import criteria
 from statdisc.workflows.judge import LOSSES
 
@@ -90,7 +90,7 @@ class Stepwise(Search):
         if self.by == "wilks":
             return criteria.FTests(sample, self.enter, self.stay)
         if self.by in LOSSES:
-            scheme = as_scheme(self.how)
+            scheme = repeatable(self.how, sample)
             return criteria.ResampledLoss(sample, self.by, self.n_jobs, self.method, scheme)
         if isinstance(self.method, Multilogit):
             return criteria.LogitInformation(sample, self.by, self.n_jobs, self.method)

@@ -76,22 +76,27 @@ def degrees_of_freedom(counts: Floats) -> float:
     return freedom
 
 
+def constant_in_classes(sds: Floats, means: Floats) -> tuple[Bools, Ints]:
+    """Whether each column is constant inside the classes, and which such differ between them."""
+    level = np.abs(means).max(axis=0)
+    constant = is_constant(sds, level)
+    if not constant.any():
+        return constant, np.empty(0, dtype=np.intp)
+    return constant, np.flatnonzero(constant & ~is_constant(np.ptp(means, axis=0) / 4, level))
+
+
 def _varying(sample: Sample, variances: Floats, means: Floats) -> Bools:
     """Whether each column varies inside the classes. If not, it must not vary between them."""
-    level = np.abs(means).max(axis=0)
-    varies = ~is_constant(np.sqrt(np.maximum(variances, 0)), level)
-    if varies.all():
-        return varies
-    separating = np.flatnonzero(~varies & ~is_constant(np.ptp(means, axis=0) / 4, level))
+    constant, separating = constant_in_classes(np.sqrt(np.maximum(variances, 0)), means)
     if len(separating):
         raise StatdiscError(
             f"{listing(sample.columns[j].name for j in separating)} is constant inside every "
             "class, so this column alone separates the classes and has no normal density. "
             "If it is the response in disguise, leave it out; else sd.tree can use it."
         )
-    if not varies.any():
+    if constant.all():
         raise StatdiscError("No column varies, so there is nothing to tell the classes apart by.")
-    return varies
+    return ~constant
 
 
 def _telling(within: Floats, means: Floats, counts: Floats, kept: Ints, varies: Bools) -> Ints:

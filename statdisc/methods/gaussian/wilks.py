@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.aliasing import independent_columns, is_constant
+from statdisc.core.aliasing import independent_columns
 from statdisc.core.errors import StatdiscError, listing
 from statdisc.core.sample import Sample, Term
 from statdisc.core.types import Floats, Ints
 from statdisc.methods.gaussian.moments import Moments, residuals
+from statdisc.methods.gaussian.screening import constant_in_classes
 
 #: To enter, a column must keep this share of its variance given those held, as in SAS.
 TOLERANCE = 1e-8
@@ -46,9 +47,9 @@ class Wilks:
             means, self._deviations = residuals(sample)
             self._deviations *= np.sqrt(sample.w)[:, None]
             squares = np.einsum("ij,ij->j", self._deviations, self._deviations)
-        level, lengths = np.abs(means).max(axis=0), np.sqrt(np.maximum(squares, 0))
-        self._varies = ~is_constant(lengths / np.sqrt(self.cases), level)
-        separating = np.flatnonzero(~self._varies & ~is_constant(np.ptp(means, axis=0) / 4, level))
+        lengths = np.sqrt(np.maximum(squares, 0))
+        constant, separating = constant_in_classes(lengths / np.sqrt(self.cases), means)
+        self._varies = ~constant
         if len(separating):
             raise StatdiscError(
                 f"{listing(sample.columns[j].name for j in separating)} is constant inside every "
