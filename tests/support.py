@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import warnings
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -83,3 +84,13 @@ def hostile():
     X = rng.normal(size=(200, 2)) + np.c_[k, k % 2] * 1.5
     level = labels[np.where(rng.random(200) < 0.2, k, rng.integers(5, size=200))]
     return pd.DataFrame({"y": labels[k], "<b>$_5^$": X[:, 0], "=1+1|#&\\": X[:, 1], "{~}%": level})
+
+
+@dataclass(frozen=True)
+class Literal(sd.Method):
+    """A method stripped of its shortcuts."""
+
+    method: sd.Method
+
+    def fit(self, sample):
+        return self.method.fit(sample)

@@ -1,8 +1,6 @@
 """Error estimates against their definitions, ipred and pure noise."""
 
 import sys
-from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +14,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 import statdisc as sd
 from statdisc.methods.resolve import as_method
-from tests.support import blobs, dataset, mixed, noise, quietly, reference
+from tests.support import Literal, blobs, dataset, mixed, noise, quietly, reference
 
 FORMULA = "y ~ x1 + x2"
 
@@ -118,47 +116,6 @@ def test_every_estimate_stays_in_range(seed, estimator):
     assert (error.confusion.table >= 0).all(axis=None)
 
 
-@dataclass(frozen=True)
-class Literal(sd.Method):
-    """A method stripped of its shortcuts."""
-
-    method: sd.Method
-    coding: ClassVar = "contrasts"
-
-    def fit(self, sample):
-        return self.method.fit(sample)
-
-
-@pytest.mark.parametrize(
-    "how", ["loo", sd.CV(5, repeats=2), sd.Subsample(4, 0.45), sd.Bootstrap(6)]
-)
-@pytest.mark.parametrize(
-    "method",
-    [
-        as_method(sd.lda),
-        as_method(sd.qda),
-        as_method(sd.fisher),
-        as_method(sd.fisher, q=1),
-        as_method(sd.rda, shrinkage=None),
-        as_method(sd.knn),
-        as_method(sd.tree),
-        as_method(sd.naive_bayes),
-        as_method(sd.kda),
-    ],
-    ids=repr,
-)
-@pytest.mark.parametrize(
-    "given",
-    [{"priors": "proportional"}, {"priors": [0.5, 0.3, 0.2], "weights": np.linspace(0.6, 2, 60)}],
-    ids=["plain", "priors and weights"],
-)
-def test_shortcuts_equal_the_literal_refit(method, how, given):
-    frame = blobs()[::2].assign(x1=lambda d: d["x1"] + 1e6)
-    frame.loc[0, "x2"] = 40  # a row on which its class's covariance hangs
-    fast, slow = (sd.fit(FORMULA, frame, method=m, **given) for m in (method, Literal(method)))
-    assert_allclose(fast.error(how).proba, slow.error(how).proba, atol=1e-7)
-
-
 def test_each_split_learns_the_formula_anew():
     frame, scheme = mixed(0), sd.CV(3)
     formula = "y ~ ns(x1, df=3) + I(x2 > x2.median())"
@@ -209,6 +166,23 @@ def test_repeats_do_not_narrow_the_interval():
     for how in (sd.CV(repeats=30), sd.Subsample(300), sd.Bootstrap(300), sd.NestedCV(5, 10)):
         error = fit.error(how)
         assert error.se >= np.sqrt(error.rate * (1 - error.rate) / 120) - 1e-12
+
+
+@pytest.mark.parametrize("k", [1, 3, 15])
+def test_the_interval_allows_for_the_error_that_the_learning_sample_hides(k):
+    fit = sd.knn("y ~ .", noise(0, 100, 3), k=k)
+    error, apparent = fit.error(), fit.error("apparent").rate
+    cases = 100 / (2 - apparent / error.rate)  # half of them for one neighbour
+    assert apparent < error.rate
+    assert error.se == pytest.approx(np.sqrt(error.rate * (1 - error.rate) / cases))
+    assert_allclose(error.conf_int(), proportion_confint(error.rate * cases, cases, 0.05, "wilson"))
+
+
+def test_the_interval_allows_for_errors_that_come_in_groups():
+    frame = noise(0, 30, 2).reset_index(names="case").loc[np.repeat(range(30), 4)]
+    error = sd.lda("y ~ x0 + x1", frame).error(sd.CV(groups="case"))
+    # The four copies of a case are right or wrong together, so this is the error of 30 cases.
+    assert error.se == pytest.approx(np.sqrt(error.rate * (1 - error.rate) / 29))
 
 
 def test_nested_cv_follows_bates_hastie_and_tibshirani():

@@ -1,0 +1,182 @@
+"""The paths that only many rows, many columns or threads reach, against plain numpy."""
+
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from pandas.testing import assert_frame_equal
+from scipy.special import logsumexp, softmax
+from scipy.stats import multivariate_normal, norm
+from sklearn.svm import SVC
+
+import statdisc as sd
+from statdisc.core import parallel
+from statdisc.methods import blas
+from statdisc.resampling import refits, tally
+
+
+def classes(rows, columns, g=3, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(g, size=rows)
+    X = rng.normal(size=(rows, columns)) * (1 + y[:, None] / g) + rng.normal(size=(g, columns))[y]
+    return pd.DataFrame(X).add_prefix("x").assign(y=y), X, y
+
+
+@pytest.fixture
+def pools(monkeypatch):
+    """Two threads on any machine. The list gets an entry for each pool that is started."""
+    started = []
+
+    class Counted(parallel.ThreadPoolExecutor):
+        def __init__(self, *args):
+            started.append(args)
+            super().__init__(*args)
+
+    def two():
+        return 1 if threading.current_thread().name.startswith("statdisc") else 2
+
+    monkeypatch.setattr(parallel, "ThreadPoolExecutor", Counted)
+    for module in (parallel, blas):
+        monkeypatch.setattr(module, "thread_count", two)
+    return started
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("method", "rows", "g"), [(sd.lda, 100_000, 3), (sd.lda, 220_000, 30), (sd.qda, 220_000, 3)]
+)
+def test_moments_summed_in_blocks_are_numpys(pools, method, rows, g, weighted):
+    frame, X, y = classes(rows, 20, g)
+    w = np.arange(rows) % 3 + 1 if weighted else np.ones(rows, dtype=int)
+    fit = method("y ~ .", frame, weights=w)
+    means = [np.average(X[y == r], axis=0, weights=w[y == r]) for r in range(g)]
+    each = np.array([np.cov(X[y == r].T, fweights=w[y == r]) for r in range(g)])
+    pooled = np.average(each, axis=0, weights=np.bincount(y, w) - 1)
+    assert pools
+    assert_allclose(fit.means, means, atol=1e-11)
+    assert_allclose(fit.covariance, pooled if method is sd.lda else np.vstack(each), atol=1e-11)
+    S = [pooled] * g if method is sd.lda else each
+    logs = np.array([multivariate_normal(means[r], S[r]).logpdf(X[::997]) for r in range(g)])
+    expected = softmax(logs.T + np.log(np.bincount(y, w)), axis=1)
+    assert_allclose(fit.predict_proba(frame)[::997], expected, atol=1e-9)
+
+
+def test_a_rare_class_and_a_rare_level_are_found_among_many_rows(pools):
+    frame, X, y = classes(120_000, 2, 2)
+    y[[1, 2, 3]] = 2  # rows that a glance at every 121st passes over
+    level = pd.Categorical(np.where(np.isin(np.arange(len(y)), [5, 6]), "rare", "usual"))
+    fit = sd.lda("y ~ x0 * x1 + g", frame.assign(y=pd.Categorical(y), g=level))
+    columns = np.c_[X, level == "usual", X.prod(axis=1)]
+    assert pools
+    assert_allclose(fit.means, [columns[y == r].mean(axis=0) for r in range(3)], atol=1e-12)
+
+
+@pytest.mark.parametrize("scheme", [sd.CV(12), sd.Bootstrap(3, "oob")], ids=["cv", "bootstrap"])
+@pytest.mark.parametrize("method", [sd.lda, sd.qda, sd.tree])
+def test_shortcuts_on_threads_equal_the_refits(pools, monkeypatch, method, scheme):
+    frame, _, y = classes(5_200, 20)
+    fit, batches = method("y ~ .", frame), []
+    threaded = refits.map_products
+    monkeypatch.setattr(refits, "map_products", lambda f, s: batches.append(s) or threaded(f, s))
+    error = fit.error(scheme)
+    splits = list(scheme.split(frame, y))
+    assert sum(map(len, batches)) == len(splits)
+    assert pools
+    held = [method("y ~ .", frame.iloc[a]).predict_proba(frame.iloc[b]) for a, b in splits]
+    assert_allclose(error.proba.dropna(), pd.concat(held).groupby(level=0).mean(), atol=1e-9)
+
+
+def test_the_logit_on_many_rows_solves_its_score_equations(pools):
+    frame, X, y = classes(60_000, 18, seed=1)
+    X = X / 4 + np.random.default_rng(0).normal(size=X.shape)
+    frame.iloc[:, :-1] = X
+    fit, Z = sd.multilogit("y ~ .", frame), np.c_[np.ones(len(y)), X]
+    p = softmax(np.c_[np.zeros(len(y)), Z @ fit.params.to_numpy()], axis=1)
+    blocks = [[Z.T * (p[:, r] * ((r == s) - p[:, s])) @ Z for s in (1, 2)] for r in (1, 2)]
+    assert pools
+    assert_allclose(Z.T @ (np.eye(3)[y] - p), 0, atol=1e-4)
+    assert_allclose(fit.cov_params(), np.linalg.inv(np.block(blocks)), atol=1e-12)
+    assert_allclose(fit.predict_proba(), p, atol=1e-10)
+    assert fit.llf == pytest.approx(np.log(p[np.arange(len(y)), y]).sum())
+    slopes = np.r_[0, fit.params.loc["x0"]]
+    effects = (p * (slopes - (p @ slopes)[:, None])).mean(axis=0)
+    assert_allclose(fit.margins().xs("x0", level="term")["effect"], effects, atol=1e-8)
+
+
+def test_stepwise_among_over_a_thousand_columns_has_the_lambda_of_determinants():
+    frame, X, y = classes(80, 1_100)
+    fit = sd.stepwise("y ~ .", frame, size=3)
+    chosen = X[:, [int(name[1:]) for name in fit.selected]]
+    within = sum(np.cov(chosen[y == r].T, ddof=0) * (y == r).sum() for r in range(3))
+    wilks = np.linalg.det(within) / np.linalg.det(np.cov(chosen.T, ddof=0) * 80)
+    assert fit.steps["wilks"].iloc[-1] == pytest.approx(wilks)
+
+
+def test_densities_over_many_rows_and_queries_are_their_definitions(pools):
+    frame, X, y = classes(7_000, 2, 2)
+    kernels, normals = [], []
+    for own in (X[y == 0], X[y == 1]):
+        sds = own.std(axis=0, ddof=1)
+        kernels.append(logsumexp(norm.logpdf(X[::70, None], own, sds / 2).sum(axis=2), axis=1))
+        normals.append(norm.logpdf(X, own.mean(axis=0), sds).sum(axis=1) + np.log(len(own)))
+    found = sd.kda("y ~ .", frame, bandwidth=0.5).predict_proba()[::70]
+    assert pools
+    assert_allclose(found, softmax(np.transpose(kernels), axis=1), atol=1e-10)
+    found = sd.naive_bayes("y ~ .", frame).predict_proba(pd.concat([frame] * 3))[-7_000:]
+    assert_allclose(found, softmax(np.transpose(normals), axis=1), atol=1e-10)
+
+
+def test_many_repeated_rows_vote_as_their_counts():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.integers(6, size=6_000), "y": rng.integers(3, size=6_000)})
+    found = sd.knn("y ~ x", frame).predict_proba({"x": range(6)})
+    assert_allclose(found, pd.crosstab(frame["x"], frame["y"], normalize="index"))
+
+
+def test_machines_trained_on_threads_and_read_in_blocks_are_scikit_learns(pools):
+    frame, X, y = classes(500, 2, 2)
+    fit, new = sd.svm("y ~ .", frame, kernel="rbf", scale=False), classes(6_000, 2, 2, seed=1)
+    expected = -SVC(gamma=0.5, tol=1e-6).fit(X, y).decision_function(new[1])
+    assert pools
+    assert_allclose(fit.decision_values(new[0])[0, 1], expected, atol=1e-4)
+
+
+def test_a_tree_that_shares_its_columns_among_threads_finds_the_best_cut(pools):
+    frame, X, y = classes(30_000, 20)
+    root = sd.tree("y ~ .", frame, max_depth=1).splits.iloc[0]
+    left = np.eye(3)[y[X.argsort(axis=0)]].cumsum(axis=0)[:-1]
+    sides = (left, np.bincount(y) - left)
+    purity = sum((counts**2).sum(axis=2) / counts.sum(axis=2) for counts in sides)
+    assert pools
+    assert root["variable"] == f"x{purity.max(axis=0).argmax()}"
+    assert root["improvement"] == pytest.approx(purity.max() - (np.bincount(y) ** 2).sum() / len(y))
+
+
+def test_the_cp_table_is_the_same_on_one_thread(pools, monkeypatch):
+    frame = classes(3_000, 20)[0]
+    threaded = sd.tree("y ~ .", frame).cp_table
+    assert pools
+    monkeypatch.setattr(parallel, "thread_count", lambda: 1)
+    assert_frame_equal(threaded, sd.tree("y ~ .", frame).cp_table)
+
+
+def test_the_measure_of_many_rows_is_that_of_their_table(pools):
+    codes = np.random.default_rng(0).integers(5, size=(250_000, 4))
+    frame = pd.DataFrame(codes, columns=list("abcy"))
+    table = np.sort(frame.value_counts().unstack("y").to_numpy(), axis=1)[:, :-1] / len(frame)
+    found = sd.lp_measure("y ~ .", frame.astype("category"), p=2)
+    assert pools
+    assert found == pytest.approx(np.linalg.norm(table))
+
+
+def test_predictions_summed_early_give_the_same_figures(monkeypatch):
+    frame, scheme = classes(200, 2)[0], sd.CV(4, repeats=5)
+    late = sd.lda("y ~ .", frame).error(scheme)
+    monkeypatch.setattr(tally, "_UNRANKED", 1_000)
+    early = sd.lda("y ~ .", frame).error(scheme)
+    assert [early.auc, early.brier, early.log_loss] == pytest.approx(
+        [late.auc, late.brier, late.log_loss]
+    )
+    assert_array_equal(early.proba, late.proba)

@@ -1,0 +1,98 @@
+"""A shortcut is taken wherever the manual says so, and gives what the literal refit gives."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import statdisc as sd
+from statdisc.methods.resolve import as_method
+from statdisc.resampling import refits
+from tests.support import Literal, blobs
+
+FORMULA = "y ~ x1 + x2"
+
+
+@pytest.fixture
+def literal_refits(monkeypatch):
+    """The list gets an entry for each refit that takes no shortcut."""
+    done, refit = [], refits.refit_scores
+    monkeypatch.setattr(refits, "refit_scores", lambda *args: done.append(1) or refit(*args))
+    return done
+
+
+@pytest.mark.parametrize(
+    ("method", "keywords", "hows"),
+    [
+        (sd.lda, {}, ["loo", "cv", sd.Subsample(3), sd.Bootstrap(3)]),
+        (sd.qda, {}, ["loo", "cv", sd.Subsample(3), sd.Bootstrap(3)]),
+        (sd.fisher, {"q": 1}, ["cv", sd.Bootstrap(3)]),
+        (sd.rda, {"shrinkage": None}, ["cv", sd.Bootstrap(3)]),
+        (sd.tree, {}, ["cv"]),
+        (sd.knn, {}, ["loo"]),
+    ],
+)
+def test_no_split_is_refitted_literally(literal_refits, method, keywords, hows):
+    table = method(FORMULA, blobs(), **keywords).errors(*hows).table
+    assert table["rate"].iloc[:-1].between(0.1, 0.45).all()
+    assert not literal_refits
+
+
+@pytest.mark.parametrize("method", [sd.lda, sd.qda, sd.fisher, sd.knn])
+def test_leave_one_out_runs_through_no_split(monkeypatch, method):
+    splits = []
+    monkeypatch.setattr("statdisc.resampling.estimates.hold_out", lambda *args: splits.append(1))
+    assert method(FORMULA, blobs()).error("loo").proba.notna().all(axis=None)
+    assert not splits
+
+
+@pytest.mark.parametrize(
+    ("method", "grid"), [(sd.knn, {"k": [1, 3, 9]}), (sd.tree, {"cp": [0, 0.05, 0.3]})]
+)
+def test_a_grid_shares_one_fit_in_each_split(literal_refits, method, grid):
+    ((name, values),) = grid.items()
+    tuning = sd.tune(method(FORMULA, blobs()), **grid).tuning
+    assert not literal_refits
+    alone = [method(FORMULA, blobs(), **{name: value}).error().rate for value in values]
+    assert_allclose(tuning["error"], alone)
+
+
+def test_a_term_that_learns_rules_out_every_shortcut(literal_refits):
+    sd.lda("y ~ scale(x1) + x2", blobs()).errors("loo", "cv")
+    assert len(literal_refits) == 120 + 10
+
+
+def test_an_estimate_is_made_once_and_the_bootstraps_share_their_refits(literal_refits):
+    fit = sd.naive_bayes(FORMULA, blobs())
+    fit.errors("cv", sd.CV(), *(sd.Bootstrap(7, name) for name in (".632+", ".632", "oob")))
+    fit.summary()
+    assert len(literal_refits) == 10 + 7
+
+
+@pytest.mark.parametrize(
+    "how", ["loo", sd.CV(5, repeats=2), sd.Subsample(4, 0.45), sd.Bootstrap(6)]
+)
+@pytest.mark.parametrize(
+    "method",
+    [
+        as_method(sd.lda),
+        as_method(sd.qda),
+        as_method(sd.fisher),
+        as_method(sd.fisher, q=1),
+        as_method(sd.rda, shrinkage=None),
+        as_method(sd.knn),
+        as_method(sd.tree),
+        as_method(sd.naive_bayes),
+        as_method(sd.kda),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize(
+    "given",
+    [{"priors": "proportional"}, {"priors": [0.5, 0.3, 0.2], "weights": np.linspace(0.6, 2, 60)}],
+    ids=["plain", "priors and weights"],
+)
+def test_shortcuts_equal_the_literal_refit(method, how, given):
+    frame = blobs()[::2].assign(x1=lambda d: d["x1"] + 1e6)
+    frame.loc[0, "x2"] = 40  # a row on which its class's covariance hangs
+    fast, slow = (sd.fit(FORMULA, frame, method=m, **given) for m in (method, Literal(method)))
+    assert_allclose(fast.error(how).proba, slow.error(how).proba, atol=1e-7)
