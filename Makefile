@@ -9,13 +9,19 @@ PYTEST = OPENBLAS_NUM_THREADS=1 $(1)/python -m pytest -q -n 2
 # Only what is imported gets compiled, which needs Python to keep its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-versions test-install vignettes benchmarks
+.PHONY: demo quick test lint test-versions test-install vignettes benchmarks
 
 demo: $(VENV)/main/base
 	$(BIN)/python -m statdisc
 
 test: $(VENV)/main/test
 	$(call PYTEST,$(BIN))
+
+# The references, the released results, and the paths of large data.
+QUICK = compatibility densities gaussian knn large_data logit measures shortcuts svm tree_references
+
+quick: $(VENV)/main/test
+	$(call PYTEST,$(BIN)) $(QUICK:%=tests/test_%.py)
 
 lint: $(VENV)/main/dev
 	$(BIN)/ruff check .

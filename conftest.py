@@ -19,6 +19,12 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)
+def _examples_write_elsewhere(request):
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+
+
+@pytest.fixture(autouse=True)
 def _close_figures():
     yield
     if "matplotlib.pyplot" in sys.modules:

@@ -31,14 +31,14 @@ def _importing() -> list[Row]:
     def least(setup: str, timed: str) -> float:
         return min(_seconds_in_new_process(setup, timed) for _ in range(5))
 
-    # Ours is timed on top of pandas, which it imports, so that pandas' own jitter cancels.
+    # Ours is timed on top of pandas, which every call needs, so that pandas' own jitter cancels.
     theirs, added = least("pass", "import pandas"), least("import pandas", "import statdisc")
     measured = f"{theirs + added:.2f} s, {1 + added / theirs:.2f}x `import pandas`"
     return [
         ["`import statdisc`", measured, verdict("1.3x", added <= 0.3 * theirs)],
         [
             "Loading `lda`, at its first use",
-            f"{least('import statdisc', 'statdisc.lda'):.2f} s",
+            f"{least('import pandas, statdisc', 'statdisc.lda'):.2f} s",
             "",
         ],
     ]

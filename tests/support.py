@@ -5,7 +5,7 @@ import json
 import os
 import warnings
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -94,3 +94,9 @@ class Literal(sd.Method):
 
     def fit(self, sample):
         return self.method.fit(sample)
+
+
+def near(values, tolerance):
+    """Equal to a list of the same values, with its floats within the tolerance."""
+    close = partial(pytest.approx, rel=tolerance, abs=tolerance, nan_ok=True)
+    return [close(value) if isinstance(value, float) else value for value in values]

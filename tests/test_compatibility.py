@@ -8,21 +8,19 @@ import gzip
 import json
 import shutil
 
+import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 
 import statdisc as sd
+from tests.released import save_fits
 from tests.released.calls import CALLS, results
-from tests.support import HERE
+from tests.support import HERE, near, quietly
 
 RECORDED = json.loads(gzip.decompress((HERE / "released/results-0.1.0.json.gz").read_bytes()))
+SAVED = sorted(HERE.glob("released/fits-*/*.json"))
 #: By call, the beginnings of the paths whose recorded values were wrong.
 CORRECTED = {}
-
-
-def near(value, tolerance):
-    if not isinstance(value, float):
-        return value
-    return pytest.approx(value, rel=tolerance, abs=tolerance, nan_ok=True)
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -32,7 +30,7 @@ def test_the_results_are_those_of_the_release(name):
     changed = {
         path: (recorded, found.get(path))
         for path, recorded in RECORDED[name].items()
-        if found.get(path) != [near(value, tolerance) for value in recorded]
+        if found.get(path) != near(recorded, tolerance)
         and not path.startswith(CORRECTED.get(name, ()))
     }
     assert len(RECORDED[name]) > 20
@@ -47,3 +45,19 @@ def test_the_releases_study_cache_serves_every_method(tmp_path):
     study = sd.measure_study(sets, "species", 1, classifiers=names.split(), folds=3, cache=folder)
     assert len(list(folder.iterdir())) == len(stored) == 11
     assert sorted(study.cpu_seconds) == sorted(file["cpu_seconds"] for file in stored)
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name} {path.stem}")
+def test_a_fit_saved_by_a_release_opens_whole(path):
+    expected = json.loads(path.with_suffix(".answers").read_text())
+    fit = sd.load(path, {"halved": save_fits.halved})
+    found = quietly(save_fits.answers)(fit, pd.DataFrame(expected["new"]))
+    assert_allclose(found["proba"], expected["proba"], rtol=0, atol=1e-12)
+    assert_allclose(found["errors"], expected["errors"], rtol=0, atol=1e-12)
+    assert found["decisions"] == expected["decisions"]
+    assert set(found["tables"]) >= set(expected["tables"])
+
+
+def test_every_method_has_a_saved_file():
+    lacking = {name.replace(" ", "-") for name in save_fits.FITS} - {path.stem for path in SAVED}
+    assert not lacking, "run `python -m tests.released.save_fits tests/released/fits-VERSION`"

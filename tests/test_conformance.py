@@ -1,4 +1,4 @@
-"""What every method must do. A new method joins by one line in METHODS."""
+"""What every method must do."""
 
 import copy
 import pickle
@@ -10,40 +10,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_series_equal
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import statdisc as sd
+from tests.methods import METHODS
 from tests.support import blobs, mixed, quietly
 
-METHODS = {
-    "lda": sd.lda,
-    "shrunk lda": partial(sd.lda, shrinkage="auto"),
-    "qda": sd.qda,
-    "rda": sd.rda,
-    "fisher": partial(sd.fisher, q=1),
-    "multilogit": sd.multilogit,
-    "firth": partial(sd.multilogit, penalty="firth"),
-    "ridge": partial(sd.multilogit, penalty=2),
-    "naive_bayes": sd.naive_bayes,
-    "kernel naive_bayes": partial(sd.naive_bayes, density="kernel"),
-    "kda": sd.kda,
-    "knn": sd.knn,
-    "manhattan knn": partial(sd.knn, k=4, metric="manhattan"),
-    "mahalanobis knn": partial(sd.knn, metric="mahalanobis"),
-    "tree": sd.tree,
-    "c45": sd.c45,
-    "svm": sd.svm,
-    "radial svm": partial(sd.svm, kernel="rbf"),
-    "scikit-learn": partial(sd.fit, method=make_pipeline(StandardScaler(), LogisticRegression())),
-    "stepwise": sd.stepwise,
-    "select": partial(sd.select, bins=3),
-}
 FORMULA = "y ~ x1 + x2 + g"
 seeds = st.integers(0, 10_000)
 few = settings(max_examples=3)

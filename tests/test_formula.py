@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 import patsy
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from numpy.linalg import matrix_rank
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import statdisc as sd
 from statdisc.formula.design import build_design
+from statdisc.formula.frame import Frame
 from statdisc.formula.tokens import backticked
 from tests.support import blobs, dataset, mixed, quietly, reference
 
@@ -79,7 +79,7 @@ def test_columns_are_patsys(right):
 def test_learned_terms_are_rs_on_old_and_new_rows(term):
     expected = reference("formulas")
     design = build_design(f"Kyphosis ~ {term}", dataset("kyphosis"), coding="contrasts")
-    new = design.encode(pd.DataFrame(expected["new"]), design.sample.columns, keep_missing=False)
+    new = design.encoder.encode(Frame(pd.DataFrame(expected["new"])), keep_missing=False)
     assert_allclose(design.sample.X[:10], expected["terms"][term]["train"], atol=1e-10)
     assert_allclose(new.X, expected["terms"][term]["new"], atol=1e-10)
 

@@ -284,7 +284,7 @@ for use in (sd.lda, sd.tree, sd.lp_measure):
 
 
 def test_import_leaves_the_slow_packages_alone():
-    slow = {"numba", "matplotlib", "sklearn", "scipy", "statsmodels", "patsy", "joblib"}
+    slow = {"numba", "matplotlib", "sklearn", "scipy", "statsmodels", "patsy", "joblib", "narwhals"}
     every_name = "[getattr(sd, name) for name in sd.__all__ if name != 'Classifier']"
     script = f"import statdisc as sd, sys; {every_name}; print({slow} & sys.modules.keys())"
     assert run(script).stdout == "set()\n"

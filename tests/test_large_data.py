@@ -5,15 +5,14 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal, norm
 from sklearn.svm import SVC
 
 import statdisc as sd
-from statdisc.core import parallel
-from statdisc.methods import blas
+from statdisc.core import threads
 from statdisc.resampling import refits, tally
 
 
@@ -29,7 +28,7 @@ def pools(monkeypatch):
     """Two threads on any machine. The list gets an entry for each pool that is started."""
     started = []
 
-    class Counted(parallel.ThreadPoolExecutor):
+    class Counted(threads.ThreadPoolExecutor):
         def __init__(self, *args):
             started.append(args)
             super().__init__(*args)
@@ -37,9 +36,8 @@ def pools(monkeypatch):
     def two():
         return 1 if threading.current_thread().name.startswith("statdisc") else 2
 
-    monkeypatch.setattr(parallel, "ThreadPoolExecutor", Counted)
-    for module in (parallel, blas):
-        monkeypatch.setattr(module, "thread_count", two)
+    monkeypatch.setattr(threads, "ThreadPoolExecutor", Counted)
+    monkeypatch.setattr(threads, "thread_count", two)
     return started
 
 
@@ -158,7 +156,7 @@ def test_the_cp_table_is_the_same_on_one_thread(pools, monkeypatch):
     frame = classes(3_000, 20)[0]
     threaded = sd.tree("y ~ .", frame).cp_table
     assert pools
-    monkeypatch.setattr(parallel, "thread_count", lambda: 1)
+    monkeypatch.setattr(threads, "thread_count", lambda: 1)
     assert_frame_equal(threaded, sd.tree("y ~ .", frame).cp_table)
 
 
@@ -179,4 +177,4 @@ def test_predictions_summed_early_give_the_same_figures(monkeypatch):
     assert [early.auc, early.brier, early.log_loss] == pytest.approx(
         [late.auc, late.brier, late.log_loss]
     )
-    assert_array_equal(early.proba, late.proba)
+    assert_allclose(early.proba, late.proba, atol=1e-15)

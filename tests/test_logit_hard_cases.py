@@ -7,9 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
 import statdisc as sd
-from statdisc.core.sample import Sample
-from statdisc.methods.logit.multilogit import Multilogit
-from tests.support import blobs, dataset
+from tests.support import blobs, dataset, quietly
 
 
 def is_separated(X, y):
@@ -98,9 +96,9 @@ def test_the_diagnosis_agrees_with_the_definition():
         X = rng.normal(size=(rows, columns)) + rng.normal(size=(classes, columns))[y]
         X = X.round() if trial % 2 else X
         verdicts.append(is_separated(X, y))
-        rule = Multilogit().fit(Sample.from_arrays(X, y))
-        assert (rule.separation is not None) == verdicts[-1], trial
-        assert rule.converged != verdicts[-1], trial
+        fit = quietly(sd.multilogit)("y ~ X", {"y": y, "X": X})
+        assert fit.separated == verdicts[-1], trial
+        assert fit.converged != verdicts[-1], trial
     assert 30 < sum(verdicts) < 90
 
 

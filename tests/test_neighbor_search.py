@@ -5,16 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from statdisc.core.decision import decide
+from statdisc.core.decision import Decision
 from statdisc.core.method import refit_scores
 from statdisc.core.sample import Sample
-from statdisc.methods.neighbors import search
-from statdisc.methods.neighbors.knn import KNN
-from statdisc.methods.neighbors.search import Index
+from statdisc.families.neighbors import search
+from statdisc.families.neighbors.knn import KNN
+from statdisc.families.neighbors.search import Index
 
 seeds = st.integers(0, 10_000)
 
@@ -107,7 +106,7 @@ def test_ties_survive_other_units_and_row_order(seed, metric):
     before = KNN(4, metric).fit(sample).score(sample.X)
     after = KNN(4, metric).fit(moved.take(rng.permutation(50))).score(moved.X)
     assert_allclose(after.proba, before.proba)
-    assert_array_equal(decide(after, None), decide(before, None))
+    assert_array_equal(Decision()(after), Decision()(before))
 
 
 @given(seeds, st.booleans())
@@ -118,7 +117,7 @@ def test_path_equals_separate_fits(seed, weighted):
     for method, scores in zip(methods, KNN.path(methods, sample, X), strict=True):
         alone = method.fit(sample).score(X)
         assert_allclose(scores.proba, alone.proba)
-        assert_array_equal(decide(scores, None), decide(alone, None))
+        assert_array_equal(Decision()(scores), Decision()(alone))
 
 
 @given(seeds, st.integers(1, 12), st.sampled_from(["euclidean", "manhattan"]), st.data())
@@ -137,7 +136,7 @@ def test_leave_one_out_equals_the_refits(seed, k, metric, data):
     for i in done:
         literal = refit_scores(method, sample.take(np.delete(np.arange(24), i)), sample.X[[i]])
         assert_allclose(quick.proba[i], literal.proba[0])
-        assert decide(quick, None)[i] == decide(literal, None)[0]
+        assert Decision()(quick)[i] == Decision()(literal)[0]
 
 
 def test_leave_one_out_hands_back_rows_that_a_class_or_column_hangs_on():

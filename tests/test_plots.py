@@ -11,13 +11,12 @@ from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 import statdisc as sd
+from tests.methods import FUNCTIONS, METHODS, SELECTIONS
 from tests.support import blobs, dataset, hostile, quietly
 
 COMMON = ["regions", "confusion", "roc", "calibration", "errors"]
-PLOTS = [(sd.lda, kind) for kind in [None, *COMMON]]
-PLOTS += [(method, None) for method in (sd.qda, sd.fisher, sd.multilogit, sd.naive_bayes, sd.kda)]
-PLOTS += [(method, None) for method in (sd.knn, sd.tree, sd.c45, sd.svm, sd.stepwise, sd.select)]
-PLOTS += [(sd.tree, "cp"), (sd.tree, "regions"), (sd.c45, "importance")]
+PLOTS = [(name, None) for name in FUNCTIONS | SELECTIONS] + [("lda", kind) for kind in COMMON]
+PLOTS += [("tree", "cp"), ("tree", "regions"), ("c45", "importance")]
 
 
 def check_drawing(draw):
@@ -38,9 +37,9 @@ def check_drawing(draw):
     assert {key for key, value in mpl.rcParams.items() if value != before[key]} <= {"backend"}
 
 
-@pytest.mark.parametrize(("method", "kind"), PLOTS)
-def test_a_fits_plots_take_axes_and_any_labels(method, kind):
-    fit = quietly(method)("y ~ .", hostile())
+@pytest.mark.parametrize(("name", "kind"), PLOTS)
+def test_a_fits_plots_take_axes_and_any_labels(name, kind):
+    fit = quietly(METHODS[name])("y ~ .", hostile())
     check_drawing(lambda ax: quietly(fit.plot)(kind, ax))
 
 

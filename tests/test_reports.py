@@ -14,20 +14,19 @@ import pytest
 import statdisc as sd
 from statdisc.__main__ import main
 from statdisc.report.layout import width
+from tests.methods import FUNCTIONS, SELECTIONS
 from tests.support import dataset, hostile, quietly
 
-METHODS = [sd.lda, sd.qda, sd.fisher, sd.multilogit, sd.naive_bayes, sd.kda, sd.knn, sd.tree]
-METHODS += [sd.c45, sd.svm, sd.stepwise, sd.select]
 LABELS = ["<b>", "a_b%", "$5", "a|b", "=1+1"]
 
 
 @pytest.fixture(scope="module")
 def reports():
     frame = hostile()
-    fits = [quietly(method)("y ~ .", frame) for method in METHODS]
+    fits = [quietly(method)("y ~ .", frame) for method in (FUNCTIONS | SELECTIONS).values()]
     found = [quietly(fit.summary)(sd.CV(3)) for fit in fits]
-    named = dict(zip(LABELS, fits, strict=False))
-    return [*found, sd.compare(named, "apparent"), fits[0].feature_measures(), fits[7].rules()]
+    named, rules = dict(zip(LABELS, fits, strict=False)), sd.tree("y ~ .", frame).rules()
+    return [*found, sd.compare(named, "apparent"), fits[0].feature_measures(), rules]
 
 
 class Page(HTMLParser):
@@ -107,7 +106,7 @@ def large(classes, terms, rows):
     return frame.assign(y=[f"the class called {chr(65 + k)}" for k in y])
 
 
-@pytest.mark.parametrize("method", METHODS[:10])
+@pytest.mark.parametrize("method", FUNCTIONS.values())
 @pytest.mark.parametrize("size", [(26, 3, 520), (2, 500, 1200)], ids=["26 classes", "500 terms"])
 def test_a_large_summary_stays_readable(method, size):
     options = {"kernel": "rbf"} if method is sd.svm else {}  # the linear one is slow here

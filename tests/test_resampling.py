@@ -5,15 +5,14 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from sklearn import metrics, model_selection
 from statsmodels.stats.proportion import proportion_confint
 
 import statdisc as sd
-from statdisc.methods.resolve import as_method
+from statdisc.model.family import as_method
 from tests.support import Literal, blobs, dataset, mixed, noise, quietly, reference
 
 FORMULA = "y ~ x1 + x2"
@@ -236,12 +235,12 @@ def test_errors_goes_on_without_an_estimate_that_cannot_be_made():
         fit.errors("cv", ".632+")
 
 
-def results_with(**effort):
+def results_with(**workers):
     frame = mixed(0)
-    fit = sd.tune(sd.knn("y ~ scale(x1) + x2", frame), sd.CV(3), k=[1, 5, 9], **effort)
-    chosen = sd.stepwise("y ~ .", frame, by="error", how=sd.CV(3), **effort)
-    compared = sd.compare([fit, chosen], sd.CV(3), **effort)
-    return fit.tuning, chosen.steps, compared.table, fit.error(sd.Bootstrap(4), **effort).proba
+    fit = sd.tune(sd.knn("y ~ scale(x1) + x2", frame), sd.CV(3), k=[1, 5, 9], **workers)
+    chosen = sd.stepwise("y ~ .", frame, by="error", how=sd.CV(3), **workers)
+    compared = sd.compare([fit, chosen], sd.CV(3), **workers)
+    return fit.tuning, chosen.steps, compared.table, fit.error(sd.Bootstrap(4), **workers).proba
 
 
 def test_workers_change_nothing():

@@ -13,15 +13,13 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import statdisc as sd
+from tests.methods import FUNCTIONS
 from tests.support import blobs, dataset, mixed
-
-METHODS = [sd.lda, sd.qda, sd.rda, sd.fisher, sd.multilogit, sd.naive_bayes, sd.kda, sd.knn]
-METHODS += [sd.tree, sd.c45, sd.svm]
 
 
 @pytest.mark.filterwarnings("ignore::statdisc.StatdiscWarning")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", FUNCTIONS.values())
 def test_every_method_passes_check_estimator(method):
     results = check_estimator(sd.Classifier(method), on_fail=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}

@@ -5,11 +5,18 @@ import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
-from statdisc.methods.resolve import as_method
+from statdisc.model.family import as_method
 from statdisc.resampling import refits
+from tests.methods import FUNCTIONS
 from tests.support import Literal, blobs
 
 FORMULA = "y ~ x1 + x2"
+SETTINGS = [(function, {}) for function in FUNCTIONS.values()]
+SETTINGS += [(sd.fisher, {"q": 1}), (sd.rda, {"shrinkage": None})]
+
+
+def has_shortcut(method):
+    return bool({"shortcut", "leave_one_out"} & vars(type(method)).keys())
 
 
 @pytest.fixture
@@ -40,7 +47,7 @@ def test_no_split_is_refitted_literally(literal_refits, method, keywords, hows):
 @pytest.mark.parametrize("method", [sd.lda, sd.qda, sd.fisher, sd.knn])
 def test_leave_one_out_runs_through_no_split(monkeypatch, method):
     splits = []
-    monkeypatch.setattr("statdisc.resampling.estimates.hold_out", lambda *args: splits.append(1))
+    monkeypatch.setattr("statdisc.resampling.runs.hold_out", lambda *args: splits.append(1))
     assert method(FORMULA, blobs()).error("loo").proba.notna().all(axis=None)
     assert not splits
 
@@ -73,17 +80,7 @@ def test_an_estimate_is_made_once_and_the_bootstraps_share_their_refits(literal_
 )
 @pytest.mark.parametrize(
     "method",
-    [
-        as_method(sd.lda),
-        as_method(sd.qda),
-        as_method(sd.fisher),
-        as_method(sd.fisher, q=1),
-        as_method(sd.rda, shrinkage=None),
-        as_method(sd.knn),
-        as_method(sd.tree),
-        as_method(sd.naive_bayes),
-        as_method(sd.kda),
-    ],
+    [as_method(f, **k) for f, k in SETTINGS if has_shortcut(as_method(f))],
     ids=repr,
 )
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 import statdisc as sd
 from benchmarks import paper_study
 from statdisc.core.method import Method, PriorRule
-from statdisc.workflows.study_run import Protocol, prepare
+from statdisc.study.run import Protocol, prepare
 from tests.support import blobs, dataset, outside
 
 FITS = []

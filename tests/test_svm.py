@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.special import expit
@@ -14,8 +13,8 @@ from sklearn.svm import SVC
 
 import statdisc as sd
 from statdisc.core.sample import Sample
-from statdisc.methods import svm
-from statdisc.methods.calibration import couple, fit_sigmoid
+from statdisc.families.svm import machines as svm
+from statdisc.families.svm.calibration import couple, fit_sigmoid
 from tests.nonparametric_cases import each_case, halves
 from tests.support import blobs, dataset
 

@@ -62,7 +62,9 @@ def test_subtrees_are_rparts(case):
 
 
 def on_rparts_folds(fit, case):
-    return fit._cart.cp_table(fit._rule, fit._sample, np.array(case["fold"]))
+    return fit._cart.cp_table(
+        fit._rule, fit._model.assessor.training.sample, np.array(case["fold"])
+    )
 
 
 # With costs or without surrogates, rpart's table is at odds with its own predictions.

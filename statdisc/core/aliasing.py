@@ -1,8 +1,9 @@
-"""Finding the columns that add nothing to those before them."""
+"""Finding the columns that add nothing to those before them, and the rows that repeat."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from statdisc.core.errors import listing
 from statdisc.core.types import Floats, Ints
@@ -41,7 +42,18 @@ def independent_columns(scatter: Floats) -> tuple[Ints, Floats]:
 
 def dropped_caution(names: Sequence[str], kept: Ints) -> list[str]:
     """The warning that names the columns left out, if there are any."""
-    dropped = [names[j] for j in np.setdiff1d(np.arange(len(names)), kept)]
-    if not dropped:
+    if len(kept) == len(names):
         return []
+    dropped = [names[j] for j in np.setdiff1d(np.arange(len(names)), kept)]
     return [f"Left out as constant or as a combination of earlier columns: {listing(dropped)}."]
+
+
+def distinct_rows(X: Floats, y: Ints) -> tuple[Ints, Ints]:
+    """The first of each set of rows with equal values and class, and each row's set."""
+    group = pd.factorize(y)[0]
+    for column in X.T:
+        codes, values = pd.factorize(column + 0.0)
+        group, found = pd.factorize(group * len(values) + codes)
+        if len(found) == len(y):
+            break
+    return np.unique(group, return_index=True)[1], group

@@ -1,12 +1,55 @@
 """From scores to posteriors, and from posteriors to decisions."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
 
-from statdisc.core.method import Scores
 from statdisc.core.types import Floats, Ints
 
 #: Expected costs this close, relative to the largest cost, differ only by rounding.
 TIE = 1e-12
+
+
+class Scores(NamedTuple):
+    """Posteriors, rows by classes. Among classes that tie, the lowest `tiebreak` wins."""
+
+    proba: Floats
+    tiebreak: Floats | None = None
+
+    def take(self, rows: Ints) -> Scores:
+        """The scores of some rows."""
+        return Scores(self.proba[rows], None if self.tiebreak is None else self.tiebreak[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """How posteriors become a class. `costs` is truth by decision; None if every error costs 1."""
+
+    costs: Floats | None = None
+
+    def __call__(self, scores: Scores) -> Ints:
+        """The class of least expected cost; ties go by the rule's tiebreak, then by class order."""
+        if self.costs is None:
+            risk = np.negative(scores.proba.T, order="C")
+        else:
+            risk = (self.costs / np.abs(self.costs).max()).T @ scores.proba.T
+        tied = risk <= risk.min(axis=0) + TIE
+        if scores.tiebreak is not None:
+            tiebreak = np.where(tied, scores.tiebreak.T, np.inf)
+            tied &= tiebreak <= tiebreak.min(axis=0)
+        decision = np.zeros(len(scores.proba), dtype=np.intp)
+        undecided = ~tied[0]
+        for is_best in tied[1:]:
+            decision += undecided
+            undecided &= ~is_best
+        return decision
+
+    def losses(self, classes: int) -> Floats:
+        """The cost of each decision, with truth in rows."""
+        return 1 - np.eye(classes) if self.costs is None else self.costs
 
 
 def softmax(log_scores: Floats) -> Floats:
@@ -23,21 +66,3 @@ def reweight(proba: Floats, factors: Floats) -> Floats:
     """Posteriors, or votes, under other priors; `factors` is prior over sample share."""
     weighted = proba * factors
     return weighted / weighted.sum(axis=1, keepdims=True)
-
-
-def decide(scores: Scores, costs: Floats | None) -> Ints:
-    """The class of least expected cost; ties go by the rule's tiebreak, then by class order."""
-    if costs is None:
-        risk = np.negative(scores.proba.T, order="C")
-    else:
-        risk = (costs / np.abs(costs).max()).T @ scores.proba.T
-    tied = risk <= risk.min(axis=0) + TIE
-    if scores.tiebreak is not None:
-        tiebreak = np.where(tied, scores.tiebreak.T, np.inf)
-        tied &= tiebreak <= tiebreak.min(axis=0)
-    decision = np.zeros(len(scores.proba), dtype=np.intp)
-    undecided = ~tied[0]
-    for is_best in tied[1:]:
-        decision += undecided
-        undecided &= ~is_best
-    return decision

@@ -13,13 +13,23 @@ class StatdiscError(ValueError):
     """Bad input. The message names the column, class or value, and what to do."""
 
 
+class RowsNeeded(StatdiscError):
+    """A loaded fit was asked for something that needs its learning rows. Its argument says what."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} needs the learning rows, which a loaded fit does not have. "
+            "Fit the model to its data again for that."
+        )
+
+
 class StatdiscWarning(UserWarning):
     """Doubtful input, or a result to be read with care."""
 
 
 def user_frame() -> tuple[FrameType, int]:
     """The innermost frame outside this package, and how far above the caller it is."""
-    frame, height = sys._getframe(1), 0
+    frame, height = sys._getframe(1), 0  # noqa: SLF001
     while frame.f_back and _is_ours(frame):
         frame, height = frame.f_back, height + 1
     return frame, height
@@ -43,14 +53,14 @@ def quote(value: object) -> str:
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:
-    """``'a', 'b' and 3 more``."""
+    """Values as a message lists them: ``'a', 'b' and 3 more``."""
     values = list(values)
     shown = ", ".join(map(quote, values[:most]))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
 def count(number: float, noun: str, plural: str | None = None) -> str:
-    """``1 row``, ``1,200 rows``."""
+    """A number with its noun: ``1 row``, ``1,200 rows``."""
     return f"{number:,.10g} {noun if number == 1 else plural or noun + 's'}"
 
 

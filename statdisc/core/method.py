@@ -4,25 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from statdisc.core.checks import check_keywords
-from statdisc.core.sample import Sample, Split
+from statdisc.core.decision import Scores
+from statdisc.core.sample import Column, Sample, Split
 from statdisc.core.types import Coding, Floats, Ints
-
-
-class Scores(NamedTuple):
-    """Posteriors, rows by classes. Among classes that tie, the lowest `tiebreak` wins."""
-
-    proba: Floats
-    tiebreak: Floats | None = None
-
-    def take(self, rows: Ints) -> Scores:
-        """The scores of some rows."""
-        return Scores(self.proba[rows], None if self.tiebreak is None else self.tiebreak[rows])
 
 
 class Rule(ABC):
@@ -39,6 +29,23 @@ class Rule(ABC):
     def cautions(self) -> Sequence[str]:
         """What the user is warned of, once, and reads again in the summary."""
         return ()
+
+    def holds_rows(self) -> bool:
+        """Whether the rule keeps learning rows, or their values, in order to predict."""
+        return False
+
+    def verify(self, columns: Sequence[Column]) -> None:  # noqa: B027
+        """Raise ValueError if the rule, as read from a file, could stray outside its arrays."""
+
+
+@dataclass(frozen=True, eq=False)
+class NotedRule(Rule):
+    """A rule whose cautions were written when it was learned."""
+
+    notes: list[str] = field(kw_only=True)
+
+    def cautions(self) -> Sequence[str]:
+        return self.notes
 
 
 #: The held-out scores of one split, or None to ask for the literal refit.
@@ -98,7 +105,7 @@ class Method(ABC):
 
     def settings(self) -> dict[str, Any]:
         """The keywords that `with_settings` takes, with their values."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def with_settings(self, **changes: Any) -> Self:
         """A copy with other keywords."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from statdisc.core import limits
-from statdisc.core.errors import StatdiscError
+from statdisc.core.decision import Decision
 from statdisc.core.types import Floats, Ints, Labels
 
 
@@ -22,30 +22,14 @@ class Term(NamedTuple):
 
 
 class Column(NamedTuple):
-    """One column of a design matrix.
+    """One column of a design matrix."""
 
-    Attributes
-    ----------
-    name : str
-        As printed.
-    term : Term
-        The term that it belongs to.
-    position : int
-        Its place in the formula's full design.
-    levels : tuple or None
-        For a factor held as codes 0, 1, ..., the label of each code.
-    ordered : bool
-        Whether those levels have an order.
-    dummy : bool
-        Whether it codes factors alone, as indicators or contrasts.
-    """
-
-    name: str
-    term: Term
-    position: int
-    levels: Labels | None = None
-    ordered: bool = False
-    dummy: bool = False
+    name: str  # as printed
+    term: Term  # the term that it belongs to
+    position: int  # its place in the formula's full design
+    levels: Labels | None = None  # for a factor held as codes 0, 1, ..., the label of each code
+    ordered: bool = False  # whether those levels have an order
+    dummy: bool = False  # whether it codes factors alone, as indicators or contrasts
 
 
 class Split(NamedTuple):
@@ -94,8 +78,6 @@ class Sample:
     bootstrapped: bool = False
     #: For formulas that learn from data: (learning rows, their weights, rows) -> full design.
     relearn: Callable[[Ints, Floats | None, Ints], Floats] | None = None
-    #: (argument's name, a column's name or a vector) -> a code for each row of the design.
-    labels_of: Callable[[str, Any], Ints] | None = None
 
     @classmethod
     def from_arrays(cls, X: Floats, y: Ints, weights: Floats | None = None) -> Sample:
@@ -111,7 +93,7 @@ class Sample:
 
     @cached_property
     def counts(self) -> Floats:
-        """Cases per class."""
+        """The number of cases in each class."""
         return np.bincount(self.y, self.weights, len(self.classes)).astype(float)
 
     @property
@@ -123,6 +105,11 @@ class Sample:
     def priors(self) -> Floats:
         """The priors in force."""
         return self.shares if self.given_priors is None else self.given_priors
+
+    @property
+    def decision(self) -> Decision:
+        """How the posteriors of a rule learned here become a class."""
+        return Decision(self.costs)
 
     @property
     def names(self) -> list[str]:
@@ -141,12 +128,6 @@ class Sample:
         for j, column in enumerate(self.columns):
             owned.setdefault(column.term, []).append(j)
         return owned
-
-    def row_labels(self, name: str, value: Any) -> Ints:
-        """The user's groups or folds for these rows, as codes 0, 1, ...."""
-        if self.labels_of is None:
-            raise StatdiscError(f"{name} given row by row need a fit to a frame.")
-        return np.unique(self.labels_of(name, value)[self.rows], return_inverse=True)[1]
 
     def columns_of(self, terms: Sequence[Term]) -> Ints:
         """The columns of `X` that `terms` own, in design order."""

@@ -1,7 +1,5 @@
 """Methods that search before they fit. Resampling one repeats its search."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,9 +8,10 @@ from typing import Any, Self
 import pandas as pd
 
 from statdisc.core.checks import check_keywords
-from statdisc.core.method import Method, PriorRule, Rule, Scores
+from statdisc.core.decision import Scores
+from statdisc.core.method import Method, PriorRule, Rule
 from statdisc.core.sample import Sample
-from statdisc.core.types import Floats, Ints
+from statdisc.core.types import Floats, Ints, LabelReader
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +61,6 @@ class SearchedRule(Rule):
         columns = self.choice.columns
         return self.rule.score(X if columns is None else X[:, columns])
 
-    def cautions(self) -> Sequence[str]:
-        return [*self.choice.cautions, *self.rule.cautions()]
-
 
 @dataclass(frozen=True)
 class Search(Method):
@@ -78,6 +74,10 @@ class Search(Method):
     @abstractmethod
     def choose(self, sample: Sample) -> Choice:
         """Run the search."""
+
+    def with_labels(self, read: LabelReader) -> Self:
+        """A copy whose own resampling has its groups and folds as codes, and so needs no frame."""
+        return self
 
     def fit(self, sample: Sample) -> SearchedRule:
         choice = self.choose(sample)
@@ -108,3 +108,17 @@ def quiet(method: Method) -> Method:
     if not isinstance(method, Search):
         return method
     return replace(method, method=quiet(method.method), n_jobs=1, progress=False)
+
+
+def with_labels(method: Method, read: LabelReader) -> Method:
+    """The same method, after `Search.with_labels` on each of its searches."""
+    if not isinstance(method, Search):
+        return method
+    return replace(method.with_labels(read), method=with_labels(method.method, read))
+
+
+def label_columns(method: Method) -> list[str]:
+    """The data's columns that the method's searches take their groups or folds from."""
+    given: list[Any] = []
+    with_labels(method, lambda _, value: given.append(value) or value)  # type: ignore[func-returns-value]
+    return [value for value in given if isinstance(value, str)]

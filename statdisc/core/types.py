@@ -1,7 +1,7 @@
 """Names for the arrays and arguments that pass between layers."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,31 @@ from numpy.typing import ArrayLike, NDArray
 Floats: TypeAlias = NDArray[Any]
 Ints: TypeAlias = NDArray[np.intp]
 Bools: TypeAlias = NDArray[np.bool_]
+Bytes: TypeAlias = NDArray[np.uint8]
 
-#: A pandas or polars frame, or a dict of columns.
-Data: TypeAlias = Any
+
+class AnyFrame(Protocol):
+    """A pandas, polars or Arrow frame, or any other that narwhals can read."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+class Row(Protocol):
+    """One row as a pandas Series."""
+
+    def to_dict(self) -> Any: ...
+
+
+Data: TypeAlias = AnyFrame | Mapping[Any, Any] | Row
 Priors: TypeAlias = str | Mapping[Any, float] | Sequence[float] | pd.Series | Floats | None
 Costs: TypeAlias = pd.DataFrame | Mapping[tuple[Any, Any], float] | None
 Weights: TypeAlias = str | ArrayLike | None
 Subset: TypeAlias = ArrayLike | None
 Missing: TypeAlias = Literal["auto", "drop", "raise"]
 Labels: TypeAlias = tuple[Hashable, ...]
+#: From an argument's name and its value, a column's name or a vector, to a code for each row.
+LabelReader: TypeAlias = Callable[[str, Any], Ints]
 
 #: How a method wants its factors:
 #: ``"contrasts"``: one column fewer than levels, as beside an intercept;

@@ -1,7 +1,5 @@
 """From terms to the columns of a design matrix."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Mapping, Sequence
@@ -11,8 +9,8 @@ import numpy as np
 
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, listing, quote
-from statdisc.core.parallel import map_threads
 from statdisc.core.sample import Column, Term
+from statdisc.core.threads import map_threads
 from statdisc.core.types import Coding, Floats
 from statdisc.formula.functions import Contrast
 from statdisc.formula.variable import Variable
@@ -60,7 +58,7 @@ def plan_columns(
         factors = [v for v in members if variables[v].levels is not None]
         only_factors = len(factors) == len(members)
         if coding == "codes" and only_factors:
-            column, recipe = _joint_factor(term, members, variables, len(columns))
+            column, recipe = joint_factor(term, members, variables, len(columns))
             columns.append(column)
             recipes.append(recipe)
             continue
@@ -112,9 +110,10 @@ def _values(part: Part, values: Mapping[int, np.ndarray]) -> np.ndarray:
     return x[:, part.pick] if x.ndim == 2 else x == part.pick
 
 
-def _joint_factor(
+def joint_factor(
     term: Term, members: Sequence[int], variables: Sequence[Variable], position: int
 ) -> tuple[Column, Recipe]:
+    """The one column that codes the combinations of the levels of some factors."""
     each = [variables[v].levels or () for v in members]
     sizes = tuple(map(len, each))
     if math.prod(sizes) > limits.LEVELS:

@@ -1,7 +1,5 @@
 """Reading one column as numbers or as a factor, and refusing what is neither."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from typing import Literal
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
 from statdisc.core.types import Data, Ints
@@ -17,6 +18,7 @@ from statdisc.core.types import Data, Ints
 #: One variable: a Series, or a frame if it is a matrix.
 Values: TypeAlias = pd.Series | pd.DataFrame
 
+_VECTORS = (pd.Series, pd.DataFrame, pd.Index, ExtensionArray, list, tuple, range)
 _COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
 
@@ -67,12 +69,25 @@ class Frame:
         """Some rows (None for all), of all columns or of those that exist among `names`."""
         if rows is None:
             return self
-        table, extra = self.table, self.extra
-        if names is not None:
-            wanted = set(names)
-            table = table.loc[:, [str(label) in wanted for label in table.columns]]
-            extra = {name: values for name, values in extra.items() if name in wanted}
-        return Frame(table.take(rows), {name: v.take(rows) for name, v in extra.items()})
+        frame = self if names is None else self.only(names)
+        return Frame(frame.table.take(rows), {n: v.take(rows) for n, v in frame.extra.items()})
+
+    def only(self, names: Iterable[str]) -> Frame:
+        """The columns that exist among `names`."""
+        wanted = set(names)
+        table = self.table.loc[:, [str(label) in wanted for label in self.table.columns]]
+        return Frame(table, {name: v for name, v in self.extra.items() if name in wanted})
+
+    def numbered(self) -> Frame:
+        """The same columns with numbers for an index, whose labels may name people."""
+        extra = {name: values.reset_index(drop=True) for name, values in self.extra.items()}
+        return Frame(self.table.reset_index(drop=True), extra)
+
+    def require(self, names: Iterable[str], what: str) -> None:
+        """Refuse a frame that lacks one of the columns. `what` is its name in the message."""
+        for name in names:
+            if name not in self:
+                raise self.no_column(name, what)
 
     def no_column(self, name: str, what: str = "The data") -> StatdiscError:
         """The error for a missing column, with the likely cause."""
@@ -98,19 +113,19 @@ class Frame:
         )
 
 
-def read_frame(data: Data) -> Frame:
-    """A snapshot of a pandas or polars frame, a dict of columns, or one row."""
+def read_frame(data: Data | Frame) -> Frame:
+    """A snapshot of a frame of any library, a dict of columns, or one row."""
     if isinstance(data, Frame):
         return data
     if isinstance(data, pd.DataFrame):
         return Frame(data.copy(deep=not _COPIES_ON_WRITE))
-    if _is_polars(data) and hasattr(data, "get_columns"):
-        data = {column.name: column for column in data.get_columns()}
+    if hasattr(foreign := _foreign(data), "iter_columns"):
+        data = {column.name: column.to_native() for column in foreign.iter_columns()}
     elif isinstance(data, pd.Series):
         return Frame(pd.DataFrame([data.to_dict()], index=[data.name]))
     if not isinstance(data, Mapping):
         raise StatdiscError(
-            "The data must be a pandas or polars frame, or a dict of columns, "
+            "The data must be a pandas or polars frame, an Arrow table, or a dict of columns, "
             f"not {type(data).__name__}."
         )
     index = common_index(data.values())
@@ -126,16 +141,7 @@ def is_vector(value: object) -> bool:
     """Whether a value could hold one entry, or one row, per observation."""
     if isinstance(value, np.ndarray):
         return value.ndim in (1, 2)
-    kinds = (
-        pd.Series,
-        pd.DataFrame,
-        pd.Index,
-        pd.api.extensions.ExtensionArray,
-        list,
-        tuple,
-        range,
-    )
-    return isinstance(value, kinds) or _is_polars(value)
+    return isinstance(value, _VECTORS) or _foreign(value) is not None
 
 
 def common_index(values: Iterable[Any]) -> pd.Index | None:
@@ -169,20 +175,27 @@ def aligned(name: str, value: Any, index: pd.Index) -> Values:
                 "Pass its .to_numpy() to match rows by position."
             )
         return value.reindex(index)
-    if _is_polars(value):
-        value = _from_polars(value)
+    if (foreign := _foreign(value)) is not None:
+        value = _from_foreign(foreign)
     if isinstance(value, np.ndarray) and value.ndim == 2:
         return pd.DataFrame(value, index=index, copy=True)
     return pd.Series(value, index=index, copy=True)
 
 
-def _is_polars(value: object) -> bool:
-    return type(value).__module__.startswith("polars.") and hasattr(value, "to_numpy")
+def _foreign(value: object) -> Any:
+    """narwhals' view of a frame or column from a library other than pandas; else None."""
+    if not hasattr(value, "__len__") or isinstance(value, (*_VECTORS, np.ndarray, Mapping, str)):
+        return None
+    import narwhals.stable.v2 as nw
+
+    found = nw.from_native(value, eager_only=True, allow_series=True, pass_through=True)
+    return found if isinstance(found, nw.DataFrame | nw.Series) else None
 
 
-def _from_polars(column: Any) -> Any:
-    kind = type(getattr(column, "dtype", None)).__name__
-    if kind in ("Enum", "Categorical"):
-        levels = column.dtype.categories.to_list() if kind == "Enum" else None
-        return pd.Categorical(column.to_list(), categories=levels)
-    return column.to_numpy()
+def _from_foreign(values: Any) -> Any:
+    import narwhals.stable.v2 as nw
+
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, nw.Enum | nw.Categorical):
+        return pd.Categorical(values.to_list(), categories=getattr(dtype, "categories", None))
+    return values.to_numpy()

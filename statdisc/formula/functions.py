@@ -102,8 +102,8 @@ FUNCTIONS: dict[str, Any] = {
 #: Calls whose first argument is a column of labels, even if these are numbers.
 FACTOR_MAKERS = {"C", "factor", "as_factor", "relevel"}
 
-#: Functions whose value in a row depends on that row alone; `np.ufunc` stands for all ufuncs.
+#: Functions whose value in a row depends on that row alone, as that of every ufunc does.
 ROW_BY_ROW = [
-    np.ufunc, np.where, pd.isna, identity, categorical, factor, relevel, log, ifelse, combine,
+    np.where, pd.isna, identity, categorical, factor, relevel, log, ifelse, combine,
     *(Contrast(name) for name in _CONTRASTS),
 ]  # fmt: skip

@@ -1,6 +1,6 @@
 """New rows on a grid over two of the data's variables, with the others held at typical values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +8,10 @@ import pandas as pd
 
 from statdisc.core.checks import check_choice
 from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.sample import Column
 from statdisc.core.types import GridAxis
 from statdisc.formula.columns import as_factor, as_numbers, kind_of
 from statdisc.formula.design import Design
+from statdisc.formula.encoder import Encoder
 from statdisc.formula.frame import Frame
 
 _STEPS = 240
@@ -26,15 +26,15 @@ class Grid(NamedTuple):
 
 
 def grid_over(
-    design: Design, columns: Sequence[Column], x: str | None, y: str | None, at: Mapping[str, Any]
+    design: Design, encoder: Encoder, x: str | None, y: str | None, at: Mapping[str, Any]
 ) -> Grid:
-    """The grid over `x` and `y`: by default the first that `columns` read, numbers first."""
-    names = design.inputs(columns)
+    """The grid over `x` and `y`: by default the first that `encoder` reads, numbers first."""
+    names, variables = encoder.inputs, design.encoder.variables.values()
     data = design.frame.take(design.rows, names)
     if not names or any(data[name].ndim == 2 for name in names):
         raise StatdiscError("Regions need a fit whose variables are single columns.")
-    factors = {n for v in design.variables if v.levels is not None for n in v.expression.inputs}
-    numbers = {n for v in design.variables if v.levels is None for n in v.expression.inputs}
+    factors = {n for v in variables if v.levels is not None for n in v.expression.inputs}
+    numbers = {n for v in variables if v.levels is None for n in v.expression.inputs}
     numeric = [
         n for n in names if kind_of(data[n]) == "number" and n in numbers | (set(names) - factors)
     ]

@@ -13,10 +13,11 @@ import pandas as pd
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, user_frame
 from statdisc.formula.algebra import Formula, parse
-from statdisc.formula.expression import Expression, Module, compiled
+from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame, Values, aligned, common_index, is_vector
 from statdisc.formula.functions import FUNCTIONS
 from statdisc.formula.tokens import Token, backticked, syntax_error, tokenize, unquoted
+from statdisc.formula.tree import Module, evaluate
 
 _IN_PYTHON = {"^": "**", "%%": "%"}
 _NO_TOKEN = Token("end", "", 0)
@@ -69,12 +70,11 @@ class _Names:
         if list(inputs.values()) == [code]:
             return Expression.column(*inputs)
         try:
-            compiled(code)
+            expression = Expression.parse(code, tuple(inputs), source, constants)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             fix = backticked(source) if source in self.frame else "`leaf length`"
             message = f"This term cannot be read. An unusual column name needs backticks: {fix}."
             raise syntax_error(self.formula, tokens[0]._replace(text=source), message) from None
-        expression = Expression(code, tuple(inputs), source, source, constants)
         return expression if inputs else self._capture_whole(expression)
 
     def _translate(
@@ -147,7 +147,8 @@ class _Names:
         name = expression.source
         if backticked(name) == name and name.partition(".")[0] not in expression.constants:
             raise self.frame.no_column(name)
-        value = expression.run(self.frame, [], {}, learning=False)
+        with expression.running(self.frame):
+            value = expression.tree and evaluate(expression.tree, [])
         if not is_vector(value):
             raise self.frame.no_column(name)
         self.captured[name] = aligned(name, value, self.frame.index)

@@ -1,6 +1,5 @@
 """Arguments with a value for each row: weights, a subset, groups and folds."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -42,25 +41,19 @@ def read_subset(subset: Subset, frame: Frame) -> Bools | None:
     return mask.astype("boolean").to_numpy(dtype=bool, na_value=False)
 
 
-@dataclass(frozen=True, eq=False)
-class RowLabels:
-    """Reads groups or folds for the `rows` of a frame that a design uses (None for all)."""
-
-    frame: Frame
-    rows: Ints | None
-
-    def __call__(self, name: str, value: Any) -> Ints:
-        if not (isinstance(value, str) or (is_vector(value) and np.ndim(value) == 1)):
-            raise StatdiscError(f"{name} must be a column's name or one value for each row.")
-        rows = slice(None) if self.rows is None else self.rows
-        used = self.frame.index[rows]
-        if isinstance(value, str):
-            column = self.frame[value].iloc[rows]
-        elif len(value) == len(used):
-            column = aligned(name, value, used)
-        else:
-            column = aligned(name, value, self.frame.index).iloc[rows]
-        codes = pd.factorize(column)[0]
-        if (codes < 0).any():
-            raise StatdiscError(f"{name} has missing values in rows that the fit uses.")
-        return codes
+def read_labels(name: str, value: Any, frame: Frame, used: Ints | None) -> Ints:
+    """Groups or folds, as a code for each row of the frame that is `used` (None for all)."""
+    if not (isinstance(value, str) or (is_vector(value) and np.ndim(value) == 1)):
+        raise StatdiscError(f"{name} must be a column's name or one value for each row.")
+    rows = slice(None) if used is None else used
+    index = frame.index[rows]
+    if isinstance(value, str):
+        column = frame[value].iloc[rows]
+    elif len(value) == len(index):
+        column = aligned(name, value, index)
+    else:
+        column = aligned(name, value, frame.index).iloc[rows]
+    codes = pd.factorize(column)[0]
+    if (codes < 0).any():
+        raise StatdiscError(f"{name} has missing values in rows that the fit uses.")
+    return codes

@@ -12,7 +12,7 @@ from statdisc.formula.algebra import Formula
 from statdisc.formula.columns import distinct
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
-from statdisc.formula.text import question_identifier, question_levels, question_response
+from statdisc.formula.text import check_not_identifier, check_response, warn_of_odd_levels
 from statdisc.formula.variable import Variable, is_missing, missing_inputs
 
 Handling = Literal["keep", "drop", "raise"]
@@ -52,7 +52,7 @@ def undefined_rows(
     undefined = np.zeros(len(frame), dtype=bool)
     culprits = []
     for place, (variable, values) in enumerate(learned):
-        if variable.expression.code:
+        if variable.expression.tree is not None:
             warn_if_lost(variable, values, frame)
             if place < required and is_missing(values).any():
                 undefined |= is_missing(values)
@@ -65,7 +65,7 @@ def undefined_rows(
 
 def warn_if_lost(variable: Variable, values: np.ndarray, frame: Frame) -> None:
     """Warn of rows in which a term is missing though its inputs are not."""
-    if not variable.expression.code or variable.expression.sees_missing:
+    if variable.expression.tree is None or variable.expression.sees_missing:
         return
     known = missing_inputs(variable.expression, frame)
     lost = int(is_missing(values).sum()) - (0 if known is None else int(known.sum()))
@@ -86,21 +86,21 @@ def warn_of_lost_classes(response: Variable, dropped: Frame) -> None:
         )
 
 
-def question(
+def check_variables(
     parsed: Formula,
     response: Variable,
     predictors: Sequence[tuple[Variable, np.ndarray]],
     cases: float,
 ) -> None:
     """Refuse or warn of variables that are probably not what the user thinks."""
-    question_response(response.name, response.levels or (), cases, response.kind)
-    question_levels(response.name, response.levels or ())
+    check_response(response.name, response.levels or (), cases, response.kind)
+    warn_of_odd_levels(response.name, response.levels or ())
     for variable, values in predictors:
         if variable.levels is not None:
-            question_identifier(
+            check_not_identifier(
                 variable.name, len(variable.levels), cases, declared=variable.declared
             )
-            question_levels(variable.name, variable.levels)
+            warn_of_odd_levels(variable.name, variable.levels)
         elif variable.expression in parsed.swept and _numbers_rows(variable.name, values):
             warn(
                 f"The dot took in {quote(variable.name)}, which looks like an identifier or a "

@@ -61,7 +61,7 @@ def _is_plain(text: str) -> bool:
     return True
 
 
-def question_levels(name: str, levels: Sequence[Hashable]) -> None:
+def warn_of_odd_levels(name: str, levels: Sequence[Hashable]) -> None:
     """Warn of levels that are blank, stand for missing, or are one level typed in several ways."""
     if all(isinstance(level, Number) for level in levels):
         return
@@ -86,7 +86,7 @@ def question_levels(name: str, levels: Sequence[Hashable]) -> None:
         )
 
 
-def question_identifier(name: str, levels: int, cases: float, *, declared: bool) -> None:
+def check_not_identifier(name: str, levels: int, cases: float, *, declared: bool) -> None:
     """Refuse a factor with about a level per row, and warn of one that comes close."""
     if levels > limits.LEVELS or (not declared and levels >= max(20, 0.9 * cases)):
         past = f" The limit is {limits.LEVELS:,} levels." if levels > limits.LEVELS else ""
@@ -101,7 +101,7 @@ def question_identifier(name: str, levels: int, cases: float, *, declared: bool)
         )
 
 
-def question_response(name: str, classes: Sequence[Hashable], cases: float, kind: str) -> None:
+def check_response(name: str, classes: Sequence[Hashable], cases: float, kind: str) -> None:
     """Refuse a response that is a measurement or an identifier, or that has one class."""
     if len(classes) == 1:
         raise StatdiscError(

@@ -5,7 +5,7 @@ Each takes the training values and returns the function to apply from then on.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,9 @@ from statdisc.core.types import Floats
 _MOST_COLUMNS = 200  # of one polynomial or spline
 
 
-class _Learned:
+class Transform:
+    """A function of one variable with learned constants. It ignores its other arguments."""
+
     def __call__(self, x: Any, /, *args: Any, **named: Any) -> Any:
         values = self.apply(_floats(x))
         return pd.Series(values, index=getattr(x, "index", None)) if values.ndim == 1 else values
@@ -27,37 +29,39 @@ class _Learned:
 
 
 @dataclass(frozen=True, eq=False)
-class _Affine(_Learned):
-    shift: Any
-    divisor: Any
+class Affine(Transform):
+    """``(x - shift) / divisor``, with a pair for each column if x is a matrix."""
+
+    shift: Annotated[Floats, "shifts"]
+    divisor: Annotated[Floats, "divisors"]
 
     def apply(self, x: Floats) -> Floats:
         return (x - self.shift) / np.where(self.divisor == 0, 1, self.divisor)
 
 
-def scale(x: Any, center: Any = True, scale: Any = True) -> _Learned:
+def scale(x: Any, center: Any = True, scale: Any = True) -> Transform:
     """R's ``scale``: subtract the mean, then divide by the root mean square over n - 1."""
     x = _floats(x)
     shift = np.nanmean(x, axis=0) if center is True else center or 0.0
     degrees = np.maximum(np.sum(~np.isnan(x), axis=0) - 1, 1)
     spread = np.sqrt(np.nansum((x - shift) ** 2, axis=0) / degrees)
-    return _Affine(shift, spread if scale is True else scale or 1.0)
+    return Affine(*np.atleast_1d(shift, spread if scale is True else scale or 1.0))
 
 
-def center(x: Any) -> _Learned:
+def center(x: Any) -> Transform:
     """patsy's ``center``."""
     return scale(x, scale=False)
 
 
-def standardize(x: Any, center: bool = True, rescale: bool = True, ddof: int = 0) -> _Learned:
+def standardize(x: Any, center: bool = True, rescale: bool = True, ddof: int = 0) -> Transform:
     """patsy's ``standardize``, which divides by n."""
     x = _floats(x)
     shift = np.nanmean(x, axis=0) if center else 0.0
-    return _Affine(shift, np.nanstd(x, axis=0, ddof=ddof) if rescale else 1.0)
+    return Affine(*np.atleast_1d(shift, np.nanstd(x, axis=0, ddof=ddof) if rescale else 1.0))
 
 
 @dataclass(frozen=True, eq=False)
-class _Powers(_Learned):
+class Powers(Transform):
     degree: int
 
     def apply(self, x: Floats) -> Floats:
@@ -65,12 +69,12 @@ class _Powers(_Learned):
 
 
 @dataclass(frozen=True, eq=False)
-class _Orthogonal(_Learned):
+class Orthogonal(Transform):
     """Polynomials by the recurrence b[k+1] p[k+1] = (x - a[k]) p[k] - b[k] p[k-1]."""
 
     mean: float
-    a: list[float]
-    b: list[float]
+    a: Annotated[list[float], "degree"]
+    b: Annotated[list[float], "degree+1"]
 
     def apply(self, x: Floats) -> Floats:
         p = [np.zeros(len(x)), np.full(len(x), 1 / self.b[0])]
@@ -79,11 +83,11 @@ class _Orthogonal(_Learned):
         return np.column_stack(p[2:])
 
 
-def poly(x: Any, degree: int = 1, raw: bool = False) -> _Learned:
+def poly(x: Any, degree: int = 1, raw: bool = False) -> Transform:
     """R's ``poly``: polynomials that are orthonormal on the training rows."""
     check_integer("The degree", degree, 1, _MOST_COLUMNS)
     if raw:
-        return _Powers(degree)
+        return Powers(degree)
     x = _present(x)
     if len(np.unique(x)) <= degree:
         raise StatdiscError(f"degree {degree} needs more than {degree} distinct values.")
@@ -95,16 +99,16 @@ def poly(x: Any, degree: int = 1, raw: bool = False) -> _Learned:
         following = (centred - a[-1]) * current - b[-1] * previous
         b.append(np.linalg.norm(following))
         previous, current = current, following / b[-1]
-    return _Orthogonal(x.mean(), a, b)
+    return Orthogonal(x.mean(), a, b)
 
 
 @dataclass(frozen=True, eq=False)
-class _Spline(_Learned):
+class Spline(Transform):
     """Combinations of B-splines, continued outside the knots as polynomials or as lines."""
 
-    knots: Floats
+    knots: Annotated[Floats, "knots"]
     degree: int
-    combinations: Floats
+    combinations: Annotated[Floats, "splines made"]
     linear_tails: bool = False
 
     def apply(self, x: Floats) -> Floats:
@@ -130,7 +134,7 @@ def bs(
     include_intercept: bool = False,
     lower_bound: float | None = None,
     upper_bound: float | None = None,
-) -> _Spline:
+) -> Spline:
     """R's ``bs``: a B-spline basis. The last three arguments are patsy's spellings."""
     check_integer("The degree", degree, 0, 20)
     x, intercept = _present(x), intercept or include_intercept
@@ -146,7 +150,7 @@ def bs(
     else:
         inner = np.sort(np.atleast_1d(knots))
     padded = np.r_[[low] * (degree + 1), inner, [high] * (degree + 1)].astype(float)
-    return _Spline(padded, degree, np.eye(len(inner) + degree + 1)[:, int(not intercept) :])
+    return Spline(padded, degree, np.eye(len(inner) + degree + 1)[:, int(not intercept) :])
 
 
 def ns(
@@ -155,14 +159,14 @@ def ns(
     knots: Sequence[float] | None = None,
     intercept: bool = False,
     Boundary_knots: Sequence[float] | None = None,
-) -> _Spline:
+) -> Spline:
     """R's ``ns``: the cubic splines that do not bend at the boundary, continued as lines."""
     if df is not None:
         check_integer("df", df, 1 + intercept, _MOST_COLUMNS - 2)
     cubic = bs(x, df and df + 2, knots, 3, intercept, Boundary_knots)
     curvature = cubic.evaluate(cubic.knots[[0, -1]], derivative=2)
     straight = np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
-    return _Spline(cubic.knots, 3, cubic.combinations @ straight, linear_tails=True)
+    return Spline(cubic.knots, 3, cubic.combinations @ straight, linear_tails=True)
 
 
 def _quantile_knots(x: Floats, number: int, low: float, high: float) -> Floats:
@@ -175,7 +179,7 @@ def _quantile_knots(x: Floats, number: int, low: float, high: float) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _FromPatsy:
-    """One of patsy's stateful transforms, kept as its fields because it refuses to be pickled."""
+    """A stateful transform in patsy's style, kept as its fields, as it refuses to be pickled."""
 
     kind: type
     fields: dict[str, Any]
@@ -193,25 +197,55 @@ def _learn_with_patsy(kind: type, /, *args: Any, **named: Any) -> _FromPatsy:
     return _FromPatsy(kind, vars(transform))
 
 
-def cr(*args: Any, **named: Any) -> _FromPatsy:
+@dataclass(frozen=True, eq=False)
+class CubicSpline:
+    """patsy's ``cr`` or ``cc``, with its knots and constraints given."""
+
+    cyclic: bool
+    knots: Annotated[Floats, "knots"]
+    constraints: Annotated[Floats, "constraints splines"] | None
+
+    def __call__(self, x: Any, *args: Any, **named: Any) -> Any:
+        import patsy
+
+        low, *inner, high = self.knots
+        return (patsy.cc if self.cyclic else patsy.cr)(x, None, inner, low, high, self.constraints)
+
+
+@dataclass(frozen=True, eq=False)
+class TensorProduct:
+    """patsy's ``te``, with its constraints given."""
+
+    constraints: Annotated[Floats, "constraints products"] | None
+
+    def __call__(self, *bases: Any, **named: Any) -> Any:
+        import patsy
+
+        return patsy.te(*bases, constraints=self.constraints)
+
+
+def cr(*args: Any, **named: Any) -> CubicSpline:
     """patsy's natural cubic regression spline."""
-    from patsy.mgcv_cubic_splines import CR
-
-    return _learn_with_patsy(CR, *args, **named)
+    return CubicSpline(False, *_learned_by("cr", args, named, "_all_knots", "_constraints"))
 
 
-def cc(*args: Any, **named: Any) -> _FromPatsy:
+def cc(*args: Any, **named: Any) -> CubicSpline:
     """patsy's cyclic cubic regression spline."""
-    from patsy.mgcv_cubic_splines import CC
-
-    return _learn_with_patsy(CC, *args, **named)
+    return CubicSpline(True, *_learned_by("cc", args, named, "_all_knots", "_constraints"))
 
 
-def te(*args: Any, **named: Any) -> _FromPatsy:
+def te(*args: Any, **named: Any) -> TensorProduct:
     """patsy's tensor product of splines."""
-    from patsy.mgcv_cubic_splines import TE
+    return TensorProduct(*_learned_by("te", args, named, "_constraints"))
 
-    return _learn_with_patsy(TE, *args, **named)
+
+def _learned_by(function: str, args: Any, named: Any, *fields: str) -> list[Any]:
+    """Some of what a patsy spline learns, for which patsy has no public names."""
+    import patsy
+
+    kind = getattr(patsy, function).__patsy_stateful_transform__
+    learned = _learn_with_patsy(kind, *args, **named).fields
+    return [learned[name] for name in fields]
 
 
 TRANSFORMS = (scale, center, standardize, poly, bs, ns, cr, cc, te)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,37 +14,26 @@ from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.sample import repeated_rows
 from statdisc.core.types import Bools, Floats, Labels
 from statdisc.formula import columns
-from statdisc.formula.expression import Expression, State
+from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame, Values, is_vector
 from statdisc.formula.functions import Declared
 from statdisc.formula.text import refuse_disguised
+from statdisc.formula.tree import Node, evaluate, learn
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """An expression with all that it learned, so that new rows are read as the old were.
-
-    Attributes
-    ----------
-    types : tuple
-        For each input: "number", its Categorical type, or None.
-    kind : str
-        What it gave: "number", "boolean", "category" or "text".
-    levels : tuple or None
-        None for numbers.
-    suffixes : tuple or None
-        For a matrix, the name of each column.
-    """
+    """An expression with all that it learned, so that new rows are read as the old were."""
 
     expression: Expression
-    types: tuple[Any, ...]
-    state: State
-    kind: str = "number"
-    levels: Labels | None = None
+    types: tuple[Any, ...]  # for each input: "number", its Categorical type, or None
+    tree: Node | None  # the expression's tree, with what it learned as constants
+    kind: str = "number"  # what it gave: "number", "boolean", "category" or "text"
+    levels: Labels | None = None  # None for numbers
     ordered: bool = False
     declared: bool = False
     contrast: Any = None
-    suffixes: tuple[str, ...] | None = None
+    suffixes: tuple[str, ...] | None = None  # for a matrix, the name of each column
 
     @property
     def name(self) -> str:
@@ -61,34 +51,37 @@ class Variable:
             return _finite(self.name, numbers)
         return np.where(np.abs(numbers) < limits.MAGNITUDE, numbers, np.nan)
 
-    def relearned(self, frame: Frame, weights: Floats | None) -> Variable:
-        """With its state learned from other rows. The levels and columns stay."""
-        fresh = replace(self, state={})
-        fresh.evaluate(frame.take(repeated_rows(weights, 1), self.expression.inputs), learning=True)
-        return fresh
+    @property
+    def learns(self) -> bool:
+        """Whether it took anything from the learning rows, such as a mean or knots."""
+        return self.tree is not self.expression.tree
 
-    def evaluate(
-        self, frame: Frame, *, learning: bool = False, strict: bool = True
-    ) -> tuple[Values, Declared | None]:
+    def relearned(self, frame: Frame, weights: Floats | None) -> Variable:
+        """The variable as it would learn from other rows. Its levels and columns stay."""
+        cases = frame.take(repeated_rows(weights, 1), self.expression.inputs)
+        return replace(self, tree=self._run(learn, self.expression.tree, cases, True)[0])
+
+    def evaluate(self, frame: Frame, *, strict: bool = True) -> tuple[Values, Declared | None]:
         """The expression's value, one entry a row, and its declaration as a factor, if any."""
-        expression = self.expression
-        if not expression.code:
-            return frame[expression.name], None
-        inputs = [
-            _as_trained(name, frame[name], trained, strict)
-            for name, trained in zip(expression.inputs, self.types, strict=True)
-        ]
-        try:
-            value = expression.run(frame, inputs, self.state, learning=learning)
-        except StatdiscError:
-            _blame_inputs(expression, frame)
-            raise
+        if self.tree is None:
+            return frame[self.name], None
+        value = self._run(evaluate, self.tree, frame, strict)
         declared = value if isinstance(value, Declared) else None
         values = _one_per_row(self.name, declared.values if declared else value, len(frame))
-        missing = missing_inputs(expression, frame)
+        missing = missing_inputs(self.expression, frame)
         if missing is not None:  # NaN > 0 is False, but it must be missing
             values = values[~missing].reindex(values.index)
         return values, declared
+
+    def _run(self, action: Callable[..., Any], tree: Any, frame: Frame, strict: bool) -> Any:
+        typed = zip(self.expression.inputs, self.types, strict=True)
+        inputs = [_as_trained(name, frame[name], trained, strict) for name, trained in typed]
+        try:
+            with self.expression.running(frame):
+                return action(tree, inputs)
+        except StatdiscError:
+            _blame_inputs(self.expression, frame)
+            raise
 
 
 def learn_variable(
@@ -96,8 +89,13 @@ def learn_variable(
 ) -> tuple[Variable, np.ndarray]:
     """A variable and its values in the training rows. With `as_labels`, numbers are labels too."""
     name = expression.name
-    types = tuple(_type_of(frame[column]) for column in expression.inputs if expression.code)
-    variable = Variable(expression, types, {})
+    types = tuple(
+        _type_of(frame[column]) for column in expression.inputs if expression.tree is not None
+    )
+    # The scope may hold whole frames. The tree has taken what it needs from there.
+    variable = Variable(
+        replace(expression, constants={}) if types else expression, types, expression.tree
+    )
     if not expression.row_by_row:
         variable = variable.relearned(frame, weights)
     values, declared = variable.evaluate(frame)
@@ -113,7 +111,7 @@ def learn_variable(
             return variable if suffixes is None else replace(variable, suffixes=suffixes), numbers
     codes, levels = columns.as_factor(name, values)
     if kind == "text" and not as_labels:
-        if expression.code:
+        if expression.tree is not None:
             _blame_inputs(expression, frame)
         refuse_disguised(name, levels)
     return replace(

@@ -9,7 +9,7 @@ import numpy as np
 from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
 from statdisc.measures.features import Feature
-from statdisc.measures.patterns import Tally, census, has_fractions
+from statdisc.measures.patterns import PatternCounts, count_patterns, has_fractions
 
 #: numpy's hypergeometric draws take fewer than 1e9 cases. Larger totals are scaled down.
 MOST_CASES = 5e8
@@ -24,27 +24,31 @@ def permuted_measures(
     classes, and for weights as for repeated rows.
     """
     shuffles = _shuffled_rows if has_fractions(sample) else _random_tables
-    tallies = shuffles(sample, np.sort(sizes), np.random.default_rng(seed))
-    return np.array([[t.measure(p) for p in orders] for t in islice(tallies, permutations)])
+    tables = shuffles(sample, np.sort(sizes), np.random.default_rng(seed))
+    return np.array([[t.measure(p) for p in orders] for t in islice(tables, permutations)])
 
 
-def _shuffled_rows(sample: Sample, sizes: Floats, rng: np.random.Generator) -> Iterator[Tally]:
+def _shuffled_rows(
+    sample: Sample, sizes: Floats, rng: np.random.Generator
+) -> Iterator[PatternCounts]:
     """Whole rows dealt to the patterns, each with its class and its weight."""
     order = np.lexsort([sample.w, sample.y, sample.shares.round(12)[sample.y]])
     ordered = replace(sample, y=sample.y[order], weights=sample.w[order])
     pattern = np.repeat(np.arange(len(sizes)), sizes.astype(np.intp))
     while True:
-        yield census(ordered, [Feature(rng.permutation(pattern), len(sizes))])
+        yield count_patterns(ordered, [Feature(rng.permutation(pattern), len(sizes))])
 
 
-def _random_tables(sample: Sample, sizes: Floats, rng: np.random.Generator) -> Iterator[Tally]:
+def _random_tables(
+    sample: Sample, sizes: Floats, rng: np.random.Generator
+) -> Iterator[PatternCounts]:
     """Tables with the given margins, at a cost that does not grow with the number of cases."""
     scale = min(1.0, MOST_CASES / sizes.sum())
     cases = np.maximum(np.rint(sizes * scale), 1).astype(np.intp)
     total = int(cases.sum())
     counts = np.diff(np.rint(np.cumsum(np.sort(sample.shares)) * total), prepend=0).astype(np.intp)
     while True:
-        yield Tally(_outvoted_by_chance(cases, counts, rng), sizes, total)
+        yield PatternCounts(_outvoted_by_chance(cases, counts, rng), sizes, total)
 
 
 def _outvoted_by_chance(cases: Ints, counts: Ints, rng: np.random.Generator) -> Floats:

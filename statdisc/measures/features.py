@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from statdisc.core.parallel import map_threads
 from statdisc.core.sample import Column, Sample
+from statdisc.core.threads import map_threads
 from statdisc.core.types import Floats
 from statdisc.measures.binning import Binning, Bins, find_cuts, read_bins
 

@@ -10,7 +10,7 @@ from statdisc.measures.features import Feature, join
 
 
 def entropy(feature: Feature, weights: Floats | None) -> float:
-    """In bits."""
+    """The entropy of a feature, in bits."""
     counts = np.bincount(feature.codes, weights)
     shares = counts[counts > 0] / counts.sum()
     return float(-(shares @ np.log2(shares)))

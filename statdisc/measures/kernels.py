@@ -83,7 +83,7 @@ def unpack_keys(keys: Any, bits: int) -> tuple[Any, Any]:
 
 
 @kernel()
-def tally_patterns(y: Any, bounds: Any, weights: Floats) -> tuple[Floats, Floats]:
+def count_outvoted(y: Any, bounds: Any, weights: Floats) -> tuple[Floats, Floats]:
     """Every cell but the largest of its pattern, and the cases in each pattern."""
     cells, sizes = np.empty(len(y)), np.empty(len(bounds) - 1)
     filled = 0

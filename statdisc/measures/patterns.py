@@ -17,7 +17,7 @@ from statdisc.measures.norm import lp_norm
 KEY_LEVELS = 2**16
 
 
-class Tally(NamedTuple):
+class PatternCounts(NamedTuple):
     """The weight of each outvoted cell of a table, the cases in each pattern, and all weight."""
 
     outvoted: Floats
@@ -40,7 +40,7 @@ class Tally(NamedTuple):
         ]
 
 
-def census(sample: Sample, features: Sequence[Feature]) -> Tally:
+def count_patterns(sample: Sample, features: Sequence[Feature]) -> PatternCounts:
     """The whole table of patterns by classes, from one sort."""
     from statdisc.measures.kernels import unpack_keys
 
@@ -49,8 +49,8 @@ def census(sample: Sample, features: Sequence[Feature]) -> Tally:
     weights = None if sample.weights is None else sample.weights[np.argsort(key)]
     key.sort()
     y, bounds = unpack_keys(key, bits)
-    tally = _tally(y, bounds, weights, _total(sample))
-    return tally._replace(sizes=np.diff(bounds).astype(float)) if has_fractions(sample) else tally
+    counts = _counts(y, bounds, weights, _total(sample))
+    return counts._replace(sizes=np.diff(bounds).astype(float)) if has_fractions(sample) else counts
 
 
 def has_fractions(sample: Sample) -> bool:
@@ -90,14 +90,14 @@ class Patterns:
             state = split_patterns(*state, *joint_key(pack))
         return Patterns(*state, self.weights, self.total)
 
-    def tally(self) -> Tally:
+    def counts(self) -> PatternCounts:
         """The table of the patterns that are remembered."""
         weights = None if self.weights is None else self.weights[self.rows]
-        return _tally(self.y, self.bounds, weights, self.total)
+        return _counts(self.y, self.bounds, weights, self.total)
 
     def measure(self, p: float) -> float:
         """The l^p measure."""
-        return self.tally().measure(p)
+        return self.counts().measure(p)
 
     def same_as(self, coarser: Patterns) -> bool:
         """Whether the features added since `coarser` split none of its patterns."""
@@ -117,10 +117,12 @@ def _total(sample: Sample) -> float:
     return float(len(sample.y) if sample.weights is None else sample.weights.sum())
 
 
-def _tally(y: Codes, bounds: Codes, weights: Floats | None, total: float) -> Tally:
-    from statdisc.measures.kernels import tally_patterns
+def _counts(y: Codes, bounds: Codes, weights: Floats | None, total: float) -> PatternCounts:
+    from statdisc.measures.kernels import count_outvoted
 
-    return Tally(*tally_patterns(y, bounds, np.empty(0) if weights is None else weights), total)
+    return PatternCounts(
+        *count_outvoted(y, bounds, np.empty(0) if weights is None else weights), total
+    )
 
 
 def _packs(features: Iterable[Feature]) -> Iterator[list[Feature]]:

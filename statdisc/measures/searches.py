@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from statdisc.core.parallel import map_jobs, with_progress
+from statdisc.core.jobs import map_jobs, with_progress
 from statdisc.measures.features import Feature
 from statdisc.measures.patterns import Patterns
 

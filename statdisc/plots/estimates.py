@@ -1,16 +1,9 @@
 """Error rates with their intervals: of one fit, or of several."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
-from statdisc.plots.style import GREY, colour, literal, styled_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from statdisc.plots.style import GREY, Axes, colour, literal, styled_axes
 
 
 def plot_intervals(

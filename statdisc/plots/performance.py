@@ -1,9 +1,7 @@
 """How well a rule classifies: the confusion matrix, ROC curves and calibration."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +10,7 @@ from statdisc.core.auc import area, roc_curve
 from statdisc.core.checks import check_integer
 from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats, Ints
-from statdisc.plots.style import GREY, INK, colour, literal, marker, side_legend, styled_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from statdisc.plots.style import GREY, INK, Axes, colour, literal, marker, side_legend, styled_axes
 
 _MOST_WRITTEN = 30
 

@@ -1,17 +1,20 @@
 """Decision regions over two variables, with the data on top."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from statdisc.core.types import Floats, GridAxis, Ints
-from statdisc.plots.style import GREY, colour, literal, scatter_classes, side_legend, styled_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from statdisc.plots.style import (
+    GREY,
+    Axes,
+    colour,
+    literal,
+    scatter_classes,
+    side_legend,
+    styled_axes,
+)
 
 
 def plot_regions(

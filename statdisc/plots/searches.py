@@ -1,17 +1,10 @@
 """What a search saw: the tuning curve and the selection path."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from statdisc.core.search import Selection, Tuning
-from statdisc.plots.style import INK, colour, literal, marker, side_legend, styled_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from statdisc.plots.style import INK, Axes, colour, literal, marker, side_legend, styled_axes
 
 _MOST_STEPS = 40
 

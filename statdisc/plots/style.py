@@ -12,6 +12,8 @@ from statdisc.core.types import Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+else:  # matplotlib is loaded only to draw
+    Axes = Any
 
 # Okabe and Ito's colour-blind-safe palette, continued with colours from Paul Tol's muted one.
 PALETTE = (

@@ -1,7 +1,5 @@
 """What a report holds, and how its numbers are written."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,26 +28,17 @@ class Cells(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A titled frame with flat labels.
-
-    Attributes
-    ----------
-    formats : mapping
-        By column: a format such as ``".2f"``, or ``"p"`` for p-values. Other columns get
-        about four significant digits, with decimal points in line.
-    note : str
-        Printed below.
-    index : bool
-        Whether the row labels are shown. The index's name heads them.
-    most : int
-        Rows shown on a screen. LaTeX, CSV and the frame always have all.
-    """
+    """A titled frame with flat labels."""
 
     title: str
     frame: pd.DataFrame
+    #: By column: a format such as ``".2f"``, or ``"p"`` for p-values. Other columns get about four
+    #: significant digits, with decimal points in line.
     formats: Mapping[Any, str] = field(default_factory=dict)
-    note: str = ""
+    note: str = ""  # printed below
+    #: Whether the row labels are shown. The index's name heads them.
     index: bool = True
+    #: Rows shown on a screen. LaTeX, CSV and the frame always have all.
     most: int = 60
 
     def cells(self, *, whole: bool) -> tuple[Cells, str]:

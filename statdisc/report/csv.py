@@ -31,12 +31,14 @@ def _rows(content: Content) -> Iterator[list[Any]]:
             yield from ([line] for line in section.lines)
         else:
             yield from _table(section)
-        yield from [[section.note]] * bool(section.note)
-    yield from [[]] * bool(content.notes) + [[note] for note in content.notes]
+        if section.note:
+            yield [section.note]
+    if content.notes:
+        yield from ([], *([note] for note in content.notes))
 
 
 def _table(table: Table) -> Iterator[list[Any]]:
-    yield [table.frame.index.name] * table.index + table.frame.columns.tolist()
+    yield [table.frame.index.name, *table.frame.columns] if table.index else [*table.frame.columns]
     yield from map(list, table.frame.itertuples(index=table.index, name=None))
 
 

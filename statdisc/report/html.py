@@ -40,14 +40,14 @@ def _section(section: Section, whole: bool) -> list[str]:
     else:
         cells, note = section.cells(whole=whole)
         body = _table(cells)
-    return [f"<div>{body}</div>"] + [f"<p>{_text(note)}</p>"] * bool(note)
+    return [f"<div>{body}</div>", f"<p>{_text(note)}</p>"] if note else [f"<div>{body}</div>"]
 
 
 def _table(cells: Cells) -> str:
     def line(row: list[str], headings: int) -> str:
         parts = []
         for j, (cell, numeric) in enumerate(zip(row, cells.numeric, strict=True)):
-            tag, style = "th" if j < headings else "td", ' class="number"' * numeric
+            tag, style = "th" if j < headings else "td", ' class="number"' if numeric else ""
             parts.append(f"<{tag}{style}>{_text(cell)}</{tag}>")
         return f"<tr>{''.join(parts)}</tr>"
 

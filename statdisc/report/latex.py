@@ -52,7 +52,7 @@ def _section(section: Section) -> Iterator[str]:
             for page in _pages(panel.rows)
         ]
     for place, piece in enumerate(pieces):
-        title = section.title + " (continued)" * bool(place)
+        title = f"{section.title} (continued)" if place else section.title
         yield from _block(title, piece, note if piece is pieces[-1] else "")
 
 
@@ -70,7 +70,7 @@ def _block(title: str, body: list[str], note: str) -> list[str]:
     """A title, a table and its note, kept on one page."""
     head = [r"\noindent\begin{minipage}{\linewidth}\centering\small"]
     head.append(rf"\textbf{{{_text(title)}}}\par\smallskip")
-    foot = [rf"\par\smallskip{{\footnotesize {_text(note)}\par}}"] * bool(note)
+    foot = [rf"\par\smallskip{{\footnotesize {_text(note)}\par}}"] if note else []
     return [*head, *body, *foot, r"\end{minipage}\par\bigskip", ""]
 
 
@@ -80,7 +80,7 @@ def _tabular(cells: Cells) -> list[str]:
         return " & ".join(written) + r" \\"
 
     columns = "".join("r" if numeric else "l" for numeric in cells.numeric)
-    header = [line(cells.header, [False] * len(columns)), r"\midrule"] * any(cells.header)
+    header = [line(cells.header, [False] * len(columns)), r"\midrule"] if any(cells.header) else []
     rows = [line(row, cells.numeric) for row in cells.rows]
     opening = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
     return [*opening, *header, *rows, r"\bottomrule", r"\end{tabular}"]
@@ -97,4 +97,4 @@ def _number(text: str) -> str:
 def _cut(text: str) -> str:
     """A fact, such as a formula of 500 terms, held to what one cell can show."""
     first, *rest = wrap(text, 600)
-    return first + " ..." * bool(rest)
+    return f"{first} ..." if rest else first

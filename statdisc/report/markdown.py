@@ -24,7 +24,7 @@ def as_markdown(content: Content) -> str:
         else:
             cells, note = section.cells(whole=True)
             body = list(_table(cells))
-        blocks += ["\n".join(body)] + [_text(note)] * bool(note)
+        blocks += ["\n".join(body), _text(note)] if note else ["\n".join(body)]
     return "\n\n".join([*blocks, *map(_text, content.notes)]) + "\n"
 
 

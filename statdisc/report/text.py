@@ -90,7 +90,7 @@ def _panel(cells: Cells, *, opens: bool) -> Iterator[str]:
         for row in [cells.header, *cells.rows]
     )
     rule = "-" * PAGE
-    yield from [rule] * opens + [header, rule, *rows, rule]
+    yield from [rule, header, rule, *rows, rule] if opens else [header, rule, *rows, rule]
 
 
 def _hanging(lead: str, text: str) -> list[str]:

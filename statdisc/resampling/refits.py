@@ -1,29 +1,27 @@
 """Refitting methods on splits, by shortcuts where they offer any."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from statdisc.core.decision import Scores
 from statdisc.core.errors import StatdiscError
+from statdisc.core.jobs import Workers, map_jobs, uses_workers, with_progress
 from statdisc.core.method import (
     Method,
-    Scores,
     Shortcut,
     drop_absent_classes,
     refit_scores,
     restore_classes,
 )
-from statdisc.core.parallel import map_jobs, uses_workers, with_progress
 from statdisc.core.sample import Sample, Split
 from statdisc.core.search import quiet
+from statdisc.core.threads import map_products
 from statdisc.core.types import Floats
-from statdisc.methods.blas import map_products
 from statdisc.resampling.schemes import Plan
 
 #: A split's held-out scores, or why there are none.
@@ -32,25 +30,18 @@ Outcome: TypeAlias = Scores | str
 _THREADED, _BATCH = 100_000, 10
 
 
-class Effort(NamedTuple):
-    """How a long call runs."""
-
-    n_jobs: int | None = 1
-    progress: bool | None = False
-
-
 def run_plan(
-    methods: Sequence[Method], sample: Sample, plan: Plan, effort: Effort
+    methods: Sequence[Method], sample: Sample, plan: Plan, workers: Workers
 ) -> Iterable[tuple[Split, list[Outcome]]]:
     """Each split, in order, with its outcome under each method."""
     outcomes: Iterator[tuple[Split, list[Outcome]]]
     refitter = _Refitter([quiet(method) for method in methods], sample)
-    if sample.X.size >= _THREADED and not uses_workers(effort.n_jobs) and all(refitter.shortcuts):
+    if sample.X.size >= _THREADED and not uses_workers(workers.n_jobs) and all(refitter.shortcuts):
         batches = iter(lambda: list(islice(plan.splits, _BATCH)), [])
         outcomes = chain.from_iterable(map_products(refitter, batch) for batch in batches)
     else:
-        outcomes = map_jobs(refitter, plan.splits, effort.n_jobs)
-    return with_progress(outcomes, plan.total, plan.name, effort.progress)
+        outcomes = map_jobs(refitter, plan.splits, workers.n_jobs)
+    return with_progress(outcomes, plan.total, plan.name, workers.progress)
 
 
 def closed_form(method: Method, sample: Sample) -> Scores | None:

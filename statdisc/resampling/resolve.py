@@ -1,11 +1,12 @@
 """From whatever a user passes as ``how`` to a scheme."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal, Protocol, TypeAlias, TypeGuard
 
 from statdisc.core.checks import check_choice
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.sample import Sample
+from statdisc.core.types import Data
 from statdisc.resampling.schemes import (
     CV,
     ESTIMATORS,
@@ -15,7 +16,22 @@ from statdisc.resampling.schemes import (
     Scheme,
     Splitter,
     Subsample,
+    plan_of,
 )
+
+
+class ForeignSplitter(Protocol):
+    """A scheme of ours, or one of scikit-learn's splitters."""
+
+    def split(self, X: Any, y: Any, /) -> Any: ...
+
+    def get_n_splits(self, X: Any, y: Any, /) -> int: ...
+
+
+_Bootstraps: TypeAlias = Literal["bootstrap", ".632+", ".632", "oob", "optimism"]
+#: What a search takes as ``how``, and what an error estimate takes.
+Resampling: TypeAlias = Literal["cv", "loo", "subsample", "nested"] | _Bootstraps | ForeignSplitter
+How: TypeAlias = Literal["apparent"] | Resampling | Data
 
 _NAMED: dict[str, Scheme] = {
     "cv": CV(),
@@ -32,7 +48,7 @@ def is_apparent(how: Any) -> bool:
     return isinstance(how, str) and how == "apparent"
 
 
-def is_test_data(how: Any) -> bool:
+def is_test_data(how: Any) -> TypeGuard[Data]:
     """Whether `how` is a frame or a dict of columns."""
     return isinstance(how, Mapping) or hasattr(how, "columns")
 
@@ -60,4 +76,4 @@ def repeatable(how: Any, sample: Sample) -> Scheme:
     scheme = as_scheme(how)
     if not isinstance(scheme, Splitter):
         return scheme
-    return Splitter(scheme.splitter, list(scheme._plan(sample.as_cases()[0]).splits))
+    return Splitter(scheme.splitter, list(plan_of(scheme, sample.as_cases()[0]).splits))

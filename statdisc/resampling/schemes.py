@@ -1,10 +1,8 @@
 """Ways to split a sample into rows to learn from and rows to predict."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -15,27 +13,21 @@ from statdisc.core.checks import check_choice, check_flag, check_integer, check_
 from statdisc.core.errors import StatdiscError, count
 from statdisc.core.folds import deal_folds, deal_groups, hold_out
 from statdisc.core.sample import Sample, Split
-from statdisc.core.types import Ints
+from statdisc.core.types import Ints, LabelReader
 
 ESTIMATORS = (".632+", ".632", "oob", "optimism")
+TRUE_ERROR = "the true error of this fitted rule"
 
 
 class Plan(NamedTuple):
-    """A scheme's splits of one sample.
-
-    Attributes
-    ----------
-    per_round : int
-        Consecutive splits that between them test no case twice.
-    groups : ndarray or None
-        The group of each case, if cases are not independent.
-    """
+    """A scheme's splits of one sample."""
 
     name: str
     splits: Iterator[Split]
     total: int
-    per_round: int = 1
-    groups: Ints | None = None
+    per_round: int = 1  # consecutive splits that between them test no case twice
+    groups: Ints | None = None  # the group of each case, if cases are not independent
+    target: str = TRUE_ERROR  # what an interval from these splits is for
 
 
 class Scheme(ABC):
@@ -65,9 +57,12 @@ class Scheme(ABC):
             return pd.factorize(np.asarray(value), use_na_sentinel=False)[0]
 
         codes = np.zeros(rows, dtype=np.intp) if y is None else labels_of("y", y)
-        sample = replace(Sample.from_arrays(np.empty((rows, 0)), codes), labels_of=labels_of)
-        grouped = groups is not None and isinstance(self, CV)
-        return (replace(self, groups=groups) if grouped else self)._plan(sample)  # type: ignore[type-var]
+        scheme = (
+            replace(self, groups=groups) if groups is not None and isinstance(self, CV) else self
+        )
+        return plan_of(
+            with_codes(scheme, labels_of), Sample.from_arrays(np.empty((rows, 0)), codes)
+        )
 
 
 @dataclass(frozen=True)
@@ -105,23 +100,19 @@ class CV(Scheme):
         check_integer("repeats", self.repeats)
         check_flag("stratify", self.stratify)
         check_integer("seed", self.seed, 0)
-        if not self._assigned:
+        if not _by_row(self.folds):
             check_integer("folds", self.folds, 2)
         elif self.repeats > 1 or self.groups is not None:
             raise StatdiscError("Folds that are given row by row take no repeats and no groups.")
 
-    @property
-    def _assigned(self) -> bool:
-        return isinstance(self.folds, str) or np.ndim(self.folds) > 0
-
     def _plan(self, sample: Sample) -> Plan:
-        if self._assigned:
-            fold = sample.row_labels("folds", self.folds)
+        if _by_row(self.folds):
+            fold = _own_codes(self.folds, sample)
             folds = _at_least_two(fold.max() + 1, "folds")
             splits = (hold_out(fold, number) for number in range(folds))
             return Plan(f"{folds}-fold CV, given folds", splits, folds, folds)
 
-        groups = None if self.groups is None else sample.row_labels("groups", self.groups)
+        groups = None if self.groups is None else _own_codes(self.groups, sample)
         unit = "rows" if groups is None else "groups"
         units = _at_least_two(len(sample.y) if groups is None else groups.max() + 1, unit)
         if self.folds > max(units, CV.folds) and sample.origin is None:
@@ -129,8 +120,13 @@ class CV(Scheme):
         folds = min(self.folds, units)
         name = f"{self.repeats} x {folds}-fold CV".removeprefix("1 x ")
         splits = self._splits(_strata(sample, self.stratify), groups, folds)
-        name += ", grouped" * (groups is not None)
-        return Plan(name, splits, folds * self.repeats, folds, groups)
+        return Plan(
+            name if groups is None else f"{name}, grouped",
+            splits,
+            folds * self.repeats,
+            folds,
+            groups,
+        )
 
     def _splits(self, strata: Ints, groups: Ints | None, folds: int) -> Any:
         rng = np.random.default_rng(self.seed)
@@ -202,7 +198,8 @@ class Subsample(Scheme):
             return hold_out((place * tested + rng.integers(rows)) % rows < tested, True)
 
         splits = (draw() for _ in range(self.reps))
-        return Plan(f"{self.reps} subsamples of {self.train:.0%}", splits, self.reps)
+        target = f"the mean error of rules learned from {self.train:.0%} of the rows"
+        return Plan(f"{self.reps} subsamples of {self.train:.0%}", splits, self.reps, target=target)
 
 
 @dataclass(frozen=True)
@@ -248,8 +245,13 @@ class Bootstrap(Scheme):
             train = np.flatnonzero(copies)
             return Split(train, np.flatnonzero(copies == 0), copies[train].astype(float))
 
-        kind = "out-of-bag" if self.estimator == "oob" else self.estimator
-        return Plan(f"Bootstrap {kind}", (draw() for _ in range(self.reps)), self.reps)
+        plan = Plan(f"Bootstrap {self.estimator}", (draw() for _ in range(self.reps)), self.reps)
+        target = "the mean error of rules learned from bootstrap samples"
+        return (
+            plan._replace(name="Bootstrap out-of-bag", target=target)
+            if self.estimator == "oob"
+            else plan
+        )
 
 
 @dataclass(frozen=True)
@@ -319,7 +321,7 @@ class Splitter(Scheme):
         try:
             pairs = list(self.splitter.split(sample.X, sample.y))
         except ValueError as error:
-            cure = " For groups, use sd.CV(groups=...)." * ("group" in str(error))
+            cure = " For groups, use sd.CV(groups=...)." if "Group" in name else ""
             raise StatdiscError(f"{name} could not split the rows: {error}{cure}") from error
         rows, splits = np.arange(len(sample.y)), []
         for train, test in pairs:
@@ -329,6 +331,40 @@ class Splitter(Scheme):
         if not splits or any(np.isin(split.test, split.train).any() for split in splits):
             raise StatdiscError(f"{name} must give splits whose test rows are not learned from.")
         return splits
+
+
+def plan_of(scheme: Scheme, sample: Sample) -> Plan:
+    """The scheme's splits of a sample. A scheme that names groups or folds needs `with_codes`."""
+    return scheme._plan(sample)  # noqa: SLF001 (users of a scheme are not to see it)
+
+
+def with_codes(scheme: Scheme, read: LabelReader) -> Scheme:
+    """The scheme with its groups or folds as a code for each row, so that it needs no frame."""
+    if isinstance(scheme, CV) and _by_row(scheme.folds):
+        return replace(scheme, folds=read("folds", scheme.folds))
+    if isinstance(scheme, CV) and scheme.groups is not None:
+        return replace(scheme, groups=read("groups", scheme.groups))
+    return scheme
+
+
+def scheme_key(scheme: Any) -> str | None:
+    """The call that makes the scheme, less its defaults; None if it holds arrays or objects."""
+    given = [(f.name, getattr(scheme, f.name), f.default) for f in fields(scheme)]
+    if not all(value is None or np.isscalar(value) for _, value, _ in given):
+        return None
+    changed = (
+        f"{name}={np.array(value).item()!r}" for name, value, usual in given if value != usual
+    )
+    return f"{type(scheme).__name__}({', '.join(changed)})"
+
+
+def _by_row(folds: Any) -> bool:
+    return isinstance(folds, str) or np.ndim(folds) > 0
+
+
+def _own_codes(codes: Ints, sample: Sample) -> Ints:
+    """The codes of the sample's rows, renumbered from 0."""
+    return np.unique(codes[sample.rows], return_inverse=True)[1]
 
 
 def _strata(sample: Sample, stratify: bool) -> Ints:

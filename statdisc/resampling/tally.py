@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
 from statdisc.core.auc import one_vs_rest_auc
-from statdisc.core.decision import decide
-from statdisc.core.method import Scores
+from statdisc.core.decision import Decision, Scores
 from statdisc.core.types import Floats, Ints
 
 #: In the log loss, no probability counts as less than this.
 LEAST_PROBABILITY = 1e-15
 #: Probabilities kept unranked, in case the AUC is never asked for.
 _UNRANKED = 8_000_000
+#: Predictions: their rows, their probabilities, and how often each counts.
+_Batch: TypeAlias = tuple[Ints, Floats, Floats]
 
 
 class Truth(NamedTuple):
@@ -24,7 +26,17 @@ class Truth(NamedTuple):
     y: Ints
     w: Floats
     n_classes: int
-    costs: Floats | None
+    decision: Decision
+
+
+class Figures(NamedTuple):
+    """What a tally comes to, without its cases. `confusion` has shares, with truth in rows."""
+
+    confusion: Annotated[Floats, "classes classes"]
+    rate: float
+    auc: float
+    brier: float
+    log_loss: float
 
 
 class Tally:
@@ -42,10 +54,11 @@ class Tally:
         shape = len(truth.y), truth.n_classes
         self.times = np.zeros(shape[0])
         self.decided = np.zeros(shape)
-        self._waiting: list[tuple[Ints, Floats, Floats | None] | None] = []
+        # Probabilities wait here until a figure needs them. A round is ranked as a whole.
+        self._unsummed: list[_Batch] = []
+        self._unranked: list[list[_Batch]] = [[]]
         self._size = 0
-        self._proba_sum = np.zeros(shape)
-        self._loss_sums = np.zeros((2, shape[0]))
+        self._sums = np.zeros((shape[1] + 3, shape[0]))
         self._areas: list[float] = []
 
     @classmethod
@@ -58,19 +71,22 @@ class Tally:
 
     def add(self, rows: Ints, scores: Scores, copies: Floats | None = None) -> np.ndarray:
         """Count the predictions for distinct `rows`, and say which of them are wrong."""
-        decision = decide(scores, self.truth.costs)
+        decision = self.truth.decision(scores)
         times = 1.0 if copies is None else copies
         np.add.at(self.times, rows, times)
         np.add.at(self.decided.reshape(-1), rows * self.truth.n_classes + decision, times)
-        self._waiting.append((rows, scores.proba, copies))
+        self._unsummed.append(batch := (rows, scores.proba, np.broadcast_to(times, len(rows))))
+        self._unranked[-1].append(batch)
         self._size += scores.proba.size
         return decision != self.truth.y[rows]
 
     def end_round(self) -> None:
         """Close a set of predictions that are ranked together: one split, or one set of folds."""
-        self._waiting.append(None)
-        if self._size > _UNRANKED and len(self._waiting) > 2:
-            self._settle()
+        self._unranked.append([])
+        if self._size > _UNRANKED and len(self._unsummed) > 1:
+            self._summed()
+            self._ranked()
+            self._size = 0
 
     @cached_property
     def shares(self) -> Floats:
@@ -95,54 +111,45 @@ class Tally:
 
     @property
     def proba_sum(self) -> Floats:
-        self._settle()
-        return self._proba_sum
+        return self._summed()[3:].T
 
     @property
     def brier(self) -> float:
-        self._settle()
-        return float(self._loss_sums[0] @ self.shares)
+        return float(self._summed()[0] @ self.shares)
 
     @property
     def log_loss(self) -> float:
-        self._settle()
-        return float(self._loss_sums[1] @ self.shares)
+        return float(self._summed()[1] @ self.shares)
 
-    @property
-    def log_loss_variance(self) -> float:
-        """That of each case's mean log loss."""
-        mean = self.log_loss
-        by_case = self._loss_sums[1] / np.maximum(self.times, 1)
-        return float((by_case - mean) ** 2 @ (self.shares * self.times))
+    def log_loss_variance(self, *, of_means: bool) -> float:
+        """The variance of one prediction's log loss, or of one case's mean log loss."""
+        _, sums, squares = self._summed()[:3]
+        squares = sums**2 / np.maximum(self.times, 1) if of_means else squares
+        return float(squares @ self.shares) - self.log_loss**2
 
     @property
     def auc(self) -> float:
         """The mean over rounds. Averaging the probabilities first would score a bagged rule."""
-        self._settle()
-        areas = [area for area in self._areas if not np.isnan(area)]
+        areas = [area for area in self._ranked() if not np.isnan(area)]
         return float(np.mean(areas)) if areas else np.nan
 
-    def _settle(self) -> None:
-        """Fold the waiting probabilities into the sums."""
-        if not self._waiting:
-            return
-        truth, sums, losses = self.truth, self._proba_sum.copy(), self._loss_sums.copy()
-        areas, ranked = list(self._areas), []
-        for entry in self._waiting:
-            if entry is not None:
-                rows, proba, copies = entry
-                times = np.ones(len(rows)) if copies is None else copies
-                sums[rows] += proba * times[:, None]
-                losses[:, rows] += times * [
-                    brier(truth.y[rows], proba),
-                    log_loss(truth.y[rows], proba),
-                ]
-                ranked.append((truth.y[rows], proba, truth.w[rows] * times))
-            elif ranked:
-                areas.append(one_vs_rest_auc(*map(np.concatenate, zip(*ranked, strict=True))))
-                ranked = []
-        # All at once, so that an interrupt cannot leave a prediction counted twice.
-        vars(self).update(_proba_sum=sums, _loss_sums=losses, _areas=areas, _waiting=[], _size=0)
+    def _summed(self) -> Floats:
+        """Sums by case: of the Brier score, the log loss, its square, and each probability."""
+        if self._unsummed:
+            rows, proba, times = _joined(self._unsummed)
+            y, cases = self.truth.y[rows], len(self.times)
+            values = brier(y, proba), (loss := log_loss(y, proba)), loss**2, *proba.T
+            sums = self._sums + [np.bincount(rows, times * value, cases) for value in values]
+            vars(self).update(_sums=sums, _unsummed=[])  # at once, in case of an interrupt
+        return self._sums
+
+    def _ranked(self) -> list[float]:
+        """The AUC of each round."""
+        y, w = self.truth.y, self.truth.w
+        rounds = (_joined(batches) for batches in self._unranked if batches)
+        areas = [one_vs_rest_auc(y[rows], proba, w[rows] * times) for rows, proba, times in rounds]
+        vars(self).update(_areas=self._areas + areas, _unranked=[[]])
+        return self._areas
 
 
 class NoInformation:
@@ -182,3 +189,7 @@ def brier(y: Ints, proba: Floats) -> Floats:
 def log_loss(y: Ints, proba: Floats) -> Floats:
     """Minus the log of the probability that each row gave its own class."""
     return -np.log(np.maximum(proba[np.arange(len(y)), y], LEAST_PROBABILITY))
+
+
+def _joined(batches: list[_Batch]) -> Iterator[np.ndarray]:
+    return map(np.concatenate, zip(*batches, strict=True))

@@ -1,0 +1,53 @@
+# The public names, for the package itself and for type checkers.
+
+from . import datasets as datasets
+from .core.errors import StatdiscError as StatdiscError, StatdiscWarning as StatdiscWarning
+from .core.method import Method as Method, Rule as Rule
+from .core.sample import Sample as Sample
+from .families.custom import fit as fit
+from .families.densities.functions import kda as kda, naive_bayes as naive_bayes
+from .families.densities.result import KernelFit as KernelFit, NaiveBayesFit as NaiveBayesFit
+from .families.gaussian.canonical import Canonical as Canonical
+from .families.gaussian.functions import fisher as fisher, lda as lda, qda as qda, rda as rda
+from .families.gaussian.linear_result import LinearFit as LinearFit
+from .families.gaussian.result import BoxM as BoxM, QuadraticFit as QuadraticFit
+from .families.logit.functions import multilogit as multilogit
+from .families.logit.result import LogitFit as LogitFit
+from .families.neighbors.functions import knn as knn
+from .families.neighbors.result import NeighborsFit as NeighborsFit
+from .families.svm.functions import svm as svm
+from .families.svm.result import SVMFit as SVMFit
+from .families.trees.c45_result import C45Fit as C45Fit
+from .families.trees.cart_result import CartFit as CartFit
+from .families.trees.functions import c45 as c45, tree as tree
+from .families.trees.listing import Rules as Rules
+from .measures.functions import (
+    feature_measures as feature_measures,
+    lp_distance as lp_distance,
+    lp_measure as lp_measure,
+)
+from .measures.report import FeatureReport as FeatureReport
+from .model.confusion import Confusion as Confusion
+from .model.error import ErrorEstimate as ErrorEstimate, ErrorTable as ErrorTable
+from .model.estimator import Classifier as Classifier
+from .model.fit import Fit as Fit
+from .model.load import load as load
+from .report.report import Report as Report
+from .resampling.schemes import (
+    CV as CV,
+    LOO as LOO,
+    Bootstrap as Bootstrap,
+    NestedCV as NestedCV,
+    Subsample as Subsample,
+)
+from .search.compare import compare as compare
+from .search.comparison import Comparison as Comparison
+from .search.select import select as select
+from .search.stepwise import stepwise as stepwise
+from .search.tune import tune as tune
+from .simulation.population import Population as Population, learning_curve as learning_curve
+from .simulation.results import LearningCurve as LearningCurve, TrueError as TrueError
+from .study.functions import measure_study as measure_study
+from .study.result import Study as Study
+
+__version__: str

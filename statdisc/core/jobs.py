@@ -1,0 +1,81 @@
+"""Long work on joblib's workers, and its progress bar."""
+
+import pickle
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statdisc.core.errors import StatdiscError, quote
+from statdisc.core.threads import Item, Result
+
+#: In a worker: the function of the job that it last worked on, under the job's name.
+_received: dict[str, Callable[[Any], Any]] = {}
+
+
+class Workers(NamedTuple):
+    """How many workers a long call uses, and whether it shows a progress bar."""
+
+    n_jobs: int | None = 1
+    progress: bool | None = False
+
+
+def map_jobs(
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> Iterator[Result]:
+    """``map``, lazy and in order. With `n_jobs` None, joblib's ``parallel_config`` decides.
+
+    Each worker receives `function` once, so the data belongs there and not in the `items`.
+    """
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise StatdiscError(f"n_jobs must be a count, or -1 for all cores, not {quote(n_jobs)}.")
+    return _on_workers(function, items, n_jobs) if uses_workers(n_jobs) else map(function, items)
+
+
+def _on_workers(function: Callable[[Any], Any], items: Iterable[Any], n_jobs: int | None) -> Any:
+    from tempfile import TemporaryDirectory
+
+    from joblib import Parallel, delayed, parallel, wrap_non_picklable_objects
+
+    run = Parallel(n_jobs, return_as="generator")
+    if getattr(parallel.get_active_backend()[0], "supports_sharedmem", False):  # threads
+        yield from run(delayed(function)(item) for item in items)
+        return
+    with TemporaryDirectory(prefix="statdisc-", ignore_cleanup_errors=True) as job:
+        with open(f"{job}/function", "wb") as file:
+            pickle.dump(wrap_non_picklable_objects(function, keep_wrapper=False), file)
+        # joblib sends a memory map to its processes by name, and to a Dask cluster once.
+        # As an argument, an item that is a set or a tuple would be taken apart by Dask.
+        pickled = np.memmap(file.name, mode="r")
+        yield from run(delayed(partial(_run_task, job, item))(pickled) for item in items)
+
+
+def _run_task(job: str, item: Any, pickled: np.ndarray) -> Any:
+    if (function := _received.get(job)) is None:
+        _received.clear()
+        function = _received[job] = pickle.loads(pickled.data)
+    return function(item)
+
+
+def uses_workers(n_jobs: int | None) -> bool:
+    """Whether `map_jobs` would hand its work to joblib."""
+    if n_jobs is None and "joblib" in sys.modules:
+        return bool(sys.modules["joblib"].effective_n_jobs(None) != 1)
+    return n_jobs not in (None, 1)
+
+
+def with_progress(
+    items: Iterable[Item], total: int | None, label: str, progress: bool | None
+) -> Iterable[Item]:
+    """`items` behind a bar that shows after a second: always, never, or (None) at a prompt."""
+    in_notebook = "ipykernel" in sys.modules
+    if progress is None:
+        progress = in_notebook or (hasattr(sys, "ps1") and sys.stderr.isatty())
+    if not progress:
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, desc=label, total=total, delay=1, leave=False)

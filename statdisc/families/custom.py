@@ -1,0 +1,51 @@
+"""Fitting a classifier that the user brings."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.model.family import OtherMethod, as_method
+from statdisc.model.fit import Fit, learn
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    F = TypeVar("F", bound=Fit[Any], default=Fit[Any])
+
+
+def fit(
+    formula: str,
+    data: Data | None = None,
+    *,
+    method: Callable[..., F] | OtherMethod,
+    priors: Priors = None,
+    costs: Costs = None,
+    weights: Weights = None,
+    subset: Subset = None,
+    missing: Missing = "auto",
+    **settings: Any,
+) -> F:
+    """Give any classifier formulas, summaries, honest error, tuning and plots.
+
+    Parameters
+    ----------
+    formula, data, priors, costs, weights, subset, missing
+        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+    method : estimator, Method or function
+        A scikit-learn classifier with ``predict_proba``, which is cloned; a subclass of
+        `statdisc.Method`; or a fitting function such as `statdisc.lda`.
+    **settings
+        The method's own keywords.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> fit = sd.fit("species ~ .", sd.datasets.load("iris"), method=GaussianNB())
+    >>> round(fit.error("apparent").rate, 2)
+    0.04
+    """
+    chosen = as_method(method, **settings)
+    return learn(method, chosen, formula, data, priors, costs, weights, subset, missing)

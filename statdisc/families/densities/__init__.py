@@ -1,0 +1,1 @@
+"""The Bayes rule on estimated class densities: kernel estimates, and naive Bayes."""

@@ -1,0 +1,105 @@
+"""The fitting functions of kernel discriminant analysis and naive Bayes."""
+
+from typing import Literal
+
+from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.families.densities.kda import KDA
+from statdisc.families.densities.naive_bayes import NaiveBayes
+from statdisc.families.densities.result import KernelFit, NaiveBayesFit
+from statdisc.model.family import fitting
+from statdisc.model.fit import learn
+
+
+@fitting(KDA, KernelFit)
+def kda(
+    formula: str,
+    data: Data | None = None,
+    *,
+    priors: Priors = None,
+    costs: Costs = None,
+    weights: Weights = None,
+    subset: Subset = None,
+    missing: Missing = "auto",
+    bandwidth: Literal["scott", "silverman"] | float = "scott",
+) -> KernelFit:
+    r"""Kernel discriminant analysis: the Bayes rule on a kernel estimate of each class density.
+
+    With :math:`s_{rj}` the standard deviation of column j among the :math:`n_r` cases of class r,
+
+    .. math:: \hat f_r(x) = \frac{1}{n_r} \sum_{i \in r} \prod_j \frac{1}{h_r s_{rj}}
+              \varphi\Big(\frac{x_j - x_{ij}}{h_r s_{rj}}\Big).
+
+    A factor with L levels has Aitchison and Aitken's kernel: a case keeps :math:`1 - \lambda`
+    at its own level and spreads the rest evenly over the others, where
+    :math:`\lambda = (1 - 1/L) \, h_r^2 / (1 + h_r^2)`.
+
+    Parameters
+    ----------
+    formula, data, priors, costs, weights, subset, missing
+        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+    bandwidth : {"scott", "silverman"} or float
+        The multiple h, which `tune` can choose. With d numeric columns, Scott's rule is
+        :math:`n_r^{-1/(d+4)}` and Silverman's is :math:`(n_r (d+2) / 4)^{-1/(d+4)}`.
+
+    Returns
+    -------
+    KernelFit
+        With ``bandwidths`` and ``plot("densities")``.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> fit = sd.kda("species ~ petal_length", sd.datasets.load("iris"), bandwidth=0.5)
+    >>> fit.predict({"petal_length": [1.5, 4.0, 6.0]}).tolist()
+    ['setosa', 'versicolor', 'virginica']
+    """
+    return learn(kda, KDA(bandwidth), formula, data, priors, costs, weights, subset, missing)
+
+
+@fitting(NaiveBayes, NaiveBayesFit)
+def naive_bayes(
+    formula: str,
+    data: Data | None = None,
+    *,
+    priors: Priors = None,
+    costs: Costs = None,
+    weights: Weights = None,
+    subset: Subset = None,
+    missing: Missing = "auto",
+    laplace: float = 1,
+    density: Literal["normal", "kernel"] = "normal",
+) -> NaiveBayesFit:
+    r"""Naive Bayes: the Bayes rule if the terms are independent within each class.
+
+    .. math:: P(r \mid x) \propto \pi_r \prod_j \hat f_{rj}(x_j).
+
+    A missing value is skipped, in learning and in predicting. Level l of a factor with L levels
+    has the probability :math:`(n_{rl} + a) / (n_r + a L)`. An interaction of factors is one
+    factor, so ``a:b`` in place of ``a + b`` lets the two depend on each other.
+
+    Parameters
+    ----------
+    formula, data, priors, costs, weights, subset, missing
+        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+    laplace : float
+        The count a that is added to every level in every class.
+    density : {"normal", "kernel"}
+        For numbers: a normal curve, or a kernel estimate with R's default bandwidth.
+
+    Returns
+    -------
+    NaiveBayesFit
+        With ``means``, ``std``, ``probabilities`` and ``plot("densities")``.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> penguins = sd.datasets.load("penguins")
+    >>> fit = sd.naive_bayes("species ~ island + bill_length_mm", penguins)
+    >>> fit.nobs, fit.n_dropped
+    (344, 0)
+    >>> fit.predict({"island": ["Torgersen"], "bill_length_mm": [None]}).tolist()
+    ['Adelie']
+    """
+    method = NaiveBayes(laplace, density)
+    return learn(naive_bayes, method, formula, data, priors, costs, weights, subset, missing)

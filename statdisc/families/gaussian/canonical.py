@@ -1,0 +1,117 @@
+"""The canonical tables of a linear fit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.errors import StatdiscError
+from statdisc.core.types import Floats
+from statdisc.families.gaussian import inference
+from statdisc.families.gaussian.covariance import Dense, Shrunk
+from statdisc.families.gaussian.linear import LinearRule
+from statdisc.families.gaussian.result import MOST_TERMS, f_table
+from statdisc.report.content import F_FORMATS, Content, Table
+from statdisc.report.report import Reportable
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Canonical(Reportable):
+    """The solutions of ``B a = eigenvalue * W a``, named LD1, LD2, ....
+
+    B weights the classes by their sizes, whatever the priors. On each projection, the first
+    class that is off centre lies on the positive side.
+    """
+
+    _rule: LinearRule
+    _counts: Floats
+    _labels: pd.Index
+    _terms: pd.Index
+
+    @property
+    def eigenvalues(self) -> pd.Series:
+        """The ratio of between-class to within-class sums of squares on each projection."""
+        return pd.Series(self._rule.eigenvalues, self._names, name="eigenvalue", copy=True)
+
+    @property
+    def proportions(self) -> pd.Series:
+        """Each eigenvalue's share of their sum."""
+        return (self.eigenvalues / (self._rule.eigenvalues.sum() or np.nan)).rename("proportion")
+
+    @property
+    def correlations(self) -> pd.Series:
+        """The canonical correlations between the terms and the class indicators."""
+        return np.sqrt(self.eigenvalues / (1 + self.eigenvalues)).rename("correlation")
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """Raw coefficients, which give scores of unit pooled variance."""
+        return self._by_term(self._rule.projection)
+
+    @property
+    def standardized(self) -> pd.DataFrame:
+        """The coefficients for terms scaled to unit pooled variance."""
+        return self._by_term(self._rule.projection * self._sds)
+
+    @property
+    def structure(self) -> pd.DataFrame:
+        """Pooled within-class correlations between the terms and the scores."""
+        rule = self._rule
+        return self._by_term(rule.covariance.times(rule.projection) / self._sds)
+
+    @property
+    def centroids(self) -> pd.DataFrame:
+        """Each class's mean score."""
+        return pd.DataFrame(self._rule.centroids, self._labels, self._names, copy=True)
+
+    @property
+    def tests(self) -> pd.DataFrame:
+        """Wilks' test that a canonical correlation and all later ones are zero, by Rao's F."""
+        if isinstance(self._rule.covariance, Shrunk):
+            raise StatdiscError("Wilks' tests do not hold under shrinkage. Fit without it.")
+        counts, rule = self._counts, self._rule
+        sizes = counts.sum(), len(counts), len(rule.kept)
+        return f_table(inference.wilks_by_dimension(rule.eigenvalues, *sizes), "wilks", self._names)
+
+    def _content(self) -> Content:
+        tables = canonical_tables(
+            self, len(self._names), tested=isinstance(self._rule.covariance, Dense)
+        )
+        return Content("Canonical discriminant analysis", sections=tables)
+
+    @cached_property
+    def _names(self) -> pd.Index:
+        return pd.Index([f"LD{k + 1}" for k in range(len(self._rule.eigenvalues))])
+
+    @property
+    def _sds(self) -> Floats:
+        return np.sqrt(self._rule.covariance.variances())[:, None]
+
+    def _by_term(self, values: Floats) -> pd.DataFrame:
+        return pd.DataFrame(values, self._terms, self._names, copy=True)
+
+
+def canonical_tables(canonical: Canonical, most: int, *, tested: bool) -> list[Table]:
+    """The tables, with coefficients and centroids for the first `most` projections."""
+    values, shares = canonical.eigenvalues, canonical.proportions
+    overview = pd.DataFrame(
+        np.column_stack([values, shares, shares.cumsum(), canonical.correlations]),
+        values.index,
+        ["eigenvalue", "proportion", "cumulative", "correlation"],
+    )
+    tables = [Table("Canonical functions", overview, dict.fromkeys(overview.columns, ".4f"))]
+    if tested:
+        note = "Each row tests that its correlation and all later ones are zero."
+        tables.append(Table("Wilks' tests", canonical.tests, F_FORMATS, note))
+    cut = f"The first {most} are shown; .canonical has all." if most < len(values) else ""
+    for title, frame in {
+        "Raw canonical coefficients": canonical.coefficients,
+        "Standardised canonical coefficients": canonical.standardized,
+        "Structure matrix": canonical.structure,
+        "Class centroids": canonical.centroids,
+    }.items():
+        formats = {} if title.startswith("Raw") else dict.fromkeys(values.index, ".4f")
+        shown = frame.iloc[:, :most] if cut else frame
+        tables.append(Table(title, shown, formats, cut, most=MOST_TERMS))
+    return tables

@@ -1,0 +1,154 @@
+"""Covariance matrices, held as the map that turns them into the identity."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypeAlias
+
+import numpy as np
+
+from statdisc.core.checks import check_choice, check_number
+from statdisc.core.types import Floats
+
+Shrinkage: TypeAlias = float | Literal["auto"] | None
+
+#: Keeps a singular correlation matrix invertible, however little shrinkage was asked for.
+_LEAST_SHRINKAGE = 1e-10
+
+
+class Covariance(ABC):
+    """A covariance S, through a matrix T with T T' equal to the inverse of S."""
+
+    log_det: float
+
+    @abstractmethod
+    def whiten(self, deviations: Floats) -> Floats:
+        """``deviations @ T``, whose squared row lengths are Mahalanobis distances."""
+
+    @abstractmethod
+    def coefficients(self, directions: Floats) -> Floats:
+        """``T @ directions``: directions among whitened rows, as weights for the columns."""
+
+    @abstractmethod
+    def times(self, columns: Floats) -> Floats:
+        """``S @ columns``."""
+
+    @abstractmethod
+    def variances(self) -> Floats:
+        """The diagonal of S."""
+
+    def matrix(self) -> Floats:
+        """The covariance as a square matrix."""
+        return self.times(np.eye(len(self.variances())))
+
+
+@dataclass(frozen=True, eq=False)
+class Dense(Covariance):
+    """A covariance with its Cholesky factor at hand."""
+
+    factor: Annotated[Floats, "kept kept"]
+    T: Annotated[Floats, "kept kept"]
+    log_det: float
+
+    @classmethod
+    def of(cls, factor: Floats) -> Dense:
+        # Inverting on the scale of correlations makes the rounding the same in any units.
+        sds = np.sqrt(np.einsum("ij,ij->i", factor, factor))
+        T = np.linalg.inv(factor / sds[:, None]).T / sds[:, None]
+        return cls(factor, T, 2 * float(np.log(np.diag(factor)).sum()))
+
+    def whiten(self, deviations: Floats) -> Floats:
+        return deviations @ self.T
+
+    def coefficients(self, directions: Floats) -> Floats:
+        return self.T @ directions
+
+    def times(self, columns: Floats) -> Floats:
+        return self.factor @ (self.factor.T @ columns)
+
+    def variances(self) -> Floats:
+        return np.einsum("ij,ij->i", self.factor, self.factor)
+
+
+@dataclass(frozen=True, eq=False)
+class Shrunk(Covariance):
+    """Standard deviations `sds` around the correlations ``(1 - amount) R + amount I``.
+
+    R is held by its eigenvectors, the rows of `axes`. There are no more of them than rows of
+    data, so wide data needs no square matrix. `spectrum` has the shrunk eigenvalues along the
+    axes; in every other direction they equal `amount`.
+    """
+
+    sds: Annotated[Floats, "kept"]
+    axes: Annotated[Floats, "axes kept"]
+    spectrum: Annotated[Floats, "axes"]
+    amount: float
+    log_det: float
+
+    @classmethod
+    def of(cls, deviations: Floats, w: Floats, scale: Floats, shrinkage: Shrinkage) -> Shrunk:
+        """Shrink the sum of each row's outer product times ``w * scale``."""
+        mass = w * scale
+        sds = np.sqrt(np.einsum("i,ij,ij->j", mass, deviations, deviations))
+        Z = deviations / sds
+        Z *= np.sqrt(mass)[:, None]
+        values, axes = _eigen(Z)
+        if shrinkage == "auto":
+            shrinkage = _best_amount(Z, w, mass / mass.sum(), values, axes)
+        amount = max(float(shrinkage or 0), _LEAST_SHRINKAGE)
+        spectrum = (1 - amount) * values + amount
+        log_det = np.log(spectrum).sum() + (len(sds) - len(axes)) * np.log(amount)
+        return cls(sds, axes, spectrum, amount, float(log_det + 2 * np.log(sds).sum()))
+
+    def whiten(self, deviations: Floats) -> Floats:
+        return self._power(deviations / self.sds, -0.5)
+
+    def coefficients(self, directions: Floats) -> Floats:
+        return (self._power(directions.T, -0.5) / self.sds).T
+
+    def times(self, columns: Floats) -> Floats:
+        return (self._power(columns.T * self.sds, 1) * self.sds).T
+
+    def variances(self) -> Floats:
+        return self.sds**2
+
+    def _power(self, rows: Floats, exponent: float) -> Floats:
+        """`rows` times a power of the shrunk correlation matrix."""
+        elsewhere = self.amount**exponent if len(self.axes) < len(self.sds) else 0.0
+        along = (rows @ self.axes.T) * (self.spectrum**exponent - elsewhere)
+        return along @ self.axes + elsewhere * rows
+
+
+def check_shrinkage(shrinkage: Shrinkage) -> None:
+    """Refuse anything but None, "auto" and a number from 0 to 1."""
+    if shrinkage is None or isinstance(shrinkage, str):
+        check_choice("shrinkage, unless a number from 0 to 1,", shrinkage, [None, "auto"])
+    else:
+        check_number("shrinkage", shrinkage, 0, 1)
+
+
+def _eigen(Z: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues of Z'Z and its eigenvectors as rows, from the smaller square of Z."""
+    if len(Z) >= Z.shape[1]:
+        values, vectors = np.linalg.eigh(Z.T @ Z)
+        return np.maximum(values, 0), vectors.T
+    values, vectors = np.linalg.eigh(Z @ Z.T)
+    real = values > 1e-12 * values[-1]
+    return values[real], (vectors[:, real] / np.sqrt(values[real])).T @ Z
+
+
+def _best_amount(Z: Floats, w: Floats, share: Floats, values: Floats, axes: Floats) -> float:
+    """Schäfer and Strimmer's (2005) estimate: the correlations' variances over their squares.
+
+    Z'Z is the correlation matrix R, to which a row of `w` cases gives its `share`. Every sum
+    here runs over the cells off the diagonal, and none needs R itself.
+    """
+    squares = (values**2).sum() - Z.shape[1]
+    if squares <= 1e-12:
+        return 1.0
+    lengths = np.einsum("ij,ij->i", Z, Z)
+    own = lengths**2 - np.einsum("ij,ij->i", Z * Z, Z * Z)
+    with_R = (Z @ axes.T) ** 2 @ values - lengths
+    spread = (own - 2 * share * with_R + share**2 * squares) @ (1 / w)
+    return float(np.clip(spread / max(1 - share**2 @ (1 / w), 1e-12) / squares, 0, 1))

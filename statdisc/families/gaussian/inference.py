@@ -1,0 +1,112 @@
+"""Classical tests about normal classes. `n` counts cases, `g` classes and `p` columns."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from statdisc.core.threads import blocks
+from statdisc.core.types import Floats
+
+
+class FTest(NamedTuple):
+    """Statistics with their F values, exact or approximate."""
+
+    value: Floats
+    F: Floats
+    df1: Floats
+    df2: Floats
+    p: Floats
+
+
+def chi2_tail(chi2: ArrayLike, df: float) -> Floats:
+    """The probability above `chi2`."""
+    from scipy.special import chdtrc
+
+    return chdtrc(df, np.maximum(chi2, 0))
+
+
+def f_test(value: ArrayLike, ratio: ArrayLike, df1: ArrayLike, df2: ArrayLike) -> FTest:
+    """The test whose F is ``ratio * df2 / df1``. It is blank where `df2` is not positive."""
+    from scipy.special import fdtrc
+
+    value, ratio, df1, df2 = (
+        np.array(a, float) for a in np.broadcast_arrays(value, ratio, df1, df2)
+    )
+    df2[df2 <= 0] = np.nan
+    F = ratio * df2 / df1
+    return FTest(value, F, df1, df2, fdtrc(df1, df2, np.maximum(F, 0)))
+
+
+def one_way(between: Floats, within: Floats, n: float, g: int) -> FTest:
+    """Wilks' lambda and the F test of each column alone, from its sums of squares."""
+    return f_test(within / (within + between), between / within, g - 1, n - g)
+
+
+def wilks_by_dimension(eigenvalues: Floats, n: float, g: int, p: int) -> FTest:
+    """Rao's F for the hypothesis that a canonical correlation and all later ones are zero."""
+    log_wilks = -np.cumsum(np.log1p(eigenvalues)[::-1])[::-1]
+    columns, contrasts = p - np.arange(len(eigenvalues)), g - 1 - np.arange(len(eigenvalues))
+    return rao_f(log_wilks, columns, contrasts, n - g)
+
+
+def rao_f(log_wilks: Floats, columns: Floats, contrasts: Any, freedom: Any) -> FTest:
+    """Rao's F for Wilks' lambda, with `contrasts` and `freedom` for hypothesis and error."""
+    df1, spread = columns * contrasts, columns**2 + contrasts**2 - 5
+    t = np.sqrt(np.divide(df1**2 - 4, spread, out=np.ones(len(df1)), where=spread > 0))
+    df2 = (freedom - (columns - contrasts + 1) / 2) * t - df1 / 2 + 1
+    return f_test(np.exp(log_wilks), np.expm1(-log_wilks / t), df1, df2)
+
+
+def manova(eigenvalues: Floats, n: float, g: int, p: int) -> FTest:
+    """Wilks, Pillai, Hotelling-Lawley and Roy, with the F approximations that R uses."""
+    s, widest = min(p, g - 1), max(p, g - 1)
+    wilks = wilks_by_dimension(eigenvalues, n, g, p)
+    pillai, trace = (eigenvalues / (1 + eigenvalues)).sum(), eigenvalues.sum()
+    pillai_gap = (1 / (1 + eigenvalues)).sum()  # s - pillai, without the cancellation
+    return f_test(
+        [wilks.value[0], pillai, trace, eigenvalues[0]],
+        [wilks.F[0] * wilks.df1[0] / wilks.df2[0], pillai / pillai_gap, trace / s, eigenvalues[0]],
+        [wilks.df1[0], s * widest, s * widest, widest],
+        [wilks.df2[0], s * (n - g - p + s), s * (n - g - p - 1) + 2, n - widest - 1],
+    )
+
+
+def two_classes(distances: Floats, n1: Floats, n2: Floats, freedom: float, p: int) -> FTest:
+    """Hotelling's test of squared Mahalanobis distances under the pooled covariance."""
+    return f_test(distances, distances * n1 * n2 / (n1 + n2) / freedom, p, freedom - p + 1)
+
+
+def box_m(
+    log_dets: Floats, pooled_log_det: float, counts: Floats, p: int
+) -> tuple[float, float, int]:
+    """Box's M, its chi-square approximation, and the degrees of freedom."""
+    freedom, g = counts - 1, len(counts)
+    M = float(freedom @ (pooled_log_det - log_dets))
+    size = (1 / freedom).sum() - 1 / freedom.sum()
+    correction = size * (2 * p**2 + 3 * p - 1) / (6 * (p + 1) * (g - 1))
+    return M, float(M * (1 - correction)), p * (p + 1) * (g - 1) // 2
+
+
+def mardia(white: Floats, w: Floats) -> dict[str, float]:
+    """Mardia's (1970) tests on one class's rows, whitened by its covariance over n - 1."""
+    from scipy.special import ndtr
+
+    n, p = w.sum(), white.shape[1]
+    Z = white * np.sqrt(n / (n - 1))
+    if p * p < len(Z):  # the same sum, by triples of columns or by pairs of rows
+        cubes = sum((((Z.T * (w * column)) @ Z) ** 2).sum() for column in Z.T)
+    else:
+        cubes = sum(w[rows] @ (Z[rows] @ Z.T) ** 3 @ w for rows in blocks(len(Z), 256))
+    skewness, kurtosis = cubes / n**2, w @ np.einsum("ij,ij->i", Z, Z) ** 2 / n
+    df = p * (p + 1) * (p + 2) // 6
+    z = (kurtosis - p * (p + 2)) / np.sqrt(8 * p * (p + 2) / n)
+    return {
+        "skewness": skewness,
+        "chi2": n * skewness / 6,
+        "df": df,
+        "p_skewness": float(chi2_tail(n * skewness / 6, df)),
+        "kurtosis": kurtosis,
+        "z": z,
+        "p_kurtosis": 2 * ndtr(-abs(z)),
+    }

@@ -1,0 +1,192 @@
+"""Linear discriminant analysis, and Fisher's rule on its first few projections."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from statdisc.core.aliasing import dropped_caution
+from statdisc.core.checks import check_integer
+from statdisc.core.decision import Scores
+from statdisc.core.method import Method, Shortcut
+from statdisc.core.sample import Sample
+from statdisc.core.types import Floats, Ints
+from statdisc.families.gaussian import screening
+from statdisc.families.gaussian.covariance import (
+    Dense,
+    Shrinkage,
+    Shrunk,
+    check_shrinkage,
+)
+from statdisc.families.gaussian.moments import Moments, SplitMoments
+from statdisc.families.gaussian.rule import (
+    LEAST_DETERMINANT,
+    GaussianRule,
+    held_out_scores,
+    priors_of,
+    squared_lengths,
+)
+
+_CURE = "shrink it with sd.lda(..., shrinkage='auto')"
+#: With a centroid farther out than this, linear scores would cancel, so distances are used.
+_FAR = 1e3
+
+
+@dataclass(frozen=True, eq=False)
+class LinearRule(GaussianRule):
+    """Classification by distance in canonical coordinates, ``(x - centre) @ projection``."""
+
+    covariance: Dense | Shrunk
+    centre: Annotated[Floats, "kept"]
+    #: The eigenvectors of W^-1 B, scaled to unit pooled variance.
+    projection: Annotated[Floats, "kept dimensions"]
+    centroids: Annotated[Floats, "classes dimensions"]
+    eigenvalues: Annotated[Floats, "dimensions"]
+    #: The dimensions that the rule uses. With all, it is the normal Bayes rule.
+    q: int
+
+    def log_scores(self, rows: Floats) -> Floats:
+        scores = (self.projection[:, : self.q].T @ (rows - self.centre).T).T
+        centroids = self.centroids[:, : self.q]
+        if np.abs(centroids).max() > _FAR:
+            distances = np.column_stack([squared_lengths(scores - c) for c in centroids])
+            return np.log(self.priors) - distances / 2
+        constants = np.log(self.priors) - squared_lengths(centroids) / 2
+        return (centroids @ scores.T + constants[:, None]).T
+
+    def squared_distances(self, rows: Floats) -> Floats:
+        white, means = (self.covariance.whiten(x - self.centre) for x in (rows, self.means))
+        return np.column_stack([squared_lengths(white - mean) for mean in means])
+
+
+@dataclass(frozen=True)
+class LDA(Method):
+    """Normal classes with one covariance, which `shrinkage` draws toward its diagonal."""
+
+    shrinkage: Shrinkage = None
+
+    title = "Linear discriminant analysis"
+
+    def __post_init__(self) -> None:
+        check_shrinkage(self.shrinkage)
+
+    def fit(self, sample: Sample) -> LinearRule:
+        if not self.shrinkage:
+            return _plain_fit(sample, None)
+        kept, means, deviations = screening.shrinkable_columns(sample)
+        scale = np.full(len(deviations), 1 / screening.degrees_of_freedom(sample.counts))
+        covariance = Shrunk.of(deviations, sample.w, scale, self.shrinkage)
+        return _canonical_rule(sample, sample.counts, kept, means, covariance, None)
+
+    def shortcut(self, sample: Sample) -> Shortcut | None:
+        return None if self.shrinkage else _by_moments(sample, None)
+
+    def leave_one_out(self, sample: Sample) -> Scores | None:
+        return None if self.shrinkage else _leave_one_out(sample)
+
+    def flexibility(self) -> tuple[float, ...]:
+        return (-0.5 if self.shrinkage == "auto" else -(self.shrinkage or 0),)
+
+
+@dataclass(frozen=True)
+class Fisher(Method):
+    """The nearest centroid on the first `q` of Fisher's projections."""
+
+    q: int | None = None
+
+    title = "Fisher's discriminant analysis"
+    default_priors = "equal"
+
+    def __post_init__(self) -> None:
+        if self.q is not None:
+            check_integer("q", self.q)
+
+    def fit(self, sample: Sample) -> LinearRule:
+        return _plain_fit(sample, self.q)
+
+    def shortcut(self, sample: Sample) -> Shortcut:
+        return _by_moments(sample, self.q)
+
+    def leave_one_out(self, sample: Sample) -> Scores | None:
+        most = min(len(sample.classes) - 1, len(sample.columns))
+        return _leave_one_out(sample) if (self.q or most) >= most else None
+
+    def flexibility(self) -> tuple[float, ...]:
+        return (self.q or np.inf,)
+
+
+def grand_mean(means: Floats, counts: Floats) -> Floats:
+    """The mean of all cases, with no loss of precision far from zero."""
+    return means[0] + counts @ (means - means[0]) / counts.sum()
+
+
+def _plain_fit(sample: Sample, q: int | None) -> LinearRule:
+    screening.check_width(sample, _CURE)
+    return _from_moments(sample, Moments.of(sample, pooled=True), q)
+
+
+def _from_moments(sample: Sample, moments: Moments, q: int | None) -> LinearRule:
+    kept, factor = screening.full_rank_columns(sample, moments, _CURE)
+    means = moments.means[:, kept]
+    return _canonical_rule(sample, moments.counts, kept, means, Dense.of(factor), q)
+
+
+def _canonical_rule(
+    sample: Sample,
+    counts: Floats,
+    kept: Ints,
+    means: Floats,
+    covariance: Dense | Shrunk,
+    q: int | None,
+) -> LinearRule:
+    """Solve the eigenproblem of W^-1 B as a singular value decomposition of whitened means."""
+    cases, most = counts.sum(), min(len(counts) - 1, len(kept))
+    centre = grand_mean(means, counts)
+    white = covariance.whiten(means - centre)
+    _, singular, axes = np.linalg.svd(white * np.sqrt(counts)[:, None], full_matrices=False)
+    centroids = white @ axes[:most].T
+    # On each projection, the first class that is off centre lies on the positive side.
+    first = (np.abs(centroids) > 1e-6 * np.abs(centroids).max(axis=0)).argmax(axis=0)
+    signs = np.where(centroids[first, np.arange(most)] < 0, -1.0, 1.0)
+    return LinearRule(
+        notes=dropped_caution(sample.names, kept),
+        kept=kept,
+        priors=priors_of(sample, counts),
+        means=means,
+        covariance=covariance,
+        centre=centre,
+        projection=covariance.coefficients(axes[:most].T * signs),
+        centroids=centroids * signs,
+        eigenvalues=singular[:most] ** 2 / (cases - len(counts)),
+        q=min(q or most, most),
+    )
+
+
+def _by_moments(sample: Sample, q: int | None) -> Shortcut:
+    moments = SplitMoments(sample, pooled=True)
+    return lambda split: _from_moments(sample, moments(split), q).score(
+        moments.X.take(split.test, axis=0)
+    )
+
+
+def _leave_one_out(sample: Sample) -> Scores:
+    """Sherman and Morrison's formula: a row takes a matrix of rank one out of W."""
+    rule, y, w = _plain_fit(sample, None), sample.y, sample.w
+    freedom, rows = sample.counts.sum() - len(sample.classes), np.arange(len(y))
+    # In these coordinates W is the identity, and u is a row's deviation from its own class.
+    means = rule.covariance.whiten(rule.means - rule.centre) / np.sqrt(freedom)
+    u = rule.by_blocks(sample.X, lambda X: rule.covariance.whiten(X - rule.centre))
+    u /= np.sqrt(freedom)
+    u -= means[y]
+    length, along = squared_lengths(u), u @ means.T
+    toward = along[rows, y][:, None] - along
+    between = np.array([squared_lengths(means - mean) for mean in means])
+    others = sample.counts[y] - w
+    stretch = sample.counts[y] / np.where(others > 0, others, 1)
+    determinant = 1 - w * stretch * length
+    exact = (others > 1e-9) & (determinant > LEAST_DETERMINANT) & (freedom - w > 1e-9)
+    gain = w * stretch / np.where(exact, determinant, 1)
+    distances = length[:, None] + 2 * toward + between[y]
+    distances += gain[:, None] * (length[:, None] + toward) ** 2
+    distances[rows, y] *= stretch**2  # its own class's mean moves away from it
+    return held_out_scores(sample, distances * ((w - freedom) / 2)[:, None], exact)

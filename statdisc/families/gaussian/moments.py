@@ -1,0 +1,183 @@
+"""The sufficient statistics of normal classes: counts, means and scatter matrices."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from operator import iadd
+
+import numpy as np
+
+from statdisc.core.sample import Sample, Split
+from statdisc.core.threads import blocks, in_groups, map_products
+from statdisc.core.types import Floats, Ints
+
+#: Numbers in a block of rows, which then stays in the processor's cache.
+BLOCK = 131_072
+#: Taking rows out of a sum must leave this share of it, or too many digits cancel.
+_LEAST_LEFT = 1e-3
+_FEW = 24  # classes
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Sums over each class of the deviations from its anchor, and of their products.
+
+    An anchor is one of the class's own rows. So no offset in the data costs precision, and a
+    column that is constant in a class has a scatter of exactly zero.
+    """
+
+    anchors: Floats  # classes by columns
+    counts: Floats
+    sums: Floats  # classes by columns
+    products: Floats  # a matrix for each class; or, if pooled, one for all
+
+    @classmethod
+    def of(cls, sample: Sample, *, pooled: bool) -> Moments:
+        """The moments of a whole sample."""
+        anchors = sample.X[_one_row_each(sample.y, len(sample.classes))]
+        return _accumulate(sample.X, sample.y, sample.weights, None, anchors, pooled)
+
+    @cached_property
+    def means(self) -> Floats:
+        """The class means, classes by columns."""
+        return self.anchors + self.sums / self.counts[:, None]
+
+    @cached_property
+    def scatter(self) -> Floats:
+        """Sums of squares and products about the class means, shaped as `products`."""
+        shifts = self.sums / self.counts[:, None]
+        if self.products.ndim == 2:
+            return self.products - self.sums.T @ shifts
+        return self.products - self.sums[:, :, None] * shifts[:, None, :]
+
+    @property
+    def within(self) -> Floats:
+        """The pooled scatter, W."""
+        return self.scatter if self.scatter.ndim == 2 else self.scatter.sum(axis=0)
+
+    def __sub__(self, part: Moments) -> Moments:
+        differences = self.counts - part.counts, self.sums - part.sums
+        return Moments(self.anchors, *differences, self.products - part.products)
+
+
+class SplitMoments:
+    """The moments of the learning rows of many splits, without copying those rows."""
+
+    def __init__(self, sample: Sample, *, pooled: bool) -> None:
+        self.X = np.ascontiguousarray(sample.X)  # rows are gathered again and again
+        self._sample, self._pooled = sample, pooled
+        self._whole = Moments.of(sample, pooled=pooled)
+
+    def __call__(self, split: Split) -> Moments:
+        y, w, whole = self._sample.y, self._sample.weights, self._whole
+        rest = split.test
+        if split.copies is None and len(y) - len(split.train) == len(rest) < len(split.train):
+            weights = None if w is None else w[rest]
+            left = whole - _accumulate(self.X, y[rest], weights, rest, whole.anchors, self._pooled)
+            if (_diagonal(left.scatter) >= _LEAST_LEFT * _diagonal(whole.products)).all():
+                return left
+        weights = split.copies
+        if w is not None:
+            weights = w[split.train] * (1 if weights is None else weights)
+        codes = y[split.train]
+        anchors = self.X[split.train[_one_row_each(codes, len(whole.counts))]]
+        return _accumulate(self.X, codes, weights, split.train, anchors, self._pooled)
+
+
+def residuals(sample: Sample) -> tuple[Floats, Floats]:
+    """The class means, and each row's deviation from that of its class."""
+    deviations = np.empty(sample.X.shape)
+    means = np.empty((len(sample.classes), sample.X.shape[1]))
+    for r in range(len(means)):
+        rows = np.flatnonzero(sample.y == r)
+        part = sample.X[rows] - sample.X[rows[0]]
+        shift = sample.w[rows] @ part / sample.counts[r]
+        means[r], deviations[rows] = sample.X[rows[0]] + shift, part - shift
+    return means, deviations
+
+
+def row_blocks(X: Floats) -> list[slice]:
+    """The rows of `X` in blocks that fit the cache."""
+    return blocks(len(X), max(256, BLOCK // max(X.shape[1], 1)))
+
+
+def _accumulate(
+    X: Floats, y: Ints, w: Floats | None, rows: Ints | None, anchors: Floats, pooled: bool
+) -> Moments:
+    """Sum over `rows` of `X`, or over all. `y` and `w` go with those rows."""
+    g, p = anchors.shape
+    shape = (p, p) if pooled else (g, p, p)
+    # Each numpy call takes the GIL, so the way with more calls gets larger blocks.
+    add, cells = (_add_at_once, BLOCK) if pooled and g <= _FEW else (_add_by_class, 4 * BLOCK)
+
+    def subtotal(group: Sequence[slice]) -> tuple[Floats, Floats]:
+        sums, products = np.zeros((g, p)), np.zeros(shape)
+        for block in group:
+            part = X[block] if rows is None else X.take(rows[block], axis=0)
+            add(sums, products, part, y[block], None if w is None else np.sqrt(w[block]), anchors)
+        return sums, products
+
+    every = blocks(len(y), max(256, cells // p, 2 * p))
+    parts = map_products(subtotal, in_groups(every, small=math.prod(shape) <= 4 * BLOCK))
+    sums, products = (reduce(iadd, each) for each in zip(*parts, strict=True))
+    return Moments(anchors, np.bincount(y, w, g).astype(float), sums, products)
+
+
+def _add_at_once(
+    sums: Floats, products: Floats, X: Floats, y: Ints, roots: Floats | None, anchors: Floats
+) -> None:
+    """Add rows to pooled sums. A product with class indicators picks each row's anchor."""
+    indicators = (y == np.arange(len(anchors))[:, None]).astype(float)
+    Z = np.matmul(indicators.T, anchors, out=np.empty_like(X))
+    np.subtract(X, Z, out=Z)
+    if roots is not None:
+        Z *= roots[:, None]
+        indicators *= roots
+    sums += np.dot(indicators, Z)
+    products += np.dot(Z.T, Z)
+
+
+def _add_by_class(
+    sums: Floats, products: Floats, X: Floats, y: Ints, roots: Floats | None, anchors: Floats
+) -> None:
+    """Add rows to the sums, sorted so that each class is one slice."""
+    order = np.argsort(y.astype(np.int16), kind="stable")  # in linear time, for so short a type
+    Z, sizes = _take(X, order), np.bincount(y, minlength=len(anchors))
+    scale, ends = np.ones(len(y)) if roots is None else roots[order], np.cumsum(sizes)
+    for r in np.flatnonzero(sizes):
+        own = slice(ends[r] - sizes[r], ends[r])
+        part = Z[own]
+        part -= anchors[r]
+        if roots is not None:
+            part *= scale[own, None]
+        sums[r] += np.dot(scale[own], part)
+        if products.ndim == 3:
+            products[r] += np.dot(part.T, part)
+    if products.ndim == 2:
+        products += np.dot(Z.T, Z)
+
+
+def _take(X: Floats, rows: Ints) -> Floats:
+    """``X[rows]``. In column order, a column at a time is ten times as fast."""
+    if X.flags.c_contiguous or len(rows) < 1000:
+        return X.take(rows, axis=0)
+    taken = np.empty((len(rows), X.shape[1]), order="F")
+    for column, into in zip(X.T, taken.T, strict=True):
+        column.take(rows, out=into, mode="clip")  # the default mode would buffer
+    return taken
+
+
+def _one_row_each(y: Ints, classes: int) -> Ints:
+    rows = np.full(classes, -1)
+    for step in (1 + len(y) // 1000, 1):  # a glance usually meets every class
+        rows[y[::step]] = np.arange(0, len(y), step)
+        if step == 1 or rows.min() >= 0:
+            break
+    return rows
+
+
+def _diagonal(matrices: Floats) -> Floats:
+    return np.diagonal(matrices, axis1=-2, axis2=-1)

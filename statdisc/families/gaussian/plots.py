@@ -1,0 +1,102 @@
+"""The rows on their canonical projections."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.types import Floats, Ints
+from statdisc.plots.style import (
+    INK,
+    Axes,
+    colour,
+    literal,
+    marker,
+    scatter_classes,
+    side_legend,
+    styled_axes,
+)
+
+_MOST_ARROWS = 6
+#: The radius within which lies 95% of a standard normal in the plane.
+_RADIUS = np.sqrt(-2 * np.log(0.05))
+
+
+def plot_scores(
+    ax: Axes | None,
+    scores: Floats,
+    y: Ints,
+    w: Floats,
+    classes: Sequence[object],
+    response: str,
+    loadings: pd.DataFrame | None,
+    titles: Sequence[str],
+) -> Axes:
+    """Two projections, with each class's centroid and 95% ellipse, and the largest loadings."""
+    ax = styled_axes(ax, (7.2, 5.0))
+    handles = scatter_classes(ax, scores[:, 0], scores[:, 1], y, len(classes))
+    angles = np.linspace(0, 2 * np.pi, 120)
+    circle = _RADIUS * np.column_stack([np.cos(angles), np.sin(angles)])
+    for r in range(len(classes)):
+        own, n = y == r, w[y == r].sum()
+        centroid = w[own] @ scores[own] / n
+        if n > 2:
+            deviations = scores[own] - centroid
+            values, vectors = np.linalg.eigh((deviations.T * w[own]) @ deviations / (n - 1))
+            ellipse = centroid + (circle * np.sqrt(np.maximum(values, 0))) @ vectors.T
+            ax.plot(*ellipse.T, color=colour(r), linewidth=1.1)
+        ax.plot(*centroid, marker=marker(r), ms=9, color=colour(r), mec=INK, mew=1.2, zorder=4)
+    note = "Centroids and 95% ellipses"
+    if loadings is not None:
+        _draw_loadings(ax, loadings)
+        note += "; arrows: within-class correlations"
+    ax.set(xlabel=titles[0], ylabel=titles[1])
+    ax.set_title(note, fontsize="small", loc="left")
+    side_legend(ax, handles, classes, response)
+    return ax
+
+
+def plot_projected_densities(
+    ax: Axes | None,
+    scores: Floats,
+    y: Ints,
+    w: Floats,
+    classes: Sequence[object],
+    response: str,
+    centroids: Floats,
+    title: str,
+) -> Axes:
+    """One projection: each class's histogram under the normal density that the rule assumes."""
+    ax = styled_axes(ax)
+    bins = int(np.clip(2 * np.sqrt(len(y)), 12, 60))
+    edges = np.histogram_bin_edges(scores, bins)
+    handles = []
+    for r, centroid in enumerate(centroids):
+        heights, _ = np.histogram(scores[y == r, 0], edges, weights=w[y == r], density=True)
+        ax.stairs(heights, edges, fill=True, color=colour(r), alpha=0.3)
+        z = np.linspace(-3.5, 3.5, 141)
+        handles += ax.plot(centroid + z, np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi), color=colour(r))
+        ax.plot(centroid, 0, marker=marker(r), color=colour(r), mec=INK, clip_on=False, zorder=4)
+    ax.set(xlabel=title, ylabel="Density")
+    ax.set_title("Scores, centroids and fitted normal densities", fontsize="small", loc="left")
+    side_legend(ax, handles, classes, response)
+    return ax
+
+
+def _draw_loadings(ax: Axes, loadings: pd.DataFrame) -> None:
+    """Arrows from the origin, whose labels are moved apart until they can all be read."""
+    longest = np.argsort(-np.linalg.norm(loadings, axis=1), kind="stable")[:_MOST_ARROWS]
+    limits = np.array([ax.get_xlim(), ax.get_ylim()])
+    tips = loadings.to_numpy()[longest]
+    room = np.where(tips > 0, limits[:, 1], limits[:, 0]) * [0.6, 0.8]
+    tips = tips / (tips / room).max()
+    line = 0.05 * np.ptp(limits[1])
+    last = {True: -np.inf, False: -np.inf}
+    box: dict[str, Any] = {"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 1}
+    for k in np.argsort(tips[:, 1]):
+        tip, right = tips[k], bool(tips[k, 0] >= 0)
+        ax.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": INK, "shrinkA": 0})
+        last[right] = max(tip[1], last[right] + line)
+        label, side = literal(loadings.index[longest[k]], 24), "left" if right else "right"
+        ax.text(tip[0], last[right], label, ha=side, va="center", size="small", bbox=box, zorder=5)

@@ -1,0 +1,166 @@
+"""Quadratic discriminant analysis, plain and regularised."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from statdisc.core.aliasing import dropped_caution, independent_columns, is_constant
+from statdisc.core.checks import check_number
+from statdisc.core.decision import Scores
+from statdisc.core.errors import count, listing, quote
+from statdisc.core.method import Method, Shortcut
+from statdisc.core.sample import Sample
+from statdisc.core.types import Floats, Ints
+from statdisc.families.gaussian import screening
+from statdisc.families.gaussian.covariance import (
+    Dense,
+    Shrinkage,
+    Shrunk,
+    check_shrinkage,
+)
+from statdisc.families.gaussian.moments import Moments, SplitMoments
+from statdisc.families.gaussian.rule import (
+    LEAST_DETERMINANT,
+    GaussianRule,
+    held_out_scores,
+    priors_of,
+    squared_lengths,
+)
+
+_CURE = "regularise with sd.rda, whose pooling and shrinkage are then above 0"
+
+
+@dataclass(frozen=True, eq=False)
+class QuadraticRule(GaussianRule):
+    """Normal densities with a covariance for each class."""
+
+    covariances: Annotated[list[Dense | Shrunk], "classes"]
+
+    def log_scores(self, rows: Floats) -> Floats:
+        log_dets = np.array([covariance.log_det for covariance in self.covariances])
+        return np.log(self.priors) - (self.squared_distances(rows) + log_dets) / 2
+
+    def squared_distances(self, rows: Floats) -> Floats:
+        classes = zip(self.means, self.covariances, strict=True)
+        return np.array([squared_lengths(S.whiten(rows - mean)) for mean, S in classes]).T
+
+
+@dataclass(frozen=True)
+class QDA(Method):
+    """Normal classes, each with its own covariance."""
+
+    title = "Quadratic discriminant analysis"
+
+    def fit(self, sample: Sample) -> QuadraticRule:
+        return _plain_fit(sample, 0)
+
+    def shortcut(self, sample: Sample) -> Shortcut:
+        return _by_moments(sample, 0)
+
+    def leave_one_out(self, sample: Sample) -> Scores:
+        """A row changes only its own class, by a matrix of rank one."""
+        rule, y, w = self.fit(sample), sample.y, sample.w
+        n, rows = sample.counts[y], np.arange(len(y))
+        distances = rule.distances(sample.X)
+        log_dets = np.array([covariance.log_det for covariance in rule.covariances])
+        enough = n - w > 1 + 1e-9
+        others = np.where(enough, n - w, 2)
+        length = distances[rows, y] / (n - 1)
+        determinant = 1 - w * n / others * length
+        exact = enough & (determinant > LEAST_DETERMINANT)
+        determinant[~exact] = 1
+        distances[rows, y] = (
+            (others - 1) * (n / others) ** 2 * length / determinant
+            + np.log(determinant)
+            + len(rule.kept) * np.log((n - 1) / (others - 1))
+        )
+        return held_out_scores(sample, -(distances + log_dets) / 2, exact)
+
+
+@dataclass(frozen=True)
+class RDA(Method):
+    """Class covariances drawn toward the pooled one, and then toward their diagonals."""
+
+    pooling: float = 0.5
+    shrinkage: Shrinkage = "auto"
+
+    title = "Regularised discriminant analysis"
+
+    def __post_init__(self) -> None:
+        check_number("pooling", self.pooling, 0, 1)
+        check_shrinkage(self.shrinkage)
+
+    def fit(self, sample: Sample) -> QuadraticRule:
+        if not self.shrinkage:
+            return _plain_fit(sample, self.pooling)
+        kept, means, deviations = screening.shrinkable_columns(sample)
+        freedom = screening.degrees_of_freedom(sample.counts)
+        covariances: list[Dense | Shrunk] = []
+        for r, n in enumerate(sample.counts):
+            own, pooled = _blend(n, freedom, self.pooling)
+            scale = pooled + own * (sample.y == r)
+            rows = slice(None) if pooled else sample.y == r
+            if not pooled:
+                spread = np.ptp(deviations[rows], axis=0) if own else np.zeros(len(kept))
+                _check_class(sample, r, n, kept, np.flatnonzero(~is_constant(spread, means[r])))
+            parts = deviations[rows], sample.w[rows], scale[rows]
+            covariances.append(Shrunk.of(*parts, self.shrinkage))
+        notes = dropped_caution(sample.names, kept)
+        return QuadraticRule(kept, sample.priors, means, covariances, notes=notes)
+
+    def shortcut(self, sample: Sample) -> Shortcut | None:
+        return None if self.shrinkage else _by_moments(sample, self.pooling)
+
+    def flexibility(self) -> tuple[float, ...]:
+        return -self.pooling, -0.5 if self.shrinkage == "auto" else -(self.shrinkage or 0)
+
+
+def _plain_fit(sample: Sample, pooling: float) -> QuadraticRule:
+    screening.check_width(sample, _CURE)
+    return _from_moments(sample, Moments.of(sample, pooled=False), pooling)
+
+
+def _by_moments(sample: Sample, pooling: float) -> Shortcut:
+    moments = SplitMoments(sample, pooled=False)
+    return lambda split: _from_moments(sample, moments(split), pooling).score(
+        moments.X.take(split.test, axis=0)
+    )
+
+
+def _from_moments(sample: Sample, moments: Moments, pooling: float) -> QuadraticRule:
+    kept, _ = screening.full_rank_columns(sample, moments, _CURE)
+    freedom = screening.degrees_of_freedom(moments.counts)
+    scatters, means = moments.scatter[:, kept[:, None], kept], moments.means[:, kept]
+    within, covariances = scatters.sum(axis=0), list[Dense | Shrunk]()
+    for r, n in enumerate(moments.counts):
+        own, pooled = _blend(n, freedom, pooling)
+        S = own * scatters[r] + pooled * within
+        varies = ~is_constant(np.sqrt(np.maximum(np.diag(S), 0)), means[r])
+        free, factor = independent_columns(S * np.outer(varies, varies))
+        _check_class(sample, r, n, kept, free)
+        covariances.append(Dense.of(factor))
+    priors = priors_of(sample, moments.counts)
+    return QuadraticRule(
+        kept, priors, means, covariances, notes=dropped_caution(sample.names, kept)
+    )
+
+
+def _blend(n: float, freedom: float, pooling: float) -> tuple[float, float]:
+    """The factors of a class's own scatter and of W. A single case has only W to go by."""
+    if n <= 1 + 1e-9:
+        return 0.0, (pooling > 0) / freedom
+    return (1 - pooling) / (n - 1), pooling / freedom
+
+
+def _check_class(sample: Sample, r: int, n: float, kept: Ints, free: Ints) -> None:
+    """Refuse a class in which only the `free` ones among the `kept` columns have a spread."""
+    if len(free) == len(kept):
+        return
+    names = listing((sample.columns[j].name for j in np.delete(kept, free)), 4)
+    size = f" It has {count(n, 'case')} for {count(len(kept), 'column')}." if n <= len(kept) else ""
+    raise screening.Singular(
+        f"The covariance of class {quote(sample.classes[r])} is singular: there, {names} is "
+        f"constant or follows from earlier columns.{size}",
+        f"Use fewer columns or sd.lda, or {_CURE}.",
+    )

@@ -1,0 +1,196 @@
+"""Fits of normal classes: their means, covariances and the checks on their assumptions."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.errors import StatdiscError
+from statdisc.core.types import Floats, Ints
+from statdisc.families.gaussian import inference
+from statdisc.families.gaussian.covariance import Dense, Shrunk
+from statdisc.families.gaussian.linear import LinearRule, grand_mean
+from statdisc.families.gaussian.quadratic import QDA, RDA, QuadraticRule
+from statdisc.families.gaussian.rule import GaussianRule, squared_lengths
+from statdisc.families.gaussian.statistics import Pooled, separate_rule, used_columns
+from statdisc.model.fit import Fit
+from statdisc.report.content import F_FORMATS, Content, Facts, Section, Table
+from statdisc.report.report import Reportable
+
+G = TypeVar("G", bound=GaussianRule)
+T = TypeVar("T")
+
+#: Rows of a table by term that a summary prints.
+MOST_TERMS = 30
+_ATYPICAL = 0.001
+
+
+def f_table(test: inference.FTest, name: str, index: pd.Index) -> pd.DataFrame:
+    """F tests as a frame, whose first column is called `name`."""
+    return pd.DataFrame(np.column_stack(test), index, [name, *test._fields[1:]])
+
+
+@dataclass(frozen=True, repr=False)
+class BoxM(Reportable):
+    """Box's test that all classes have one covariance."""
+
+    statistic: float
+    chi2: float
+    df: int
+    pvalue: float
+
+    def _content(self) -> Content:
+        return Content("Equality of covariances", sections=[_box_table(self)])
+
+
+class GaussianFit(Fit[G]):
+    """What `statdisc.lda`, `statdisc.fisher`, `statdisc.qda` and `statdisc.rda` share.
+
+    The tests use the unshrunk covariances, and refuse if those are singular.
+    """
+
+    @property
+    def means(self) -> pd.DataFrame:
+        """The class means, with classes in rows and terms in columns."""
+        return pd.DataFrame(self._rule.means, self._labels, self._terms, copy=True)
+
+    @property
+    def distances(self) -> pd.DataFrame:
+        """Squared Mahalanobis distances between the class means, under the pooled covariance."""
+        return pd.DataFrame(_between(self._pooled), self._labels, self._labels)
+
+    def distance_tests(self) -> pd.DataFrame:
+        """For each pair of classes, the squared distance and the F test that it is zero."""
+        counts, rule = self._counts, self._unshrunk
+        first, second = np.triu_indices(len(counts), 1)
+        sizes = counts[first], counts[second], counts.sum() - len(counts)
+        test = inference.two_classes(_between(rule)[first, second], *sizes, len(rule.variances))
+        pairs = [self._labels[first], self._labels[second]]
+        return f_table(test, "distance", pd.MultiIndex.from_arrays(pairs, names=["from", "to"]))
+
+    def anova(self) -> pd.DataFrame:
+        """For each term alone, Wilks' lambda and the F test that its class means are equal."""
+        counts, means = self._counts, self._rule.means
+        between = counts @ (means - grand_mean(means, counts)) ** 2
+        within = self._pooled.variances * (counts.sum() - len(counts))
+        test = inference.one_way(between, within, counts.sum(), len(counts))
+        return f_table(test, "wilks", self._terms)
+
+    def manova(self) -> pd.DataFrame:
+        """The four tests that the class means are equal. Roy's F is an upper bound."""
+        counts, rule = self._counts, self._unshrunk
+        test = inference.manova(rule.eigenvalues, counts.sum(), len(counts), len(rule.variances))
+        names = ["Wilks' lambda", "Pillai's trace", "Hotelling-Lawley trace", "Roy's greatest root"]
+        return f_table(test, "value", pd.Index(names))
+
+    def box_m(self) -> BoxM:
+        r"""Box's test that the covariances are equal, with its chi-square approximation.
+
+        .. math:: M = (n - g) \log |S| - \sum_r (n_r - 1) \log |S_r|
+        """
+        log_dets = _full_rank(self._model.statistics.log_dets)
+        pooled, columns = self._unshrunk.log_det, len(self._unshrunk.variances)
+        M, chi2, df = inference.box_m(log_dets, pooled, self._counts, columns)
+        return BoxM(M, chi2, df, float(inference.chi2_tail(chi2, df)))
+
+    def normality(self) -> pd.DataFrame:
+        """Mardia's tests of multivariate skewness and kurtosis, with a row for each class."""
+        sample = used_columns(self._rule, self._model.training("normality()").sample)
+        rule, rows = _full_rank(separate_rule(self._method, self._rule, sample)), []
+        for r, covariance in enumerate(rule.covariances):
+            own = sample.y == r
+            white = covariance.whiten(sample.X[own][:, rule.kept] - rule.means[r])
+            rows.append(inference.mardia(white, sample.w[own]))
+        return pd.DataFrame(rows, self._labels)
+
+    def _sections(self) -> Sequence[Section]:
+        return [
+            Table("Group means", self.means.T, most=MOST_TERMS),
+            Table("Tests of equal means", self.anova(), F_FORMATS, most=MOST_TERMS),
+        ]
+
+    def _case_columns(self, X: Floats, decision: Ints) -> dict[str, np.ndarray]:
+        distances, df = self._rule.distances(X), len(self._rule.kept)
+        decided = distances[np.arange(len(X)), decision]
+        return {
+            "distance": decided,
+            "typicality": inference.chi2_tail(decided, df),
+            "atypical": inference.chi2_tail(distances.min(axis=1), df) < _ATYPICAL,
+        }
+
+    def _box_section(self) -> list[Table]:
+        with suppress(StatdiscError):  # a singular class has no test
+            return [_box_table(self.box_m())]
+        return []
+
+    @cached_property
+    def _terms(self) -> pd.Index:
+        return pd.Index([self._columns[j].name for j in self._rule.kept], name="term")
+
+    @property
+    def _pooled(self) -> Pooled:
+        """The pooled covariance, shrunk if this fit is."""
+        linear = isinstance(self._rule, LinearRule)
+        return Pooled.of(self._rule) if linear else self._model.statistics.pooled  # type: ignore[arg-type]
+
+    @property
+    def _unshrunk(self) -> Pooled:
+        if isinstance(getattr(self._rule, "covariance", None), Dense):
+            return self._pooled
+        return _full_rank(self._model.statistics.unshrunk)
+
+
+class QuadraticFit(GaussianFit[QuadraticRule]):
+    """The result of `statdisc.qda` and `statdisc.rda`."""
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The classes' covariances, stacked as by ``groupby().cov()``: take ``.loc[label]``."""
+        index = pd.MultiIndex.from_product([self._labels, self._terms])
+        return pd.DataFrame(
+            np.vstack([S.matrix() for S in self._rule.covariances]), index, self._terms
+        )
+
+    def _facts(self) -> Facts:
+        if not isinstance(self._method, RDA):
+            return []
+        shrinkage = self._method.shrinkage
+        amount = "auto, by class" if shrinkage == "auto" else f"{shrinkage or 0:g}"
+        return [("Pooling", f"{self._method.pooling:g}"), ("Shrinkage", amount)]
+
+    def _sections(self) -> Sequence[Section]:
+        covariances = self._rule.covariances
+        sds = pd.DataFrame(
+            np.sqrt([S.variances() for S in covariances]).T, self._terms, self._labels
+        )
+        by_class = pd.DataFrame({"log determinant": [S.log_det for S in covariances]}, self._labels)
+        if isinstance(covariances[0], Shrunk):
+            by_class["shrinkage"] = [S.amount for S in covariances if isinstance(S, Shrunk)]
+        means, tests = super()._sections()
+        return [
+            means,
+            Table("Standard deviations", sds, most=MOST_TERMS),
+            tests,
+            Table("Covariances", by_class, {"shrinkage": ".4f"}),
+            *(self._box_section() if isinstance(self._method, QDA) else []),
+        ]
+
+
+def _between(rule: Pooled) -> Floats:
+    return np.array([squared_lengths(rule.centroids - centroid) for centroid in rule.centroids])
+
+
+def _full_rank(found: T | str) -> T:
+    if isinstance(found, str):
+        raise StatdiscError(f"This test needs covariances of full rank. {found}")
+    return found
+
+
+def _box_table(test: BoxM) -> Table:
+    row = {"M": test.statistic, "chi2": test.chi2, "df": test.df, "p": test.pvalue}
+    note = "A small p speaks against equal covariances, or against normality."
+    return Table("Box's M test", pd.DataFrame([row]), {"p": "p"}, note, index=False)

@@ -1,0 +1,147 @@
+"""Wilks' lambda of a set of terms, and what one term adds to it or takes from it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from statdisc.core.aliasing import independent_columns
+from statdisc.core.errors import StatdiscError, listing
+from statdisc.core.sample import Sample, Term
+from statdisc.core.types import Floats, Ints
+from statdisc.families.gaussian.moments import Moments, residuals
+from statdisc.families.gaussian.screening import constant_in_classes
+
+#: To enter, a column must keep this share of its variance given those held, as in SAS.
+TOLERANCE = 1e-8
+#: With more columns than this, the scatter matrix is never formed whole.
+_WIDE = 1_000
+
+
+class Partial(NamedTuple):
+    """For each of several terms: the log of its partial lambda, its rank, and the others' rank."""
+
+    log_wilks: Floats
+    rank: Floats
+    given: Floats
+
+
+class Wilks:
+    """The within-class scatter W of a sample's terms, in units that give it a unit diagonal.
+
+    The between-class scatter is ``M.T @ M``, with a row of M for each class.
+    """
+
+    def __init__(self, sample: Sample) -> None:
+        sample = _as_numbers(sample)
+        self.rows, self.cases, self.classes = len(sample.y), sample.counts.sum(), len(sample.counts)
+        self._owned = sample.terms
+        self._within: Floats | None = None
+        if len(sample.columns) <= _WIDE:
+            moments = Moments.of(sample, pooled=True)
+            means, self._within, squares = moments.means, moments.within, np.diag(moments.within)
+        else:
+            means, self._deviations = residuals(sample)
+            self._deviations *= np.sqrt(sample.w)[:, None]
+            squares = np.einsum("ij,ij->j", self._deviations, self._deviations)
+        lengths = np.sqrt(np.maximum(squares, 0))
+        constant, separating = constant_in_classes(lengths / np.sqrt(self.cases), means)
+        self._varies = ~constant
+        if len(separating):
+            raise StatdiscError(
+                f"{listing(sample.columns[j].name for j in separating)} is constant inside every "
+                "class, so it alone separates the classes and Wilks' lambda is 0. Leave it out."
+            )
+        self._units = self._varies / np.where(self._varies, lengths, 1)
+        shifts = means - means[0]
+        shifts -= sample.counts @ shifts / self.cases
+        self._M = shifts * np.sqrt(sample.counts)[:, None] * self._units
+
+    def of(self, held: Sequence[Term]) -> tuple[float, int]:
+        """The log of lambda for the terms together, and their rank."""
+        columns, factor = self._independent(held)
+        white = np.linalg.solve(factor, self._M[:, columns].T)
+        return -float(np.linalg.slogdet(np.eye(self.classes) + white.T @ white)[1]), len(columns)
+
+    def entering(self, held: Sequence[Term], terms: Sequence[Term]) -> Partial:
+        """Each of `terms`, given those held."""
+        columns, factor = self._independent(held)
+        every = np.concatenate([self._owned[term] for term in terms])
+        white = np.linalg.solve(factor, np.c_[self._W(columns, every), self._M[:, columns].T])
+        shared, means = white[:, : len(every)], white[:, len(every) :]
+        # Given the held columns, the total scatter is the within scatter plus R'R.
+        root = np.linalg.cholesky(np.eye(self.classes) + means.T @ means)
+        R = np.linalg.solve(root, self._M[:, every] - means.T @ shared)
+        left = self._varies[every] - np.einsum("ij,ij->j", shared, shared)
+        # Nor may a column enter that would push one of those held below the tolerance.
+        inverse = np.linalg.inv(factor)
+        slopes, room = inverse.T @ shared, 1 / TOLERANCE - (inverse**2).sum(axis=0)
+        left[(slopes**2 > room[:, None] * left).any(axis=0)] = 0
+
+        sizes = np.array([len(self._owned[term]) for term in terms])
+        starts = np.cumsum(sizes) - sizes
+        rank = (left[starts] > TOLERANCE).astype(float)
+        log_wilks = -np.log1p(
+            rank * (R[:, starts] ** 2).sum(axis=0) / np.maximum(left[starts], TOLERANCE)
+        )
+        for t in np.flatnonzero(sizes > 1):
+            own = np.arange(starts[t], starts[t] + sizes[t])
+            own = own[left[own] > TOLERANCE]
+            rest = self._W(every[own], every[own]) - shared[:, own].T @ shared[:, own]
+            kept, lower = independent_columns(rest)
+            gain = np.linalg.solve(lower, R[:, own[kept]].T)
+            log_wilks[t] = -np.linalg.slogdet(np.eye(self.classes) + gain.T @ gain)[1]
+            rank[t] = len(kept)
+        return Partial(log_wilks, rank, np.full(len(terms), float(len(columns))))
+
+    def leaving(self, held: Sequence[Term], terms: Sequence[Term]) -> Partial:
+        """Each of `terms`, given all the others held."""
+        columns, factor = self._independent(held)
+        whole, rank = self.of(held)
+        if len(columns) < sum(len(self._owned[term]) for term in held):
+            # A redundant column may stand in for one that leaves, so each term is tried alone.
+            logs, ranks = np.array([self.of([t for t in held if t != term]) for term in terms]).T
+            return Partial(np.minimum(whole - logs, 0), rank - ranks, ranks)
+        M, root = self._M[:, columns], np.linalg.inv(factor)
+        within, total = root.T @ root, np.linalg.inv(factor @ factor.T + M.T @ M)
+        blocks = [np.searchsorted(columns, self._owned[term]) for term in terms]
+        logs = np.array([_log_det(total, own) - _log_det(within, own) for own in blocks])
+        sizes = np.array([len(own) for own in blocks], dtype=float)
+        return Partial(np.minimum(logs, 0), sizes, rank - sizes)
+
+    def _independent(self, held: Sequence[Term]) -> tuple[Ints, Floats]:
+        columns = np.array(sorted(j for term in held for j in self._owned[term]), dtype=np.intp)
+        kept, factor = independent_columns(self._W(columns, columns))
+        return columns[kept], factor
+
+    def _W(self, rows: Ints, columns: Ints) -> Floats:
+        if self._within is None:
+            block = self._deviations[:, rows].T @ self._deviations[:, columns]
+        else:
+            block = self._within[np.ix_(rows, columns)]
+        return block * self._units[rows, None] * self._units[columns]
+
+
+def _log_det(matrix: Floats, own: Ints) -> float:
+    if len(own) == 1:
+        return np.log(matrix[own[0], own[0]])
+    return np.linalg.slogdet(matrix[np.ix_(own, own)])[1]
+
+
+def _as_numbers(sample: Sample) -> Sample:
+    """The complete rows, with factors that a method takes as codes turned into indicators."""
+    if np.isnan(sample.X.sum()):
+        sample = sample.take(np.flatnonzero(~np.isnan(sample.X).any(axis=1)))
+        if not sample.counts.all():
+            raise StatdiscError(
+                "Wilks' lambda needs complete rows, and a class has none. Select by='error'."
+            )
+    if all(column.levels is None for column in sample.columns):
+        return sample
+    parts = [
+        x[:, None] if column.levels is None else x[:, None] == np.arange(1, len(column.levels))
+        for x, column in zip(sample.X.T, sample.columns, strict=True)
+    ]
+    columns = [c for c, part in zip(sample.columns, parts, strict=True) for _ in part.T]
+    return replace(sample, X=np.hstack(parts, dtype=float), columns=tuple(columns))

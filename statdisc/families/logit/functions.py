@@ -1,0 +1,73 @@
+"""The multinomial logit."""
+
+from collections.abc import Hashable
+from typing import Literal
+
+from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.families.logit.inference import logit_statistics
+from statdisc.families.logit.multilogit import Multilogit
+from statdisc.families.logit.result import LogitFit
+from statdisc.model.family import fitting
+from statdisc.model.fit import learn
+
+
+@fitting(Multilogit, LogitFit, logit_statistics)
+def multilogit(
+    formula: str,
+    data: Data | None = None,
+    *,
+    priors: Priors = None,
+    costs: Costs = None,
+    weights: Weights = None,
+    subset: Subset = None,
+    missing: Missing = "auto",
+    reference: Hashable | None = None,
+    penalty: Literal["firth"] | float | None = None,
+) -> LogitFit:
+    r"""The multinomial logit; for two classes, logistic regression.
+
+    It estimates the posterior directly, and assumes nothing about the distribution of x:
+
+    .. math:: P(r \mid x) = \exp(x^\top \beta_r) \Big/ \sum_s \exp(x^\top \beta_s),
+
+    with :math:`\beta = 0` for the reference class. Priors leave the coefficients alone: they
+    re-weight the predicted probabilities by prior over sample share.
+
+    If the terms separate classes, some maximum-likelihood estimates are infinite. The fit then
+    warns, names the terms and withholds Wald tests, but still predicts.
+
+    Parameters
+    ----------
+    formula, data, priors, costs, weights, subset, missing
+        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+    reference : label, optional
+        The class that the others are set against; by default, the first.
+    penalty : "firth" or float, optional
+        "firth" adds half the log determinant of the information to the log-likelihood, which
+        reduces bias and keeps every estimate finite. A number is a ridge weight: half of it,
+        times the sum of the squared slopes on standardised columns, is subtracted. The slopes
+        are centred over the classes for this, so that `reference` changes no prediction.
+
+    Returns
+    -------
+    LogitFit
+        With ``params``, ``bse``, ``pvalues`` and the like as statsmodels names them, and
+        ``odds_ratios()``, ``anova()`` and ``margins()``.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> credit = sd.datasets.load("credit")
+    >>> fit = sd.multilogit("risk ~ duration + age", credit, reference="good")
+    >>> fit.params.round(3)
+                 bad
+    term
+    Intercept -1.025
+    duration   0.037
+    age       -0.018
+    >>> iris = sd.datasets.load("iris")
+    >>> sd.multilogit("species ~ .", iris, penalty="firth").converged
+    True
+    """
+    method = Multilogit(reference, penalty)
+    return learn(multilogit, method, formula, data, priors, costs, weights, subset, missing)

@@ -1,0 +1,215 @@
+"""The multinomial log-likelihood and its derivatives, plain and penalised.
+
+Coefficients are a matrix in the coordinates of a `Basis`, with a row for every class but the
+first. Matrices over all of them follow ``ravel()``. Rows of data are visited in blocks that
+stay in the cache, laid out as columns by rows.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from statdisc.core.sample import Sample
+from statdisc.core.threads import blocks, sum_over_rows
+from statdisc.core.types import Floats
+from statdisc.families.logit.basis import Basis
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """The log-likelihood of a sample, as a function to maximise."""
+
+    sample: Sample
+    basis: Basis
+
+    #: Whether `curvature` is the whole of the negative Hessian.
+    exact: ClassVar[bool] = True
+    #: A gain per case below which slow progress ends the search. Without a penalty the
+    #: maximum may lie at infinity, so the search gives up long before rounding would end it.
+    plateau: ClassVar[float] = 1e-11
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of the coefficients."""
+        return len(self.sample.classes) - 1, self.basis.size
+
+    @property
+    def cases(self) -> float:
+        """The sum of the weights."""
+        return float(self.sample.counts.sum())
+
+    def evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
+        """The objective and its gradient."""
+        return self.log_likelihood(coefficients)
+
+    def curvature(self, coefficients: Floats) -> Floats:
+        """The matrix of a Newton step, whose inverse is the covariance at the maximum."""
+        return self.information(coefficients)
+
+    def length(self, move: Floats) -> float:
+        """How far a move changes the log odds of a typical row."""
+        return float(np.linalg.norm(move, axis=1).max())
+
+    def null(self) -> Floats:
+        """The fit without slopes."""
+        coefficients = np.zeros(self.shape)
+        if self.basis.intercept:
+            coefficients[:, 0] = np.log(self.sample.counts[1:] / self.sample.counts[0])
+        return coefficients
+
+    def discriminant(self, size: int) -> Floats:
+        """The log odds of linear discriminant analysis on the first `size` vectors of the basis."""
+        sample, classes = self.sample, np.arange(len(self.sample.classes))[:, None]
+
+        def class_sums(rows: slice) -> Floats:
+            members = (sample.y[rows] == classes) * sample.w[rows]
+            return np.dot(members, self.basis.centred(sample.X[rows]).T)
+
+        sums = self._total(class_sums, self.basis.size + len(classes))
+        means = (sums @ self.basis.transform)[:, 1:size] / sample.counts[:, None]
+        # The total covariance is the identity. Lifted, it survives a column that separates.
+        within = 1.001 * np.eye(size - 1) - (means.T * sample.shares) @ means
+        slopes = np.linalg.solve(within, means.T).T
+        constants = (slopes * means).sum(axis=1) / 2
+        coefficients = self.null()
+        coefficients[:, 0] -= constants[1:] - constants[0]
+        coefficients[:, 1:size] = slopes[1:] - slopes[0]
+        return coefficients
+
+    def log_likelihood(self, coefficients: Floats) -> tuple[float, Floats]:
+        """The log-likelihood and the score."""
+        sample = self.sample
+        slopes = coefficients @ self.basis.transform.T
+
+        def value_and_score(rows: slice) -> Floats:
+            columns, w = self.basis.centred(sample.X[rows]), sample.w[rows]
+            own = sample.y[rows] * len(w) + np.arange(len(w))
+            odds = _log_odds(slopes, columns)
+            own_log_odds = odds.take(own)
+            total = np.exp(odds, out=odds).sum(axis=0)
+            residuals = np.multiply(odds, -w / total, out=odds)
+            residuals.ravel()[own] += w
+            return np.append(w @ (own_log_odds - np.log(total)), np.dot(residuals[1:], columns.T))
+
+        sums = self._total(value_and_score, sum(slopes.shape))
+        return float(sums[0]), sums[1:].reshape(slopes.shape) @ self.basis.transform
+
+    def information(self, coefficients: Floats) -> Floats:
+        """Fisher's information: the sum over rows of ``(diag(p) - pp') kron zz'``."""
+        g, q = len(self.sample.classes), self.basis.size
+        if not coefficients[:, self.basis.intercept :].any():
+            # Every row has the same p, and the basis is orthonormal.
+            p = probabilities(coefficients, np.eye(q, 1))[1:, 0]
+            return self.cases * np.kron(np.diag(p) - np.outer(p, p), np.eye(q))
+
+        def pair_products(rows: slice) -> Floats:
+            Z = self.basis.whitened(self.sample.X[rows])
+            p = probabilities(coefficients, Z) * np.sqrt(self.sample.w[rows])
+            stacked = (p[:, None] * Z).reshape(g * q, -1)
+            products = np.zeros((g * q, g * q))
+            for own in blocks((g - 1) * q, q):
+                products[own.stop :, own] = np.dot(stacked[own.stop :], stacked[own].T)
+            return products
+
+        products = self._total(pair_products, g * q)
+        return sum_over_pairs((products + products.T).reshape(g, q, g, q))
+
+    def _total(self, term: Callable[[slice], Floats], width: int) -> Floats:
+        return sum_over_rows(term, len(self.sample.y), width)
+
+
+@dataclass(frozen=True, eq=False)
+class Ridge(Likelihood):
+    """The log-likelihood less `weight` / 2 times the squared slopes, standardised and centred."""
+
+    weight: float
+
+    plateau: ClassVar[float] = 1e-17
+
+    def evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
+        value, score = self.log_likelihood(coefficients)
+        between, within = self._penalty()
+        pull = between @ coefficients * within
+        return value - np.vdot(pull, coefficients) / 2, score - pull
+
+    def curvature(self, coefficients: Floats) -> Floats:
+        between, within = self._penalty()
+        return self.information(coefficients) + np.kron(between, np.diag(within))
+
+    def _penalty(self) -> tuple[Floats, Floats]:
+        """Its matrix over classes, and its diagonal over the principal components."""
+        g = len(self.sample.classes)
+        standardised = self.basis.transform[self.basis.intercept :] * self.basis.spread[:, None]
+        return np.eye(g - 1) - 1 / g, self.weight * (standardised**2).sum(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Firth(Likelihood):
+    """The log-likelihood plus half the log determinant of the information."""
+
+    exact: ClassVar[bool] = False
+    plateau: ClassVar[float] = 1e-17
+
+    def evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
+        value, score = self.log_likelihood(coefficients)
+        information = self.information(coefficients)
+        try:
+            half_log_det = np.log(np.diag(np.linalg.cholesky(information))).sum()
+            covariance = np.linalg.inv(information)
+        except np.linalg.LinAlgError:  # a step so long that the probabilities are 0 and 1
+            return -np.inf, score
+        return value + half_log_det, score + self._adjustment(coefficients, covariance)
+
+    def length(self, move: Floats) -> float:
+        """The most for any row: one that overshoots can make the information singular."""
+        X, slopes = self.sample.X, move @ self.basis.transform.T
+        changes = (slopes @ self.basis.centred(X[rows]) for rows in blocks(len(X), 4096))
+        return max(float(np.abs(change).max()) for change in changes)
+
+    def _adjustment(self, coefficients: Floats, covariance: Floats) -> Floats:
+        """The penalty's gradient.
+
+        With Q the covariance of a row's log odds and a = diag(Q) - 2Qp, the row adds
+        p(a - p'a) / 2 to its residuals.
+        """
+        k, q = self.shape
+        own_blocks = np.einsum("rirj->rij", covariance.reshape(k, q, k, q)).reshape(k * q, q)
+
+        def adjustment(rows: slice) -> Floats:
+            Z = self.basis.whitened(self.sample.X[rows])
+            p = probabilities(coefficients, Z)[1:]
+            stacked = (p[:, None] * Z).reshape(k * q, Z.shape[1])
+            halves = (own_blocks @ Z - 2 * covariance @ stacked).reshape(k, *Z.shape)
+            a = np.einsum("rjn,jn->rn", halves, Z)
+            return (p * (a - (p * a).sum(axis=0)) * self.sample.w[rows] / 2) @ Z.T
+
+        return self._total(adjustment, k * q + 1)
+
+
+def probabilities(coefficients: Floats, columns: Floats) -> Floats:
+    """The posteriors of all classes, classes by rows."""
+    odds = np.exp(_log_odds(coefficients, columns))
+    return odds / odds.sum(axis=0)
+
+
+def sum_over_pairs(products: Floats) -> Floats:
+    """The sum over pairs of classes of ``(e_r - e_s)(e_r - e_s)' kron products[r, :, s, :]``.
+
+    Building the diagonal blocks from the others avoids p - p**2, which cancels near 1.
+    The first class is left out of the result, and `products` is overwritten.
+    """
+    g, q = products.shape[:2]
+    for r in range(g):
+        products[r, :, r] = 0
+        products[r, :, r] = -products[r].sum(axis=1)
+    return -products.reshape(g * q, g * q)[q:, q:]
+
+
+def _log_odds(coefficients: Floats, columns: Floats) -> Floats:
+    """Each class against the row's most probable one."""
+    scores = np.zeros((len(coefficients) + 1, columns.shape[1]))
+    np.matmul(coefficients, columns, out=scores[1:])
+    scores -= scores.max(axis=0)
+    return scores

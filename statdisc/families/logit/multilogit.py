@@ -1,0 +1,102 @@
+"""The multinomial logit, by maximum likelihood, with a ridge, or with Firth's penalty."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+
+from statdisc.core import limits
+from statdisc.core.aliasing import dropped_caution
+from statdisc.core.checks import check_choice, check_number
+from statdisc.core.decision import softmax
+from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
+from statdisc.core.method import Method, NotedRule
+from statdisc.core.sample import Sample
+from statdisc.core.threads import blocks
+from statdisc.core.types import Coding, Floats, Labels
+from statdisc.families.logit.basis import Basis, independent_basis, principal_basis
+from statdisc.families.logit.likelihood import Firth, Likelihood, Ridge
+from statdisc.families.logit.newton import Maximum, maximise
+
+
+@dataclass(frozen=True, eq=False)
+class LogitRule(NotedRule):
+    """Where the likelihood is largest, in the coordinates of `basis`."""
+
+    basis: Basis
+    maximum: Maximum
+    prior_factors: Annotated[Floats, "classes"]
+
+    def proba(self, X: Floats) -> Floats:
+        slopes = self.maximum.coefficients @ self.basis.transform.T
+        scores = np.zeros((len(self.prior_factors), len(X)))
+        for rows in blocks(len(X), 4096):
+            scores[1:, rows] = slopes @ self.basis.centred(X[rows])
+        with np.errstate(divide="ignore"):  # a prior may be 0
+            scores += np.log(self.prior_factors)[:, None]
+        return softmax(scores.T)
+
+
+@dataclass(frozen=True)
+class Multilogit(Method):
+    """The multinomial logit. `reference` changes how coefficients are shown, never the rule."""
+
+    reference: Hashable | None = None
+    penalty: Literal["firth"] | float | None = None
+
+    title: ClassVar[str] = "Multinomial logit"
+    coding: ClassVar[Coding] = "regression"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.reference, Hashable):
+            raise StatdiscError(f"reference must be one class label, not {quote(self.reference)}.")
+        if isinstance(self.penalty, str):
+            check_choice("penalty, unless it is a ridge weight,", self.penalty, ["firth", None])
+        elif self.penalty is not None:
+            check_number("penalty, unless it is 'firth',", self.penalty)
+
+    def fit(self, sample: Sample) -> LogitRule:
+        if sample.origin is None:  # a resampled split may lack the class, and shows no table
+            self.reference_code(sample.classes)
+        _check_size(sample, ridge=self.ridge > 0)
+        basis = principal_basis(sample) if self.ridge else independent_basis(sample)
+        maximum, factors = maximise(self.objective(sample, basis)), sample.priors / sample.shares
+        return LogitRule(basis, maximum, factors, notes=dropped_caution(sample.names, basis.kept))
+
+    def objective(self, sample: Sample, basis: Basis) -> Likelihood:
+        """The function that `fit` maximises."""
+        if self.ridge:
+            return Ridge(sample, basis, self.ridge)
+        return (Firth if self.penalty == "firth" else Likelihood)(sample, basis)
+
+    def reference_code(self, classes: Labels) -> int:
+        """The code of the class that the others are set against."""
+        if self.reference is None:
+            return 0
+        if self.reference not in classes:
+            raise StatdiscError(
+                f"reference must be one of the classes {listing(classes)}, "
+                f"not {quote(self.reference)}.{nearest(self.reference, classes)}"
+            )
+        return classes.index(self.reference)
+
+    def flexibility(self) -> tuple[float, ...]:
+        return -self.ridge, self.penalty != "firth"
+
+    @property
+    def ridge(self) -> float:
+        """The weight of the ridge; 0 without one."""
+        return 0.0 if self.penalty is None or self.penalty == "firth" else float(self.penalty)
+
+
+def _check_size(sample: Sample, *, ridge: bool) -> None:
+    columns, g = len(sample.columns) + sample.intercept, len(sample.classes)
+    coefficients = min(columns, len(sample.y)) * (g - 1)
+    if max(coefficients, 0 if ridge else columns) > limits.COEFFICIENTS:
+        wide = coefficients <= limits.COEFFICIENTS
+        raise StatdiscError(
+            f"{count(columns, 'column')} and {g:,} classes need {columns * (g - 1):,} "
+            f"coefficients; multilogit takes {limits.COEFFICIENTS:,}. Use fewer terms or levels, "
+            f"or {'a ridge such as penalty=1' if wide else 'lda'}."
+        )

@@ -1,0 +1,303 @@
+"""A fitted multinomial logit: its coefficients, tests and effects, with their labels."""
+
+import math
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.checks import check_flag, check_integer, check_number
+from statdisc.core.errors import StatdiscError
+from statdisc.core.types import Floats
+from statdisc.families.logit.effects import standard_errors
+from statdisc.families.logit.inference import (
+    Estimates,
+    LogitStatistics,
+    RatioTest,
+    term_test,
+)
+from statdisc.families.logit.margins import Margins
+from statdisc.families.logit.multilogit import LogitRule, Multilogit
+from statdisc.families.logit.plots import plot_estimates
+from statdisc.families.logit.tables import by_class_and_term, coefficient_tables, wald_table
+from statdisc.model.fit import Fit
+from statdisc.plots.style import Axes, literal
+from statdisc.report.content import Facts, Section, write_p
+
+_UNSETTLED = (
+    "The estimates did not converge, so standard errors and Wald tests are withheld. "
+    "Use fewer terms, or a ridge such as penalty=1."
+)
+_STOPPED = "These are where the search stopped: they predict, but estimate nothing."
+_RIDGE = "A ridge shrinks them toward 0, a bias that .bse and .pvalues ignore."
+_PRIORS = "The coefficients hold under the sample's class shares; predictions use the priors."
+
+
+class LogitFit(Fit[LogitRule]):
+    """The result of `statdisc.multilogit`.
+
+    Coefficients are log odds against the `reference` class, in frames of terms by the other
+    classes. If the fit has not `converged`, all that rests on standard errors is NaN.
+    """
+
+    @property
+    def reference(self) -> Hashable:
+        """The class that the others are set against."""
+        return self.classes[self._estimates.reference]
+
+    @property
+    def converged(self) -> bool:
+        """Whether a finite maximum was found. It is False under separation."""
+        return self._rule.maximum.settled and not self.separated
+
+    @property
+    def separated(self) -> bool:
+        """Whether some estimates are infinite. With a penalty none is."""
+        return not self._settings.penalty and self._statistics.separation is not None
+
+    @property
+    def params(self) -> pd.DataFrame:
+        """The coefficients. If `separated`, some are merely where the search stopped."""
+        return self._by_term(self._estimates.coefficients())
+
+    @property
+    def bse(self) -> pd.DataFrame:
+        """The standard errors, from the inverse information; under a ridge, from a sandwich."""
+        return self._by_term(self._estimates.standard_errors(self._statistics))
+
+    @property
+    def tvalues(self) -> pd.DataFrame:
+        """Wald's z: `params` over `bse`."""
+        return self.params / self.bse
+
+    @property
+    def pvalues(self) -> pd.DataFrame:
+        """The two-sided p-values of Wald's z."""
+        p = self._wald(0.05)["p"].to_numpy()
+        return self._by_term(p.reshape(len(self._others), -1).T)
+
+    @property
+    def llf(self) -> float:
+        """The log-likelihood at the estimates, without any penalty."""
+        return self._statistics.llf
+
+    @property
+    def llnull(self) -> float:
+        """The log-likelihood of the class shares; without an intercept, of equal shares."""
+        return self._statistics.llnull
+
+    @property
+    def llr(self) -> float:
+        """The likelihood-ratio statistic against no slopes: penalised for Firth, NaN for ridge."""
+        return self._statistics.overall.chi2
+
+    @property
+    def llr_pvalue(self) -> float:
+        """The p-value of `llr`."""
+        return self._statistics.overall.p
+
+    @property
+    def aic(self) -> float:
+        """``-2 llf + 2 k`` for k coefficients; under a ridge, k is their effective number."""
+        return 2 * self._statistics.n_parameters - 2 * self.llf
+
+    @property
+    def bic(self) -> float:
+        """``-2 llf + k log(n)``, with n the sum of the weights."""
+        return math.log(self.nobs) * self._statistics.n_parameters - 2 * self.llf
+
+    @property
+    def prsquared(self) -> float:
+        """McFadden's pseudo R-squared: ``1 - llf / llnull``."""
+        return 1 - self.llf / self.llnull
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance of the coefficients, with class and term along both axes."""
+        index = by_class_and_term(self._others, self._names)
+        return pd.DataFrame(self._estimates.covariance(self._statistics), index, index)
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Wald intervals of level ``1 - alpha``: ``lower`` and ``upper`` by class and term."""
+        return self._wald(alpha)[["lower", "upper"]]
+
+    def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The factor by which one unit of a term multiplies a class's odds against the reference.
+
+        Returns
+        -------
+        DataFrame
+            By class and term: ``odds_ratio``, the ``lower`` and ``upper`` ends of its Wald
+            interval, and ``p``. The intercept's row holds the odds where all terms are 0.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.multilogit("risk ~ housing", sd.datasets.load("credit"), reference="good")
+        >>> fit.odds_ratios().loc["bad"].round(2)
+                         odds_ratio  lower  upper     p
+        term
+        Intercept              0.69   0.47   1.01  0.06
+        housing[T.own]         0.51   0.34   0.78  0.00
+        housing[T.rent]        0.93   0.57   1.52  0.78
+        """
+        wald = self._wald(alpha)
+        with np.errstate(over="ignore"):
+            ratios = np.exp(wald[["estimate", "lower", "upper"]])
+        return ratios.rename(columns={"estimate": "odds_ratio"}).assign(p=wald["p"])
+
+    def anova(self) -> pd.DataFrame:
+        """A likelihood-ratio test of each term, over all its columns and all classes.
+
+        A term is tested beside all terms that do not contain it (type II), so that no test
+        depends on the order of the terms or the coding of factors. Under Firth's penalty the
+        ratios are those of the penalised likelihood. Unlike Wald tests, they survive separation.
+
+        Returns
+        -------
+        DataFrame
+            ``chi2``, ``df`` and ``p`` by term.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.multilogit("risk ~ housing + age", sd.datasets.load("credit"))
+        >>> fit.anova()["df"].to_dict()
+        {'housing': 2, 'age': 1}
+        """
+        if self._settings.ridge:
+            raise StatdiscError(
+                "Under a ridge the likelihood ratio is not chi-square. Test the terms with "
+                "penalty=None or penalty='firth', or set models side by side with sd.compare."
+            )
+        sample = self._model.training("anova()").sample
+        index = pd.Index([term.name for term in sample.terms], name="term")
+        tests = [term_test(self._settings, self._rule, sample, term) for term in sample.terms]
+        return pd.DataFrame(tests, index, list(RatioTest._fields))
+
+    def margins(self, alpha: float = 0.05) -> pd.DataFrame:
+        r"""Average marginal effects: how each variable moves the probability of each class.
+
+        For a number, this is the mean of :math:`\partial P(r \mid x) / \partial x_j` over the
+        sample, through every term that the variable enters, such as squares and interactions.
+        For a factor, it is the mean change in probability from its base level to each other.
+        Effects sum to 0 over the classes. Neither the reference class nor the priors enter.
+
+        Returns
+        -------
+        DataFrame
+            By class and term: ``effect``, its ``se`` by the delta method, ``z``, ``p``, and the
+            ``lower`` and ``upper`` ends of an interval of level ``1 - alpha``.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.multilogit("risk ~ housing", sd.datasets.load("credit"))
+        >>> fit.margins().loc["bad", "effect"].round(3).to_dict()
+        {'housing[own - free]': -0.147, 'housing[rent - free]': -0.016}
+        """
+        check_number("alpha", alpha, 0, 1, strict=True)
+        _, _, design, sample = self._model.training("margins()")
+        effects, covariance = list(Margins(self._rule, sample, design)), self._statistics.covariance
+        values = np.array([average[:, 0] for _, average in effects])
+        errors = np.array([standard_errors(average, covariance) for _, average in effects])
+        table = wald_table(values, errors, self._labels, [name for name, _ in effects], alpha)
+        return table.rename(columns={"estimate": "effect"})
+
+    @cached_property
+    def _estimates(self) -> Estimates:
+        return Estimates(self._rule, self._settings.reference_code(tuple(self.classes)))
+
+    @property
+    def _statistics(self) -> LogitStatistics:
+        return self._model.statistics
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """The names of the coefficients: the intercept's, and those of the columns in use."""
+        names = [self._columns[j].name for j in self._rule.basis.kept]
+        return ["Intercept", *names] if self._rule.basis.intercept else names
+
+    @property
+    def _settings(self) -> Multilogit:
+        return cast(Multilogit, self._method)
+
+    @property
+    def _others(self) -> pd.Index:
+        return self._labels[self._estimates.others]
+
+    def _by_term(self, values: Floats) -> pd.DataFrame:
+        return pd.DataFrame(values, pd.Index(self._names, name="term"), self._others)
+
+    def _wald(self, alpha: float) -> pd.DataFrame:
+        check_number("alpha", alpha, 0, 1, strict=True)
+        estimates = self._estimates
+        values, errors = estimates.coefficients(), estimates.standard_errors(self._statistics)
+        return wald_table(values, errors, self._others, self._names, alpha)
+
+    def _facts(self) -> Facts:
+        test, penalty = self._statistics.overall, self._settings.penalty
+        facts = [
+            ("Log-likelihood", f"{self.llf:z.3f}"),
+            ("Null log-likelihood", f"{self.llnull:.3f}"),
+            ("Pseudo R-squared", f"{self.prsquared:.4f}"),
+            ("AIC", f"{self.aic:.2f}"),
+            ("BIC", f"{self.bic:.2f}"),
+            ("Converged", "yes" if self.converged else "no, separated" if self.separated else "no"),
+        ]
+        if self._settings.ridge:
+            facts.append(("Effective coefficients", f"{self._statistics.n_parameters:.1f}"))
+        elif test.df:
+            name = "Penalised LR" if penalty else "LR"
+            facts.append((f"{name} chi2({test.df})", f"{test.chi2:.2f}"))
+            facts.append((f"{name} p-value", write_p(test.p)))
+        return facts
+
+    def _cautions(self) -> list[str]:
+        if self.separated:
+            return [*super()._cautions(), str(self._statistics.separation)]
+        return super()._cautions() if self.converged else [*super()._cautions(), _UNSETTLED]
+
+    def _sections(self) -> list[Section]:
+        doubt = _RIDGE if self._settings.ridge else ""
+        notes = [] if np.allclose(self.priors, self._counts / self._counts.sum()) else [_PRIORS]
+        tables = self.params, self._wald(0.05), self.reference
+        return coefficient_tables(*tables, doubt if self.converged else _STOPPED, notes)
+
+    def _plots(self) -> dict[str, Callable[..., Axes]]:
+        return {"coefficients": self._plot_coefficients, "margins": self._plot_margins}
+
+    def _plot_coefficients(
+        self, ax: Axes | None, *, standardize: bool = True, alpha: float = 0.05, most: int = 30
+    ) -> Axes:
+        """The slopes; if `standardize`, per standard deviation of each column but the dummies."""
+        check_flag("standardize", standardize)
+        basis = self._rule.basis
+        slopes = np.tile(np.arange(len(self._names)) >= basis.intercept, len(self._others))
+        table = self._wald(alpha).loc[slopes, ["estimate", "lower", "upper"]]
+        label = f"Log odds against {literal(self.reference)}"
+        numeric = np.array([not self._columns[j].dummy for j in basis.kept], dtype=bool)
+        if standardize and numeric.any():
+            spread = basis.spread
+            if not basis.intercept:  # then the basis has the spread about 0
+                sample = self._model.training("Standardising without an intercept").sample
+                spread = np.sqrt(
+                    [np.cov(sample.X[:, j], ddof=0, aweights=sample.w) for j in basis.kept]
+                )
+            table = table.mul(np.tile(np.where(numeric, spread, 1), len(self._others)), axis=0)
+            label += ",\nper standard deviation" + ("" if numeric.all() else " or level")
+        return self._forest(table, label, alpha, most, ax)
+
+    def _plot_margins(self, ax: Axes | None, *, alpha: float = 0.05, most: int = 30) -> Axes:
+        table = self.margins(alpha)[["effect", "lower", "upper"]]
+        return self._forest(table, "Average effect on the probability", alpha, most, ax)
+
+    def _forest(
+        self, table: pd.DataFrame, label: str, alpha: float, most: int, ax: Axes | None
+    ) -> Axes:
+        check_integer("most", most)
+        if table.empty:
+            raise StatdiscError("The model has no slopes to plot.")
+        note = f"with {100 * (1 - alpha):g}% intervals" if self.converged else "no finite maximum"
+        return plot_estimates(table, self._labels, f"{label} ({note})", most, ax)

@@ -1,0 +1,219 @@
+"""Whether a logit's likelihood rises for ever in some direction, and through which terms.
+
+A *contest* sets a row's own class against one rival, and its *margin* is the difference of
+their linear predictors. The data are separated if some direction in the coefficients lowers no
+margin and raises at least one (Albert and Anderson, 1984). Arrays of contests are classes by rows.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from statdisc.core.errors import count, listing
+from statdisc.core.sample import Term
+from statdisc.core.threads import blocks
+from statdisc.core.types import Bools, Floats, Ints
+from statdisc.families.logit.likelihood import Likelihood, probabilities, sum_over_pairs
+from statdisc.families.logit.newton import Maximum
+
+#: A margin or coefficient of a unit direction that is smaller than this is rounding error.
+_ZERO = 1e-7
+#: The most unknowns of a linear program.
+_MOST_UNKNOWNS = 200
+#: The longest list of terms from which each is tried for removal.
+_MOST_PRUNED = 10
+
+
+class Separation(NamedTuple):
+    """The terms that separate, the cases for which they rule a class out, and those classes."""
+
+    complete: bool
+    terms: list[str]
+    cases: float
+    classes: list[object]
+
+    def caution(self) -> str:
+        """The warning that describes the separation."""
+        by = listing(self.terms) + (" together" if len(self.terms) > 1 else "")
+        if self.complete:
+            finding = f"Complete separation by {by}: every row is classified without error."
+        else:
+            finding = (
+                f"Quasi-complete separation by {by}: in {count(self.cases, 'row')}, "
+                f"a class has probability 0 ({listing(self.classes, 4)})."
+            )
+        return (
+            f"{finding} Some maximum-likelihood estimates are infinite, so standard errors and "
+            "Wald tests are withheld. The fit still predicts, with too much confidence. "
+            "Use penalty='firth' for finite estimates."
+        )
+
+
+def diagnose(likelihood: Likelihood, maximum: Maximum, covariance: Floats) -> Separation | None:
+    """The separation in the data, if any, given where the search for the maximum ended."""
+    if _proves_overlap(likelihood, maximum, covariance):
+        return None
+    contests = _Contests(likelihood, maximum.coefficients.ravel())
+    sample = likelihood.sample
+    doubtful = contests.all()
+    if maximum.settled:
+        # Had a contest with this much left to gain been winnable, the search would have gone on.
+        left = contests.rival_probabilities() * sample.w
+        doubtful &= left < 1e3 * likelihood.plateau * likelihood.cases
+    space = contests.level_space(contests.all() & ~doubtful)
+    won, space, direction = contests.win_most(space, doubtful)
+    if not won.any():
+        return None
+    return Separation(
+        complete=bool((won == contests.all()).all()),
+        terms=[term.name for term in contests.fewest_terms(space, won, direction)],
+        cases=float(sample.w @ won.any(axis=0)),
+        classes=[sample.classes[r] for r in np.flatnonzero(won.any(axis=1))],
+    )
+
+
+def _proves_overlap(likelihood: Likelihood, maximum: Maximum, covariance: Floats) -> bool:
+    """Whether the next Newton step is too short for the data to be separated.
+
+    The probabilities, extrapolated linearly along that step, solve the score equations. If the
+    step moves no margin by 1 they stay positive, and by Stiemke's lemma no direction separates.
+    """
+    score, total_variance = maximum.gradient.ravel(), np.trace(covariance)
+    if total_variance * likelihood.cases > 1e10:  # too near singular to trust the step
+        return False
+    longest_row = likelihood.cases / likelihood.sample.w.min()  # squared, as is the step
+    return bool(2 * longest_row * np.sum((covariance @ score) ** 2) < 0.25)
+
+
+@dataclass(frozen=True, eq=False)
+class _Contests:
+    """The contests of a sample. A *space* holds orthonormal directions in its columns."""
+
+    likelihood: Likelihood
+    estimate: Floats
+
+    def all(self) -> Bools:
+        sample = self.likelihood.sample
+        return np.arange(len(sample.classes))[:, None] != sample.y
+
+    def rival_probabilities(self) -> Floats:
+        margins = self.margins(self.estimate)
+        return probabilities(np.eye(len(margins) - 1), margins[0] - margins[1:])
+
+    def margins(self, direction: Floats) -> Floats:
+        sample, basis = self.likelihood.sample, self.likelihood.basis
+        slopes = direction.reshape(self.likelihood.shape) @ basis.transform.T
+        scores = np.zeros((len(sample.classes), len(sample.y)))
+        for rows in blocks(len(sample.y), 4096):
+            scores[1:, rows] = slopes @ basis.centred(sample.X[rows])
+        return scores[sample.y, np.arange(len(sample.y))] - scores
+
+    def level_space(self, level: Bools) -> Floats:
+        """The directions that change no margin of the `level` contests."""
+        sample, basis = self.likelihood.sample, self.likelihood.basis
+        g, q = len(sample.classes), basis.size
+        products = np.zeros((g, q, g, q))
+        for own in range(g):
+            members = np.flatnonzero(sample.y == own)
+            for block in blocks(len(members), 4096):
+                Z = basis.whitened(sample.X[members[block]])
+                for rival, chosen in enumerate(level[:, members[block]]):
+                    products[own, :, rival] += Z[:, chosen] @ Z[:, chosen].T
+        sizes, directions = np.linalg.eigh(sum_over_pairs(products + products.swapaxes(0, 2)))
+        return directions[:, sizes <= 1e-13 * sizes[-1]]
+
+    def win_most(
+        self, space: Floats, wanted: Bools, *, all_or_none: bool = False
+    ) -> tuple[Bools, Floats, Floats]:
+        """The `wanted` contests that can be won with none lost, the space left, and a direction.
+
+        The estimate has run off along such a direction, so its projection nearly always
+        serves. Where it does not, linear programs on a growing set of contests decide.
+        """
+        direction = space @ (space.T @ self.estimate)
+        won = wanted & self._movable(space)
+        working = np.zeros_like(won)
+        while not all_or_none or (won == wanted).all():
+            margins = self.margins(direction)
+            short = np.flatnonzero(won & ~working & (margins < 0.5))
+            if not len(short):
+                break
+            if space.shape[1] > _MOST_UNKNOWNS:
+                # The likelihood is flat to rounding in this space: as good as separated.
+                return won & (not all_or_none), space, direction
+            working.flat[short[np.argsort(margins.flat[short])[: 200 + 4 * space.shape[1]]]] = True
+            contests = np.flatnonzero(working & won)
+            gradients = self._gradients(contests) @ space
+            position, stuck = _win_most(gradients)
+            direction = space @ position
+            if stuck.any():
+                space = space @ _null_space(gradients[stuck])
+                won.flat[contests[stuck]] = False
+                won &= self._movable(space)
+        return won, space, direction
+
+    def fewest_terms(self, space: Floats, won: Bools, direction: Floats) -> list[Term]:
+        """Terms that suffice to win the contests `won`; of a short list, none can be spared."""
+        sample, basis = self.likelihood.sample, self.likelihood.basis
+        standardise = basis.transform[basis.intercept :] * basis.spread[:, None]
+        owners = [sample.columns[j].term for j in basis.kept]
+        shape = self.likelihood.shape
+
+        def suffice(terms: list[Term]) -> bool:
+            others = standardise[[owner not in terms for owner in owners]]
+            slopes = (others @ space.reshape(*shape, -1)).reshape(-1, space.shape[1])
+            found = self.win_most(space @ _null_space(slopes), won, all_or_none=True)[0]
+            return bool((found == won).all())
+
+        slopes = direction.reshape(shape) @ standardise.T
+        sizes: dict[Term, float] = {}
+        for owner, size in zip(owners, np.ptp(np.r_[slopes, 0 * slopes[:1]], axis=0), strict=True):
+            sizes[owner] = max(size, sizes.get(owner, 0))
+        least = _ZERO * max(sizes.values())
+        terms = sorted((term for term in sizes if sizes[term] > least), key=lambda t: -sizes[t])
+        for length in (1, 3, _MOST_PRUNED):
+            if length < len(terms) and suffice(terms[:length]):
+                terms = terms[:length]
+        if len(terms) <= _MOST_PRUNED:
+            for term in terms[::-1]:
+                rest = [other for other in terms if other != term]
+                if rest and suffice(rest):
+                    terms = rest
+        return [term for term in sample.terms if term in terms]
+
+    def _movable(self, space: Floats) -> Bools:
+        """The contests whose margin some direction changes, as two random ones then do."""
+        first, second = np.random.default_rng(0).normal(size=(2, space.shape[1])) @ space.T
+        return np.hypot(self.margins(first), self.margins(second)) > _ZERO
+
+    def _gradients(self, contests: Ints) -> Floats:
+        """A row per contest that, times a direction, gives its margin."""
+        sample = self.likelihood.sample
+        rivals, rows = np.divmod(contests, len(sample.y))
+        indicator = np.eye(len(sample.classes))[:, 1:]
+        signs = indicator[sample.y[rows]] - indicator[rivals]
+        Z = self.likelihood.basis.whitened(sample.X[rows])
+        return (signs[:, :, None] * Z.T[:, None]).reshape(len(contests), -1)
+
+
+def _win_most(gradients: Floats) -> tuple[Floats, Bools]:
+    """A point with no negative margin and as many as possible at least 1; and those stuck at 0."""
+    from scipy import sparse
+    from scipy.optimize import linprog
+
+    contests, unknowns = gradients.shape
+    solution = linprog(
+        np.r_[np.zeros(unknowns), -np.ones(contests)],
+        A_ub=sparse.hstack([sparse.csr_array(-gradients), sparse.identity(contests)]),
+        b_ub=np.zeros(contests),
+        bounds=[(None, None)] * unknowns + [(0, 1)] * contests,
+    ).x
+    if solution is None:  # the solver lost its way in rounding, so nothing is shown to be won
+        return np.zeros(unknowns), np.ones(contests, dtype=bool)
+    return solution[:unknowns], solution[unknowns:] < 0.5
+
+
+def _null_space(matrix: Floats) -> Floats:
+    _, sizes, directions = np.linalg.svd(matrix, full_matrices=len(matrix) < matrix.shape[1])
+    return directions[np.count_nonzero(sizes > _ZERO) :].T

@@ -1,0 +1,61 @@
+"""The logit's Wald tables, and how its summary lays them out."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.types import Floats
+from statdisc.report.content import Section, Table
+
+#: With more classes than this, the summary has one table of bare coefficients.
+_MOST_CLASSES = 7
+#: As statsmodels heads them.
+_HEADS = {"estimate": "coef", "se": "std err", "p": "P>|z|", "lower": "[0.025", "upper": "0.975]"}
+
+
+def wald_table(
+    estimates: Floats, errors: Floats, classes: pd.Index, terms: list[str], alpha: float
+) -> pd.DataFrame:
+    """Tests and intervals by class and term, from matrices of terms by classes."""
+    from scipy.special import ndtr, ndtri
+
+    estimate, se = estimates.T.ravel(), errors.T.ravel()
+    with np.errstate(divide="ignore", invalid="ignore"):  # an effect may be exactly 0
+        z = estimate / se
+    half = -ndtri(alpha / 2) * se
+    columns = {"estimate": estimate, "se": se, "z": z, "p": 2 * ndtr(-np.abs(z))}
+    columns |= {"lower": estimate - half, "upper": estimate + half}
+    return pd.DataFrame(columns, by_class_and_term(classes, terms))
+
+
+def by_class_and_term(classes: pd.Index, terms: list[str]) -> pd.MultiIndex:
+    """Every term within every class. Its levels keep this order, so pandas finds it sorted."""
+    codes, names = pd.factorize(pd.Index(terms))
+    return pd.MultiIndex(
+        [classes, names],
+        [np.repeat(np.arange(len(classes)), len(terms)), np.tile(codes, len(classes))],
+        names=[classes.name, "term"],
+    )
+
+
+def coefficient_tables(
+    params: pd.DataFrame, wald: pd.DataFrame, reference: Hashable, doubt: str, notes: list[str]
+) -> list[Section]:
+    """A table of tests for each class or, if there are too many or a `doubt`, one of all."""
+    if doubt:
+        notes.insert(0, doubt)
+    elif params.shape[1] >= _MOST_CLASSES:
+        notes.insert(0, "Their tests and intervals are in .bse, .pvalues and .conf_int().")
+    else:
+        size = len(params)
+        return [
+            Table(
+                f"Log odds of {label} against {reference}",
+                wald.iloc[k * size : (k + 1) * size].droplevel(0).rename(columns=_HEADS),
+                {"z": ".2f", _HEADS["p"]: "p"},
+                note=" ".join(notes) if k == params.shape[1] - 1 else "",
+            )
+            for k, label in enumerate(params.columns)
+        ]
+    return [Table(f"Log odds against {reference}", params, note=" ".join(notes))]

@@ -1,0 +1,64 @@
+"""The nearest-neighbour rule's fitting function."""
+
+from typing import Literal
+
+from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.families.neighbors.knn import KNN, knn_statistics
+from statdisc.families.neighbors.result import NeighborsFit
+from statdisc.model.family import fitting
+from statdisc.model.fit import learn
+
+
+@fitting(KNN, NeighborsFit, knn_statistics)
+def knn(
+    formula: str,
+    data: Data | None = None,
+    *,
+    priors: Priors = None,
+    costs: Costs = None,
+    weights: Weights = None,
+    subset: Subset = None,
+    missing: Missing = "auto",
+    k: int = 5,
+    metric: Literal["euclidean", "manhattan", "minkowski", "mahalanobis"] = "euclidean",
+    scale: bool = True,
+    p: float | None = None,
+) -> NeighborsFit:
+    r"""The k-nearest-neighbour rule, with exact neighbours.
+
+    If :math:`k_r` of the k cases nearest to x are among the :math:`n_r` of class r, then
+
+    .. math:: P(r \mid x) \propto \pi_r \, k_r / n_r,
+
+    which under proportional priors is the share of the votes. Every case tied at the k-th
+    distance votes. A tied vote goes to the class whose voters are nearer on average, and then
+    by class order. A factor enters as one indicator for each level, or one for two levels.
+
+    Parameters
+    ----------
+    formula, data, priors, costs, weights, subset, missing
+        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+    k : int
+        The number of neighbours. A row of weight 3 counts as three. `tune` can choose it.
+    metric : {"euclidean", "manhattan", "minkowski", "mahalanobis"}
+        The last uses the covariance of all cases, whatever their class.
+    scale : bool
+        Whether each column is divided by its standard deviation.
+    p : float, optional
+        The power of the Minkowski distance, from 1 to ``math.inf``; by default 2.
+
+    Returns
+    -------
+    NeighborsFit
+        With ``neighbors(new)``.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> iris = sd.datasets.load("iris")
+    >>> fit = sd.knn("species ~ .", iris.drop(index=70), k=5)
+    >>> fit.predict_proba(iris.loc[[70]]).loc[70].tolist()
+    [0.0, 0.4, 0.6]
+    """
+    method = KNN(k, metric, scale, p)
+    return learn(knn, method, formula, data, priors, costs, weights, subset, missing)

@@ -1,0 +1,66 @@
+"""The result of `statdisc.knn`."""
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.types import Data
+from statdisc.families.neighbors.knn import NeighborsRule
+from statdisc.model.fit import Fit
+from statdisc.report.content import Facts, Section, Table
+
+
+class NeighborsFit(Fit[NeighborsRule]):
+    """A nearest-neighbour rule."""
+
+    def neighbors(self, new: Data | None = None) -> pd.DataFrame:
+        """The learning rows that vote on each row of `new`, nearest first.
+
+        Ties can give a row more than k voters; a row that cannot be scored has none.
+        Without `new`, each learning row finds itself too. A loaded fit has no index labels,
+        and numbers its rows from 0.
+
+        Returns
+        -------
+        DataFrame
+            A line for each voter, under the index of `new`: its own index label as ``neighbor``,
+            its ``class``, its ``distance`` in the fit's metric, and its ``weight``.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> data = {"y": ["a", "a", "b", "b"], "x": [0, 1, 3, 7]}
+        >>> sd.knn("y ~ x", data, k=2, scale=False).neighbors({"x": [2.5]})
+           neighbor class  distance  weight
+        0         2     b       0.5     1.0
+        0         1     a       1.5     1.0
+        """
+        X, index, scorable = self._model.encode(new)
+        queries, voters, distances = self._rule.neighbors(X)
+        training = self._model.assessor.training
+        names = pd.RangeIndex(len(self._rule.y)) if training is None else training.design.index
+        columns = {
+            "neighbor": names.to_flat_index()[voters].array,
+            "class": self._labels[self._rule.y[voters]].array,
+            "distance": distances,
+            "weight": self._rule.w[voters],
+        }
+        return pd.DataFrame(columns, index=index[scorable][queries])
+
+    def _facts(self) -> Facts:
+        settings = self._method.settings()
+        distance = settings["metric"].capitalize()
+        if distance == "Minkowski":
+            distance += f" p={self._rule.space.p:g}"
+        if distance != "Mahalanobis":
+            distance += ", scaled" if settings["scale"] else ", unscaled"
+        return [("Neighbours", f"{self._rule.k:,}"), ("Distance", distance)]
+
+    def _sections(self) -> list[Section]:
+        (mean, sd), space = self._model.statistics, self._rule.space
+        frame = pd.DataFrame({"mean": mean, "std": sd}, index=self._column_names)
+        if space.whitener is not None:
+            return [Table("Columns", frame)]
+        variance = (sd / space.unit) ** 2
+        frame["share"] = variance / (variance.sum() or np.inf)
+        note = "share: of the total variance, on the scale on which distances are measured."
+        return [Table("Columns", frame, {"share": ".3f"}, note)]

@@ -1,0 +1,72 @@
+"""The support vector machine's fitting function."""
+
+from typing import Literal
+
+from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.families.svm.machines import SVM
+from statdisc.families.svm.result import SVMFit
+from statdisc.model.family import fitting
+from statdisc.model.fit import learn
+
+
+@fitting(SVM, SVMFit)
+def svm(
+    formula: str,
+    data: Data | None = None,
+    *,
+    priors: Priors = None,
+    costs: Costs = None,
+    weights: Weights = None,
+    subset: Subset = None,
+    missing: Missing = "auto",
+    kernel: Literal["linear", "rbf", "radial", "poly", "polynomial", "sigmoid"] = "linear",
+    C: float = 1.0,
+    scale: bool = True,
+    gamma: float | None = None,
+    degree: int = 3,
+    coef0: float = 0.0,
+) -> SVMFit:
+    r"""The support vector machine, from libsvm, with calibrated probabilities.
+
+    For each pair of classes, coded :math:`y = \pm 1`, it finds the f that minimises
+
+    .. math:: \tfrac12 \lVert f \rVert^2 + C \sum_i \max\big(0,\, 1 - y_i f(x_i)\big).
+
+    A sigmoid, fitted to values of f held out in five folds, turns them into probabilities, and
+    those of all pairs are coupled into one posterior. The decision follows that posterior, so
+    priors and costs apply; near a boundary it can differ from the sign of f.
+
+    Parameters
+    ----------
+    formula, data, priors, costs, weights, subset, missing
+        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+    kernel : {"linear", "rbf", "poly", "sigmoid"}
+        :math:`u^\top v`; :math:`\exp(-\gamma \lVert u - v \rVert^2)`;
+        :math:`(\gamma u^\top v + c_0)^d`; :math:`\tanh(\gamma u^\top v + c_0)`.
+        R's names "radial" and "polynomial" work too.
+    C : float
+        The price of a case inside the margin. `tune` can choose it, and `gamma`.
+    scale : bool
+        Whether each column is standardised.
+    gamma : float, optional
+        By default 1 over the number of columns.
+    degree : int
+        The d of the polynomial kernel.
+    coef0 : float
+        The :math:`c_0` of the polynomial and sigmoid kernels.
+
+    Returns
+    -------
+    SVMFit
+        With ``decision_values(new)``, ``n_support`` and, for the linear kernel, ``coefficients``.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> wine = sd.datasets.load("wine")
+    >>> fit = sd.svm("cultivar ~ .", wine, kernel="rbf", C=10)
+    >>> fit.error("apparent").rate
+    0.0
+    """
+    method = SVM(kernel, C, scale, gamma, degree, coef0)
+    return learn(svm, method, formula, data, priors, costs, weights, subset, missing)

@@ -1,0 +1,284 @@
+"""Support vector machines: libsvm's, one for each pair of classes, calibrated by Platt's method."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Annotated, ClassVar, NamedTuple
+
+import numpy as np
+
+from statdisc.core.aliasing import distinct_rows
+from statdisc.core.checks import check_choice, check_flag, check_integer, check_number
+from statdisc.core.decision import reweight
+from statdisc.core.errors import StatdiscError
+from statdisc.core.method import Method, NotedRule, drop_absent_classes
+from statdisc.core.sample import Sample
+from statdisc.core.spreads import column_spreads, constant_caution, standardize
+from statdisc.core.threads import blocks, map_threads
+from statdisc.core.types import Coding, Floats, Ints
+from statdisc.families.svm.calibration import couple, fit_sigmoid
+
+#: scikit-learn's name of each kernel, by its own and by R's.
+KERNELS = {
+    "linear": "linear",
+    "rbf": "rbf",
+    "radial": "rbf",
+    "poly": "poly",
+    "polynomial": "poly",
+    "sigmoid": "sigmoid",
+}
+FOLDS = 5
+_TOLERANCE = 1e-6
+_RANKING_TOLERANCE = 1e-3  # libsvm's default
+_ITERATIONS = 10_000_000
+_CELLS = 1 << 19
+
+
+class Kernel(NamedTuple):
+    """A kernel, as scikit-learn's keywords."""
+
+    kernel: str
+    gamma: float
+    degree: int
+    coef0: float
+
+    def between(self, A: Floats, B: Floats) -> Floats:
+        """Its value for each row of `A` and each row of `B`."""
+        products = A @ B.T
+        if self.kernel == "linear":
+            return products
+        if self.kernel == "rbf":
+            squares = (A * A).sum(axis=1)[:, None] + (B * B).sum(axis=1) - 2 * products
+            return np.exp(-self.gamma * np.maximum(squares, 0))
+        inner = self.gamma * products + self.coef0
+        if self.kernel == "sigmoid":
+            return np.tanh(inner)
+        largest = 1e200 ** (1 / self.degree)
+        return np.clip(inner, -largest, largest) ** self.degree
+
+
+@dataclass(frozen=True, eq=False)
+class Machines:
+    """A machine for each pair of classes; its value is positive on the side of the first."""
+
+    kernel: Kernel
+    #: The support vectors of each class, and then their coefficients against each class.
+    vectors: Annotated[list[Annotated[Floats, "vectors columns"]], "classes"]
+    duals: Annotated[list[Annotated[Floats, "vectors classes"]], "classes"]
+    intercepts: Annotated[Floats, "classes classes"]
+    converged: bool
+
+    def values(self, Z: Floats) -> Floats:
+        """Decision values, rows by classes by classes."""
+        pairs = zip(self.vectors, self.duals, strict=True)
+        pull = np.stack([self.kernel.between(Z, vectors) @ duals for vectors, duals in pairs], 1)
+        return pull - pull.transpose(0, 2, 1) + self.intercepts
+
+    def reduced(self, Z: Floats, reduce: Callable[[Floats, slice], Floats]) -> Floats:
+        """``reduce(values, rows)`` for a block of rows at a time, stacked."""
+        width = max(self.intercepts.size, *map(len, self.vectors))
+        parts = blocks(max(1, len(Z)), 1 + _CELLS // width)
+        return np.concatenate([reduce(self.values(Z[rows]), rows) for rows in parts])
+
+
+@dataclass(frozen=True, eq=False)
+class SVMRule(NotedRule):
+    """Machines on ``(X - centre) / unit``. A pair's log odds are ``slopes * value + offsets``."""
+
+    centre: Annotated[Floats, "columns"]
+    unit: Annotated[Floats, "columns"]
+    machines: Machines
+    slopes: Annotated[Floats, "classes classes"]
+    offsets: Annotated[Floats, "classes classes"]
+    prior_factors: Annotated[Floats, "classes"]
+
+    def proba(self, X: Floats) -> Floats:
+        Z = standardize(X, self.centre, self.unit)
+        proba = self.machines.reduced(Z, lambda v, _: couple(self.slopes * v + self.offsets))
+        return reweight(proba, self.prior_factors)
+
+    def holds_rows(self) -> bool:
+        return True
+
+    def pair_values(self, X: Floats) -> Floats:
+        """Decision values, rows by pairs of classes."""
+        a, b = np.triu_indices(len(self.slopes), 1)
+        Z = standardize(X, self.centre, self.unit)
+        return self.machines.reduced(Z, lambda values, _: values[:, a, b])
+
+    def hyperplanes(self) -> Floats:
+        """For the linear kernel: each pair's intercept and slopes, in the data's units."""
+        machines, (a, b) = self.machines, np.triu_indices(len(self.slopes), 1)
+        pull = np.array([d.T @ v for d, v in zip(machines.duals, machines.vectors, strict=True)])
+        # A column that is constant in a pair of classes pulls both ways alike, up to rounding.
+        cancels = np.isclose(pull[a, b], pull[b, a], rtol=1e-12, atol=0)
+        slopes = np.where(cancels, 0, pull[a, b] - pull[b, a]) / self.unit
+        return np.vstack([machines.intercepts[a, b] - slopes @ self.centre, slopes.T])
+
+
+@dataclass(frozen=True)
+class SVM(Method):
+    """The settings of `statdisc.svm`."""
+
+    title: ClassVar[str] = "Support vector machine"
+    coding: ClassVar[Coding] = "indicators"
+
+    kernel: str = "linear"
+    C: float = 1.0
+    scale: bool = True
+    gamma: float | None = None
+    degree: int = 3
+    coef0: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_choice("kernel", self.kernel, KERNELS)
+        check_number("C", self.C, strict=True)
+        check_flag("scale", self.scale)
+        if self.gamma is not None:
+            check_number("gamma", self.gamma, strict=True)
+        check_integer("degree", self.degree, 1, 20)
+        check_number("coef0", self.coef0, -1e6, 1e6)
+
+    def flexibility(self) -> tuple[float, ...]:
+        degree = {"linear": 1, "poly": self.degree}.get(KERNELS[self.kernel], np.inf)
+        return (degree, self.gamma or 0, self.C)
+
+    def fit(self, sample: Sample) -> SVMRule:
+        centre, unit, kernel = self._space(sample)
+        Z, y, w, held = _deal(standardize(sample.X, centre, unit), sample)
+
+        def train(weights: Floats) -> Machines | None:
+            rows = weights > 0
+            if len(np.unique(y[rows])) < 2:
+                return None
+            return _solve(kernel, self.C, Z[rows], y[rows], weights[rows], _TOLERANCE)
+
+        with warnings.catch_warnings():
+            _ignore_early_stops()
+            samples = [w, *(w * (1 - held))]
+            machines, *partial = map_threads(train, samples, worthwhile=len(y) > 300)
+        assert machines is not None
+        slopes, offsets = _calibrate(machines, partial, Z, y, w, held)
+        notes = constant_caution(sample.names, np.isfinite(unit))
+        if not machines.converged:
+            notes.append("libsvm stopped before it converged. Use scale=True or a smaller C.")
+        factors = sample.priors / sample.shares
+        return SVMRule(centre, unit, machines, slopes, offsets, factors, notes=notes)
+
+    def decision_values(self, sample: Sample, X: Floats) -> Floats:
+        """Scores that rank the rows of `X` for each class, from one fit and no calibration.
+
+        A score is the number of pairs that the class wins, and a fraction that grows with
+        the sum of its decision values. A class that `sample` lacks scores -1.
+        """
+        scores = np.full((len(X), len(sample.classes)), -1.0)
+        sample, present = drop_absent_classes(sample)
+        if len(present) == 1 or not sample.columns:
+            scores[:, present] = 0
+            return scores
+        centre, unit, kernel = self._space(sample)
+        Z = standardize(sample.X, centre, unit)
+        first, group = distinct_rows(Z, sample.y)
+        w = np.bincount(group, sample.w)
+        with warnings.catch_warnings():
+            _ignore_early_stops()
+            machines = _solve(kernel, self.C, Z[first], sample.y[first], w, _RANKING_TOLERANCE)
+
+        def rank(values: Floats, _: slice) -> Floats:
+            total = values.sum(axis=2)
+            return (values > 0).sum(axis=2) + total / (3 * (np.abs(total) + 1))
+
+        scores[:, present] = machines.reduced(standardize(X, centre, unit), rank)
+        return scores
+
+    def _space(self, sample: Sample) -> tuple[Floats, Floats, Kernel]:
+        """Each column's centre and unit, which is infinite if it is constant, and the kernel."""
+        name = KERNELS[self.kernel]
+        centre, sd = column_spreads(sample.X, sample.w)
+        if not self.scale and name in ("poly", "sigmoid"):  # the others ignore the origin
+            centre = np.zeros_like(centre)
+        unit = np.where(sd > 0, sd if self.scale else 1.0, np.inf)
+        gamma = self.gamma or 1 / max(1, int(np.count_nonzero(sd)))
+        return centre, unit, Kernel(name, float(gamma), int(self.degree), float(self.coef0))
+
+
+def _ignore_early_stops() -> None:
+    from sklearn.exceptions import ConvergenceWarning
+
+    warnings.simplefilter("ignore", ConvergenceWarning)
+
+
+def _solve(kernel: Kernel, C: float, Z: Floats, y: Ints, w: Floats, tolerance: float) -> Machines:
+    """libsvm's machines for the classes in `y`."""
+    from sklearn.svm import SVC
+
+    svc = SVC(C=float(C), tol=tolerance, max_iter=_ITERATIONS, random_state=0, **kernel._asdict())
+    try:
+        svc.fit(Z, y, sample_weight=w)
+    except ValueError as error:
+        raise StatdiscError(
+            f"libsvm found no solution. Use scale=True, or a smaller C or gamma. It says: {error}"
+        ) from error
+    g = len(svc.classes_)
+    sign = -1 if g == 2 else 1  # scikit-learn turns a single machine toward the second class
+    intercepts = np.zeros((g, g))
+    intercepts[np.triu_indices(g, 1)] = sign * svc.intercept_
+    cuts = np.cumsum(svc.n_support_)[:-1]
+    duals = np.split(np.abs(svc.dual_coef_.T), cuts)
+    duals = [np.insert(against, r, 0, axis=1) for r, against in enumerate(duals)]
+    vectors = np.split(svc.support_vectors_, cuts)
+    return Machines(kernel, vectors, duals, intercepts - intercepts.T, not svc.fit_status_)
+
+
+def _deal(Z: Floats, sample: Sample) -> tuple[Floats, Ints, Floats, Floats]:
+    """The distinct rows, their classes and weights, and the share of each that each fold holds.
+
+    Each class is sorted by distance from its mean and dealt out in turn. So the folds are
+    alike, and owe nothing to a seed or to the order of rows, columns or classes.
+    """
+    first, group = distinct_rows(Z, sample.y)
+    Z, y, w = Z[first], sample.y[first], np.bincount(group, sample.w)
+    whole_rows = sample.bootstrapped or (sample.w % 1).any()
+    cases = np.bincount(group) if whole_rows else w
+    means = np.array([np.average(Z[y == r], axis=0, weights=w[y == r]) for r in np.unique(y)])
+    measures = [(Z**4).sum(axis=1), (Z**2).sum(axis=1), ((Z - means[y]) ** 2).sum(axis=1)]
+    rounded = [np.round(np.log(measure + 1e-9), 5) for measure in measures]
+    order = np.lexsort([*Z.T, *rounded, y])
+    Z, y, w, cases = Z[order], y[order], w[order], cases[order]
+
+    start = np.cumsum(cases) - cases
+    start -= start[np.searchsorted(y, y)]
+    fold = np.arange(FOLDS)[:, None]
+    held = (start + cases - fold - 1) // FOLDS - (start - fold - 1) // FOLDS
+    return Z, y, w, held / cases
+
+
+def _calibrate(
+    machines: Machines, partial: list[Machines | None], Z: Floats, y: Ints, w: Floats, held: Floats
+) -> tuple[Floats, Floats]:
+    """The slope and offset of each pair's sigmoid, from held-out decision values."""
+
+    def margins(fitted: Machines, Z: Floats, own: Ints) -> Floats:
+        """The value of each row's own class against each class."""
+        return fitted.reduced(Z, lambda values, rows: values[np.arange(len(values)), own[rows]])
+
+    fold, rows = np.nonzero(held)
+    truth, weights = y[rows], w[rows] * held[fold, rows]
+    # A class of one case is missing from the fold that tests it: there the full fit stands in.
+    values = margins(machines, Z, y)[rows]
+    for number, fitted in enumerate(partial):
+        if fitted is not None:
+            present = np.unique(y[held[number] < 1])
+            tested = np.flatnonzero((fold == number) & np.isin(truth, present))
+            own = np.searchsorted(present, truth[tested])
+            values[np.ix_(tested, present)] = margins(fitted, Z[rows[tested]], own)
+
+    g = values.shape[1]
+    members = [np.flatnonzero(truth == r) for r in range(g)]
+    slopes, offsets = np.zeros((2, g, g))
+    for a, b in combinations(range(g), 2):
+        both = np.r_[members[a], members[b]]
+        pair = np.r_[values[members[a], b], -values[members[b], a]]
+        slopes[a, b], offsets[a, b] = fit_sigmoid(pair, truth[both] == a, weights[both])
+    return slopes + slopes.T, offsets - offsets.T

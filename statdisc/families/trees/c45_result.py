@@ -1,0 +1,63 @@
+"""The fit of `statdisc.c45`."""
+
+from functools import cached_property
+
+import numpy as np
+
+from statdisc.core.types import Floats, Ints
+from statdisc.families.trees.c45 import C45Rule
+from statdisc.families.trees.conditions import Condition, Levels, either_side
+from statdisc.families.trees.outline import Branches, Outline, posteriors
+from statdisc.families.trees.result import TreeFit
+
+
+class C45Fit(TreeFit[C45Rule]):
+    """A C4.5 tree. Its nodes are numbered in the order of reading.
+
+    A case that lacks a value is shared among the branches, so counts may be fractions.
+    A level that no case of a node has gets an empty leaf, which decides as that node does.
+    """
+
+    _importance_note = "The information gained by the variable's splits, in bits times cases."
+
+    @cached_property
+    def _outline(self) -> Outline:
+        rule, tree, highest = self._rule, self._rule.tree, self._model.statistics.highest
+
+        def branches(node: int) -> Branches:
+            if not tree.width[node]:
+                return []
+            column, cut = self._columns[rule.source[tree.column[node]]], tree.cut[node]
+            conditions: list[Condition]
+            if np.isnan(cut):
+                conditions = [Levels(column, frozenset([code])) for code in range(tree.width[node])]
+            else:
+                conditions = [*either_side(column, cut, cut, highest[node], closed=True)]
+            return list(enumerate(conditions, start=tree.child[node]))
+
+        basis = np.where(
+            tree.counts.any(axis=1, keepdims=True), tree.counts, tree.counts[self._parent]
+        )
+        proba = posteriors(basis, rule.factors, rule.priors)
+        return Outline.of(branches, tree.counts, proba, self._model.predictor.decision)
+
+    @property
+    def _parent(self) -> Ints:
+        width = self._rule.tree.width
+        return np.r_[0, np.repeat(np.arange(len(width)), width)]
+
+    def _credits(self) -> tuple[Ints, Floats]:
+        tree = self._rule.tree
+        sizes = tree.counts.sum(axis=1, keepdims=True)
+        odds = np.divide(sizes, tree.counts, out=np.ones_like(tree.counts), where=tree.counts > 0)
+        bits = (tree.counts * np.log2(odds)).sum(axis=1)
+        left = np.bincount(self._parent[1:], bits[1:], len(bits))
+        inner = np.flatnonzero(tree.width)
+        return self._rule.source[tree.column[inner]], np.maximum(bits - left, 0)[inner]
+
+    def _remarks(self) -> list[str]:
+        if len(self._outline.node) == 1:
+            return ["No split survived. Raise confidence or lower min_leaf for a larger tree."]
+        if self._model.statistics.incomplete:
+            return ["A case that lacks a value is shared among the branches."]
+        return []

@@ -1,0 +1,211 @@
+"""CART: binary splits, surrogates for missing values, and cost-complexity pruning."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+
+from statdisc.core.checks import check_choice, check_integer, check_number
+from statdisc.core.decision import Scores
+from statdisc.core.errors import StatdiscError
+from statdisc.core.folds import deal_folds, hold_out
+from statdisc.core.method import Method, Rule, Shortcut
+from statdisc.core.sample import Column, Sample, Split
+from statdisc.core.threads import map_threads
+from statdisc.core.types import Floats, Ints
+from statdisc.families.trees.binary import BinaryTree
+from statdisc.families.trees.outline import posteriors
+from statdisc.families.trees.records import GrowthLimits, Weighting
+
+MAX_DEPTH = 60  # the children of node k are numbered 2k and 2k + 1, in 64 bits
+
+
+class CpTable(NamedTuple):
+    """The subtrees from the root on, with risks as shares of the root's."""
+
+    cp: Annotated[Floats, "subtrees"]
+    nsplit: Annotated[Ints, "subtrees"]
+    rel_error: Annotated[Floats, "subtrees"]
+    xerror: Annotated[Floats, "subtrees"]
+    xstd: Annotated[Floats, "subtrees"]
+
+    def choose(self, rule: str) -> int:
+        """The smallest subtree at the least cross-validated risk, or within one error of it."""
+        best = int(np.argmax(self.xerror <= self.xerror.min() + 1e-10))
+        margin = self.xstd[best] if rule == "1se" else 0
+        return int(np.argmax(self.xerror <= self.xerror[best] + margin + 1e-10))
+
+
+@dataclass(frozen=True, eq=False)
+class CartRule(Rule):
+    """The subtree of `tree` for `cp`. `table` is there if cross-validation chose `cp`."""
+
+    tree: BinaryTree
+    weighting: Weighting
+    cp: float
+    table: CpTable | None = None
+
+    @cached_property
+    def node_proba(self) -> Floats:
+        """The posteriors in every node."""
+        return posteriors(self.tree.counts, self.weighting.factors, self.weighting.priors)
+
+    def proba(self, X: Floats) -> Floats:
+        return self.node_proba[self.tree.ends(X, self.cp)]
+
+    def verify(self, columns: Sequence[Column]) -> None:
+        self.tree.verify([len(columns[j].levels or ()) for j in self.tree.source])
+
+
+@dataclass(frozen=True)
+class CART(Method):
+    """The settings of `statdisc.tree`."""
+
+    title = "Classification tree (CART)"
+    coding = "codes"
+    takes_missing = True
+
+    cp: float = 0.01
+    min_split: int = 20
+    min_leaf: int | None = None
+    max_depth: int = 30
+    criterion: str = "gini"
+    surrogates: int = 5
+    prune: str | None = None
+    folds: int = 10
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_number("cp", self.cp)
+        check_integer("min_split", self.min_split)
+        if self.min_leaf is not None:
+            check_integer("min_leaf", self.min_leaf)
+        check_integer("max_depth", self.max_depth, 0, MAX_DEPTH)
+        check_choice("criterion", self.criterion, ("gini", "entropy"))
+        check_integer("surrogates", self.surrogates, 0)
+        check_choice("prune", self.prune, (None, "min", "1se"))
+        check_integer("folds", self.folds, 2)
+        check_integer("seed", self.seed, 0)
+
+    @property
+    def leaf_size(self) -> int:
+        """The fewest cases on each side of a split."""
+        return max(1, round(self.min_split / 3)) if self.min_leaf is None else self.min_leaf
+
+    def flexibility(self) -> tuple[float, ...]:
+        pruning = ("1se", "min", None).index(self.prune)
+        return (-self.cp, self.max_depth, -self.min_split, -self.leaf_size, pruning)
+
+    def fit(self, sample: Sample) -> CartRule:
+        sample = _without_blank_rows(sample)
+        weighting = Weighting.of(sample)
+        tree = self.grow(sample, weighting, self.cp * float(weighting.risk(sample.counts)))
+        rule = CartRule(tree, weighting, self.cp)
+        if self.prune is None:
+            return rule
+        table = self.cp_table(rule, sample)
+        return replace(rule, cp=float(table.cp[table.choose(self.prune)]), table=table)
+
+    def shortcut(self, sample: Sample) -> Shortcut:
+        """Refits that do not search for surrogates which no row can need."""
+
+        def refit(split: Split) -> Scores:
+            train, X = sample.split(split)
+            return self.for_scoring(train, X).fit(train).score(X)
+
+        return refit
+
+    @classmethod
+    def path(cls, methods: Sequence[Self], sample: Sample, X: Floats) -> list[Scores] | None:
+        """Settings that differ only in `cp` share the tree of the smallest."""
+        if any(method.prune for method in methods):
+            return None
+        families: dict[CART, list[int]] = {}
+        for i, method in enumerate(methods):
+            families.setdefault(replace(method, cp=0), []).append(i)
+        scores = {}
+        for family, members in families.items():
+            least = min(methods[i].cp for i in members)
+            rule = replace(family.for_scoring(sample, X), cp=least).fit(sample)
+            ends = rule.tree.ends(X, least)
+            for i in members:
+                scores[i] = Scores(rule.node_proba[rule.tree.climb(ends, methods[i].cp)])
+        return [scores[i] for i in range(len(methods))]
+
+    def cp_table(self, rule: CartRule, sample: Sample, fold: Ints | None = None) -> CpTable:
+        """Cross-validate the subtrees of `rule`, on the given fold of each case or seeded ones.
+
+        Each is represented by the geometric mean of its range of cp. A fold's tree pays the
+        same price per split and case as the whole tree.
+        """
+        sample = _without_blank_rows(sample)
+        cp, nsplit, rel_error = rule.tree.sequence(rule.cp)
+        root_risk, total = rule.tree.risk[0], sample.counts.sum()
+        if root_risk == 0:
+            return CpTable(cp, nsplit, rel_error, np.ones(1), np.zeros(1))
+        typical = np.r_[10 * cp[0], np.sqrt(cp[1:] * cp[:-1])]
+        cases, _ = sample.as_cases()
+        if fold is None:
+            # Strata in the order of their first rows, so that the labels do not matter.
+            strata = np.unique(cases.y, return_index=True)[1].argsort().argsort()[cases.y]
+            fold = deal_folds(strata, self.folds, np.random.default_rng(self.seed))
+
+        def held_out_losses(number: int) -> Floats:
+            split = hold_out(fold, number)
+            try:
+                train, X = cases.split(split)
+            except StatdiscError:  # too few values to learn a term anew, so it stays as it is
+                train, X = cases.take(split.train), cases.X[split.test]
+            scale = root_risk * train.counts.sum() / total
+            tree = self.for_scoring(train, X).grow(train, rule.weighting, rule.cp * scale)
+            decision = sample.decision(Scores(replace(rule, tree=tree).node_proba))
+            scale /= tree.risk[0] or 1
+            ends, y, w = tree.ends(X, rule.cp * scale), cases.y[split.test], cases.w[split.test]
+            sums = np.empty((2, len(cp)))
+            for i in reversed(range(len(cp))):
+                ends = tree.climb(ends, typical[i] * scale)
+                loss = rule.weighting.loss[y, decision[ends]] / root_risk
+                sums[:, i] = (w * loss).sum(), (w * loss**2).sum()
+            return sums
+
+        threads = cases.X.size > 50_000 and cases.relearn is None
+        xerror, squares = np.sum(
+            map_threads(held_out_losses, np.unique(fold).tolist(), worthwhile=threads), axis=0
+        )
+        xstd = np.sqrt(np.maximum(squares - xerror**2 / total, 0))
+        return CpTable(cp, nsplit, rel_error, xerror, xstd)
+
+    def grow(self, sample: Sample, weighting: Weighting, least_risk: float) -> BinaryTree:
+        """The tree in which no node with at most `least_risk` is split."""
+        from statdisc.families.trees.growth import Grower
+        from statdisc.families.trees.presort import presort
+
+        shape = self.min_split, self.leaf_size, self.max_depth, self.criterion, self.surrogates
+        return Grower(GrowthLimits(*shape), presort(sample), weighting).grow(
+            sample.counts, least_risk
+        )
+
+    def for_scoring(self, sample: Sample, X: Floats) -> CART:
+        """The same settings without surrogates, if no row of the sample or of `X` can need one."""
+        factors = any(len(column.levels or ()) > 2 for column in sample.columns)
+        needed = factors or np.isnan(sample.X).any() or np.isnan(X).any()
+        return self if needed else replace(self, surrogates=0)
+
+
+def cart_statistics(method: CART, rule: CartRule, sample: Sample) -> CpTable:
+    """The cross-validated table of subtrees."""
+    return rule.table or method.cp_table(rule, sample)
+
+
+def _without_blank_rows(sample: Sample) -> Sample:
+    """The rows that have any value, as rpart takes them; all rows if a class has no other."""
+    suspects = np.flatnonzero(np.isnan(sample.X[:, 0]))
+    blank = suspects[np.isnan(sample.X[suspects]).all(axis=1)]
+    if not len(blank):
+        return sample
+    rest = sample.take(np.delete(np.arange(len(sample.y)), blank))
+    return rest if rest.counts.all() else sample

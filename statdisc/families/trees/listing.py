@@ -1,0 +1,90 @@
+"""A tree in print: its nodes as an indented list, and its leaves as rules."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.errors import count, one_line
+from statdisc.core.types import Ints
+from statdisc.families.trees.outline import Outline
+from statdisc.report.content import Content, Listing
+from statdisc.report.layout import pad, shorten, width, wrap
+from statdisc.report.report import Reportable
+from statdisc.report.text import PAGE
+
+_LISTED_TIPS = 30
+_LABEL = 20  # characters of a class label
+
+
+def list_nodes(
+    outline: Outline, numbers: Ints, labels: pd.Index, remarks: Sequence[str]
+) -> Listing:
+    """The top of the tree, a line for each node."""
+    shown = outline.top(_LISTED_TIPS)
+    whole = not (outline.counts[list(shown)] % 1).any()
+    rows = [["n", "errors", "prediction", "P", ""]]
+    for i, children in shown.items():
+        decision = outline.decision[i]
+        rows.append(
+            [
+                *(f"{n:.{0 if whole else 1}f}" for n in (outline.sizes[i], outline.errors[i])),
+                shorten(one_line(str(labels[decision])), _LABEL),
+                f"{outline.proba[i, decision]:.3f}",
+                "*" if outline.is_leaf[i] else "" if children else "+",
+            ]
+        )
+    sizes = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    figures = [
+        "  ".join(pad(cell, sizes[j], right=j != 2) for j, cell in enumerate(row)) for row in rows
+    ]
+    room = PAGE - width(figures[0]) - 2
+    step = 2 if outline.depth[list(shown)].max() <= 8 else 1
+    splits = ["node) split"]
+    splits += [_split(outline, i, " " * step * outline.depth[i], numbers[i], room) for i in shown]
+    room = max(map(width, splits))
+    lines = [f"{pad(a, room)}  {b}".rstrip() for a, b in zip(splits, figures, strict=True)]
+    note = ["* marks a leaf. P is the posterior of the prediction."]
+    if len(shown) < len(numbers):
+        note += [f"+ marks a branch left out; all {len(numbers):,} nodes are in .nodes."]
+    return Listing("Tree", lines, " ".join([*note, *remarks]))
+
+
+def _split(outline: Outline, i: int, indent: str, number: int, room: int) -> str:
+    """A node's number and condition, with names and lists of levels cut to fit `room`."""
+    condition, lead = outline.conditions[i], f"{indent}{number}) "
+    if condition is None:
+        return lead + "root"
+    lines = (lead + one_line(condition.text(part)) for part in range(room, 11, -2))
+    fitting = (line for line in lines if width(line) <= room)
+    return next(fitting, shorten(lead + one_line(condition.text(12)), room))
+
+
+class Rules(Reportable):
+    """A tree's leaves as rules. Exactly one holds for a complete case that reaches a leaf.
+
+    Attributes
+    ----------
+    table : DataFrame
+        By node: the ``rule``, its ``prediction``, that class's ``probability``, and the ``n``
+        and ``errors`` of the learning sample.
+    """
+
+    def __init__(self, outline: Outline, nodes: pd.DataFrame) -> None:
+        leaves = np.flatnonzero(outline.is_leaf).tolist()
+        self._conditions = [[c.text() for c in outline.rule(i)] or ["always"] for i in leaves]
+        self.table = nodes.iloc[leaves][["prediction", "n", "errors"]].copy()
+        self.table.insert(0, "rule", [" and ".join(rule) for rule in self._conditions])
+        self.table.insert(2, "probability", outline.proba[leaves, outline.decision[leaves]])
+
+    def _content(self) -> Content:
+        lines: list[str] = []
+        for conditions, leaf in zip(self._conditions, self.table.itertuples(), strict=True):
+            label = shorten(one_line(str(leaf.prediction)), 30)
+            cases, errors = count(round(leaf.n, 1), "case"), count(round(leaf.errors, 1), "error")
+            lines.append(f"{leaf.Index}) {label}, P = {leaf.probability:.3f} ({cases}, {errors})")
+            for k, condition in enumerate(conditions):
+                first, *rest = wrap(one_line(condition), PAGE - 10)
+                lead = "and" if k else "if" if len(self.table) > 1 else ""
+                lines += [f"{lead:>7} {first}", *(" " * 10 + line for line in rest)]
+        return Content("Rules", sections=[Listing("Rules", lines)])

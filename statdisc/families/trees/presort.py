@@ -1,0 +1,153 @@
+"""Columns sorted once, so that a node finds its best cut in one pass.
+
+An entry of a sorted column packs three numbers into 64 bits: the rank of the value, the
+case, and its class. A pass then reads one stream of memory and never looks at the values.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from statdisc.core.compiled import kernel
+from statdisc.core.errors import StatdiscError
+from statdisc.core.sample import Sample
+from statdisc.core.threads import blocks, map_threads
+from statdisc.core.types import Floats, Ints
+
+_CASE_BITS = 27
+CASE_SHIFT = 10
+RANK_SHIFT = CASE_SHIFT + _CASE_BITS
+CLASS_MASK = (1 << CASE_SHIFT) - 1
+CASE_MASK = (1 << _CASE_BITS) - 1
+#: The rank of a missing value, which sorts last.
+MISSING = (1 << (63 - RANK_SHIFT)) - 1
+
+#: Sums this close, relative to their size, differ only by rounding.
+TIE = 1e-10
+
+_DIGIT = 12  # bits for one pass of the radix sort
+_BLOCK = 200_000  # entries that are worth a thread's while
+
+
+class Presorted(NamedTuple):
+    """A sample, with its columns as rows and in the order of their names."""
+
+    values: Floats  # columns by cases, in the sample's order
+    entries: Ints  # columns by cases, in the order of the values
+    #: For an unordered factor the number of its levels, whose codes are its ranks; else 0.
+    levels: Ints
+    weights: Floats  # empty if all are 1
+    source: Ints  # each column's place in the sample
+
+
+def presort(sample: Sample) -> Presorted:
+    """Sort every column. Ties between columns go to the first, hence the order by name."""
+    if len(sample.y) >= MISSING:
+        raise StatdiscError(f"A tree takes fewer than {MISSING:,} rows. Use weights or a subset.")
+    source = _by_name(sample.names)
+    columns = [sample.columns[j] for j in source]
+    levels = np.array([0 if c.ordered else len(c.levels or ()) for c in columns], dtype=np.intp)
+    values = by_column(sample.X, source)
+    entries = np.empty(values.shape, dtype=np.intp)
+    y = np.array(sample.y, dtype=np.intp)
+
+    def sort(block: slice) -> None:
+        own, rest = values[block], (y, levels[block], entries[block])
+        order = np.empty(own.shape, dtype=np.intp)
+        low, high = np.fmin.reduce(own, axis=1), np.fmax.reduce(own, axis=1)
+        room = np.empty(len(y), dtype=np.intp), np.empty(1 << _DIGIT, dtype=np.intp)
+        _order_roughly(own, low, high, order, *room)
+        if not _pack(own, order, *rest):
+            mended = np.argsort(np.take_along_axis(own, order, 1), kind="stable")
+            _pack(own, np.take_along_axis(order, mended, 1), *rest)
+
+    map_threads(sort, column_blocks(*values.shape))
+    weights = np.array(() if sample.weights is None else sample.weights, dtype=float)
+    return Presorted(values, entries, levels, weights, source)
+
+
+def by_column(X: Floats, source: Ints) -> Floats:
+    """Columns of `X` as rows, in the one layout that the kernels are compiled for."""
+    return np.ascontiguousarray(X.T[source], dtype=float)
+
+
+def column_blocks(columns: int, cases: int) -> list[slice]:
+    """The columns in pieces for threads."""
+    return blocks(columns, -(-_BLOCK // max(cases, 1)))
+
+
+def _by_name(names: Sequence[str]) -> Ints:
+    """The order of the names, with x2 before x10."""
+    keys = [(re.sub("[0-9]+", lambda m: m[0].zfill(20), name), name) for name in names]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=np.intp)
+
+
+@kernel()
+def _order_roughly(
+    values: Floats, low: Floats, high: Floats, order: Ints, spare: Ints, starts: Ints
+) -> None:
+    """Order each row, NaN last, by a radix sort of the values rounded to three digits.
+
+    This is several times faster than an argsort, and seldom leaves anything to mend.
+    """
+    last, digits = (1 << 3 * _DIGIT) - 1, (1 << _DIGIT) - 1
+    for j in range(len(values)):
+        keys, moved = spare, order[j]
+        scale = (last - 1) / (high[j] - low[j]) if high[j] > low[j] else 0.0
+        for i in range(len(keys)):
+            rounded = (values[j, i] - low[j]) * scale
+            keys[i] = (int(rounded) if rounded < last else last) << _CASE_BITS | i
+        for shift in range(_CASE_BITS, _CASE_BITS + 3 * _DIGIT, _DIGIT):
+            for digit in range(len(starts)):
+                starts[digit] = 0
+            for key in keys:
+                starts[np.uintp(key >> shift & digits)] += 1
+            total = 0
+            for digit in range(len(starts)):
+                starts[digit], total = total, total + starts[digit]
+            for key in keys:
+                at = np.uintp(key >> shift & digits)
+                moved[np.uintp(starts[at])] = key
+                starts[at] += 1
+            keys, moved = moved, keys
+        for i in range(len(keys)):
+            keys[i] &= CASE_MASK
+
+
+@kernel()
+def _pack(values: Floats, order: Ints, y: Ints, levels: Ints, entries: Ints) -> bool:
+    """Fill in the `entries`, and say whether `order` did sort the values."""
+    ascending = True
+    for j in range(len(values)):
+        rank, last = 0, -np.inf
+        for i in range(len(y)):
+            case = np.uintp(order[j, i])
+            value = values[j, case]
+            if value != value:
+                rank = MISSING
+            else:
+                ascending &= value >= last
+                rank = int(value) if levels[j] else rank + (value > last)
+            last = value
+            entries[j, i] = rank << RANK_SHIFT | order[j, i] << CASE_SHIFT | y[case]
+    return ascending
+
+
+@kernel(inline="always")
+def case_of(entry: int) -> int:
+    """The case of an entry; unsigned, which spares an index the check for a negative."""
+    return np.uintp(entry >> CASE_SHIFT & CASE_MASK)  # type: ignore[return-value]
+
+
+@kernel(inline="always")
+def class_of(entry: int) -> int:
+    """The class of an entry."""
+    return np.uintp(entry & CLASS_MASK)  # type: ignore[return-value]
+
+
+@kernel()
+def weight_of(entry: int, weights: Floats) -> float:
+    """The weight of an entry."""
+    return weights[case_of(entry)] if len(weights) else 1.0

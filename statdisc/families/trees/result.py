@@ -1,0 +1,140 @@
+"""What the fits of CART and C4.5 share: nodes, rules, importance and the diagram."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.checks import check_integer
+from statdisc.core.errors import count
+from statdisc.core.method import Rule
+from statdisc.core.types import Floats, Ints
+from statdisc.families.trees.listing import Rules, list_nodes
+from statdisc.families.trees.outline import Outline
+from statdisc.families.trees.plots import plot_importance, plot_tree
+from statdisc.model.fit import Fit
+from statdisc.plots.style import Axes
+from statdisc.report.content import Facts, Section, Table
+
+TreeRule = TypeVar("TreeRule", bound=Rule)
+
+
+class TreeFit(Fit[TreeRule]):
+    """A classification tree. Its plots are "tree" and "importance"."""
+
+    #: What the summary says that importance is.
+    _importance_note: str
+
+    @property
+    @abstractmethod
+    def _outline(self) -> Outline:
+        """The tree as it is shown."""
+
+    @abstractmethod
+    def _credits(self) -> tuple[Ints, Floats]:
+        """For every split, its column in the sample and what it adds to that one's importance."""
+
+    @cached_property
+    def _numbers(self) -> Ints:
+        """The number by which each node of the outline is known."""
+        return np.arange(1, len(self._outline.node) + 1)
+
+    @property
+    def nodes(self) -> pd.DataFrame:
+        """One row for each node, depth first.
+
+        ``split`` is the condition that leads to the node from its ``parent``. ``n`` counts its
+        cases, ``errors`` those that its ``prediction`` gets wrong. The posteriors follow.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.tree("species ~ .", sd.datasets.load("iris"))
+        >>> fit.nodes[["split", "n", "errors", "prediction", "is_leaf"]]
+                             split    n  errors  prediction  is_leaf
+        node
+        1                     root  150     100      setosa    False
+        2      petal_length < 2.45   50       0      setosa     True
+        3     petal_length >= 2.45  100      50  versicolor    False
+        6       petal_width < 1.75   54       5  versicolor     True
+        7      petal_width >= 1.75   46       1   virginica     True
+        """
+        outline = self._outline
+        whole = not (outline.counts % 1).any() and outline.sizes[0] < 2**53
+        kind = np.int64 if whole else float
+        columns = {
+            "split": ["root" if c is None else c.text() for c in outline.conditions],
+            "n": outline.sizes.astype(kind),
+            "errors": outline.errors.astype(kind),
+            "prediction": self._labels[outline.decision],
+            "is_leaf": outline.is_leaf,
+            "depth": outline.depth,
+            "parent": np.r_[0, self._numbers[outline.parent[1:]]],
+            **{f"P({label})": outline.proba[:, r] for r, label in enumerate(self._labels)},
+        }
+        return pd.DataFrame(columns, index=pd.Index(self._numbers, name="node"))
+
+    def rules(self) -> Rules:
+        """The tree as one rule for each leaf. The result prints, and has them as ``.table``.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.tree("species ~ .", sd.datasets.load("iris"))
+        >>> fit.rules().table.loc[6, "rule"]
+        'petal_length >= 2.45 and petal_width < 1.75'
+        """
+        return Rules(self._outline, self.nodes)
+
+    @property
+    def importance(self) -> pd.Series:
+        """What each variable does for the tree, largest first.
+
+        For CART it is rpart's measure: the improvements of the variable's own splits, plus,
+        where it is a surrogate, the split's improvement times the adjusted agreement.
+        For C4.5 it is the information gained by its splits, in bits times cases. Both
+        favour variables that offer many ways to split.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> sd.tree("species ~ .", sd.datasets.load("iris")).importance.round(1).to_dict()
+        {'petal_width': 89.0, 'petal_length': 81.3, 'sepal_length': 54.1, 'sepal_width': 36.0}
+        """
+        names = self._column_names.rename("variable")
+        sums = np.bincount(*self._credits(), minlength=len(names)).astype(float)
+        importance = pd.Series(sums, names, name="importance")
+        return importance.sort_index().sort_values(ascending=False, kind="stable")
+
+    def _facts(self) -> Facts:
+        outline = self._outline
+        return [("Leaves", f"{outline.leaves[0]:,}"), ("Depth", str(outline.depth.max()))]
+
+    def _sections(self) -> list[Section]:
+        nodes = list_nodes(self._outline, self._numbers, self._labels, self._remarks())
+        importance = self.importance
+        used = importance[importance > 0].to_frame()
+        if used.empty:
+            return [nodes]
+        used["percent"] = 100 * used["importance"] / importance.sum()
+        idle = len(importance) - len(used)
+        note = self._importance_note + (f" Not used: {count(idle, 'variable')}." if idle else "")
+        return [nodes, Table("Variable importance", used, {"percent": ".1f"}, note, most=20)]
+
+    def _remarks(self) -> list[str]:
+        """What the reader of the listed nodes should know."""
+        return []
+
+    def _plots(self) -> dict[str, Callable[..., Any]]:
+        return {"tree": self._plot_tree, "importance": self._plot_importance, **super()._plots()}
+
+    def _plot_tree(self, ax: Axes | None, most: int = 40) -> Axes:
+        check_integer("most", most, 2, 1000)
+        return plot_tree(self._outline, self._labels, most, ax)
+
+    def _plot_importance(self, ax: Axes | None, most: int = 25) -> Axes:
+        check_integer("most", most)
+        return plot_importance(self.importance, most, ax)

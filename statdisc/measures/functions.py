@@ -1,0 +1,166 @@
+"""The l^p feature measures of Shin, Pino Angulo and Kuboyama, and their report."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from statdisc.core.checks import check_choice
+from statdisc.core.errors import StatdiscError, warn
+from statdisc.core.types import Data, Missing, Subset, Weights
+from statdisc.formula.design import Design, build_design
+from statdisc.measures.binning import Bins, check_bins
+from statdisc.measures.features import discretize, numeric_names
+from statdisc.measures.norm import check_order, table_measure
+from statdisc.measures.patterns import count_patterns
+from statdisc.measures.report import FeatureReport, feature_report
+
+
+def lp_distance(table: ArrayLike | pd.DataFrame, p: float = 1) -> float:
+    r"""The l^p distance from a table to the nearest one with one class for each pattern.
+
+    With :math:`P(i, j)` the share of pattern i and class j, and :math:`j(i)` the largest class
+    of pattern i, it is
+
+    .. math:: \Big(\sum_i \sum_{j \ne j(i)} P(i, j)^p\Big)^{1/p},
+
+    and the largest such cell for infinite p. At p = 1 it is the Bayes risk.
+
+    Parameters
+    ----------
+    table : array or DataFrame
+        Counts or shares, with feature patterns in rows and classes in columns.
+        It is divided by its sum.
+    p : float
+        At least 1; may be ``math.inf``.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> table = [[40, 3], [4, 53]]
+    >>> sd.lp_distance(table), sd.lp_distance(table, p=2)
+    (0.07, 0.05)
+    """
+    check_order(p)
+    try:
+        cells = np.asarray(table, dtype=float)
+    except (TypeError, ValueError):
+        raise StatdiscError(
+            "The table must hold a count in every cell. Make one with pandas.crosstab(x, y)."
+        ) from None
+    if cells.ndim != 2:
+        raise StatdiscError(
+            "The table must have patterns in rows and classes in columns, "
+            f"but its shape is {cells.shape}."
+        )
+    if not (np.isfinite(cells).all() and (cells >= 0).all() and cells.any()):
+        raise StatdiscError("The table's counts must be finite, not negative, and not all 0.")
+    return table_measure(cells, p)
+
+
+def lp_measure(
+    formula: str,
+    data: Data | None = None,
+    p: float = 1,
+    bins: Bins = "mdl",
+    *,
+    weights: Weights = None,
+    subset: Subset = None,
+    missing: Missing = "auto",
+) -> float:
+    """How far all terms jointly are from determining the class: 0 if they do.
+
+    This is `lp_distance` of the table of feature patterns by classes. It warns if most
+    patterns are unique, as then even noise scores near 0.
+
+    Parameters
+    ----------
+    formula : str
+        ``"response ~ terms"``, as in R. It is Python code, so it must be trusted.
+    data : DataFrame or dict, optional
+        Left out, the variables come from the caller's scope.
+    p : float
+        At least 1; may be ``math.inf``.
+    bins : str, int, pair, sequence, mapping or None
+        How numbers become categories: "mdl", by Fayyad and Irani's rule; a number of bins of
+        equal frequency; ``("width", 5)`` or ``("frequency", 5)``, or the bare word for 10 bins;
+        a list of cuts; None to keep the values; or a dict of these by column, with "mdl" for
+        the rest.
+    weights : str or array, optional
+        Frequency weights.
+    subset : array of bool, optional
+        The rows to use.
+    missing : {"auto", "drop", "raise"}
+        With "auto", missing is a category of its own.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> sd.lp_measure("species ~ petal_width", sd.datasets.load("iris"))
+    0.04
+    """
+    check_order(p)
+    sample = _design(formula, data, weights, subset, missing).sample
+    check_bins(bins, numeric_names(sample))
+    counts = count_patterns(sample, discretize(sample, bins).features)
+    for caution in counts.cautions():
+        warn(caution)
+    return counts.measure(p)
+
+
+def feature_measures(
+    formula: str,
+    data: Data | None = None,
+    p: float | Sequence[float] = (1, 2, math.inf),
+    bins: Bins = "mdl",
+    *,
+    weights: Weights = None,
+    subset: Subset = None,
+    missing: Missing = "auto",
+    permutations: int = 20,
+    seed: int = 0,
+) -> FeatureReport:
+    """A report of the l^p measures: of all terms, of each alone, and of all but each.
+
+    Parameters
+    ----------
+    formula, data, bins, weights, subset, missing
+        As for `lp_measure`.
+    p : float or sequence of float
+    permutations : int
+        Shuffles of the classes for the baseline.
+    seed : int
+
+    Returns
+    -------
+    FeatureReport
+        With ``joint`` (by p), ``table`` (by term), ``cuts`` and ``plot()``. It prints and
+        exports like a summary.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> report = sd.feature_measures("species ~ .", sd.datasets.load("iris"))
+    >>> report.cuts["petal_width"]
+    [0.8, 1.75]
+    >>> report.table["alone_l1"].idxmin()
+    'petal_width'
+    """
+    design = _design(formula, data, weights, subset, missing)
+    return feature_report(design.sample, p, bins, permutations, seed, n_dropped=design.n_dropped)
+
+
+def _design(
+    formula: str, data: Data | None, weights: Weights, subset: Subset, missing: Missing
+) -> Design:
+    check_choice("missing", missing, ("auto", "drop", "raise"))
+    return build_design(
+        formula,
+        data,
+        coding="codes",
+        missing="keep" if missing == "auto" else missing,
+        weights=weights,
+        subset=subset,
+    )

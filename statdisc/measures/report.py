@@ -1,0 +1,171 @@
+"""The feature report: how well the terms, jointly and one by one, determine the class."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.checks import check_integer
+from statdisc.core.errors import StatdiscError, count, listing, quote, warn
+from statdisc.core.sample import Sample
+from statdisc.core.types import Floats
+from statdisc.measures.baseline import permuted_measures
+from statdisc.measures.binning import Bins, check_bins, describe_bins
+from statdisc.measures.features import discretize, numeric_names
+from statdisc.measures.information import information, ranking
+from statdisc.measures.norm import as_orders, order_label
+from statdisc.measures.patterns import PatternCounts, Patterns, count_patterns
+from statdisc.measures.plots import plot_features
+from statdisc.plots.style import Axes
+from statdisc.report.content import Content, Facts, Section, Table
+from statdisc.report.report import Reportable
+
+
+class FeatureReport(Reportable):
+    """The result of `statdisc.feature_measures`.
+
+    Attributes
+    ----------
+    joint : DataFrame
+        By p: the ``measure`` of all terms, its value with ``no_features``, and its mean and
+        standard deviation with the classes shuffled, ``permuted`` and ``permuted_sd``.
+    table : DataFrame
+        By term: the number of its ``levels``; for each p its measure ``alone_l1``, ... and
+        the ``rise_l1``, ... when it is dropped; ``mutual_info`` with the class, in bits; and
+        ``sym_uncertainty``, the symmetrical uncertainty.
+    cuts : dict
+        The cuts of each binned column, as a list. A value on a cut is in the bin below.
+    """
+
+    def __init__(
+        self,
+        joint: pd.DataFrame,
+        table: pd.DataFrame,
+        cuts: dict[str, list[float]],
+        facts: Facts,
+        notes: Sequence[str],
+    ) -> None:
+        self.joint, self.table, self.cuts = joint, table, cuts
+        self._facts, self._notes = facts, notes
+
+    def plot(self, ax: Axes | None = None, *, p: float | None = None, most: int = 25) -> Axes:
+        """The `most` best terms, alone and left out, for one `p`: by default the first."""
+        check_integer("most", most)
+        orders = self.joint.index.tolist()
+        p = orders[0] if p is None else p
+        if p not in orders:
+            raise StatdiscError(f"The report has p = {listing(orders)}, not {quote(p)}.")
+        joint, table = self.joint.loc[p], self._best_first()
+        alone, rise = (table[f"{kind}_{order_label(p)}"] for kind in ("alone", "rise"))
+        terms = pd.DataFrame({"alone": alone, "without": joint["measure"] + rise})
+        worth = np.maximum(joint["no_features"] - alone, rise).to_numpy()
+        return plot_features(terms.iloc[np.argsort(-worth, kind="stable")], joint, p, most, ax)
+
+    def _best_first(self) -> pd.DataFrame:
+        uncertainty = self.table["sym_uncertainty"].to_numpy()
+        return self.table.iloc[ranking(uncertainty, self.table.index.tolist())]
+
+    def _content(self) -> Content:
+        table = self._best_first()
+        rises = [name for name in table.columns if name.startswith("rise_")]
+        joint = self.joint.rename(index="{:g}".format)
+        sections: list[Section] = [
+            Table(
+                "All terms jointly",
+                joint,
+                note="Lower is better; at p = 1 the measure is the Bayes risk of the patterns. "
+                "Permuted: the same patterns with the classes shuffled.",
+            )
+        ]
+        if len(table):
+            note = "Best first by SU, the symmetrical uncertainty. MI: mutual information, in bits."
+            if self.joint.index.max() > 1:
+                note += " For p > 1, more levels lower the measure even of a useless term."
+            alone = table.drop(columns=rises).rename(columns=_heading)
+            sections.append(Table("Each term alone", alone, note=note))
+            rise = table[rises].rename(columns=_heading)
+            sections.append(Table("Rise when a term is dropped", rise))
+        if cuts := {name: _write_cuts(found) for name, found in self.cuts.items() if found}:
+            sections.append(Table("Cuts", pd.DataFrame({"cuts": cuts}).rename_axis("column")))
+        return Content("Feature measures", self._facts, sections, self._notes)
+
+
+def feature_report(
+    sample: Sample,
+    p: float | Sequence[float] = (1, 2, math.inf),
+    bins: Bins = "mdl",
+    permutations: int = 20,
+    seed: int = 0,
+    *,
+    n_dropped: int = 0,
+) -> FeatureReport:
+    """The report on a sample whose factors are codes. Priors and costs play no part."""
+    orders = as_orders(p)
+    check_integer("permutations", permutations, 2)
+    check_integer("seed", seed, 0)
+    check_bins(bins, numeric_names(sample))
+    names, features, cuts, uncut = discretize(sample, bins)
+
+    def measures(counts: PatternCounts) -> list[float]:
+        return [counts.measure(order) for order in orders]
+
+    start, full = Patterns.of(sample), count_patterns(sample, features)
+    permuted = permuted_measures(sample, full.sizes, orders, permutations, seed)
+    joint = {
+        "measure": measures(full),
+        "no_features": measures(start.counts()),
+        "permuted": permuted.mean(axis=0),
+        "permuted_sd": _beyond_rounding(permuted.std(axis=0, ddof=1), permuted.mean(axis=0)),
+    }
+    shape = len(features), len(orders)
+    alone = np.reshape([measures(start.split([feature]).counts()) for feature in features], shape)
+    without = np.reshape([measures(rest.counts()) for rest in start.without_each(features)], shape)
+    rise = _beyond_rounding(without - joint["measure"], without)
+    mutual, uncertainty = information(features, sample)
+    table = {
+        "levels": [np.count_nonzero(np.bincount(feature.codes)) for feature in features],
+        **{f"alone_{order_label(order)}": alone[:, k] for k, order in enumerate(orders)},
+        **{f"rise_{order_label(order)}": rise[:, k] for k, order in enumerate(orders)},
+        "mutual_info": mutual,
+        "sym_uncertainty": uncertainty,
+    }
+    facts = [
+        ("Observations", f"{full.total:,.10g}"),
+        ("Rows dropped", f"{n_dropped:,}"),
+        ("Classes", f"{len(sample.classes):,}"),
+        ("Terms", f"{len(names):,}"),
+        ("Binning", describe_bins(bins)),
+        ("Patterns", f"{len(full.sizes):,}"),
+    ]
+    notes = full.cautions()
+    for caution in notes:
+        warn(caution)
+    if uncut:
+        notes.append(
+            f"Binning left {count(len(uncut), 'term')} with one bin: {listing(uncut)}. Such a "
+            "term may still matter in an interaction; to see, pass bins=4, or C(x) for a factor."
+        )
+    return FeatureReport(
+        pd.DataFrame(joint, index=pd.Index(orders, name="p")),
+        pd.DataFrame(table, index=pd.Index(names, name="term")),
+        {name: found.tolist() for name, found in cuts.items()},
+        facts,
+        notes,
+    )
+
+
+def _heading(column: str) -> str:
+    """A column of the table by term, short enough for the defaults to fit in 80 characters."""
+    return {"mutual_info": "MI", "sym_uncertainty": "SU"}.get(column, column.rpartition("_")[2])
+
+
+def _beyond_rounding(differences: Floats, level: Floats) -> Floats:
+    return np.where(differences > 1e-13 * level, differences, 0.0)
+
+
+def _write_cuts(cuts: Sequence[float]) -> str:
+    """With enough digits to show the steps between them, even far from zero."""
+    step = np.diff(cuts).min() if len(cuts) > 1 else math.inf
+    digits = 4 + math.ceil(math.log10(max(np.abs(cuts).max() / step, 100)))
+    return ", ".join(f"{cut:.{min(digits, 17)}g}" for cut in cuts)

@@ -1,1 +1,0 @@
-"""Classifiers: arrays in, probabilities out."""

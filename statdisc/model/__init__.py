@@ -1,0 +1,1 @@
+"""What every classifier shares once it is fitted: predictions, error estimates and reports."""

@@ -1,0 +1,124 @@
+"""Answering ``how``: a fit's error on its own rows, on test data, or by resampling."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from statdisc.core.errors import RowsNeeded, StatdiscError, count, warn
+from statdisc.core.jobs import Workers
+from statdisc.core.search import Search
+from statdisc.core.types import Bools, Floats, Ints
+from statdisc.formula.encoder import Encoded
+from statdisc.formula.frame import Frame, read_frame
+from statdisc.formula.rows import read_weights
+from statdisc.model.call import Training
+from statdisc.model.predictor import Predictor
+from statdisc.resampling.estimates import Estimate, direct_estimate, no_information, truth_of
+from statdisc.resampling.resolve import How, as_scheme, is_apparent, is_test_data
+from statdisc.resampling.runs import RefitsFailed, Resampler, TooManyRefits
+from statdisc.resampling.schemes import scheme_key, with_codes
+from statdisc.resampling.tally import Truth
+
+_USUAL: tuple[How, ...] = ("loo", "cv", "subsample", ".632+")
+#: Unasked, `Fit.errors` refits this often at most for leave-one-out. A search counts as ten.
+_MOST_REFITS = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Assessor:
+    """Estimates the error of a predictor."""
+
+    predictor: Predictor[Any]
+    weights: str | None  # the column of weights, which test data may have too
+    training: Training | None
+    #: The finished estimates, by `scheme_key`; by name, the latest of those that have no key.
+    resampled: dict[str, Estimate] = field(default_factory=dict)
+    #: Without `training`: the apparent error and the no-information rate.
+    saved: Sequence[Estimate] = ()
+
+    def error(self, how: Any, workers: Workers, most_refits: float = np.inf) -> Estimate:
+        """The estimate that `how` names."""
+        if is_apparent(how):
+            return self.apparent
+        if is_test_data(how):
+            return self.on_test_data(read_frame(how))
+        key = scheme_key(scheme := as_scheme(how))
+        if (estimate := self.resampled.get(key or "")) is None:
+            if self.training is None:
+                raise RowsNeeded("An error estimate that was not made before saving")
+            scheme = with_codes(scheme, self.training.design.read_labels)
+            searched = isinstance(self.training.method, Search)
+            estimate = replace(
+                self._resampler.estimate(scheme, workers, most_refits),
+                index=self.apparent.index,
+                notes=["The search was repeated inside every split."] if searched else [],
+            )
+            self.resampled[key or estimate.name] = estimate
+        for caution in estimate.cautions:
+            warn(caution)
+        return estimate
+
+    def usual(self, workers: Workers) -> tuple[list[Estimate], list[str]]:
+        """The usual estimates, or a loaded fit's saved ones; and why any is left out."""
+        estimates, notes = [self.apparent], list[str]()
+        if self.training is None:
+            keys = [scheme_key(as_scheme(how)) for how in _USUAL] + list(self.resampled)
+            return estimates + [
+                self.resampled[k] for k in sorted(self.resampled, key=keys.index)
+            ], []
+        most = _MOST_REFITS / (10 if isinstance(self.training.method, Search) else 1)
+        for how in _USUAL:
+            try:
+                estimates.append(self.error(how, workers, most))
+            except TooManyRefits as reason:
+                notes.append(f"Leave-one-out is left out, as {reason}. Ask with errors('loo').")
+            except RefitsFailed as reason:
+                notes.append(f"An estimate is left out. {reason}")
+                warn(notes[-1])
+        return estimates, notes
+
+    @cached_property
+    def apparent(self) -> Estimate:
+        """The error on the learning rows."""
+        if self.training is None:
+            return self.saved[0]
+        _, _, design, sample = self.training
+        estimate = direct_estimate(truth_of(sample), self.predictor.score(sample.X), apparent=True)
+        return replace(estimate, index=design.index)
+
+    @property
+    def no_information(self) -> Estimate:
+        """The error if the decisions had nothing to do with the classes."""
+        return self.saved[1] if self.training is None else no_information(self.apparent)
+
+    def usable(self, frame: Frame) -> Bools:
+        """The rows of test data that have a class and a weight, and can be scored."""
+        return self._read(frame)[-1]
+
+    def on_test_data(self, frame: Frame, among: Bools | None = None) -> Estimate:
+        """The error on test data, or on those of its rows that are `among`."""
+        (X, index, scorable), y, w, usable = self._read(frame)
+        rows = np.flatnonzero(usable if among is None else usable & among)
+        if not len(rows):
+            raise StatdiscError("The test data has no complete row.")
+        scores = self.predictor.score(X[np.searchsorted(np.flatnonzero(scorable), rows)])
+        truth = Truth(y[rows], w[rows], len(self.predictor.labels), self.predictor.decision)
+        lost = len(frame) - len(rows) - int((w == 0).sum())
+        notes = [f"Left out as incomplete: {count(lost, 'test row')}."] if lost > 0 else []
+        estimate = direct_estimate(truth, scores, apparent=False)
+        return replace(estimate, rows=rows, index=index, notes=notes)
+
+    def _read(self, frame: Frame) -> tuple[Encoded, Ints, Floats, Bools]:
+        encoded, y = self.predictor.encode(frame), self.predictor.encoder.truth(frame)
+        weighted = self.weights is not None and self.weights in frame
+        given = read_weights(self.weights if weighted else None, frame)
+        w = np.ones(len(frame)) if given is None else given
+        return encoded, y, w, encoded.scorable & (y >= 0) & (w > 0)
+
+    @cached_property
+    def _resampler(self) -> Resampler:
+        assert self.training is not None
+        return Resampler(self.training.method, self.training.design.sample, self.apparent.tally)

@@ -1,0 +1,63 @@
+"""The table of `Fit.cases`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.decision import Decision, Scores
+from statdisc.core.errors import StatdiscError
+from statdisc.core.jobs import Workers
+from statdisc.core.types import Data, Floats, Ints
+from statdisc.formula.frame import read_frame
+from statdisc.model.model import Model
+from statdisc.model.predictor import Predictor, as_labels
+from statdisc.resampling.resolve import is_test_data
+
+#: A family's own columns, from encoded rows and their decisions.
+Further = Callable[[Floats, Ints], dict[str, np.ndarray]]
+
+
+def of_own_rows(model: Model[Any], how: Any, workers: Workers, further: Further) -> pd.DataFrame:
+    """The rows that the fit used, and what became of them when held out."""
+    _, _, design, sample = model.training("cases() without new data")
+    if is_test_data(how):
+        raise StatdiscError("To see the cases of test data, pass it as cases(new).")
+    columns = _columns(model.predictor, sample.X, sample.y, further)
+    if how is not None:
+        held_out = model.assessor.error(how, workers)
+        proba, votes = held_out.mean_proba(), held_out.by_row(held_out.tally.decided)
+        # The decision made most often; among those that tie, the likeliest.
+        decision = Decision()(Scores(votes, -np.nan_to_num(proba)))
+        codes = np.where(votes.any(axis=1), decision, -1)
+        columns["held_out_decision"] = as_labels(codes, model.predictor.labels)
+        columns["held_out_posterior"] = proba[np.arange(len(proba)), decision]
+    return pd.DataFrame(columns, design.index)
+
+
+def of_new_rows(model: Model[Any], new: Data, further: Further) -> pd.DataFrame:
+    """New rows, with their truth if they have it."""
+    frame, predictor = read_frame(new), model.predictor
+    X, index, scorable = predictor.encode(frame)
+    labelled = all(name in frame for name in predictor.encoder.response.expression.inputs)
+    y = predictor.encoder.truth(frame) if labelled else np.full(len(frame), -1)
+    table = pd.DataFrame(_columns(predictor, X, y[scorable], further), np.flatnonzero(scorable))
+    if not scorable.all():
+        whole = table.select_dtypes(["bool", "integer"])  # these need a type that can be missing
+        table = table.assign(**{name: pd.array(whole[name].to_numpy()) for name in whole})
+        table = table.reindex(range(len(frame))).assign(truth=as_labels(y, predictor.labels))
+    return table.set_axis(index).drop(columns=[] if labelled else ["truth", "misclassified"])
+
+
+def _columns(predictor: Predictor[Any], X: Floats, y: Ints, further: Further) -> dict[str, Any]:
+    scores = predictor.score(X)
+    decision = predictor.decision(scores)
+    wrong = decision != y
+    return {
+        "truth": as_labels(y, predictor.labels),
+        "decision": as_labels(decision, predictor.labels),
+        "posterior": scores.proba[np.arange(len(X)), decision],
+        "misclassified": wrong if (y >= 0).all() else pd.arrays.BooleanArray(wrong, y < 0),
+        **further(X, decision),
+    }

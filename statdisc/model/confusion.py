@@ -1,0 +1,56 @@
+"""The confusion matrix and the rates that follow from it."""
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.types import Floats
+from statdisc.report.content import Content, Table
+from statdisc.report.report import Reportable
+
+
+class Confusion(Reportable):
+    """Truth against decision.
+
+    Attributes
+    ----------
+    table : DataFrame
+        Cases, with truth in rows. Where cases are predicted several times, it is an average.
+    by_class : DataFrame
+        ``n``, ``error``, ``sensitivity``, ``specificity`` and ``precision`` of each class
+        against the rest.
+    kappa : float
+        Cohen's kappa: agreement beyond chance, as a share of the most there could be.
+    """
+
+    def __init__(self, cases: Floats, labels: pd.Index, name: str) -> None:
+        whole = np.round(cases)
+        counts = whole.astype(int) if np.allclose(cases, whole, rtol=1e-12, atol=1e-9) else cases
+        self._name = name
+        self.table = pd.DataFrame(counts, labels.rename("truth"), labels.rename("decision"))
+        hits, true, called = np.diag(counts), counts.sum(axis=1), counts.sum(axis=0)
+        total = float(true.sum())
+        chance = (true / total) @ (called / total)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            rates = {
+                "n": true,
+                "error": (true - hits) / true,
+                "sensitivity": hits / true,
+                "specificity": 1 - (called - hits) / (total - true),
+                "precision": hits / called,
+            }
+            self.kappa = float((hits.sum() / total - chance) / (1 - chance))
+        self.by_class = pd.DataFrame(rates, labels.rename("class"))
+
+    def _content(self) -> Content:
+        return Content("Confusion matrix", sections=confusion_tables(self, self._name))
+
+
+def confusion_tables(
+    confusion: Confusion, name: str, title: str = "Confusion matrix"
+) -> list[Table]:
+    """The matrix and the rates by class, ready to print. `name` is that of their estimate."""
+    table, rates = confusion.table, confusion.by_class
+    formats = dict.fromkeys(table.columns, ".1f") if table.to_numpy().dtype.kind == "f" else {}
+    note = f"{name}; truth in rows, decision in columns. Kappa {confusion.kappa:.4f}."
+    by_class = Table("Rates by class", rates, dict.fromkeys(rates.columns, ".4f") | {"n": ".6g"})
+    return [Table(title, table, formats, note), by_class]

@@ -1,0 +1,171 @@
+"""Any of our methods as a scikit-learn estimator. Importing this loads scikit-learn."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from statdisc.core.decision import Decision, Scores
+from statdisc.core.errors import StatdiscError, listing, quote
+from statdisc.core.method import restore_classes
+from statdisc.core.types import Costs, Floats, Priors, Weights
+from statdisc.formula.frame import read_frame
+from statdisc.model.call import Call
+from statdisc.model.family import OtherMethod, as_method, family_of
+from statdisc.model.fit import Fit, fit_design, model_of
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A statdisc method as a scikit-learn classifier, for pipelines and grid searches.
+
+    ``X`` is an array, whose columns are called ``x1, x2, ...``, or a frame, which may hold
+    factors. Missing values are refused unless the method can use them.
+
+    Parameters
+    ----------
+    method : fitting function or Method
+        Such as `statdisc.lda` or `statdisc.tree`.
+    terms : str
+        The right side of a formula over the columns of ``X``. It sees no other variables.
+    priors, costs : optional
+        As for every fitting function. A sequence follows the order of `classes_`.
+    **keywords
+        The method's own, such as ``k``. A grid search can vary any of them, given here or not.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+    fit_ : Fit
+        The usual result, with its ``summary()``, tables and plots.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> iris = sd.datasets.load("iris")
+    >>> X, y = iris.drop(columns="species"), iris["species"]
+    >>> search = GridSearchCV(sd.Classifier(sd.knn), {"k": [5, 100]}).fit(X, y)
+    >>> search.best_estimator_
+    Classifier(k=5, method=<function knn at ...>)
+    >>> search.predict(X.iloc[[0, 149]]).tolist()
+    ['setosa', 'virginica']
+    """
+
+    def __init__(
+        self,
+        method: Callable[..., Fit[Any]] | OtherMethod,
+        terms: str = ".",
+        *,
+        priors: Priors = None,
+        costs: Costs = None,
+        **keywords: Any,
+    ) -> None:
+        self.method = method
+        self.terms = terms
+        self.priors = priors
+        self.costs = costs
+        self._keywords = keywords
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The arguments, with those of the method's keywords that were given."""
+        return super().get_params(deep) | self._keywords
+
+    def set_params(self, **params: Any) -> Self:
+        """Change arguments or the method's keywords. `fit` checks them."""
+        own = self._get_param_names()
+        keywords = {name: params.pop(name) for name in list(params) if name not in own}
+        self._keywords = self._keywords | keywords
+        return super().set_params(**params)
+
+    def fit(self, X: Any, y: Any, weights: Weights = None) -> Self:
+        """Learn from the rows of `X` and their labels `y`.
+
+        `weights` count cases. They are not called ``sample_weight``, under which name boosting
+        would pass shares that sum to 1: a sample of one case.
+        """
+        method = as_method(self.method, **self._keywords)
+        if not isinstance(self.terms, str) or "~" in self.terms.split("`")[0]:
+            raise StatdiscError(
+                f"terms must be the right side of a formula, such as 'x1 + x2', "
+                f"not {quote(self.terms)}."
+            )
+        name = getattr(y, "name", None)
+        y = validate_data(self, y=y)
+        check_classification_targets(y)
+        frame = self._frame(X, learning=True)
+        check_consistent_length(frame, y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        response = name if isinstance(name, str) and name.isidentifier() else "y"
+        while response in frame.columns:
+            response += "_"
+        frame[response] = pd.Categorical.from_codes(codes, self.classes_.tolist())
+        if weights is not None and not isinstance(weights, str):
+            weights = np.asarray(weights)  # by position, like X and y
+        formula = f"{response} ~ {self.terms}"
+        call = Call(family_of(self.method), method, formula, self.priors, self.costs, weights)
+        design = call.design(frame, scope={})  # the caller's scope is scikit-learn's own
+        if design.n_dropped:
+            raise _incomplete(frame, design.encoder.keep(design.sample.columns).inputs)
+        self.fit_: Fit[Any] = fit_design(call, design)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of least expected cost for each row."""
+        scores = self._scores(X)
+        return self.classes_[self._present[model_of(self.fit_).predictor.decision(scores)]]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Posterior probabilities, with a column for each of `classes_`."""
+        scores = self._scores(X)
+        proba = np.array(scores.proba, order="C")
+        # scikit-learn takes the first largest for the decision, so the winner of a tie gains a bit.
+        winner = Decision()(scores)
+        rows = np.flatnonzero(proba.argmax(axis=1) != winner)
+        proba[rows, winner[rows]] = np.nextafter(proba[rows].max(axis=1), 1)
+        return restore_classes(Scores(proba), self._present, len(self.classes_)).proba
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = as_method(self.method).base.takes_missing
+        return tags
+
+    @property
+    def _present(self) -> np.ndarray:
+        """The places in `classes_` of the fit's classes; weights of 0 can remove one."""
+        return pd.Index(self.classes_.tolist()).get_indexer(self.fit_.classes)
+
+    def _scores(self, X: Any) -> Scores:
+        check_is_fitted(self, "fit_")
+        frame, predictor = self._frame(X, learning=False), model_of(self.fit_).predictor
+        encoded = predictor.encode(frame)
+        if not encoded.scorable.all():
+            raise _incomplete(frame, predictor.encoder.inputs)
+        return predictor.score(encoded.X)
+
+    def _frame(self, X: Any, *, learning: bool) -> pd.DataFrame:
+        """`X` after scikit-learn's checks, with its columns named as they were in `fit`."""
+        if hasattr(X, "columns"):
+            validate_data(self, X, reset=learning, skip_check_array=True)
+            frame = read_frame(X).table
+            names = [str(label) for label in frame.columns]
+        else:
+            checks = {"ensure_all_finite": "allow-nan", "ensure_min_samples": 1 + learning}
+            frame = pd.DataFrame(validate_data(self, X, reset=learning, dtype=float, **checks))
+            names = [f"x{j + 1}" for j in range(frame.shape[1])]
+        if learning:
+            self._names = names
+        return frame.set_axis(self._names, axis=1)
+
+
+def _incomplete(frame: pd.DataFrame, inputs: list[str]) -> StatdiscError:
+    gaps = [name for name in inputs if frame[name].isna().any()]
+    where = listing(gaps) or "a term or weight"
+    return StatdiscError(
+        f"This method needs complete rows, but there is NaN in {where}. "
+        "Drop those rows, put an imputer first, or use sd.tree, sd.c45 or sd.naive_bayes."
+    )

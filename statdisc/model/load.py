@@ -1,0 +1,77 @@
+"""Opening a saved fit."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+import statdisc
+from statdisc.core.errors import StatdiscError, listing, quote
+from statdisc.model.fit import Fit, as_fit
+from statdisc.model.saving.document import load_model
+from statdisc.model.saving.file import damaged, read_file
+
+
+def load(
+    path: str | os.PathLike[str], functions: Mapping[str, Callable[..., Any]] | None = None
+) -> Fit[Any]:
+    """Open a file that `Fit.save` wrote, in this release or an earlier one.
+
+    The result predicts as the saved fit did, takes test data in `Fit.error`, and has its tables
+    and the error estimates that were made before saving. What needs the learning rows says so.
+    No code from the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+    functions : mapping, optional
+        Your own functions that the formula calls, under the names that it calls them by.
+
+    Returns
+    -------
+    Fit
+        Of the same class as the fit that was saved, such as `LinearFit`.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> def area(length, width):
+    ...     return length * width
+    >>> fit = sd.lda("species ~ area(petal_length, petal_width)", sd.datasets.load("iris"))
+    >>> fit.save("iris.json")
+    >>> rule = sd.load("iris.json", functions={"area": area})
+    >>> rule.predict({"petal_length": 4.5, "petal_width": 1.4}).tolist()
+    ['versicolor']
+    """
+    functions = {} if functions is None else functions
+    if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
+        raise StatdiscError(
+            f"functions must map names to functions, as in {{'f': f}}, not {quote(functions)}."
+        )
+    content = read_file(path)
+    needed = content.get("functions")
+    needed = [name for name in needed if isinstance(name, str)] if isinstance(needed, list) else []
+    if lacking := [name for name in needed if name not in functions]:
+        raise StatdiscError(
+            f"The formula of {quote(str(path))} calls {listing(lacking)}, and a file holds no "
+            f"code. Pass the same function by name, as in functions={{{quote(lacking[0])}: ...}}."
+        )
+    try:
+        with np.errstate(all="ignore"):
+            model = load_model(content, functions)
+            # What the checks of shapes and ranges cannot see fails here, and not in later use.
+            proba = model.predictor.score(np.zeros((1, len(model.predictor.encoder.columns)))).proba
+            if proba.shape != (1, len(model.predictor.labels)) or not np.isclose(proba.sum(), 1):
+                raise ValueError("its rule gives no probabilities")
+            fit = as_fit(model)
+            repr([fit.summary(None), fit.errors()])
+    except Exception as error:
+        cause = str(error).rstrip(".") if isinstance(error, ValueError) else repr(error)
+        if content.get("statdisc", statdisc.__version__) == statdisc.__version__:
+            raise damaged(path, cause[:300]) from error
+        raise StatdiscError(
+            f"{quote(str(path))} is damaged, or needs a later release: {cause[:300]}. It was saved "
+            f"by statdisc {quote(content['statdisc'])}. Upgrade statdisc if yours is older."
+        ) from error
+    return fit

@@ -1,0 +1,104 @@
+"""All that a fit knows: its predictor and, unless it was loaded, what that was learned from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Generic, NamedTuple
+
+import numpy as np
+
+from statdisc.core.errors import RowsNeeded, StatdiscError, listing
+from statdisc.core.method import Method, Rule
+from statdisc.core.search import SearchedRule, Selection, Tuning, with_labels
+from statdisc.core.types import Data, Floats
+from statdisc.formula.design import Design
+from statdisc.formula.encoder import Encoded
+from statdisc.model.assessor import Assessor
+from statdisc.model.call import Call, Training
+from statdisc.model.family import Family
+from statdisc.model.predictor import Predictor, R
+
+
+class Overview(NamedTuple):
+    """What every summary says of the learning sample.
+
+    `counts` has the cases of each class, and `weighted_rows` is None without weights. `n_terms`
+    counts the terms before any selection. `cautions` are those of the design and of any search.
+    """
+
+    formula: str
+    counts: Annotated[Floats, "classes"]
+    weighted_rows: int | None
+    n_dropped: int
+    n_terms: int
+    cautions: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Generic[R]):
+    """The inside of a `Fit`. After any `searches`, `method` is the one that they chose."""
+
+    family: Family | None
+    method: Method
+    predictor: Predictor[R]
+    overview: Overview
+    searches: list[Tuning | Selection]
+    assessor: Assessor
+    saved_statistics: Any = None
+
+    @classmethod
+    def learn(cls, call: Call, design: Design) -> Model[Any]:
+        """Fit the call's method to the design."""
+        whole = with_labels(call.method, design.read_labels)
+        rule, method, sample, searches = whole.fit(design.sample), whole, design.sample, []
+        if not isinstance(rule, Rule):
+            raise StatdiscError(f"{type(call.method).__name__}.fit must return a statdisc.Rule.")
+        cautions = [f"Left out as constant: {listing(design.left_out)}."] if design.left_out else []
+        while isinstance(rule, SearchedRule):
+            choice, method, rule = rule.choice, rule.choice.method, rule.rule
+            sample = sample if choice.columns is None else sample.keep_columns(choice.columns)
+            searches.append(choice.record)
+            cautions += choice.cautions
+        encoder, method = design.encoder.keep(sample.columns), method.base
+        priors = sample.priors, sample.given_priors is not None
+        predictor = Predictor(encoder, rule, *priors, sample.decision, method.takes_missing)
+        overview = Overview(
+            formula=call.formula,
+            counts=sample.counts,
+            weighted_rows=None if sample.weights is None else len(sample.y),
+            n_dropped=design.n_dropped,
+            n_terms=len({column.term for column in design.sample.columns}),
+            cautions=cautions,
+        )
+        weights = call.weights if isinstance(call.weights, str) else None
+        assessor = Assessor(predictor, weights, Training(call, whole, design, sample))
+        return Model(call.family, method, predictor, overview, searches, assessor)
+
+    @property
+    def loaded(self) -> bool:
+        """Whether it came from a file, and so has no learning rows."""
+        return self.assessor.training is None
+
+    def training(self, purpose: str) -> Training:
+        """What it was learned from. A loaded fit says that `purpose` needs it."""
+        if self.assessor.training is None:
+            raise RowsNeeded(purpose)
+        return self.assessor.training
+
+    @cached_property
+    def statistics(self) -> Any:
+        """The family's statistics of the learning rows, which are computed when first needed."""
+        training, compute = self.assessor.training, self.family and self.family.statistics
+        if training is None or not compute:
+            return self.saved_statistics
+        return compute(self.method, self.predictor.rule, training.sample)
+
+    def encode(self, new: Data | None) -> Encoded:
+        """New rows as the rule's matrix. None stands for the fit's own, dropped rows included."""
+        if new is not None:
+            return self.predictor.encode(new)
+        _, _, design, sample = self.training("A call without new data")
+        if design.rows is None:
+            return Encoded(sample.X, design.index, np.ones(len(sample.y), dtype=bool))
+        return self.predictor.encode(design.offered(self.predictor.encoder.inputs), strict=False)

@@ -1,0 +1,68 @@
+"""The one way from rows to answers."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.decision import Decision, Scores
+from statdisc.core.method import Rule
+from statdisc.core.types import Data, Floats, Ints
+from statdisc.formula.encoder import Encoded, Encoder
+from statdisc.formula.frame import Frame, read_frame
+
+R = TypeVar("R", bound=Rule)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor(Generic[R]):
+    """An encoder, a rule and a decision. It holds no learning row that the rule does not need."""
+
+    encoder: Encoder
+    rule: R
+    priors: Floats
+    priors_given: bool  # False if they are the classes' shares
+    decision: Decision
+    takes_missing: bool
+
+    @cached_property
+    def labels(self) -> pd.Index:
+        """The classes, in the order of their codes."""
+        return label_index(self.encoder.response.levels or ())
+
+    def encode(self, new: Data | Frame, *, strict: bool = True) -> Encoded:
+        """New rows as the rule's matrix. `strict` is that of `Encoder.encode`."""
+        return self.encoder.encode(read_frame(new), keep_missing=self.takes_missing, strict=strict)
+
+    def score(self, X: Floats) -> Scores:
+        """The posteriors of encoded rows."""
+        return self.rule.score(X) if len(X) else Scores(np.empty((0, len(self.labels))))
+
+    def decide(self, rows: Encoded, unscorable: int = -1) -> Ints:
+        """The code of the class decided on, for every row."""
+        return rows.spread(self.decision(self.score(rows.X)), unscorable)
+
+    def predict(self, rows: Encoded) -> pd.Series:
+        """The label of the class decided on, for every row."""
+        labels = as_labels(self.decide(rows), self.labels)
+        return pd.Series(labels, rows.index, name=self.encoder.response.name)
+
+    def predict_proba(self, rows: Encoded) -> pd.DataFrame:
+        """The posteriors of every row, with a column for each class."""
+        return pd.DataFrame(rows.spread(self.score(rows.X).proba, np.nan), rows.index, self.labels)
+
+
+def label_index(classes: Sequence[Hashable]) -> pd.Index:
+    """The labels as a flat index, even if they are tuples."""
+    return pd.Index(list(classes), tupleize_cols=False)
+
+
+def as_labels(codes: Ints, labels: pd.Index) -> Any:
+    """The label of each code, missing for -1. Integers and booleans stay what they are."""
+    if (codes >= 0).all():
+        return labels.take(codes).array
+    nullable = pd.array(labels.to_numpy()) if labels.dtype.kind in "iub" else labels.array
+    return nullable.take(codes, allow_fill=True)

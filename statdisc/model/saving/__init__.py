@@ -1,0 +1,1 @@
+"""A fit as one JSON file. docs/file-format.md describes it."""

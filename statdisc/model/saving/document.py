@@ -1,0 +1,165 @@
+"""A model as the content of a file, and back."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, Any, NamedTuple, get_type_hints
+
+import numpy as np
+
+import statdisc
+from statdisc.core.decision import Decision
+from statdisc.core.errors import StatdiscError, quote, warn
+from statdisc.core.method import PriorRule
+from statdisc.core.search import Selection, Tuning
+from statdisc.core.types import Floats
+from statdisc.formula.encoder import Encoder
+from statdisc.model.assessor import Assessor
+from statdisc.model.family import family_named, method_name
+from statdisc.model.model import Model, Overview
+from statdisc.model.predictor import Predictor
+from statdisc.model.saving import records
+from statdisc.model.saving.encoder import SavedEncoder, load_encoder, save_encoder, unsaveable
+from statdisc.model.saving.file import as_text, write_file
+from statdisc.model.saving.records import Json
+from statdisc.model.saving.terms import Functions
+from statdisc.resampling.estimates import Estimate
+from statdisc.resampling.tally import Figures
+
+#: Learning rows on which the stored terms are tried before a file is written.
+_TRIED_ROWS = 200
+
+
+class SavedEstimate(NamedTuple):
+    """An `Estimate` without its cases."""
+
+    name: str
+    target: str
+    figures: Figures
+    cases: float
+    size: float
+    refits: int
+    failed: int
+    cautions: list[str]
+    notes: list[str]
+
+
+class Document(NamedTuple):
+    """The content of a file. The method says what its `rule` and `statistics` are."""
+
+    statdisc: str
+    method: str
+    settings: dict[str, Any]
+    functions: list[str]
+    encoder: SavedEncoder
+    priors: Annotated[Floats, "classes"]
+    priors_given: bool
+    costs: Annotated[Floats, "classes classes"] | None
+    rule: Json
+    statistics: Json
+    overview: Overview
+    weights: str | None
+    searches: list[Tuning | Selection]
+    apparent: SavedEstimate
+    no_information: SavedEstimate
+    estimates: dict[str, SavedEstimate]
+
+
+def save_model(model: Model[Any], path: Any) -> None:
+    """The work of `Fit.save`. Nothing is written that would not open again."""
+    functions: dict[str, Any] = {}
+    content = records.write(_as_document(model, functions), Document)
+    text = as_text(content)
+    _check_terms(model, load_model(content, functions).predictor.encoder)
+    if model.predictor.rule.holds_rows():
+        warn(
+            f"{model.method.title}: this rule consists of learning rows, so the file holds their "
+            "values in the formula's columns, and their classes. Share it as you would the data."
+        )
+    write_file(path, text)
+
+
+def load_model(content: dict[str, Any], functions: Functions) -> Model[Any]:
+    """The model in a file's content. Content that is not sound raises some exception."""
+    saved: Document = records.read(content, Document, {}, "fit")
+    if (family := family_named(saved.method)) is None:
+        raise ValueError(f"this release has no method {quote(saved.method)}")
+    method, encoder = family.method(**saved.settings), load_encoder(saved.encoder, functions)
+    sizes = {"classes": len(encoder.response.levels or ()), "columns": len(encoder.columns)}
+    if len(saved.priors) != sizes["classes"]:
+        raise ValueError("the priors do not fit the classes")
+    rule, statistics = PriorRule(saved.priors), None
+    if saved.rule is not None:
+        rule = records.read(saved.rule, _returned_by(method.fit), sizes, "rule")
+        rule.verify(encoder.columns)
+        statistics = records.read(
+            saved.statistics, _returned_by(family.statistics), sizes, "statistics"
+        )
+    priors = saved.priors, saved.priors_given
+    predictor = Predictor(encoder, rule, *priors, Decision(saved.costs), method.takes_missing)
+    resampled = {key: _load_estimate(estimate) for key, estimate in saved.estimates.items()}
+    fixed = [_load_estimate(saved.apparent), _load_estimate(saved.no_information)]
+    assessor = Assessor(predictor, saved.weights, None, resampled, fixed)
+    return Model(family, method, predictor, saved.overview, saved.searches, assessor, statistics)
+
+
+def _as_document(model: Model[Any], functions: dict[str, Any]) -> Document:
+    family, predictor, assessor = model.family, model.predictor, model.assessor
+    if family is None:
+        raise StatdiscError(
+            f"The method {method_name(model.method)} cannot be saved: a file holds no code, and so "
+            "only statdisc's own methods. Keep the data and the script, or pickle the fit for use "
+            "with the same versions."
+        )
+    encoder, rule, statistics = save_encoder(predictor.encoder, functions), None, None
+    if not isinstance(predictor.rule, PriorRule):
+        rule = records.write(predictor.rule, _returned_by(model.method.fit))
+        statistics = records.write(model.statistics, _returned_by(family.statistics))
+    return Document(
+        statdisc=statdisc.__version__,
+        method=family.name,
+        settings=model.method.settings(),
+        functions=sorted(functions),
+        encoder=encoder,
+        priors=predictor.priors,
+        priors_given=predictor.priors_given,
+        costs=predictor.decision.costs,
+        rule=rule,
+        statistics=statistics,
+        overview=model.overview,
+        weights=assessor.weights,
+        searches=model.searches,
+        apparent=_save_estimate(assessor.apparent),
+        no_information=_save_estimate(assessor.no_information),
+        estimates={key: _save_estimate(each) for key, each in assessor.resampled.items()},
+    )
+
+
+def _check_terms(model: Model[Any], stored: Encoder) -> None:
+    """Refuse a term whose stored form gives other values on some of the learning rows."""
+    if model.assessor.training is None:
+        return
+    design, encoder = model.assessor.training.design, model.predictor.encoder
+    rows = np.arange(len(design.frame)) if design.rows is None else design.rows
+    frame = design.frame.take(rows[:: 1 + len(rows) // _TRIED_ROWS])
+    pairs = zip(*([e.response, *e.variables.values()] for e in (encoder, stored)), strict=True)
+    for variable, copy in pairs:
+        expected = variable.read(frame, strict=False)
+        with suppress(StatdiscError):
+            if np.allclose(copy.read(frame, strict=False), expected, 1e-9, equal_nan=True):
+                continue
+        raise unsaveable(variable, "Its stored form would give other values.")
+
+
+def _save_estimate(estimate: Estimate) -> SavedEstimate:
+    figures = Figures(estimate.shares, *map(estimate.figure, Figures._fields[1:]))
+    rest = {name: getattr(estimate, name) for name in SavedEstimate._fields if name != "figures"}
+    return SavedEstimate(figures=figures, **rest)
+
+
+def _load_estimate(saved: SavedEstimate) -> Estimate:
+    fields = saved._asdict()
+    return Estimate(blend=[(1, fields.pop("figures"))], **fields)
+
+
+def _returned_by(function: Callable[..., Any] | None) -> Any:
+    return type(None) if function is None else get_type_hints(function)["return"]

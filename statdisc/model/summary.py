@@ -1,0 +1,122 @@
+"""What a fit prints: the short form, and the full summary."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from statdisc.core.errors import RowsNeeded, count, warn
+from statdisc.core.jobs import Workers
+from statdisc.core.search import Selection, Tuning
+from statdisc.model.confusion import Confusion, confusion_tables
+from statdisc.model.error import rates_table
+from statdisc.model.model import Model
+from statdisc.report.content import F_FORMATS, Content, Facts, Section, Table
+from statdisc.resampling.estimates import Estimate
+from statdisc.resampling.resolve import is_apparent
+from statdisc.resampling.runs import RefitsFailed
+
+#: With more classes than this, only one confusion matrix is printed.
+_MOST_CLASSES = 10
+_RATES = ["error", "cost", "log_loss", "se", "partial_r2"]
+_NONE_SAVED = (
+    "No honest error was estimated before saving, and that needs the learning rows. The apparent "
+    "error flatters the rule; error(test_data) gives an honest one."
+)
+
+
+def short(model: Model[Any], own_facts: Facts, cautions: Sequence[str]) -> Content:
+    """The header block and the classes. Nothing is predicted, so it is instant."""
+    overview, predictor, counts = model.overview, model.predictor, model.overview.counts
+    facts = [("Formula", overview.formula), ("Observations", f"{counts.sum():,.10g}")]
+    if overview.weighted_rows is not None:
+        facts.append(("Weighted rows", f"{overview.weighted_rows:,}"))
+    facts += [
+        ("Incomplete rows dropped", f"{overview.n_dropped:,}"),
+        ("Classes", f"{len(counts):,}"),
+        ("Columns", f"{len(predictor.encoder.columns):,}"),
+        *own_facts,
+    ]
+    for search in model.searches:
+        if isinstance(search, Tuning):
+            facts.append(("Tuned", ", ".join(f"{k}={v!r}" for k, v in search.best.items())))
+        else:
+            among = count(overview.n_terms, "term")
+            facts.append(("Selected", f"{' + '.join(search.selected) or 'none'} (of {among})"))
+    columns = {"n": counts, "share": counts / counts.sum(), "prior": predictor.priors}
+    frame = pd.DataFrame(columns, predictor.labels.rename(predictor.encoder.response.name))
+    classes = Table("Classes", frame, {"n": ",.10g", "share": ".4f", "prior": ".4f"})
+    return Content(model.method.title, facts, [classes], cautions)
+
+
+def estimates_for(
+    model: Model[Any], how: Any, workers: Workers
+) -> tuple[list[Estimate], list[str]]:
+    """The apparent error and the estimate that `how` names, or a note on why there is none."""
+    assessor = model.assessor
+    if how is None or is_apparent(how):
+        note = "The apparent error flatters the rule; error() gives an honest one."
+        return [assessor.apparent], [note]
+    try:
+        return [assessor.apparent, assessor.error(how, workers)], []
+    except RefitsFailed as reason:
+        warn(note := f"There is no honest error. {reason}")
+        return [assessor.apparent], [note]
+    except RowsNeeded:
+        if not (isinstance(how, str) and how == "cv"):
+            raise
+        return assessor.usual(workers)[0], [] if assessor.resampled else [_NONE_SAVED]
+
+
+def full(
+    model: Model[Any],
+    head: Content,
+    own: Sequence[Section],
+    estimates: list[Estimate],
+    notes: list[str],
+) -> Content:
+    """The whole report: the short form `head`, the family's `own` tables, and the errors."""
+    notes = [*notes, *dict.fromkeys(note for e in estimates for note in (*e.cautions, *e.notes))]
+    if any(isinstance(search, Selection) for search in model.searches):
+        notes.append("The terms were chosen on these data, so p-values are optimistic.")
+    elif model.searches:
+        notes.append("The settings were chosen on these data, so any p-values are optimistic.")
+    sections = [*head.sections, *_costs(model), *map(_search, model.searches), *own]
+    sections += _classification(model, estimates)
+    return replace(head, sections=sections, notes=[*head.notes, *notes])
+
+
+def _costs(model: Model[Any]) -> list[Table]:
+    costs, labels = model.predictor.decision.costs, model.predictor.labels
+    if costs is None:
+        return []
+    frame, formats = pd.DataFrame(costs, labels.rename("truth"), labels), dict.fromkeys(labels, "g")
+    return [Table("Costs", frame, formats, "Truth in rows, decision in columns.")]
+
+
+def _search(search: Tuning | Selection) -> Table:
+    note = search.description[0].upper() + search.description[1:] + "."
+    if isinstance(search, Selection):
+        steps = search.steps
+        steps = steps.drop(columns="terms") if "F" in steps else steps  # to fit the page
+        return Table("Selection", steps, F_FORMATS | dict.fromkeys(_RATES, ".4f"), note)
+    table = search.table.assign(chosen=search.table["chosen"].map({True: "*", False: ""}))
+    formats = dict.fromkeys(_RATES, ".4f") | dict.fromkeys(search.best, "g")
+    note += " That figure is optimistic."
+    idle = [] if table["failed"].any() else ["failed"]
+    return Table("Tuning", table.drop(columns=idle), formats, note, index=False)
+
+
+def _classification(model: Model[Any], estimates: list[Estimate]) -> list[Table]:
+    labels = model.predictor.labels
+    each = [(Confusion(e.confusion, labels, e.name), e.name) for e in estimates]
+    matrices = confusion_tables(*each[0])[:1]
+    if len(estimates) > 1 and len(labels) <= _MOST_CLASSES:
+        matrices += confusion_tables(*each[-1], "Held-out confusion matrix")[:1]
+    by_class = pd.DataFrame({name: confusion.by_class["error"] for confusion, name in each})
+    return [
+        *matrices,
+        Table("Error by class", by_class, dict.fromkeys(by_class.columns, ".4f")),
+        rates_table("Error rates", estimates, model.predictor, scores=False),
+    ]

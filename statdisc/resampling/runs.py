@@ -1,0 +1,199 @@
+"""Running a scheme: from the held-out predictions of its splits to an estimate."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from statdisc.core.decision import Scores
+from statdisc.core.errors import StatdiscError, count
+from statdisc.core.folds import hold_out
+from statdisc.core.jobs import Workers
+from statdisc.core.method import Method
+from statdisc.core.sample import Sample, Split
+from statdisc.core.types import Ints
+from statdisc.resampling.estimates import Blend, Estimate, point_632, truth_of
+from statdisc.resampling.intervals import cases_tested, group_effect, overlap_effect
+from statdisc.resampling.nested import NestedErrors
+from statdisc.resampling.refits import Outcome, closed_form, run_plan
+from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV, Plan, Scheme, plan_of
+from statdisc.resampling.tally import Tally
+
+
+class TooManyRefits(StatdiscError):
+    """Leave-one-out would pass the number of refits allowed."""
+
+
+class RefitsFailed(StatdiscError):
+    """Most refits failed, so there is no estimate."""
+
+
+class Run:
+    """One method's held-out predictions over the splits of a plan, pooled."""
+
+    def __init__(self, cases: Sample, rows: Ints, plan: Plan, *, per_case: bool = False) -> None:
+        self.rows, self.plan, self.truth = rows, plan, truth_of(cases)
+        self.held = Tally(self.truth, per_case=per_case)
+        self.blend: Blend = [(1, self.held)]
+        self.tallies = [self.held]
+        self.failures: Counter[str] = Counter()
+        self.split_rates = np.full(plan.total, np.nan)
+        self.tested = self.learned = 0
+
+    def add(self, number: int, split: Split, outcome: Outcome) -> None:
+        """Take the outcome of the plan's split of this number."""
+        if isinstance(outcome, str):
+            self.failures[outcome] += 1
+        else:
+            self.count(number, split, outcome)
+        if (number + 1) % self.plan.per_round == 0:
+            for tally in self.tallies:
+                tally.end_round()
+
+    def count(self, number: int, split: Split, scores: Scores) -> np.ndarray:
+        """Count the predictions of one split, and say which are wrong."""
+        wrong = self.held.add(split.test, scores)
+        if len(wrong):
+            w = self.truth.w[split.test]
+            self.split_rates[number] = w @ wrong / w.sum()
+        self.tested += len(split.test)
+        self.learned += len(split.train)
+        return wrong
+
+    def estimate(self, apparent_rate: float = 1.0) -> Estimate:
+        """The estimate. Its interval widens as far as the apparent rate falls below it."""
+        plan, held, w, failed = self.plan, self.held, self.truth.w, self.failures.total()
+        why = self.failures.most_common(1)[0][0] if failed else ""
+        failures = f"{plan.name}: {failed:,} of {plan.total:,} refits failed"
+        if 2 * failed > plan.total:
+            raise RefitsFailed(f"{failures}. {why}")
+        if not held.times.any():
+            raise RefitsFailed(f"{plan.name}: no row was ever held out.")
+        cautions = [f"{failures} and are left out. {why}"] if failed else []
+        if w.max() > 1 and not (w % 1).any():
+            cautions.append(
+                f"The weights stand for {count(w.sum(), 'case')}, too many to resample one by one, "
+                "so each row was held out whole. That may overstate the error."
+            )
+        return Estimate(
+            name=plan.name,
+            target=plan.target,
+            blend=self.blend,
+            cases=float(w @ (held.times > 0)),
+            size=cases_tested(held, counted=False) / self.inflation(apparent_rate),
+            refits=plan.total,
+            failed=failed,
+            why=why,
+            cautions=cautions,
+            predictions=held,
+            rows=self.rows,
+            split_rates=self.split_rates,
+            test_ratio=self.tested / self.learned,
+        )
+
+    def inflation(self, apparent_rate: float) -> float:
+        """The factor by which the rate's variance exceeds that of independent cases."""
+        effect, groups = overlap_effect(self.held.rate, apparent_rate), self.plan.groups
+        return effect if groups is None else max(effect, group_effect(self.held, groups))
+
+
+class _Optimism(Run):
+    """Each bootstrap rule on all rows, less the same on its own sample, added to `apparent`."""
+
+    def __init__(self, cases: Sample, rows: Ints, plan: Plan, apparent: Tally) -> None:
+        splits = (split._replace(test=np.arange(len(rows))) for split in plan.splits)
+        super().__init__(cases, rows, plan._replace(splits=splits), per_case=True)
+        self.whole, self.bag = Tally(self.truth), Tally(self.truth)
+        self.blend = [(1, apparent), (1, self.whole), (-1, self.bag)]
+        self.tallies += [self.whole, self.bag]
+
+    def count(self, number: int, split: Split, scores: Scores) -> np.ndarray:
+        out = np.setdiff1d(split.test, split.train, assume_unique=True)
+        self.whole.add(split.test, scores)
+        self.bag.add(split.train, scores.take(split.train), split.copies)
+        return super().count(number, split._replace(test=out), scores.take(out))
+
+
+class _Nested(Run):
+    """The folds of `NestedCV`, and the cross-validation inside each."""
+
+    def __init__(self, cases: Sample, rows: Ints, plan: Plan, folds: int) -> None:
+        super().__init__(cases, rows, plan)
+        self.folds, self.inner = folds, Tally(self.truth)
+        self.errors = NestedErrors(self.truth.w, folds)
+        # The inner rules learn from fewer rows; the step from them to the outer ones is continued.
+        step = (folds - 2) / folds
+        self.blend = [(1 + step, self.held), (-step, self.inner)]
+        self.tallies.append(self.inner)
+
+    def count(self, number: int, split: Split, scores: Scores) -> np.ndarray:
+        repeat, place = divmod(number, self.plan.per_round)
+        outer = place < self.folds
+        wrong = (
+            super().count(number, split, scores) if outer else self.inner.add(split.test, scores)
+        )
+        self.errors.add(repeat, place, split.test, wrong)
+        return wrong
+
+    def inflation(self, apparent_rate: float) -> float:
+        return self.errors.inflation(self.inner.rate, cases_tested(self.held, counted=False))
+
+
+def fill_runs(
+    runs: Sequence[Run], methods: Sequence[Method], cases: Sample, workers: Workers
+) -> None:
+    """Take each method through the plan that the `runs` share, into the run of its own."""
+    for number, (split, outcomes) in enumerate(run_plan(methods, cases, runs[0].plan, workers)):
+        for run, outcome in zip(runs, outcomes, strict=True):
+            run.add(number, split, outcome)
+
+
+@dataclass(frozen=True, eq=False)
+class Resampler:
+    """Estimates the error of `method` on `sample`, where the full fit scored `apparent`."""
+
+    method: Method
+    sample: Sample
+    apparent: Tally
+    _out_of_bag: dict[Bootstrap, Estimate] = field(default_factory=dict)
+
+    def estimate(self, scheme: Scheme, workers: Workers, most_refits: float = np.inf) -> Estimate:
+        """Run the scheme. The out-of-bag, .632 and .632+ estimates share their refits."""
+        if not isinstance(scheme, Bootstrap) or scheme.estimator == "optimism":
+            return self._run(scheme, workers, most_refits)
+        shared = replace(scheme, estimator="oob")
+        if shared not in self._out_of_bag:
+            self._out_of_bag[shared] = self._run(shared, workers, most_refits)
+        found = self._out_of_bag[shared]
+        return found if scheme == shared else point_632(found, self.apparent, scheme.estimator)
+
+    def _run(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
+        cases, rows = self.sample.as_cases()
+        plan = plan_of(scheme, cases)
+        if isinstance(scheme, NestedCV):
+            run: Run = _Nested(cases, rows, plan, scheme.folds)
+        elif isinstance(scheme, Bootstrap) and scheme.estimator == "optimism":
+            run = _Optimism(cases, rows, plan, self.apparent)
+        else:
+            run = Run(cases, rows, plan, per_case=isinstance(scheme, Bootstrap))
+        if isinstance(scheme, LOO):
+            self._leave_one_out(run, cases, workers, most_refits)
+        else:
+            fill_runs([run], [self.method], cases, workers)
+        return run.estimate(self.apparent.rate)
+
+    def _leave_one_out(self, run: Run, cases: Sample, workers: Workers, most_refits: float) -> None:
+        every, scores = np.arange(len(cases.y)), closed_form(self.method, cases)
+        left = every if scores is None else np.flatnonzero(np.isnan(scores.proba[:, 0]))
+        if len(left) > most_refits:
+            raise TooManyRefits(f"it would refit the model {len(left):,} times")
+        if scores is not None:
+            known = np.delete(every, left)
+            run.split_rates[known] = run.held.add(
+                known, scores.take(known) if len(left) else scores
+            )
+        plan = run.plan._replace(splits=(hold_out(every, row) for row in left), total=len(left))
+        for split, (outcome,) in run_plan([self.method], cases, plan, workers):
+            run.add(split.test[0], split, outcome)
+        run.tested, run.learned = 1, len(every) - 1

@@ -1,1 +1,0 @@
-"""Fits and estimates under the user's labels."""

@@ -1,0 +1,1 @@
+"""Comparing models, tuning their keywords and selecting their terms."""

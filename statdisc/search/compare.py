@@ -1,0 +1,144 @@
+"""Several fits judged on the same rows and the same splits."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from statdisc.core.errors import StatdiscError, count, quote
+from statdisc.core.jobs import Workers
+from statdisc.core.types import Bools
+from statdisc.formula.frame import read_frame
+from statdisc.model.family import method_name
+from statdisc.model.fit import Fit, fit_design, model_of
+from statdisc.model.model import Model
+from statdisc.resampling.resolve import How, is_apparent, is_test_data, repeatable
+from statdisc.search.comparison import Comparison
+
+Models = Mapping[Any, Model[Any]]
+_PURPOSE = "Comparing on anything but test data"
+
+
+def compare(
+    fits: Mapping[Any, Fit[Any]] | Sequence[Fit[Any]],
+    how: How = "cv",
+    *,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Comparison:
+    r"""Rank models by their error on the same rows and splits, and test their differences.
+
+    Models that use different rows are refitted to the rows that they share. With differences
+    :math:`d_1, \dots, d_J` over the splits, the corrected resampled t-test has
+
+    .. math:: t = \bar d \big/ \sqrt{(1/J + n_{test}/n_{train})\, s_d^2}
+
+    on :math:`J - 1` degrees of freedom. On test data the test is McNemar's.
+
+    Parameters
+    ----------
+    fits : mapping or list
+        Fits by name. Those in a list go by their methods' names.
+    how, n_jobs, progress
+        As for `Fit.error`.
+
+    Returns
+    -------
+    Comparison
+        With ``table``, best model first; ``pairs``; and ``plot()``.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> iris = sd.datasets.load("iris")
+    >>> models = {"sepals": sd.lda("species ~ sepal_length + sepal_width", iris),
+    ...           "all": sd.lda("species ~ .", iris)}
+    >>> sd.compare(models).table.index.tolist()
+    ['all', 'sepals']
+    """
+    listed = list(fits.values()) if isinstance(fits, Mapping) else fits
+    if not isinstance(listed, list | tuple) or len(listed) < 2:
+        raise StatdiscError("compare needs two or more fits, as in {'linear': a, 'tree': b}.")
+    inside = [model_of(fit, "compare") for fit in listed]
+    models: Models = dict(
+        zip(fits if isinstance(fits, Mapping) else _names(inside), inside, strict=True)
+    )
+    notes = []
+    if is_test_data(how):
+        frame = read_frame(how)
+        usable = np.logical_and.reduce([model.assessor.usable(frame) for model in inside])
+        estimates = {name: m.assessor.on_test_data(frame, usable) for name, m in models.items()}
+        _check_classes(models)
+    else:
+        models = _on_common_rows(models)
+        sample = next(iter(models.values())).training(_PURPOSE).design.sample
+        if list(models.values()) != inside:
+            rows = count(len(sample.y), "row")
+            notes.append(f"The models were refitted to the {rows} that all can use.")
+        _check_same_cases(models)
+        scheme, workers = (
+            how if is_apparent(how) else repeatable(how, sample),
+            Workers(n_jobs, progress),
+        )
+        estimates = {name: model.assessor.error(scheme, workers) for name, model in models.items()}
+    return Comparison(models, estimates, notes)
+
+
+def _names(models: Sequence[Model[Any]]) -> list[str]:
+    """The names of the methods, numbered where one recurs."""
+    titles = [method_name(model.method) for model in models]
+    return [f"{t} ({i + 1})" if titles.count(t) > 1 else t for i, t in enumerate(titles)]
+
+
+def _on_common_rows(models: Models) -> Models:
+    """The fits on the rows that they share: by position in one frame, else by index label."""
+    designs = [model.training(_PURPOSE).design for model in models.values()]
+    if all(design.frame.index.equals(designs[0].frame.index) for design in designs):
+        keys = [np.arange(len(design.frame)) for design in designs]
+    elif all(design.frame.index.is_unique for design in designs):
+        every = reduce(lambda a, b: a.union(b, sort=False), (d.frame.index for d in designs))
+        keys = [every.get_indexer(design.frame.index) for design in designs]
+    else:
+        raise StatdiscError(
+            "The models were fitted to different frames, whose rows cannot be matched because "
+            "index labels repeat. Fit them to one frame."
+        )
+    used = [key if d.rows is None else key[d.rows] for key, d in zip(keys, designs, strict=True)]
+    shared = reduce(np.intersect1d, used)
+    if not len(shared):
+        raise StatdiscError("The models have no row in common. Fit them to one frame.")
+    return {
+        name: model if len(own) == len(shared) else _on_subset(model, np.isin(key, shared))
+        for (name, model), key, own in zip(models.items(), keys, used, strict=True)
+    }
+
+
+def _on_subset(model: Model[Any], subset: Bools) -> Model[Any]:
+    call, _, design, _ = model.training(_PURPOSE)
+    return model_of(fit_design(*call.changed(design, None, {"subset": subset})))
+
+
+def _check_classes(models: Models) -> None:
+    (first, one), *others = models.items()
+    for name, model in others:
+        if set(model.predictor.labels) != set(one.predictor.labels):
+            raise StatdiscError(f"{quote(first)} and {quote(name)} have different classes.")
+
+
+def _check_same_cases(models: Models) -> None:
+    _check_classes(models)
+    (first, one), *others = models.items()
+    for name, model in others:
+        a, b = one.training(_PURPOSE).design, model.training(_PURPOSE).design
+        recoded = one.predictor.labels.get_indexer(model.predictor.labels)[b.sample.y]
+        agree = {
+            "order of rows": a.index.equals(b.index),
+            "response": np.array_equal(recoded, a.sample.y),
+            "weights": np.array_equal(a.sample.w, b.sample.w),
+        }
+        for what in (what for what, same in agree.items() if not same):
+            raise StatdiscError(
+                f"{quote(first)} and {quote(name)} differ in their {what}, so they cannot be "
+                "compared on the same splits. Fit them to one frame, or pass test data."
+            )

@@ -1,0 +1,206 @@
+"""What a stepwise search goes by: F tests, an information criterion, or a resampled loss."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statdisc.core.errors import StatdiscError, count
+from statdisc.core.jobs import Workers, map_jobs
+from statdisc.core.method import Method
+from statdisc.core.sample import Sample, Term
+from statdisc.families.gaussian.inference import rao_f
+from statdisc.families.gaussian.wilks import Partial, Wilks
+from statdisc.families.logit.inference import likelihood_and_size
+from statdisc.families.logit.multilogit import Multilogit
+from statdisc.resampling.schemes import Scheme, plan_of
+from statdisc.search.losses import resampled_losses
+
+Terms = Sequence[Term]
+
+
+class Move(NamedTuple):
+    """The best term to add or to drop. Of an addition and a drop, the lower `rank` is made."""
+
+    term: Term
+    worthwhile: bool
+    rank: float
+    figures: dict[str, float]
+
+
+class Criterion(ABC):
+    """Judges steps from the terms `held`."""
+
+    description: str
+
+    @abstractmethod
+    def start(self, held: Terms) -> dict[str, float]:
+        """The figures before the first step. Raises if these terms cannot be judged."""
+
+    @abstractmethod
+    def best(self, held: Terms, terms: Terms, *, adding: bool) -> Move | None:
+        """The best of `terms` to add or to drop; None if none can be."""
+
+
+class _Normal(Criterion):
+    """A criterion of normal classes with one covariance."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._sample, self._wilks = sample, Wilks(sample)
+        self._freedom = min(self._wilks.rows, self._wilks.cases) - self._wilks.classes
+        some = self._wilks.rows < len(sample.y)
+        self._rows = f", on the {count(self._wilks.rows, 'complete row')}" if some else ""
+
+    def _check_width(self, held: Terms) -> None:
+        columns = len(self._sample.columns_of(held))
+        if columns > self._freedom:
+            raise StatdiscError(
+                f"The search would start from {count(columns, 'column')}, too many for "
+                f"{count(self._wilks.rows, 'row')}. Use direction='forward' or 'both'."
+            )
+
+    def _partial(self, held: Terms, terms: Terms, adding: bool) -> tuple[Partial, np.ndarray]:
+        """The terms' partial lambdas, and which of them can move."""
+        if not adding:
+            return self._wilks.leaving(held, terms), np.arange(len(terms))
+        found = self._wilks.entering(held, terms)
+        return found, np.flatnonzero((found.rank > 0) & (found.rank + found.given <= self._freedom))
+
+
+class FTests(_Normal):
+    """The partial F test of each term, against significance levels to enter and to stay."""
+
+    def __init__(self, sample: Sample, enter: float, stay: float) -> None:
+        super().__init__(sample)
+        self._enter, self._stay = enter, stay
+        self.description = f"Wilks' lambda (p to enter {enter:g}, to stay {stay:g}){self._rows}"
+
+    def start(self, held: Terms) -> dict[str, float]:
+        self._check_width(held)
+        blank = dict.fromkeys(["partial_r2", "F", "df1", "df2", "p"], math.nan)
+        return blank | {"wilks": math.exp(self._wilks.of(held)[0])}
+
+    def best(self, held: Terms, terms: Terms, *, adding: bool) -> Move | None:
+        (logs, rank, given), free = self._partial(held, terms, adding)
+        if not len(free):
+            return None
+        n, g = self._wilks.cases, self._wilks.classes
+        test = rao_f(logs, np.maximum(rank, 1), g - 1, n - g - given)
+        # Where p-values underflow, Wilson and Hilferty's normal deviate still orders them.
+        spread = 2 / (9 * test.df1)
+        strength = (np.cbrt(-logs * n / test.df1) - 1 + spread) / np.sqrt(spread)
+        t = free[np.lexsort((-strength[free], test.p[free]))[0 if adding else -1]]
+        figures = {
+            "partial_r2": -math.expm1(logs[t]),
+            **{name: float(getattr(test, name)[t]) for name in ("F", "df1", "df2", "p")},
+            "wilks": math.exp(self._wilks.of(held)[0] + (logs[t] if adding else -logs[t])),
+        }
+        worthwhile = test.p[t] <= self._enter if adding else test.p[t] > self._stay
+        return Move(terms[t], worthwhile, float(adding), figures)  # as in SAS, drops come first
+
+
+class NormalInformation(_Normal):
+    """Fujikoshi's (1985) criterion: n log(lambda), and a price for each mean difference."""
+
+    def __init__(self, sample: Sample, by: str) -> None:
+        super().__init__(sample)
+        self._by, self._price = by, _price(by, self._wilks.cases) * (self._wilks.classes - 1)
+        self.description = f"the {by.upper()} of the linear normal model{self._rows}"
+
+    def start(self, held: Terms) -> dict[str, float]:
+        self._check_width(held)
+        return {self._by: self._value(*self._wilks.of(held))}
+
+    def _value(self, log_wilks: Any, rank: Any) -> Any:
+        return self._wilks.cases * log_wilks + self._price * rank
+
+    def best(self, held: Terms, terms: Terms, *, adding: bool) -> Move | None:
+        (logs, rank, _), free = self._partial(held, terms, adding)
+        if not len(free):
+            return None
+        changes = self._value(logs, rank) * (1 if adding else -1)
+        t = free[changes[free].argmin()]
+        after = self._value(*self._wilks.of(held)) + changes[t]
+        return Move(
+            terms[t], changes[t] < 0 if adding else changes[t] <= 0, after, {self._by: after}
+        )
+
+
+@dataclass
+class _Refitting(Criterion):
+    """A figure to be made small, which takes a fit of each candidate."""
+
+    sample: Sample
+    by: str
+    n_jobs: int | None
+
+    def __post_init__(self) -> None:
+        self._known: dict[frozenset[Term], float] = {}
+
+    @abstractmethod
+    def _figure(self, sample: Sample) -> tuple[float, float]:
+        """The figure, and a second that breaks ties. Raises if there is none."""
+
+    def start(self, held: Terms) -> dict[str, float]:
+        figure, _ = self._figure(self.sample.keep_columns(self.sample.columns_of(held)))
+        self._known[frozenset(held)] = figure
+        return {self.by: figure}
+
+    def best(self, held: Terms, terms: Terms, *, adding: bool) -> Move | None:
+        subsets = [frozenset(held) ^ {term} for term in terms]
+        figures = list(map_jobs(self._attempt, subsets, self.n_jobs))
+        t = min(range(len(terms)), key=lambda t: (round(figures[t][0], 10), figures[t][1]))
+        after = self._known[subsets[t]] = figures[t][0]
+        if after == math.inf:
+            return None
+        change = round(after - self._known[frozenset(held)], 10)
+        return Move(terms[t], change < 0 if adding else change <= 0, after, {self.by: after})
+
+    def _attempt(self, terms: frozenset[Term]) -> tuple[float, float]:
+        try:
+            return self._figure(self.sample.keep_columns(self.sample.columns_of(list(terms))))
+        except StatdiscError:
+            return math.inf, math.inf
+
+
+@dataclass
+class LogitInformation(_Refitting):
+    """The AIC or BIC of the multinomial logit, as R's ``step`` has it."""
+
+    method: Multilogit
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.description = f"the logit's {self.by.upper()}"
+
+    def _figure(self, sample: Sample) -> tuple[float, float]:
+        rule = self.method.fit(sample)
+        llf, size, _ = likelihood_and_size(self.method.objective(sample, rule.basis), rule.maximum)
+        return _price(self.by, sample.counts.sum()) * size - 2 * llf, 0.0
+
+
+@dataclass
+class ResampledLoss(_Refitting):
+    """The method's own held-out loss, on the same splits for all. The log loss breaks ties."""
+
+    method: Method
+    scheme: Scheme
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        name = plan_of(self.scheme, self.sample.as_cases()[0]).name
+        self.description = f"{self.by.replace('_', ' ')} ({name}), whose least figure is optimistic"
+
+    def _figure(self, sample: Sample) -> tuple[float, float]:
+        (found,) = resampled_losses([self.method], sample, self.scheme, self.by, Workers())
+        if found.failed:  # it skipped some rows, so its figure cannot be set against others
+            raise StatdiscError(f"The search cannot start from these terms. {found.why}")
+        return found.loss, found.log_loss
+
+
+def _price(by: str, cases: float) -> float:
+    """What one parameter adds to the criterion."""
+    return 2.0 if by == "aic" else math.log(cases)

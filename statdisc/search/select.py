@@ -1,0 +1,181 @@
+"""Choosing terms by the l^p measure, as a method, so that resampling repeats the choice."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from statdisc.core import limits
+from statdisc.core.checks import check_choice, check_integer, check_number
+from statdisc.core.errors import StatdiscError, count
+from statdisc.core.jobs import with_progress
+from statdisc.core.sample import Sample
+from statdisc.core.search import Choice, Search, Selection
+from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.families.gaussian.functions import lda
+from statdisc.measures.binning import Bins, check_bins, describe_bins
+from statdisc.measures.features import discretize, numeric_names
+from statdisc.measures.information import information, ranking
+from statdisc.measures.norm import check_order
+from statdisc.measures.patterns import Patterns, count_patterns
+from statdisc.measures.searches import SEARCHES, Goal, Step
+from statdisc.model.family import OtherMethod, as_method
+from statdisc.model.fit import learn
+
+if TYPE_CHECKING:
+    from statdisc.search.stepwise import Selected
+
+
+@dataclass(frozen=True)
+class MeasureSearch(Search):
+    """The settings of `statdisc.select`."""
+
+    p: float = 1
+    search: str = "forward"
+    size: int | None = None
+    threshold: float = 0.0
+    bins: Bins = "mdl"
+
+    def __post_init__(self) -> None:
+        check_order(self.p)
+        check_choice("search", self.search, SEARCHES)
+        if self.size is not None:
+            check_integer("size", self.size)
+        check_number("threshold", self.threshold, 0, 1)
+
+    def choose(self, sample: Sample) -> Choice:
+        terms = list(sample.terms)
+        size = len(terms) if self.size is None else min(self.size, len(terms))
+        if self.search == "exhaustive":
+            _check_subsets(len(terms), size)
+        check_bins(self.bins, numeric_names(sample))
+        names, features, _, uncut = discretize(sample, self.bins)
+        order = ranking(information(features, sample)[1], names)
+        ranked = [features[j] for j in order]
+        goal = Goal(
+            Patterns.of(sample), ranked, self.p, size, self.threshold, self.n_jobs, self.progress
+        )
+
+        held = range(len(terms) if self.search in ("backward", "consistency") else 0)
+        first = Step("start", [], held, goal.measure(held))
+        by_step = False if self.search == "exhaustive" else self.progress  # it has its own bar
+        steps = [first, *with_progress(SEARCHES[self.search](goal), None, "select", by_step)]
+        chosen = [order[j] for j in steps[-1].held]
+        if self.search != "forward":
+            chosen.sort()
+
+        cautions = count_patterns(sample, [features[j] for j in chosen]).cautions()
+        if not chosen:
+            cautions = [_nothing_chosen(len(uncut))]
+        binning = describe_bins(self.bins)
+        record = Selection(
+            f"{self.search} search by the l^{self.p:g} measure, binning: {binning}",
+            pd.DataFrame(
+                list(_rows(steps, [names[j] for j in order])),
+                columns=["action", "term", "terms", "measure"],
+            ).rename_axis("step"),
+            [names[j] for j in chosen],
+            "measure",
+        )
+        return Choice(self.method, sample.columns_of([terms[j] for j in chosen]), record, cautions)
+
+
+def _check_subsets(terms: int, size: int) -> None:
+    subsets = 0
+    for k in range(1, size + 1):
+        subsets += math.comb(terms, k)
+        if subsets > limits.EXHAUSTIVE_SUBSETS:
+            raise StatdiscError(
+                f"An exhaustive search among {count(terms, 'term')} would pass the limit of "
+                f"{limits.EXHAUSTIVE_SUBSETS:,} subsets. Pass size={k - 1} or less, or "
+                "search='consistency'."
+            )
+
+
+def _nothing_chosen(uncut: int) -> str:
+    cure = (
+        f" Binning left {count(uncut, 'term')} with one bin, and such terms may still matter in "
+        "an interaction: pass bins=4, or C(x) for a factor."
+    )
+    message = "No term lowers the measure enough to be selected, so the rule knows only the priors."
+    return message + (cure if uncut else "")
+
+
+def _rows(steps: Sequence[Step], names: Sequence[str]) -> Iterator[tuple[str, str, int, float]]:
+    for action, moved, held, measure in steps:
+        shown = [names[j] for j in moved]
+        if action == "drop" and len(shown) > 3:
+            shown = [f"{shown[0]} and {len(shown) - 1:,} more"]
+        yield action, " + ".join(shown), len(held), measure
+
+
+def select(
+    formula: str,
+    data: Data | None = None,
+    method: Callable[..., Selected] | OtherMethod = lda,  # type: ignore[assignment]
+    p: float = 1,
+    search: str = "forward",
+    size: int | None = None,
+    *,
+    threshold: float = 0.0,
+    bins: Bins = "mdl",
+    priors: Priors = None,
+    costs: Costs = None,
+    weights: Weights = None,
+    subset: Subset = None,
+    missing: Missing = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **keywords: Any,
+) -> Selected:
+    """Choose terms by the l^p measure, and fit a classifier to them.
+
+    Every search looks for few terms whose measure is within `threshold` of that of all terms.
+    The classifier gets their original values, not the bins. Error estimates of the result
+    repeat the binning and the search in every split.
+
+    Parameters
+    ----------
+    formula, data, priors, costs, weights, subset, missing
+        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+    method : fitting function, Method or scikit-learn classifier
+    p : float
+        At least 1; may be ``math.inf``.
+    search : {"forward", "backward", "exhaustive", "consistency"}
+        Add the best term; drop the least useful; try all subsets, smallest first; or rank by
+        symmetrical uncertainty and drop from the bottom. Forward search can overlook terms
+        that matter only together.
+    size : int, optional
+        The most terms to select.
+    threshold : float
+        How far the measure may exceed that of all terms.
+    bins
+        As for `lp_measure`.
+    n_jobs : int, optional
+        Workers for exhaustive search; -1 for all cores. The result is the same for any number.
+    progress : bool, optional
+        Whether to show a progress bar; by default, at a prompt.
+    **keywords
+        For the method.
+
+    Returns
+    -------
+    Fit
+        With ``selected``, the terms' names, and ``steps``.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> sd.select("species ~ .", sd.datasets.load("iris"), size=1).selected
+    ['petal_width']
+    """
+    wrapped = as_method(method, **keywords)
+    chooser = MeasureSearch(
+        wrapped, p, search, size, threshold, deepcopy(bins), n_jobs=n_jobs, progress=progress
+    )
+    return learn(method, chooser, formula, data, priors, costs, weights, subset, missing)

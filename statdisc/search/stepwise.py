@@ -1,0 +1,215 @@
+"""Adding and dropping terms one at a time, as a method, so that resampling repeats it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
+
+from statdisc.core.checks import check_choice, check_integer, check_number
+from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
+from statdisc.core.jobs import with_progress
+from statdisc.core.sample import Sample, Term
+from statdisc.core.search import Choice, Search, Selection
+from statdisc.core.types import Costs, Data, LabelReader, Missing, Priors, Subset, Weights
+from statdisc.families.gaussian.functions import lda
+from statdisc.families.gaussian.linear_result import LinearFit
+from statdisc.families.logit.multilogit import Multilogit
+from statdisc.model.family import OtherMethod, as_method
+from statdisc.model.fit import Fit, learn
+from statdisc.resampling.resolve import Resampling, as_scheme, repeatable
+from statdisc.resampling.schemes import with_codes
+from statdisc.search import criteria
+from statdisc.search.losses import LOSSES
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    #: The result of a selection is that of its method, which by default is `lda`.
+    Selected = TypeVar("Selected", bound=Fit[Any], default=LinearFit)
+
+_DIRECTIONS = {"forward": "forward", "backward": "backward", "both": "stepwise"}
+_NOTHING = "No term was worth a place, so the rule knows only the priors."
+
+
+@dataclass(frozen=True)
+class Stepwise(Search):
+    """The settings of `statdisc.stepwise`."""
+
+    by: str = "wilks"
+    direction: str = "both"
+    size: int | None = None
+    force: str | Sequence[str] = ()
+    enter: float = 0.15
+    stay: float = 0.15
+    how: Any = "cv"
+
+    def __post_init__(self) -> None:
+        check_choice("by", self.by, ["wilks", "aic", "bic", *LOSSES])
+        check_choice("direction", self.direction, _DIRECTIONS)
+        if self.size is not None:
+            check_integer("size", self.size)
+        check_number("enter", self.enter, 0, 1)
+        check_number("stay", self.stay, 0, 1)
+        as_scheme(self.how)
+
+    def with_labels(self, read: LabelReader) -> Self:
+        return (
+            replace(self, how=with_codes(as_scheme(self.how), read)) if self.by in LOSSES else self
+        )
+
+    def choose(self, sample: Sample) -> Choice:
+        terms, criterion = list(sample.terms), self._criterion(sample)
+        forced = self._forced(terms, strict=sample.origin is None)
+        held = terms.copy() if self.direction == "backward" else forced.copy()
+        rows = [{"action": "start", "term": "", "terms": len(held), **criterion.start(held)}]
+        rows += with_progress(
+            self._walk(criterion, terms, held, forced), None, "Steps", self.progress
+        )
+        record = Selection(
+            f"{_DIRECTIONS[self.direction]} selection by {criterion.description}",
+            pd.DataFrame(rows).rename_axis("step"),
+            [term.name for term in held],
+            self.by,
+        )
+        return Choice(self.method, sample.columns_of(held), record, [] if held else [_NOTHING])
+
+    def _walk(
+        self, criterion: criteria.Criterion, terms: list[Term], held: list[Term], forced: list[Term]
+    ) -> Iterator[dict[str, Any]]:
+        """Change `held` step by step, until no step is worthwhile or one would lead in a circle."""
+        margins, size = _margins(terms), self.size or len(terms)
+        visited = {frozenset(held)}
+        while True:
+            inside = frozenset(held)
+            needed = set(forced).union(*(margins.get(term, ()) for term in held))
+            droppable = [term for term in held if term not in needed]
+            addable = [
+                t for t in terms if t not in inside and inside.issuperset(margins.get(t, ()))
+            ]
+            moves = []
+            if droppable and self.direction != "forward":
+                moves.append(criterion.best(held, droppable, adding=False))
+            if addable and self.direction != "backward" and len(held) < size:
+                moves.append(criterion.best(held, addable, adding=True))
+            wanted = [move for move in moves if move and (move.worthwhile or len(held) > size)]
+            move = min(wanted, key=lambda move: move.rank, default=None)
+            if move is None or inside ^ {move.term} in visited:
+                return
+            action = "drop" if move.term in inside else "add"
+            (held.remove if action == "drop" else held.append)(move.term)
+            visited.add(frozenset(held))
+            yield {"action": action, "term": move.term.name, "terms": len(held), **move.figures}
+
+    def _criterion(self, sample: Sample) -> criteria.Criterion:
+        if self.by == "wilks":
+            return criteria.FTests(sample, self.enter, self.stay)
+        if self.by in LOSSES:
+            scheme = repeatable(self.how, sample)
+            return criteria.ResampledLoss(sample, self.by, self.n_jobs, self.method, scheme)
+        if isinstance(self.method, Multilogit):
+            return criteria.LogitInformation(sample, self.by, self.n_jobs, self.method)
+        return criteria.NormalInformation(sample, self.by)
+
+    def _forced(self, terms: list[Term], *, strict: bool) -> list[Term]:
+        """The terms that `force` names, with the main effects of any interaction among them."""
+        by_name = {_plain(term.name): term for term in terms}
+        names = [self.force] if isinstance(self.force, str) else list(self.force)
+        for name in names:
+            if strict and _plain(name) not in by_name:
+                known = [term.name for term in terms]
+                raise StatdiscError(
+                    f"force names {quote(name)}, which is not among the terms "
+                    f"{listing(known)}.{nearest(name, known)}"
+                )
+        named = [by_name[_plain(name)] for name in names if _plain(name) in by_name]
+        forced = [t for t in terms if any(t.variables <= term.variables for term in named)]
+        if self.size is not None and len(forced) > self.size:
+            raise StatdiscError(
+                f"size={self.size} leaves no room for {count(len(forced), 'forced term')}."
+            )
+        return forced
+
+
+def _margins(terms: Sequence[Term]) -> dict[Term, list[Term]]:
+    """For each interaction, the terms inside it. It is never held without them."""
+    interactions = (term for term in terms if len(term.variables) > 1)
+    return {term: [t for t in terms if t.variables < term.variables] for term in interactions}
+
+
+def _plain(name: object) -> str:
+    return str(name).replace("`", "").replace(" ", "")
+
+
+def stepwise(
+    formula: str,
+    data: Data | None = None,
+    method: Callable[..., Selected] | OtherMethod = lda,  # type: ignore[assignment]
+    by: str = "wilks",
+    direction: str = "both",
+    size: int | None = None,
+    *,
+    force: str | Sequence[str] = (),
+    enter: float = 0.15,
+    stay: float = 0.15,
+    how: Resampling = "cv",
+    priors: Priors = None,
+    costs: Costs = None,
+    weights: Weights = None,
+    subset: Subset = None,
+    missing: Missing = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **keywords: Any,
+) -> Selected:
+    r"""Add and drop the formula's terms one at a time, and fit a classifier to those left.
+
+    A factor moves as one term, and an interaction is held only with its main effects. Error
+    estimates of the result repeat the search in every split.
+
+    With :math:`q` columns held, a column that takes Wilks' lambda from :math:`\Lambda_q` to
+    :math:`\Lambda_{q+1}` has, as in SAS's STEPDISC,
+
+    .. math:: F = \frac{n - g - q}{g - 1} \left(\frac{\Lambda_q}{\Lambda_{q+1}} - 1\right).
+
+    Parameters
+    ----------
+    formula, data, priors, costs, weights, subset, missing
+        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+    method : fitting function, Method or scikit-learn classifier
+    by : {"wilks", "aic", "bic", "error", "cost", "log_loss"}
+        "aic" and "bic" are the logit's own for `multilogit`. For other methods they are those
+        of normal classes with one covariance, :math:`n \log \Lambda_q + k q (g - 1)` with
+        :math:`k = 2` or :math:`\log n`. The last three are the method's loss under `how`.
+    direction : {"both", "forward", "backward"}
+        "backward" starts from all terms, the others from those forced in.
+    size : int, optional
+        The most terms to select.
+    force : str or list of str
+        Terms that are always held.
+    enter, stay : float
+        For "wilks", the significance levels of F to enter and to stay.
+    how : str, scheme or splitter
+        For a loss, as in `Fit.error`.
+    n_jobs, progress
+        As for `Fit.error`.
+    **keywords
+        For the method.
+
+    Returns
+    -------
+    Fit
+        With ``selected``, the terms' names, and ``steps``.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> sd.stepwise("species ~ .", sd.datasets.load("iris"), size=2).selected
+    ['petal_length', 'sepal_width']
+    """
+    settings = deepcopy((by, direction, size, force, enter, stay, how))
+    search = Stepwise(as_method(method, **keywords), *settings, n_jobs=n_jobs, progress=progress)
+    return learn(method, search, formula, data, priors, costs, weights, subset, missing)

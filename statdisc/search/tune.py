@@ -1,0 +1,169 @@
+"""Choosing a method's keywords by resampling, as a method, so that resampling repeats it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from itertools import islice, product
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core import limits
+from statdisc.core.checks import check_choice, check_keywords
+from statdisc.core.errors import StatdiscError, count
+from statdisc.core.jobs import Workers
+from statdisc.core.method import Method
+from statdisc.core.sample import Sample
+from statdisc.core.search import Choice, Search, Tuning
+from statdisc.core.types import LabelReader
+from statdisc.model.fit import F, fit_design, model_of
+from statdisc.resampling.resolve import Resampling, as_scheme, repeatable
+from statdisc.resampling.schemes import plan_of, with_codes
+from statdisc.search.losses import LOSSES, Loss, resampled_losses
+
+_RULES = {"min": "the least", "1se": "the simplest within one standard error of the least"}
+
+
+@dataclass(frozen=True)
+class Tuned(Search):
+    """The settings of `statdisc.tune`."""
+
+    grid: Mapping[str, Sequence[Any]]
+    how: Any = "cv"
+    by: str = "error"
+    rule: str = "min"
+
+    def __post_init__(self) -> None:
+        as_scheme(self.how)
+        check_choice("by", self.by, LOSSES)
+        check_choice("rule", self.rule, _RULES)
+
+    def with_labels(self, read: LabelReader) -> Self:
+        return replace(self, how=with_codes(as_scheme(self.how), read))
+
+    def choose(self, sample: Sample) -> Choice:
+        points = [dict(zip(self.grid, v, strict=True)) for v in product(*self.grid.values())]
+        candidates = [self.method.with_settings(**point) for point in points]
+        scheme, workers = repeatable(self.how, sample), Workers(self.n_jobs, self.progress)
+        losses = resampled_losses(candidates, sample, scheme, self.by, workers)
+        best = self._best(candidates, losses)
+
+        table = pd.DataFrame({name: _column([p[name] for p in points]) for name in self.grid})
+        table[self.by] = [found.loss for found in losses]
+        table["se"] = [found.se for found in losses]
+        table["failed"] = [found.failed for found in losses]
+        table["chosen"] = np.arange(len(points)) == best
+        name = plan_of(scheme, sample.as_cases()[0]).name
+        description = f"{name}; * marks {_RULES[self.rule]} {self.by.replace('_', ' ')}"
+        record = Tuning(description, table, points[best], self.by)
+        return Choice(candidates[best], None, record, _cautions(losses))
+
+    def with_settings(self, **changes: Any) -> Any:
+        """A keyword that is set is no longer tuned."""
+        changed = super().with_settings(**changes)
+        grid = {name: values for name, values in changed.grid.items() if name not in changes}
+        return replace(changed, grid=grid) if grid else changed.method
+
+    def _best(self, candidates: Sequence[Method], losses: Sequence[Loss]) -> int:
+        """Only candidates with the fewest failures compete: the others skipped some rows."""
+        judged = [c for c, found in enumerate(losses) if not math.isnan(found.loss)]
+        if not judged:
+            raise StatdiscError(f"No candidate could be judged. {losses[0].why}")
+        fewest = min(losses[c].failed for c in judged)
+        rivals = [c for c in judged if losses[c].failed == fewest]
+
+        def simplest_within(bound: float) -> int:
+            near = [c for c in rivals if losses[c].loss <= bound * (1 + 1e-9)]
+            return min(near, key=lambda c: (candidates[c].flexibility(), losses[c].loss))
+
+        least = simplest_within(min(losses[c].loss for c in rivals))
+        if self.rule == "min":
+            return least
+        return simplest_within(losses[least].loss + losses[least].se)
+
+
+def _read_grid(method: Method, given: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """The values to try for each keyword. A single value is a list of one."""
+    known = method.settings()
+    if not given:
+        own = list(method.base.settings())
+        hint = f"as in {own[0]}=[...]" if own else "but this method has no keywords"
+        raise StatdiscError(f"tune needs values to try, {hint}.")
+    check_keywords(method.base.title, given, known)
+    grid = {}
+    for name, values in given.items():
+        several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+        listed = islice(values, limits.GRID + 1) if several else [values]
+        grid[name] = [v.item() if isinstance(v, np.generic) else v for v in listed]
+        if not grid[name]:
+            raise StatdiscError(f"There are no values to try for {name}.")
+    if math.prod(map(len, grid.values())) > limits.GRID:
+        raise StatdiscError(f"The grid passes the limit of {limits.GRID:,} candidates.")
+    return grid
+
+
+def _column(values: list[Any]) -> pd.Series:
+    """A column in which None stays None, where pandas would make it NaN."""
+    return pd.Series(values, dtype=object if any(v is None for v in values) else None)
+
+
+def _cautions(losses: Sequence[Loss]) -> list[str]:
+    reasons = [found.why for found in losses if found.failed]
+    if not reasons:
+        return []
+    return [
+        f"Refits failed for {len(reasons):,} of {count(len(losses), 'candidate')}, and the "
+        f"choice is among those with the fewest failures. {reasons[0]}"
+    ]
+
+
+def tune(
+    fit: F,
+    how: Resampling = "cv",
+    by: str = "error",
+    rule: str = "min",
+    *,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **grid: Any,
+) -> F:
+    """Choose a method's keywords by resampling.
+
+    The least loss in the table flatters the choice. Error estimates of the result repeat the
+    search in every split, and so do not.
+
+    Parameters
+    ----------
+    fit : Fit
+    how : str, scheme or splitter
+        As for `Fit.error`. All candidates see the same splits.
+    by : {"error", "cost", "log_loss"}
+        "cost" is the expected cost under the fit's priors and costs.
+    rule : {"min", "1se"}
+        The least loss, or the simplest candidate within one standard error of it. Ties go
+        to the simpler candidate; where a method has no such order, to the earlier.
+    n_jobs, progress
+        As for `Fit.error`.
+    **grid
+        Values to try for the method's keywords. Every combination is a candidate.
+
+    Returns
+    -------
+    Fit
+        With ``best``, the keywords chosen, and ``tuning``, a row for each candidate.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> sd.tune(sd.fisher("word ~ . - speaker", sd.datasets.load("vowel")), q=[1, 3]).best
+    {'q': 3}
+    """
+    call, _, design, _ = model_of(fit, "tune").training("tune()")
+    method, earlier = call.method, {}
+    if isinstance(method, Tuned):  # one search over both grids
+        earlier, method = dict(method.grid), method.method
+    values = _read_grid(method, earlier | grid)
+    search = Tuned(method, values, deepcopy(how), by, rule, n_jobs=n_jobs, progress=progress)
+    return fit_design(replace(call, method=search), design)

@@ -1,0 +1,1 @@
+"""Known distributions, against which estimated rules can be measured."""

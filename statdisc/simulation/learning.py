@@ -1,0 +1,232 @@
+"""Refitting models to samples of several sizes, from a population or from data."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.decision import Scores
+from statdisc.core.errors import StatdiscError, StatdiscWarning, count, listing, quote
+from statdisc.core.method import Method
+from statdisc.core.search import label_columns
+from statdisc.core.types import Data, Ints
+from statdisc.formula.frame import read_frame
+from statdisc.formula.names import callers_scope
+from statdisc.model.call import Call
+from statdisc.model.family import as_method, family_of
+from statdisc.model.fit import Fit, fit_design, model_of
+from statdisc.model.model import Model
+from statdisc.simulation.mixture import Mixture, Trial, apportion
+
+#: From a learning sample to a fit.
+Learner = Callable[[pd.DataFrame], Fit[Any]]
+Learners = Mapping[Hashable, Learner]
+_PURPOSE = "A learning curve"
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    """The learner that makes a call again, with the `constants` that its formula found in scope."""
+
+    call: Call
+    constants: dict[str, Any]
+
+    def __call__(self, sample: pd.DataFrame) -> Fit[Any]:
+        return fit_design(
+            self.call, self.call.design(sample, {**callers_scope(), **self.constants})
+        )
+
+
+class Run(NamedTuple):
+    """One model on one learning sample. If the fit failed, the rates are NaN."""
+
+    model: Hashable
+    size: int
+    repeat: int
+    apparent: float
+    error: float
+    failure: str
+
+
+class Source(Protocol):
+    """Where samples come from."""
+
+    @property
+    def labels(self) -> pd.Index:
+        """The classes, in the order of a trial's losses."""
+
+    def draw(self, size: int, tested: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Trial]:
+        """A stratified learning sample, and at most `tested` other rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fresh:
+    """New rows from known distributions."""
+
+    mixture: Mixture
+
+    @property
+    def labels(self) -> pd.Index:
+        return self.mixture.labels
+
+    def draw(self, size: int, tested: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Trial]:
+        return self.mixture.sample(size, rng, stratify=True), self.mixture.trial(tested, rng)
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The rows of a data set that every model can use, drawn without replacement."""
+
+    frame: pd.DataFrame
+    y: Ints
+    labels: pd.Index
+    n_dropped: int
+
+    def draw(self, size: int, tested: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Trial]:
+        order = rng.permutation(len(self.y))
+        chosen = np.zeros(len(order), dtype=bool)
+        for r, wanted in enumerate(apportion(size, np.bincount(self.y) / len(order))):
+            chosen[np.flatnonzero(self.y[order] == r)[:wanted]] = True
+        test = rng.permutation(order[~chosen])[:tested]
+        losses = 1 - np.eye(len(self.labels))[self.y[test]]
+        return self.frame.iloc[order[chosen]], Trial(self.frame.iloc[test], losses)
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """Every model on the same samples. Called with a repeat's number, it runs all the sizes."""
+
+    source: Source
+    learners: Learners
+    sizes: Sequence[int]
+    tested: int
+    seed: int
+
+    def __call__(self, repeat: int) -> list[Run]:
+        runs = []
+        for size in self.sizes:
+            rng = np.random.default_rng([self.seed, size, repeat])
+            sample, trial = self.source.draw(size, self.tested, rng)
+            for name in self.learners:
+                try:
+                    runs.append(Run(name, size, repeat, *self._rates(name, sample, trial), ""))
+                except StatdiscError as error:
+                    runs.append(Run(name, size, repeat, np.nan, np.nan, str(error)))
+        return runs
+
+    def _rates(self, name: Hashable, sample: pd.DataFrame, trial: Trial) -> tuple[float, float]:
+        fit = _quiet_fit(name, self.learners[name], sample)
+        loss = trial.loss_of(decisions(fit, trial.frame, self.source.labels))
+        return fit.error("apparent").rate, float(loss.mean())
+
+
+def pool_for(data: Data, learners: Learners) -> tuple[Pool, Learners]:
+    """The rows that every model can use, as one fit of each to all the data shows.
+
+    Unless a function of the user's may read them, the columns that no formula uses are left behind,
+    and the learners come back with their formulas written out.
+    """
+    frame = read_frame(data)
+    models = {name: _pilot(name, learner, frame.table) for name, learner in learners.items()}
+    responses = dict.fromkeys(model.predictor.encoder.response.name for model in models.values())
+    if len(responses) > 1:
+        raise StatdiscError(f"The models must share one response, not {listing(responses)}.")
+    usable = np.all([model.assessor.usable(frame) for model in models.values()], axis=0)
+    first = next(iter(models.values())).predictor
+    # Numbered as they first appear, so that the samples do not depend on the labels.
+    y, present = pd.factorize(first.encoder.truth(frame)[usable])
+    if all(isinstance(learner, Refit) for learner in learners.values()):
+        used, learners = [*first.encoder.response.expression.inputs], dict(learners)
+        for name, model in models.items():
+            call, _, design, _ = model.training(_PURPOSE)
+            learners[name] = Refit(replace(call, formula=design.formula.text()), design.constants)
+            used += [*design.encoder.inputs, *label_columns(call.method)]
+        frame = frame.only(used).numbered()
+    return Pool(frame.table[usable], y, first.labels[present], int((~usable).sum())), learners
+
+
+def decisions(fit: Fit[Any], frame: pd.DataFrame, labels: pd.Index) -> Ints:
+    """Places in `labels`. A row that cannot be scored, as at a new level, goes by the priors."""
+    predictor = model_of(fit).predictor
+    places = places_among(labels, predictor.labels)
+    by_priors = int(predictor.decision(Scores(predictor.priors[None]))[0])
+    return places[predictor.decide(predictor.encode(frame, strict=False), by_priors)]
+
+
+def places_among(labels: pd.Index, decided: pd.Index) -> Ints:
+    """Where each of a rule's labels stands among the true ones."""
+    places = labels.get_indexer(decided)
+    if (places < 0).any():
+        raise StatdiscError(
+            f"The rule decides on {listing(decided[places < 0].unique())}, but the classes are "
+            f"{listing(labels)}. Fit it to a sample that has these classes."
+        )
+    return places
+
+
+def as_learners(models: Any, formula: str) -> Learners:
+    """From a mapping by name, a list, or one model."""
+    if not isinstance(models, Mapping):
+        listed = models if isinstance(models, list | tuple) else [models]
+        models = {_name_of(model): model for model in listed}
+        if len(models) < len(listed):
+            raise StatdiscError("Some models have the same name. Pass {'name': model, ...}.")
+    if not models:
+        raise StatdiscError("models is empty. Pass, for example, {'linear': sd.lda}.")
+    return {name: _as_learner(name, model, formula) for name, model in models.items()}
+
+
+def _as_learner(name: Hashable, model: Any, formula: str) -> Learner:
+    if isinstance(model, Fit):
+        call, _, design, _ = model_of(model).training(_PURPOSE)
+        _check_whole_rows(name, call)
+        return Refit(call, design.constants)
+    if family_of(model) or isinstance(model, Method | type) or hasattr(model, "get_params"):
+        return Refit(Call(family_of(model), as_method(model), formula), {})
+    if not callable(model):
+        raise StatdiscError(
+            f"Model {quote(name)} must be a fit, a fitting function like sd.lda, a function from "
+            f"a frame to a fit, or a scikit-learn classifier, not {quote(model)}."
+        )
+    takes_formula = next(iter(inspect.signature(model).parameters), None) == "formula"
+    return partial(model, formula) if takes_formula else model
+
+
+def _name_of(model: Any) -> str:
+    if isinstance(model, Fit):
+        return model_of(model).method.title
+    return getattr(getattr(model, "func", model), "__name__", type(model).__name__)
+
+
+def _quiet_fit(name: Hashable, learner: Learner, sample: pd.DataFrame) -> Fit[Any]:
+    """Small samples are often separated or aliased. As in resampling, that earns no warning."""
+    with warnings.catch_warnings(action="ignore", category=StatdiscWarning):
+        fit = learner(sample.copy())
+    if not isinstance(fit, Fit):
+        raise StatdiscError(f"Model {quote(name)} must return a fit, not a {type(fit).__name__}.")
+    return fit
+
+
+def _pilot(name: Hashable, learner: Learner, data: pd.DataFrame) -> Model[Any]:
+    try:
+        model = model_of(_quiet_fit(name, learner, data))
+    except StatdiscError as error:
+        cure = "" if "y" in data else " A bare method needs formula=, which is 'y ~ .' by default."
+        raise StatdiscError(
+            f"Model {quote(name)} cannot be fitted to all {count(len(data), 'row')}. {error}{cure}"
+        ) from error
+    _check_whole_rows(name, model.training(_PURPOSE).call)
+    return model
+
+
+def _check_whole_rows(name: Hashable, call: Call) -> None:
+    if call.weights is not None or call.subset is not None:
+        raise StatdiscError(
+            f"Model {quote(name)} has weights or a subset, but a learning curve draws and counts "
+            "plain rows. Pass data with those rows, each as often as its weight says."
+        )

@@ -1,0 +1,254 @@
+"""Known distributions, and learning curves drawn from them or from data."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.checks import check_flag, check_integer
+from statdisc.core.decision import Decision, Scores
+from statdisc.core.errors import StatdiscError, count, quote
+from statdisc.core.jobs import map_jobs, with_progress
+from statdisc.core.types import Data, Floats, Priors
+from statdisc.formula.columns import as_numbers, kind_of
+from statdisc.formula.frame import read_frame
+from statdisc.model.arguments import read_priors
+from statdisc.model.fit import Fit, model_of
+from statdisc.model.predictor import as_labels
+from statdisc.report.content import Content, Table
+from statdisc.report.report import Reportable
+from statdisc.simulation import learning
+from statdisc.simulation.distributions import as_distribution
+from statdisc.simulation.mixture import Mixture, Trial
+from statdisc.simulation.results import LearningCurve, TrueError
+
+
+class Population(Reportable):
+    r"""Classes whose distributions are known, so that a rule's true error is known too.
+
+    The Bayes rule decides on the class r with the largest :math:`p(r) f(x \mid r)`. No rule
+    has a smaller error.
+
+    Parameters
+    ----------
+    distributions : mapping
+        By class label, a scipy distribution, continuous or discrete, in one variable or several;
+        or a list of them for independent variables. The variables are named ``x1``, ``x2``, ....
+    priors : mapping or sequence, optional
+        By label, or in the order of `distributions`. By default they are equal.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> from scipy.stats import norm
+    >>> population = sd.Population({"a": norm(0, 1), "b": norm(2, 1)})
+    >>> round(population.bayes_error().rate, 4)
+    0.1587
+    >>> fit = sd.lda("y ~ x1", population.sample(20))
+    >>> population.true_error(fit).rate > 0.1587
+    True
+    """
+
+    def __init__(self, distributions: Mapping[Hashable, Any], priors: Priors = None) -> None:
+        if not isinstance(distributions, Mapping) or len(distributions) < 2:
+            raise StatdiscError(
+                "A population needs a distribution for each of two or more classes, "
+                "such as {'a': norm(0, 1), 'b': norm(2, 1)}."
+            )
+        classes = tuple(distributions)
+        if any(pd.isna(label) is True for label in classes):
+            raise StatdiscError("A class label is missing (None or NaN). Give that class a name.")
+        given = read_priors("equal" if priors is None else priors, classes)
+        if given is None:
+            raise StatdiscError("A population has no sample shares. Give its priors as numbers.")
+        parts = tuple(as_distribution(label, distributions[label]) for label in classes)
+        self._mixture = Mixture(classes, parts, given)
+
+    @property
+    def classes(self) -> list[Hashable]:
+        """The labels, in the order given."""
+        return list(self._mixture.classes)
+
+    @property
+    def priors(self) -> pd.Series:
+        """The prior of each class."""
+        return pd.Series(self._mixture.priors, self._mixture.labels, name="prior", copy=True)
+
+    def sample(self, n: int, seed: int = 0, *, stratify: bool = False) -> pd.DataFrame:
+        """`n` independent rows, with the columns ``y``, ``x1``, ``x2``, ....
+
+        With `stratify`, the class sizes are not random but in proportion to the priors.
+        """
+        check_integer("n", n)
+        check_integer("seed", seed, 0)
+        check_flag("stratify", stratify)
+        return self._mixture.sample(n, np.random.default_rng(seed), stratify=stratify)
+
+    def predict_proba(self, new: Data) -> pd.DataFrame:
+        """The true posteriors; missing where a row is incomplete or no class can produce it."""
+        frame, names = read_frame(new), self._mixture.names
+        for name in names:
+            frame.require([name], "The new data")
+            if kind_of(frame[name]) != "number":
+                raise StatdiscError(f"{quote(name)} must hold numbers.")
+        X = np.column_stack([as_numbers(name, frame[name]) for name in names])
+        complete = ~np.isnan(X).any(axis=1)
+        proba = np.full((len(X), len(self.classes)), np.nan)
+        if complete.any():
+            proba[complete] = self._mixture.posterior(X[complete])
+        return pd.DataFrame(proba, frame.index, self._mixture.labels)
+
+    def predict(self, new: Data) -> pd.Series:
+        """The Bayes rule's decisions, with rows as in `predict_proba`."""
+        proba = self.predict_proba(new)
+        codes = np.where(proba.iloc[:, 0].isna(), -1, Decision()(Scores(proba.to_numpy())))
+        return pd.Series(as_labels(codes, self._mixture.labels), proba.index, name="y")
+
+    def bayes_error(self, draws: int = 100_000, seed: int = 0) -> TrueError:
+        r"""The error of the Bayes rule, with ``rate`` and ``se``.
+
+        For two normal classes with one covariance, at Mahalanobis distance :math:`\Delta`, it is
+
+        .. math:: p_1 \Phi(k / \Delta - \Delta / 2) + p_2 \Phi(-k / \Delta - \Delta / 2),
+                  \quad k = \log(p_2 / p_1).
+
+        Otherwise it is the mean of :math:`1 - \max_r P(r \mid x)` over `draws` random rows.
+        """
+        _check_draws(draws, seed)
+        if (exact := self._mixture.exact_bayes_error) is not None:
+            return TrueError("Bayes rule", exact, 0.0, 0)
+        return self._simulate("Bayes rule", lambda trial: trial.losses.min(axis=1), draws, seed)
+
+    def true_error(self, fit: Any, draws: int = 100_000, seed: int = 0) -> TrueError:
+        r"""The probability that `fit` misclassifies a new case, with ``rate`` and ``se``.
+
+        It is the mean of :math:`1 - P(\delta(x) \mid x)` over the rows that `bayes_error` draws,
+        so with the same `draws` and `seed` it is never the smaller of the two.
+
+        Parameters
+        ----------
+        fit : Fit
+            Or anything whose ``predict`` gives a label for each row of a frame of ``x1``,
+            ``x2``, ..., such as another population.
+        draws, seed : int
+        """
+        _check_draws(draws, seed)
+        if not hasattr(fit, "predict"):
+            raise StatdiscError(
+                f"true_error needs a fit, such as sd.lda('y ~ .', population.sample(100)), "
+                f"not a {type(fit).__name__}."
+            )
+        labels = self._mixture.labels
+
+        def loss(trial: Trial) -> Floats:
+            if isinstance(fit, Fit):
+                return trial.loss_of(learning.decisions(fit, trial.frame, labels))
+            decided = pd.Index(fit.predict(trial.frame), tupleize_cols=False)
+            return trial.loss_of(learning.places_among(labels, decided))
+
+        name = model_of(fit).method.title if isinstance(fit, Fit) else type(fit).__name__
+        return self._simulate(name, loss, draws, seed)
+
+    def _simulate(
+        self, rule: str, loss: Callable[[Trial], Floats], draws: int, seed: int
+    ) -> TrueError:
+        losses = np.concatenate([loss(trial) for trial in self._mixture.trials(draws, seed)])
+        se = float(losses.std(ddof=1)) / math.sqrt(draws)
+        return TrueError(rule, float(losses.mean()), se, draws)
+
+    def _content(self) -> Content:
+        families = [each.description for each in self._mixture.distributions]
+        frame = self.priors.to_frame().assign(distribution=families).rename_axis("class")
+        facts = [("Classes", f"{len(frame):,}"), ("Variables", f"{len(self._mixture.names):,}")]
+        return Content("Population", facts, [Table("Classes", frame)])
+
+
+def _check_draws(draws: int, seed: int) -> None:
+    check_integer("draws", draws, 2, 100_000_000)
+    check_integer("seed", seed, 0)
+
+
+def learning_curve(
+    population_or_data: Population | Data,
+    models: Any,
+    sizes: int | Iterable[int],
+    *,
+    formula: str = "y ~ .",
+    reps: int = 50,
+    test_size: int = 5_000,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> LearningCurve:
+    """Apparent and true, or held-out, error against the size of the learning sample.
+
+    Each model is fitted anew, with any tuning or selection, to `reps` samples of each size.
+    All models get the same samples, in which each class has its share and at least one row.
+
+    Parameters
+    ----------
+    population_or_data : Population or DataFrame
+        A population gives true errors. From data, samples are drawn without replacement among
+        the rows that every model can use, and the other rows are held out.
+    models : mapping, list or one model
+        By name: a fit, which is made again with its own formula and settings; a fitting function
+        such as `lda`; a scikit-learn classifier; or a function from a frame to a fit.
+    sizes : int or iterable of int
+    formula : str
+        For the models that bring none.
+    reps : int
+    test_size : int
+        The most rows on which one fit is tested.
+    seed : int
+    n_jobs : int, optional
+        Worker processes, -1 for all cores. The result is the same for any count.
+    progress : bool, optional
+        Whether a bar shows after a second. By default, at a prompt or in a notebook.
+
+    Returns
+    -------
+    LearningCurve
+        With ``table``, ``runs`` and ``plot()``.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> from scipy.stats import norm
+    >>> population = sd.Population({"a": [norm(0, 1)] * 4, "b": [norm(1, 1.3)] * 4})
+    >>> curve = sd.learning_curve(population, [sd.lda, sd.qda], [16, 400], reps=10)
+    >>> curve.table["error"].unstack("model").idxmin(axis=1).to_dict()
+    {16: 'lda', 400: 'qda'}
+    """
+    check_integer("reps", reps)
+    check_integer("test_size", test_size)
+    check_integer("seed", seed, 0)
+    learners = learning.as_learners(models, formula)
+    source: learning.Source
+    if isinstance(population_or_data, Population):
+        mixture = population_or_data._mixture  # noqa: SLF001 (the class is this module's)
+        source, rows, n_dropped = learning.Fresh(mixture), math.inf, 0
+        bayes_error = population_or_data.bayes_error(seed=seed).rate
+    else:
+        pool, learners = learning.pool_for(population_or_data, learners)
+        source, rows, n_dropped, bayes_error = pool, len(pool.y), pool.n_dropped, None
+    steps = _read_sizes(sizes, len(source.labels), rows)
+    experiment = learning.Experiment(source, learners, steps, test_size, seed)
+    done = with_progress(map_jobs(experiment, range(reps), n_jobs), reps, "Samples", progress)
+    runs = pd.DataFrame([run for repeat in done for run in repeat])
+    return LearningCurve(runs, bayes_error, n_dropped)
+
+
+def _read_sizes(sizes: Any, classes: int, rows: float) -> list[int]:
+    listed = list(sizes) if np.iterable(sizes) else [sizes]
+    if not listed:
+        raise StatdiscError("sizes is empty. Pass numbers of rows, such as [20, 50, 100].")
+    for size in listed:
+        check_integer("Each size", size, classes)
+        if size >= rows:
+            raise StatdiscError(
+                f"A size of {size:,} leaves none of the {count(rows, 'usable row')} to test on. "
+                "Use smaller sizes."
+            )
+    return sorted({int(size) for size in listed})

@@ -1,0 +1,107 @@
+"""The study's public function."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from statdisc.core.checks import check_choice
+from statdisc.core.errors import StatdiscError, listing, quote
+from statdisc.core.method import Method
+from statdisc.core.types import Data
+from statdisc.measures.binning import Bins
+from statdisc.measures.norm import as_orders
+from statdisc.model.family import as_method, family_named, family_names
+from statdisc.study.cache import Cache
+from statdisc.study.result import Study, point_columns
+from statdisc.study.run import Protocol, evaluate, prepare
+
+
+def measure_study(
+    datasets: Mapping[str, Data],
+    response: str = "class",
+    subsets: int = 60,
+    sizes: str = "uniform",
+    classifiers: Sequence[Any] | Mapping[str, Any] = ("naive_bayes", "c45", "svm"),
+    seed: int = 0,
+    *,
+    p: float | Sequence[float] = (1, 2, 3, 4, 5),
+    bins: Bins = "mdl",
+    folds: int = 10,
+    cache: str | os.PathLike[str] | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Study:
+    """How closely the l^p measures of random feature subsets go with classifiers' AUC.
+
+    This is the experiment of Shin, Pino Angulo and Kuboyama, "A Theory of Feature Selection
+    Measures". The AUC is one class against the rest, weighted by class size, and averaged
+    over stratified folds.
+
+    Parameters
+    ----------
+    datasets : mapping
+        Frames by name. Every column but `response` is a feature.
+    response : str
+    subsets : int
+        Drawn from each data set.
+    sizes : {"uniform", "log-uniform"}
+        How a subset's size is drawn, from 1 to all features.
+    classifiers : sequence or mapping
+        Fitting functions or their names. A mapping gives them names of your own, and also takes
+        a Method or a scikit-learn classifier.
+    seed : int
+    p : float or sequence of float
+    bins
+        As for `lp_measure`. Only the measures see the bins.
+    folds : int
+    cache : path, optional
+        A folder that keeps every finished cross-validation, so that a study can resume.
+    n_jobs : int, optional
+        Workers; -1 for all cores. The results are the same for any number.
+    progress : bool, optional
+        Whether to show a progress bar; by default, at a prompt.
+
+    Returns
+    -------
+    Study
+        With ``points``, ``curves()``, ``correlations()``, ``spearman()``, ``plot()`` and
+        ``figures()``.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> sets = {"iris": sd.datasets.load("iris")}
+    >>> study = sd.measure_study(sets, "species", 5, classifiers=["naive_bayes"], p=[1, 2])
+    >>> list(study.points.columns)
+    ['dataset', 'subset', 'size', 'features', 'l1', 'l2', 'naive_bayes']
+    """
+    protocol = Protocol(response, subsets, sizes, as_orders(p), bins, folds, seed)
+    methods = _named_methods(classifiers)
+    if not isinstance(datasets, Mapping) or not datasets:
+        raise StatdiscError("Pass the data sets in a dict by name, such as {'sonar': sonar}.")
+    if not methods:
+        raise StatdiscError("A study needs at least one classifier.")
+    if taken := [name for name in point_columns(protocol) if name in methods]:
+        raise StatdiscError(f"The study's table uses {listing(taken)}. Rename that classifier.")
+    stored = Cache(cache)
+    prepared = prepare(datasets, protocol, list(methods.values()))
+    return Study(protocol, prepared, evaluate(prepared, methods, stored, n_jobs, progress))
+
+
+def _named_methods(classifiers: Any) -> dict[str, Method]:
+    if not isinstance(classifiers, Mapping):
+        listed = classifiers if isinstance(classifiers, list | tuple) else [classifiers]
+        names = [
+            c if isinstance(c, str) else getattr(c, "__name__", type(c).__name__) for c in listed
+        ]
+        if len(set(names)) < len(names):
+            raise StatdiscError(f"Classifiers share a name in {quote(names)}. Pass them in a dict.")
+        classifiers = dict(zip(names, listed, strict=True))
+    return {str(name): _as_method(classifier) for name, classifier in classifiers.items()}
+
+
+def _as_method(classifier: Any) -> Method:
+    family = family_named(classifier) if isinstance(classifier, str) else None
+    if isinstance(classifier, str) and family is None:
+        check_choice("A classifier's name", classifier, family_names())
+    return as_method(family.method if family else classifier)

@@ -1,0 +1,241 @@
+"""A study's points, and how closely the measures go with the classifiers' AUC."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.checks import check_choice, check_number
+from statdisc.core.errors import StatdiscError, listing, quote
+from statdisc.measures.binning import describe_bins
+from statdisc.measures.norm import order_label
+from statdisc.plots.style import Axes
+from statdisc.report.content import Content, Table
+from statdisc.report.report import Reportable
+from statdisc.study.cache import Outcome
+from statdisc.study.plots import plot_curves, plot_points, study_figure
+from statdisc.study.run import Dataset, Protocol
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+THRESHOLDS = (0.95, 0.90, 0.85, 0.80)
+BINS_PER_UNIT = 100
+KINDS = ("scatter", "curves")
+
+_DECIMALS = 12  # values that agree so far are equal: on a bin's edge, at a threshold, in rank
+
+
+class Study(Reportable):
+    """The result of `statdisc.measure_study`.
+
+    Attributes
+    ----------
+    points : DataFrame
+        A row per subset: ``dataset``, ``subset`` (its number), ``size``, ``features``, the
+        measures ``l1``, ``l2``, ..., and each classifier's mean AUC under its name.
+    failed : Series
+        By classifier, the folds in which it could not be fitted.
+    cpu_seconds : Series
+        By classifier, the processor time of its fits, those read from the cache included.
+    """
+
+    def __init__(
+        self,
+        protocol: Protocol,
+        datasets: Sequence[Dataset],
+        outcomes: Mapping[str, Sequence[Outcome]],
+    ) -> None:
+        self._protocol, self._classifiers = protocol, list(outcomes)
+        rows = [
+            (dataset.name, number, len(terms), tuple(term.name for term in terms), *measures)
+            for dataset in datasets
+            for number, (terms, measures) in enumerate(dataset.draws, start=1)
+        ]
+        self.points = pd.DataFrame(rows, columns=point_columns(protocol))
+        for name, found in outcomes.items():
+            self.points[name] = [np.mean(o.auc) if o.auc else math.nan for o in found]
+        each = outcomes.items()
+        self.failed = pd.Series({name: sum(len(o.errors) for o in own) for name, own in each})
+        self.cpu_seconds = pd.Series({name: sum(o.cpu_seconds for o in own) for name, own in each})
+
+    def curves(self, t: float | Sequence[float] = THRESHOLDS) -> pd.DataFrame:
+        """P_t(x): among subsets with a measure in [x, x + 0.01), the share with AUC above t.
+
+        Returns
+        -------
+        DataFrame
+            A row per ``classifier``, ``p``, ``t`` and bin ``x`` that is not empty, with the
+            number ``n`` of its subsets, the number ``above`` t, and their ratio ``P``.
+        """
+        thresholds = _as_thresholds(t)
+        rows = []
+        for name, p, points in self._pairs():
+            bins = np.floor((points["measure"] * BINS_PER_UNIT).round(_DECIMALS - 2))
+            for level in thresholds:
+                counts = (points["auc"] > level).groupby(bins).agg(["size", "sum"])
+                for start, n, above in counts.itertuples():
+                    rows.append((name, p, level, start / BINS_PER_UNIT, n, above, above / n))
+        return pd.DataFrame(rows, columns=["classifier", "p", "t", "x", "n", "above", "P"])
+
+    def correlations(
+        self, max_x: float | None = None, t: float | Sequence[float] = THRESHOLDS
+    ) -> pd.DataFrame:
+        """The paper's table: Pearson's correlation of x with P_t(x), each bin counting once.
+
+        Parameters
+        ----------
+        max_x : float, optional
+            Use only the bins that start below it. Such a window favours large p, whose
+            measures are smaller.
+        t : float or sequence of float
+
+        Returns
+        -------
+        DataFrame
+            Classifier and p by t; NaN where there is one bin, or P_t(x) is constant.
+        """
+        if max_x is not None:
+            check_number("max_x", max_x, strict=True)
+        curves = self.curves(t)
+        window = curves if max_x is None else curves[curves["x"] < max_x]
+        table = pd.DataFrame(math.nan, self._index(), pd.Index(_as_thresholds(t), name="t"))
+        for (name, p, level), curve in window.groupby(["classifier", "p", "t"]):
+            table.loc[(name, p), level] = _pearson(curve["x"], curve["P"])
+        return table
+
+    def spearman(self, by_dataset: bool = False) -> pd.DataFrame:
+        """Spearman's correlation of the measure with the AUC, which needs no bins.
+
+        Returns
+        -------
+        DataFrame
+            By classifier and p: over the ``pooled`` points; its mean ``within`` data sets;
+            and the number of ``datasets`` in that mean, those in which measure and AUC vary.
+            With `by_dataset`, a column per data set instead.
+        """
+        pairs = [points for _, _, points in self._pairs()]
+        each = pd.DataFrame(
+            [{name: _spearman(part) for name, part in pts.groupby("dataset")} for pts in pairs],
+            index=self._index(),
+            columns=self.points["dataset"].unique(),
+            dtype=float,
+        )
+        if by_dataset:
+            return each
+        pooled = [_spearman(points) for points in pairs]
+        within, defined = each.mean(axis=1), each.count(axis=1)
+        return pd.DataFrame({"pooled": pooled, "within": within, "datasets": defined})
+
+    def plot(
+        self,
+        kind: str = "scatter",
+        ax: Axes | None = None,
+        *,
+        classifier: str | None = None,
+        p: float | None = None,
+    ) -> Axes:
+        """One panel: AUC against the measure ("scatter"), or P_t(x) ("curves").
+
+        `classifier` and `p` default to the study's first.
+        """
+        check_choice("kind", kind, KINDS)
+        name = self._classifiers[0] if classifier is None else classifier
+        check_choice("classifier", name, self._classifiers)
+        orders = self._protocol.orders
+        p = orders[0] if p is None else p
+        if p not in orders:
+            raise StatdiscError(f"The study has p = {listing(orders)}, not {quote(p)}.")
+        if kind == "scatter":
+            return plot_points(self._pair(name, p), name, p, ax)
+        curves = self.curves()
+        return plot_curves(curves[(curves["classifier"] == name) & (curves["p"] == p)], name, p, ax)
+
+    def figures(self) -> dict[tuple[str, str], Figure]:
+        """The paper's figures, by kind and classifier, each with a panel for every p."""
+        orders, curves = self._protocol.orders, self.curves()
+        figures = {}
+        for name in self._classifiers:
+            panels = {p: self._pair(name, p) for p in orders}
+            figures["scatter", name] = study_figure("scatter", panels, name)
+        for name in self._classifiers:
+            own = curves[curves["classifier"] == name]
+            panels = {p: own[own["p"] == p] for p in orders}
+            figures["curves", name] = study_figure("curves", panels, name)
+        return figures
+
+    def _pair(self, classifier: str, p: float) -> pd.DataFrame:
+        """The points that have an AUC, as ``dataset``, ``measure`` and ``auc``."""
+        points = self.points[["dataset", order_label(p), classifier]].dropna()
+        return points.set_axis(["dataset", "measure", "auc"], axis=1).round(_DECIMALS)
+
+    def _pairs(self) -> Iterator[tuple[str, float, pd.DataFrame]]:
+        return ((name, p, self._pair(name, p)) for name, p in self._index())
+
+    def _index(self) -> pd.MultiIndex:
+        # Levels in the order given keep the codes sorted, which look-ups by label need.
+        levels: list[list[Any]] = [self._classifiers, list(self._protocol.orders)]
+        codes = np.indices([len(level) for level in levels]).reshape(2, -1)
+        return pd.MultiIndex(levels, codes, names=["classifier", "p"])
+
+    def _content(self) -> Content:
+        protocol, points = self._protocol, self.points
+        zero = (points[order_label(protocol.orders[0])] == 0).mean()
+        facts = [
+            ("Data sets", f"{points['dataset'].nunique():,}"),
+            ("Subsets of each", f"{protocol.subsets:,}"),
+            ("Subset sizes", protocol.sizes),
+            ("Binning", describe_bins(protocol.bins)),
+            ("Folds", str(protocol.folds)),
+            ("Seed", str(protocol.seed)),
+            ("With measure 0", f"{zero:.1%}"),
+            ("Failed folds", f"{self.failed.sum():,}"),
+        ]
+        sections = [
+            _table(
+                "Correlation of x with P_t(x), all bins",
+                self.correlations().rename(columns="t={:.2f}".format),
+                "P_t(x) is the share with AUC above t among subsets with a measure in "
+                "[x, x + 0.01). Blank: undefined.",
+            ),
+            _table(
+                "Correlation of x with P_t(x), bins below 0.1",
+                self.correlations(0.1).rename(columns="t={:.2f}".format),
+                "This window favours large p, whose measures are smaller.",
+            ),
+            _table(
+                "Spearman correlation of measure with AUC",
+                self.spearman(),
+                "Selection compares subsets of one data set, so 'within' is what bears on it.",
+            ),
+        ]
+        return Content("Study of feature measures", facts, sections)
+
+
+def point_columns(protocol: Protocol) -> list[str]:
+    """The columns of `Study.points`, before those of the classifiers."""
+    return ["dataset", "subset", "size", "features", *map(order_label, protocol.orders)]
+
+
+def _table(title: str, frame: pd.DataFrame, note: str) -> Table:
+    formats = {label: ".2f" for label in frame.columns if label != "datasets"} | {"p": "g"}
+    return Table(title, frame.rename_axis(columns=None).reset_index(), formats, note, index=False)
+
+
+def _as_thresholds(t: Any) -> list[float]:
+    levels = list(t) if np.ndim(t) else [t]
+    for level in levels:
+        check_number("t", level, 0, 1)
+    return list(dict.fromkeys(map(float, levels)))
+
+
+def _pearson(a: pd.Series, b: pd.Series) -> float:
+    return float(np.corrcoef(a, b)[0, 1]) if a.nunique() > 1 and b.nunique() > 1 else math.nan
+
+
+def _spearman(points: pd.DataFrame) -> float:
+    return _pearson(points["measure"].rank(), points["auc"].rank())

@@ -1,1 +1,0 @@
-"""Comparison, tuning, selection and simulation."""

@@ -1,0 +1,29 @@
+"""The one list of methods. A fitting function joins every test here by being exported."""
+
+from functools import partial
+
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import statdisc as sd
+from statdisc.model.family import family_names
+
+#: Every fitting function, at its defaults.
+FUNCTIONS = {name: getattr(sd, name) for name in family_names()}
+#: Settings that take a method down another path.
+VARIANTS = {
+    "shrunk lda": partial(sd.lda, shrinkage="auto"),
+    "reduced fisher": partial(sd.fisher, q=1),
+    "firth": partial(sd.multilogit, penalty="firth"),
+    "ridge": partial(sd.multilogit, penalty=2),
+    "kernel naive_bayes": partial(sd.naive_bayes, density="kernel"),
+    "manhattan knn": partial(sd.knn, k=4, metric="manhattan"),
+    "mahalanobis knn": partial(sd.knn, metric="mahalanobis"),
+    "radial svm": partial(sd.svm, kernel="rbf"),
+}
+SELECTIONS = {"stepwise": sd.stepwise, "select": partial(sd.select, bins=3)}
+BUILT_IN = FUNCTIONS | VARIANTS | SELECTIONS
+METHODS = BUILT_IN | {
+    "scikit-learn": partial(sd.fit, method=make_pipeline(StandardScaler(), LogisticRegression()))
+}

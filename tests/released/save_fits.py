@@ -1,0 +1,60 @@
+"""``python -m tests.released.save_fits FOLDER`` saves a fit of each method that has no file there.
+
+Beside each file go the answers that every later release must give from it.
+"""
+
+import json
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import statdisc as sd
+from tests.methods import BUILT_IN
+from tests.support import mixed, quietly
+
+
+def halved(x):
+    return x / 2
+
+
+def tuned(formula, data, **given):
+    return sd.tune(sd.tree(formula, data, **given), cp=[0.01, 0.3], prune=[None, "min"])
+
+
+TERMS = (
+    "pd.cut(x2, [-9, 0, 9]) + halved(x1):C(g, Sum) + poly(x2, 2) + poly(x1, 2, raw=True)"
+    " + scale(np.exp(x1)) + I(abs(x1 - x1.mean())) + ifelse(g.isin(('u', 'v')), x2, 0)"
+    " + cc(x2, df=3) + te(cr(x1, df=3), cr(x2, df=3), constraints='center')"
+)
+FITS = {name: (method, "y ~ ns(x1, df=2) + x2 + g") for name, method in BUILT_IN.items()}
+FITS["tuned"] = tuned, "y ~ ."
+FITS["terms"] = partial(sd.multilogit, penalty=1), f"y ~ {TERMS}"
+FITS["nothing selected"] = partial(sd.stepwise, enter=0), "y ~ ."
+
+
+def answers(fit, new):
+    """What a program takes from a fit, as plain lists."""
+    return {
+        "new": new.to_dict("list"),
+        "proba": fit.predict_proba(new).to_numpy().tolist(),
+        "decisions": fit.predict(new).tolist(),
+        "errors": np.nan_to_num(fit.errors("apparent", "cv").table[["rate", "se", "auc"]]).tolist(),
+        "tables": list(fit.summary().tables),
+    }
+
+
+def main(folder):
+    folder.mkdir(exist_ok=True)
+    for name, (method, formula) in FITS.items():
+        path = folder / f"{name.replace(' ', '-')}.json"
+        if not path.exists():
+            fit = method(formula, mixed(0), costs={("a", "b"): 3}, priors=[0.3, 0.3, 0.4])
+            expected = answers(fit, mixed(1)[::11])
+            fit.save(path)
+            path.with_suffix(".answers").write_text(json.dumps(expected) + "\n")
+
+
+if __name__ == "__main__":
+    quietly(main)(Path(sys.argv[1]))

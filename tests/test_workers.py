@@ -1,0 +1,98 @@
+"""A worker gets the columns and rows that the formula uses, and gets them once."""
+
+import pickle
+import tempfile
+
+import joblib
+import numpy as np
+import pytest
+from joblib.externals.loky import reusable_executor
+from pandas.testing import assert_frame_equal
+
+import statdisc as sd
+from statdisc.core import jobs
+from tests.support import mixed, noise
+
+
+def patients():
+    frame = mixed(0).assign(ward=np.arange(90) % 5, surname=[f"Secret {k}" for k in range(90)])
+    frame.loc[0, ["x1", "x2"]] = 123456.789, np.nan  # a row that no fit here uses
+    return frame.set_index("surname", drop=False)
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """The pickle of all that would go to workers, for each job. The work is done here."""
+    pickles = []
+
+    def here(function, items, n_jobs):
+        items = list(items)
+        pickles.append(pickle.dumps((function, items)))
+        return map(pickle.loads(pickles[-1])[0], items)
+
+    monkeypatch.setattr(jobs, "_on_workers", here)
+    return pickles
+
+
+BY_WARD = sd.CV(3, groups="ward")
+CALLS = {
+    "plain": lambda d, **k: sd.lda("y ~ x1 + x2", d).error(BY_WARD, **k).proba,
+    "learned": lambda d, **k: sd.lda("y ~ ns(x1, 2) + scale(x2)", d).error(sd.CV(3), **k).proba,
+    "scope": lambda d, **k: sd.lda("y ~ scale(x2 - len(d))", d).error(sd.CV(3), **k).proba,
+    "tune": lambda d, **k: sd.tune(sd.knn("y ~ x1 + x2", d), "loo", k=[1, 3], **k).tuning,
+    "inner": lambda d, **k: sd.tune(sd.knn("y ~ x1 + x2", d), BY_WARD, k=[1, 3]).error(**k).proba,
+    "stepwise": lambda d, **k: sd.stepwise("y ~ x1 + x2", d, by="error", how=BY_WARD, **k).steps,
+    "select": lambda d, **k: (
+        sd.select("y ~ x1 + x2", d, search="exhaustive", missing="drop", **k).steps
+    ),
+    "curve": lambda d, **k: (
+        sd.learning_curve(
+            d, sd.tune(sd.knn("y ~ . - surname - ward", d), BY_WARD, k=[1, 3]), 40, reps=2, **k
+        ).runs
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_no_unused_column_row_or_index_label_goes_to_a_worker(sent, name):
+    assert_frame_equal(CALLS[name](patients(), n_jobs=2), CALLS[name](patients()))
+    assert sent
+    assert not [job for job in sent if b"Secret" in job or np.float64(123456.789).tobytes() in job]
+
+
+def test_the_data_is_in_no_task_and_leaves_no_file(monkeypatch, tmp_path):
+    tasks, submit = [], reusable_executor._ReusablePoolExecutor.submit
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+
+    def measured(self, batch):
+        ((task, (data,), _),) = batch.items[:1]
+        tasks.append((len(pickle.dumps(task)), data.filename, data.size))
+        return submit(self, batch)
+
+    monkeypatch.setattr(reusable_executor._ReusablePoolExecutor, "submit", measured)
+    sd.naive_bayes("y ~ .", noise(0, 200, 100)).error(n_jobs=2)
+    sizes, files, data = zip(*tasks, strict=True)
+    assert max(sizes) < 5_000 < 200 * 100 * 8 < data[0]
+    assert len(set(files)) == 1 < len(files)
+    assert not list(tmp_path.glob("statdisc-*"))
+
+
+class Counted:
+    """Answers with the number of copies of itself that its process has unpickled."""
+
+    unpickled = 0
+
+    def __getstate__(self):
+        return True
+
+    def __setstate__(self, _):
+        Counted.unpickled += 1
+
+    def __call__(self, _):
+        return Counted.unpickled
+
+
+def test_each_worker_unpickles_a_job_once_and_threads_not_at_all():
+    assert set(jobs.map_jobs(Counted(), range(50), 2)) == {1}
+    with joblib.parallel_config(backend="threading"):
+        assert set(jobs.map_jobs(Counted(), range(50), 2)) == {0}
