@@ -17,11 +17,11 @@ demo: $(VENV)/main/base
 test: $(VENV)/main/test
 	$(call PYTEST,$(BIN))
 
-# The references, the released results, and the paths of large data.
-QUICK = compatibility densities gaussian knn large_data logit measures shortcuts svm tree_references
+# Every family against the released results, the paths of large data, and some of R's references.
+QUICK = compatibility gaussian large_data logit shortcuts
 
 quick: $(VENV)/main/test
-	$(call PYTEST,$(BIN)) $(QUICK:%=tests/test_%.py)
+	$(call PYTEST,$(BIN)) -k 'not 5000' $(QUICK:%=tests/test_%.py)
 
 lint: $(VENV)/main/dev
 	$(BIN)/ruff check .
