@@ -150,6 +150,14 @@ def test_a_class_that_is_lost_with_its_incomplete_rows_is_named(response):
         assert sd.lda(f"{response} ~ .", frame).classes == ["a", "b"]
 
 
+def test_a_loose_column_is_matched_by_its_index():
+    frame = blobs()
+    loose = {"y": frame["y"], "x1": frame["x1"][::-1]}
+    assert_allclose(sd.lda("y ~ x1", loose).means, frame.groupby("y")[["x1"]].mean())
+    with pytest.raises(sd.StatdiscError, match="index of 'x1' differs"):
+        sd.lda("y ~ x1", loose | {"x1": frame["x1"].set_axis(frame.index + 1)})
+
+
 def test_empty_rows_are_counted_in_the_summary():
     fit = sd.lda("y ~ .", blobs().reindex(range(123)))
     assert "Incomplete rows dropped: 3" in " ".join(repr(fit.summary(None)).split())

@@ -14,6 +14,8 @@ from sklearn.svm import SVC
 import statdisc as sd
 from statdisc.core import threads
 from statdisc.resampling import refits, tally
+from statdisc.search import losses
+from tests.support import noise
 
 
 def classes(rows, columns, g=3, seed=0):
@@ -178,3 +180,32 @@ def test_predictions_summed_early_give_the_same_figures(monkeypatch):
         [late.auc, late.brier, late.log_loss]
     )
     assert_allclose(early.proba, late.proba, atol=1e-15)
+
+
+def test_weights_too_large_to_write_out_are_held_out_by_whole_rows():
+    frame, scheme = classes(60, 2)[0], sd.CV(np.arange(60) % 3)
+    w = (np.arange(60) % 4 + 1) * 10**6
+    fit, wrong = sd.lda("y ~ .", frame, weights=w), np.empty(60)
+    for train, test in scheme.split(frame):
+        part = sd.lda("y ~ .", frame.iloc[train], weights=w[train])
+        wrong[test] = part.predict(frame.iloc[test]) != frame["y"].iloc[test]
+    with pytest.warns(sd.StatdiscWarning, match="150,000,000 cases, too many to resample"):
+        assert fit.error(scheme).rate == pytest.approx(np.average(wrong, weights=w))
+
+
+def test_a_grid_too_large_for_one_pass_gives_the_same_table(monkeypatch):
+    fit, passes = sd.knn("y ~ .", classes(90, 2)[0]), []
+    at_once = sd.tune(fit, k=[1, 3, 5, 7, 9]).tuning
+    fill = losses.fill_runs
+    monkeypatch.setattr(losses, "fill_runs", lambda runs, *a: passes.append(runs) or fill(runs, *a))
+    monkeypatch.setattr(losses, "_CELLS", 1_500)
+    assert_frame_equal(sd.tune(fit, k=[1, 3, 5, 7, 9]).tuning, at_once)
+    assert list(map(len, passes)) == [2, 2, 1]
+
+
+def test_the_plots_of_a_large_tree_say_what_they_leave_out():
+    fit = sd.tree("y ~ .", noise(0, 6_000, 30), cp=0, min_split=2)
+    assert fit.plot("tree", most=8).get_title() == f"The top 15 of {len(fit.nodes):,} nodes"
+    assert fit.plot("importance").get_title() == "The largest 25 of 30"
+    assert len(fit.cp_table) > 40
+    assert_allclose(fit.plot("cp").lines[1].get_ydata(), fit.cp_table["xerror"])

@@ -6,6 +6,7 @@ import pickle
 import random
 import re
 import warnings
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -20,27 +21,8 @@ from tests.support import HERE, blobs, mixed
 FILES = sorted(HERE.glob("released/fits-*/*.json"))
 LDA = HERE / "released/fits-1/lda.json"
 FUNCTIONS = {"halved": halved}
-ODD = [
-    None,
-    True,
-    -1,
-    0,
-    1,
-    2,
-    7,
-    10**6,
-    10**30,
-    0.5,
-    -1e300,
-    "NaN",
-    "Inf",
-    "",
-    "x",
-    [],
-    [0],
-    [[]],
-    {},
-]
+ODD = [None, True, -1, 0, 1, 2, 7, 10**6, 10**30, 0.5, -1e300, "NaN", "Inf", "", "x"]
+ODD += [[], [0], [[]], {}]
 
 
 @pytest.fixture
@@ -181,10 +163,8 @@ def forge(fields, rng):
     """Change, remove or repeat one value, anywhere."""
     owner, key = fields, rng.choice(["rule"] * 8 + ["encoder"] * 4 + list(fields))
     while isinstance(value := owner[key], dict | list) and value and rng.random() < 0.9:
-        owner, key = (
-            value,
-            rng.choice(list(value) if isinstance(value, dict) else range(len(value))),
-        )
+        keys = list(value) if isinstance(value, dict) else range(len(value))
+        owner, key = value, rng.choice(keys)
     action = rng.random()
     if action < 0.15:
         del owner[key]
@@ -207,6 +187,23 @@ def test_a_forged_file_gives_a_fit_that_works_or_our_error(load, path, edits=100
             except sd.StatdiscError:
                 refused += 1
     assert edits / 3 < refused < edits
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "node", "value"),
+    [
+        ("tree", "child", 1, 1),  # a node that is its own child
+        ("tree", "splits.width", 0, 1),
+        ("c45", "child", 0, 0),
+        ("c45", "child", 0, 10**6),
+        ("c45", "column", 0, -1),
+    ],
+)
+def test_a_tree_that_would_lead_compiled_code_astray_is_refused(load, name, path, node, value):
+    fields = json.loads(LDA.with_stem(name).read_text())
+    reduce(dict.get, path.split("."), fields["rule"]["tree"])[node] = value
+    with pytest.raises(sd.StatdiscError, match="do not make a tree"):
+        load(fields)
 
 
 def names_in(value):

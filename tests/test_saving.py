@@ -67,6 +67,16 @@ def test_a_loaded_fit_answers_and_prints_as_the_fit_did(again, name):
         assert quietly(loaded.summary)().as_text() == summary
 
 
+@pytest.mark.parametrize("name", [*BUILT_IN, "barely shrunk"])
+def test_nearly_collinear_columns_give_the_same_probabilities(again, name):
+    frame = noise(0, 300, 12)
+    frame.iloc[:, 1:-1] = frame[["x0"]].to_numpy() + 1e-5 * frame.iloc[:, 1:-1]
+    fit = quietly(BUILT_IN.get(name, partial(sd.rda, shrinkage=1e-10)))("y ~ .", frame)
+    loaded = again(fit)
+    for new in (frame, frame[:1], frame[5:9]):
+        assert_allclose(loaded.predict_proba(new), fit.predict_proba(new), rtol=0, atol=1e-13)
+
+
 @pytest.mark.parametrize("name", [name for name in FITS if name != "fit"])
 def test_each_member_is_the_fits_or_says_that_it_needs_the_rows(again, name):
     function, keywords, names = FITS[name]

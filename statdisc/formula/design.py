@@ -111,9 +111,8 @@ def build_design(
     (response, y), *predictors = learned
     variables = tuple(variable for variable, _ in predictors)
     values = {v: found for v, (_, found) in enumerate(predictors)}
-    screening.check_variables(
-        parsed, response, predictors, len(y) if w is None else max(w.sum(), len(y))
-    )
+    cases = len(y) if w is None else max(w.sum(), len(y))
+    screening.check_variables(parsed, response, predictors, cases)
     number = {expression: v for v, expression in enumerate(expressions)}
     terms = [[number[variable] for variable in term] for term in parsed.terms]
     intercept = parsed.intercept or coding != "regression"
@@ -132,9 +131,8 @@ def build_design(
     )
     dropped = int(offered.sum()) - len(y)
     if dropped:
-        screening.warn_of_lost_classes(
-            response, frame.take(np.flatnonzero(offered & ~used), inputs_of([parsed.response]))
-        )
+        lost = frame.take(np.flatnonzero(offered & ~used), parsed.response.inputs)
+        screening.warn_of_lost_classes(response, lost)
     return Design(parsed, frame, wanted, rows, dropped, encoder, sample)
 
 

@@ -61,9 +61,8 @@ def grid_over(
 def _axis(name: str, values: pd.Series, numeric: bool) -> GridAxis:
     if not numeric:
         codes, levels = as_factor(name, values)
-        return GridAxis(
-            name, np.arange(len(levels), dtype=float), np.where(codes < 0, np.nan, codes), levels
-        )
+        steps = np.arange(len(levels), dtype=float)
+        return GridAxis(name, steps, np.where(codes < 0, np.nan, codes), levels)
     points = as_numbers(name, values)
     low, high = np.nanmin(points), np.nanmax(points)
     margin = 0.04 * ((high - low) or 1)

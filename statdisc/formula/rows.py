@@ -19,10 +19,9 @@ def read_weights(weights: Weights, frame: Frame) -> Floats | None:
         raise StatdiscError(
             f"weights must be a column's name or one number for each row, not {quote(weights)}."
         )
-    column = (
-        frame[weights] if isinstance(weights, str) else aligned("weights", weights, frame.index)
-    )
-    numbers = as_numbers(weights if isinstance(weights, str) else "weights", column).copy()
+    name = weights if isinstance(weights, str) else "weights"
+    column = frame[name] if isinstance(weights, str) else aligned(name, weights, frame.index)
+    numbers = as_numbers(name, column).copy()
     wrong = numbers[(numbers < 0) | np.isinf(numbers)]
     if len(wrong):
         raise StatdiscError(f"weights must be finite and not negative, but one is {wrong[0]:g}.")

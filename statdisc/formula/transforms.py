@@ -240,7 +240,7 @@ def te(*args: Any, **named: Any) -> TensorProduct:
 
 
 def _learned_by(function: str, args: Any, named: Any, *fields: str) -> list[Any]:
-    """Some of what a patsy spline learns, for which patsy has no public names."""
+    """Some of what a patsy spline learns, under private names: hence setup.cfg's cap on patsy."""
     import patsy
 
     kind = getattr(patsy, function).__patsy_stateful_transform__

@@ -88,14 +88,10 @@ def learn_variable(
     expression: Expression, frame: Frame, weights: Floats | None, *, as_labels: bool = False
 ) -> tuple[Variable, np.ndarray]:
     """A variable and its values in the training rows. With `as_labels`, numbers are labels too."""
-    name = expression.name
-    types = tuple(
-        _type_of(frame[column]) for column in expression.inputs if expression.tree is not None
-    )
+    name, tree = expression.name, expression.tree
+    types = () if tree is None else tuple(_type_of(frame[column]) for column in expression.inputs)
     # The scope may hold whole frames. The tree has taken what it needs from there.
-    variable = Variable(
-        replace(expression, constants={}) if types else expression, types, expression.tree
-    )
+    variable = Variable(replace(expression, constants={}) if types else expression, types, tree)
     if not expression.row_by_row:
         variable = variable.relearned(frame, weights)
     values, declared = variable.evaluate(frame)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from statdisc.core.sample import Column, Sample
+from statdisc.core.sample import Sample
 from statdisc.core.threads import map_threads
 from statdisc.core.types import Floats
 from statdisc.measures.binning import Binning, Bins, find_cuts, read_bins
@@ -32,14 +32,9 @@ class Discretized(NamedTuple):
     uncut: list[str]
 
 
-def is_numeric(column: Column) -> bool:
-    """Whether a column holds numbers rather than a factor's codes or dummies."""
-    return column.levels is None and not column.dummy
-
-
 def numeric_names(sample: Sample) -> list[str]:
-    """The columns that can be binned."""
-    return [column.name for column in sample.columns if is_numeric(column)]
+    """The columns that can be binned: those of neither a factor's codes nor its dummies."""
+    return [column.name for column in sample.columns if column.levels is None and not column.dummy]
 
 
 def discretize(sample: Sample, bins: Bins) -> Discretized:

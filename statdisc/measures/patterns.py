@@ -49,7 +49,7 @@ def count_patterns(sample: Sample, features: Sequence[Feature]) -> PatternCounts
     weights = None if sample.weights is None else sample.weights[np.argsort(key)]
     key.sort()
     y, bounds = unpack_keys(key, bits)
-    counts = _counts(y, bounds, weights, _total(sample))
+    counts = _counts(y, bounds, weights, float(sample.w.sum()))
     return counts._replace(sizes=np.diff(bounds).astype(float)) if has_fractions(sample) else counts
 
 
@@ -76,8 +76,8 @@ class Patterns:
     def of(cls, sample: Sample) -> Patterns:
         """The one pattern that all rows share while there are no features."""
         rows = np.argsort(sample.y, kind="stable").astype(np.int32)
-        bounds = np.array([0, len(rows)], np.int32)
-        return cls(rows, sample.y[rows].astype(np.int32), bounds, sample.weights, _total(sample))
+        y, bounds = sample.y[rows].astype(np.int32), np.array([0, len(rows)], np.int32)
+        return cls(rows, y, bounds, sample.weights, float(sample.w.sum()))
 
     def split(self, features: Iterable[Feature]) -> Patterns:
         """The patterns once `features` are added."""
@@ -113,16 +113,11 @@ class Patterns:
         yield from self.split(first).without_each(second)
 
 
-def _total(sample: Sample) -> float:
-    return float(len(sample.y) if sample.weights is None else sample.weights.sum())
-
-
 def _counts(y: Codes, bounds: Codes, weights: Floats | None, total: float) -> PatternCounts:
     from statdisc.measures.kernels import count_outvoted
 
-    return PatternCounts(
-        *count_outvoted(y, bounds, np.empty(0) if weights is None else weights), total
-    )
+    outvoted, sizes = count_outvoted(y, bounds, np.empty(0) if weights is None else weights)
+    return PatternCounts(outvoted, sizes, total)
 
 
 def _packs(features: Iterable[Feature]) -> Iterator[list[Feature]]:

@@ -66,9 +66,8 @@ class Assessor:
         estimates, notes = [self.apparent], list[str]()
         if self.training is None:
             keys = [scheme_key(as_scheme(how)) for how in _USUAL] + list(self.resampled)
-            return estimates + [
-                self.resampled[k] for k in sorted(self.resampled, key=keys.index)
-            ], []
+            saved = [self.resampled[key] for key in sorted(self.resampled, key=keys.index)]
+            return estimates + saved, notes
         most = _MOST_REFITS / (10 if isinstance(self.training.method, Search) else 1)
         for how in _USUAL:
             try:

@@ -84,9 +84,8 @@ class ErrorEstimate(Reportable):
     @cached_property
     def proba(self) -> pd.DataFrame:
         """Held-out probabilities, averaged over repeats; missing in a row never held out."""
-        return pd.DataFrame(
-            self._estimate.mean_proba(), self._estimate.index, self._predictor.labels
-        )
+        estimate = self._estimate
+        return pd.DataFrame(estimate.mean_proba(), estimate.index, self._predictor.labels)
 
     def _content(self) -> Content:
         estimate = self._estimate

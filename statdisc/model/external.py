@@ -23,8 +23,6 @@ class ExternalRule(Rule):
     prior_factors: Floats
 
     def proba(self, X: Floats) -> Floats:
-        if not len(X):
-            return np.empty((0, len(self.order)))
         name = type(self.estimator).__name__
         try:
             proba = np.asarray(self.estimator.predict_proba(np.array(X)), dtype=float)
@@ -99,9 +97,7 @@ def _seeded_copy(estimator: Any) -> Any:
     """An unfitted copy in which every ``random_state`` left open is 0, so that calls repeat."""
     from sklearn.base import clone
 
-    if isinstance(estimator, type) and hasattr(estimator, "get_params"):
-        estimator = _instance_of(estimator)
-    if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
+    if not hasattr(estimator, "fit"):
         raise StatdiscError(f"{quote(estimator)} is not a scikit-learn classifier.")
     copy = clone(estimator)
     unseeded = [
@@ -116,13 +112,6 @@ def _seeded_copy(estimator: Any) -> Any:
             "lacks it can be wrapped in sklearn.calibration.CalibratedClassifierCV."
         )
     return copy
-
-
-def _instance_of(kind: type) -> Any:
-    try:
-        return kind()
-    except TypeError as error:
-        raise StatdiscError(f"Pass an instance, {kind.__name__}(...), not the class.") from error
 
 
 def _classifies(estimator: Any) -> bool:

@@ -45,12 +45,10 @@ def _regions(
     model: Model[Any], ax: Axes | None, x: str | None = None, y: str | None = None, at: Any = None
 ) -> Axes:
     predictor, (_, _, design, sample) = model.predictor, model.training("The regions plot")
-    grid, response = (
-        grid_over(design, predictor.encoder, x, y, at or {}),
-        predictor.encoder.response,
-    )
+    grid = grid_over(design, predictor.encoder, x, y, at or {})
+    response = predictor.encoder.response.name
     decision = predictor.decide(predictor.encode(grid.frame, strict=False))
-    return plot_regions(ax, grid.axes, grid.held, decision, sample.y, sample.classes, response.name)
+    return plot_regions(ax, grid.axes, grid.held, decision, sample.y, sample.classes, response)
 
 
 def _confusion(model: Model[Any], ax: Axes | None, how: Any = "cv") -> Axes:

@@ -115,9 +115,8 @@ class Fit(Generic[R]):
         progress : bool, optional
             Whether a bar shows after a second. By default, at a prompt or in a notebook.
         """
-        return ErrorEstimate(
-            self._model, self._model.assessor.error(how, Workers(n_jobs, progress))
-        )
+        estimate = self._model.assessor.error(how, Workers(n_jobs, progress))
+        return ErrorEstimate(self._model, estimate)
 
     def errors(
         self, *hows: How, n_jobs: int | None = None, progress: bool | None = None

@@ -34,14 +34,9 @@ def plot_regions(
 
     ax = styled_axes(ax)
     across, *others = axes
-    up = (
-        others[0]
-        if others
-        else GridAxis(response, np.arange(len(classes)) * 1.0, y * 1.0, tuple(classes))
-    )
-    decided = np.broadcast_to(
-        decision.reshape(-1, len(across.steps)), (len(up.steps), len(across.steps))
-    )
+    by_class = GridAxis(response, np.arange(len(classes)) * 1.0, y * 1.0, tuple(classes))
+    up, width = others[0] if others else by_class, len(across.steps)
+    decided = np.broadcast_to(decision.reshape(-1, width), (len(up.steps), width))
     shades = np.array([*(to_rgba(colour(r), 0.2) for r in range(len(classes))), (1, 1, 1, 0)])
     extent = (*_span(across), *_span(up))
     ax.imshow(

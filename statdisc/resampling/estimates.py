@@ -13,9 +13,9 @@ from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
 from statdisc.resampling.intervals import cases_tested, wilson
 from statdisc.resampling.schemes import TRUE_ERROR
-from statdisc.resampling.tally import Figures, NoInformation, Tally, Truth
+from statdisc.resampling.tally import Figures, Tally, Truth, at_random
 
-Blend: TypeAlias = Sequence[tuple[float, Tally | NoInformation | Figures]]
+Blend: TypeAlias = Sequence[tuple[float, Tally | Figures]]
 
 _APPARENT = "the apparent error in samples like this one, not for the true error"
 
@@ -110,17 +110,17 @@ def direct_estimate(truth: Truth, scores: Scores, *, apparent: bool) -> Estimate
 
 def no_information(apparent: Estimate) -> Estimate:
     """What the fitted rule would score if its decisions met the classes at random."""
-    return replace(apparent, name="No information", blend=[(1, NoInformation(apparent.tally))])
+    return replace(apparent, name="No information", blend=[(1, at_random(apparent.tally))])
 
 
 def point_632(out_of_bag: Estimate, apparent: Tally, estimator: str) -> Estimate:
     """The .632 or .632+ estimate, as a blend of apparent, out-of-bag and no-information error."""
-    held, chance = out_of_bag.tally, NoInformation(apparent)
+    held, chance = out_of_bag.tally, at_random(apparent)
     capped = min(held.rate, chance.rate)
     overfit = 0.0
     if estimator == ".632+" and capped > apparent.rate:
         overfit = (capped - apparent.rate) / (chance.rate - apparent.rate)
     extra = 0.368 * 0.632 * overfit / (1 - 0.368 * overfit)
-    cap = held if held.rate <= chance.rate else chance
-    blend = [(0.368 - extra, apparent), (0.632, held), (extra, cap)]
+    cap: Tally | Figures = held if held.rate <= chance.rate else chance
+    blend: Blend = [(0.368 - extra, apparent), (0.632, held), (extra, cap)]
     return replace(out_of_bag, name=f"Bootstrap {estimator}", target=TRUE_ERROR, blend=blend)

@@ -190,9 +190,8 @@ class Resampler:
             raise TooManyRefits(f"it would refit the model {len(left):,} times")
         if scores is not None:
             known = np.delete(every, left)
-            run.split_rates[known] = run.held.add(
-                known, scores.take(known) if len(left) else scores
-            )
+            scores = scores.take(known) if len(left) else scores
+            run.split_rates[known] = run.held.add(known, scores)
         plan = run.plan._replace(splits=(hold_out(every, row) for row in left), total=len(left))
         for split, (outcome,) in run_plan([self.method], cases, plan, workers):
             run.add(split.test[0], split, outcome)

@@ -57,12 +57,11 @@ class Scheme(ABC):
             return pd.factorize(np.asarray(value), use_na_sentinel=False)[0]
 
         codes = np.zeros(rows, dtype=np.intp) if y is None else labels_of("y", y)
-        scheme = (
-            replace(self, groups=groups) if groups is not None and isinstance(self, CV) else self
-        )
-        return plan_of(
-            with_codes(scheme, labels_of), Sample.from_arrays(np.empty((rows, 0)), codes)
-        )
+        scheme: Scheme = self
+        if isinstance(self, CV) and groups is not None:
+            scheme = replace(self, groups=groups)
+        sample = Sample.from_arrays(np.empty((rows, 0)), codes)
+        return plan_of(with_codes(scheme, labels_of), sample)
 
 
 @dataclass(frozen=True)
@@ -119,14 +118,9 @@ class CV(Scheme):
             raise StatdiscError(f"folds={self.folds} is more than the {units:,} {unit}.")
         folds = min(self.folds, units)
         name = f"{self.repeats} x {folds}-fold CV".removeprefix("1 x ")
+        name += "" if groups is None else ", grouped"
         splits = self._splits(_strata(sample, self.stratify), groups, folds)
-        return Plan(
-            name if groups is None else f"{name}, grouped",
-            splits,
-            folds * self.repeats,
-            folds,
-            groups,
-        )
+        return Plan(name, splits, folds * self.repeats, folds, groups)
 
     def _splits(self, strata: Ints, groups: Ints | None, folds: int) -> Any:
         rng = np.random.default_rng(self.seed)
@@ -245,13 +239,11 @@ class Bootstrap(Scheme):
             train = np.flatnonzero(copies)
             return Split(train, np.flatnonzero(copies == 0), copies[train].astype(float))
 
-        plan = Plan(f"Bootstrap {self.estimator}", (draw() for _ in range(self.reps)), self.reps)
+        splits = (draw() for _ in range(self.reps))
+        if self.estimator != "oob":
+            return Plan(f"Bootstrap {self.estimator}", splits, self.reps)
         target = "the mean error of rules learned from bootstrap samples"
-        return (
-            plan._replace(name="Bootstrap out-of-bag", target=target)
-            if self.estimator == "oob"
-            else plan
-        )
+        return Plan("Bootstrap out-of-bag", splits, self.reps, target=target)
 
 
 @dataclass(frozen=True)

@@ -40,13 +40,8 @@ class Figures(NamedTuple):
 
 
 class Tally:
-    """The predictions for each case.
-
-    Parameters
-    ----------
-    per_case : bool
-        Whether each case counts once, however often it was predicted. Otherwise all
-        predictions are pooled.
+    """The predictions for each case. With `per_case`, a case counts once however often it was
+    predicted; otherwise all predictions are pooled.
     """
 
     def __init__(self, truth: Truth, *, per_case: bool = False) -> None:
@@ -152,28 +147,13 @@ class Tally:
         return self._areas
 
 
-class NoInformation:
+def at_random(apparent: Tally) -> Figures:
     """What a rule's predictions would score if they were paired with the classes at random."""
-
-    auc = 0.5
-
-    def __init__(self, apparent: Tally) -> None:
-        self._apparent = apparent
-        self._classes = apparent.confusion.sum(axis=1)
-        self.confusion = np.outer(self._classes, apparent.confusion.sum(axis=0))
-        self.rate = off_diagonal(self.confusion)
-
-    @property
-    def brier(self) -> float:
-        proba = self._apparent.proba_sum
-        return float(
-            self._apparent.shares @ ((proba**2).sum(axis=1) - 2 * proba @ self._classes + 1)
-        )
-
-    @property
-    def log_loss(self) -> float:
-        surprise = -np.log(np.maximum(self._apparent.proba_sum, LEAST_PROBABILITY))
-        return float(self._apparent.shares @ surprise @ self._classes)
+    classes, proba = apparent.confusion.sum(axis=1), apparent.proba_sum
+    confusion = np.outer(classes, apparent.confusion.sum(axis=0))
+    squares = apparent.shares @ ((proba**2).sum(axis=1) - 2 * proba @ classes + 1)
+    surprise = apparent.shares @ -np.log(np.maximum(proba, LEAST_PROBABILITY)) @ classes
+    return Figures(confusion, off_diagonal(confusion), 0.5, float(squares), float(surprise))
 
 
 def off_diagonal(confusion: Floats) -> float:

@@ -61,9 +61,8 @@ def compare(
     if not isinstance(listed, list | tuple) or len(listed) < 2:
         raise StatdiscError("compare needs two or more fits, as in {'linear': a, 'tree': b}.")
     inside = [model_of(fit, "compare") for fit in listed]
-    models: Models = dict(
-        zip(fits if isinstance(fits, Mapping) else _names(inside), inside, strict=True)
-    )
+    names = fits if isinstance(fits, Mapping) else _names(inside)
+    models: Models = dict(zip(names, inside, strict=True))
     notes = []
     if is_test_data(how):
         frame = read_frame(how)
@@ -77,10 +76,8 @@ def compare(
             rows = count(len(sample.y), "row")
             notes.append(f"The models were refitted to the {rows} that all can use.")
         _check_same_cases(models)
-        scheme, workers = (
-            how if is_apparent(how) else repeatable(how, sample),
-            Workers(n_jobs, progress),
-        )
+        scheme = how if is_apparent(how) else repeatable(how, sample)
+        workers = Workers(n_jobs, progress)
         estimates = {name: model.assessor.error(scheme, workers) for name, model in models.items()}
     return Comparison(models, estimates, notes)
 

@@ -43,9 +43,8 @@ class Comparison(Reportable):
         self._predictors = [models[name].predictor for name in names]
         rows = map(figures_of, self._estimates, self._predictors)
         self.table = pd.DataFrame(rows, pd.Index(names, name="model", tupleize_cols=False))
-        self.table.insert(
-            0, "apparent", [models[n].assessor.apparent.figure("rate") for n in names]
-        )
+        apparent = [models[name].assessor.apparent.figure("rate") for name in names]
+        self.table.insert(0, "apparent", apparent)
 
         self._resampled = self._estimates[0].refits > 0
         test = corrected_t if self._resampled else mcnemar
@@ -70,10 +69,8 @@ class Comparison(Reportable):
         return plot_intervals(ax, self.table)
 
     def _content(self) -> Content:
-        name = self._estimates[0].name
-        models = printed_rates(
-            "Models", self.table.drop(columns="se"), self._estimates, self._predictors
-        )
+        name, table = self._estimates[0].name, self.table.drop(columns="se")
+        models = printed_rates("Models", table, self._estimates, self._predictors)
         labels = [f"{a} - {b}" for a, b in self.pairs[["first", "second"]].to_numpy()]
         pairs = self.pairs.iloc[:, 2:].set_axis(pd.Index(labels, name="pair"))
         formats = dict.fromkeys(pairs.columns, ".4f") | {"p": "p", "p_holm": "p"}

@@ -124,9 +124,8 @@ class NormalInformation(_Normal):
         changes = self._value(logs, rank) * (1 if adding else -1)
         t = free[changes[free].argmin()]
         after = self._value(*self._wilks.of(held)) + changes[t]
-        return Move(
-            terms[t], changes[t] < 0 if adding else changes[t] <= 0, after, {self._by: after}
-        )
+        worthwhile = changes[t] < 0 if adding else changes[t] <= 0
+        return Move(terms[t], worthwhile, after, {self._by: after})
 
 
 @dataclass

@@ -156,10 +156,8 @@ def select(
         How far the measure may exceed that of all terms.
     bins
         As for `lp_measure`.
-    n_jobs : int, optional
-        Workers for exhaustive search; -1 for all cores. The result is the same for any number.
-    progress : bool, optional
-        Whether to show a progress bar; by default, at a prompt.
+    n_jobs, progress
+        As for `Fit.error`. Only exhaustive search uses the workers.
     **keywords
         For the method.
 

@@ -66,9 +66,8 @@ class Stepwise(Search):
         forced = self._forced(terms, strict=sample.origin is None)
         held = terms.copy() if self.direction == "backward" else forced.copy()
         rows = [{"action": "start", "term": "", "terms": len(held), **criterion.start(held)}]
-        rows += with_progress(
-            self._walk(criterion, terms, held, forced), None, "Steps", self.progress
-        )
+        steps = self._walk(criterion, terms, held, forced)
+        rows += with_progress(steps, None, "Steps", self.progress)
         record = Selection(
             f"{_DIRECTIONS[self.direction]} selection by {criterion.description}",
             pd.DataFrame(rows).rename_axis("step"),

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,9 +37,8 @@ class Refit:
     constants: dict[str, Any]
 
     def __call__(self, sample: pd.DataFrame) -> Fit[Any]:
-        return fit_design(
-            self.call, self.call.design(sample, {**callers_scope(), **self.constants})
-        )
+        design = self.call.design(sample, {**callers_scope(), **self.constants})
+        return fit_design(self.call, design)
 
 
 class Run(NamedTuple):
@@ -53,31 +52,6 @@ class Run(NamedTuple):
     failure: str
 
 
-class Source(Protocol):
-    """Where samples come from."""
-
-    @property
-    def labels(self) -> pd.Index:
-        """The classes, in the order of a trial's losses."""
-
-    def draw(self, size: int, tested: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Trial]:
-        """A stratified learning sample, and at most `tested` other rows."""
-
-
-@dataclass(frozen=True, eq=False)
-class Fresh:
-    """New rows from known distributions."""
-
-    mixture: Mixture
-
-    @property
-    def labels(self) -> pd.Index:
-        return self.mixture.labels
-
-    def draw(self, size: int, tested: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Trial]:
-        return self.mixture.sample(size, rng, stratify=True), self.mixture.trial(tested, rng)
-
-
 @dataclass(frozen=True, eq=False)
 class Pool:
     """The rows of a data set that every model can use, drawn without replacement."""
@@ -88,6 +62,7 @@ class Pool:
     n_dropped: int
 
     def draw(self, size: int, tested: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Trial]:
+        """A stratified learning sample, and at most `tested` other rows."""
         order = rng.permutation(len(self.y))
         chosen = np.zeros(len(order), dtype=bool)
         for r, wanted in enumerate(apportion(size, np.bincount(self.y) / len(order))):
@@ -101,7 +76,7 @@ class Pool:
 class Experiment:
     """Every model on the same samples. Called with a repeat's number, it runs all the sizes."""
 
-    source: Source
+    source: Mixture | Pool
     learners: Learners
     sizes: Sequence[int]
     tested: int

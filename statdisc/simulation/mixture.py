@@ -66,7 +66,7 @@ class Mixture:
 
     def sample(self, n: int, rng: np.random.Generator, *, stratify: bool) -> pd.DataFrame:
         """`n` rows in random order, with the class in ``y``."""
-        X, y = self._draw(n, rng, stratify=stratify)
+        X, y = self._rows(n, rng, stratify=stratify)
         frame = self._frame(X)
         frame.insert(0, "y", pd.Categorical.from_codes(y, self.labels))
         return frame
@@ -83,7 +83,7 @@ class Mixture:
         That has the mean of counting errors, and less variance. Where the Bayes error is known,
         only the excess over it is left to chance.
         """
-        X, y = self._draw(n, rng, stratify=False)
+        X, y = self._rows(n, rng, stratify=False)
         posterior = self.posterior(X)
         lost = np.isnan(posterior[:, 0])  # rounded onto the edge of its own support
         posterior[lost] = np.eye(len(self.classes))[y[lost]]
@@ -91,6 +91,10 @@ class Mixture:
             return Trial(self._frame(X), 1 - posterior)
         excess = posterior.max(axis=1, keepdims=True) - posterior
         return Trial(self._frame(X), self.exact_bayes_error + excess)
+
+    def draw(self, size: int, tested: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Trial]:
+        """A stratified learning sample, and `tested` other rows."""
+        return self.sample(size, rng, stratify=True), self.trial(tested, rng)
 
     def trials(self, n: int, seed: int) -> Iterator[Trial]:
         """`n` rows in blocks, independent of the sample that has the same seed."""
@@ -117,7 +121,7 @@ class Mixture:
         errors = [math.erfc((distance / 2 - s) / math.sqrt(2)) / 2 for s in (shift, -shift)]
         return float(self.priors @ errors)
 
-    def _draw(self, n: int, rng: np.random.Generator, *, stratify: bool) -> tuple[Floats, Ints]:
+    def _rows(self, n: int, rng: np.random.Generator, *, stratify: bool) -> tuple[Floats, Ints]:
         if n * len(self.names) > limits.CELLS:
             raise StatdiscError(
                 f"{count(n, 'row')} of {count(len(self.names), 'variable')} are more than the "

@@ -202,10 +202,8 @@ def learning_curve(
     test_size : int
         The most rows on which one fit is tested.
     seed : int
-    n_jobs : int, optional
-        Worker processes, -1 for all cores. The result is the same for any count.
-    progress : bool, optional
-        Whether a bar shows after a second. By default, at a prompt or in a notebook.
+    n_jobs, progress
+        As for `Fit.error`.
 
     Returns
     -------
@@ -225,10 +223,10 @@ def learning_curve(
     check_integer("test_size", test_size)
     check_integer("seed", seed, 0)
     learners = learning.as_learners(models, formula)
-    source: learning.Source
+    source: Mixture | learning.Pool
     if isinstance(population_or_data, Population):
         mixture = population_or_data._mixture  # noqa: SLF001 (the class is this module's)
-        source, rows, n_dropped = learning.Fresh(mixture), math.inf, 0
+        source, rows, n_dropped = mixture, math.inf, 0
         bayes_error = population_or_data.bayes_error(seed=seed).rate
     else:
         pool, learners = learning.pool_for(population_or_data, learners)

@@ -56,10 +56,8 @@ def measure_study(
     folds : int
     cache : path, optional
         A folder that keeps every finished cross-validation, so that a study can resume.
-    n_jobs : int, optional
-        Workers; -1 for all cores. The results are the same for any number.
-    progress : bool, optional
-        Whether to show a progress bar; by default, at a prompt.
+    n_jobs, progress
+        As for `Fit.error`.
 
     Returns
     -------

@@ -92,9 +92,8 @@ def evaluate(
         done = {i: known for i, (key, _) in enumerate(pairs) if (known := cache.load(key))}
         waiting = [i for i in range(len(pairs)) if i not in done]
         data = [(dataset.samples[method.base.coding], dataset.fold) for dataset in datasets]
-        fresh = map_jobs(
-            partial(cross_validate, method, data), (pairs[i][1] for i in waiting), n_jobs
-        )
+        tasks = (pairs[i][1] for i in waiting)
+        fresh = map_jobs(partial(cross_validate, method, data), tasks, n_jobs)
         shown = with_progress(fresh, len(waiting), name, progress)
         for outcome, i in zip(shown, waiting, strict=True):
             cache.save(pairs[i][0], outcome)

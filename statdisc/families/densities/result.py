@@ -114,7 +114,7 @@ class NaiveBayesFit(_DensityFit[NaiveBayesRule]):
         >>> sd.naive_bayes("y ~ x", data).means["x"].round(3).to_dict()
         {'a': 2.0, 'b': 6.0}
         """
-        return self._numeric(self._rule.spreads.means).T
+        return self._by_class(self._rule.spreads.means, self._rule.spreads.columns).T
 
     @property
     def std(self) -> pd.DataFrame:
@@ -127,7 +127,7 @@ class NaiveBayesFit(_DensityFit[NaiveBayesRule]):
         >>> sd.naive_bayes("y ~ x", data).std["x"].round(3).to_dict()
         {'a': 1.0, 'b': 4.0}
         """
-        return self._numeric(self._rule.spreads.sds).T
+        return self._by_class(self._rule.spreads.sds, self._rule.spreads.columns).T
 
     @property
     def probabilities(self) -> pd.DataFrame:
@@ -147,9 +147,6 @@ class NaiveBayesFit(_DensityFit[NaiveBayesRule]):
         frame = pd.DataFrame(np.exp(self._rule.log_tables[:-1]), index, self._labels)
         return frame[self._rule.seen]
 
-    def _numeric(self, values: Floats) -> pd.DataFrame:
-        return self._by_class(values, self._rule.spreads.columns)
-
     def _facts(self) -> Facts:
         settings, facts = self._method.settings(), Facts()
         if len(self._rule.spreads.columns):
@@ -165,7 +162,7 @@ class NaiveBayesFit(_DensityFit[NaiveBayesRule]):
             sections += [Table("Class standard deviations", self.std.T)]
             if rule.kernels is not None:
                 widths = np.array([[part.bandwidths[0] for part in own] for own in rule.kernels])
-                sections.append(Table("Bandwidths", self._numeric(widths)))
+                sections.append(Table("Bandwidths", self._by_class(widths, rule.spreads.columns)))
         if len(rule.factors):
             frame = self.probabilities
             frame.index = pd.Index([f"{term}[{level}]" for term, level in frame.index], name="term")

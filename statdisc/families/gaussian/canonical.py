@@ -75,9 +75,8 @@ class Canonical(Reportable):
         return f_table(inference.wilks_by_dimension(rule.eigenvalues, *sizes), "wilks", self._names)
 
     def _content(self) -> Content:
-        tables = canonical_tables(
-            self, len(self._names), tested=isinstance(self._rule.covariance, Dense)
-        )
+        tested = isinstance(self._rule.covariance, Dense)
+        tables = canonical_tables(self, len(self._names), tested=tested)
         return Content("Canonical discriminant analysis", sections=tables)
 
     @cached_property

@@ -1,8 +1,10 @@
-"""Covariance matrices, held as the map that turns them into the identity."""
+"""A covariance S in two forms, each of which applies a matrix T with T T' the inverse of S.
+
+Matrices are kept in row order, as a file gives them back, so that products with them round alike.
+"""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias
 
@@ -17,34 +19,8 @@ Shrinkage: TypeAlias = float | Literal["auto"] | None
 _LEAST_SHRINKAGE = 1e-10
 
 
-class Covariance(ABC):
-    """A covariance S, through a matrix T with T T' equal to the inverse of S."""
-
-    log_det: float
-
-    @abstractmethod
-    def whiten(self, deviations: Floats) -> Floats:
-        """``deviations @ T``, whose squared row lengths are Mahalanobis distances."""
-
-    @abstractmethod
-    def coefficients(self, directions: Floats) -> Floats:
-        """``T @ directions``: directions among whitened rows, as weights for the columns."""
-
-    @abstractmethod
-    def times(self, columns: Floats) -> Floats:
-        """``S @ columns``."""
-
-    @abstractmethod
-    def variances(self) -> Floats:
-        """The diagonal of S."""
-
-    def matrix(self) -> Floats:
-        """The covariance as a square matrix."""
-        return self.times(np.eye(len(self.variances())))
-
-
 @dataclass(frozen=True, eq=False)
-class Dense(Covariance):
+class Dense:
     """A covariance with its Cholesky factor at hand."""
 
     factor: Annotated[Floats, "kept kept"]
@@ -55,16 +31,19 @@ class Dense(Covariance):
     def of(cls, factor: Floats) -> Dense:
         # Inverting on the scale of correlations makes the rounding the same in any units.
         sds = np.sqrt(np.einsum("ij,ij->i", factor, factor))
-        T = np.linalg.inv(factor / sds[:, None]).T / sds[:, None]
+        T = np.divide(np.linalg.inv(factor / sds[:, None]).T, sds[:, None], order="C")
         return cls(factor, T, 2 * float(np.log(np.diag(factor)).sum()))
 
     def whiten(self, deviations: Floats) -> Floats:
+        """``deviations @ T``, whose squared row lengths are Mahalanobis distances."""
         return deviations @ self.T
 
     def coefficients(self, directions: Floats) -> Floats:
+        """``T @ directions``: directions among whitened rows, as weights for the columns."""
         return self.T @ directions
 
     def times(self, columns: Floats) -> Floats:
+        """``S @ columns``."""
         return self.factor @ (self.factor.T @ columns)
 
     def variances(self) -> Floats:
@@ -72,7 +51,7 @@ class Dense(Covariance):
 
 
 @dataclass(frozen=True, eq=False)
-class Shrunk(Covariance):
+class Shrunk:
     """Standard deviations `sds` around the correlations ``(1 - amount) R + amount I``.
 
     R is held by its eigenvectors, the rows of `axes`. There are no more of them than rows of
@@ -105,7 +84,7 @@ class Shrunk(Covariance):
         return self._power(deviations / self.sds, -0.5)
 
     def coefficients(self, directions: Floats) -> Floats:
-        return (self._power(directions.T, -0.5) / self.sds).T
+        return np.divide(self._power(directions.T, -0.5).T, self.sds[:, None], order="C")
 
     def times(self, columns: Floats) -> Floats:
         return (self._power(columns.T * self.sds, 1) * self.sds).T
@@ -132,7 +111,7 @@ def _eigen(Z: Floats) -> tuple[Floats, Floats]:
     """The eigenvalues of Z'Z and its eigenvectors as rows, from the smaller square of Z."""
     if len(Z) >= Z.shape[1]:
         values, vectors = np.linalg.eigh(Z.T @ Z)
-        return np.maximum(values, 0), vectors.T
+        return np.maximum(values, 0), np.ascontiguousarray(vectors.T)
     values, vectors = np.linalg.eigh(Z @ Z.T)
     real = values > 1e-12 * values[-1]
     return values[real], (vectors[:, real] / np.sqrt(values[real])).T @ Z

@@ -12,13 +12,8 @@ from statdisc.core.method import Method, Shortcut
 from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
 from statdisc.families.gaussian import screening
-from statdisc.families.gaussian.covariance import (
-    Dense,
-    Shrinkage,
-    Shrunk,
-    check_shrinkage,
-)
-from statdisc.families.gaussian.moments import Moments, SplitMoments
+from statdisc.families.gaussian.covariance import Dense, Shrinkage, Shrunk, check_shrinkage
+from statdisc.families.gaussian.moments import Moments, MomentsShortcut
 from statdisc.families.gaussian.rule import (
     LEAST_DETERMINANT,
     GaussianRule,
@@ -163,10 +158,7 @@ def _canonical_rule(
 
 
 def _by_moments(sample: Sample, q: int | None) -> Shortcut:
-    moments = SplitMoments(sample, pooled=True)
-    return lambda split: _from_moments(sample, moments(split), q).score(
-        moments.X.take(split.test, axis=0)
-    )
+    return MomentsShortcut(sample, lambda sums: _from_moments(sample, sums, q), pooled=True)
 
 
 def _leave_one_out(sample: Sample) -> Scores:

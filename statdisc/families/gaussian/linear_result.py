@@ -28,20 +28,18 @@ class LinearFit(GaussianFit[LinearRule]):
     def __init__(self, model: Model[LinearRule]) -> None:
         super().__init__(model)
         # In a search or a resampled split, q is a cap. Only the user's own q can be wrong.
-        if (
-            not model.searches
-            and isinstance(model.method, Fisher)
-            and (model.method.q or 0) > self._rule.q
-        ):
+        q = model.method.q if isinstance(model.method, Fisher) and not model.searches else None
+        if q and q > self._rule.q:
             raise StatdiscError(
-                f"q is {model.method.q}, but {len(self.classes)} classes on "
+                f"q is {q}, but {len(self.classes)} classes on "
                 f"{count(len(self._terms), 'column')} have {count(self._rule.q, 'projection')}."
             )
 
     @property
     def covariance(self) -> pd.DataFrame:
         """The pooled covariance, over n - g, after any shrinkage."""
-        return pd.DataFrame(self._rule.covariance.matrix(), self._terms, self._terms)
+        terms = self._terms
+        return pd.DataFrame(self._rule.covariance.times(np.eye(len(terms))), terms, terms)
 
     @property
     def functions(self) -> pd.DataFrame:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import iadd
 
 import numpy as np
 
+from statdisc.core.decision import Scores
+from statdisc.core.method import Rule
 from statdisc.core.sample import Sample, Split
 from statdisc.core.threads import blocks, in_groups, map_products
 from statdisc.core.types import Floats, Ints
@@ -63,15 +65,18 @@ class Moments:
         return Moments(self.anchors, *differences, self.products - part.products)
 
 
-class SplitMoments:
-    """The moments of the learning rows of many splits, without copying those rows."""
+class MomentsShortcut:
+    """Scores splits by the rule that `learn` makes of their moments, without copying their rows."""
 
-    def __init__(self, sample: Sample, *, pooled: bool) -> None:
+    def __init__(self, sample: Sample, learn: Callable[[Moments], Rule], *, pooled: bool) -> None:
         self.X = np.ascontiguousarray(sample.X)  # rows are gathered again and again
-        self._sample, self._pooled = sample, pooled
+        self._sample, self._learn, self._pooled = sample, learn, pooled
         self._whole = Moments.of(sample, pooled=pooled)
 
-    def __call__(self, split: Split) -> Moments:
+    def __call__(self, split: Split) -> Scores:
+        return self._learn(self._moments(split)).score(self.X.take(split.test, axis=0))
+
+    def _moments(self, split: Split) -> Moments:
         y, w, whole = self._sample.y, self._sample.weights, self._whole
         rest = split.test
         if split.copies is None and len(y) - len(split.train) == len(rest) < len(split.train):

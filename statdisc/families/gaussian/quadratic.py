@@ -13,13 +13,8 @@ from statdisc.core.method import Method, Shortcut
 from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
 from statdisc.families.gaussian import screening
-from statdisc.families.gaussian.covariance import (
-    Dense,
-    Shrinkage,
-    Shrunk,
-    check_shrinkage,
-)
-from statdisc.families.gaussian.moments import Moments, SplitMoments
+from statdisc.families.gaussian.covariance import Dense, Shrinkage, Shrunk, check_shrinkage
+from statdisc.families.gaussian.moments import Moments, MomentsShortcut
 from statdisc.families.gaussian.rule import (
     LEAST_DETERMINANT,
     GaussianRule,
@@ -122,10 +117,7 @@ def _plain_fit(sample: Sample, pooling: float) -> QuadraticRule:
 
 
 def _by_moments(sample: Sample, pooling: float) -> Shortcut:
-    moments = SplitMoments(sample, pooled=False)
-    return lambda split: _from_moments(sample, moments(split), pooling).score(
-        moments.X.take(split.test, axis=0)
-    )
+    return MomentsShortcut(sample, lambda sums: _from_moments(sample, sums, pooling), pooled=False)
 
 
 def _from_moments(sample: Sample, moments: Moments, pooling: float) -> QuadraticRule:
@@ -140,10 +132,8 @@ def _from_moments(sample: Sample, moments: Moments, pooling: float) -> Quadratic
         free, factor = independent_columns(S * np.outer(varies, varies))
         _check_class(sample, r, n, kept, free)
         covariances.append(Dense.of(factor))
-    priors = priors_of(sample, moments.counts)
-    return QuadraticRule(
-        kept, priors, means, covariances, notes=dropped_caution(sample.names, kept)
-    )
+    priors, notes = priors_of(sample, moments.counts), dropped_caution(sample.names, kept)
+    return QuadraticRule(kept, priors, means, covariances, notes=notes)
 
 
 def _blend(n: float, freedom: float, pooling: float) -> tuple[float, float]:

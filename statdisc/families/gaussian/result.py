@@ -151,9 +151,8 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
     def covariance(self) -> pd.DataFrame:
         """The classes' covariances, stacked as by ``groupby().cov()``: take ``.loc[label]``."""
         index = pd.MultiIndex.from_product([self._labels, self._terms])
-        return pd.DataFrame(
-            np.vstack([S.matrix() for S in self._rule.covariances]), index, self._terms
-        )
+        matrices = [S.times(np.eye(len(self._terms))) for S in self._rule.covariances]
+        return pd.DataFrame(np.vstack(matrices), index, self._terms)
 
     def _facts(self) -> Facts:
         if not isinstance(self._method, RDA):
@@ -164,16 +163,15 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
 
     def _sections(self) -> Sequence[Section]:
         covariances = self._rule.covariances
-        sds = pd.DataFrame(
-            np.sqrt([S.variances() for S in covariances]).T, self._terms, self._labels
-        )
+        sds = np.sqrt([S.variances() for S in covariances]).T
+        by_term = pd.DataFrame(sds, self._terms, self._labels)
         by_class = pd.DataFrame({"log determinant": [S.log_det for S in covariances]}, self._labels)
         if isinstance(covariances[0], Shrunk):
             by_class["shrinkage"] = [S.amount for S in covariances if isinstance(S, Shrunk)]
         means, tests = super()._sections()
         return [
             means,
-            Table("Standard deviations", sds, most=MOST_TERMS),
+            Table("Standard deviations", by_term, most=MOST_TERMS),
             tests,
             Table("Covariances", by_class, {"shrinkage": ".4f"}),
             *(self._box_section() if isinstance(self._method, QDA) else []),

@@ -1,7 +1,5 @@
 """Which columns a normal model can use, and what to say when it can use none."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from statdisc.core.aliasing import TOLERANCE, independent_columns, is_constant
@@ -21,14 +19,6 @@ class Singular(StatdiscError):
         return " ".join(self.args)
 
 
-class Screened(NamedTuple):
-    """The columns `kept`, with their class means and each row's deviations from them."""
-
-    kept: Ints
-    means: Floats
-    deviations: Floats
-
-
 def check_width(sample: Sample, cure: str) -> None:
     """Refuse at once a design that is far too wide for an unshrunk covariance."""
     rank = min(len(sample.y), sample.counts.sum()) - len(sample.classes)
@@ -41,9 +31,7 @@ def full_rank_columns(sample: Sample, moments: Moments, cure: str) -> tuple[Ints
     freedom = degrees_of_freedom(moments.counts)
     within, means = moments.within, moments.means
     varies = _varying(sample, np.diag(within) / freedom, means)
-    kept, factor = independent_columns(
-        within if varies.all() else within * np.outer(varies, varies)
-    )
+    kept, factor = independent_columns(within * np.outer(varies, varies))
     if len(kept) < varies.sum():
         separating = _separating(within, means, moments.counts, kept, varies)
         if len(separating) and len(sample.columns) > min(freedom, len(sample.y) - len(means)):
@@ -58,19 +46,19 @@ def full_rank_columns(sample: Sample, moments: Moments, cure: str) -> tuple[Ints
     return kept, factor / np.sqrt(freedom)
 
 
-def shrinkable_columns(sample: Sample) -> Screened:
-    """The columns that vary. With enough rows to tell, redundant ones go too."""
+def shrinkable_columns(sample: Sample) -> tuple[Ints, Floats, Floats]:
+    """The columns that vary and are not plainly redundant, and their `residuals`."""
     freedom = degrees_of_freedom(sample.counts)
     means, deviations = residuals(sample)
     variances = np.einsum("i,ij,ij->j", sample.w, deviations, deviations) / freedom
     varies = _varying(sample, variances, means)
     kept = np.flatnonzero(varies)
-    if len(sample.columns) <= freedom:
+    if len(sample.columns) <= freedom:  # else there are too few rows to tell
         within = (deviations.T * sample.w) @ deviations * np.outer(varies, varies)
         kept, _ = independent_columns(within)
         kept = np.union1d(kept, _separating(within, means, sample.counts, kept, varies))
     whole = len(kept) == len(varies)
-    return Screened(kept, means[:, kept], deviations if whole else deviations[:, kept])
+    return kept, means[:, kept], deviations if whole else deviations[:, kept]
 
 
 def degrees_of_freedom(counts: Floats) -> float:

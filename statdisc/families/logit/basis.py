@@ -7,7 +7,7 @@ import numpy as np
 
 from statdisc.core.aliasing import TOLERANCE, independent_columns, is_constant
 from statdisc.core.sample import Sample
-from statdisc.core.threads import sum_over_rows
+from statdisc.core.threads import blocks, sum_over_rows
 from statdisc.core.types import Floats, Ints
 
 
@@ -39,6 +39,13 @@ class Basis:
         """`X` in this basis, columns by rows."""
         return self.transform.T @ self.centred(X)
 
+    def log_odds(self, coefficients: Floats, X: Floats) -> Floats:
+        """Every class against the first, classes by rows."""
+        slopes, odds = coefficients @ self.transform.T, np.zeros((len(coefficients) + 1, len(X)))
+        for rows in blocks(len(X), 4096):
+            odds[1:, rows] = slopes @ self.centred(X[rows])
+        return odds
+
     def to_design(self) -> Floats:
         """The matrix from coefficients in this basis to those of the columns as they came."""
         matrix = self.transform.copy()
@@ -48,11 +55,7 @@ class Basis:
 
 def independent_basis(sample: Sample) -> Basis:
     """A basis without the aliased columns. Its first j vectors span the first j columns kept."""
-    centre, covariance = _moments(sample)
-    spread = np.sqrt(np.diag(covariance).clip(0))
-    varying = np.flatnonzero(~is_constant(spread, centre))
-    scale = spread[varying]
-    correlation = covariance[np.ix_(varying, varying)] / scale / scale[:, None]
+    centre, spread, varying, correlation = _correlations(sample)
     independent, factor = independent_columns(correlation)
     return _assemble(sample, varying[independent], centre, spread, np.linalg.inv(factor).T)
 
@@ -60,10 +63,7 @@ def independent_basis(sample: Sample) -> Basis:
 def principal_basis(sample: Sample) -> Basis:
     """A basis of principal components, in which a ridge shares an effect among aliased columns."""
     if len(sample.columns) <= len(sample.y):
-        centre, covariance = _moments(sample)
-        spread = np.sqrt(np.diag(covariance).clip(0))
-        kept = np.flatnonzero(~is_constant(spread, centre))
-        correlation = covariance[np.ix_(kept, kept)] / spread[kept] / spread[kept, None]
+        centre, spread, kept, correlation = _correlations(sample)
         variances, axes = np.linalg.eigh(correlation)
     else:
         share = sample.w / sample.w.sum()
@@ -86,8 +86,8 @@ def _assemble(sample: Sample, kept: Ints, centre: Floats, spread: Floats, axes: 
     return Basis(kept, centre[kept], spread[kept], transform, sample.intercept)
 
 
-def _moments(sample: Sample) -> tuple[Floats, Floats]:
-    """The centre and the mean cross-products about it, by the corrected two-pass formula."""
+def _correlations(sample: Sample) -> tuple[Floats, Floats, Ints, Floats]:
+    """Centres, spreads, and the columns that vary with their correlations, in two passes."""
     X, share = sample.X, sample.w / sample.w.sum()
     width = X.shape[1]
     centre = np.zeros(width)
@@ -101,4 +101,7 @@ def _moments(sample: Sample) -> tuple[Floats, Floats]:
 
     sums = sum_over_rows(products_and_drift, len(X), width)
     products, drift = sums[:-1], sums[-1]
-    return centre + drift, products - np.outer(drift, drift)
+    centre, covariance = centre + drift, products - np.outer(drift, drift)
+    spread = np.sqrt(np.diag(covariance).clip(0))
+    kept = np.flatnonzero(~is_constant(spread, centre))
+    return centre, spread, kept, covariance[np.ix_(kept, kept)] / spread[kept] / spread[kept, None]

@@ -80,10 +80,8 @@ class Estimates:
 
 def logit_statistics(method: Multilogit, rule: LogitRule, sample: Sample) -> LogitStatistics:
     """The statistics of the rule that `method` learned from `sample`."""
-    objective, top = method.objective(sample, rule.basis), rule.maximum
-    shares = (
-        sample.shares if sample.intercept else np.full(len(sample.classes), 1 / len(sample.classes))
-    )
+    objective, top, g = method.objective(sample, rule.basis), rule.maximum, len(sample.classes)
+    shares = sample.shares if sample.intercept else np.full(g, 1 / g)
     llnull = restricted = float(sample.counts @ np.log(shares))
     llf, parameters, covariance = likelihood_and_size(objective, top)
     covariance = _inverse_curvature(objective, top) if covariance is None else covariance
@@ -107,10 +105,8 @@ def likelihood_and_size(objective: Likelihood, top: Maximum) -> tuple[float, flo
     llf = float(objective.log_likelihood(top.coefficients)[0] if penalised else top.value)
     if not isinstance(objective, Ridge):
         return llf, top.coefficients.size, None
-    inverse, information = (
-        _inverse_curvature(objective, top),
-        objective.information(top.coefficients),
-    )
+    inverse = _inverse_curvature(objective, top)
+    information = objective.information(top.coefficients)
     return llf, float(np.vdot(inverse, information)), inverse @ information @ inverse
 
 

@@ -164,9 +164,7 @@ class Firth(Likelihood):
 
     def length(self, move: Floats) -> float:
         """The most for any row: one that overshoots can make the information singular."""
-        X, slopes = self.sample.X, move @ self.basis.transform.T
-        changes = (slopes @ self.basis.centred(X[rows]) for rows in blocks(len(X), 4096))
-        return max(float(np.abs(change).max()) for change in changes)
+        return float(np.abs(self.basis.log_odds(move, self.sample.X)).max())
 
     def _adjustment(self, coefficients: Floats, covariance: Floats) -> Floats:
         """The penalty's gradient.

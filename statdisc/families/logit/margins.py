@@ -13,7 +13,7 @@ from statdisc.families.logit.effects import average_probability, average_slope
 from statdisc.families.logit.multilogit import LogitRule
 from statdisc.formula.coding import fill_matrix
 from statdisc.formula.columns import as_numbers, kind_of
-from statdisc.formula.design import Design
+from statdisc.formula.encoder import Encoder
 from statdisc.formula.frame import Frame
 
 #: The step of a numerical derivative, in standard deviations.
@@ -22,17 +22,17 @@ _STEP = 1e-5
 
 @dataclass(frozen=True, eq=False)
 class Margins:
-    """The average marginal effects of a rule that was learned on `sample`, from `design`."""
+    """The average marginal effects of a rule that was learned on `sample`."""
 
     rule: LogitRule
     sample: Sample
-    design: Design
+    encoder: Encoder
+    frame: Frame  # the rows of the sample
 
     def __iter__(self) -> Iterator[tuple[str, Floats]]:
         """Each effect with its name, in the order of the formula."""
         done: set[str] = set()
-        for v in self._values:
-            variable = self.design.encoder.variables[v]
+        for v, variable in self.encoder.variables.items():
             if variable.levels is not None:
                 yield from self._level_changes(v)
             elif inputs := self._numeric_inputs(v):
@@ -45,59 +45,47 @@ class Margins:
     def _columns_of(self) -> dict[int, list[int]]:
         """The rule's columns that each variable enters."""
         entered: dict[int, list[int]] = {}
-        for j, column in enumerate(self.sample.columns):
-            for part in self.design.encoder.recipes[column.position].parts:
+        for j, recipe in enumerate(self.encoder.recipes):
+            for part in recipe.parts:
                 entered.setdefault(part.variable, []).append(j)
         return entered
 
     @cached_property
-    def _frame(self) -> Frame:
-        return self.design.frame.take(self.design.rows)
-
-    @cached_property
     def _values(self) -> dict[int, np.ndarray]:
-        return {
-            v: self.design.encoder.variables[v].read(self._frame) for v in sorted(self._columns_of)
-        }
+        return {v: variable.read(self.frame) for v, variable in self.encoder.variables.items()}
 
     @cached_property
     def _readers(self) -> dict[str, list[int]]:
         """The numeric variables that are computed from each column of the data."""
         readers: dict[str, list[int]] = {}
-        for v in self._values:
-            if self.design.encoder.variables[v].levels is None:
+        for v, variable in self.encoder.variables.items():
+            if variable.levels is None:
                 for name in self._numeric_inputs(v):
                     readers.setdefault(name, []).append(v)
         return readers
 
     def _numeric_inputs(self, v: int) -> list[str]:
-        inputs = {
-            name: self._frame[name] for name in self.design.encoder.variables[v].expression.inputs
-        }
+        inputs = {name: self.frame[name] for name in self.encoder.variables[v].expression.inputs}
         return [name for name, x in inputs.items() if x.ndim == 1 and kind_of(x) == "number"]
 
     def _with(self, changed: Mapping[int, np.ndarray]) -> tuple[Ints, Floats]:
         """The columns that other values of some variables change, and what they become."""
-        sample = self.sample
         columns = np.unique([j for v in changed for j in self._columns_of[v]])
-        recipes = [self.design.encoder.recipes[sample.columns[j].position] for j in columns]
-        return columns, fill_matrix(recipes, {**self._values, **changed}, len(sample.y))
+        recipes = [self.encoder.recipes[j] for j in columns]
+        return columns, fill_matrix(recipes, {**self._values, **changed}, len(self.frame))
 
     def _level_changes(self, v: int) -> Iterator[tuple[str, Floats]]:
         """Every row at one level, against every row at the level that has no column."""
-        variable, sample = self.design.encoder.variables[v], self.sample
+        variable = self.encoder.variables[v]
         levels = variable.levels or ()
-        recipes = (
-            self.design.encoder.recipes[sample.columns[j].position] for j in self._columns_of[v]
-        )
+        recipes = (self.encoder.recipes[j] for j in self._columns_of[v])
         picks = [part.pick for recipe in recipes for part in recipe.parts if part.variable == v]
         indicated = {pick for pick in picks if isinstance(pick, int)}
         base = min(set(range(len(levels))) - indicated, default=0)
 
         def at(level: int) -> Floats:
-            return average_probability(
-                self.rule, self.sample, *self._with({v: np.full(len(sample.y), level)})
-            )
+            changed = self._with({v: np.full(len(self.frame), level)})
+            return average_probability(self.rule, self.sample, *changed)
 
         at_base = at(base)
         for level, label in enumerate(levels):
@@ -106,14 +94,14 @@ class Margins:
 
     def _input_slope(self, name: str) -> Floats:
         """The derivative in one numeric column of the data."""
-        x = as_numbers(name, self._frame[name])
+        x = as_numbers(name, self.frame[name])
         # Near zero the step shrinks, for log(x). It is always long enough to change x.
         step = _STEP * np.where(x == 0, x.std(), np.minimum(np.abs(x), x.std()))
         step = np.maximum(step, 4 * np.spacing(np.abs(x)))
 
         def one_sided(moved: Floats) -> tuple[Ints, Floats]:
-            frame = self._frame.with_columns({name: pd.Series(moved, self._frame.index)})
-            readers = {v: self.design.encoder.variables[v] for v in self._readers[name]}
+            frame = self.frame.with_columns({name: pd.Series(moved, self.frame.index)})
+            readers = {v: self.encoder.variables[v] for v in self._readers[name]}
             columns, X = self._with({v: readers[v].read(frame, strict=False) for v in readers})
             return columns, (X - self.sample.X[:, columns]) / (moved - x)[:, None]
 
@@ -122,18 +110,14 @@ class Margins:
         # On a jump, a kink or the edge of the domain, the sides differ: take the gentler one.
         gentler = np.where(np.isnan(down) | (np.abs(up) < np.abs(down)), up, down)
         smooth = np.abs(up - down) <= 0.01 * np.abs(up + down)
-        return average_slope(
-            self.rule, self.sample, columns, np.where(smooth, (up + down) / 2, gentler)
-        )
+        slopes = np.where(smooth, (up + down) / 2, gentler)
+        return average_slope(self.rule, self.sample, columns, slopes)
 
     def _own_slopes(self, v: int) -> Iterator[tuple[str, Floats]]:
         """For a matrix, or numbers made from text: the derivative in each of its own columns."""
-        variable, values = self.design.encoder.variables[v], self._values[v]
+        variable, values = self.encoder.variables[v], self._values[v]
         suffixes = variable.suffixes or ("",)
         columns, at_zero = self._with({v: np.zeros_like(values)})
         for suffix, unit in zip(suffixes, np.eye(len(suffixes)), strict=True):
-            at_one = self._with({v: np.zeros_like(values) + unit})[1]
-            yield (
-                variable.name + suffix,
-                average_slope(self.rule, self.sample, columns, at_one - at_zero),
-            )
+            slopes = self._with({v: np.zeros_like(values) + unit})[1] - at_zero
+            yield variable.name + suffix, average_slope(self.rule, self.sample, columns, slopes)

@@ -13,7 +13,6 @@ from statdisc.core.decision import softmax
 from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
 from statdisc.core.method import Method, NotedRule
 from statdisc.core.sample import Sample
-from statdisc.core.threads import blocks
 from statdisc.core.types import Coding, Floats, Labels
 from statdisc.families.logit.basis import Basis, independent_basis, principal_basis
 from statdisc.families.logit.likelihood import Firth, Likelihood, Ridge
@@ -29,10 +28,7 @@ class LogitRule(NotedRule):
     prior_factors: Annotated[Floats, "classes"]
 
     def proba(self, X: Floats) -> Floats:
-        slopes = self.maximum.coefficients @ self.basis.transform.T
-        scores = np.zeros((len(self.prior_factors), len(X)))
-        for rows in blocks(len(X), 4096):
-            scores[1:, rows] = slopes @ self.basis.centred(X[rows])
+        scores = self.basis.log_odds(self.maximum.coefficients, X)
         with np.errstate(divide="ignore"):  # a prior may be 0
             scores += np.log(self.prior_factors)[:, None]
         return softmax(scores.T)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -12,12 +11,7 @@ from statdisc.core.checks import check_flag, check_integer, check_number
 from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats
 from statdisc.families.logit.effects import standard_errors
-from statdisc.families.logit.inference import (
-    Estimates,
-    LogitStatistics,
-    RatioTest,
-    term_test,
-)
+from statdisc.families.logit.inference import Estimates, LogitStatistics, RatioTest, term_test
 from statdisc.families.logit.margins import Margins
 from statdisc.families.logit.multilogit import LogitRule, Multilogit
 from statdisc.families.logit.plots import plot_estimates
@@ -42,6 +36,8 @@ class LogitFit(Fit[LogitRule]):
     classes. If the fit has not `converged`, all that rests on standard errors is NaN.
     """
 
+    _method: Multilogit
+
     @property
     def reference(self) -> Hashable:
         """The class that the others are set against."""
@@ -55,7 +51,7 @@ class LogitFit(Fit[LogitRule]):
     @property
     def separated(self) -> bool:
         """Whether some estimates are infinite. With a penalty none is."""
-        return not self._settings.penalty and self._statistics.separation is not None
+        return not self._method.penalty and self._statistics.separation is not None
 
     @property
     def params(self) -> pd.DataFrame:
@@ -166,14 +162,14 @@ class LogitFit(Fit[LogitRule]):
         >>> fit.anova()["df"].to_dict()
         {'housing': 2, 'age': 1}
         """
-        if self._settings.ridge:
+        if self._method.ridge:
             raise StatdiscError(
                 "Under a ridge the likelihood ratio is not chi-square. Test the terms with "
                 "penalty=None or penalty='firth', or set models side by side with sd.compare."
             )
         sample = self._model.training("anova()").sample
         index = pd.Index([term.name for term in sample.terms], name="term")
-        tests = [term_test(self._settings, self._rule, sample, term) for term in sample.terms]
+        tests = [term_test(self._method, self._rule, sample, term) for term in sample.terms]
         return pd.DataFrame(tests, index, list(RatioTest._fields))
 
     def margins(self, alpha: float = 0.05) -> pd.DataFrame:
@@ -199,7 +195,8 @@ class LogitFit(Fit[LogitRule]):
         """
         check_number("alpha", alpha, 0, 1, strict=True)
         _, _, design, sample = self._model.training("margins()")
-        effects, covariance = list(Margins(self._rule, sample, design)), self._statistics.covariance
+        encoder, covariance = self._model.predictor.encoder, self._statistics.covariance
+        effects = list(Margins(self._rule, sample, encoder, design.frame.take(design.rows)))
         values = np.array([average[:, 0] for _, average in effects])
         errors = np.array([standard_errors(average, covariance) for _, average in effects])
         table = wald_table(values, errors, self._labels, [name for name, _ in effects], alpha)
@@ -207,7 +204,7 @@ class LogitFit(Fit[LogitRule]):
 
     @cached_property
     def _estimates(self) -> Estimates:
-        return Estimates(self._rule, self._settings.reference_code(tuple(self.classes)))
+        return Estimates(self._rule, self._method.reference_code(tuple(self.classes)))
 
     @property
     def _statistics(self) -> LogitStatistics:
@@ -218,10 +215,6 @@ class LogitFit(Fit[LogitRule]):
         """The names of the coefficients: the intercept's, and those of the columns in use."""
         names = [self._columns[j].name for j in self._rule.basis.kept]
         return ["Intercept", *names] if self._rule.basis.intercept else names
-
-    @property
-    def _settings(self) -> Multilogit:
-        return cast(Multilogit, self._method)
 
     @property
     def _others(self) -> pd.Index:
@@ -237,7 +230,7 @@ class LogitFit(Fit[LogitRule]):
         return wald_table(values, errors, self._others, self._names, alpha)
 
     def _facts(self) -> Facts:
-        test, penalty = self._statistics.overall, self._settings.penalty
+        test, penalty = self._statistics.overall, self._method.penalty
         facts = [
             ("Log-likelihood", f"{self.llf:z.3f}"),
             ("Null log-likelihood", f"{self.llnull:.3f}"),
@@ -246,7 +239,7 @@ class LogitFit(Fit[LogitRule]):
             ("BIC", f"{self.bic:.2f}"),
             ("Converged", "yes" if self.converged else "no, separated" if self.separated else "no"),
         ]
-        if self._settings.ridge:
+        if self._method.ridge:
             facts.append(("Effective coefficients", f"{self._statistics.n_parameters:.1f}"))
         elif test.df:
             name = "Penalised LR" if penalty else "LR"
@@ -260,7 +253,7 @@ class LogitFit(Fit[LogitRule]):
         return super()._cautions() if self.converged else [*super()._cautions(), _UNSETTLED]
 
     def _sections(self) -> list[Section]:
-        doubt = _RIDGE if self._settings.ridge else ""
+        doubt = _RIDGE if self._method.ridge else ""
         notes = [] if np.allclose(self.priors, self._counts / self._counts.sum()) else [_PRIORS]
         tables = self.params, self._wald(0.05), self.reference
         return coefficient_tables(*tables, doubt if self.converged else _STOPPED, notes)
@@ -282,9 +275,8 @@ class LogitFit(Fit[LogitRule]):
             spread = basis.spread
             if not basis.intercept:  # then the basis has the spread about 0
                 sample = self._model.training("Standardising without an intercept").sample
-                spread = np.sqrt(
-                    [np.cov(sample.X[:, j], ddof=0, aweights=sample.w) for j in basis.kept]
-                )
+                columns = sample.X.T[basis.kept]
+                spread = np.sqrt([np.cov(x, ddof=0, aweights=sample.w) for x in columns])
             table = table.mul(np.tile(np.where(numeric, spread, 1), len(self._others)), axis=0)
             label += ",\nper standard deviation" + ("" if numeric.all() else " or level")
         return self._forest(table, label, alpha, most, ax)

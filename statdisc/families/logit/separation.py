@@ -103,10 +103,7 @@ class _Contests:
 
     def margins(self, direction: Floats) -> Floats:
         sample, basis = self.likelihood.sample, self.likelihood.basis
-        slopes = direction.reshape(self.likelihood.shape) @ basis.transform.T
-        scores = np.zeros((len(sample.classes), len(sample.y)))
-        for rows in blocks(len(sample.y), 4096):
-            scores[1:, rows] = slopes @ basis.centred(sample.X[rows])
+        scores = basis.log_odds(direction.reshape(self.likelihood.shape), sample.X)
         return scores[sample.y, np.arange(len(sample.y))] - scores
 
     def level_space(self, level: Bools) -> Floats:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Annotated, ClassVar, NamedTuple
@@ -154,8 +155,7 @@ class SVM(Method):
                 return None
             return _solve(kernel, self.C, Z[rows], y[rows], weights[rows], _TOLERANCE)
 
-        with warnings.catch_warnings():
-            _ignore_early_stops()
+        with _early_stops_ignored():
             samples = [w, *(w * (1 - held))]
             machines, *partial = map_threads(train, samples, worthwhile=len(y) > 300)
         assert machines is not None
@@ -181,8 +181,7 @@ class SVM(Method):
         Z = standardize(sample.X, centre, unit)
         first, group = distinct_rows(Z, sample.y)
         w = np.bincount(group, sample.w)
-        with warnings.catch_warnings():
-            _ignore_early_stops()
+        with _early_stops_ignored():
             machines = _solve(kernel, self.C, Z[first], sample.y[first], w, _RANKING_TOLERANCE)
 
         def rank(values: Floats, _: slice) -> Floats:
@@ -203,10 +202,10 @@ class SVM(Method):
         return centre, unit, Kernel(name, float(gamma), int(self.degree), float(self.coef0))
 
 
-def _ignore_early_stops() -> None:
+def _early_stops_ignored() -> AbstractContextManager[None]:
     from sklearn.exceptions import ConvergenceWarning
 
-    warnings.simplefilter("ignore", ConvergenceWarning)
+    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
 
 
 def _solve(kernel: Kernel, C: float, Z: Floats, y: Ints, w: Floats, tolerance: float) -> Machines:

@@ -36,14 +36,13 @@ class C45Rule(Rule):
     def verify(self, columns: Sequence[Column]) -> None:
         tree, inner = self.tree, np.flatnonzero(self.tree.width)
         width, levels = tree.width[inner], [len(columns[j].levels or ()) for j in self.source]
+        branches = np.where(np.isnan(tree.cut[inner]), np.take(levels, tree.column[inner]), 2)
         sound = (
             len(tree.width) == 1 + width.sum()
             and np.array_equal(tree.child[inner], 1 + np.cumsum(width) - width)
             and (tree.child[inner] > inner).all()
             and (tree.column[inner] >= 0).all()
-            and (
-                width == np.where(np.isnan(tree.cut[inner]), np.take(levels, tree.column[inner]), 2)
-            ).all()
+            and (width == branches).all()
         )
         if not sound:
             raise ValueError("the nodes and splits do not make a tree")
@@ -93,10 +92,8 @@ def c45_statistics(method: C45, rule: C45Rule, sample: Sample) -> C45Statistics:
     tree, highest = rule.tree, rule.tree.cut.copy()
     at_cuts = np.flatnonzero((tree.width > 0) & ~np.isnan(tree.cut))
     for column in np.unique(tree.column[at_cuts]):
-        nodes, values = (
-            at_cuts[tree.column[at_cuts] == column],
-            np.unique(sample.X[:, rule.source[column]]),
-        )
+        nodes = at_cuts[tree.column[at_cuts] == column]
+        values = np.unique(sample.X[:, rule.source[column]])
         above = values[np.searchsorted(values, tree.cut[nodes], side="right")]
         highest[nodes] = tree.cut[nodes] / 2 + above / 2
     return C45Statistics(highest, bool(np.isnan(sample.X).any()))

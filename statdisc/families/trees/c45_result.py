@@ -35,9 +35,8 @@ class C45Fit(TreeFit[C45Rule]):
                 conditions = [*either_side(column, cut, cut, highest[node], closed=True)]
             return list(enumerate(conditions, start=tree.child[node]))
 
-        basis = np.where(
-            tree.counts.any(axis=1, keepdims=True), tree.counts, tree.counts[self._parent]
-        )
+        has_cases = tree.counts.any(axis=1, keepdims=True)
+        basis = np.where(has_cases, tree.counts, tree.counts[self._parent])
         proba = posteriors(basis, rule.factors, rule.priors)
         return Outline.of(branches, tree.counts, proba, self._model.predictor.decision)
 

@@ -173,9 +173,8 @@ class CART(Method):
             return sums
 
         threads = cases.X.size > 50_000 and cases.relearn is None
-        xerror, squares = np.sum(
-            map_threads(held_out_losses, np.unique(fold).tolist(), worthwhile=threads), axis=0
-        )
+        by_fold = map_threads(held_out_losses, np.unique(fold).tolist(), worthwhile=threads)
+        xerror, squares = np.sum(by_fold, axis=0)
         xstd = np.sqrt(np.maximum(squares - xerror**2 / total, 0))
         return CpTable(cp, nsplit, rel_error, xerror, xstd)
 
@@ -185,9 +184,8 @@ class CART(Method):
         from statdisc.families.trees.presort import presort
 
         shape = self.min_split, self.leaf_size, self.max_depth, self.criterion, self.surrogates
-        return Grower(GrowthLimits(*shape), presort(sample), weighting).grow(
-            sample.counts, least_risk
-        )
+        grower = Grower(GrowthLimits(*shape), presort(sample), weighting)
+        return grower.grow(sample.counts, least_risk)
 
     def for_scoring(self, sample: Sample, X: Floats) -> CART:
         """The same settings without surrogates, if no row of the sample or of `X` can need one."""

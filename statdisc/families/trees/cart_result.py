@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ class CartFit(TreeFit[CartRule]):
     whose cases lie in the earlier classes.
     """
 
+    _method: CART
     _importance_note = "Summed over the variable's splits, with credit for being a surrogate."
 
     @property
@@ -68,7 +69,7 @@ class CartFit(TreeFit[CartRule]):
             check_choice("cp, if it is no number,", cp, ("min", "1se"))
             return self.update(prune=cp)
         check_number("cp", cp)
-        return self.update(cp=max(cp, self._cart.cp), prune=None)
+        return self.update(cp=max(cp, self._method.cp), prune=None)
 
     @property
     def splits(self) -> pd.DataFrame:
@@ -91,10 +92,9 @@ class CartFit(TreeFit[CartRule]):
         tree, outline = self._rule.tree, self._outline
         inner = np.flatnonzero(~outline.is_leaf)
         first, last = (tree.routes.first[outline.node[inner] + k] for k in (0, 1))
-        start = np.repeat(first, last - first)
-        rank = np.arange(len(start)) - np.repeat(
-            np.cumsum(last - first) - last + first, last - first
-        )
+        sizes = last - first
+        start = np.repeat(first, sizes)
+        rank = np.arange(len(start)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
         chosen = start + rank
         sides = self._swapped[tree.splits.node[chosen]].astype(int)
         columns = {
@@ -103,12 +103,8 @@ class CartFit(TreeFit[CartRule]):
             "agreement": tree.splits.agreement[chosen],
             "improvement": tree.splits.credit[chosen],
         }
-        index = [np.repeat(self._numbers[inner], last - first), rank]
+        index = [np.repeat(self._numbers[inner], sizes), rank]
         return pd.DataFrame(columns, pd.MultiIndex.from_arrays(index, names=["node", "rank"]))
-
-    @property
-    def _cart(self) -> CART:
-        return cast(CART, self._method)
 
     @property
     def _table(self) -> CpTable:
@@ -165,7 +161,7 @@ class CartFit(TreeFit[CartRule]):
         return int(np.searchsorted(self._table.nsplit, self._outline.leaves[0] - 1))
 
     def _facts(self) -> Facts:
-        chosen = [("Chosen cp", f"{self._rule.cp:.4g}")] if self._cart.prune else []
+        chosen = [("Chosen cp", f"{self._rule.cp:.4g}")] if self._method.prune else []
         return [*super()._facts(), *chosen]
 
     def _sections(self) -> list[Section]:
@@ -175,7 +171,7 @@ class CartFit(TreeFit[CartRule]):
         root = self._rule.tree.risk[0] / self._outline.sizes[0]
         note = (
             f"Risks are shares of the root's, {root:.4g} per case. "
-            f"xerror is from {self._cart.folds}-fold cross-validation; it is least at "
+            f"xerror is from {self._method.folds}-fold cross-validation; it is least at "
             f"{count(least, 'split')} (prune='min'), and within one xstd of that from "
             f"{count(simplest, 'split')} (prune='1se')."
         )

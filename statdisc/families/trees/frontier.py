@@ -7,14 +7,7 @@ import numpy as np
 from statdisc.core.compiled import kernel
 from statdisc.core.types import Bytes, Floats, Ints
 from statdisc.families.trees.cuts import count_known, entropy_cut, gini_cut
-from statdisc.families.trees.presort import (
-    MISSING,
-    RANK_SHIFT,
-    TIE,
-    case_of,
-    class_of,
-    weight_of,
-)
+from statdisc.families.trees.presort import MISSING, RANK_SHIFT, TIE, case_of, class_of, weight_of
 from statdisc.families.trees.records import Routes
 
 Sides: TypeAlias = Bytes

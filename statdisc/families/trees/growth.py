@@ -61,9 +61,8 @@ class Grower:
             gaining = np.flatnonzero(top > slack)
             parents, numbers = level.keep(opened[gaining]), done + opened[gaining]
             done += len(level.start)
-            splits, fallback, level = self._divide(
-                parents, self._collect(found, gaining, column[gaining])
-            )
+            own = self._collect(found, gaining, column[gaining])
+            splits, fallback, level = self._divide(parents, own)
             all_splits.append(splits._replace(node=numbers[splits.node]))
             inner.append(numbers)
             fallbacks.append(fallback)
@@ -79,11 +78,8 @@ class Grower:
 
     def _search(self, nodes: Frontier) -> Found:
         """The best split on every column."""
-        data, split_weights, found = (
-            self.data,
-            self.weighting.split_weights,
-            self._nothing_found(nodes),
-        )
+        data, split_weights = self.data, self.weighting.split_weights
+        found = self._nothing_found(nodes)
         shared = (data.weights, nodes, split_weights, float(self.limits.leaf_size))
 
         def cuts(columns: Ints) -> None:

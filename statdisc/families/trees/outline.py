@@ -30,11 +30,7 @@ class Outline:
 
     @classmethod
     def of(
-        cls,
-        branches: Callable[[int], Branches],
-        counts: Floats,
-        proba: Floats,
-        decide: Decision,
+        cls, branches: Callable[[int], Branches], counts: Floats, proba: Floats, decide: Decision
     ) -> Outline:
         """Walk a tree from node 0."""
         order: list[int] = []

@@ -35,9 +35,8 @@ class Weighting(NamedTuple):
         costs = sample.decision.losses(len(factors))
         loss = factors[:, None] * (costs - costs.min(axis=1, keepdims=True))
         split_weights = factors if sample.costs is None else loss.sum(axis=1)
-        return cls(
-            sample.priors, factors, loss, split_weights / (split_weights @ sample.shares or 1)
-        )
+        mean = split_weights @ sample.shares or 1
+        return cls(sample.priors, factors, loss, split_weights / mean)
 
     def risk(self, counts: Floats) -> Floats:
         """The loss of the best decision, for each row of class counts."""

@@ -5,14 +5,7 @@ import math
 from statdisc.core.compiled import kernel
 from statdisc.core.types import Floats, Ints
 from statdisc.families.trees.frontier import LEFT, NEITHER, RIGHT, Found, Frontier, Sides
-from statdisc.families.trees.presort import (
-    MISSING,
-    RANK_SHIFT,
-    TIE,
-    case_of,
-    class_of,
-    weight_of,
-)
+from statdisc.families.trees.presort import MISSING, RANK_SHIFT, TIE, case_of, class_of, weight_of
 
 #: With more than two classes, every subset is tried up to this many levels in a node.
 EXHAUSTIVE_LEVELS = 14
