@@ -226,6 +226,13 @@ def test_cases_flag_a_row_far_from_every_class():
     assert_allclose(cases["typicality"], stats.chi2.sf(cases["distance"], 2))
 
 
+def test_a_remote_class_leaves_the_odds_between_the_others_exact():
+    # Means 0, 1 and 1e8 with a pooled variance of 1, so the log odds of b to a are x - 1/2.
+    frame = pd.DataFrame({"x": np.add.outer([0, 1, 1e8], [-1, 0, 1]).ravel(), "y": [*"aaabbbccc"]})
+    proba = sd.lda("y ~ x", frame).predict_proba({"x": [0, 0.5, 2]})
+    assert_allclose(np.log(proba["b"] / proba["a"]), [-0.5, 0, 1.5], atol=1e-6)
+
+
 def test_a_column_that_alone_separates_is_refused():
     frame = blobs().assign(k=np.repeat([0, 1, 2], 40))
     with pytest.raises(sd.StatdiscError, match=r"'k'.*alone separates"):

@@ -7,12 +7,16 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal, norm
 from sklearn.svm import SVC
 
 import statdisc as sd
 from statdisc.core import threads
+from statdisc.families.logit.likelihood import Likelihood
+from statdisc.families.neighbors.search import Index
+from statdisc.families.trees.growth import Grower
 from statdisc.resampling import refits, tally
 from statdisc.search import losses
 from tests.support import noise
@@ -41,6 +45,23 @@ def pools(monkeypatch):
     monkeypatch.setattr(threads, "ThreadPoolExecutor", Counted)
     monkeypatch.setattr(threads, "thread_count", two)
     return started
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Watch a method. The list gets the arguments and the result of each call."""
+
+    def watch(owner, name):
+        made, method = [], getattr(owner, name)
+
+        def watched(*args):
+            made.append((*args, method(*args)))
+            return made[-1][-1]
+
+        monkeypatch.setattr(owner, name, watched)
+        return made
+
+    return watch
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -105,6 +126,16 @@ def test_the_logit_on_many_rows_solves_its_score_equations(pools):
     assert_allclose(fit.margins().xs("x0", level="term")["effect"], effects, atol=1e-8)
 
 
+def test_the_logit_on_many_rows_starts_near_its_maximum(calls):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=6_000)
+    factored = calls(Likelihood, "curvature")
+    fit = sd.multilogit("y ~ x", {"y": y, "x": rng.normal(size=6_000) + y})
+    objective, start, _ = factored[0]
+    # From no slopes it would have about 660 to climb.
+    assert objective.evaluate(start)[0] == pytest.approx(fit.llf, abs=1)
+
+
 def test_stepwise_among_over_a_thousand_columns_has_the_lambda_of_determinants():
     frame, X, y = classes(80, 1_100)
     fit = sd.stepwise("y ~ .", frame, size=3)
@@ -128,11 +159,21 @@ def test_densities_over_many_rows_and_queries_are_their_definitions(pools):
     assert_allclose(found, softmax(np.transpose(normals), axis=1), atol=1e-10)
 
 
-def test_many_repeated_rows_vote_as_their_counts():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize(("columns", "search"), [(3, "by_tree"), (12, "by_screen")])
+def test_many_queries_take_a_fast_search_and_get_the_nearest_rows(calls, columns, search):
+    frame, X, y = classes(1_500, columns)
+    searches = calls(Index, search)
+    found = sd.knn("y ~ .", frame, scale=False).predict_proba(frame)
+    assert searches
+    assert_allclose(found, np.eye(3)[y[cdist(X, X).argsort(axis=1)[:, :5]]].mean(axis=1))
+
+
+def test_many_repeated_rows_are_searched_once_and_vote_as_their_counts(calls):
+    rng, searches = np.random.default_rng(0), calls(Index, "nearest")
     frame = pd.DataFrame({"x": rng.integers(6, size=6_000), "y": rng.integers(3, size=6_000)})
     found = sd.knn("y ~ x", frame).predict_proba({"x": range(6)})
     assert_allclose(found, pd.crosstab(frame["x"], frame["y"], normalize="index"))
+    assert {len(index.points) for index, *_ in searches} == {6 * 3}
 
 
 def test_machines_trained_on_threads_and_read_in_blocks_are_scikit_learns(pools):
@@ -160,6 +201,16 @@ def test_the_cp_table_is_the_same_on_one_thread(pools, monkeypatch):
     assert pools
     monkeypatch.setattr(threads, "thread_count", lambda: 1)
     assert_frame_equal(threaded, sd.tree("y ~ .", frame).cp_table)
+
+
+@pytest.mark.parametrize("complete", [True, False])
+def test_a_trees_refits_seek_surrogates_only_if_a_row_can_need_one(calls, complete):
+    frame = classes(200, 3)[0]
+    frame.loc[0, "x0"] = 0 if complete else np.nan
+    fit = sd.tree("y ~ .", frame)
+    searches = calls(Grower, "_with_surrogates")
+    fit.error("cv")
+    assert bool(searches) != complete
 
 
 def test_the_measure_of_many_rows_is_that_of_their_table(pools):
