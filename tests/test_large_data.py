@@ -16,6 +16,8 @@ import statdisc as sd
 from statdisc.core import threads
 from statdisc.families.logit.likelihood import Likelihood
 from statdisc.families.neighbors.search import Index
+from statdisc.families.svm.machines import Machines
+from statdisc.families.trees import presort
 from statdisc.families.trees.growth import Grower
 from statdisc.resampling import refits, tally
 from statdisc.search import losses
@@ -176,12 +178,14 @@ def test_many_repeated_rows_are_searched_once_and_vote_as_their_counts(calls):
     assert {len(index.points) for index, *_ in searches} == {6 * 3}
 
 
-def test_machines_trained_on_threads_and_read_in_blocks_are_scikit_learns(pools):
+def test_machines_trained_on_threads_and_read_in_blocks_are_scikit_learns(pools, calls):
     frame, X, y = classes(500, 2, 2)
-    fit, new = sd.svm("y ~ .", frame, kernel="rbf", scale=False), classes(6_000, 2, 2, seed=1)
+    fit, new = sd.svm("y ~ .", frame, kernel="rbf", scale=False), classes(20_000, 2, 2, seed=1)
+    blocks = calls(Machines, "values")
     expected = -SVC(gamma=0.5, tol=1e-6).fit(X, y).decision_function(new[1])
     assert pools
     assert_allclose(fit.decision_values(new[0])[0, 1], expected, atol=1e-4)
+    assert len(blocks) > 1
 
 
 def test_a_tree_that_shares_its_columns_among_threads_finds_the_best_cut(pools):
@@ -195,12 +199,21 @@ def test_a_tree_that_shares_its_columns_among_threads_finds_the_best_cut(pools):
     assert root["improvement"] == pytest.approx(purity.max() - (np.bincount(y) ** 2).sum() / len(y))
 
 
-def test_the_cp_table_is_the_same_on_one_thread(pools, monkeypatch):
-    frame = classes(3_000, 20)[0]
-    threaded = sd.tree("y ~ .", frame).cp_table
+def test_a_tree_is_the_same_with_its_columns_in_one_block(pools, monkeypatch):
+    frame = classes(30_000, 20)[0]
+    shared = sd.tree("y ~ .", frame, max_depth=3, cp=0).nodes
     assert pools
-    monkeypatch.setattr(threads, "thread_count", lambda: 1)
-    assert_frame_equal(threaded, sd.tree("y ~ .", frame).cp_table)
+    monkeypatch.setattr(presort, "_BLOCK", 10**9)
+    assert_frame_equal(shared, sd.tree("y ~ .", frame, max_depth=3, cp=0).nodes)
+
+
+def test_copies_of_columns_put_the_cp_table_on_threads_and_leave_it_the_same(pools):
+    frame = classes(3_000, 2)[0]
+    plain = sd.tree("y ~ .", frame).cp_table
+    assert not pools
+    copies = {f"z{j}": frame[f"x{j % 2}"] for j in range(18)}
+    assert_frame_equal(sd.tree("y ~ .", frame.assign(**copies)).cp_table, plain)
+    assert pools
 
 
 @pytest.mark.parametrize("complete", [True, False])

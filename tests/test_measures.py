@@ -201,6 +201,14 @@ def test_the_report_follows_its_definitions():
             assert row[f"rise_l{p}"] == approx(by_crosstab(frame.drop(columns=term), p) - joint)
 
 
+def test_the_baseline_of_countless_cases_is_the_measure_under_independence():
+    frame = pd.DataFrame({"x": list("uuuv"), "y": list("aabb")})
+    joint = sd.feature_measures("y ~ x", frame, weights=[1e12] * 4).joint
+    # Half of each pattern is outvoted: 3/8 and 1/8 of all cases.
+    expected = [np.linalg.norm([3 / 8, 1 / 8], p) for p in joint.index]
+    assert joint["permuted"].tolist() == approx(expected, abs=1e-4)
+
+
 def test_the_baseline_is_the_mean_over_all_shuffles():
     frame = pd.DataFrame({"x": list("uuuvvwz"), "y": list("aaabbcc")})
     shuffles = set(itertools.permutations(frame["y"]))

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import statdisc as sd
+from statdisc.model.fit import model_of
 from tests.support import dataset
 from tests.tree_cases import each_tree, formula_of, with_holes
 
@@ -62,9 +63,9 @@ def test_subtrees_are_rparts(case):
 
 
 def on_rparts_folds(fit, case):
-    return fit._cart.cp_table(
-        fit._rule, fit._model.assessor.training.sample, np.array(case["fold"])
-    )
+    model = model_of(fit)
+    sample = model.training("cp_table").sample
+    return model.method.cp_table(model.predictor.rule, sample, np.array(case["fold"]))
 
 
 # With costs or without surrogates, rpart's table is at odds with its own predictions.
