@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import statdisc as sd
 from statdisc.model.family import as_method
-from statdisc.resampling import refits
+from statdisc.resampling import refits, schemes
 from tests.methods import FUNCTIONS
 from tests.support import Literal, blobs
 
@@ -61,6 +61,15 @@ def test_a_grid_shares_one_fit_in_each_split(literal_refits, method, grid):
     assert not literal_refits
     alone = [method(FORMULA, blobs(), **{name: value}).error().rate for value in values]
     assert_allclose(tuning["error"], alone)
+
+
+def test_a_stepwise_search_deals_its_folds_once(monkeypatch):
+    dealt, deal = [], schemes.deal_folds
+    monkeypatch.setattr(schemes, "deal_folds", lambda *args: dealt.append(1) or deal(*args))
+    fit = sd.stepwise(FORMULA, blobs(), by="error")
+    assert len(dealt) == 1
+    alone = sd.lda(f"y ~ {' + '.join(fit.selected)}", blobs()).error()
+    assert fit.steps["error"].iloc[-1] == pytest.approx(alone.rate)
 
 
 def test_a_term_that_learns_rules_out_every_shortcut(literal_refits):

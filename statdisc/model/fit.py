@@ -65,8 +65,7 @@ class Fit(Generic[R]):
 
     def __init__(self, model: Model[R]) -> None:
         self._model, self._rule, self._method = model, model.predictor.rule, model.method
-        self._labels, self._columns = model.predictor.labels, model.predictor.encoder.columns
-        self._counts = model.overview.counts
+        self._columns, self._counts = model.predictor.encoder.columns, model.overview.counts
         cases = float(self._counts.sum())
         self.formula, self.n_dropped = model.overview.formula, model.overview.n_dropped
         self.nobs = int(cases) if cases.is_integer() else cases
@@ -77,6 +76,10 @@ class Fit(Generic[R]):
                 self.steps, self.selected = record.steps, record.selected
         for caution in () if model.loaded else self._cautions():
             warn(caution)
+
+    @property
+    def _labels(self) -> pd.Index:
+        return self._model.predictor.labels
 
     @property
     def classes(self) -> list[Hashable]:

@@ -306,7 +306,7 @@ class Splitter(Scheme):
         tested = np.cumsum([len(split.test) for split in splits])
         per_round = int(np.searchsorted(tested, len(sample.y))) + 1
         first = np.concatenate([split.test for split in splits[:per_round]])
-        partition = len(first) == len(np.unique(first)) and per_round <= len(splits)
+        partition = np.bincount(first).max(initial=0) <= 1 and per_round <= len(splits)
         return Plan(name, iter(splits), len(splits), per_round if partition else 1)
 
     def _make(self, sample: Sample, name: str) -> list[Split]:

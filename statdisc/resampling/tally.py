@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Annotated, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,12 @@ LEAST_PROBABILITY = 1e-15
 _UNRANKED = 8_000_000
 #: Predictions: their rows, their probabilities, and how often each counts.
 _Batch: TypeAlias = tuple[Ints, Floats, Floats]
+#: What is summed by case, from classes and probabilities. A search needs only the log loss.
+_SUMMANDS: dict[str, Callable[[Ints, Floats], Any]] = {
+    "brier": lambda y, proba: [brier(y, proba)],
+    "log_loss": lambda y, proba: [loss := log_loss(y, proba), loss**2],
+    "proba": lambda _, proba: proba.T,
+}
 
 
 class Truth(NamedTuple):
@@ -50,10 +56,9 @@ class Tally:
         self.times = np.zeros(shape[0])
         self.decided = np.zeros(shape)
         # Probabilities wait here until a figure needs them. A round is ranked as a whole.
-        self._unsummed: list[_Batch] = []
+        self._sums: dict[str, tuple[Any, list[_Batch]]] = {name: (0.0, []) for name in _SUMMANDS}
         self._unranked: list[list[_Batch]] = [[]]
         self._size = 0
-        self._sums = np.zeros((shape[1] + 3, shape[0]))
         self._areas: list[float] = []
 
     @classmethod
@@ -67,19 +72,21 @@ class Tally:
     def add(self, rows: Ints, scores: Scores, copies: Floats | None = None) -> np.ndarray:
         """Count the predictions for distinct `rows`, and say which of them are wrong."""
         decision = self.truth.decision(scores)
-        times = 1.0 if copies is None else copies
+        times = np.ones(len(rows)) if copies is None else copies
         np.add.at(self.times, rows, times)
         np.add.at(self.decided.reshape(-1), rows * self.truth.n_classes + decision, times)
-        self._unsummed.append(batch := (rows, scores.proba, np.broadcast_to(times, len(rows))))
-        self._unranked[-1].append(batch)
+        self._unranked[-1].append(batch := (rows, scores.proba, times))
+        for _, unsummed in self._sums.values():
+            unsummed.append(batch)
         self._size += scores.proba.size
         return decision != self.truth.y[rows]
 
     def end_round(self) -> None:
         """Close a set of predictions that are ranked together: one split, or one set of folds."""
         self._unranked.append([])
-        if self._size > _UNRANKED and len(self._unsummed) > 1:
-            self._summed()
+        if self._size > _UNRANKED and sum(map(len, self._unranked)) > 1:
+            for name in _SUMMANDS:
+                self._summed(name)
             self._ranked()
             self._size = 0
 
@@ -106,19 +113,19 @@ class Tally:
 
     @property
     def proba_sum(self) -> Floats:
-        return self._summed()[3:].T
+        return self._summed("proba").T
 
     @property
     def brier(self) -> float:
-        return float(self._summed()[0] @ self.shares)
+        return float(self._summed("brier")[0] @ self.shares)
 
     @property
     def log_loss(self) -> float:
-        return float(self._summed()[1] @ self.shares)
+        return float(self._summed("log_loss")[0] @ self.shares)
 
     def log_loss_variance(self, *, of_means: bool) -> float:
         """The variance of one prediction's log loss, or of one case's mean log loss."""
-        _, sums, squares = self._summed()[:3]
+        sums, squares = self._summed("log_loss")
         squares = sums**2 / np.maximum(self.times, 1) if of_means else squares
         return float(squares @ self.shares) - self.log_loss**2
 
@@ -128,15 +135,15 @@ class Tally:
         areas = [area for area in self._ranked() if not np.isnan(area)]
         return float(np.mean(areas)) if areas else np.nan
 
-    def _summed(self) -> Floats:
-        """Sums by case: of the Brier score, the log loss, its square, and each probability."""
-        if self._unsummed:
-            rows, proba, times = _joined(self._unsummed)
-            y, cases = self.truth.y[rows], len(self.times)
-            values = brier(y, proba), (loss := log_loss(y, proba)), loss**2, *proba.T
-            sums = self._sums + [np.bincount(rows, times * value, cases) for value in values]
-            vars(self).update(_sums=sums, _unsummed=[])  # at once, in case of an interrupt
-        return self._sums
+    def _summed(self, name: str) -> Floats:
+        """The sums by case of one of the `_SUMMANDS`."""
+        sums, unsummed = self._sums[name]
+        if unsummed:
+            rows, proba, times = _joined(unsummed)
+            values = _SUMMANDS[name](self.truth.y[rows], proba)
+            new = np.array([np.bincount(rows, times * each, len(self.times)) for each in values])
+            self._sums[name] = sums + new, []  # at once, in case of an interrupt
+        return self._sums[name][0]
 
     def _ranked(self) -> list[float]:
         """The AUC of each round."""

@@ -86,8 +86,8 @@ class NeighborsRule(Rule):
         g = len(self.prior_factors)
         counted = np.zeros((len(ks), 2, n_queries, g))
         for found in blocks:
-            for (votes, ranks), k in zip(counted, ks, strict=True):
-                votes[found.queries], ranks[found.queries] = found.votes(k, self.y, g)
+            for (votes, ranks), own in zip(counted, found.votes(ks, self.y, g), strict=True):
+                votes[found.queries], ranks[found.queries] = own
         return counted
 
     @cached_property

@@ -1,6 +1,6 @@
 """Who votes, ties included, and the count."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -35,17 +35,20 @@ class Candidates(NamedTuple):
         """Which candidates vote."""
         return self.distances <= self.radius(k)[:, None]
 
-    def votes(self, k: int, y: Ints, n_classes: int) -> tuple[Floats, Floats]:
-        """Each class's votes, and its rank by the mean distance of its voters."""
-        voters = np.flatnonzero(self.voters(k))
-        cells = voters // self.points.shape[1] * n_classes + y[self.points.take(voters)]
-        weights, shape = self.weights.take(voters), (len(self.queries), n_classes)
-        votes, summed = (
-            np.bincount(cells, values, shape[0] * n_classes).reshape(shape)
-            for values in (weights, weights * self.distances.take(voters))
-        )
-        mean = np.divide(summed, votes, out=np.full(shape, np.inf), where=votes > 0)
-        return votes, _ranks(mean, self.slack)
+    def votes(self, ks: Sequence[int], y: Ints, n_classes: int) -> Iterator[tuple[Floats, Floats]]:
+        """For each k, each class's votes, and its rank by the mean distance of its voters."""
+        shape = len(self.queries), n_classes
+        cells = np.arange(shape[0])[:, None] * n_classes + y[self.points]
+        summands = self.weights, self.weights * self.distances
+        for k in ks:
+            voters = np.flatnonzero(self.voters(k))
+            own = cells.take(voters)
+            votes, summed = (
+                np.bincount(own, values.take(voters), shape[0] * n_classes).reshape(shape)
+                for values in summands
+            )
+            mean = np.divide(summed, votes, out=np.full(shape, np.inf), where=votes > 0)
+            yield votes, _ranks(mean, self.slack)
 
 
 def gather(
