@@ -13,7 +13,9 @@ import pytest
 
 import statdisc as sd
 from statdisc.__main__ import main
-from statdisc.report.layout import width
+from statdisc.report.content import Content
+from statdisc.report.layout import shorten, width
+from statdisc.report.report import Report
 from tests.methods import FUNCTIONS, SELECTIONS
 from tests.support import dataset, hostile, quietly
 
@@ -118,3 +120,8 @@ def test_a_large_summary_stays_readable(method, size):
 def test_the_tour_prints_six_summaries(capsys):
     main()
     assert capsys.readouterr().out.count("\nHeld-out confusion matrix") == 6
+
+
+def test_text_with_no_room_left_still_ends():
+    assert shorten("abcdef", -5) == "..."
+    assert "value" in Report(Content("Title", facts=[("n" * 100, "value")])).as_text()

@@ -24,7 +24,8 @@ class Confusion(Reportable):
 
     def __init__(self, cases: Floats, labels: pd.Index, name: str) -> None:
         whole = np.round(cases)
-        counts = whole.astype(int) if np.allclose(cases, whole, rtol=1e-12, atol=1e-9) else cases
+        integers = whole.sum() < 2**63 and np.allclose(cases, whole, rtol=1e-12, atol=1e-9)
+        counts = whole.astype(int) if integers else cases
         self._name = name
         self.table = pd.DataFrame(counts, labels.rename("truth"), labels.rename("decision"))
         hits, true, called = np.diag(counts), counts.sum(axis=1), counts.sum(axis=0)

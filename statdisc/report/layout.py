@@ -66,7 +66,7 @@ def panels(cells: Cells, size: int) -> Iterator[Cells]:
 
 
 def _head(text: str, size: int) -> str:
-    head = text[:size]
-    while width(head) > size:
+    head = text[: max(size, 0)]
+    while head and width(head) > size:
         head = head[:-1]
     return head

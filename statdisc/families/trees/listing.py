@@ -38,7 +38,7 @@ def list_nodes(
     figures = [
         "  ".join(pad(cell, sizes[j], right=j != 2) for j, cell in enumerate(row)) for row in rows
     ]
-    room = PAGE - width(figures[0]) - 2
+    room = max(PAGE - width(figures[0]) - 2, _LABEL)
     step = 2 if outline.depth[list(shown)].max() <= 8 else 1
     splits = ["node) split"]
     splits += [_split(outline, i, " " * step * outline.depth[i], numbers[i], room) for i in shown]
