@@ -1,6 +1,8 @@
 """The paths that only many rows, many columns or threads reach, against plain numpy."""
 
+import pickle
 import threading
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -212,8 +214,17 @@ def test_copies_of_columns_put_the_cp_table_on_threads_and_leave_it_the_same(poo
     plain = sd.tree("y ~ .", frame).cp_table
     assert not pools
     copies = {f"z{j}": frame[f"x{j % 2}"] for j in range(18)}
-    assert_frame_equal(sd.tree("y ~ .", frame.assign(**copies)).cp_table, plain)
+    threaded = sd.tree("y ~ .", frame.assign(**copies)).cp_table
     assert pools
+    assert_frame_equal(threaded, plain)
+
+
+def test_the_cp_table_is_the_same_on_one_thread(pools, monkeypatch):
+    frame = classes(3_000, 20)[0]
+    threaded = sd.tree("y ~ .", frame).cp_table
+    assert pools
+    monkeypatch.setattr(threads, "thread_count", lambda: 1)
+    assert_frame_equal(threaded, sd.tree("y ~ .", frame).cp_table)
 
 
 @pytest.mark.parametrize("complete", [True, False])
@@ -246,6 +257,24 @@ def test_predictions_summed_early_give_the_same_figures(monkeypatch):
     assert_allclose(early.proba, late.proba, atol=1e-15)
 
 
+def test_summing_many_predictions_copies_few_at_a_time():
+    estimate = sd.lda("y ~ .", classes(2_000, 2)[0]).error(sd.Subsample(200, 0.5))
+    tracemalloc.start()
+    assert 0 < estimate.brier < 1
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200 * 1_000 * 3 * 8 / 4  # a quarter of the probabilities' bytes
+
+
+def test_a_fit_lets_go_of_the_replicates_once_their_figures_are_shown():
+    def kept(reps):
+        fit = sd.lda("y ~ .", classes(500, 2)[0])
+        repr(fit.errors(sd.Bootstrap(reps)))
+        return len(pickle.dumps(fit))
+
+    assert kept(100) < 1.1 * kept(10)
+
+
 def test_weights_too_large_to_write_out_are_held_out_by_whole_rows():
     frame, scheme = classes(60, 2)[0], sd.CV(np.arange(60) % 3)
     w = (np.arange(60) % 4 + 1) * 10**6
@@ -257,14 +286,13 @@ def test_weights_too_large_to_write_out_are_held_out_by_whole_rows():
         assert fit.error(scheme).rate == pytest.approx(np.average(wrong, weights=w))
 
 
-def test_a_grid_too_large_for_one_pass_gives_the_same_table(monkeypatch):
-    fit, passes = sd.knn("y ~ .", classes(90, 2)[0]), []
+def test_a_grid_too_large_for_one_pass_gives_the_same_table(monkeypatch, calls):
+    fit = sd.knn("y ~ .", classes(90, 2)[0])
     at_once = sd.tune(fit, k=[1, 3, 5, 7, 9]).tuning
-    fill = losses.fill_runs
-    monkeypatch.setattr(losses, "fill_runs", lambda runs, *a: passes.append(runs) or fill(runs, *a))
+    passes = calls(losses, "fill_runs")
     monkeypatch.setattr(losses, "_CELLS", 1_500)
     assert_frame_equal(sd.tune(fit, k=[1, 3, 5, 7, 9]).tuning, at_once)
-    assert list(map(len, passes)) == [2, 2, 1]
+    assert [len(runs) for runs, *_ in passes] == [2, 2, 1]
 
 
 def test_the_plots_of_a_large_tree_say_what_they_leave_out():

@@ -49,7 +49,7 @@ def count_patterns(sample: Sample, features: Sequence[Feature]) -> PatternCounts
     weights = None if sample.weights is None else sample.weights[np.argsort(key)]
     key.sort()
     y, bounds = unpack_keys(key, bits)
-    counts = _counts(y, bounds, weights, float(sample.w.sum()))
+    counts = _counts(y, bounds, weights, _total(sample))
     return counts._replace(sizes=np.diff(bounds).astype(float)) if has_fractions(sample) else counts
 
 
@@ -77,7 +77,7 @@ class Patterns:
         """The one pattern that all rows share while there are no features."""
         rows = np.argsort(sample.y, kind="stable").astype(np.int32)
         y, bounds = sample.y[rows].astype(np.int32), np.array([0, len(rows)], np.int32)
-        return cls(rows, y, bounds, sample.weights, float(sample.w.sum()))
+        return cls(rows, y, bounds, sample.weights, _total(sample))
 
     def split(self, features: Iterable[Feature]) -> Patterns:
         """The patterns once `features` are added."""
@@ -111,6 +111,11 @@ class Patterns:
         first, second = features[: len(features) // 2], features[len(features) // 2 :]
         yield from self.split(second).without_each(first)
         yield from self.split(first).without_each(second)
+
+
+def _total(sample: Sample) -> float:
+    """All weight, without the array of ones that `sample.w` would make."""
+    return float(len(sample.y) if sample.weights is None else sample.weights.sum())
 
 
 def _counts(y: Codes, bounds: Codes, weights: Floats | None, total: float) -> PatternCounts:

@@ -10,6 +10,7 @@ import numpy as np
 
 from statdisc.core.auc import one_vs_rest_auc
 from statdisc.core.decision import Decision, Scores
+from statdisc.core.threads import blocks
 from statdisc.core.types import Floats, Ints
 
 #: In the log loss, no probability counts as less than this.
@@ -20,9 +21,8 @@ _UNRANKED = 8_000_000
 _Batch: TypeAlias = tuple[Ints, Floats, Floats]
 #: What is summed by case, from classes and probabilities. A search needs only the log loss.
 _SUMMANDS: dict[str, Callable[[Ints, Floats], Any]] = {
-    "brier": lambda y, proba: [brier(y, proba)],
     "log_loss": lambda y, proba: [loss := log_loss(y, proba), loss**2],
-    "proba": lambda _, proba: proba.T,
+    "rest": lambda y, proba: [brier(y, proba), *proba.T],
 }
 
 
@@ -72,10 +72,10 @@ class Tally:
     def add(self, rows: Ints, scores: Scores, copies: Floats | None = None) -> np.ndarray:
         """Count the predictions for distinct `rows`, and say which of them are wrong."""
         decision = self.truth.decision(scores)
-        times = np.ones(len(rows)) if copies is None else copies
+        times = 1.0 if copies is None else copies
         np.add.at(self.times, rows, times)
         np.add.at(self.decided.reshape(-1), rows * self.truth.n_classes + decision, times)
-        self._unranked[-1].append(batch := (rows, scores.proba, times))
+        self._unranked[-1].append(batch := (rows, scores.proba, np.broadcast_to(times, len(rows))))
         for _, unsummed in self._sums.values():
             unsummed.append(batch)
         self._size += scores.proba.size
@@ -113,11 +113,11 @@ class Tally:
 
     @property
     def proba_sum(self) -> Floats:
-        return self._summed("proba").T
+        return self._summed("rest")[1:].T
 
     @property
     def brier(self) -> float:
-        return float(self._summed("brier")[0] @ self.shares)
+        return float(self._summed("rest")[0] @ self.shares)
 
     @property
     def log_loss(self) -> float:
@@ -138,12 +138,14 @@ class Tally:
     def _summed(self, name: str) -> Floats:
         """The sums by case of one of the `_SUMMANDS`."""
         sums, unsummed = self._sums[name]
-        if unsummed:
-            rows, proba, times = _joined(unsummed)
+        cases, waiting = len(self.times), sum(len(rows) for rows, _, _ in unsummed)
+        # Joining copies, so it takes only about as many predictions at a time as there are cases.
+        for some in blocks(len(unsummed), 1 + len(unsummed) * cases // max(waiting, 1)):
+            rows, proba, times = _joined(unsummed[some])
             values = _SUMMANDS[name](self.truth.y[rows], proba)
-            new = np.array([np.bincount(rows, times * each, len(self.times)) for each in values])
-            self._sums[name] = sums + new, []  # at once, in case of an interrupt
-        return self._sums[name][0]
+            sums = sums + np.array([np.bincount(rows, times * each, cases) for each in values])
+        self._sums[name] = sums, []  # at once, in case of an interrupt
+        return sums
 
     def _ranked(self) -> list[float]:
         """The AUC of each round."""

@@ -31,7 +31,8 @@ def full_rank_columns(sample: Sample, moments: Moments, cure: str) -> tuple[Ints
     freedom = degrees_of_freedom(moments.counts)
     within, means = moments.within, moments.means
     varies = _varying(sample, np.diag(within) / freedom, means)
-    kept, factor = independent_columns(within * np.outer(varies, varies))
+    usable = within if varies.all() else within * np.outer(varies, varies)
+    kept, factor = independent_columns(usable)
     if len(kept) < varies.sum():
         separating = _separating(within, means, moments.counts, kept, varies)
         if len(separating) and len(sample.columns) > min(freedom, len(sample.y) - len(means)):
