@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from statdisc.report.content import Cells
 
 GAP = 2
+_NARROWEST = 10  # columns of a wrapped line
 
 
 def width(text: str) -> int:
@@ -36,7 +37,7 @@ def shorten(text: str, size: int) -> str:
 
 def wrap(text: str, size: int) -> list[str]:
     """Lines of at most `size` columns, broken at spaces where there are any."""
-    lines = []
+    size, lines = max(size, _NARROWEST), []
     while width(text) > size:
         head = _head(text, size + 1)
         head = head.rpartition(" ")[0] if " " in head.strip() else _head(text, size)
@@ -66,7 +67,7 @@ def panels(cells: Cells, size: int) -> Iterator[Cells]:
 
 
 def _head(text: str, size: int) -> str:
-    head = text[: max(size, 0)]
+    head = text[:size]
     while head and width(head) > size:
         head = head[:-1]
     return head

@@ -94,5 +94,5 @@ def _panel(cells: Cells, *, opens: bool) -> Iterator[str]:
 
 
 def _hanging(lead: str, text: str) -> list[str]:
-    first, *rest = wrap(one_line(text), max(PAGE - width(lead), 10))
+    first, *rest = wrap(one_line(text), PAGE - width(lead))
     return [lead + first, *(" " * width(lead) + line for line in rest)]

@@ -15,6 +15,7 @@ from statdisc.report.text import PAGE
 
 _LISTED_TIPS = 30
 _LABEL = 20  # characters of a class label
+_LEAST_ROOM = 20  # characters for a split, however wide the counts
 
 
 def list_nodes(
@@ -38,7 +39,7 @@ def list_nodes(
     figures = [
         "  ".join(pad(cell, sizes[j], right=j != 2) for j, cell in enumerate(row)) for row in rows
     ]
-    room = max(PAGE - width(figures[0]) - 2, _LABEL)
+    room = max(PAGE - width(figures[0]) - 2, _LEAST_ROOM)
     step = 2 if outline.depth[list(shown)].max() <= 8 else 1
     splits = ["node) split"]
     splits += [_split(outline, i, " " * step * outline.depth[i], numbers[i], room) for i in shown]
