@@ -64,8 +64,8 @@ def test_a_grid_shares_one_fit_in_each_split(literal_refits, method, grid):
 
 
 def test_a_stepwise_search_deals_its_folds_once(monkeypatch):
-    dealt, deal = [], schemes.deal_folds
-    monkeypatch.setattr(schemes, "deal_folds", lambda *args: dealt.append(1) or deal(*args))
+    dealt, deal = [], schemes.deal
+    monkeypatch.setattr(schemes, "deal", lambda *args: dealt.append(1) or deal(*args))
     fit = sd.stepwise(FORMULA, blobs(), by="error")
     assert len(dealt) == 1
     alone = sd.lda(f"y ~ {' + '.join(fit.selected)}", blobs()).error()

@@ -52,7 +52,7 @@ def distinct_rows(X: Floats, y: Ints) -> tuple[Ints, Ints]:
     """The first of each set of rows with equal values and class, and each row's set."""
     group = pd.factorize(y)[0]
     for column in X.T:
-        codes, values = pd.factorize(column + 0.0)
+        codes, values = pd.factorize(column + 0.0, use_na_sentinel=False)
         group, found = pd.factorize(group * len(values) + codes)
         if len(found) == len(y):
             break

@@ -1,6 +1,7 @@
 """Dealing rows into folds."""
 
 import numpy as np
+import pandas as pd
 
 from statdisc.core.sample import Split
 from statdisc.core.types import Ints
@@ -19,8 +20,7 @@ def deal_folds(strata: Ints, folds: int, rng: np.random.Generator) -> Ints:
 
 def deal_groups(strata: Ints, groups: Ints, folds: int, rng: np.random.Generator) -> Ints:
     """A fold number for each row. Groups stay whole, and go where their strata are scarcest."""
-    counts = np.zeros((groups.max() + 1, strata.max() + 1))
-    np.add.at(counts, (groups, strata), 1)
+    counts = count_by_group(strata, groups)
     shuffled = rng.permutation(len(counts))
     largest_first = shuffled[np.argsort(-np.frexp(counts.sum(axis=1))[1][shuffled], kind="stable")]
     shares = counts / counts.sum(axis=0)
@@ -29,6 +29,41 @@ def deal_groups(strata: Ints, groups: Ints, folds: int, rng: np.random.Generator
         fold[group] = np.lexsort((held.sum(axis=1), held @ shares[group]))[0]
         held[fold[group]] += shares[group]
     return fold[groups]
+
+
+def deal(strata: Ints, groups: Ints | None, folds: int, rng: np.random.Generator) -> Ints:
+    """A fold number for each row, with any groups whole."""
+    if groups is None:
+        return deal_folds(strata, folds, rng)
+    return deal_groups(strata, groups, folds, rng)
+
+
+def as_they_appear(codes: Ints) -> Ints:
+    """Classes numbered as they first appear, so that folds do not depend on their names."""
+    return pd.factorize(codes)[0]
+
+
+def group_strata(strata: Ints, groups: Ints | None) -> Ints:
+    """The commonest stratum of each group. Without groups, each row is one."""
+    return strata if groups is None else count_by_group(strata, groups).argmax(axis=1)
+
+
+def count_by_group(strata: Ints, groups: Ints) -> Ints:
+    """The rows of each stratum in each group, groups by strata."""
+    shape = groups.max() + 1, strata.max() + 1
+    return np.bincount(groups * shape[1] + strata, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def joined_groups(first: Ints | None, second: Ints | None) -> Ints | None:
+    """The smallest groups that keep those of both kinds whole."""
+    if first is None or second is None:
+        return second if first is None else first
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    size = first.max() + second.max() + 2
+    links = coo_array((np.ones(len(first)), (first, second + first.max() + 1)), (size, size))
+    return as_they_appear(connected_components(links, directed=False)[1][first])
 
 
 def hold_out(fold: np.ndarray, number: int | np.integer) -> Split:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from statdisc.core import limits
 from statdisc.core.decision import Decision
-from statdisc.core.types import Floats, Ints, Labels
+from statdisc.core.types import Bools, Floats, Ints, Labels
 
 
 class Term(NamedTuple):
@@ -62,6 +62,8 @@ class Sample:
         Truth by decision; None if every error costs 1.
     intercept : bool
         False if the formula has ``- 1`` and the method obeys that.
+    groups : ndarray or None
+        Codes 0, 1, ... of the groups, which no split may part; None if the rows are independent.
     """
 
     X: Floats
@@ -78,6 +80,7 @@ class Sample:
     bootstrapped: bool = False
     #: For formulas that learn from data: (learning rows, their weights, rows) -> full design.
     relearn: Callable[[Ints, Floats | None, Ints], Floats] | None = None
+    groups: Ints | None = None
 
     @classmethod
     def from_arrays(cls, X: Floats, y: Ints, weights: Floats | None = None) -> Sample:
@@ -139,9 +142,13 @@ class Sample:
 
     def take(self, rows: Ints) -> Sample:
         """Some of the rows, with the formula's state as it is."""
-        weights = None if self.weights is None else self.weights[rows]
         return replace(
-            self, X=self.X[rows], y=self.y[rows], weights=weights, origin=self.rows[rows]
+            self,
+            X=self.X[rows],
+            y=self.y[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            origin=self.rows[rows],
+            groups=None if self.groups is None else renumbered(self.groups[rows]),
         )
 
     def split(self, split: Split) -> tuple[Sample, Floats]:
@@ -165,6 +172,25 @@ class Sample:
         if rows is None:
             return self, np.arange(len(self.y))
         return replace(self.take(rows), weights=None), rows
+
+
+class UserRows(Protocol):
+    """A sample, with the user's data that it came from."""
+
+    @property
+    def sample(self) -> Sample: ...
+
+    @property
+    def used(self) -> Bools:
+        """For each of the user's rows, whether it is in the sample."""
+
+    def read_labels(self, name: str, value: Any) -> Ints:
+        """Groups or folds, given as a column's name or a vector, as codes for the sample."""
+
+
+def renumbered(codes: Ints) -> Ints:
+    """The codes from 0 and without gaps, in the same order."""
+    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
 
 
 def repeated_rows(weights: Floats | None, width: int) -> Ints | None:

@@ -10,8 +10,8 @@ import pandas as pd
 from statdisc.core.checks import check_keywords
 from statdisc.core.decision import Scores
 from statdisc.core.method import Method, PriorRule, Rule
-from statdisc.core.sample import Sample
-from statdisc.core.types import Floats, Ints, LabelReader
+from statdisc.core.sample import Sample, UserRows
+from statdisc.core.types import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Search(Method):
     def choose(self, sample: Sample) -> Choice:
         """Run the search."""
 
-    def with_labels(self, read: LabelReader) -> Self:
+    def for_rows(self, rows: UserRows) -> Self:
         """A copy whose own resampling has its groups and folds as codes, and so needs no frame."""
         return self
 
@@ -110,15 +110,16 @@ def quiet(method: Method) -> Method:
     return replace(method, method=quiet(method.method), n_jobs=1, progress=False)
 
 
-def with_labels(method: Method, read: LabelReader) -> Method:
-    """The same method, after `Search.with_labels` on each of its searches."""
+def for_rows(method: Method, rows: UserRows) -> Method:
+    """The same method, after `Search.for_rows` on each of its searches."""
     if not isinstance(method, Search):
         return method
-    return replace(method.with_labels(read), method=with_labels(method.method, read))
+    return replace(method.for_rows(rows), method=for_rows(method.method, rows))
 
 
 def label_columns(method: Method) -> list[str]:
     """The data's columns that the method's searches take their groups or folds from."""
-    given: list[Any] = []
-    with_labels(method, lambda _, value: given.append(value) or value)  # type: ignore[func-returns-value]
-    return [value for value in given if isinstance(value, str)]
+    if not isinstance(method, Search):
+        return []
+    given = (getattr(getattr(method, "how", None), name, None) for name in ("groups", "folds"))
+    return [value for value in given if isinstance(value, str)] + label_columns(method.method)

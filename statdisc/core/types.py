@@ -1,6 +1,6 @@
 """Names for the arrays and arguments that pass between layers."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -31,11 +31,10 @@ Data: TypeAlias = AnyFrame | Mapping[Any, Any] | Row
 Priors: TypeAlias = str | Mapping[Any, float] | Sequence[float] | pd.Series | Floats | None
 Costs: TypeAlias = pd.DataFrame | Mapping[tuple[Any, Any], float] | None
 Weights: TypeAlias = str | ArrayLike | None
+Groups: TypeAlias = str | ArrayLike | None
 Subset: TypeAlias = ArrayLike | None
 Missing: TypeAlias = Literal["auto", "drop", "raise"]
 Labels: TypeAlias = tuple[Hashable, ...]
-#: From an argument's name and its value, a column's name or a vector, to a code for each row.
-LabelReader: TypeAlias = Callable[[str, Any], Ints]
 
 #: How a method wants its factors:
 #: ``"contrasts"``: one column fewer than levels, as beside an intercept;

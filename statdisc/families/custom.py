@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.model.family import OtherMethod, as_method
 from statdisc.model.fit import Fit, learn
 
@@ -23,6 +23,7 @@ def fit(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
     **settings: Any,
@@ -31,7 +32,7 @@ def fit(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
     method : estimator, Method or function
         A scikit-learn classifier with ``predict_proba``, which is cloned; a subclass of
@@ -48,4 +49,4 @@ def fit(
     0.04
     """
     chosen = as_method(method, **settings)
-    return learn(method, chosen, formula, data, priors, costs, weights, subset, missing)
+    return learn(method, chosen, formula, data, priors, costs, weights, groups, subset, missing)

@@ -34,6 +34,11 @@ class Formula(NamedTuple):
         right = " + ".join(terms) or "1"
         return f"{self.response.source} ~ {right}{'' if self.intercept else ' - 1'}"
 
+    def without(self, columns: Sequence[str]) -> "Formula":
+        """The formula as it would be if its dot had left these columns out."""
+        gone = self.swept & {Expression.column(name) for name in columns}
+        return self._replace(terms=[term for term in self.terms if gone.isdisjoint(term)])
+
 
 def sides(formula: str) -> tuple[list[Token], list[Token]]:
     """The tokens before the tilde, and those after it."""

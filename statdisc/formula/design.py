@@ -9,7 +9,7 @@ import pandas as pd
 
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.sample import Sample, Term
-from statdisc.core.types import Bools, Coding, Data, Floats, Ints, Subset, Weights
+from statdisc.core.types import Bools, Coding, Data, Floats, Groups, Ints, Subset, Weights
 from statdisc.formula import screening
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import Recipe, fill_matrix, plan_columns
@@ -40,6 +40,12 @@ class Design:
     def index(self) -> pd.Index:
         """The index of the sample's rows."""
         return self.frame.index if self.rows is None else self.frame.index[self.rows]
+
+    @property
+    def used(self) -> Bools:
+        """For each row of the frame, whether it is in the sample."""
+        every = np.arange(len(self.frame))
+        return np.isin(every, every if self.rows is None else self.rows)
 
     @property
     def constants(self) -> dict[str, Any]:
@@ -79,6 +85,7 @@ def build_design(
     coding: Coding,
     missing: Handling = "drop",
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     scope: Mapping[str, Any] | None = None,
 ) -> Design:
@@ -87,7 +94,7 @@ def build_design(
         formula,
         None if data is None else read_frame(data),
         callers_scope() if scope is None else scope,
-        not_in_dot=weights if isinstance(weights, str) else None,
+        not_in_dot=[name for name in (weights, groups) if isinstance(name, str)],
     )
     all_weights, wanted = read_weights(weights, frame), read_subset(subset, frame)
     expressions = list(dict.fromkeys(variable for term in parsed.terms for variable in term))
@@ -128,6 +135,7 @@ def build_design(
         weights=None if w is None or (w == 1).all() else w,
         intercept=intercept,
         relearn=None if read is None else _Relearn(read.numbered(), learners, values, recipes),
+        groups=None if groups is None else read_labels("groups", groups, frame, rows),
     )
     dropped = int(offered.sum()) - len(y)
     if dropped:

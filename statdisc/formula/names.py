@@ -30,7 +30,7 @@ def callers_scope() -> Mapping[str, Any]:
 
 
 def resolve(
-    formula: str, frame: Frame | None, scope: Mapping[str, Any], *, not_in_dot: str | None = None
+    formula: str, frame: Frame | None, scope: Mapping[str, Any], *, not_in_dot: Sequence[str] = ()
 ) -> tuple[Formula, Frame]:
     """Parse a formula. The frame comes back with the vectors that were taken from the scope."""
     names = _Names(formula, _empty_frame(formula, scope) if frame is None else frame, scope)
@@ -38,7 +38,7 @@ def resolve(
     def others(response: Expression) -> list[Expression]:
         if frame is None:
             raise StatdiscError("A dot stands for the columns of the data, so pass data.")
-        used = {*response.inputs, not_in_dot}
+        used = {*response.inputs, *not_in_dot}
         return [Expression.column(name) for name in frame.names if name not in used]
 
     return parse(formula, names.variable, others), names.frame.with_columns(names.captured)

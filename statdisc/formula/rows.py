@@ -1,11 +1,12 @@
 """Arguments with a value for each row: weights, a subset, groups and folds."""
 
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, quote
+from statdisc.core.errors import StatdiscError, count, quote
 from statdisc.core.types import Bools, Floats, Ints, Subset, Weights
 from statdisc.formula.columns import as_numbers, kind_of
 from statdisc.formula.frame import Frame, aligned, is_vector
@@ -52,7 +53,19 @@ def read_labels(name: str, value: Any, frame: Frame, used: Ints | None) -> Ints:
         column = aligned(name, value, index)
     else:
         column = aligned(name, value, frame.index).iloc[rows]
-    codes = pd.factorize(column)[0]
+    codes = label_codes(column)
     if (codes < 0).any():
-        raise StatdiscError(f"{name} has missing values in rows that the fit uses.")
+        raise StatdiscError(
+            f"{name} has missing values in {count((codes < 0).sum(), 'row')} to be used. "
+            "Give each a label, or leave those rows out."
+        )
     return codes
+
+
+def label_codes(column: Any) -> Ints:
+    """Labels numbered as they first appear, or -1 if blank. A stray space makes no new one."""
+    codes, labels = pd.factorize(column)
+    if labels.dtype.kind != "O":
+        return codes
+    cleaned = [normalize("NFC", str(label)).strip() or None for label in labels]
+    return np.append(pd.factorize(np.array(cleaned, dtype=object))[0], -1)[codes]

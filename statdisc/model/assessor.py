@@ -17,9 +17,9 @@ from statdisc.formula.rows import read_weights
 from statdisc.model.call import Training
 from statdisc.model.predictor import Predictor
 from statdisc.resampling.estimates import Estimate, direct_estimate, no_information, truth_of
+from statdisc.resampling.plan import for_rows, scheme_key
 from statdisc.resampling.resolve import How, as_scheme, is_apparent, is_test_data
 from statdisc.resampling.runs import RefitsFailed, Resampler, TooManyRefits
-from statdisc.resampling.schemes import scheme_key, with_codes
 from statdisc.resampling.tally import Truth
 
 _USUAL: tuple[How, ...] = ("loo", "cv", "subsample", ".632+")
@@ -49,7 +49,7 @@ class Assessor:
         if (estimate := self.resampled.get(key or "")) is None:
             if self.training is None:
                 raise RowsNeeded("An error estimate that was not made before saving")
-            scheme = with_codes(scheme, self.training.design.read_labels)
+            scheme = for_rows(scheme, self.training.design)
             searched = isinstance(self.training.method, Search)
             estimate = replace(
                 self._resampler.estimate(scheme, workers, most_refits),

@@ -11,7 +11,7 @@ from statdisc.core.checks import check_choice, check_keywords
 from statdisc.core.errors import StatdiscError, listing
 from statdisc.core.method import Method
 from statdisc.core.sample import Sample
-from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.formula.algebra import fill_dots
 from statdisc.formula.design import Design, Handling, build_design, without_constant_columns
 from statdisc.formula.frame import Frame
@@ -19,7 +19,7 @@ from statdisc.formula.names import callers_scope
 from statdisc.model.arguments import read_costs, read_priors
 from statdisc.model.family import Family
 
-_ROW_ARGUMENTS = {"data", "weights", "subset", "missing"}
+_ROW_ARGUMENTS = {"data", "weights", "groups", "subset", "missing"}
 _COMMON = _ROW_ARGUMENTS | {"priors", "costs"}
 
 
@@ -33,12 +33,13 @@ class Call:
     priors: Priors = None
     costs: Costs = None
     weights: Weights = None
+    groups: Groups = None
     subset: Subset = None
     missing: Missing = "auto"
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ["auto", "drop", "raise"])
-        for name in ("priors", "costs", "weights", "subset"):  # safe from the user's later edits
+        for name in ("priors", "costs", "weights", "groups", "subset"):  # safe from later edits
             object.__setattr__(self, name, deepcopy(getattr(self, name)))
 
     @property
@@ -47,6 +48,11 @@ class Call:
         if self.missing != "auto":
             return self.missing
         return "keep" if self.method.base.takes_missing else "drop"
+
+    @property
+    def row_columns(self) -> list[str]:
+        """The columns of weights and groups, which a dot leaves out."""
+        return [name for name in (self.weights, self.groups) if isinstance(name, str)]
 
     def design(
         self, data: Data | Frame | None, scope: Any = None, formula: str | None = None
@@ -59,6 +65,7 @@ class Call:
             coding=coding,
             missing=self.handling,
             weights=self.weights,
+            groups=self.groups,
             subset=self.subset,
             scope=scope,
         )
@@ -77,18 +84,21 @@ class Call:
         common = {name: value for name, value in changes.items() if name in _COMMON - {"data"}}
         settings = {name: value for name, value in changes.items() if name not in _COMMON}
         method = self.method.with_settings(**settings) if settings else self.method
-        text = self.formula if formula is None else fill_dots(formula, design.formula)
-        call = replace(self, method=method, formula=text, **common)
+        call = replace(self, method=method, **common)
+        old = design.formula.without(call.row_columns)
+        text = self.formula if formula is None else fill_dots(formula, old)
+        call = replace(call, formula=text)
         if formula is None and not _ROW_ARGUMENTS & changes.keys():
             return call, call.with_priors_and_costs(design)
         scope = ChainMap(design.constants, callers_scope())  # type: ignore[arg-type]
         if changes.get("data") is not None:
             rebuilt = call.design(changes["data"], scope)
         else:  # a dot keeps the meaning that it had
-            rebuilt = call.design(design.frame, scope, None if formula else design.formula.text())
+            rebuilt = call.design(design.frame, scope, None if formula else old.text())
         if text not in (formula, self.formula):
             call = replace(call, formula=rebuilt.formula.text())
-        return call, rebuilt
+        swept = old.swept | rebuilt.formula.swept
+        return call, replace(rebuilt, formula=rebuilt.formula._replace(swept=swept))
 
     def with_priors_and_costs(self, design: Design) -> Design:
         classes = design.sample.classes

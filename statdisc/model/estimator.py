@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from statdisc.core.decision import Decision, Scores
 from statdisc.core.errors import StatdiscError, listing, quote
 from statdisc.core.method import restore_classes
-from statdisc.core.types import Costs, Floats, Priors, Weights
+from statdisc.core.types import Costs, Floats, Groups, Priors, Weights
 from statdisc.formula.frame import read_frame
 from statdisc.model.call import Call
 from statdisc.model.family import OtherMethod, as_method, family_of
@@ -82,11 +82,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self._keywords = self._keywords | keywords
         return super().set_params(**params)
 
-    def fit(self, X: Any, y: Any, weights: Weights = None) -> Self:
+    def fit(self, X: Any, y: Any, weights: Weights = None, groups: Groups = None) -> Self:
         """Learn from the rows of `X` and their labels `y`.
 
         `weights` count cases. They are not called ``sample_weight``, under which name boosting
-        would pass shares that sum to 1: a sample of one case.
+        would pass shares that sum to 1: a sample of one case. `groups` stay whole in the
+        method's own folds, and in the error estimates of ``fit_``.
         """
         method = as_method(self.method, **self._keywords)
         if not isinstance(self.terms, str) or "~" in self.terms.split("`")[0]:
@@ -104,10 +105,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         while response in frame.columns:
             response += "_"
         frame[response] = pd.Categorical.from_codes(codes, self.classes_.tolist())
-        if weights is not None and not isinstance(weights, str):
-            weights = np.asarray(weights)  # by position, like X and y
+        # Vectors go by position, like X and y.
+        rows = [v if v is None or isinstance(v, str) else np.asarray(v) for v in (weights, groups)]
         formula = f"{response} ~ {self.terms}"
-        call = Call(family_of(self.method), method, formula, self.priors, self.costs, weights)
+        call = Call(family_of(self.method), method, formula, self.priors, self.costs, *rows)
         design = call.design(frame, scope={})  # the caller's scope is scikit-learn's own
         if design.n_dropped:
             raise _incomplete(frame, design.encoder.keep(design.sample.columns).inputs)

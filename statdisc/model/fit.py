@@ -14,7 +14,7 @@ from statdisc.core.errors import StatdiscError, quote, warn
 from statdisc.core.jobs import Workers
 from statdisc.core.method import Method, PriorRule
 from statdisc.core.search import Tuning
-from statdisc.core.types import Costs, Data, Floats, Ints, Missing, Priors, Subset, Weights
+from statdisc.core.types import Costs, Data, Floats, Groups, Ints, Missing, Priors, Subset, Weights
 from statdisc.formula.design import Design
 from statdisc.measures.binning import Bins
 from statdisc.measures.report import FeatureReport, feature_report
@@ -299,9 +299,11 @@ def learn(
     priors: Priors,
     costs: Costs,
     weights: Weights,
+    groups: Groups,
     subset: Subset,
     missing: Missing,
 ) -> F:
     """Fit `method`, as the kind of result that the fitting `function` returns."""
-    call = Call(family_of(function), method, formula, priors, costs, weights, subset, missing)
+    given = priors, costs, weights, groups, subset, missing
+    call = Call(family_of(function), method, formula, *given)
     return fit_design(call, call.design(data))

@@ -10,7 +10,7 @@ import numpy as np
 
 from statdisc.core.errors import RowsNeeded, StatdiscError, listing
 from statdisc.core.method import Method, Rule
-from statdisc.core.search import SearchedRule, Selection, Tuning, with_labels
+from statdisc.core.search import SearchedRule, Selection, Tuning, for_rows
 from statdisc.core.types import Data, Floats
 from statdisc.formula.design import Design
 from statdisc.formula.encoder import Encoded
@@ -50,7 +50,7 @@ class Model(Generic[R]):
     @classmethod
     def learn(cls, call: Call, design: Design) -> Model[Any]:
         """Fit the call's method to the design."""
-        whole = with_labels(call.method, design.read_labels)
+        whole = for_rows(call.method, design)
         rule, method, sample, searches = whole.fit(design.sample), whole, design.sample, []
         if not isinstance(rule, Rule):
             raise StatdiscError(f"{type(call.method).__name__}.fit must return a statdisc.Rule.")

@@ -12,7 +12,7 @@ from statdisc.core.errors import RowsNeeded
 from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
 from statdisc.resampling.intervals import cases_tested, wilson
-from statdisc.resampling.schemes import TRUE_ERROR
+from statdisc.resampling.plan import TRUE_ERROR
 from statdisc.resampling.tally import Figures, Tally, Truth, at_random
 
 Blend: TypeAlias = Sequence[tuple[float, Tally | Figures]]

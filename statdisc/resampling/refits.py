@@ -22,7 +22,7 @@ from statdisc.core.sample import Sample, Split
 from statdisc.core.search import quiet
 from statdisc.core.threads import map_products
 from statdisc.core.types import Floats
-from statdisc.resampling.schemes import Plan
+from statdisc.resampling.plan import Plan
 
 #: A split's held-out scores, or why there are none.
 Outcome: TypeAlias = Scores | str

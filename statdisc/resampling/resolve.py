@@ -7,17 +7,9 @@ from statdisc.core.checks import check_choice
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.sample import Sample
 from statdisc.core.types import Data
-from statdisc.resampling.schemes import (
-    CV,
-    ESTIMATORS,
-    LOO,
-    Bootstrap,
-    NestedCV,
-    Scheme,
-    Splitter,
-    Subsample,
-    plan_of,
-)
+from statdisc.resampling.plan import Dealt, Scheme, plan_of
+from statdisc.resampling.schemes import CV, ESTIMATORS, LOO, Bootstrap, NestedCV, Subsample
+from statdisc.resampling.splitters import Splitter
 
 
 class ForeignSplitter(Protocol):
@@ -33,6 +25,8 @@ _Bootstraps: TypeAlias = Literal["bootstrap", ".632+", ".632", "oob", "optimism"
 Resampling: TypeAlias = Literal["cv", "loo", "subsample", "nested"] | _Bootstraps | ForeignSplitter
 How: TypeAlias = Literal["apparent"] | Resampling | Data
 
+#: Row numbers, over all splits, that a search may keep.
+_KEPT_ROWS = 5_000_000
 _NAMED: dict[str, Scheme] = {
     "cv": CV(),
     "loo": LOO(),
@@ -71,9 +65,14 @@ def as_scheme(how: Any) -> Scheme:
     return Splitter(how)
 
 
-def repeatable(how: Any, sample: Sample) -> Scheme:
-    """`as_scheme`, with a foreign splitter's splits made once, as it may shuffle at each call."""
-    scheme = as_scheme(how)
-    if not isinstance(scheme, Splitter):
+def repeatable(scheme: Scheme, sample: Sample) -> Scheme:
+    """The scheme with its splits of this sample made once, where that is needed or saves time.
+
+    A foreign splitter may shuffle anew at each call. Ours are seeded.
+    """
+    if not isinstance(scheme, Splitter | CV):
         return scheme
-    return Splitter(scheme.splitter, list(plan_of(scheme, sample.as_cases()[0]).splits))
+    cases, _ = sample.as_cases()
+    plan = plan_of(scheme, cases)
+    few = sample.weights is None and plan.total * len(cases.y) <= _KEPT_ROWS
+    return Dealt.of(plan) if few or isinstance(scheme, Splitter) else scheme

@@ -1,5 +1,6 @@
 """Running a scheme: from the held-out predictions of its splits to an estimate."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -16,8 +17,9 @@ from statdisc.core.types import Ints
 from statdisc.resampling.estimates import Blend, Estimate, point_632, truth_of
 from statdisc.resampling.intervals import cases_tested, group_effect, overlap_effect
 from statdisc.resampling.nested import NestedErrors
+from statdisc.resampling.plan import Plan, Scheme, plan_of
 from statdisc.resampling.refits import Outcome, closed_form, run_plan
-from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV, Plan, Scheme, plan_of
+from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV
 from statdisc.resampling.tally import Tally
 
 
@@ -118,8 +120,9 @@ class _Optimism(Run):
 class _Nested(Run):
     """The folds of `NestedCV`, and the cross-validation inside each."""
 
-    def __init__(self, cases: Sample, rows: Ints, plan: Plan, folds: int) -> None:
+    def __init__(self, cases: Sample, rows: Ints, plan: Plan) -> None:
         super().__init__(cases, rows, plan)
+        folds = math.isqrt(2 * plan.per_round)
         self.folds, self.inner = folds, Tally(self.truth)
         self.errors = NestedErrors(self.truth.w, folds)
         # The inner rules learn from fewer rows; the step from them to the outer ones is continued.
@@ -172,12 +175,12 @@ class Resampler:
         cases, rows = self.sample.as_cases()
         plan = plan_of(scheme, cases)
         if isinstance(scheme, NestedCV):
-            run: Run = _Nested(cases, rows, plan, scheme.folds)
+            run: Run = _Nested(cases, rows, plan)
         elif isinstance(scheme, Bootstrap) and scheme.estimator == "optimism":
             run = _Optimism(cases, rows, plan, self.apparent)
         else:
             run = Run(cases, rows, plan, per_case=isinstance(scheme, Bootstrap))
-        if isinstance(scheme, LOO):
+        if isinstance(scheme, LOO) and cases.groups is None:
             self._leave_one_out(run, cases, workers, most_refits)
         else:
             fill_runs([run], [self.method], cases, workers)

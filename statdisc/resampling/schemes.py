@@ -1,67 +1,27 @@
 """Ways to split a sample into rows to learn from and rows to predict."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from statdisc.core.checks import check_choice, check_flag, check_integer, check_number
-from statdisc.core.errors import StatdiscError, count
-from statdisc.core.folds import deal_folds, deal_groups, hold_out
-from statdisc.core.sample import Sample, Split
-from statdisc.core.types import Ints, LabelReader
+from statdisc.core.errors import StatdiscError
+from statdisc.core.folds import (
+    as_they_appear,
+    deal,
+    deal_folds,
+    group_strata,
+    hold_out,
+    joined_groups,
+)
+from statdisc.core.sample import Sample, Split, UserRows, renumbered
+from statdisc.core.types import Ints
+from statdisc.resampling.plan import Plan, Scheme, check_whole
 
 ESTIMATORS = (".632+", ".632", "oob", "optimism")
-TRUE_ERROR = "the true error of this fitted rule"
-
-
-class Plan(NamedTuple):
-    """A scheme's splits of one sample."""
-
-    name: str
-    splits: Iterator[Split]
-    total: int
-    per_round: int = 1  # consecutive splits that between them test no case twice
-    groups: Ints | None = None  # the group of each case, if cases are not independent
-    target: str = TRUE_ERROR  # what an interval from these splits is for
-
-
-class Scheme(ABC):
-    """A resampling scheme, which also serves as a scikit-learn splitter."""
-
-    @abstractmethod
-    def _plan(self, sample: Sample) -> Plan:
-        """The splits, made as they are needed."""
-
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
-        """The positions of the training and the test rows of each split."""
-        for train, test, copies in self._plan_arrays(X, y, groups).splits:
-            yield train if copies is None else np.repeat(train, copies.astype(np.intp)), test
-
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of splits. Only leave-one-out needs `X` to know it."""
-        return self._plan_arrays(range(1000) if X is None else X, y, groups).total
-
-    def _plan_arrays(self, X: Any, y: Any, groups: Any) -> Plan:
-        rows = X.shape[0] if hasattr(X, "shape") else len(X)
-
-        def labels_of(name: str, value: Any) -> Ints:
-            if isinstance(value, str) and value in getattr(X, "columns", ()):
-                value = X[value]
-            if np.ndim(value) != 1 or len(value) != rows:
-                raise StatdiscError(f"{name} needs one value for each of {count(rows, 'row')}.")
-            return pd.factorize(np.asarray(value), use_na_sentinel=False)[0]
-
-        codes = np.zeros(rows, dtype=np.intp) if y is None else labels_of("y", y)
-        scheme: Scheme = self
-        if isinstance(self, CV) and groups is not None:
-            scheme = replace(self, groups=groups)
-        sample = Sample.from_arrays(np.empty((rows, 0)), codes)
-        return plan_of(with_codes(scheme, labels_of), sample)
 
 
 @dataclass(frozen=True)
@@ -72,13 +32,15 @@ class CV(Scheme):
     ----------
     folds : int, array or str
         A count; or the fold of each row, as an array or a column's name. The default falls
-        to the number of rows or groups if there are fewer than 10.
+        to the number of rows or groups if there are fewer than 10. Folds given by row may be
+        sites or years, so intervals treat them as groups.
     repeats : int
         Repeats average out the luck of the folds. They do not narrow the interval.
     stratify : bool
         Whether each class is spread evenly over the folds.
     groups : array or str, optional
-        Rows of one group, such as a patient, stay in one fold.
+        Rows of one group, such as a hospital, stay in one fold. Those of the fit's own
+        ``groups`` always do.
     seed : int
 
     Examples
@@ -99,42 +61,43 @@ class CV(Scheme):
         check_integer("repeats", self.repeats)
         check_flag("stratify", self.stratify)
         check_integer("seed", self.seed, 0)
-        if not _by_row(self.folds):
+        if not _is_given(self.folds):
             check_integer("folds", self.folds, 2)
         elif self.repeats > 1 or self.groups is not None:
             raise StatdiscError("Folds that are given row by row take no repeats and no groups.")
 
-    def _plan(self, sample: Sample) -> Plan:
-        if _by_row(self.folds):
-            fold = _own_codes(self.folds, sample)
-            folds = _at_least_two(fold.max() + 1, "folds")
-            splits = (hold_out(fold, number) for number in range(folds))
-            return Plan(f"{folds}-fold CV, given folds", splits, folds, folds)
+    def _for_rows(self, rows: UserRows) -> Scheme:
+        if _is_given(self.folds):
+            return replace(self, folds=rows.read_labels("folds", self.folds))
+        if self.groups is not None:
+            return replace(self, groups=rows.read_labels("groups", self.groups))
+        return self
 
-        groups = None if self.groups is None else _own_codes(self.groups, sample)
-        unit = "rows" if groups is None else "groups"
-        units = _at_least_two(len(sample.y) if groups is None else groups.max() + 1, unit)
+    def _plan(self, sample: Sample) -> Plan:
+        if _is_given(self.folds):
+            return _given_folds(renumbered(self.folds[sample.rows]), sample.groups)
+        own = None if self.groups is None else renumbered(self.groups[sample.rows])
+        groups = joined_groups(own, sample.groups)
+        units = _count_units(sample, groups)
         if self.folds > max(units, CV.folds) and sample.origin is None:
-            raise StatdiscError(f"folds={self.folds} is more than the {units:,} {unit}.")
+            raise StatdiscError(f"folds={self.folds} is more than the {units:,} {_unit(groups)}.")
         folds = min(self.folds, units)
-        name = f"{self.repeats} x {folds}-fold CV".removeprefix("1 x ")
-        name += "" if groups is None else ", grouped"
+        name = _named(f"{self.repeats} x {folds}-fold CV".removeprefix("1 x "), groups)
         splits = self._splits(_strata(sample, self.stratify), groups, folds)
         return Plan(name, splits, folds * self.repeats, folds, groups)
 
-    def _splits(self, strata: Ints, groups: Ints | None, folds: int) -> Any:
+    def _splits(self, strata: Ints, groups: Ints | None, folds: int) -> Iterator[Split]:
         rng = np.random.default_rng(self.seed)
         for _ in range(self.repeats):
-            if groups is None:
-                fold = deal_folds(strata, folds, rng)
-            else:
-                fold = deal_groups(strata, groups, folds, rng)
+            fold = deal(strata, groups, folds, rng)
             yield from (hold_out(fold, number) for number in range(folds))
 
 
 @dataclass(frozen=True)
 class LOO(Scheme):
     """Leave-one-out cross-validation, in closed form where the method has one.
+
+    With groups, it leaves out one group at a time.
 
     Examples
     --------
@@ -144,13 +107,16 @@ class LOO(Scheme):
     """
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        if X is None:
+        if X is None and groups is None:
             raise StatdiscError("Leave-one-out has a split for each row, so pass X.")
-        return super().get_n_splits(X)
+        return super().get_n_splits(X, None, groups)
 
     def _plan(self, sample: Sample) -> Plan:
-        rows = np.arange(_at_least_two(len(sample.y), "rows"))
-        return Plan("Leave-one-out", (hold_out(rows, row) for row in rows), len(rows), len(rows))
+        groups = sample.groups
+        units = _count_units(sample, groups)
+        unit = _by_rows(np.arange(units), groups)
+        name = "Leave-one-out" if groups is None else "Leave-one-group-out"
+        return Plan(name, (hold_out(unit, number) for number in range(units)), units, units, groups)
 
 
 @dataclass(frozen=True)
@@ -161,7 +127,7 @@ class Subsample(Scheme):
     ----------
     reps : int
     train : float
-        The share of the rows to learn from.
+        The share of the rows, or of the groups, to learn from.
     seed : int
 
     Examples
@@ -182,18 +148,19 @@ class Subsample(Scheme):
         check_integer("seed", self.seed, 0)
 
     def _plan(self, sample: Sample) -> Plan:
-        rows = _at_least_two(len(sample.y), "rows")
-        tested = rows - min(max(round(self.train * rows), 1), rows - 1)
-        strata, rng = _strata(sample, True), np.random.default_rng(self.seed)
+        groups, rng = sample.groups, np.random.default_rng(self.seed)
+        units, strata = _count_units(sample, groups), group_strata(_strata(sample, True), groups)
+        tested = units - min(max(round(self.train * units), 1), units - 1)
 
         def draw() -> Split:
-            # Evenly spaced picks from the rows in class order take the same share of each class.
-            place = deal_folds(strata, rows, rng).astype(np.intp)
-            return hold_out((place * tested + rng.integers(rows)) % rows < tested, True)
+            # Evenly spaced picks from the units in class order take the same share of each class.
+            place = deal_folds(strata, units, rng).astype(np.intp)
+            picked = (place * tested + rng.integers(units)) % units < tested
+            return hold_out(_by_rows(picked, groups), True)
 
-        splits = (draw() for _ in range(self.reps))
-        target = f"the mean error of rules learned from {self.train:.0%} of the rows"
-        return Plan(f"{self.reps} subsamples of {self.train:.0%}", splits, self.reps, target=target)
+        name = _named(f"{self.reps} subsamples of {self.train:.0%}", groups)
+        target = f"the mean error of rules learned from {self.train:.0%} of the {_unit(groups)}"
+        return Plan(name, (draw() for _ in range(self.reps)), self.reps, 1, groups, target)
 
 
 @dataclass(frozen=True)
@@ -209,6 +176,7 @@ class Bootstrap(Scheme):
     Parameters
     ----------
     reps : int
+        Samples to draw. With groups, whole groups are drawn.
     estimator : {".632+", ".632", "oob", "optimism"}
         ".632" is the first two terms above, and "oob" is :math:`E_1`. "optimism" adds to
         :math:`e` the mean amount by which a bootstrap sample flatters its own rule.
@@ -232,18 +200,19 @@ class Bootstrap(Scheme):
         check_integer("seed", self.seed, 0)
 
     def _plan(self, sample: Sample) -> Plan:
-        rows, rng = _at_least_two(len(sample.y), "rows"), np.random.default_rng(self.seed)
+        groups, rng = sample.groups, np.random.default_rng(self.seed)
+        units = _count_units(sample, groups)
 
         def draw() -> Split:
-            copies = np.bincount(rng.integers(rows, size=rows), minlength=rows)
+            copies = _by_rows(np.bincount(rng.integers(units, size=units), minlength=units), groups)
             train = np.flatnonzero(copies)
             return Split(train, np.flatnonzero(copies == 0), copies[train].astype(float))
 
         splits = (draw() for _ in range(self.reps))
         if self.estimator != "oob":
-            return Plan(f"Bootstrap {self.estimator}", splits, self.reps)
+            return Plan(_named(f"Bootstrap {self.estimator}", groups), splits, self.reps, 1, groups)
         target = "the mean error of rules learned from bootstrap samples"
-        return Plan("Bootstrap out-of-bag", splits, self.reps, target=target)
+        return Plan(_named("Bootstrap out-of-bag", groups), splits, self.reps, 1, groups, target)
 
 
 @dataclass(frozen=True)
@@ -257,6 +226,7 @@ class NestedCV(Scheme):
     Parameters
     ----------
     folds, repeats, seed : int
+        With groups, the folds fall to half their number if that is less.
 
     Examples
     --------
@@ -277,94 +247,65 @@ class NestedCV(Scheme):
         check_integer("seed", self.seed, 0)
 
     def _plan(self, sample: Sample) -> Plan:
-        if len(sample.y) < 2 * self.folds:
-            raise StatdiscError("Nested cross-validation needs two rows a fold: use fewer folds.")
-        per_round = self.folds * (self.folds + 1) // 2
-        name = f"Nested {self.folds}-fold CV"
-        return Plan(name, self._splits(sample), per_round * self.repeats, per_round)
+        groups = sample.groups
+        units = _count_units(sample, groups)
+        folds = self.folds if groups is None else min(self.folds, units // 2)
+        if units < 2 * max(folds, 3):
+            cure = "Use fewer folds." if units >= 6 else "Use 'cv'."
+            raise StatdiscError(
+                f"Nested cross-validation needs two {_unit(groups)} a fold, and three folds. {cure}"
+            )
+        per_round = folds * (folds + 1) // 2
+        name, splits = _named(f"Nested {folds}-fold CV", groups), self._splits(sample, folds)
+        return Plan(name, splits, per_round * self.repeats, per_round, groups)
 
-    def _splits(self, sample: Sample) -> Iterator[Split]:
+    def _splits(self, sample: Sample, folds: int) -> Iterator[Split]:
         """In each repeat, every fold held out alone, and then every pair of folds."""
         rng = np.random.default_rng(self.seed)
+        strata = group_strata(_strata(sample, False), sample.groups)
         for _ in range(self.repeats):
-            fold = deal_folds(_strata(sample, False), self.folds, rng)
-            yield from (hold_out(fold, number) for number in range(self.folds))
-            for a, b in combinations(range(self.folds), 2):
+            fold = _by_rows(deal_folds(strata, folds, rng), sample.groups)
+            yield from (hold_out(fold, number) for number in range(folds))
+            for a, b in combinations(range(folds), 2):
                 yield hold_out((fold == a) | (fold == b), True)
 
 
-@dataclass(frozen=True, eq=False)
-class Splitter(Scheme):
-    """A scikit-learn splitter, or the splits that one has made."""
-
-    splitter: Any
-    made: Sequence[Split] | None = None
-
-    def _plan(self, sample: Sample) -> Plan:
-        name = type(self.splitter).__name__
-        splits = self._make(sample, name) if self.made is None else self.made
-        tested = np.cumsum([len(split.test) for split in splits])
-        per_round = int(np.searchsorted(tested, len(sample.y))) + 1
-        first = np.concatenate([split.test for split in splits[:per_round]])
-        partition = np.bincount(first).max(initial=0) <= 1 and per_round <= len(splits)
-        return Plan(name, iter(splits), len(splits), per_round if partition else 1)
-
-    def _make(self, sample: Sample, name: str) -> list[Split]:
-        try:
-            pairs = list(self.splitter.split(sample.X, sample.y))
-        except ValueError as error:
-            cure = " For groups, use sd.CV(groups=...)." if "Group" in name else ""
-            raise StatdiscError(f"{name} could not split the rows: {error}{cure}") from error
-        rows, splits = np.arange(len(sample.y)), []
-        for train, test in pairs:
-            drawn, copies = np.unique(rows[train], return_counts=True)
-            repeated = copies.astype(float) if (copies > 1).any() else None
-            splits.append(Split(drawn, np.unique(rows[test]), repeated))
-        if not splits or any(np.isin(split.test, split.train).any() for split in splits):
-            raise StatdiscError(f"{name} must give splits whose test rows are not learned from.")
-        return splits
+def _given_folds(fold: Ints, groups: Ints | None) -> Plan:
+    folds = int(fold.max()) + 1
+    if folds < 2:
+        raise StatdiscError("Resampling needs at least two folds.")
+    for number in range(0 if groups is None else folds):
+        check_whole(hold_out(fold, number), groups, "These folds", "Give each group one fold.")
+    splits = (hold_out(fold, number) for number in range(folds))
+    clusters = fold if groups is None else groups
+    return Plan(f"{folds}-fold CV, given folds", splits, folds, folds, clusters)
 
 
-def plan_of(scheme: Scheme, sample: Sample) -> Plan:
-    """The scheme's splits of a sample. A scheme that names groups or folds needs `with_codes`."""
-    return scheme._plan(sample)  # noqa: SLF001 (users of a scheme are not to see it)
-
-
-def with_codes(scheme: Scheme, read: LabelReader) -> Scheme:
-    """The scheme with its groups or folds as a code for each row, so that it needs no frame."""
-    if isinstance(scheme, CV) and _by_row(scheme.folds):
-        return replace(scheme, folds=read("folds", scheme.folds))
-    if isinstance(scheme, CV) and scheme.groups is not None:
-        return replace(scheme, groups=read("groups", scheme.groups))
-    return scheme
-
-
-def scheme_key(scheme: Any) -> str | None:
-    """The call that makes the scheme, less its defaults; None if it holds arrays or objects."""
-    given = [(f.name, getattr(scheme, f.name), f.default) for f in fields(scheme)]
-    if not all(value is None or np.isscalar(value) for _, value, _ in given):
-        return None
-    changed = (
-        f"{name}={np.array(value).item()!r}" for name, value, usual in given if value != usual
-    )
-    return f"{type(scheme).__name__}({', '.join(changed)})"
-
-
-def _by_row(folds: Any) -> bool:
+def _is_given(folds: Any) -> bool:
     return isinstance(folds, str) or np.ndim(folds) > 0
 
 
-def _own_codes(codes: Ints, sample: Sample) -> Ints:
-    """The codes of the sample's rows, renumbered from 0."""
-    return np.unique(codes[sample.rows], return_inverse=True)[1]
-
-
 def _strata(sample: Sample, stratify: bool) -> Ints:
-    """Classes numbered as they first appear, so that folds do not depend on their names."""
-    return pd.factorize(sample.y)[0] if stratify else np.zeros_like(sample.y)
+    return as_they_appear(sample.y) if stratify else np.zeros_like(sample.y)
 
 
-def _at_least_two(number: int, what: str) -> int:
-    if number < 2:
-        raise StatdiscError(f"Resampling needs at least two {what}.")
-    return int(number)
+# A unit is what a split keeps whole: a group or, without groups, a row.
+
+
+def _count_units(sample: Sample, groups: Ints | None) -> int:
+    units = len(sample.y) if groups is None else int(groups.max()) + 1
+    if units < 2:
+        raise StatdiscError(f"Resampling needs at least two {_unit(groups)}.")
+    return units
+
+
+def _by_rows(by_unit: np.ndarray, groups: Ints | None) -> np.ndarray:
+    return by_unit if groups is None else by_unit[groups]
+
+
+def _unit(groups: Ints | None) -> str:
+    return "rows" if groups is None else "groups"
+
+
+def _named(name: str, groups: Ints | None) -> str:
+    return name if groups is None else f"{name}, grouped"

@@ -13,7 +13,8 @@ from statdisc.formula.frame import read_frame
 from statdisc.model.family import method_name
 from statdisc.model.fit import Fit, fit_design, model_of
 from statdisc.model.model import Model
-from statdisc.resampling.resolve import How, is_apparent, is_test_data, repeatable
+from statdisc.resampling.plan import for_rows
+from statdisc.resampling.resolve import How, as_scheme, is_apparent, is_test_data, repeatable
 from statdisc.search.comparison import Comparison
 
 Models = Mapping[Any, Model[Any]]
@@ -71,12 +72,13 @@ def compare(
         _check_classes(models)
     else:
         models = _on_common_rows(models)
-        sample = next(iter(models.values())).training(_PURPOSE).design.sample
+        design = next(iter(models.values())).training(_PURPOSE).design
+        sample = design.sample
         if list(models.values()) != inside:
             rows = count(len(sample.y), "row")
             notes.append(f"The models were refitted to the {rows} that all can use.")
         _check_same_cases(models)
-        scheme = how if is_apparent(how) else repeatable(how, sample)
+        scheme = how if is_apparent(how) else repeatable(for_rows(as_scheme(how), design), sample)
         workers = Workers(n_jobs, progress)
         estimates = {name: model.assessor.error(scheme, workers) for name, model in models.items()}
     return Comparison(models, estimates, notes)

@@ -16,12 +16,10 @@ from statdisc.families.gaussian.inference import rao_f
 from statdisc.families.gaussian.wilks import Partial, Wilks
 from statdisc.families.logit.inference import likelihood_and_size
 from statdisc.families.logit.multilogit import Multilogit
-from statdisc.resampling.schemes import CV, Scheme, Splitter, plan_of
+from statdisc.resampling.plan import Scheme, plan_of
 from statdisc.search.losses import resampled_losses
 
 Terms = Sequence[Term]
-#: Row numbers, over all splits, that a search may keep.
-_KEPT_ROWS = 5_000_000
 
 
 class Move(NamedTuple):
@@ -192,10 +190,7 @@ class ResampledLoss(_Refitting):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        name, splits, total, *_ = plan_of(self.scheme, self.sample.as_cases()[0])
-        few = self.sample.weights is None and total * len(self.sample.y) <= _KEPT_ROWS
-        if few and isinstance(self.scheme, CV):  # dealt once, not for each candidate
-            self.scheme = Splitter(self.scheme, list(splits))
+        name = plan_of(self.scheme, self.sample.as_cases()[0]).name
         self.description = f"{self.by.replace('_', ' ')} ({name}), whose least figure is optimistic"
 
     def _figure(self, sample: Sample) -> tuple[float, float]:

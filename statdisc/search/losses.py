@@ -13,8 +13,9 @@ from statdisc.core.sample import Sample
 from statdisc.core.search import quiet
 from statdisc.core.threads import blocks
 from statdisc.resampling.estimates import Estimate, truth_of
+from statdisc.resampling.plan import Scheme, plan_of
 from statdisc.resampling.runs import RefitsFailed, Resampler, Run, fill_runs
-from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV, Scheme, plan_of
+from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV
 from statdisc.resampling.tally import Tally
 
 LOSSES = ("error", "cost", "log_loss")

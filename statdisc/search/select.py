@@ -16,7 +16,7 @@ from statdisc.core.errors import StatdiscError, count
 from statdisc.core.jobs import with_progress
 from statdisc.core.sample import Sample
 from statdisc.core.search import Choice, Search, Selection
-from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.families.gaussian.functions import lda
 from statdisc.measures.binning import Bins, check_bins, describe_bins
 from statdisc.measures.features import discretize, numeric_names
@@ -127,6 +127,7 @@ def select(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
     n_jobs: int | None = None,
@@ -141,7 +142,7 @@ def select(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
     method : fitting function, Method or scikit-learn classifier
     p : float
@@ -176,4 +177,4 @@ def select(
     chooser = MeasureSearch(
         wrapped, p, search, size, threshold, deepcopy(bins), n_jobs=n_jobs, progress=progress
     )
-    return learn(method, chooser, formula, data, priors, costs, weights, subset, missing)
+    return learn(method, chooser, formula, data, priors, costs, weights, groups, subset, missing)

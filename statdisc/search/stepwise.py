@@ -12,16 +12,16 @@ import pandas as pd
 from statdisc.core.checks import check_choice, check_integer, check_number
 from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
 from statdisc.core.jobs import with_progress
-from statdisc.core.sample import Sample, Term
+from statdisc.core.sample import Sample, Term, UserRows
 from statdisc.core.search import Choice, Search, Selection
-from statdisc.core.types import Costs, Data, LabelReader, Missing, Priors, Subset, Weights
+from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.families.gaussian.functions import lda
 from statdisc.families.gaussian.linear_result import LinearFit
 from statdisc.families.logit.multilogit import Multilogit
 from statdisc.model.family import OtherMethod, as_method
 from statdisc.model.fit import Fit, learn
+from statdisc.resampling.plan import for_rows
 from statdisc.resampling.resolve import Resampling, as_scheme, repeatable
-from statdisc.resampling.schemes import with_codes
 from statdisc.search import criteria
 from statdisc.search.losses import LOSSES
 
@@ -56,10 +56,8 @@ class Stepwise(Search):
         check_number("stay", self.stay, 0, 1)
         as_scheme(self.how)
 
-    def with_labels(self, read: LabelReader) -> Self:
-        return (
-            replace(self, how=with_codes(as_scheme(self.how), read)) if self.by in LOSSES else self
-        )
+    def for_rows(self, rows: UserRows) -> Self:
+        return replace(self, how=for_rows(as_scheme(self.how), rows)) if self.by in LOSSES else self
 
     def choose(self, sample: Sample) -> Choice:
         terms, criterion = list(sample.terms), self._criterion(sample)
@@ -107,7 +105,7 @@ class Stepwise(Search):
         if self.by == "wilks":
             return criteria.FTests(sample, self.enter, self.stay)
         if self.by in LOSSES:
-            scheme = repeatable(self.how, sample)
+            scheme = repeatable(as_scheme(self.how), sample)
             return criteria.ResampledLoss(sample, self.by, self.n_jobs, self.method, scheme)
         if isinstance(self.method, Multilogit):
             return criteria.LogitInformation(sample, self.by, self.n_jobs, self.method)
@@ -158,6 +156,7 @@ def stepwise(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
     n_jobs: int | None = None,
@@ -176,7 +175,7 @@ def stepwise(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
     method : fitting function, Method or scikit-learn classifier
     by : {"wilks", "aic", "bic", "error", "cost", "log_loss"}
@@ -211,4 +210,4 @@ def stepwise(
     """
     settings = deepcopy((by, direction, size, force, enter, stay, how))
     search = Stepwise(as_method(method, **keywords), *settings, n_jobs=n_jobs, progress=progress)
-    return learn(method, search, formula, data, priors, costs, weights, subset, missing)
+    return learn(method, search, formula, data, priors, costs, weights, groups, subset, missing)

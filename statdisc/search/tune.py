@@ -15,12 +15,11 @@ from statdisc.core.checks import check_choice, check_keywords
 from statdisc.core.errors import StatdiscError, count
 from statdisc.core.jobs import Workers
 from statdisc.core.method import Method
-from statdisc.core.sample import Sample
+from statdisc.core.sample import Sample, UserRows
 from statdisc.core.search import Choice, Search, Tuning
-from statdisc.core.types import LabelReader
 from statdisc.model.fit import F, fit_design, model_of
+from statdisc.resampling.plan import for_rows, plan_of
 from statdisc.resampling.resolve import Resampling, as_scheme, repeatable
-from statdisc.resampling.schemes import plan_of, with_codes
 from statdisc.search.losses import LOSSES, Loss, resampled_losses
 
 _RULES = {"min": "the least", "1se": "the simplest within one standard error of the least"}
@@ -40,13 +39,14 @@ class Tuned(Search):
         check_choice("by", self.by, LOSSES)
         check_choice("rule", self.rule, _RULES)
 
-    def with_labels(self, read: LabelReader) -> Self:
-        return replace(self, how=with_codes(as_scheme(self.how), read))
+    def for_rows(self, rows: UserRows) -> Self:
+        return replace(self, how=for_rows(as_scheme(self.how), rows))
 
     def choose(self, sample: Sample) -> Choice:
         points = [dict(zip(self.grid, v, strict=True)) for v in product(*self.grid.values())]
         candidates = [self.method.with_settings(**point) for point in points]
-        scheme, workers = repeatable(self.how, sample), Workers(self.n_jobs, self.progress)
+        scheme = repeatable(as_scheme(self.how), sample)
+        workers = Workers(self.n_jobs, self.progress)
         losses = resampled_losses(candidates, sample, scheme, self.by, workers)
         best = self._best(candidates, losses)
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.families.densities.kda import KDA
 from statdisc.families.densities.naive_bayes import NaiveBayes
 from statdisc.families.densities.result import KernelFit, NaiveBayesFit
@@ -18,6 +18,7 @@ def kda(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
     bandwidth: Literal["scott", "silverman"] | float = "scott",
@@ -35,7 +36,7 @@ def kda(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
     bandwidth : {"scott", "silverman"} or float
         The multiple h, which `tune` can choose. With d numeric columns, Scott's rule is
@@ -53,7 +54,9 @@ def kda(
     >>> fit.predict({"petal_length": [1.5, 4.0, 6.0]}).tolist()
     ['setosa', 'versicolor', 'virginica']
     """
-    return learn(kda, KDA(bandwidth), formula, data, priors, costs, weights, subset, missing)
+    return learn(
+        kda, KDA(bandwidth), formula, data, priors, costs, weights, groups, subset, missing
+    )
 
 
 @fitting(NaiveBayes, NaiveBayesFit)
@@ -64,6 +67,7 @@ def naive_bayes(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
     laplace: float = 1,
@@ -79,7 +83,7 @@ def naive_bayes(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
     laplace : float
         The count a that is added to every level in every class.
@@ -102,4 +106,6 @@ def naive_bayes(
     ['Adelie']
     """
     method = NaiveBayes(laplace, density)
-    return learn(naive_bayes, method, formula, data, priors, costs, weights, subset, missing)
+    return learn(
+        naive_bayes, method, formula, data, priors, costs, weights, groups, subset, missing
+    )

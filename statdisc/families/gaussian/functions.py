@@ -1,6 +1,6 @@
 """Discriminant analysis with normal classes."""
 
-from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.families.gaussian.covariance import Shrinkage
 from statdisc.families.gaussian.linear import LDA, Fisher
 from statdisc.families.gaussian.linear_result import LinearFit
@@ -19,6 +19,7 @@ def lda(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
     shrinkage: Shrinkage = None,
@@ -42,6 +43,9 @@ def lda(
         Errors left out cost 1.
     weights : str or array, optional
         Frequency weights: the fit equals that on repeated rows.
+    groups : str or array, optional
+        The patient, site or speaker of each row, where rows of one group are not independent.
+        No split parts a group, and intervals allow for them. A dot leaves their column out.
     subset : array of bool, optional
         The rows to use.
     missing : {"auto", "drop", "raise"}
@@ -69,7 +73,9 @@ def lda(
     versicolor       0          48          2
     virginica        0           1         49
     """
-    return learn(lda, LDA(shrinkage), formula, data, priors, costs, weights, subset, missing)
+    return learn(
+        lda, LDA(shrinkage), formula, data, priors, costs, weights, groups, subset, missing
+    )
 
 
 @fitting(QDA, QuadraticFit, normal_statistics)
@@ -80,6 +86,7 @@ def qda(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
 ) -> QuadraticFit:
@@ -92,7 +99,7 @@ def qda(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
 
     Returns
@@ -107,7 +114,7 @@ def qda(
     >>> round(fit.error("apparent").rate, 4), round(fit.error("loo").rate, 4)
     (0.02, 0.0267)
     """
-    return learn(qda, QDA(), formula, data, priors, costs, weights, subset, missing)
+    return learn(qda, QDA(), formula, data, priors, costs, weights, groups, subset, missing)
 
 
 @fitting(RDA, QuadraticFit, normal_statistics)
@@ -118,6 +125,7 @@ def rda(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
     pooling: float = 0.5,
@@ -133,7 +141,7 @@ def rda(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
     pooling : float
         Lambda. Without shrinkage, 0 gives `qda` and 1 gives `lda`.
@@ -153,7 +161,7 @@ def rda(
     (30, (3, 13))
     """
     method = RDA(pooling, shrinkage)
-    return learn(rda, method, formula, data, priors, costs, weights, subset, missing)
+    return learn(rda, method, formula, data, priors, costs, weights, groups, subset, missing)
 
 
 @fitting(Fisher, LinearFit, normal_statistics)
@@ -164,6 +172,7 @@ def fisher(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
     q: int | None = None,
@@ -177,7 +186,7 @@ def fisher(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
     q : int, optional
         How many projections the rule uses. By default all: one fewer than the classes, or as
@@ -195,4 +204,4 @@ def fisher(
     >>> fit.directions["LD1"].round(3).tolist()
     [0.209, 0.386, -0.554, -0.707]
     """
-    return learn(fisher, Fisher(q), formula, data, priors, costs, weights, subset, missing)
+    return learn(fisher, Fisher(q), formula, data, priors, costs, weights, groups, subset, missing)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import Literal
 
-from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.families.logit.inference import logit_statistics
 from statdisc.families.logit.multilogit import Multilogit
 from statdisc.families.logit.result import LogitFit
@@ -19,6 +19,7 @@ def multilogit(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
     reference: Hashable | None = None,
@@ -38,7 +39,7 @@ def multilogit(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
     reference : label, optional
         The class that the others are set against; by default, the first.
@@ -70,4 +71,4 @@ def multilogit(
     True
     """
     method = Multilogit(reference, penalty)
-    return learn(multilogit, method, formula, data, priors, costs, weights, subset, missing)
+    return learn(multilogit, method, formula, data, priors, costs, weights, groups, subset, missing)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.families.neighbors.knn import KNN, knn_statistics
 from statdisc.families.neighbors.result import NeighborsFit
 from statdisc.model.family import fitting
@@ -17,6 +17,7 @@ def knn(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
     k: int = 5,
@@ -36,7 +37,7 @@ def knn(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
     k : int
         The number of neighbours. A row of weight 3 counts as three. `tune` can choose it.
@@ -61,4 +62,4 @@ def knn(
     [0.0, 0.4, 0.6]
     """
     method = KNN(k, metric, scale, p)
-    return learn(knn, method, formula, data, priors, costs, weights, subset, missing)
+    return learn(knn, method, formula, data, priors, costs, weights, groups, subset, missing)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.families.svm.machines import SVM
 from statdisc.families.svm.result import SVMFit
 from statdisc.model.family import fitting
@@ -17,6 +17,7 @@ def svm(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
     kernel: Literal["linear", "rbf", "radial", "poly", "polynomial", "sigmoid"] = "linear",
@@ -38,7 +39,7 @@ def svm(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
     kernel : {"linear", "rbf", "poly", "sigmoid"}
         :math:`u^\top v`; :math:`\exp(-\gamma \lVert u - v \rVert^2)`;
@@ -69,4 +70,4 @@ def svm(
     0.0
     """
     method = SVM(kernel, C, scale, gamma, degree, coef0)
-    return learn(svm, method, formula, data, priors, costs, weights, subset, missing)
+    return learn(svm, method, formula, data, priors, costs, weights, groups, subset, missing)

@@ -19,6 +19,7 @@ from statdisc.core.spreads import column_spreads, constant_caution, standardize
 from statdisc.core.threads import blocks, map_threads
 from statdisc.core.types import Coding, Floats, Ints
 from statdisc.families.svm.calibration import couple, fit_sigmoid
+from statdisc.families.svm.folds import deal_rows
 
 #: scikit-learn's name of each kernel, by its own and by R's.
 KERNELS = {
@@ -29,7 +30,6 @@ KERNELS = {
     "polynomial": "poly",
     "sigmoid": "sigmoid",
 }
-FOLDS = 5
 _TOLERANCE = 1e-6
 _RANKING_TOLERANCE = 1e-3  # libsvm's default
 _ITERATIONS = 10_000_000
@@ -147,7 +147,7 @@ class SVM(Method):
 
     def fit(self, sample: Sample) -> SVMRule:
         centre, unit, kernel = self._space(sample)
-        Z, y, w, held = _deal(standardize(sample.X, centre, unit), sample)
+        Z, y, w, held = deal_rows(standardize(sample.X, centre, unit), sample)
 
         def train(weights: Floats) -> Machines | None:
             rows = weights > 0
@@ -228,29 +228,6 @@ def _solve(kernel: Kernel, C: float, Z: Floats, y: Ints, w: Floats, tolerance: f
     duals = [np.insert(against, r, 0, axis=1) for r, against in enumerate(duals)]
     vectors = np.split(svc.support_vectors_, cuts)
     return Machines(kernel, vectors, duals, intercepts - intercepts.T, not svc.fit_status_)
-
-
-def _deal(Z: Floats, sample: Sample) -> tuple[Floats, Ints, Floats, Floats]:
-    """The distinct rows, their classes and weights, and the share of each that each fold holds.
-
-    Each class is sorted by distance from its mean and dealt out in turn. So the folds are
-    alike, and owe nothing to a seed or to the order of rows, columns or classes.
-    """
-    first, group = distinct_rows(Z, sample.y)
-    Z, y, w = Z[first], sample.y[first], np.bincount(group, sample.w)
-    whole_rows = sample.bootstrapped or (sample.w % 1).any()
-    cases = np.bincount(group) if whole_rows else w
-    means = np.array([np.average(Z[y == r], axis=0, weights=w[y == r]) for r in np.unique(y)])
-    measures = [(Z**4).sum(axis=1), (Z**2).sum(axis=1), ((Z - means[y]) ** 2).sum(axis=1)]
-    rounded = [np.round(np.log(measure + 1e-9), 5) for measure in measures]
-    order = np.lexsort([*Z.T, *rounded, y])
-    Z, y, w, cases = Z[order], y[order], w[order], cases[order]
-
-    start = np.cumsum(cases) - cases
-    start -= start[np.searchsorted(y, y)]
-    fold = np.arange(FOLDS)[:, None]
-    held = (start + cases - fold - 1) // FOLDS - (start - fold - 1) // FOLDS
-    return Z, y, w, held / cases
 
 
 def _calibrate(

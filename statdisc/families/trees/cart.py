@@ -12,7 +12,7 @@ import numpy as np
 from statdisc.core.checks import check_choice, check_integer, check_number
 from statdisc.core.decision import Scores
 from statdisc.core.errors import StatdiscError
-from statdisc.core.folds import deal_folds, hold_out
+from statdisc.core.folds import as_they_appear, deal, hold_out
 from statdisc.core.method import Method, Rule, Shortcut
 from statdisc.core.sample import Column, Sample, Split
 from statdisc.core.threads import map_threads
@@ -149,10 +149,13 @@ class CART(Method):
             return CpTable(cp, nsplit, rel_error, np.ones(1), np.zeros(1))
         typical = np.r_[10 * cp[0], np.sqrt(cp[1:] * cp[:-1])]
         cases, _ = sample.as_cases()
+        if cases.groups is not None and not cases.groups.any():
+            raise StatdiscError("Cross-validating a tree needs at least two groups.")
         if fold is None:
-            # Strata in the order of their first rows, so that the labels do not matter.
-            strata = np.unique(cases.y, return_index=True)[1].argsort().argsort()[cases.y]
-            fold = deal_folds(strata, self.folds, np.random.default_rng(self.seed))
+            rng = np.random.default_rng(self.seed)
+            fold = deal(as_they_appear(cases.y), cases.groups, self.folds, rng)
+        groups = cases.groups
+        group_cases = None if groups is None else np.bincount(groups, cases.w)
 
         def held_out_losses(number: int) -> Floats:
             split = hold_out(fold, number)
@@ -165,18 +168,25 @@ class CART(Method):
             decision = sample.decision(Scores(replace(rule, tree=tree).node_proba))
             scale /= tree.risk[0] or 1
             ends, y, w = tree.ends(X, rule.cp * scale), cases.y[split.test], cases.w[split.test]
-            sums = np.empty((2, len(cp)))
+            sums = np.zeros((4, len(cp)))
             for i in reversed(range(len(cp))):
                 ends = tree.climb(ends, typical[i] * scale)
                 loss = rule.weighting.loss[y, decision[ends]] / root_risk
-                sums[:, i] = (w * loss).sum(), (w * loss**2).sum()
+                sums[:2, i] = (w * loss).sum(), (w * loss**2).sum()
+                if groups is not None and group_cases is not None:
+                    totals = np.bincount(groups[split.test], w * loss, len(group_cases))
+                    sums[2:, i] = totals @ totals, totals @ group_cases
             return sums
 
         threads = cases.X.size > 50_000 and cases.relearn is None
         by_fold = map_threads(held_out_losses, np.unique(fold).tolist(), worthwhile=threads)
-        xerror, squares = np.sum(by_fold, axis=0)
-        xstd = np.sqrt(np.maximum(squares - xerror**2 / total, 0))
-        return CpTable(cp, nsplit, rel_error, xerror, xstd)
+        xerror, squares, group_squares, products = np.sum(by_fold, axis=0)
+        mean = xerror / total
+        variance = squares - mean * xerror
+        if group_cases is not None:  # the same sum of squares, over the groups' totals
+            between = group_squares - 2 * mean * products + mean**2 * (group_cases @ group_cases)
+            variance = np.maximum(variance, between * len(group_cases) / (len(group_cases) - 1))
+        return CpTable(cp, nsplit, rel_error, xerror, np.sqrt(np.maximum(variance, 0)))
 
     def grow(self, sample: Sample, weighting: Weighting, least_risk: float) -> BinaryTree:
         """The tree in which no node with at most `least_risk` is split."""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from statdisc.core.types import Costs, Data, Missing, Priors, Subset, Weights
+from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.families.trees.c45 import C45, c45_statistics
 from statdisc.families.trees.c45_result import C45Fit
 from statdisc.families.trees.cart import CART, cart_statistics
@@ -19,6 +19,7 @@ def tree(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
     cp: float = 0.01,
@@ -47,7 +48,7 @@ def tree(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
     cp : float
         The price of a split, as a share of the root's risk.
@@ -91,7 +92,7 @@ def tree(
     7                island = Biscoe  123       0     Gentoo
     """
     method = CART(cp, min_split, min_leaf, max_depth, criterion, surrogates, prune, folds, seed)
-    return learn(tree, method, formula, data, priors, costs, weights, subset, missing)
+    return learn(tree, method, formula, data, priors, costs, weights, groups, subset, missing)
 
 
 @fitting(C45, C45Fit, c45_statistics)
@@ -102,6 +103,7 @@ def c45(
     priors: Priors = None,
     costs: Costs = None,
     weights: Weights = None,
+    groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
     confidence: float = 0.25,
@@ -122,7 +124,7 @@ def c45(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
     confidence : float
         The tail probability of the limit, above 0 and at most 0.5. Smaller values prune more.
@@ -148,4 +150,4 @@ def c45(
     9       petal_width > 1.7  46       1   virginica
     """
     method = C45(confidence, min_leaf)
-    return learn(c45, method, formula, data, priors, costs, weights, subset, missing)
+    return learn(c45, method, formula, data, priors, costs, weights, groups, subset, missing)
