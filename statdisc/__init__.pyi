@@ -32,6 +32,7 @@ from .model.error import ErrorEstimate as ErrorEstimate, ErrorTable as ErrorTabl
 from .model.estimator import Classifier as Classifier
 from .model.fit import Fit as Fit
 from .model.load import load as load
+from .model.permutation import PermutationTest as PermutationTest
 from .report.report import Report as Report
 from .resampling.schemes import (
     CV as CV,

@@ -10,6 +10,8 @@ from statdisc.core.types import Floats, Ints
 
 #: A column is redundant if the earlier ones leave less than this share of its variance.
 TOLERANCE = 1e-11
+#: An eigenvalue of a correlation matrix below this may be rounding error alone.
+_ROUNDING = 1e-13
 
 
 def is_constant(spread: Floats, level: Floats) -> np.ndarray:
@@ -25,19 +27,34 @@ def independent_columns(scatter: Floats) -> tuple[Ints, Floats]:
     variances = np.diag(scatter)
     try:
         factor = np.linalg.cholesky(scatter)
-        if (np.diag(factor) ** 2 > TOLERANCE * variances).all():
+        shares = np.diag(factor) ** 2 / variances
+        # The product of the shares bounds the least eigenvalue, and mostly saves the inverse.
+        if shares.prod() > TOLERANCE or (
+            shares.min() > TOLERANCE and _beyond_rounding(np.linalg.inv(factor), variances).all()
+        ):
             return np.arange(len(scatter)), factor
     except np.linalg.LinAlgError:
         pass
-    factor = np.zeros_like(scatter)
+    factor, inverse = np.zeros((2, *scatter.shape))
     kept: list[int] = []
     for j in range(len(scatter)):
         rank = len(kept)
         residual = scatter[j:, j] - factor[j:, :rank] @ factor[j, :rank]
         if variances[j] > 0 and residual[0] > TOLERANCE * variances[j]:
-            factor[j:, rank] = residual / np.sqrt(residual[0])
-            kept.append(j)
+            row = np.append(-factor[j, :rank] @ inverse[:rank, :j], 1) / np.sqrt(residual[0])
+            if _beyond_rounding(row, variances[: j + 1]):
+                factor[j:, rank], inverse[rank, : j + 1] = residual / np.sqrt(residual[0]), row
+                kept.append(j)
     return np.array(kept, dtype=np.intp), factor[kept, : len(kept)]
+
+
+def _beyond_rounding(inverse: Floats, variances: Floats) -> np.ndarray:
+    """For rows of a Cholesky factor's inverse, whether their columns' residuals are real.
+
+    Rounding error in a residual grows with the squared slopes on the earlier columns, which are
+    large where those are nearly dependent themselves.
+    """
+    return inverse**2 @ variances < 1 / _ROUNDING
 
 
 def dropped_caution(names: Sequence[str], kept: Ints) -> list[str]:

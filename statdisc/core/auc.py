@@ -31,3 +31,22 @@ def one_vs_rest_auc(y: Ints, scores: Floats, weights: Floats | None = None) -> f
         return np.nan
     areas = [area(*roc_curve(y == r, scores[:, r], weights)) for r in present]
     return float(np.average(areas, weights=sizes[present]))
+
+
+def auc_influence(y: Ints, scores: Floats, weights: Floats, cases: Floats) -> Floats:
+    """Each row's part in the deviation of `one_vs_rest_auc`, for DeLong's variance.
+
+    A row's placement is the share of the other side that it is rightly ranked against. `cases`
+    counts the independent cases in each row.
+    """
+    parts, total = np.zeros(len(y)), weights.sum()
+    for r in np.unique(y):
+        level, positive = np.unique(scores[:, r], return_inverse=True)[1], y == r
+        for side, sign in ((positive, 1), (~positive, -1)):
+            others = np.bincount(level, weights * ~side)
+            below = (np.cumsum(others) - others / 2)[level[side]] / others.sum()
+            share, size = weights[side] / weights[side].sum(), cases[side].sum()
+            unbiased = np.sqrt(size / max(size - 1, 1))
+            deviations = sign * share * (below - share @ below) * unbiased
+            parts[side] += deviations * weights[positive].sum() / total
+    return parts

@@ -26,10 +26,11 @@ def repeats_by_chance(sample: Sample) -> bool:
     return True
 
 
-def copies_of(cases: Sample) -> Ints | None:
-    """A code that equal rows share, if many are equal and chance does not explain that."""
-    most = (1 - _FEW) * len(cases.y)
-    if not cases.columns or len(pd.unique(cases.X[:, 0])) > most or repeats_by_chance(cases):
+def copies_of(sample: Sample) -> Ints | None:
+    """A code that equal rows share, if many cases are copies and chance does not explain that."""
+    rows = len(sample.y)
+    most = (1 - _FEW) * (rows if (sample.w % 1).any() else sample.counts.sum())
+    if not sample.columns or len(pd.unique(sample.X[:, 0])) > most or repeats_by_chance(sample):
         return None
-    first, codes = distinct_rows(cases.X, cases.y)
+    first, codes = distinct_rows(sample.X, sample.y)
     return codes if 2 <= len(first) <= most else None

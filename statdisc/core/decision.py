@@ -32,10 +32,24 @@ class Decision:
 
     def __call__(self, scores: Scores) -> Ints:
         """The class of least expected cost; ties go by the rule's tiebreak, then by class order."""
+        return self._least(self._risk(scores.proba), scores)
+
+    def runner_up(self, scores: Scores, decision: Ints) -> Ints:
+        """The class that would be decided on if that of `decision` were ruled out."""
+        risk = self._risk(scores.proba)
+        if self.costs is None:  # far from a boundary, the others differ only in their logarithms
+            risk = -np.log(np.maximum(-risk, np.finfo(float).tiny))
+        risk[decision, np.arange(len(decision))] = np.inf
+        return self._least(risk, scores)
+
+    def _risk(self, proba: Floats) -> Floats:
+        """The expected cost of each decision, up to a shift and a scale: classes by rows."""
         if self.costs is None:
-            risk = np.negative(scores.proba.T, order="C")
-        else:
-            risk = (self.costs / np.abs(self.costs).max()).T @ scores.proba.T
+            return np.negative(proba.T, order="C")
+        return (self.costs / np.abs(self.costs).max()).T @ proba.T
+
+    @staticmethod
+    def _least(risk: Floats, scores: Scores) -> Ints:
         tied = risk <= risk.min(axis=0) + TIE
         if scores.tiebreak is not None:
             tiebreak = np.where(tied, scores.tiebreak.T, np.inf)

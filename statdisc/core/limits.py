@@ -11,6 +11,7 @@ CLASSES = 1_000
 EXPANDED_CELLS = 50_000_000  # cases times columns, when frequency weights become rows
 EXHAUSTIVE_SUBSETS = 1_000_000
 GRID = 10_000  # candidates of one tuning search
+PERMUTATIONS = 1_000_000
 COEFFICIENTS = 6_000  # of a multinomial logit, whose information matrix is their square
 FILE_BYTES = 500_000_000  # of a saved fit
 FILE_DEPTH = 120  # brackets nested in a saved fit

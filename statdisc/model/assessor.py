@@ -7,24 +7,36 @@ from typing import Any
 
 import numpy as np
 
+from statdisc.core.copies import copies_of
 from statdisc.core.errors import RowsNeeded, StatdiscError, count, warn
 from statdisc.core.jobs import Workers
 from statdisc.core.search import Search
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.formula.encoder import Encoded
 from statdisc.formula.frame import Frame, read_frame
-from statdisc.formula.rows import read_weights
+from statdisc.formula.rows import read_labels, read_weights
 from statdisc.model.call import Training
 from statdisc.model.predictor import Predictor
 from statdisc.resampling.estimates import Estimate, direct_estimate, no_information, truth_of
-from statdisc.resampling.plan import for_rows, scheme_key
+from statdisc.resampling.plan import Scheme, for_rows, scheme_key
 from statdisc.resampling.resolve import How, as_scheme, is_apparent, is_test_data
 from statdisc.resampling.runs import RefitsFailed, Resampler, TooManyRefits
+from statdisc.resampling.scale import Scale
+from statdisc.resampling.schemes import CV
 from statdisc.resampling.tally import Truth
 
 _USUAL: tuple[How, ...] = ("loo", "cv", "subsample", ".632+")
 #: Unasked, `Fit.errors` refits this often at most for leave-one-out. A search counts as ten.
 _MOST_REFITS = 1_000
+_UNGROUPED = (
+    "The fit has groups, but the test data has no column for them, so its rows count as "
+    "independent. {} if they are not."
+)
+_COPIES = (
+    "Copies of a row, from whole-number weights or repeated rows, count as separate cases and fall "
+    "on both sides of a split. That flatters this rule: with copies together it errs at {:.4f}. If "
+    "they are one case, keep them whole with groups=, such as groups=data.index for weights."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +45,7 @@ class Assessor:
 
     predictor: Predictor[Any]
     weights: str | None  # the column of weights, which test data may have too
+    groups: str | None  # likewise; empty if the groups came as a vector
     training: Training | None
     #: The finished estimates, by `scheme_key`; by name, the latest of those that have no key.
     resampled: dict[str, Estimate] = field(default_factory=dict)
@@ -50,12 +63,7 @@ class Assessor:
             if self.training is None:
                 raise RowsNeeded("An error estimate that was not made before saving")
             scheme = for_rows(scheme, self.training.design)
-            searched = isinstance(self.training.method, Search)
-            estimate = replace(
-                self._resampler.estimate(scheme, workers, most_refits),
-                index=self.apparent.index,
-                notes=["The search was repeated inside every split."] if searched else [],
-            )
+            estimate = self._resampled(scheme, workers, most_refits)
             self.resampled[key or estimate.name] = estimate
         for caution in estimate.cautions:
             warn(caution)
@@ -79,13 +87,20 @@ class Assessor:
                 warn(notes[-1])
         return estimates, notes
 
+    @property
+    def scale(self) -> Scale:
+        """The fit's own priors and costs."""
+        predictor = self.predictor
+        return Scale(predictor.priors, predictor.priors_given, predictor.decision.costs)
+
     @cached_property
     def apparent(self) -> Estimate:
         """The error on the learning rows."""
         if self.training is None:
             return self.saved[0]
         _, _, design, sample = self.training
-        estimate = direct_estimate(truth_of(sample), self.predictor.score(sample.X), apparent=True)
+        scores = self.predictor.score(sample.X)
+        estimate = direct_estimate(truth_of(sample), scores, self.scale, apparent=True)
         return replace(estimate, index=design.index)
 
     @property
@@ -104,11 +119,52 @@ class Assessor:
         if not len(rows):
             raise StatdiscError("The test data has no complete row.")
         scores = self.predictor.score(X[np.searchsorted(np.flatnonzero(scorable), rows)])
-        truth = Truth(y[rows], w[rows], len(self.predictor.labels), self.predictor.decision)
+        groups, notes = self._test_groups(frame, rows)
+        truth = Truth(y[rows], w[rows], len(self.predictor.labels), self.predictor.decision, groups)
         lost = len(frame) - len(rows) - int((w == 0).sum())
-        notes = [f"Left out as incomplete: {count(lost, 'test row')}."] if lost > 0 else []
-        estimate = direct_estimate(truth, scores, apparent=False)
+        notes += [f"Left out as incomplete: {count(lost, 'test row')}."] if lost > 0 else []
+        estimate = direct_estimate(truth, scores, self.scale._replace(fixed=True), apparent=False)
         return replace(estimate, rows=rows, index=index, notes=notes)
+
+    def _test_groups(self, frame: Frame, rows: Ints) -> tuple[Ints | None, list[str]]:
+        """The groups of some test rows, and what is to be said about them."""
+        if self.groups is None:
+            return None, []
+        if not self.groups or self.groups not in frame:
+            cure = "Give it that column" if self.groups else "Give groups= as a column's name"
+            return None, [_UNGROUPED.format(cure)]
+        notes, codes = [], read_labels("groups", self.groups, frame, rows)
+        if self.training is not None:
+            design = self.training.design
+            seen = frame[self.groups].iloc[rows].isin(design.frame[self.groups][design.used])
+            if seen.any():
+                number = count(len(np.unique(codes[seen.to_numpy()])), "test group")
+                notes.append(f"The rule learned from {number} too, so new groups may fare worse.")
+        return codes, notes
+
+    def _resampled(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
+        assert self.training is not None
+        estimate = self._resampler.estimate(scheme, workers, most_refits)
+        notes, cautions = list(estimate.notes), list(estimate.cautions)
+        if isinstance(self.training.method, Search):
+            notes.append("The search was repeated inside every split.")
+        if estimate.tally.truth.groups is None:
+            whole = self._with_copies_together
+            if whole and estimate.figure("rate") < whole.figure("rate") - 2 * whole.se:
+                cautions.append(_COPIES.format(whole.figure("rate")))
+        return replace(estimate, index=self.apparent.index, notes=notes, cautions=cautions)
+
+    @cached_property
+    def _with_copies_together(self) -> Estimate | None:
+        """If many rows have copies, a cross-validation that keeps those in one fold."""
+        method, sample = self._resampler.method, self._resampler.sample
+        if (copies := copies_of(sample)) is None:
+            return None
+        whole = Resampler(method, replace(sample, groups=copies), self.apparent.tally)
+        try:
+            return whole.estimate(CV(), Workers())
+        except StatdiscError:
+            return None
 
     def _read(self, frame: Frame) -> tuple[Encoded, Ints, Floats, Bools]:
         encoded, y = self.predictor.encode(frame), self.predictor.encoder.truth(frame)

@@ -15,8 +15,8 @@ from statdisc.model.model import Model
 from statdisc.model.predictor import Predictor, as_labels
 from statdisc.resampling.resolve import is_test_data
 
-#: A family's own columns, from encoded rows and their decisions.
-Further = Callable[[Floats, Ints], dict[str, np.ndarray]]
+#: A family's own columns, from encoded rows, their decisions, and whether they are the fit's own.
+Further = Callable[[Floats, Ints, bool], dict[str, np.ndarray]]
 
 
 def of_own_rows(model: Model[Any], how: Any, workers: Workers, further: Further) -> pd.DataFrame:
@@ -24,7 +24,7 @@ def of_own_rows(model: Model[Any], how: Any, workers: Workers, further: Further)
     _, _, design, sample = model.training("cases() without new data")
     if is_test_data(how):
         raise StatdiscError("To see the cases of test data, pass it as cases(new).")
-    columns = _columns(model.predictor, sample.X, sample.y, further)
+    columns, last = _columns(model.predictor, sample.X, sample.y, further, own=True)
     if how is not None:
         held_out = model.assessor.error(how, workers)
         proba, votes = held_out.mean_proba(), held_out.by_row(held_out.tally.decided)
@@ -33,7 +33,7 @@ def of_own_rows(model: Model[Any], how: Any, workers: Workers, further: Further)
         codes = np.where(votes.any(axis=1), decision, -1)
         columns["held_out_decision"] = as_labels(codes, model.predictor.labels)
         columns["held_out_posterior"] = proba[np.arange(len(proba)), decision]
-    return pd.DataFrame(columns, design.index)
+    return pd.DataFrame(columns | last, design.index)
 
 
 def of_new_rows(model: Model[Any], new: Data, further: Further) -> pd.DataFrame:
@@ -42,7 +42,8 @@ def of_new_rows(model: Model[Any], new: Data, further: Further) -> pd.DataFrame:
     X, index, scorable = predictor.encode(frame)
     labelled = all(name in frame for name in predictor.encoder.response.expression.inputs)
     y = predictor.encoder.truth(frame) if labelled else np.full(len(frame), -1)
-    table = pd.DataFrame(_columns(predictor, X, y[scorable], further), np.flatnonzero(scorable))
+    columns, last = _columns(predictor, X, y[scorable], further, own=False)
+    table = pd.DataFrame(columns | last, np.flatnonzero(scorable))
     if not scorable.all():
         whole = table.select_dtypes(["bool", "integer"])  # these need a type that can be missing
         table = table.assign(**{name: pd.array(whole[name].to_numpy()) for name in whole})
@@ -50,14 +51,21 @@ def of_new_rows(model: Model[Any], new: Data, further: Further) -> pd.DataFrame:
     return table.set_axis(index).drop(columns=[] if labelled else ["truth", "misclassified"])
 
 
-def _columns(predictor: Predictor[Any], X: Floats, y: Ints, further: Further) -> dict[str, Any]:
+def _columns(
+    predictor: Predictor[Any], X: Floats, y: Ints, further: Further, *, own: bool
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The columns that open the table, and those that close it."""
     scores = predictor.score(X)
     decision = predictor.decision(scores)
-    wrong = decision != y
-    return {
+    second, wrong = predictor.decision.runner_up(scores, decision), decision != y
+    columns = {
         "truth": as_labels(y, predictor.labels),
         "decision": as_labels(decision, predictor.labels),
         "posterior": scores.proba[np.arange(len(X)), decision],
         "misclassified": wrong if (y >= 0).all() else pd.arrays.BooleanArray(wrong, y < 0),
-        **further(X, decision),
+        **further(X, decision, own),
+    }
+    return columns, {
+        "runner_up": as_labels(second, predictor.labels),
+        "runner_up_posterior": scores.proba[np.arange(len(X)), second],
     }

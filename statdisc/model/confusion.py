@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from statdisc.core.types import Floats
 from statdisc.report.content import Content, Table
 from statdisc.report.report import Reportable
+from statdisc.resampling.estimates import Estimate
+from statdisc.resampling.scale import Scale
 
 
 class Confusion(Reportable):
@@ -17,16 +18,18 @@ class Confusion(Reportable):
         Cases, with truth in rows. Where cases are predicted several times, it is an average.
     by_class : DataFrame
         ``n``, ``error``, ``sensitivity``, ``specificity`` and ``precision`` of each class
-        against the rest.
+        against the rest. If priors were given, ``precision`` is that under them, and further
+        columns have the ``prior``, the negative predictive value ``npv`` under it, and the
+        ``sample_precision``.
     kappa : float
         Cohen's kappa: agreement beyond chance, as a share of the most there could be.
     """
 
-    def __init__(self, cases: Floats, labels: pd.Index, name: str) -> None:
+    def __init__(self, estimate: Estimate, labels: pd.Index, scale: Scale) -> None:
+        cases, self._name = estimate.confusion, estimate.name
         whole = np.round(cases)
         integers = whole.sum() < 2**63 and np.allclose(cases, whole, rtol=1e-12, atol=1e-9)
         counts = whole.astype(int) if integers else cases
-        self._name = name
         self.table = pd.DataFrame(counts, labels.rename("truth"), labels.rename("decision"))
         hits, true, called = np.diag(counts), counts.sum(axis=1), counts.sum(axis=0)
         total = float(true.sum())
@@ -39,6 +42,15 @@ class Confusion(Reportable):
                 "specificity": 1 - (called - hits) / (total - true),
                 "precision": hits / called,
             }
+            if scale.fixed:
+                joint = counts * scale.lifts("weighted_rate", true)[:, None]
+                right, said = np.diag(joint), joint.sum(axis=0)
+                rates |= {
+                    "precision": right / said,
+                    "prior": scale.priors,
+                    "npv": 1 - (joint.sum(axis=1) - right) / (1 - said),
+                    "sample_precision": rates["precision"],
+                }
             self.kappa = float((hits.sum() / total - chance) / (1 - chance))
         self.by_class = pd.DataFrame(rates, labels.rename("class"))
 
@@ -53,5 +65,6 @@ def confusion_tables(
     table, rates = confusion.table, confusion.by_class
     formats = dict.fromkeys(table.columns, ".1f") if table.to_numpy().dtype.kind == "f" else {}
     note = f"{name}; truth in rows, decision in columns. Kappa {confusion.kappa:.4f}."
-    by_class = Table("Rates by class", rates, dict.fromkeys(rates.columns, ".4f") | {"n": ".6g"})
+    under = "Precision and npv are the predictive values under the priors." * ("npv" in rates)
+    by_class = Table("Rates by class", rates, dict.fromkeys(rates, ".4f") | {"n": ".6g"}, under)
     return [Table(title, table, formats, note), by_class]

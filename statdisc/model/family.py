@@ -26,22 +26,24 @@ class Family(NamedTuple):
     """A built-in classifier: the name of its function, its `Method`, and its subclass of `Fit`.
 
     `statistics` takes the method, its rule and the sample, and gives what the result's tables need
-    from the rows. A saved fit keeps that in their place.
+    from the rows. A saved fit keeps that in their place. `held_out` is the same for what takes
+    refits, which no summary waits for.
     """
 
     name: str
     method: type[Method]
     result: type[Any]
     statistics: Callable[[Any, Any, Sample], Any] | None
+    held_out: Callable[[Any, Any, Sample], Any] | None
 
 
 def fitting(
-    method: type[Method], result: type[Any], statistics: Any = None
+    method: type[Method], result: type[Any], statistics: Any = None, held_out: Any = None
 ) -> Callable[[Function], Function]:
     """Mark a function as the one that fits `method` and returns a `result`."""
 
     def mark(function: Function) -> Function:
-        vars(function)["family"] = Family(function.__name__, method, result, statistics)
+        vars(function)["family"] = Family(function.__name__, method, result, statistics, held_out)
         return function
 
     return mark

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from statdisc.core.errors import warn
 from statdisc.core.jobs import Workers
 from statdisc.core.search import Tuning
-from statdisc.core.types import Floats, Ints
 from statdisc.formula.grid import grid_over
 from statdisc.model.error import ErrorEstimate, ErrorTable
 from statdisc.model.model import Model
@@ -19,6 +19,10 @@ from statdisc.plots.style import Axes
 
 Plots = dict[str, Callable[..., Axes]]
 _AS_CONFIGURED = Workers(None, None)
+_POOLED = (
+    "This curve ranks probabilities from different refits, which lowers it here. "
+    "Use fewer folds, such as how=sd.CV(5), or test data."
+)
 
 
 def of_any_fit(model: Model[Any]) -> Plots:
@@ -57,21 +61,20 @@ def _confusion(model: Model[Any], ax: Axes | None, how: Any = "cv") -> Axes:
 
 
 def _roc(model: Model[Any], ax: Axes | None, how: Any = "cv") -> Axes:
-    return plot_roc(ax, *_predictions(model, how), list(model.predictor.labels))
+    estimate = model.assessor.error(how, _AS_CONFIGURED)
+    if not estimate.mixed or estimate.tally.pooling_misleads:
+        warn(_POOLED)
+    name = estimate.name if estimate.mixed else f"{estimate.name}, which understates it"
+    return plot_roc(ax, *estimate.tally.mean_predictions(), name, list(model.predictor.labels))
 
 
 def _calibration(model: Model[Any], ax: Axes | None, how: Any = "cv", bins: int = 10) -> Axes:
-    return plot_calibration(ax, *_predictions(model, how), list(model.predictor.labels), bins)
+    estimate, predictor = model.assessor.error(how, _AS_CONFIGURED), model.predictor
+    (y, proba, w), name = estimate.tally.mean_predictions(), estimate.name
+    if predictor.priors_given:
+        w, name = w * (predictor.priors[y] / np.bincount(y, w)[y]), f"{name}, under the priors"
+    return plot_calibration(ax, y, proba, w, name, list(predictor.labels), bins)
 
 
-def _errors(model: Model[Any], ax: Axes | None) -> Axes:
-    return ErrorTable(model, *model.assessor.usual(_AS_CONFIGURED)).plot(ax)
-
-
-def _predictions(model: Model[Any], how: Any) -> tuple[Ints, Floats, Floats, str]:
-    """The class, mean probabilities and weight of each case predicted, and the estimate's name."""
-    estimate = model.assessor.error(how, _AS_CONFIGURED)
-    tally = estimate.tally
-    seen = np.flatnonzero(tally.times)
-    proba = tally.proba_sum[seen] / tally.times[seen, None]
-    return tally.truth.y[seen], proba, tally.truth.w[seen], estimate.name
+def _errors(model: Model[Any], ax: Axes | None, of: str = "rate") -> Axes:
+    return ErrorTable(model, *model.assessor.usual(_AS_CONFIGURED)).plot(ax, of=of)

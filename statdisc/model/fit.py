@@ -24,6 +24,7 @@ from statdisc.model.confusion import Confusion
 from statdisc.model.error import ErrorEstimate, ErrorTable
 from statdisc.model.family import family_of
 from statdisc.model.model import Model
+from statdisc.model.permutation import PermutationTest, permutation_test
 from statdisc.model.predictor import R
 from statdisc.plots.style import Axes
 from statdisc.report import html, text
@@ -151,6 +152,34 @@ class Fit(Generic[R]):
         estimates, notes = summary.estimates_for(self._model, error, Workers(n_jobs, progress))
         return Report(summary.full(self._model, self._short(), self._sections(), estimates, notes))
 
+    def permutation_test(
+        self,
+        how: How = "cv",
+        reps: int = 999,
+        seed: int = 0,
+        *,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> PermutationTest:
+        r"""Test whether the hit rate is better than chance.
+
+        The classes are shuffled `reps` times, and each time all is learned anew, any search
+        included, and the error estimated as `how` says. With b of those rates at or below the
+        observed one, :math:`p = (b + 1) / (\text{reps} + 1)`, which is never 0.
+
+        Groups that have one class trade their classes as wholes; in the others, classes are
+        shuffled inside the group. On test data the rule stays, and the test rows are shuffled.
+        The other arguments are those of `error`.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.lda("species ~ sepal_width", sd.datasets.load("iris"))
+        >>> fit.permutation_test(reps=99).pvalue
+        0.01
+        """
+        return permutation_test(self._model, how, reps, seed, Workers(n_jobs, progress))
+
     def cases(
         self,
         new: Data | None = None,
@@ -164,8 +193,9 @@ class Fit(Generic[R]):
         The columns are ``truth``, ``decision``, its ``posterior``, and ``misclassified``. The
         fit's own rows also get the ``held_out_decision`` under `how` and its
         ``held_out_posterior``. Gaussian fits add the squared Mahalanobis ``distance`` to the
-        class decided on; the ``typicality``, which is the share of that class expected farther
-        out; and ``atypical``, which is True if that share is below 0.001 for every class.
+        class decided on; the ``typicality`` for that class, as that method gives it; and
+        ``atypical``, which is True if that is below 0.001 for every class. Last come the
+        ``runner_up``, which is the next best decision, and the ``runner_up_posterior``.
         """
         if new is not None:
             return cases.of_new_rows(self._model, new, self._case_columns)
@@ -258,8 +288,8 @@ class Fit(Generic[R]):
         """The family's plots by kind, the natural one first. Each takes Axes or None first."""
         return {}
 
-    def _case_columns(self, X: Floats, decision: Ints) -> dict[str, np.ndarray]:
-        """Further columns for `cases`."""
+    def _case_columns(self, X: Floats, decision: Ints, own: bool) -> dict[str, np.ndarray]:
+        """Further columns for `cases`. `own` says that `X` has the learning rows."""
         return {}
 
     @property

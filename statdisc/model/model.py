@@ -23,13 +23,15 @@ from statdisc.model.predictor import Predictor, R
 class Overview(NamedTuple):
     """What every summary says of the learning sample.
 
-    `counts` has the cases of each class, and `weighted_rows` is None without weights. `n_terms`
-    counts the terms before any selection. `cautions` are those of the design and of any search.
+    `counts` has the cases of each class, and `weighted_rows` and `n_groups` are None without
+    weights and groups. `n_terms` counts the terms before any selection. `cautions` are those of
+    the design and of any search.
     """
 
     formula: str
     counts: Annotated[Floats, "classes"]
     weighted_rows: int | None
+    n_groups: int | None
     n_dropped: int
     n_terms: int
     cautions: list[str]
@@ -46,6 +48,7 @@ class Model(Generic[R]):
     searches: list[Tuning | Selection]
     assessor: Assessor
     saved_statistics: Any = None
+    saved_held_out: Any = None
 
     @classmethod
     def learn(cls, call: Call, design: Design) -> Model[Any]:
@@ -67,12 +70,14 @@ class Model(Generic[R]):
             formula=call.formula,
             counts=sample.counts,
             weighted_rows=None if sample.weights is None else len(sample.y),
+            n_groups=None if sample.groups is None else int(sample.groups.max()) + 1,
             n_dropped=design.n_dropped,
             n_terms=len({column.term for column in design.sample.columns}),
             cautions=cautions,
         )
         weights = call.weights if isinstance(call.weights, str) else None
-        assessor = Assessor(predictor, weights, Training(call, whole, design, sample))
+        groups = call.groups if call.groups is None or isinstance(call.groups, str) else ""
+        assessor = Assessor(predictor, weights, groups, Training(call, whole, design, sample))
         return Model(call.family, method, predictor, overview, searches, assessor)
 
     @property
@@ -89,9 +94,16 @@ class Model(Generic[R]):
     @cached_property
     def statistics(self) -> Any:
         """The family's statistics of the learning rows, which are computed when first needed."""
-        training, compute = self.assessor.training, self.family and self.family.statistics
-        if training is None or not compute:
-            return self.saved_statistics
+        return self._from_rows(self.family and self.family.statistics, self.saved_statistics)
+
+    @cached_property
+    def held_out(self) -> Any:
+        """The family's statistics that take refits."""
+        return self._from_rows(self.family and self.family.held_out, self.saved_held_out)
+
+    def _from_rows(self, compute: Any, saved: Any) -> Any:
+        if (training := self.assessor.training) is None or not compute:
+            return saved
         return compute(self.method, self.predictor.rule, training.sample)
 
     def encode(self, new: Data | None) -> Encoded:

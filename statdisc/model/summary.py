@@ -9,8 +9,8 @@ import pandas as pd
 from statdisc.core.errors import RowsNeeded, count, warn
 from statdisc.core.jobs import Workers
 from statdisc.core.search import Selection, Tuning
+from statdisc.model import error_tables
 from statdisc.model.confusion import Confusion, confusion_tables
-from statdisc.model.error import rates_table
 from statdisc.model.model import Model
 from statdisc.report.content import F_FORMATS, Content, Facts, Section, Table
 from statdisc.resampling.estimates import Estimate
@@ -19,7 +19,7 @@ from statdisc.resampling.runs import RefitsFailed
 
 #: With more classes than this, only one confusion matrix is printed.
 _MOST_CLASSES = 10
-_RATES = ["error", "cost", "log_loss", "se", "partial_r2"]
+_RATES = ["error", "cost", "log_loss", "auc", "se", "partial_r2"]
 _NONE_SAVED = (
     "No honest error was estimated before saving, and that needs the learning rows. The apparent "
     "error flatters the rule; error(test_data) gives an honest one."
@@ -32,6 +32,8 @@ def short(model: Model[Any], own_facts: Facts, cautions: Sequence[str]) -> Conte
     facts = [("Formula", overview.formula), ("Observations", f"{counts.sum():,.10g}")]
     if overview.weighted_rows is not None:
         facts.append(("Weighted rows", f"{overview.weighted_rows:,}"))
+    if overview.n_groups is not None:
+        facts.append(("Groups", f"{overview.n_groups:,}"))
     facts += [
         ("Incomplete rows dropped", f"{overview.n_dropped:,}"),
         ("Classes", f"{len(counts):,}"),
@@ -48,6 +50,16 @@ def short(model: Model[Any], own_facts: Facts, cautions: Sequence[str]) -> Conte
     frame = pd.DataFrame(columns, predictor.labels.rename(predictor.encoder.response.name))
     classes = Table("Classes", frame, {"n": ",.10g", "share": ".4f", "prior": ".4f"})
     return Content(model.method.title, facts, [classes], cautions)
+
+
+def dependence_caution(groups: int | None) -> str:
+    """What a normal-theory test must say of itself; nothing if there are no groups."""
+    if groups is None:
+        return ""
+    return (
+        f"This assumes independent rows, but they come in {count(groups, 'group')}, "
+        "so p may be far too small."
+    )
 
 
 def estimates_for(
@@ -77,14 +89,18 @@ def full(
     notes: list[str],
 ) -> Content:
     """The whole report: the short form `head`, the family's `own` tables, and the errors."""
-    notes = [*notes, *dict.fromkeys(note for e in estimates for note in (*e.cautions, *e.notes))]
+    notes = [*notes, *error_tables.notes_of(estimates)]
     if any(isinstance(search, Selection) for search in model.searches):
         notes.append("The terms were chosen on these data, so p-values are optimistic.")
     elif model.searches:
         notes.append("The settings were chosen on these data, so any p-values are optimistic.")
-    sections = [*head.sections, *_costs(model), *map(_search, model.searches), *own]
+    searches = [_search(search, model.overview.n_groups) for search in model.searches]
+    sections = [*head.sections, *_costs(model), *searches, *own]
     sections += _classification(model, estimates)
-    return replace(head, sections=sections, notes=[*head.notes, *notes])
+    facts, labels = list(head.facts), model.predictor.labels
+    if len(estimates) > 1:
+        facts[1:1] = error_tables.headline(estimates[1], model.assessor.scale, labels)
+    return replace(head, facts=facts, sections=sections, notes=[*head.notes, *notes])
 
 
 def _costs(model: Model[Any]) -> list[Table]:
@@ -95,11 +111,13 @@ def _costs(model: Model[Any]) -> list[Table]:
     return [Table("Costs", frame, formats, "Truth in rows, decision in columns.")]
 
 
-def _search(search: Tuning | Selection) -> Table:
+def _search(search: Tuning | Selection, groups: int | None) -> Table:
     note = search.description[0].upper() + search.description[1:] + "."
     if isinstance(search, Selection):
         steps = search.steps
         steps = steps.drop(columns="terms") if "F" in steps else steps  # to fit the page
+        if "F" in steps and groups is not None:
+            note += f" {dependence_caution(groups)}"
         return Table("Selection", steps, F_FORMATS | dict.fromkeys(_RATES, ".4f"), note)
     table = search.table.assign(chosen=search.table["chosen"].map({True: "*", False: ""}))
     formats = dict.fromkeys(_RATES, ".4f") | dict.fromkeys(search.best, "g")
@@ -109,14 +127,16 @@ def _search(search: Tuning | Selection) -> Table:
 
 
 def _classification(model: Model[Any], estimates: list[Estimate]) -> list[Table]:
-    labels = model.predictor.labels
-    each = [(Confusion(e.confusion, labels, e.name), e.name) for e in estimates]
+    labels, scale = model.predictor.labels, model.assessor.scale
+    each = [(Confusion(e, labels, scale), e.name) for e in estimates]
     matrices = confusion_tables(*each[0])[:1]
     if len(estimates) > 1 and len(labels) <= _MOST_CLASSES:
         matrices += confusion_tables(*each[-1], "Held-out confusion matrix")[:1]
     by_class = pd.DataFrame({name: confusion.by_class["error"] for confusion, name in each})
+    rows = [error_tables.figures_of(estimate, scores=False) for estimate in estimates]
+    rates = pd.DataFrame(rows, error_tables.names_of(estimates))
     return [
         *matrices,
         Table("Error by class", by_class, dict.fromkeys(by_class.columns, ".4f")),
-        rates_table("Error rates", estimates, model.predictor, scores=False),
+        *error_tables.error_sections("Error rates", rates, estimates, scale, labels),
     ]

@@ -1,37 +1,63 @@
-"""Error rates with their intervals: of one fit, or of several."""
+"""Estimates with their intervals, of one fit or of several, and an estimate against chance."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from statdisc.plots.style import GREY, Axes, colour, literal, styled_axes
+from statdisc.core.types import Floats
+from statdisc.plots.style import GREY, INK, Axes, colour, literal, styled_axes
 
 
 def plot_intervals(
-    ax: Axes | None, table: pd.DataFrame, *, hollow: str | None = None, chance: float | None = None
+    ax: Axes | None,
+    table: pd.DataFrame,
+    label: str,
+    lines: Mapping[str, float],
+    *,
+    hollow: str | None = None,
 ) -> Axes:
-    """A dot and a bar for each row's ``rate``, ``lower`` and ``upper``.
+    """A dot for each row's first column, with a bar from any ``lower`` to ``upper``.
 
-    The row named `hollow`, and any column ``apparent``, are open circles. `chance` is a line.
+    The row named `hollow`, and any column ``apparent``, are open circles. `lines` are upright.
     """
-    ax = styled_axes(ax, (6.8, 1.5 + 0.38 * len(table)))
-    rows = np.arange(len(table))
-    ax.hlines(rows, table["lower"], table["upper"], color=colour(0), linewidth=1.6)
+    ax = styled_axes(ax, (6.8, 1.7 + 0.38 * len(table)))
+    rows, values, notes = np.arange(len(table)), table.iloc[:, 0], []
+    if "lower" in table:
+        ax.hlines(rows, table["lower"], table["upper"], color=colour(0), linewidth=1.6)
+        notes.append("with 95% intervals")
     faces = ["white" if name == hollow else colour(0) for name in table.index]
-    ax.scatter(table["rate"], rows, facecolors=faces, edgecolors=colour(0), zorder=3, clip_on=False)
-    notes = ["with 95% intervals"]
+    ax.scatter(values, rows, facecolors=faces, edgecolors=colour(0), zorder=3, clip_on=False)
     if "apparent" in table:
         ax.scatter(
             table["apparent"], rows, facecolors="white", edgecolors=GREY, zorder=2, clip_on=False
         )
         notes.append("open circles: apparent")
-    if chance is not None:
+    marks = []
+    for (name, value), style in zip(lines.items(), ["dashed", "dotted"], strict=False):
         # Far from the estimates, the line would only squeeze them into a corner.
-        near = chance < 3 * table["upper"].max()
-        if near:
-            ax.axvline(chance, color=GREY, linestyle="--", linewidth=1)
-        notes.append(f"{'dashed: ' * bool(near)}no information, {chance:.3f}")
+        if near := value < 3 * table.max(axis=None):
+            ax.axvline(value, color=GREY, linestyle=style, linewidth=1.2)
+        marks.append(f"{f'{style}: ' if near else ''}{name}, {value:.3f}")
     ax.set_yticks(rows, [literal(name) for name in table.index])
-    ax.set(xlabel=f"Error rate ({'; '.join(notes)})", ylim=(len(table) - 0.4, -0.6))
-    ax.set_xlim(left=0)
+    text = f"{label} ({'; '.join(notes)})" + (f"\n{'; '.join(marks)}" if marks else "")
+    ax.set(xlabel=text, ylim=(len(table) - 0.4, -0.6))
+    ax.set_xlim(left=None if label == "AUC" else 0)
     ax.grid(axis="x", color=GREY, alpha=0.2)
+    return ax
+
+
+def plot_null(ax: Axes | None, null: Floats, observed: float, name: str, p: str) -> Axes:
+    """The error rates under permuted classes, and the one observed."""
+    ax, distinct = styled_axes(ax), np.unique(null.round(12))
+    # Rates come in steps, so each bin takes a whole number of them.
+    step = np.diff(distinct).min() if len(distinct) > 1 else 0.01
+    width = step * np.ceil((np.ptp(distinct) + step) / step / 30)
+    edges = np.arange(distinct[0] - step / 2, distinct[-1] + width, width)
+    ax.hist(null, edges, color=colour(0), alpha=0.6, edgecolor="white", label="classes permuted")
+    ax.axvline(observed, color=INK, linewidth=1.6, label=f"observed, {observed:.3f}")
+    ax.set(xlabel=f"Error rate ({name})", ylabel="Permutations")
+    ax.margins(y=0.2)
+    ax.set_title(f"Permutation test: p = {p}", fontsize="medium")
+    ax.legend(frameon=False, loc="upper center", ncols=2)
     return ax

@@ -66,5 +66,5 @@ def plot_selection(selection: Selection, ax: Axes | None) -> Axes:
 
 
 def _capital(criterion: str) -> str:
-    special = {"aic": "AIC", "bic": "BIC", "wilks": "Wilks' lambda"}
+    special = {"aic": "AIC", "bic": "BIC", "auc": "AUC", "wilks": "Wilks' lambda"}
     return special.get(criterion, criterion.replace("_", " ").capitalize())

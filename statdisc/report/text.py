@@ -9,6 +9,7 @@ from statdisc.report.layout import GAP, column_widths, pad, panels, shorten, wid
 PAGE = 80
 _HALF = PAGE // 2 - GAP
 _FACT_LINES = 4
+_OWN_LINE = ("Formula:", "Best constant rule:")
 
 
 def as_text(content: Content) -> str:
@@ -31,7 +32,7 @@ def as_text(content: Content) -> str:
 def _facts(facts: Facts) -> Iterator[str]:
     """Facts too long to pair, a line each; then the rest in two columns."""
     facts = [(one_line(name) + ":", one_line(value)) for name, value in facts]
-    long = [fact for fact in facts if fact[0] == "Formula:" or sum(map(width, fact)) >= _HALF]
+    long = [fact for fact in facts if fact[0] in _OWN_LINE or sum(map(width, fact)) >= _HALF]
     margin = max((width(name) for name, _ in long), default=0) + 1
     for name, value in long:
         lines = _hanging(pad(name, margin), value)

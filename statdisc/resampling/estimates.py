@@ -1,23 +1,46 @@
-"""Error estimates, each a blend of tallies, with the size that its interval rests on."""
+"""Error estimates, each a blend of tallies, and their intervals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.decision import Decision, Scores
+from statdisc.core.decision import Scores
 from statdisc.core.errors import RowsNeeded
 from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
-from statdisc.resampling.intervals import cases_tested, wilson
+from statdisc.resampling.intervals import (
+    Bounds,
+    auc_interval,
+    critical_value,
+    loss_margins,
+    wilson,
+)
 from statdisc.resampling.plan import TRUE_ERROR
+from statdisc.resampling.scale import RISKS, Scale
+from statdisc.resampling.spread import Spread, auc_spread, risk_spread
 from statdisc.resampling.tally import Figures, Tally, Truth, at_random
 
 Blend: TypeAlias = Sequence[tuple[float, Tally | Figures]]
 
-_APPARENT = "the apparent error in samples like this one, not for the true error"
+#: The figures that have an interval.
+BOUNDED = (*RISKS, "auc")
+APPARENT = "the apparent error in samples like this one, not for the true error"
+NO_AUC = (
+    "The AUC is withheld where splits hold out one class at a time, since probabilities from "
+    "different refits rank the cases wrongly. Use fewer folds, such as sd.CV(5)."
+)
+_AUC_WITHIN = (
+    "The AUC compares only cases that were held out together, since ranking across refits would "
+    "understate it."
+)
+_BY_HEART = (
+    "The rule nearly learns its rows by heart, so a bootstrap estimate that draws on the apparent "
+    "error may be too low. Its interval reaches up to that of the out-of-bag error; prefer 'cv'."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +51,8 @@ class Estimate:
     target: str  # what its interval is for
     blend: Blend  # every figure is this weighted sum; the weights add up to 1
     cases: float  # the number predicted
-    size: float  # the number of independent cases that they are worth
+    scale: Scale
+    overlap: float = 1.0  # the factor by which shared learning rows inflate the variance
     refits: int = 0
     failed: int = 0
     why: str = ""  # the commonest reason for which refits failed
@@ -41,6 +65,9 @@ class Estimate:
     #: The held-out error of each split, NaN where the refit failed.
     split_rates: Floats = field(default_factory=lambda: np.empty(0))
     test_ratio: float = 0.0  # rows tested per row learned from, in an average split
+    mixed: bool = True  # whether cases of different classes were held out together
+    flattered: bool = False  # whether the blend may fall short of the true error
+    saved_spreads: dict[str, Spread] | None = None
 
     @property
     def tally(self) -> Tally:
@@ -50,18 +77,80 @@ class Estimate:
         return self.predictions
 
     def figure(self, name: str) -> float:
-        """The blend's ``rate``, ``auc``, ``brier`` or ``log_loss``, held within its range."""
+        """One of the `RISKS`, or the ``auc``, ``brier`` or ``log_loss``, held within its range."""
+        if name in RISKS[1:]:
+            return self.scale.risk(name, self.shares)[0]
+        if name == "auc" and not self.mixed:
+            return np.nan
         total = sum(weight * getattr(part, name) for weight, part in self.blend if weight)
         return float(np.clip(total, 0.0, {"brier": 2, "log_loss": np.inf}.get(name, 1)))
+
+    def on_scale(self, scale: Scale) -> "Estimate":
+        """The same decisions under other priors and costs."""
+        on_test_data = not self.refits and self.target != APPARENT
+        return replace(self, scale=scale._replace(fixed=scale.fixed or on_test_data))
+
+    @property
+    def size(self) -> float:
+        """The number of independent cases that the rate is worth."""
+        return float(self.spread("rate").sizes.sum())
 
     @property
     def se(self) -> float:
         """The standard error of the rate."""
         return float(np.sqrt(self.figure("rate") * (1 - self.figure("rate")) / self.size))
 
-    def interval(self, alpha: float) -> tuple[float, float]:
-        """Wilson's interval for the rate."""
-        return wilson(self.figure("rate"), self.size, alpha)
+    def spread(self, of: str) -> Spread:
+        """What the interval of a `BOUNDED` figure rests on."""
+        if of not in self._spreads:
+            self._spreads[of] = self._find_spread(of)
+        return self._spreads[of]
+
+    def interval(self, alpha: float, of: str = "rate") -> Bounds:
+        """The interval of a `BOUNDED` figure; NaN if that is."""
+        if np.isnan(figure := self.figure(of)):
+            return figure, figure
+        spread = self.spread(of)
+        z, centres = critical_value(alpha, spread.freedom), (figure, figure + spread.bias)
+        if of == "rate":
+            lower, upper = zip(*(wilson(c, self.size, z) for c in centres), strict=True)
+            return min(lower), max(upper)
+        if of != "auc":
+            below, above = self._margins(of, spread.sizes, z)
+            most = float(self.scale.losses(of).max())
+            return max(min(centres) - below, 0.0), min(max(centres) + above, most)
+        if spread.se is not None:
+            return max(figure - z * spread.se, 0.0), min(figure + z * spread.se, 1.0)
+        lower, upper = zip(*(auc_interval(c, spread.sizes, z) for c in centres), strict=True)
+        return min(lower), max(upper)
+
+    @cached_property
+    def _spreads(self) -> dict[str, Spread]:
+        return dict(self.saved_spreads or {})
+
+    def _find_spread(self, of: str) -> Spread:
+        tally = self.tally
+        if of != "auc":
+            spread = risk_spread(tally, self.scale, of, self.overlap)
+        elif np.isnan(self.figure(of)):
+            return Spread(np.zeros(tally.truth.n_classes), note="" if self.mixed else NO_AUC)
+        else:
+            spread = auc_spread(tally, self.overlap, resampled=self.refits > 0)
+            spread = spread._replace(note=_AUC_WITHIN if tally.pooling_misleads else "")
+        if not self.flattered:
+            return spread
+        return spread._replace(bias=replace(self, blend=[(1, tally)]).figure(of) - self.figure(of))
+
+    def _margins(self, of: str, sizes: Floats, z: float) -> Bounds:
+        """How far a weighted rate or a cost may lie below and above its estimate."""
+        shares, losses = self.shares, self.scale.losses(of)
+        if not self.scale.by_class(of):
+            return loss_margins(shares, losses, sizes.sum(), z)
+        present = np.flatnonzero(sizes * shares.sum(axis=1))
+        margins = np.array([loss_margins(shares[r], losses[r], sizes[r], z) for r in present])
+        priors = self.scale.priors[present]
+        below, above = np.linalg.norm(margins.T * priors / priors.sum(), axis=1)
+        return float(below), float(above)
 
     @property
     def shares(self) -> Floats:
@@ -72,16 +161,6 @@ class Estimate:
     def confusion(self) -> Floats:
         """Cases by truth and decision, averaged over repeats."""
         return self.shares * self.cases / self.shares.sum()
-
-    def risk(self, decision: Decision, priors: Floats | None) -> tuple[float, float]:
-        """The mean and variance of one case's cost: under `priors`, or at the cases' own shares."""
-        shares = self.shares / self.shares.sum()
-        losses, sizes = decision.losses(len(shares)), shares.sum(axis=1)
-        if priors is not None:
-            lift = priors / priors[sizes > 0].sum() / np.where(sizes > 0, sizes, 1)
-            losses = losses * lift[:, None]
-        mean = float((shares * losses).sum())
-        return mean, float((shares * (losses - mean) ** 2).sum())
 
     def by_row(self, by_case: Floats) -> Floats:
         """Sums over the cases of each row."""
@@ -96,16 +175,20 @@ class Estimate:
 
 def truth_of(sample: Sample) -> Truth:
     """A sample's cases, as predictions are judged on them."""
-    return Truth(sample.y, sample.w, len(sample.classes), sample.decision)
+    return Truth(sample.y, sample.w, len(sample.classes), sample.decision, sample.groups)
 
 
-def direct_estimate(truth: Truth, scores: Scores, *, apparent: bool) -> Estimate:
+def scale_of(sample: Sample) -> Scale:
+    """The sample's own priors and costs."""
+    return Scale(sample.priors, sample.given_priors is not None, sample.costs)
+
+
+def direct_estimate(truth: Truth, scores: Scores, scale: Scale, *, apparent: bool) -> Estimate:
     """The fitted rule on its own rows or on test data."""
-    tally = Tally.of(truth, scores)
-    name, target = ("Apparent", _APPARENT) if apparent else ("Test data", TRUE_ERROR)
-    size = cases_tested(tally, counted=not (truth.w % 1).any())
+    tally = Tally.of(truth._replace(counted=not (truth.w % 1).any()), scores)
+    name, target = ("Apparent", APPARENT) if apparent else ("Test data", TRUE_ERROR)
     rows, cases = np.arange(len(truth.y)), float(truth.w.sum())
-    return Estimate(name, target, [(1, tally)], cases, size, predictions=tally, rows=rows)
+    return Estimate(name, target, [(1, tally)], cases, scale, predictions=tally, rows=rows)
 
 
 def no_information(apparent: Estimate) -> Estimate:
@@ -123,4 +206,13 @@ def point_632(out_of_bag: Estimate, apparent: Tally, estimator: str) -> Estimate
     extra = 0.368 * 0.632 * overfit / (1 - 0.368 * overfit)
     cap: Tally | Figures = held if held.rate <= chance.rate else chance
     blend: Blend = [(0.368 - extra, apparent), (0.632, held), (extra, cap)]
-    return replace(out_of_bag, name=f"Bootstrap {estimator}", target=TRUE_ERROR, blend=blend)
+    name = out_of_bag.name.replace("out-of-bag", estimator)
+    return with_doubt(replace(out_of_bag, name=name, target=TRUE_ERROR, blend=blend), apparent)
+
+
+def with_doubt(bootstrap: Estimate, apparent: Tally) -> Estimate:
+    """A bootstrap estimate, marked if an apparent error that says little has pulled it down."""
+    held = bootstrap.tally.rate
+    if apparent.rate > held / 2 or held - bootstrap.figure("rate") <= bootstrap.se:
+        return bootstrap
+    return replace(bootstrap, flattered=True, notes=[*bootstrap.notes, _BY_HEART])

@@ -1,42 +1,62 @@
-"""How many independent cases an error rate is worth, and the interval that follows."""
+"""Confidence intervals for a proportion, an expected loss and an area under the ROC curve."""
 
 from statistics import NormalDist
 
 import numpy as np
 
-from statdisc.core.types import Floats, Ints
-from statdisc.resampling.tally import Tally
+from statdisc.core.types import Floats
+
+Bounds = tuple[float, float]
 
 
-def wilson(rate: float, size: float, alpha: float) -> tuple[float, float]:
+def critical_value(alpha: float, freedom: float) -> float:
+    """The two-sided quantile of Student's t, which for infinite `freedom` is the normal's."""
+    if freedom == np.inf:
+        return NormalDist().inv_cdf(1 - alpha / 2)
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 1 - alpha / 2))
+
+
+def wilson(rate: float, size: float, z: float) -> Bounds:
     """Wilson's score interval for a proportion of `size` cases."""
-    pull = NormalDist().inv_cdf(1 - alpha / 2) ** 2 / size
+    pull = z**2 / size
     centre = (rate + pull / 2) / (1 + pull)
     half = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5 / (1 + pull)
     return min(max(centre - half, 0.0), rate), max(min(centre + half, 1.0), rate)
 
 
-def cases_tested(tally: Tally, *, counted: bool) -> float:
-    """The distinct cases predicted. Weights that are not `counted` cases give Kish's size."""
-    w = tally.truth.w[tally.times > 0]
-    return float(w.sum() if counted else w.sum() ** 2 / (w @ w))
+def loss_margins(shares: Floats, losses: Floats, size: float, z: float) -> Bounds:
+    """How far a mean loss may lie below and above its estimate, from the `shares` of its cells.
 
-
-def overlap_effect(rate: float, apparent: float) -> float:
-    """The factor, from 1 to 2, by which shared learning rows inflate a resampled rate's variance.
-
-    Each case helps to predict the others and is predicted by them. For a rule that fits noise
-    this symmetry can double the binomial variance, and for a stable one it adds nothing. The
-    share of the error that the learning sample hides places a rule between the two.
-    The coverage that results is in docs/error.md.
+    Each loss but the least has a share with Wilson's interval. Their margins add in squares, as in
+    Newcombe's interval for a difference, so that a costly error counts before any is seen.
     """
-    return 2 - apparent / rate if rate > apparent else 1.0
+    values, kind = np.unique(losses, return_inverse=True)
+    rates = np.bincount(kind.ravel(), shares.ravel()) / shares.sum()
+    bounds = np.array([wilson(min(rate, 1), size, z) for rate in rates])
+    below, above = np.linalg.norm((bounds.T - rates) * (values - values[0]), axis=1)
+    return float(below), float(above)
 
 
-def group_effect(tally: Tally, groups: Ints) -> float:
-    """The factor by which errors that come in groups inflate the variance; at least 1."""
-    residuals: Floats = tally.shares * (tally.wrong - tally.rate * tally.times)
-    totals = np.bincount(groups, residuals)
-    if not residuals.any():
-        return len(groups) / len(totals)  # with no errors to go by, a group is one case
-    return max(1.0, totals @ totals / (residuals @ residuals) * len(totals) / (len(totals) - 1))
+def auc_variance(auc: float, sizes: Floats) -> float:
+    """The variance that Hanley and McNeil's model gives an AUC, in Newcombe's symmetric form."""
+    sizes = sizes[sizes > 0]
+    total, tails = sizes.sum(), (1 - auc) / (2 - auc) + auc / (1 + auc)
+    each = auc * (1 - auc) * (1 + max(total / 2 - 1, 0) * tails) / (sizes * (total - sizes))
+    # The two curves of two classes are one. With more, the estimate's own variance decides.
+    return float(each[0] if len(sizes) == 2 else each @ (sizes / total) ** 2)
+
+
+def auc_interval(auc: float, sizes: Floats, z: float) -> Bounds:
+    """The areas from which the estimate lies no more than `z` of their own standard errors."""
+
+    def bound(outside: float) -> float:
+        inside = auc
+        for _ in range(40):
+            middle = (inside + outside) / 2
+            near = (middle - auc) ** 2 <= z**2 * auc_variance(middle, sizes)
+            inside, outside = (middle, outside) if near else (inside, middle)
+        return inside
+
+    return bound(0.0), bound(1.0)

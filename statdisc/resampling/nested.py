@@ -11,8 +11,8 @@ from statdisc.core.types import Floats, Ints
 class NestedErrors:
     """Collects, for each repeat and fold, the fold's error and that of the CV inside the rest."""
 
-    def __init__(self, weights: Floats, folds: int) -> None:
-        self._w, self._folds = weights, folds
+    def __init__(self, weights: Floats, groups: Ints | None, folds: int) -> None:
+        self._w, self._groups, self._folds = weights, groups, folds
         self._pairs = list(combinations(range(folds), 2))
         self._fold = np.full(len(weights), -1)
         self._repeat = 0
@@ -27,14 +27,22 @@ class NestedErrors:
         if place < self._folds:
             self._fold[rows] = place
             rate = w @ wrong / w.sum()
-            self._outer[repeat, place] = rate, rate * (1 - rate) / (len(rows) - 1)
+            self._outer[repeat, place] = rate, self._variance(rows, wrong, rate)
             return
         for fold in self._pairs[place - self._folds]:
             other = self._fold[rows] != fold
             self._inner[repeat, fold] += w[other] @ wrong[other], w[other].sum()
 
+    def _variance(self, rows: Ints, wrong: np.ndarray, rate: float) -> float:
+        """The variance of one fold's rate, from its cases or its groups."""
+        if self._groups is None:
+            return rate * (1 - rate) / (len(rows) - 1)
+        w, groups = self._w[rows], self._groups[rows]
+        totals, number = np.bincount(groups, w * (wrong - rate)) / w.sum(), len(np.unique(groups))
+        return totals @ totals * number / (number - 1)
+
     def inflation(self, rate: float, size: float) -> float:
-        """The mean squared error of CV over its binomial variance, held from 1 to the folds."""
+        """The mean squared error of CV over the variance of `size` cases, from 1 to the folds."""
         excess = [
             (self._inner[key][0] / self._inner[key][1] - outer) ** 2 - variance
             for key, (outer, variance) in self._outer.items()

@@ -14,6 +14,11 @@ from statdisc.core.types import Ints
 
 TRUE_ERROR = "the true error of this fitted rule"
 
+GIVEN_FOLDS = (
+    "The given folds may be sites or years, so the interval treats them as groups. If they are "
+    "merely random, sd.CV(folds) with a number gives a narrower one."
+)
+
 
 class Plan(NamedTuple):
     """A scheme's splits of one sample."""
@@ -24,6 +29,7 @@ class Plan(NamedTuple):
     per_round: int = 1  # consecutive splits that between them test no case twice
     groups: Ints | None = None  # the group of each case, if cases are not independent
     target: str = TRUE_ERROR  # what an interval from these splits is for
+    note: str = ""
 
 
 class Scheme(ABC):

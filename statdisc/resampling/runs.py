@@ -11,15 +11,15 @@ from statdisc.core.decision import Scores
 from statdisc.core.errors import StatdiscError, count
 from statdisc.core.folds import hold_out
 from statdisc.core.jobs import Workers
-from statdisc.core.method import Method
+from statdisc.core.method import Method, refit_scores
 from statdisc.core.sample import Sample, Split
 from statdisc.core.types import Ints
-from statdisc.resampling.estimates import Blend, Estimate, point_632, truth_of
-from statdisc.resampling.intervals import cases_tested, group_effect, overlap_effect
+from statdisc.resampling.estimates import Blend, Estimate, point_632, scale_of, truth_of, with_doubt
 from statdisc.resampling.nested import NestedErrors
 from statdisc.resampling.plan import Plan, Scheme, plan_of
 from statdisc.resampling.refits import Outcome, closed_form, run_plan
 from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV
+from statdisc.resampling.spread import overlap_effect, risk_spread
 from statdisc.resampling.tally import Tally
 
 
@@ -35,13 +35,16 @@ class Run:
     """One method's held-out predictions over the splits of a plan, pooled."""
 
     def __init__(self, cases: Sample, rows: Ints, plan: Plan, *, per_case: bool = False) -> None:
-        self.rows, self.plan, self.truth = rows, plan, truth_of(cases)
+        self.rows, self.plan, self.scale = rows, plan, scale_of(cases)
+        self.truth = truth_of(cases)._replace(groups=plan.groups)
         self.held = Tally(self.truth, per_case=per_case)
         self.blend: Blend = [(1, self.held)]
         self.tallies = [self.held]
         self.failures: Counter[str] = Counter()
         self.split_rates = np.full(plan.total, np.nan)
         self.tested = self.learned = 0
+        #: By class, the predictions that were made beside those for another class.
+        self.in_company = np.zeros(len(cases.classes))
 
     def add(self, number: int, split: Split, outcome: Outcome) -> None:
         """Take the outcome of the plan's split of this number."""
@@ -59,16 +62,18 @@ class Run:
         if len(wrong):
             w = self.truth.w[split.test]
             self.split_rates[number] = w @ wrong / w.sum()
+            if np.count_nonzero(sizes := np.bincount(self.truth.y[split.test])) > 1:
+                self.in_company[: len(sizes)] += sizes
         self.tested += len(split.test)
         self.learned += len(split.train)
         return wrong
 
-    def estimate(self, apparent_rate: float = 1.0) -> Estimate:
-        """The estimate. Its interval widens as far as the apparent rate falls below it."""
+    def estimate(self, apparent: Tally | None = None) -> Estimate:
+        """The estimate. With the full fit's `apparent` predictions, it allows for overlap."""
         plan, held, w, failed = self.plan, self.held, self.truth.w, self.failures.total()
         why = self.failures.most_common(1)[0][0] if failed else ""
         failures = f"{plan.name}: {failed:,} of {plan.total:,} refits failed"
-        if 2 * failed > plan.total:
+        if self.mostly_failed():
             raise RefitsFailed(f"{failures}. {why}")
         if not held.times.any():
             raise RefitsFailed(f"{plan.name}: no row was ever held out.")
@@ -78,26 +83,33 @@ class Run:
                 f"The weights stand for {count(w.sum(), 'case')}, too many to resample one by one, "
                 "so each row was held out whole. That may overstate the error."
             )
+        predicted = np.bincount(self.truth.y, held.times, len(self.in_company))
         return Estimate(
             name=plan.name,
             target=plan.target,
             blend=self.blend,
             cases=float(w @ (held.times > 0)),
-            size=cases_tested(held, counted=False) / self.inflation(apparent_rate),
+            scale=self.scale,
+            overlap=1.0 if apparent is None else self.overlap(apparent),
             refits=plan.total,
             failed=failed,
             why=why,
             cautions=cautions,
+            notes=[plan.note] if plan.note else [],
             predictions=held,
             rows=self.rows,
             split_rates=self.split_rates,
             test_ratio=self.tested / self.learned,
+            mixed=plan.per_round == 1 or bool((2 * self.in_company > predicted).any()),
         )
 
-    def inflation(self, apparent_rate: float) -> float:
-        """The factor by which the rate's variance exceeds that of independent cases."""
-        effect, groups = overlap_effect(self.held.rate, apparent_rate), self.plan.groups
-        return effect if groups is None else max(effect, group_effect(self.held, groups))
+    def mostly_failed(self) -> bool:
+        """Whether too few refits succeeded for an estimate."""
+        return 2 * self.failures.total() > self.plan.total
+
+    def overlap(self, apparent: Tally) -> float:
+        """The factor by which the variance exceeds that on test data."""
+        return overlap_effect(self.held, apparent.wrong[self.rows], apparent.rate)
 
 
 class _Optimism(Run):
@@ -124,7 +136,7 @@ class _Nested(Run):
         super().__init__(cases, rows, plan)
         folds = math.isqrt(2 * plan.per_round)
         self.folds, self.inner = folds, Tally(self.truth)
-        self.errors = NestedErrors(self.truth.w, folds)
+        self.errors = NestedErrors(self.truth.w, self.truth.groups, folds)
         # The inner rules learn from fewer rows; the step from them to the outer ones is continued.
         step = (folds - 2) / folds
         self.blend = [(1 + step, self.held), (-step, self.inner)]
@@ -139,8 +151,19 @@ class _Nested(Run):
         self.errors.add(repeat, place, split.test, wrong)
         return wrong
 
-    def inflation(self, apparent_rate: float) -> float:
-        return self.errors.inflation(self.inner.rate, cases_tested(self.held, counted=False))
+    def overlap(self, apparent: Tally) -> float:
+        size = risk_spread(self.held, self.scale, "rate", 1).sizes.sum()
+        return max(self.errors.inflation(self.inner.rate, size), super().overlap(apparent))
+
+    def mostly_failed(self) -> bool:
+        outer = np.count_nonzero(~np.isnan(self.split_rates))
+        inner, repeats = (
+            self.plan.total - self.failures.total() - outer,
+            self.plan.total // self.plan.per_round,
+        )
+        return (
+            2 * outer < repeats * self.folds or 2 * inner < self.plan.total - repeats * self.folds
+        )
 
 
 def fill_runs(
@@ -160,6 +183,12 @@ class Resampler:
     sample: Sample
     apparent: Tally
     _out_of_bag: dict[Bootstrap, Estimate] = field(default_factory=dict)
+
+    @classmethod
+    def after_fitting(cls, method: Method, sample: Sample) -> "Resampler":
+        """The resampler of a method that has not been fitted to the sample yet."""
+        scores = refit_scores(method, sample, sample.X)
+        return cls(method, sample, Tally.of(truth_of(sample), scores))
 
     def estimate(self, scheme: Scheme, workers: Workers, most_refits: float = np.inf) -> Estimate:
         """Run the scheme. The out-of-bag, .632 and .632+ estimates share their refits."""
@@ -184,7 +213,8 @@ class Resampler:
             self._leave_one_out(run, cases, workers, most_refits)
         else:
             fill_runs([run], [self.method], cases, workers)
-        return run.estimate(self.apparent.rate)
+        estimate = run.estimate(self.apparent)
+        return with_doubt(estimate, self.apparent) if isinstance(run, _Optimism) else estimate
 
     def _leave_one_out(self, run: Run, cases: Sample, workers: Workers, most_refits: float) -> None:
         every, scores = np.arange(len(cases.y)), closed_form(self.method, cases)

@@ -19,7 +19,7 @@ from statdisc.core.folds import (
 )
 from statdisc.core.sample import Sample, Split, UserRows, renumbered
 from statdisc.core.types import Ints
-from statdisc.resampling.plan import Plan, Scheme, check_whole
+from statdisc.resampling.plan import GIVEN_FOLDS, Plan, Scheme, check_whole
 
 ESTIMATORS = (".632+", ".632", "oob", "optimism")
 
@@ -277,8 +277,8 @@ def _given_folds(fold: Ints, groups: Ints | None) -> Plan:
     for number in range(0 if groups is None else folds):
         check_whole(hold_out(fold, number), groups, "These folds", "Give each group one fold.")
     splits = (hold_out(fold, number) for number in range(folds))
-    clusters = fold if groups is None else groups
-    return Plan(f"{folds}-fold CV, given folds", splits, folds, folds, clusters)
+    plan = Plan(f"{folds}-fold CV, given folds", splits, folds, folds, groups)
+    return plan._replace(groups=fold, note=GIVEN_FOLDS) if groups is None else plan
 
 
 def _is_given(folds: Any) -> bool:

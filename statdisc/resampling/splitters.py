@@ -12,7 +12,7 @@ import numpy as np
 from statdisc.core.errors import StatdiscError, count
 from statdisc.core.sample import Sample, Split, UserRows, renumbered
 from statdisc.core.types import Ints
-from statdisc.resampling.plan import Plan, Scheme, check_whole
+from statdisc.resampling.plan import GIVEN_FOLDS, Plan, Scheme, check_whole
 
 _FOR_GROUPS = "Use sd.CV(), or a splitter that takes groups, such as GroupKFold."
 
@@ -98,9 +98,7 @@ class FixedSplits(Scheme):
         splits, fold = list(plan.splits), np.zeros(len(sample.y), dtype=np.intp)
         for number, split in enumerate(splits):
             fold[split.test] = number
-        return plan._replace(
-            splits=iter(splits), groups=renumbered(fold)
-        )  # as CV(folds=...) has it
+        return plan._replace(splits=iter(splits), groups=renumbered(fold), note=GIVEN_FOLDS)
 
 
 def _plan_of_pairs(name: str, pairs: Sequence[Sequence[Ints]], sample: Sample) -> Plan:

@@ -27,12 +27,19 @@ _SUMMANDS: dict[str, Callable[[Ints, Floats], Any]] = {
 
 
 class Truth(NamedTuple):
-    """The cases that predictions are judged on."""
+    """The cases that predictions are judged on. Weights are `counted` if each is as many cases."""
 
     y: Ints
     w: Floats
     n_classes: int
     decision: Decision
+    groups: Ints | None = None
+    counted: bool = False
+
+    @property
+    def cases(self) -> Floats:
+        """The independent cases in each row, leaving groups aside."""
+        return self.w if self.counted else np.ones(len(self.w))
 
 
 class Figures(NamedTuple):
@@ -43,6 +50,14 @@ class Figures(NamedTuple):
     auc: float
     brier: float
     log_loss: float
+
+
+class _Areas(NamedTuple):
+    """A round's AUC over all its pairs of cases, and over the `pairs` that share a split."""
+
+    pooled: float
+    within: float
+    pairs: float
 
 
 class Tally:
@@ -59,7 +74,7 @@ class Tally:
         self._sums: dict[str, tuple[Any, list[_Batch]]] = {name: (0.0, []) for name in _SUMMANDS}
         self._unranked: list[list[_Batch]] = [[]]
         self._size = 0
-        self._areas: list[float] = []
+        self._areas: list[_Areas] = []
 
     @classmethod
     def of(cls, truth: Truth, scores: Scores) -> Tally:
@@ -99,7 +114,7 @@ class Tally:
     @cached_property
     def confusion(self) -> Floats:
         """Shares by truth and decision, which sum to 1."""
-        y, _, classes, _ = self.truth
+        y, classes = self.truth.y, self.truth.n_classes
         return np.array([np.bincount(y, self.shares * d, classes) for d in self.decided.T]).T
 
     @property
@@ -115,6 +130,11 @@ class Tally:
     def proba_sum(self) -> Floats:
         return self._summed("rest")[1:].T
 
+    def mean_predictions(self) -> tuple[Ints, Floats, Floats]:
+        """The class, mean probabilities and weight of each case that was predicted."""
+        seen = np.flatnonzero(self.times)
+        return self.truth.y[seen], self.proba_sum[seen] / self.times[seen, None], self.truth.w[seen]
+
     @property
     def brier(self) -> float:
         return float(self._summed("rest")[0] @ self.shares)
@@ -122,6 +142,18 @@ class Tally:
     @property
     def log_loss(self) -> float:
         return float(self._summed("log_loss")[0] @ self.shares)
+
+    @property
+    def log_losses(self) -> Floats:
+        """Each case's log loss, summed over its predictions."""
+        return self._summed("log_loss")[0]
+
+    def sizes(self, strata: Ints) -> Floats:
+        """The distinct cases predicted in each stratum. Uncounted weights give Kish's size."""
+        w, number = self.truth.w * (self.times > 0), strata.max() + 1
+        squares = np.bincount(strata, w * (w / self.truth.cases), number)
+        total = np.bincount(strata, w, number)
+        return total * (total / np.where(squares > 0, squares, 1))
 
     def log_loss_variance(self, *, of_means: bool) -> float:
         """The variance of one prediction's log loss, or of one case's mean log loss."""
@@ -132,8 +164,25 @@ class Tally:
     @property
     def auc(self) -> float:
         """The mean over rounds. Averaging the probabilities first would score a bagged rule."""
-        areas = [area for area in self._ranked() if not np.isnan(area)]
-        return float(np.mean(areas)) if areas else np.nan
+        pooled, within, _ = self._mean_areas()
+        return within if self.pooling_misleads else pooled
+
+    @property
+    def pooling_misleads(self) -> bool:
+        """Whether ranking across refits lowers the AUC by more than chance explains.
+
+        A refit favours the class of which it lost fewest cases, and so ranks its own held-out
+        cases wrongly against those of other refits (Airola and others, 2010).
+        """
+        pooled, within, pairs = self._mean_areas()
+        return pairs > 0 and within - pooled > max(0.01, 2 / (12 * pairs) ** 0.5)
+
+    def _mean_areas(self) -> _Areas:
+        areas = np.array([each for each in self._ranked() if not np.isnan(each.pooled)])
+        if not len(areas):
+            return _Areas(np.nan, np.nan, 0)
+        pooled, within, pairs = areas.T
+        return _Areas(float(pooled.mean()), float(within @ pairs / (pairs.sum() or 1)), pairs.sum())
 
     def _summed(self, name: str) -> Floats:
         """The sums by case of one of the `_SUMMANDS`."""
@@ -147,13 +196,25 @@ class Tally:
         self._sums[name] = sums, []  # at once, in case of an interrupt
         return sums
 
-    def _ranked(self) -> list[float]:
+    def _ranked(self) -> list[_Areas]:
         """The AUC of each round."""
-        y, w = self.truth.y, self.truth.w
-        rounds = (_joined(batches) for batches in self._unranked if batches)
-        areas = [one_vs_rest_auc(y[rows], proba, w[rows] * times) for rows, proba, times in rounds]
+        areas = [self._round_areas(batches) for batches in self._unranked if batches]
         vars(self).update(_areas=self._areas + areas, _unranked=[[]])
         return self._areas
+
+    def _round_areas(self, batches: list[_Batch]) -> _Areas:
+        y, w = self.truth.y, self.truth.w
+
+        def auc(rows: Ints, proba: Floats, times: Floats) -> float:
+            return one_vs_rest_auc(y[rows], proba, w[rows] * times)
+
+        pooled, total, pairs = auc(*_joined(batches)), 0.0, 0.0
+        # Inside a group, cases may be easier to rank than across groups.
+        for batch in batches if len(batches) > 1 and self.truth.groups is None else ():
+            sizes = np.bincount(y[batch[0]]).astype(float)
+            if more := (sizes.sum() ** 2 - sizes @ sizes) / 2:
+                total, pairs = total + more * auc(*batch), pairs + more
+        return _Areas(pooled, total / (pairs or 1), pairs)
 
 
 def at_random(apparent: Tally) -> Figures:

@@ -1,21 +1,27 @@
 """Several fits judged on the same rows and the same splits."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from statdisc.core.errors import StatdiscError, count, quote
+from statdisc.core.checks import check_choice
+from statdisc.core.errors import StatdiscError, count, quote, warn
+from statdisc.core.folds import joined_groups
 from statdisc.core.jobs import Workers
-from statdisc.core.types import Bools
+from statdisc.core.types import Bools, Costs, Priors
 from statdisc.formula.frame import read_frame
 from statdisc.model.family import method_name
 from statdisc.model.fit import Fit, fit_design, model_of
 from statdisc.model.model import Model
 from statdisc.resampling.plan import for_rows
 from statdisc.resampling.resolve import How, as_scheme, is_apparent, is_test_data, repeatable
+from statdisc.resampling.splitters import Splitter
+from statdisc.search.common_scale import common_scale
 from statdisc.search.comparison import Comparison
+from statdisc.search.losses import BY_ERROR, FIGURES, cost_caution
 
 Models = Mapping[Any, Model[Any]]
 _PURPOSE = "Comparing on anything but test data"
@@ -24,18 +30,23 @@ _PURPOSE = "Comparing on anything but test data"
 def compare(
     fits: Mapping[Any, Fit[Any]] | Sequence[Fit[Any]],
     how: How = "cv",
+    by: str = BY_ERROR,
+    priors: Priors = None,
+    costs: Costs = None,
     *,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Comparison:
-    r"""Rank models by their error on the same rows and splits, and test their differences.
+    r"""Rank models on the same rows, splits and scale, and test their differences.
 
-    Models that use different rows are refitted to the rows that they share. With differences
-    :math:`d_1, \dots, d_J` over the splits, the corrected resampled t-test has
+    Models that use different rows are refitted to the rows that they share, and the groups of any
+    model hold for all. With differences :math:`d_1, \dots, d_J` in error over the splits, the
+    corrected resampled t-test has
 
     .. math:: t = \bar d \big/ \sqrt{(1/J + n_{test}/n_{train})\, s_d^2}
 
-    on :math:`J - 1` degrees of freedom. On test data the test is McNemar's.
+    on :math:`J - 1` degrees of freedom. On test data, errors have McNemar's test and AUCs DeLong's.
+    The report names the test that was used, or says why there is none.
 
     Parameters
     ----------
@@ -43,6 +54,12 @@ def compare(
         Fits by name. Those in a list go by their methods' names.
     how, n_jobs, progress
         As for `Fit.error`.
+    by : {"error", "cost", "auc", "log_loss"}
+        With costs there is a warning unless you choose.
+    priors, costs : optional
+        The scale on which every model's decisions are judged; no model is refitted for them. By
+        default they are those of the fits, with a warning if those differ. With `priors`,
+        "error" is the error under them.
 
     Returns
     -------
@@ -58,6 +75,7 @@ def compare(
     >>> sd.compare(models).table.index.tolist()
     ['all', 'sepals']
     """
+    check_choice("by", by, FIGURES)
     listed = list(fits.values()) if isinstance(fits, Mapping) else fits
     if not isinstance(listed, list | tuple) or len(listed) < 2:
         raise StatdiscError("compare needs two or more fits, as in {'linear': a, 'tree': b}.")
@@ -68,20 +86,32 @@ def compare(
     if is_test_data(how):
         frame = read_frame(how)
         usable = np.logical_and.reduce([model.assessor.usable(frame) for model in inside])
-        estimates = {name: m.assessor.on_test_data(frame, usable) for name, m in models.items()}
         _check_classes(models)
+        columns = [m.assessor.groups for m in inside if m.assessor.groups is not None]
+        groups = max(columns, key=frame.__contains__, default=None)
+        assessors = {name: replace(m.assessor, groups=groups) for name, m in models.items()}
+        estimates = {name: each.on_test_data(frame, usable) for name, each in assessors.items()}
     else:
         models = _on_common_rows(models)
-        design = next(iter(models.values())).training(_PURPOSE).design
-        sample = design.sample
+        sample = next(iter(models.values())).training(_PURPOSE).design.sample
         if list(models.values()) != inside:
             rows = count(len(sample.y), "row")
             notes.append(f"The models were refitted to the {rows} that all can use.")
         _check_same_cases(models)
-        scheme = how if is_apparent(how) else repeatable(for_rows(as_scheme(how), design), sample)
+        if (grouped := _with_common_groups(models)) != models:
+            notes.append("The groups of each model were kept whole for all.")
+        models, scheme = grouped, how if is_apparent(how) else as_scheme(how)
+        if isinstance(scheme, Splitter):
+            design = next(iter(models.values())).training(_PURPOSE).design
+            scheme = repeatable(for_rows(scheme, design), design.sample)
         workers = Workers(n_jobs, progress)
         estimates = {name: model.assessor.error(scheme, workers) for name, model in models.items()}
-    return Comparison(models, estimates, notes)
+    scales, cautions = common_scale(models, priors, costs)
+    cautions += cost_caution(by, next(iter(scales.values())).costs)
+    for caution in cautions:
+        warn(caution)
+    of = "weighted_rate" if by == "error" and priors is not None else FIGURES[by]
+    return Comparison(models, estimates, scales, of, cautions + notes)
 
 
 def _names(models: Sequence[Model[Any]]) -> list[str]:
@@ -116,6 +146,18 @@ def _on_common_rows(models: Models) -> Models:
 def _on_subset(model: Model[Any], subset: Bools) -> Model[Any]:
     call, _, design, _ = model.training(_PURPOSE)
     return model_of(fit_design(*call.changed(design, None, {"subset": subset})))
+
+
+def _with_common_groups(models: Models) -> Models:
+    """The fits with groups that keep those of each whole."""
+    trainings = {name: model.training(_PURPOSE) for name, model in models.items()}
+    groups = reduce(joined_groups, (each.sample.groups for each in trainings.values()))
+    changed = dict(models)
+    for name, (call, _, design, sample) in trainings.items():
+        if groups is not None and (sample.groups is None or (sample.groups != groups).any()):
+            design = replace(design, sample=replace(design.sample, groups=groups))
+            changed[name] = Model.learn(replace(call, groups=groups), design)
+    return changed
 
 
 def _check_classes(models: Models) -> None:

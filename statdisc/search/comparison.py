@@ -4,16 +4,19 @@ from collections.abc import Hashable, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from statdisc.model.error import figures_of, printed_rates
+from statdisc.core.errors import StatdiscError
+from statdisc.model import error_tables
 from statdisc.model.model import Model
 from statdisc.plots.estimates import plot_intervals
 from statdisc.plots.style import Axes
 from statdisc.report.content import Content, Table
 from statdisc.report.report import Reportable
-from statdisc.resampling.estimates import Estimate
-from statdisc.resampling.paired import corrected_t, mcnemar
+from statdisc.resampling.estimates import BOUNDED, NO_AUC, Estimate
+from statdisc.resampling.paired import paired_test
+from statdisc.resampling.scale import RISKS, Scale
 
 
 class Comparison(Reportable):
@@ -22,60 +25,79 @@ class Comparison(Reportable):
     Attributes
     ----------
     table : DataFrame
-        A row for each model, least error first: its ``apparent`` error, and the columns of
-        `Fit.errors`.
+        A row for each model, the best first: its ``apparent`` error, and the columns of
+        `Fit.errors`, all on one scale.
     pairs : DataFrame
-        A row for each pair, the better model ``first``: the ``difference`` of their error
-        rates, its ``se``, 95% bounds, the ``p`` of the paired test, and ``p_holm``, which
-        allows for the number of pairs.
+        A row for each pair, the better model ``first``: the ``difference`` of their figures in
+        the table, its ``se``, 95% bounds, the ``p`` of the paired test, and ``p_holm``, which
+        allows for the number of pairs. Where no test holds its level these are missing.
+    constant : DataFrame
+        The best constant rule, as in `ErrorEstimate.constant`.
     """
 
     def __init__(
         self,
         models: Mapping[Hashable, Model[Any]],
         estimates: Mapping[Hashable, Estimate],
+        scales: Mapping[Hashable, Scale],
+        of: str,
         notes: Sequence[str],
     ) -> None:
         from statsmodels.stats.multitest import multipletests
 
-        names = sorted(estimates, key=lambda name: round(estimates[name].figure("rate"), 12))
-        self._estimates = [estimates[name] for name in names]
-        self._predictors = [models[name].predictor for name in names]
-        rows = map(figures_of, self._estimates, self._predictors)
-        self.table = pd.DataFrame(rows, pd.Index(names, name="model", tupleize_cols=False))
-        apparent = [models[name].assessor.apparent.figure("rate") for name in names]
-        self.table.insert(0, "apparent", apparent)
+        estimates = {name: each.on_scale(scales[name]) for name, each in estimates.items()}
+        figures = {name: each.figure(of) for name, each in estimates.items()}
+        if np.isnan(list(figures.values())).any():
+            mixed = all(each.mixed for each in estimates.values())
+            raise StatdiscError("An AUC needs cases of two classes." if mixed else NO_AUC)
+        names = sorted(figures, key=lambda n: round(figures[n], 12), reverse=of == "auc")
+        self._of, self._estimates = of, [estimates[name] for name in names]
+        self._scale, self._labels = scales[names[0]], models[names[0]].predictor.labels
+        index = pd.Index(names, name="model", tupleize_cols=False)
+        self.table = pd.DataFrame(map(error_tables.figures_of, self._estimates), index)
+        self._apparent = [models[name].assessor.apparent.on_scale(scales[name]) for name in names]
+        self.table.insert(0, "apparent", [each.figure("rate") for each in self._apparent])
+        self.constant = error_tables.constant_rules(self._estimates[0], self._labels)
 
-        self._resampled = self._estimates[0].refits > 0
-        test = corrected_t if self._resampled else mcnemar
         self.pairs = pd.DataFrame(
-            {"first": a, "second": b, **test(estimates[a], estimates[b])._asdict()}
+            {"first": a, "second": b, **paired_test(estimates[a], estimates[b], of)._asdict()}
             for a, b in combinations(names, 2)
         )
-        p = self.pairs["p"]
+        self._tests, p = list(dict.fromkeys(self.pairs.pop("test"))), self.pairs["p"]
         self.pairs["p_holm"] = p.mask(p.notna(), multipletests(p.fillna(1), method="holm")[1])
 
         holders: dict[str, list[str]] = {}
         for name in names:
-            for note in (*estimates[name].cautions, *estimates[name].notes):
+            for note in error_tables.notes_of([estimates[name]]):
                 holders.setdefault(note, []).append(str(name))
         self._notes = [*notes] + [
             note if len(whose) == len(names) else f"{', '.join(whose)}: {note}"
             for note, whose in holders.items()
         ]
+        if of == "rate" and self._scale.fixed and self._scale.costs is None:
+            self._notes.append("The ranking ignores the priors; by='cost' would go by them.")
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Each model's error with its interval, beside its apparent error."""
-        return plot_intervals(ax, self.table)
+        """The figure by which the models are ranked, with its interval, beside the apparent one."""
+        of, index = self._of, self.table.index
+        rows = (
+            error_tables.bounded(self._estimates, of, index) if of in BOUNDED else self.table[[of]]
+        )
+        rows = rows.assign(apparent=[each.figure(of) for each in self._apparent])
+        lines = {"best constant rule": self.constant.loc[of, "value"]} if of in RISKS else {}
+        return plot_intervals(ax, rows, error_tables.TITLES[of], lines)
 
     def _content(self) -> Content:
-        name, table = self._estimates[0].name, self.table.drop(columns="se")
-        models = printed_rates("Models", table, self._estimates, self._predictors)
-        labels = [f"{a} - {b}" for a, b in self.pairs[["first", "second"]].to_numpy()]
-        pairs = self.pairs.iloc[:, 2:].set_axis(pd.Index(labels, name="pair"))
+        of, estimates, labels = self._of, self._estimates, self._labels
+        table = self.table.drop(columns="se")
+        sections = [error_tables.rates_table("Models", table, estimates, self._scale, labels)]
+        if of in BOUNDED[1:]:
+            sections.insert(0, error_tables.figure_table(estimates, of, labels, table.index))
+        names = [f"{a} - {b}" for a, b in self.pairs[["first", "second"]].to_numpy()]
+        pairs = self.pairs.iloc[:, 2:].set_axis(pd.Index(names, name="pair"))
         formats = dict.fromkeys(pairs.columns, ".4f") | {"p": "p", "p_holm": "p"}
-        how = "McNemar's exact test."
-        if self._resampled:
-            how = "The mean difference over the splits' held-out rows; corrected resampled t-test."
-        differences = Table("Differences", pairs, formats, f"{how} Holm's p allows for all pairs.")
-        return Content("Model comparison", [("Estimate", name)], [models, differences], self._notes)
+        holm = ["Holm's p allows for all pairs."] if pairs["se"].notna().any() else []
+        sections.append(Table("Differences", pairs, formats, " ".join(self._tests + holm)))
+        facts = [("Estimate", estimates[0].name), ("Ranked by", error_tables.TITLES[of])]
+        notes = [*self._notes, *([] if estimates[0].mixed else [NO_AUC])]
+        return Content("Model comparison", facts, sections, notes)

@@ -17,7 +17,7 @@ from statdisc.families.gaussian.wilks import Partial, Wilks
 from statdisc.families.logit.inference import likelihood_and_size
 from statdisc.families.logit.multilogit import Multilogit
 from statdisc.resampling.plan import Scheme, plan_of
-from statdisc.search.losses import resampled_losses
+from statdisc.search.losses import as_loss, in_words, resampled_losses
 
 Terms = Sequence[Term]
 
@@ -146,7 +146,7 @@ class _Refitting(Criterion):
     def start(self, held: Terms) -> dict[str, float]:
         figure, _ = self._figure(self.sample.keep_columns(self.sample.columns_of(held)))
         self._known[frozenset(held)] = figure
-        return {self.by: figure}
+        return {self.by: as_loss(figure, self.by)}
 
     def best(self, held: Terms, terms: Terms, *, adding: bool) -> Move | None:
         subsets = [frozenset(held) ^ {term} for term in terms]
@@ -156,7 +156,8 @@ class _Refitting(Criterion):
         if after == math.inf:
             return None
         change = round(after - self._known[frozenset(held)], 10)
-        return Move(terms[t], change < 0 if adding else change <= 0, after, {self.by: after})
+        worthwhile = change < 0 if adding else change <= 0
+        return Move(terms[t], worthwhile, after, {self.by: as_loss(after, self.by)})
 
     def _attempt(self, terms: frozenset[Term]) -> tuple[float, float]:
         try:
@@ -191,7 +192,7 @@ class ResampledLoss(_Refitting):
     def __post_init__(self) -> None:
         super().__post_init__()
         name = plan_of(self.scheme, self.sample.as_cases()[0]).name
-        self.description = f"{self.by.replace('_', ' ')} ({name}), whose least figure is optimistic"
+        self.description = f"{in_words(self.by)} ({name}), whose best figure is optimistic"
 
     def _figure(self, sample: Sample) -> tuple[float, float]:
         (found,) = resampled_losses([self.method], sample, self.scheme, self.by, Workers())

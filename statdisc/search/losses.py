@@ -5,22 +5,33 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from statdisc.core.decision import Decision
+from statdisc.core.clusters import group_effect
 from statdisc.core.errors import StatdiscError
 from statdisc.core.jobs import Workers, map_jobs, with_progress
-from statdisc.core.method import Method, refit_scores
+from statdisc.core.method import Method
 from statdisc.core.sample import Sample
 from statdisc.core.search import quiet
 from statdisc.core.threads import blocks
-from statdisc.resampling.estimates import Estimate, truth_of
+from statdisc.core.types import Floats
+from statdisc.resampling.estimates import NO_AUC, Estimate
 from statdisc.resampling.plan import Scheme, plan_of
 from statdisc.resampling.runs import RefitsFailed, Resampler, Run, fill_runs
 from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV
-from statdisc.resampling.tally import Tally
+from statdisc.resampling.spread import influence
 
-LOSSES = ("error", "cost", "log_loss")
+#: The figure that each choice of ``by`` stands for.
+FIGURES = {"error": "rate", "cost": "cost", "log_loss": "log_loss", "auc": "auc"}
 #: Held-out probabilities that the candidates of one pass through the splits may hold.
 _CELLS = 20_000_000
+
+
+class Default(str):
+    """An argument's default, as opposed to the same word from the user."""
+
+    __slots__ = ()
+
+
+BY_ERROR, BY_WILKS = Default("error"), Default("wilks")
 
 
 class Loss(NamedTuple):
@@ -56,28 +67,52 @@ def _together(
         fill_runs(runs, methods[some], cases, workers)
         for run in runs:
             try:
-                yield _loss(run.estimate(), cases, by, of_means=False)
+                yield _loss(run.estimate(), by, of_means=False)
             except RefitsFailed as error:
                 yield Loss(math.nan, math.nan, math.nan, run.failures.total(), str(error))
 
 
 def _alone(sample: Sample, scheme: Scheme, by: str, method: Method) -> Loss:
     try:
-        apparent = Tally.of(truth_of(sample), refit_scores(method, sample, sample.X))
-        estimate = Resampler(method, sample, apparent).estimate(scheme, Workers())
+        estimate = Resampler.after_fitting(method, sample).estimate(scheme, Workers())
     except StatdiscError as error:
         return Loss(math.nan, math.nan, math.nan, 1, str(error))
-    return _loss(estimate, sample, by, of_means=True)
+    return _loss(estimate, by, of_means=True)
 
 
-def _loss(estimate: Estimate, sample: Sample, by: str, *, of_means: bool) -> Loss:
-    """The standard error is that of a mean over the distinct cases, so repeats do not shrink it."""
-    log_loss, w = estimate.figure("log_loss"), estimate.tally.truth.w
-    if by == "log_loss":
-        loss, variance = log_loss, estimate.tally.log_loss_variance(of_means=of_means)
-    elif by == "cost":
-        loss, variance = estimate.risk(sample.decision, sample.priors)
+def _loss(estimate: Estimate, by: str, *, of_means: bool) -> Loss:
+    """The standard error is that over the distinct cases or groups, so repeats do not shrink it."""
+    of, tally, scale = FIGURES[by], estimate.tally, estimate.scale
+    figure, w = estimate.figure(of), tally.truth.w
+    if math.isnan(figure):
+        raise StatdiscError("Tuning or selecting by AUC is not possible here. " + NO_AUC)
+    if by == "auc":
+        variance = influence(tally, scale, of).variance
+    elif by == "log_loss":
+        variance = tally.log_loss_variance(of_means=of_means) * (w @ w) / w.sum() ** 2
     else:
-        loss, variance = estimate.figure("rate"), estimate.risk(Decision(), None)[1]
-    se = math.sqrt(max(variance, 0) * (w @ w)) / w.sum()
-    return Loss(loss, se, log_loss, estimate.failed, estimate.why)
+        variance = scale.risk(of, estimate.shares)[1] * (w @ w) / w.sum() ** 2
+    if tally.truth.groups is not None:
+        variance *= group_effect(influence(tally, scale, of), tally.truth.groups)[0]
+    se, log_loss = math.sqrt(max(variance, 0)), estimate.figure("log_loss")
+    return Loss(as_loss(figure, by), se, log_loss, estimate.failed, estimate.why)
+
+
+def as_loss(figure: float, by: str) -> float:
+    """A figure turned so that less is better, or such a loss turned back."""
+    return 1 - figure if by == "auc" else figure
+
+
+def in_words(by: str) -> str:
+    """A criterion as a sentence has it."""
+    return "AUC" if by == "auc" else by.replace("_", " ")
+
+
+def cost_caution(by: str, costs: Floats | None) -> list[str]:
+    """The warning that costs were given but play no part, unless the user chose `by`."""
+    if costs is None or not isinstance(by, Default):
+        return []
+    return [
+        f"There are costs, but this goes by {by!r}, which ignores them. "
+        f"Pass by='cost', or by={by!r} to confirm it."
+    ]

@@ -23,7 +23,7 @@ from statdisc.model.fit import Fit, learn
 from statdisc.resampling.plan import for_rows
 from statdisc.resampling.resolve import Resampling, as_scheme, repeatable
 from statdisc.search import criteria
-from statdisc.search.losses import LOSSES
+from statdisc.search.losses import BY_WILKS, FIGURES, cost_caution
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -48,7 +48,7 @@ class Stepwise(Search):
     how: Any = "cv"
 
     def __post_init__(self) -> None:
-        check_choice("by", self.by, ["wilks", "aic", "bic", *LOSSES])
+        check_choice("by", self.by, ["wilks", "aic", "bic", *FIGURES])
         check_choice("direction", self.direction, _DIRECTIONS)
         if self.size is not None:
             check_integer("size", self.size)
@@ -57,7 +57,9 @@ class Stepwise(Search):
         as_scheme(self.how)
 
     def for_rows(self, rows: UserRows) -> Self:
-        return replace(self, how=for_rows(as_scheme(self.how), rows)) if self.by in LOSSES else self
+        return (
+            replace(self, how=for_rows(as_scheme(self.how), rows)) if self.by in FIGURES else self
+        )
 
     def choose(self, sample: Sample) -> Choice:
         terms, criterion = list(sample.terms), self._criterion(sample)
@@ -70,9 +72,10 @@ class Stepwise(Search):
             f"{_DIRECTIONS[self.direction]} selection by {criterion.description}",
             pd.DataFrame(rows).rename_axis("step"),
             [term.name for term in held],
-            self.by,
+            str(self.by),
         )
-        return Choice(self.method, sample.columns_of(held), record, [] if held else [_NOTHING])
+        cautions = cost_caution(self.by, sample.costs) + ([] if held else [_NOTHING])
+        return Choice(self.method, sample.columns_of(held), record, cautions)
 
     def _walk(
         self, criterion: criteria.Criterion, terms: list[Term], held: list[Term], forced: list[Term]
@@ -104,7 +107,7 @@ class Stepwise(Search):
     def _criterion(self, sample: Sample) -> criteria.Criterion:
         if self.by == "wilks":
             return criteria.FTests(sample, self.enter, self.stay)
-        if self.by in LOSSES:
+        if self.by in FIGURES:
             scheme = repeatable(as_scheme(self.how), sample)
             return criteria.ResampledLoss(sample, self.by, self.n_jobs, self.method, scheme)
         if isinstance(self.method, Multilogit):
@@ -145,7 +148,7 @@ def stepwise(
     formula: str,
     data: Data | None = None,
     method: Callable[..., Selected] | OtherMethod = lda,  # type: ignore[assignment]
-    by: str = "wilks",
+    by: str = BY_WILKS,
     direction: str = "both",
     size: int | None = None,
     *,
@@ -178,10 +181,11 @@ def stepwise(
     formula, data, priors, costs, weights, groups, subset, missing
         As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
     method : fitting function, Method or scikit-learn classifier
-    by : {"wilks", "aic", "bic", "error", "cost", "log_loss"}
+    by : {"wilks", "aic", "bic", "error", "cost", "log_loss", "auc"}
         "aic" and "bic" are the logit's own for `multilogit`. For other methods they are those
         of normal classes with one covariance, :math:`n \log \Lambda_q + k q (g - 1)` with
-        :math:`k = 2` or :math:`\log n`. The last three are the method's loss under `how`.
+        :math:`k = 2` or :math:`\log n`. The last four are the method's figure under `how`.
+        With costs there is a warning unless you choose.
     direction : {"both", "forward", "backward"}
         "backward" starts from all terms, the others from those forced in.
     size : int, optional

@@ -20,9 +20,17 @@ from statdisc.core.search import Choice, Search, Tuning
 from statdisc.model.fit import F, fit_design, model_of
 from statdisc.resampling.plan import for_rows, plan_of
 from statdisc.resampling.resolve import Resampling, as_scheme, repeatable
-from statdisc.search.losses import LOSSES, Loss, resampled_losses
+from statdisc.search.losses import (
+    BY_ERROR,
+    FIGURES,
+    Loss,
+    as_loss,
+    cost_caution,
+    in_words,
+    resampled_losses,
+)
 
-_RULES = {"min": "the least", "1se": "the simplest within one standard error of the least"}
+_RULES = {"min": "", "1se": "the simplest within one standard error of "}
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class Tuned(Search):
 
     def __post_init__(self) -> None:
         as_scheme(self.how)
-        check_choice("by", self.by, LOSSES)
+        check_choice("by", self.by, FIGURES)
         check_choice("rule", self.rule, _RULES)
 
     def for_rows(self, rows: UserRows) -> Self:
@@ -51,14 +59,16 @@ class Tuned(Search):
         best = self._best(candidates, losses)
 
         table = pd.DataFrame({name: _column([p[name] for p in points]) for name in self.grid})
-        table[self.by] = [found.loss for found in losses]
+        table[str(self.by)] = [as_loss(found.loss, self.by) for found in losses]
         table["se"] = [found.se for found in losses]
         table["failed"] = [found.failed for found in losses]
         table["chosen"] = np.arange(len(points)) == best
         name = plan_of(scheme, sample.as_cases()[0]).name
-        description = f"{name}; * marks {_RULES[self.rule]} {self.by.replace('_', ' ')}"
-        record = Tuning(description, table, points[best], self.by)
-        return Choice(candidates[best], None, record, _cautions(losses))
+        extreme = "greatest" if self.by == "auc" else "least"
+        description = f"{name}; * marks {_RULES[self.rule]}the {extreme} {in_words(self.by)}"
+        record = Tuning(description, table, points[best], str(self.by))
+        cautions = cost_caution(self.by, sample.costs) + _cautions(losses)
+        return Choice(candidates[best], None, record, cautions)
 
     def with_settings(self, **changes: Any) -> Any:
         """A keyword that is set is no longer tuned."""
@@ -122,7 +132,7 @@ def _cautions(losses: Sequence[Loss]) -> list[str]:
 def tune(
     fit: F,
     how: Resampling = "cv",
-    by: str = "error",
+    by: str = BY_ERROR,
     rule: str = "min",
     *,
     n_jobs: int | None = None,
@@ -139,8 +149,9 @@ def tune(
     fit : Fit
     how : str, scheme or splitter
         As for `Fit.error`. All candidates see the same splits.
-    by : {"error", "cost", "log_loss"}
-        "cost" is the expected cost under the fit's priors and costs.
+    by : {"error", "cost", "log_loss", "auc"}
+        "cost" is the expected cost under the fit's priors and costs; with priors alone, it is the
+        error under them. A fit with costs warns unless you choose.
     rule : {"min", "1se"}
         The least loss, or the simplest candidate within one standard error of it. Ties go
         to the simpler candidate; where a method has no such order, to the earlier.

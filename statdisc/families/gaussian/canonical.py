@@ -6,14 +6,22 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError
+from statdisc.core.errors import StatdiscError, warn
 from statdisc.core.types import Floats
 from statdisc.families.gaussian import inference
-from statdisc.families.gaussian.covariance import Dense, Shrunk
+from statdisc.families.gaussian.covariance import Shrunk
 from statdisc.families.gaussian.linear import LinearRule
 from statdisc.families.gaussian.result import MOST_TERMS, f_table
 from statdisc.report.content import F_FORMATS, Content, Table
 from statdisc.report.report import Reportable
+
+#: What each table's numbers are under shrinkage.
+_SHRUNK = {
+    "Canonical functions": "Under the shrunk covariance, not those of the rows' own scores.",
+    "Raw canonical coefficients": "The scores have variance 1 under the shrunk covariance. Their "
+    "pooled variance in the sample can be far from 1.",
+    "Structure matrix": "The correlations that the shrunk covariance implies, not the sample's.",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,13 +29,15 @@ class Canonical(Reportable):
     """The solutions of ``B a = eigenvalue * W a``, named LD1, LD2, ....
 
     B weights the classes by their sizes, whatever the priors. On each projection, the first
-    class that is off centre lies on the positive side.
+    class that is off centre lies on the positive side. Under shrinkage W is the shrunk matrix, so
+    the variances and correlations here are those that it implies, and not the rows' own.
     """
 
     _rule: LinearRule
     _counts: Floats
     _labels: pd.Index
     _terms: pd.Index
+    _dependence: str  # the caution for tests on grouped rows
 
     @property
     def eigenvalues(self) -> pd.Series:
@@ -46,7 +56,7 @@ class Canonical(Reportable):
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """Raw coefficients, which give scores of unit pooled variance."""
+        """Raw coefficients, which give scores of variance 1 under the fit's ``covariance``."""
         return self._by_term(self._rule.projection)
 
     @property
@@ -56,7 +66,7 @@ class Canonical(Reportable):
 
     @property
     def structure(self) -> pd.DataFrame:
-        """Pooled within-class correlations between the terms and the scores."""
+        """Correlations between the terms and the scores, under the fit's ``covariance``."""
         rule = self._rule
         return self._by_term(rule.covariance.times(rule.projection) / self._sds)
 
@@ -70,14 +80,45 @@ class Canonical(Reportable):
         """Wilks' test that a canonical correlation and all later ones are zero, by Rao's F."""
         if isinstance(self._rule.covariance, Shrunk):
             raise StatdiscError("Wilks' tests do not hold under shrinkage. Fit without it.")
+        if self._dependence:
+            warn(self._dependence)
+        return self._tests()
+
+    def _tests(self) -> pd.DataFrame:
         counts, rule = self._counts, self._rule
         sizes = counts.sum(), len(counts), len(rule.kept)
         return f_table(inference.wilks_by_dimension(rule.eigenvalues, *sizes), "wilks", self._names)
 
     def _content(self) -> Content:
-        tested = isinstance(self._rule.covariance, Dense)
-        tables = canonical_tables(self, len(self._names), tested=tested)
+        tables = self._tables(len(self._names))
         return Content("Canonical discriminant analysis", sections=tables)
+
+    def _tables(self, most: int) -> list[Table]:
+        """The tables, with coefficients and centroids for the first `most` projections."""
+        values, shares = self.eigenvalues, self.proportions
+        overview = pd.DataFrame(
+            np.column_stack([values, shares, shares.cumsum(), self.correlations]),
+            values.index,
+            ["eigenvalue", "proportion", "cumulative", "correlation"],
+        )
+        shrunk = _SHRUNK if isinstance(self._rule.covariance, Shrunk) else {}
+        title, formats = "Canonical functions", dict.fromkeys(overview.columns, ".4f")
+        tables = [Table(title, overview, formats, shrunk.get(title, ""))]
+        if not shrunk:
+            note = "Each row tests that its correlation and all later ones are zero."
+            note = f"{note} {self._dependence}".strip()
+            tables.append(Table("Wilks' tests", self._tests(), F_FORMATS, note))
+        cut = f"The first {most} are shown; .canonical has all." if most < len(values) else ""
+        for title, frame in {
+            "Raw canonical coefficients": self.coefficients,
+            "Standardised canonical coefficients": self.standardized,
+            "Structure matrix": self.structure,
+            "Class centroids": self.centroids,
+        }.items():
+            formats = {} if title.startswith("Raw") else dict.fromkeys(values.index, ".4f")
+            shown, note = frame.iloc[:, :most], f"{shrunk.get(title, '')} {cut}".strip()
+            tables.append(Table(title, shown, formats, note, most=MOST_TERMS))
+        return tables
 
     @cached_property
     def _names(self) -> pd.Index:
@@ -91,26 +132,6 @@ class Canonical(Reportable):
         return pd.DataFrame(values, self._terms, self._names, copy=True)
 
 
-def canonical_tables(canonical: Canonical, most: int, *, tested: bool) -> list[Table]:
-    """The tables, with coefficients and centroids for the first `most` projections."""
-    values, shares = canonical.eigenvalues, canonical.proportions
-    overview = pd.DataFrame(
-        np.column_stack([values, shares, shares.cumsum(), canonical.correlations]),
-        values.index,
-        ["eigenvalue", "proportion", "cumulative", "correlation"],
-    )
-    tables = [Table("Canonical functions", overview, dict.fromkeys(overview.columns, ".4f"))]
-    if tested:
-        note = "Each row tests that its correlation and all later ones are zero."
-        tables.append(Table("Wilks' tests", canonical.tests, F_FORMATS, note))
-    cut = f"The first {most} are shown; .canonical has all." if most < len(values) else ""
-    for title, frame in {
-        "Raw canonical coefficients": canonical.coefficients,
-        "Standardised canonical coefficients": canonical.standardized,
-        "Structure matrix": canonical.structure,
-        "Class centroids": canonical.centroids,
-    }.items():
-        formats = {} if title.startswith("Raw") else dict.fromkeys(values.index, ".4f")
-        shown = frame.iloc[:, :most] if cut else frame
-        tables.append(Table(title, shown, formats, cut, most=MOST_TERMS))
-    return tables
+def canonical_tables(canonical: Canonical, most: int) -> list[Table]:
+    """The tables for a summary, with the first `most` projections."""
+    return canonical._tables(most)  # noqa: SLF001 (the class is this module's)

@@ -7,11 +7,12 @@ from statdisc.families.gaussian.linear_result import LinearFit
 from statdisc.families.gaussian.quadratic import QDA, RDA
 from statdisc.families.gaussian.result import QuadraticFit
 from statdisc.families.gaussian.statistics import normal_statistics
+from statdisc.families.gaussian.typicality import held_out_distances
 from statdisc.model.family import fitting
 from statdisc.model.fit import learn
 
 
-@fitting(LDA, LinearFit, normal_statistics)
+@fitting(LDA, LinearFit, normal_statistics, held_out_distances)
 def lda(
     formula: str,
     data: Data | None = None,
@@ -78,7 +79,7 @@ def lda(
     )
 
 
-@fitting(QDA, QuadraticFit, normal_statistics)
+@fitting(QDA, QuadraticFit, normal_statistics, held_out_distances)
 def qda(
     formula: str,
     data: Data | None = None,
@@ -117,7 +118,7 @@ def qda(
     return learn(qda, QDA(), formula, data, priors, costs, weights, groups, subset, missing)
 
 
-@fitting(RDA, QuadraticFit, normal_statistics)
+@fitting(RDA, QuadraticFit, normal_statistics, held_out_distances)
 def rda(
     formula: str,
     data: Data | None = None,
@@ -164,7 +165,7 @@ def rda(
     return learn(rda, method, formula, data, priors, costs, weights, groups, subset, missing)
 
 
-@fitting(Fisher, LinearFit, normal_statistics)
+@fitting(Fisher, LinearFit, normal_statistics, held_out_distances)
 def fisher(
     formula: str,
     data: Data | None = None,

@@ -88,8 +88,41 @@ def box_m(
     return M, float(M * (1 - correction)), p * (p + 1) * (g - 1) // 2
 
 
+def box_m_tail(M: float, counts: Floats, p: int) -> float:
+    """The probability above Box's M, by a gamma law with M's exact first three cumulants.
+
+    The ratio of determinants is independent of the pooled one, so its cumulants are the
+    differences of those of Wishart log determinants.
+    """
+    from scipy.special import gammaincc, polygamma
+
+    freedom = np.append(counts - 1, (counts - 1).sum())
+    signs, halves = np.append(np.ones(len(counts)), -1), (freedom[:, None] - np.arange(p)) / 2
+    mean, variance, third = (
+        signs @ ((-freedom) ** (k + 1) * polygamma(k, halves).sum(axis=1)) for k in range(3)
+    )
+    mean += p * signs @ (freedom * np.log(freedom / 2))
+    scale = third / (2 * variance)
+    shape = variance / scale**2
+    return float(gammaincc(shape, max(shape + (M - mean) / scale, 0)))
+
+
+def box_m_holds(counts: Floats, p: int) -> bool:
+    """Whether the chi-square approximation rejects at most 6% of true hypotheses at 5%."""
+    from scipy.special import chdtri
+
+    if counts.min() > 100 * p * p:  # where it is exact, and the cumulants would cancel
+        return True
+    unit, chi2, df = box_m(np.zeros(len(counts)), 1.0, counts, p)
+    return chi2 > 0 and box_m_tail(chdtri(df, 0.05) * unit / chi2, counts, p) <= 0.06
+
+
 def mardia(white: Floats, w: Floats) -> dict[str, float]:
-    """Mardia's (1970) tests on one class's rows, whitened by its covariance over n - 1."""
+    """Mardia's tests on one class's rows, whitened by its covariance over n - 1.
+
+    The kurtosis is standardised by its exact mean and variance (Mardia, 1974). With one row more
+    than columns, both statistics are constants, and there is no test.
+    """
     from scipy.special import ndtr
 
     n, p = w.sum(), white.shape[1]
@@ -100,12 +133,15 @@ def mardia(white: Floats, w: Floats) -> dict[str, float]:
         cubes = sum(w[rows] @ (Z[rows] @ Z.T) ** 3 @ w for rows in blocks(len(Z), 256))
     skewness, kurtosis = cubes / n**2, w @ np.einsum("ij,ij->i", Z, Z) ** 2 / n
     df = p * (p + 1) * (p + 2) // 6
-    z = (kurtosis - p * (p + 2)) / np.sqrt(8 * p * (p + 2) / n)
+    chi2, z = n * skewness / 6, np.nan
+    if testable := min(n, len(w)) > max(p + 1, 3):
+        variance = 8 * p * (p + 2) * (n - 3) * (n - p - 1) * (n - p + 1) / (n + 3) / (n + 5)
+        z = ((n + 1) * kurtosis - p * (p + 2) * (n - 1)) / np.sqrt(variance)
     return {
         "skewness": skewness,
-        "chi2": n * skewness / 6,
+        "chi2": chi2,
         "df": df,
-        "p_skewness": float(chi2_tail(n * skewness / 6, df)),
+        "p_skewness": float(chi2_tail(chi2, df)) if testable else np.nan,
         "kurtosis": kurtosis,
         "z": z,
         "p_kurtosis": 2 * ndtr(-abs(z)),

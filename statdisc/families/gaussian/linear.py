@@ -15,6 +15,7 @@ from statdisc.families.gaussian import screening
 from statdisc.families.gaussian.covariance import Dense, Shrinkage, Shrunk, check_shrinkage
 from statdisc.families.gaussian.moments import Moments, MomentsShortcut
 from statdisc.families.gaussian.rule import (
+    EPSILON,
     LEAST_DETERMINANT,
     GaussianRule,
     held_out_scores,
@@ -162,9 +163,21 @@ def _by_moments(sample: Sample, q: int | None) -> Shortcut:
 
 
 def _leave_one_out(sample: Sample) -> Scores:
-    """Sherman and Morrison's formula: a row takes a matrix of rank one out of W."""
-    rule, y, w = _plain_fit(sample, None), sample.y, sample.w
-    freedom, rows = sample.counts.sum() - len(sample.classes), np.arange(len(y))
+    rule, w = _plain_fit(sample, None), sample.w
+    distances, determinant = distances_without(rule, sample, w)
+    spare_rows = len(w) - 1 - len(sample.classes) >= len(rule.kept)
+    exact = (determinant > LEAST_DETERMINANT) & np.isfinite(distances).all(axis=1) & spare_rows
+    return held_out_scores(sample, -distances / 2, exact)
+
+
+def distances_without(rule: LinearRule, sample: Sample, w: Floats) -> tuple[Floats, Floats]:
+    """Each row's squared distances under the rule learned without `w` of its cases.
+
+    The row takes a matrix of rank one out of W (Sherman and Morrison), and leaves the share of
+    its determinant that comes second. A class that has no other case is at a distance of NaN.
+    """
+    y, rows = sample.y, np.arange(len(sample.y))
+    freedom = sample.counts.sum() - len(sample.classes)
     # In these coordinates W is the identity, and u is a row's deviation from its own class.
     means = rule.covariance.whiten(rule.means - rule.centre) / np.sqrt(freedom)
     u = rule.by_blocks(sample.X, lambda X: rule.covariance.whiten(X - rule.centre))
@@ -174,11 +187,12 @@ def _leave_one_out(sample: Sample) -> Scores:
     toward = along[rows, y][:, None] - along
     between = np.array([squared_lengths(means - mean) for mean in means])
     others = sample.counts[y] - w
-    stretch = sample.counts[y] / np.where(others > 0, others, 1)
-    determinant = 1 - w * stretch * length
-    exact = (others > 1e-9) & (determinant > LEAST_DETERMINANT) & (freedom - w > 1e-9)
-    gain = w * stretch / np.where(exact, determinant, 1)
+    alone = others <= 1e-9
+    stretch = sample.counts[y] / np.where(alone, 1, others)
+    determinant = np.maximum(1 - w * stretch * length, EPSILON)
     distances = length[:, None] + 2 * toward + between[y]
-    distances += gain[:, None] * (length[:, None] + toward) ** 2
-    distances[rows, y] *= stretch**2  # its own class's mean moves away from it
-    return held_out_scores(sample, distances * ((w - freedom) / 2)[:, None], exact)
+    distances += (w * stretch / determinant)[:, None] * (length[:, None] + toward) ** 2
+    # Its own class's mean moves away from it.
+    distances[rows, y] *= np.where(alone, np.nan, stretch**2)
+    left = freedom - w + alone
+    return distances * np.where(left > 1e-9, left, np.nan)[:, None], determinant

@@ -76,12 +76,13 @@ class LinearFit(GaussianFit[LinearRule]):
     @cached_property
     def canonical(self) -> Canonical:
         """Eigenvalues, correlations, coefficients, structure, centroids and Wilks' tests."""
-        return Canonical(self._rule, self._counts, self._labels, self._terms)
+        return Canonical(self._rule, self._counts, self._labels, self._terms, self._dependence)
 
     def transform(self, new: Data | None = None) -> pd.DataFrame:
         """Scores on the projections that the rule uses, with rows as in `predict`.
 
-        On the fit's own rows they have mean 0 and pooled variance 1.
+        On the fit's own rows they have mean 0. Their variance is 1 under `covariance`, which
+        without shrinkage is their pooled variance.
         """
         rows = self._model.encode(new)
         scores = rows.spread(self._scores(rows.X)[:, : self._rule.q], np.nan)
@@ -105,7 +106,7 @@ class LinearFit(GaussianFit[LinearRule]):
             note = "The class with the largest function has the largest posterior."
             own = Table("Classification functions", self.functions, note=note, most=MOST_TERMS)
         tested = not isinstance(self._rule.covariance, Shrunk)
-        canonical = canonical_tables(self.canonical, _MOST_PROJECTIONS, tested=tested)
+        canonical = canonical_tables(self.canonical, _MOST_PROJECTIONS)
         return [*super()._sections(), *(self._box_section() if tested else []), *canonical, own]
 
     def _plots(self) -> dict[str, Callable[..., Axes]]:
@@ -125,12 +126,13 @@ class LinearFit(GaussianFit[LinearRule]):
         titles = [f"LD{k + 1} ({canonical.proportions.iloc[k]:.1%} of the trace)" for k in picked]
         data = self._scores(sample.X)[:, picked], sample.y, sample.w, self.classes
         response = self._model.predictor.encoder.response.name
+        shrunk = " under shrinkage" if isinstance(self._rule.covariance, Shrunk) else ""
         if len(picked) == 1:
             centroids = self._rule.centroids[:, picked[0]]
             title = titles[0] if most > 1 else "Discriminant score"
-            return plot_projected_densities(ax, *data, response, centroids, title)
+            return plot_projected_densities(ax, *data, response, centroids, title, shrunk)
         arrows = canonical.structure.iloc[:, picked] if loadings else None
-        return plot_scores(ax, *data, response, arrows, titles)
+        return plot_scores(ax, *data, response, arrows, titles, shrunk)
 
     def _scores(self, X: Floats) -> Floats:
         rule = self._rule

@@ -32,6 +32,7 @@ def plot_scores(
     response: str,
     loadings: pd.DataFrame | None,
     titles: Sequence[str],
+    proviso: str,
 ) -> Axes:
     """Two projections, with each class's centroid and 95% ellipse, and the largest loadings."""
     ax = styled_axes(ax, (7.2, 5.0))
@@ -50,7 +51,7 @@ def plot_scores(
     note = "Centroids and 95% ellipses"
     if loadings is not None:
         _draw_loadings(ax, loadings)
-        note += "; arrows: within-class correlations"
+        note += f"; arrows: {'loadings' if proviso else 'within-class correlations'}{proviso}"
     ax.set(xlabel=titles[0], ylabel=titles[1])
     ax.set_title(note, fontsize="small", loc="left")
     side_legend(ax, handles, classes, response)
@@ -66,6 +67,7 @@ def plot_projected_densities(
     response: str,
     centroids: Floats,
     title: str,
+    proviso: str,
 ) -> Axes:
     """One projection: each class's histogram under the normal density that the rule assumes."""
     ax = styled_axes(ax)
@@ -79,7 +81,8 @@ def plot_projected_densities(
         handles += ax.plot(centroid + z, np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi), color=colour(r))
         ax.plot(centroid, 0, marker=marker(r), color=colour(r), mec=INK, clip_on=False, zorder=4)
     ax.set(xlabel=title, ylabel="Density")
-    ax.set_title("Scores, centroids and fitted normal densities", fontsize="small", loc="left")
+    note = f"Scores, centroids and fitted normal densities{proviso}"
+    ax.set_title(note, fontsize="small", loc="left")
     side_legend(ax, handles, classes, response)
     return ax
 

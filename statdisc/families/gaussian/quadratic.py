@@ -16,6 +16,7 @@ from statdisc.families.gaussian import screening
 from statdisc.families.gaussian.covariance import Dense, Shrinkage, Shrunk, check_shrinkage
 from statdisc.families.gaussian.moments import Moments, MomentsShortcut
 from statdisc.families.gaussian.rule import (
+    EPSILON,
     LEAST_DETERMINANT,
     GaussianRule,
     held_out_scores,
@@ -54,22 +55,13 @@ class QDA(Method):
         return _by_moments(sample, 0)
 
     def leave_one_out(self, sample: Sample) -> Scores:
-        """A row changes only its own class, by a matrix of rank one."""
         rule, y, w = self.fit(sample), sample.y, sample.w
-        n, rows = sample.counts[y], np.arange(len(y))
-        distances = rule.distances(sample.X)
+        distances, determinant = distances_without(rule, sample, w)
+        n, p = sample.counts[y], len(rule.kept)
+        exact = (n - w > 1 + 1e-9) & (determinant > LEAST_DETERMINANT) & (np.bincount(y)[y] > p + 1)
+        change = np.log(determinant) + p * np.log((n - 1) / np.where(exact, n - w - 1, 1))
+        distances[np.arange(len(y)), y] += change
         log_dets = np.array([covariance.log_det for covariance in rule.covariances])
-        enough = n - w > 1 + 1e-9
-        others = np.where(enough, n - w, 2)
-        length = distances[rows, y] / (n - 1)
-        determinant = 1 - w * n / others * length
-        exact = enough & (determinant > LEAST_DETERMINANT)
-        determinant[~exact] = 1
-        distances[rows, y] = (
-            (others - 1) * (n / others) ** 2 * length / determinant
-            + np.log(determinant)
-            + len(rule.kept) * np.log((n - 1) / (others - 1))
-        )
         return held_out_scores(sample, -(distances + log_dets) / 2, exact)
 
 
@@ -109,6 +101,21 @@ class RDA(Method):
 
     def flexibility(self) -> tuple[float, ...]:
         return -self.pooling, -0.5 if self.shrinkage == "auto" else -(self.shrinkage or 0)
+
+
+def distances_without(rule: QuadraticRule, sample: Sample, w: Floats) -> tuple[Floats, Floats]:
+    """Each row's squared distances under the `QDA` learned without `w` of its cases.
+
+    The row changes only its own class, by a matrix of rank one, and leaves the share of that
+    class's determinant that comes second.
+    """
+    n, own = sample.counts[sample.y], (np.arange(len(sample.y)), sample.y)
+    distances = rule.distances(sample.X)
+    others = np.where(n - w > 1 + 1e-9, n - w, np.nan)
+    length = distances[own] / (n - 1)
+    determinant = np.maximum(1 - w * n / others * length, EPSILON)
+    distances[own] = (others - 1) * (n / others) ** 2 * length / determinant
+    return distances, determinant
 
 
 def _plain_fit(sample: Sample, pooling: float) -> QuadraticRule:

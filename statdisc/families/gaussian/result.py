@@ -9,15 +9,16 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError
-from statdisc.core.types import Floats, Ints
-from statdisc.families.gaussian import inference
+from statdisc.core.errors import StatdiscError, listing, warn
+from statdisc.core.types import Data, Floats, Ints
+from statdisc.families.gaussian import inference, typicality
 from statdisc.families.gaussian.covariance import Dense, Shrunk
 from statdisc.families.gaussian.linear import LinearRule, grand_mean
 from statdisc.families.gaussian.quadratic import QDA, RDA, QuadraticRule
 from statdisc.families.gaussian.rule import GaussianRule, squared_lengths
 from statdisc.families.gaussian.statistics import Pooled, separate_rule, used_columns
 from statdisc.model.fit import Fit
+from statdisc.model.summary import dependence_caution
 from statdisc.report.content import F_FORMATS, Content, Facts, Section, Table
 from statdisc.report.report import Reportable
 
@@ -27,6 +28,11 @@ T = TypeVar("T")
 #: Rows of a table by term that a summary prints.
 MOST_TERMS = 30
 _ATYPICAL = 0.001
+_SMALL_CLASSES = "The classes are too small for chi-square, so p is from M's exact cumulants."
+_NO_REFERENCE = (
+    "This fit was saved without its held-out distances, so typicality is the chi-square tail, "
+    "which calls far too many rows atypical. Fit and save it again."
+)
 
 
 def f_table(test: inference.FTest, name: str, index: pd.Index) -> pd.DataFrame:
@@ -36,12 +42,13 @@ def f_table(test: inference.FTest, name: str, index: pd.Index) -> pd.DataFrame:
 
 @dataclass(frozen=True, repr=False)
 class BoxM(Reportable):
-    """Box's test that all classes have one covariance."""
+    """Box's test that all classes have one covariance. `note` has any caution about it."""
 
     statistic: float
     chi2: float
     df: int
     pvalue: float
+    note: str = ""
 
     def _content(self) -> Content:
         return Content("Equality of covariances", sections=[_box_table(self)])
@@ -50,7 +57,8 @@ class BoxM(Reportable):
 class GaussianFit(Fit[G]):
     """What `statdisc.lda`, `statdisc.fisher`, `statdisc.qda` and `statdisc.rda` share.
 
-    The tests use the unshrunk covariances, and refuse if those are singular.
+    The tests use the unshrunk covariances, and refuse if those are singular. They assume
+    independent rows, and warn if the fit has groups.
     """
 
     @property
@@ -70,32 +78,29 @@ class GaussianFit(Fit[G]):
         sizes = counts[first], counts[second], counts.sum() - len(counts)
         test = inference.two_classes(_between(rule)[first, second], *sizes, len(rule.variances))
         pairs = [self._labels[first], self._labels[second]]
-        return f_table(test, "distance", pd.MultiIndex.from_arrays(pairs, names=["from", "to"]))
+        index = pd.MultiIndex.from_arrays(pairs, names=["from", "to"])
+        return self._tested(f_table(test, "distance", index))
 
     def anova(self) -> pd.DataFrame:
         """For each term alone, Wilks' lambda and the F test that its class means are equal."""
-        counts, means = self._counts, self._rule.means
-        between = counts @ (means - grand_mean(means, counts)) ** 2
-        within = self._pooled.variances * (counts.sum() - len(counts))
-        test = inference.one_way(between, within, counts.sum(), len(counts))
-        return f_table(test, "wilks", self._terms)
+        return self._tested(self._anova())
 
     def manova(self) -> pd.DataFrame:
         """The four tests that the class means are equal. Roy's F is an upper bound."""
         counts, rule = self._counts, self._unshrunk
         test = inference.manova(rule.eigenvalues, counts.sum(), len(counts), len(rule.variances))
         names = ["Wilks' lambda", "Pillai's trace", "Hotelling-Lawley trace", "Roy's greatest root"]
-        return f_table(test, "value", pd.Index(names))
+        bound = "Roy's p is a lower bound" if len(rule.eigenvalues) > 1 else None
+        return self._tested(f_table(test, "value", pd.Index(names)).rename_axis(columns=bound))
 
     def box_m(self) -> BoxM:
         r"""Box's test that the covariances are equal, with its chi-square approximation.
 
         .. math:: M = (n - g) \log |S| - \sum_r (n_r - 1) \log |S_r|
+
+        In classes too small for that approximation, the p-value is from the exact cumulants of M.
         """
-        log_dets = _full_rank(self._model.statistics.log_dets)
-        pooled, columns = self._unshrunk.log_det, len(self._unshrunk.variances)
-        M, chi2, df = inference.box_m(log_dets, pooled, self._counts, columns)
-        return BoxM(M, chi2, df, float(inference.chi2_tail(chi2, df)))
+        return self._tested(self._box_m())
 
     def normality(self) -> pd.DataFrame:
         """Mardia's tests of multivariate skewness and kurtosis, with a row for each class."""
@@ -105,26 +110,120 @@ class GaussianFit(Fit[G]):
             own = sample.y == r
             white = covariance.whiten(sample.X[own][:, rule.kept] - rule.means[r])
             rows.append(inference.mardia(white, sample.w[own]))
-        return pd.DataFrame(rows, self._labels)
+        table = pd.DataFrame(rows, self._labels)
+        if len(untested := table.index[table["z"].isna()]):
+            warn(f"Class {listing(untested)} has too few rows for Mardia's tests, so it has no p.")
+        return self._tested(table)
+
+    def mahalanobis(self, new: Data | None = None) -> pd.DataFrame:
+        r"""Squared Mahalanobis distances from each class's mean, with rows as in `predict`.
+
+        .. math:: D_r^2(x) = (x - \bar x_r)^\top S_r^{-1} (x - \bar x_r),
+
+        where :math:`S_r` is the covariance that the rule uses for the class.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.lda("species ~ .", sd.datasets.load("iris"))
+        >>> fit.mahalanobis().iloc[70].round(2).to_dict()
+        {'setosa': 130.86, 'versicolor': 8.67, 'virginica': 6.51}
+        """
+        rows = self._model.encode(new)
+        distances = rows.spread(self._rule.distances(rows.X), np.nan)
+        return pd.DataFrame(distances, rows.index, self._labels)
+
+    def typicality(self, new: Data | None = None) -> pd.DataFrame:
+        r"""The share of each class that is expected farther from its mean than each row is.
+
+        Posteriors sum to 1 even for a row that is like no class; typicalities do not. For a new
+        row of class r, with p columns and a covariance on :math:`\nu` degrees of freedom,
+
+        .. math:: \frac{n_r}{n_r + 1} \frac{\nu - p + 1}{\nu p} D_r^2 \sim F(p, \nu - p + 1).
+
+        Without `new`, each learning row is judged by the rule learned without it. Under
+        shrinkage, partial pooling or groups F does not hold, and a distance is set against
+        those of the learning rows when they were held out.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.qda("species ~ petal_length + petal_width", sd.datasets.load("iris"))
+        >>> fit.typicality({"petal_length": [4.9, 3.0], "petal_width": [1.6, 2.4]}).round(2)
+           setosa  versicolor  virginica
+        0     0.0        0.35       0.26
+        1     0.0        0.00       0.00
+        """
+        rows = self._model.encode(new)
+        if new is not None:
+            values = rows.spread(self._typicality(rows.X), np.nan)
+        else:
+            design = self._model.training("typicality() without new data").design
+            learned = design.used if design.subset is None else design.used[design.subset]
+            values = np.full((len(learned), len(self._labels)), np.nan)
+            if (rows.scorable & ~learned).any():  # such as rows of weight 0
+                values[rows.scorable] = self._typicality(rows.X)
+            values[learned] = self._own_typicality
+        return pd.DataFrame(values, rows.index, self._labels)
 
     def _sections(self) -> Sequence[Section]:
         return [
             Table("Group means", self.means.T, most=MOST_TERMS),
-            Table("Tests of equal means", self.anova(), F_FORMATS, most=MOST_TERMS),
+            Table(
+                "Tests of equal means", self._anova(), F_FORMATS, self._dependence, most=MOST_TERMS
+            ),
         ]
 
-    def _case_columns(self, X: Floats, decision: Ints) -> dict[str, np.ndarray]:
-        distances, df = self._rule.distances(X), len(self._rule.kept)
-        decided = distances[np.arange(len(X)), decision]
+    def _case_columns(self, X: Floats, decision: Ints, own: bool) -> dict[str, np.ndarray]:
+        shares, rows = self._own_typicality if own else self._typicality(X), np.arange(len(X))
         return {
-            "distance": decided,
-            "typicality": inference.chi2_tail(decided, df),
-            "atypical": inference.chi2_tail(distances.min(axis=1), df) < _ATYPICAL,
+            "distance": self._rule.distances(X)[rows, decision],
+            "typicality": shares[rows, decision],
+            "atypical": (shares < _ATYPICAL).all(axis=1),
         }
+
+    def _typicality(self, X: Floats) -> Floats:
+        if self._model.held_out is not None:
+            return self._model.held_out.tail(self._rule.distances(X))
+        if typicality.has_exact_law(self._method):
+            return typicality.of_new_rows(self._method, self._rule, self._counts, X)
+        warn(_NO_REFERENCE)
+        return inference.chi2_tail(self._rule.distances(X), len(self._rule.kept))
+
+    @cached_property
+    def _own_typicality(self) -> Floats:
+        sample = self._model.training("The typicality of the learning rows").sample
+        return typicality.of_own_rows(self._method, self._rule, sample)
+
+    @property
+    def _dependence(self) -> str:
+        """The caution that goes with every normal-theory test if the rows come in groups."""
+        return dependence_caution(self._model.overview.n_groups)
+
+    def _tested(self, result: T) -> T:
+        if self._dependence:
+            warn(self._dependence)
+        return result
+
+    def _anova(self) -> pd.DataFrame:
+        counts, means = self._counts, self._rule.means
+        between = counts @ (means - grand_mean(means, counts)) ** 2
+        within = self._pooled.variances * (counts.sum() - len(counts))
+        test = inference.one_way(between, within, counts.sum(), len(counts))
+        return f_table(test, "wilks", self._terms)
+
+    def _box_m(self) -> BoxM:
+        log_dets = _full_rank(self._model.statistics.log_dets)
+        pooled, columns = self._unshrunk.log_det, len(self._unshrunk.variances)
+        M, chi2, df = inference.box_m(log_dets, pooled, self._counts, columns)
+        if inference.box_m_holds(self._counts, columns):
+            return BoxM(M, chi2, df, float(inference.chi2_tail(chi2, df)), self._dependence)
+        note = f"{_SMALL_CLASSES} {self._dependence}".strip()
+        return BoxM(M, chi2, df, inference.box_m_tail(M, self._counts, columns), note)
 
     def _box_section(self) -> list[Table]:
         with suppress(StatdiscError):  # a singular class has no test
-            return [_box_table(self.box_m())]
+            return [_box_table(self._box_m())]
         return []
 
     @cached_property
@@ -190,5 +289,5 @@ def _full_rank(found: T | str) -> T:
 
 def _box_table(test: BoxM) -> Table:
     row = {"M": test.statistic, "chi2": test.chi2, "df": test.df, "p": test.pvalue}
-    note = "A small p speaks against equal covariances, or against normality."
+    note = f"A small p speaks against equal covariances, or against normality. {test.note}".strip()
     return Table("Box's M test", pd.DataFrame([row]), {"p": "p"}, note, index=False)

@@ -15,6 +15,7 @@ from statdisc.families.gaussian.moments import row_blocks
 
 #: A row that leaves less than this share of the scatter's determinant is refitted literally.
 LEAST_DETERMINANT = 1e-5
+EPSILON = np.finfo(float).eps
 
 
 @dataclass(frozen=True, eq=False)

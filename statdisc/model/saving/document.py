@@ -22,7 +22,9 @@ from statdisc.model.saving.encoder import SavedEncoder, load_encoder, save_encod
 from statdisc.model.saving.file import as_text, write_file
 from statdisc.model.saving.records import Json
 from statdisc.model.saving.terms import Functions
-from statdisc.resampling.estimates import Estimate
+from statdisc.resampling.estimates import BOUNDED, Estimate
+from statdisc.resampling.scale import Scale
+from statdisc.resampling.spread import Spread
 from statdisc.resampling.tally import Figures
 
 #: Learning rows on which the stored terms are tried before a file is written.
@@ -36,7 +38,8 @@ class SavedEstimate(NamedTuple):
     target: str
     figures: Figures
     cases: float
-    size: float
+    spreads: dict[str, Spread]
+    mixed: bool
     refits: int
     failed: int
     cautions: list[str]
@@ -56,8 +59,10 @@ class Document(NamedTuple):
     costs: Annotated[Floats, "classes classes"] | None
     rule: Json
     statistics: Json
+    held_out: Json
     overview: Overview
     weights: str | None
+    groups: str | None
     searches: list[Tuning | Selection]
     apparent: SavedEstimate
     no_information: SavedEstimate
@@ -87,19 +92,22 @@ def load_model(content: dict[str, Any], functions: Functions) -> Model[Any]:
     sizes = {"classes": len(encoder.response.levels or ()), "columns": len(encoder.columns)}
     if len(saved.priors) != sizes["classes"]:
         raise ValueError("the priors do not fit the classes")
-    rule, statistics = PriorRule(saved.priors), None
+    rule, statistics, held_out = PriorRule(saved.priors), None, None
     if saved.rule is not None:
         rule = records.read(saved.rule, _returned_by(method.fit), sizes, "rule")
         rule.verify(encoder.columns)
         statistics = records.read(
             saved.statistics, _returned_by(family.statistics), sizes, "statistics"
         )
+        held_out = records.read(saved.held_out, _returned_by(family.held_out), sizes, "held_out")
     priors = saved.priors, saved.priors_given
     predictor = Predictor(encoder, rule, *priors, Decision(saved.costs), method.takes_missing)
-    resampled = {key: _load_estimate(estimate) for key, estimate in saved.estimates.items()}
-    fixed = [_load_estimate(saved.apparent), _load_estimate(saved.no_information)]
-    assessor = Assessor(predictor, saved.weights, None, resampled, fixed)
-    return Model(family, method, predictor, saved.overview, saved.searches, assessor, statistics)
+    scale = Scale(*priors, saved.costs)
+    resampled = {key: _load_estimate(each, scale) for key, each in saved.estimates.items()}
+    fixed = [_load_estimate(each, scale) for each in (saved.apparent, saved.no_information)]
+    assessor = Assessor(predictor, saved.weights, saved.groups, None, resampled, fixed)
+    overview, searches = saved.overview, saved.searches
+    return Model(family, method, predictor, overview, searches, assessor, statistics, held_out)
 
 
 def _as_document(model: Model[Any], functions: dict[str, Any]) -> Document:
@@ -110,10 +118,12 @@ def _as_document(model: Model[Any], functions: dict[str, Any]) -> Document:
             "only statdisc's own methods. Keep the data and the script, or pickle the fit for use "
             "with the same versions."
         )
-    encoder, rule, statistics = save_encoder(predictor.encoder, functions), None, None
+    encoder = save_encoder(predictor.encoder, functions)
+    rule = statistics = held_out = None
     if not isinstance(predictor.rule, PriorRule):
         rule = records.write(predictor.rule, _returned_by(model.method.fit))
         statistics = records.write(model.statistics, _returned_by(family.statistics))
+        held_out = records.write(model.held_out, _returned_by(family.held_out))
     return Document(
         statdisc=statdisc.__version__,
         method=family.name,
@@ -125,8 +135,10 @@ def _as_document(model: Model[Any], functions: dict[str, Any]) -> Document:
         costs=predictor.decision.costs,
         rule=rule,
         statistics=statistics,
+        held_out=held_out,
         overview=model.overview,
         weights=assessor.weights,
+        groups=assessor.groups,
         searches=model.searches,
         apparent=_save_estimate(assessor.apparent),
         no_information=_save_estimate(assessor.no_information),
@@ -152,13 +164,17 @@ def _check_terms(model: Model[Any], stored: Encoder) -> None:
 
 def _save_estimate(estimate: Estimate) -> SavedEstimate:
     figures = Figures(estimate.shares, *map(estimate.figure, Figures._fields[1:]))
-    rest = {name: getattr(estimate, name) for name in SavedEstimate._fields if name != "figures"}
-    return SavedEstimate(figures=figures, **rest)
+    own = {"figures": figures, "spreads": {of: estimate.spread(of) for of in BOUNDED}}
+    rest = {name: getattr(estimate, name) for name in SavedEstimate._fields if name not in own}
+    return SavedEstimate(**own | rest)
 
 
-def _load_estimate(saved: SavedEstimate) -> Estimate:
+def _load_estimate(saved: SavedEstimate, scale: Scale) -> Estimate:
     fields = saved._asdict()
-    return Estimate(blend=[(1, fields.pop("figures"))], **fields)
+    blend, spreads = [(1, fields.pop("figures"))], fields.pop("spreads")
+    if list(spreads) != list(BOUNDED):
+        raise ValueError(f"the estimate {quote(saved.name)} lacks an interval")
+    return Estimate(blend=blend, scale=scale, saved_spreads=spreads, **fields)
 
 
 def _returned_by(function: Callable[..., Any] | None) -> Any:

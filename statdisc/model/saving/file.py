@@ -12,11 +12,12 @@ import statdisc
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.files import write_whole
+from statdisc.model.saving.older import from_version_1
 
 FORMAT = "statdisc-fit"
 #: Later releases must open every earlier version. To change what a field means, or to rename or
-#: remove one, raise this and convert the older content in `read_file`.
-VERSION = 1
+#: remove one, raise this and convert the older content in `older.py`.
+VERSION = 2
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
@@ -80,7 +81,12 @@ def read_file(path: Any) -> dict[str, Any]:
         )
     if fields.pop("checksum", None) != checksum(fields):
         raise damaged(path, "it has changed since it was saved, so its checksum is wrong")
-    return {name: value for name, value in fields.items() if name not in ("format", "version")}
+    content = {name: value for name, value in fields.items() if name not in ("format", "version")}
+    try:
+        with np.errstate(all="ignore"):
+            return from_version_1(content) if version == 1 else content
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise damaged(path, "its content is not that of version 1") from error
 
 
 def damaged(path: Any, cause: str) -> StatdiscError:

@@ -1,0 +1,79 @@
+"""The populations that samples are drawn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+import statdisc as sd
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Normal classes with unit variances. Two columns set neighbouring classes `gap` apart.
+
+    With `groups`, half of every column's variance (or `within_group`) is shared by a group's rows,
+    and a `pure` group has one class.
+    """
+
+    rows: int
+    columns: int
+    shares: tuple[float, ...] = (0.5, 0.5)
+    gap: float = 2.0
+    priors: tuple[float, ...] | None = None
+    miss: float | None = None  # the cost of calling class 1 class 0
+    groups: int | None = None
+    pure: bool = True
+    shared: float = 0.5
+    uneven: bool = False  # whether the groups' sizes differ
+
+    def __str__(self) -> str:
+        parts = [f"{self.rows} x {self.columns}"]
+        if self.gap != 2:
+            parts.append(f"gap {self.gap:g}" if self.gap else "noise")
+        if len(self.shares) > 2:
+            parts.append(f"{len(self.shares)} classes")
+        elif self.shares[1] != 0.5:
+            parts.append(f"{self.shares[1]:.0%} class")
+        if self.priors:
+            parts.append(f"prior {self.priors[1]:g}")
+        if self.miss:
+            parts.append(f"cost {self.miss:g}")
+        if self.groups:
+            kind = ("uneven " if self.uneven else "") + ("pure" if self.pure else "mixed")
+            parts.append(f"{self.groups} {kind} groups")
+        if self.shared != 0.5:
+            parts.append(f"{self.shared:.0%} shared")
+        return ", ".join(parts)
+
+    def draw(self, rng: np.random.Generator) -> pd.DataFrame:
+        """A sample. Its classes are drawn at random, but each has at least two rows or groups."""
+        units = self.groups or self.rows
+        group = np.arange(self.rows) % units
+        if self.uneven:
+            group[units:] = rng.choice(units, self.rows - units, p=rng.dirichlet([2] * units))
+        while True:
+            y = rng.choice(len(self.shares), units if self.pure else self.rows, p=self.shares)
+            if np.bincount(y, minlength=len(self.shares)).min() >= 2:
+                break
+        X = rng.normal(size=(self.rows, self.columns))
+        if not self.groups:
+            return self._frame(X, y)
+        common = rng.normal(size=(units, self.columns))[group]
+        X = np.sqrt(1 - self.shared) * X + np.sqrt(self.shared) * common
+        return self._frame(X, y[group] if self.pure else y).assign(group=group)
+
+    def new_rows(self, rng: np.random.Generator, each: int) -> pd.DataFrame:
+        """Independent rows, `each` of every class."""
+        y = np.repeat(np.arange(len(self.shares)), each)
+        return self._frame(rng.normal(size=(len(y), self.columns)), y)
+
+    def fit(self, method: str, data: pd.DataFrame, formula: str = "y ~ .", **keywords) -> sd.Fit:
+        """A method's fit, with this setting's priors, costs and groups."""
+        costs = self.miss and {(1, 0): self.miss}
+        given = {"priors": self.priors, "costs": costs, "groups": self.groups and "group"}
+        return getattr(sd, method)(formula, data, **given, **keywords)
+
+    def _frame(self, X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
+        X[:, :2] += self.gap / np.sqrt(2) * y[:, None]
+        return pd.DataFrame(X).add_prefix("x").assign(y=y)

@@ -1,0 +1,143 @@
+"""Typicality: the share of a class that is expected farther from its mean than a given row."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from statdisc.core.aliasing import distinct_rows
+from statdisc.core.errors import StatdiscError
+from statdisc.core.folds import as_they_appear, deal_groups, hold_out
+from statdisc.core.method import Method, drop_absent_classes
+from statdisc.core.sample import Sample
+from statdisc.core.types import Floats, Ints
+from statdisc.families.gaussian import linear, quadratic
+from statdisc.families.gaussian.rule import GaussianRule
+from statdisc.families.gaussian.statistics import used_columns
+
+#: Squared distances to this power are near enough to normal (Hawkins and Wixley, 1986).
+_POWER = 1 / 4
+#: Held-out distances this many robust standard deviations out are no guide to the ordinary.
+_GROSS = 5
+
+
+class HeldOutDistances(NamedTuple):
+    """How far rows lay from their own class when held out, as roots of squared distances.
+
+    `spread` is their standard deviation as a share of their class's mean, on `freedom` degrees of
+    freedom. `sizes` counts the independent rows or groups behind each mean.
+    """
+
+    means: Annotated[Floats, "classes"]
+    sizes: Annotated[Floats, "classes"]
+    spread: float
+    freedom: float
+
+    def tail(self, distances: Floats) -> Floats:
+        """The share of new rows expected beyond each distance, by Student's prediction bound."""
+        from scipy.special import stdtr
+
+        t = (distances**_POWER / self.means - 1) / (self.spread * np.sqrt(1 + 1 / self.sizes))
+        return stdtr(self.freedom, -t)
+
+
+def has_exact_law(method: Method) -> bool:
+    """Whether the covariances are plain pooled or plain separate ones, which are Wishart."""
+    settings = method.settings()
+    return not settings.get("shrinkage") and settings.get("pooling", 0) in (0, 1)
+
+
+def of_new_rows(method: Method, rule: GaussianRule, counts: Floats, X: Floats) -> Floats:
+    """Typicality by Hotelling's predictive F, rows by classes."""
+    freedom = counts.sum() - len(counts) if _is_pooled(method, rule) else counts - 1
+    return _predictive_f(rule.distances(X), counts, freedom, len(rule.kept))
+
+
+def of_own_rows(method: Method, rule: GaussianRule, sample: Sample) -> Floats:
+    """The same for the learning rows, each under a rule learned without it."""
+    if not has_exact_law(method) or sample.groups is not None:
+        distances = cross_validated(method, rule, sample)
+        return ordinary_distances(distances, sample).tail(distances)
+    w, g = np.minimum(sample.w, 1), len(sample.classes)  # one case, as among repeated rows
+    counts = sample.counts - w[:, None] * (sample.y[:, None] == np.arange(g))
+    if isinstance(rule, quadratic.QuadraticRule) and not _is_pooled(method, rule):
+        distances, freedom = quadratic.distances_without(rule, sample, w)[0], counts - 1
+    else:
+        if not isinstance(rule, linear.LinearRule):
+            rule = linear.LDA().fit(sample := used_columns(rule, sample))
+        distances = linear.distances_without(rule, sample, w)[0]
+        freedom = (counts - (counts > 1e-9)).sum(axis=1, keepdims=True)
+    return _predictive_f(distances, counts, freedom, len(rule.kept))
+
+
+def held_out_distances(
+    method: Method, rule: GaussianRule, sample: Sample
+) -> HeldOutDistances | None:
+    """What distances are judged against where F does not hold; None where it does."""
+    if has_exact_law(method) and sample.groups is None:
+        return None
+    return ordinary_distances(cross_validated(method, rule, sample), sample)
+
+
+def cross_validated(method: Method, rule: GaussianRule, sample: Sample) -> Floats:
+    """Each row's squared distances under a rule learned without its fold; NaN if there is none."""
+    fold, used = _folds(rule, sample), used_columns(rule, sample)
+    distances = np.full((len(fold), len(sample.classes)), np.nan)
+    for number in np.unique(fold):
+        train, test, _ = hold_out(fold, number)
+        rest, present = drop_absent_classes(used.take(train if len(train) else test))
+        with suppress(StatdiscError):
+            refit = method.fit(rest)
+            if len(train) and isinstance(refit, GaussianRule):
+                distances[np.ix_(test, present)] = refit.distances(used.X[test])
+    return distances
+
+
+def ordinary_distances(distances: Floats, sample: Sample) -> HeldOutDistances:
+    """The law of the rows' cross-validated `distances` from their own classes."""
+    g, roots = len(sample.classes), distances[np.arange(len(sample.y)), sample.y] ** _POWER
+    known = roots > 0
+    if known.sum() < g + 2:
+        return HeldOutDistances(np.full(g, np.nan), np.ones(g), np.nan, 1.0)
+    roots, y = roots[known], sample.y[known]
+    units = (np.arange(len(known)) if sample.groups is None else sample.groups)[known]
+    medians = np.array([np.median(roots[y == r]) if (y == r).any() else 1 for r in range(g)])
+    gaps = roots / medians[y] - 1
+    w = sample.w[known] * (gaps <= _GROSS * 1.4826 * np.median(np.abs(gaps)))
+
+    cases = np.bincount(y, w, g)
+    overall = np.full(g, w @ roots / w.sum())  # for a class that was never held out
+    means = np.divide(np.bincount(y, w * roots, g), cases, out=overall, where=cases > 0)
+    sizes = np.array([max(len(np.unique(units[y == r])), 1) for r in range(g)], dtype=float)
+    spread = np.sqrt(w @ (roots / means[y] - 1) ** 2 / (w @ np.maximum(1 - 1 / sizes[y], 1e-9)))
+    freedom = min(len(np.unique(units)) - 1, sizes.sum() - g)
+    return HeldOutDistances(means, sizes, max(float(spread), 1e-12), max(float(freedom), 1))
+
+
+def _folds(rule: GaussianRule, sample: Sample) -> Ints:
+    """Folds that keep groups, or else copies, whole. Rows are dealt in the order of distance."""
+    folds = 20 if len(sample.y) <= 1000 else 5
+    if sample.groups is not None:
+        return deal_groups(as_they_appear(sample.y), sample.groups, folds, np.random.default_rng(0))
+    first, row = distinct_rows(sample.X, sample.y)
+    y = sample.y[first]
+    own = rule.distances(sample.X[first])[np.arange(len(y)), y]
+    order = np.lexsort([np.round(np.log(own + 1e-9), 6), y])
+    fold = np.empty(len(y), dtype=np.intp)
+    fold[order] = (np.arange(len(y)) - np.searchsorted(y[order], y[order])) % folds
+    return fold[row]
+
+
+def _is_pooled(method: Method, rule: GaussianRule) -> bool:
+    return isinstance(rule, linear.LinearRule) or method.settings().get("pooling") == 1
+
+
+def _predictive_f(distances: Floats, counts: Floats, freedom: Floats, columns: int) -> Floats:
+    """The tail of F for a new row, if the mean has `counts` cases and the covariance `freedom`."""
+    from scipy.special import fdtrc
+
+    df2 = np.where(freedom - columns + 1 > 1e-9, freedom - columns + 1, np.nan)
+    F = np.maximum(distances, 0) * counts / (counts + 1) * df2 / (columns * (df2 + columns - 1))
+    return fdtrc(columns, df2, F)

@@ -1,0 +1,136 @@
+"""Error estimates as tables, led by the figure that the priors and costs make matter."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.errors import quote
+from statdisc.report.content import Facts, Table
+from statdisc.resampling.estimates import APPARENT, Estimate
+from statdisc.resampling.scale import RISKS, Scale
+
+TITLES = {
+    "rate": "Error rate",
+    "weighted_rate": "Error under the priors",
+    "cost": "Expected cost",
+    "auc": "AUC",
+    "log_loss": "Log loss",
+}
+
+
+def stated(scale: Scale) -> list[str]:
+    """The figures that the user's costs and priors call for, the one that matters most first."""
+    return ["cost"] * (scale.costs is not None) + ["weighted_rate"] * scale.fixed
+
+
+def figures_of(estimate: Estimate, *, scores: bool = True) -> dict[str, float]:
+    """An estimate as a row of a table. `scores` adds the AUC, Brier score and log loss."""
+    lower, upper = estimate.interval(0.05)
+    row = {"rate": estimate.figure("rate"), "se": estimate.se, "lower": lower, "upper": upper}
+    names = [*RISKS[1:], *(["auc", "brier", "log_loss"] if scores else [])]
+    return row | {name: estimate.figure(name) for name in names} | {"failed": estimate.failed}
+
+
+def bounded(estimates: Sequence[Estimate], of: str, index: pd.Index) -> pd.DataFrame:
+    """One figure of each estimate, with its 95% bounds."""
+    rows = [(estimate.figure(of), *estimate.interval(0.05, of)) for estimate in estimates]
+    return pd.DataFrame(rows, index, [of, "lower", "upper"])
+
+
+def constant_rules(estimate: Estimate, labels: pd.Index) -> pd.DataFrame:
+    """For each kind of loss, the best single ``decision`` for all cases, and its ``value``."""
+    codes, values = zip(
+        *(estimate.scale.best_constant(of, estimate.shares) for of in RISKS), strict=True
+    )
+    return pd.DataFrame({"decision": labels[list(codes)], "value": values}, pd.Index(RISKS))
+
+
+def constant_in_words(estimate: Estimate, of: str, labels: pd.Index) -> str:
+    """The best constant rule's figure and decision."""
+    code, value = estimate.scale.best_constant(of, estimate.shares)
+    return f"{write_figure(value)} (always {quote(labels[code])})"
+
+
+def headline(estimate: Estimate, scale: Scale, labels: pd.Index) -> Facts:
+    """The figures that matter, each with its interval, and the constant rule to beat."""
+    facts, figures = [], stated(scale) or ["rate"]
+    for of in figures:
+        value, lower, upper = map(write_figure, (estimate.figure(of), *estimate.interval(0.05, of)))
+        facts.append((TITLES[of], f"{value} (95%: {lower} to {upper}), by {estimate.name}"))
+        if of == figures[0]:
+            facts.append(("Best constant rule", constant_in_words(estimate, of, labels)))
+    return facts
+
+
+def figure_table(
+    estimates: Sequence[Estimate], of: str, labels: pd.Index, index: pd.Index | None = None
+) -> Table:
+    """One figure with its intervals, ready to print."""
+    frame = bounded(estimates, of, names_of(estimates) if index is None else index)
+    note = f"Lower and upper are 95% bounds.{_constant_note(estimates, of, labels)}"
+    if of == "auc":
+        note = " ".join([note, *dict.fromkeys(e.spread(of).note for e in estimates)])
+    spec = ".4f" if frame.max(axis=None) < 1000 or of != "cost" else ",.1f"
+    return Table(TITLES[of], frame, dict.fromkeys(frame.columns, spec), " ".join(note.split()))
+
+
+def rates_table(
+    title: str, frame: pd.DataFrame, estimates: Sequence[Estimate], scale: Scale, labels: pd.Index
+) -> Table:
+    """A frame of `figures_of`, less the columns that say nothing, with its intervals explained."""
+    idle = {name: name not in stated(scale) for name in RISKS[1:]}
+    idle["failed"] = not any(e.failed for e in estimates)
+    frame = frame.drop(columns=[name for name in idle if idle[name]])
+    by_target: dict[str, dict[str, None]] = {}
+    for estimate in estimates:
+        by_target.setdefault(rate_target(estimate, scale), {})[estimate.name] = None
+    targets = [f"{'; '.join(names)}: for {target}." for target, names in by_target.items()]
+    note = " ".join(["Lower and upper are 95% bounds.", *targets])
+    formats = {name: ".4f" for name in frame.columns if name not in ("failed", "cost")}
+    return Table(title, frame, formats, note + _constant_note(estimates, "rate", labels))
+
+
+def error_sections(
+    title: str, frame: pd.DataFrame, estimates: Sequence[Estimate], scale: Scale, labels: pd.Index
+) -> list[Table]:
+    """A table for each figure that is `stated`, and then the `rates_table`."""
+    leading = [figure_table(estimates, of, labels) for of in stated(scale)]
+    return [*leading, rates_table(title, frame, estimates, scale, labels)]
+
+
+def rate_target(estimate: Estimate, scale: Scale) -> str:
+    """What the plain rate's interval is for. Under other priors, that is not the true error."""
+    shares = estimate.shares.sum(axis=1)
+    if estimate.target == APPARENT or not scale.fixed or np.allclose(shares, scale.priors):
+        return estimate.target
+    return f"{estimate.target.replace('true ', '')} at the sample's class shares, not the priors"
+
+
+def notes_of(estimates: Iterable[Estimate]) -> list[str]:
+    """The estimates' cautions and notes, each once."""
+    return list(dict.fromkeys(note for e in estimates for note in (*e.cautions, *e.notes)))
+
+
+def names_of(estimates: Sequence[Estimate]) -> pd.Index:
+    """The estimates' names, numbered where one recurs."""
+    names = [estimate.name for estimate in estimates]
+    counts = [names[: place + 1].count(name) for place, name in enumerate(names)]
+    numbered = [f"{name} ({n})" if n > 1 else name for name, n in zip(names, counts, strict=True)]
+    return pd.Index(numbered, name="estimate")
+
+
+def write_figure(value: float) -> str:
+    """A rate or a cost, as the tables have it."""
+    return f"{value:.4f}" if value < 1000 else f"{value:,.1f}"
+
+
+def _constant_note(estimates: Sequence[Estimate], of: str, labels: pd.Index) -> str:
+    """The constant rule on the first estimate's cases, and on any test data."""
+    if of == "auc":
+        return " A constant rule has 0.5."
+    first, *others = estimates
+    words = [
+        constant_in_words(e, of, labels) for e in (first, *(e for e in others if not e.refits))
+    ]
+    return f" Best constant rule: {'; on test data, '.join(dict.fromkeys(words))}."

@@ -1,0 +1,104 @@
+"""How many independent cases an estimate is worth."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from statdisc.core.auc import auc_influence, one_vs_rest_auc
+from statdisc.core.clusters import Influence, group_effect, mean_influence
+from statdisc.core.types import Floats
+from statdisc.resampling.intervals import auc_variance
+from statdisc.resampling.scale import Scale
+from statdisc.resampling.tally import Tally
+
+#: DeLong's own interval needs so many cases in each class, and cases' worth of wrong ranks.
+_DELONG_CASES, _DELONG_WRONG = 25, 3
+
+
+class Spread(NamedTuple):
+    """What the interval of one figure rests on.
+
+    `sizes` counts independent cases, by class or in all, and `freedom` is that of Student's t.
+    One bound is moved by `bias`. An AUC with an `se` has the plain interval of that.
+    """
+
+    sizes: Annotated[Floats, "strata"]
+    freedom: float = np.inf
+    bias: float = 0.0
+    se: float | None = None
+    note: str = ""
+
+
+def overlap_effect(held: Tally, apparent_wrong: Floats, apparent: float) -> float:
+    """The factor by which shared learning rows inflate the variance of a resampled figure.
+
+    Each case helps to predict the others and is predicted by them. For a rule that fits noise
+    this symmetry can double the binomial variance, and for a stable one it adds nothing. The
+    share of the error that the learning sample hides places a rule between the two.
+
+    A rule that errs on a case which it gets right without that case is unstable, so the refits
+    say less about it. The share of such cases adds to the factor, with a weight that was set by
+    simulation. The coverage that results is in docs/error.md.
+    """
+    if not (worse := max(held.rate, apparent)):
+        return 1.0
+    reversals = held.shares @ (apparent_wrong * (held.times - held.wrong))
+    return float(2 + (6 * reversals - apparent) / worse)
+
+
+def influence(tally: Tally, scale: Scale, of: str, less: Floats | float = 0.0) -> Influence:
+    """Each case's part in a figure. `less` is taken from the cases' losses first."""
+    truth, weights = tally.truth, tally.shares * tally.times
+    strata = truth.y if scale.by_class(of) else np.zeros_like(truth.y)
+    if of == "auc":
+        return _auc_influence(tally)
+    if of != "log_loss":
+        weights = weights * scale.lifts(of, tally.confusion.sum(axis=1))[truth.y]
+    return mean_influence(case_losses(tally, scale, of) - less, weights, strata, truth.cases)
+
+
+def case_losses(tally: Tally, scale: Scale, of: str) -> Floats:
+    """Each case's loss, averaged over its predictions."""
+    if of == "log_loss":
+        sums = tally.log_losses
+    else:
+        sums = np.einsum("ij,ij->i", tally.decided, scale.losses(of)[tally.truth.y])
+    return sums / np.maximum(tally.times, 1)
+
+
+def risk_spread(tally: Tally, scale: Scale, of: str, overlap: float) -> Spread:
+    """The spread of an error rate or an expected cost."""
+    y, groups = tally.truth.y, tally.truth.groups
+    sizes = class_sizes(tally) if scale.by_class(of) else tally.sizes(np.zeros_like(y))
+    if groups is None:
+        return Spread(sizes / overlap)
+    effect, freedom = group_effect(influence(tally, scale, of), groups)
+    return Spread(sizes / (overlap * effect), freedom)
+
+
+def auc_spread(tally: Tally, overlap: float, *, resampled: bool) -> Spread:
+    """The spread of an AUC: at least that of a model, and more if the ranks show more."""
+    sizes, parts = class_sizes(tally), _auc_influence(tally)
+    effect, freedom = group_effect(parts, tally.truth.groups)
+    auc = one_vs_rest_auc(*tally.mean_predictions())
+    least, excess = sizes[sizes > 0].min(), parts.variance / (auc_variance(auc, sizes) or np.inf)
+    plain = least >= _DELONG_CASES and least * min(auc, 1 - auc) >= _DELONG_WRONG
+    se = parts.variance**0.5 if plain and not resampled and freedom == np.inf else None
+    return Spread(sizes / (overlap * effect * max(excess, 1)), freedom, se=se or None)
+
+
+def class_sizes(tally: Tally) -> Floats:
+    """The distinct cases predicted in each class."""
+    sizes = tally.sizes(tally.truth.y)
+    return np.pad(sizes, (0, tally.truth.n_classes - len(sizes)))
+
+
+def _auc_influence(tally: Tally) -> Influence:
+    truth, seen = tally.truth, tally.times > 0
+    deviations, weights = np.zeros((2, len(seen)))
+    y, proba, w = tally.mean_predictions()
+    deviations[seen] = auc_influence(y, proba, w, truth.cases[seen])
+    totals = np.bincount(y, w)
+    weights[seen] = w / totals[y]
+    # A case below its class's mean placement is one that shows how wrong ranks cluster.
+    return Influence(deviations, weights, truth.y, truth.cases, deviations < -1e-12)
