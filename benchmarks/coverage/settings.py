@@ -1,19 +1,22 @@
 """The populations that samples are drawn from."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import statdisc as sd
 
+_VARIANTS = {"1-NN": partial(sd.knn, k=1), "shrunk lda": partial(sd.lda, shrinkage="auto")}
+
 
 @dataclass(frozen=True)
 class Setting:
     """Normal classes with unit variances. Two columns set neighbouring classes `gap` apart.
 
-    With `groups`, half of every column's variance (or `within_group`) is shared by a group's rows,
-    and a `pure` group has one class.
+    With `groups`, the part `shared` of every column's variance is common to a group's rows, and a
+    `pure` group has one class.
     """
 
     rows: int
@@ -26,9 +29,10 @@ class Setting:
     pure: bool = True
     shared: float = 0.5
     uneven: bool = False  # whether the groups' sizes differ
+    exact: bool = False  # whether the classes' sizes are fixed, and not drawn
 
     def __str__(self) -> str:
-        parts = [f"{self.rows} x {self.columns}"]
+        parts = [f"{self.rows} x {self.columns}{'f' if self.exact else ''}"]
         if self.gap != 2:
             parts.append(f"gap {self.gap:g}" if self.gap else "noise")
         if len(self.shares) > 2:
@@ -47,15 +51,17 @@ class Setting:
         return ", ".join(parts)
 
     def draw(self, rng: np.random.Generator) -> pd.DataFrame:
-        """A sample. Its classes are drawn at random, but each has at least two rows or groups."""
+        """A sample. Each class has at least two rows, or two pure groups."""
         units = self.groups or self.rows
         group = np.arange(self.rows) % units
         if self.uneven:
             group[units:] = rng.choice(units, self.rows - units, p=rng.dirichlet([2] * units))
-        while True:
-            y = rng.choice(len(self.shares), units if self.pure else self.rows, p=self.shares)
-            if np.bincount(y, minlength=len(self.shares)).min() >= 2:
-                break
+        size, classes = units if self.pure else self.rows, len(self.shares)
+        y = np.searchsorted(np.cumsum(self.shares), (np.arange(size) + 0.5) / size)
+        drawn = self.exact
+        while not drawn:
+            y = rng.choice(classes, size, p=self.shares)
+            drawn = np.bincount(y, minlength=classes).min() >= 2
         X = rng.normal(size=(self.rows, self.columns))
         if not self.groups:
             return self._frame(X, y)
@@ -63,16 +69,16 @@ class Setting:
         X = np.sqrt(1 - self.shared) * X + np.sqrt(self.shared) * common
         return self._frame(X, y[group] if self.pure else y).assign(group=group)
 
-    def new_rows(self, rng: np.random.Generator, each: int) -> pd.DataFrame:
-        """Independent rows, `each` of every class."""
-        y = np.repeat(np.arange(len(self.shares)), each)
+    def new_rows(self, rng: np.random.Generator, each: int | None = None) -> pd.DataFrame:
+        """Independent rows, `each` of every class: by default, enough to stand for the truth."""
+        y = np.repeat(np.arange(len(self.shares)), each or max(2000, 10 * self.rows))
         return self._frame(rng.normal(size=(len(y), self.columns)), y)
 
-    def fit(self, method: str, data: pd.DataFrame, formula: str = "y ~ .", **keywords) -> sd.Fit:
+    def fit(self, method: str, data: pd.DataFrame, formula: str = "y ~ .") -> sd.Fit:
         """A method's fit, with this setting's priors, costs and groups."""
         costs = self.miss and {(1, 0): self.miss}
         given = {"priors": self.priors, "costs": costs, "groups": self.groups and "group"}
-        return getattr(sd, method)(formula, data, **given, **keywords)
+        return (_VARIANTS.get(method) or getattr(sd, method))(formula, data, **given)
 
     def _frame(self, X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
         X[:, :2] += self.gap / np.sqrt(2) * y[:, None]

@@ -37,9 +37,13 @@ _AUC_WITHIN = (
     "The AUC compares only cases that were held out together, since ranking across refits would "
     "understate it."
 )
+_BELOW_CHANCE = (
+    "An error worse than chance comes from resampling itself: holding cases out tilts a weak rule "
+    "against their class. The interval therefore reaches down to that of chance."
+)
 _BY_HEART = (
-    "The rule nearly learns its rows by heart, so a bootstrap estimate that draws on the apparent "
-    "error may be too low. Its interval reaches up to that of the out-of-bag error; prefer 'cv'."
+    "The rule nearly learns its rows by heart, so an estimate that is corrected toward the "
+    "apparent error may be too low. Its interval reaches up to that of the held-out error."
 )
 
 
@@ -124,6 +128,23 @@ class Estimate:
         lower, upper = zip(*(auc_interval(c, spread.sizes, z) for c in centres), strict=True)
         return min(lower), max(upper)
 
+    def bias(self, of: str) -> float:
+        """How far resampling itself may have moved a figure from the truth, with its sign turned.
+
+        Holding cases out tilts a weak rule against their class, and can make it look worse than
+        chance. A blend with the apparent error can make a rule look too good.
+        """
+        if not self.refits or of not in BOUNDED:
+            return 0.0
+        figure, shares = self.figure(of), self.shares
+        if of == "auc" and figure < 0.5:
+            return 0.5 - figure
+        if of != "auc":
+            chance = self.scale.risk(of, np.outer(shares.sum(axis=1), shares.sum(axis=0)))[0]
+            if figure > chance + 1e-12:
+                return chance - figure
+        return replace(self, blend=[(1, self.tally)]).figure(of) - figure if self.flattered else 0.0
+
     @cached_property
     def _spreads(self) -> dict[str, Spread]:
         return dict(self.saved_spreads or {})
@@ -137,9 +158,7 @@ class Estimate:
         else:
             spread = auc_spread(tally, self.overlap, resampled=self.refits > 0)
             spread = spread._replace(note=_AUC_WITHIN if tally.pooling_misleads else "")
-        if not self.flattered:
-            return spread
-        return spread._replace(bias=replace(self, blend=[(1, tally)]).figure(of) - self.figure(of))
+        return spread._replace(bias=self.bias(of))
 
     def _margins(self, of: str, sizes: Floats, z: float) -> Bounds:
         """How far a weighted rate or a cost may lie below and above its estimate."""
@@ -207,12 +226,14 @@ def point_632(out_of_bag: Estimate, apparent: Tally, estimator: str) -> Estimate
     cap: Tally | Figures = held if held.rate <= chance.rate else chance
     blend: Blend = [(0.368 - extra, apparent), (0.632, held), (extra, cap)]
     name = out_of_bag.name.replace("out-of-bag", estimator)
-    return with_doubt(replace(out_of_bag, name=name, target=TRUE_ERROR, blend=blend), apparent)
+    return replace(out_of_bag, name=name, target=TRUE_ERROR, blend=blend)
 
 
-def with_doubt(bootstrap: Estimate, apparent: Tally) -> Estimate:
-    """A bootstrap estimate, marked if an apparent error that says little has pulled it down."""
-    held = bootstrap.tally.rate
-    if apparent.rate > held / 2 or held - bootstrap.figure("rate") <= bootstrap.se:
-        return bootstrap
-    return replace(bootstrap, flattered=True, notes=[*bootstrap.notes, _BY_HEART])
+def with_doubts(estimate: Estimate, apparent: Tally) -> Estimate:
+    """A resampled estimate, with a note of any bias that is larger than its standard error."""
+    held, rate = estimate.tally.rate, estimate.figure("rate")
+    if apparent.rate <= held / 2 and held - rate > 1e-12 and held - rate > estimate.se:
+        return replace(estimate, flattered=True, notes=[*estimate.notes, _BY_HEART])
+    if (bias := estimate.bias("rate")) and -bias > 2 * estimate.se:
+        return replace(estimate, notes=[*estimate.notes, _BELOW_CHANCE])
+    return estimate

@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.clusters import Influence, group_effect
+from statdisc.core.clusters import group_effect
 from statdisc.core.errors import StatdiscError
 from statdisc.resampling.estimates import APPARENT, Estimate
 from statdisc.resampling.intervals import critical_value
 from statdisc.resampling.scale import RISKS
 from statdisc.resampling.spread import case_losses, class_sizes, influence
 
-_TAIL = 0.025
+_TAIL, _ROUNDING = 0.025, 1e-14
+_DELONG = "DeLong's test."
+_FEW_RANKS = "With so few cases, or so few wrongly ranked, its p may be too small."
 
 
 class Difference(NamedTuple):
@@ -34,73 +36,68 @@ def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
     if len(first.rows) != len(second.rows):
         raise StatdiscError("The weights stand for too many cases to split all models alike.")
     gap, grouped = first.figure(of) - second.figure(of), first.tally.truth.groups is not None
-    gap = 0.0 if abs(gap) < 1e-14 else gap
-    if why := _why_untestable(first, second, gap):
-        return Difference(gap, *[math.nan] * 3, 1.0 if gap == 0 else math.nan, why)
-    if not first.refits and of == "rate" and not grouped:
-        return _mcnemar(first, second)
-    variance, freedom = _variance_by_case(first, second, of)
-    test = "DeLong's test" if of == "auc" else "Paired test"
-    if first.refits:
-        variance *= OVERLAP(first, second)
-        test = f"{test}, with the variance raised for the overlap of the refits"
-    return _student(
-        gap, math.sqrt(variance), freedom, test + (", over groups." if grouped else ".")
-    )
-
-
-def OVERLAP(first, second):
-    return 2
-
-
-def _why_untestable(first: Estimate, second: Estimate, gap: float) -> str:
+    gap = gap if abs(gap) > _ROUNDING else 0.0
     if first.target == APPARENT:
-        return "Apparent figures favour the model that overfits, so there is no test."
-    if not (first.mixed and second.mixed):
-        return (
-            "No test holds its level where splits hold out one class at a time, so there is none. "
-            "Use fewer folds, such as sd.CV(5)."
-        )
-    if first.flattered or second.flattered:
-        return "The bootstrap may flatter a rule that overfits, so it has no test. Use 'cv'."
-    return "Test data of one class has no AUC." if math.isnan(gap) else ""
+        return _untested(gap, "Apparent figures favour the model that overfits, so have no test.")
+    if of == "rate" and not grouped and not first.refits:
+        return _mcnemar(first, second)
+    both = first.split_rates - second.split_rates
+    if of == "rate" and not grouped and first.mixed and np.isfinite(both).sum() > 1:
+        (variance, freedom), test = _variance_by_split(first, second), "Corrected resampled t-test."
+    else:
+        variance, freedom, test = _variance_by_case(first, second, of)
+    if variance < _ROUNDING**2:
+        return _untested(gap, "The cases show no spread in the difference, so it has no interval.")
 
-
-def _student(gap: float, se: float, freedom: float, test: str) -> Difference:
     from scipy.special import ndtr, stdtr
 
-    if se < 1e-14:  # nothing shows how far the two could differ
-        return Difference(gap, *[math.nan] * 3, 1.0 if gap == 0 else math.nan, test)
-    t, half = -abs(gap) / se, se * critical_value(2 * _TAIL, freedom)
+    # The difference may be anywhere that the estimates' biases allow.
+    shifts = np.array([first.bias(of), -second.bias(of)])
+    least, most = gap + shifts.clip(max=0).sum(), gap + shifts.clip(min=0).sum()
+    se, z = math.sqrt(variance), critical_value(2 * _TAIL, freedom)
+    t = -max(least, -most, 0) / se
     p = 2 * (ndtr(t) if freedom == math.inf else stdtr(freedom, t))
-    return Difference(gap, se, gap - half, gap + half, float(p), test)
+    return Difference(gap, se, least - z * se, most + z * se, float(p), test)
 
 
-def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float, float]:
-    """The variance of the difference on new cases or groups, and its degrees of freedom."""
-    tally, scale = first.tally, first.scale
-    parts: Influence
+def _untested(gap: float, why: str) -> Difference:
+    return Difference(gap, *[math.nan] * 3, 1.0 if gap == 0 else math.nan, why)
+
+
+def _variance_by_split(first: Estimate, second: Estimate) -> tuple[float, float]:
+    """Nadeau and Bengio's (2003) variance, which allows for splits that share rows.
+
+    It is at least that of four discordant cases, since rules can differ where no case shows it.
+    """
+    gaps = first.split_rates - second.split_rates
+    gaps = gaps[~np.isnan(gaps)]
+    variance = (1 / len(gaps) + first.test_ratio) * gaps.var(ddof=1)
+    return max(variance, 4 / class_sizes(first.tally).sum() ** 2), len(gaps) - 1
+
+
+def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float, float, str]:
+    """The variance from the cases' or groups' differences, its degrees of freedom, and its name."""
+    tally, scale, groups = first.tally, first.scale, first.tally.truth.groups
+    sizes, test = class_sizes(tally), "Paired test on the cases"
     if of == "auc":
         parts, other = influence(tally, scale, of), influence(second.tally, second.scale, of)
         gaps = parts.deviations - other.deviations
-        parts = parts._replace(deviations=gaps, events=gaps != 0)
+        parts = parts._replace(deviations=gaps, events=other.events | parts.events)
+        unseen = 0.5 / sizes[sizes > 0].min()
+        if groups is None and not first.refits:
+            sound = first.spread(of).se is not None and second.spread(of).se is not None
+            return parts.variance, math.inf, _DELONG if sound else f"{_DELONG} {_FEW_RANKS}"
     else:
         parts = influence(tally, scale, of, less=case_losses(second.tally, second.scale, of))
-    effect, freedom = group_effect(parts, tally.truth.groups)
-    variance = parts.variance
-    if of in RISKS:
-        # The models may disagree on a costly case that the data lacks: add one to each class.
-        sizes = class_sizes(tally)
-        each = np.bincount(tally.truth.y, parts.weights, len(sizes)) / np.maximum(sizes, 1)
-        variance += ((each * np.ptp(scale.losses(of), axis=1)) ** 2).max()
-    return variance * effect, freedom
-
-
-def corrected_t(first: Estimate, second: Estimate) -> tuple[float, float]:
-    """Nadeau and Bengio's (2003) variance, which allows for splits that share rows."""
-    gaps = first.split_rates - second.split_rates
-    gaps = gaps[~np.isnan(gaps)]
-    return (1 / len(gaps) + first.test_ratio) * gaps.var(ddof=1), len(gaps) - 1
+        weights = np.bincount(tally.truth.y, parts.weights, len(sizes)) / np.maximum(sizes, 1)
+        unseen = (weights * np.ptp(scale.losses(of), axis=1)).max() if of in RISKS else 0
+    # The rules may disagree on a case that the data lacks, so the weightiest such case is added.
+    effect, freedom = group_effect(parts, groups)
+    variance = (parts.variance + unseen**2) * effect
+    test = test if groups is None else "Paired t-test on the groups"
+    if first.refits:
+        return 2 * variance, freedom, f"{test}, with its variance doubled as refits share rows."
+    return variance, freedom, f"{test}."
 
 
 def _mcnemar(first: Estimate, second: Estimate) -> Difference:

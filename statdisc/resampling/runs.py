@@ -14,7 +14,14 @@ from statdisc.core.jobs import Workers
 from statdisc.core.method import Method, refit_scores
 from statdisc.core.sample import Sample, Split
 from statdisc.core.types import Ints
-from statdisc.resampling.estimates import Blend, Estimate, point_632, scale_of, truth_of, with_doubt
+from statdisc.resampling.estimates import (
+    Blend,
+    Estimate,
+    point_632,
+    scale_of,
+    truth_of,
+    with_doubts,
+)
 from statdisc.resampling.nested import NestedErrors
 from statdisc.resampling.plan import Plan, Scheme, plan_of
 from statdisc.resampling.refits import Outcome, closed_form, run_plan
@@ -193,12 +200,13 @@ class Resampler:
     def estimate(self, scheme: Scheme, workers: Workers, most_refits: float = np.inf) -> Estimate:
         """Run the scheme. The out-of-bag, .632 and .632+ estimates share their refits."""
         if not isinstance(scheme, Bootstrap) or scheme.estimator == "optimism":
-            return self._run(scheme, workers, most_refits)
+            return with_doubts(self._run(scheme, workers, most_refits), self.apparent)
         shared = replace(scheme, estimator="oob")
         if shared not in self._out_of_bag:
             self._out_of_bag[shared] = self._run(shared, workers, most_refits)
         found = self._out_of_bag[shared]
-        return found if scheme == shared else point_632(found, self.apparent, scheme.estimator)
+        found = found if scheme == shared else point_632(found, self.apparent, scheme.estimator)
+        return with_doubts(found, self.apparent)
 
     def _run(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
         cases, rows = self.sample.as_cases()
@@ -213,8 +221,7 @@ class Resampler:
             self._leave_one_out(run, cases, workers, most_refits)
         else:
             fill_runs([run], [self.method], cases, workers)
-        estimate = run.estimate(self.apparent)
-        return with_doubt(estimate, self.apparent) if isinstance(run, _Optimism) else estimate
+        return run.estimate(self.apparent)
 
     def _leave_one_out(self, run: Run, cases: Sample, workers: Workers, most_refits: float) -> None:
         every, scores = np.arange(len(cases.y)), closed_form(self.method, cases)

@@ -43,8 +43,6 @@ class Comparison(Reportable):
         of: str,
         notes: Sequence[str],
     ) -> None:
-        from statsmodels.stats.multitest import multipletests
-
         estimates = {name: each.on_scale(scales[name]) for name, each in estimates.items()}
         figures = {name: each.figure(of) for name, each in estimates.items()}
         if np.isnan(list(figures.values())).any():
@@ -64,7 +62,7 @@ class Comparison(Reportable):
             for a, b in combinations(names, 2)
         )
         self._tests, p = list(dict.fromkeys(self.pairs.pop("test"))), self.pairs["p"]
-        self.pairs["p_holm"] = p.mask(p.notna(), multipletests(p.fillna(1), method="holm")[1])
+        self.pairs["p_holm"] = p if len(p) == 1 else _holm(p)
 
         holders: dict[str, list[str]] = {}
         for name in names:
@@ -101,3 +99,9 @@ class Comparison(Reportable):
         facts = [("Estimate", estimates[0].name), ("Ranked by", error_tables.TITLES[of])]
         notes = [*self._notes, *([] if estimates[0].mixed else [NO_AUC])]
         return Content("Model comparison", facts, sections, notes)
+
+
+def _holm(p: pd.Series) -> pd.Series:
+    from statsmodels.stats.multitest import multipletests
+
+    return p.mask(p.notna(), multipletests(p.fillna(1), method="holm")[1])

@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +12,13 @@ import pandas as pd
 
 from statdisc.core.decision import Scores
 from statdisc.core.errors import StatdiscError, StatdiscWarning, count, listing, quote
+from statdisc.core.folds import joined_groups
 from statdisc.core.method import Method
 from statdisc.core.search import label_columns
-from statdisc.core.types import Data, Ints
+from statdisc.core.types import Data, Groups, Ints
 from statdisc.formula.frame import read_frame
 from statdisc.formula.names import callers_scope
+from statdisc.formula.rows import read_labels
 from statdisc.model.call import Call
 from statdisc.model.family import as_method, family_of
 from statdisc.model.fit import Fit, fit_design, model_of
@@ -31,14 +33,18 @@ _PURPOSE = "A learning curve"
 
 @dataclass(frozen=True, eq=False)
 class Refit:
-    """The learner that makes a call again, with the `constants` that its formula found in scope."""
+    """The learner that makes a call again, with the `constants` that its formula found in scope.
+
+    If it is `grouped`, a sample's index has its rows' groups.
+    """
 
     call: Call
     constants: dict[str, Any]
+    grouped: bool = False
 
     def __call__(self, sample: pd.DataFrame) -> Fit[Any]:
-        design = self.call.design(sample, {**callers_scope(), **self.constants})
-        return fit_design(self.call, design)
+        call = replace(self.call, groups=sample.index.to_numpy()) if self.grouped else self.call
+        return fit_design(call, call.design(sample, {**callers_scope(), **self.constants}))
 
 
 class Run(NamedTuple):
@@ -60,14 +66,26 @@ class Pool:
     y: Ints
     labels: pd.Index
     n_dropped: int
+    groups: Ints | None
 
     def draw(self, size: int, tested: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Trial]:
-        """A stratified learning sample, and at most `tested` other rows."""
+        """A stratified learning sample, and at most `tested` rows of other groups."""
         order = rng.permutation(len(self.y))
+        if self.groups is not None:
+            turn = rng.permutation(self.groups.max() + 1)[self.groups]
+            order = order[np.argsort(turn[order], kind="stable")]
         chosen = np.zeros(len(order), dtype=bool)
         for r, wanted in enumerate(apportion(size, np.bincount(self.y) / len(order))):
             chosen[np.flatnonzero(self.y[order] == r)[:wanted]] = True
-        test = rng.permutation(order[~chosen])[:tested]
+        others = order[~chosen]
+        if self.groups is not None:
+            others = others[~np.isin(self.groups[others], self.groups[order[chosen]])]
+            if len(np.unique(self.y[others])) < len(self.labels):
+                raise StatdiscError(
+                    f"A size of {size:,} can leave a class with no other group to test on. "
+                    "Use smaller sizes."
+                )
+        test = rng.permutation(others)[:tested]
         losses = 1 - np.eye(len(self.labels))[self.y[test]]
         return self.frame.iloc[order[chosen]], Trial(self.frame.iloc[test], losses)
 
@@ -100,13 +118,16 @@ class Experiment:
         return fit.error("apparent").rate, float(loss.mean())
 
 
-def pool_for(data: Data, learners: Learners) -> tuple[Pool, Learners]:
+def pool_for(data: Data, learners: Learners, groups: Groups) -> tuple[Pool, Learners]:
     """The rows that every model can use, as one fit of each to all the data shows.
 
-    Unless a function of the user's may read them, the columns that no formula uses are left behind,
-    and the learners come back with their formulas written out.
+    The learners come back with their formulas written out. Unless a function of the user's may read
+    them, the columns that no formula uses are left behind. The groups of any model hold for all.
     """
     frame = read_frame(data)
+    given = [groups, *(each.call.groups for each in learners.values() if isinstance(each, Refit))]
+    column = next((each for each in given if isinstance(each, str)), None)
+    learners = with_groups(learners, column)
     models = {name: _pilot(name, learner, frame.table) for name, learner in learners.items()}
     responses = dict.fromkeys(model.predictor.encoder.response.name for model in models.values())
     if len(responses) > 1:
@@ -115,14 +136,33 @@ def pool_for(data: Data, learners: Learners) -> tuple[Pool, Learners]:
     first = next(iter(models.values())).predictor
     # Numbered as they first appear, so that the samples do not depend on the labels.
     y, present = pd.factorize(first.encoder.truth(frame)[usable])
-    if all(isinstance(learner, Refit) for learner in learners.values()):
-        used, learners = [*first.encoder.response.expression.inputs], dict(learners)
-        for name, model in models.items():
+    given += [model.assessor.groups or None for model in models.values()]
+    rows = np.flatnonzero(usable)
+    every = (read_labels("groups", each, frame, rows) for each in given if each is not None)
+    codes = reduce(joined_groups, every, None)
+    used, written = [*first.encoder.response.expression.inputs], dict(learners)
+    for name, model in models.items():
+        if isinstance(learners[name], Refit):
             call, _, design, _ = model.training(_PURPOSE)
-            learners[name] = Refit(replace(call, formula=design.formula.text()), design.constants)
+            call = replace(call, formula=design.formula.text())
+            written[name] = Refit(call, design.constants, grouped=codes is not None)
             used += [*design.encoder.inputs, *label_columns(call.method)]
+    if all(isinstance(learner, Refit) for learner in learners.values()):
         frame = frame.only(used).numbered()
-    return Pool(frame.table[usable], y, first.labels[present], int((~usable).sum())), learners
+    table = frame.table[usable] if codes is None else frame.table[usable].set_axis(pd.Index(codes))
+    return Pool(table, y, first.labels[present], int((~usable).sum()), codes), written
+
+
+def with_groups(learners: Learners, column: str | None) -> Learners:
+    """The learners, with this column, or none, as the groups of those that name no other."""
+
+    def changed(learner: Refit) -> Refit:
+        keeps = column and isinstance(learner.call.groups, str)
+        return learner if keeps else replace(learner, call=replace(learner.call, groups=column))
+
+    return {
+        name: changed(each) if isinstance(each, Refit) else each for name, each in learners.items()
+    }
 
 
 def decisions(fit: Fit[Any], frame: pd.DataFrame, labels: pd.Index) -> Ints:

@@ -11,7 +11,7 @@ from statdisc.core.checks import check_flag, check_integer
 from statdisc.core.decision import Decision, Scores
 from statdisc.core.errors import StatdiscError, count, quote
 from statdisc.core.jobs import map_jobs, with_progress
-from statdisc.core.types import Data, Floats, Priors
+from statdisc.core.types import Data, Floats, Groups, Priors
 from statdisc.formula.columns import as_numbers, kind_of
 from statdisc.formula.frame import read_frame
 from statdisc.model.arguments import read_priors
@@ -176,6 +176,7 @@ def learning_curve(
     sizes: int | Iterable[int],
     *,
     formula: str = "y ~ .",
+    groups: Groups = None,
     reps: int = 50,
     test_size: int = 5_000,
     seed: int = 0,
@@ -198,6 +199,9 @@ def learning_curve(
     sizes : int or iterable of int
     formula : str
         For the models that bring none.
+    groups : str or array, optional
+        For data, as in `lda`; a fit brings its own. A sample is then filled group by group, and
+        tested on the groups that it did not touch.
     reps : int
     test_size : int
         The most rows on which one fit is tested.
@@ -225,11 +229,14 @@ def learning_curve(
     learners = learning.as_learners(models, formula)
     source: Mixture | learning.Pool
     if isinstance(population_or_data, Population):
+        if groups is not None:
+            raise StatdiscError("A population's rows are independent, so it takes no groups.")
+        learners = learning.with_groups(learners, None)
         mixture = population_or_data._mixture  # noqa: SLF001 (the class is this module's)
         source, rows, n_dropped = mixture, math.inf, 0
         bayes_error = population_or_data.bayes_error(seed=seed).rate
     else:
-        pool, learners = learning.pool_for(population_or_data, learners)
+        pool, learners = learning.pool_for(population_or_data, learners, groups)
         source, rows, n_dropped, bayes_error = pool, len(pool.y), pool.n_dropped, None
     steps = _read_sizes(sizes, len(source.labels), rows)
     experiment = learning.Experiment(source, learners, steps, test_size, seed)

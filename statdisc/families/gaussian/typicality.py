@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from statdisc.core.aliasing import distinct_rows
+from statdisc.core.clusters import group_effect, mean_influence
 from statdisc.core.errors import StatdiscError
 from statdisc.core.folds import as_they_appear, deal_groups, hold_out
 from statdisc.core.method import Method, drop_absent_classes
@@ -17,8 +18,9 @@ from statdisc.families.gaussian import linear, quadratic
 from statdisc.families.gaussian.rule import GaussianRule
 from statdisc.families.gaussian.statistics import used_columns
 
-#: Squared distances to this power are near enough to normal (Hawkins and Wixley, 1986).
-_POWER = 1 / 4
+#: Squared distances to this power are nearly normal. Wilson and Hilferty's third suits a
+#: chi-square, and the heavier tails under shrinkage need a little less.
+_POWER = 0.28
 #: Held-out distances this many robust standard deviations out are no guide to the ordinary.
 _GROSS = 5
 
@@ -27,7 +29,7 @@ class HeldOutDistances(NamedTuple):
     """How far rows lay from their own class when held out, as roots of squared distances.
 
     `spread` is their standard deviation as a share of their class's mean, on `freedom` degrees of
-    freedom. `sizes` counts the independent rows or groups behind each mean.
+    freedom. `sizes` counts the independent rows behind each mean.
     """
 
     means: Annotated[Floats, "classes"]
@@ -102,7 +104,6 @@ def ordinary_distances(distances: Floats, sample: Sample) -> HeldOutDistances:
     if known.sum() < g + 2:
         return HeldOutDistances(np.full(g, np.nan), np.ones(g), np.nan, 1.0)
     roots, y = roots[known], sample.y[known]
-    units = (np.arange(len(known)) if sample.groups is None else sample.groups)[known]
     medians = np.array([np.median(roots[y == r]) if (y == r).any() else 1 for r in range(g)])
     gaps = roots / medians[y] - 1
     w = sample.w[known] * (gaps <= _GROSS * 1.4826 * np.median(np.abs(gaps)))
@@ -110,9 +111,13 @@ def ordinary_distances(distances: Floats, sample: Sample) -> HeldOutDistances:
     cases = np.bincount(y, w, g)
     overall = np.full(g, w @ roots / w.sum())  # for a class that was never held out
     means = np.divide(np.bincount(y, w * roots, g), cases, out=overall, where=cases > 0)
-    sizes = np.array([max(len(np.unique(units[y == r])), 1) for r in range(g)], dtype=float)
-    spread = np.sqrt(w @ (roots / means[y] - 1) ** 2 / (w @ np.maximum(1 - 1 / sizes[y], 1e-9)))
-    freedom = min(len(np.unique(units)) - 1, sizes.sum() - g)
+    sizes, gaps = np.maximum(np.bincount(y, w > 0, g), 1), roots / means[y] - 1
+    freedom = max(sizes.sum() - g, 1)
+    spread = np.sqrt(w @ gaps**2 / w.sum() * sizes.sum() / freedom)
+    if sample.groups is not None:  # the means and the spread rest on fewer independent rows
+        groups, one = sample.groups[known], np.ones(len(y))
+        sizes /= group_effect(mean_influence(gaps, w, y, one), groups)[0]
+        freedom /= group_effect(mean_influence(gaps**2, w, 0 * y, one), groups)[0]
     return HeldOutDistances(means, sizes, max(float(spread), 1e-12), max(float(freedom), 1))
 
 

@@ -11,11 +11,12 @@ from statdisc.families.logit.basis import independent_basis
 from statdisc.families.logit.likelihood import Firth, Likelihood, Ridge
 from statdisc.families.logit.multilogit import LogitRule, Multilogit
 from statdisc.families.logit.newton import Maximum, cholesky, maximise
+from statdisc.families.logit.sandwich import cluster_covariance, rao_scott_tail
 from statdisc.families.logit.separation import diagnose
 
 
 class RatioTest(NamedTuple):
-    """Twice the fall in the maximised objective under a restriction, against chi-square."""
+    """Twice the fall in the maximised objective under a restriction. `p` allows for groups."""
 
     chi2: float
     df: int
@@ -88,14 +89,19 @@ def logit_statistics(method: Multilogit, rule: LogitRule, sample: Sample) -> Log
     separation = None if method.penalty else diagnose(objective, top, covariance)
     if isinstance(objective, Firth):
         restricted = maximise(objective, int(sample.intercept)).value
-    overall = _ratio_test(top.value - restricted, objective.shape[0] * len(rule.basis.kept))
+    tested = 0 if method.ridge else len(rule.basis.kept)  # a ridge's ratio is not chi-square
+    overall = _ratio_test(objective, top, restricted, tested)
+    if sample.groups is not None:
+        bread = _inverse_curvature(objective, top) if method.ridge else covariance
+        covariance = cluster_covariance(objective, top.coefficients, bread)
+        overall = overall._replace(p=np.nan) if separation else overall
     return LogitStatistics(
         llf,
         llnull,
         parameters,
         covariance if top.settled and not separation else None,
         separation.caution() if separation else None,
-        RatioTest(np.nan, 0, np.nan) if method.ridge else overall,  # its ratio is not chi-square
+        overall._replace(chi2=np.nan) if method.ridge else overall,
     )
 
 
@@ -127,15 +133,22 @@ def term_test(method: Multilogit, rule: LogitRule, sample: Sample, term: Term) -
     objective = method.objective(larger, independent_basis(larger))
     tested = int(np.count_nonzero(objective.basis.kept >= len(first)))
     if not tested:
-        return _ratio_test(0.0, 0)
+        return RatioTest(0.0, 0, np.nan)
     whole = len(larger.columns) == len(sample.columns)
     top = rule.maximum if whole else maximise(objective)
     restricted = maximise(objective, objective.basis.size - tested)
-    return _ratio_test(top.value - restricted.value, objective.shape[0] * tested)
+    return _ratio_test(objective, top, restricted.value, tested)
 
 
-def _ratio_test(fall: float, df: int) -> RatioTest:
+def _ratio_test(objective: Likelihood, top: Maximum, restricted: float, tested: int) -> RatioTest:
+    """The test that the last `tested` coefficients of every class are 0."""
     from scipy.special import chdtrc
 
-    chi2 = max(2 * float(fall), 0.0)
-    return RatioTest(chi2, df, float(chdtrc(df, chi2)) if df else np.nan)
+    chi2, df = max(2 * float(top.value - restricted), 0.0), objective.shape[0] * tested
+    if not df or (groups := objective.sample.groups) is None:
+        return RatioTest(chi2, df, float(chdtrc(df, chi2)) if df else np.nan)
+    plain = _inverse_curvature(objective, top)
+    robust = cluster_covariance(objective, top.coefficients, plain)
+    last = np.arange(len(plain)).reshape(objective.shape)[:, -tested:].ravel()
+    block = np.ix_(last, last)
+    return RatioTest(chi2, df, rao_scott_tail(chi2, plain[block], robust[block], groups.max() + 1))

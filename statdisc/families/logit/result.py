@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.checks import check_flag, check_integer, check_number
-from statdisc.core.errors import StatdiscError
+from statdisc.core.errors import StatdiscError, count
 from statdisc.core.types import Floats
 from statdisc.families.logit.effects import standard_errors
 from statdisc.families.logit.inference import Estimates, LogitStatistics, RatioTest, term_test
@@ -26,6 +26,10 @@ _UNSETTLED = (
 )
 _STOPPED = "These are where the search stopped: they predict, but estimate nothing."
 _RIDGE = "A ridge shrinks them toward 0, a bias that .bse and .pvalues ignore."
+_ROBUST = "Standard errors are cluster-robust, and z is set against Student's t on {:,} df."
+_FEW = "With only {}, p-values may be too small and intervals too narrow."
+#: Below these, the tests missed their level in the simulation of docs/error.md.
+_ENOUGH_GROUPS, _CASES_PER_COLUMN = 30, 10
 _PRIORS = "The coefficients hold under the sample's class shares; predictions use the priors."
 
 
@@ -60,7 +64,11 @@ class LogitFit(Fit[LogitRule]):
 
     @property
     def bse(self) -> pd.DataFrame:
-        """The standard errors, from the inverse information; under a ridge, from a sandwich."""
+        """The standard errors, from the inverse information; under a ridge, from a sandwich.
+
+        With groups they are cluster-robust, and tests and intervals use Student's t on one degree
+        of freedom fewer than the groups.
+        """
         return self._by_term(self._estimates.standard_errors(self._statistics))
 
     @property
@@ -91,7 +99,7 @@ class LogitFit(Fit[LogitRule]):
 
     @property
     def llr_pvalue(self) -> float:
-        """The p-value of `llr`."""
+        """The p-value of `llr`; with groups, after Rao and Scott's correction."""
         return self._statistics.overall.p
 
     @property
@@ -149,6 +157,7 @@ class LogitFit(Fit[LogitRule]):
         A term is tested beside all terms that do not contain it (type II), so that no test
         depends on the order of the terms or the coding of factors. Under Firth's penalty the
         ratios are those of the penalised likelihood. Unlike Wald tests, they survive separation.
+        With groups, p has Rao and Scott's correction.
 
         Returns
         -------
@@ -170,7 +179,10 @@ class LogitFit(Fit[LogitRule]):
         sample = self._model.training("anova()").sample
         index = pd.Index([term.name for term in sample.terms], name="term")
         tests = [term_test(self._method, self._rule, sample, term) for term in sample.terms]
-        return pd.DataFrame(tests, index, list(RatioTest._fields))
+        table = pd.DataFrame(tests, index, list(RatioTest._fields))
+        if sample.groups is not None and not self.converged:  # the groups' scores vanish
+            table["p"] = np.nan
+        return table.rename_axis(columns="p may be too small" if self._doubts else None)
 
     def margins(self, alpha: float = 0.05) -> pd.DataFrame:
         r"""Average marginal effects: how each variable moves the probability of each class.
@@ -199,7 +211,9 @@ class LogitFit(Fit[LogitRule]):
         effects = list(Margins(self._rule, sample, encoder, design.frame.take(design.rows)))
         values = np.array([average[:, 0] for _, average in effects])
         errors = np.array([standard_errors(average, covariance) for _, average in effects])
-        table = wald_table(values, errors, self._labels, [name for name, _ in effects], alpha)
+        table = wald_table(
+            values, errors, self._labels, [name for name, _ in effects], alpha, self._freedom
+        )
         return table.rename(columns={"estimate": "effect"})
 
     @cached_property
@@ -220,6 +234,21 @@ class LogitFit(Fit[LogitRule]):
     def _others(self) -> pd.Index:
         return self._labels[self._estimates.others]
 
+    @property
+    def _freedom(self) -> float:
+        groups = self._model.overview.n_groups
+        return math.inf if groups is None else max(groups - 1, 1)
+
+    @property
+    def _doubts(self) -> list[str]:
+        """Why the large-sample tests may not hold their level."""
+        groups, columns = self._model.overview.n_groups, len(self._rule.basis.kept)
+        if groups is not None and groups < _ENOUGH_GROUPS * max(columns / 2, 1):
+            return [_FEW.format(f"{count(groups, 'group')} for {count(columns, 'column')}")]
+        if (least := self._counts.min()) < _CASES_PER_COLUMN * columns:
+            return [_FEW.format(f"a class of {least:,.6g} for {count(columns, 'column')}")]
+        return []
+
     def _by_term(self, values: Floats) -> pd.DataFrame:
         return pd.DataFrame(values, pd.Index(self._names, name="term"), self._others)
 
@@ -227,7 +256,7 @@ class LogitFit(Fit[LogitRule]):
         check_number("alpha", alpha, 0, 1, strict=True)
         estimates = self._estimates
         values, errors = estimates.coefficients(), estimates.standard_errors(self._statistics)
-        return wald_table(values, errors, self._others, self._names, alpha)
+        return wald_table(values, errors, self._others, self._names, alpha, self._freedom)
 
     def _facts(self) -> Facts:
         test, penalty = self._statistics.overall, self._method.penalty
@@ -244,6 +273,7 @@ class LogitFit(Fit[LogitRule]):
         elif test.df:
             name = "Penalised LR" if penalty else "LR"
             facts.append((f"{name} chi2({test.df})", f"{test.chi2:.2f}"))
+            name = name if self._freedom == math.inf else "Rao-Scott"
             facts.append((f"{name} p-value", write_p(test.p)))
         return facts
 
@@ -255,6 +285,9 @@ class LogitFit(Fit[LogitRule]):
     def _sections(self) -> list[Section]:
         doubt = _RIDGE if self._method.ridge else ""
         notes = [] if np.allclose(self.priors, self._counts / self._counts.sum()) else [_PRIORS]
+        if self._freedom < math.inf:
+            notes.append(_ROBUST.format(self._freedom))
+        notes += self._doubts
         tables = self.params, self._wald(0.05), self.reference
         return coefficient_tables(*tables, doubt if self.converged else _STOPPED, notes)
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from statdisc.core.types import Floats
 from statdisc.report.content import Section, Table
+from statdisc.resampling.intervals import critical_value
 
 #: With more classes than this, the summary has one table of bare coefficients.
 _MOST_CLASSES = 7
@@ -15,16 +16,25 @@ _HEADS = {"estimate": "coef", "se": "std err", "p": "P>|z|", "lower": "[0.025", 
 
 
 def wald_table(
-    estimates: Floats, errors: Floats, classes: pd.Index, terms: list[str], alpha: float
+    estimates: Floats,
+    errors: Floats,
+    classes: pd.Index,
+    terms: list[str],
+    alpha: float,
+    freedom: float,
 ) -> pd.DataFrame:
-    """Tests and intervals by class and term, from matrices of terms by classes."""
-    from scipy.special import ndtr, ndtri
+    """Tests and intervals by class and term, from matrices of terms by classes.
+
+    They are Student's on these degrees of `freedom`, and so the normal's if that is infinite.
+    """
+    from scipy.special import ndtr, stdtr
 
     estimate, se = estimates.T.ravel(), errors.T.ravel()
     with np.errstate(divide="ignore", invalid="ignore"):  # an effect may be exactly 0
         z = estimate / se
-    half = -ndtri(alpha / 2) * se
-    columns = {"estimate": estimate, "se": se, "z": z, "p": 2 * ndtr(-np.abs(z))}
+    half = critical_value(alpha, freedom) * se
+    tail = ndtr(-np.abs(z)) if freedom == np.inf else stdtr(freedom, -np.abs(z))
+    columns = {"estimate": estimate, "se": se, "z": z, "p": 2 * tail}
     columns |= {"lower": estimate - half, "upper": estimate + half}
     return pd.DataFrame(columns, by_class_and_term(classes, terms))
 

@@ -1,0 +1,65 @@
+"""A cell of the simulation: many samples from one setting, and what became of each statement."""
+
+import warnings
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+import statdisc as sd
+from benchmarks.coverage.settings import Setting
+
+
+class Outcome(NamedTuple):
+    """One statement on one sample. `wrong` is 1 for a miss or a rejection, NaN if withheld."""
+
+    name: tuple[str, ...]
+    wrong: float
+    cautioned: bool = False
+
+
+class Level(NamedTuple):
+    """The shares of samples in which a statement was made, was wrong, and came with a caution."""
+
+    made: float
+    wrong: float  # among those made
+    cautioned: float
+    silently_wrong: float  # wrong with no caution, among those made
+
+
+#: From a setting, a method's name and random numbers to the outcomes on one sample.
+Trial = Callable[[Setting, str, np.random.Generator], Iterator[Outcome]]
+
+
+def run_cell(
+    trial: Trial, setting: Setting, method: str, reps: int
+) -> dict[tuple[str, ...], Level]:
+    """The level of each statement. A sample that the method refuses makes none."""
+    found, seed = defaultdict(list), zlib.crc32(f"{setting} {method}".encode())
+    with warnings.catch_warnings(action="ignore", category=sd.StatdiscWarning):
+        for number in range(reps):
+            for name, *outcome in trial(setting, method, np.random.default_rng([seed, number])):
+                found[name].append(outcome)
+    return {name: _level(np.array(rows, dtype=float), reps) for name, rows in found.items()}
+
+
+def missed(interval: tuple[float, float], truth: float) -> float:
+    """Whether an interval misses the truth; NaN if it is withheld."""
+    lower, upper = interval
+    return np.nan if np.isnan(lower) else not lower <= truth <= upper
+
+
+def rejected(p: float) -> float:
+    """Whether a test rejects at 5%; NaN if it is withheld."""
+    return np.nan if np.isnan(p) else p <= 0.05
+
+
+def _level(rows: np.ndarray, reps: int) -> Level:
+    wrong, cautioned = rows[~np.isnan(rows[:, 0])].T
+    if not len(wrong):
+        return Level(0, np.nan, np.nan, np.nan)
+    return Level(
+        len(wrong) / reps, wrong.mean(), cautioned.mean(), (wrong * (1 - cautioned)).mean()
+    )

@@ -1,0 +1,128 @@
+"""Trials of the intervals of `Fit.error`, and of the tests and intervals of `compare`."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import statdisc as sd
+from benchmarks.coverage.cells import Outcome, missed, rejected
+from benchmarks.coverage.settings import Setting
+
+#: Fewer refits than the defaults, which would only lessen the luck of the splits.
+SCHEMES = {
+    "Leave-one-out": sd.LOO(),
+    "3 x 10-fold CV": sd.CV(repeats=3),
+    "Subsampling": sd.Subsample(25),
+    "Out-of-bag": sd.Bootstrap(30, "oob"),
+    ".632": sd.Bootstrap(30, ".632"),
+    ".632+": sd.Bootstrap(30),
+    "Optimism": sd.Bootstrap(20, "optimism"),
+    "Nested CV": sd.NestedCV(4, 3),
+}
+FIGURES = {"error": "rate", "cost": "cost", "auc": "auc", "log_loss": "log_loss"}
+
+
+def default_intervals(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """Cross-validation, and test data like the learning sample, against the rule's true figures."""
+    with suppress(sd.StatdiscError):
+        fit = setting.fit(method, setting.draw(rng))
+        truth = true_figures(setting, fit, setting.new_rows(rng))
+        error = fit.error()
+        yield from _intervals("CV", setting, error, truth)
+        yield Outcome(("CV", "width"), np.diff(error.conf_int()).item())
+        yield from _intervals("Test", setting, fit.error(setting.draw(rng)), truth, test=True)
+
+
+def other_intervals(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """Every other scheme, each against what its interval is said to be for."""
+    data, new = setting.draw(rng), setting.new_rows(rng)
+    fit = setting.fit(method, data)
+    truth = true_figures(setting, fit, new)
+    yield from _intervals("Apparent", setting, fit.error("apparent"), _apparent(setting, method))
+    for name, scheme in SCHEMES.items():
+        with suppress(sd.StatdiscError):
+            error, target = fit.error(scheme), truth
+            if error.interval_for.startswith("the mean error"):
+                target = _mean_over_splits(setting, method, data, scheme, new.iloc[::4])
+            yield from _intervals(name, setting, error, target)
+
+
+def equal_models(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """`compare` on two models that are equally good, as each has one of two like columns."""
+    data = setting.draw(rng)
+    fits = [setting.fit(method, data, f"y ~ {column}") for column in ("x0", "x1")]
+    hows = {"10-fold CV": sd.CV()} | (SCHEMES if method == "lda" else {})
+    for name, how in hows.items():
+        for by in _criteria(setting):
+            with suppress(sd.StatdiscError):
+                yield Outcome((name, by), rejected(sd.compare(fits, how, by).pairs["p"].item()))
+
+
+def differences(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """The interval of `compare` for a method against `lda`, and the true difference of the two."""
+    with suppress(sd.StatdiscError):
+        data, new = setting.draw(rng), setting.new_rows(rng)
+        fits = {name: setting.fit(name, data) for name in ("lda", method)}
+        truths = {name: true_figures(setting, fit, new) for name, fit in fits.items()}
+        for name, how in {"CV": sd.CV(), "Test": setting.draw(rng)}.items():
+            for by in _criteria(setting):
+                with suppress(sd.StatdiscError):
+                    result = sd.compare(fits, how, by)
+                    (pair,) = result.pairs.itertuples()
+                    of = "test cost" if (name, by) == ("Test", "cost") else FIGURES[by]
+                    gap = truths[pair.first][of] - truths[pair.second][of]
+                    cautioned = "may be too" in " ".join(repr(result).split())
+                    yield Outcome((name, by), missed((pair.lower, pair.upper), gap), cautioned)
+
+
+def true_figures(setting: Setting, fit: sd.Fit, new: pd.DataFrame) -> dict[str, float]:
+    """A rule's figures in the population, from many `new` rows of each class."""
+    error, shares = fit.error(new), np.array(setting.shares)
+    confusion = error.confusion.table.to_numpy() / (len(new) / len(shares))
+    losses = 1 - np.eye(len(shares))
+    losses[1, 0] = setting.miss or 1
+    surprise = -np.log(error.proba.to_numpy()[np.arange(len(new)), new["y"]].clip(1e-15))
+    return {
+        "rate": shares @ (1 - np.diag(confusion)),
+        "cost": np.array(setting.priors or shares) @ (confusion * losses).sum(axis=1),
+        "test cost": error.cost,  # under the fit's priors, even where those were estimated
+        "auc": error.auc,
+        "log_loss": shares @ surprise.reshape(len(shares), -1).mean(axis=1),
+    }
+
+
+def _criteria(setting: Setting) -> list[str]:
+    return [by for by in FIGURES if by != "cost" or setting.priors or setting.miss]
+
+
+def _intervals(
+    name: str, setting: Setting, error: sd.ErrorEstimate, truth: dict, *, test: bool = False
+) -> Iterator[Outcome]:
+    for by in _criteria(setting)[:-1]:
+        of = FIGURES[by]
+        interval = error.conf_int(of=of if setting.miss or by != "cost" else "weighted_rate")
+        yield Outcome(
+            (name, by), missed(interval, truth["test cost" if test and by == "cost" else of])
+        )
+
+
+def _mean_over_splits(
+    setting: Setting, method: str, data: pd.DataFrame, scheme: sd.CV, new: pd.DataFrame
+) -> dict[str, float]:
+    """The mean true figures of the rules of the first few splits."""
+    splits = list(scheme.split(data, data["y"], data.get("group")))[:6]
+    samples = [data.iloc[train] for train, _ in splits]
+    whole = [sample for sample in samples if sample["y"].nunique() == len(setting.shares)]
+    rows = [true_figures(setting, setting.fit(method, sample), new) for sample in whole]
+    return pd.DataFrame(rows).mean().to_dict()
+
+
+@cache
+def _apparent(setting: Setting, method: str) -> dict[str, float]:
+    """The mean apparent figures over many samples."""
+    rng = np.random.default_rng(0)
+    errors = [setting.fit(method, setting.draw(rng)).error("apparent") for _ in range(400)]
+    return {of: np.mean([getattr(e, of) for e in errors]) for of in ("rate", "cost", "auc")}

@@ -1,0 +1,172 @@
+"""Which trials run in which settings, the levels that they must hold, and their tables."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from benchmarks.coverage import estimates, tests
+from benchmarks.coverage.cells import Level, Trial
+from benchmarks.coverage.settings import Setting
+
+Found = dict[tuple[Setting, str], dict[tuple[str, ...], Level]]
+#: The shares of wrong statements that are allowed, and how each kind is written.
+KINDS = {
+    "interval": (0, 0.1, lambda wrong: f"{100 - 100 * wrong:.0f}"),
+    "test": (0, 0.075, lambda wrong: f"{100 * wrong:.1f}"),
+    "flag": (0.0005, 0.003, lambda wrong: f"{100 * wrong:.2f}"),
+}
+#: A statement that is made on fewer of the samples than this counts as withheld.
+_SELDOM = 0.25
+
+
+@dataclass(frozen=True)
+class Table:
+    """A row for each setting, with a figure for each method in a cell.
+
+    A table that is `turned` has a row for each scheme and a column for each setting. Its cells have
+    a figure for each criterion, which is the worst among the methods.
+    """
+
+    trial: Trial
+    kind: str
+    settings: Sequence[Setting]
+    methods: Sequence[str]
+    reps: int = 400
+    turned: bool = False
+
+    def lines(self, found: Found) -> Iterator[str]:
+        """The table in Markdown."""
+        names = list(dict.fromkeys(name for levels in found.values() for name in levels))
+        if self.turned:
+            header = ["Scheme", *map(str, self.settings)]
+            schemes = dict.fromkeys(name[0] for name in names)
+            rows = [[s, *(self._worst(found, each, s) for each in self.settings)] for s in schemes]
+        else:
+            firsts = [name[0] for name in names]
+            order = [*estimates.FIGURES, "width"]
+            names.sort(key=lambda name: (firsts.index(name[0]), [*map(order.index, name[1:])]))
+            header = ["Setting", *(", ".join(name) for name in names)]
+            rows = [
+                [str(s), *(self._each(found, s, name) for name in names)] for s in self.settings
+            ]
+        yield f"| {' | '.join(header)} |\n{'|---' * len(header)}|"
+        yield from (f"| {' | '.join(row)} |" for row in rows)
+
+    def failures(self, found: Found) -> list[str]:
+        """The statements that miss their level without a caution."""
+        least, most, _ = KINDS[self.kind]
+        return [
+            f"Missed: {setting}, {method}, {', '.join(name)}: wrong in {level.wrong:.2%}"
+            for (setting, method), levels in found.items()
+            for name, level in levels.items()
+            if level.made >= _SELDOM and "width" not in name
+            if not least <= level.silently_wrong <= most + 1e-12
+        ]
+
+    def _each(self, found: Found, setting: Setting, name: tuple[str, ...]) -> str:
+        levels = [found[setting, method].get(name) for method in self.methods]
+        if "width" in name:
+            return " ".join(f"{level.wrong:.2f}".lstrip("0") for level in levels if level)
+        return " ".join(map(self._write, levels)) if any(levels) else ""
+
+    def _worst(self, found: Found, setting: Setting, scheme: str) -> str:
+        cell = []
+        for by in estimates.FIGURES:
+            if any(name[1] == by for name in found[setting, self.methods[0]]):
+                levels = [found[setting, method].get((scheme, by)) for method in self.methods]
+                made = [level for level in levels if level and level.made >= _SELDOM]
+                cell.append(self._write(max(made, key=lambda level: level.wrong, default=None)))
+        return " ".join(cell)
+
+    def _write(self, level: Level | None) -> str:
+        if level is None or level.made < _SELDOM:
+            return "-"
+        return KINDS[self.kind][2](level.wrong) + ("c" if level.cautioned >= 0.5 else "")
+
+
+RARE, EVEN, THREE = (0.9, 0.1), (0.5, 0.5), (1 / 3,) * 3
+PLAIN = [Setting(rows, columns) for columns in (2, 20) for rows in (50, 200, 1000)]
+SMALL, NOISE, WIDE = Setting(30, 2), Setting(60, 5, gap=0, exact=True), Setting(50, 20)
+PRIORS, COSTLY = Setting(100, 5, priors=RARE, exact=True), Setting(100, 5, RARE, miss=10)
+FEW_GROUPS, MORE_GROUPS = Setting(200, 5, groups=10, exact=True), Setting(300, 5, groups=30)
+MIXED_GROUPS = replace(FEW_GROUPS, pure=False, exact=False)
+GROUPED = [FEW_GROUPS, MIXED_GROUPS, MORE_GROUPS, replace(MORE_GROUPS, pure=False)]
+HARDER = [
+    *(SMALL, NOISE, Setting(60, 2, gap=3.5), Setting(90, 5, THREE), Setting(100, 5, RARE)),
+    *(PRIORS, Setting(100, 5, RARE, priors=EVEN), COSTLY, *GROUPED),
+    *(replace(FEW_GROUPS, gap=0), replace(FEW_GROUPS, shared=0.9)),
+    *(replace(MORE_GROUPS, uneven=True), replace(MORE_GROUPS, shares=RARE, priors=EVEN)),
+]
+THREE_METHODS = ("lda", "knn", "tree")
+
+
+def _on_noise(*settings: Setting) -> list[Setting]:
+    return [replace(setting, gap=0) for setting in settings]
+
+
+def _two_columns(*settings: Setting) -> list[Setting]:
+    return [replace(setting, columns=2) for setting in settings]
+
+
+_NORMAL_SIZES = [(20, 2), (100, 13), (60, 20), (44, 20), (400, 5)]
+_LOGIT_NOISE = _on_noise(Setting(200, 2), Setting(200, 10), Setting(50, 10), Setting(400, 3, RARE))
+TABLES = {
+    "default": Table(estimates.default_intervals, "interval", PLAIN + HARDER, THREE_METHODS),
+    "schemes": Table(
+        estimates.other_intervals,
+        "interval",
+        [WIDE, NOISE, COSTLY, replace(PRIORS, rows=60), FEW_GROUPS, MORE_GROUPS],
+        THREE_METHODS,
+        turned=True,
+    ),
+    "equal": Table(
+        estimates.equal_models,
+        "test",
+        _two_columns(
+            *(replace(NOISE, rows=30), NOISE, Setting(60, 2, gap=1), replace(COSTLY, gap=0)),
+            *(replace(FEW_GROUPS, gap=0), replace(MORE_GROUPS, gap=0, exact=True)),
+        ),
+        ("lda", "1-NN", "tree"),
+        turned=True,
+    ),
+    "differences": Table(
+        estimates.differences,
+        "interval",
+        [SMALL, WIDE, NOISE, Setting(200, 2), COSTLY, PRIORS, FEW_GROUPS, GROUPED[-1]],
+        ("knn", "tree"),
+    ),
+    "permutation": Table(
+        tests.permutations,
+        "test",
+        _on_noise(SMALL, WIDE, Setting(100, 5, RARE), PRIORS, FEW_GROUPS, GROUPED[-1]),
+        ("lda", "stepwise"),
+        reps=600,
+    ),
+    "normal": Table(
+        tests.normal_theory,
+        "test",
+        [Setting(*size, gap=0, exact=True) for size in _NORMAL_SIZES]
+        + _on_noise(Setting(100, 5, RARE, exact=True), Setting(45, 8, THREE), FEW_GROUPS),
+        ("lda",),
+        reps=1000,
+    ),
+    "logit": Table(
+        tests.logit_tests,
+        "test",
+        [
+            *_LOGIT_NOISE,
+            Setting(200, 5),
+            *_on_noise(*_two_columns(*GROUPED), Setting(600, 4, groups=60)),
+        ],
+        ("multilogit",),
+        reps=1000,
+    ),
+    "typicality": Table(
+        tests.typicality,
+        "flag",
+        [
+            *(Setting(*size, exact=True) for size in [(30, 2), (50, 13), (200, 60), (60, 500)]),
+            *(Setting(200, 5, RARE, exact=True), FEW_GROUPS, GROUPED[-1]),
+        ],
+        ("lda", "qda", "shrunk lda", "rda"),
+    ),
+}

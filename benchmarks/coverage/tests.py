@@ -1,0 +1,69 @@
+"""Trials of tests under their null hypotheses, and of typicality on ordinary rows."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+import statdisc as sd
+from benchmarks.coverage.cells import Outcome, missed, rejected
+from benchmarks.coverage.settings import Setting
+
+
+def permutations(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """The permutation test on noise. With 19 permutations, the least p-value is just 0.05."""
+    with suppress(sd.StatdiscError):
+        fit, seed = setting.fit(method, setting.draw(rng)), int(rng.integers(2**31))
+        yield Outcome(("CV",), rejected(fit.permutation_test(sd.CV(3), 19, seed).pvalue))
+        yield Outcome(("Test",), rejected(fit.permutation_test(setting.draw(rng), 19, seed).pvalue))
+
+
+def normal_theory(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """The tests of a normal fit on noise, for which all their hypotheses hold."""
+    fit = setting.fit(method, setting.draw(rng))
+    tests = {
+        "ANOVA": lambda: fit.anova()["p"].iloc[0],
+        "Distance": lambda: fit.distance_tests()["p"].iloc[0],
+        "Wilks": lambda: fit.canonical.tests["p"].iloc[0],
+        "Pillai": lambda: fit.manova()["p"].iloc[1],
+        "Hotelling": lambda: fit.manova()["p"].iloc[2],
+        "Roy": lambda: fit.manova()["p"].iloc[3],
+        "Box's M": lambda: fit.box_m().pvalue,
+        "Skewness": lambda: fit.normality()["p_skewness"].iloc[-1],
+        "Kurtosis": lambda: fit.normality()["p_kurtosis"].iloc[-1],
+    }
+    for name, test in tests.items():
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            try:
+                p = test()
+            except sd.StatdiscError:
+                p = np.nan
+        bound = name == "Roy" and "lower bound" in repr(fit.manova())
+        yield Outcome((name,), rejected(p), bound or bool(caught))
+
+
+def logit_tests(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """The logit's statements about a column that has no effect, and its overall test on noise."""
+    fit = setting.fit(method, setting.draw(rng))
+    term, cautioned = f"x{setting.columns - 1}", "may be too small" in repr(fit.anova())
+    margin = fit.margins().xs(term, level="term").iloc[0]
+    yield Outcome(("Wald",), missed(tuple(fit.conf_int().loc[(1, term)]), 0), cautioned)
+    yield Outcome(("Margin",), rejected(margin["p"]), cautioned)
+    yield Outcome(("Term",), rejected(fit.anova().loc[term, "p"]), cautioned)
+    if not setting.gap:
+        yield Outcome(("Overall",), rejected(fit.llr_pvalue), cautioned)
+
+
+def typicality(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """The share of ordinary rows whose typicality for their own class is below 0.001."""
+    with suppress(sd.StatdiscError):
+        data = setting.draw(rng)
+        fit, new = setting.fit(method, data), setting.new_rows(rng, 1000)
+        for name, rows, shares in [
+            ("New", new, fit.typicality(new)),
+            ("Own", data, fit.typicality()),
+        ]:
+            yield Outcome(
+                (name,), (shares.to_numpy()[np.arange(len(rows)), rows["y"]] < 0.001).mean()
+            )
