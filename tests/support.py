@@ -100,3 +100,8 @@ def near(values, tolerance):
     """Equal to a list of the same values, with its floats within the tolerance."""
     close = partial(pytest.approx, rel=tolerance, abs=tolerance, nan_ok=True)
     return [close(value) if isinstance(value, float) else value for value in values]
+
+
+def words(result):
+    """What a result prints, with single spaces for its padding and line breaks."""
+    return " ".join(repr(result).replace("=" * 80, "").split())

@@ -6,6 +6,7 @@ keywords. One may change only if it was wrong: name it in CORRECTED, and test it
 
 import gzip
 import json
+import re
 import shutil
 
 import pandas as pd
@@ -19,8 +20,22 @@ from tests.support import HERE, near, quietly
 
 RECORDED = json.loads(gzip.decompress((HERE / "released/results-0.1.0.json.gz").read_bytes()))
 SAVED = sorted(HERE.glob("released/fits-*/*.json"))
-#: By call, the beginnings of the paths whose recorded values were wrong.
-CORRECTED = {}
+#: The paths whose recorded values were wrong, as patterns that begin with the call's name.
+CORRECTED = [
+    r".*/by_class/precision$",  # it is now under the given priors
+    r".*/typicality$",  # by the predictive F
+    r".*/normality/(z|p_kurtosis)$",  # by the exact mean and variance
+    r"svm/weighted/[12]",  # a row's copies share a calibration fold
+    r"lda/errors/table/auc|estimates/loo/auc",  # leave-one-out has none
+    r"estimates/(?!apparent).*/interval_for",  # under priors, the rate is not the true error
+    r"tuning/grouped .*/se$",  # it allows for the groups
+    # Resampled intervals are wider for unstable rules, and for groups.
+    r"(.*/Error rates|.*/errors/table|workflows/compare/0/table)/(se|lower|upper)$",
+    r"estimates/(?!apparent|loo|cv|repeated|unstratified|splitter)[^/]*/(se|conf_int)",
+    # A comparison has one scale, the table's differences, and intervals that agree with its tests.
+    r"workflows/compare/(0/pairs/(difference|p|p_holm)|./pairs/(lower|upper))$",
+    r"workflows/compare/1/table/(weighted_rate|cost)",
+]
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -31,7 +46,7 @@ def test_the_results_are_those_of_the_release(name):
         path: (recorded, found.get(path))
         for path, recorded in RECORDED[name].items()
         if found.get(path) != near(recorded, tolerance)
-        and not path.startswith(CORRECTED.get(name, ()))
+        and not re.match("|".join(CORRECTED), name + path)
     }
     assert len(RECORDED[name]) > 20
     assert changed == {}

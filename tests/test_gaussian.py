@@ -133,7 +133,7 @@ def test_vowels_as_in_the_elements_of_statistical_learning(method, errors):
 def test_mardias_tests_follow_from_their_statistics():
     row = sd.qda("species ~ .", IRIS).normality().loc["setosa"]
     assert row["p_skewness"] == pytest.approx(stats.chi2.sf(50 * row["skewness"] / 6, 20))
-    z = (row["kurtosis"] - 24) / np.sqrt(8 * 24 / 50)
+    z = (row["kurtosis"] - 24 * 49 / 51) / np.sqrt(8 * 24 * 47 * 45 * 47 / (51**2 * 53 * 55))
     assert row["p_kurtosis"] == pytest.approx(2 * stats.norm.sf(abs(z)))
 
 
@@ -223,7 +223,7 @@ def test_cases_flag_a_row_far_from_every_class():
     fit = sd.qda("y ~ x1 + x2", blobs())
     cases = fit.cases(pd.DataFrame({"x1": [0, 40], "x2": [0, -40]}))
     assert cases["atypical"].tolist() == [False, True]
-    assert_allclose(cases["typicality"], stats.chi2.sf(cases["distance"], 2))
+    assert_allclose(cases["typicality"], stats.f.sf(cases["distance"] * 40 / 41 * 38 / 78, 2, 38))
 
 
 def test_a_remote_class_leaves_the_odds_between_the_others_exact():

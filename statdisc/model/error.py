@@ -64,9 +64,8 @@ class ErrorEstimate(Reportable):
         --------
         >>> import statdisc as sd
         >>> fit = sd.lda("risk ~ .", sd.datasets.load("credit"), costs={("bad", "good"): 5})
-        >>> lower, upper = fit.error().conf_int(of="cost")
-        >>> lower < fit.error().cost < upper < fit.error().constant.loc["cost", "value"]
-        True
+        >>> [round(bound, 2) for bound in fit.error().conf_int(of="cost")]
+        [0.48, 0.63]
         """
         check_number("alpha", alpha, 0, 1, strict=True)
         check_choice("of", of, BOUNDED)

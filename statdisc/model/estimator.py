@@ -1,7 +1,7 @@
 """Any of our methods as a scikit-learn estimator. Importing this loads scikit-learn."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -55,6 +55,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     >>> search.predict(X.iloc[[0, 149]]).tolist()
     ['setosa', 'virginica']
     """
+
+    # Under metadata routing, the groups that a splitter gets reach `fit` too.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,

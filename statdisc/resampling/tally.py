@@ -175,7 +175,7 @@ class Tally:
         cases wrongly against those of other refits (Airola and others, 2010).
         """
         pooled, within, pairs = self._mean_areas()
-        return pairs > 0 and within - pooled > max(0.01, 2 / (12 * pairs) ** 0.5)
+        return pairs > 0 and within - pooled > max(0.02, 2 / (12 * pairs) ** 0.5)
 
     def _mean_areas(self) -> _Areas:
         areas = np.array([each for each in self._ranked() if not np.isnan(each.pooled)])

@@ -125,9 +125,11 @@ def pool_for(data: Data, learners: Learners, groups: Groups) -> tuple[Pool, Lear
     them, the columns that no formula uses are left behind. The groups of any model hold for all.
     """
     frame = read_frame(data)
-    given = [groups, *(each.call.groups for each in learners.values() if isinstance(each, Refit))]
-    column = next((each for each in given if isinstance(each, str)), None)
-    learners = with_groups(learners, column)
+    own = {name: each.call.groups for name, each in learners.items() if isinstance(each, Refit)}
+    given = [each for each in (groups, *own.values()) if each is not None]
+    if given:
+        lacking = {name: _regrouped(learners[name], given[0]) for name in own if own[name] is None}
+        learners = {**learners, **lacking}
     models = {name: _pilot(name, learner, frame.table) for name, learner in learners.items()}
     responses = dict.fromkeys(model.predictor.encoder.response.name for model in models.values())
     if len(responses) > 1:
@@ -153,16 +155,15 @@ def pool_for(data: Data, learners: Learners, groups: Groups) -> tuple[Pool, Lear
     return Pool(table, y, first.labels[present], int((~usable).sum()), codes), written
 
 
-def with_groups(learners: Learners, column: str | None) -> Learners:
-    """The learners, with this column, or none, as the groups of those that name no other."""
+def without_groups(learners: Learners) -> Learners:
+    """The learners for a population, whose rows are independent."""
+    return {name: _regrouped(each, None) for name, each in learners.items()}
 
-    def changed(learner: Refit) -> Refit:
-        keeps = column and isinstance(learner.call.groups, str)
-        return learner if keeps else replace(learner, call=replace(learner.call, groups=column))
 
-    return {
-        name: changed(each) if isinstance(each, Refit) else each for name, each in learners.items()
-    }
+def _regrouped(learner: Learner, groups: Groups) -> Learner:
+    if not isinstance(learner, Refit):
+        return learner
+    return replace(learner, call=replace(learner.call, groups=groups))
 
 
 def decisions(fit: Fit[Any], frame: pd.DataFrame, labels: pd.Index) -> Ints:

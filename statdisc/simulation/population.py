@@ -231,7 +231,7 @@ def learning_curve(
     if isinstance(population_or_data, Population):
         if groups is not None:
             raise StatdiscError("A population's rows are independent, so it takes no groups.")
-        learners = learning.with_groups(learners, None)
+        learners = learning.without_groups(learners)
         mixture = population_or_data._mixture  # noqa: SLF001 (the class is this module's)
         source, rows, n_dropped = mixture, math.inf, 0
         bayes_error = population_or_data.bayes_error(seed=seed).rate

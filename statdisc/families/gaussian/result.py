@@ -151,7 +151,7 @@ class GaussianFit(Fit[G]):
         >>> fit = sd.qda("species ~ petal_length + petal_width", sd.datasets.load("iris"))
         >>> fit.typicality({"petal_length": [4.9, 3.0], "petal_width": [1.6, 2.4]}).round(2)
            setosa  versicolor  virginica
-        0     0.0        0.35       0.26
+        0     0.0        0.37       0.26
         1     0.0        0.00       0.00
         """
         rows = self._model.encode(new)

@@ -29,7 +29,7 @@ _RIDGE = "A ridge shrinks them toward 0, a bias that .bse and .pvalues ignore."
 _ROBUST = "Standard errors are cluster-robust, and z is set against Student's t on {:,} df."
 _FEW = "With only {}, p-values may be too small and intervals too narrow."
 #: Below these, the tests missed their level in the simulation of docs/error.md.
-_ENOUGH_GROUPS, _CASES_PER_COLUMN = 30, 10
+_ENOUGH_GROUPS, _CASES_PER_COLUMN = 40, 10
 _PRIORS = "The coefficients hold under the sample's class shares; predictions use the priors."
 
 
@@ -243,7 +243,7 @@ class LogitFit(Fit[LogitRule]):
     def _doubts(self) -> list[str]:
         """Why the large-sample tests may not hold their level."""
         groups, columns = self._model.overview.n_groups, len(self._rule.basis.kept)
-        if groups is not None and groups < _ENOUGH_GROUPS * max(columns / 2, 1):
+        if groups is not None and groups < _ENOUGH_GROUPS * max(columns / 4, 1):
             return [_FEW.format(f"{count(groups, 'group')} for {count(columns, 'column')}")]
         if (least := self._counts.min()) < _CASES_PER_COLUMN * columns:
             return [_FEW.format(f"a class of {least:,.6g} for {count(columns, 'column')}")]

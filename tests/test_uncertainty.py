@@ -1,0 +1,362 @@
+"""The figure that matters and its interval, comparisons on one scale, and the permutation test."""
+
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, strategies as st
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from scipy import stats
+from sklearn import metrics, model_selection
+from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
+
+import statdisc as sd
+from statdisc.resampling.permutations import shuffled
+from tests.support import blobs, dataset, mixed, noise, quietly, reference, words
+
+CREDIT, FIVE = dataset("credit"), {("bad", "good"): 5}
+
+
+def two_normals(seed, each, gap=1.5):
+    y = np.repeat([0, 1], each)
+    return pd.DataFrame({"x": np.random.default_rng(seed).normal(gap * y), "y": y})
+
+
+def threshold_rules(**keywords):
+    """Two rules that say 1 where their own column is positive."""
+    frame = pd.DataFrame({"a": [-2, -1, 1, 2], "b": [-2, -1, 1, 2], "y": [0, 0, 1, 1]})
+    return {name: sd.lda(f"y ~ {name}", frame, **keywords) for name in "ab"}
+
+
+def test_under_priors_the_error_under_them_leads():
+    fit = sd.lda("y ~ x", two_normals(0, 200), priors=[0.9, 0.1])
+    cut = -np.diff(fit.functions.iloc[0]).item() / np.diff(fit.functions.iloc[1]).item()
+    true = 0.9 * stats.norm.sf(cut) + 0.1 * stats.norm.cdf(cut - 1.5)
+    error = fit.error()
+    lower, upper = error.conf_int(of="weighted_rate")
+    assert lower < true < upper < error.conf_int().lower
+    assert "true error" not in error.interval_for
+    line = f"Error under the priors: {error.weighted_rate:.4f} (95%: {lower:.4f} to {upper:.4f})"
+    assert line in words(fit.summary())[:200]
+    assert "Best constant rule: 0.1000 (always 0)" in words(fit.summary())[:250]
+
+
+def test_with_costs_the_expected_cost_leads():
+    fit = sd.lda("risk ~ .", CREDIT, costs=FIVE)
+    error, tables = fit.error(), fit.summary().tables
+    assert_allclose(tables["Expected cost"].iloc[-1], [error.cost, *error.conf_int(of="cost")])
+    assert list(tables).index("Expected cost") < list(tables).index("Error rates")
+    assert "Expected cost: 0.5450" in words(fit.summary())[:100]
+    expected = {"rate": ["good", 0.3], "weighted_rate": ["good", 0.3], "cost": ["bad", 0.7]}
+    assert error.constant.round(12).T.to_dict("list") == expected
+
+
+def test_the_best_constant_rule_stands_beside_every_estimate():
+    frame = noise(0, 1000, 3).assign(y=np.arange(1000) < 15)
+    fit, said = sd.knn("y ~ .", frame), "Best constant rule: 0.0150 (always False)"
+    results = [fit.summary(), fit.error(), fit.errors("cv"), fit.permutation_test(reps=1)]
+    for result in [*results, sd.compare([fit, sd.lda("y ~ .", frame)])]:
+        assert said in words(result)
+    assert "on test data, 0.5000" in words(fit.errors("cv", frame[:30]))
+
+
+def test_the_interval_under_priors_is_newcombes():
+    fit, test = sd.lda("y ~ x", two_normals(0, 30), priors="equal"), two_normals(1, 50)[20:]
+    (right, wrong), (missed, _) = fit.confusion(test).table.to_numpy()
+    # Twice the mean of two error rates, less 1, is one of them less the other's hit rate.
+    difference = confint_proportions_2indep(missed, 50, right, right + wrong, method="newcomb")
+    assert_allclose(fit.error(test).conf_int(of="weighted_rate"), (np.array(difference) + 1) / 2)
+
+
+def test_a_costly_error_counts_before_any_is_seen():
+    fit = threshold_rules(costs={(1, 0): 10}, priors="equal")["a"]
+    error = fit.error(pd.DataFrame({"a": [-9] * 90 + [9] * 10, "y": [0] * 90 + [1] * 10}))
+    upper = [proportion_confint(0, size, method="wilson")[1] for size in (90, 10)]
+    assert_allclose(error.conf_int(of="cost"), [0, np.hypot(0.5 * upper[0], 5 * upper[1])])
+
+
+def test_without_priors_or_costs_the_three_intervals_are_one():
+    error = sd.knn("y ~ .", mixed(0)).error()
+    for of in ("weighted_rate", "cost"):
+        assert_allclose(error.conf_int(0.1, of), error.conf_int(0.1))
+    with pytest.raises(sd.StatdiscError, match="Did you mean 'auc'"):
+        error.conf_int(of="AUC")
+
+
+@given(
+    st.integers(0, 1000),
+    st.sampled_from(["apparent", sd.CV(3), sd.Subsample(3), sd.Bootstrap(4), sd.NestedCV(3, 1)]),
+    st.sampled_from([None, [0.7, 0.2, 0.1]]),
+    st.sampled_from([None, np.arange(45) % 9]),
+)
+def test_every_interval_holds_its_estimate_and_widens_with_its_level(seed, how, priors, groups):
+    costs = {("a", "b"): 4, ("c", "c"): 0.5}
+    fit = sd.knn("y ~ x1", mixed(seed)[::2], k=3, priors=priors, costs=costs, groups=groups)
+    error = fit.error(how)
+    for of in ("rate", "weighted_rate", "cost", "auc"):
+        wide, narrow = error.conf_int(0.01, of), error.conf_int(0.2, of)
+        bounds = [0, wide.lower, narrow.lower, getattr(error, of), narrow.upper, wide.upper, 4]
+        assert (np.diff(bounds) >= -1e-12).all()
+
+
+def test_predictive_values_and_calibration_are_under_the_priors():
+    fit, test = sd.lda("y ~ x", two_normals(0, 2000), priors=[0.9, 0.1]), two_normals(1, 5000)
+    rates = fit.confusion(test).by_class.loc[1]
+    hit, alarm = rates["sensitivity"], 1 - rates["specificity"]
+    assert rates["precision"] == pytest.approx(0.1 * hit / (0.1 * hit + 0.9 * alarm))
+    assert rates["npv"] == pytest.approx(0.9 * (1 - alarm) / (0.9 * (1 - alarm) + 0.1 * (1 - hit)))
+    assert rates["sample_precision"] == pytest.approx(hit / (hit + alarm))
+    assert "under the priors" in words(fit.confusion(test))
+    ax = fit.plot("calibration", how=test, bins=3)
+    assert_allclose(*ax.lines[1].get_data(), atol=0.06)
+    assert "under the priors" in ax.get_title()
+
+
+def test_on_test_data_the_auc_has_delongs_interval_and_test():
+    pima, expected = dataset("pima").dropna(), reference("uncertainty")["delong"]
+    terms = {"full": "glucose + mass + pedigree", "tied": "pregnant"}
+    fits = {name: sd.lda(f"diabetes ~ {each}", pima[::2]) for name, each in terms.items()}
+    for name, fit in fits.items():
+        error = fit.error(pima[1::2])
+        assert_allclose(np.insert(error.conf_int(of="auc"), 1, error.auc), expected[name], 1e-9)
+    pair = sd.compare(fits, pima[1::2], "auc").pairs.iloc[0]
+    assert pair["first"] == "full"
+    assert_allclose([*pair[["p", "lower", "upper"]]], [expected["p"], *expected["bounds"]], 1e-8)
+
+
+def test_a_perfect_ranking_of_few_cases_has_an_interval_of_some_width():
+    error = threshold_rules()["a"].error(pd.DataFrame({"a": range(10), "y": [0] * 5 + [1] * 5}))
+    low = error.conf_int(of="auc").lower
+    variance = low * (1 - low) * (1 + 4 * ((1 - low) / (2 - low) + low / (1 + low))) / 25
+    assert (1 - low) / np.sqrt(variance) == pytest.approx(stats.norm.ppf(0.975))
+
+
+@pytest.mark.parametrize("how", ["loo", sd.CV(300), model_selection.LeaveOneOut()])
+def test_leave_one_out_has_no_auc(how):
+    fit = sd.lda("risk ~ housing", CREDIT[:300])
+    error = fit.error(how)
+    assert np.isnan(error.auc)
+    assert "AUC is withheld" in words(error)
+    with pytest.warns(sd.StatdiscWarning, match="withheld"):
+        assert np.isnan(error.conf_int(of="auc")).all()
+    with pytest.warns(sd.StatdiscWarning, match="different refits"):
+        fit.plot("roc", how=how)
+    with pytest.raises(sd.StatdiscError, match="withheld"):
+        sd.compare([fit, fit], how, "auc")
+    with pytest.raises(sd.StatdiscError, match="withheld"):
+        sd.tune(fit, how, "auc", shrinkage=[None])
+
+
+@pytest.mark.parametrize("folds", [10, 100, 300])
+def test_many_folds_do_not_drag_the_auc_down(folds):
+    fit = sd.lda("risk ~ housing", CREDIT)
+    assert fit.error(sd.CV(folds)).auc == pytest.approx(0.567, abs=0.025)
+
+
+def test_an_error_worse_than_chance_is_explained_and_its_interval_reaches_chance():
+    frame = pd.DataFrame({"x": np.arange(60) // 2 % 2, "y": np.arange(60) % 2})
+    error = sd.lda("y ~ x", frame).error("loo")
+    assert error.rate == pytest.approx(1)
+    assert error.conf_int().lower < 0.5
+    assert "worse than chance" in words(error)
+
+
+@pytest.mark.parametrize("estimator", [".632", "optimism"])
+def test_a_bootstrap_that_flatters_says_so_and_reaches_the_truth(estimator):
+    error = sd.knn("y ~ .", noise(0, 300, 5), k=1).error(sd.Bootstrap(30, estimator))
+    assert error.rate < 0.35 < 0.5 < error.conf_int().upper
+    assert "by heart" in words(error)
+
+
+def test_nested_cv_whose_inner_refits_all_fail_is_an_error():
+    with pytest.raises(sd.StatdiscError, match=r"refits failed.*k is 60"):
+        sd.knn("species ~ .", dataset("iris"), k=60).error(sd.NestedCV(3, 2))
+
+
+def test_copies_that_flatter_are_warned_of_with_the_cure():
+    frame = noise(0, 200, 3)
+    fit = sd.knn("y ~ .", frame, k=1, weights=np.full(200, 2))
+    with pytest.warns(sd.StatdiscWarning, match="Copies of a row.*groups=data.index"):
+        assert fit.error().rate < 0.15
+    assert fit.update(groups=frame.index).error().rate > 0.4
+    assert fit.update(weights=np.full(200, 2.0001)).error().rate > 0.4
+    # Nothing flatters a stiff rule, or a table of counts, so these do not warn.
+    sd.lda("y ~ .", frame, weights=np.full(200, 2)).error()
+    table = pd.DataFrame({"g": [*"uuvv"], "y": [*"abab"], "n": [90, 10, 20, 80]})
+    assert sd.knn("y ~ g", table, weights="n").error().rate == pytest.approx(0.15)
+
+
+class ByPosition:
+    """A splitter of a user's own, which insists on as many rows as it has folds."""
+
+    def __init__(self, folds):
+        self.folds = folds
+
+    def split(self, X, y):
+        rows = np.arange(len(X))
+        return [(rows[self.folds != k], rows[self.folds == k]) for k in np.unique(self.folds)]
+
+
+@pytest.mark.parametrize("splitter", [model_selection.PredefinedSplit, ByPosition])
+@pytest.mark.parametrize(
+    "keywords", [{}, {"weights": np.full(90, 3)}, {"subset": np.arange(90) % 7 > 0}]
+)
+@pytest.mark.parametrize("incomplete", [[], [7], [89]])
+def test_a_splitter_numbers_the_users_rows(splitter, keywords, incomplete):
+    frame, folds = mixed(0), np.arange(90) % 4
+    frame.loc[incomplete, "x1"] = np.nan
+    fit = sd.lda("y ~ .", frame, **keywords)
+    found, expected = fit.error(splitter(folds)), fit.error(sd.CV(folds))
+    assert_frame_equal(found.proba, expected.proba)
+    assert_allclose([found.se, *found.conf_int()], [expected.se, *expected.conf_int()])
+    tuned = [sd.tune(fit, how, shrinkage=[0.1, 0.9]) for how in (splitter(folds), sd.CV(folds))]
+    assert_frame_equal(*(each.error(sd.CV(2)).proba for each in tuned))
+
+
+@pytest.mark.parametrize("rows", [80, 100])
+def test_a_splitter_for_other_data_is_refused(rows):
+    with pytest.raises(sd.StatdiscError, match=f"numbers {rows} rows, but the data has 90"):
+        sd.lda("y ~ .", mixed(0)).error(model_selection.PredefinedSplit(np.arange(rows) % 3))
+
+
+def test_compare_puts_models_on_one_scale():
+    fits = {"costs": sd.lda("risk ~ .", CREDIT, costs=FIVE), "none": sd.lda("risk ~ .", CREDIT)}
+    with pytest.warns(sd.StatdiscWarning) as caught:
+        assert sd.compare(fits).table["cost"].round(3).to_dict() == {"none": 0.891, "costs": 0.545}
+    assert ["differ in their costs" in str(each.message) for each in caught] == [True, False]
+    assert "by='cost'" in str(caught[1].message)
+    result = sd.compare(fits, by="cost", costs=FIVE)
+    assert result.table.index.tolist() == ["costs", "none"]
+    assert result.pairs.loc[0, "difference"] == pytest.approx(0.545 - 0.891)
+    assert result.pairs.loc[0, "p"] < 0.001
+
+
+def test_priors_weigh_every_models_errors_whatever_its_order_of_classes():
+    frame, priors = mixed(0), {"a": 0.7, "b": 0.2, "c": 0.1}
+    backward = frame.assign(y=pd.Categorical(frame["y"], [*"cba"]))
+    fits = {"one": sd.lda("y ~ x1", frame), "two": sd.lda("y ~ x2", backward, priors=priors)}
+    with pytest.warns(sd.StatdiscWarning, match="differ in their priors.*'two'"):
+        sd.compare(fits)
+    result = sd.compare(fits, priors=priors)
+    each = {n: f.confusion("cv").by_class["error"] @ pd.Series(priors) for n, f in fits.items()}
+    assert result.table["weighted_rate"].to_dict() == pytest.approx(each)
+    assert result.pairs.loc[0, "difference"] == pytest.approx(-abs(each["one"] - each["two"]))
+
+
+def test_searches_warn_of_costs_that_they_ignore_unless_told_to():
+    fit = sd.knn("y ~ .", blobs(), costs={("a", "b"): 5})
+    searches = [
+        lambda **by: sd.tune(fit, k=[1, 5], **by),
+        lambda **by: sd.stepwise("y ~ .", blobs(), costs={("a", "b"): 5}, **by),
+        lambda **by: sd.compare([fit, fit.update(k=1)], **by),
+    ]
+    for search in searches:
+        with pytest.warns(sd.StatdiscWarning, match="ignores them.*by='cost'"):
+            search()
+        search(by="error")
+
+
+@pytest.mark.parametrize("by", ["error", "cost", "auc", "log_loss"])
+@pytest.mark.parametrize("how", [sd.CV(7), sd.Bootstrap(10), sd.Subsample(5), "test"])
+@pytest.mark.parametrize("groups", [None, "id"])
+def test_table_interval_and_p_agree(by, how, groups):
+    frame, test = (mixed(seed).assign(id=np.arange(90) % 30) for seed in (0, 1))
+    formulas = {"both": "y ~ x1 + x2", "one": "y ~ x1", "other": "y ~ x2", "factor": "y ~ g"}
+    fits = {name: sd.lda(formula, frame, groups=groups) for name, formula in formulas.items()}
+    result = sd.compare(fits, test if how == "test" else how, by, costs={("a", "b"): 3})
+    figure, pairs = result.table["rate" if by == "error" else by], result.pairs
+    assert (-figure if by == "auc" else figure).round(12).is_monotonic_increasing
+    gaps = figure[pairs["first"]].to_numpy() - figure[pairs["second"]].to_numpy()
+    assert_allclose(pairs["difference"], gaps, atol=1e-12)
+    assert ((pairs["lower"] < gaps) & (gaps < pairs["upper"])).all()
+    assert ((pairs["lower"] * pairs["upper"] > 0) == (pairs["p"] < 0.05)).all()
+
+
+def discordant(worse, better, size):
+    """Two rules on test data of which each alone gets so many cases wrong."""
+    place = np.arange(size)
+    wrong = {"a": place < worse, "b": (place >= worse) & (place < worse + better)}
+    test = pd.DataFrame({name: np.where(each, -1, 1) for name, each in wrong.items()}).assign(y=1)
+    return sd.compare(threshold_rules(), test).pairs.iloc[0]
+
+
+@given(st.integers(0, 14), st.integers(0, 14), st.sampled_from([28, 200]))
+def test_mcnemars_interval_leaves_out_zero_just_when_its_test_rejects(worse, better, size):
+    pair = discordant(worse, better, size)
+    assert pair["lower"] <= pair["difference"] < pair["upper"]
+    assert (pair["upper"] < 0) == (pair["p"] < 0.05)
+
+
+def test_mcnemars_interval_is_the_melded_one():
+    assert discordant(0, 0, 50)["upper"] == pytest.approx(1 - 0.025 ** (1 / 50))
+    pair, rng = discordant(2, 9, 67), np.random.default_rng(0)
+    share = rng.beta(12, 56, 10**6)  # the upper law serves both bounds, as they enclose 0
+    lower = np.quantile(share * (2 * rng.beta(2, 10, 10**6) - 1), 0.025)
+    upper = np.quantile(share * (2 * rng.beta(3, 9, 10**6) - 1), 0.975)
+    assert_allclose([pair["lower"], pair["upper"]], [lower, upper], atol=5e-4)
+
+
+def test_apparent_figures_have_no_test():
+    result = sd.compare([sd.knn("y ~ .", blobs(), k=1), sd.lda("y ~ .", blobs())], "apparent")
+    assert result.pairs[["se", "lower", "upper", "p", "p_holm"]].isna().all(axis=None)
+    assert "so have no test" in words(result)
+
+
+def test_searches_go_by_the_greatest_auc():
+    frame = two_normals(0, 60).assign(z=noise(1, 120, 1)["x0"])
+    fit, ks = sd.knn("y ~ .", frame), [1, 5, 31]
+    tuned = sd.tune(fit, by="auc", k=ks)
+    areas = [metrics.roc_auc_score(frame["y"], fit.update(k=k).error().proba[1]) for k in ks]
+    assert_allclose(tuned.tuning["auc"], areas)
+    assert tuned.best == {"k": ks[np.argmax(areas)]} != {"k": 1}
+    chosen = sd.stepwise("y ~ .", frame, by="auc", size=1)
+    assert chosen.selected == ["x"]
+    assert_allclose(chosen.steps["auc"], [0.5, sd.lda("y ~ x", frame).error().auc])
+
+
+def test_the_permutation_test_counts_the_observed_rate_among_the_others():
+    fit = sd.lda("y ~ .", blobs())
+    test = fit.permutation_test(reps=49)
+    assert (test.rate, test.pvalue, len(test.null)) == (fit.error().rate, 1 / 50, 49)
+    assert test.null.mean() == pytest.approx(2 / 3, abs=0.03)
+    assert_allclose(fit.permutation_test(reps=49, n_jobs=2).null, test.null)
+    assert (fit.permutation_test(reps=49, seed=1).null != test.null).any()
+    assert sum(bar.get_height() for bar in test.plot().patches) == 49
+    # A rule that always says one class ties with every permutation.
+    constant = sd.tree("y ~ .", noise(0, 60, 1)[1:], max_depth=0)
+    assert constant.permutation_test("apparent", 9).pvalue == 1
+
+
+def test_the_permutation_test_repeats_the_search():
+    fit = sd.stepwise("y ~ .", noise(0, 40, 100), direction="forward", size=3)
+    fixed = sd.lda(f"y ~ {' + '.join(fit.selected)}", noise(0, 40, 100))
+    assert fixed.permutation_test("apparent", 39).pvalue == 1 / 40
+    assert fit.permutation_test("apparent", 39).pvalue > 0.1
+
+
+def test_on_test_data_the_permutation_test_is_fishers():
+    test = pd.DataFrame({"a": [-1] * 10 + [1] * 10, "y": [0] * 7 + [1] * 3 + [0] * 3 + [1] * 7})
+    exact = stats.fisher_exact([[7, 3], [3, 7]], "greater").pvalue
+    found = threshold_rules()["a"].permutation_test(test, 9999)
+    assert found.pvalue == pytest.approx(exact, abs=0.01)
+
+
+def test_groups_of_one_class_trade_it_whole_and_others_shuffle_inside():
+    groups, y = np.array([0, 1, 2, 3, 3, 0, 3, 2]), np.array([0, 1, 2, 0, 1, 0, 1, 2])
+    rng = np.random.default_rng(0)
+    drawn = {tuple(shuffled(y, groups, rng)) for _ in range(300)}
+    assert drawn == {
+        (a, b, c, d, e, a, f, c)
+        for a, b, c in permutations([0, 1, 2])
+        for d, e, f in permutations([0, 1, 1])
+    }
+
+
+def test_permutations_that_give_no_estimate_are_counted():
+    frame = pd.DataFrame({"x": [0, 0, 0, 1, 2, 0, 3, 0.0], "y": [0, 0, 0, 0, 1, 1, 1, 1]})
+    with pytest.warns(sd.StatdiscWarning, match="permutations gave no estimate"):
+        assert 30 < len(sd.qda("y ~ x", frame).permutation_test("apparent", 60).null) < 60
+    with pytest.raises(sd.StatdiscError, match="reps must be"):
+        quietly(sd.lda("y ~ x", frame).permutation_test)(reps=10**9)
