@@ -9,7 +9,7 @@ PYTEST = OPENBLAS_NUM_THREADS=1 $(1)/python -m pytest -q -n 2
 # Only what is imported gets compiled, which needs Python to keep its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo quick test lint test-versions test-install vignettes benchmarks
+.PHONY: demo quick test lint test-versions test-install vignettes benchmarks levels
 
 demo: $(VENV)/main/base
 	$(BIN)/python -m statdisc
@@ -55,6 +55,9 @@ vignettes: $(VENV)/main/test
 
 benchmarks: $(VENV)/main/benchmarks
 	$(BIN)/python -m benchmarks
+
+levels: $(VENV)/main/base
+	$(BIN)/python -m benchmarks.coverage
 
 $(VENV)/main/base: setup.cfg
 	$(PYTHON) -m venv $(VENV)/main

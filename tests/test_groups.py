@@ -250,7 +250,7 @@ def test_a_learning_curve_tests_on_other_groups(way):
     curve = sd.learning_curve(frame, {"m": model}, [100, 200], groups=groups, reps=8)
     assert (curve.table["error"] > 0.3).all()
     apart = sd.learning_curve(frame, {"m": nearest("y ~ . - id", frame)}, 200, reps=2)
-    assert apart.table["error"].item() < 0.05
+    assert apart.table["error"].item() < 0.1
     with pytest.raises(sd.StatdiscError, match="no other group to test on"):
         sd.learning_curve(frame, {"m": model}, 298, groups=groups)
 

@@ -83,7 +83,7 @@ fit.manova().round(3)
 
 # %%
 vowel = sd.datasets.load("vowel")
-reduced = sd.tune(sd.fisher("word ~ . - speaker", vowel), sd.CV(groups="speaker"), q=range(1, 10))
+reduced = sd.tune(sd.fisher("word ~ .", vowel, groups="speaker"), q=range(1, 10))
 reduced.plot()
 
 # %% [markdown]

@@ -47,12 +47,15 @@ fit.errors(sd.CV(seed=1), sd.CV(seed=2), sd.CV(repeats=50)).table.iloc[:3, :4].r
 # near-copies among the learning rows.
 
 # %%
-nearest = sd.knn("word ~ . - speaker", sd.datasets.load("vowel"), k=1)
-nearest.errors("cv", sd.CV(groups="speaker")).table.iloc[:2, :4].round(3)
+vowel = sd.datasets.load("vowel")
+sd.knn("word ~ . - speaker", vowel, k=1).errors("cv").table.iloc[:1, :4].round(3)
+
+# %%
+sd.knn("word ~ .", vowel, k=1, groups="speaker").errors("cv").table.iloc[:1, :4].round(3)
 
 # %% [markdown]
-# The error is 2% for a known speaker and 48% for a new one. Group the folds by whatever will be new
-# when the rule is used.
+# The error is 2% for a known speaker and 48% for a new one. Give as `groups` whatever will be new
+# when the rule is used. Every split then keeps them whole, and the intervals allow for them.
 #
 # ## Trap two: choosing before validating
 #
@@ -74,3 +77,11 @@ pd.DataFrame(rates).mean().round(2)
 # first figure finds a signal in noise. The fit that `stepwise`, `select` or `tune` returns
 # remembers its search and repeats it in every split. Ask that fit for its error, and do not type
 # the chosen terms into a new one.
+#
+# ## Is it better than chance?
+#
+# The permutation test shuffles the classes and does everything again, the search included. The last
+# of those searches on noise is then seen to be one among many.
+
+# %%
+chosen.permutation_test(reps=99).plot()

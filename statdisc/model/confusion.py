@@ -62,9 +62,12 @@ def confusion_tables(
     confusion: Confusion, name: str, title: str = "Confusion matrix"
 ) -> list[Table]:
     """The matrix and the rates by class, ready to print. `name` is that of their estimate."""
-    table, rates = confusion.table, confusion.by_class
+    table, rates = (
+        confusion.table,
+        confusion.by_class.drop(columns="sample_precision", errors="ignore"),
+    )
     formats = dict.fromkeys(table.columns, ".1f") if table.to_numpy().dtype.kind == "f" else {}
     note = f"{name}; truth in rows, decision in columns. Kappa {confusion.kappa:.4f}."
-    under = "Precision and npv are the predictive values under the priors." * ("npv" in rates)
+    under = "Precision and npv are predictive values under the priors." if "npv" in rates else ""
     by_class = Table("Rates by class", rates, dict.fromkeys(rates, ".4f") | {"n": ".6g"}, under)
     return [Table(title, table, formats, note), by_class]

@@ -21,7 +21,8 @@ TITLES = {
 
 def stated(scale: Scale) -> list[str]:
     """The figures that the user's costs and priors call for, the one that matters most first."""
-    return ["cost"] * (scale.costs is not None) + ["weighted_rate"] * scale.fixed
+    called_for = {"cost": scale.costs is not None, "weighted_rate": scale.fixed}
+    return [of for of in called_for if called_for[of]]
 
 
 def figures_of(estimate: Estimate, *, scores: bool = True) -> dict[str, float]:

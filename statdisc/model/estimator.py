@@ -109,9 +109,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
             response += "_"
         frame[response] = pd.Categorical.from_codes(codes, self.classes_.tolist())
         # Vectors go by position, like X and y.
-        rows = [v if v is None or isinstance(v, str) else np.asarray(v) for v in (weights, groups)]
+        weights, groups = (
+            v if v is None or isinstance(v, str) else np.asarray(v) for v in (weights, groups)
+        )
         formula = f"{response} ~ {self.terms}"
-        call = Call(family_of(self.method), method, formula, self.priors, self.costs, *rows)
+        call = Call(
+            family_of(self.method), method, formula, self.priors, self.costs, weights, groups
+        )
         design = call.design(frame, scope={})  # the caller's scope is scikit-learn's own
         if design.n_dropped:
             raise _incomplete(frame, design.encoder.keep(design.sample.columns).inputs)

@@ -53,7 +53,7 @@ def plot_null(ax: Axes | None, null: Floats, observed: float, name: str, p: str)
     # Rates come in steps, so each bin takes a whole number of them.
     step = np.diff(distinct).min() if len(distinct) > 1 else 0.01
     width = step * np.ceil((np.ptp(distinct) + step) / step / 30)
-    edges = np.arange(distinct[0] - step / 2, distinct[-1] + width, width)
+    edges = np.arange(distinct[0] - step / 2, distinct[-1] + width, width).tolist()
     ax.hist(null, edges, color=colour(0), alpha=0.6, edgecolor="white", label="classes permuted")
     ax.axvline(observed, color=INK, linewidth=1.6, label=f"observed, {observed:.3f}")
     ax.set(xlabel=f"Error rate ({name})", ylabel="Permutations")

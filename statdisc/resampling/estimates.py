@@ -225,8 +225,7 @@ def point_632(out_of_bag: Estimate, apparent: Tally, estimator: str) -> Estimate
     extra = 0.368 * 0.632 * overfit / (1 - 0.368 * overfit)
     cap: Tally | Figures = held if held.rate <= chance.rate else chance
     blend: Blend = [(0.368 - extra, apparent), (0.632, held), (extra, cap)]
-    name = out_of_bag.name.replace("out-of-bag", estimator)
-    return replace(out_of_bag, name=name, target=TRUE_ERROR, blend=blend)
+    return replace(out_of_bag, name=f"Bootstrap {estimator}", target=TRUE_ERROR, blend=blend)
 
 
 def with_doubts(estimate: Estimate, apparent: Tally) -> Estimate:

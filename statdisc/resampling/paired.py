@@ -61,7 +61,7 @@ def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
 
 
 def _untested(gap: float, why: str) -> Difference:
-    return Difference(gap, *[math.nan] * 3, 1.0 if gap == 0 else math.nan, why)
+    return Difference(gap, math.nan, math.nan, math.nan, 1.0 if gap == 0 else math.nan, why)
 
 
 def _variance_by_split(first: Estimate, second: Estimate) -> tuple[float, float]:

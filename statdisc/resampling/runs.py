@@ -102,7 +102,7 @@ class Run:
             failed=failed,
             why=why,
             cautions=cautions,
-            notes=[plan.note] if plan.note else [],
+            notes=[] if plan.groups is None else [plan.note.format(plan.groups.max() + 1)],
             predictions=held,
             rows=self.rows,
             split_rates=self.split_rates,
@@ -163,14 +163,11 @@ class _Nested(Run):
         return max(self.errors.inflation(self.inner.rate, size), super().overlap(apparent))
 
     def mostly_failed(self) -> bool:
-        outer = np.count_nonzero(~np.isnan(self.split_rates))
-        inner, repeats = (
-            self.plan.total - self.failures.total() - outer,
-            self.plan.total // self.plan.per_round,
-        )
-        return (
-            2 * outer < repeats * self.folds or 2 * inner < self.plan.total - repeats * self.folds
-        )
+        """Whether most of the outer refits failed, or most of the inner ones."""
+        outer = self.plan.total // self.plan.per_round * self.folds
+        outer_failed = outer - int(np.count_nonzero(~np.isnan(self.split_rates)))
+        inner_failed = self.failures.total() - outer_failed
+        return 2 * outer_failed > outer or 2 * inner_failed > self.plan.total - outer
 
 
 def fill_runs(

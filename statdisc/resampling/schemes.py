@@ -82,7 +82,8 @@ class CV(Scheme):
         if self.folds > max(units, CV.folds) and sample.origin is None:
             raise StatdiscError(f"folds={self.folds} is more than the {units:,} {_unit(groups)}.")
         folds = min(self.folds, units)
-        name = _named(f"{self.repeats} x {folds}-fold CV".removeprefix("1 x "), groups)
+        name = f"{self.repeats} x {folds}-fold CV".removeprefix("1 x ")
+        name += "" if groups is None else ", grouped"
         splits = self._splits(_strata(sample, self.stratify), groups, folds)
         return Plan(name, splits, folds * self.repeats, folds, groups)
 
@@ -158,7 +159,7 @@ class Subsample(Scheme):
             picked = (place * tested + rng.integers(units)) % units < tested
             return hold_out(_by_rows(picked, groups), True)
 
-        name = _named(f"{self.reps} subsamples of {self.train:.0%}", groups)
+        name = f"{self.reps} subsamples of {self.train:.0%}"
         target = f"the mean error of rules learned from {self.train:.0%} of the {_unit(groups)}"
         return Plan(name, (draw() for _ in range(self.reps)), self.reps, 1, groups, target)
 
@@ -210,9 +211,9 @@ class Bootstrap(Scheme):
 
         splits = (draw() for _ in range(self.reps))
         if self.estimator != "oob":
-            return Plan(_named(f"Bootstrap {self.estimator}", groups), splits, self.reps, 1, groups)
+            return Plan(f"Bootstrap {self.estimator}", splits, self.reps, 1, groups)
         target = "the mean error of rules learned from bootstrap samples"
-        return Plan(_named("Bootstrap out-of-bag", groups), splits, self.reps, 1, groups, target)
+        return Plan("Bootstrap out-of-bag", splits, self.reps, 1, groups, target)
 
 
 @dataclass(frozen=True)
@@ -256,7 +257,7 @@ class NestedCV(Scheme):
                 f"Nested cross-validation needs two {_unit(groups)} a fold, and three folds. {cure}"
             )
         per_round = folds * (folds + 1) // 2
-        name, splits = _named(f"Nested {folds}-fold CV", groups), self._splits(sample, folds)
+        name, splits = f"Nested {folds}-fold CV", self._splits(sample, folds)
         return Plan(name, splits, per_round * self.repeats, per_round, groups)
 
     def _splits(self, sample: Sample, folds: int) -> Iterator[Split]:
@@ -305,7 +306,3 @@ def _by_rows(by_unit: np.ndarray, groups: Ints | None) -> np.ndarray:
 
 def _unit(groups: Ints | None) -> str:
     return "rows" if groups is None else "groups"
-
-
-def _named(name: str, groups: Ints | None) -> str:
-    return name if groups is None else f"{name}, grouped"

@@ -126,7 +126,7 @@ def pool_for(data: Data, learners: Learners, groups: Groups) -> tuple[Pool, Lear
     """
     frame = read_frame(data)
     own = {name: each.call.groups for name, each in learners.items() if isinstance(each, Refit)}
-    given = [each for each in (groups, *own.values()) if each is not None]
+    given: list[Groups] = [each for each in (groups, *own.values()) if each is not None]
     if given:
         lacking = {name: _regrouped(learners[name], given[0]) for name in own if own[name] is None}
         learners = {**learners, **lacking}

@@ -179,7 +179,7 @@ class GaussianFit(Fit[G]):
         return {
             "distance": self._rule.distances(X)[rows, decision],
             "typicality": shares[rows, decision],
-            "atypical": (shares < _ATYPICAL).all(axis=1),
+            "atypical": shares.max(axis=1) < _ATYPICAL,
         }
 
     def _typicality(self, X: Floats) -> Floats:

@@ -129,7 +129,7 @@ def _folds(rule: GaussianRule, sample: Sample) -> Ints:
     first, row = distinct_rows(sample.X, sample.y)
     y = sample.y[first]
     own = rule.distances(sample.X[first])[np.arange(len(y)), y]
-    order = np.lexsort([np.round(np.log(own + 1e-9), 6), y])
+    order = np.lexsort((np.round(np.log(own + 1e-9), 6), y))
     fold = np.empty(len(y), dtype=np.intp)
     fold[order] = (np.arange(len(y)) - np.searchsorted(y[order], y[order])) % folds
     return fold[row]

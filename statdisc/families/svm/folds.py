@@ -26,7 +26,7 @@ def deal_rows(Z: Floats, sample: Sample) -> tuple[Floats, Ints, Floats, Floats]:
         held = np.array([np.bincount(row, sample.w * (fold == number)) for number in range(FOLDS)])
         return Z[order], y[order], w[order], (held / w)[:, order]
 
-    cases = np.bincount(row) if sample.bootstrapped or (sample.w % 1).any() else w
+    cases: Floats = np.bincount(row) if sample.bootstrapped or (sample.w % 1).any() else w
     if cases.max() > 1 and not repeats_by_chance(sample):
         cases = np.ones(len(w))
     Z, y, w, cases = Z[order], y[order], w[order], cases[order]

@@ -164,7 +164,8 @@ def _check_terms(model: Model[Any], stored: Encoder) -> None:
 
 def _save_estimate(estimate: Estimate) -> SavedEstimate:
     figures = Figures(estimate.shares, *map(estimate.figure, Figures._fields[1:]))
-    own = {"figures": figures, "spreads": {of: estimate.spread(of) for of in BOUNDED}}
+    spreads = {of: estimate.spread(of) for of in BOUNDED}
+    own: dict[str, Any] = {"figures": figures, "spreads": spreads}
     rest = {name: getattr(estimate, name) for name in SavedEstimate._fields if name not in own}
     return SavedEstimate(**own | rest)
 

@@ -23,7 +23,7 @@ def from_version_1(content: Content) -> Content:
 
 def _estimate(old: Content, by_class: bool) -> Content:
     """The rate's independent cases, shared out among the classes, serve the other intervals."""
-    new = dict(old, mixed=old["name"] not in ("Leave-one-out", "LeaveOneOut"))
+    new: Content = dict(old, mixed=old["name"] not in ("Leave-one-out", "LeaveOneOut"))
     whole = [new.pop("size")]
     shares = np.array(old["figures"]["confusion"], dtype=float).sum(axis=1)
     classes = (whole[0] * shares / shares.sum()).tolist()
