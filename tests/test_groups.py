@@ -139,6 +139,11 @@ def test_a_schemes_own_groups_join_those_of_the_fit():
         assert_frame_equal(found.proba, expected.proba)
 
 
+def test_an_index_of_several_levels_serves_as_groups():
+    frame = near_copies(20, 2).assign(site=1).set_index(["site", "id"])
+    assert "Groups: 20" in words(sd.lda("y ~ .", frame, groups=frame.index))
+
+
 def test_stray_spaces_make_no_new_group_and_a_blank_is_refused():
     frame = near_copies(20, 2).assign(id=lambda d: "p" + d["id"].astype(str))
     typed = frame.assign(id=frame["id"].where(frame.index % 2 == 0, frame["id"] + " "))

@@ -64,7 +64,7 @@ careful = logit.update(costs={("bad", "good"): 5})
 careful.confusion("cv").table
 
 # %%
-careful.errors("apparent", "cv").table[["rate", "cost"]].round(3)
+sd.compare({"careful": careful, "fewest errors": logit}, by="cost", costs={("bad", "good"): 5})
 
 # %% [markdown]
 # The error rate rises from 25% to 41%, and the rule is better for it. The cost per applicant falls
@@ -81,11 +81,12 @@ actual = careful.update(priors={"bad": 0.05, "good": 0.95})
 actual.confusion("cv").table
 
 # %%
-actual.errors("cv").table[["rate", "weighted_rate", "cost"]].round(3)
+print(actual.summary().as_text("Expected cost", "Error rates"))
 
 # %% [markdown]
 # Now few are refused. `rate` still counts errors in the sample, whereas `weighted_rate` and `cost`
-# weigh each class by its prior, and are what the bank would see. The cost of 0.24 is hardly below
-# the 0.25 of accepting everybody: where bad loans are this rare, these variables are worth little.
+# weigh each class by its prior, and are what the bank would see. The interval for the cost of 0.24
+# holds the 0.25 of accepting everybody: where bad loans are this rare, these variables are worth
+# little.
 #
 # Every method takes `priors` and `costs`, and `tune` and `stepwise` can go `by="cost"`.

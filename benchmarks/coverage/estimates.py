@@ -51,12 +51,15 @@ def other_intervals(setting: Setting, method: str, rng: np.random.Generator) -> 
 
 
 def equal_models(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
-    """`compare` on two models that are equally good, as each has one of two like columns."""
+    """`compare` on two models that are equally good, as each has one of two like columns.
+
+    Under costs, two rules fitted to noise do differ in their plain rates, so those are left out.
+    """
     data = setting.draw(rng)
     fits = [setting.fit(method, data, f"y ~ {column}") for column in ("x0", "x1")]
     hows = {"10-fold CV": sd.CV()} | (SCHEMES if method == "lda" else {})
     for name, how in hows.items():
-        for by in _criteria(setting):
+        for by in _criteria(setting)[1 if setting.miss else 0 :]:
             with suppress(sd.StatdiscError):
                 yield Outcome((name, by), rejected(sd.compare(fits, how, by).pairs["p"].item()))
 

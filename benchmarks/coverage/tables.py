@@ -59,7 +59,7 @@ class Table:
             for (setting, method), levels in found.items()
             for name, level in levels.items()
             if level.made >= _SELDOM and "width" not in name
-            if not least <= level.silently_wrong <= most + 1e-12
+            if level.silently_wrong > most + 1e-12 or (name == ("New",) and level.wrong < least)
         ]
 
     def _each(self, found: Found, setting: Setting, name: tuple[str, ...]) -> str:

@@ -43,6 +43,8 @@ def read_subset(subset: Subset, frame: Frame) -> Bools | None:
 
 def read_labels(name: str, value: Any, frame: Frame, used: Ints | None) -> Ints:
     """Groups or folds, as a code for each row of the frame that is `used` (None for all)."""
+    if isinstance(value, pd.MultiIndex):
+        value = value.to_flat_index()
     if not (isinstance(value, str) or (is_vector(value) and np.ndim(value) == 1)):
         raise StatdiscError(f"{name} must be a column's name or one value for each row.")
     rows = slice(None) if used is None else used

@@ -44,6 +44,15 @@ class HeldOutDistances(NamedTuple):
         t = (distances**_POWER / self.means - 1) / (self.spread * np.sqrt(1 + 1 / self.sizes))
         return stdtr(self.freedom, -t)
 
+    def own_tail(self, distances: Floats, y: Ints) -> Floats:
+        """`tail` for distances that the law was estimated from, each with its part taken out."""
+        from scipy.special import stdtr
+
+        others = np.where(self.sizes > 1, 1 - 1 / self.sizes, np.nan)[y]
+        t = (distances**_POWER / self.means[y] - 1) / (self.spread * np.sqrt(others))
+        freedom = max(self.freedom - 1, 1)
+        return stdtr(freedom, -t * np.sqrt(freedom / np.maximum(self.freedom - t**2, 1e-300)))
+
 
 def has_exact_law(method: Method) -> bool:
     """Whether the covariances are plain pooled or plain separate ones, which are Wishart."""
@@ -61,7 +70,11 @@ def of_own_rows(method: Method, rule: GaussianRule, sample: Sample) -> Floats:
     """The same for the learning rows, each under a rule learned without it."""
     if not has_exact_law(method) or sample.groups is not None:
         distances = cross_validated(method, rule, sample)
-        return ordinary_distances(distances, sample).tail(distances)
+        law, own = ordinary_distances(distances, sample), (np.arange(len(sample.y)), sample.y)
+        shares = law.tail(distances)
+        if sample.groups is None:
+            shares[own] = law.own_tail(distances[own], sample.y)
+        return shares
     w, g = np.minimum(sample.w, 1), len(sample.classes)  # one case, as among repeated rows
     counts = sample.counts - w[:, None] * (sample.y[:, None] == np.arange(g))
     if isinstance(rule, quadratic.QuadraticRule) and not _is_pooled(method, rule):

@@ -1,0 +1,94 @@
+"""Quick, seeded cells of the simulation in benchmarks/coverage.
+
+Each bound is the level that is promised, plus two standard errors of so few samples.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.coverage import estimates, tables, tests
+from benchmarks.coverage.cells import Level, run_cell
+from benchmarks.coverage.settings import Setting
+from benchmarks.coverage.tables import COSTLY, FEW_GROUPS, NOISE, PRIORS, WIDE
+
+FEW_NOISY_GROUPS = replace(FEW_GROUPS, columns=2, gap=0)
+
+
+def too_often_wrong(trial, setting, method, reps, level):
+    bound = level + 2 * np.sqrt(level * (1 - level) / reps)
+    found = run_cell(trial, setting, method, reps)
+    made = {name: each for name, each in found.items() if each.made > 0.5 and "width" not in name}
+    assert len(made) >= 2
+    return {name: each.silently_wrong for name, each in made.items() if each.silently_wrong > bound}
+
+
+@pytest.mark.parametrize(
+    ("setting", "method"),
+    [
+        (WIDE, "tree"),
+        (PRIORS, "lda"),
+        (COSTLY, "lda"),
+        (FEW_GROUPS, "lda"),
+        (FEW_NOISY_GROUPS, "lda"),
+    ],
+    ids=str,
+)
+def test_the_default_intervals_cover(setting, method):
+    assert too_often_wrong(estimates.default_intervals, setting, method, 200, 0.07) == {}
+
+
+@pytest.mark.parametrize("setting", [replace(NOISE, rows=30, columns=2), FEW_NOISY_GROUPS], ids=str)
+def test_the_intervals_of_other_schemes_cover(setting):
+    assert too_often_wrong(estimates.other_intervals, setting, "lda", 30, 0.1) == {}
+
+
+@pytest.mark.parametrize("setting", [replace(NOISE, columns=2), FEW_NOISY_GROUPS], ids=str)
+def test_compare_seldom_tells_equal_models_apart(setting):
+    assert too_often_wrong(estimates.equal_models, setting, "lda", 30, 0.05) == {}
+
+
+def test_the_intervals_of_compare_cover():
+    assert too_often_wrong(estimates.differences, COSTLY, "knn", 60, 0.1) == {}
+
+
+@pytest.mark.parametrize("setting", [replace(NOISE, rows=30), FEW_NOISY_GROUPS], ids=str)
+def test_the_permutation_test_holds_its_level(setting):
+    assert too_often_wrong(tests.permutations, setting, "lda", 100, 0.05) == {}
+
+
+def test_normal_theory_tests_hold_their_level_in_small_classes():
+    setting = Setting(60, 20, gap=0, exact=True)
+    assert too_often_wrong(tests.normal_theory, setting, "lda", 200, 0.05) == {}
+
+
+def test_the_logits_tests_hold_their_level_in_groups():
+    setting = Setting(400, 2, gap=0, groups=40)
+    assert too_often_wrong(tests.logit_tests, setting, "multilogit", 150, 0.05) == {}
+
+
+@pytest.mark.parametrize(
+    ("setting", "method"),
+    [
+        (Setting(50, 13, exact=True), "lda"),
+        (Setting(200, 60, exact=True), "qda"),
+        (Setting(60, 500, gap=0, exact=True), "shrunk lda"),
+        (Setting(50, 13, exact=True), "rda"),
+        (replace(FEW_GROUPS, rows=300, groups=30), "lda"),
+    ],
+    ids=str,
+)
+def test_typicality_flags_one_ordinary_row_in_a_thousand(setting, method):
+    found = run_cell(tests.typicality, setting, method, 40)
+    assert 0.0003 < found["New",].wrong < 0.003
+    assert found["Own",].wrong < 0.004
+
+
+def test_a_table_shows_and_reports_what_misses_its_level():
+    table = tables.Table(tests.permutations, "test", [WIDE], ["lda"])
+    levels = {("Fine",): Level(1, 0.05, 0, 0.05), ("Bad",): Level(1, 0.2, 0, 0.2)}
+    levels |= {("Cautioned",): Level(1, 0.2, 1, 0), ("Withheld",): Level(0.1, 0.5, 0, 0.5)}
+    found = {(WIDE, "lda"): levels}
+    assert list(table.lines(found))[-1] == "| 50 x 20 | 5.0 | 20.0 | 20.0c | - |"
+    assert table.failures(found) == ["Missed: 50 x 20, lda, Bad: wrong in 20.00%"]
