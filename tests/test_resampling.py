@@ -174,7 +174,7 @@ def test_the_interval_allows_for_the_error_that_the_learning_sample_hides(k):
     error, apparent = fit.error(), fit.error("apparent").rate
     rows = fit.cases()
     reversals = (rows["misclassified"] & (rows["held_out_decision"] == rows["truth"])).mean()
-    cases = 100 / (2 + (6 * reversals - apparent) / error.rate)  # half of them for one neighbour
+    cases = 100 / (2 + (3 * reversals - 0.8 * apparent) / error.rate)  # 50 for one neighbour
     assert apparent < error.rate
     assert error.se == pytest.approx(np.sqrt(error.rate * (1 - error.rate) / cases))
     upper = proportion_confint(error.rate * cases, cases, 0.05, "wilson")[1]

@@ -17,14 +17,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("tables", nargs="*", help=f"some of {', '.join(TABLES)}; all by default")
     parser.add_argument("--reps", type=int, help="samples for each cell, in place of the table's")
+    parser.add_argument("--seed", type=int, default=1, help="another gives other samples")
     arguments, failures = parser.parse_args(), []
     if unknown := set(arguments.tables) - set(TABLES):
         parser.error(f"unknown: {', '.join(sorted(unknown))}")
     for key in arguments.tables or TABLES:
         table = TABLES[key]
         cells, reps = list(product(table.settings, table.methods)), arguments.reps or table.reps
-        levels = Parallel(-1)(delayed(run_cell)(table.trial, *cell, reps) for cell in cells)
-        found = dict(zip(cells, levels, strict=True))
+        jobs = (delayed(run_cell)(table.trial, *cell, reps, arguments.seed) for cell in cells)
+        found = dict(zip(cells, Parallel(-1)(jobs), strict=True))
         print(f"{key}, {reps:,} samples a cell", "", *table.lines(found), "", sep="\n", flush=True)
         failures += table.failures(found)
     print(*failures or ["Every statement holds its level."], sep="\n")

@@ -34,13 +34,14 @@ Trial = Callable[[Setting, str, np.random.Generator], Iterator[Outcome]]
 
 
 def run_cell(
-    trial: Trial, setting: Setting, method: str, reps: int
+    trial: Trial, setting: Setting, method: str, reps: int, seed: int = 1
 ) -> dict[tuple[str, ...], Level]:
     """The level of each statement. A sample that the method refuses makes none."""
-    found, seed = defaultdict(list), zlib.crc32(f"{setting} {method}".encode())
+    found, cell = defaultdict(list), zlib.crc32(f"{setting} {method}".encode())
     with warnings.catch_warnings(action="ignore", category=sd.StatdiscWarning):
         for number in range(reps):
-            for name, *outcome in trial(setting, method, np.random.default_rng([seed, number])):
+            rng = np.random.default_rng([cell, number, seed])
+            for name, *outcome in trial(setting, method, rng):
                 found[name].append(outcome)
     return {name: _level(np.array(rows, dtype=float), reps) for name, rows in found.items()}
 

@@ -36,14 +36,15 @@ def overlap_effect(held: Tally, apparent_wrong: Floats, apparent: float) -> floa
     this symmetry can double the binomial variance, and for a stable one it adds nothing. The
     share of the error that the learning sample hides places a rule between the two.
 
-    A rule that errs on a case which it gets right without that case is unstable, so the refits
-    say less about it. The share of such cases adds to the factor, with a weight that was set by
-    simulation. The coverage that results is in docs/error.md.
+    A rule can look stable by luck in a small sample, which therefore gets less of that credit. And
+    one that errs on a case which it gets right without that case is unstable, so the share of such
+    cases adds to the factor. The constants were set by simulation: see docs/error.md.
     """
     if not (worse := max(held.rate, apparent)):
         return 1.0
     reversals = held.shares @ (apparent_wrong * (held.times - held.wrong))
-    return float(2 + (6 * reversals - apparent) / worse)
+    cases = held.sizes(np.zeros_like(held.truth.y)).item()
+    return float(2 + (3 * reversals - apparent * cases / (cases + 25)) / worse)
 
 
 def influence(tally: Tally, scale: Scale, of: str, less: Floats | float = 0.0) -> Influence:
