@@ -29,9 +29,9 @@ CORRECTED = [
     r"lda/errors/table/auc|estimates/loo/auc",  # leave-one-out has none
     r"estimates/(?!apparent).*/interval_for",  # under priors, the rate is not the true error
     r"tuning/grouped .*/se$",  # it allows for the groups
-    # Resampled intervals are wider for unstable rules, and for groups.
+    # Resampled intervals are wider for small samples, unstable rules and groups.
     r"(.*/Error rates|.*/errors/table|workflows/compare/0/table)/(se|lower|upper)$",
-    r"estimates/(?!apparent|loo|cv|repeated|unstratified|splitter)[^/]*/(se|conf_int)",
+    r"estimates/(?!apparent)[^/]*/(se|conf_int)",
     # A comparison has one scale, the table's differences, and intervals that agree with its tests.
     r"workflows/compare/(0/pairs/(difference|p|p_holm)|./pairs/(lower|upper))$",
     r"workflows/compare/1/table/(weighted_rate|cost)",
@@ -67,8 +67,8 @@ def test_a_fit_saved_by_a_release_opens_whole(path):
     expected = json.loads(path.with_suffix(".answers").read_text())
     fit = sd.load(path, {"halved": save_fits.halved})
     found = quietly(save_fits.answers)(fit, pd.DataFrame(expected["new"]))
-    assert_allclose(found["proba"], expected["proba"], rtol=0, atol=1e-12)
-    assert_allclose(found["errors"], expected["errors"], rtol=0, atol=1e-12)
+    for name in expected.keys() - {"new", "decisions", "tables"}:
+        assert_allclose(found[name], expected[name], rtol=0, atol=1e-12, err_msg=name)
     assert found["decisions"] == expected["decisions"]
     assert set(found["tables"]) >= set(expected["tables"])
 

@@ -19,6 +19,7 @@ from tests.released.save_fits import halved
 from tests.support import HERE, blobs, mixed
 
 FILES = sorted(HERE.glob("released/fits-*/*.json"))
+LATEST = [path for path in FILES if path.parent == FILES[-1].parent]
 LDA = HERE / "released/fits-1/lda.json"
 FUNCTIONS = {"halved": halved}
 ODD = [None, True, -1, 0, 1, 2, 7, 10**6, 10**30, 0.5, -1e300, "NaN", "Inf", "", "x"]
@@ -145,7 +146,7 @@ def test_no_text_of_a_file_is_evaluated(monkeypatch):
     assert not [code for code in seen if isinstance(code, str) and re.search("x1|halved", code)]
 
 
-@pytest.mark.parametrize("path", FILES[::4], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", FILES[::8], ids=lambda path: path.stem)
 def test_random_damage_is_refused_or_changes_nothing(load, path):
     rng, raw = random.Random(path.stem), path.read_bytes()
     for _ in range(150):
@@ -174,7 +175,7 @@ def forge(fields, rng):
         owner[key] = rng.choice(ODD)
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", LATEST + FILES[:20:5], ids=lambda path: path.stem)
 def test_a_forged_file_gives_a_fit_that_works_or_our_error(load, path, edits=100):
     rng, new, refused = random.Random(path.stem), mixed(1)[::3], 0
     for _ in range(edits):

@@ -23,6 +23,10 @@ def tuned(formula, data, **given):
     return sd.tune(sd.tree(formula, data, **given), cp=[0.01, 0.3], prune=[None, "min"])
 
 
+def by_site(method, formula, data, **given):
+    return method(formula, data.assign(site=data.index % 15), groups="site", **given)
+
+
 TERMS = (
     "pd.cut(x2, [-9, 0, 9]) + halved(x1):C(g, Sum) + poly(x2, 2) + poly(x1, 2, raw=True)"
     " + scale(np.exp(x1)) + I(abs(x1 - x1.mean())) + ifelse(g.isin(('u', 'v')), x2, 0)"
@@ -32,11 +36,16 @@ FITS = {name: (method, "y ~ ns(x1, df=2) + x2 + g") for name, method in BUILT_IN
 FITS["tuned"] = tuned, "y ~ ."
 FITS["terms"] = partial(sd.multilogit, penalty=1), f"y ~ {TERMS}"
 FITS["nothing selected"] = partial(sd.stepwise, enter=0), "y ~ ."
+FITS["grouped lda"] = partial(by_site, sd.lda), "y ~ ."
+FITS["grouped logit"] = partial(by_site, sd.multilogit), "y ~ x1 + x2"
 
 
 def answers(fit, new):
     """What a program takes from a fit, as plain lists."""
-    return {
+    own = {"typicality": fit.typicality(new)} if hasattr(type(fit), "typicality") else {}
+    own |= {"bse": fit.bse} if hasattr(type(fit), "bse") else {}
+    return {name: table.to_numpy().tolist() for name, table in own.items()} | {
+        "bounds": [fit.error().conf_int(of=of) for of in ("rate", "cost", "auc")],
         "new": new.to_dict("list"),
         "proba": fit.predict_proba(new).to_numpy().tolist(),
         "decisions": fit.predict(new).tolist(),
