@@ -11,7 +11,7 @@ import pytest
 from benchmarks.coverage import estimates, tables, tests
 from benchmarks.coverage.cells import Level, run_cell
 from benchmarks.coverage.settings import Setting
-from benchmarks.coverage.tables import COSTLY, FEW_GROUPS, NOISE, PRIORS, WIDE
+from benchmarks.coverage.tables import COSTLY, FEW_GROUPS, NOISE, PRIORS, SMALL, WIDE
 
 FEW_NOISY_GROUPS = replace(FEW_GROUPS, columns=2, gap=0)
 
@@ -49,8 +49,9 @@ def test_compare_seldom_tells_equal_models_apart(setting):
     assert too_often_wrong(estimates.equal_models, setting, "lda", 30, 0.05) == {}
 
 
-def test_the_intervals_of_compare_cover():
-    assert too_often_wrong(estimates.differences, COSTLY, "knn", 60, 0.1) == {}
+@pytest.mark.parametrize("setting", [SMALL, COSTLY], ids=str)
+def test_the_intervals_of_compare_cover(setting):
+    assert too_often_wrong(estimates.differences, setting, "knn", 60, 0.1) == {}
 
 
 @pytest.mark.parametrize("setting", [replace(NOISE, rows=30), FEW_NOISY_GROUPS], ids=str)

@@ -233,9 +233,13 @@ def test_compare_puts_models_on_one_scale():
     assert result.pairs.loc[0, "p"] < 0.001
 
 
+def backward_classes(frame):
+    return frame.assign(y=pd.Categorical(frame["y"], [*"cba"]))
+
+
 def test_priors_weigh_every_models_errors_whatever_its_order_of_classes():
     frame, priors = mixed(0), {"a": 0.7, "b": 0.2, "c": 0.1}
-    backward = frame.assign(y=pd.Categorical(frame["y"], [*"cba"]))
+    backward = backward_classes(frame)
     fits = {"one": sd.lda("y ~ x1", frame), "two": sd.lda("y ~ x2", backward, priors=priors)}
     with pytest.warns(sd.StatdiscWarning, match="differ in their priors.*'two'"):
         sd.compare(fits)
@@ -272,6 +276,16 @@ def test_table_interval_and_p_agree(by, how, groups):
     assert_allclose(pairs["difference"], gaps, atol=1e-12)
     assert ((pairs["lower"] < gaps) & (gaps < pairs["upper"])).all()
     assert ((pairs["lower"] * pairs["upper"] > 0) == (pairs["p"] < 0.05)).all()
+
+
+def test_a_difference_in_log_loss_allows_for_a_sure_rules_error_that_the_data_lacks():
+    frame = pd.DataFrame({"x": [0, 1] * 8, "z": [0, 0, 1, 1] * 4, "y": ["a", "b"] * 8})
+    fits = {"sure": sd.knn("y ~ x", frame, k=1), "even": sd.lda("y ~ z", frame)}
+    pair = sd.compare(fits, frame, "log_loss").pairs.iloc[0]
+    square = 1 * np.log(1 / 0.5) ** 2 + 0.5 * np.log(1e-15 / 0.5) ** 2
+    assert pair[["difference", "se"]].tolist() == pytest.approx([-np.log(2), (square / 16) ** 0.5])
+    twins = [sd.lda("y ~ x1", data) for data in (mixed(0), backward_classes(mixed(0)))]
+    assert not sd.compare(twins, by="log_loss").pairs.loc[0, "se"] > 1e-9
 
 
 def discordant(worse, better, size):

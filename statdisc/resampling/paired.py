@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.clusters import group_effect
+from statdisc.core.clusters import Influence, group_effect
 from statdisc.core.errors import StatdiscError
 from statdisc.resampling.estimates import APPARENT, Estimate
 from statdisc.resampling.intervals import critical_value
-from statdisc.resampling.scale import RISKS
 from statdisc.resampling.spread import case_losses, class_sizes, influence
+from statdisc.resampling.tally import LEAST_PROBABILITY, Tally
 
 _TAIL, _ROUNDING = 0.025, 1e-14
 _DELONG = "DeLong's test."
@@ -90,7 +90,10 @@ def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float
     else:
         parts = influence(tally, scale, of, less=case_losses(second.tally, second.scale, of))
         weights = np.bincount(tally.truth.y, parts.weights, len(sizes)) / np.maximum(sizes, 1)
-        unseen = (weights * np.ptp(scale.losses(of), axis=1)).max() if of in RISKS else 0
+        unseen = (weights * np.ptp(scale.losses(of), axis=1)).max()
+        if of == "log_loss":
+            foreseen = _foreseen_variance(tally, second.tally, parts)
+            unseen = math.sqrt(max(foreseen - parts.variance, 0))
     # The rules may disagree on a case that the data lacks, so the weightiest such case is added.
     effect, freedom = group_effect(parts, groups)
     variance = (parts.variance + unseen**2) * effect
@@ -98,6 +101,21 @@ def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float
     if first.refits:
         return 2 * variance, freedom, f"{test}, with its variance doubled as refits share rows."
     return variance, freedom, f"{test}."
+
+
+def _foreseen_variance(first: Tally, second: Tally, parts: Influence) -> float:
+    """The variance of a difference in log loss, if each class is as likely as either rule says.
+
+    A rule that is sure of itself loses much on a rare case, which a small sample may not hold.
+    """
+    one_of_each = np.unique(first.truth.y, return_index=True)[1]  # orders of classes may differ
+    proba = [
+        each.proba_sum[:, each.truth.y[one_of_each]] / np.maximum(each.times, 1)[:, None]
+        for each in (first, second)
+    ]
+    gaps = np.subtract(*np.log(np.maximum(proba, LEAST_PROBABILITY)))
+    squares = (np.max(proba, axis=0) * gaps**2).sum(axis=1)
+    return float(squares @ (parts.weights**2 / parts.cases))
 
 
 def _mcnemar(first: Estimate, second: Estimate) -> Difference:
