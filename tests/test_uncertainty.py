@@ -167,7 +167,7 @@ def test_an_error_worse_than_chance_is_explained_and_its_interval_reaches_chance
 def test_a_bootstrap_that_flatters_says_so_and_reaches_the_truth(estimator):
     error = sd.knn("y ~ .", noise(0, 300, 5), k=1).error(sd.Bootstrap(30, estimator))
     assert error.rate < 0.35 < 0.5 < error.conf_int().upper
-    assert "by heart" in words(error)
+    assert "may be too low" in words(error)
 
 
 def test_nested_cv_whose_inner_refits_all_fail_is_an_error():

@@ -30,9 +30,9 @@ linear.summary()
 # the flipper most. The first canonical function carries 87% of the separation and sets the
 # Gentoo apart; the second, mostly bill length, parts Adelie from Chinstrap.
 #
-# The last table answers the question. On its own learning rows the rule errs at 1.2%. That
-# *apparent* error flatters it. Cross-validation predicts each bird from a rule that has not seen
-# it, and gives 1.5%, with an interval from 0.6% to 3.6%.
+# The header and the last table answer the question. On its own learning rows the rule errs at
+# 1.2%. That *apparent* error flatters it. Cross-validation predicts each bird from a rule that has
+# not seen it, and gives 1.5%, with an interval from 0.6% to 3.7%.
 
 # %%
 linear.plot()
@@ -67,7 +67,7 @@ cases[["truth", "held_out_decision", "held_out_posterior", "typicality"]].round(
 
 # %% [markdown]
 # Every error is between Adelie and Chinstrap. Bird 129 is also unlike the class that the full
-# rule gives it: only 0.4% of Adelies are expected as far from their mean.
+# rule gives it: only 0.3% of Adelies are expected as far from their mean.
 #
 # ## A new bird, and a table for the paper
 

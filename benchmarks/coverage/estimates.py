@@ -77,7 +77,7 @@ def differences(setting: Setting, method: str, rng: np.random.Generator) -> Iter
                     (pair,) = result.pairs.itertuples()
                     of = "test cost" if (name, by) == ("Test", "cost") else FIGURES[by]
                     gap = truths[pair.first][of] - truths[pair.second][of]
-                    cautioned = "may be too" in " ".join(repr(result).split())
+                    cautioned = "may be too small" in " ".join(repr(result).split())
                     yield Outcome((name, by), missed((pair.lower, pair.upper), gap), cautioned)
 
 

@@ -41,9 +41,9 @@ _BELOW_CHANCE = (
     "An error worse than chance comes from resampling itself: holding cases out tilts a weak rule "
     "against their class. The interval therefore reaches down to that of chance."
 )
-_BY_HEART = (
-    "The rule nearly learns its rows by heart, so an estimate that is corrected toward the "
-    "apparent error may be too low. Its interval reaches up to that of the held-out error."
+_FLATTERED = (
+    "The apparent error is under half the held-out one, so an estimate that leans on it, as the "
+    "bootstrap's do, may be too low. Its interval reaches up to that of the held-out error."
 )
 
 
@@ -232,7 +232,7 @@ def with_doubts(estimate: Estimate, apparent: Tally) -> Estimate:
     """A resampled estimate, with a note of any bias that is larger than its standard error."""
     held, rate = estimate.tally.rate, estimate.figure("rate")
     if apparent.rate <= held / 2 and held - rate > 1e-12 and held - rate > estimate.se:
-        return replace(estimate, flattered=True, notes=[*estimate.notes, _BY_HEART])
+        return replace(estimate, flattered=True, notes=[*estimate.notes, _FLATTERED])
     if (bias := estimate.bias("rate")) and -bias > 2 * estimate.se:
         return replace(estimate, notes=[*estimate.notes, _BELOW_CHANCE])
     return estimate
