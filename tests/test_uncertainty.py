@@ -77,6 +77,21 @@ def test_a_costly_error_counts_before_any_is_seen():
     assert_allclose(error.conf_int(of="cost"), [0, np.hypot(0.5 * upper[0], 5 * upper[1])])
 
 
+def test_under_priors_the_resampled_interval_allows_for_the_error_hidden_on_that_scale():
+    priors = np.array([0.9, 0.1])
+    fit = sd.knn("y ~ x", two_normals(2, 50), k=3, priors=priors)
+    rows, error = fit.cases(), fit.error()
+    held = rows["held_out_decision"] != rows["truth"]
+    wrong = {"e": held, "a": rows["misclassified"], "u": rows["misclassified"] & ~held}
+    rates = pd.DataFrame(wrong).groupby(rows["truth"]).mean()
+    plain, weighted = (2 + (3 * u - 0.8 * a) / e for e, a, u in (rates.mean(), priors @ rates))
+    assert weighted > plain
+    cases = 50 / weighted
+    bounds = proportion_confint(rates["e"] * cases, cases, method="agresti_coull")
+    below, above = (np.hypot(*(priors * (bound - rates["e"]))) for bound in bounds)
+    assert_allclose(error.conf_int(of="weighted_rate"), priors @ rates["e"] + [-below, above])
+
+
 def test_without_priors_or_costs_the_three_intervals_are_one():
     error = sd.knn("y ~ .", mixed(0)).error()
     for of in ("weighted_rate", "cost"):

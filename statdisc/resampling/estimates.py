@@ -14,6 +14,7 @@ from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
 from statdisc.resampling.intervals import (
     Bounds,
+    agresti_coull,
     auc_interval,
     critical_value,
     loss_margins,
@@ -21,7 +22,7 @@ from statdisc.resampling.intervals import (
 )
 from statdisc.resampling.plan import TRUE_ERROR
 from statdisc.resampling.scale import RISKS, Scale
-from statdisc.resampling.spread import Spread, auc_spread, risk_spread
+from statdisc.resampling.spread import Spread, auc_spread, overlap_effect, risk_spread
 from statdisc.resampling.tally import Figures, Tally, Truth, at_random
 
 Blend: TypeAlias = Sequence[tuple[float, Tally | Figures]]
@@ -56,7 +57,8 @@ class Estimate:
     blend: Blend  # every figure is this weighted sum; the weights add up to 1
     cases: float  # the number predicted
     scale: Scale
-    overlap: float = 1.0  # the factor by which shared learning rows inflate the variance
+    own: Ints | None = None  # under resampling, the full rule's decision for each case
+    least_overlap: float = 1.0  # what the scheme itself found for `overlap_effect`
     refits: int = 0
     failed: int = 0
     why: str = ""  # the commonest reason for which refits failed
@@ -152,21 +154,30 @@ class Estimate:
     def _find_spread(self, of: str) -> Spread:
         tally = self.tally
         if of != "auc":
-            spread = risk_spread(tally, self.scale, of, self.overlap)
+            spread = risk_spread(tally, self.scale, of, self._overlap(of))
         elif np.isnan(self.figure(of)):
             return Spread(np.zeros(tally.truth.n_classes), note="" if self.mixed else NO_AUC)
         else:
-            spread = auc_spread(tally, self.overlap, resampled=self.refits > 0)
+            spread = auc_spread(tally, self._overlap("rate"), resampled=self.refits > 0)
             spread = spread._replace(note=_AUC_WITHIN if tally.pooling_misleads else "")
         return spread._replace(bias=self.bias(of))
+
+    def _overlap(self, of: str) -> float:
+        """The greater effect of shared learning rows: that on the rate, or on this mean loss."""
+        if self.own is None:
+            return 1.0
+        effects = (overlap_effect(self.tally, self.own, self.scale, each) for each in {"rate", of})
+        return max(self.least_overlap, *effects)
 
     def _margins(self, of: str, sizes: Floats, z: float) -> Bounds:
         """How far a weighted rate or a cost may lie below and above its estimate."""
         shares, losses = self.shares, self.scale.losses(of)
         if not self.scale.by_class(of):
-            return loss_margins(shares, losses, sizes.sum(), z)
+            return loss_margins(shares, losses, sizes.sum(), z, wilson)
         present = np.flatnonzero(sizes * shares.sum(axis=1))
-        margins = np.array([loss_margins(shares[r], losses[r], sizes[r], z) for r in present])
+        # A class may have few errors, and under resampling Wilson's lower bound is then too high.
+        each = agresti_coull if self.refits else wilson
+        margins = np.array([loss_margins(shares[r], losses[r], sizes[r], z, each) for r in present])
         priors = self.scale.priors[present]
         below, above = np.linalg.norm(margins.T * priors / priors.sum(), axis=1)
         return float(below), float(above)

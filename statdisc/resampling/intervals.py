@@ -1,5 +1,6 @@
 """Confidence intervals for a proportion, an expected loss and an area under the ROC curve."""
 
+from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
@@ -26,15 +27,24 @@ def wilson(rate: float, size: float, z: float) -> Bounds:
     return min(max(centre - half, 0.0), rate), max(min(centre + half, 1.0), rate)
 
 
-def loss_margins(shares: Floats, losses: Floats, size: float, z: float) -> Bounds:
+def agresti_coull(rate: float, size: float, z: float) -> Bounds:
+    """Agresti and Coull's interval. It holds Wilson's, and reaches lower where errors are few."""
+    centre = (rate * size + z**2 / 2) / (size + z**2)
+    half = z * (centre * (1 - centre) / (size + z**2)) ** 0.5
+    return max(centre - half, 0.0), min(centre + half, 1.0)
+
+
+def loss_margins(
+    shares: Floats, losses: Floats, size: float, z: float, interval: Callable[..., Bounds]
+) -> Bounds:
     """How far a mean loss may lie below and above its estimate, from the `shares` of its cells.
 
-    Each loss but the least has a share with Wilson's interval. Their margins add in squares, as in
+    Each loss but the least has a share with its own `interval`. Their margins add in squares, as in
     Newcombe's interval for a difference, so that a costly error counts before any is seen.
     """
     values, kind = np.unique(losses, return_inverse=True)
     rates = np.bincount(kind.ravel(), shares.ravel()) / shares.sum()
-    bounds = np.array([wilson(min(rate, 1), size, z) for rate in rates])
+    bounds = np.array([interval(min(rate, 1), size, z) for rate in rates])
     below, above = np.linalg.norm((bounds.T - rates) * (values - values[0]), axis=1)
     return float(below), float(above)
 

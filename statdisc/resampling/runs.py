@@ -26,7 +26,7 @@ from statdisc.resampling.nested import NestedErrors
 from statdisc.resampling.plan import Plan, Scheme, plan_of
 from statdisc.resampling.refits import Outcome, closed_form, run_plan
 from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV
-from statdisc.resampling.spread import overlap_effect, risk_spread
+from statdisc.resampling.spread import risk_spread
 from statdisc.resampling.tally import Tally
 
 
@@ -97,7 +97,8 @@ class Run:
             blend=self.blend,
             cases=float(w @ (held.times > 0)),
             scale=self.scale,
-            overlap=1.0 if apparent is None else self.overlap(apparent),
+            own=None if apparent is None else apparent.decided.argmax(axis=1)[self.rows],
+            least_overlap=self.least_overlap(),
             refits=plan.total,
             failed=failed,
             why=why,
@@ -114,9 +115,9 @@ class Run:
         """Whether too few refits succeeded for an estimate."""
         return 2 * self.failures.total() > self.plan.total
 
-    def overlap(self, apparent: Tally) -> float:
-        """The factor by which the variance exceeds that on test data."""
-        return overlap_effect(self.held, apparent.wrong[self.rows], apparent.rate)
+    def least_overlap(self) -> float:
+        """The factor by which the splits show the variance to exceed that on test data."""
+        return 1.0
 
 
 class _Optimism(Run):
@@ -158,9 +159,9 @@ class _Nested(Run):
         self.errors.add(repeat, place, split.test, wrong)
         return wrong
 
-    def overlap(self, apparent: Tally) -> float:
+    def least_overlap(self) -> float:
         size = risk_spread(self.held, self.scale, "rate", 1).sizes.sum()
-        return max(self.errors.inflation(self.inner.rate, size), super().overlap(apparent))
+        return self.errors.inflation(self.inner.rate, size)
 
     def mostly_failed(self) -> bool:
         """Whether most of the outer refits failed, or most of the inner ones."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from statdisc.core.auc import auc_influence, one_vs_rest_auc
 from statdisc.core.clusters import Influence, group_effect, mean_influence
-from statdisc.core.types import Floats
+from statdisc.core.types import Floats, Ints
 from statdisc.resampling.intervals import auc_variance
 from statdisc.resampling.scale import Scale
 from statdisc.resampling.tally import Tally
@@ -29,32 +29,32 @@ class Spread(NamedTuple):
     note: str = ""
 
 
-def overlap_effect(held: Tally, apparent_wrong: Floats, apparent: float) -> float:
-    """The factor by which shared learning rows inflate the variance of a resampled figure.
+def overlap_effect(held: Tally, own: Ints, scale: Scale, of: str) -> float:
+    """The factor by which shared learning rows inflate the variance of a resampled mean loss.
 
     Each case helps to predict the others and is predicted by them. For a rule that fits noise
     this symmetry can double the binomial variance, and for a stable one it adds nothing. The
-    share of the error that the learning sample hides places a rule between the two.
+    share of the loss that the full rule's `own` decisions hide places it between the two.
 
     A rule can look stable by luck in a small sample, which therefore gets less of that credit. And
-    one that errs on a case which it gets right without that case is unstable, so the share of such
-    cases adds to the factor. The constants were set by simulation: see docs/error.md.
+    one that errs on a case which it gets right without that case is unstable, so such reversals
+    add to the factor. The constants were set by simulation: see docs/error.md.
     """
-    if not (worse := max(held.rate, apparent)):
+    y, weights = held.truth.y, _case_weights(held, scale, of)
+    without, within = case_losses(held, scale, of), scale.losses(of)[y, own]
+    apparent, reversals = weights @ within, weights @ np.maximum(within - without, 0)
+    if not (worse := max(weights @ without, apparent)):
         return 1.0
-    reversals = held.shares @ (apparent_wrong * (held.times - held.wrong))
-    cases = held.sizes(np.zeros_like(held.truth.y)).item()
+    cases = held.sizes(np.zeros_like(y)).item()
     return float(2 + (3 * reversals - apparent * cases / (cases + 25)) / worse)
 
 
 def influence(tally: Tally, scale: Scale, of: str, less: Floats | float = 0.0) -> Influence:
     """Each case's part in a figure. `less` is taken from the cases' losses first."""
-    truth, weights = tally.truth, tally.shares * tally.times
-    strata = truth.y if scale.by_class(of) else np.zeros_like(truth.y)
     if of == "auc":
         return _auc_influence(tally)
-    if of != "log_loss":
-        weights = weights * scale.lifts(of, tally.confusion.sum(axis=1))[truth.y]
+    truth, weights = tally.truth, _case_weights(tally, scale, of)
+    strata = truth.y if scale.by_class(of) else np.zeros_like(truth.y)
     return mean_influence(case_losses(tally, scale, of) - less, weights, strata, truth.cases)
 
 
@@ -92,6 +92,14 @@ def class_sizes(tally: Tally) -> Floats:
     """The distinct cases predicted in each class."""
     sizes = tally.sizes(tally.truth.y)
     return np.pad(sizes, (0, tally.truth.n_classes - len(sizes)))
+
+
+def _case_weights(tally: Tally, scale: Scale, of: str) -> Floats:
+    """Each case's weight in a mean loss."""
+    weights = tally.shares * tally.times
+    if of == "log_loss":
+        return weights
+    return weights * scale.lifts(of, tally.confusion.sum(axis=1))[tally.truth.y]
 
 
 def _auc_influence(tally: Tally) -> Influence:
