@@ -293,6 +293,19 @@ def test_table_interval_and_p_agree(by, how, groups):
     assert ((pairs["lower"] * pairs["upper"] > 0) == (pairs["p"] < 0.05)).all()
 
 
+def test_a_resampled_difference_has_twice_the_variance_of_its_cases_and_one_more():
+    frame = two_normals(1, 40)
+    fits = {"lda": sd.lda("y ~ x", frame), "knn": sd.knn("y ~ x", frame, k=1)}
+    first, second = (
+        fit.cases(how="loo")["held_out_decision"] != frame["y"] for fit in fits.values()
+    )
+    gaps = first.astype(float) - second
+    se = np.sqrt(2 * (gaps.var(ddof=0) / 80 + 1 / 80**2))
+    pair = sd.compare(fits, "loo").pairs.iloc[0]
+    assert pair["p"] == pytest.approx(2 * stats.norm.sf(abs(gaps.mean()) / se))
+    assert pair["upper"] - pair["lower"] == pytest.approx(2 * stats.norm.ppf(0.975) * se)
+
+
 def test_a_difference_in_log_loss_allows_for_a_sure_rules_error_that_the_data_lacks():
     frame = pd.DataFrame({"x": [0, 1] * 8, "z": [0, 0, 1, 1] * 4, "y": ["a", "b"] * 8})
     fits = {"sure": sd.knn("y ~ x", frame, k=1), "even": sd.lda("y ~ z", frame)}
