@@ -92,6 +92,23 @@ def test_under_priors_the_resampled_interval_allows_for_the_error_hidden_on_that
     assert_allclose(error.conf_int(of="weighted_rate"), priors @ rates["e"] + [-below, above])
 
 
+@pytest.mark.parametrize(("how", "factor"), [("cv", 2), ("loo", 3), (sd.CV(80), 3)])
+def test_a_rule_that_learns_by_heart_counts_its_cases_as_fewer(how, factor):
+    error = sd.knn("y ~ x", two_normals(0, 40), k=1).error(how)
+    cases = 80 / factor
+    assert_allclose(
+        error.conf_int(), proportion_confint(error.rate * cases, cases, method="wilson")
+    )
+
+
+def test_apparent_bounds_carry_a_caution_wherever_they_are_shown():
+    fit = sd.lda("y ~ x", two_normals(0, 40), priors=[0.9, 0.1])
+    assert words(fit.summary()).count("may be too narrow") == 2  # under the priors, and plain
+    assert "may be too narrow" in words(fit.error("apparent"))
+    assert "may be too narrow" in fit.errors("apparent", "cv").plot().get_xlabel()
+    assert "may be too narrow" not in words(fit.error())
+
+
 def test_without_priors_or_costs_the_three_intervals_are_one():
     error = sd.knn("y ~ .", mixed(0)).error()
     for of in ("weighted_rate", "cost"):
@@ -291,6 +308,17 @@ def test_table_interval_and_p_agree(by, how, groups):
     assert_allclose(pairs["difference"], gaps, atol=1e-12)
     assert ((pairs["lower"] < gaps) & (gaps < pairs["upper"])).all()
     assert ((pairs["lower"] * pairs["upper"] > 0) == (pairs["p"] < 0.05)).all()
+
+
+def test_a_difference_in_log_loss_has_a_caution_where_a_probability_is_zero():
+    frame, new = two_normals(1, 40), two_normals(2, 40)
+    smooth = [sd.lda("y ~ x", frame), sd.qda("y ~ x", frame)]
+    sure = [*smooth, sd.knn("y ~ x", frame)]
+    for how in ("cv", new):
+        text = words(sd.compare(sure, how, "log_loss"))
+        assert text.count("probabilities of 0") == text.count("Paired test") == 1
+        assert "probabilities of 0" not in words(sd.compare(sure, how, "error"))
+        assert "probabilities of 0" not in words(sd.compare(smooth, how, "log_loss"))
 
 
 def test_a_resampled_difference_has_twice_the_variance_of_its_cases_and_one_more():

@@ -104,12 +104,12 @@ def _criteria(setting: Setting) -> list[str]:
 def _intervals(
     name: str, setting: Setting, error: sd.ErrorEstimate, truth: dict, *, test: bool = False
 ) -> Iterator[Outcome]:
+    cautioned = "may be too narrow" in " ".join(repr(error).split())
     for by in _criteria(setting)[:-1]:
         of = FIGURES[by]
         interval = error.conf_int(of=of if setting.miss or by != "cost" else "weighted_rate")
-        yield Outcome(
-            (name, by), missed(interval, truth["test cost" if test and by == "cost" else of])
-        )
+        true = truth["test cost" if test and by == "cost" else of]
+        yield Outcome((name, by), missed(interval, true), cautioned)
 
 
 def _mean_over_splits(

@@ -69,7 +69,7 @@ def figure_table(
 ) -> Table:
     """One figure with its intervals, ready to print."""
     frame = bounded(estimates, of, names_of(estimates) if index is None else index)
-    note = f"Lower and upper are 95% bounds.{_constant_note(estimates, of, labels)}"
+    note = _bounds_note(estimates) + _constant_note(estimates, of, labels)
     if of == "auc":
         note = " ".join([note, *dict.fromkeys(e.spread(of).note for e in estimates)])
     spec = ".4f" if frame.max(axis=None) < 1000 or of != "cost" else ",.1f"
@@ -87,7 +87,7 @@ def rates_table(
     for estimate in estimates:
         by_target.setdefault(rate_target(estimate, scale), {})[estimate.name] = None
     targets = [f"{'; '.join(names)}: for {target}." for target, names in by_target.items()]
-    note = " ".join(["Lower and upper are 95% bounds.", *targets])
+    note = " ".join([_bounds_note(estimates), *targets])
     formats = {name: ".4f" for name in frame.columns if name not in ("failed", "cost")}
     return Table(title, frame, formats, note + _constant_note(estimates, "rate", labels))
 
@@ -124,6 +124,13 @@ def names_of(estimates: Sequence[Estimate]) -> pd.Index:
 def write_figure(value: float) -> str:
     """A rate or a cost, as the tables have it."""
     return f"{value:.4f}" if value < 1000 else f"{value:,.1f}"
+
+
+def _bounds_note(estimates: Sequence[Estimate]) -> str:
+    """What the bounds are. Apparent ones treat the rule as fixed, though it varies by sample."""
+    apparent = any(estimate.target == APPARENT for estimate in estimates)
+    caution = ", but the apparent ones may be too narrow" if apparent else ""
+    return f"Lower and upper are 95% bounds{caution}."
 
 
 def _constant_note(estimates: Sequence[Estimate], of: str, labels: pd.Index) -> str:

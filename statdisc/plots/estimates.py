@@ -26,6 +26,8 @@ def plot_intervals(
     if "lower" in table:
         ax.hlines(rows, table["lower"], table["upper"], color=colour(0), linewidth=1.6)
         notes.append("with 95% intervals")
+        if hollow in table.index:
+            notes.append(f"the {hollow.lower()} one may be too narrow")
     faces = ["white" if name == hollow else colour(0) for name in table.index]
     ax.scatter(values, rows, facecolors=faces, edgecolors=colour(0), zorder=3, clip_on=False)
     if "apparent" in table:

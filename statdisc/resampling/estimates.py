@@ -167,7 +167,10 @@ class Estimate:
         if self.own is None:
             return 1.0
         effects = (overlap_effect(self.tally, self.own, self.scale, each) for each in {"rate", of})
-        return max(self.least_overlap, *effects)
+        effect = max(self.least_overlap, *effects)
+        # Rules that differ in one row all share the same luck, so the excess counts twice.
+        one_by_one = not self.mixed and self.tally.truth.groups is None
+        return 2 * effect - 1 if one_by_one else effect
 
     def _margins(self, of: str, sizes: Floats, z: float) -> Bounds:
         """How far a weighted rate or a cost may lie below and above its estimate."""

@@ -18,6 +18,10 @@ from statdisc.resampling.tally import LEAST_PROBABILITY, Tally
 _TAIL, _ROUNDING = 0.025, 1e-14
 _DELONG = "DeLong's test."
 _FEW_RANKS = "With so few cases, or so few wrongly ranked, its p may be too small."
+_CERTAIN = (
+    "Where a model gives probabilities of 0, its log loss hangs on rare cases, and p may be too "
+    "small."
+)
 
 
 class Difference(NamedTuple):
@@ -99,8 +103,11 @@ def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float
     variance = (parts.variance + unseen**2) * effect
     test = test if groups is None else "Paired t-test on the groups"
     if first.refits:
-        return 2 * variance, freedom, f"{test}, with its variance doubled as refits share rows."
-    return variance, freedom, f"{test}."
+        variance, test = 2 * variance, f"{test}, with its variance doubled as refits share rows"
+    certain = of == "log_loss" and not all(
+        e.tally.mean_predictions()[1].all() for e in (first, second)
+    )
+    return variance, freedom, f"{test}. {_CERTAIN}" if certain else f"{test}."
 
 
 def _foreseen_variance(first: Tally, second: Tally, parts: Influence) -> float:

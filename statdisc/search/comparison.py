@@ -61,7 +61,9 @@ class Comparison(Reportable):
             {"first": a, "second": b, **paired_test(estimates[a], estimates[b], of)._asdict()}
             for a, b in combinations(names, 2)
         )
-        self._tests, p = list(dict.fromkeys(self.pairs.pop("test"))), self.pairs["p"]
+        tests, p = self.pairs.pop("test").unique(), self.pairs["p"]
+        # A test that some pair has with a caution is named once, with the caution.
+        self._tests = [test for test in tests if sum(t.startswith(test) for t in tests) == 1]
         self.pairs["p_holm"] = p if len(p) == 1 else _holm(p)
 
         holders: dict[str, list[str]] = {}
