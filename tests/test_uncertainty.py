@@ -218,6 +218,8 @@ def test_copies_that_flatter_are_warned_of_with_the_cure():
     sd.lda("y ~ .", frame, weights=np.full(200, 2)).error()
     table = pd.DataFrame({"g": [*"uuvv"], "y": [*"abab"], "n": [90, 10, 20, 80]})
     assert sd.knn("y ~ g", table, weights="n").error().rate == pytest.approx(0.15)
+    # Nor do independent cases that coincide because a few values are common.
+    sd.knn("risk ~ duration + age", CREDIT, priors=[0.9, 0.1]).error()
 
 
 class ByPosition:

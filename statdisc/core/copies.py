@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 
 from statdisc.core.aliasing import distinct_rows
@@ -15,12 +16,14 @@ _FEW = 0.05
 def repeats_by_chance(sample: Sample) -> bool:
     """Whether the terms have so few combinations of values that independent cases must coincide.
 
-    A new case is then as likely to equal a learning row as a held-out one is.
+    A new case is then as likely to equal a learning row as a held-out one is. A term's values
+    count as the number of equally common ones that would coincide as often.
     """
     room = math.log(max(sample.counts.sum(), len(sample.y)))
     for term, columns in sample.terms.items():
         if len(term.variables) == 1:
-            room -= math.log(len(distinct_rows(sample.X[:, columns], 0 * sample.y)[0]))
+            sizes = np.bincount(distinct_rows(sample.X[:, columns], 0 * sample.y)[1], sample.w)
+            room -= math.log(sizes.sum() ** 2 / (sizes @ sizes))
         if room < -1e-9:
             return False
     return True

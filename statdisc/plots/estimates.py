@@ -26,8 +26,6 @@ def plot_intervals(
     if "lower" in table:
         ax.hlines(rows, table["lower"], table["upper"], color=colour(0), linewidth=1.6)
         notes.append("with 95% intervals")
-        if hollow in table.index:
-            notes.append(f"the {hollow.lower()} one may be too narrow")
     faces = ["white" if name == hollow else colour(0) for name in table.index]
     ax.scatter(values, rows, facecolors=faces, edgecolors=colour(0), zorder=3, clip_on=False)
     if "apparent" in table:
@@ -43,6 +41,8 @@ def plot_intervals(
         marks.append(f"{f'{style}: ' if near else ''}{name}, {value:.3f}")
     ax.set_yticks(rows, [literal(name) for name in table.index])
     text = f"{label} ({'; '.join(notes)})" + (f"\n{'; '.join(marks)}" if marks else "")
+    if hollow in table.index:
+        text += f"\nThe {hollow.lower()} interval may be too narrow."
     ax.set(xlabel=text, ylim=(len(table) - 0.4, -0.6))
     ax.set_xlim(left=None if label == "AUC" else 0)
     ax.grid(axis="x", color=GREY, alpha=0.2)
