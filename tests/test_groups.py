@@ -306,8 +306,11 @@ def test_copying_rows_inside_their_groups_changes_no_test_of_the_logit():
 def test_the_logit_says_when_its_tests_rest_on_too_little():
     few = sd.multilogit("y ~ x0", near_copies(12, 5), groups="id")
     assert "With only 12 groups" in words(few.summary(None))
-    assert "may be too small" in repr(sd.multilogit("y ~ .", noise(0, 50, 8)).anova())
-    assert "too small" not in repr(sd.multilogit("y ~ .", noise(0, 200, 2)).summary(None))
+    small, large = (sd.multilogit("y ~ .", noise(0, *size)) for size in [(50, 8), (200, 2)])
+    for table in ("anova", "margins", "odds_ratios", "conf_int"):
+        assert "may be too" in repr(getattr(small, table)())
+        assert getattr(large, table)().columns.name is None
+    assert "too small" not in repr(large.summary(None))
 
 
 def test_normal_theory_tests_say_that_they_assume_independent_rows():

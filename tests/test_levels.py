@@ -65,7 +65,7 @@ def test_normal_theory_tests_hold_their_level_in_small_classes():
 
 
 def test_the_logits_tests_hold_their_level_in_groups():
-    setting = Setting(400, 2, gap=0, groups=40)
+    setting = Setting(400, 2, gap=0, groups=50)
     assert too_often_wrong(tests.logit_tests, setting, "multilogit", 150, 0.05) == {}
 
 

@@ -156,6 +156,7 @@ TABLES = {
             *_LOGIT_NOISE,
             Setting(200, 5),
             *_on_noise(*_two_columns(*GROUPED), Setting(600, 4, groups=60)),
+            *_on_noise(Setting(500, 2, groups=50), Setting(1000, 4, groups=100)),
         ],
         ("multilogit",),
         reps=1000,

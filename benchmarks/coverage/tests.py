@@ -46,11 +46,17 @@ def normal_theory(setting: Setting, method: str, rng: np.random.Generator) -> It
 def logit_tests(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
     """The logit's statements about a column that has no effect, and its overall test on noise."""
     fit = setting.fit(method, setting.draw(rng))
-    term, cautioned = f"x{setting.columns - 1}", "may be too small" in repr(fit.anova())
-    margin = fit.margins().xs(term, level="term").iloc[0]
-    yield Outcome(("Wald",), missed(tuple(fit.conf_int().loc[(1, term)]), 0), cautioned)
+    term, terms, margins, bounds = (
+        f"x{setting.columns - 1}",
+        fit.anova(),
+        fit.margins(),
+        fit.conf_int(),
+    )
+    cautioned = all(table.columns.name for table in (terms, margins, bounds))
+    margin = margins.xs(term, level="term").iloc[0]
+    yield Outcome(("Wald",), missed(tuple(bounds.loc[(1, term)]), 0), cautioned)
     yield Outcome(("Margin",), rejected(margin["p"]), cautioned)
-    yield Outcome(("Term",), rejected(fit.anova().loc[term, "p"]), cautioned)
+    yield Outcome(("Term",), rejected(terms.loc[term, "p"]), cautioned)
     if not setting.gap:
         yield Outcome(("Overall",), rejected(fit.llr_pvalue), cautioned)
 

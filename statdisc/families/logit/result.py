@@ -29,7 +29,7 @@ _RIDGE = "A ridge shrinks them toward 0, a bias that .bse and .pvalues ignore."
 _ROBUST = "Standard errors are cluster-robust, and z is set against Student's t on {:,} df."
 _FEW = "With only {}, p-values may be too small and intervals too narrow."
 #: Below these, the tests missed their level in the simulation of docs/error.md.
-_ENOUGH_GROUPS, _CASES_PER_COLUMN = 40, 10
+_GROUPS_PER_COLUMN, _CASES_PER_COLUMN = 25, 10
 _PRIORS = "The coefficients hold under the sample's class shares; predictions use the priors."
 
 
@@ -124,7 +124,7 @@ class LogitFit(Fit[LogitRule]):
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Wald intervals of level ``1 - alpha``: ``lower`` and ``upper`` by class and term."""
-        return self._wald(alpha)[["lower", "upper"]]
+        return self._with_caution(self._wald(alpha)[["lower", "upper"]])
 
     def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """The factor by which one unit of a term multiplies a class's odds against the reference.
@@ -149,7 +149,8 @@ class LogitFit(Fit[LogitRule]):
         wald = self._wald(alpha)
         with np.errstate(over="ignore"):
             ratios = np.exp(wald[["estimate", "lower", "upper"]])
-        return ratios.rename(columns={"estimate": "odds_ratio"}).assign(p=wald["p"])
+        ratios = ratios.rename(columns={"estimate": "odds_ratio"})
+        return self._with_caution(ratios.assign(p=wald["p"]))
 
     def anova(self) -> pd.DataFrame:
         """A likelihood-ratio test of each term, over all its columns and all classes.
@@ -182,7 +183,7 @@ class LogitFit(Fit[LogitRule]):
         table = pd.DataFrame(tests, index, list(RatioTest._fields))
         if sample.groups is not None and not self.converged:  # the groups' scores vanish
             table["p"] = np.nan
-        return table.rename_axis(columns="p may be too small" if self._doubts else None)
+        return self._with_caution(table)
 
     def margins(self, alpha: float = 0.05) -> pd.DataFrame:
         r"""Average marginal effects: how each variable moves the probability of each class.
@@ -214,7 +215,7 @@ class LogitFit(Fit[LogitRule]):
         table = wald_table(
             values, errors, self._labels, [name for name, _ in effects], alpha, self._freedom
         )
-        return table.rename(columns={"estimate": "effect"})
+        return self._with_caution(table.rename(columns={"estimate": "effect"}))
 
     @cached_property
     def _estimates(self) -> Estimates:
@@ -243,11 +244,16 @@ class LogitFit(Fit[LogitRule]):
     def _doubts(self) -> list[str]:
         """Why the large-sample tests may not hold their level."""
         groups, columns = self._model.overview.n_groups, len(self._rule.basis.kept)
-        if groups is not None and groups < _ENOUGH_GROUPS * max(columns / 4, 1):
+        if groups is not None and groups < _GROUPS_PER_COLUMN * max(columns, 2):
             return [_FEW.format(f"{count(groups, 'group')} for {count(columns, 'column')}")]
         if (least := self._counts.min()) < _CASES_PER_COLUMN * columns:
             return [_FEW.format(f"a class of {least:,.6g} for {count(columns, 'column')}")]
         return []
+
+    def _with_caution(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table of tests or intervals, with any doubt about them as the name of its columns."""
+        caution = "p may be too small" if "p" in table else "may be too narrow"
+        return table.rename_axis(columns=caution if self._doubts else None)
 
     def _by_term(self, values: Floats) -> pd.DataFrame:
         return pd.DataFrame(values, pd.Index(self._names, name="term"), self._others)
