@@ -41,7 +41,7 @@ def plot_intervals(
         marks.append(f"{f'{style}: ' if near else ''}{name}, {value:.3f}")
     ax.set_yticks(rows, [literal(name) for name in table.index])
     text = f"{label} ({'; '.join(notes)})" + (f"\n{'; '.join(marks)}" if marks else "")
-    if hollow in table.index:
+    if hollow and hollow in table.index:
         text += f"\nThe {hollow.lower()} interval may be too narrow."
     ax.set(xlabel=text, ylim=(len(table) - 0.4, -0.6))
     ax.set_xlim(left=None if label == "AUC" else 0)
