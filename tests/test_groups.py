@@ -308,7 +308,8 @@ def test_the_logit_says_when_its_tests_rest_on_too_little():
     assert "With only 12 groups" in words(few.summary(None))
     small, large = (sd.multilogit("y ~ .", noise(0, *size)) for size in [(50, 8), (200, 2)])
     for table in ("anova", "margins", "odds_ratios", "conf_int"):
-        assert "may be too" in repr(getattr(small, table)())
+        caution = "may be too narrow" if table == "conf_int" else "may be too small"
+        assert caution in repr(getattr(small, table)())
         assert getattr(large, table)().columns.name is None
     assert "too small" not in repr(large.summary(None))
 

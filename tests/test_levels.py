@@ -28,6 +28,7 @@ def too_often_wrong(trial, setting, method, reps, level):
     ("setting", "method"),
     [
         (WIDE, "tree"),
+        (PRIORS, "lda"),
         (PRIORS, "tree"),
         (COSTLY, "lda"),
         (FEW_GROUPS, "lda"),

@@ -46,12 +46,8 @@ def normal_theory(setting: Setting, method: str, rng: np.random.Generator) -> It
 def logit_tests(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
     """The logit's statements about a column that has no effect, and its overall test on noise."""
     fit = setting.fit(method, setting.draw(rng))
-    term, terms, margins, bounds = (
-        f"x{setting.columns - 1}",
-        fit.anova(),
-        fit.margins(),
-        fit.conf_int(),
-    )
+    term = f"x{setting.columns - 1}"
+    terms, margins, bounds = fit.anova(), fit.margins(), fit.conf_int()
     cautioned = all(table.columns.name for table in (terms, margins, bounds))
     margin = margins.xs(term, level="term").iloc[0]
     yield Outcome(("Wald",), missed(tuple(bounds.loc[(1, term)]), 0), cautioned)

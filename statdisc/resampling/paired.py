@@ -16,7 +16,6 @@ from statdisc.resampling.spread import case_losses, class_sizes, influence
 from statdisc.resampling.tally import LEAST_PROBABILITY, Tally
 
 _TAIL, _ROUNDING = 0.025, 1e-14
-_DELONG = "DeLong's test."
 _FEW_RANKS = "With so few cases, or so few wrongly ranked, its p may be too small."
 _CERTAIN = (
     "Where a model gives probabilities of 0, its log loss hangs on rare cases, and p may be too "
@@ -33,6 +32,7 @@ class Difference(NamedTuple):
     upper: float
     p: float
     test: str
+    caution: str = ""  # why the test may not hold its level
 
 
 def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
@@ -61,7 +61,19 @@ def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
     se, z = math.sqrt(variance), critical_value(2 * _TAIL, freedom)
     t = -max(least, -most, 0) / se
     p = 2 * (ndtr(t) if freedom == math.inf else stdtr(freedom, t))
-    return Difference(gap, se, least - z * se, most + z * se, float(p), test)
+    return Difference(
+        gap, se, least - z * se, most + z * se, float(p), test, _caution(first, second, of)
+    )
+
+
+def _caution(first: Estimate, second: Estimate, of: str) -> str:
+    """Why the test of this figure may not hold its level, if there is a reason."""
+    both = first, second
+    if of == "log_loss" and not all(e.tally.mean_predictions()[1].all() for e in both):
+        return _CERTAIN
+    if of == "auc" and first.tally.truth.groups is None and not first.refits:
+        return _FEW_RANKS if any(e.spread(of).se is None for e in both) else ""
+    return ""
 
 
 def _untested(gap: float, why: str) -> Difference:
@@ -89,8 +101,7 @@ def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float
         parts = parts._replace(deviations=gaps, events=other.events | parts.events)
         unseen = 0.5 / sizes[sizes > 0].min()
         if groups is None and not first.refits:
-            sound = first.spread(of).se is not None and second.spread(of).se is not None
-            return parts.variance, math.inf, _DELONG if sound else f"{_DELONG} {_FEW_RANKS}"
+            return parts.variance, math.inf, "DeLong's test."
     else:
         parts = influence(tally, scale, of, less=case_losses(second.tally, second.scale, of))
         weights = np.bincount(tally.truth.y, parts.weights, len(sizes)) / np.maximum(sizes, 1)
@@ -103,11 +114,8 @@ def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float
     variance = (parts.variance + unseen**2) * effect
     test = test if groups is None else "Paired t-test on the groups"
     if first.refits:
-        variance, test = 2 * variance, f"{test}, with its variance doubled as refits share rows"
-    certain = of == "log_loss" and not all(
-        e.tally.mean_predictions()[1].all() for e in (first, second)
-    )
-    return variance, freedom, f"{test}. {_CERTAIN}" if certain else f"{test}."
+        return 2 * variance, freedom, f"{test}, with its variance doubled as refits share rows."
+    return variance, freedom, f"{test}."
 
 
 def _foreseen_variance(first: Tally, second: Tally, parts: Influence) -> float:

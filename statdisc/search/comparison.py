@@ -61,9 +61,8 @@ class Comparison(Reportable):
             {"first": a, "second": b, **paired_test(estimates[a], estimates[b], of)._asdict()}
             for a, b in combinations(names, 2)
         )
-        tests, p = self.pairs.pop("test").unique(), self.pairs["p"]
-        # A test that some pair has with a caution is named once, with the caution.
-        self._tests = [test for test in tests if sum(t.startswith(test) for t in tests) == 1]
+        remarks = [*self.pairs.pop("test"), *self.pairs.pop("caution")]
+        self._tests, p = list(dict.fromkeys(filter(None, remarks))), self.pairs["p"]
         self.pairs["p_holm"] = p if len(p) == 1 else _holm(p)
 
         holders: dict[str, list[str]] = {}
