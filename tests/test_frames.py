@@ -198,7 +198,7 @@ SAVED = {
         "skiprows=",
     ),
     "question marks": (lambda d: d.to_csv(index=False, na_rep="?"), r"na_values=\['\?'\]"),
-    "spaces": (spaced, "str.strip|skipinitialspace|na_values"),
+    "spaces": (spaced, None),
     "mixed case": (mixed_case, "differ only in case"),
     "row numbers": (lambda d: d.to_csv(), "row number"),
     "n/a": (lambda d: d.to_csv(index=False, na_rep="n/a"), None),

@@ -394,7 +394,7 @@ class Colour(enum.Enum):
         ("patsy.bs(x1, df=3)", "only statdisc's own"),
         ("np.clip(x1, *(0, 1))", "star"),
         ("colour", "is a Colour"),
-        ("I(x1" + " - x2" * 70 + ")", "nest too deeply"),
+        ("I(x1" + " - x2 + x1" * 35 + ")", "nest too deeply"),
     ],
 )
 def test_what_no_file_can_hold_is_refused_by_name_and_nothing_is_written(tmp_path, term, cause):

@@ -16,6 +16,7 @@ from statdisc.core.sample import Sample
 from statdisc.families.svm import machines as svm
 from statdisc.families.svm.calibration import couple, fit_sigmoid
 from tests.nonparametric_cases import each_case, halves
+from statdisc.families.svm import solver
 from tests.support import blobs, dataset
 
 seeds = st.integers(0, 10_000)
@@ -83,7 +84,7 @@ def test_a_class_of_one_row_can_be_calibrated():
 
 
 def test_an_early_stop_is_warned_of(monkeypatch):
-    monkeypatch.setattr(svm, "_ITERATIONS", 3)
+    monkeypatch.setattr(solver, "_ITERATIONS", 3)
     with pytest.warns(sd.StatdiscWarning, match="before it converged"):
         sd.svm("y ~ .", blobs())
 

@@ -1,7 +1,7 @@
 """Checks on keyword arguments, with one wording for every function."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from numbers import Integral, Real
 
 import numpy as np
@@ -42,11 +42,3 @@ def check_number(
         else:
             span = f"between {low:g} and {high:g}" if strict else f"from {low:g} to {high:g}"
         raise StatdiscError(f"{name} must be a number {span}, not {quote(value)}.")
-
-
-def check_keywords(owner: str, given: Iterable[str], known: Collection[str]) -> None:
-    """Refuse a keyword that `owner` does not have."""
-    for name in given:
-        if name not in known:
-            own = f" It has {listing(known, 20)}." if known else ""
-            raise StatdiscError(f"{owner} has no keyword {name!r}.{nearest(name, known)}{own}")

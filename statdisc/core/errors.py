@@ -1,12 +1,17 @@
 """The package's error and warning, and the wording that messages share."""
 
-import difflib
+import math
+import re
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 
 import numpy as np
+
+_silent = ContextVar("silent", default=False)
 
 
 class StatdiscError(ValueError):
@@ -43,7 +48,26 @@ def _is_ours(frame: FrameType) -> bool:
 
 def warn(message: str) -> None:
     """Issue a `StatdiscWarning` that points at the user's line."""
-    warnings.warn(message, StatdiscWarning, stacklevel=user_frame()[1] + 1)
+    if not _silent.get():
+        warnings.warn(message, StatdiscWarning, stacklevel=user_frame()[1] + 1)
+
+
+@contextmanager
+def silently() -> Iterator[None]:
+    """Hold back `warn` in this thread. Python's own filters are shared by all threads."""
+    token = _silent.set(True)
+    try:
+        yield
+    finally:
+        _silent.reset(token)
+
+
+def raise_if_interrupted(error: BaseException | None) -> None:
+    """Raise the Ctrl-C behind an error, if there is one: compiled code may have wrapped it."""
+    while error is not None:
+        if isinstance(error, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        error = error.__cause__ or (error.__context__ if isinstance(error, SystemError) else None)
 
 
 def quote(value: object) -> str:
@@ -65,10 +89,43 @@ def count(number: float, noun: str, plural: str | None = None) -> str:
 
 
 def nearest(word: object, candidates: Iterable[object]) -> str:
-    """`` Did you mean 'x'?`` if a candidate is close to `word`, else nothing."""
-    by_text = {str(candidate).strip().casefold(): candidate for candidate in candidates}
-    close = difflib.get_close_matches(str(word).strip().casefold(), by_text, n=1, cutoff=0.5)
-    return f" Did you mean {quote(by_text[close[0]])}?" if close else ""
+    """`` Did you mean 'x'?`` if `word` looks like a slip for one candidate alone, else nothing."""
+    typed = _letters(word)
+    slips = [(_slips(typed, _letters(candidate)), candidate) for candidate in candidates]
+    least = min((number for number, _ in slips), default=math.inf)
+    best = [candidate for number, candidate in slips if number == least]
+    return f" Did you mean {quote(best[0])}?" if len(best) == 1 and least < math.inf else ""
+
+
+def _letters(word: object) -> str:
+    return re.sub(r"[\s._-]", "", str(word).casefold())[:100]
+
+
+def _slips(typed: str, meant: str) -> float:
+    """How many slips of the finger lie between two words; infinite if they are just different."""
+    if typed == meant:
+        return 0
+    short, long = sorted((typed, meant), key=len)
+    if len(short) == len(long) and re.sub(r"\d", "", typed) == re.sub(r"\d", "", meant):
+        return math.inf  # x3 is no slip for x2
+    if meant.startswith(typed) and len(typed) >= 4:
+        return 2.5  # cut short
+    allowed = 2 if len(short) > 7 else 1 if len(short) > 1 and len(long) > 2 else 0
+    # In a short word, one other letter makes another word, as in lag and log.
+    other_word = len(long) < 5 and sorted(short) != sorted(long) and len(short) == len(long)
+    if other_word or len(long) - len(short) > allowed:
+        return math.inf
+    return next((k for k in range(1, allowed + 1) if _within(typed, meant, k)), math.inf)
+
+
+def _within(a: str, b: str, slips: int) -> bool:
+    """Whether so many letters added, dropped, changed or swapped turn one word into the other."""
+    while a and b and a[0] == b[0]:
+        a, b = a[1:], b[1:]
+    if a == b or not slips:
+        return a == b
+    mended = [(a[1:], b), (a, b[1:]), (a[1:], b[1:]), (a[1:2] + a[:1] + a[2:], b)]
+    return any(_within(*pair, slips - 1) for pair in mended)
 
 
 def one_line(text: str) -> str:

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from statdisc.core.aside import killed_worker
 from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.threads import Item, Result
+from statdisc.core.threads import Item, Result, stopping
 
 #: In a worker: the function of the job that it last worked on, under the job's name.
 _received: dict[str, Callable[[Any], Any]] = {}
@@ -39,10 +40,14 @@ def _on_workers(function: Callable[[Any], Any], items: Iterable[Any], n_jobs: in
     from tempfile import TemporaryDirectory
 
     from joblib import Parallel, delayed, parallel, wrap_non_picklable_objects
+    from joblib.externals.loky import BrokenProcessPool
 
-    run = Parallel(n_jobs, return_as="generator")
-    if getattr(parallel.get_active_backend()[0], "supports_sharedmem", False):  # threads
-        yield from run(delayed(function)(item) for item in items)
+    backend = parallel.get_active_backend()[0]
+    lazy = getattr(backend, "supports_return_generator", False)  # multiprocessing's is not
+    run = Parallel(n_jobs, return_as="generator" if lazy else "list")
+    if getattr(backend, "supports_sharedmem", False):  # threads
+        with stopping() as in_thread:
+            yield from run(delayed(in_thread)(function, item) for item in items)
         return
     with TemporaryDirectory(prefix="statdisc-", ignore_cleanup_errors=True) as job:
         with open(f"{job}/function", "wb") as file:
@@ -50,7 +55,10 @@ def _on_workers(function: Callable[[Any], Any], items: Iterable[Any], n_jobs: in
         # joblib sends a memory map to its processes by name, and to a Dask cluster once.
         # As an argument, an item that is a set or a tuple would be taken apart by Dask.
         pickled = np.memmap(file.name, mode="r")
-        yield from run(delayed(partial(_run_task, job, item))(pickled) for item in items)
+        try:
+            yield from run(delayed(partial(_run_task, job, item))(pickled) for item in items)
+        except BrokenProcessPool as error:
+            raise killed_worker() from error
 
 
 def _run_task(job: str, item: Any, pickled: np.ndarray) -> Any:

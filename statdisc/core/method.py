@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from statdisc.core.checks import check_keywords
 from statdisc.core.decision import Scores
+from statdisc.core.errors import StatdiscError
+from statdisc.core.keywords import check_keywords
 from statdisc.core.sample import Column, Sample, Split
 from statdisc.core.types import Coding, Floats, Ints
 
@@ -25,6 +26,11 @@ class Rule(ABC):
     def score(self, X: Floats) -> Scores:
         """The posteriors, with whatever settles ties between them."""
         return Scores(self.proba(X))
+
+    @property
+    def innermost(self) -> Rule:
+        """The classifier's own rule, inside that of any search."""
+        return self
 
     def cautions(self) -> Sequence[str]:
         """What the user is warned of, once, and reads again in the summary."""
@@ -128,7 +134,33 @@ def refit_scores(method: Method, sample: Sample, X: Floats) -> Scores:
     reduced, present = drop_absent_classes(sample)
     trivial = len(present) == 1 or not sample.columns
     rule = PriorRule(reduced.priors) if trivial else method.fit(reduced)
-    return restore_classes(rule.score(X), present, len(sample.classes))
+    return restore_classes(scores_of(rule, X, len(present)), present, len(sample.classes))
+
+
+def is_users(rule: Rule) -> bool:
+    """Whether the rule was written outside this package."""
+    return not type(rule.innermost).__module__.startswith("statdisc.")
+
+
+def scores_of(rule: Rule, X: Floats, classes: int) -> Scores:
+    """The rule's scores. Those of a user's own rule must be probabilities."""
+    scores, name = rule.score(X), type(rule.innermost).__name__
+    if not is_users(rule):
+        return scores
+    proba = np.asarray(scores.proba)
+    if proba.shape != (len(X), classes) or proba.dtype.kind not in "fiub":
+        raise StatdiscError(
+            f"{name}.proba must give numbers of shape {len(X), classes}, with a row for each case "
+            f"and a column for each class, but it gave shape {proba.shape}."
+        )
+    sound = (proba >= -1e-9).all(axis=1) & (np.abs(proba.sum(axis=1) - 1) < 1e-4)
+    if not sound.all():
+        row = ", ".join(f"{value:.4g}" for value in proba[sound.argmin(), :8].astype(float))
+        raise StatdiscError(
+            f"{name}.proba must give probabilities, which are not negative and sum to 1 in each "
+            f"row, but one row has {row}."
+        )
+    return scores._replace(proba=proba.astype(float))
 
 
 def drop_absent_classes(sample: Sample) -> tuple[Sample, Ints]:

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import pandas as pd
 
-from statdisc.core.checks import check_keywords
 from statdisc.core.decision import Scores
+from statdisc.core.errors import StatdiscError, listing
+from statdisc.core.keywords import check_keywords
 from statdisc.core.method import Method, PriorRule, Rule
 from statdisc.core.sample import Sample, UserRows
 from statdisc.core.types import Floats, Ints
@@ -53,6 +54,10 @@ class SearchedRule(Rule):
 
     choice: Choice
     rule: Rule
+
+    @property
+    def innermost(self) -> Rule:
+        return self.rule.innermost
 
     def proba(self, X: Floats) -> Floats:
         return self.score(X).proba
@@ -99,6 +104,12 @@ class Search(Method):
 
     def with_settings(self, **changes: Any) -> Self:
         check_keywords(self.base.title, changes, self.settings())
+        own = super().settings().keys()
+        if twice := sorted(changes.keys() & own & self.method.settings().keys()):
+            raise StatdiscError(
+                f"{listing(twice)} is ambiguous: both the search and the method that it wraps "
+                "have such a keyword. Run the search again with the values that you want."
+            )
         inner = {name: changes.pop(name) for name in self.method.settings() if name in changes}
         return replace(self, method=self.method.with_settings(**inner), **changes)
 

@@ -4,44 +4,118 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, reduce
 from operator import iadd
 from typing import Any, TypeVar
 
-from statdisc.core.types import Floats
+import numpy as np
+
+from statdisc.core.types import Bools, Floats
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_THREAD_NAME = "statdisc"
 _GROUPS = 8
 _LIMITING = threading.Lock()
+#: In a thread of ours, `stop` is its `stop_flag`.
+_own = threading.local()
+_NEVER = np.zeros(1, dtype=bool)
+
+
+class _Stopped(BaseException):
+    """Unwinds a thread whose result nobody waits for any more."""
 
 
 def thread_count() -> int:
-    """Threads that one fit may use: the cores, capped by OMP_NUM_THREADS, which joblib sets."""
-    if threading.current_thread().name.startswith(_THREAD_NAME):
+    """Threads that one fit may use.
+
+    That is the least of the cores, a container's quota, OMP_NUM_THREADS, and the number that BLAS
+    and OpenMP are held to, as by threadpoolctl or in joblib's workers.
+    """
+    if hasattr(_own, "stop"):
         return 1
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    cap = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cores, int(cap))) if cap.isdigit() else cores
+    from joblib import cpu_count
+
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    held = [library.get_num_threads() for library in _loaded_libraries().lib_controllers]
+    return min(cap for cap in [cpu_count(), int(asked) if asked.isdigit() else 0, *held] if cap)
 
 
 def map_threads(
     function: Callable[[Item], Result], items: Sequence[Item], *, worthwhile: bool = True
 ) -> list[Result]:
-    """``map`` on threads, for work that releases the GIL.
+    """``map`` on threads, for work that releases the GIL. A long item must `check_stop`.
 
     Cut the work by its size, never by the number of threads, so that sums round alike
     on every machine.
     """
-    threads = min(thread_count(), len(items)) if worthwhile else 1
-    if threads <= 1:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(threads, _THREAD_NAME) as pool:
-        return list(pool.map(function, items))
+    threads = thread_count() if worthwhile and len(items) > 1 else 1
+    return _map(function, items, threads) if threads > 1 else _in_turn(function, items)
+
+
+def stoppable(function: Callable[[Bools], Result], *, worthwhile: bool) -> Result:
+    """Call compiled code that watches a `stop_flag`, while this thread listens for Ctrl-C."""
+    if worthwhile and not hasattr(_own, "stop"):
+        return _map(lambda _: stoppable(function, worthwhile=False), [None], 1)[0]
+    result = function(stop_flag())
+    check_stop()
+    return result
+
+
+def stop_flag() -> Bools:
+    """An array whose one entry turns true once this thread's work is no longer wanted."""
+    return getattr(_own, "stop", _NEVER)
+
+
+def check_stop() -> None:
+    """Leave this thread's work if it is no longer wanted. Only the main thread gets Ctrl-C."""
+    if stop_flag()[0]:
+        raise _Stopped
+
+
+def result_of(future: Future[Result]) -> Result:
+    """The result, awaited in short steps, between which Ctrl-C is heard on any system."""
+    while True:
+        try:
+            return future.result(0.1)
+        except TimeoutError:
+            if future.done():
+                return future.result()
+            check_stop()
+
+
+def _in_turn(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    results = []
+    for item in items:
+        check_stop()
+        results.append(function(item))
+    return results
+
+
+@contextmanager
+def stopping() -> Iterator[Callable[..., Any]]:
+    """Gives the way for other threads to call ``function(item)``. On leaving, they are stopped."""
+    stop = np.zeros(1, dtype=bool)
+
+    def in_thread(function: Callable[[Item], Result], item: Item) -> Result:
+        before, _own.stop = vars(_own).copy(), stop
+        try:
+            return _in_turn(function, [item])[0]
+        finally:
+            vars(_own).clear()
+            vars(_own).update(before)
+
+    try:
+        yield in_thread
+    finally:
+        stop[0] = True
+
+
+def _map(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    with ThreadPoolExecutor(threads, "statdisc") as pool, stopping() as in_thread:
+        return list(map(result_of, [pool.submit(in_thread, function, item) for item in items]))
 
 
 def blocks(length: int, size: int) -> list[slice]:
@@ -54,10 +128,10 @@ def map_products(function: Callable[[Item], Result], items: Sequence[Item]) -> l
 
     In `function`, use ``np.dot`` for a product with a small result: there ``@`` holds the GIL.
     """
-    if len(items) == 1 or thread_count() == 1:
-        return [function(item) for item in items]
+    if len(items) <= 1 or (threads := thread_count()) == 1:
+        return _in_turn(function, items)
     with _single_threaded_blas():
-        return map_threads(function, items)
+        return _map(function, items, threads)
 
 
 def in_groups(every: Sequence[slice], *, small: bool) -> list[Sequence[slice]]:
@@ -72,13 +146,17 @@ def in_groups(every: Sequence[slice], *, small: bool) -> list[Sequence[slice]]:
 @contextmanager
 def _single_threaded_blas() -> Iterator[None]:
     # The limit is process-wide: two callers that overlapped would restore each other's.
-    with _LIMITING, _libraries("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas"):
+    with _LIMITING, _loaded_libraries().limit(limits=1, user_api="blas"):
         yield
 
 
+def _loaded_libraries() -> Any:
+    """BLAS and OpenMP. scipy and scikit-learn bring their own, so they are sought again after."""
+    return _libraries("scipy.linalg" in sys.modules, "sklearn" in sys.modules)
+
+
 @cache
-def _libraries(with_scipy: bool) -> Any:
-    """The loaded BLAS libraries. scipy brings its own, so they are looked up again after it."""
+def _libraries(with_scipy: bool, with_sklearn: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -89,6 +167,11 @@ _BLOCK_CELLS = 131_072
 
 def sum_over_rows(term: Callable[[slice], Floats], rows: int, width: int) -> Floats:
     """The sum of `term`, which holds `width` numbers for each row and returns a new array."""
+
+    def checked(block: slice) -> Floats:
+        check_stop()
+        return term(block)
+
     every = blocks(rows, max(_BLOCK_CELLS // max(width, 1), 512, width))
     groups = in_groups(every, small=width <= 512)
-    return reduce(iadd, map_products(lambda group: reduce(iadd, map(term, group)), groups))
+    return reduce(iadd, map_products(lambda group: reduce(iadd, map(checked, group)), groups))

@@ -27,7 +27,7 @@ class Row(Protocol):
     def to_dict(self) -> Any: ...
 
 
-Data: TypeAlias = AnyFrame | Mapping[Any, Any] | Row
+Data: TypeAlias = AnyFrame | Mapping[Any, Any] | Sequence[Mapping[Any, Any]] | Row
 Priors: TypeAlias = str | Mapping[Any, float] | Sequence[float] | pd.Series | Floats | None
 Costs: TypeAlias = pd.DataFrame | Mapping[tuple[Any, Any], float] | None
 Weights: TypeAlias = str | ArrayLike | None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, warn
 from statdisc.formula.expression import Expression
-from statdisc.formula.tokens import OPENING, Token, syntax_error, tokenize
+from statdisc.formula.tokens import OPENING, Token, outermost, syntax_error, tokenize
 
 #: The variables that a term multiplies.
 Product = tuple[Expression, ...]
@@ -27,6 +27,7 @@ class Formula(NamedTuple):
     terms: list[Product]
     intercept: bool
     swept: frozenset[Expression]  # the variables that a dot stood for
+    empty: tuple[str, ...] = ()  # the columns that it left out for having no values
 
     def text(self) -> str:
         """The formula with every term written out."""
@@ -34,10 +35,15 @@ class Formula(NamedTuple):
         right = " + ".join(terms) or "1"
         return f"{self.response.source} ~ {right}{'' if self.intercept else ' - 1'}"
 
-    def without(self, columns: Sequence[str]) -> "Formula":
+    def without(self, columns: Iterable[str]) -> "Formula":
         """The formula as it would be if its dot had left these columns out."""
         gone = self.swept & {Expression.column(name) for name in columns}
         return self._replace(terms=[term for term in self.terms if gone.isdisjoint(term)])
+
+    def not_reading(self, columns: set[str]) -> "Formula":
+        """The formula without any term that reads one of these columns."""
+        kept = [t for t in self.terms if all(columns.isdisjoint(v.inputs) for v in t)]
+        return self._replace(terms=kept)
 
 
 def sides(formula: str) -> tuple[list[Token], list[Token]]:
@@ -60,9 +66,8 @@ def parse(
     left, right = sides(formula)
     if not left:
         raise syntax_error(formula, right[0], "The response is missing before the tilde.")
-    end = _expression_end([*left, right[-1]], 0)
-    if end < len(left):
-        raise syntax_error(formula, left[end], "The response must be one variable, or in I().")
+    if sign := next((token for token in outermost(left) if token.text == "+"), None):
+        raise syntax_error(formula, sign, "The response must be one variable, or in I().")
     response = variable(left)
     parser = _Parser(formula, right, variable, lambda: others(response))
     terms = parser.sum()
@@ -73,16 +78,26 @@ def parse(
     return Formula(response, sorted(terms.values(), key=len), parser.intercept, parser.swept)
 
 
+def has_dot(formula: str) -> bool:
+    """Whether a dot stands among the terms."""
+    return bool(_dots(sides(formula)[1]))
+
+
+def _dots(tokens: list[Token]) -> list[Token]:
+    pairs = zip([Token("", "~", 0), *tokens], tokens, strict=False)
+    opening = (_OPERATORS | {"("}) - {")"}
+    return [token for before, token in pairs if token.text == "." and before.text in opening]
+
+
 def fill_dots(new: str, old: Formula) -> str:
     """R's ``update``: a dot on either side of `new` stands for that side of `old`."""
     left, right = sides(new)
     response = new[left[0].start : left[-1].end] if left else "."
     old_right = old.text()[len(old.response.source) + 3 :]
     pieces, done = [], right[0].start
-    for before, token in zip([Token("", "~", 0), *right], right, strict=False):
-        if token.text == "." and before.text in (_OPERATORS | {"("}) - {")"}:
-            pieces += [new[done : token.start], f"({old_right})"]
-            done = token.end
+    for dot in _dots(right):
+        pieces += [new[done : dot.start], f"({old_right})"]
+        done = dot.end
     return f"{old.response.source if response == '.' else response} ~ {''.join(pieces)}{new[done:]}"
 
 
@@ -119,6 +134,9 @@ class _Parser:
             if self.accept("-"):  # a + -1
                 sign = "-" if sign == "+" else "+"
             after = self.tokens[min(self.place + 1, len(self.tokens) - 1)].text
+            if after in ("|", "||") and self.next.kind == "number":
+                message = "There are no random effects. To keep rows together, pass groups=."
+                raise syntax_error(self.formula, self.next, message)
             if after in ("+", "-", ")", "") and (number := self.accept("0", "1")):
                 self.intercept = (number == "1") == (sign == "+")
             elif sign == "+":
@@ -145,6 +163,13 @@ class _Parser:
     def interaction(self) -> Terms:
         terms = self.power()
         while operator := self.accept(":", "%in%"):
+            if (
+                operator == "%in%"
+                and self.next.text == "c"
+                and self.tokens[self.place + 1].text == "("
+            ):
+                message = "Between terms %in% nests. To test for values, write I(x %in% c(...))."
+                raise syntax_error(self.formula, self.next, message)
             right = self.power()
             terms = _cross(terms, right if operator == ":" else _joined(right))
         return terms

@@ -1,5 +1,6 @@
 """From terms to the columns of a design matrix."""
 
+import heapq
 import itertools
 import math
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ from statdisc.core.errors import StatdiscError, listing, quote
 from statdisc.core.sample import Column, Term
 from statdisc.core.threads import map_threads
 from statdisc.core.types import Coding, Floats
-from statdisc.formula.functions import Contrast
+from statdisc.formula.r.factors import Contrast, RContrast
 from statdisc.formula.variable import Variable
 
 
@@ -138,22 +139,24 @@ def _without_redundancy(
     """
     if len(factors) > 12:
         raise StatdiscError(f"The term {quote(term.name)} crosses over 12 factors, the limit.")
-    pieces: list[dict[int, bool]] = []
+    # By size and then as they are written; a piece is keyed by its factors, and has its full ones.
+    pieces: dict[frozenset[int], frozenset[int]] = {}
     for size in range(len(factors) + 1):
-        for subset in itertools.combinations(factors, size):
-            if frozenset(subset) not in spanned:
-                spanned.add(frozenset(subset))
-                pieces.append(dict.fromkeys(subset, False))
-    short = 0
-    while short < len(pieces):
-        for long in pieces[short + 1 :]:
-            if len(long) == len(pieces[short]) + 1 and long.items() > pieces[short].items():
-                (extra,) = long.keys() - pieces.pop(short).keys()
-                long[extra], short = True, 0
-                break
-        else:
-            short += 1
-    return pieces
+        for subset in map(frozenset, itertools.combinations(factors, size)):
+            if subset not in spanned:
+                spanned.add(subset)
+                pieces[subset] = frozenset()
+    order = list(pieces)
+    place, waiting = {subset: k for k, subset in enumerate(order)}, list(range(len(order)))
+    while waiting:  # always the earliest piece that may merge
+        short = order[heapq.heappop(waiting)]
+        longer = (short | {v} for v in factors if v not in short)
+        long = next((s for s in longer if short in pieces and pieces.get(s) == pieces[short]), None)
+        if long is not None:
+            pieces[long] = pieces.pop(short) | (long - short)
+            for changed in {long, *(long - {v} for v in long)} & pieces.keys():
+                heapq.heappush(waiting, place[changed])
+    return [{v: v in full for v in subset} for subset, full in pieces.items()]
 
 
 def _block(number: int, variable: Variable, full: bool, coding: Coding) -> _Block:
@@ -168,16 +171,16 @@ def _block(number: int, variable: Variable, full: bool, coding: Coding) -> _Bloc
         return _patsy_block(number, variable, full)
     if full or len(levels) <= 1:  # a lone level gives a constant column, which is warned of
         return [(f"{name}[{level}]", Part(number, k)) for k, level in enumerate(levels)]
-    reference = _reference(variable, contrast.argument)
+    reference = _reference(variable, contrast)
     return [
         (f"{name}[T.{level}]", Part(number, k)) for k, level in enumerate(levels) if k != reference
     ]
 
 
-def _reference(variable: Variable, wanted: object) -> int:
-    """The code of the reference level, given by label or else, as in patsy, by position."""
-    levels = variable.levels or ()
-    if wanted in levels:
+def _reference(variable: Variable, contrast: Contrast) -> int:
+    """The code of the reference level: by label or else by position, or in R's only by that."""
+    levels, wanted = variable.levels or (), contrast.argument
+    if wanted in levels and not isinstance(contrast, RContrast):
         return levels.index(wanted)
     if wanted is None or (isinstance(wanted, int) and -len(levels) <= wanted < len(levels)):
         return (wanted or 0) % len(levels)

@@ -1,7 +1,8 @@
 """Reading one column as numbers or as a factor, and refusing what is neither."""
 
+from collections import Counter
 from collections.abc import Hashable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from pandas.api.types import infer_dtype
 from statdisc.core.errors import StatdiscError, listing, nearest, quote
 from statdisc.core.types import Bools, Floats, Ints, Labels
 from statdisc.formula.frame import Values
-from statdisc.formula.text import refuse_disguised
+from statdisc.formula.text import refuse_disguised, refuse_partly_labelled, tidy
 
 Kind = Literal["number", "boolean", "category", "text", "date", "other"]
 
@@ -63,6 +64,7 @@ def as_numbers(name: str, values: Values) -> Floats:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
         return np.asarray(values.to_numpy(), dtype=float)
     if isinstance(values.dtype, pd.CategoricalDtype):
+        refuse_unusable(name, values)
         values = values.astype(object)
     if kind_of(values) not in ("number", "boolean") and values.notna().any():
         refuse_unusable(name, values)
@@ -83,6 +85,8 @@ def refuse_unusable(name: str, values: Values) -> None:
         raise StatdiscError(f"{quote(name)} holds neither real numbers nor labels.")
     if kind == "text":
         refuse_disguised(name, distinct(name, values)[1])
+    if kind == "category":
+        refuse_partly_labelled(name, as_factor(name, values)[1])
 
 
 def distinct(name: str, values: Values) -> tuple[Ints, list[Hashable]]:
@@ -116,10 +120,45 @@ def as_factor(name: str, values: Values) -> tuple[Ints, Labels]:
     return codes, tuple(labels[i] for i in order)
 
 
+def merge_spellings(codes: Ints, levels: Labels) -> tuple[Ints, Labels, list[Hashable]]:
+    """One level for labels that differ only in outer spaces or composition; and those labels."""
+    tidied = [tidy(level) for level in levels]
+    times = Counter(tidied)
+    if len(times) == len(levels):
+        return codes, levels, []
+    twins = [level for level, clean in zip(levels, tidied, strict=True) if times[clean] > 1]
+    kept = {c: c if times[c] > 1 else level for level, c in zip(levels, tidied, strict=True)}
+    place = {clean: code for code, clean in enumerate(kept)}
+    return np.array([*map(place.get, tidied), -1])[codes], tuple(kept.values()), twins
+
+
+def tidied(values: pd.Series) -> pd.Series:
+    """A column of text with every label made `tidy`."""
+    codes, labels = distinct(str(values.name), values)
+    if (clean := [tidy(label) for label in labels]) == labels:
+        return values
+    return pd.Series(np.array([*clean, None], dtype=object)[codes], values.index, name=values.name)
+
+
+def same_values(a: Any, b: Any) -> bool:
+    """Whether two columns have the same values in the same order, whatever their types."""
+    if np.ndim(a) != 1 or np.shape(a) != np.shape(b):
+        return False
+    for rows in (slice(20), slice(None)):  # a glance settles most
+        x, y = (np.asarray(getattr(v, "array", v)[rows]) for v in (a, b))
+        known = ~pd.isna(x)
+        if not (np.array_equal(known, ~pd.isna(y)) and np.array_equal(x[known], y[known])):
+            return False
+    return True
+
+
 def match_levels(name: str, values: Values, levels: Labels, *, strict: bool = True) -> Ints:
     """New values as codes of known levels. An unseen one is refused, or else missing."""
     codes, labels = as_factor(name, values)
     place = {level: code for code, level in enumerate(levels)}
+    if not place.keys() >= set(labels):
+        loose = {tidy(level): code for level, code in place.items()}
+        place = {label: loose[tidy(label)] for label in labels if tidy(label) in loose} | place
     unseen = [label for label in labels if label not in place]
     if unseen and strict:
         raise StatdiscError(
@@ -133,4 +172,5 @@ def _sort_key(label: Hashable) -> tuple[str, object]:
     """Numbers first, then each other type in its own order."""
     if isinstance(label, int | float | np.number):
         return "", label
-    return type(label).__name__, label if isinstance(label, pd.Interval) else str(label)
+    text = tidy(str(label)), str(label)
+    return type(label).__name__, label if isinstance(label, pd.Interval) else text

@@ -7,20 +7,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, quote
+from statdisc.core.errors import StatdiscError, listing, quote
 from statdisc.core.sample import Sample, Term
 from statdisc.core.types import Bools, Coding, Data, Floats, Groups, Ints, Subset, Weights
 from statdisc.formula import screening
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import Recipe, fill_matrix, plan_columns
 from statdisc.formula.columns import refuse_unusable
+from statdisc.formula.dot import empty_columns, resolve
 from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame, read_frame
-from statdisc.formula.names import callers_scope, resolve
+from statdisc.formula.frame import Frame
+from statdisc.formula.names import callers_scope
+from statdisc.formula.reading import read_frame
 from statdisc.formula.rows import read_labels, read_subset, read_weights
 from statdisc.formula.screening import Handling
-from statdisc.formula.variable import Variable, is_missing, learn_variable
+from statdisc.formula.variable import Variable, is_missing, learn_variable, settled
+
+#: A larger frame is not copied whole, if the sample already has most of it.
+_TALL = 10_000
+#: How often rows are dropped for a term that learns, and may then be undefined in others.
+_MOST_PASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +53,12 @@ class Design:
         """For each row of the frame, whether it is in the sample."""
         every = np.arange(len(self.frame))
         return np.isin(every, every if self.rows is None else self.rows)
+
+    @property
+    def cautions(self) -> list[str]:
+        """Which columns were left out, and why."""
+        left_out = {"empty": self.formula.empty, "constant": self.left_out}
+        return [f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names]
 
     @property
     def constants(self) -> dict[str, Any]:
@@ -88,34 +101,45 @@ def build_design(
     groups: Groups = None,
     subset: Subset = None,
     scope: Mapping[str, Any] | None = None,
+    not_in_dot: Sequence[str] = (),
 ) -> Design:
     """Apply a formula to data. Names that the data lacks come from the caller's `scope`."""
     parsed, frame = resolve(
         formula,
         None if data is None else read_frame(data),
         callers_scope() if scope is None else scope,
-        not_in_dot=[name for name in (weights, groups) if isinstance(name, str)],
+        not_in_dot=[weights, groups, *not_in_dot],
     )
     all_weights, wanted = read_weights(weights, frame), read_subset(subset, frame)
-    expressions = list(dict.fromkeys(variable for term in parsed.terms for variable in term))
-    required = [parsed.response, *([] if missing == "keep" else expressions)]
     offered = np.ones(len(frame), dtype=bool) if wanted is None else wanted.copy()
     if all_weights is not None:
         offered &= all_weights != 0
+    if empty := empty_columns(parsed, frame, offered):
+        parsed = parsed.without(empty)._replace(empty=tuple(empty))
+    expressions = list(dict.fromkeys(variable for term in parsed.terms for variable in term))
+    every = [parsed.response, *expressions]
+    required = every[:1] if missing == "keep" else every
+    screening.refuse_counts(parsed.response)
     used = screening.complete_rows(required, frame, offered, all_weights, missing)
+    # What terms give may be the memory of their inputs, which the user could change later.
+    copy_later = len(frame) > _TALL and all(e.tree is None for e in every) and used.all()
+    frame = frame if copy_later or isinstance(data, Frame) else frame.snapshot()
 
-    while True:  # again without the rows on which a term is undefined, as log(-1) is
+    for passes in range(_MOST_PASSES + 1):  # again without rows on which a term is undefined
         rows = _positions(used)
-        clean = frame.take(rows, inputs_of([parsed.response, *expressions]))
+        clean = frame.take(rows, inputs_of(every))
         w = all_weights if all_weights is None or rows is None else all_weights[rows]
-        learned = [learn_variable(parsed.response, clean, w, as_labels=True)]
-        learned += [_learn_predictor(expression, clean, w, frame) for expression in expressions]
-        undefined = screening.undefined_rows(learned, len(required), clean, missing)
+        every = every if passes else [settled(expression, clean, frame) for expression in every]
+        learned = [learn_variable(every[0], clean, w, as_labels=True)]
+        learned += [_learn_predictor(expression, clean, w, frame) for expression in every[1:]]
+        last = passes == _MOST_PASSES
+        undefined = screening.undefined_rows(learned, len(required), clean, missing, last=last)
         if not undefined.any():
             break
         used[np.flatnonzero(used)[undefined]] = False
 
     (response, y), *predictors = learned
+    screening.refuse_proportions(response, y, w)
     variables = tuple(variable for variable, _ in predictors)
     values = {v: found for v, (_, found) in enumerate(predictors)}
     cases = len(y) if w is None else max(w.sum(), len(y))
@@ -129,7 +153,7 @@ def build_design(
     read = clean.only(inputs_of(v.expression for v in learners.values())) if learners else None
     sample = Sample(
         X=fill_matrix(recipes, values, len(y)),
-        y=y.astype(np.intp, copy=False),
+        y=y.astype(np.intp, copy=response.kind == "category"),
         classes=response.levels or (),
         columns=columns,
         weights=None if w is None or (w == 1).all() else w,
@@ -141,6 +165,8 @@ def build_design(
     if dropped:
         lost = frame.take(np.flatnonzero(offered & ~used), parsed.response.inputs)
         screening.warn_of_lost_classes(response, lost)
+    if copy_later and not isinstance(data, Frame):
+        frame = frame.snapshot(_plain_columns(encoder, sample.X, frame))
     return Design(parsed, frame, wanted, rows, dropped, encoder, sample)
 
 
@@ -178,6 +204,17 @@ class _Relearn:
                 raise StatdiscError(f"{quote(variable.name)} is undefined in held-out rows.")
             values[v] = fresh
         return fill_matrix(self.recipes, values, len(rows))
+
+
+def _plain_columns(encoder: Encoder, X: Floats, frame: Frame) -> dict[str, Floats]:
+    """The data's columns of floats that stand in `X` as they are."""
+    found = {}
+    for j, (parts, joint) in enumerate(encoder.recipes):
+        name = encoder.variables[parts[0].variable].expression.inputs[0]
+        alone = len(parts) == 1 and parts[0].pick is None and not joint
+        if alone and frame[name].dtype == np.float64:
+            found[name] = X[:, j]
+    return found
 
 
 def _learn_predictor(

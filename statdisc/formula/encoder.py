@@ -59,6 +59,7 @@ class Encoder:
 
     def encode(self, frame: Frame, *, keep_missing: bool, strict: bool = True) -> Encoded:
         """The matrix. Unless `strict`, unseen levels and undefined terms are silently missing."""
+        frame = _with_terms_by_name(frame, self.variables.values())
         frame.require(self.inputs, "The new data")
         values = {}
         for v, variable in self.variables.items():
@@ -73,8 +74,15 @@ class Encoder:
 
     def truth(self, frame: Frame) -> Ints:
         """The class codes of test data, with -1 for missing."""
+        frame = _with_terms_by_name(frame, [self.response])
         frame.require(self.response.expression.inputs, "The test data")
         return self.response.read(frame)
+
+
+def _with_terms_by_name(frame: Frame, variables: Iterable[Variable]) -> Frame:
+    """A column that the formula wrote as ``d.x`` may come under that name too."""
+    written = ((v.name, v.expression.inputs[0]) for v in variables if v.tree is None)
+    return frame.with_columns({c: frame[n] for n, c in written if n != c and n in frame})
 
 
 def inputs_of(expressions: Iterable[Expression]) -> list[str]:

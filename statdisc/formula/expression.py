@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,12 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core.errors import StatdiscError, nearest, quote
+from statdisc.core import limits
+from statdisc.core.errors import (
+    StatdiscError,
+    StatdiscWarning,
+    nearest,
+    quote,
+    raise_if_interrupted,
+)
 from statdisc.formula.frame import Frame
-from statdisc.formula.functions import FUNCTIONS
-from statdisc.formula.syntax import as_tree, is_row_by_row, sees_missing
+from statdisc.formula.functions import FUNCTIONS, UNSUPPORTED
+from statdisc.formula.syntax import as_tree
 from statdisc.formula.tokens import backticked
-from statdisc.formula.tree import Node
+from statdisc.formula.traits import is_row_by_row, sees_missing
+from statdisc.formula.tree import Node, depth
 
 
 @dataclass(frozen=True)
@@ -35,33 +42,46 @@ class Expression:
     constants: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def column(cls, name: str) -> Expression:
-        """The variable that is just this column."""
-        return cls("", (name,), name, backticked(name))
+    def column(cls, name: str, printed: str | None = None) -> Expression:
+        """The variable that is just this column, which the formula may have spelled otherwise."""
+        printed = name if printed is None else printed
+        return cls("", (name,), printed, backticked(name))
 
     @classmethod
     def parse(
         cls, code: str, inputs: tuple[str, ...], source: str, constants: Mapping[str, Any]
     ) -> Expression:
-        """The variable that `code` computes. Raises what `compile` raises."""
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            compile(code, "<formula>", "eval")  # dubious Python warns here, and fails when run
-            syntax = ast.parse(code, mode="eval").body
-            facts = is_row_by_row(syntax, constants), sees_missing(syntax)
-            return cls(code, inputs, source, source, as_tree(syntax, constants), *facts, constants)
+        """The variable that `code` computes. Raises what `ast.parse` raises."""
+        with np.errstate(all="ignore"):
+            tree = as_tree(ast.parse(code, mode="eval").body, constants)
+        if depth(tree) > limits.TERM_DEPTH:
+            raise RecursionError
+        traits = is_row_by_row(tree), sees_missing(tree)
+        return cls(code, inputs, source, source, tree, *traits, constants)
 
     @contextmanager
     def running(self, frame: Frame) -> Iterator[None]:
         """Turn whatever goes wrong with the term on `frame` into an error that names the cause."""
         try:
-            with np.errstate(all="ignore"), warnings.catch_warnings():
-                warnings.simplefilter("ignore", RuntimeWarning)  # lost rows are reported later
-                warnings.simplefilter("ignore", SyntaxWarning)
+            with np.errstate(all="ignore"):  # lost rows are reported later
                 yield
+        except StatdiscWarning:
+            raise
         except NameError as error:
             if f"{error.name} (" not in self.code:
                 raise frame.no_column(str(error.name)) from None
-            hint = nearest(error.name, FUNCTIONS)
-            raise StatdiscError(f"There is no function {error.name!r}.{hint}") from None
+            raise no_function(str(error.name)) from None
         except Exception as error:
-            raise StatdiscError(f"The term {quote(self.name)} failed: {error}") from error
+            raise_if_interrupted(error)
+            cause = str(error)
+            if "truth value of a" in cause:
+                cause = "and, or, not and if take one value. For rows, use &, |, ! and ifelse()."
+            raise StatdiscError(f"The term {quote(self.name)} failed: {cause}") from error
+
+
+def no_function(name: str) -> StatdiscError:
+    """The error for a function that is neither ours nor in scope."""
+    if name in UNSUPPORTED:
+        return StatdiscError(f"R's {name}() is not supported. {UNSUPPORTED[name]}")
+    hint = nearest(name, FUNCTIONS) or " Import or define it, or make the term a column."
+    return StatdiscError(f"There is no function {name!r}.{hint}")

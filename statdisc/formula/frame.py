@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -13,13 +13,13 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
-from statdisc.core.types import Data, Ints
+from statdisc.core.types import Floats, Ints
+from statdisc.formula.text import tidy
 
 #: One variable: a Series, or a frame if it is a matrix.
 Values: TypeAlias = pd.Series | pd.DataFrame
 
 _VECTORS = (pd.Series, pd.DataFrame, pd.Index, ExtensionArray, list, tuple, range)
-_COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +28,16 @@ class Frame:
 
     table: pd.DataFrame
     extra: Mapping[str, Values] = field(default_factory=dict)
+    borrowed: frozenset[str] = frozenset()  # those of `extra` that come from a scope
 
     def __len__(self) -> int:
         return len(self.table)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._labels or name in self.extra
+        return (name := self.header(name)) in self._labels or name in self.extra
 
     def __getitem__(self, name: str) -> Values:
+        name = self.header(name)
         if name in self.extra:
             return self.extra[name]
         if name not in self._labels:
@@ -52,6 +54,25 @@ class Frame:
     def names(self) -> list[str]:
         return [*self._labels, *self.extra]
 
+    @property
+    def own_names(self) -> list[str]:
+        """The names of the data's columns, without the vectors from a scope."""
+        return [name for name in self.names if name not in self.borrowed]
+
+    def header(self, name: str) -> str:
+        """The name as the data spells it, if just one differs only in spaces or composition."""
+        if name in self._labels or name in self.extra:
+            return name
+        alike = self._spellings.get(tidy(name), ())
+        return alike[0] if len(alike) == 1 else name
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self._labels:
+            found.setdefault(tidy(name), []).append(name)
+        return found
+
     @cached_property
     def _labels(self) -> dict[str, Any]:
         return {str(label): label for label in self.table.columns.tolist()}
@@ -63,25 +84,47 @@ class Frame:
         return {name for name, times in Counter(map(str, self.table.columns)).items() if times > 1}
 
     def with_columns(self, columns: Mapping[str, Values]) -> Frame:
-        return Frame(self.table, {**self.extra, **columns}) if columns else self
+        return replace(self, extra={**self.extra, **columns}) if columns else self
+
+    def borrowing(self, columns: Mapping[str, Values]) -> Frame:
+        """The frame with these vectors from a scope."""
+        borrowed = self.borrowed | columns.keys()
+        return replace(self.with_columns(columns), borrowed=borrowed) if columns else self
+
+    def snapshot(self, copied: Mapping[str, Floats] | None = None) -> Frame:
+        """The frame in memory of its own, which for some columns may be `copied` already."""
+        if not copied:
+            return replace(self, table=self.table.copy())
+        columns = {
+            place: copied[str(label)] if str(label) in copied else values.array.copy()
+            for place, (label, values) in enumerate(self.table.items())
+        }
+        table = pd.DataFrame(columns, self.index, copy=False)
+        table.columns = self.table.columns
+        return replace(self, table=table)
 
     def take(self, rows: Ints | None, names: Iterable[str] | None = None) -> Frame:
         """Some rows (None for all), of all columns or of those that exist among `names`."""
         if rows is None:
             return self
         frame = self if names is None else self.only(names)
-        return Frame(frame.table.take(rows), {n: v.take(rows) for n, v in frame.extra.items()})
+        extra = {name: values.take(rows) for name, values in frame.extra.items()}
+        return replace(frame, table=frame.table.take(rows), extra=extra)
 
     def only(self, names: Iterable[str]) -> Frame:
         """The columns that exist among `names`."""
-        wanted = set(names)
+        wanted = set(map(self.header, names))
         table = self.table.loc[:, [str(label) in wanted for label in self.table.columns]]
-        return Frame(table, {name: v for name, v in self.extra.items() if name in wanted})
+        return Frame(
+            table,
+            {name: v for name, v in self.extra.items() if name in wanted},
+            self.borrowed & wanted,
+        )
 
     def numbered(self) -> Frame:
         """The same columns with numbers for an index, whose labels may name people."""
         extra = {name: values.reset_index(drop=True) for name, values in self.extra.items()}
-        return Frame(self.table.reset_index(drop=True), extra)
+        return Frame(self.table.reset_index(drop=True), extra, self.borrowed)
 
     def require(self, names: Iterable[str], what: str) -> None:
         """Refuse a frame that lacks one of the columns. `what` is its name in the message."""
@@ -104,44 +147,31 @@ class Frame:
             hint = " Is there a title above the header? Read the file with skiprows=."
         elif name in self.index.names:
             hint = " It is the index; call reset_index() first."
+        elif isinstance(self.table.columns, pd.MultiIndex):
+            hint = (
+                " Its header has several rows. Join them: data.columns = "
+                "['_'.join(filter(None, map(str, parts))) for parts in data.columns]."
+            )
+        elif len(alike := self._spellings.get(tidy(name), ())) > 1:
+            hint = f" It could be any of {listing(alike)}. Rename them."
+        elif any(label.strip() == f'"{name}"' for label in found):
+            hint = " Read the file with skipinitialspace=True."
         elif len(found) == 1:
             hint += " If the file has more, check sep= and skiprows=."
-        if any(label != label.strip() for label in found):
-            hint += " Some names have outer spaces: try data.rename(columns=str.strip)."
+        elif not hint and not any(isinstance(label, str) for label in self.table.columns):
+            hint = " Write a number that names a column in backticks, as in 'y ~ `0` + `1`'."
+        elif not hint and 2 * pd.notna(pd.to_numeric(found, errors="coerce")).sum() > len(found):
+            hint = " If the file has no header, read it with header=None and names=."
         return StatdiscError(
             f"{what} has no column {quote(name)}. It has {listing(found, 12)}.{hint}"
         )
-
-
-def read_frame(data: Data | Frame) -> Frame:
-    """A snapshot of a frame of any library, a dict of columns, or one row."""
-    if isinstance(data, Frame):
-        return data
-    if isinstance(data, pd.DataFrame):
-        return Frame(data.copy(deep=not _COPIES_ON_WRITE))
-    if hasattr(foreign := _foreign(data), "iter_columns"):
-        data = {column.name: column.to_native() for column in foreign.iter_columns()}
-    elif isinstance(data, pd.Series):
-        return Frame(pd.DataFrame([data.to_dict()], index=[data.name]))
-    if not isinstance(data, Mapping):
-        raise StatdiscError(
-            "The data must be a pandas or polars frame, an Arrow table, or a dict of columns, "
-            f"not {type(data).__name__}."
-        )
-    index = common_index(data.values())
-    if index is None:
-        return Frame(pd.DataFrame([data]))
-    columns = {str(name): aligned(str(name), value, index) for name, value in data.items()}
-    matrices = {name: v for name, v in columns.items() if v.ndim == 2}
-    vectors = {name: v.array for name, v in columns.items() if v.ndim == 1}
-    return Frame(pd.DataFrame(vectors, index=index), matrices)
 
 
 def is_vector(value: object) -> bool:
     """Whether a value could hold one entry, or one row, per observation."""
     if isinstance(value, np.ndarray):
         return value.ndim in (1, 2)
-    return isinstance(value, _VECTORS) or _foreign(value) is not None
+    return isinstance(value, _VECTORS) or foreign(value) is not None
 
 
 def common_index(values: Iterable[Any]) -> pd.Index | None:
@@ -175,14 +205,15 @@ def aligned(name: str, value: Any, index: pd.Index) -> Values:
                 "Pass its .to_numpy() to match rows by position."
             )
         return value.reindex(index)
-    if (foreign := _foreign(value)) is not None:
-        value = _from_foreign(foreign)
-    if isinstance(value, np.ndarray) and value.ndim == 2:
-        return pd.DataFrame(value, index=index, copy=True)
+    if (other := foreign(value)) is not None:
+        value = _from_foreign(other)
+    if isinstance(value, np.ndarray) and value.ndim > 1:
+        cells = int(np.prod(value.shape[1:]))
+        return pd.DataFrame(value.reshape(len(value), cells), index=index, copy=True)
     return pd.Series(value, index=index, copy=True)
 
 
-def _foreign(value: object) -> Any:
+def foreign(value: object) -> Any:
     """narwhals' view of a frame or column from a library other than pandas; else None."""
     if not hasattr(value, "__len__") or isinstance(value, (*_VECTORS, np.ndarray, Mapping, str)):
         return None
@@ -196,6 +227,16 @@ def _from_foreign(values: Any) -> Any:
     import narwhals.stable.v2 as nw
 
     dtype = getattr(values, "dtype", None)
+    if dtype is None:  # a frame
+        return values.to_numpy()
     if isinstance(dtype, nw.Enum | nw.Categorical):
-        return pd.Categorical(values.to_list(), categories=getattr(dtype, "categories", None))
+        native = values.to_native()
+        if hasattr(native, "chunks"):  # Arrow keeps the order, and whether it has a meaning
+            return native.to_pandas().array
+        levels = getattr(dtype, "categories", None)
+        return pd.Categorical(values.to_list(), levels, ordered=levels is not None)
+    if (dtype.is_integer() or dtype == nw.Boolean) and values.null_count():
+        return pd.array(values.to_list(), "Int64" if dtype.is_integer() else "boolean")
+    if dtype.is_nested() and not isinstance(dtype, nw.Array):
+        return pd.Series(values.to_list(), dtype=object).array
     return values.to_numpy()

@@ -1,33 +1,15 @@
-"""The functions that a formula may call without importing them."""
+"""The functions and constants that a formula may use without importing them."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+import string
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, listing
-from statdisc.formula.transforms import TRANSFORMS
-
-
-@dataclass(frozen=True, eq=False)
-class Declared:
-    """Values that the formula declares to be a factor, with the contrast it asks for."""
-
-    values: pd.Series
-    contrast: Any = None
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """One of patsy's contrasts by name: ``Sum``, or with its argument, ``Treatment("b")``."""
-
-    kind: str
-    argument: Any = None
-
-    def __call__(self, argument: Any = None, **named: Any) -> "Contrast":
-        return Contrast(self.kind, next(iter(named.values()), argument))
+from statdisc.formula.r import car, factors, logic, maths, strings, summaries, vectors
+from statdisc.formula.r.factors import Contrast, RContrast
+from statdisc.formula.transforms import TRANSFORMS, poly
 
 
 def identity(x: Any) -> Any:
@@ -35,75 +17,130 @@ def identity(x: Any) -> Any:
     return x
 
 
-def categorical(x: Any, contrast: Any = None, levels: Sequence[Hashable] | None = None) -> Declared:
-    """patsy's ``C``."""
-    values = pd.Series(x.values if isinstance(x, Declared) else x)
-    if levels is not None:
-        unlisted = values[values.notna() & ~values.isin(list(levels))]
-        if len(unlisted):
-            raise StatdiscError(f"its levels leave out {listing(unlisted.unique())}.")
-        values = pd.Series(pd.Categorical(values.astype(object), categories=list(levels)))
-    return Declared(values, contrast)
+_SAME_IN_NUMPY = "sqrt exp expm1 log2 log10 log1p abs sign sin cos tan sinh cosh tanh floor trunc"
+_UFUNCS: dict[str, Any] = {name: getattr(np, name) for name in _SAME_IN_NUMPY.split()}
+_UFUNCS |= {f"a{f}": getattr(np, f"arc{f}") for f in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
+_UFUNCS |= {"ceiling": np.ceil, "gamma": "gamma", "lgamma": "gammaln"}
 
-
-def factor(x: Any, levels: Sequence[Hashable] | None = None) -> Declared:
-    """R's ``factor``."""
-    return categorical(x, levels=levels)
-
-
-def relevel(x: Any, ref: Hashable) -> Declared:
-    """R's ``relevel``: `ref` becomes the level that the others are compared with."""
-    return categorical(x, Contrast("Treatment", ref))
-
-
-def log(x: Any, base: float = np.e) -> Any:
-    """R's ``log``."""
-    return np.log(x) / np.log(base)
-
-
-def ifelse(test: Any, yes: Any, no: Any) -> Any:
-    """R's ``ifelse``."""
-    return np.where(pd.Series(test).astype("boolean").fillna(False).to_numpy(bool), yes, no)
-
-
-def combine(*values: Any) -> list[Any]:
-    """R's ``c``."""
-    return list(values)
-
-
-def sd(x: Any) -> float:
-    """R's ``sd``."""
-    return float(np.nanstd(x, ddof=1))
-
-
-_UFUNCS = ("sqrt", "exp", "expm1", "log2", "log10", "log1p", "abs", "sin", "cos", "tan", "floor")
-_CONTRASTS = ("Treatment", "Sum", "Helmert", "Diff", "Poly")
-
-FUNCTIONS: dict[str, Any] = {
-    **{function.__name__: function for function in (*TRANSFORMS, factor, relevel, log, ifelse, sd)},
-    **{name: getattr(np, name) for name in _UFUNCS},
-    **{name: Contrast(name) for name in _CONTRASTS},
+#: Functions whose value in a row depends on that row alone, once their levels are settled.
+ROW_BY_ROW: dict[str, Callable[..., Any]] = {
+    **{name: maths.of_one_number(ufunc, name) for name, ufunc in _UFUNCS.items()},
     "I": identity,
-    "C": categorical,
-    "as.factor": factor,
-    "is.na": pd.isna,
-    "c": combine,
-    "mean": np.nanmean,
-    "median": np.nanmedian,
-    "pmin": np.minimum,
-    "pmax": np.maximum,
-    "np": np,
-    "pd": pd,
-    "pi": np.pi,
-    "TRUE": True,
-    "FALSE": False,
+    "log": maths.log,
+    "round": maths.round_,
+    "signif": maths.signif,
+    "pmin": maths.pmin,
+    "pmax": maths.pmax,
+    "atan2": maths.atan2,
+    "factorial": maths.factorial,
+    "qlogis": maths.qlogis,
+    "plogis": maths.plogis,
+    "qnorm": maths.qnorm,
+    "pnorm": maths.pnorm,
+    "rowSums": maths.row_sums,
+    "rowMeans": maths.row_means,
+    "findInterval": maths.find_interval,
+    "cbind": vectors.cbind,
+    "ifelse": logic.ifelse,
+    "xor": logic.xor,
+    "is.na": logic.is_na,
+    "is.finite": logic.is_finite,
+    "is.element": logic.is_element,
+    "C": factors.categorical,
+    "factor": factors.factor,
+    "as.factor": factors.as_factor_,
+    "ordered": factors.ordered,
+    "relevel": factors.relevel,
+    "addNA": factors.add_na,
+    "interaction": factors.interaction,
+    "cut": factors.cut,
+    "as.numeric": factors.as_numeric,
+    "as.integer": factors.as_integer,
+    "as.logical": factors.as_logical,
+    "as.character": strings.as_character,
+    "paste": strings.paste,
+    "paste0": strings.paste0,
+    "tolower": strings.tolower,
+    "toupper": strings.toupper,
+    "trimws": strings.trimws,
+    "substr": strings.substr,
+    "nchar": strings.nchar,
+    "startsWith": strings.starts_with,
+    "endsWith": strings.ends_with,
+    "grepl": strings.grepl,
+    "logit": car.logit,
+    "basicPower": car.basic_power,
+    "bcPower": car.box_cox,
+    "yjPower": car.yeo_johnson,
+    "recode": car.recode,
+}
+#: Functions that sum up the rows, so that their value at the fit is kept.
+SUMMARIES: dict[str, Callable[..., Any]] = {
+    **{name: summaries.of_all_arguments(name) for name in ("min", "max", "sum")},
+    **{name: getattr(summaries, name) for name in ("mean", "median", "sd", "var", "mad")},
+    "quantile": summaries.quantile,
+    "IQR": summaries.iqr,
+    "range": summaries.range_,
+    "length": summaries.length,
+}
+#: Functions that make a short vector, such as knots or levels.
+SEQUENCES: dict[str, Callable[..., Any]] = {
+    "c": vectors.combine,
+    "seq": vectors.seq,
+    "rep": vectors.rep,
+}
+_OTHER_NAMES = {
+    "as.double": "as.numeric",
+    "unclass": "as.numeric",
+    "as.ordered": "ordered",
+    "droplevels": "factor",
+    "as.matrix": "I",
+    "Recode": "recode",
 }
 
-#: Calls whose first argument is a column of labels, even if these are numbers.
-FACTOR_MAKERS = {"C", "factor", "as_factor", "relevel"}
+#: What a name means where it is called.
+FUNCTIONS: dict[str, Any] = {
+    **ROW_BY_ROW,
+    **SUMMARIES,
+    **SEQUENCES,
+    **{alias: ROW_BY_ROW[name] for alias, name in _OTHER_NAMES.items()},
+    **{function.__name__: function for function in TRANSFORMS},
+    "polym": poly,
+}
+#: R's contrasts, which its ``C`` also knows without their prefix.
+R_CONTRASTS = {
+    **{name.lower(): RContrast(name) for name in ("Treatment", "Sum", "Helmert", "Poly")},
+    "SAS": RContrast("Treatment", -1),
+    "sdif": RContrast("Diff"),
+}
+#: What a name means, called or not.
+CONSTANTS: dict[str, Any] = {
+    **{name: Contrast(name) for name in ("Treatment", "Sum", "Helmert", "Diff", "Poly")},
+    **{f"contr.{name}": contrast for name, contrast in R_CONTRASTS.items()},
+    **dict.fromkeys(["NA", "NA_real_", "NA_integer_", "NA_character_", "NaN"], np.nan),
+    **{"TRUE": True, "T": True, "FALSE": False, "F": False, "NULL": None},
+    **{"Inf": np.inf, "pi": np.pi, "np": np, "pd": pd},
+    "letters": vectors.combine(*string.ascii_lowercase),
+    "LETTERS": vectors.combine(*string.ascii_uppercase),
+}
 
-#: Functions whose value in a row depends on that row alone, as that of every ufunc does.
-ROW_BY_ROW = [
-    np.where, pd.isna, identity, categorical, factor, relevel, log, ifelse, combine,
-    *(Contrast(name) for name in _CONTRASTS),
-]  # fmt: skip
+#: The packages whose functions of these names are ours, as in ``splines::ns``.
+PACKAGES = ("base", "stats", "splines", "MASS", "car")
+#: These give way only to a function that the caller has written, and not to one imported.
+FIRM = """I C c factor as.factor relevel ifelse is.na pmin pmax mean median sd log log2 log10 log1p
+exp expm1 sqrt abs sin cos tan floor scale center standardize poly bs ns cr cc te""".split()  # noqa: SIM905
+
+_ACROSS_ROWS = "Its value in a row depends on the other rows, so make it a column of the data."
+_UNSUPPORTED = {
+    "offset": "Give the variable a coefficient of its own, by writing it as a term.",
+    "s lo ti pspline rcs": "For a smooth curve, use a spline such as ns(x, df=4).",
+    "Error cluster strata": "For rows that belong together, pass groups= to the fit.",
+    "Surv": "The response must be a class.",
+    "rank lag lead diff cumsum cumprod cummax cummin rev sort order ave seq_along": _ACROSS_ROWS,
+    "reorder": "Give the order yourself, with factor(x, levels=c(...)).",
+    "if_else": "Use ifelse().",
+    "cut2": "Use cut(x, breaks).",
+    "as.Date": "Use pd.to_datetime(x).",
+}
+#: Functions of R that we lack, and what to do instead.
+UNSUPPORTED = {name: cure for names, cure in _UNSUPPORTED.items() for name in names.split()}

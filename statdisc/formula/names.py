@@ -3,24 +3,35 @@
 import ast
 import copy
 import keyword
+import re
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from enum import Enum
 from types import ModuleType
 from typing import Any
 
 import pandas as pd
 
 from statdisc.core import limits
-from statdisc.core.errors import StatdiscError, user_frame
-from statdisc.formula.algebra import Formula, parse
-from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame, Values, aligned, common_index, is_vector
-from statdisc.formula.functions import FUNCTIONS
-from statdisc.formula.tokens import Token, backticked, syntax_error, tokenize, unquoted
+from statdisc.core.errors import StatdiscError, count, quote, user_frame
+from statdisc.formula.columns import kind_of, same_values
+from statdisc.formula.expression import Expression, no_function
+from statdisc.formula.frame import Frame, Values, aligned, is_vector
+from statdisc.formula.functions import CONSTANTS, FIRM, FUNCTIONS, PACKAGES
+from statdisc.formula.precedence import HELPERS, as_python
+from statdisc.formula.r.vectors import plain
+from statdisc.formula.reading import read_frame
+from statdisc.formula.tokens import Token, backticked, in_python, outermost, syntax_error, unquoted
 from statdisc.formula.tree import Module, evaluate
 
-_IN_PYTHON = {"^": "**", "%%": "%"}
 _NO_TOKEN = Token("end", "", 0)
+
+
+class Role(Enum):
+    """In place of the ``d`` of ``d$x``, if that was the data: a refit then reads its own data."""
+
+    DATA = "the data"
 
 
 def callers_scope() -> Mapping[str, Any]:
@@ -29,80 +40,114 @@ def callers_scope() -> Mapping[str, Any]:
     return ChainMap(dict(frame.f_locals), frame.f_globals)
 
 
-def resolve(
-    formula: str, frame: Frame | None, scope: Mapping[str, Any], *, not_in_dot: Sequence[str] = ()
-) -> tuple[Formula, Frame]:
-    """Parse a formula. The frame comes back with the vectors that were taken from the scope."""
-    names = _Names(formula, _empty_frame(formula, scope) if frame is None else frame, scope)
-
-    def others(response: Expression) -> list[Expression]:
-        if frame is None:
-            raise StatdiscError("A dot stands for the columns of the data, so pass data.")
-        used = {*response.inputs, *not_in_dot}
-        return [Expression.column(name) for name in frame.names if name not in used]
-
-    return parse(formula, names.variable, others), names.frame.with_columns(names.captured)
-
-
-def _empty_frame(formula: str, scope: Mapping[str, Any]) -> Frame:
-    """No columns, and the rows of the first vector in scope that the formula names."""
-    heads = (token.text.partition(".")[0] for token in tokenize(formula) if token.kind == "name")
-    return Frame(pd.DataFrame(index=common_index(scope.get(head) for head in heads)))
-
-
-class _Names:
-    """Turns the tokens of one variable into Python, with a placeholder for every name."""
+class Names:
+    """Turns the tokens of one variable into Python, with a placeholder for every column."""
 
     def __init__(self, formula: str, frame: Frame, scope: Mapping[str, Any]) -> None:
         self.formula, self.frame, self.scope = formula, frame, scope
         self.captured: dict[str, Values] = {}
 
     def variable(self, tokens: Sequence[Token]) -> Expression:
+        """The variable that these tokens write."""
         source = self.formula[tokens[0].start : tokens[-1].end]
-        if len(tokens) == 1 and tokens[0].kind == "name" and self._is_column(source):
-            return Expression.column(source)
+        if len(tokens) == 1 and (tokens[0].kind == "number" or self._is_column(source)):
+            return Expression.column(self._column(source), source)
         if len(source) > limits.TERM_LENGTH:
             message = f"This term is longer than the limit of {limits.TERM_LENGTH:,} characters."
             raise syntax_error(self.formula, tokens[0], message)
+        self._refuse_random_effect(tokens)
         inputs: dict[str, str] = {}
         constants: dict[str, Any] = {}
-        code = " ".join(self._translate(tokens, inputs, constants))
-        if list(inputs.values()) == [code]:
-            return Expression.column(*inputs)
+        pieces = self._translate(tokens, inputs, constants)
+        if pieces == ["_column0"] and inputs:
+            printed = unquoted(tokens[0]) if len(tokens) == 1 else None
+            return replace(Expression.column(*inputs, printed), constants=constants)
+        whole = tokens[0]._replace(text=source)
         try:
-            expression = Expression.parse(code, tuple(inputs), source, constants)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            fix = backticked(source) if source in self.frame else "`leaf length`"
-            message = f"This term cannot be read. An unusual column name needs backticks: {fix}."
-            raise syntax_error(self.formula, tokens[0]._replace(text=source), message) from None
-        return expression if inputs else self._capture_whole(expression)
+            expression = Expression.parse(
+                as_python(pieces), tuple(inputs), source, ChainMap(constants, HELPERS)
+            )
+        except StatdiscError as error:
+            raise syntax_error(self.formula, whole, str(error)) from None
+        except (RecursionError, MemoryError):
+            message = f"This term's operations nest deeper than the limit of {limits.TERM_DEPTH}."
+            raise syntax_error(self.formula, whole, message) from None
+        except (SyntaxError, ValueError):
+            if len(tokens) == 1 and tokens[0].kind == "name":
+                raise self.frame.no_column(source) from None
+            raise syntax_error(self.formula, whole, self._unreadable(source, tokens)) from None
+        expression = replace(expression, constants=constants)
+        return expression if inputs else self._capture_whole(expression, tokens)
+
+    def _unreadable(self, source: str, tokens: Sequence[Token]) -> str:
+        meant = max((name for name in self.frame.names if name in source), key=len, default="")
+        if backticked(meant) != meant and meant and backticked(meant) not in source:
+            return f"The name of this column needs backticks: {backticked(meant)}."
+        if re.search("[\u2018\u2019\u201c\u201d]", source):
+            return "These quotes are typeset. Type straight ones in their place."
+        if len(tokens) > 1 and all(token.kind in ("name", "number") for token in tokens):
+            return "Put a + between terms, and backticks around a column's name that has spaces."
+        return "This term is neither R nor Python."
+
+    def _refuse_random_effect(self, tokens: Sequence[Token]) -> None:
+        """``(1 | id)`` would otherwise be a term that is always true."""
+        *_, bar, last = _NO_TOKEN, *tokens
+        name = unquoted(last)
+        grouping = name in self.frame and kind_of(self.frame[name]) != "boolean"
+        if bar.text in ("|", "||") and bar in outermost(tokens) and grouping:
+            message = (
+                f"There are no random effects. To keep its rows together, pass groups={name!r}."
+            )
+            raise syntax_error(self.formula, bar, message + " For R's 'or', write I(a | b).")
 
     def _translate(
         self, tokens: Sequence[Token], inputs: dict[str, str], constants: dict[str, Any]
     ) -> list[str]:
         def column(name: str) -> str:
-            if not self._is_column(name):
-                raise self.frame.no_column(name)
-            return inputs.setdefault(name, f"_column{len(inputs)}")
+            return inputs.setdefault(self._column(name), f"_column{len(inputs)}")
 
         padded, code, place = [_NO_TOKEN, *tokens, *[_NO_TOKEN] * 3], [], 1
         while place <= len(tokens):
             before, token, after, argument, closing = padded[place - 1 : place + 4]
+            called = after.text == "("
             if token.kind == "quoted":
                 code.append(column(unquoted(token)))
+            elif token.kind == "package":
+                code.append(self._of_package(token.text.rstrip(":"), after.text, constants))
+                place += 1
             elif token.kind != "name" or before.text == ".":
-                code.append(_IN_PYTHON.get(token.text, token.text))
-            elif after.text == "=":
-                code.append(token.text.replace(".", "_"))  # Boundary.knots
+                code.append(in_python(token))
+            elif after.text == "=":  # Boundary.knots, lambda
+                code.append(token.text.replace(".", "_") + "_" * keyword.iskeyword(token.text))
+            elif after.text == "$" and argument.kind in ("name", "quoted", "string"):
+                if name := self._member(token.text, unquoted(argument), constants):
+                    code.append(column(name))
+                else:
+                    owner = self._constant(token.text, constants, called=False)
+                    code += [owner, "[", repr(unquoted(argument)), "]"]
+                place += 2
+            elif label := self._double_index(token.text, padded[place + 1 : place + 6]):
+                code.append(column(self._member(token.text, label, constants) or token.text))
+                place += 5
             elif (token.text, after.text, argument.kind, closing.text) == ("Q", "(", "string", ")"):
-                code.append(column(ast.literal_eval(argument.text)))
+                code.append(column(ast.literal_eval(in_python(argument))))
                 place += 3
-            elif name := self._column_prefix(token.text, called=after.text == "("):
+            elif name := self._column_prefix(token.text, called=called):
                 code.append(column(name) + token.text[len(name) :])
             else:
-                code.append(self._constant(token.text, constants, called=after.text == "("))
+                code.append(self._constant(token.text, constants, called=called))
             place += 1
         return code
+
+    def _in_scope(self, name: str) -> Any:
+        value = self.scope.get(name)
+        return self.frame.table if value is Role.DATA else value
+
+    def _column(self, name: str) -> str:
+        """The name under which the frame has, or will have, this column."""
+        if not self._is_column(name):
+            raise self.frame.no_column(name)
+        return name if name in self.captured else self.frame.header(name)
 
     def _is_column(self, name: str) -> bool:
         """Whether the data has it, or the scope has a vector of its length, which is captured."""
@@ -122,19 +167,64 @@ class _Names:
         for length in range(len(parts) - called, 0, -1):
             name = ".".join(parts[:length])
             # A frame in scope is not a variable: `df.x` is captured whole, under that name.
-            whole_frame = name not in self.frame and isinstance(self.scope.get(name), pd.DataFrame)
-            if not whole_frame and self._is_column(name):
+            whole_frame = name not in self.frame and isinstance(self._in_scope(name), pd.DataFrame)
+            if name and not whole_frame and self._is_column(name):
                 return name
         return None
 
+    def _member(self, owner: str, name: str, constants: dict[str, Any]) -> str | None:
+        """The column that ``owner$name`` stands for; None if it has not a value for each row."""
+        written, value = f"{owner}${name}", self._in_scope(owner)
+        if written in self.frame:
+            return written
+        if not (hasattr(value, "columns") or isinstance(value, Mapping)):
+            constants[owner] = Role.DATA  # a formula pasted from R may call the data anything
+            return self._column(name)
+        values = value[name] if isinstance(value, Mapping) and name in value else None
+        values = read_frame(value)[name] if values is None else values
+        if not (is_vector(values) and len(values) == len(self.frame)):
+            return None
+        found = self._borrow(name, written, aligned(written, values, self.frame.index))
+        if found in self.frame and found not in self.frame.borrowed:
+            constants[owner] = Role.DATA
+        return found
+
+    def _double_index(self, owner: str, tokens: Sequence[Token]) -> str | None:
+        """The column's name in R's ``d[["x"]]`` or ``d[[2]]``, if ``d`` has the data's rows."""
+        table, signs = self._in_scope(owner), [token.text for token in tokens]
+        if signs[:2] + signs[3:] != ["[", "[", "]", "]"] or not isinstance(table, pd.DataFrame):
+            return None
+        by_number = {str(k + 1): name for k, name in enumerate(table) if isinstance(name, str)}
+        name = unquoted(tokens[2]) if tokens[2].kind == "string" else by_number.get(signs[2])
+        return name if len(table) == len(self.frame) else None
+
+    def _borrow(self, name: str, written: str, values: Values) -> str:
+        """The column for another frame's: the data's own if that is the same, else a new one."""
+        if name in self.frame:
+            if same_values(self.frame[name], values):
+                return self.frame.header(name)
+            name = written
+        elif is_vector(taken := self.captured.get(name, self.scope.get(name))):
+            name = name if same_values(taken, values) else written
+        self.captured[name] = values
+        return name
+
+    def _of_package(self, package: str, name: str, constants: dict[str, Any]) -> str:
+        found = FUNCTIONS.get(name, CONSTANTS.get(name))
+        if package not in PACKAGES or found is None:
+            raise no_function(name if found is None else f"{package}::{name}")
+        constants[identifier := f"{package}_{name}".replace(".", "_")] = found
+        return identifier
+
     def _constant(self, dotted: str, constants: dict[str, Any], *, called: bool) -> str:
-        name = dotted if dotted in FUNCTIONS else dotted.partition(".")[0]
-        value = self.scope.get(name)
-        # Formula functions give way only to the caller's own, not to `from math import log`.
-        own = callable(value) and getattr(value, "__module__", "") == self.scope.get("__name__")
-        if name in FUNCTIONS and (name not in self.scope or (called and not own)):
-            value = FUNCTIONS[name]
+        ours = ChainMap(FUNCTIONS, CONSTANTS) if called or dotted in FIRM else CONSTANTS
+        name = dotted if dotted in ours else dotted.partition(".")[0]
+        value = self._in_scope(name)
+        if name in ours and (name not in self.scope or (called and not self._overrides(name))):
+            value = ours[name]
         elif name not in self.scope or keyword.iskeyword(name):
+            if called and name != dotted and keyword.iskeyword(name):  # as.Date
+                raise no_function(dotted)
             return dotted  # a builtin, a keyword or a lambda's argument; else refused when run
         elif is_vector(value) or isinstance(value, dict | set):
             value = copy.copy(value)
@@ -142,14 +232,35 @@ class _Names:
         constants[identifier] = Module(value.__name__) if isinstance(value, ModuleType) else value
         return identifier + dotted[len(name) :]
 
-    def _capture_whole(self, expression: Expression) -> Expression:
+    def _overrides(self, name: str) -> bool:
+        """Whether the scope's function is meant. That of ``from math import log`` never is."""
+        value = self.scope[name]
+        module = getattr(value, "__module__", "")
+        own = module == self.scope.get("__name__")
+        return callable(value) and (own or (name not in FIRM and module != "math"))
+
+    def _capture_whole(self, expression: Expression, tokens: Sequence[Token]) -> Expression:
         """A term that names no column, such as ``df["x"]``, becomes a column itself."""
-        name = expression.source
-        if backticked(name) == name and name.partition(".")[0] not in expression.constants:
+        name, owner = expression.source, tokens[0].text.partition(".")[0]
+        if name in self.frame.borrowed:
+            return Expression.column(name)
+        if backticked(name) == name and owner not in expression.constants:
+            if is_vector(value := self.scope.get(name)):
+                aligned(name, value, self.frame.index)  # says that the lengths differ
             raise self.frame.no_column(name)
         with expression.running(self.frame):
-            value = expression.tree and evaluate(expression.tree, [])
+            value = plain(expression.tree and evaluate(expression.tree, []))
         if not is_vector(value):
-            raise self.frame.no_column(name)
-        self.captured[name] = aligned(name, value, self.frame.index)
+            if backticked(name) == name:
+                raise self.frame.no_column(name)
+            rows = count(len(self.frame), "row")
+            raise StatdiscError(f"The term {quote(name)} has not a value for each of the {rows}.")
+        values = aligned(name, value, self.frame.index)
+        label, table = getattr(value, "name", None), self._in_scope(owner)
+        if isinstance(table, pd.DataFrame) and label in table and same_values(table[label], value):
+            found = self._borrow(str(label), name, values)
+            own = found in self.frame and found not in self.frame.borrowed
+            column = Expression.column(found, name)
+            return replace(column, constants={owner: Role.DATA}) if own else column
+        self.captured[name] = values
         return Expression.column(name)

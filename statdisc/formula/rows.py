@@ -6,6 +6,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
+from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, count, quote
 from statdisc.core.types import Bools, Floats, Ints, Subset, Weights
 from statdisc.formula.columns import as_numbers, kind_of
@@ -26,6 +27,10 @@ def read_weights(weights: Weights, frame: Frame) -> Floats | None:
     wrong = numbers[(numbers < 0) | np.isinf(numbers)]
     if len(wrong):
         raise StatdiscError(f"weights must be finite and not negative, but one is {wrong[0]:g}.")
+    if (total := np.nansum(numbers)) > limits.CASES:
+        raise StatdiscError(
+            f"weights count cases, and these sum to {total:.3g}; the limit is {limits.CASES:g}."
+        )
     return numbers
 
 

@@ -7,15 +7,26 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.errors import StatdiscError, count, listing, quote, warn
-from statdisc.core.types import Bools, Floats
+from statdisc.core.types import Bools, Floats, Ints
 from statdisc.formula.algebra import Formula
-from statdisc.formula.columns import distinct
+from statdisc.formula.columns import distinct, missing_rows
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
-from statdisc.formula.text import check_not_identifier, check_response, warn_of_odd_levels
+from statdisc.formula.text import (
+    check_not_identifier,
+    check_response,
+    warn_of_numbers_as_levels,
+    warn_of_odd_levels,
+)
+from statdisc.formula.traits import sets_missing
 from statdisc.formula.variable import Variable, is_missing, missing_inputs
 
 Handling = Literal["keep", "drop", "raise"]
+_LONG_FORM = (
+    "Give each outcome a row, with its count as the weight: long = pd.concat([data.assign(y=1, "
+    "count=successes), data.assign(y=0, count=failures)]), and fit 'y ~ ...' to long with "
+    "weights='count'."
+)
 
 
 def complete_rows(
@@ -46,9 +57,17 @@ def complete_rows(
 
 
 def undefined_rows(
-    learned: Sequence[tuple[Variable, np.ndarray]], required: int, frame: Frame, missing: Handling
+    learned: Sequence[tuple[Variable, np.ndarray]],
+    required: int,
+    frame: Frame,
+    missing: Handling,
+    *,
+    last: bool,
 ) -> Bools:
-    """The rows in which one of the first `required` variables came out missing."""
+    """The rows in which one of the first `required` variables came out missing.
+
+    If this is the `last` try, there must be none.
+    """
     undefined = np.zeros(len(frame), dtype=bool)
     culprits = []
     for place, (variable, values) in enumerate(learned):
@@ -57,6 +76,11 @@ def undefined_rows(
             if place < required and is_missing(values).any():
                 undefined |= is_missing(values)
                 culprits.append(variable.name)
+    if culprits and last:
+        raise StatdiscError(
+            f"{listing(culprits)}: undefined in further rows each time that it is learned without "
+            "those in which it was. Give it fixed numbers."
+        )
     if undefined.all() or (culprits and missing == "raise"):
         where = f"{undefined.sum():,} of {count(len(frame), 'row')}"
         raise StatdiscError(f"{listing(culprits)}: undefined in {where}.")
@@ -65,13 +89,14 @@ def undefined_rows(
 
 def warn_if_lost(variable: Variable, values: np.ndarray, frame: Frame) -> None:
     """Warn of rows in which a term is missing though its inputs are not."""
-    if variable.expression.tree is None or variable.expression.sees_missing:
+    expression = variable.expression
+    if expression.tree is None or not (lost := is_missing(values)).any():
         return
-    known = missing_inputs(variable.expression, frame)
-    lost = int(is_missing(values).sum()) - (0 if known is None else int(known.sum()))
-    if lost > 0:
+    for gaps in (missing_rows(frame[name]) for name in expression.inputs):
+        lost = lost if gaps is None else lost & ~gaps
+    if lost.any() and not sets_missing(expression.tree):
         warn(
-            f"The term {quote(variable.name)} is undefined in {count(lost, 'row')}, "
+            f"The term {quote(variable.name)} is undefined in {count(lost.sum(), 'row')}, "
             "where it counts as missing."
         )
 
@@ -86,6 +111,28 @@ def warn_of_lost_classes(response: Variable, dropped: Frame) -> None:
         )
 
 
+def refuse_counts(response: Expression) -> None:
+    """Refuse the ``cbind(successes, failures)`` of R's ``glm``."""
+    if getattr(response.tree, "name", "") == "cbind":
+        raise StatdiscError(f"The response must be a class, not counts. {_LONG_FORM}")
+
+
+def refuse_proportions(response: Variable, y: Ints, weights: Floats | None) -> None:
+    """Refuse a response that is each row's share of successes."""
+    if response.kind != "number":
+        return
+    shares = np.array(response.levels, dtype=float)
+    if not (shares % 1).any() or shares.min() < 0 or shares.max() > 1:
+        return
+    successes = None if weights is None or weights.max() <= 1 else shares[y] * weights
+    counted = successes is not None and np.allclose(successes, np.round(successes), atol=0.01)
+    if counted or (max(2, len(y) / 2) < len(shares) <= 30):
+        raise StatdiscError(
+            f"The response {quote(response.name)} holds proportions, not classes. {_LONG_FORM} "
+            "If the numbers do name classes, wrap the response in C()."
+        )
+
+
 def check_variables(
     parsed: Formula,
     response: Variable,
@@ -95,12 +142,20 @@ def check_variables(
     """Refuse or warn of variables that are probably not what the user thinks."""
     check_response(response.name, response.levels or (), cases, response.kind)
     warn_of_odd_levels(response.name, response.levels or ())
+    for variable in (response, *(variable for variable, _ in predictors)):
+        if variable.merged:
+            warn(
+                f"{quote(variable.name)} has labels that differ only in outer spaces or in how "
+                f"accents are encoded: {listing(variable.merged)}. Such labels count as one."
+            )
     for variable, values in predictors:
         if variable.levels is not None:
             check_not_identifier(
                 variable.name, len(variable.levels), cases, declared=variable.declared
             )
             warn_of_odd_levels(variable.name, variable.levels)
+            if variable.kind == "category" and not variable.declared:
+                warn_of_numbers_as_levels(variable.name, variable.levels, ordered=variable.ordered)
         elif variable.expression in parsed.swept and _numbers_rows(variable.name, values):
             warn(
                 f"The dot took in {quote(variable.name)}, which looks like an identifier or a "

@@ -1,4 +1,4 @@
-"""From the Python of one term to its tree, and what its syntax reveals."""
+"""From the Python of one term to its tree."""
 
 import ast
 from collections.abc import Mapping
@@ -7,47 +7,67 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statdisc.core.errors import StatdiscError, count
+from statdisc.formula.arguments import Argument, match_arguments
 from statdisc.formula.frame import is_vector
-from statdisc.formula.functions import FACTOR_MAKERS, ROW_BY_ROW, Contrast
-from statdisc.formula.operations import NAMED_FUNCTIONS
-from statdisc.formula.tree import Constant, Input, Node, Operation, Python
+from statdisc.formula.functions import FUNCTIONS, R_CONTRASTS
+from statdisc.formula.operations import COMPARISONS, NAMED_FUNCTIONS, R_FUNCTIONS
+from statdisc.formula.r.factors import Contrast
+from statdisc.formula.transforms import TRANSFORMS
+from statdisc.formula.tree import Constant, Input, Node, Operation, Python, evaluate
 
-_SIGNS: dict[type, str] = {
+_ARITHMETIC: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%",
-    ast.Pow: "**", ast.BitAnd: "&", ast.BitOr: "|", ast.Invert: "~", ast.USub: "negative",
-    ast.UAdd: "positive", ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">",
-    ast.GtE: ">=",
+    ast.Pow: "**", ast.MatMult: "@",
+}  # fmt: skip
+_COMPARISONS: dict[type, str] = {
+    ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
+}  # fmt: skip
+_BITS: dict[type, str] = {
+    ast.BitAnd: "&", ast.BitOr: "|", ast.Invert: "~", ast.USub: "negative", ast.UAdd: "positive",
 }  # fmt: skip
 _BINDS_NAMES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_SEES_MISSING = {"isna", "isnull", "notna", "notnull", "isnan", "is_na", "fillna", "nan_to_num"}
+#: Their first argument is a column of labels, even if these are numbers.
+_FACTOR_MAKERS = {"C", "factor", "as.factor", "ordered", "relevel", "addNA"}
 _NAMES = {id(function): name for name, function in NAMED_FUNCTIONS.items()}
 
 
-def as_tree(node: ast.expr, scope: Mapping[str, Any]) -> Node:
-    """The tree of an expression in ``_column0, ...`` and the names of `scope`."""
-    if not _reads_columns(node):
-        return _worked_out(node, scope)
+def as_tree(node: ast.expr, scope: Mapping[str, Any], in_r: bool = True) -> Node:
+    """The tree of an expression in ``_column0, ...`` and the names of `scope`.
+
+    Comparisons and signs are R's while `in_r`. Inside Python's own calls they are Python's, as
+    ``np.where`` and its like cannot take a missing truth value.
+    """
     match node:
-        case ast.Name(name):
+        case ast.Name(name) if _reads_columns(node):
             return Input(int(name.removeprefix("_column")))
-        case ast.Call():
-            return _call(node, scope)
+        case ast.Call() if _reads_columns(node) or _name_of(node.func, scope) in R_FUNCTIONS:
+            return _folded(_call(node, scope, in_r))
+        case ast.UnaryOp(ast.USub() | ast.UAdd() as op, operand) if in_r:
+            sign = Constant(-1 if isinstance(op, ast.USub) else 1)
+            return _folded(Operation("*", (sign, as_tree(operand, scope))))
+        case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+            name, operands = _ARITHMETIC[type(op)], _chain(left, op, right)
+        case ast.Compare(left, [op], [right]) if type(op) in _COMPARISONS:
+            name, operands = _COMPARISONS[type(op)], [left, right]
+            in_r = in_r and getattr(right, "value", "") is not None
+            name = COMPARISONS[name] if in_r else name
+        case _ if not _reads_columns(node):
+            return _worked_out(node, scope)
         case ast.Attribute():
             owner, path = _members(node)
-            return Operation(path, (as_tree(owner, scope),))
-        case ast.UnaryOp(op, operand) if type(op) in _SIGNS:
-            operands = [operand]
-        case ast.Compare(left, [op], [right]) if type(op) in _SIGNS:
-            operands = [left, right]
-        case ast.BinOp(left, op, right) if type(op) in _SIGNS:
-            operands = _chain(left, op, right) if _SIGNS[type(op)] in ("+", "*") else [left, right]
+            return Operation(path, (as_tree(owner, scope, False),))
+        case ast.UnaryOp(op, operand) if type(op) in _BITS:
+            name, operands, in_r = _BITS[type(op)], [operand], False
+        case ast.BinOp(left, op, right) if type(op) in _BITS:
+            name, operands, in_r = _BITS[type(op)], [left, right], False
         case _:
             return _template(node, scope)
-    return Operation(_SIGNS[type(op)], tuple(as_tree(operand, scope) for operand in operands))
+    return _folded(Operation(name, tuple([as_tree(each, scope, in_r) for each in operands])))
 
 
 def _chain(left: ast.expr, op: ast.AST, right: ast.expr) -> list[ast.expr]:
-    """All the operands of a long sum or product, which is then one node and not a deep tree."""
+    """All the operands of a long sum or the like, which is then one node and not a deep tree."""
     backwards = [right]
     while isinstance(left, ast.BinOp) and type(left.op) is type(op):
         backwards.append(left.right)
@@ -55,38 +75,70 @@ def _chain(left: ast.expr, op: ast.AST, right: ast.expr) -> list[ast.expr]:
     return [left, *reversed(backwards)]
 
 
-def is_row_by_row(node: ast.expr, scope: Mapping[str, Any]) -> bool:
-    """Whether the syntax alone proves that no row's value depends on another row."""
-    called = [call.func for call in ast.walk(node) if isinstance(call, ast.Call)]
-    in_calls = {part for function in called for part in ast.walk(function)}
-    reaches_across = (ast.Subscript, ast.Attribute, ast.MatMult, ast.In, *_BINDS_NAMES)
-    if any(isinstance(part, reaches_across) and part not in in_calls for part in ast.walk(node)):
-        return False
-    functions = (_value(_python(f, scope)) if _is_dotted_name(f) else None for f in called)
-    return all(isinstance(f, np.ufunc) or (callable(f) and f in ROW_BY_ROW) for f in functions)
+def _folded(node: Operation) -> Node:
+    """A constant, if all the arguments are. What fails here fails again if the term is run."""
+    if not all(isinstance(argument, Constant) for argument in node.arguments):
+        return node
+    try:
+        return Constant(evaluate(node, []))
+    except Exception:
+        return node
 
 
-def sees_missing(node: ast.expr) -> bool:
-    """Whether the expression deals with missing inputs itself. If not, they make it missing."""
-    called = (call.func for call in ast.walk(node) if isinstance(call, ast.Call))
-    return any(getattr(f, "attr", getattr(f, "id", "")) in _SEES_MISSING for f in called)
-
-
-def _call(node: ast.Call, scope: Mapping[str, Any]) -> Operation:
+def _call(node: ast.Call, scope: Mapping[str, Any], in_r: bool) -> Operation:
+    function, name = _function(node.func, scope), _name_of(node.func, scope)
+    ours = name in R_FUNCTIONS or any(function is transform for transform in TRANSFORMS)
     given = [("*", a.value) if isinstance(a, ast.Starred) else ("", a) for a in node.args]
     given += [(keyword.arg or "**", keyword.value) for keyword in node.keywords]
-    parts = [(keyword, as_tree(value, scope)) for keyword, value in given]
-    if getattr(node.func, "id", "") in FACTOR_MAKERS and isinstance(first := parts[0][1], Input):
-        parts[0] = parts[0][0], first._replace(as_is=True)  # labels stay as they are
+    parts = [Argument(keyword, as_tree(value, scope, in_r and ours)) for keyword, value in given]
+    if name == "C":  # R's C(g, sum) names a contrast without its prefix
+        for place, (keyword, value) in enumerate(given):
+            if place and (contrast := R_CONTRASTS.get(getattr(value, "id", ""))):
+                parts[place] = Argument(keyword, Constant(contrast))
+    if ours:
+        parts = match_arguments(ast.unparse(node.func), function, parts)
+    elif isinstance(function, np.ufunc) and len(node.args) > function.nin:
+        raise StatdiscError(
+            f"{ast.unparse(node.func)} takes {count(function.nin, 'value')}, and would write its "
+            "result over the next. For the largest of several, use pmax(a, b, c)."
+        )
+    if name in _FACTOR_MAKERS and parts and isinstance(first := parts[0].value, Input):
+        parts[0] = parts[0]._replace(value=first._replace(as_is=True))  # labels stay as they are
     owner, path = _members(node.func)
     if path and _reads_columns(owner):
-        name, parts = f"{path}()", [("", as_tree(owner, scope)), *parts]
-    elif _is_dotted_name(node.func) and id(found := _value(_python(node.func, scope))) in _NAMES:
-        name = _NAMES[id(found)]
-    else:
-        name, parts = "call", [("", as_tree(node.func, scope)), *parts]
-    keywords, arguments = zip(*parts, strict=True)
-    return Operation(name, arguments, keywords)
+        return _operation(f"{path}()", [Argument("", as_tree(owner, scope, False)), *parts])
+    if name:
+        return _operation(name, parts)
+    callee = Argument("", as_tree(node.func, scope, False))
+    if function is FUNCTIONS["poly"] and len(variables := _variables_of_poly(parts)) > 1:
+        named = [part for part in parts if part.keyword]
+        if any(isinstance(part.value, Constant) for part in parts if not part.keyword):
+            raise StatdiscError("With several variables, name the degree: poly(a, b, degree=2).")
+        each = [Argument("", _operation("call", [callee, x, *named])) for x in variables]
+        return _operation("polym", each)
+    return _operation("call", [callee, *parts])
+
+
+def _operation(name: str, parts: list[Argument]) -> Operation:
+    return Operation(name, tuple(p.value for p in parts), tuple(p.keyword for p in parts))
+
+
+def _variables_of_poly(parts: list[Argument]) -> list[Argument]:
+    """The variables in ``poly(x1, x2, degree=2)`` or ``poly(cbind(x1, x2), degree=2)``."""
+    values = [part.value for part in parts if not part.keyword]
+    if values and isinstance(values[0], Operation) and values[0].name == "cbind":
+        values = list(values[0].arguments)
+    return [Argument("", value) for value in values if not isinstance(value, Constant)]
+
+
+def _function(node: ast.expr, scope: Mapping[str, Any]) -> Any:
+    """What a dotted name stands for; None for anything else."""
+    return _value(_python(node, scope)) if _is_dotted_name(node) else None
+
+
+def _name_of(node: ast.expr, scope: Mapping[str, Any]) -> str:
+    """The name under which trees know the function; empty if they do not."""
+    return _NAMES.get(id(_function(node, scope)), "")
 
 
 def _template(node: ast.expr, scope: Mapping[str, Any]) -> Python:
@@ -97,7 +149,7 @@ def _template(node: ast.expr, scope: Mapping[str, Any]) -> Python:
         def visit(self, part: ast.AST) -> Any:
             if isinstance(part, ast.Slice | ast.Starred | ast.Tuple) or not _reads_columns(part):
                 return self.generic_visit(part)
-            parts.append(as_tree(part, scope))  # type: ignore[arg-type]
+            parts.append(as_tree(part, scope, False))  # type: ignore[arg-type]
             return ast.parse(f"_part({len(parts) - 1})", mode="eval").body
 
     # What a lambda calls runs many times, on single values, and has nothing to learn.

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Hashable, Sequence
 from numbers import Number
+from typing import Any
 
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, listing, quote, warn
@@ -18,6 +19,24 @@ _MEASUREMENT = re.compile(r"[-+]?\d[\d.,]*\s?[^\W\d_]{1,3}")  # "12.5 kg"
 _DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?([./-])\d\d?\1\d{4}|\d\d?/\d\d?/\d\d)(?:[ T].*)?")
 _MISSING = {"?", "??", ".", "-", "--", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>"}
 _ENOUGH = 2_000  # distinct values that settle what a column is
+
+
+def tidy(label: Any) -> Any:
+    """Text without outer spaces, and with its accents composed. Other labels stay as they are."""
+    return unicodedata.normalize("NFC", label).strip() if isinstance(label, str) else label
+
+
+def refuse_partly_labelled(name: str, labels: Sequence[Hashable]) -> None:
+    """Refuse categories that are mostly numbers but partly text, as value labels make them."""
+    words = [label for label in labels if isinstance(label, str)]
+    numbers = [label for label in labels if isinstance(label, Number)]
+    if words and len(numbers) > len(words):
+        raise StatdiscError(
+            f"{quote(name)} holds numbers as text or labels, such as {quote(numbers[0])}, beside "
+            f"{listing(words, 3)}, as when SPSS or Stata labels only some values. To use them as "
+            "numbers, read the file with convert_categoricals=False and set any codes for missing "
+            "to NaN; as categories, wrap the column in C()."
+        )
 
 
 def refuse_disguised(name: str, labels: Sequence[Hashable]) -> None:
@@ -86,6 +105,17 @@ def warn_of_odd_levels(name: str, levels: Sequence[Hashable]) -> None:
         )
 
 
+def warn_of_numbers_as_levels(name: str, levels: Sequence[Hashable], *, ordered: bool) -> None:
+    """Warn of many categories that are all numbers, in the forms that Stata and SPSS give them."""
+    kind = Number if ordered else float
+    if len(levels) > 10 and all(isinstance(level, kind) for level in levels):
+        warn(
+            f"{quote(name)} is a Categorical of {len(levels):,} numbers, so each gets a level of "
+            "its own. For a measurement, convert it with .astype(float), or read the file with "
+            "convert_categoricals=False; for categories, wrap it in C()."
+        )
+
+
 def check_not_identifier(name: str, levels: int, cases: float, *, declared: bool) -> None:
     """Refuse a factor with about a level per row, and warn of one that comes close."""
     if levels > limits.LEVELS or (not declared and levels >= max(20, 0.9 * cases)):
@@ -109,10 +139,12 @@ def check_response(name: str, classes: Sequence[Hashable], cases: float, kind: s
             "used. Discrimination needs at least two."
         )
     numeric = kind == "number"
-    fractions = numeric and any(label % 1 for label in classes)  # type: ignore[operator]
+    # Half points are as fair a scale as whole ones. Finer steps are if each has many rows.
+    fine = numeric and any(label % 0.5 for label in classes)  # type: ignore[operator]
+    fractions = fine and len(classes) > min(cases / 10, 30)
     crowded = kind != "category" and len(classes) > max(10, 0.6 * cases)
     found = f"The response {quote(name)} has {len(classes):,} values in {cases:,.0f} rows"
-    cure = "Cut a measurement into classes with pd.cut; wrap true classes in C()."
+    cure = "Cut a measurement into classes with cut(); wrap true classes in C()."
     if len(classes) > limits.CLASSES:
         raise StatdiscError(f"{found}; the limit is {limits.CLASSES:,} classes. Is it continuous?")
     if crowded or (fractions and len(classes) > 10):

@@ -3,6 +3,7 @@
 Each takes the training values and returns the function to apply from then on.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -10,11 +11,13 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 
+from statdisc.core import limits
 from statdisc.core.checks import check_integer
 from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats
+from statdisc.formula.r.vectors import numbers, whole
 
-_MOST_COLUMNS = 200  # of one polynomial or spline
+_MOST_COLUMNS = limits.BASIS
 
 
 class Transform:
@@ -42,10 +45,10 @@ class Affine(Transform):
 def scale(x: Any, center: Any = True, scale: Any = True) -> Transform:
     """R's ``scale``: subtract the mean, then divide by the root mean square over n - 1."""
     x = _floats(x)
-    shift = np.nanmean(x, axis=0) if center is True else center or 0.0
-    degrees = np.maximum(np.sum(~np.isnan(x), axis=0) - 1, 1)
-    spread = np.sqrt(np.nansum((x - shift) ** 2, axis=0) / degrees)
-    return Affine(*np.atleast_1d(shift, spread if scale is True else scale or 1.0))
+    cases = np.sum(~np.isnan(x), axis=0)
+    shift = np.nansum(x, axis=0) / cases if center is True else numbers(center)
+    spread = np.sqrt(np.nansum((x - shift) ** 2, axis=0) / np.maximum(cases - 1, 1))
+    return Affine(*np.atleast_1d(shift, spread if scale is True else numbers(scale)))
 
 
 def center(x: Any) -> Transform:
@@ -83,9 +86,15 @@ class Orthogonal(Transform):
         return np.column_stack(p[2:])
 
 
-def poly(x: Any, degree: int = 1, raw: bool = False) -> Transform:
-    """R's ``poly``: polynomials that are orthonormal on the training rows."""
-    check_integer("The degree", degree, 1, _MOST_COLUMNS)
+def poly(
+    x: Any, *unnamed: Any, degree: int = 1, raw: bool = False, simple: bool = False
+) -> Transform:
+    """R's ``poly``: polynomials that are orthonormal on the training rows.
+
+    The degree, and then `raw`, may also follow `x` without their names.
+    """
+    degree, raw = (*unnamed, *(degree, raw)[len(unnamed) :])
+    check_integer("The degree", degree := whole(degree), 1, _MOST_COLUMNS)
     if raw:
         return Powers(degree)
     x = _present(x)
@@ -100,6 +109,26 @@ def poly(x: Any, degree: int = 1, raw: bool = False) -> Transform:
         b.append(np.linalg.norm(following))
         previous, current = current, following / b[-1]
     return Orthogonal(x.mean(), a, b)
+
+
+def products(*bases: Floats) -> pd.DataFrame:
+    """The products of polynomials in several variables, up to their degree in all, in R's order."""
+    degree = bases[0].shape[1]
+    _check_columns(math.comb(len(bases) + degree, degree) - 1)
+    columns = {(): np.ones(len(bases[0]))}
+    for basis in bases:
+        columns = {
+            (*powers, k): column * basis[:, k - 1] if k else column
+            for k in range(degree + 1)
+            for powers, column in columns.items()
+            if sum(powers) + k <= degree
+        }
+    return pd.DataFrame({".".join(map(str, p)): column for p, column in columns.items() if any(p)})
+
+
+def _check_columns(columns: float) -> None:
+    if columns > _MOST_COLUMNS:
+        raise StatdiscError(f"it would have {columns:,} columns; the limit is {_MOST_COLUMNS}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,8 +165,8 @@ def bs(
     upper_bound: float | None = None,
 ) -> Spline:
     """R's ``bs``: a B-spline basis. The last three arguments are patsy's spellings."""
-    check_integer("The degree", degree, 0, 20)
-    x, intercept = _present(x), intercept or include_intercept
+    check_integer("The degree", degree := whole(degree), 0, 20)
+    x, df, intercept = _present(x), whole(df), bool(intercept or include_intercept)
     low, high = (x.min(), x.max()) if Boundary_knots is None else Boundary_knots
     low = low if lower_bound is None else lower_bound
     high = high if upper_bound is None else upper_bound
@@ -149,6 +178,7 @@ def bs(
         inner = _quantile_knots(x[(low <= x) & (x <= high)], (df or fewest) - fewest, low, high)
     else:
         inner = np.sort(np.atleast_1d(knots))
+        _check_columns(len(inner) + degree + intercept)
     padded = np.r_[[low] * (degree + 1), inner, [high] * (degree + 1)].astype(float)
     return Spline(padded, degree, np.eye(len(inner) + degree + 1)[:, int(not intercept) :])
 
@@ -162,7 +192,7 @@ def ns(
 ) -> Spline:
     """R's ``ns``: the cubic splines that do not bend at the boundary, continued as lines."""
     if df is not None:
-        check_integer("df", df, 1 + intercept, _MOST_COLUMNS - 2)
+        check_integer("df", df := whole(df), 1 + intercept, _MOST_COLUMNS - 2)
     cubic = bs(x, df and df + 2, knots, 3, intercept, Boundary_knots)
     curvature = cubic.evaluate(cubic.knots[[0, -1]], derivative=2)
     straight = np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
@@ -236,6 +266,12 @@ def cc(*args: Any, **named: Any) -> CubicSpline:
 
 def te(*args: Any, **named: Any) -> TensorProduct:
     """patsy's tensor product of splines."""
+    widths = [np.shape(basis)[1] if np.ndim(basis) == 2 else 1 for basis in args]
+    if (columns := math.prod(widths)) > limits.TENSOR or columns * len(args[0]) > limits.CELLS:
+        raise StatdiscError(
+            f"it would have {columns:,} columns; the limits are {limits.TENSOR:,} columns and "
+            f"{limits.CELLS:,} cells."
+        )
     return TensorProduct(*_learned_by("te", args, named, "_constraints"))
 
 
@@ -243,6 +279,9 @@ def _learned_by(function: str, args: Any, named: Any, *fields: str) -> list[Any]
     """Some of what a patsy spline learns, under private names: hence setup.cfg's cap on patsy."""
     import patsy
 
+    if function != "te":
+        given = dict(zip(("x", "df", "knots"), args, strict=False)) | named
+        _check_columns(max(given.get("df") or 0, np.size(given.get("knots"))))
     kind = getattr(patsy, function).__patsy_stateful_transform__
     learned = _learn_with_patsy(kind, *args, **named).fields
     return [learned[name] for name in fields]
@@ -259,7 +298,9 @@ def learner_of(function: Any) -> Callable[..., Callable[..., Any]] | None:
 
 
 def _floats(x: Any) -> Floats:
-    return x.to_numpy(float, na_value=np.nan) if isinstance(x, pd.Series) else np.asarray(x, float)
+    if isinstance(x, pd.Series) and x.dtype == "category":  # whose labels may be numbers
+        return x.to_numpy(float, na_value=np.nan)
+    return numbers(x)
 
 
 def _present(x: Any) -> Floats:

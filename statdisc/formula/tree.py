@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -79,16 +79,36 @@ class Python:
 Node: TypeAlias = Input | Constant | Operation | Python
 
 
-def evaluate(node: Node, inputs: Sequence[Values]) -> Any:
-    """The value of a tree."""
+def walk(tree: Node) -> Iterator[Node]:
+    """Every node of a tree."""
+    waiting = [tree]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += getattr(node, "arguments", ())
+
+
+def depth(tree: Node) -> int:
+    """How deep a tree's operations nest."""
+    deepest, layer = 0, [tree]
+    while layer := [below for node in layer for below in getattr(node, "arguments", ())]:
+        deepest += 1
+    return deepest
+
+
+def evaluate(node: Node, inputs: Sequence[Values], steps: dict[Node, Any] | None = None) -> Any:
+    """The value of a tree. That of each operation in it is added to `steps`."""
     if isinstance(node, Constant):
         return node.value
     if isinstance(node, Input):
         return inputs[node.number] if node.as_is else _widen(inputs[node.number])
     if isinstance(node, Python):
-        return node.run(lambda place: evaluate(node.arguments[place], inputs), inputs)
-    function, args, named = node.bind(lambda place: evaluate(node.arguments[place], inputs))
-    return function(*args, **named)
+        value = node.run(lambda place: evaluate(node.arguments[place], inputs, steps), inputs)
+    else:
+        function, args, named = node.bind(lambda k: evaluate(node.arguments[k], inputs, steps))
+        value = function(*args, **named)
+    if steps is not None:
+        steps[node] = value
+    return value
 
 
 def learn(node: Node, inputs: Sequence[Values]) -> tuple[Node, Any]:
@@ -131,7 +151,7 @@ def _widen(values: Values) -> Any:
     if isinstance(values, pd.DataFrame):
         return as_numbers("", values)
     if values.dtype != np.float64 and kind_of(values) == "number":
-        return pd.Series(as_numbers("", values), index=values.index)
+        return pd.Series(as_numbers("", values), values.index, name=values.name)
     if values.dtype != bool and kind_of(values) == "boolean":
         return values.astype("boolean")
     return values

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,15 @@ import pandas as pd
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.sample import repeated_rows
-from statdisc.core.types import Bools, Floats, Labels
+from statdisc.core.types import Bools, Floats, Ints, Labels
 from statdisc.formula import columns
+from statdisc.formula.batches import depends_on_batch, one_per_row
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame, Values, is_vector
-from statdisc.formula.functions import Declared
-from statdisc.formula.text import refuse_disguised
+from statdisc.formula.frame import Frame, Values
+from statdisc.formula.levels import has_levels_to_settle, settle
+from statdisc.formula.r.vectors import Declared
+from statdisc.formula.text import refuse_disguised, refuse_partly_labelled, tidy
+from statdisc.formula.traits import looks_among_rows
 from statdisc.formula.tree import Node, evaluate, learn
 
 
@@ -26,7 +30,8 @@ class Variable:
     """An expression with all that it learned, so that new rows are read as the old were."""
 
     expression: Expression
-    types: tuple[Any, ...]  # for each input: "number", its Categorical type, or None
+    #: For each input: "number"; "text", which is made tidy; its Categorical type; or None.
+    types: tuple[Any, ...]
     tree: Node | None  # the expression's tree, with what it learned as constants
     kind: str = "number"  # what it gave: "number", "boolean", "category" or "text"
     levels: Labels | None = None  # None for numbers
@@ -34,6 +39,7 @@ class Variable:
     declared: bool = False
     contrast: Any = None
     suffixes: tuple[str, ...] | None = None  # for a matrix, the name of each column
+    merged: tuple[Hashable, ...] = ()  # labels that count as one though spelled differently
 
     @property
     def name(self) -> str:
@@ -45,6 +51,8 @@ class Variable:
         if self.levels is not None:
             return columns.match_levels(self.name, values, self.levels, strict=strict)
         numbers = columns.as_numbers(self.name, values)
+        if self.suffixes is not None and numbers.ndim == 1 and np.isnan(numbers).all():
+            return np.full((len(numbers), len(self.suffixes)), np.nan)
         if numbers.shape[1:] != (() if self.suffixes is None else (len(self.suffixes),)):
             raise StatdiscError(f"{quote(self.name)} has not the columns that it was fitted with.")
         if strict:
@@ -59,44 +67,68 @@ class Variable:
     def relearned(self, frame: Frame, weights: Floats | None) -> Variable:
         """The variable as it would learn from other rows. Its levels and columns stay."""
         cases = frame.take(repeated_rows(weights, 1), self.expression.inputs)
-        return replace(self, tree=self._run(learn, self.expression.tree, cases, True)[0])
+        return replace(self, tree=self.run(partial(learn, self.expression.tree), cases)[0])
 
     def evaluate(self, frame: Frame, *, strict: bool = True) -> tuple[Values, Declared | None]:
         """The expression's value, one entry a row, and its declaration as a factor, if any."""
         if self.tree is None:
-            return frame[self.name], None
-        value = self._run(evaluate, self.tree, frame, strict)
-        declared = value if isinstance(value, Declared) else None
-        values = _one_per_row(self.name, declared.values if declared else value, len(frame))
-        missing = missing_inputs(self.expression, frame)
-        if missing is not None:  # NaN > 0 is False, but it must be missing
-            values = values[~missing].reindex(values.index)
-        return values, declared
+            return frame[self.expression.inputs[0]], None
+        rows, complete = _complete(self.expression, frame)
+        if not len(complete):
+            return pd.Series(np.nan, pd.RangeIndex(len(frame))), None
+        value = self.run(partial(evaluate, self.tree), complete, strict=strict)
+        if (values := one_per_row(value, len(complete))) is None:
+            raise StatdiscError(
+                f"The term {quote(self.name)} does not give one value for each row."
+            )
+        if rows is not None:
+            values = values.set_axis(rows).reindex(pd.RangeIndex(len(frame)))
+        return values, value if isinstance(value, Declared) else None
 
-    def _run(self, action: Callable[..., Any], tree: Any, frame: Frame, strict: bool) -> Any:
+    def inputs(self, frame: Frame, *, strict: bool = True) -> list[Values]:
+        """The columns that the expression reads, as they were in training."""
         typed = zip(self.expression.inputs, self.types, strict=True)
-        inputs = [_as_trained(name, frame[name], trained, strict) for name, trained in typed]
+        return [_as_trained(name, frame[name], trained, strict) for name, trained in typed]
+
+    def run(self, action: Callable[..., Any], frame: Frame, *, strict: bool = True) -> Any:
+        """The `action` on the inputs. If it fails, a misread column is blamed first."""
+        inputs = self.inputs(frame, strict=strict)
         try:
             with self.expression.running(frame):
-                return action(tree, inputs)
+                return action(inputs)
         except StatdiscError:
             _blame_inputs(self.expression, frame)
             raise
+
+    def steps(self, frame: Frame) -> dict[Node, Any]:
+        """The value of each operation of the term."""
+        found: dict[Node, Any] = {}
+        self.run(partial(evaluate, self.tree, steps=found), frame)
+        return found
+
+
+def settled(expression: Expression, learning: Frame, every: Frame) -> Expression:
+    """The expression with its levels and breaks fixed, as `settle` finds them."""
+    if expression.tree is None or not has_levels_to_settle(expression.tree):
+        return expression
+    variable = _untrained(expression, every)
+    all_inputs = variable.inputs(_complete(expression, every)[1], strict=False)
+    tree = variable.run(partial(settle, expression.tree, every=all_inputs), learning)
+    return replace(expression, tree=tree)
 
 
 def learn_variable(
     expression: Expression, frame: Frame, weights: Floats | None, *, as_labels: bool = False
 ) -> tuple[Variable, np.ndarray]:
     """A variable and its values in the training rows. With `as_labels`, numbers are labels too."""
-    name, tree = expression.name, expression.tree
-    types = () if tree is None else tuple(_type_of(frame[column]) for column in expression.inputs)
-    # The scope may hold whole frames. The tree has taken what it needs from there.
-    variable = Variable(replace(expression, constants={}) if types else expression, types, tree)
+    name, variable = expression.name, _untrained(expression, frame)
     if not expression.row_by_row:
         variable = variable.relearned(frame, weights)
     values, declared = variable.evaluate(frame)
     if not expression.row_by_row:
-        _refuse_if_batch_matters(variable, frame.take(np.arange(len(frame)), expression.inputs))
+        _refuse_if_batch_matters(variable, frame)
+    if as_labels and values.shape[1:] == (1,):
+        values = values.iloc[:, 0]
     kind = "category" if declared else columns.kind_of(values)
     if kind in ("date", "other"):
         columns.refuse_unusable(name, values)
@@ -105,11 +137,13 @@ def learn_variable(
         if not as_labels:
             suffixes = None if values.ndim == 1 else tuple(f"[{label}]" for label in values.columns)
             return variable if suffixes is None else replace(variable, suffixes=suffixes), numbers
-    codes, levels = columns.as_factor(name, values)
+    codes, levels, merged = columns.merge_spellings(*columns.as_factor(name, values))
     if kind == "text" and not as_labels:
         if expression.tree is not None:
             _blame_inputs(expression, frame)
         refuse_disguised(name, levels)
+    if kind == "category" and not (as_labels or declared):
+        refuse_partly_labelled(name, levels)
     return replace(
         variable,
         kind=kind,
@@ -117,7 +151,24 @@ def learn_variable(
         ordered=bool(getattr(values.dtype, "ordered", False)),
         declared=declared is not None,
         contrast=declared.contrast if declared else None,
+        merged=variable.merged + tuple(merged),
     ), codes
+
+
+def _untrained(expression: Expression, frame: Frame) -> Variable:
+    if expression.tree is None:
+        return Variable(expression, (), None)
+    types, merged = zip(*(_type_of(name, frame[name]) for name in expression.inputs), strict=True)
+    # The scope may hold whole frames. The tree has taken what it needs from there.
+    bare = replace(expression, constants={})
+    return Variable(bare, types, expression.tree, merged=sum(merged, ()))
+
+
+def _complete(expression: Expression, frame: Frame) -> tuple[Ints | None, Frame]:
+    """The rows that a term is run on (None for all), so that no gap can disturb another row."""
+    missing = missing_inputs(expression, frame)
+    rows = None if missing is None else np.flatnonzero(~missing)
+    return rows, frame.take(rows, expression.inputs)
 
 
 def missing_inputs(expression: Expression, frame: Frame) -> Bools | None:
@@ -136,11 +187,18 @@ def is_missing(values: np.ndarray) -> Bools:
     return np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1)
 
 
-def _type_of(values: Values) -> Any:
+def _type_of(name: str, values: Values) -> tuple[Any, tuple[Hashable, ...]]:
+    """An input's entry of `Variable.types`, and those of its labels that are merged."""
     kind = columns.kind_of(values)
-    if isinstance(values, pd.Series) and isinstance(values.dtype, pd.CategoricalDtype):
-        return values.dtype
-    return kind if kind == "number" else None
+    if kind != "text" and not isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+        return kind if kind == "number" else None, ()
+    labels = tuple(columns.distinct(name, values)[1])
+    _, levels, merged = columns.merge_spellings(np.arange(0), labels)
+    if kind == "category":
+        dtype = pd.CategoricalDtype(levels, values.dtype.ordered) if merged else values.dtype
+        return dtype, tuple(merged)
+    # Labels that always have their spaces keep them, as the term may spell them so.
+    return "text" if all(tidy(level) == level for level in levels) else None, tuple(merged)
 
 
 def _as_trained(name: str, values: Values, trained: Any, strict: bool) -> Values:
@@ -148,13 +206,16 @@ def _as_trained(name: str, values: Values, trained: Any, strict: bool) -> Values
     values = values.reset_index(drop=True)
     if isinstance(trained, pd.CategoricalDtype):
         codes = columns.match_levels(name, values, tuple(trained.categories), strict=strict)
-        return pd.Series(pd.Categorical.from_codes(codes, dtype=trained))
+        return pd.Series(pd.Categorical.from_codes(codes, dtype=trained), name=name)
     if trained == "number":
         numbers = columns.as_numbers(name, values)
         if strict:
             _finite(name, numbers)
         if columns.kind_of(values) != "number":
-            return pd.Series(numbers)
+            return pd.Series(numbers, name=name)
+    if trained == "text" and values.ndim == 1:
+        is_text = columns.kind_of(values) == "text"
+        return columns.tidied(values if is_text else values.astype(object))
     return values
 
 
@@ -173,46 +234,19 @@ def _finite(name: str, numbers: Floats) -> Floats:
     return numbers
 
 
-def _one_per_row(name: str, value: Any, rows: int) -> Values:
-    if not is_vector(value) or len(value) != rows:
-        raise StatdiscError(f"The term {quote(name)} does not give one value for each row.")
-    if isinstance(value, pd.Series | pd.DataFrame):
-        return value.reset_index(drop=True)
-    return pd.DataFrame(value) if getattr(value, "ndim", 1) == 2 else pd.Series(value)
-
-
 def _blame_inputs(expression: Expression, frame: Frame) -> None:
     for name in expression.inputs:
-        if columns.kind_of(frame[name]) == "text":
+        if columns.kind_of(frame[name]) in ("text", "category"):
             columns.refuse_unusable(name, frame[name])
 
 
 def _refuse_if_batch_matters(variable: Variable, frame: Frame) -> None:
-    """Replay the variable on parts of the training rows: each row must keep its value."""
-    whole, n = variable.evaluate(frame)[0], len(frame)
-    alone = set(np.linspace(0, n - 1, 4).astype(int))
-    for name, trained in zip(variable.expression.inputs, variable.types, strict=True):
-        if isinstance(trained, str) and frame[name].ndim == 1:
-            order = np.argsort(columns.as_numbers(name, frame[name]))
-            alone |= {order[0], order[max(frame[name].count() - 1, 0)]}
-    for rows in [np.arange(n)[::-2][:1000], *(np.array([row]) for row in alone)]:
-        try:
-            same = _same(variable.evaluate(frame.take(rows))[0], whole.take(rows))
-        except StatdiscError:
-            same = False
-        if not same:
-            raise StatdiscError(
-                f"The value of {quote(variable.name)} in one row depends on the other rows, so "
-                "new rows could not be scored alike. Use fixed numbers, as in pd.cut(x, [0, 1, "
-                "5]), or summaries such as x.mean() and scale(x), which are frozen at the fit."
-            )
-
-
-def _same(part: Values, whole: Values) -> bool:
-    if part.shape != whole.shape:
-        return False
-    if columns.kind_of(whole) == "number":
-        a, b = columns.as_numbers("", part), columns.as_numbers("", whole)
-        size = np.abs(b[np.isfinite(b)]).max(initial=0)
-        return np.allclose(a, b, rtol=0, atol=1e-9 * size, equal_nan=True)
-    return part.dropna().tolist() == whole.dropna().tolist()
+    expression = variable.expression
+    rows = _complete(expression, frame)[1].only(expression.inputs)
+    trial = partial(depends_on_batch, variable.steps, rows, sees_missing=expression.sees_missing)
+    if (variable.tree and looks_among_rows(variable.tree)) or (len(rows) and trial()):
+        raise StatdiscError(
+            f"The value of {quote(variable.name)} in one row depends on the other rows, so "
+            "new rows could not be scored alike. Use fixed numbers, as in cut(x, c(0, 1, 5)), "
+            "or summaries such as mean(x) and scale(x), which are frozen at the fit."
+        )

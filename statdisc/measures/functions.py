@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from statdisc.core.checks import check_choice
 from statdisc.core.errors import StatdiscError, warn
+from statdisc.core.keywords import with_pointers
 from statdisc.core.types import Data, Missing, Subset, Weights
 from statdisc.formula.design import Design, build_design
 from statdisc.measures.binning import Bins, check_bins
@@ -18,6 +19,7 @@ from statdisc.measures.patterns import count_patterns
 from statdisc.measures.report import FeatureReport, feature_report
 
 
+@with_pointers
 def lp_distance(table: ArrayLike | pd.DataFrame, p: float = 1) -> float:
     r"""The l^p distance from a table to the nearest one with one class for each pattern.
 
@@ -60,6 +62,7 @@ def lp_distance(table: ArrayLike | pd.DataFrame, p: float = 1) -> float:
     return table_measure(cells, p)
 
 
+@with_pointers
 def lp_measure(
     formula: str,
     data: Data | None = None,
@@ -110,6 +113,7 @@ def lp_measure(
     return counts.measure(p)
 
 
+@with_pointers
 def feature_measures(
     formula: str,
     data: Data | None = None,
@@ -156,7 +160,7 @@ def _design(
     formula: str, data: Data | None, weights: Weights, subset: Subset, missing: Missing
 ) -> Design:
     check_choice("missing", missing, ("auto", "drop", "raise"))
-    return build_design(
+    design = build_design(
         formula,
         data,
         coding="codes",
@@ -164,3 +168,6 @@ def _design(
         weights=weights,
         subset=subset,
     )
+    for caution in design.cautions:
+        warn(caution)
+    return design

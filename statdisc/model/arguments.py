@@ -9,6 +9,7 @@ import pandas as pd
 from statdisc.core.checks import check_choice, check_number
 from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
 from statdisc.core.types import Costs, Floats, Labels, Priors
+from statdisc.formula.text import tidy
 
 
 def read_priors(priors: Priors, classes: Labels) -> Floats | None:
@@ -73,7 +74,9 @@ def _codes(name: str, labels: Iterable[Hashable], classes: Labels) -> list[int]:
     known: dict[Hashable, int] = {str(label): r for r, label in enumerate(classes)}
     known |= {label: r for r, label in enumerate(classes)}
     codes = []
+    known = {tidy(label): r for label, r in known.items()} | known
     for label in labels:
+        label = label if label in known else tidy(label)
         if label not in known:
             raise StatdiscError(
                 f"{name} names {quote(label)}, which is no class. "

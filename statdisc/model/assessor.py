@@ -13,7 +13,8 @@ from statdisc.core.jobs import Workers
 from statdisc.core.search import Search
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.formula.encoder import Encoded
-from statdisc.formula.frame import Frame, read_frame
+from statdisc.formula.frame import Frame
+from statdisc.formula.reading import read_frame
 from statdisc.formula.rows import read_labels, read_weights
 from statdisc.model.call import Training
 from statdisc.model.predictor import Predictor

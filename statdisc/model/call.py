@@ -7,15 +7,19 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from statdisc.core.checks import check_choice, check_keywords
+from statdisc.core.checks import check_choice
 from statdisc.core.errors import StatdiscError, listing
+from statdisc.core.keywords import check_keywords
 from statdisc.core.method import Method
 from statdisc.core.sample import Sample
+from statdisc.core.search import label_columns
 from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
-from statdisc.formula.algebra import fill_dots
+from statdisc.formula.algebra import Formula, fill_dots, has_dot, sides
 from statdisc.formula.design import Design, Handling, build_design, without_constant_columns
+from statdisc.formula.dot import columns_given, resolve, response_columns
 from statdisc.formula.frame import Frame
 from statdisc.formula.names import callers_scope
+from statdisc.formula.reading import read_frame
 from statdisc.model.arguments import read_costs, read_priors
 from statdisc.model.family import Family
 
@@ -50,9 +54,9 @@ class Call:
         return "keep" if self.method.base.takes_missing else "drop"
 
     @property
-    def row_columns(self) -> list[str]:
-        """The columns of weights and groups, which a dot leaves out."""
-        return [name for name in (self.weights, self.groups) if isinstance(name, str)]
+    def not_in_dot(self) -> list[Any]:
+        """What a dot leaves out besides the response: weights, groups, and a search's own."""
+        return [self.weights, self.groups, *label_columns(self.method)]
 
     def design(
         self, data: Data | Frame | None, scope: Any = None, formula: str | None = None
@@ -68,6 +72,7 @@ class Call:
             groups=self.groups,
             subset=self.subset,
             scope=scope,
+            not_in_dot=label_columns(self.method),
         )
         design = without_constant_columns(design)
         constant = design.left_out
@@ -85,26 +90,51 @@ class Call:
         settings = {name: value for name, value in changes.items() if name not in _COMMON}
         method = self.method.with_settings(**settings) if settings else self.method
         call = replace(self, method=method, **common)
-        old = design.formula.without(call.row_columns)
-        text = self.formula if formula is None else fill_dots(formula, old)
-        call = replace(call, formula=text)
         if formula is None and not _ROW_ARGUMENTS & changes.keys():
-            return call, call.with_priors_and_costs(design)
+            return call.on(design)
+        return call.rebuilt(design, formula, changes.get("data"))
+
+    def on(self, design: Design) -> tuple[Call, Design]:
+        """The call on the rows of a design that was made for another method, priors or costs."""
+        kept = design.formula.without(columns_given(design.frame, label_columns(self.method)))
+        if kept.terms != design.formula.terms:
+            return self.rebuilt(design, None, None)
+        return self, self.with_priors_and_costs(design)
+
+    def rebuilt(self, design: Design, new: str | None, data: Data | None) -> tuple[Call, Design]:
+        """The call with a `new` formula or `data`, or with the design's, and a fresh design."""
         scope = ChainMap(design.constants, callers_scope())  # type: ignore[arg-type]
-        if changes.get("data") is not None:
-            rebuilt = call.design(changes["data"], scope)
-        else:  # a dot keeps the meaning that it had
-            rebuilt = call.design(design.frame, scope, None if formula else old.text())
-        if text not in (formula, self.formula):
-            call = replace(call, formula=rebuilt.formula.text())
-        swept = old.swept | rebuilt.formula.swept
-        return call, replace(rebuilt, formula=rebuilt.formula._replace(swept=swept))
+        frame = design.frame if data is None else read_frame(data)
+        source = frame if data is None else data
+        if new is None and has_dot(self.formula):
+            return self, self.design(source, scope)
+        old = design.formula.without(columns_given(frame, self.not_in_dot))
+        if new is not None:
+            text = fill_dots(new, _beside_response(old, new, frame, scope))
+        else:  # written out, the terms find the vectors that they took from the scope
+            text = self.formula if data is not None and old == design.formula else old.text()
+        rebuilt = self.design(source, scope, text)
+        unchanged = new is None and old == design.formula
+        shown = self.formula if unchanged else new if text == new else rebuilt.formula.text()
+        formula = rebuilt.formula._replace(swept=old.swept | rebuilt.formula.swept)
+        return replace(self, formula=shown), replace(rebuilt, formula=formula)
 
     def with_priors_and_costs(self, design: Design) -> Design:
         classes = design.sample.classes
         priors = self.method.base.default_priors if self.priors is None else self.priors
         given, costs = read_priors(priors, classes), read_costs(self.costs, classes)
         return replace(design, sample=replace(design.sample, given_priors=given, costs=costs))
+
+
+def _beside_response(old: Formula, new: str, frame: Frame, scope: Any) -> Formula:
+    """The old formula without the terms that read the response of the `new` one."""
+    left = sides(new)[0]
+    if [token.text for token in left] in ([], ["."]):
+        return old
+    alone, frame = resolve(f"{new[: left[-1].end]} ~ 1", frame, scope)
+    if alone.response == old.response:
+        return old
+    return old.not_reading(response_columns(alone.response, frame))
 
 
 class Training(NamedTuple):

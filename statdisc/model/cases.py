@@ -10,7 +10,7 @@ from statdisc.core.decision import Decision, Scores
 from statdisc.core.errors import StatdiscError
 from statdisc.core.jobs import Workers
 from statdisc.core.types import Data, Floats, Ints
-from statdisc.formula.frame import read_frame
+from statdisc.formula.reading import read_frame
 from statdisc.model.model import Model
 from statdisc.model.predictor import Predictor, as_labels
 from statdisc.resampling.resolve import is_test_data

@@ -9,6 +9,7 @@ import pandas as pd
 
 from statdisc.core.checks import check_choice, check_number
 from statdisc.core.errors import warn
+from statdisc.core.keywords import point_members
 from statdisc.model import error_tables
 from statdisc.model.confusion import Confusion, confusion_tables
 from statdisc.model.model import Model
@@ -28,6 +29,7 @@ class Interval(NamedTuple):
     upper: float
 
 
+@point_members
 class ErrorEstimate(Reportable):
     """The result of `Fit.error`.
 

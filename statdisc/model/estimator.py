@@ -13,7 +13,7 @@ from statdisc.core.decision import Decision, Scores
 from statdisc.core.errors import StatdiscError, listing, quote
 from statdisc.core.method import restore_classes
 from statdisc.core.types import Costs, Floats, Groups, Priors, Weights
-from statdisc.formula.frame import read_frame
+from statdisc.formula.reading import read_frame
 from statdisc.model.call import Call
 from statdisc.model.family import OtherMethod, as_method, family_of
 from statdisc.model.fit import Fit, fit_design, model_of

@@ -1,17 +1,20 @@
 """Any scikit-learn classifier with probabilities, as a method."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
-from statdisc.core.checks import check_keywords
 from statdisc.core.decision import reweight
 from statdisc.core.errors import StatdiscError, quote
+from statdisc.core.keywords import check_keywords
 from statdisc.core.method import Method, Rule
 from statdisc.core.sample import Sample, repeated_rows
-from statdisc.core.types import Floats, Ints, Labels
+from statdisc.core.types import Coding, Floats, Ints, Labels
+from statdisc.model.named_columns import as_frame, selections
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +24,12 @@ class ExternalRule(Rule):
     estimator: Any
     order: Ints
     prior_factors: Floats
+    present: Callable[[Floats], Any]  # makes of a matrix what the estimator was fitted to
 
     def proba(self, X: Floats) -> Floats:
         name = type(self.estimator).__name__
         try:
-            proba = np.asarray(self.estimator.predict_proba(np.array(X)), dtype=float)
+            proba = np.asarray(self.estimator.predict_proba(self.present(X)), dtype=float)
         except ValueError as error:
             raise StatdiscError(f"{name} could not predict. It says: {error}") from error
         if not (proba.sum(axis=1) > 0).all():
@@ -49,6 +53,11 @@ class External(Method):
     def title(self) -> str:  # type: ignore[override]
         return type(self.estimator).__name__
 
+    @property
+    def coding(self) -> Coding:  # type: ignore[override]
+        """A pipeline that picks columns by name may want to encode the factors itself."""
+        return "codes" if selections(self.estimator) else "contrasts"
+
     def settings(self) -> dict[str, Any]:
         return dict(self.estimator.get_params())
 
@@ -65,9 +74,7 @@ class External(Method):
         return type(self)(changed)
 
     def fit(self, sample: Sample) -> ExternalRule:
-        from sklearn.base import clone
-
-        estimator, labels = clone(self.estimator), _as_targets(sample.classes)
+        labels = _as_targets(sample.classes)
         rows = repeated_rows(sample.weights, len(sample.columns))
         keywords = {}
         if rows is None:
@@ -75,12 +82,30 @@ class External(Method):
             if sample.weights is not None:
                 keywords[self._weight_keyword()] = sample.weights.copy()
         try:
-            estimator.fit(sample.X[rows], labels[sample.y[rows]], **keywords)
-        except ValueError as error:
+            estimator, present = self._fit(sample, rows, labels[sample.y[rows]], keywords)
+        except (ValueError, KeyError) as error:
             raise StatdiscError(f"{self.title} could not be fitted. It says: {error}") from error
         found = list(estimator.classes_)
         order = np.array([found.index(label) for label in labels], dtype=np.intp)
-        return ExternalRule(estimator, order, sample.priors / sample.shares)
+        return ExternalRule(estimator, order, sample.priors / sample.shares, present)
+
+    def _fit(self, sample: Sample, rows: Ints, y: Any, keywords: Any) -> tuple[Any, Any]:
+        """A fitted copy, and what it takes: an array, unless it turns out to want names."""
+        from sklearn.base import clone
+
+        def fitted(present: Callable[[Floats], Any]) -> tuple[Any, Any]:
+            estimator = clone(self.estimator)
+            estimator.fit(present(sample.X[rows]), y, **keywords)
+            return estimator, present
+
+        picked = selections(self.estimator)
+        by_name = partial(as_frame, columns=sample.columns, picked=picked)
+        if picked:
+            return fitted(by_name)
+        try:
+            return fitted(np.array)
+        except (IndexError, AttributeError):  # as X["age"] and X.age raise on an array
+            return fitted(by_name)
 
     def _weight_keyword(self) -> str:
         from sklearn.utils.validation import has_fit_parameter

@@ -1,10 +1,11 @@
 """Which method and which class of result belong to a fitting function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import statdisc
 from statdisc.core.errors import StatdiscError, quote
+from statdisc.core.keywords import COMMON, check_keywords, with_pointers
 from statdisc.core.method import Method
 from statdisc.core.sample import Sample
 from statdisc.model.external import External
@@ -44,7 +45,7 @@ def fitting(
 
     def mark(function: Function) -> Function:
         vars(function)["family"] = Family(function.__name__, method, result, statistics, held_out)
-        return function
+        return with_pointers(function)
 
     return mark
 
@@ -65,8 +66,11 @@ def family_names() -> list[str]:
     return [name for name in dir(statdisc) if name.islower() and family_named(name)]
 
 
-def as_method(method: Any, **settings: Any) -> Method:
-    """A fitting function such as `statdisc.lda`, a `Method`, or a scikit-learn classifier."""
+def as_method(method: Any, beside: Sequence[str] = (), /, **settings: Any) -> Method:
+    """A fitting function such as `statdisc.lda`, a `Method`, or a scikit-learn classifier.
+
+    `beside` names the keywords that the caller has of its own, for a hint on a wrong one.
+    """
     found = family.method if (family := family_of(method)) else method
     if isinstance(found, type) and (issubclass(found, Method) or hasattr(found, "get_params")):
         found = found()
@@ -77,6 +81,8 @@ def as_method(method: Any, **settings: Any) -> Method:
                 f"a scikit-learn classifier, not {quote(method)}."
             )
         found = External(found)
+    if not isinstance(found, External):
+        check_keywords(found.title, settings, found.settings(), [*COMMON, *beside])
     return found.with_settings(**settings) if settings else found
 
 

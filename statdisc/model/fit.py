@@ -4,14 +4,16 @@ import inspect
 import math
 import os
 from collections.abc import Callable, Hashable, Sequence
+from copy import deepcopy
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_choice, check_keywords
+from statdisc.core.checks import check_choice
 from statdisc.core.errors import StatdiscError, quote, warn
 from statdisc.core.jobs import Workers
+from statdisc.core.keywords import check_keywords, point_members
 from statdisc.core.method import Method, PriorRule
 from statdisc.core.search import Tuning
 from statdisc.core.types import Costs, Data, Floats, Groups, Ints, Missing, Priors, Subset, Weights
@@ -35,6 +37,7 @@ from statdisc.resampling.resolve import How
 F = TypeVar("F", bound="Fit[Any]")
 
 
+@point_members
 class Fit(Generic[R]):
     """A fitted classifier.
 
@@ -64,6 +67,10 @@ class Fit(Generic[R]):
     0.02
     """
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        point_members(cls)
+
     def __init__(self, model: Model[R]) -> None:
         self._model, self._rule, self._method = model, model.predictor.rule, model.method
         self._columns, self._counts = model.predictor.encoder.columns, model.overview.counts
@@ -72,9 +79,9 @@ class Fit(Generic[R]):
         self.nobs = int(cases) if cases.is_integer() else cases
         for record in model.searches:
             if isinstance(record, Tuning):
-                self.tuning, self.best = record.table, record.best
+                self.tuning, self.best = record.table.copy(), deepcopy(record.best)
             else:
-                self.steps, self.selected = record.steps, record.selected
+                self.steps, self.selected = record.steps.copy(), list(record.selected)
         for caution in () if model.loaded else self._cautions():
             warn(caution)
 

@@ -8,11 +8,13 @@ import numpy as np
 
 import statdisc
 from statdisc.core.errors import StatdiscError, listing, quote
+from statdisc.core.keywords import with_pointers
 from statdisc.model.fit import Fit, as_fit
 from statdisc.model.saving.document import load_model
 from statdisc.model.saving.file import damaged, read_file
 
 
+@with_pointers
 def load(
     path: str | os.PathLike[str], functions: Mapping[str, Callable[..., Any]] | None = None
 ) -> Fit[Any]:

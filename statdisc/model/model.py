@@ -8,8 +8,8 @@ from typing import Annotated, Any, Generic, NamedTuple
 
 import numpy as np
 
-from statdisc.core.errors import RowsNeeded, StatdiscError, listing
-from statdisc.core.method import Method, Rule
+from statdisc.core.errors import RowsNeeded, StatdiscError
+from statdisc.core.method import Method, Rule, is_users
 from statdisc.core.search import SearchedRule, Selection, Tuning, for_rows
 from statdisc.core.types import Data, Floats
 from statdisc.formula.design import Design
@@ -57,7 +57,7 @@ class Model(Generic[R]):
         rule, method, sample, searches = whole.fit(design.sample), whole, design.sample, []
         if not isinstance(rule, Rule):
             raise StatdiscError(f"{type(call.method).__name__}.fit must return a statdisc.Rule.")
-        cautions = [f"Left out as constant: {listing(design.left_out)}."] if design.left_out else []
+        cautions = design.cautions
         while isinstance(rule, SearchedRule):
             choice, method, rule = rule.choice, rule.choice.method, rule.rule
             sample = sample if choice.columns is None else sample.keep_columns(choice.columns)
@@ -66,6 +66,8 @@ class Model(Generic[R]):
         encoder, method = design.encoder.keep(sample.columns), method.base
         priors = sample.priors, sample.given_priors is not None
         predictor = Predictor(encoder, rule, *priors, sample.decision, method.takes_missing)
+        if is_users(rule):  # a wrong rule is refused at the fit, and not at its first use
+            predictor.score(sample.X[:20])
         overview = Overview(
             formula=call.formula,
             counts=sample.counts,

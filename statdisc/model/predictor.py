@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.decision import Decision, Scores
-from statdisc.core.method import Rule
+from statdisc.core.method import Rule, scores_of
 from statdisc.core.types import Data, Floats, Ints
 from statdisc.formula.encoder import Encoded, Encoder
-from statdisc.formula.frame import Frame, read_frame
+from statdisc.formula.frame import Frame
+from statdisc.formula.reading import read_frame
 
 R = TypeVar("R", bound=Rule)
 
@@ -39,7 +40,8 @@ class Predictor(Generic[R]):
 
     def score(self, X: Floats) -> Scores:
         """The posteriors of encoded rows."""
-        return self.rule.score(X) if len(X) else Scores(np.empty((0, len(self.labels))))
+        classes = len(self.labels)
+        return scores_of(self.rule, X, classes) if len(X) else Scores(np.empty((0, classes)))
 
     def decide(self, rows: Encoded, unscorable: int = -1) -> Ints:
         """The code of the class decided on, for every row."""

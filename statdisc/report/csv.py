@@ -2,12 +2,15 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from statdisc.report.content import Content, Listing, Table
+
+_NUMBER = re.compile(r"-(?:[0-9][0-9,]*\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?")
 
 
 def as_csv(content: Content) -> str:
@@ -49,4 +52,5 @@ def _cell(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     value = value.replace("\r", " ")
-    return "'" + value if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    runs = value.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(value)
+    return "'" + value if runs else value

@@ -9,13 +9,14 @@ from statdisc.report.layout import column_widths, pad
 
 # An underscore inside a word is not emphasis, so snake_case names stay readable.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|$&~#^]|(?<![^\W_])_|_(?![^\W_])")
+_OPENS_BLOCK = re.compile(r"^([0-9]+(?=[.)](?:\s|$))|(?=[-+=]))(.)")
 
 
 def as_markdown(content: Content) -> str:
     """The report in GitHub's dialect."""
     blocks = [f"### {_text(content.title)}"]
     if content.facts:
-        blocks.append("\n".join(f"- {_text(k)}: {_text(v)}" for k, v in content.facts))
+        blocks.append("\n".join(f"- {_paragraph(k)}: {_text(v)}" for k, v in content.facts))
     for section in content.sections:
         if section.title != content.title:
             blocks.append(f"#### {_text(section.title)}")
@@ -24,8 +25,8 @@ def as_markdown(content: Content) -> str:
         else:
             cells, note = section.cells(whole=True)
             body = list(_table(cells))
-        blocks += ["\n".join(body), _text(note)] if note else ["\n".join(body)]
-    return "\n\n".join([*blocks, *map(_text, content.notes)]) + "\n"
+        blocks += ["\n".join(body), _paragraph(note)] if note else ["\n".join(body)]
+    return "\n\n".join([*blocks, *map(_paragraph, content.notes)]) + "\n"
 
 
 def _table(cells: Cells) -> Iterator[str]:
@@ -40,3 +41,8 @@ def _table(cells: Cells) -> Iterator[str]:
 
 def _text(text: str) -> str:
     return _SPECIAL.sub(lambda found: "\\" + found[0], one_line(text))
+
+
+def _paragraph(text: str) -> str:
+    """Text whose start is not taken for a list, a rule or code."""
+    return _OPENS_BLOCK.sub(r"\1\\\2", _text(text).lstrip(), count=1)

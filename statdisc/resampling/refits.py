@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from statdisc.core.decision import Scores
-from statdisc.core.errors import StatdiscError
+from statdisc.core.errors import StatdiscError, raise_if_interrupted
 from statdisc.core.jobs import Workers, map_jobs, uses_workers, with_progress
 from statdisc.core.method import (
     Method,
@@ -20,7 +20,7 @@ from statdisc.core.method import (
 )
 from statdisc.core.sample import Sample, Split
 from statdisc.core.search import quiet
-from statdisc.core.threads import map_products
+from statdisc.core.threads import check_stop, map_products
 from statdisc.core.types import Floats
 from statdisc.resampling.plan import Plan
 
@@ -57,6 +57,7 @@ class _Refitter:
     sample: Sample
 
     def __call__(self, split: Split) -> tuple[Split, list[Outcome]]:
+        check_stop()
         if not len(split.test):
             return split, [Scores(np.empty((0, len(self.sample.classes))))] * len(self.methods)
         found: list[Any] = list(self._by_shortcut(split))
@@ -118,6 +119,9 @@ def _attempt(method: Method, train: Sample, X: Floats) -> Outcome:
     try:
         scores = refit_scores(method, train, X)
     except Exception as error:  # a user's method may raise anything; failures are reported
+        raise_if_interrupted(error)
+        if isinstance(error, MemoryError):
+            raise
         kind = "" if isinstance(error, StatdiscError) else f"{type(error).__name__}: "
         return f"{kind}{error}"
     return scores if np.isfinite(scores.proba).all() else "Some probabilities were not finite."

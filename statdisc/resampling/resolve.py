@@ -43,8 +43,9 @@ def is_apparent(how: Any) -> bool:
 
 
 def is_test_data(how: Any) -> TypeGuard[Data]:
-    """Whether `how` is a frame or a dict of columns."""
-    return isinstance(how, Mapping) or hasattr(how, "columns")
+    """Whether `how` is a frame, a dict of columns or a list of records."""
+    records = isinstance(how, list) and bool(how) and isinstance(how[0], Mapping)
+    return records or isinstance(how, Mapping) or hasattr(how, "columns")
 
 
 def as_scheme(how: Any) -> Scheme:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from statdisc.core import limits
 from statdisc.core.checks import check_choice, check_flag, check_integer, check_number
 from statdisc.core.errors import StatdiscError
 from statdisc.core.folds import (
@@ -17,6 +18,7 @@ from statdisc.core.folds import (
     hold_out,
     joined_groups,
 )
+from statdisc.core.keywords import point_members
 from statdisc.core.sample import Sample, Split, UserRows, renumbered
 from statdisc.core.types import Ints
 from statdisc.resampling.plan import GIVEN_FOLDS, Plan, Scheme, check_whole
@@ -24,6 +26,7 @@ from statdisc.resampling.plan import GIVEN_FOLDS, Plan, Scheme, check_whole
 ESTIMATORS = (".632+", ".632", "oob", "optimism")
 
 
+@point_members
 @dataclass(frozen=True)
 class CV(Scheme):
     """K-fold cross-validation. The rate pools all held-out predictions.
@@ -58,7 +61,7 @@ class CV(Scheme):
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_integer("repeats", self.repeats)
+        check_integer("repeats", self.repeats, 1, limits.SPLITS)
         check_flag("stratify", self.stratify)
         check_integer("seed", self.seed, 0)
         if not _is_given(self.folds):
@@ -82,6 +85,7 @@ class CV(Scheme):
         if self.folds > max(units, CV.folds) and sample.origin is None:
             raise StatdiscError(f"folds={self.folds} is more than the {units:,} {_unit(groups)}.")
         folds = min(self.folds, units)
+        _check_splits(folds * self.repeats if self.repeats > 1 else 0)
         name = f"{self.repeats} x {folds}-fold CV".removeprefix("1 x ")
         name += "" if groups is None else ", grouped"
         splits = self._splits(_strata(sample, self.stratify), groups, folds)
@@ -94,6 +98,7 @@ class CV(Scheme):
             yield from (hold_out(fold, number) for number in range(folds))
 
 
+@point_members
 @dataclass(frozen=True)
 class LOO(Scheme):
     """Leave-one-out cross-validation, in closed form where the method has one.
@@ -120,6 +125,7 @@ class LOO(Scheme):
         return Plan(name, (hold_out(unit, number) for number in range(units)), units, units, groups)
 
 
+@point_members
 @dataclass(frozen=True)
 class Subsample(Scheme):
     """Repeated random splits, each class divided in the same proportion.
@@ -144,7 +150,7 @@ class Subsample(Scheme):
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_integer("reps", self.reps)
+        check_integer("reps", self.reps, 1, limits.SPLITS)
         check_number("train", self.train, 0, 1, strict=True)
         check_integer("seed", self.seed, 0)
 
@@ -164,6 +170,7 @@ class Subsample(Scheme):
         return Plan(name, (draw() for _ in range(self.reps)), self.reps, 1, groups, target)
 
 
+@point_members
 @dataclass(frozen=True)
 class Bootstrap(Scheme):
     r"""Bootstrap estimates of the error, after Efron and Tibshirani (1997).
@@ -196,7 +203,7 @@ class Bootstrap(Scheme):
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_integer("reps", self.reps)
+        check_integer("reps", self.reps, 1, limits.SPLITS)
         check_choice("estimator", self.estimator, ESTIMATORS)
         check_integer("seed", self.seed, 0)
 
@@ -216,6 +223,7 @@ class Bootstrap(Scheme):
         return Plan("Bootstrap out-of-bag", splits, self.reps, 1, groups, target)
 
 
+@point_members
 @dataclass(frozen=True)
 class NestedCV(Scheme):
     """Cross-validation with the interval of Bates, Hastie and Tibshirani (2024).
@@ -244,7 +252,7 @@ class NestedCV(Scheme):
 
     def __post_init__(self) -> None:
         check_integer("folds", self.folds, 3)
-        check_integer("repeats", self.repeats)
+        check_integer("repeats", self.repeats, 1, limits.SPLITS)
         check_integer("seed", self.seed, 0)
 
     def _plan(self, sample: Sample) -> Plan:
@@ -257,6 +265,7 @@ class NestedCV(Scheme):
                 f"Nested cross-validation needs two {_unit(groups)} a fold, and three folds. {cure}"
             )
         per_round = folds * (folds + 1) // 2
+        _check_splits(per_round * self.repeats)
         name, splits = f"Nested {folds}-fold CV", self._splits(sample, folds)
         return Plan(name, splits, per_round * self.repeats, per_round, groups)
 
@@ -280,6 +289,14 @@ def _given_folds(fold: Ints, groups: Ints | None) -> Plan:
     splits = (hold_out(fold, number) for number in range(folds))
     plan = Plan(f"{folds}-fold CV, given folds", splits, folds, folds, groups)
     return plan._replace(groups=fold, note=GIVEN_FOLDS) if groups is None else plan
+
+
+def _check_splits(splits: int) -> None:
+    if splits > limits.SPLITS:
+        raise StatdiscError(
+            f"This would take {splits:,} refits; the limit is {limits.SPLITS:,}. "
+            "Use fewer folds or repeats."
+        )
 
 
 def _is_given(folds: Any) -> bool:

@@ -11,8 +11,9 @@ from statdisc.core.checks import check_choice
 from statdisc.core.errors import StatdiscError, count, quote, warn
 from statdisc.core.folds import joined_groups
 from statdisc.core.jobs import Workers
+from statdisc.core.keywords import with_pointers
 from statdisc.core.types import Bools, Costs, Priors
-from statdisc.formula.frame import read_frame
+from statdisc.formula.reading import read_frame
 from statdisc.model.family import method_name
 from statdisc.model.fit import Fit, fit_design, model_of
 from statdisc.model.model import Model
@@ -27,6 +28,7 @@ Models = Mapping[Any, Model[Any]]
 _PURPOSE = "Comparing on anything but test data"
 
 
+@with_pointers
 def compare(
     fits: Mapping[Any, Fit[Any]] | Sequence[Fit[Any]],
     how: How = "cv",

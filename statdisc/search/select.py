@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -173,7 +173,7 @@ def select(
     >>> sd.select("species ~ .", sd.datasets.load("iris"), size=1).selected
     ['petal_width']
     """
-    wrapped = as_method(method, **keywords)
+    wrapped = as_method(method, [field.name for field in fields(MeasureSearch)], **keywords)
     chooser = MeasureSearch(
         wrapped, p, search, size, threshold, deepcopy(bins), n_jobs=n_jobs, progress=progress
     )

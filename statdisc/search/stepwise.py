@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
@@ -213,5 +213,6 @@ def stepwise(
     ['petal_length', 'sepal_width']
     """
     settings = deepcopy((by, direction, size, force, enter, stay, how))
-    search = Stepwise(as_method(method, **keywords), *settings, n_jobs=n_jobs, progress=progress)
+    wrapped = as_method(method, [field.name for field in fields(Stepwise)], **keywords)
+    search = Stepwise(wrapped, *settings, n_jobs=n_jobs, progress=progress)
     return learn(method, search, formula, data, priors, costs, weights, groups, subset, missing)

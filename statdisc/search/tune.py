@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core import limits
-from statdisc.core.checks import check_choice, check_keywords
+from statdisc.core.checks import check_choice
 from statdisc.core.errors import StatdiscError, count
 from statdisc.core.jobs import Workers
+from statdisc.core.keywords import check_keywords
 from statdisc.core.method import Method
 from statdisc.core.sample import Sample, UserRows
 from statdisc.core.search import Choice, Search, Tuning
@@ -101,7 +102,7 @@ def _read_grid(method: Method, given: Mapping[str, Any]) -> dict[str, list[Any]]
         own = list(method.base.settings())
         hint = f"as in {own[0]}=[...]" if own else "but this method has no keywords"
         raise StatdiscError(f"tune needs values to try, {hint}.")
-    check_keywords(method.base.title, given, known)
+    check_keywords(method.base.title, given, known, ["how", "by", "rule", "n_jobs", "progress"])
     grid = {}
     for name, values in given.items():
         several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
@@ -177,4 +178,4 @@ def tune(
         earlier, method = dict(method.grid), method.method
     values = _read_grid(method, earlier | grid)
     search = Tuned(method, values, deepcopy(how), by, rule, n_jobs=n_jobs, progress=progress)
-    return fit_design(replace(call, method=search), design)
+    return fit_design(*replace(call, method=search).on(design))

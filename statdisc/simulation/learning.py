@@ -1,7 +1,6 @@
 """Refitting models to samples of several sizes, from a population or from data."""
 
 import inspect
-import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -11,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.decision import Scores
-from statdisc.core.errors import StatdiscError, StatdiscWarning, count, listing, quote
+from statdisc.core.errors import StatdiscError, count, listing, quote, silently
 from statdisc.core.folds import joined_groups
 from statdisc.core.method import Method
 from statdisc.core.search import label_columns
 from statdisc.core.types import Data, Groups, Ints
-from statdisc.formula.frame import read_frame
 from statdisc.formula.names import callers_scope
+from statdisc.formula.reading import read_frame
 from statdisc.formula.rows import read_labels
 from statdisc.model.call import Call
 from statdisc.model.family import as_method, family_of
@@ -221,7 +220,7 @@ def _name_of(model: Any) -> str:
 
 def _quiet_fit(name: Hashable, learner: Learner, sample: pd.DataFrame) -> Fit[Any]:
     """Small samples are often separated or aliased. As in resampling, that earns no warning."""
-    with warnings.catch_warnings(action="ignore", category=StatdiscWarning):
+    with silently():
         fit = learner(sample.copy())
     if not isinstance(fit, Fit):
         raise StatdiscError(f"Model {quote(name)} must return a fit, not a {type(fit).__name__}.")

@@ -11,9 +11,10 @@ from statdisc.core.checks import check_flag, check_integer
 from statdisc.core.decision import Decision, Scores
 from statdisc.core.errors import StatdiscError, count, quote
 from statdisc.core.jobs import map_jobs, with_progress
+from statdisc.core.keywords import with_pointers
 from statdisc.core.types import Data, Floats, Groups, Priors
 from statdisc.formula.columns import as_numbers, kind_of
-from statdisc.formula.frame import read_frame
+from statdisc.formula.reading import read_frame
 from statdisc.model.arguments import read_priors
 from statdisc.model.fit import Fit, model_of
 from statdisc.model.predictor import as_labels
@@ -170,6 +171,7 @@ def _check_draws(draws: int, seed: int) -> None:
     check_integer("seed", seed, 0)
 
 
+@with_pointers
 def learning_curve(
     population_or_data: Population | Data,
     models: Any,

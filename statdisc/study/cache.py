@@ -18,6 +18,7 @@ import numpy as np
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.files import write_whole
 from statdisc.core.sample import Sample
+from statdisc.study.fingerprint import fingerprint
 
 FORMAT = "statdisc-study"
 VERSION = 1
@@ -119,7 +120,7 @@ def describe(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {"items": [describe(item) for item in value.items()]}
     if isinstance(value, type) or inspect.isroutine(value):
-        return {"name": _full_name(value)}
+        return {"name": _full_name(value), **_code(value)}
     if dataclasses.is_dataclass(value):
         settings = {f.name: getattr(value, f.name) for f in _keyed_fields(value)}
     elif hasattr(value, "get_params"):
@@ -127,7 +128,12 @@ def describe(value: Any) -> Any:
     else:
         raise _indescribable(value)
     described = {name: describe(setting) for name, setting in settings.items()}
-    return {"type": _full_name(type(value)), "settings": described}
+    return {"type": _full_name(type(value)), "settings": described, **_code(type(value))}
+
+
+def _code(named: Any) -> dict[str, str]:
+    """The user's own code may be edited under the same name. A library's goes by name alone."""
+    return {"code": code} if (code := fingerprint(named)) else {}
 
 
 def _keyed_fields(value: Any) -> list[dataclasses.Field[Any]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from statdisc.core.checks import check_choice
 from statdisc.core.errors import StatdiscError, listing, quote
+from statdisc.core.keywords import with_pointers
 from statdisc.core.method import Method
 from statdisc.core.types import Data
 from statdisc.measures.binning import Bins
@@ -16,6 +17,7 @@ from statdisc.study.result import Study, point_columns
 from statdisc.study.run import Protocol, evaluate, prepare
 
 
+@with_pointers
 def measure_study(
     datasets: Mapping[str, Data],
     response: str = "class",

@@ -1,8 +1,6 @@
 """Support vector machines: libsvm's, one for each pair of classes, calibrated by Platt's method."""
 
-import warnings
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Annotated, ClassVar, NamedTuple
@@ -12,7 +10,6 @@ import numpy as np
 from statdisc.core.aliasing import distinct_rows
 from statdisc.core.checks import check_choice, check_flag, check_integer, check_number
 from statdisc.core.decision import reweight
-from statdisc.core.errors import StatdiscError
 from statdisc.core.method import Method, NotedRule, drop_absent_classes
 from statdisc.core.sample import Sample
 from statdisc.core.spreads import column_spreads, constant_caution, standardize
@@ -20,6 +17,7 @@ from statdisc.core.threads import blocks, map_threads
 from statdisc.core.types import Coding, Floats, Ints
 from statdisc.families.svm.calibration import couple, fit_sigmoid
 from statdisc.families.svm.folds import deal_rows
+from statdisc.families.svm.solver import solve
 
 #: scikit-learn's name of each kernel, by its own and by R's.
 KERNELS = {
@@ -32,7 +30,6 @@ KERNELS = {
 }
 _TOLERANCE = 1e-6
 _RANKING_TOLERANCE = 1e-3  # libsvm's default
-_ITERATIONS = 10_000_000
 _CELLS = 1 << 19
 
 
@@ -155,9 +152,8 @@ class SVM(Method):
                 return None
             return _solve(kernel, self.C, Z[rows], y[rows], weights[rows], _TOLERANCE)
 
-        with _early_stops_ignored():
-            samples = [w, *(w * (1 - held))]
-            machines, *partial = map_threads(train, samples, worthwhile=len(y) > 300)
+        samples = [w, *(w * (1 - held))]
+        machines, *partial = map_threads(train, samples, worthwhile=len(y) > 300)
         assert machines is not None
         slopes, offsets = _calibrate(machines, partial, Z, y, w, held)
         notes = constant_caution(sample.names, np.isfinite(unit))
@@ -181,8 +177,7 @@ class SVM(Method):
         Z = standardize(sample.X, centre, unit)
         first, group = distinct_rows(Z, sample.y)
         w = np.bincount(group, sample.w)
-        with _early_stops_ignored():
-            machines = _solve(kernel, self.C, Z[first], sample.y[first], w, _RANKING_TOLERANCE)
+        machines = _solve(kernel, self.C, Z[first], sample.y[first], w, _RANKING_TOLERANCE)
 
         def rank(values: Floats, _: slice) -> Floats:
             total = values.sum(axis=2)
@@ -202,32 +197,17 @@ class SVM(Method):
         return centre, unit, Kernel(name, float(gamma), int(self.degree), float(self.coef0))
 
 
-def _early_stops_ignored() -> AbstractContextManager[None]:
-    from sklearn.exceptions import ConvergenceWarning
-
-    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
-
-
 def _solve(kernel: Kernel, C: float, Z: Floats, y: Ints, w: Floats, tolerance: float) -> Machines:
     """libsvm's machines for the classes in `y`."""
-    from sklearn.svm import SVC
-
-    svc = SVC(C=float(C), tol=tolerance, max_iter=_ITERATIONS, random_state=0, **kernel._asdict())
-    try:
-        svc.fit(Z, y, sample_weight=w)
-    except ValueError as error:
-        raise StatdiscError(
-            f"libsvm found no solution. Use scale=True, or a smaller C or gamma. It says: {error}"
-        ) from error
-    g = len(svc.classes_)
-    sign = -1 if g == 2 else 1  # scikit-learn turns a single machine toward the second class
+    found = solve(Z, y, w, C=float(C), tol=tolerance, **kernel._asdict())
+    g = len(found.sizes)
     intercepts = np.zeros((g, g))
-    intercepts[np.triu_indices(g, 1)] = sign * svc.intercept_
-    cuts = np.cumsum(svc.n_support_)[:-1]
-    duals = np.split(np.abs(svc.dual_coef_.T), cuts)
+    intercepts[np.triu_indices(g, 1)] = found.intercepts
+    cuts = np.cumsum(found.sizes)[:-1]
+    duals = np.split(np.abs(found.duals.T), cuts)
     duals = [np.insert(against, r, 0, axis=1) for r, against in enumerate(duals)]
-    vectors = np.split(svc.support_vectors_, cuts)
-    return Machines(kernel, vectors, duals, intercepts - intercepts.T, not svc.fit_status_)
+    vectors = np.split(found.vectors, cuts)
+    return Machines(kernel, vectors, duals, intercepts - intercepts.T, found.converged)
 
 
 def _calibrate(

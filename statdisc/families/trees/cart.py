@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
+from statdisc.core import limits
 from statdisc.core.checks import check_choice, check_integer, check_number
 from statdisc.core.decision import Scores
 from statdisc.core.errors import StatdiscError
@@ -88,7 +89,7 @@ class CART(Method):
         check_choice("criterion", self.criterion, ("gini", "entropy"))
         check_integer("surrogates", self.surrogates, 0)
         check_choice("prune", self.prune, (None, "min", "1se"))
-        check_integer("folds", self.folds, 2)
+        check_integer("folds", self.folds, 2, limits.SPLITS)
         check_integer("seed", self.seed, 0)
 
     @property
@@ -152,8 +153,9 @@ class CART(Method):
         if cases.groups is not None and not cases.groups.any():
             raise StatdiscError("Cross-validating a tree needs at least two groups.")
         if fold is None:
-            rng = np.random.default_rng(self.seed)
-            fold = deal(as_they_appear(cases.y), cases.groups, self.folds, rng)
+            units = len(cases.y) if cases.groups is None else cases.groups.max() + 1
+            folds, rng = min(self.folds, units), np.random.default_rng(self.seed)
+            fold = deal(as_they_appear(cases.y), cases.groups, folds, rng)
         groups = cases.groups
         group_cases = None if groups is None else np.bincount(groups, cases.w)
 

@@ -1,10 +1,12 @@
 """Growing a C4.5 tree, depth first, by the gain ratio."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from statdisc.core.compiled import kernel
+from statdisc.core.threads import stoppable
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.families.trees.cuts import count_known, entropy_cut, xlogx, xlogx_table
 from statdisc.families.trees.multiway import branch_of, count_classes, spread
@@ -13,6 +15,8 @@ from statdisc.families.trees.records import MultiwayTree
 
 #: Weights, and gains in bits, that are this close count as equal.
 SMALL = 1e-6
+#: With more cells than this, growing or pruning may take long enough to be interrupted.
+LARGE = 50_000
 _BIT = math.log(2)
 
 
@@ -24,7 +28,8 @@ def grow(data: Presorted, y: Ints, weights: Floats, classes: int, min_leaf: floa
     typical |= not typical.any()
     room = np.ones((4, classes)), np.empty((3, len(typical))), np.empty((2, len(y)))
     cases = np.arange(len(y)), weights
-    nodes = np.array(_grow(data, y, *cases, typical, min_leaf, xlogx_table(total), *room))
+    growing = partial(_grow, data, y, *cases, typical, min_leaf, xlogx_table(total), *room)
+    nodes = np.array(stoppable(growing, worthwhile=data.entries.size > LARGE))
     nodes = nodes[np.argsort(nodes[:, 0])].T
     column, child, width = np.ascontiguousarray(nodes[1:4], dtype=np.intp)
     errors, left = nodes[5], nodes[5].tolist()
@@ -46,13 +51,14 @@ def _grow(
     by_class: Floats,
     by_column: Floats,
     by_row: Floats,
+    stop_flag: Bools,
 ) -> list[tuple[float, ...]]:
     """For each node: its number, column, first child, width, cut and training errors."""
     counts, weight = by_class[0], by_row[0]
     gains, ratios, places = by_column[0], by_column[1], by_column[2]
     stack = [(0, data.entries, 0, len(rows), rows, weights)]
     nodes, numbered = [], 1
-    while stack:
+    while stack and not stop_flag[0]:
         node, entries, start, stop, rows, weights = stack.pop()
         rows, weights = rows[start:stop], weights[start:stop]
         total, errors = count_classes(y, rows, weights, counts)

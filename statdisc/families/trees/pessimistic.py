@@ -1,13 +1,15 @@
 """C4.5's pruning, by an upper confidence limit on each leaf's errors."""
 
 import math
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
 
 from statdisc.core.compiled import kernel
-from statdisc.core.types import Floats, Ints
-from statdisc.families.trees.gain_ratio import SMALL
+from statdisc.core.threads import stoppable
+from statdisc.core.types import Bools, Floats, Ints
+from statdisc.families.trees.gain_ratio import LARGE, SMALL
 from statdisc.families.trees.multiway import count_classes, spread
 from statdisc.families.trees.records import MultiwayTree
 
@@ -21,7 +23,8 @@ def prune(
     """Prune `tree` in place, and give the nodes that are left, with their counts."""
     limit = (confidence, -NormalDist().inv_cdf(confidence))
     room = np.empty((2, len(tree.width))), np.empty(tree.counts.shape[1])
-    _prune(tree, values, y, np.arange(len(y)), weights, limit, *room)
+    pruning = partial(_prune, tree, values, y, np.arange(len(y)), weights, limit, *room)
+    stoppable(pruning, worthwhile=values.size > LARGE)
     kept, child, width = [0], tree.child.tolist(), tree.width.tolist()
     for node in kept:
         kept.extend(range(child[node], child[node] + width[node]))
@@ -61,6 +64,7 @@ def _prune(
     limit: tuple[float, float],
     by_node: Floats,
     counts: Floats,
+    stop_flag: Bools,
 ) -> None:
     """From the leaves up, a node becomes a leaf, or its largest branch, if that is no worse.
 
@@ -68,7 +72,7 @@ def _prune(
     """
     expected, sizes = by_node[0], by_node[1]
     stack = [(0, rows, weights)]
-    while stack:
+    while stack and not stop_flag[0]:
         node, rows, weights = stack.pop()
         if node >= 0:
             sizes[node], errors = count_classes(y, rows, weights, tree.counts[node])
@@ -85,7 +89,7 @@ def _prune(
                 largest = child
         as_leaf, as_branch = expected[node], 0.0
         trial = [(largest, rows, weights)]
-        while trial:
+        while trial and not stop_flag[0]:
             below, some_rows, their_weights = trial.pop()
             if tree.width[below]:
                 _push_children(trial, tree, values, below, some_rows, their_weights)

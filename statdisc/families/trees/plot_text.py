@@ -1,12 +1,11 @@
 """Text that stays inside its box at any size of figure. Importing this loads matplotlib."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.backend_bases import RendererBase
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
@@ -16,10 +15,11 @@ _LARGEST = 1.4  # times the size that was asked for
 
 def text_width(line: str, size: float) -> float:
     """The width of a line in points."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of missing glyphs, which drawing will report
-        width = text_to_path.get_text_width_height_descent(line, FontProperties(size=size), False)
-    return _HINTING * float(width[0])
+    font = FontProperties(size=size)
+    face = get_font(findfont(font))
+    # A glyph that the font lacks counts as a wide one. Drawing will warn of it, if need be.
+    drawable = "".join(c if face.get_char_index(ord(c)) else "M" for c in line)
+    return _HINTING * float(text_to_path.get_text_width_height_descent(drawable, font, False)[0])
 
 
 class KeepTextInScale(Artist):

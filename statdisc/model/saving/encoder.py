@@ -27,14 +27,16 @@ class SavedInput(NamedTuple):
 
     name: str
     numeric: bool
+    tidy: bool
     categories: list[Any] | None
     ordered: bool
 
 
 class SavedVariable(NamedTuple):
-    """A plain column, which has no `term` and no `inputs`; or a term's tree."""
+    """A plain `column` of the data; or a `term`, with its `inputs`."""
 
     name: str
+    column: str | None
     term: Json
     inputs: list[SavedInput]
     sees_missing: bool
@@ -104,8 +106,8 @@ def _save_variable(variable: Variable, functions: dict[str, Any]) -> SavedVariab
     expression, inputs = variable.expression, []
     for name, trained in zip(expression.inputs, variable.types, strict=False):
         categories = list(trained.categories) if isinstance(trained, pd.CategoricalDtype) else None
-        numeric, ordered = isinstance(trained, str), getattr(trained, "ordered", False)
-        inputs.append(SavedInput(name, numeric, categories, ordered))
+        kind, ordered = str(trained), getattr(trained, "ordered", False)
+        inputs.append(SavedInput(name, kind == "number", kind == "text", categories, ordered))
     try:
         write_value([variable.levels, *(each.categories for each in inputs)])
         term = variable.tree and write_term(variable.tree, expression.inputs, functions)
@@ -118,6 +120,7 @@ def _save_variable(variable: Variable, functions: dict[str, Any]) -> SavedVariab
     )
     return SavedVariable(
         variable.name,
+        expression.inputs[0] if variable.tree is None else None,
         term,
         inputs,
         expression.sees_missing,
@@ -128,13 +131,14 @@ def _save_variable(variable: Variable, functions: dict[str, Any]) -> SavedVariab
 
 
 def _load_variable(saved: SavedVariable, functions: Functions) -> Variable:
-    expression, types = Expression.column(saved.name), list[Any]()
+    column = saved.name if saved.column is None else saved.column
+    expression, types = Expression.column(column, saved.name), list[Any]()
     if saved.term is not None:
         inputs = tuple(each.name for each in saved.inputs)
         tree = read_term(saved.term, inputs, functions)
         expression = Expression("", inputs, saved.name, saved.name, tree, True, saved.sees_missing)
-    for _, numeric, categories, ordered in saved.inputs:
-        kind = "number" if numeric else None
+    for _, numeric, tidy, categories, ordered in saved.inputs:
+        kind = "number" if numeric else "text" if tidy else None
         types.append(
             kind if categories is None else pd.CategoricalDtype(label_index(categories), ordered)
         )

@@ -12,12 +12,12 @@ import statdisc
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.files import write_whole
-from statdisc.model.saving.older import from_version_1
+from statdisc.model.saving.older import UPGRADES
 
 FORMAT = "statdisc-fit"
 #: Later releases must open every earlier version. To change what a field means, or to rename or
 #: remove one, raise this and convert the older content in `older.py`.
-VERSION = 2
+VERSION = 3
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
@@ -84,9 +84,11 @@ def read_file(path: Any) -> dict[str, Any]:
     content = {name: value for name, value in fields.items() if name not in ("format", "version")}
     try:
         with np.errstate(all="ignore"):
-            return from_version_1(content) if version == 1 else content
+            for upgrade in UPGRADES[version - 1 :]:
+                content = upgrade(content)
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise damaged(path, "its content is not that of version 1") from error
+        raise damaged(path, f"its content is not that of version {version}") from error
+    return content
 
 
 def damaged(path: Any, cause: str) -> StatdiscError:

@@ -33,3 +33,38 @@ def _estimate(old: Content, by_class: bool) -> Content:
     new["spreads"] = {of: {"sizes": each, **rest} for of, each in sizes.items()}
     new["spreads"]["auc"]["note"] = "" if new["mixed"] else NO_AUC
     return new
+
+
+def from_version_2(content: Content) -> Content:
+    """Version 2 took text as it came, and some of its functions were numpy's and not yet R's."""
+    encoder = content["encoder"]
+    response, *variables = map(_variable, [encoder["response"], *encoder["variables"]])
+    return content | {"encoder": encoder | {"response": response, "variables": variables}}
+
+
+def _variable(old: Content) -> Content:
+    return old | {
+        "column": old["name"] if old["term"] is None else None,
+        "term": old["term"] and _term(old["term"]),
+        "inputs": [each | {"tidy": False} for each in old["inputs"]],
+    }
+
+
+def _term(old: Content) -> Content:
+    if "args" not in old:
+        return old
+    name, args = old["op"], [_term(argument) for argument in old["args"]]
+    named = {keyword: _term(argument) for keyword, argument in old.get("named", {}).items()}
+    if name in ("pmin", "pmax"):  # a third argument took the result
+        name, args = {"pmin": "np.minimum", "pmax": "np.maximum"}[name], args[:2]
+    elif name == "round":
+        name, args, named = "np.round", [*args, *named.values()], {}
+    elif name == "factor":  # a value outside the levels was an error
+        name, args, named = "C", args[:1], named | dict(zip(["levels"], args[1:], strict=False))
+    elif name == "ifelse" and args:  # a missing test was false
+        args[0] = {"op": "is.element", "args": [args[0], {"op": "constant", "value": True}]}
+    return old | {"op": name, "args": args, "named": named}
+
+
+#: From each version to the next.
+UPGRADES = (from_version_1, from_version_2)

@@ -1,0 +1,116 @@
+"""Settling, once for a fit, the levels and breaks that R's functions would find in each batch.
+
+Like a factor's levels, and unlike a mean, they are not learned again in each split.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core import limits
+from statdisc.core.checks import check_integer
+from statdisc.core.errors import StatdiscError, listing, quote, warn
+from statdisc.formula.columns import refuse_unusable
+from statdisc.formula.frame import Values
+from statdisc.formula.r import car, factors
+from statdisc.formula.r.vectors import as_series, kind, numbers, text_of, whole
+from statdisc.formula.tree import Constant, Input, Node, Operation, evaluate, learn, walk
+
+
+def has_levels_to_settle(tree: Node) -> bool:
+    """Whether `settle` could change the tree."""
+    return any(isinstance(node, Operation) and node.name in _SETTLERS for node in walk(tree))
+
+
+def settle(node: Node, learning: Sequence[Values], every: Sequence[Values]) -> Node:
+    """The tree with breaks from the `learning` rows and, as in R, levels from `every` row."""
+    if isinstance(node, Constant | Input) or not has_levels_to_settle(node):
+        return node
+    node = replace(node, arguments=tuple(settle(a, learning, every) for a in node.arguments))
+    if not isinstance(node, Operation) or node.name not in _SETTLERS:
+        return node
+    learned = [learn(argument, learning)[0] for argument in node.arguments]
+    rows = learning if node.name in ("cut", "logit") else every
+    _, args, named = node.bind(lambda place: evaluate(learned[place], rows))
+    return _SETTLERS[node.name](node, *args, **named)
+
+
+def _given(node: Operation, **values: Any) -> Operation:
+    """The operation with these constants for its keywords."""
+    parts = [(k, a) for k, a in zip(node.keywords, node.arguments, strict=True) if k not in values]
+    parts += [(keyword, Constant(value)) for keyword, value in values.items()]
+    return Operation(node.name, tuple(a for _, a in parts), tuple(k for k, _ in parts))
+
+
+def _on_levels(node: Operation, x: Any) -> Operation:
+    """The operation with a first argument that has the levels of `x` in every batch."""
+    levels = Constant(factors.levels_of(x)[1])
+    fixed = Operation("C", (node.arguments[0], levels), ("", "levels"))
+    return replace(node, arguments=(fixed, *node.arguments[1:]))
+
+
+def _factor(node: Operation, x: Any, levels: Any = None, **others: Any) -> Operation:
+    positions_matter = node.name == "ordered" or {"labels", "ordered"} & others.keys()
+    if levels is not None or not positions_matter:
+        return node
+    return _given(_on_levels(node, used := factors.factor(x)), levels=factors.levels_of(used)[1])
+
+
+def _codes(node: Operation, x: Any) -> Operation:
+    """Text is a factor, unless it spells numbers."""
+    if kind(x) == "text":
+        labels = as_series(x).dropna().unique()
+        if 2 * pd.notna(pd.to_numeric(labels, errors="coerce")).sum() > len(labels):
+            return node
+    if kind(x) not in ("text", "category"):
+        return node
+    if isinstance(node.arguments[0], Input):
+        refuse_unusable(str(x.name), x)
+    return _on_levels(node, x)
+
+
+def _relevel(node: Operation, x: Any, ref: Any) -> Operation:
+    """As in R, a number is a position from 1. Where R would refuse it, it may be a label."""
+    levels, ref = factors.levels_of(x)[1], whole(ref)
+    by_label = factors.places([ref], levels)[0]
+    is_number = isinstance(ref, int) and not isinstance(ref, bool)
+    if is_number and 1 <= ref <= len(levels) and (kind(x) != "number" or by_label < 0):
+        if by_label not in (-1, ref - 1):
+            warn(
+                f"As in R, relevel takes ref={ref} for a position, which is that of the level "
+                f"{quote(levels[ref - 1])}. For the level {ref}, write ref='{text_of(ref)}'."
+            )
+        return _given(node, ref=levels[ref - 1])
+    if by_label < 0 and not (is_number and -len(levels) <= ref <= 0):
+        raise StatdiscError(f"it has no level {quote(ref)}. It has {listing(levels)}.")
+    return _given(node, ref=levels[ref if by_label < 0 else by_label])
+
+
+def _cut(node: Operation, x: Any, breaks: Any, **others: Any) -> Operation:
+    """A count stands for intervals of one width, whose outer two also take any later extremes."""
+    if np.size(breaks) > 1:
+        return _given(node, breaks=numbers(breaks))
+    number = whole(np.asarray(breaks).item())
+    check_integer("The number of intervals", number, 2, limits.LEVELS)
+    low, high = np.nanmin(numbers(x)), np.nanmax(numbers(x))
+    ends, margin = np.linspace(low, high, number + 1), (high - low) / 1000
+    ends[[0, -1]] = low - margin, high + margin
+    labels = others.get("labels")
+    if labels is None:
+        style = others.get("include_lowest", False), others.get("right", True)
+        labels = factors.intervals(ends, *style, others.get("dig_lab", 3))
+    return _given(node, breaks=np.r_[-np.inf, ends[1:-1], np.inf], labels=labels)
+
+
+_SETTLERS: dict[str, Callable[..., Operation]] = {
+    "factor": _factor,
+    "ordered": _factor,
+    "as.numeric": _codes,
+    "as.integer": _codes,
+    "relevel": _relevel,
+    "cut": _cut,
+    "logit": lambda node, p, **given: _given(node, **car.logit_settings(p, **given)),
+}

@@ -1,0 +1,1 @@
+"""R's operators and functions, with R's arguments, conversions and missing values."""

@@ -1,0 +1,161 @@
+"""R's arithmetic, and its functions of numbers that work row by row."""
+
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.errors import StatdiscError
+from statdisc.formula.r.vectors import kind, like, numbers, plain
+
+#: Whole numbers stay whole up to here, so that ``df=2 + 1`` is a count.
+_EXACT = 2**53
+
+
+def arithmetic(function: Callable[[Any, Any], Any], *operands: Any) -> Any:
+    """The operands from left to right, with booleans as 0 and 1 and no error for 1 / 0."""
+
+    def step(a: Any, b: Any) -> Any:
+        if not (isinstance(a, int | float) and isinstance(b, int | float)):
+            negative_power = function is operator.pow and _dtype_kind(a) in ("i", "u")
+            return function(a * 1.0 if negative_power else a, b)
+        value = float(function(np.float64(a), np.float64(b)))
+        counts = isinstance(a, int) and isinstance(b, int) and function is not operator.truediv
+        return int(value) if counts and value.is_integer() and abs(value) < _EXACT else value
+
+    each = (like(numbers(x), x) if _dtype_kind(x) == "b" else plain(x) for x in operands)
+    try:
+        return reduce(step, each)
+    except TypeError:
+        for labels in (x for x in operands if kind(x) in ("text", "category")):
+            numbers(labels)  # names a label
+        raise
+
+
+def _dtype_kind(x: Any) -> str:
+    return getattr(getattr(x, "dtype", None), "kind", "")
+
+
+def of_one_number(function: Callable[[Any], Any] | str, name: str) -> Callable[[Any], Any]:
+    """A ufunc, or one of scipy.special by name, as a function of just `x`.
+
+    A ufunc would write its result over a second argument, and gives booleans only three digits.
+    """
+
+    def apply(x: Any) -> Any:
+        if isinstance(function, str):
+            import scipy.special
+
+            return like(getattr(scipy.special, function)(numbers(x)), x)
+        return like(function(numbers(x)), x)
+
+    apply.__name__ = apply.__qualname__ = name
+    return apply
+
+
+def log(x: Any, base: Any = np.e) -> Any:
+    """R's ``log``, which is exact at powers of 2 and of 10."""
+    exact = {2: np.log2, 10: np.log10}.get(base) if np.ndim(base) == 0 else None
+    return like(exact(numbers(x)) if exact else np.log(numbers(x)) / np.log(numbers(base)), x, base)
+
+
+def round_(x: Any, digits: Any = None, *, ndigits: Any = None) -> Any:
+    """R's ``round``: the nearer of the two candidates as doubles; at a tie, the even one."""
+    digits = ndigits if digits is None else digits
+    if digits is None and isinstance(x, int | float) and np.isfinite(x):
+        return round(x)
+    values, unit = numbers(x), 10.0 ** np.floor(numbers(digits or 0) + 0.5)
+    below = np.floor(values * unit)
+    low, high = below / unit, np.ceil(values * unit) / unit
+    down = (values - low < high - values) | ((values - low == high - values) & (below % 2 == 0))
+    too_fine = np.abs(values * unit) >= 1e15
+    return like(np.where(too_fine, values, np.where(down, low, high)), x)
+
+
+def signif(x: Any, digits: int = 6) -> Any:
+    """R's ``signif``."""
+    values = numbers(x)
+    places = max(digits, 1) - 1 - np.floor(np.log10(np.abs(values)))
+    up, down = 10.0 ** np.maximum(places, 0), 10.0 ** np.maximum(-places, 0)
+    rounded = np.rint(values * up / down) * down / up
+    return like(np.where(np.isfinite(places), rounded, values), x)
+
+
+def pmin(*values: Any, na_rm: bool = False) -> Any:
+    """R's ``pmin``."""
+    return _across(np.fmin if na_rm else np.minimum, values)
+
+
+def pmax(*values: Any, na_rm: bool = False) -> Any:
+    """R's ``pmax``."""
+    return _across(np.fmax if na_rm else np.maximum, values)
+
+
+def _across(function: np.ufunc, values: tuple[Any, ...]) -> Any:
+    if any(_dtype_kind(x) in ("m", "M") for x in values):
+        return reduce(function, values)
+    return like(reduce(function, map(numbers, values)), *values)
+
+
+def atan2(y: Any, x: Any) -> Any:
+    """R's ``atan2``."""
+    return like(np.arctan2(numbers(y), numbers(x)), y, x)
+
+
+def factorial(x: Any) -> Any:
+    """R's ``factorial``."""
+    from scipy.special import gamma
+
+    return like(gamma(numbers(x) + 1), x)
+
+
+def qlogis(p: Any, location: Any = 0, scale: Any = 1) -> Any:
+    """R's ``qlogis``."""
+    return like(location + scale * np.log(numbers(p) / (1 - numbers(p))), p)
+
+
+def plogis(q: Any, location: Any = 0, scale: Any = 1) -> Any:
+    """R's ``plogis``."""
+    return like(1 / (1 + np.exp((location - numbers(q)) / scale)), q)
+
+
+def qnorm(p: Any, mean: Any = 0, sd: Any = 1) -> Any:
+    """R's ``qnorm``."""
+    from scipy.special import ndtri
+
+    return like(mean + sd * ndtri(numbers(p)), p)
+
+
+def pnorm(q: Any, mean: Any = 0, sd: Any = 1) -> Any:
+    """R's ``pnorm``."""
+    from scipy.special import ndtr
+
+    return like(ndtr((numbers(q) - mean) / sd), q)
+
+
+def row_sums(x: Any, na_rm: bool = False) -> Any:
+    """R's ``rowSums``."""
+    return pd.DataFrame(_matrix(x)).sum(axis=1, skipna=bool(na_rm))
+
+
+def row_means(x: Any, na_rm: bool = False) -> Any:
+    """R's ``rowMeans``."""
+    return pd.DataFrame(_matrix(x)).mean(axis=1, skipna=bool(na_rm))
+
+
+def _matrix(x: Any) -> np.ndarray:
+    if np.ndim(x) != 2:
+        raise StatdiscError("it takes a matrix, such as cbind(a, b).")
+    return numbers(x)
+
+
+def find_interval(x: Any, vec: Any, *, left_open: bool = False) -> Any:
+    """R's ``findInterval``."""
+    values, bounds = numbers(x), np.atleast_1d(numbers(vec))
+    if not (np.diff(bounds) >= 0).all():
+        raise StatdiscError("its bounds must rise.")
+    places = np.searchsorted(bounds, values, "left" if left_open else "right")
+    return like(np.where(np.isnan(values), np.nan, places), x)
