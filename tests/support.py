@@ -3,6 +3,8 @@
 import gzip
 import json
 import os
+import subprocess
+import sys
 import warnings
 from dataclasses import dataclass
 from functools import cache, partial
@@ -57,6 +59,34 @@ def mixed(seed):
             "x2": X[:, 1],
             "g": np.array(list("uvw"))[level],
         }
+    )
+
+
+def survey():
+    """Three classes of 40 rows, with two measurements, an age, a count and a flag."""
+    r, k = np.random.default_rng(1), np.repeat([0, 1, 2], 40)
+    return pd.DataFrame(
+        {
+            "y": np.array(list("abc"))[k],
+            "x1": r.normal(size=120) + k,
+            "x2": r.normal(size=120) - (k == 1),
+            "age": r.integers(18, 70, 120),
+            "kids": r.integers(0, 4, 120),
+            "ok": r.random(120) < 0.5,
+        }
+    )
+
+
+def run(script, **environment):
+    """A script in a Python of its own, in which every warning is an error."""
+    return subprocess.run(
+        [sys.executable, "-W", "error", "-c", script],
+        env=os.environ | environment,
+        cwd=HERE.parent,
+        capture_output=True,
+        text=True,
+        check=False,
+        timeout=200,
     )
 
 

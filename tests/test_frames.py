@@ -1,8 +1,6 @@
 """Data as people bring it gives the clean result, or a message that names the cause."""
 
 import io
-import os
-import subprocess
 import sys
 from decimal import Decimal
 from functools import partial
@@ -14,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
-from tests.support import blobs, dataset, mixed, quietly
+from tests.support import blobs, dataset, mixed, quietly, run
 
 #: One entry for each way in which a formula meets data, as a function that gives numbers.
 USES = {
@@ -262,16 +260,6 @@ def test_bad_arguments_are_refused(keywords, cause):
 def test_limits_of_a_formula(formula, cause):
     with pytest.raises(sd.StatdiscError, match=cause):
         sd.lda(formula, blobs())
-
-
-def run(script, **environment):
-    return subprocess.run(
-        [sys.executable, "-W", "error", "-c", script],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")

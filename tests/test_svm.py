@@ -13,10 +13,9 @@ from sklearn.svm import SVC
 
 import statdisc as sd
 from statdisc.core.sample import Sample
-from statdisc.families.svm import machines as svm
+from statdisc.families.svm import machines as svm, solver
 from statdisc.families.svm.calibration import couple, fit_sigmoid
 from tests.nonparametric_cases import each_case, halves
-from statdisc.families.svm import solver
 from tests.support import blobs, dataset
 
 seeds = st.integers(0, 10_000)

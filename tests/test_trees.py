@@ -100,6 +100,6 @@ def test_bad_settings_are_refused(method, keywords):
 
 @pytest.mark.parametrize("method", [sd.tree, sd.c45])
 def test_counts_wider_than_the_page_leave_room_for_the_splits(method):
-    fit = method("y ~ x", {"y": list("aabb"), "x": [0, 1, 3, 4]}, weights=[1e40] * 4)
+    fit = method("y ~ x", {"y": list("aabb"), "x": [0, 1, 3, 4]}, weights=[1e14] * 4)
     assert "2) x <" in fit.summary(None).as_text()
-    assert_allclose(fit.confusion("apparent").table, 2e40 * np.eye(2))
+    assert_allclose(fit.confusion("apparent").table, 2e14 * np.eye(2))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.errors import listing
+from statdisc.core.threads import unattended
 from statdisc.core.types import Floats, Ints
 
 #: A column is redundant if the earlier ones leave less than this share of its variance.
@@ -26,11 +27,12 @@ def independent_columns(scatter: Floats) -> tuple[Ints, Floats]:
     """
     variances = np.diag(scatter)
     try:
-        factor = np.linalg.cholesky(scatter)
+        factor = unattended(np.linalg.cholesky, scatter)
         shares = np.diag(factor) ** 2 / variances
         # The product of the shares bounds the least eigenvalue, and mostly saves the inverse.
         if shares.prod() > TOLERANCE or (
-            shares.min() > TOLERANCE and _beyond_rounding(np.linalg.inv(factor), variances).all()
+            shares.min() > TOLERANCE
+            and _beyond_rounding(unattended(np.linalg.inv, factor), variances).all()
         ):
             return np.arange(len(scatter)), factor
     except np.linalg.LinAlgError:

@@ -42,3 +42,9 @@ def check_number(
         else:
             span = f"between {low:g} and {high:g}" if strict else f"from {low:g} to {high:g}"
         raise StatdiscError(f"{name} must be a number {span}, not {quote(value)}.")
+
+
+def check_cells(what: str, cells: float, limit: int, cure: str) -> None:
+    """Refuse a result that would be larger than its limit."""
+    if cells > limit:
+        raise StatdiscError(f"{what} would have {cells:,.0f} cells; the limit is {limit:,}. {cure}")

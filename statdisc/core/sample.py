@@ -13,6 +13,9 @@ from statdisc.core import limits
 from statdisc.core.decision import Decision
 from statdisc.core.types import Bools, Floats, Ints, Labels
 
+#: From so many cases, in all and in the average row, `Sample.in_bundles` pays.
+_MANY_CASES, _MANY_EACH = 100_000, 30
+
 
 class Term(NamedTuple):
     """One term of a formula. `variables` has several members for an interaction."""
@@ -172,6 +175,23 @@ class Sample:
         if rows is None:
             return self, np.arange(len(self.y))
         return replace(self.take(rows), weights=None), rows
+
+    def in_bundles(self, deal: Callable[[Sample], Ints]) -> tuple[Sample, Ints, Ints] | None:
+        """`as_cases` and their folds, with a row's cases in one fold as one weighted row again.
+
+        `deal` gives the fold of each case, from a sample without columns. None unless it pays.
+        """
+        if self.bootstrapped or self.counts.sum() < max(_MANY_CASES, _MANY_EACH * len(self.y)):
+            return None
+        if (rows := repeated_rows(self.weights, len(self.columns))) is None:
+            return None
+        bare = replace(self, X=self.X[:, :0], columns=(), weights=None, relearn=None)
+        fold = deal(bare.take(rows))
+        rows *= (folds := int(fold.max()) + 1)
+        rows += fold
+        cells, sizes = np.unique(rows, return_counts=True)
+        rows, fold = np.divmod(cells, folds)
+        return replace(self.take(rows), weights=sizes.astype(float)), rows, fold
 
 
 class UserRows(Protocol):

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache, reduce
 from operator import iadd
 from typing import Any, TypeVar
@@ -64,6 +65,28 @@ def stoppable(function: Callable[[Bools], Result], *, worthwhile: bool) -> Resul
     return result
 
 
+def unattended(
+    function: Callable[..., Result], matrix: Floats, *, long: int = 1_000_000, **options: Any
+) -> Result:
+    """A library's work on a matrix, which nothing can stop, and which changes nothing else.
+
+    From `long` cells on, a thread does it. After Ctrl-C that runs out, and its result is dropped.
+    """
+    if matrix.size < long:
+        return function(matrix, **options)
+    future: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(function(matrix, **options))
+        except Exception as error:
+            future.set_exception(error)
+
+    # It is no daemon, since OpenBLAS hangs if Python exits under it.
+    threading.Thread(target=copy_context().run, args=[work]).start()
+    return result_of(future)
+
+
 def stop_flag() -> Bools:
     """An array whose one entry turns true once this thread's work is no longer wanted."""
     return getattr(_own, "stop", _NEVER)
@@ -114,8 +137,12 @@ def stopping() -> Iterator[Callable[..., Any]]:
 
 
 def _map(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
-    with ThreadPoolExecutor(threads, "statdisc") as pool, stopping() as in_thread:
-        return list(map(result_of, [pool.submit(in_thread, function, item) for item in items]))
+    pool = ThreadPoolExecutor(threads, "statdisc")
+    try:
+        with stopping() as in_thread:
+            return list(map(result_of, [pool.submit(in_thread, function, item) for item in items]))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def blocks(length: int, size: int) -> list[slice]:

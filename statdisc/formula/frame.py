@@ -44,11 +44,11 @@ class Frame:
             raise self.no_column(name)
         if name in self._repeated:
             raise StatdiscError(f"The data has several columns named {quote(name)}. Rename them.")
-        return self.table[self._labels[name]]
+        return self.table.iloc[:, self._labels[name]]
 
     @property
     def index(self) -> pd.Index:
-        return self.table.index
+        return self.table.index.view()  # whose name a result's owner may change
 
     @property
     def names(self) -> list[str]:
@@ -74,8 +74,8 @@ class Frame:
         return found
 
     @cached_property
-    def _labels(self) -> dict[str, Any]:
-        return {str(label): label for label in self.table.columns.tolist()}
+    def _labels(self) -> dict[str, int]:
+        return {str(label): place for place, label in enumerate(self.table.columns.tolist())}
 
     @cached_property
     def _repeated(self) -> set[str]:

@@ -61,7 +61,7 @@ class Names:
         pieces = self._translate(tokens, inputs, constants)
         if pieces == ["_column0"] and inputs:
             printed = unquoted(tokens[0]) if len(tokens) == 1 else None
-            return replace(Expression.column(*inputs, printed), constants=constants)
+            return replace(Expression.column(next(iter(inputs)), printed), constants=constants)
         whole = tokens[0]._replace(text=source)
         try:
             expression = Expression.parse(

@@ -93,7 +93,9 @@ def poly(
 
     The degree, and then `raw`, may also follow `x` without their names.
     """
-    degree, raw = (*unnamed, *(degree, raw)[len(unnamed) :])
+    if len(unnamed) > 2:
+        raise StatdiscError("it takes one variable and its degree.")
+    degree, raw = [*unnamed, *[degree, raw][len(unnamed) :]]
     check_integer("The degree", degree := whole(degree), 1, _MOST_COLUMNS)
     if raw:
         return Powers(degree)
@@ -115,7 +117,7 @@ def products(*bases: Floats) -> pd.DataFrame:
     """The products of polynomials in several variables, up to their degree in all, in R's order."""
     degree = bases[0].shape[1]
     _check_columns(math.comb(len(bases) + degree, degree) - 1)
-    columns = {(): np.ones(len(bases[0]))}
+    columns: dict[tuple[int, ...], Floats] = {(): np.ones(len(bases[0]))}
     for basis in bases:
         columns = {
             (*powers, k): column * basis[:, k - 1] if k else column

@@ -66,6 +66,7 @@ class Variable:
 
     def relearned(self, frame: Frame, weights: Floats | None) -> Variable:
         """The variable as it would learn from other rows. Its levels and columns stay."""
+        assert self.expression.tree is not None
         cases = frame.take(repeated_rows(weights, 1), self.expression.inputs)
         return replace(self, tree=self.run(partial(learn, self.expression.tree), cases)[0])
 
@@ -102,6 +103,7 @@ class Variable:
 
     def steps(self, frame: Frame) -> dict[Node, Any]:
         """The value of each operation of the term."""
+        assert self.tree is not None
         found: dict[Node, Any] = {}
         self.run(partial(evaluate, self.tree, steps=found), frame)
         return found

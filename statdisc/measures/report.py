@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from statdisc.core import limits
 from statdisc.core.checks import check_integer
 from statdisc.core.errors import StatdiscError, count, listing, quote, warn
 from statdisc.core.sample import Sample
@@ -102,7 +103,7 @@ def feature_report(
 ) -> FeatureReport:
     """The report on a sample whose factors are codes. Priors and costs play no part."""
     orders = as_orders(p)
-    check_integer("permutations", permutations, 2)
+    check_integer("permutations", permutations, 2, limits.PERMUTATIONS)
     check_integer("seed", seed, 0)
     check_bins(bins, numeric_names(sample))
     names, features, cuts, uncut = discretize(sample, bins)

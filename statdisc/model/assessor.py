@@ -24,7 +24,7 @@ from statdisc.resampling.resolve import How, as_scheme, is_apparent, is_test_dat
 from statdisc.resampling.runs import RefitsFailed, Resampler, TooManyRefits
 from statdisc.resampling.scale import Scale
 from statdisc.resampling.schemes import CV
-from statdisc.resampling.tally import Truth
+from statdisc.resampling.tally import Truth, check_size
 
 _USUAL: tuple[How, ...] = ("loo", "cv", "subsample", ".632+")
 #: Unasked, `Fit.errors` refits this often at most for leave-one-out. A search counts as ten.
@@ -100,6 +100,7 @@ class Assessor:
         if self.training is None:
             return self.saved[0]
         _, _, design, sample = self.training
+        check_size(len(sample.y), len(sample.classes))
         scores = self.predictor.score(sample.X)
         estimate = direct_estimate(truth_of(sample), scores, self.scale, apparent=True)
         return replace(estimate, index=design.index)
@@ -119,6 +120,7 @@ class Assessor:
         rows = np.flatnonzero(usable if among is None else usable & among)
         if not len(rows):
             raise StatdiscError("The test data has no complete row.")
+        check_size(len(rows), len(self.predictor.labels))
         scores = self.predictor.score(X[np.searchsorted(np.flatnonzero(scorable), rows)])
         groups, notes = self._test_groups(frame, rows)
         truth = Truth(y[rows], w[rows], len(self.predictor.labels), self.predictor.decision, groups)

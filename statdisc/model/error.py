@@ -1,6 +1,7 @@
 """Error estimates with the user's labels: one alone, or several side by side."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -120,7 +121,7 @@ class ErrorEstimate(Reportable):
     def proba(self) -> pd.DataFrame:
         """Held-out probabilities, averaged over repeats; missing in a row never held out."""
         estimate = self._estimate
-        return pd.DataFrame(estimate.mean_proba(), estimate.index, self._labels)
+        return pd.DataFrame(estimate.mean_proba(), copy(estimate.index), self._labels)
 
     def _content(self) -> Content:
         estimate = self._estimate

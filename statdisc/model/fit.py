@@ -15,7 +15,7 @@ from statdisc.core.errors import StatdiscError, quote, warn
 from statdisc.core.jobs import Workers
 from statdisc.core.keywords import check_keywords, point_members
 from statdisc.core.method import Method, PriorRule
-from statdisc.core.search import Tuning
+from statdisc.core.search import Selection, Tuning
 from statdisc.core.types import Costs, Data, Floats, Groups, Ints, Missing, Priors, Subset, Weights
 from statdisc.formula.design import Design
 from statdisc.measures.binning import Bins
@@ -35,6 +35,7 @@ from statdisc.report.report import Report
 from statdisc.resampling.resolve import How
 
 F = TypeVar("F", bound="Fit[Any]")
+S = TypeVar("S", Tuning, Selection)
 
 
 @point_members
@@ -51,10 +52,6 @@ class Fit(Generic[R]):
         The rows used, or the sum of their weights.
     n_dropped : int
         The rows left out as incomplete.
-    tuning, best : DataFrame, dict
-        After `statdisc.tune`: a row for each candidate, and the keywords chosen.
-    steps, selected : DataFrame, list
-        After `statdisc.stepwise` or `statdisc.select`: the path, and the terms chosen.
 
     Examples
     --------
@@ -77,11 +74,6 @@ class Fit(Generic[R]):
         cases = float(self._counts.sum())
         self.formula, self.n_dropped = model.overview.formula, model.overview.n_dropped
         self.nobs = int(cases) if cases.is_integer() else cases
-        for record in model.searches:
-            if isinstance(record, Tuning):
-                self.tuning, self.best = record.table.copy(), deepcopy(record.best)
-            else:
-                self.steps, self.selected = record.steps.copy(), list(record.selected)
         for caution in () if model.loaded else self._cautions():
             warn(caution)
 
@@ -98,6 +90,33 @@ class Fit(Generic[R]):
     def priors(self) -> pd.Series:
         """The prior of each class."""
         return pd.Series(self._model.predictor.priors, self._labels, name="prior", copy=True)
+
+    @property
+    def tuning(self) -> pd.DataFrame:
+        """After `statdisc.tune`: a row for each candidate."""
+        return self._search(Tuning).table.copy()
+
+    @property
+    def best(self) -> dict[str, Any]:
+        """After `statdisc.tune`: the keywords chosen."""
+        return deepcopy(self._search(Tuning).best)
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """After `statdisc.stepwise` or `statdisc.select`: the path of the search."""
+        return self._search(Selection).steps.copy()
+
+    @property
+    def selected(self) -> list[str]:
+        """After `statdisc.stepwise` or `statdisc.select`: the terms chosen."""
+        return list(self._search(Selection).selected)
+
+    def _search(self, kind: type[S]) -> S:
+        for record in reversed(self._model.searches):
+            if isinstance(record, kind):
+                return record
+        maker = "sd.tune" if kind is Tuning else "sd.stepwise or sd.select"
+        raise AttributeError(f"Only a result of {maker} has this.")
 
     def predict(self, new: Data | None = None) -> pd.Series:
         """The class of least expected cost, for each row of `new` or of the fit's own data.

@@ -8,14 +8,19 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 
+from statdisc.core import limits
+from statdisc.core.checks import check_cells
 from statdisc.core.decision import Decision, Scores
 from statdisc.core.method import Rule, scores_of
+from statdisc.core.threads import blocks
 from statdisc.core.types import Data, Floats, Ints
 from statdisc.formula.encoder import Encoded, Encoder
 from statdisc.formula.frame import Frame
 from statdisc.formula.reading import read_frame
 
 R = TypeVar("R", bound=Rule)
+#: Posteriors that are held at a time on the way to decisions.
+_CELLS = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +34,13 @@ class Predictor(Generic[R]):
     decision: Decision
     takes_missing: bool
 
-    @cached_property
+    @property
     def labels(self) -> pd.Index:
-        """The classes, in the order of their codes."""
+        """The classes, in the order of their codes. The caller may rename the index."""
+        return self._labels.view()
+
+    @cached_property
+    def _labels(self) -> pd.Index:
         return label_index(self.encoder.response.levels or ())
 
     def encode(self, new: Data | Frame, *, strict: bool = True) -> Encoded:
@@ -45,7 +54,9 @@ class Predictor(Generic[R]):
 
     def decide(self, rows: Encoded, unscorable: int = -1) -> Ints:
         """The code of the class decided on, for every row."""
-        return rows.spread(self.decision(self.score(rows.X)), unscorable)
+        parts = blocks(max(len(rows.X), 1), _CELLS // len(self.labels))
+        codes = [self.decision(self.score(rows.X[part])) for part in parts]
+        return rows.spread(np.concatenate(codes), unscorable)
 
     def predict(self, rows: Encoded) -> pd.Series:
         """The label of the class decided on, for every row."""
@@ -54,6 +65,12 @@ class Predictor(Generic[R]):
 
     def predict_proba(self, rows: Encoded) -> pd.DataFrame:
         """The posteriors of every row, with a column for each class."""
+        check_cells(
+            "The table of probabilities",
+            len(rows.X) * len(self.labels),
+            limits.CELLS,
+            "Pass fewer rows at a time.",
+        )
         return pd.DataFrame(rows.spread(self.score(rows.X).proba, np.nan), rows.index, self.labels)
 
 

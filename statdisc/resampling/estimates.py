@@ -198,7 +198,8 @@ class Estimate:
     def by_row(self, by_case: Floats) -> Floats:
         """Sums over the cases of each row."""
         rows = 0 if self.index is None else len(self.index)
-        return np.column_stack([np.bincount(self.rows, values, rows) for values in by_case.T])
+        weighted = by_case.T * self.tally.truth.cases
+        return np.column_stack([np.bincount(self.rows, values, rows) for values in weighted])
 
     def mean_proba(self) -> Floats:
         """Each row's probabilities, averaged over repeats; NaN in a row never predicted."""

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.errors import StatdiscError, count
+from statdisc.core.folds import hold_out
 from statdisc.core.sample import Sample, Split, UserRows
 from statdisc.core.types import Ints
 
@@ -31,6 +32,7 @@ class Plan(NamedTuple):
     groups: Ints | None = None  # the group of each case, if cases are not independent
     target: str = TRUE_ERROR  # what an interval from these splits is for
     note: str = _WHOLE_GROUPS  # on any groups, with a place for their number
+    counted: bool = False  # whether a row of the splits is as many cases as its weight says
 
 
 class Scheme(ABC):
@@ -102,6 +104,24 @@ class Dealt(Scheme):
 def plan_of(scheme: Scheme, sample: Sample) -> Plan:
     """The scheme's splits of a sample. A scheme from the user needs `for_rows` first."""
     return scheme._plan(sample)  # noqa: SLF001 (users of a scheme are not to see it)
+
+
+def bundled_plan(scheme: Scheme, sample: Sample) -> tuple[Sample, Ints, Plan] | None:
+    """`Sample.in_bundles` and its plan, for a scheme that tests every case just once."""
+    plans = []
+
+    def deal(cases: Sample) -> Ints:
+        plans.append(plan := plan_of(scheme, cases))
+        fold = np.empty(len(cases.y), dtype=np.min_scalar_type(plan.total))
+        for number, split in enumerate(plan.splits):
+            fold[split.test] = number
+        return fold
+
+    if (found := sample.in_bundles(deal)) is None:
+        return None
+    (bundles, rows, fold), (plan,) = found, plans
+    splits = (hold_out(fold, number) for number in range(plan.total))
+    return bundles, rows, plan._replace(splits=splits, groups=bundles.groups, counted=True)
 
 
 def for_rows(scheme: Scheme, rows: UserRows) -> Scheme:

@@ -23,9 +23,9 @@ from statdisc.resampling.estimates import (
     with_doubts,
 )
 from statdisc.resampling.nested import NestedErrors
-from statdisc.resampling.plan import Plan, Scheme, plan_of
+from statdisc.resampling.plan import Plan, Scheme, bundled_plan, plan_of
 from statdisc.resampling.refits import Outcome, closed_form, run_plan
-from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV
+from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV, is_one_deal
 from statdisc.resampling.spread import risk_spread
 from statdisc.resampling.tally import Tally
 
@@ -43,13 +43,13 @@ class Run:
 
     def __init__(self, cases: Sample, rows: Ints, plan: Plan, *, per_case: bool = False) -> None:
         self.rows, self.plan, self.scale = rows, plan, scale_of(cases)
-        self.truth = truth_of(cases)._replace(groups=plan.groups)
-        self.held = Tally(self.truth, per_case=per_case)
+        self.truth = truth_of(cases)._replace(groups=plan.groups, counted=plan.counted)
+        self.held, self.cases = Tally(self.truth, per_case=per_case), self.truth.cases
         self.blend: Blend = [(1, self.held)]
         self.tallies = [self.held]
         self.failures: Counter[str] = Counter()
         self.split_rates = np.full(plan.total, np.nan)
-        self.tested = self.learned = 0
+        self.tested = self.learned = 0.0
         #: By class, the predictions that were made beside those for another class.
         self.in_company = np.zeros(len(cases.classes))
 
@@ -65,14 +65,17 @@ class Run:
 
     def count(self, number: int, split: Split, scores: Scores) -> np.ndarray:
         """Count the predictions of one split, and say which are wrong."""
-        wrong = self.held.add(split.test, scores)
+        wrong, cases = self.held.add(split.test, scores), self.cases
         if len(wrong):
             w = self.truth.w[split.test]
             self.split_rates[number] = w @ wrong / w.sum()
-            if np.count_nonzero(sizes := np.bincount(self.truth.y[split.test])) > 1:
+            if (
+                np.count_nonzero(sizes := np.bincount(self.truth.y[split.test], cases[split.test]))
+                > 1
+            ):
                 self.in_company[: len(sizes)] += sizes
-        self.tested += len(split.test)
-        self.learned += len(split.train)
+        self.tested += cases[split.test].sum()
+        self.learned += cases[split.train].sum() if self.plan.counted else len(split.train)
         return wrong
 
     def estimate(self, apparent: Tally | None = None) -> Estimate:
@@ -85,12 +88,12 @@ class Run:
         if not held.times.any():
             raise RefitsFailed(f"{plan.name}: no row was ever held out.")
         cautions = [f"{failures} and are left out. {why}"] if failed else []
-        if w.max() > 1 and not (w % 1).any():
+        if w.max() > 1 and not (w % 1).any() and not plan.counted:
             cautions.append(
                 f"The weights stand for {count(w.sum(), 'case')}, too many to resample one by one, "
                 "so each row was held out whole. That may overstate the error."
             )
-        predicted = np.bincount(self.truth.y, held.times, len(self.in_company))
+        predicted = np.bincount(self.truth.y, held.times * self.cases, len(self.in_company))
         return Estimate(
             name=plan.name,
             target=plan.target,
@@ -207,8 +210,11 @@ class Resampler:
         return with_doubts(found, self.apparent)
 
     def _run(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
-        cases, rows = self.sample.as_cases()
-        plan = plan_of(scheme, cases)
+        if is_one_deal(scheme) and (bundled := bundled_plan(scheme, self.sample)):
+            cases, rows, plan = bundled
+        else:
+            cases, rows = self.sample.as_cases()
+            plan = plan_of(scheme, cases)
         if isinstance(scheme, NestedCV):
             run: Run = _Nested(cases, rows, plan)
         elif isinstance(scheme, Bootstrap) and scheme.estimator == "optimism":

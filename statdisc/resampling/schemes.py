@@ -280,6 +280,12 @@ class NestedCV(Scheme):
                 yield hold_out((fold == a) | (fold == b), True)
 
 
+def is_one_deal(scheme: Scheme) -> bool:
+    """Whether the scheme only deals the cases, or the sample's own groups, once into folds."""
+    plain = isinstance(scheme, CV) and scheme.repeats == 1 and scheme.groups is None
+    return plain and not _is_given(scheme.folds)  # type: ignore[attr-defined]
+
+
 def _given_folds(fold: Ints, groups: Ints | None) -> Plan:
     folds = int(fold.max()) + 1
     if folds < 2:

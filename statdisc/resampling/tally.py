@@ -8,8 +8,10 @@ from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from statdisc.core import limits
 from statdisc.core.auc import one_vs_rest_auc
 from statdisc.core.decision import Decision, Scores
+from statdisc.core.errors import StatdiscError
 from statdisc.core.threads import blocks
 from statdisc.core.types import Floats, Ints
 
@@ -67,7 +69,7 @@ class Tally:
 
     def __init__(self, truth: Truth, *, per_case: bool = False) -> None:
         self.truth, self.per_case = truth, per_case
-        shape = len(truth.y), truth.n_classes
+        check_size(*(shape := (len(truth.y), truth.n_classes)))
         self.times = np.zeros(shape[0])
         self.decided = np.zeros(shape)
         # Probabilities wait here until a figure needs them. A round is ranked as a whole.
@@ -211,10 +213,20 @@ class Tally:
         pooled, total, pairs = auc(*_joined(batches)), 0.0, 0.0
         # Inside a group, cases may be easier to rank than across groups.
         for batch in batches if len(batches) > 1 and self.truth.groups is None else ():
-            sizes = np.bincount(y[batch[0]]).astype(float)
+            sizes = np.bincount(y[batch[0]], w[batch[0]] if self.truth.counted else None) * 1.0
             if more := (sizes.sum() ** 2 - sizes @ sizes) / 2:
                 total, pairs = total + more * auc(*batch), pairs + more
         return _Areas(pooled, total / (pairs or 1), pairs)
+
+
+def check_size(cases: int, classes: int) -> None:
+    """Refuse an estimate that would hold too many probabilities, several times over."""
+    if classes > limits.FEW_CLASSES and cases * classes > limits.PREDICTIONS:
+        raise StatdiscError(
+            f"An error estimate on {cases:,} cases in {classes:,} classes would hold "
+            f"{cases * classes:,} probabilities; the limit is {limits.PREDICTIONS:,}. Merge some "
+            "classes, or judge the rule on a smaller sample with error(test_data)."
+        )
 
 
 def at_random(apparent: Tally) -> Figures:

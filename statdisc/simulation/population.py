@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statdisc.core import limits
 from statdisc.core.checks import check_flag, check_integer
 from statdisc.core.decision import Decision, Scores
 from statdisc.core.errors import StatdiscError, count, quote
@@ -225,7 +226,7 @@ def learning_curve(
     >>> curve.table["error"].unstack("model").idxmin(axis=1).to_dict()
     {16: 'lda', 400: 'qda'}
     """
-    check_integer("reps", reps)
+    check_integer("reps", reps, 1, limits.SPLITS)
     check_integer("test_size", test_size)
     check_integer("seed", seed, 0)
     learners = learning.as_learners(models, formula)

@@ -23,7 +23,7 @@ def fingerprint(named: Any) -> str | None:
     """
     if not _is_users(named):
         return None
-    return hashlib.sha256(repr(list(_parts(named, set()))).encode()).hexdigest()
+    return hashlib.sha256(repr(list(_parts(named, {}))).encode()).hexdigest()
 
 
 def _is_users(named: Any) -> bool:
@@ -35,7 +35,7 @@ def _is_users(named: Any) -> bool:
     return not (installed or file.is_relative_to(sysconfig.get_path("stdlib")))
 
 
-def _parts(value: Any, seen: set[int]) -> Iterator[Any]:
+def _parts(value: Any, seen: dict[int, Any]) -> Iterator[Any]:
     if isinstance(value, _PLAIN):
         yield value
     elif isinstance(value, np.ndarray) and value.dtype != object:
@@ -43,7 +43,7 @@ def _parts(value: Any, seen: set[int]) -> Iterator[Any]:
     elif isinstance(value, set | frozenset):
         yield sorted(repr(item) for item in value if isinstance(item, _PLAIN))
     elif id(value) not in seen:
-        seen.add(id(value))
+        seen[id(value)] = value  # kept, so that no other object gets its id
         for member in _members(value):
             yield from _parts(member, seen)
 
@@ -70,10 +70,8 @@ def _members(value: Any) -> list[Any]:
 
 
 def _is_written(name: str, member: Any) -> bool:
-    """Whether a class has a member from its source, and not from Python or a library."""
-    if isinstance(member, FunctionType):
-        return member.__qualname__.rpartition(".")[2] == name or not name.startswith("__")
-    return not name.startswith(("__", "_abc_"))
+    """Whether a class's member is code or a setting, and not Python's own bookkeeping."""
+    return isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
 
 
 def _named_by(function: FunctionType) -> list[Any]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from statdisc.core import limits
 from statdisc.core.auc import one_vs_rest_auc
 from statdisc.core.checks import check_choice, check_integer
 from statdisc.core.errors import StatdiscError, count, quote, warn
@@ -42,7 +43,7 @@ class Protocol:
     seed: int
 
     def __post_init__(self) -> None:
-        check_integer("subsets", self.subsets)
+        check_integer("subsets", self.subsets, 1, limits.SPLITS)
         check_choice("sizes", self.sizes, ("uniform", "log-uniform"))
         check_integer("folds", self.folds, 2)
         check_integer("seed", self.seed, 0)

@@ -11,6 +11,7 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 
 from statdisc.core.checks import check_choice, check_number
+from statdisc.core.threads import unattended
 from statdisc.core.types import Floats
 
 Shrinkage: TypeAlias = float | Literal["auto"] | None
@@ -31,7 +32,7 @@ class Dense:
     def of(cls, factor: Floats) -> Dense:
         # Inverting on the scale of correlations makes the rounding the same in any units.
         sds = np.sqrt(np.einsum("ij,ij->i", factor, factor))
-        T = np.divide(np.linalg.inv(factor / sds[:, None]).T, sds[:, None], order="C")
+        T = np.divide(unattended(np.linalg.inv, factor / sds[:, None]).T, sds[:, None], order="C")
         return cls(factor, T, 2 * float(np.log(np.diag(factor)).sum()))
 
     def whiten(self, deviations: Floats) -> Floats:
@@ -110,9 +111,9 @@ def check_shrinkage(shrinkage: Shrinkage) -> None:
 def _eigen(Z: Floats) -> tuple[Floats, Floats]:
     """The eigenvalues of Z'Z and its eigenvectors as rows, from the smaller square of Z."""
     if len(Z) >= Z.shape[1]:
-        values, vectors = np.linalg.eigh(Z.T @ Z)
+        values, vectors = unattended(np.linalg.eigh, Z.T @ Z)
         return np.maximum(values, 0), np.ascontiguousarray(vectors.T)
-    values, vectors = np.linalg.eigh(Z @ Z.T)
+    values, vectors = unattended(np.linalg.eigh, Z @ Z.T)
     real = values > 1e-12 * values[-1]
     return values[real], (vectors[:, real] / np.sqrt(values[real])).T @ Z
 

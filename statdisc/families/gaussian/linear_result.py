@@ -1,7 +1,6 @@
 """The result of `statdisc.lda` and `statdisc.fisher`."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -39,7 +38,7 @@ class LinearFit(GaussianFit[LinearRule]):
     def covariance(self) -> pd.DataFrame:
         """The pooled covariance, over n - g, after any shrinkage."""
         terms = self._terms
-        return pd.DataFrame(self._rule.covariance.times(np.eye(len(terms))), terms, terms)
+        return pd.DataFrame(self._written_out([self._rule.covariance])[0], terms, terms)
 
     @property
     def functions(self) -> pd.DataFrame:
@@ -73,7 +72,7 @@ class LinearFit(GaussianFit[LinearRule]):
         counts = self._counts
         return float(self._rule.eigenvalues[0] * ((1 / counts).sum() if len(counts) == 2 else 1))
 
-    @cached_property
+    @property
     def canonical(self) -> Canonical:
         """Eigenvalues, correlations, coefficients, structure, centroids and Wilks' tests."""
         return Canonical(self._rule, self._counts, self._labels, self._terms, self._dependence)

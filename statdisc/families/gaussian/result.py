@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from statdisc.core import limits
+from statdisc.core.checks import check_cells
 from statdisc.core.errors import StatdiscError, listing, warn
 from statdisc.core.types import Data, Floats, Ints
 from statdisc.families.gaussian import inference, typicality
@@ -70,6 +72,12 @@ class GaussianFit(Fit[G]):
     def distances(self) -> pd.DataFrame:
         """Squared Mahalanobis distances between the class means, under the pooled covariance."""
         return pd.DataFrame(_between(self._pooled), self._labels, self._labels)
+
+    def _written_out(self, covariances: Sequence[Any]) -> list[Floats]:
+        """Covariances as full matrices, which a shrunk one otherwise never needs."""
+        cells = len(covariances) * len(self._terms) ** 2
+        check_cells("The covariance", cells, limits.TABLE_CELLS, "Fit to fewer columns to see it.")
+        return [S.times(np.eye(len(self._terms))) for S in covariances]
 
     def distance_tests(self) -> pd.DataFrame:
         """For each pair of classes, the squared distance and the F test that it is zero."""
@@ -226,7 +234,7 @@ class GaussianFit(Fit[G]):
             return [_box_table(self._box_m())]
         return []
 
-    @cached_property
+    @property
     def _terms(self) -> pd.Index:
         return pd.Index([self._columns[j].name for j in self._rule.kept], name="term")
 
@@ -250,7 +258,7 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
     def covariance(self) -> pd.DataFrame:
         """The classes' covariances, stacked as by ``groupby().cov()``: take ``.loc[label]``."""
         index = pd.MultiIndex.from_product([self._labels, self._terms])
-        matrices = [S.times(np.eye(len(self._terms))) for S in self._rule.covariances]
+        matrices = self._written_out(self._rule.covariances)
         return pd.DataFrame(np.vstack(matrices), index, self._terms)
 
     def _facts(self) -> Facts:

@@ -7,7 +7,7 @@ import numpy as np
 
 from statdisc.core.aliasing import TOLERANCE, independent_columns, is_constant
 from statdisc.core.sample import Sample
-from statdisc.core.threads import blocks, sum_over_rows
+from statdisc.core.threads import blocks, sum_over_rows, unattended
 from statdisc.core.types import Floats, Ints
 
 
@@ -57,21 +57,25 @@ def independent_basis(sample: Sample) -> Basis:
     """A basis without the aliased columns. Its first j vectors span the first j columns kept."""
     centre, spread, varying, correlation = _correlations(sample)
     independent, factor = independent_columns(correlation)
-    return _assemble(sample, varying[independent], centre, spread, np.linalg.inv(factor).T)
+    return _assemble(
+        sample, varying[independent], centre, spread, unattended(np.linalg.inv, factor).T
+    )
 
 
 def principal_basis(sample: Sample) -> Basis:
     """A basis of principal components, in which a ridge shares an effect among aliased columns."""
     if len(sample.columns) <= len(sample.y):
         centre, spread, kept, correlation = _correlations(sample)
-        variances, axes = np.linalg.eigh(correlation)
+        variances, axes = unattended(np.linalg.eigh, correlation)
     else:
         share = sample.w / sample.w.sum()
         centre = sample.intercept * (sample.X[0] + share @ (sample.X - sample.X[0]))
         root = (sample.X - centre) * np.sqrt(share)[:, None]
         spread = np.linalg.norm(root, axis=0)
         kept = np.flatnonzero(~is_constant(spread, centre))
-        axes, deviations, _ = np.linalg.svd((root[:, kept] / spread[kept]).T, full_matrices=False)
+        axes, deviations, _ = unattended(
+            np.linalg.svd, (root[:, kept] / spread[kept]).T, full_matrices=False
+        )
         variances = deviations**2
     real = variances > TOLERANCE
     return _assemble(sample, kept, centre, spread, axes[:, real] / np.sqrt(variances[real]))

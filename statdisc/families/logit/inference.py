@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from statdisc.core.sample import Sample, Term
+from statdisc.core.threads import unattended
 from statdisc.core.types import Floats
 from statdisc.families.logit.basis import independent_basis
 from statdisc.families.logit.likelihood import Firth, Likelihood, Ridge
@@ -117,7 +118,7 @@ def likelihood_and_size(objective: Likelihood, top: Maximum) -> tuple[float, flo
 
 
 def _inverse_curvature(objective: Likelihood, top: Maximum) -> Floats:
-    root = np.linalg.inv(cholesky(objective.curvature(top.coefficients)))
+    root = unattended(np.linalg.inv, cholesky(objective.curvature(top.coefficients)))
     return root.T @ root
 
 

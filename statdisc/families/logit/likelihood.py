@@ -12,7 +12,7 @@ from typing import ClassVar
 import numpy as np
 
 from statdisc.core.sample import Sample
-from statdisc.core.threads import blocks, sum_over_rows
+from statdisc.core.threads import blocks, sum_over_rows, unattended
 from statdisc.core.types import Floats
 from statdisc.families.logit.basis import Basis
 
@@ -156,8 +156,8 @@ class Firth(Likelihood):
         value, score = self.log_likelihood(coefficients)
         information = self.information(coefficients)
         try:
-            half_log_det = np.log(np.diag(np.linalg.cholesky(information))).sum()
-            covariance = np.linalg.inv(information)
+            half_log_det = np.log(np.diag(unattended(np.linalg.cholesky, information))).sum()
+            covariance = unattended(np.linalg.inv, information)
         except np.linalg.LinAlgError:  # a step so long that the probabilities are 0 and 1
             return -np.inf, score
         return value + half_log_det, score + self._adjustment(coefficients, covariance)

@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from statdisc.core.threads import unattended
 from statdisc.core.types import Floats
 from statdisc.families.logit.likelihood import Likelihood
 
@@ -103,7 +104,7 @@ def cholesky(curvature: Floats) -> Floats:
     lift = 1e-15 * curvature.diagonal().max(initial=1e-200)
     while True:
         try:
-            return np.linalg.cholesky(curvature)
+            return unattended(np.linalg.cholesky, curvature)
         except np.linalg.LinAlgError:
             curvature = curvature + lift * np.eye(len(curvature))
             lift *= 10

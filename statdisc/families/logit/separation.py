@@ -12,7 +12,7 @@ import numpy as np
 
 from statdisc.core.errors import count, listing
 from statdisc.core.sample import Term
-from statdisc.core.threads import blocks
+from statdisc.core.threads import blocks, unattended
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.families.logit.likelihood import Likelihood, probabilities, sum_over_pairs
 from statdisc.families.logit.newton import Maximum
@@ -117,7 +117,9 @@ class _Contests:
                 Z = basis.whitened(sample.X[members[block]])
                 for rival, chosen in enumerate(level[:, members[block]]):
                     products[own, :, rival] += Z[:, chosen] @ Z[:, chosen].T
-        sizes, directions = np.linalg.eigh(sum_over_pairs(products + products.swapaxes(0, 2)))
+        sizes, directions = unattended(
+            np.linalg.eigh, sum_over_pairs(products + products.swapaxes(0, 2))
+        )
         return directions[:, sizes <= 1e-13 * sizes[-1]]
 
     def win_most(
@@ -196,6 +198,10 @@ class _Contests:
 
 def _win_most(gradients: Floats) -> tuple[Floats, Bools]:
     """A point with no negative margin and as many as possible at least 1; and those stuck at 0."""
+    return unattended(_linear_program, gradients, long=20_000)
+
+
+def _linear_program(gradients: Floats) -> tuple[Floats, Bools]:
     from scipy import sparse
     from scipy.optimize import linprog
 
@@ -212,5 +218,7 @@ def _win_most(gradients: Floats) -> tuple[Floats, Bools]:
 
 
 def _null_space(matrix: Floats) -> Floats:
-    _, sizes, directions = np.linalg.svd(matrix, full_matrices=len(matrix) < matrix.shape[1])
+    _, sizes, directions = unattended(
+        np.linalg.svd, matrix, full_matrices=len(matrix) < matrix.shape[1]
+    )
     return directions[np.count_nonzero(sizes > _ZERO) :].T

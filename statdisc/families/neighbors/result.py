@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from statdisc.core import limits
+from statdisc.core.checks import check_cells
 from statdisc.core.types import Data
 from statdisc.families.neighbors.knn import NeighborsRule
 from statdisc.model.fit import Fit
@@ -35,6 +37,8 @@ class NeighborsFit(Fit[NeighborsRule]):
         0         1     a       1.5     1.0
         """
         X, index, scorable = self._model.encode(new)
+        cells = 4 * len(X) * min(self._rule.k, len(self._rule.y))
+        check_cells("The neighbours", cells, limits.TABLE_CELLS, "Pass fewer rows at a time.")
         queries, voters, distances = self._rule.neighbors(X)
         training = self._model.assessor.training
         names = pd.RangeIndex(len(self._rule.y)) if training is None else training.design.index

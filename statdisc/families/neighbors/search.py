@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
-from statdisc.core.threads import blocks, map_threads, thread_count
+from statdisc.core.threads import blocks, map_threads
 from statdisc.core.types import Floats, Ints
 from statdisc.families.neighbors.space import lengths
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 #: Pairs of rows up to which comparing them all is quicker than loading anything cleverer.
 SMALL = 1_000_000
-_TREE_COLUMNS = 7
+_TREE_COLUMNS, _TREE_QUERIES = 7, 1024
 _SCREEN_NEIGHBORS = 1000
 _CELLS = 1 << 18
 
@@ -58,9 +58,13 @@ class Index:
         """`nearest`, from a k-d tree."""
         order = self._plant(queries).indices  # near queries in a row find their points cached
         distances, found = np.empty((len(queries), k)), np.empty((len(queries), k), dtype=np.intp)
-        distances[order], found[order] = self._tree.query(
-            queries[order], range(1, k + 1), p=self.p, workers=thread_count()
-        )
+        tree, ranks = self._tree, range(1, k + 1)
+
+        def search(block: slice) -> None:
+            rows = order[block]
+            distances[rows], found[rows] = tree.query(queries[rows], ranks, p=self.p)
+
+        map_threads(search, blocks(len(queries), _TREE_QUERIES))
         return distances, found
 
     def by_screen(self, queries: Floats, k: int) -> tuple[Floats, Ints]:

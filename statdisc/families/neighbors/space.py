@@ -9,6 +9,7 @@ from statdisc.core.aliasing import dropped_caution, independent_columns
 from statdisc.core.errors import StatdiscError, count
 from statdisc.core.sample import Sample
 from statdisc.core.spreads import column_spreads, constant_caution, standardize
+from statdisc.core.threads import unattended
 from statdisc.core.types import Floats
 
 #: Distances that differ by less than this share are tied.
@@ -70,7 +71,7 @@ class Space:
         Z, total = standardize(sample.X, centre, unit), sample.w.sum()
         kept, factor = independent_columns((Z.T * sample.w) @ Z / (total - 1 or 1))
         whitener = np.zeros((len(sd), max(1, len(kept))))
-        whitener[kept, : len(kept)] = np.linalg.inv(factor).T
+        whitener[kept, : len(kept)] = unattended(np.linalg.inv, factor).T
         # The indicators of a factor sum to 1, so the loss of its last one is no news.
         last = [own[-1] for own in sample.terms.values() if len(own) > 1]
         expected = [j for j in last if sample.columns[j].dummy]

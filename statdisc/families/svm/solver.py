@@ -11,7 +11,7 @@ from statdisc.core.types import Floats, Ints
 
 _ITERATIONS = 10_000_000
 #: What takes about half a second: cells of the kernel times its cost; steps times the rows.
-_BRIEF_KERNEL, _BRIEF_STEPS = 1.5e9, 3e8
+_BRIEF_KERNEL, _BRIEF_STEPS = 1.5e9, 1e8
 
 
 class Solution(NamedTuple):
@@ -34,7 +34,7 @@ def solve(Z: Floats, y: Ints, w: Floats, **settings: Any) -> Solution:
     if not can_run_aside():
         return attempt(_ITERATIONS)
     if len(y) ** 2 * (Z.shape[1] + 20) < _BRIEF_KERNEL:
-        steps = min(int(_BRIEF_STEPS / (len(y) * codes.max())), _ITERATIONS)
+        steps = min(int(_BRIEF_STEPS / (max(len(y), 500) * codes.max())), _ITERATIONS)
         if (found := attempt(steps)).converged or steps == _ITERATIONS:
             return found
     return run_aside(attempt, _ITERATIONS)

@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from statdisc.core import limits
 from statdisc.core.checks import check_integer, check_number
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.method import Method, Rule
@@ -63,7 +64,7 @@ class C45(Method):
         check_number("confidence", self.confidence, 0, 0.5)
         if self.confidence == 0:
             raise StatdiscError(f"confidence must be above 0, not {quote(self.confidence)}.")
-        check_integer("min_leaf", self.min_leaf)
+        check_integer("min_leaf", self.min_leaf, 1, int(limits.CASES))
 
     def flexibility(self) -> tuple[float, ...]:
         return (self.confidence, -self.min_leaf)

@@ -149,13 +149,13 @@ class CART(Method):
         if root_risk == 0:
             return CpTable(cp, nsplit, rel_error, np.ones(1), np.zeros(1))
         typical = np.r_[10 * cp[0], np.sqrt(cp[1:] * cp[:-1])]
-        cases, _ = sample.as_cases()
-        if cases.groups is not None and not cases.groups.any():
+        if sample.groups is not None and not sample.groups.any():
             raise StatdiscError("Cross-validating a tree needs at least two groups.")
-        if fold is None:
-            units = len(cases.y) if cases.groups is None else cases.groups.max() + 1
-            folds, rng = min(self.folds, units), np.random.default_rng(self.seed)
-            fold = deal(as_they_appear(cases.y), cases.groups, folds, rng)
+        if fold is None and (bundled := sample.in_bundles(self._deal)):
+            cases, _, fold = bundled
+        else:
+            cases, _ = sample.as_cases()
+            fold = self._deal(cases) if fold is None else fold
         groups = cases.groups
         group_cases = None if groups is None else np.bincount(groups, cases.w)
 
@@ -189,6 +189,11 @@ class CART(Method):
             between = group_squares - 2 * mean * products + mean**2 * (group_cases @ group_cases)
             variance = np.maximum(variance, between * len(group_cases) / (len(group_cases) - 1))
         return CpTable(cp, nsplit, rel_error, xerror, np.sqrt(np.maximum(variance, 0)))
+
+    def _deal(self, cases: Sample) -> Ints:
+        units = len(cases.y) if cases.groups is None else int(cases.groups.max()) + 1
+        rng = np.random.default_rng(self.seed)
+        return deal(as_they_appear(cases.y), cases.groups, min(self.folds, units), rng)
 
     def grow(self, sample: Sample, weighting: Weighting, least_risk: float) -> BinaryTree:
         """The tree in which no node with at most `least_risk` is split."""

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.errors import StatdiscError, listing, quote
+from statdisc.formula.columns import refuse_unusable
 from statdisc.formula.r.vectors import (
     as_series,
     is_numeric,
@@ -44,6 +45,8 @@ def _in_order(a: Any, b: Any) -> list[np.ndarray]:
     sides = [texts(a), texts(b)]
     found = {label for side in sides for label in pd.unique(side.ravel())} - {None}
     factor = next((as_series(x) for x in (a, b) if kind(x) == "category"), None)
+    if factor is not None:
+        refuse_unusable(str(factor.name), factor)
     if factor is None:
         if any(is_numeric(x) and not np.isnan(numbers(x)).all() for x in (a, b)):
             raise StatdiscError("it compares labels with numbers.")

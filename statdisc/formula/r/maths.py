@@ -1,5 +1,6 @@
 """R's arithmetic, and its functions of numbers that work row by row."""
 
+import math
 import operator
 from collections.abc import Callable
 from functools import reduce
@@ -56,7 +57,7 @@ def of_one_number(function: Callable[[Any], Any] | str, name: str) -> Callable[[
     return apply
 
 
-def log(x: Any, base: Any = np.e) -> Any:
+def log(x: Any, base: Any = math.e) -> Any:
     """R's ``log``, which is exact at powers of 2 and of 10."""
     exact = {2: np.log2, 10: np.log10}.get(base) if np.ndim(base) == 0 else None
     return like(exact(numbers(x)) if exact else np.log(numbers(x)) / np.log(numbers(base)), x, base)

@@ -111,7 +111,7 @@ def combine(*values: Any, **named: Any) -> np.ndarray:
     parts = [value for value in (*values, *named.values()) if value is not None]
     if any(kind(part) in ("text", "category") for part in parts):
         return np.concatenate([np.ravel(texts(part)) for part in parts])
-    return np.concatenate([np.ravel(part, "F") for part in parts] or [[]])
+    return np.concatenate([np.ravel(part, "F") for part in parts] or [np.empty(0)])
 
 
 def cbind(*columns: Any, **named: Any) -> Floats:

@@ -1,0 +1,295 @@
+"""A formula or a call pasted from elsewhere means what its author meant, or names the cure."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings, strategies as st
+from numpy.testing import assert_allclose
+from pandas import cut  # noqa: F401 (a formula calls it)
+from pandas.testing import assert_frame_equal
+
+import statdisc as sd
+from statdisc.core.errors import nearest
+from statdisc.formula.design import build_design
+from tests.support import quietly, survey
+
+d = survey()
+g = np.array(list("uvw"))[np.arange(120) % 3]
+target, is_a, shuffled = d["y"].to_numpy(), d["y"] == "a", d["x1"][::-1].reset_index(drop=True)
+other, first_half = d.assign(x1=shuffled), d[:60]
+PREDICTORS = ["x1", "x2", "age", "kids", "ok[T.True]"]
+
+
+def columns_of(fit):
+    return list(fit.means.columns)
+
+
+def values(term, data=d):
+    return quietly(build_design)(f"y ~ {term}", data, coding="contrasts", scope=globals()).sample.X
+
+
+@pytest.mark.parametrize(
+    "response",
+    ["d.y", "d$y", "d$`y`", "d['y']", "d[['y']]", "d[[1]]", "d[, 'y']", "d[, 1]", "d.iloc[:, 0]",
+     "d.loc[:, 'y']", "d.y.values", "d.y.str.upper()", "factor(d$y)", "factor(d.y)", "survey_$y",
+     "as.factor(y)", "target"],
+)  # fmt: skip
+def test_the_response_stays_out_of_the_dot_however_it_is_spelled(response):
+    assert sd.knn(f"{response} ~ .", d).error().rate == pytest.approx(0.425)
+
+
+@pytest.mark.parametrize(
+    "response", ["is_a", "y == 'a'", "I(d.y == 'a')", "ifelse(d$y == 'a', 1, 0)"]
+)
+def test_so_does_the_column_that_a_response_is_made_of(response):
+    assert columns_of(sd.lda(f"{response} ~ .", d)) == PREDICTORS
+
+
+def test_a_recoded_response_is_left_out_with_a_warning():
+    codes = pd.factorize(d["y"])[0] * 7  # noqa: F841
+    with pytest.warns(sd.StatdiscWarning, match="leaves out 'y', which is 'codes' recoded"):
+        assert columns_of(sd.lda("codes ~ .", d)) == PREDICTORS
+
+
+@pytest.mark.parametrize("formula", ["d$y ~ d$x1", "d.y ~ d.x1", "d['y'] ~ d[['x1']]"])
+@pytest.mark.parametrize("data", [d, None], ids=["data", "scope"])
+def test_a_frames_column_is_that_column_in_new_data_too(formula, data):
+    fit, plain = sd.lda(formula, data), sd.lda("y ~ x1", d)
+    assert_frame_equal(fit.predict_proba(other), plain.predict_proba(other))
+    assert fit.error(other).rate == plain.error(other).rate
+    if data is not None:
+        assert_allclose(fit.update(data=other).means, plain.update(data=other).means)
+
+
+def test_pythons_spelling_of_a_column_keeps_its_name():
+    fit = sd.lda("d.y ~ d.x1", d)
+    assert columns_of(fit) == ["d.x1"]
+    assert_frame_equal(fit.predict_proba({"d.x1": [1]}), fit.predict_proba({"x1": [1]}))
+
+
+def test_another_frames_column_is_not_the_datas():
+    assert_allclose(values("other$x1 + x1"), np.c_[shuffled, d["x1"]])
+    assert_allclose(values("I(x1 - mean(first_half$x1))")[:, 0], d["x1"] - d["x1"][:60].mean())
+    with pytest.raises(sd.StatdiscError, match="60 values, but the data has 120 rows"):
+        values("first_half$x1")
+
+
+@pytest.mark.parametrize("argument", ["weights", "groups"])
+@pytest.mark.parametrize("kids", ["kids", d["kids"], d["kids"].tolist()], ids=type)
+def test_weights_and_groups_stay_out_of_the_dot_by_any_route(argument, kids):
+    direct = sd.lda("y ~ x1 + x2 + age + ok", d, **{argument: "kids"})
+    plain, given = sd.lda("y ~ .", d), {argument: kids}
+    for fit in (
+        sd.lda("y ~ .", d, **given),
+        plain.update(**given),
+        plain.update(data=d, **given),
+        plain.update(". ~ .", **given),
+        plain.update(". ~ . + I(x1^2)").update(". ~ . - I(x1^2)").update(**given),
+    ):
+        assert_frame_equal(fit.means, direct.means)
+    assert columns_of(plain.update(**given).update(**{argument: None})) == PREDICTORS
+
+
+def test_a_searchs_own_groups_stay_out_of_the_dot():
+    how = sd.CV(3, groups="kids")
+    assert "kids" not in columns_of(sd.tune(sd.lda("y ~ .", d), how, shrinkage=[0.1, 0.5]))
+    chosen = sd.stepwise("y ~ .", d, by="error", how=how, direction="backward")
+    assert "of 4 terms" in repr(chosen)
+
+
+@pytest.mark.parametrize("response", ["ok", "d.ok", "I(!ok)"])
+def test_a_new_response_leaves_the_old_right_side(response):
+    assert columns_of(sd.lda("y ~ x1 * ok + age", d).update(f"{response} ~ .")) == ["x1", "age"]
+
+
+@pytest.mark.parametrize(
+    ("term", "expected"),
+    [
+        ("I((kids > 1) & ~ok)", (d.kids > 1) & ~d.ok),
+        ("I(kids.astype(int) & 1 == 1)", d.kids % 2 == 1),
+        ("I(age.astype(int) & 6)", d.age & 6),
+        ("I(2 * age % 7)", 2 * d.age % 7),
+        ("I(2 * age // 7)", 2 * d.age // 7),
+        ("np.where(x1 > 0 & ok, 1, 2)", 2 - ((d.x1 > 0) & d.ok)),
+        ("kids.isin({1} | {2})", d.kids.isin([1, 2])),
+        ("kids.isin(range(1, 3))", d.kids.isin([1, 2])),
+        ("I(sum([x1, x2]))", d.x1 + d.x2),
+        ("x1.apply(lambda v: max(v, 0)^2 if v < 1 and v > -1 else 2)",
+         np.where(d.x1.abs() < 1, d.x1.clip(0) ** 2, 2)),
+        ("np.c_[x1, x2][:, 1]", d.x2),
+        ("kids.map({0: 5, 1: -1, 2: 0, 3: 0})", np.array([5, -1, 0, 0])[d.kids]),
+        ("np.clip(x1, *(0, 1))", d.x1.clip(0, 1)),
+        ("mean(np.c_[x1, x2], axis=1)", (d.x1 + d.x2) / 2),
+        ("cut(age, [0, 30, 99], labels=False)", d.age > 30),  # the imported one counts from 0
+        ("I(" + " + ".join(["x1"] * 300) + ")", 300 * d.x1),
+        ("I(" + " - ".join(["x1"] * 300) + ")", -298 * d.x1),
+        ("I(" + " | ".join(["ok"] * 300) + ")", d.ok),
+    ],
+    ids=lambda value: value[:40] if isinstance(value, str) else "",
+)  # fmt: skip
+def test_python_keeps_its_meaning(term, expected):
+    assert_allclose(values(term)[:, 0], np.asarray(expected, dtype=float), atol=1e-9)
+
+
+def test_relevel_sets_the_reference_class_of_the_logit():
+    found, expected = (
+        sd.multilogit("relevel(y, 'b') ~ x1", d),
+        sd.multilogit("y ~ x1", d, reference="b"),
+    )
+    assert_frame_equal(found.params, expected.params)
+    with pytest.warns(sd.StatdiscWarning, match="position, which is that of the level 1"):
+        sd.lda("y ~ relevel(factor(kids), ref=2)", d)
+
+
+@pytest.mark.parametrize(
+    "term", ["cut(x1, 3)", "cut(x1, quantile(x1), include.lowest=T)", "factor(rare, labels=1:3)"]
+)
+def test_levels_that_come_from_the_rows_survive_resampling(term):
+    data = d.assign(rare=np.where(d.index == 7, 9, d.kids % 2))
+    assert quietly(sd.naive_bayes(f"y ~ base::{term} + scale(x2)", data).error)().failed == 0
+
+
+@pytest.mark.parametrize(
+    ("term", "cure"),
+    [
+        ("offset(x2)", r"offset\(\) is not supported"),
+        ("s(x1)", r"ns\(x, df=4\)"),
+        ("lag(x1)", "column of the data"),
+        ("x1 + (1 | kids)", "groups="),
+        ("x1 + (x2 | kids)", "groups='kids'"),
+        ("I(ok && ok)", "write & in place"),
+        ("I(ok and ok)", "use &"),
+        ("I(1 < x1 < 2)", "1 < x & x < 2"),
+        ("I(kids = 1)", "write =="),
+        ("I(kids == c(1, 2))", "use %in%"),
+        ("kids %in% c(1, 2)", r"write I\("),
+        ("I(if (ok) 1 else 2)", "ifelse"),
+        ("x1 x2", r"Put a \+"),
+        ("x1 \N{MINUS SIGN} x2", "Type -"),
+        ("I(g == \N{LEFT DOUBLE QUOTATION MARK}u u\N{RIGHT DOUBLE QUOTATION MARK})", "straight"),
+        ("sqrt(x1, x2)", "only 1 unnamed"),
+        ("np.maximum(x1, x2, age)", "use pmax"),
+        ("poly(x1, x2, 2)", "name the degree"),
+        ("scale(x1, centre=F)", "no argument 'centre'"),
+        ("dplyr::recode(kids)", "no function 'dplyr::recode'"),
+        ("as.Date(g)", "pd.to_datetime"),
+        ("I(g + 1)", "needs numbers, and got the label 'u'"),
+        ("I(length * 2)", "no column 'length'"),
+        ("factor(kids, labels=c('a', 'b'))", "2 labels for the levels 0, 1, 2, 3"),
+        ("I(x1" + " - x1 + x2" * 150 + ")", "limit of 200"),
+        ("pd.cut(x1, np.quantile(x1, [0, 0.5, 1]))", "fixed numbers"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_what_is_not_supported_names_the_cure(term, cure):
+    with pytest.raises(sd.StatdiscError, match=cure) as refusal:
+        quietly(sd.lda)(f"y ~ {term}", d.assign(g=g))
+    assert term.startswith(("x1 x2", "scale")) or "Did you mean" not in str(refusal.value)
+    assert term == "x1 x2" or "backticks" not in str(refusal.value)
+
+
+DOSES = pd.DataFrame({"dose": range(1, 7), "dead": [1, 4, 9, 13, 18, 19], "n": 20})
+
+
+@pytest.mark.parametrize(
+    ("response", "weights"),
+    [("cbind(dead, n - dead)", None), ("dead / n", "n"), ("dead / n", None)],
+)
+def test_counts_and_proportions_are_led_to_the_long_form(response, weights):
+    with pytest.raises(sd.StatdiscError, match="long = ") as refusal:
+        sd.multilogit(f"{response} ~ dose", DOSES, weights=weights)
+    names = {"pd": pd, "data": DOSES, "successes": DOSES.dead, "failures": DOSES.n - DOSES.dead}
+    long = eval(str(refusal.value).split("long = ")[1].split(", and fit")[0], names)
+    fit = sd.multilogit("y ~ dose", long, weights="count")
+    assert_allclose(fit.params.iloc[:, 0], [-3.774134, 1.148072], atol=1e-6)  # R's glm
+
+
+@pytest.mark.parametrize("holes", [[], [3, 50, 97]], ids=["complete", "incomplete"])
+@pytest.mark.parametrize(
+    "term",
+    ["x1.fillna(x1.groupby(g).transform('mean'))", "x1.fillna(x1.ffill())", "I(x2 + 1:120)",
+     "ifelse(is.na(x1), x2.rank(), x1)", "np.where(x1 > 99, x1.shift(), x1)", "I(x1 %in% x2)"],
+)  # fmt: skip
+def test_a_term_that_could_depend_on_its_batch_is_refused(term, holes):
+    data = d.assign(g=g, x1=d["x1"].mask(d.index.isin(holes)))
+    with pytest.raises(sd.StatdiscError, match="depends on the other rows"):
+        sd.lda(f"y ~ {term}", data)
+
+
+TERMS = ["x1.fillna(x1.mean())", "C(kids.astype(int))", "g.str.upper()", "as.numeric(g)"]
+TERMS += [
+    "ifelse(is.na(x1) | ok, x2, x1)",
+    "poly(x1, 2)",
+    "base::cut(x1, 3)",
+    "I(g == 'u' & kids > 1)",
+]
+
+
+@settings(max_examples=60)
+@given(st.sampled_from(TERMS), st.sets(st.tuples(st.integers(0, 3), st.sampled_from([1, 4, 5, 6]))))
+def test_a_row_alone_is_predicted_as_in_any_incomplete_batch(term, holes):
+    fit, new = sd.lda(f"y ~ {term} + x2", d.assign(g=g)), d.assign(g=g)[::30].astype(object)
+    for cell in holes:
+        new.iloc[cell] = None
+    alone = [fit.predict_proba(row) for row in new.to_dict("records")]
+    assert_allclose(pd.concat(alone), fit.predict_proba(new), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("call", "pointer"),
+    [
+        (lambda: sd.lda("y ~ .", d, prior=[0.2, 0.3, 0.5]), "that is priors="),
+        (lambda: sd.qda("y ~ .", d, CV=True), r"error\('loo'\)"),
+        (lambda: sd.lda("y ~ .", d, **{"na.action": None}), "that is missing="),
+        (lambda: sd.lda("y ~ .", d).predict(newdata=d), "that is new="),
+        (lambda: sd.lda("y ~ .", d).transform(X=d), "that is new="),
+        (lambda: sd.lda("y ~ .", d).predict(d, type="prob"), "predict_proba"),
+        (lambda: sd.lda("y ~ .", d).error(cv=5), "that is how="),
+        (lambda: sd.tree("y ~ .", d, minsplit=5), "that is min_split="),
+        (lambda: sd.tree("y ~ .", d, min_samples_leaf=5), "that is min_leaf="),
+        (lambda: sd.tree("y ~ .", d, cost=5), "that is costs="),
+        (lambda: sd.svm("y ~ .", d, cost=5), "that is C="),
+        (lambda: sd.knn("y ~ .", d, n_neighbors=5), "that is k="),
+        (lambda: sd.multilogit("y ~ .", d, C=5), "penalty=, which is its inverse"),
+        (lambda: sd.CV(n_splits=5), "that is folds="),
+        (lambda: sd.Bootstrap(random_state=5), "that is seed="),
+        (lambda: sd.lda("y ~ .", d, shrinkge=0.5), "Did you mean 'shrinkage'"),
+        (lambda: sd.lda("y ~ .", d, minsplit=5), r"'minsplit'\.$"),
+    ],
+)
+def test_another_tools_keyword_is_a_type_error_that_points_to_ours(call, pointer):
+    with pytest.raises(TypeError, match=pointer):
+        call()
+
+
+@pytest.mark.parametrize(
+    ("call", "pointer"),
+    [
+        (lambda: sd.stepwise("y ~ .", d, slentry=0.1), "that is enter="),
+        (lambda: sd.select("y ~ .", d, prior="equal"), "that is priors="),
+        (lambda: sd.tune(sd.knn("y ~ .", d), n_neighbors=[1, 3]), "that is k="),
+        (lambda: sd.svm("y ~ .", d).update(cost=2), "that is C="),
+        (lambda: sd.select("y ~ .", d, sd.knn, metric="minkowski").update(p=3), "'p' is ambiguous"),
+    ],
+)
+def test_so_does_the_error_of_a_call_that_takes_a_methods_keywords(call, pointer):
+    with pytest.raises(sd.StatdiscError, match=pointer):
+        call()
+
+
+@pytest.mark.parametrize(
+    ("typed", "known", "meant"),
+    [
+        ("sepal.length", ["Sepal_Length", "sepal_width"], "Sepal_Length"),
+        ("speices", ["species", "sex"], "species"),
+        ("bill_length", ["bill_length_mm", "bill_depth_mm"], "bill_length_mm"),
+        ("bill", ["bill_length_mm", "bill_depth_mm"], None),
+        ("x3", ["x1", "y"], None),
+        ("income2019", ["income2018"], None),
+        ("male", ["female"], None),
+        ("lag", ["log"], None),
+        ("cbind", ["sin"], None),
+    ],
+)
+def test_a_hint_is_given_only_for_a_likely_slip(typed, known, meant):
+    assert nearest(typed, known) == (f" Did you mean {meant!r}?" if meant else "")
