@@ -44,7 +44,12 @@ class Frame:
             raise self.no_column(name)
         if name in self._repeated:
             raise StatdiscError(f"The data has several columns named {quote(name)}. Rename them.")
-        return self.table.iloc[:, self._labels[name]]
+        if name not in self._fetched:
+            self._fetched[name] = self.table.iloc[:, self._labels[name]]
+        return self._fetched[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Frame, (self.table, self.extra, self.borrowed)  # without what is cached
 
     @property
     def index(self) -> pd.Index:
@@ -65,6 +70,10 @@ class Frame:
             return name
         alike = self._spellings.get(tidy(name), ())
         return alike[0] if len(alike) == 1 else name
+
+    @cached_property
+    def _fetched(self) -> dict[str, pd.Series]:
+        return {}
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:

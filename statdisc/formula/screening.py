@@ -51,6 +51,8 @@ def complete_rows(
     where = ", ".join(f"{quote(name)} in {count(lost[name], 'row')}" for name in worst[:5])
     if lost and missing == "raise":
         raise StatdiscError(f"Values are missing: {where}. Fill them, or pass missing='drop'.")
+    if lost.get(required[0].name) == offered.sum():
+        raise StatdiscError(f"No row is complete: the response {quote(required[0].name)} is empty.")
     if not complete.any():
         raise StatdiscError(f"No row is complete. Missing are {where}. Leave such columns out.")
     return complete

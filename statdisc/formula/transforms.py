@@ -46,9 +46,9 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Transform:
     """R's ``scale``: subtract the mean, then divide by the root mean square over n - 1."""
     x = _floats(x)
     cases = np.sum(~np.isnan(x), axis=0)
-    shift = np.nansum(x, axis=0) / cases if center is True else numbers(center)
+    shift = np.nansum(x, axis=0) / cases if center is True else _given(center, 0.0)
     spread = np.sqrt(np.nansum((x - shift) ** 2, axis=0) / np.maximum(cases - 1, 1))
-    return Affine(*np.atleast_1d(shift, spread if scale is True else numbers(scale)))
+    return Affine(*np.atleast_1d(shift, spread if scale is True else _given(scale, 1.0)))
 
 
 def center(x: Any) -> Transform:
@@ -297,6 +297,10 @@ def learner_of(function: Any) -> Callable[..., Callable[..., Any]] | None:
     if kind := getattr(function, "__patsy_stateful_transform__", None):
         return lambda *args, **named: _learn_with_patsy(kind, *args, **named)
     return function if any(function is transform for transform in TRANSFORMS) else None
+
+
+def _given(value: Any, neutral: float) -> Floats:
+    return numbers(neutral if value is None or value is False else value)
 
 
 def _floats(x: Any) -> Floats:
