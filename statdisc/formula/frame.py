@@ -44,12 +44,7 @@ class Frame:
             raise self.no_column(name)
         if name in self._repeated:
             raise StatdiscError(f"The data has several columns named {quote(name)}. Rename them.")
-        if name not in self._fetched:
-            self._fetched[name] = self.table.iloc[:, self._labels[name]]
-        return self._fetched[name]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Frame, (self.table, self.extra, self.borrowed)  # without what is cached
+        return self.table[self._labels[name]]
 
     @property
     def index(self) -> pd.Index:
@@ -72,10 +67,6 @@ class Frame:
         return alike[0] if len(alike) == 1 else name
 
     @cached_property
-    def _fetched(self) -> dict[str, pd.Series]:
-        return {}
-
-    @cached_property
     def _spellings(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for name in self._labels:
@@ -83,8 +74,8 @@ class Frame:
         return found
 
     @cached_property
-    def _labels(self) -> dict[str, int]:
-        return {str(label): place for place, label in enumerate(self.table.columns.tolist())}
+    def _labels(self) -> dict[str, Any]:
+        return {str(label): label for label in self.table.columns.tolist()}
 
     @cached_property
     def _repeated(self) -> set[str]:

@@ -95,7 +95,7 @@ def poly(
     """
     if len(unnamed) > 2:
         raise StatdiscError("it takes one variable and its degree.")
-    degree, raw = [*unnamed, *[degree, raw][len(unnamed) :]]
+    degree, raw = unnamed[0] if unnamed else degree, unnamed[1] if unnamed[1:] else raw
     check_integer("The degree", degree := whole(degree), 1, _MOST_COLUMNS)
     if raw:
         return Powers(degree)
