@@ -297,12 +297,12 @@ class GivenRule(sd.Rule):
         ((7, -2, -2), "one row has 7, -2, -2"),
         ((0.5, 0.2, 0.2), "sum to 1"),
         ((np.nan, 0.5, 0.5), "one row has nan"),
-        ((0.5, 0.5), r"shape \(20, 3\).* gave shape \(20, 2\)"),
+        ((0.5, 0.5), r"shape \(120, 3\).* gave shape \(120, 2\)"),
     ],
 )
 def test_a_users_rule_must_give_probabilities(use, row, cause):
     with pytest.raises(sd.StatdiscError, match=f"GivenRule.proba .*{cause}"):
-        use("y ~ x1", survey(), method=Given(row))
+        use("y ~ x1", survey(), method=Given(row)).predict()
 
 
 OWN_METHOD = """

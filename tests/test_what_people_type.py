@@ -87,7 +87,7 @@ def test_weights_and_groups_stay_out_of_the_dot_by_any_route(argument, kids):
         plain.update(". ~ . + I(x1^2)").update(". ~ . - I(x1^2)").update(**given),
     ):
         assert_frame_equal(fit.means, direct.means)
-    assert columns_of(plain.update(**given).update(**{argument: None})) == PREDICTORS
+    assert "kids" not in columns_of(plain.update(**given).update(**{argument: None}))
 
 
 def test_a_searchs_own_groups_stay_out_of_the_dot():

@@ -110,7 +110,7 @@ def _slips(typed: str, meant: str) -> float:
         return math.inf  # x3 is no slip for x2
     if meant.startswith(typed) and len(typed) >= 4:
         return 2.5  # cut short
-    allowed = 2 if len(short) > 7 else 1 if len(short) > 1 and len(long) > 2 else 0
+    allowed = 2 if len(short) > 7 else int(len(long) > 2 or long == 2 * short)
     # In a short word, one other letter makes another word, as in lag and log.
     other_word = len(long) < 5 and sorted(short) != sorted(long) and len(short) == len(long)
     if other_word or len(long) - len(short) > allowed:

@@ -137,17 +137,12 @@ def refit_scores(method: Method, sample: Sample, X: Floats) -> Scores:
     return restore_classes(scores_of(rule, X, len(present)), present, len(sample.classes))
 
 
-def is_users(rule: Rule) -> bool:
-    """Whether the rule was written outside this package."""
-    return not type(rule.innermost).__module__.startswith("statdisc.")
-
-
 def scores_of(rule: Rule, X: Floats, classes: int) -> Scores:
     """The rule's scores. Those of a user's own rule must be probabilities."""
-    scores, name = rule.score(X), type(rule.innermost).__name__
-    if not is_users(rule):
+    scores, kind = rule.score(X), type(rule.innermost)
+    if kind.__module__.startswith("statdisc."):
         return scores
-    proba = np.asarray(scores.proba)
+    proba, name = np.asarray(scores.proba), kind.__name__
     if proba.shape != (len(X), classes) or proba.dtype.kind not in "fiub":
         raise StatdiscError(
             f"{name}.proba must give numbers of shape {len(X), classes}, with a row for each case "

@@ -57,6 +57,7 @@ def columns_given(frame: Frame, arguments: Sequence[Any]) -> set[str]:
     """The data's columns that the arguments name, or whose values they have."""
     found = {frame.header(a) for a in arguments if isinstance(a, str) and a in frame}
     for given in arguments:
+        given = given.to_flat_index() if isinstance(given, pd.MultiIndex) else given
         if is_vector(given) and np.ndim(given) == 1 and len(given) == len(frame) > 0:
             values = aligned("The weights or groups", given, frame.index)
             alike = (name for name, cell in _row(frame, 0) if _equal(cell, values.iloc[0]))

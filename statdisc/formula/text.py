@@ -107,8 +107,9 @@ def warn_of_odd_levels(name: str, levels: Sequence[Hashable]) -> None:
 
 def warn_of_numbers_as_levels(name: str, levels: Sequence[Hashable], *, ordered: bool) -> None:
     """Warn of many categories that are all numbers, in the forms that Stata and SPSS give them."""
-    kind = Number if ordered else float
-    if len(levels) > 10 and all(isinstance(level, kind) for level in levels):
+    from_stata = ordered and all(isinstance(level, Number) for level in levels)
+    from_spss = all(isinstance(level, float) and level.is_integer() for level in levels)
+    if len(levels) > 10 and (from_stata or from_spss):
         warn(
             f"{quote(name)} is a Categorical of {len(levels):,} numbers, so each gets a level of "
             "its own. For a measurement, convert it with .astype(float), or read the file with "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -59,7 +60,11 @@ class Call:
         return [self.weights, self.groups, *label_columns(self.method)]
 
     def design(
-        self, data: Data | Frame | None, scope: Any = None, formula: str | None = None
+        self,
+        data: Data | Frame | None,
+        scope: Any = None,
+        formula: str | None = None,
+        not_in_dot: Sequence[str] = (),
     ) -> Design:
         """The design for this call, with its priors and costs."""
         coding = self.method.base.coding
@@ -72,7 +77,7 @@ class Call:
             groups=self.groups,
             subset=self.subset,
             scope=scope,
-            not_in_dot=label_columns(self.method),
+            not_in_dot=[*not_in_dot, *label_columns(self.method)],
         )
         design = without_constant_columns(design)
         constant = design.left_out
@@ -107,7 +112,10 @@ class Call:
         frame = design.frame if data is None else read_frame(data)
         source = frame if data is None else data
         if new is None and has_dot(self.formula):
-            return self, self.design(source, scope)
+            # What the dot left out stays out: the weights of one fit are no predictor of the next.
+            swept = {variable.inputs[0] for variable in design.formula.swept}
+            spared = [name for name in design.frame.own_names if name not in swept]
+            return self, self.design(source, scope, None, spared)
         old = design.formula.without(columns_given(frame, self.not_in_dot))
         if new is not None:
             text = fill_dots(new, _beside_response(old, new, frame, scope))

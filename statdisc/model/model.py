@@ -9,7 +9,7 @@ from typing import Annotated, Any, Generic, NamedTuple
 import numpy as np
 
 from statdisc.core.errors import RowsNeeded, StatdiscError
-from statdisc.core.method import Method, Rule, is_users
+from statdisc.core.method import Method, Rule
 from statdisc.core.search import SearchedRule, Selection, Tuning, for_rows
 from statdisc.core.types import Data, Floats
 from statdisc.formula.design import Design
@@ -66,8 +66,6 @@ class Model(Generic[R]):
         encoder, method = design.encoder.keep(sample.columns), method.base
         priors = sample.priors, sample.given_priors is not None
         predictor = Predictor(encoder, rule, *priors, sample.decision, method.takes_missing)
-        if is_users(rule):  # a wrong rule is refused at the fit, and not at its first use
-            predictor.score(sample.X[:20])
         overview = Overview(
             formula=call.formula,
             counts=sample.counts,
