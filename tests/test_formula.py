@@ -186,7 +186,20 @@ PIECES = [
     "**",
 ]
 PIECES += ["poly(", "bs(", "np.", "%in%", "`x1`", "lambda", " if ", "1e3", ".5", "\n"]
-PIECES += ["%%", "%/%", "::", "NA", "T", "1L", "c(", "cut(", "factor(", "ifelse(", "pmax(", "na.rm="]
+PIECES += [
+    "%%",
+    "%/%",
+    "::",
+    "NA",
+    "T",
+    "1L",
+    "c(",
+    "cut(",
+    "factor(",
+    "ifelse(",
+    "pmax(",
+    "na.rm=",
+]
 
 
 @settings(max_examples=1500)

@@ -1,5 +1,6 @@
 """Terms as R users write them have the values of R's ``model.matrix``."""
 
+import pickle
 import re
 
 import numpy as np
@@ -36,14 +37,14 @@ def test_a_term_has_rs_values_and_levels(term):
 
 
 @pytest.mark.parametrize("term", R["listed"])
-def test_a_term_gives_a_row_the_same_values_alone_and_after_saving(term, tmp_path):
+def test_a_term_gives_a_row_the_same_values_alone_and_after_saving_or_pickling(term, tmp_path):
     design = design_of(term)
     for row in (0, 1, 2, 8):  # all but the first are incomplete
         for new in (DATA.iloc[[row]], DATA.iloc[row].to_dict()):
             assert_allclose(encoded(design.encoder, new)[0], design.sample.X[row], atol=1e-12)
     d = DATA
     fit = quietly(lambda: sd.multilogit(f"y ~ {term}", d, penalty=1))()
-    fit.save(tmp_path / "fit.json")
+    pickle.loads(pickle.dumps(fit)).save(tmp_path / "fit.json")
     found, expected = (
         quietly(f.predict_proba)(DATA) for f in (sd.load(tmp_path / "fit.json"), fit)
     )

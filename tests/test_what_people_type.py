@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_allclose
@@ -59,6 +60,17 @@ def test_a_frames_column_is_that_column_in_new_data_too(formula, data):
     assert fit.error(other).rate == plain.error(other).rate
     if data is not None:
         assert_allclose(fit.update(data=other).means, plain.update(data=other).means)
+
+
+def test_a_dict_or_a_polars_frame_may_stand_before_the_dollar():
+    columns, table = d.to_dict("list"), pl.from_pandas(d)  # noqa: F841
+    assert columns_of(sd.lda("columns$y ~ columns$x1")) == ["x1"]
+    assert columns_of(sd.lda("table['y'] ~ .", table)) == PREDICTORS
+
+
+def test_a_flag_that_new_data_spells_as_text_still_compares():
+    fit = sd.lda("y ~ I(ok == TRUE)", d)
+    assert_frame_equal(fit.predict_proba(d.astype({"ok": str})), fit.predict_proba())
 
 
 def test_pythons_spelling_of_a_column_keeps_its_name():
@@ -142,7 +154,13 @@ def test_relevel_sets_the_reference_class_of_the_logit():
 
 
 @pytest.mark.parametrize(
-    "term", ["cut(x1, 3)", "cut(x1, quantile(x1), include.lowest=T)", "factor(rare, labels=1:3)"]
+    "term",
+    [
+        "cut(x1, 3)",
+        "cut(x1, quantile(x1), include.lowest=T)",
+        "factor(rare, labels=1:3)",
+        "factor(rare, rev(unique(rare)))",
+    ],
 )
 def test_levels_that_come_from_the_rows_survive_resampling(term):
     data = d.assign(rare=np.where(d.index == 7, 9, d.kids % 2))

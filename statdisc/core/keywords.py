@@ -21,7 +21,7 @@ _ELSEWHERE = {
     "weights": "weight w wt sample_weight freq freq_weights case_weights",
     "groups": "group cluster clusters",
     "missing": "na_action na_rm nan_policy dropna",
-    "data": "df dataset x",
+    "data": "df dataset",
     "formula": "model form",
     "subset": "where",
     "new": "newdata new_data x data test testdata exog",
@@ -73,6 +73,7 @@ _DIFFERS = {
     ("alpha", "conf_level"): ", which is 1 less the level",
 }
 _LEAVE_ONE_OUT = "For leave-one-out, fit first and then call error('loo')."
+_BY_FORMULA = "Pass a formula and one frame, as in ('y ~ .', X.assign(y=y))."
 #: What has no keyword here, under one of ours that shows what kind of function was called.
 _OTHER_WAYS = {
     ("formula", "cv"): _LEAVE_ONE_OUT,
@@ -84,6 +85,11 @@ _OTHER_WAYS = {
     ("formula", "family"): "sd.multilogit is the binomial and the multinomial logit.",
     ("formula", "probability"): "Every fit has predict_proba().",
     ("formula", "contrasts"): "Give contrasts in the formula, as in C(g, contr.sum).",
+    ("formula", "x"): _BY_FORMULA,
+    ("formula", "y"): _BY_FORMULA,
+    ("formula", "grouping"): _BY_FORMULA,
+    ("formula", "prob"): "Every fit has predict_proba().",
+    ("formula", "n_components"): "sd.fisher(..., q=) classifies on fewer projections.",
     ("cp", "control"): "Pass cp=, min_split= and the like directly.",
     ("new", "type"): "predict() gives classes, and predict_proba() probabilities.",
     ("new", "prior"): "Other priors are another rule: fit.update(priors=...).",

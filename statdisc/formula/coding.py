@@ -198,7 +198,7 @@ def _patsy_block(number: int, variable: Variable, full: bool) -> _Block:
             arguments = [] if contrast.argument is None else [contrast.argument]
             contrast = getattr(contrasts, contrast.kind)(*arguments)
         coded = contrasts.code_contrast_matrix(full, levels, contrast)
-    except (PatsyError, TypeError, ValueError) as error:
+    except (PatsyError, TypeError, ValueError, AttributeError, IndexError) as error:
         raise StatdiscError(f"The contrast in {quote(variable.name)} failed: {error}") from error
     if len(coded.matrix) != len(levels):
         raise StatdiscError(f"The contrast in {quote(variable.name)} needs a row for each level.")

@@ -83,7 +83,13 @@ def empty_columns(formula: Formula, frame: Frame, rows: Bools) -> list[str]:
 def _empty_frame(formula: str, scope: Mapping[str, Any]) -> Frame:
     """No columns, and the rows of the first vector in scope that the formula names."""
     heads = (token.text.partition(".")[0] for token in tokenize(formula) if token.kind == "name")
-    return Frame(pd.DataFrame(index=common_index(scope.get(head) for head in heads)))
+    named = (scope.get(head) for head in heads)
+    vectors = (
+        v
+        for each in named
+        for v in (each.values() if "$" in formula and isinstance(each, dict) else [each])
+    )
+    return Frame(pd.DataFrame(index=common_index(vectors)))
 
 
 def _words(source: str) -> Iterator[str]:

@@ -18,13 +18,14 @@ def identity(x: Any) -> Any:
 
 
 _SAME_IN_NUMPY = "sqrt exp expm1 log2 log10 log1p abs sign sin cos tan sinh cosh tanh floor trunc"
-_UFUNCS: dict[str, Any] = {name: getattr(np, name) for name in _SAME_IN_NUMPY.split()}
-_UFUNCS |= {f"a{f}": getattr(np, f"arc{f}") for f in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
-_UFUNCS |= {"ceiling": np.ceil, "gamma": "gamma", "lgamma": "gammaln"}
+_UFUNCS = {name: ("numpy", name) for name in _SAME_IN_NUMPY.split()}
+_UFUNCS |= {f"a{f}": ("numpy", f"arc{f}") for f in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
+_UFUNCS |= {"ceiling": ("numpy", "ceil")}
+_UFUNCS |= {"gamma": ("scipy.special", "gamma"), "lgamma": ("scipy.special", "gammaln")}
 
 #: Functions whose value in a row depends on that row alone, once their levels are settled.
 ROW_BY_ROW: dict[str, Callable[..., Any]] = {
-    **{name: maths.of_one_number(ufunc, name) for name, ufunc in _UFUNCS.items()},
+    **{name: maths.of_one_number(*ufunc) for name, ufunc in _UFUNCS.items()},
     "I": identity,
     "log": maths.log,
     "round": maths.round_,
@@ -33,6 +34,7 @@ ROW_BY_ROW: dict[str, Callable[..., Any]] = {
     "pmax": maths.pmax,
     "atan2": maths.atan2,
     "factorial": maths.factorial,
+    "choose": maths.choose,
     "qlogis": maths.qlogis,
     "plogis": maths.plogis,
     "qnorm": maths.qnorm,
@@ -42,6 +44,8 @@ ROW_BY_ROW: dict[str, Callable[..., Any]] = {
     "findInterval": maths.find_interval,
     "cbind": vectors.cbind,
     "ifelse": logic.ifelse,
+    "replace": logic.replace,
+    "match": factors.match,
     "xor": logic.xor,
     "is.na": logic.is_na,
     "is.finite": logic.is_finite,
@@ -76,7 +80,7 @@ ROW_BY_ROW: dict[str, Callable[..., Any]] = {
 }
 #: Functions that sum up the rows, so that their value at the fit is kept.
 SUMMARIES: dict[str, Callable[..., Any]] = {
-    **{name: summaries.of_all_arguments(name) for name in ("min", "max", "sum")},
+    **{name: getattr(summaries, f"{name}_") for name in ("min", "max", "sum")},
     **{name: getattr(summaries, name) for name in ("mean", "median", "sd", "var", "mad")},
     "quantile": summaries.quantile,
     "IQR": summaries.iqr,
@@ -88,6 +92,10 @@ SEQUENCES: dict[str, Callable[..., Any]] = {
     "c": vectors.combine,
     "seq": vectors.seq,
     "rep": vectors.rep,
+    "rev": vectors.rev,
+    "sort": vectors.sort,
+    "unique": vectors.unique,
+    "levels": factors.level_names,
 }
 _OTHER_NAMES = {
     "as.double": "as.numeric",
@@ -95,6 +103,7 @@ _OTHER_NAMES = {
     "as.ordered": "ordered",
     "droplevels": "factor",
     "as.matrix": "I",
+    "as.vector": "I",
     "Recode": "recode",
 }
 
@@ -136,7 +145,7 @@ _UNSUPPORTED = {
     "s lo ti pspline rcs": "For a smooth curve, use a spline such as ns(x, df=4).",
     "Error cluster strata": "For rows that belong together, pass groups= to the fit.",
     "Surv": "The response must be a class.",
-    "rank lag lead diff cumsum cumprod cummax cummin rev sort order ave seq_along": _ACROSS_ROWS,
+    "rank lag lead diff cumsum cumprod cummax cummin order ave seq_along": _ACROSS_ROWS,
     "reorder": "Give the order yourself, with factor(x, levels=c(...)).",
     "if_else": "Use ifelse().",
     "cut2": "Use cut(x, breaks).",

@@ -54,7 +54,9 @@ def _on_levels(node: Operation, x: Any) -> Operation:
 
 def _factor(node: Operation, x: Any, levels: Any = None, **others: Any) -> Operation:
     positions_matter = node.name == "ordered" or {"labels", "ordered"} & others.keys()
-    if levels is not None or not positions_matter:
+    if levels is not None:  # they may come from the rows, as those of rev(levels(x)) do
+        return _given(node, levels=levels, **others)
+    if not positions_matter:
         return node
     return _given(_on_levels(node, used := factors.factor(x)), levels=factors.levels_of(used)[1])
 

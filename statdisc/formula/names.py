@@ -132,7 +132,7 @@ class Names:
             elif (token.text, after.text, argument.kind, closing.text) == ("Q", "(", "string", ")"):
                 code.append(column(ast.literal_eval(in_python(argument))))
                 place += 3
-            elif name := self._column_prefix(token.text, called=called):
+            elif name := self._column_prefix(token.text, after.text):
                 code.append(column(name) + token.text[len(name) :])
             else:
                 code.append(self._constant(token.text, constants, called=called))
@@ -159,15 +159,19 @@ class Names:
         self.captured[name] = aligned(name, value, self.frame.index)
         return True
 
-    def _column_prefix(self, dotted: str, *, called: bool) -> str | None:
+    def _column_prefix(self, dotted: str, after: str) -> str | None:
         """The column in ``leaf.wid``, ``x.abs`` or ``leaf.wid.abs``. A called name is none."""
-        parts = dotted.split(".")
+        parts, called = dotted.split("."), after == "("
         if called and (dotted in FUNCTIONS or parts[0] in ("np", "pd")):
             return None
         for length in range(len(parts) - called, 0, -1):
             name = ".".join(parts[:length])
             # A frame in scope is not a variable: `df.x` is captured whole, under that name.
-            whole_frame = name not in self.frame and isinstance(self._in_scope(name), pd.DataFrame)
+            value = self._in_scope(name)
+            is_frame = isinstance(value, pd.DataFrame) or (
+                after == "[" and hasattr(value, "columns")
+            )
+            whole_frame = is_frame and name not in self.frame
             if name and not whole_frame and self._is_column(name):
                 return name
         return None

@@ -148,7 +148,7 @@ def _applied(operand: str, brackets: _Brackets) -> str:
     """An operand with its arguments, or with its index: R's where Python's cannot be meant."""
     inside = brackets.inside
     if brackets.opening == "[" and inside[:1] == [","]:
-        return f"_pick ( {operand} , {_sequence(inside[1:])} )"
+        return f"_pick ( {operand} , {_sequence(inside[1:])} , True )"
     if brackets.opening == "[" and _R_VECTOR.match(operand):
         double = len(inside) == 1 and isinstance(inside[0], _Brackets) and inside[0].opening == "["
         return f"_pick ( {operand} , {_sequence(inside[0].inside if double else inside)} )"  # type: ignore[union-attr]

@@ -28,7 +28,8 @@ def read_frame(data: Data | Frame) -> Frame:
         data = {column.name: column.to_native() for column in table.iter_columns()}
     if not isinstance(data, Mapping):
         cure = " Call its collect() first." if hasattr(data, "collect") else ""
-        cure = " Read the file with pandas first." if isinstance(data, str) else cure
+        if isinstance(data, str):
+            cure = " The formula comes first." if "~" in data else " Read the file with pandas."
         raise StatdiscError(
             "The data must be a pandas or polars frame, an Arrow table, a dict of columns or a "
             f"list of records, not {type(data).__name__}.{cure}"

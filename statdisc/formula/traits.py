@@ -18,6 +18,7 @@ _ELEMENTWISE |= {name for name, f in NAMED_FUNCTIONS.items() if isinstance(f, np
 _ELEMENTWISE = (_ELEMENTWISE | {"np.where", "pd.isna"}) - {"@"}
 #: These look each row up in their other arguments.
 _LOOKUPS = {"is.element", "C", "factor", "as.factor", "ordered", "cut", "findInterval", "recode"}
+_LOOKUPS |= {"match"}
 #: Operations that are written to deal with missing values, by the last word of their names.
 _FOR_MISSING = {"na", "addNA", "isna", "isnull", "notna", "notnull", "isnan", "is_na", "fillna"}
 _FOR_MISSING |= {"nan_to_num"}
@@ -43,7 +44,9 @@ def looks_among_rows(tree: Node) -> bool:
     """Whether a learned term seeks values among a column's own, as ``x %in% z`` does."""
     calls = (node for node in walk(tree) if isinstance(node, Operation))
     tables = (
-        node.arguments[1:] for node in calls if node.name in ("is.element", ".isin()", "np.isin")
+        node.arguments[1:]
+        for node in calls
+        if node.name in ("is.element", ".isin()", "np.isin", "match")
     )
     return any(isinstance(node, Input) for each in tables for table in each for node in walk(table))
 

@@ -69,6 +69,18 @@ def places(labels: Sequence[Hashable], levels: Sequence[Hashable]) -> Ints:
     return np.array([*found, -1], dtype=np.intp)
 
 
+def level_names(x: Any) -> np.ndarray:
+    """R's ``levels``."""
+    return np.array(levels_of(x)[1], dtype=object)
+
+
+def match(x: Any, table: Any) -> Any:
+    """R's ``match``: the first place of each value in the table, from 1."""
+    (codes, labels), backwards = levels_of(x), _listed(table)[::-1]
+    found = places(labels, backwards)[codes]
+    return like(np.where(found < 0, np.nan, len(backwards) - found), x)
+
+
 def _factor(codes: Ints, levels: Sequence[Hashable], x: Any, ordered: bool = False) -> pd.Series:
     """The Categorical of these codes. Levels of one name are merged."""
     merged, names = pd.factorize(pd.Index(list(levels), tupleize_cols=False))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from statdisc.core.errors import StatdiscError, listing, quote
 from statdisc.formula.columns import refuse_unusable
+from statdisc.formula.r.strings import toupper
 from statdisc.formula.r.vectors import (
     as_series,
     is_numeric,
@@ -35,6 +36,8 @@ def compare(relation: Relation, a: Any, b: Any) -> Any:
         left, right = numbers(a), numbers(b)
     elif relation in (operator.eq, operator.ne):
         left, right = texts(a), texts(b)
+        if "boolean" in (kind(a), kind(b)):  # a file may spell it True, TRUE or true
+            left, right = toupper(left), toupper(right)
     else:
         left, right = _in_order(a, b)
     return logical(relation(left, right), pd.isna(left) | pd.isna(right), a, b)
@@ -118,6 +121,13 @@ def ifelse(test: Any, yes: Any, no: Any) -> Any:
     if unknown.any():
         values = np.where(unknown, np.nan if values.dtype.kind in "fiu" else None, values)  # type: ignore[arg-type]
     return values[()]
+
+
+def replace(x: Any, list: Any, values: Any) -> Any:
+    """R's ``replace``, of one value wherever a test holds."""
+    if kind(list) != "boolean" or np.ndim(values):
+        raise StatdiscError("it takes a test and one value, as in replace(x, x > 9, NA).")
+    return ifelse(truths(list) == 1, values, x)
 
 
 def _is_na_constant(x: Any) -> bool:

@@ -3,7 +3,9 @@
 import math
 import operator
 from collections.abc import Callable
-from functools import reduce
+from dataclasses import dataclass
+from functools import cache, reduce
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -40,21 +42,27 @@ def _dtype_kind(x: Any) -> str:
     return getattr(getattr(x, "dtype", None), "kind", "")
 
 
-def of_one_number(function: Callable[[Any], Any] | str, name: str) -> Callable[[Any], Any]:
-    """A ufunc, or one of scipy.special by name, as a function of just `x`.
+@dataclass(frozen=True, eq=False)
+class OfOneNumber:
+    """A ufunc of numpy or scipy.special, as a function of just `x`.
 
     A ufunc would write its result over a second argument, and gives booleans only three digits.
     """
 
-    def apply(x: Any) -> Any:
-        if isinstance(function, str):
-            import scipy.special
+    module: str
+    name: str
 
-            return like(getattr(scipy.special, function)(numbers(x)), x)
-        return like(function(numbers(x)), x)
+    def __call__(self, x: Any) -> Any:
+        return like(getattr(import_module(self.module), self.name)(numbers(x)), x)
 
-    apply.__name__ = apply.__qualname__ = name
-    return apply
+    def __reduce__(self) -> tuple[Any, ...]:
+        return of_one_number, (self.module, self.name)
+
+
+@cache
+def of_one_number(module: str, name: str) -> OfOneNumber:
+    """The one such function, which trees know by its identity, after pickling too."""
+    return OfOneNumber(module, name)
 
 
 def log(x: Any, base: Any = math.e) -> Any:
@@ -111,6 +119,13 @@ def factorial(x: Any) -> Any:
     from scipy.special import gamma
 
     return like(gamma(numbers(x) + 1), x)
+
+
+def choose(n: Any, k: Any) -> Any:
+    """R's ``choose``."""
+    from scipy.special import binom
+
+    return like(binom(numbers(n), np.round(numbers(k))), n, k)
 
 
 def qlogis(p: Any, location: Any = 0, scale: Any = 1) -> Any:

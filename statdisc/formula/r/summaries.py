@@ -1,7 +1,7 @@
 """R's functions that sum up a column. All skip missing values, whatever ``na.rm`` says."""
 
 import builtins
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -78,16 +78,25 @@ def range_(*values: Any, na_rm: bool = False) -> Any:
     return np.array([_present(*values).min(), _present(*values).max()])
 
 
-def of_all_arguments(name: str) -> Callable[..., Any]:
-    """R's ``min``, ``max`` or ``sum``; Python's where only that has a meaning, as for a list."""
+def min_(*values: Any, na_rm: bool = False, **named: Any) -> Any:
+    """R's ``min``."""
+    return _of_all("min", values, named)
 
-    def apply(*values: Any, na_rm: bool = False, **named: Any) -> Any:
-        pythons = isinstance(values[0], list | tuple | set | dict | range | Iterator)
-        counts = all(isinstance(value, int) for value in values)
-        if named or pythons or not all(map(is_numeric, values)):
-            return getattr(builtins, name)(*values, **named)
-        total = getattr(_present(*values), name)()
-        return int(total) if counts else float(total)
 
-    apply.__name__ = apply.__qualname__ = name
-    return apply
+def max_(*values: Any, na_rm: bool = False, **named: Any) -> Any:
+    """R's ``max``."""
+    return _of_all("max", values, named)
+
+
+def sum_(*values: Any, na_rm: bool = False, **named: Any) -> Any:
+    """R's ``sum``."""
+    return _of_all("sum", values, named)
+
+
+def _of_all(name: str, values: tuple[Any, ...], named: dict[str, Any]) -> Any:
+    """Of all the numbers in all the arguments; Python's function where only that has a meaning."""
+    pythons = isinstance(values[0], list | tuple | set | dict | range | Iterator)
+    if named or pythons or not all(map(is_numeric, values)):
+        return getattr(builtins, name)(*values, **named)
+    total = getattr(_present(*values), name)()
+    return int(total) if all(isinstance(value, int) for value in values) else float(total)

@@ -29,7 +29,7 @@ def plain(x: Any) -> Any:
 
 def as_series(x: Any) -> pd.Series:
     """Any vector, or a single value, as a Series."""
-    x = plain(x)
+    x = x.reshape(1) if isinstance(x, np.ndarray) and not x.ndim else plain(x)
     return x if isinstance(x, pd.Series) else pd.Series(list(x) if isinstance(x, set) else x)
 
 
@@ -149,9 +149,25 @@ def rep(x: Any, times: Any = 1, length_out: int | None = None, each: int = 1) ->
     return np.repeat(x, counts) if counts.ndim else np.tile(x, counts)
 
 
-def pick(x: Any, places: Any) -> Any:
-    """R's ``x[places]`` of a vector, and ``x[, places]`` of a matrix: from 1, or all but those."""
+def rev(x: Any) -> np.ndarray:
+    """R's ``rev``."""
+    return np.asarray(x)[::-1]
+
+
+def sort(x: Any, decreasing: bool = False) -> np.ndarray:
+    """R's ``sort``."""
+    return as_series(x).dropna().sort_values(ascending=not decreasing).to_numpy()
+
+
+def unique(x: Any) -> np.ndarray:
+    """R's ``unique``, without missing values."""
+    return np.asarray(as_series(x).dropna().unique())
+
+
+def pick(x: Any, places: Any, columns: bool = False) -> Any:
+    """R's ``x[places]``, or with `columns` its ``x[, places]``: from 1, or all but those."""
     x = x if isinstance(x, pd.DataFrame) else np.asarray(x)
+    x = x[:, None] if columns and x.ndim == 1 else x  # in R, scale(x) is a matrix
     if kind(places) == "text":
         return x[places if np.ndim(places) == 0 else list(places)]
     every, wanted = np.arange(x.shape[-1]), np.asarray(places)

@@ -174,6 +174,14 @@ recode(kids, "0 = 'none'; 1:2 = 'some'; else = 'many'")
 recode(age, "lo:29 = 1; 30:49 = 2; 50:hi = NA")
 Recode(g, "c('u', 'w') = 'outer'")
 recode(gap, "NA = 0")
+scale(x)[, 1]
+as.vector(scale(x))
+choose(kids + 2, 2)
+replace(gap, gap > 0, 0)
+match(g, c("w", "u", "w"))
+factor(g, levels = rev(levels(g)))
+factor(town, levels = unique(town))
+factor(kids, sort(unique(kids), decreasing = TRUE))
 d$x
 log(d$age)
 d$g:d$x
