@@ -100,3 +100,9 @@ def test_thirty_leaves_have_no_overlapping_boxes():
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(sd.StatdiscError, match=cause):
         sd.lda("y ~ .", blobs()).plot(**options)
+
+
+def test_a_number_that_is_only_cut_gets_a_numeric_axis():
+    ax = sd.lda("y ~ cut(x1, c(-9, 0, 9)) + x2", blobs()).plot("regions")
+    assert ax.get_xlabel() == "x1"
+    assert ax.get_xlim()[0] < blobs()["x1"].min() < 0

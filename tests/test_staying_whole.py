@@ -148,6 +148,24 @@ def test_ctrl_c_raises_the_flag_of_the_threads_and_waits_for_them():
     assert left
 
 
+@on_linux
+def test_ctrl_c_is_itself_wherever_it_meets_compiled_code():
+    script = """
+import signal, statdisc as sd
+from tests.support import noise, quietly
+data, search = noise(0, 300, 16), quietly(sd.select)
+search("y ~ .", data, search="exhaustive", bins=3, size=1)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for k in range(30):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.05 + k / 1000)
+        search("y ~ .", data, search="exhaustive", bins=3)
+    except KeyboardInterrupt:
+        print("stopped")
+"""
+    assert run(script).stdout.count("stopped") == 30
+
+
 def test_a_ctrl_c_that_compiled_code_has_wrapped_is_no_failed_refit():
     calls = []
 

@@ -1,6 +1,6 @@
 """New rows on a grid over two of the data's variables, with the others held at typical values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +13,9 @@ from statdisc.formula.columns import as_factor, as_numbers, kind_of
 from statdisc.formula.design import Design
 from statdisc.formula.encoder import Encoder
 from statdisc.formula.frame import Frame
+from statdisc.formula.variable import Variable
 
-_STEPS = 240
+_STEPS, _FEW_VALUES = 240, 12
 
 
 class Grid(NamedTuple):
@@ -33,11 +34,7 @@ def grid_over(
     data = design.frame.take(design.rows, names)
     if not names or any(data[name].ndim == 2 for name in names):
         raise StatdiscError("Regions need a fit whose variables are single columns.")
-    factors = {n for v in variables if v.levels is not None for n in v.expression.inputs}
-    numbers = {n for v in variables if v.levels is None for n in v.expression.inputs}
-    numeric = [
-        n for n in names if kind_of(data[n]) == "number" and n in numbers | (set(names) - factors)
-    ]
+    numeric = [n for n in names if _is_measured(n, data[n], variables)]
     for argument, name in [("x", x), ("y", y), *(("Each key of at", key) for key in at)]:
         if name is not None:
             check_choice(argument, name, names)
@@ -56,6 +53,18 @@ def grid_over(
         for axis, place in zip(axes, places, strict=True)
     }
     return Grid(Frame(pd.DataFrame(table | held)), axes, held)
+
+
+def _is_measured(name: str, values: pd.Series, variables: Iterable[Variable]) -> bool:
+    """Whether any number may stand in a column. Many that are only cut or compared count so."""
+    if kind_of(values) != "number":
+        return False
+    readers = [v for v in variables if name in v.expression.inputs]
+    if any(v.levels is None for v in readers):
+        return True
+    # The levels of factor(2 * x) are as many as the values, and those of cut(x, 3) are fewer.
+    distinct = values.nunique()
+    return distinct > _FEW_VALUES and all(2 * len(v.levels or ()) < distinct for v in readers)
 
 
 def _axis(name: str, values: pd.Series, numeric: bool) -> GridAxis:
