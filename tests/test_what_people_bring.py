@@ -186,7 +186,8 @@ def test_an_enum_keeps_its_order_and_nested_columns_may_lie_unused():
         ragged=pl.Series([[1] * (k % 3) for k in range(120)]),
         record=pl.Series([{"a": 1}] * 120),
     )
-    for data in (table, table.to_arrow()):
+    arrow = pa.table(PEOPLE.astype({"y": pd.CategoricalDtype(["c", "a", "b"], ordered=True)}))
+    for data in (table, arrow):
         assert sd.lda("y ~ x1", data).classes == ["c", "a", "b"]
     assert sd.lda("I(y > 'c') ~ x1", table).priors[True] == pytest.approx(2 / 3)
 

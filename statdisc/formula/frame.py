@@ -230,10 +230,9 @@ def _from_foreign(values: Any) -> Any:
     if dtype is None:  # a frame
         return values.to_numpy()
     if isinstance(dtype, nw.Enum | nw.Categorical):
-        native = values.to_native()
-        if hasattr(native, "chunks"):  # Arrow keeps the order, and whether it has a meaning
-            return native.to_pandas().array
-        levels = getattr(dtype, "categories", None)
+        native, levels = values.to_native(), getattr(dtype, "categories", None)
+        if getattr(getattr(native, "type", None), "ordered", False):  # of Arrow
+            levels = native.unify_dictionaries().combine_chunks().dictionary.to_pylist()
         return pd.Categorical(values.to_list(), levels, ordered=levels is not None)
     if (dtype.is_integer() or dtype == nw.Boolean) and values.null_count():
         return pd.array(values.to_list(), "Int64" if dtype.is_integer() else "boolean")

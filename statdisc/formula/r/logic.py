@@ -135,5 +135,5 @@ def _is_na_constant(x: Any) -> bool:
 
 
 def _as_array(x: Any) -> np.ndarray:
-    values = np.asarray(plain(x))
+    values = np.asarray(plain(x), dtype=object if kind(x) == "text" else None)
     return numbers(x) if values.dtype == object and is_numeric(x) else values
