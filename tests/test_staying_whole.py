@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -93,6 +94,7 @@ import statdisc as sd
 from tests.support import noise
 warnings.simplefilter("ignore")
 {warm}
+signal.signal(signal.SIGINT, signal.default_int_handler)
 threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
 try:
     {work}
@@ -131,21 +133,30 @@ def test_c45s_compiled_loops_do_nothing_once_the_stop_flag_is_up(module, monkeyp
         sd.c45("y ~ .", survey())
 
 
-@on_linux
-def test_ctrl_c_raises_the_flag_of_the_threads_and_waits_for_them():
-    def work(flag):
-        threading.Event().wait(0.2)
-        os.kill(os.getpid(), signal.SIGINT)
-        while not flag[0]:
-            threading.Event().wait(0.01)
-        left.append(True)
-
-    left = []
+@pytest.fixture
+def hearing_ctrl_c():
+    """A job that a shell starts in the background would otherwise ignore the signal."""
     if threading.current_thread() is not threading.main_thread():
         pytest.skip("only the main thread hears a signal")
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@on_linux
+def test_ctrl_c_raises_the_flag_of_the_threads_and_waits_for_them(hearing_ctrl_c):
+    def work(flag):
+        time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGINT)
+        deadline = time.monotonic() + 30
+        while not flag[0] and time.monotonic() < deadline:
+            time.sleep(0.01)
+        seen.append(bool(flag[0]))
+
+    seen = []
     with pytest.raises(KeyboardInterrupt):
         threads.stoppable(work, worthwhile=True)
-    assert left
+    assert seen == [True]
 
 
 @on_linux
