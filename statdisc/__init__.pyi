@@ -10,9 +10,11 @@ from .families.densities.result import KernelFit as KernelFit, NaiveBayesFit as 
 from .families.gaussian.canonical import Canonical as Canonical
 from .families.gaussian.functions import fisher as fisher, lda as lda, qda as qda, rda as rda
 from .families.gaussian.linear_result import LinearFit as LinearFit
+from .families.gaussian.published import from_moments as from_moments
 from .families.gaussian.result import BoxM as BoxM, QuadraticFit as QuadraticFit
 from .families.logit.functions import multilogit as multilogit
 from .families.logit.result import LogitFit as LogitFit
+from .families.logit.wald import WaldTest as WaldTest
 from .families.neighbors.functions import knn as knn
 from .families.neighbors.result import NeighborsFit as NeighborsFit
 from .families.svm.functions import svm as svm
@@ -28,8 +30,10 @@ from .measures.functions import (
 )
 from .measures.report import FeatureReport as FeatureReport
 from .model.confusion import Confusion as Confusion
+from .model.diagnostics import Diagnostics as Diagnostics
 from .model.error import ErrorEstimate as ErrorEstimate, ErrorTable as ErrorTable
 from .model.estimator import Classifier as Classifier
+from .model.export.equations import Equations as Equations
 from .model.fit import Fit as Fit
 from .model.load import load as load
 from .model.permutation import PermutationTest as PermutationTest
@@ -43,6 +47,7 @@ from .resampling.schemes import (
 )
 from .search.compare import compare as compare
 from .search.comparison import Comparison as Comparison
+from .search.cutoff import cutoff as cutoff
 from .search.select import select as select
 from .search.stepwise import stepwise as stepwise
 from .search.tune import tune as tune

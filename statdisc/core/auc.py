@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from statdisc.core.decision import TIE
 from statdisc.core.types import Bools, Floats, Ints
 
 
@@ -16,6 +17,18 @@ def roc_curve(
     hits = np.append(0, np.cumsum(w * positive[order])[last_of_tie])
     alarms = np.append(0, np.cumsum(w * ~positive[order])[last_of_tie])
     return alarms / alarms[-1], hits / hits[-1]
+
+
+def roc_points(positive: Bools, proba: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Thresholds from infinity down to 0, with the sensitivity and specificity at each.
+
+    The others lie midway between two probabilities that differ by more than rounding.
+    """
+    alarms, hits = roc_curve(positive, proba, weights)
+    levels = np.unique(proba)[::-1]
+    thresholds = np.r_[np.inf, (levels[:-1] + levels[1:]) / 2, 0]
+    apart = np.r_[True, levels[1:] < levels[:-1] * (1 - 8 * TIE), True]
+    return thresholds[apart], hits[apart], 1 - alarms[apart]
 
 
 def area(false_rate: Floats, true_rate: Floats) -> float:

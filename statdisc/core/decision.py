@@ -7,21 +7,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.types import Floats, Ints
+from statdisc.core.types import Bools, Floats, Ints
 
 #: Expected costs this close, relative to the largest cost, differ only by rounding.
 TIE = 1e-12
 
 
+class Cut(NamedTuple):
+    """The class of code `positive` is decided on just where its posterior reaches `threshold`."""
+
+    positive: int
+    threshold: float
+
+
 class Scores(NamedTuple):
-    """Posteriors, rows by classes. Among classes that tie, the lowest `tiebreak` wins."""
+    """Posteriors, rows by classes. Among classes that tie, the lowest `tiebreak` wins.
+
+    A rule that was refitted in a split brings the `cut` that it chose there.
+    """
 
     proba: Floats
     tiebreak: Floats | None = None
+    cut: Cut | None = None
 
     def take(self, rows: Ints) -> Scores:
         """The scores of some rows."""
-        return Scores(self.proba[rows], None if self.tiebreak is None else self.tiebreak[rows])
+        tiebreak = None if self.tiebreak is None else self.tiebreak[rows]
+        return Scores(self.proba[rows], tiebreak, self.cut)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +41,15 @@ class Decision:
     """How posteriors become a class. `costs` is truth by decision; None if every error costs 1."""
 
     costs: Floats | None = None
+    cut: Cut | None = None
 
     def __call__(self, scores: Scores) -> Ints:
         """The class of least expected cost; ties go by the rule's tiebreak, then by class order."""
-        return self._least(self._risk(scores.proba), scores)
+        risk = self._risk(scores.proba)
+        if cut := scores.cut or self.cut:
+            reached = reaches(scores.proba[:, cut.positive], cut.threshold)
+            risk[cut.positive] = np.where(reached, -np.inf, np.inf)
+        return self._least(risk, scores)
 
     def runner_up(self, scores: Scores, decision: Ints) -> Ints:
         """The class that would be decided on if that of `decision` were ruled out."""
@@ -64,6 +81,11 @@ class Decision:
     def losses(self, classes: int) -> Floats:
         """The cost of each decision, with truth in rows."""
         return 1 - np.eye(classes) if self.costs is None else self.costs
+
+
+def reaches(proba: Floats, threshold: float) -> Bools:
+    """Whether each probability is at least the threshold, but for rounding."""
+    return proba >= threshold * (1 - TIE)
 
 
 def softmax(log_scores: Floats) -> Floats:

@@ -28,6 +28,16 @@ class RowsNeeded(StatdiscError):
         )
 
 
+class OnlyMoments(RowsNeeded):
+    """The same for a rule from `statdisc.from_moments`."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} needs the learning rows, which a rule from moments does not have. "
+            "Labelled cases of your own give its error, as in error(test_data)."
+        )
+
+
 class StatdiscWarning(UserWarning):
     """Doubtful input, or a result to be read with care."""
 

@@ -4,16 +4,37 @@ import os
 import shutil
 import uuid
 from pathlib import Path
+from typing import Any
+
+from statdisc.core.errors import StatdiscError, quote
 
 
-def write_whole(path: Path, text: str) -> None:
-    """Write ASCII text. The file gets its name, and replaces any other, only once it is whole."""
+def as_path(path: Any) -> Path:
+    """The user's name for a file."""
+    if not isinstance(path, str | os.PathLike):
+        raise StatdiscError(f"path must be the name of a file, not {quote(path)}.")
+    return Path(path).expanduser()
+
+
+def write_file(path: Any, content: str | bytes, example: str) -> None:
+    """Write the user's file, or leave things as they were. `example` is a name that would do."""
+    target = as_path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise StatdiscError(f"{quote(str(path))} is not a file. Give a name such as {example!r}.")
+    try:
+        write_whole(target, content)
+    except OSError as error:
+        raise StatdiscError(f"{quote(str(path))} cannot be written: {error.strerror}.") from error
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    """Write bytes or ASCII text. The file gets its name, or replaces another, only once whole."""
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("x", encoding="ascii") as file:
+        with draft.open("xb") as file:
             if path.exists():
                 shutil.copymode(path, draft)
-            file.write(text)
+            file.write(content.encode("ascii") if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

@@ -22,5 +22,7 @@ SPLITS = 1_000_000  # of a resampling scheme that repeats
 CASES = 1e15  # the sum of the weights, up to which doubles count exactly
 PERMUTATIONS = 1_000_000
 COEFFICIENTS = 6_000  # of a multinomial logit, whose information matrix is their square
+WRITTEN_NUMBERS = 300_000  # of a rule as equations, a query or a workbook
+WORD_CELLS = 100_000  # in the tables of a Word document
 FILE_BYTES = 500_000_000  # of a saved fit
 FILE_DEPTH = 120  # brackets nested in a saved fit

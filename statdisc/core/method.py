@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from statdisc.core.calculation import Calculation, Expr
 from statdisc.core.decision import Scores
 from statdisc.core.errors import StatdiscError
 from statdisc.core.keywords import check_keywords
@@ -39,6 +40,10 @@ class Rule(ABC):
     def holds_rows(self) -> bool:
         """Whether the rule keeps learning rows, or their values, in order to predict."""
         return False
+
+    def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr] | None:
+        """Add the steps from a row's `columns` to its posteriors; None if it has no such form."""
+        return None
 
     def verify(self, columns: Sequence[Column]) -> None:  # noqa: B027
         """Raise ValueError if the rule, as read from a file, could stray outside its arrays."""
@@ -128,6 +133,9 @@ class PriorRule(Rule):
     def proba(self, X: Floats) -> Floats:
         return np.tile(self.priors, (len(X), 1))
 
+    def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr]:
+        return self.priors.tolist()
+
 
 def refit_scores(method: Method, sample: Sample, X: Floats) -> Scores:
     """Learn from a resampled `sample`, which may lack classes or columns, and score `X`."""
@@ -185,4 +193,5 @@ def restore_classes(scores: Scores, present: Ints, n_classes: int) -> Scores:
         return wide
 
     tiebreak = None if scores.tiebreak is None else widen(scores.tiebreak, np.inf)
-    return Scores(widen(scores.proba, 0.0), tiebreak)
+    cut = scores.cut and scores.cut._replace(positive=int(present[scores.cut.positive]))
+    return Scores(widen(scores.proba, 0.0), tiebreak, cut)

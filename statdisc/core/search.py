@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import pandas as pd
 
-from statdisc.core.decision import Scores
+from statdisc.core.decision import Cut, Scores
 from statdisc.core.errors import StatdiscError, listing
 from statdisc.core.keywords import check_keywords
 from statdisc.core.method import Method, PriorRule, Rule
@@ -39,13 +39,29 @@ class Selection:
 
 
 @dataclass(frozen=True, eq=False)
+class Cutoff:
+    """The record of the choice of a cut-off."""
+
+    description: str
+    cut: Cut
+
+
+Record: TypeAlias = Tuning | Selection | Cutoff
+
+
+@dataclass(frozen=True, eq=False)
 class Choice:
     """What a search settled on: a method, and the columns it gets (None for all)."""
 
     method: Method
     columns: Ints | None
-    record: Tuning | Selection
+    record: Record
     cautions: Sequence[str] = ()
+
+    @property
+    def cut(self) -> Cut | None:
+        """The cut-off, if that is what was chosen."""
+        return self.record.cut if isinstance(self.record, Cutoff) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +80,8 @@ class SearchedRule(Rule):
 
     def score(self, X: Floats) -> Scores:
         columns = self.choice.columns
-        return self.rule.score(X if columns is None else X[:, columns])
+        scores = self.rule.score(X if columns is None else X[:, columns])
+        return scores._replace(cut=self.choice.cut or scores.cut)
 
 
 @dataclass(frozen=True)
@@ -112,6 +129,11 @@ class Search(Method):
             )
         inner = {name: changes.pop(name) for name in self.method.settings() if name in changes}
         return replace(self, method=self.method.with_settings(**inner), **changes)
+
+
+def cut_among(records: Sequence[Record]) -> Cut | None:
+    """The cut-off that one of the searches chose, if any did."""
+    return next((record.cut for record in records if isinstance(record, Cutoff)), None)
 
 
 def quiet(method: Method) -> Method:

@@ -34,6 +34,7 @@ Weights: TypeAlias = str | ArrayLike | None
 Groups: TypeAlias = str | ArrayLike | None
 Subset: TypeAlias = ArrayLike | None
 Missing: TypeAlias = Literal["auto", "drop", "raise"]
+Gaps: TypeAlias = Literal["auto", "marginal"]
 Labels: TypeAlias = tuple[Hashable, ...]
 
 #: How a method wants its factors:

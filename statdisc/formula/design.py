@@ -55,6 +55,11 @@ class Design:
         return np.isin(every, every if self.rows is None else self.rows)
 
     @property
+    def learned(self) -> Bools:
+        """The same for the rows that were `offered`."""
+        return self.used if self.subset is None else self.used[self.subset]
+
+    @property
     def cautions(self) -> list[str]:
         """Which columns were left out, and why."""
         left_out = {"empty": self.formula.empty, "constant": self.left_out}

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from statdisc.core.sample import Column
-from statdisc.core.types import Bools, Floats, Ints
-from statdisc.formula.coding import Recipe, fill_matrix
+from statdisc.core.sample import Column, Term
+from statdisc.core.types import Bools, Floats, Ints, Labels
+from statdisc.formula.coding import Part, Recipe, fill_matrix
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
 from statdisc.formula.screening import warn_if_lost
@@ -77,6 +77,14 @@ class Encoder:
         frame = _with_terms_by_name(frame, [self.response])
         frame.require(self.response.expression.inputs, "The test data")
         return self.response.read(frame)
+
+
+def plain_encoder(response: str, classes: Labels, names: Sequence[str]) -> Encoder:
+    """The encoder of numeric columns as they are, for a rule that was learned from no frame."""
+    truth = Variable(Expression.column(response), (), None, "category", classes)
+    variables = {j: Variable(Expression.column(name), (), None) for j, name in enumerate(names)}
+    columns = (Column(name, Term(name, frozenset([name])), j) for j, name in enumerate(names))
+    return Encoder(truth, variables, tuple(columns), tuple(Recipe((Part(j),)) for j in variables))
 
 
 def _with_terms_by_name(frame: Frame, variables: Iterable[Variable]) -> Frame:

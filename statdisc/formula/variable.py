@@ -30,7 +30,7 @@ class Variable:
     """An expression with all that it learned, so that new rows are read as the old were."""
 
     expression: Expression
-    #: For each input: "number"; "text", which is made tidy; its Categorical type; or None.
+    #: For each input: "number", "boolean", "text" (made tidy), its Categorical type, or None.
     types: tuple[Any, ...]
     tree: Node | None  # the expression's tree, with what it learned as constants
     kind: str = "number"  # what it gave: "number", "boolean", "category" or "text"
@@ -193,7 +193,7 @@ def _type_of(name: str, values: Values) -> tuple[Any, tuple[Hashable, ...]]:
     """An input's entry of `Variable.types`, and those of its labels that are merged."""
     kind = columns.kind_of(values)
     if kind != "text" and not isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
-        return kind if kind == "number" else None, ()
+        return kind if kind in ("number", "boolean") else None, ()
     labels = tuple(columns.distinct(name, values)[1])
     _, levels, merged = columns.merge_spellings(np.arange(0), labels)
     if kind == "category":

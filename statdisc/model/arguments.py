@@ -1,4 +1,4 @@
-"""The ``priors`` and ``costs`` arguments, from labels to arrays in class order."""
+"""Arguments that name classes, such as ``priors`` and ``costs``, as arrays in class order."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
@@ -17,24 +17,30 @@ def read_priors(priors: Priors, classes: Labels) -> Floats | None:
     if isinstance(priors, str):
         check_choice("priors", priors, ["proportional", "equal"])
         return np.full(len(classes), 1 / len(classes)) if priors == "equal" else None
-    if isinstance(priors, Mapping | pd.Series):
-        given = dict(priors.items())
-        by_code = dict(zip(_codes("priors", given, classes), given.values(), strict=True))
-        if lacking := [label for r, label in enumerate(classes) if r not in by_code]:
-            raise StatdiscError(f"priors has no value for {listing(lacking)}.")
-        values = [by_code[r] for r in range(len(classes))]
-    else:
-        values = list(np.atleast_1d(np.asarray(priors, dtype=object)))
-    if len(values) != len(classes):
-        raise StatdiscError(
-            f"priors has {count(len(values), 'value')}, but the classes are {listing(classes)}."
-        )
+    values = by_class("priors", priors, classes)
     for label, value in zip(classes, values, strict=True):
         check_number(f"The prior of {quote(label)}", value, 0, strict=True)
     total = float(sum(values))
     if abs(total - 1) > 1e-5:
         raise StatdiscError(f"priors must sum to 1, not {total:.6g}.")
     return np.array(values, dtype=float) / total
+
+
+def by_class(name: str, given: Any, classes: Labels) -> list[Any]:
+    """The values of an argument that goes by label, or in class order."""
+    if isinstance(given, Mapping | pd.Series):
+        named = dict(given.items())
+        by_code = dict(zip(_codes(name, named, classes), named.values(), strict=True))
+        if lacking := [label for r, label in enumerate(classes) if r not in by_code]:
+            raise StatdiscError(f"{name} has no value for {listing(lacking)}.")
+        values = [by_code[r] for r in range(len(classes))]
+    else:
+        values = list(np.atleast_1d(np.asarray(given, dtype=object)))
+    if len(values) != len(classes):
+        raise StatdiscError(
+            f"{name} has {count(len(values), 'value')}, but the classes are {listing(classes)}."
+        )
+    return values
 
 
 def read_costs(costs: Costs, classes: Labels) -> Floats | None:
@@ -51,6 +57,13 @@ def read_costs(costs: Costs, classes: Labels) -> Floats | None:
     if (matrix == matrix[:, :1]).all():
         raise StatdiscError("Under these costs every decision costs the same.")
     return None if (matrix == 1 - np.eye(len(classes))).all() else matrix
+
+
+def read_class(name: str, label: Any, classes: Labels) -> int:
+    """The code of the class that an argument names."""
+    if not isinstance(label, Hashable):
+        raise StatdiscError(f"{name} must be one class label, not {quote(label)}.")
+    return _codes(name, [label], classes)[0]
 
 
 def _cost_cells(costs: Any, classes: Labels) -> Mapping[tuple[Hashable, Hashable], Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from statdisc.core.copies import copies_of
-from statdisc.core.errors import RowsNeeded, StatdiscError, count, warn
+from statdisc.core.errors import OnlyMoments, RowsNeeded, StatdiscError, count, warn
 from statdisc.core.jobs import Workers
 from statdisc.core.search import Search
 from statdisc.core.types import Bools, Floats, Ints
@@ -50,8 +50,17 @@ class Assessor:
     training: Training | None
     #: The finished estimates, by `scheme_key`; by name, the latest of those that have no key.
     resampled: dict[str, Estimate] = field(default_factory=dict)
-    #: Without `training`: the apparent error and the no-information rate.
+    #: Without `training`: the apparent error and the no-information rate. Moments give neither.
     saved: Sequence[Estimate] = ()
+
+    @property
+    def saw_rows(self) -> bool:
+        """Whether the rule was learned from rows, and so has an apparent error."""
+        return self.training is not None or bool(self.saved)
+
+    def rows_needed(self, purpose: str) -> RowsNeeded:
+        """The error for what cannot be done without the learning rows."""
+        return RowsNeeded(purpose) if self.saw_rows else OnlyMoments(purpose)
 
     def error(self, how: Any, workers: Workers, most_refits: float = np.inf) -> Estimate:
         """The estimate that `how` names."""
@@ -61,6 +70,8 @@ class Assessor:
             return self.on_test_data(read_frame(how))
         key = scheme_key(scheme := as_scheme(how))
         if (estimate := self.resampled.get(key or "")) is None:
+            if not self.saw_rows:
+                raise OnlyMoments("Resampling")
             if self.training is None:
                 raise RowsNeeded("An error estimate that was not made before saving")
             scheme = for_rows(scheme, self.training.design)
@@ -97,18 +108,20 @@ class Assessor:
     @cached_property
     def apparent(self) -> Estimate:
         """The error on the learning rows."""
+        if not self.saw_rows:
+            raise OnlyMoments("The apparent error")
         if self.training is None:
             return self.saved[0]
         _, _, design, sample = self.training
         check_size(len(sample.y), len(sample.classes))
-        scores = self.predictor.score(sample.X)
+        scores = self.predictor.score(sample.X)._replace(cut=self.predictor.decision.cut)
         estimate = direct_estimate(truth_of(sample), scores, self.scale, apparent=True)
         return replace(estimate, index=design.index)
 
     @property
     def no_information(self) -> Estimate:
         """The error if the decisions had nothing to do with the classes."""
-        return self.saved[1] if self.training is None else no_information(self.apparent)
+        return self.saved[1] if self.saved else no_information(self.apparent)
 
     def usable(self, frame: Frame) -> Bools:
         """The rows of test data that have a class and a weight, and can be scored."""

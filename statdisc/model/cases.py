@@ -9,8 +9,9 @@ import pandas as pd
 from statdisc.core.decision import Decision, Scores
 from statdisc.core.errors import StatdiscError
 from statdisc.core.jobs import Workers
-from statdisc.core.types import Data, Floats, Ints
-from statdisc.formula.reading import read_frame
+from statdisc.core.types import Floats, Ints
+from statdisc.formula.encoder import Encoded
+from statdisc.formula.frame import Frame
 from statdisc.model.model import Model
 from statdisc.model.predictor import Predictor, as_labels
 from statdisc.resampling.resolve import is_test_data
@@ -36,10 +37,11 @@ def of_own_rows(model: Model[Any], how: Any, workers: Workers, further: Further)
     return pd.DataFrame(columns | last, design.index)
 
 
-def of_new_rows(model: Model[Any], new: Data, further: Further) -> pd.DataFrame:
-    """New rows, with their truth if they have it."""
-    frame, predictor = read_frame(new), model.predictor
-    X, index, scorable = predictor.encode(frame)
+def of_new_rows(
+    predictor: Predictor[Any], rows: Encoded, frame: Frame, further: Further
+) -> pd.DataFrame:
+    """The `rows` of a new frame, with their truth if they have it."""
+    X, index, scorable = rows
     labelled = all(name in frame for name in predictor.encoder.response.expression.inputs)
     y = predictor.encoder.truth(frame) if labelled else np.full(len(frame), -1)
     columns, last = _columns(predictor, X, y[scorable], further, own=False)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from statdisc.report.content import Content, Table
+from statdisc.report.content import PERCENT, TOTAL, Content, Table
 from statdisc.report.report import Reportable
 from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.scale import Scale
@@ -66,8 +66,21 @@ def confusion_tables(
         confusion.table,
         confusion.by_class.drop(columns="sample_precision", errors="ignore"),
     )
-    formats = dict.fromkeys(table.columns, ".1f") if table.to_numpy().dtype.kind == "f" else {}
     note = f"{name}; truth in rows, decision in columns. Kappa {confusion.kappa:.4f}."
     under = "Precision and npv are predictive values under the priors." if "npv" in rates else ""
     by_class = Table("Rates by class", rates, dict.fromkeys(rates, ".4f") | {"n": ".6g"}, under)
-    return [Table(title, table, formats, note), by_class]
+    return [counts_table(title, table, note), by_class]
+
+
+def counts_table(title: str, table: pd.DataFrame, note: str) -> Table:
+    """Counts, which are printed with their totals and, below each row, its percentages."""
+    counts = np.column_stack([table, table.sum(axis=1)])
+    percent = 100 * counts / np.where(counts[:, -1:] > 0, counts[:, -1:], 1)
+    rows = np.vstack(
+        [np.hstack([counts, percent]).reshape(-1, counts.shape[1]), counts.sum(axis=0)]
+    )
+    labels = [*(name for label in table.index for name in (str(label), PERCENT)), TOTAL]
+    printed = pd.DataFrame(rows, pd.Index(labels, name="truth"), [*map(str, table.columns), TOTAL])
+    spec = ".0f" if np.allclose(counts, counts.round(), rtol=1e-12, atol=1e-9) else ".1f"
+    formats = [*[spec, ".1f"] * len(table), spec]
+    return Table(title, table, note=note, printed=printed, row_formats=formats)

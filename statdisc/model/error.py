@@ -1,6 +1,6 @@
 """Error estimates with the user's labels: one alone, or several side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,14 +11,14 @@ import pandas as pd
 from statdisc.core.checks import check_choice, check_number
 from statdisc.core.errors import warn
 from statdisc.core.keywords import point_members
-from statdisc.model import error_tables
+from statdisc.model import decisions, error_tables
 from statdisc.model.confusion import Confusion, confusion_tables
 from statdisc.model.model import Model
 from statdisc.plots.estimates import plot_intervals
 from statdisc.plots.style import Axes
 from statdisc.report.content import Content
 from statdisc.report.report import Reportable
-from statdisc.resampling.estimates import BOUNDED, NO_AUC, Estimate
+from statdisc.resampling.estimates import BOUNDED, NO_AUC, Estimate, no_information
 
 _NO_INFORMATION = "No information: the rule's decisions paired with the classes at random."
 
@@ -123,6 +123,27 @@ class ErrorEstimate(Reportable):
         estimate = self._estimate
         return pd.DataFrame(estimate.mean_proba(), copy(estimate.index), self._labels)
 
+    def undecided(self, thresholds: Iterable[float] | float = decisions.THRESHOLDS) -> pd.DataFrame:
+        """What ``predict(min_posterior=...)`` would do to these cases, for each threshold.
+
+        Returns
+        -------
+        DataFrame
+            The share ``decided``, the ``error`` among those, and its 95% bounds ``lower`` and
+            ``upper``. If priors were given, ``weighted_decided`` and ``weighted_error`` are the
+            first two under them. The bootstrap's figures are those of the out-of-bag cases.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> error = sd.lda("object ~ band11 + band36", sd.datasets.load("sonar")).error()
+        >>> table = error.undecided([0, 0.8])
+        >>> (table.loc[0.8] < table.loc[0])[["decided", "error"]].tolist()
+        [True, True]
+        """
+        priors = self._scale.priors if self._scale.fixed else None
+        return decisions.undecided(self._estimate, thresholds, priors)
+
     def _content(self) -> Content:
         estimate = self._estimate
         frame = pd.DataFrame([error_tables.figures_of(estimate)], error_tables.names_of([estimate]))
@@ -151,7 +172,10 @@ class ErrorTable(Reportable):
 
     def __init__(self, model: Model[Any], estimates: Sequence[Estimate], notes: list[str]) -> None:
         self._estimates, self._labels = estimates, model.predictor.labels
-        self._scale, self._chance = model.assessor.scale, model.assessor.no_information
+        self._scale, assessor = model.assessor.scale, model.assessor
+        self._chance = (
+            assessor.no_information if assessor.saw_rows else no_information(estimates[0])
+        )
         every = [*estimates, self._chance]
         self.table = pd.DataFrame(map(error_tables.figures_of, every), error_tables.names_of(every))
         self.table.loc[self._chance.name, ["se", "lower", "upper"]] = np.nan

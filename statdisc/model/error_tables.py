@@ -53,15 +53,23 @@ def constant_in_words(estimate: Estimate, of: str, labels: pd.Index) -> str:
     return f"{write_figure(value)} (always {quote(labels[code])})"
 
 
-def headline(estimate: Estimate, scale: Scale, labels: pd.Index) -> Facts:
-    """The figures that matter, each with its interval, and the constant rule to beat."""
-    facts, figures = [], stated(scale) or ["rate"]
-    for of in figures:
-        value, lower, upper = map(write_figure, (estimate.figure(of), *estimate.interval(0.05, of)))
-        facts.append((TITLES[of], f"{value} (95%: {lower} to {upper}), by {estimate.name}"))
-        if of == figures[0]:
-            facts.append(("Best constant rule", constant_in_words(estimate, of, labels)))
-    return facts
+def headline(estimates: Sequence[Estimate], scale: Scale, labels: pd.Index) -> Facts:
+    """The answer: the held-out figures that matter, the apparent one, and the constant rule's."""
+    apparent = [estimate for estimate in estimates if estimate.target == APPARENT]
+    held = [estimate for estimate in estimates if estimate.target != APPARENT][:1]
+    first, *others = stated(scale) or ["rate"]
+
+    def with_interval(of: str) -> Facts:
+        title = "Held-out error" if of == "rate" else TITLES[of]
+        figures = [(e, map(write_figure, (e.figure(of), *e.interval(0.05, of)))) for e in held]
+        return [(title, "{} (95%: {} to {}), by {}".format(*each, e.name)) for e, each in figures]
+
+    facts, name = with_interval(first), "Apparent cost" if first == "cost" else "Apparent error"
+    facts += [(name, write_figure(estimate.figure(first))) for estimate in apparent]
+    facts.append(("Best constant rule", constant_in_words([*held, *apparent][0], first, labels)))
+    if len(labels) == 2 and held and not np.isnan(held[0].figure("auc")):
+        others.append("auc")
+    return facts + [fact for of in others for fact in with_interval(of)]
 
 
 def figure_table(

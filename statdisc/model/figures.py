@@ -1,21 +1,28 @@
 """The plots that every fit has: from a fit to the arrays that `statdisc.plots` draws."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from statdisc.core.errors import warn
+from statdisc.core.auc import roc_curve
+from statdisc.core.checks import check_integer
+from statdisc.core.errors import StatdiscError, quote, warn
 from statdisc.core.jobs import Workers
-from statdisc.core.search import Tuning
+from statdisc.core.search import Selection, Tuning
 from statdisc.formula.grid import grid_over
+from statdisc.model import decisions
+from statdisc.model.diagnostics import positive_code
 from statdisc.model.error import ErrorEstimate, ErrorTable
+from statdisc.model.family import method_name
 from statdisc.model.model import Model
-from statdisc.plots.performance import plot_calibration, plot_confusion, plot_roc
+from statdisc.plots.performance import Series, plot_calibration, plot_confusion, plot_roc
 from statdisc.plots.regions import plot_regions
 from statdisc.plots.searches import plot_selection, plot_tuning
 from statdisc.plots.style import Axes
+from statdisc.resampling.accuracy import observed_shares
+from statdisc.resampling.estimates import Estimate
 
 Plots = dict[str, Callable[..., Axes]]
 _AS_CONFIGURED = Workers(None, None)
@@ -40,7 +47,7 @@ def of_searches(model: Model[Any]) -> Plots:
     for search in model.searches:
         if isinstance(search, Tuning):
             plots["tuning"] = partial(plot_tuning, search)
-        else:
+        elif isinstance(search, Selection):
             plots["selection"] = partial(plot_selection, search)
     return plots
 
@@ -48,11 +55,32 @@ def of_searches(model: Model[Any]) -> Plots:
 def _regions(
     model: Model[Any], ax: Axes | None, x: str | None = None, y: str | None = None, at: Any = None
 ) -> Axes:
+    return slice_of_regions(model, ax, x, y, at)
+
+
+def slice_of_regions(
+    model: Model[Any], ax: Axes | None, x: str | None, y: str | None, at: Any, *hints: str
+) -> Axes:
+    """The regions over two variables. Where that misplaces rows, it says so and adds the `hints`."""
     predictor, (_, _, design, sample) = model.predictor, model.training("The regions plot")
     grid = grid_over(design, predictor.encoder, x, y, at or {})
     response = predictor.encoder.response.name
     decision = predictor.decide(predictor.encode(grid.frame, strict=False))
-    return plot_regions(ax, grid.axes, grid.held, decision, sample.y, sample.classes, response)
+    note, step = "", 1 + len(sample.y) // 4000
+    if grid.held:
+        nearest = [np.abs(a.steps[:, None] - a.points[::step]).argmin(axis=0) for a in grid.axes]
+        shown = decision[
+            np.ravel_multi_index(nearest[::-1], [len(a.steps) for a in grid.axes[::-1]])
+        ]
+        own = predictor.decision(predictor.score(sample.X[::step]))
+        if (astray := (shown != own).mean()) > 0.05:
+            note = (
+                f"A slice: {astray:.0%} of the rows are decided otherwise, by their other values."
+            )
+            note += "".join(f"\n{hint}" for hint in hints)
+    return plot_regions(
+        ax, grid.axes, grid.held, decision, sample.y, sample.classes, response, note
+    )
 
 
 def _confusion(model: Model[Any], ax: Axes | None, how: Any = "cv") -> Axes:
@@ -60,20 +88,66 @@ def _confusion(model: Model[Any], ax: Axes | None, how: Any = "cv") -> Axes:
     return plot_confusion(ax, ErrorEstimate(model, estimate).confusion.table, estimate.name)
 
 
-def _roc(model: Model[Any], ax: Axes | None, how: Any = "cv") -> Axes:
+def _roc(
+    model: Model[Any],
+    ax: Axes | None,
+    how: Any = "cv",
+    positive: Hashable | None = None,
+    label: str | None = None,
+    color: Any = None,
+) -> Axes:
     estimate = model.assessor.error(how, _AS_CONFIGURED)
-    if not estimate.mixed or estimate.tally.pooling_misleads:
+    held = estimate.predictions and estimate.tally.singly()
+    if held and (not estimate.mixed or estimate.tally.pooling_misleads):
         warn(_POOLED)
     name = estimate.name if estimate.mixed else f"{estimate.name}, which understates it"
-    return plot_roc(ax, *estimate.tally.mean_predictions(), name, list(model.predictor.labels))
+    truths = estimate.shares.sum(axis=1)
+    for series in _series(model, estimate, positive, label, color):
+        r, called = series.code, estimate.shares[:, series.code]
+        point = (called.sum() - called[r]) / (truths.sum() - truths[r]), called[r] / truths[r]
+        if held:
+            rates = roc_curve(held.y == r, held.proba[:, r], held.w)
+        else:
+            _, hits, rejections = decisions.accuracy(model, estimate, r).roc
+            rates = 1 - rejections, hits
+        ax = plot_roc(ax, series, name, rates, point)
+    return ax  # type: ignore[return-value]
 
 
-def _calibration(model: Model[Any], ax: Axes | None, how: Any = "cv", bins: int = 10) -> Axes:
+def _calibration(
+    model: Model[Any],
+    ax: Axes | None,
+    how: Any = "cv",
+    bins: int = 10,
+    positive: Hashable | None = None,
+    label: str | None = None,
+    color: Any = None,
+) -> Axes:
+    check_integer("bins", bins, 2, 1000)
     estimate, predictor = model.assessor.error(how, _AS_CONFIGURED), model.predictor
-    (y, proba, w), name = estimate.tally.mean_predictions(), estimate.name
-    if predictor.priors_given:
-        w, name = w * (predictor.priors[y] / np.bincount(y, w)[y]), f"{name}, under the priors"
-    return plot_calibration(ax, y, proba, w, name, list(predictor.labels), bins)
+    priors = predictor.priors if predictor.priors_given else None
+    name = estimate.name if priors is None else f"{estimate.name}, under the priors"
+    for series in _series(model, estimate, positive, label, color):
+        ax = plot_calibration(
+            ax, series, name, observed_shares(estimate, series.code, priors, bins)
+        )
+    return ax  # type: ignore[return-value]
+
+
+def _series(
+    model: Model[Any], estimate: Estimate, positive: Hashable | None, label: Any, color: Any
+) -> list[Series]:
+    """The class named, that of a cut-off, the second of two, or else each that has cases."""
+    predictor, present = model.predictor, np.flatnonzero(estimate.shares.sum(axis=1)).tolist()
+    if len(present) < 2:
+        raise StatdiscError("This plot needs rows of at least two classes.")
+    codes, labels = present, predictor.labels
+    if positive is not None or predictor.decision.cut or len(labels) == 2:
+        codes = [positive_code(predictor, positive)]
+        if codes[0] not in present:
+            raise StatdiscError(f"This plot needs rows of the class {quote(labels[codes[0]])}.")
+    name = model.family.name if model.family else method_name(model.method)
+    return [Series(r, labels[r], name, None if label is None else str(label), color) for r in codes]
 
 
 def _errors(model: Model[Any], ax: Axes | None, of: str = "rate") -> Axes:

@@ -2,27 +2,39 @@
 
 import inspect
 import math
-import os
 from collections.abc import Callable, Hashable, Sequence
 from copy import deepcopy
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_choice
+from statdisc.core.checks import check_choice, check_integer
 from statdisc.core.errors import StatdiscError, quote, warn
 from statdisc.core.jobs import Workers
 from statdisc.core.keywords import check_keywords, point_members
 from statdisc.core.method import Method, PriorRule
 from statdisc.core.search import Selection, Tuning
-from statdisc.core.types import Costs, Data, Floats, Groups, Ints, Missing, Priors, Subset, Weights
+from statdisc.core.types import (
+    Costs,
+    Data,
+    Floats,
+    Gaps,
+    Groups,
+    Ints,
+    Missing,
+    Priors,
+    Subset,
+    Weights,
+)
 from statdisc.formula.design import Design
 from statdisc.measures.binning import Bins
 from statdisc.measures.report import FeatureReport, feature_report
 from statdisc.model import cases, figures, summary
+from statdisc.model.applicable import Applicable
 from statdisc.model.call import Call
 from statdisc.model.confusion import Confusion
+from statdisc.model.diagnostics import Diagnostics, check_prevalence, positive_code
 from statdisc.model.error import ErrorEstimate, ErrorTable
 from statdisc.model.family import family_of
 from statdisc.model.model import Model
@@ -39,7 +51,7 @@ S = TypeVar("S", Tuning, Selection)
 
 
 @point_members
-class Fit(Generic[R]):
+class Fit(Applicable[R]):
     """A fitted classifier.
 
     A fit holds a snapshot of its data and never changes. `save` keeps it without the data.
@@ -73,6 +85,7 @@ class Fit(Generic[R]):
         self._columns, self._counts = model.predictor.encoder.columns, model.overview.counts
         cases = float(self._counts.sum())
         self.formula, self.n_dropped = model.overview.formula, model.overview.n_dropped
+        cases = math.nan if model.overview.source == "parameters" else cases
         self.nobs = int(cases) if cases.is_integer() else cases
         for caution in () if model.loaded else self._cautions():
             warn(caution)
@@ -118,17 +131,6 @@ class Fit(Generic[R]):
         maker = "sd.tune" if kind is Tuning else "sd.stepwise or sd.select"
         raise AttributeError(f"Only a result of {maker} has this.")
 
-    def predict(self, new: Data | None = None) -> pd.Series:
-        """The class of least expected cost, for each row of `new` or of the fit's own data.
-
-        The result has the rows' index, and is missing where a row cannot be scored.
-        """
-        return self._model.predictor.predict(self._model.encode(new))
-
-    def predict_proba(self, new: Data | None = None) -> pd.DataFrame:
-        """Posterior probabilities, with a column for each class and rows as in `predict`."""
-        return self._model.predictor.predict_proba(self._model.encode(new))
-
     def error(
         self, how: How = "cv", *, n_jobs: int | None = None, progress: bool | None = None
     ) -> ErrorEstimate:
@@ -169,14 +171,64 @@ class Fit(Generic[R]):
         return self.error(how, n_jobs=n_jobs, progress=progress).confusion
 
     def summary(
-        self, error: How | None = "cv", *, n_jobs: int | None = None, progress: bool | None = None
+        self,
+        error: How | None = "cv",
+        *,
+        digits: int | None = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
     ) -> Report:
         """The model's tables, the confusion matrix, and the apparent error beside an honest one.
 
-        `error` is any ``how`` of `Fit.error`, or None to skip resampling.
+        `error` is any ``how`` of `Fit.error`, or None to skip resampling. `digits` sets the
+        significant digits of the tables. By default coefficients have enough to be typed in.
         """
+        if digits is not None:
+            check_integer("digits", digits, 1, 17)
         estimates, notes = summary.estimates_for(self._model, error, Workers(n_jobs, progress))
-        return Report(summary.full(self._model, self._short(), self._sections(), estimates, notes))
+        content = summary.full(self._model, self._short(), self._sections(), estimates, notes)
+        return Report(content if digits is None else content.with_digits(digits))
+
+    def diagnostics(
+        self,
+        positive: Hashable | None = None,
+        how: How = "cv",
+        prevalence: float | None = None,
+        *,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> Diagnostics:
+        r"""Sensitivity, specificity, predictive values, AUC and calibration, with intervals.
+
+        The likelihood ratios are :math:`LR^+ = Se / (1 - Sp)` and :math:`LR^- = (1 - Se) / Sp`. At
+        a prevalence :math:`\pi`, the odds of the class after a positive decision are
+        :math:`LR^+ \pi / (1 - \pi)`.
+
+        Parameters
+        ----------
+        positive : label
+            The class that is set against all others. By default it is that of a cut-off, or else
+            the second of two.
+        how, n_jobs, progress
+            As for `error`.
+        prevalence : float, optional
+            For the predictive values. By default it is the class's prior if priors were given,
+            and else its share of the cases.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.multilogit("risk ~ checking + duration", sd.datasets.load("credit"))
+        >>> fit.diagnostics("bad", prevalence=0.05).table.loc[["specificity", "npv"]].round(1)
+                     estimate  lower  upper
+        measure
+        specificity       0.9    0.9    0.9
+        npv               1.0    1.0    1.0
+        """
+        check_prevalence(prevalence)
+        code = positive_code(self._model.predictor, positive)
+        estimate = self._model.assessor.error(how, Workers(n_jobs, progress))
+        return Diagnostics(self._model, estimate, code, prevalence)
 
     def permutation_test(
         self,
@@ -211,6 +263,7 @@ class Fit(Generic[R]):
         new: Data | None = None,
         *,
         how: How | None = "cv",
+        missing: Gaps = "auto",
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> pd.DataFrame:
@@ -222,10 +275,15 @@ class Fit(Generic[R]):
         class decided on; the ``typicality`` for that class, as that method gives it; and
         ``atypical``, which is True if that is below 0.001 for every class. Last come the
         ``runner_up``, which is the next best decision, and the ``runner_up_posterior``.
+
+        With ``missing="marginal"``, a Gaussian fit judges each row on the columns that it has. It
+        adds their number, ``columns_used``, and ``rule_error``, which is the error under `how` of
+        the rule on just those columns.
         """
-        if new is not None:
-            return cases.of_new_rows(self._model, new, self._case_columns)
-        return cases.of_own_rows(self._model, how, Workers(n_jobs, progress), self._case_columns)
+        workers = Workers(n_jobs, progress)
+        if new is None and missing == "auto":
+            return cases.of_own_rows(self._model, how, workers, self._case_columns)
+        return self._cases(new, missing, how, workers)
 
     def feature_measures(
         self,
@@ -247,11 +305,13 @@ class Fit(Generic[R]):
         ----------
         kind : str, optional
             For every fit, "regions" (with ``x`` and ``y``, two variables), "errors", and
-            "confusion", "roc" and "calibration" (each with ``how="cv"``). Families add their
-            own, such as "scores", "coefficients", "tree", "tuning" and "selection".
+            "confusion", "roc" and "calibration" (each with ``how="cv"``). The last two take
+            ``positive``, ``label`` and ``color``, and add to the curves that `ax` has. Families add
+            their own, such as "scores", "coefficients", "tree", "tuning" and "selection".
         ax : Axes, optional
         """
-        kinds = figures.of_searches(self._model) | self._plots() | figures.of_any_fit(self._model)
+        own = self._plots()  # they come early, and one may stand in for a common plot
+        kinds = figures.of_searches(self._model) | own | figures.of_any_fit(self._model) | own
         kind = next(iter(kinds)) if kind is None else kind
         check_choice("kind", kind, kinds)
         draw = kinds[kind]
@@ -272,24 +332,6 @@ class Fit(Generic[R]):
         """
         call, _, design, _ = self._model.training("Fitting again")
         return fit_design(*call.changed(design, formula, changes))
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fit to one JSON file, which `statdisc.load` opens in this and later releases.
-
-        The file holds the rule, its tables and the error estimates made so far, so call `summary`
-        or `errors` first. It holds no learning row, unless the rule itself consists of rows, as
-        that of `statdisc.knn` does; then there is a warning.
-
-        Examples
-        --------
-        >>> import statdisc as sd
-        >>> sd.lda("species ~ petal_length", sd.datasets.load("iris")).save("iris.json")
-        >>> sd.load("iris.json").predict({"petal_length": [1.4, 5.9]}).tolist()
-        ['setosa', 'virginica']
-        """
-        from statdisc.model.saving.document import save_model
-
-        save_model(self._model, path)
 
     def __repr__(self) -> str:
         return text.as_text(self._short())
@@ -313,6 +355,11 @@ class Fit(Generic[R]):
     def _plots(self) -> dict[str, Callable[..., Axes]]:
         """The family's plots by kind, the natural one first. Each takes Axes or None first."""
         return {}
+
+    def _cases(self, new: Data | None, missing: Gaps, how: Any, workers: Workers) -> pd.DataFrame:
+        """`cases` for new rows, or for rows that may be incomplete."""
+        frame = self._model.frame(new)
+        return cases.of_new_rows(*self._answering(frame, missing), frame, self._case_columns)
 
     def _case_columns(self, X: Floats, decision: Ints, own: bool) -> dict[str, np.ndarray]:
         """Further columns for `cases`. `own` says that `X` has the learning rows."""

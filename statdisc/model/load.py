@@ -67,7 +67,7 @@ def load(
             if proba.shape != (1, len(model.predictor.labels)) or not np.isclose(proba.sum(), 1):
                 raise ValueError("its rule gives no probabilities")
             fit = as_fit(model)
-            repr([fit.summary(None), fit.errors()])
+            repr([fit.summary(None), fit.errors() if model.assessor.saw_rows else None])
     except Exception as error:
         cause = str(error).rstrip(".") if isinstance(error, ValueError) else repr(error)
         if content.get("statdisc", statdisc.__version__) == statdisc.__version__:

@@ -8,12 +8,15 @@ from typing import Annotated, Any, Generic, NamedTuple
 
 import numpy as np
 
-from statdisc.core.errors import RowsNeeded, StatdiscError
+from statdisc.core.decision import Decision
+from statdisc.core.errors import StatdiscError
 from statdisc.core.method import Method, Rule
-from statdisc.core.search import SearchedRule, Selection, Tuning, for_rows
+from statdisc.core.search import Record, SearchedRule, cut_among, for_rows
 from statdisc.core.types import Data, Floats
 from statdisc.formula.design import Design
 from statdisc.formula.encoder import Encoded
+from statdisc.formula.frame import Frame
+from statdisc.formula.reading import read_frame
 from statdisc.model.assessor import Assessor
 from statdisc.model.call import Call, Training
 from statdisc.model.family import Family
@@ -25,7 +28,8 @@ class Overview(NamedTuple):
 
     `counts` has the cases of each class, and `weighted_rows` and `n_groups` are None without
     weights and groups. `n_terms` counts the terms before any selection. `cautions` are those of
-    the design and of any search.
+    the design and of any search. The `source` is "rows", "moments", or "parameters" for moments
+    without counts, which are taken as exact.
     """
 
     formula: str
@@ -35,6 +39,7 @@ class Overview(NamedTuple):
     n_dropped: int
     n_terms: int
     cautions: list[str]
+    source: str = "rows"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +50,7 @@ class Model(Generic[R]):
     method: Method
     predictor: Predictor[R]
     overview: Overview
-    searches: list[Tuning | Selection]
+    searches: list[Record]
     assessor: Assessor
     saved_statistics: Any = None
     saved_held_out: Any = None
@@ -65,7 +70,8 @@ class Model(Generic[R]):
             cautions += choice.cautions
         encoder, method = design.encoder.keep(sample.columns), method.base
         priors = sample.priors, sample.given_priors is not None
-        predictor = Predictor(encoder, rule, *priors, sample.decision, method.takes_missing)
+        decision = Decision(sample.costs, cut_among(searches))
+        predictor = Predictor(encoder, rule, *priors, decision, method.takes_missing)
         overview = Overview(
             formula=call.formula,
             counts=sample.counts,
@@ -82,13 +88,13 @@ class Model(Generic[R]):
 
     @property
     def loaded(self) -> bool:
-        """Whether it came from a file, and so has no learning rows."""
+        """Whether it came from a file or from moments, and so has no learning rows."""
         return self.assessor.training is None
 
     def training(self, purpose: str) -> Training:
         """What it was learned from. A loaded fit says that `purpose` needs it."""
         if self.assessor.training is None:
-            raise RowsNeeded(purpose)
+            raise self.assessor.rows_needed(purpose)
         return self.assessor.training
 
     @cached_property
@@ -106,7 +112,15 @@ class Model(Generic[R]):
             return saved
         return compute(self.method, self.predictor.rule, training.sample)
 
-    def encode(self, new: Data | None) -> Encoded:
+    def frame(self, new: Data | Frame | None) -> Frame:
+        """New rows. None stands for those that were given to learn from, the dropped ones too."""
+        if new is not None:
+            return read_frame(new)
+        encoder = self.predictor.encoder
+        names = [*encoder.inputs, *encoder.response.expression.inputs]
+        return self.training("A call without new data").design.offered(list(dict.fromkeys(names)))
+
+    def encode(self, new: Data | Frame | None) -> Encoded:
         """New rows as the rule's matrix. None stands for the fit's own, dropped rows included."""
         if new is not None:
             return self.predictor.encode(new)

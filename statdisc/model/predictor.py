@@ -10,7 +10,7 @@ import pandas as pd
 
 from statdisc.core import limits
 from statdisc.core.checks import check_cells
-from statdisc.core.decision import Decision, Scores
+from statdisc.core.decision import Decision, Scores, reaches
 from statdisc.core.method import Rule, scores_of
 from statdisc.core.threads import blocks
 from statdisc.core.types import Data, Floats, Ints
@@ -52,15 +52,18 @@ class Predictor(Generic[R]):
         classes = len(self.labels)
         return scores_of(self.rule, X, classes) if len(X) else Scores(np.empty((0, classes)))
 
-    def decide(self, rows: Encoded, unscorable: int = -1) -> Ints:
-        """The code of the class decided on, for every row."""
-        parts = blocks(max(len(rows.X), 1), _CELLS // len(self.labels))
-        codes = [self.decision(self.score(rows.X[part])) for part in parts]
+    def decide(self, rows: Encoded, unscorable: int = -1, least: float | None = None) -> Ints:
+        """The code of the class decided on for every row; -1 if its posterior is below `least`."""
+        codes = []
+        for part in blocks(max(len(rows.X), 1), _CELLS // len(self.labels)):
+            codes.append(decision := self.decision(scores := self.score(rows.X[part])))
+            if least is not None:
+                decision[~reaches(scores.proba[np.arange(len(decision)), decision], least)] = -1
         return rows.spread(np.concatenate(codes), unscorable)
 
-    def predict(self, rows: Encoded) -> pd.Series:
+    def predict(self, rows: Encoded, least: float | None = None) -> pd.Series:
         """The label of the class decided on, for every row."""
-        labels = as_labels(self.decide(rows), self.labels)
+        labels = as_labels(self.decide(rows, least=least), self.labels)
         return pd.Series(labels, rows.index, name=self.encoder.response.name)
 
     def predict_proba(self, rows: Encoded) -> pd.DataFrame:

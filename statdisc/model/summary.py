@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from statdisc.core.errors import RowsNeeded, count, warn
+from statdisc.core.errors import RowsNeeded, count, quote, warn
 from statdisc.core.jobs import Workers
-from statdisc.core.search import Selection, Tuning
+from statdisc.core.search import Cutoff, Selection, Tuning
 from statdisc.model import error_tables
 from statdisc.model.confusion import Confusion, confusion_tables
 from statdisc.model.model import Model
@@ -20,6 +20,7 @@ from statdisc.resampling.runs import RefitsFailed
 #: With more classes than this, only one confusion matrix is printed.
 _MOST_CLASSES = 10
 _RATES = ["error", "cost", "log_loss", "auc", "se", "partial_r2"]
+_MOMENTS_ALONE = "Moments alone give no error rate. Pass labelled cases, as in summary(test_data)."
 _NONE_SAVED = (
     "No honest error was estimated before saving, and that needs the learning rows. The apparent "
     "error flatters the rule; error(test_data) gives an honest one."
@@ -29,13 +30,16 @@ _NONE_SAVED = (
 def short(model: Model[Any], own_facts: Facts, cautions: Sequence[str]) -> Content:
     """The header block and the classes. Nothing is predicted, so it is instant."""
     overview, predictor, counts = model.overview, model.predictor, model.overview.counts
-    facts = [("Formula", overview.formula), ("Observations", f"{counts.sum():,.10g}")]
+    counted = overview.source != "parameters"
+    cases = f"{counts.sum():,.10g}" if counted else "not given"
+    facts = [("Formula", overview.formula), *cutoff_facts(model), ("Observations", cases)]
     if overview.weighted_rows is not None:
         facts.append(("Weighted rows", f"{overview.weighted_rows:,}"))
     if overview.n_groups is not None:
         facts.append(("Groups", f"{overview.n_groups:,}"))
+    dropped = "Incomplete rows dropped", f"{overview.n_dropped:,}"
     facts += [
-        ("Incomplete rows dropped", f"{overview.n_dropped:,}"),
+        dropped if overview.source == "rows" else ("Made from", "moments"),
         ("Classes", f"{len(counts):,}"),
         ("Columns", f"{len(predictor.encoder.columns):,}"),
         *own_facts,
@@ -43,13 +47,33 @@ def short(model: Model[Any], own_facts: Facts, cautions: Sequence[str]) -> Conte
     for search in model.searches:
         if isinstance(search, Tuning):
             facts.append(("Tuned", ", ".join(f"{k}={v!r}" for k, v in search.best.items())))
-        else:
+        elif isinstance(search, Selection):
             among = count(overview.n_terms, "term")
             facts.append(("Selected", f"{' + '.join(search.selected) or 'none'} (of {among})"))
     columns = {"n": counts, "share": counts / counts.sum(), "prior": predictor.priors}
     frame = pd.DataFrame(columns, predictor.labels.rename(predictor.encoder.response.name))
+    frame = frame if counted else frame[["prior"]]
     classes = Table("Classes", frame, {"n": ",.10g", "share": ".4f", "prior": ".4f"})
     return Content(model.method.title, facts, [classes], cautions)
+
+
+def cutoff_facts(model: Model[Any]) -> Facts:
+    """The cut-off and how it came about, if the fit has one."""
+    for search in model.searches:
+        if isinstance(search, Cutoff):
+            label, threshold = model.predictor.labels[search.cut.positive], search.cut.threshold
+            shown = f"{threshold:.4g}" if threshold < 0.999 else f"{threshold:.15g}"
+            return [("Cut-off", f"P({quote(label)}) >= {shown} ({search.description})")]
+    return []
+
+
+def decision_note(model: Model[Any]) -> str:
+    """What stands between the largest posterior and the decision; nothing if they are one."""
+    decision = model.predictor.decision
+    if decision.cut is None and decision.costs is None:
+        return ""
+    cause = "costs" if decision.cut is None else "cut-off"
+    return f"The decision also depends on the {cause}: equations() gives the whole rule."
 
 
 def dependence_caution(groups: int | None) -> str:
@@ -67,6 +91,9 @@ def estimates_for(
 ) -> tuple[list[Estimate], list[str]]:
     """The apparent error and the estimate that `how` names, or a note on why there is none."""
     assessor = model.assessor
+    if not assessor.saw_rows:
+        unasked = how is None or (isinstance(how, str) and how == "cv")
+        return ([], [_MOMENTS_ALONE]) if unasked else ([assessor.error(how, workers)], [])
     if how is None or is_apparent(how):
         note = "The apparent error flatters the rule; error() gives an honest one."
         return [assessor.apparent], [note]
@@ -92,14 +119,14 @@ def full(
     notes = [*notes, *error_tables.notes_of(estimates)]
     if any(isinstance(search, Selection) for search in model.searches):
         notes.append("The terms were chosen on these data, so p-values are optimistic.")
-    elif model.searches:
+    elif any(isinstance(search, Tuning) for search in model.searches):
         notes.append("The settings were chosen on these data, so any p-values are optimistic.")
-    searches = [_search(search, model.overview.n_groups) for search in model.searches]
-    sections = [*head.sections, *_costs(model), *searches, *own]
-    sections += _classification(model, estimates)
-    facts, labels = list(head.facts), model.predictor.labels
-    if len(estimates) > 1:
-        facts[1:1] = error_tables.headline(estimates[1], model.assessor.scale, labels)
+    searched = (search for search in model.searches if not isinstance(search, Cutoff))
+    searches = [_search(search, model.overview.n_groups) for search in searched]
+    sections, facts = [*head.sections, *_costs(model), *searches, *own], list(head.facts)
+    if estimates:
+        sections += _classification(model, estimates)
+        facts[:0] = error_tables.headline(estimates, model.assessor.scale, model.predictor.labels)
     return replace(head, facts=facts, sections=sections, notes=[*head.notes, *notes])
 
 

@@ -1,16 +1,25 @@
 """How well a rule classifies: the confusion matrix, ROC curves and calibration."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.auc import area, roc_curve
-from statdisc.core.checks import check_integer
-from statdisc.core.errors import StatdiscError
-from statdisc.core.types import Floats, Ints
-from statdisc.plots.style import GREY, INK, Axes, colour, literal, marker, side_legend, styled_axes
+from statdisc.core.auc import area
+from statdisc.core.errors import StatdiscError, quote
+from statdisc.core.types import Floats
+from statdisc.plots.style import (
+    GREY,
+    INK,
+    PALETTE,
+    Axes,
+    colour,
+    literal,
+    marker,
+    side_legend,
+    styled_axes,
+)
 
 _MOST_WRITTEN = 30
 
@@ -45,58 +54,102 @@ def plot_confusion(ax: Axes | None, table: pd.DataFrame, name: str) -> Axes:
     return ax
 
 
+class Series(NamedTuple):
+    """The curve of one class under one model. The user may give its `label` and `color`."""
+
+    code: int
+    class_name: object
+    model: str
+    label: str | None
+    color: Any
+
+
 def plot_roc(
-    ax: Axes | None, y: Ints, proba: Floats, w: Floats, name: str, classes: Sequence[object]
+    ax: Axes | None, series: Series, name: str, rates: Sequence[Floats], point: Sequence[float]
 ) -> Axes:
-    """Each class against the rest. Of two classes, the second."""
-    shown = _shown(y, classes)
-    ax = _unit_square(ax, f"ROC: {name}", "1 - specificity", "Sensitivity")
-    handles, labels = [], []
-    for r in shown:
-        rates = roc_curve(y == r, proba[:, r], w)
-        handles += ax.plot(*rates, color=colour(r), marker=marker(r), markevery=0.25, markersize=4)
-        labels.append(f"{area(*rates):.3f}  {classes[r]}")
-    side_legend(ax, handles, labels, "AUC, class")
+    """Add a curve of false and true positive `rates`, with a mark at the `point` of its decision."""
+    ax = _square(ax, "ROC", name, "1 - specificity", "Sensitivity", "dots: the rule's decision")
+    line = _add(ax, series, name, *rates, f"{area(*rates):.3f}  ")
+    ax.plot(*point, marker=marker(series.code), color=line.get_color(), mec=INK, ms=8, zorder=4)
+    _legend(ax, "AUC")
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     return ax
 
 
-def plot_calibration(
-    ax: Axes | None,
-    y: Ints,
-    proba: Floats,
-    w: Floats,
-    name: str,
-    classes: Sequence[object],
-    bins: int,
-) -> Axes:
-    """The observed share against the mean probability in equal bins; larger marks hold more."""
-    check_integer("bins", bins, 2, 1000)
-    shown = _shown(y, classes)
-    ax = _unit_square(ax, f"Calibration: {name}", "Predicted probability", "Observed share")
-    handles = []
-    for r in shown:
-        place = np.minimum((proba[:, r] * bins).astype(int), bins - 1)
-        sums = np.array([np.bincount(place, v, bins) for v in (w, w * proba[:, r], w * (y == r))])
-        size, predicted, observed = sums[:, sums[0] > 0]
-        points = predicted / size, observed / size
-        ax.plot(*points, color=colour(r), linewidth=1, alpha=0.6)
-        style: dict[str, Any] = {"color": colour(r), "marker": marker(r)}
-        ax.scatter(*points, 8 + 120 * np.sqrt(size / size.sum()), clip_on=False, zorder=3, **style)
-        handles += ax.plot([], [], **style)
-    side_legend(ax, handles, [classes[r] for r in shown], "Class")
+def plot_calibration(ax: Axes | None, series: Series, name: str, bins: Floats) -> Axes:
+    """Add `bins`: rows of the mean probability, the observed share and its bounds."""
+    ax = _square(
+        ax, "Calibration", name, "Predicted probability", "Observed share", "95% intervals"
+    )
+    predicted, observed, lower, upper = bins.T
+    line = _add(ax, series, name, predicted, observed)
+    line.set(marker=marker(series.code), markersize=5, linewidth=1, clip_on=False)
+    ax.vlines(predicted, lower, upper, color=line.get_color(), linewidth=1.2, alpha=0.55)
+    _legend(ax, "")
+    # A rare class has its whole story near 0.
+    top = max(bins.max(), ax.get_xlim()[1] / 1.02 if len(_drawn(ax)) > 1 else 0)
+    limits = np.array([-0.02, 1.02]) * (1 if top > 0.6 else top)
+    ax.set(xlim=limits, ylim=limits)
     return ax
 
 
-def _shown(y: Ints, classes: Sequence[object]) -> list[int]:
-    present = np.unique(y).tolist()
-    if len(present) < 2:
-        raise StatdiscError("This plot needs rows of at least two classes.")
-    return present[1:] if len(classes) == 2 else present
+class _Drawn(NamedTuple):
+    series: Series
+    line: Any
+    estimate: str
+    prefix: str
 
 
-def _unit_square(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
+def _drawn(ax: Axes) -> list[_Drawn]:
+    """The curves that are on the Axes, so that a later call can add to their legend."""
+    drawn = vars(ax).setdefault("statdisc_curves", [])
+    drawn[:] = [each for each in drawn if each.line in ax.lines]
+    return drawn
+
+
+def _square(ax: Axes | None, kind: str, name: str, xlabel: str, ylabel: str, key: str) -> Axes:
     ax = styled_axes(ax, (6.8, 4.6))
-    ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=xlabel, ylabel=ylabel)
-    ax.set_title(title, fontsize="medium")
+    if not _drawn(ax):
+        ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+    names = dict.fromkeys([*(each.estimate for each in _drawn(ax)), name])
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.set_title(f"{kind}: {'; '.join(names)}", fontsize="medium")
+    if not _drawn(ax):
+        ax.text(0.98, 0.02, key, transform=ax.transAxes, ha="right", color=GREY, size="small")
     return ax
+
+
+def _add(ax: Axes, series: Series, name: str, x: Floats, y: Floats, prefix: str = "") -> Any:
+    """Draw a curve in its class's colour or, if another curve has that, in the next free one."""
+    from matplotlib.colors import is_color_like
+
+    if series.color is not None and not is_color_like(series.color):
+        raise StatdiscError(f"color must be one of matplotlib's, not {quote(series.color)}.")
+    taken = [each.line.get_color() for each in _drawn(ax)]
+    free = next((c for c in (colour(series.code), *PALETTE) if c not in taken), colour(series.code))
+    (line,) = ax.plot(x, y, color=free if series.color is None else series.color)
+    _drawn(ax).append(_Drawn(series, line, name, prefix))
+    return line
+
+
+def _legend(ax: Axes, figure: str) -> None:
+    """Curves go by their class. Where one class has several, they go by their models."""
+    drawn = _drawn(ax)
+    classes = [each.series.class_name for each in drawn]
+    one_class, overlaid = len(set(classes)) == 1, len(set(classes)) < len(classes)
+
+    def name(series: Series) -> str:
+        model = series.label or (series.model if overlaid else "")
+        return (
+            model
+            if model and one_class
+            else ", ".join(filter(None, [str(series.class_name), model]))
+        )
+
+    labels = [each.prefix + name(each.series) for each in drawn]
+    by_model = one_class and (overlaid or drawn[0].series.label)
+    if by_model:
+        title = f"{figure} for {classes[0]}" if figure else f"Class {classes[0]}"
+    else:
+        title = f"{figure}, class" if figure else "Class"
+    side_legend(ax, [each.line for each in drawn], labels, title)

@@ -10,6 +10,7 @@ from statdisc.plots.style import (
     GREY,
     Axes,
     colour,
+    footnote,
     literal,
     scatter_classes,
     side_legend,
@@ -25,28 +26,18 @@ def plot_regions(
     y: Ints,
     classes: Sequence[object],
     response: str,
+    note: str,
 ) -> Axes:
     """Shade the grid by `decision`, which is -1 where a term is undefined.
 
     With one variable the rows stand by class.
     """
-    from matplotlib.colors import to_rgba
-
     ax = styled_axes(ax)
     across, *others = axes
     by_class = GridAxis(response, np.arange(len(classes)) * 1.0, y * 1.0, tuple(classes))
     up, width = others[0] if others else by_class, len(across.steps)
     decided = np.broadcast_to(decision.reshape(-1, width), (len(up.steps), width))
-    shades = np.array([*(to_rgba(colour(r), 0.2) for r in range(len(classes))), (1, 1, 1, 0)])
-    extent = (*_span(across), *_span(up))
-    ax.imshow(
-        shades[decided], origin="lower", extent=extent, aspect="auto", interpolation="nearest"
-    )
-    if across.levels is None and up.levels is None:
-        for r in np.unique(decision[decision >= 0]):
-            if (decided != r).any():
-                ax.contour(across.steps, up.steps, decided == r, [0.5], colors=GREY, linewidths=0.6)
-
+    shade(ax, across, up, decided, len(classes))
     rng = np.random.default_rng(0)
     handles = scatter_classes(ax, _places(across, rng), _places(up, rng), y, len(classes))
     side_legend(ax, handles, classes, response)
@@ -54,9 +45,25 @@ def plot_regions(
         side.set_label_text(literal(axis.name, 50))
         if axis.levels is not None:
             side.set_ticks(axis.steps, [literal(level, 20) for level in axis.levels])
-    ax.set(xlim=extent[:2], ylim=extent[2:])
+    ax.set(xlim=_span(across), ylim=_span(up))
     ax.set_title(_title(held), fontsize="medium")
+    footnote(ax, note)
     return ax
+
+
+def shade(ax: Axes, across: GridAxis, up: GridAxis, decided: Ints, classes: int) -> None:
+    """Tint each cell of a grid by its class, with lines between the classes if both are numbers."""
+    from matplotlib.colors import to_rgba
+
+    shades = np.array([*(to_rgba(colour(r), 0.2) for r in range(classes)), (1, 1, 1, 0)])
+    extent = (*_span(across), *_span(up))
+    ax.imshow(
+        shades[decided], origin="lower", extent=extent, aspect="auto", interpolation="nearest"
+    )
+    if across.levels is None and up.levels is None:
+        for r in np.unique(decided[decided >= 0]):
+            if (decided != r).any():
+                ax.contour(across.steps, up.steps, decided == r, [0.5], colors=GREY, linewidths=0.6)
 
 
 def _span(axis: GridAxis) -> tuple[float, float]:

@@ -53,6 +53,13 @@ def styled_axes(ax: Axes | None, size: tuple[float, float] = (6.8, 4.4)) -> Axes
     return ax
 
 
+def footnote(ax: Axes, text: str) -> None:
+    """Small print below the label of the x axis."""
+    if text:
+        place: dict[str, Any] = {"xycoords": ("axes fraction", ax.xaxis.label), "xytext": (0, -4)}
+        ax.annotate(text, (0, 0), textcoords="offset points", va="top", size="small", **place)
+
+
 def scatter_classes(ax: Axes, x: Floats, y: Floats, codes: Ints, classes: int) -> list[Any]:
     """The rows as points, at most a few thousand of them, and a legend handle for each class."""
     drawn = np.random.default_rng(0).random(len(codes)) < 4000 / len(codes)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -15,6 +15,8 @@ from statdisc.core.errors import one_line
 Facts = list[tuple[str, str]]
 #: For the columns of any F test.
 F_FORMATS = {"F": ".2f", "df1": ".6g", "df2": ".7g", "p": "p"}
+#: The labels of a table of counts, for its rows of percentages and its margins.
+PERCENT, TOTAL = "row %", "Total"
 
 
 class Cells(NamedTuple):
@@ -40,10 +42,21 @@ class Table:
     index: bool = True
     #: Rows shown on a screen. LaTeX, CSV and the frame always have all.
     most: int = 60
+    #: What is printed in place of `frame`, if that is to have more, such as totals.
+    printed: pd.DataFrame | None = None
+    #: A format for each printed row, in place of `formats`.
+    row_formats: Sequence[str] = ()
+    #: Significant digits for all but p-values and whole numbers, in place of the formats.
+    digits: int | None = None
+
+    @property
+    def shown(self) -> pd.DataFrame:
+        """The frame as a reader gets it."""
+        return self.frame if self.printed is None else self.printed
 
     def cells(self, *, whole: bool) -> tuple[Cells, str]:
         """The table as text, and its note, which owns up to anything cut."""
-        frame, note = self.frame, self.note
+        frame, note = self.shown, self.note
         if not whole and (len(frame) > self.most or frame.shape[1] > self.most):
             frame = frame.iloc[: self.most, : self.most]
             size = "{:,} x {:,}".format(*self.frame.shape)
@@ -52,7 +65,7 @@ class Table:
         columns, numeric = [], []
         for label, column in frame.items():
             values = column.tolist()
-            columns.append(_write_column(values, self.formats.get(label)))
+            columns.append(self._written(label, values))
             numeric.append(any(_is_number(value) for value in values))
         if self.index:
             header.insert(0, "" if frame.index.name is None else str(frame.index.name))
@@ -60,6 +73,15 @@ class Table:
             numeric.insert(0, False)
         rows = [[one_line(cell) for cell in row] for row in zip(*columns, strict=True)]
         return Cells([one_line(cell) for cell in header], rows, numeric, self.index), note
+
+    def _written(self, label: Any, values: list[Any]) -> list[str]:
+        if self.row_formats:
+            return [format(v, spec) for v, spec in zip(values, self.row_formats, strict=False)]
+        spec = self.formats.get(label)
+        counts = all(not _is_number(value) or not value % 1 > 0 for value in values)
+        if self.digits is None or spec == "p" or counts:
+            return _write_column(values, spec)
+        return _write_column([_rounded(value, self.digits) for value in values], None)
 
 
 @dataclass(frozen=True)
@@ -69,6 +91,7 @@ class Listing:
     title: str
     lines: Sequence[str]
     note: str = ""
+    whole: bool = False  # whether long lines stay as they are on a screen
 
 
 Section = Table | Listing
@@ -83,6 +106,20 @@ class Content:
     sections: Sequence[Section] = ()
     notes: Sequence[str] = ()
 
+    def with_digits(self, digits: int) -> "Content":
+        """The same, with so many significant digits in its tables."""
+        sections = [replace(s, digits=digits) if isinstance(s, Table) else s for s in self.sections]
+        return replace(self, sections=sections)
+
+
+def typed_in(sizes: np.ndarray) -> str:
+    """A format for coefficients whose rounding moves a score by about 0.00001 at most.
+
+    `sizes` has how large the values are that they multiply.
+    """
+    decimals = 5 + math.ceil(math.log10(max(np.max(sizes, initial=1), 1)))
+    return f"z.{decimals}f" if decimals <= 12 else ".16g"
+
 
 def write_number(value: float) -> str:
     """One number to about four significant digits."""
@@ -92,6 +129,15 @@ def write_number(value: float) -> str:
 def write_p(value: float) -> str:
     """A p-value as SAS prints it."""
     return "" if math.isnan(value) else "<0.0001" if value < 0.0001 else f"{value:.4f}"
+
+
+def _rounded(value: Any, digits: int) -> Any:
+    """A number as text, to so many significant digits. Anything else stays as it is."""
+    if not _is_number(value) or not math.isfinite(value):
+        return value
+    scientific = f"{value:z.{digits - 1}e}"
+    power = int(scientific.partition("e")[2])
+    return f"{float(scientific):.{max(digits - 1 - power, 0)}f}" if -6 < power < 9 else scientific
 
 
 def _is_number(value: Any) -> bool:

@@ -1,18 +1,19 @@
 """What every printed result can do."""
 
+import os
 from abc import ABC, abstractmethod
 
 import pandas as pd
 
 from statdisc.core.checks import check_choice
-from statdisc.report import csv, html, latex, markdown, text
+from statdisc.report import csv, excel, html, latex, markdown, text, word
 from statdisc.report.content import Content, Table
 
 
 class Reportable(ABC):
     """A result that shows itself in a terminal and in Jupyter, and exports its tables.
 
-    Each ``as_`` method gives the whole report, or only the tables whose titles are passed.
+    Each ``as_`` and ``to_`` method gives the whole report, or the tables whose titles are passed.
     """
 
     @abstractmethod
@@ -44,6 +45,14 @@ class Reportable(ABC):
     def as_csv(self, *titles: str) -> str:
         """CSV at full precision. Text that a spreadsheet would run gets a leading apostrophe."""
         return csv.as_csv(self._only(titles))
+
+    def to_excel(self, path: str | os.PathLike[str], *titles: str) -> None:
+        """Write a workbook with a sheet for each table and its note. Needs the extra ``excel``."""
+        excel.write_workbook(self._only(titles), path)
+
+    def to_docx(self, path: str | os.PathLike[str], *titles: str) -> None:
+        """Write a Word document with the tables and their notes. It needs the extra ``word``."""
+        word.write_word(self._only(titles), path)
 
     def __repr__(self) -> str:
         return self.as_text()

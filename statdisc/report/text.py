@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from statdisc.core.errors import one_line
-from statdisc.report.content import Cells, Content, Facts, Listing, Section
+from statdisc.report.content import PERCENT, TOTAL, Cells, Content, Facts, Listing, Section
 from statdisc.report.layout import GAP, column_widths, pad, panels, shorten, width, wrap
 
 PAGE = 80
 _HALF = PAGE // 2 - GAP
 _FACT_LINES = 4
-_OWN_LINE = ("Formula:", "Best constant rule:")
+_OWN_LINE = ("Formula:", "Apparent error:", "Apparent cost:", "Best constant rule:", "Cut-off:")
 
 
 def as_text(content: Content) -> str:
@@ -54,7 +54,8 @@ def _section(section: Section, *, titled: bool) -> Iterator[str]:
         yield from wrap(one_line(section.title), PAGE)
     if isinstance(section, Listing):
         yield "-" * PAGE
-        yield from (shorten(one_line(line), PAGE) for line in section.lines)
+        lines = map(one_line, section.lines)
+        yield from lines if section.whole else (shorten(line, PAGE) for line in lines)
         yield "-" * PAGE
         note = section.note
     else:
@@ -70,11 +71,13 @@ def _narrowed(cells: Cells) -> Cells:
     widths = column_widths(cells)
     if sum(widths) + GAP * (len(widths) - 1) <= PAGE:
         return cells
-    labels = cells.header[1:]
-    if labels == [row[0] for row in cells.rows] and max(map(width, labels)) > len("(99)"):
-        numbers = [f"({k + 1})" for k in range(len(labels))]
-        rows = [[f"{n} {row[0]}", *row[1:]] for n, row in zip(numbers, cells.rows, strict=True)]
-        cells = cells._replace(header=[cells.header[0], *numbers], rows=rows)
+    labels, named = cells.header[1:], [row[0] for row in cells.rows if row[0] != PERCENT]
+    classes = labels[:-1] if labels[-1:] == [TOTAL] else labels
+    if labels == named and max(map(width, classes), default=0) > len("(99)"):
+        number = {label: f"({k + 1})" for k, label in enumerate(classes)}
+        rows = [[f"{number.get(row[0], '')} {row[0]}".lstrip(), *row[1:]] for row in cells.rows]
+        header = [cells.header[0], *(number.get(label, label) for label in labels)]
+        cells = cells._replace(header=header, rows=rows)
     header, *rows = ([shorten(cell, _HALF) for cell in row] for row in [cells.header, *cells.rows])
     return cells._replace(header=header, rows=rows)
 

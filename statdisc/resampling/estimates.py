@@ -12,6 +12,7 @@ from statdisc.core.decision import Scores
 from statdisc.core.errors import RowsNeeded
 from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
+from statdisc.resampling.findings import Findings
 from statdisc.resampling.intervals import (
     Bounds,
     agresti_coull,
@@ -74,6 +75,7 @@ class Estimate:
     mixed: bool = True  # whether cases of different classes were held out together
     flattered: bool = False  # whether the blend may fall short of the true error
     saved_spreads: dict[str, Spread] | None = None
+    saved_findings: Findings | None = None
 
     @property
     def tally(self) -> Tally:
@@ -148,24 +150,29 @@ class Estimate:
         return replace(self, blend=[(1, self.tally)]).figure(of) - figure if self.flattered else 0.0
 
     @cached_property
+    def findings(self) -> Findings:
+        """What has been found from the cases so far, for making decisions."""
+        return self.saved_findings or Findings()
+
+    @cached_property
     def _spreads(self) -> dict[str, Spread]:
         return dict(self.saved_spreads or {})
 
     def _find_spread(self, of: str) -> Spread:
         tally = self.tally
         if of != "auc":
-            spread = risk_spread(tally, self.scale, of, self._overlap(of))
+            spread = risk_spread(tally, self.scale, of, self.overlap(of))
         elif np.isnan(self.figure(of)):
             return Spread(np.zeros(tally.truth.n_classes), note="" if self.mixed else NO_AUC)
         else:
-            spread = auc_spread(tally, self._overlap("rate"), resampled=self.refits > 0)
+            spread = auc_spread(tally, self.overlap("rate"), resampled=self.refits > 0)
             spread = spread._replace(note=_AUC_WITHIN if tally.pooling_misleads else "")
         return spread._replace(bias=self.bias(of))
 
-    def _overlap(self, of: str) -> float:
+    def overlap(self, of: str) -> float:
         """The greater effect of shared learning rows: that on the rate, or on this mean loss."""
         if self.own is None:
-            return 1.0
+            return self.least_overlap
         effects = (overlap_effect(self.tally, self.own, self.scale, each) for each in {"rate", of})
         effect = max(self.least_overlap, *effects)
         # Rules that differ in one row all share the same luck, so the excess counts twice.

@@ -49,6 +49,23 @@ def loss_margins(
     return float(below), float(above)
 
 
+def ratio_bounds(above: Floats, below: Floats) -> Floats:
+    """A ratio of two independent shares with its bounds, from each share with its own.
+
+    This is the method of variance estimates recovery (Donner and Zou, 2012), which allows a 0.
+    """
+
+    def lower(top: float, least: float, bottom: float, most: float) -> float:
+        product, a, c = top * bottom, most * (2 * bottom - most), least * (2 * top - least)
+        return c / (product + np.sqrt(max(product**2 - a * c, 0))) if c > 0 else np.float64(0)
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        least = lower(above[0], above[1], below[0], below[2])
+        return np.array(
+            [above[0] / below[0], least, 1 / lower(below[0], below[1], above[0], above[2])]
+        )
+
+
 def auc_variance(auc: float, sizes: Floats) -> float:
     """The variance that Hanley and McNeil's model gives an AUC, in Newcombe's symmetric form."""
     sizes = sizes[sizes > 0]

@@ -19,6 +19,8 @@ from statdisc.core.types import Floats, Ints
 LEAST_PROBABILITY = 1e-15
 #: Probabilities kept unranked, in case the AUC is never asked for.
 _UNRANKED = 8_000_000
+#: Past this many probabilities, no further round is kept prediction by prediction.
+_KEPT = 2_000_000
 #: Predictions: their rows, their probabilities, and how often each counts.
 _Batch: TypeAlias = tuple[Ints, Floats, Floats]
 #: What is summed by case, from classes and probabilities. A search needs only the log loss.
@@ -54,6 +56,16 @@ class Figures(NamedTuple):
     log_loss: float
 
 
+class Predictions(NamedTuple):
+    """Predictions one by one, each with its case, that case's class, and a weight."""
+
+    rows: Ints
+    y: Ints
+    proba: Floats
+    decision: Ints
+    w: Floats
+
+
 class _Areas(NamedTuple):
     """A round's AUC over all its pairs of cases, and over the `pairs` that share a split."""
 
@@ -77,6 +89,9 @@ class Tally:
         self._unranked: list[list[_Batch]] = [[]]
         self._size = 0
         self._areas: list[_Areas] = []
+        #: The rows, probabilities and decisions of each split in the first rounds.
+        self.rounds: list[list[tuple[Ints, Floats, Ints]]] = [[]]
+        self._keeping, self._kept = True, 0
 
     @classmethod
     def of(cls, truth: Truth, scores: Scores) -> Tally:
@@ -96,11 +111,17 @@ class Tally:
         for _, unsummed in self._sums.values():
             unsummed.append(batch)
         self._size += scores.proba.size
+        if self._keeping:
+            self.rounds[-1].append((rows, scores.proba, decision))
+            self._kept += scores.proba.size
         return decision != self.truth.y[rows]
 
     def end_round(self) -> None:
         """Close a set of predictions that are ranked together: one split, or one set of folds."""
         self._unranked.append([])
+        if self._keeping:
+            self.rounds.append([])
+            self._keeping = self._kept < _KEPT
         if self._size > _UNRANKED and sum(map(len, self._unranked)) > 1:
             for name in _SUMMANDS:
                 self._summed(name)
@@ -136,6 +157,12 @@ class Tally:
         """The class, mean probabilities and weight of each case that was predicted."""
         seen = np.flatnonzero(self.times)
         return self.truth.y[seen], self.proba_sum[seen] / self.times[seen, None], self.truth.w[seen]
+
+    def singly(self) -> Predictions:
+        """The predictions that were kept. Averaging a case's would judge a bagged rule."""
+        rows, proba, decision = _joined([batch for each in self.rounds for batch in each])
+        w = self.truth.w[rows] / (np.bincount(rows)[rows] if self.per_case else 1)
+        return Predictions(rows, self.truth.y[rows], proba, decision, w)
 
     @property
     def brier(self) -> float:

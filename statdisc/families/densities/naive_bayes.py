@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 
 from statdisc.core.aliasing import is_constant
+from statdisc.core.calculation import Apply, Calculation, Expr, Missing
 from statdisc.core.checks import check_choice, check_number
 from statdisc.core.decision import softmax
 from statdisc.core.method import Method, NotedRule
@@ -45,6 +46,28 @@ class NaiveBayesRule(NotedRule):
             logs += self.log_tables[rows]
         with np.errstate(divide="ignore"):
             return softmax(logs + np.log(self.priors))
+
+    def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr] | None:
+        """Each column adds its log density to a class's score, and a missing one adds nothing."""
+        if self.holds_rows():
+            return None
+        numeric, means, sds, _ = self.spreads
+        scores = []
+        for r, label in enumerate(work.classes):
+            logs = {}
+            for j, mean, sd in zip(numeric, means[r], sds[r].tolist(), strict=True):
+                x = work.named(columns[j])
+                z = Apply("/", (work.sum([(1, x), (-mean, 1.0)]), sd))
+                log = work.sum([(-np.log(sd), 1.0), (-0.5, Apply("**", (z, 2.0)))])
+                logs[x] = work.case([(Missing(x), 0.0)], log)
+            for j, start, end in zip(self.factors, self.starts, self.starts[1:], strict=False):
+                table = {float(code): v for code, v in enumerate(self.log_tables[start:end, r])}
+                logs[work.named(columns[j])] = work.lookup(columns[j], table, 0.0)
+            parts = [work.let(f"{x.name} in {label}", log) for x, log in logs.items()]
+            scores.append(
+                work.linear(f"score {label}", np.log(self.priors[r]), [1] * len(parts), parts)
+            )
+        return work.softmax(scores)
 
     def holds_rows(self) -> bool:
         return any(self.kernels or ())

@@ -11,8 +11,8 @@ from statdisc.core.types import Floats
 from statdisc.families.gaussian import inference
 from statdisc.families.gaussian.covariance import Shrunk
 from statdisc.families.gaussian.linear import LinearRule
-from statdisc.families.gaussian.result import MOST_TERMS, f_table
-from statdisc.report.content import F_FORMATS, Content, Table
+from statdisc.families.gaussian.result import MOST_TERMS, NO_COUNTS, f_table
+from statdisc.report.content import F_FORMATS, Content, Table, typed_in
 from statdisc.report.report import Reportable
 
 #: What each table's numbers are under shrinkage.
@@ -38,6 +38,7 @@ class Canonical(Reportable):
     _labels: pd.Index
     _terms: pd.Index
     _dependence: str  # the caution for tests on grouped rows
+    _counted: bool  # whether the counts are real
 
     @property
     def eigenvalues(self) -> pd.Series:
@@ -60,6 +61,11 @@ class Canonical(Reportable):
         return self._by_term(self._rule.projection)
 
     @property
+    def constants(self) -> pd.Series:
+        """What is added to the raw coefficients times a row, to give its scores."""
+        return pd.Series(-self._rule.centre @ self._rule.projection, self._names, name="constant")
+
+    @property
     def standardized(self) -> pd.DataFrame:
         """The coefficients for terms scaled to unit pooled variance."""
         return self._by_term(self._rule.projection * self._sds)
@@ -80,6 +86,8 @@ class Canonical(Reportable):
         """Wilks' test that a canonical correlation and all later ones are zero, by Rao's F."""
         if isinstance(self._rule.covariance, Shrunk):
             raise StatdiscError("Wilks' tests do not hold under shrinkage. Fit without it.")
+        if not self._counted:
+            raise StatdiscError(NO_COUNTS)
         if self._dependence:
             warn(self._dependence)
         return self._tests()
@@ -104,7 +112,7 @@ class Canonical(Reportable):
         shrunk = _SHRUNK if isinstance(self._rule.covariance, Shrunk) else {}
         title, formats = "Canonical functions", dict.fromkeys(overview.columns, ".4f")
         tables = [Table(title, overview, formats, shrunk.get(title, ""))]
-        if not shrunk:
+        if not shrunk and self._counted:
             note = "Each row tests that its correlation and all later ones are zero."
             note = f"{note} {self._dependence}".strip()
             tables.append(Table("Wilks' tests", self._tests(), F_FORMATS, note))
@@ -115,9 +123,16 @@ class Canonical(Reportable):
             "Structure matrix": self.structure,
             "Class centroids": self.centroids,
         }.items():
-            formats = {} if title.startswith("Raw") else dict.fromkeys(values.index, ".4f")
             shown, note = frame.iloc[:, :most], f"{shrunk.get(title, '')} {cut}".strip()
-            tables.append(Table(title, shown, formats, note, most=MOST_TERMS))
+            spec, printed = ".4f", None
+            if title.startswith("Raw"):
+                constants = self.constants.iloc[:most].to_frame("Constant").T
+                spec, printed = (
+                    typed_in(self._rule.sizes),
+                    pd.concat([constants, shown]).rename_axis("term"),
+                )
+            formats = dict.fromkeys(values.index, spec)
+            tables.append(Table(title, shown, formats, note, most=MOST_TERMS, printed=printed))
         return tables
 
     @cached_property

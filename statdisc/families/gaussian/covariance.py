@@ -12,7 +12,7 @@ import numpy as np
 
 from statdisc.core.checks import check_choice, check_number
 from statdisc.core.threads import unattended
-from statdisc.core.types import Floats
+from statdisc.core.types import Bools, Floats
 
 Shrinkage: TypeAlias = float | Literal["auto"] | None
 
@@ -50,6 +50,11 @@ class Dense:
     def variances(self) -> Floats:
         return np.einsum("ij,ij->i", self.factor, self.factor)
 
+    def on(self, columns: Bools) -> Dense:
+        """The covariance of some of the columns."""
+        triangle = np.asarray(np.linalg.qr(self.factor[columns].T, mode="r"))
+        return Dense.of(np.ascontiguousarray(triangle.T * np.sign(np.diag(triangle))))
+
 
 @dataclass(frozen=True, eq=False)
 class Shrunk:
@@ -76,7 +81,16 @@ class Shrunk:
         values, axes = _eigen(Z)
         if shrinkage == "auto":
             shrinkage = _best_amount(Z, w, mass / mass.sum(), values, axes)
-        amount = max(float(shrinkage or 0), _LEAST_SHRINKAGE)
+        return cls._around(sds, values, axes, max(float(shrinkage or 0), _LEAST_SHRINKAGE))
+
+    def on(self, columns: Bools) -> Shrunk:
+        """The covariance of some of the columns, shrunk by the same amount."""
+        values = np.maximum(self.spectrum - self.amount, 0) / ((1 - self.amount) or 1)
+        root = self.axes[:, columns] * np.sqrt(values)[:, None]
+        return self._around(self.sds[columns], *_eigen(root), self.amount)
+
+    @classmethod
+    def _around(cls, sds: Floats, values: Floats, axes: Floats, amount: float) -> Shrunk:
         spectrum = (1 - amount) * values + amount
         log_det = np.log(spectrum).sum() + (len(sds) - len(axes)) * np.log(amount)
         return cls(sds, axes, spectrum, amount, float(log_det + 2 * np.log(sds).sum()))

@@ -1,11 +1,13 @@
 """Linear discriminant analysis, and Fisher's rule on its first few projections."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 
 from statdisc.core.aliasing import dropped_caution
+from statdisc.core.calculation import Calculation, Expr
 from statdisc.core.checks import check_integer
 from statdisc.core.decision import Scores
 from statdisc.core.method import Method, Shortcut
@@ -41,6 +43,11 @@ class LinearRule(GaussianRule):
     #: The dimensions that the rule uses. With all, it is the normal Bayes rule.
     q: int
 
+    @property
+    def sizes(self) -> Floats:
+        """How large the values of each kept column tend to get."""
+        return np.abs(self.means).max(axis=0) + 2 * np.sqrt(self.covariance.variances())
+
     def log_scores(self, rows: Floats) -> Floats:
         scores = (self.projection[:, : self.q].T @ (rows - self.centre).T).T
         centroids = self.centroids[:, : self.q]
@@ -53,6 +60,14 @@ class LinearRule(GaussianRule):
     def squared_distances(self, rows: Floats) -> Floats:
         white, means = (self.covariance.whiten(x - self.centre) for x in (rows, self.means))
         return np.column_stack([squared_lengths(white - mean) for mean in means])
+
+    def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr]:
+        x, left = self.centred_in(work, columns, self.centre, self.covariance.variances())
+        centroids = self.centroids[:, : self.q]
+        slopes = centroids @ self.projection[:, : self.q].T
+        constants = np.log(self.priors) - squared_lengths(centroids) / 2 - slopes @ left
+        each = zip(work.classes, constants, slopes, strict=True)
+        return work.softmax([work.linear(f"score {r}", a, b, x) for r, a, b in each])
 
 
 @dataclass(frozen=True)
@@ -72,7 +87,7 @@ class LDA(Method):
         kept, means, deviations = screening.shrinkable_columns(sample)
         scale = np.full(len(deviations), 1 / screening.degrees_of_freedom(sample.counts))
         covariance = Shrunk.of(deviations, sample.w, scale, self.shrinkage)
-        return _canonical_rule(sample, sample.counts, kept, means, covariance, None)
+        return _of_sample(sample, sample.counts, kept, means, covariance, None)
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
         return None if self.shrinkage else _by_moments(sample, None)
@@ -124,16 +139,24 @@ def _plain_fit(sample: Sample, q: int | None) -> LinearRule:
 def _from_moments(sample: Sample, moments: Moments, q: int | None) -> LinearRule:
     kept, factor = screening.full_rank_columns(sample, moments, _CURE)
     means = moments.means[:, kept]
-    return _canonical_rule(sample, moments.counts, kept, means, Dense.of(factor), q)
+    return _of_sample(sample, moments.counts, kept, means, Dense.of(factor), q)
 
 
-def _canonical_rule(
-    sample: Sample,
+def _of_sample(
+    sample: Sample, counts: Floats, kept: Ints, means: Floats, S: Dense | Shrunk, q: int | None
+) -> LinearRule:
+    notes = dropped_caution(sample.names, kept)
+    return canonical_rule(counts, priors_of(sample, counts), kept, means, S, q, notes)
+
+
+def canonical_rule(
     counts: Floats,
+    priors: Floats,
     kept: Ints,
     means: Floats,
     covariance: Dense | Shrunk,
     q: int | None,
+    notes: list[str],
 ) -> LinearRule:
     """Solve the eigenproblem of W^-1 B as a singular value decomposition of whitened means."""
     cases, most = counts.sum(), min(len(counts) - 1, len(kept))
@@ -145,9 +168,9 @@ def _canonical_rule(
     first = (np.abs(centroids) > 1e-6 * np.abs(centroids).max(axis=0)).argmax(axis=0)
     signs = np.where(centroids[first, np.arange(most)] < 0, -1.0, 1.0)
     return LinearRule(
-        notes=dropped_caution(sample.names, kept),
+        notes=notes,
         kept=kept,
-        priors=priors_of(sample, counts),
+        priors=priors,
         means=means,
         covariance=covariance,
         centre=centre,

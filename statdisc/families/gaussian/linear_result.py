@@ -1,21 +1,26 @@
 """The result of `statdisc.lda` and `statdisc.fisher`."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from statdisc.core.checks import check_flag, check_integer
+from statdisc.core.decision import Scores, softmax
 from statdisc.core.errors import StatdiscError, count
-from statdisc.core.types import Data, Floats
+from statdisc.core.types import Data, Floats, Ints
 from statdisc.families.gaussian.canonical import Canonical, canonical_tables
 from statdisc.families.gaussian.covariance import Shrunk
 from statdisc.families.gaussian.linear import LDA, Fisher, LinearRule
-from statdisc.families.gaussian.plots import plot_projected_densities, plot_scores
+from statdisc.families.gaussian.plots import Projected, plot_projected_densities, plot_scores
 from statdisc.families.gaussian.result import MOST_TERMS, GaussianFit
+from statdisc.model.figures import slice_of_regions
 from statdisc.model.model import Model
+from statdisc.model.summary import decision_note
 from statdisc.plots.style import Axes
-from statdisc.report.content import Facts, Section, Table, write_number
+from statdisc.report.content import Facts, Section, Table, typed_in, write_number
 
 #: Projections whose coefficients a summary prints.
 _MOST_PROJECTIONS = 5
@@ -75,7 +80,8 @@ class LinearFit(GaussianFit[LinearRule]):
     @property
     def canonical(self) -> Canonical:
         """Eigenvalues, correlations, coefficients, structure, centroids and Wilks' tests."""
-        return Canonical(self._rule, self._counts, self._labels, self._terms, self._dependence)
+        names = self._labels, self._terms
+        return Canonical(self._rule, self._counts, *names, self._dependence, self._counted)
 
     def transform(self, new: Data | None = None) -> pd.DataFrame:
         """Scores on the projections that the rule uses, with rows as in `predict`.
@@ -103,16 +109,35 @@ class LinearFit(GaussianFit[LinearRule]):
             own = Table("Directions", directions, note="Of unit length.", most=MOST_TERMS)
         else:
             note = "The class with the largest function has the largest posterior."
-            own = Table("Classification functions", self.functions, note=note, most=MOST_TERMS)
+            note = f"{note} {decision_note(self._model)}".strip()
+            formats = dict.fromkeys(self._labels, typed_in(self._rule.sizes))
+            own = Table("Classification functions", self.functions, formats, note, most=MOST_TERMS)
         tested = not isinstance(self._rule.covariance, Shrunk)
         canonical = canonical_tables(self.canonical, _MOST_PROJECTIONS)
         return [*super()._sections(), *(self._box_section() if tested else []), *canonical, own]
 
     def _plots(self) -> dict[str, Callable[..., Axes]]:
-        return {"scores": self._plot_scores}
+        return {"scores": self._plot_scores, "regions": self._plot_regions}
+
+    def _plot_regions(
+        self, ax: Axes | None, x: str | None = None, y: str | None = None, at: Any = None
+    ) -> Axes:
+        """Over two variables or, as SPSS's territorial map, over two projections."""
+        names, inputs = self.canonical.eigenvalues.index, self._model.predictor.encoder.inputs
+        numbers = {name: k + 1 for k, name in enumerate(names) if name not in inputs}
+        if at is None and x in numbers and (y is None or y in numbers):
+            return self._plot_scores(ax, numbers[x], y and numbers[y], loadings=False, regions=True)  # type: ignore[arg-type]
+        hint = "For a map of the whole rule, use plot('regions', x='LD1')."
+        return slice_of_regions(self._model, ax, x, y, at, hint)
 
     def _plot_scores(
-        self, ax: Axes | None, x: int = 1, y: int | None = None, loadings: bool = True
+        self,
+        ax: Axes | None,
+        x: int = 1,
+        y: int | None = None,
+        loadings: bool = True,
+        new: Data | None = None,
+        regions: bool = False,
     ) -> Axes:
         sample, canonical = self._model.training("The scores plot").sample, self.canonical
         most = len(self._rule.eigenvalues)
@@ -121,17 +146,43 @@ class LinearFit(GaussianFit[LinearRule]):
         for name, number in zip("xy", shown, strict=False):
             check_integer(f"{name}, the number of a projection,", number, 1, most)
         check_flag("loadings", loadings)
+        check_flag("regions", regions)
         picked = [k - 1 for k in dict.fromkeys(shown)]
         titles = [f"LD{k + 1} ({canonical.proportions.iloc[k]:.1%} of the trace)" for k in picked]
-        data = self._scores(sample.X)[:, picked], sample.y, sample.w, self.classes
-        response = self._model.predictor.encoder.response.name
+        scores, response = self._scores(sample.X), self._model.predictor.encoder.response.name
+        specimens, notes = self._specimens(new, picked)
+        data = Projected(scores[:, picked], sample.y, sample.w, self.classes, response, specimens)
         shrunk = " under shrinkage" if isinstance(self._rule.covariance, Shrunk) else ""
+        decide = partial(self._decide_on, picked)
+        whole = set(picked) >= set(range(self._rule.q))
+        if regions and not whole:
+            own = self._decide_on(list(range(most)), scores)
+            astray = sample.w @ (decide(data.scores) != own) / sample.w.sum()
+            notes.append(f"The other projections change the decision for {astray:.1%} of the rows.")
         if len(picked) == 1:
             centroids = self._rule.centroids[:, picked[0]]
-            title = titles[0] if most > 1 else "Discriminant score"
-            return plot_projected_densities(ax, *data, response, centroids, title, shrunk)
+            title, cuts = titles[0] if most > 1 else "Discriminant score", regions or whole
+            return plot_projected_densities(
+                ax, data, centroids, title, shrunk, decide if cuts else None, notes
+            )
         arrows = canonical.structure.iloc[:, picked] if loadings else None
-        return plot_scores(ax, *data, response, arrows, titles, shrunk)
+        return plot_scores(ax, data, arrows, titles, shrunk, decide if regions else None, notes)
+
+    def _specimens(self, new: Data | None, picked: list[int]) -> tuple[pd.DataFrame, list[str]]:
+        """The scores of new rows, and a note on any that have none."""
+        if new is None:
+            return pd.DataFrame(np.empty((0, len(picked)))), []
+        X, index, scorable = self._model.encode(new)
+        lost = len(index) - len(X)
+        notes = [f"Not drawn, as incomplete: {count(lost, 'new row')}."] if lost else []
+        return pd.DataFrame(self._scores(X)[:, picked], index[scorable]), notes
+
+    def _decide_on(self, picked: list[int], scores: Floats) -> Ints:
+        """The decisions if the rule had only some of its projections."""
+        used = np.array(picked) < self._rule.q
+        centroids = self._rule.centroids[:, picked] * used
+        logs = scores @ centroids.T - (centroids**2).sum(axis=1) / 2 + np.log(self._rule.priors)
+        return self._model.predictor.decision(Scores(softmax(logs)))
 
     def _scores(self, X: Floats) -> Floats:
         rule = self._rule

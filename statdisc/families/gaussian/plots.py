@@ -1,16 +1,18 @@
 """The rows on their canonical projections."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.types import Floats, Ints
+from statdisc.core.types import Floats, GridAxis, Ints
+from statdisc.plots.regions import shade
 from statdisc.plots.style import (
     INK,
     Axes,
     colour,
+    footnote,
     literal,
     marker,
     scatter_classes,
@@ -18,23 +20,37 @@ from statdisc.plots.style import (
     styled_axes,
 )
 
-_MOST_ARROWS = 6
+_MOST_ARROWS, _MOST_NAMED, _STEPS = 6, 15, 400
 #: The radius within which lies 95% of a standard normal in the plane.
 _RADIUS = np.sqrt(-2 * np.log(0.05))
 
 
+#: From scores on the projections shown to the codes of the decisions.
+Decide = Callable[[Floats], Ints]
+
+
+class Projected(NamedTuple):
+    """The learning rows on the projections shown, and the `new` rows there, under their names."""
+
+    scores: Floats
+    y: Ints
+    w: Floats
+    classes: Sequence[object]
+    response: str
+    new: pd.DataFrame
+
+
 def plot_scores(
     ax: Axes | None,
-    scores: Floats,
-    y: Ints,
-    w: Floats,
-    classes: Sequence[object],
-    response: str,
+    data: Projected,
     loadings: pd.DataFrame | None,
     titles: Sequence[str],
     proviso: str,
+    decide: Decide | None,
+    notes: list[str],
 ) -> Axes:
     """Two projections, with each class's centroid and 95% ellipse, and the largest loadings."""
+    scores, y, w, classes, response, new = data
     ax = styled_axes(ax, (7.2, 5.0))
     handles = scatter_classes(ax, scores[:, 0], scores[:, 1], y, len(classes))
     angles = np.linspace(0, 2 * np.pi, 120)
@@ -48,28 +64,40 @@ def plot_scores(
             ellipse = centroid + (circle * np.sqrt(np.maximum(values, 0))) @ vectors.T
             ax.plot(*ellipse.T, color=colour(r), linewidth=1.1)
         ax.plot(*centroid, marker=marker(r), ms=9, color=colour(r), mec=INK, mew=1.2, zorder=4)
-    note = "Centroids and 95% ellipses"
+    note, marks = "Centroids and 95% ellipses", _draw_new(ax, new, new.to_numpy())
+    if decide is not None:
+        limits = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
+        across, up = (GridAxis("", np.linspace(*ends, _STEPS), w, None) for ends in limits.values())
+        grid = np.stack(np.meshgrid(across.steps, up.steps), axis=-1).reshape(-1, 2)
+        shade(ax, across, up, decide(grid).reshape(_STEPS, _STEPS), len(classes))
+        ax.set(**limits)
+        note = "Decision regions, centroids and 95% ellipses"
     if loadings is not None:
         _draw_loadings(ax, loadings)
         note += f"; arrows: {'loadings' if proviso else 'within-class correlations'}{proviso}"
+        if len(loadings) > _MOST_ARROWS:
+            notes = [
+                *notes,
+                f"Only the {_MOST_ARROWS} longest of {len(loadings):,} arrows are drawn.",
+            ]
     ax.set(xlabel=titles[0], ylabel=titles[1])
     ax.set_title(note, fontsize="small", loc="left")
-    side_legend(ax, handles, classes, response)
+    side_legend(ax, [*handles, *marks.values()], [*classes, *marks], response)
+    footnote(ax, "\n".join(notes))
     return ax
 
 
 def plot_projected_densities(
     ax: Axes | None,
-    scores: Floats,
-    y: Ints,
-    w: Floats,
-    classes: Sequence[object],
-    response: str,
+    data: Projected,
     centroids: Floats,
     title: str,
     proviso: str,
+    decide: Decide | None,
+    notes: list[str],
 ) -> Axes:
     """One projection: each class's histogram under the normal density that the rule assumes."""
+    scores, y, w, classes, response, new = data
     ax = styled_axes(ax)
     bins = int(np.clip(2 * np.sqrt(len(y)), 12, 60))
     edges = np.histogram_bin_edges(scores, bins)
@@ -80,11 +108,39 @@ def plot_projected_densities(
         z = np.linspace(-3.5, 3.5, 141)
         handles += ax.plot(centroid + z, np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi), color=colour(r))
         ax.plot(centroid, 0, marker=marker(r), color=colour(r), mec=INK, clip_on=False, zorder=4)
+    marks = _draw_new(ax, new, np.column_stack([new, np.full(len(new), 0.04 * ax.get_ylim()[1])]))
+    for cut in _cuts(decide, *ax.get_xlim()) if decide else ():
+        marks["cut-off"] = ax.axvline(cut, color=INK, linestyle="--", linewidth=1)
+        ax.text(
+            cut, 0.98, f" {cut:.3g}", transform=ax.get_xaxis_transform(), va="top", size="small"
+        )
     ax.set(xlabel=title, ylabel="Density")
     note = f"Scores, centroids and fitted normal densities{proviso}"
     ax.set_title(note, fontsize="small", loc="left")
-    side_legend(ax, handles, classes, response)
+    side_legend(ax, [*handles, *marks.values()], [*classes, *marks], response)
+    footnote(ax, "\n".join(notes))
     return ax
+
+
+def _cuts(decide: Decide, low: float, high: float) -> list[float]:
+    """The scores between two ends at which the decision changes."""
+    steps = np.linspace(low, high, _STEPS)
+    changes = np.flatnonzero(np.diff(decide(steps[:, None])))
+    if high - low < 1e-9 * max(abs(low), abs(high), 1):
+        return steps[changes].tolist()
+    return [cut for k in changes for cut in _cuts(decide, steps[k], steps[k + 1])[:1]]
+
+
+def _draw_new(ax: Axes, new: pd.DataFrame, places: Floats) -> dict[str, Any]:
+    """Stars, which are named if they are few, and their entry in the legend."""
+    if not len(new):
+        return {}
+    (stars,) = ax.plot(*places.T, "*", color=INK, mec="white", mew=0.6, ms=13, zorder=6)
+    for name, place in zip(new.index, places, strict=True) if len(new) <= _MOST_NAMED else ():
+        ax.annotate(
+            literal(name, 16), place, (5, 5), textcoords="offset points", size="small", zorder=6
+        )
+    return {"new": stars}
 
 
 def _draw_loadings(ax: Axes, loadings: pd.DataFrame) -> None:

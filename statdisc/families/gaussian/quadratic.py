@@ -1,11 +1,13 @@
 """Quadratic discriminant analysis, plain and regularised."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 
 from statdisc.core.aliasing import dropped_caution, independent_columns, is_constant
+from statdisc.core.calculation import Apply, Calculation, Expr
 from statdisc.core.checks import check_number
 from statdisc.core.decision import Scores
 from statdisc.core.errors import count, listing, quote
@@ -40,6 +42,24 @@ class QuadraticRule(GaussianRule):
     def squared_distances(self, rows: Floats) -> Floats:
         classes = zip(self.means, self.covariances, strict=True)
         return np.array([squared_lengths(S.whiten(rows - mean)) for mean, S in classes]).T
+
+    def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr]:
+        """The squares of a class's uncorrelated scores z sum to the distance from its mean."""
+        work.spend(self.means.size * len(self.kept) // 2)
+        centre, scores = self.means.mean(axis=0), []
+        x, left = self.centred_in(work, columns, centre, self.covariances[0].variances())
+        for r, prior, mean, S in zip(
+            work.classes, self.priors, self.means, self.covariances, strict=True
+        ):
+            T = np.triu(S.T) if isinstance(S, Dense) else S.whiten(np.eye(len(x)))
+            constants = -(mean - centre + left) @ T
+            z = [work.linear(f"z {r} {k + 1}", a, T[:, k], x) for k, a in enumerate(constants)]
+            squares = work.sum((1, Apply("**", (each, 2.0))) for each in z)
+            distance = work.let(f"distance {r}", squares)
+            scores.append(
+                work.linear(f"score {r}", np.log(prior) - S.log_det / 2, [-0.5], [distance])
+            )
+        return work.softmax(scores)
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,19 @@ import pandas as pd
 from statdisc.core import limits
 from statdisc.core.checks import check_cells
 from statdisc.core.errors import StatdiscError, listing, warn
-from statdisc.core.types import Data, Floats, Ints
-from statdisc.families.gaussian import inference, typicality
+from statdisc.core.jobs import Workers
+from statdisc.core.types import Data, Floats, Gaps, Ints
+from statdisc.families.gaussian import incomplete, inference, typicality
 from statdisc.families.gaussian.covariance import Dense, Shrunk
 from statdisc.families.gaussian.linear import LinearRule, grand_mean
 from statdisc.families.gaussian.quadratic import QDA, RDA, QuadraticRule
 from statdisc.families.gaussian.rule import GaussianRule, squared_lengths
 from statdisc.families.gaussian.statistics import Pooled, separate_rule, used_columns
+from statdisc.formula.encoder import Encoded
+from statdisc.formula.frame import Frame
+from statdisc.model.cases import of_new_rows
 from statdisc.model.fit import Fit
+from statdisc.model.predictor import Predictor
 from statdisc.model.summary import dependence_caution
 from statdisc.report.content import F_FORMATS, Content, Facts, Section, Table
 from statdisc.report.report import Reportable
@@ -30,6 +35,7 @@ T = TypeVar("T")
 #: Rows of a table by term that a summary prints.
 MOST_TERMS = 30
 _ATYPICAL = 0.001
+NO_COUNTS = "A test needs the number of cases in each class. Give from_moments the counts=."
 _SMALL_CLASSES = "The classes are too small for chi-square, so p is from M's exact cumulants."
 _NO_REFERENCE = (
     "This fit was saved without its held-out distances, so typicality is the chi-square tail, "
@@ -123,12 +129,13 @@ class GaussianFit(Fit[G]):
             warn(f"Class {listing(untested)} has too few rows for Mardia's tests, so it has no p.")
         return self._tested(table)
 
-    def mahalanobis(self, new: Data | None = None) -> pd.DataFrame:
+    def mahalanobis(self, new: Data | None = None, *, missing: Gaps = "auto") -> pd.DataFrame:
         r"""Squared Mahalanobis distances from each class's mean, with rows as in `predict`.
 
         .. math:: D_r^2(x) = (x - \bar x_r)^\top S_r^{-1} (x - \bar x_r),
 
-        where :math:`S_r` is the covariance that the rule uses for the class.
+        where :math:`S_r` is the covariance that the rule uses for the class. `missing` is as in
+        `predict`.
 
         Examples
         --------
@@ -137,11 +144,11 @@ class GaussianFit(Fit[G]):
         >>> fit.mahalanobis().iloc[70].round(2).to_dict()
         {'setosa': 130.86, 'versicolor': 8.67, 'virginica': 6.51}
         """
-        rows = self._model.encode(new)
-        distances = rows.spread(self._rule.distances(rows.X), np.nan)
+        _, rows = self._answering(new, missing)
+        distances = rows.spread(self._distances(rows.X), np.nan)
         return pd.DataFrame(distances, rows.index, self._labels)
 
-    def typicality(self, new: Data | None = None) -> pd.DataFrame:
+    def typicality(self, new: Data | None = None, *, missing: Gaps = "auto") -> pd.DataFrame:
         r"""The share of each class that is expected farther from its mean than each row is.
 
         Posteriors sum to 1 even for a row that is like no class; typicalities do not. For a new
@@ -151,7 +158,7 @@ class GaussianFit(Fit[G]):
 
         Without `new`, each learning row is judged by the rule learned without it. Under
         shrinkage, partial pooling or groups F does not hold, and a distance is set against
-        those of the learning rows when they were held out.
+        those of the learning rows when they were held out. `missing` is as in `predict`.
 
         Examples
         --------
@@ -162,35 +169,79 @@ class GaussianFit(Fit[G]):
         0     0.0        0.37       0.26
         1     0.0        0.00       0.00
         """
-        rows = self._model.encode(new)
+        _, rows = self._answering(new, missing)
         if new is not None:
             values = rows.spread(self._typicality(rows.X), np.nan)
         else:
-            design = self._model.training("typicality() without new data").design
-            learned = design.used if design.subset is None else design.used[design.subset]
+            learned = self._model.training("typicality() without new data").design.learned
             values = np.full((len(learned), len(self._labels)), np.nan)
-            if (rows.scorable & ~learned).any():  # such as rows of weight 0
-                values[rows.scorable] = self._typicality(rows.X)
+            if (others := rows.scorable & ~learned).any():  # such as rows of weight 0
+                values[others] = self._typicality(rows.X[others[rows.scorable]])
             values[learned] = self._own_typicality
         return pd.DataFrame(values, rows.index, self._labels)
 
     def _sections(self) -> Sequence[Section]:
-        return [
-            Table("Group means", self.means.T, most=MOST_TERMS),
-            Table(
-                "Tests of equal means", self._anova(), F_FORMATS, self._dependence, most=MOST_TERMS
-            ),
-        ]
+        means = Table("Group means", self.means.T, most=MOST_TERMS)
+        if not self._counted:
+            return [means]
+        tests = self._anova(), F_FORMATS, self._dependence
+        return [means, Table("Tests of equal means", *tests, most=MOST_TERMS)]
+
+    def _with_gaps(self, new: Data | Frame | None) -> tuple[Predictor[G], Encoded]:
+        return incomplete.marginal_rows(self._model, new)
+
+    def _cases(self, new: Data | None, missing: Gaps, how: Any, workers: Workers) -> pd.DataFrame:
+        if missing == "auto":
+            return super()._cases(new, missing, how, workers)
+        predictor, rows = self._answering(new, missing)
+
+        def further(X: Floats, decision: Ints, own: bool) -> dict[str, np.ndarray]:
+            shares = (
+                None
+                if new is not None
+                else self.typicality(missing=missing).to_numpy()[rows.scorable]
+            )
+            columns = self._judged(X, decision, self._typicality(X) if shares is None else shares)
+            columns["columns_used"] = np.isfinite(X[:, self._rule.kept]).sum(axis=1)
+            if how is not None:
+                columns["rule_error"] = incomplete.rule_errors(self._model, X, how, workers)
+            return columns
+
+        table = of_new_rows(predictor, rows, self._model.frame(new), further)
+        if new is None and how is not None:  # the incomplete rows were never learned from
+            own = self.cases(how=how).filter(like="held_out").reset_index(drop=True)
+            learned = self._model.training("cases()").design.learned
+            own = own.set_axis(np.flatnonzero(learned)).reindex(range(len(table)))
+            for name in own:
+                source = table[name.removeprefix("held_out_")].reset_index(drop=True)
+                column = own[name].astype(source.dtype).where(learned, source)
+                table.insert(table.columns.get_loc("runner_up"), name, column.array)
+        return table
 
     def _case_columns(self, X: Floats, decision: Ints, own: bool) -> dict[str, np.ndarray]:
-        shares, rows = self._own_typicality if own else self._typicality(X), np.arange(len(X))
+        return self._judged(X, decision, self._own_typicality if own else self._typicality(X))
+
+    def _judged(self, X: Floats, decision: Ints, shares: Floats) -> dict[str, np.ndarray]:
+        rows = np.arange(len(X))
         return {
-            "distance": self._rule.distances(X)[rows, decision],
+            "distance": self._distances(X)[rows, decision],
             "typicality": shares[rows, decision],
             "atypical": shares.max(axis=1) < _ATYPICAL,
         }
 
+    def _distances(self, X: Floats) -> Floats:
+        return (
+            incomplete.distances(self._model, X) if np.isnan(X).any() else self._rule.distances(X)
+        )
+
     def _typicality(self, X: Floats) -> Floats:
+        if (gaps := np.isnan(X[:, self._rule.kept]).any(axis=1)).any():
+            shares = np.empty((len(X), len(self._labels)))
+            shares[gaps], shares[~gaps] = (
+                incomplete.typicalities(self._model, X[gaps]),
+                self._typicality(X[~gaps]),
+            )
+            return shares
         if self._model.held_out is not None:
             return self._model.held_out.tail(self._rule.distances(X))
         if typicality.has_exact_law(self._method):
@@ -208,7 +259,14 @@ class GaussianFit(Fit[G]):
         """The caution that goes with every normal-theory test if the rows come in groups."""
         return dependence_caution(self._model.overview.n_groups)
 
+    @property
+    def _counted(self) -> bool:
+        """Whether the number of cases is known, as it is unless moments came without counts."""
+        return self._model.overview.source != "parameters"
+
     def _tested(self, result: T) -> T:
+        if not self._counted:
+            raise StatdiscError(NO_COUNTS)
         if self._dependence:
             warn(self._dependence)
         return result
@@ -231,7 +289,7 @@ class GaussianFit(Fit[G]):
 
     def _box_section(self) -> list[Table]:
         with suppress(StatdiscError):  # a singular class has no test
-            return [_box_table(self._box_m())]
+            return [_box_table(self._box_m())] if self._counted else []
         return []
 
     @property
@@ -275,11 +333,11 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
         by_class = pd.DataFrame({"log determinant": [S.log_det for S in covariances]}, self._labels)
         if isinstance(covariances[0], Shrunk):
             by_class["shrinkage"] = [S.amount for S in covariances if isinstance(S, Shrunk)]
-        means, tests = super()._sections()
+        means, *tests = super()._sections()
         return [
             means,
             Table("Standard deviations", by_term, most=MOST_TERMS),
-            tests,
+            *tests,
             Table("Covariances", by_class, {"shrinkage": ".4f"}),
             *(self._box_section() if isinstance(self._method, QDA) else []),
         ]

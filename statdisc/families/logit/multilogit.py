@@ -1,6 +1,6 @@
 """The multinomial logit, by maximum likelihood, with a ridge, or with Firth's penalty."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from statdisc.core import limits
 from statdisc.core.aliasing import dropped_caution
+from statdisc.core.calculation import Calculation, Expr
 from statdisc.core.checks import check_choice, check_number
 from statdisc.core.decision import softmax
 from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
@@ -32,6 +33,18 @@ class LogitRule(NotedRule):
         with np.errstate(divide="ignore"):  # a prior may be 0
             scores += np.log(self.prior_factors)[:, None]
         return softmax(scores.T)
+
+    def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr]:
+        """The scores are log odds against the first class."""
+        basis, first = self.basis, int(self.basis.intercept)
+        each = zip(basis.kept, basis.centre.tolist(), basis.spread.tolist(), strict=True)
+        centred = [work.centred(columns[j], centre, spread) for j, centre, spread in each]
+        x, left = [column for column, _ in centred], np.array([rest for _, rest in centred])
+        slopes = np.pad(self.maximum.coefficients @ basis.transform.T, ((1, 0), (0, 0)))
+        constants = slopes[:, :first].sum(axis=1) - slopes[:, first:] @ left
+        constants += np.log(self.prior_factors / self.prior_factors[0])
+        scores = zip(work.classes, constants, slopes[:, first:], strict=True)
+        return work.softmax([work.linear(f"score {r}", a, b, x) for r, a, b in scores])
 
 
 @dataclass(frozen=True)

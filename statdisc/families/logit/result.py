@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,18 @@ from statdisc.families.logit.inference import Estimates, LogitStatistics, RatioT
 from statdisc.families.logit.margins import Margins
 from statdisc.families.logit.multilogit import LogitRule, Multilogit
 from statdisc.families.logit.plots import plot_estimates
-from statdisc.families.logit.tables import by_class_and_term, coefficient_tables, wald_table
+from statdisc.families.logit.statsmodels_fit import as_statsmodels
+from statdisc.families.logit.tables import (
+    by_class_and_term,
+    coefficient_tables,
+    odds_ratios,
+    wald_table,
+)
+from statdisc.families.logit.wald import WaldTest, wald_test
 from statdisc.model.fit import Fit
+from statdisc.model.summary import decision_note
 from statdisc.plots.style import Axes, literal
-from statdisc.report.content import Facts, Section, write_p
+from statdisc.report.content import Facts, Section, typed_in, write_p
 
 _UNSETTLED = (
     "The estimates did not converge, so standard errors and Wald tests are withheld. "
@@ -146,11 +155,64 @@ class LogitFit(Fit[LogitRule]):
         housing[T.own]         0.51   0.34   0.78  0.00
         housing[T.rent]        0.93   0.57   1.52  0.78
         """
-        wald = self._wald(alpha)
-        with np.errstate(over="ignore"):
-            ratios = np.exp(wald[["estimate", "lower", "upper"]])
-        ratios = ratios.rename(columns={"estimate": "odds_ratio"})
-        return self._with_caution(ratios.assign(p=wald["p"]))
+        return self._with_caution(odds_ratios(self._wald(alpha)))
+
+    def wald_test(self, hypothesis: Any) -> WaldTest:
+        r"""Wald's test of linear equations :math:`R \beta = r` in the coefficients.
+
+        .. math:: W = (R b - r)^\top (R V R^\top)^{-1} (R b - r)
+
+        is set against chi-square; with groups, against Hotelling's F.
+
+        Parameters
+        ----------
+        hypothesis : str
+            In patsy's language, such as ``"x1 = x2"`` or ``"x1 = 0, 2 * x2 = 1"``, with the names
+            in `params`. An equation holds for every class, unless its terms name theirs, as in
+            ``"[b]x1 = [c]x1"``. A matrix, or a tuple of one and its values, also serves.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.multilogit("risk ~ housing + age", sd.datasets.load("credit"))
+        >>> fit.wald_test("housing[T.own] = housing[T.rent]").df
+        1
+        """
+        self._check_inference("Wald's test")
+        covariance, groups = (
+            self._estimates.covariance(self._statistics),
+            self._model.overview.n_groups,
+        )
+        return wald_test(hypothesis, self.params, covariance, groups, " ".join(self._doubts))
+
+    def to_statsmodels(self) -> Any:
+        """statsmodels' own results object for the same model, rows and reference class.
+
+        It is that of ``Logit`` or ``MNLogit``; for two classes with weights, that of ``GLM``. With
+        groups its covariance is the cluster-robust one. It knows no priors, costs or cut-off.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.multilogit("risk ~ age", sd.datasets.load("credit"))
+        >>> bool(abs(fit.to_statsmodels().llf - fit.llf) < 1e-8)
+        True
+        """
+        if self._method.penalty:
+            raise StatdiscError(
+                "statsmodels has neither Firth's penalty nor this ridge. Fit without it."
+            )
+        self._check_inference("to_statsmodels()")
+        _, _, design, sample = self._model.training("to_statsmodels()")
+        basis, estimates = self._rule.basis, self._estimates
+        X = np.column_stack(
+            [np.ones((len(sample.y), int(basis.intercept))), sample.X[:, basis.kept]]
+        )
+        codes = np.argsort([estimates.reference, *estimates.others])[sample.y]
+        response = pd.Series(codes, design.index, name=design.encoder.response.name)
+        robust = None if sample.groups is None else estimates.covariance(self._statistics)
+        exog = pd.DataFrame(X, design.index, self._names)
+        return as_statsmodels(sample, exog, response, estimates.coefficients(), robust)
 
     def anova(self) -> pd.DataFrame:
         """A likelihood-ratio test of each term, over all its columns and all classes.
@@ -250,6 +312,18 @@ class LogitFit(Fit[LogitRule]):
             return [_FEW.format(f"a class of {least:,.6g} for {count(columns, 'column')}")]
         return []
 
+    def _check_inference(self, what: str) -> None:
+        if self._method.ridge:
+            raise StatdiscError(
+                f"{what} does not hold under a ridge, which biases the coefficients. Fit with "
+                "penalty=None or penalty='firth'."
+            )
+        if not self.converged or np.isnan(self.bse.to_numpy()).any():
+            raise StatdiscError(
+                f"{what} needs standard errors, which this fit lacks. Under separation, use "
+                "anova() or penalty='firth'."
+            )
+
     def _with_caution(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table of tests or intervals, with any doubt about them as the name of its columns."""
         caution = "p may be too small" if "p" in table else "may be too narrow"
@@ -293,8 +367,9 @@ class LogitFit(Fit[LogitRule]):
         notes = [] if np.allclose(self.priors, self._counts / self._counts.sum()) else [_PRIORS]
         if self._freedom < math.inf:
             notes.append(_ROBUST.format(self._freedom))
-        notes += self._doubts
-        tables = self.params, self._wald(0.05), self.reference
+        notes += [*self._doubts, *filter(None, [decision_note(self._model)])]
+        sizes = np.abs(self._rule.basis.centre) + 2 * self._rule.basis.spread
+        tables = self.params, self._wald(0.05), self.reference, typed_in(sizes)
         return coefficient_tables(*tables, doubt if self.converged else _STOPPED, notes)
 
     def _plots(self) -> dict[str, Callable[..., Axes]]:

@@ -50,22 +50,51 @@ def by_class_and_term(classes: pd.Index, terms: list[str]) -> pd.MultiIndex:
 
 
 def coefficient_tables(
-    params: pd.DataFrame, wald: pd.DataFrame, reference: Hashable, doubt: str, notes: list[str]
+    params: pd.DataFrame,
+    wald: pd.DataFrame,
+    reference: Hashable,
+    spec: str,
+    doubt: str,
+    notes: list[str],
 ) -> list[Section]:
-    """A table of tests for each class or, if there are too many or a `doubt`, one of all."""
+    """A table of tests for each class, and their odds ratios; if too many or in `doubt`, one table.
+
+    `spec` is the format of the coefficients.
+    """
     if doubt:
         notes.insert(0, doubt)
     elif params.shape[1] >= _MOST_CLASSES:
-        notes.insert(0, "Their tests and intervals are in .bse, .pvalues and .conf_int().")
+        notes.insert(0, "Their tests and intervals are in .bse, .pvalues and .odds_ratios().")
     else:
         size = len(params)
-        return [
+        tests: list[Section] = [
             Table(
                 f"Log odds of {label} against {reference}",
                 wald.iloc[k * size : (k + 1) * size].droplevel(0).rename(columns=_HEADS),
-                {"z": ".2f", _HEADS["p"]: "p"},
+                {"coef": spec, "z": ".2f", _HEADS["p"]: "p"},
                 note=" ".join(notes) if k == params.shape[1] - 1 else "",
             )
             for k, label in enumerate(params.columns)
         ]
-    return [Table(f"Log odds against {reference}", params, note=" ".join(notes))]
+        return tests + _odds_ratios(wald, reference)
+    formats = dict.fromkeys(params.columns, spec)
+    return [Table(f"Log odds against {reference}", params, formats, " ".join(notes))]
+
+
+def odds_ratios(wald: pd.DataFrame) -> pd.DataFrame:
+    """A `wald_table` on the scale of odds."""
+    with np.errstate(over="ignore"):
+        ratios = np.exp(wald[["estimate", "lower", "upper"]])
+    return ratios.rename(columns={"estimate": "odds_ratio"}).assign(p=wald["p"])
+
+
+def _odds_ratios(wald: pd.DataFrame, reference: Hashable) -> list[Section]:
+    ratios = odds_ratios(wald).drop(index="Intercept", level="term", errors="ignore")
+    classes, terms = (ratios.index.get_level_values(k) for k in (0, 1))
+    ratios, whose = ratios.set_axis(terms), "the class named"
+    if wald.index.levshape[0] > 1:
+        ratios.insert(0, "class", [str(label) for label in classes])
+    elif len(ratios):
+        whose = str(classes[0])
+    note = f"The odds of {whose} against {reference}, for one unit of the term, with 95% bounds."
+    return [Table("Odds ratios", ratios, {"p": "p"}, note)] if len(ratios) else []

@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from statdisc.core import limits
+from statdisc.core.calculation import Calculation, Expr
 from statdisc.core.checks import check_integer, check_number
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.method import Method, Rule
@@ -14,6 +15,7 @@ from statdisc.core.sample import Column, Sample
 from statdisc.core.types import Floats, Ints
 from statdisc.families.trees.outline import posteriors
 from statdisc.families.trees.records import MultiwayTree
+from statdisc.families.trees.written import multiway_steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,9 @@ class C45Rule(Rule):
         stack = np.empty(len(sizes), dtype=np.intp), np.empty(len(sizes))
         mix_leaves(by_column(X, self.source), self.tree, sizes, *stack, shares)
         return posteriors(shares, self.factors, self.priors)
+
+    def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr]:
+        return multiway_steps(work, columns, self.tree, self.source, self.factors)
 
     def verify(self, columns: Sequence[Column]) -> None:
         tree, inner = self.tree, np.flatnonzero(self.tree.width)

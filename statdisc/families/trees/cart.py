@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 
 from statdisc.core import limits
+from statdisc.core.calculation import Calculation, Expr
 from statdisc.core.checks import check_choice, check_integer, check_number
 from statdisc.core.decision import Scores
 from statdisc.core.errors import StatdiscError
@@ -21,6 +22,7 @@ from statdisc.core.types import Floats, Ints
 from statdisc.families.trees.binary import BinaryTree
 from statdisc.families.trees.outline import posteriors
 from statdisc.families.trees.records import GrowthLimits, Weighting
+from statdisc.families.trees.written import binary_steps
 
 MAX_DEPTH = 60  # the children of node k are numbered 2k and 2k + 1, in 64 bits
 
@@ -57,6 +59,9 @@ class CartRule(Rule):
 
     def proba(self, X: Floats) -> Floats:
         return self.node_proba[self.tree.ends(X, self.cp)]
+
+    def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr]:
+        return binary_steps(work, columns, self.tree, self.tree.is_split(self.cp), self.node_proba)
 
     def verify(self, columns: Sequence[Column]) -> None:
         self.tree.verify([len(columns[j].levels or ()) for j in self.tree.source])

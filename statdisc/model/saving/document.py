@@ -9,21 +9,26 @@ import numpy as np
 import statdisc
 from statdisc.core.decision import Decision
 from statdisc.core.errors import StatdiscError, quote, warn
+from statdisc.core.files import write_file
 from statdisc.core.method import PriorRule
-from statdisc.core.search import Selection, Tuning
+from statdisc.core.search import Record, cut_among
 from statdisc.core.types import Floats
 from statdisc.formula.encoder import Encoder
 from statdisc.model.assessor import Assessor
+from statdisc.model.decisions import findings_to_save
 from statdisc.model.family import family_named, method_name
 from statdisc.model.model import Model, Overview
 from statdisc.model.predictor import Predictor
 from statdisc.model.saving import records
 from statdisc.model.saving.encoder import SavedEncoder, load_encoder, save_encoder, unsaveable
-from statdisc.model.saving.file import as_text, write_file
+from statdisc.model.saving.file import as_text
 from statdisc.model.saving.records import Json
 from statdisc.model.saving.terms import Functions
 from statdisc.resampling.estimates import BOUNDED, Estimate
+from statdisc.resampling.findings import Findings
+from statdisc.resampling.plan import scheme_key
 from statdisc.resampling.scale import Scale
+from statdisc.resampling.schemes import CV
 from statdisc.resampling.spread import Spread
 from statdisc.resampling.tally import Figures
 
@@ -44,6 +49,7 @@ class SavedEstimate(NamedTuple):
     failed: int
     cautions: list[str]
     notes: list[str]
+    findings: Findings
 
 
 class Document(NamedTuple):
@@ -63,9 +69,9 @@ class Document(NamedTuple):
     overview: Overview
     weights: str | None
     groups: str | None
-    searches: list[Tuning | Selection]
-    apparent: SavedEstimate
-    no_information: SavedEstimate
+    searches: list[Record]
+    apparent: SavedEstimate | None
+    no_information: SavedEstimate | None
     estimates: dict[str, SavedEstimate]
 
 
@@ -80,7 +86,7 @@ def save_model(model: Model[Any], path: Any) -> None:
             f"{model.method.title}: this rule consists of learning rows, so the file holds their "
             "values in the formula's columns, and their classes. Share it as you would the data."
         )
-    write_file(path, text)
+    write_file(path, text, "fit.json")
 
 
 def load_model(content: dict[str, Any], functions: Functions) -> Model[Any]:
@@ -101,10 +107,13 @@ def load_model(content: dict[str, Any], functions: Functions) -> Model[Any]:
         )
         held_out = records.read(saved.held_out, _returned_by(family.held_out), sizes, "held_out")
     priors = saved.priors, saved.priors_given
-    predictor = Predictor(encoder, rule, *priors, Decision(saved.costs), method.takes_missing)
+    decision = Decision(saved.costs, cut_among(saved.searches))
+    if decision.cut and not 0 <= decision.cut.positive < sizes["classes"]:
+        raise ValueError("the cut-off is for no class")
+    predictor = Predictor(encoder, rule, *priors, decision, method.takes_missing)
     scale = Scale(*priors, saved.costs)
     resampled = {key: _load_estimate(each, scale) for key, each in saved.estimates.items()}
-    fixed = [_load_estimate(each, scale) for each in (saved.apparent, saved.no_information)]
+    fixed = [_load_estimate(each, scale) for each in (saved.apparent, saved.no_information) if each]
     assessor = Assessor(predictor, saved.weights, saved.groups, None, resampled, fixed)
     overview, searches = saved.overview, saved.searches
     return Model(family, method, predictor, overview, searches, assessor, statistics, held_out)
@@ -124,6 +133,10 @@ def _as_document(model: Model[Any], functions: dict[str, Any]) -> Document:
         rule = records.write(predictor.rule, _returned_by(model.method.fit))
         statistics = records.write(model.statistics, _returned_by(family.statistics))
         held_out = records.write(model.held_out, _returned_by(family.held_out))
+    apparent = no_information = None
+    if assessor.saw_rows:
+        apparent = _save_estimate(model, assessor.apparent)
+        no_information = _save_estimate(model, assessor.no_information)
     return Document(
         statdisc=statdisc.__version__,
         method=family.name,
@@ -140,9 +153,9 @@ def _as_document(model: Model[Any], functions: dict[str, Any]) -> Document:
         weights=assessor.weights,
         groups=assessor.groups,
         searches=model.searches,
-        apparent=_save_estimate(assessor.apparent),
-        no_information=_save_estimate(assessor.no_information),
-        estimates={key: _save_estimate(each) for key, each in assessor.resampled.items()},
+        apparent=apparent,
+        no_information=no_information,
+        estimates={key: _save_estimate(model, e, key) for key, e in assessor.resampled.items()},
     )
 
 
@@ -162,10 +175,11 @@ def _check_terms(model: Model[Any], stored: Encoder) -> None:
         raise unsaveable(variable, "Its stored form would give other values.")
 
 
-def _save_estimate(estimate: Estimate) -> SavedEstimate:
+def _save_estimate(model: Model[Any], estimate: Estimate, key: str = "") -> SavedEstimate:
     figures = Figures(estimate.shares, *map(estimate.figure, Figures._fields[1:]))
     spreads = {of: estimate.spread(of) for of in BOUNDED}
-    own: dict[str, Any] = {"figures": figures, "spreads": spreads}
+    findings = findings_to_save(model, estimate, usual=key == scheme_key(CV()))
+    own: dict[str, Any] = {"figures": figures, "spreads": spreads, "findings": findings}
     rest = {name: getattr(estimate, name) for name in SavedEstimate._fields if name not in own}
     return SavedEstimate(**own | rest)
 
@@ -175,6 +189,7 @@ def _load_estimate(saved: SavedEstimate, scale: Scale) -> Estimate:
     blend, spreads = [(1, fields.pop("figures"))], fields.pop("spreads")
     if list(spreads) != list(BOUNDED):
         raise ValueError(f"the estimate {quote(saved.name)} lacks an interval")
+    fields["saved_findings"] = fields.pop("findings")
     return Estimate(blend=blend, scale=scale, saved_spreads=spreads, **fields)
 
 

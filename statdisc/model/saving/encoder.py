@@ -27,6 +27,7 @@ class SavedInput(NamedTuple):
 
     name: str
     numeric: bool
+    boolean: bool
     tidy: bool
     categories: list[Any] | None
     ordered: bool
@@ -107,7 +108,8 @@ def _save_variable(variable: Variable, functions: dict[str, Any]) -> SavedVariab
     for name, trained in zip(expression.inputs, variable.types, strict=False):
         categories = list(trained.categories) if isinstance(trained, pd.CategoricalDtype) else None
         kind, ordered = str(trained), getattr(trained, "ordered", False)
-        inputs.append(SavedInput(name, kind == "number", kind == "text", categories, ordered))
+        flags = kind == "number", kind == "boolean", kind == "text"
+        inputs.append(SavedInput(name, *flags, categories, ordered))
     try:
         write_value([variable.levels, *(each.categories for each in inputs)])
         term = variable.tree and write_term(variable.tree, expression.inputs, functions)
@@ -137,8 +139,8 @@ def _load_variable(saved: SavedVariable, functions: Functions) -> Variable:
         inputs = tuple(each.name for each in saved.inputs)
         tree = read_term(saved.term, inputs, functions)
         expression = Expression("", inputs, saved.name, saved.name, tree, True, saved.sees_missing)
-    for _, numeric, tidy, categories, ordered in saved.inputs:
-        kind = "number" if numeric else "text" if tidy else None
+    for _, numeric, boolean, tidy, categories, ordered in saved.inputs:
+        kind = "number" if numeric else "boolean" if boolean else "text" if tidy else None
         types.append(
             kind if categories is None else pd.CategoricalDtype(label_index(categories), ordered)
         )

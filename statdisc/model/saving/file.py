@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +9,13 @@ import numpy as np
 import statdisc
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.files import write_whole
+from statdisc.core.files import as_path
 from statdisc.model.saving.older import UPGRADES
 
 FORMAT = "statdisc-fit"
 #: Later releases must open every earlier version. To change what a field means, or to rename or
 #: remove one, raise this and convert the older content in `older.py`.
-VERSION = 3
+VERSION = 4
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
@@ -36,20 +34,9 @@ def as_text(content: dict[str, Any]) -> str:
     return text
 
 
-def write_file(path: Any, text: str) -> None:
-    """Write the text, or leave things as they were."""
-    target = _as_path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise StatdiscError(f"{quote(str(path))} is not a file. Give a name such as 'fit.json'.")
-    try:
-        write_whole(target, text)
-    except OSError as error:
-        raise StatdiscError(f"{quote(str(path))} cannot be written: {error.strerror}.") from error
-
-
 def read_file(path: Any) -> dict[str, Any]:
     """The content of a file that is whole, and of a version that this release knows."""
-    source, name = _as_path(path), quote(str(path))
+    source, name = as_path(path), quote(str(path))
     try:
         size = source.stat().st_size
         if size > limits.FILE_BYTES:
@@ -113,9 +100,3 @@ def depth(raw: bytes) -> int:
 
 def _compact(value: Any, *, sort_keys: bool = False) -> str:
     return json.dumps(value, separators=(",", ":"), sort_keys=sort_keys)
-
-
-def _as_path(path: Any) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise StatdiscError(f"path must be the name of a file, not {quote(path)}.")
-    return Path(path).expanduser()

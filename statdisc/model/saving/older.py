@@ -66,5 +66,22 @@ def _term(old: Content) -> Content:
     return old | {"op": name, "args": args, "named": named}
 
 
+def from_version_3(content: Content) -> Content:
+    """Version 3 knew no rule from moments, no findings, and not which inputs were booleans."""
+    kinds = "accuracy", "undecided", "sets", "sets_by_class", "without"
+    found: Content = {"findings": {kind: {} for kind in kinds}}
+    encoder = content["encoder"]
+    response, *variables = (
+        each | {"inputs": [one | {"boolean": False} for one in each["inputs"]]}
+        for each in (encoder["response"], *encoder["variables"])
+    )
+    return content | {
+        "encoder": encoder | {"response": response, "variables": variables},
+        "overview": content["overview"] | {"source": "rows"},
+        **{name: content[name] | found for name in ("apparent", "no_information")},
+        "estimates": {key: each | found for key, each in content["estimates"].items()},
+    }
+
+
 #: From each version to the next.
-UPGRADES = (from_version_1, from_version_2)
+UPGRADES = (from_version_1, from_version_2, from_version_3)

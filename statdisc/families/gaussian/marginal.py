@@ -1,0 +1,88 @@
+"""Normal rules for incomplete rows. Without some columns, a normal density is still normal."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from statdisc.core.aliasing import distinct_rows
+from statdisc.core.decision import Cut, Scores
+from statdisc.core.errors import StatdiscError
+from statdisc.core.method import Method, Rule
+from statdisc.core.sample import Sample
+from statdisc.core.search import Record, SearchedRule, cut_among, quiet
+from statdisc.core.types import Bools, Floats, Ints
+from statdisc.families.gaussian.linear import LinearRule, canonical_rule
+from statdisc.families.gaussian.quadratic import QuadraticRule
+from statdisc.families.gaussian.rule import GaussianRule
+
+
+def marginal(rule: GaussianRule, counts: Floats, present: Bools) -> GaussianRule:
+    """The rule on those columns of X that are `present`, of which it must use one or more."""
+    if (own := present[rule.kept]).all():
+        return rule
+    kept, means = rule.kept[own], rule.means[:, own]
+    if isinstance(rule, LinearRule):
+        return canonical_rule(counts, rule.priors, kept, means, rule.covariance.on(own), rule.q, [])
+    assert isinstance(rule, QuadraticRule)
+    return replace(rule, kept=kept, means=means, covariances=[S.on(own) for S in rule.covariances])
+
+
+def patterns(X: Floats) -> Iterator[tuple[Bools, Ints]]:
+    """Each set of columns that some rows have, with those rows."""
+    if len(X):
+        present = ~np.isnan(X)
+        first, pattern = distinct_rows(
+            np.packbits(present, axis=1) * 1.0, np.zeros(len(X), np.intp)
+        )
+        rows = np.split(np.argsort(pattern, kind="stable"), np.cumsum(np.bincount(pattern))[:-1])
+        yield from zip(present[first], rows, strict=True)
+
+
+@dataclass(frozen=True, eq=False)
+class MarginalRule(Rule):
+    """A normal `rule`, with its classes' `counts`, that judges a row on the columns it has."""
+
+    rule: GaussianRule
+    counts: Floats
+
+    def proba(self, X: Floats) -> Floats:
+        proba = np.empty((len(X), len(self.counts)))
+        for present, rows in patterns(X):
+            proba[rows] = marginal(self.rule, self.counts, present).proba(X[rows])
+        return proba
+
+
+@dataclass(frozen=True)
+class WithoutColumns(Method):
+    """Learns as `method` does, from all columns, and answers without those at some `positions`."""
+
+    method: Method
+    positions: tuple[int, ...]
+
+    def fit(self, sample: Sample) -> Rule:
+        rule, records = quiet(self.method).fit(sample), list[Record]()
+        columns = np.arange(len(sample.columns))
+        while isinstance(rule, SearchedRule):
+            columns = columns if rule.choice.columns is None else columns[rule.choice.columns]
+            records.append(rule.choice.record)
+            rule = rule.rule
+        present = ~np.isin([sample.columns[j].position for j in columns], self.positions)
+        if isinstance(rule, GaussianRule):
+            if not present[rule.kept].any():
+                raise StatdiscError("The rule uses none of the columns that are left.")
+            rule = marginal(rule, sample.counts, present)
+        return _OnColumns(rule, columns, cut_among(records))
+
+
+@dataclass(frozen=True, eq=False)
+class _OnColumns(Rule):
+    rule: Rule
+    columns: Ints
+    cut: Cut | None
+
+    def proba(self, X: Floats) -> Floats:
+        return self.rule.proba(X[:, self.columns])
+
+    def score(self, X: Floats) -> Scores:
+        return Scores(self.proba(X), cut=self.cut)

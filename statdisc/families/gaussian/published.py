@@ -1,0 +1,178 @@
+"""A normal rule from published means and covariances."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core import limits
+from statdisc.core.aliasing import independent_columns
+from statdisc.core.checks import check_number
+from statdisc.core.decision import Decision
+from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
+from statdisc.core.keywords import with_pointers
+from statdisc.core.types import Costs, Floats, Labels, Priors
+from statdisc.families.gaussian.covariance import Dense
+from statdisc.families.gaussian.functions import lda, qda
+from statdisc.families.gaussian.linear import LDA, canonical_rule
+from statdisc.families.gaussian.quadratic import QDA, QuadraticRule
+from statdisc.families.gaussian.statistics import NormalStatistics, Pooled
+from statdisc.formula.columns import as_numbers
+from statdisc.formula.encoder import plain_encoder
+from statdisc.formula.text import tidy
+from statdisc.formula.tokens import backticked
+from statdisc.model.arguments import by_class, read_costs, read_priors
+from statdisc.model.assessor import Assessor
+from statdisc.model.family import family_of
+from statdisc.model.fit import as_fit
+from statdisc.model.model import Model, Overview
+from statdisc.model.predictor import Predictor
+
+#: Without counts, the moments are taken as exact, which they would be from so many cases.
+_ALL_CASES = 1e12
+
+
+@with_pointers
+def from_moments(
+    means: pd.DataFrame,
+    covariance: pd.DataFrame | Mapping[Any, pd.DataFrame],
+    counts: Mapping[Any, float] | Sequence[float] | pd.Series | None = None,
+    priors: Priors = None,
+    costs: Costs = None,
+) -> Any:
+    r"""The normal rule for given class means and covariances, such as a paper prints.
+
+    .. math:: P(r \mid x) \propto \pi_r |S_r|^{-1/2} \exp(-(x - m_r)^\top S_r^{-1} (x - m_r) / 2)
+
+    With the moments and counts of some data, the rule and its tables equal those fitted to that
+    data. There is no apparent or resampled error, but ``error(test_data)`` works.
+
+    Parameters
+    ----------
+    means : DataFrame
+        Classes by variables. Its columns name those of new data. The index's name, or else
+        "class", names the column of test data that has the truth.
+    covariance : DataFrame or mapping
+        The pooled covariance gives `lda`, and one for each class gives `qda`. One triangle may be
+        left missing. They divide by n - g and by n - 1, as printed ones do.
+    counts : mapping or sequence, optional
+        The cases in each class. The tests need them. Without them the moments are taken as exact,
+        so typicality is the chi-square tail.
+    priors, costs : optional
+        As for `lda`. By default the priors are the shares of `counts`, or else equal.
+
+    Returns
+    -------
+    LinearFit or QuadraticFit
+
+    Examples
+    --------
+    >>> import pandas as pd, statdisc as sd
+    >>> means = pd.DataFrame({"femur": [41.8, 47.6], "humerus": [40.5, 46.9]}, ["female", "male"])
+    >>> pooled = pd.DataFrame([[5.3, 4.1], [4.1, 6.0]], means.columns, means.columns)
+    >>> rule = sd.from_moments(means, pooled, counts=[60, 75])
+    >>> rule.predict({"femur": 43.0, "humerus": 41.0}).tolist()
+    ['female']
+    """
+    classes, names, centres = _read_means(means)
+    g, kept = len(classes), np.arange(len(names))
+    given, sizes = None if priors is None else read_priors(priors, classes), None
+    if counts is not None:
+        sizes = np.array(by_class("counts", counts, classes), dtype=object)
+        for label, size in zip(classes, sizes, strict=True):
+            check_number(f"The count of {quote(label)}", size, 1, limits.CASES)
+    elif given is None:
+        given = np.full(g, 1 / g)
+    n = np.full(g, _ALL_CASES / g) if sizes is None else sizes.astype(float)
+    if n.sum() <= g:
+        raise StatdiscError(f"counts are numbers of cases, and must sum to more than {g}.")
+    shares = n / n.sum() if given is None else given
+
+    if isinstance(covariance, pd.DataFrame) and covariance.index.nlevels == 2:  # groupby().cov()
+        covariance = {r: covariance.loc[r] for r in covariance.index.unique(0)}
+    separate = isinstance(covariance, Mapping)
+    if separate:
+        matrices = zip(classes, by_class("covariance", covariance, classes), strict=True)
+        own = [_read_covariance(S, names, f"The covariance of {quote(r)}") for r, S in matrices]
+        within = sum(
+            (size - 1) * S.times(np.eye(len(names))) for size, S in zip(n, own, strict=True)
+        )
+        pooled = Dense.of(np.linalg.cholesky(within / (n.sum() - g)))
+    else:
+        pooled = _read_covariance(covariance, names, "The covariance")
+    linear = canonical_rule(n, shares, kept, centres, pooled, None, [])
+    rule = QuadraticRule(kept, shares, centres, [*own], notes=[]) if separate else linear
+    log_dets = np.array([S.log_det for S in own]) if separate else "Only the pooled one was given."
+    statistics = NormalStatistics(Pooled.of(linear), Pooled.of(linear), log_dets)
+
+    response = "class" if means.index.name is None else str(means.index.name)
+    encoder, decision = (
+        plain_encoder(response, classes, names),
+        Decision(read_costs(costs, classes)),
+    )
+    predictor = Predictor(encoder, rule, shares, given is not None, decision, False)
+    formula = f"{backticked(response)} ~ {' + '.join(map(backticked, names))}"
+    source = "parameters" if sizes is None else "moments"
+    overview = Overview(formula, n, None, None, 0, len(names), [], source)
+    family, method = (family_of(qda), QDA()) if separate else (family_of(lda), LDA())
+    assessor = Assessor(predictor, None, None, None)
+    return as_fit(Model(family, method, predictor, overview, [], assessor, statistics))
+
+
+def _read_means(means: Any) -> tuple[Labels, list[str], Floats]:
+    if not isinstance(means, pd.DataFrame) or len(means) < 2 or not means.shape[1]:
+        raise StatdiscError(
+            "means must be a pandas frame with a row for each of two or more classes and a column "
+            "for each variable, as data.groupby('class').mean() gives."
+        )
+    classes, names = tuple(means.index.tolist()), [str(name) for name in means.columns]
+    if len(classes) > limits.CLASSES or means.index.hasnans:
+        raise StatdiscError(f"means must have up to {limits.CLASSES:,} rows, each with a label.")
+    for what, labels in (("classes", classes), ("variables", names)):
+        if len(set(map(tidy, labels))) < len(labels):
+            raise StatdiscError(f"The {what} of means must differ, but are {listing(labels)}.")
+    centres = as_numbers("means", means)
+    if not (sound := (np.abs(centres) < limits.MAGNITUDE).all(axis=0)).all():
+        raise StatdiscError(f"means lacks a finite value for {quote(names[sound.argmin()])}.")
+    return classes, names, centres
+
+
+def _read_covariance(given: Any, names: list[str], what: str) -> Dense:
+    """The matrix on these variables. A frame goes by its labels, and an array by position."""
+    if isinstance(given, pd.DataFrame):
+        rows, columns = ([tidy(str(label)) for label in axis] for axis in given.axes)
+        rows = (
+            columns
+            if isinstance(given.index, pd.RangeIndex) and len(rows) == len(columns)
+            else rows
+        )
+        for name in names:
+            if rows.count(tidy(name)) != 1 or columns.count(tidy(name)) != 1:
+                raise StatdiscError(
+                    f"{what} needs one row and one column for {quote(name)}, but has "
+                    f"{listing(columns)}.{nearest(name, columns)} The variables are the columns "
+                    "of means, and the classes its rows."
+                )
+        places = ([axis.index(tidy(name)) for name in names] for axis in (rows, columns))
+        given = as_numbers("covariance", given.iloc[tuple(places)])
+    if np.shape(given) != (len(names),) * 2:
+        raise StatdiscError(f"{what} must be a square frame on {count(len(names), 'variable')}.")
+    S = as_numbers("covariance", pd.DataFrame(given))
+    S = np.where(np.isnan(S), S.T, S)
+    if not np.isfinite(S).all() or not (np.diag(S) > 0).all():
+        raise StatdiscError(f"{what} must have finite values, and variances above 0.")
+    if (gaps := np.abs(S - S.T) / np.sqrt(np.outer(np.diag(S), np.diag(S)))).max() > 1e-6:
+        pair = [names[k] for k in np.unravel_index(gaps.argmax(), gaps.shape)]
+        raise StatdiscError(
+            f"{what} is not symmetric: it has two values for {listing(pair)}. If one triangle was "
+            "printed, leave the other missing, and not 0."
+        )
+    kept, factor = independent_columns((S + S.T) / 2)
+    if len(kept) < len(names):
+        raise StatdiscError(
+            f"{what} is not positive definite: given the earlier variables, "
+            f"{quote(np.delete(np.array(names), kept)[0])} has no variance left. Look for a slip in "
+            "typing or too few digits, or leave that variable out."
+        )
+    return Dense.of(factor)

@@ -1,0 +1,1 @@
+"""An encoder as steps of a `Calculation`, which other languages can follow."""

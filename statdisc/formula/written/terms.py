@@ -1,0 +1,299 @@
+"""The tree of one term as steps."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.calculation import Calculation, Expr, Joined, Step, Test, steps_in
+from statdisc.core.errors import quote
+from statdisc.formula import transforms
+from statdisc.formula.operations import operation
+from statdisc.formula.r.vectors import is_numeric, numbers
+from statdisc.formula.text import tidy
+from statdisc.formula.tree import Constant, Input, Node, Operation, walk
+from statdisc.formula.variable import Variable
+from statdisc.formula.written import bases, tables
+from statdisc.formula.written.numbers import LOGICAL, Arithmetic, Unwritable, takes
+from statdisc.formula.written.tables import OTHER_NUMBER, OTHER_TEXT, Tabled
+
+#: These take numbers for labels.
+_MAKE_LABELS = {"C", "factor", "as.factor", "ordered", "relevel", "addNA", "interaction", "match"}
+#: These treat alike all labels that the term does not name.
+_EQUALITIES = {"eq", "ne", "==", "!=", ".eq()", ".ne()", "is.element", ".isin()", "np.isin"}
+_BY_NAME_ALONE = _MAKE_LABELS | _EQUALITIES | {":", "I", "ifelse", "np.where", "replace", "recode"}
+_BY_NAME_ALONE |= {"is.na", "pd.isna", "pd.notna", ".isna()", ".notna()", ".fillna()", ".map()"}
+_BY_NAME_ALONE |= {".replace()", ".isnull()", ".notnull()", ".values", "as.character"}
+#: Operations that one step may nest.
+_DEPTH = 3
+
+
+class Number(NamedTuple):
+    """Numbers, or truths as 1 and 0. It is missing where one of the tests `infinite` holds."""
+
+    expr: Expr
+    logical: bool = False
+    infinite: tuple[Test, ...] = ()
+    depth: int = 0
+
+
+class Matrix(NamedTuple):
+    """Several columns of numbers."""
+
+    columns: list[Expr]
+    infinite: tuple[Test, ...] = ()
+
+
+_VARYING = (Number, Matrix, Tabled)
+
+
+def labels_in(work: Calculation, column: str, labels: list[Any], values: Any = None) -> Tabled:
+    """A column that takes no labels but these. `values` stands for them in a term."""
+    keys: list[Any]
+    if all(isinstance(label, bool | np.bool_) for label in labels):
+        key, keys = work.read(column, "boolean"), [float(label) for label in labels]
+    elif all(isinstance(label, Real) and abs(float(label)) <= 2**53 for label in labels):
+        key, keys = work.read(column, "number"), [float(label) for label in labels]
+    else:
+        key, keys = work.read(column, "text"), [tidy(str(label)) for label in labels]
+    work.levels[column] = keys, True
+    table = tables.closed(key, keys, pd.Series(labels, dtype=object) if values is None else values)
+    table.refuse(work, np.arange(len(keys) + 2) == len(keys))
+    return table
+
+
+@dataclass(eq=False)
+class TermWriter:
+    """Writes a computed variable. A node gives a `Number`, `Matrix`, `Tabled` or constant."""
+
+    work: Calculation
+    variable: Variable
+
+    def __post_init__(self) -> None:
+        typed = zip(self.variable.expression.inputs, self.variable.types, strict=True)
+        self.inputs = [self._input(name, trained) for name, trained in typed]
+
+    def value(self, node: Node) -> Any:
+        """The value of a node of the variable's tree."""
+        if isinstance(node, Constant):
+            return node.value
+        if isinstance(node, Input):
+            return self.inputs[node.number]
+        if not isinstance(node, Operation):
+            raise Unwritable(f"the function {node.name}" if node.name else "Python code")
+        values, name = [self.value(argument) for argument in node.arguments], node.name
+        if name in ("call", "polym", "cbind", "rowSums", "rowMeans"):
+            return self._of_columns(node, values)
+        if name in ("cut", "pd.cut"):
+            return self._cut(node, values)
+        if name in _MAKE_LABELS:
+            values = [self.tabled(v) if isinstance(v, Number) else v for v in values]
+        varying = [v for v in values if isinstance(v, _VARYING)]
+        if all(isinstance(v, Tabled) or getattr(v, "logical", False) for v in varying):
+            as_labels = any(isinstance(v, Tabled | str) for v in values)
+            if as_labels or Arithmetic(self.work).function(name) is None:
+                return self._by_table(node, values)
+        return self._by_arithmetic(node, values)
+
+    def number(self, value: Any) -> Number:
+        """Any single column as numbers."""
+        if isinstance(value, Matrix) and len(value.columns) == 1:
+            return Number(value.columns[0], infinite=value.infinite)
+        if isinstance(value, Number):
+            return value
+        if not isinstance(value, Tabled) or value.is_open or not is_numeric(value.values):
+            raise Unwritable("arithmetic on labels or on a matrix")
+        found, logical = numbers(value.values), value.values.dtype.kind == "b"
+        finite = value.as_expr(self.work, np.where(np.isfinite(found), found, np.nan))
+        if not np.isinf(found).any():
+            return Number(finite, logical)
+        infinite = self.work.compare(value.as_expr(self.work, np.isinf(found) * 1.0), "==", 1)
+        return Number(finite, logical, (infinite,))
+
+    def tabled(self, value: Any) -> Tabled:
+        """Any single column as labels."""
+        if isinstance(value, Tabled):
+            return value
+        value = self.number(value)
+        key = self.work.named(value.expr, self.variable.name)
+        self.work.refusals += value.infinite
+        if value.logical:
+            return tables.closed(key, [0.0, 1.0], pd.array([False, True], dtype="boolean"))
+        keys = sorted({float(v) for v in self._named() if isinstance(v, Real) and math.isfinite(v)})
+        return Tabled(key, keys, pd.Series([*keys, OTHER_NUMBER, np.nan]))
+
+    def _input(self, name: str, trained: Any) -> Number | Tabled:
+        if isinstance(trained, pd.CategoricalDtype):
+            labels = list(trained.categories)
+            return labels_in(self.work, name, labels, pd.Categorical(labels, dtype=trained))
+        if trained == "number":
+            return Number(self.work.read(name, "number"))
+        if trained == "boolean":
+            return labels_in(self.work, name, [False, True], pd.array([False, True]))
+        if trained != "text":
+            raise Unwritable(
+                f"the column {quote(name)}, which holds dates or labels with spaces around them, "
+                "or booleans in a file from before statdisc 0.5"
+            )
+        keys = sorted({tidy(label) for label in self._named() if isinstance(label, str)})
+        self.work.levels.setdefault(name, ([], False))
+        values = pd.Series([*keys, OTHER_TEXT, None], dtype=object)
+        return Tabled(self.work.read(name, "text"), keys, values)
+
+    def _named(self) -> Iterator[Any]:
+        """The labels that the term may single out: its constants and levels, and their parts."""
+        assert self.variable.tree is not None
+        constants = [node.value for node in walk(self.variable.tree) if isinstance(node, Constant)]
+        marks = [".", ":", "'", '"', *(c for c in constants if isinstance(c, str) and len(c) < 4)]
+        for label in _flat([constants, self.variable.levels or ()]):
+            yield label
+            if not isinstance(label, str):
+                continue
+            found = [m for mark in marks for m in re.finditer(re.escape(mark), label)][:40]
+            starts, ends = {0, *(m.end() for m in found)}, {len(label), *(m.start() for m in found)}
+            for part in (label[a:b] for a, b in itertools.product(starts, ends) if a < b):
+                yield from (part, float(pd.to_numeric(part, errors="coerce")))
+
+    def _by_table(self, node: Operation, values: list[Any]) -> Tabled:
+        places = [k for k, value in enumerate(values) if isinstance(value, _VARYING)]
+        given = [self.tabled(values[k]) for k in places]
+        unknown = sum(table.is_open for table in given)
+        if unknown and (
+            node.name not in _BY_NAME_ALONE or (len(given) > 1 and node.name in _EQUALITIES)
+        ):
+            raise Unwritable(
+                f"{_called(node)} on a column whose labels are not known in advance, as those of a "
+                "Categorical are"
+            )
+
+        def call(*columns: pd.Series) -> Any:
+            filled = dict(enumerate(values)) | dict(zip(places, columns, strict=True))
+            function, args, named = node.bind(filled.__getitem__)
+            return function(*args, **named)
+
+        return tables.run_on(self.work, call, given)
+
+    def _by_arithmetic(self, node: Operation, values: list[Any]) -> Number:
+        arithmetic, name = Arithmetic(self.work), node.name
+        lists = name in ("is.element", ".isin()", "np.isin", "findInterval")
+        given = [self.number(v) if isinstance(v, _VARYING) else v for v in values]
+        plain = [self._operand(v, node, lists and k > 0) for k, v in enumerate(given)]
+        _, args, named = node.bind(plain.__getitem__)
+        function = arithmetic.replace if name == "replace" else arithmetic.function(name)
+        varying = [v for v in given if isinstance(v, Number)]
+        on_bits = name in ("&", "|", "~") and not all(v.logical for v in varying)
+        if function is None or on_bits or not takes(function, args, named):
+            raise Unwritable(_called(node))
+        if name in ("ifelse", "np.where"):  # only the side that is chosen counts
+            _, (test, *sides), by_name = node.bind(given.__getitem__)
+            args[0], sides = (
+                self.work.named(args[0]),
+                sides + [by_name[k] for k in sorted(by_name)][::-1],
+            )
+            infinite = getattr(test, "infinite", ()) + tuple(
+                Joined("and", (self.work.compare(arithmetic.negate(args[0]), "==", k), each))
+                for k, side in enumerate(sides)
+                for each in getattr(side, "infinite", ())
+            )
+            logical = all(getattr(side, "logical", isinstance(side, bool)) for side in sides)
+        else:
+            infinite = tuple(test for v in varying for test in v.infinite)
+            logical = name in LOGICAL or (name in ("I", ".values") and varying[0].logical)
+        expr, depth = function(*args, **named), 1 + max(v.depth % _DEPTH for v in varying)
+        return Number(expr, logical, infinite + tuple(arithmetic.infinite), depth)
+
+    def _operand(self, value: Any, node: Operation, is_list: bool) -> Any:
+        """An argument as `Arithmetic` takes it."""
+        if isinstance(value, Number) and not is_list:
+            return self.work.named(value.expr) if value.depth >= _DEPTH else value.expr
+        listed = list(_flat([value]))
+        if value is None or not all(isinstance(v, Real | np.bool_) for v in listed):
+            if value is None:
+                return None
+            raise Unwritable(
+                f"{_called(node)} with {quote(value) if listed == [value] else 'these arguments'}"
+            )
+        if is_list:
+            return listed
+        if len(listed) > 1 or math.isinf(listed[0]):
+            raise Unwritable(f"{_called(node)} with {quote(value)}")
+        return float(listed[0])
+
+    def _of_columns(self, node: Operation, values: list[Any]) -> Number | Matrix:
+        """The operations that take or make a matrix."""
+        varying = [
+            v if isinstance(v, Matrix) else self.number(v)
+            for v in values
+            if isinstance(v, _VARYING)
+        ]
+        columns = [v.columns if isinstance(v, Matrix) else [v.expr] for v in varying]
+        infinite, work = tuple(test for v in varying for test in v.infinite), self.work
+        if node.name == "polym":
+            return Matrix(bases.polynomial_products(work, columns), infinite)
+        if node.name == "cbind" and len(varying) == len(values):
+            return Matrix([column for each in columns for column in each], infinite)
+        if node.name in ("rowSums", "rowMeans") and not any(values[1:]):
+            share = 1 / len(columns[0]) if node.name == "rowMeans" else 1
+            return Number(work.sum((share, column) for column in columns[0]), infinite=infinite)
+        if node.name != "call":
+            raise Unwritable(f"{_called(node)} with these arguments")
+        if isinstance(values[0], transforms.TensorProduct):
+            return Matrix(bases.tensor_product(work, values[0], columns), infinite)
+        return Matrix(bases.transformed(work, values[0], columns[0]), infinite)
+
+    def _cut(self, node: Operation, values: list[Any]) -> Tabled:
+        """A number's place among the breaks, and what the function itself makes of each place."""
+        _, (x, *args), named = node.bind(values.__getitem__)
+        given: Any = args[0] if args else named.get("breaks", named.get("bins"))
+        if np.ndim(given) != 1 or isinstance(given, (*_VARYING, pd.IntervalIndex)):
+            raise Unwritable(f"{_called(node)} with these breaks")
+        breaks = np.unique([b for b in np.array(given, dtype=float) if np.isfinite(b)] or [0.0])
+        x, work = self.number(x), self.work
+        step, beyond = work.named(x.expr), 1 + np.abs(breaks).max()
+        between = np.r_[-2 * beyond, (breaks[:-1] + breaks[1:]) / 2]
+        tried = pd.Series([*np.column_stack([between, breaks]).ravel(), 2 * beyond])
+        labels = pd.Series(
+            getattr(made := operation(node.name)(tried, *args, **named), "values", made)
+        )
+        tests: list[Any] = [
+            work.compare(step, sign, b) for b in breaks.tolist() for sign in ("<", "<=")
+        ]
+        tests.append(work.compare(step, ">", float(breaks[-1])))
+        codes = pd.factorize(labels)[0]
+        ends = np.flatnonzero(np.r_[codes[1:] != codes[:-1], True])
+        if len(ends) > 1:  # the last place begins where the one before it ends
+            last = tests[ends[-2]]
+            tests[-1] = replace(last, sign=">=" if last.sign == "<" else ">")
+        else:
+            tests[-1] = work.compare(step, ">", -math.inf)
+        place = work.case((tests[end], k + 1.0) for k, end in enumerate(ends))
+        work.refusals += x.infinite
+        keys = [k + 1.0 for k in range(len(ends))]
+        return tables.closed(work.let(f"{step.name} band", place), keys, labels.iloc[ends].array)
+
+
+def input_steps(writer: TermWriter) -> list[Step]:
+    """The steps that read the term's columns."""
+    return [step for each in writer.inputs for step in steps_in(each[0])]
+
+
+def _flat(values: Any) -> Iterator[Any]:
+    for value in values:
+        if isinstance(value, dict):
+            yield from _flat(value.items())
+        elif isinstance(value, pd.Series):
+            yield from _flat([value.tolist(), value.index.tolist()])
+        elif isinstance(value, _VARYING) or not pd.api.types.is_list_like(value):
+            yield value
+        else:
+            yield from _flat(value)
+
+
+def _called(node: Operation) -> str:
+    return node.name if node.name.endswith(")") or not node.name[0].isalpha() else f"{node.name}()"

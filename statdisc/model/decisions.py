@@ -1,0 +1,146 @@
+"""What a fit's estimates say about deciding. A loaded fit has what was found before saving."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.checks import check_flag, check_number
+from statdisc.core.errors import RowsNeeded, StatdiscError, listing, warn
+from statdisc.core.jobs import Workers
+from statdisc.core.types import Floats
+from statdisc.formula.encoder import Encoded
+from statdisc.model.model import Model
+from statdisc.resampling import abstention
+from statdisc.resampling.accuracy import accuracy_of
+from statdisc.resampling.estimates import Estimate
+from statdisc.resampling.findings import Accuracy, Findings, SetBounds
+
+T = TypeVar("T")
+
+THRESHOLDS: tuple[float, ...] = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+#: The levels of prediction sets, and the number of ROC points, that a saved fit keeps.
+_LEVELS = (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.975, 0.98, 0.99, 0.995, 0.999)
+_ROC_POINTS = 50
+_THINNED = f"A saved fit keeps {_ROC_POINTS} of the ROC points."
+
+
+def accuracy(model: Model[Any], estimate: Estimate, positive: int) -> Accuracy:
+    """The figures for one class against the rest."""
+    priors = model.predictor.priors if model.predictor.priors_given else None
+    found, what = estimate.findings.accuracy, "A diagnostic table"
+    return _kept(estimate, found, positive, what, lambda: accuracy_of(estimate, positive, priors))
+
+
+def undecided(
+    estimate: Estimate, thresholds: Iterable[float] | float, priors: Floats | None
+) -> pd.DataFrame:
+    """The table of `ErrorEstimate.undecided`."""
+
+    def row(least: float) -> Floats:
+        check_number("Each threshold", least, 0, 1)
+        found, key = estimate.findings.undecided, float(least)
+        return _kept(
+            estimate,
+            found,
+            key,
+            "A threshold",
+            lambda: abstention.among_decided(estimate, key, priors),
+        )
+
+    listed = list(thresholds) if isinstance(thresholds, Iterable) else [thresholds]
+    columns = ["decided", "error", "lower", "upper", "weighted_decided", "weighted_error"]
+    table = pd.DataFrame(map(row, listed), pd.Index(listed, float, name="min_posterior"), columns)
+    return table.iloc[:, :4] if priors is None else table
+
+
+def prediction_sets(
+    model: Model[Any], rows: Encoded, level: float, by_class: bool, how: Any, workers: Workers
+) -> pd.DataFrame:
+    """The table of `Fit.predict_set`."""
+    check_number("level", level, 0, 1, strict=True)
+    check_flag("by_class", by_class)
+    if isinstance(how, str) and how == "apparent":
+        raise StatdiscError("Prediction sets need held-out probabilities, so not how='apparent'.")
+    predictor, estimate = model.predictor, model.assessor.error(how, workers)
+    if estimate.predictions is None:
+        level = _saved_level(
+            estimate.findings.sets_by_class if by_class else estimate.findings.sets, level
+        )
+    bounds = _set_bounds(model, estimate, float(level), by_class)
+    if bounds.too_few:
+        which = f"class {listing(predictor.labels[bounds.too_few])}" if by_class else "any class"
+        warn(
+            f"A level of {level:g} needs at least {np.ceil(level / (1 - level) - 1e-9):,.0f} "
+            f"held-out cases{' in each class' if by_class else ''}, so no set leaves out {which}."
+        )
+    # Factors alone have too few distinct rows to draw lots among, so all of their ties enter.
+    measured = any(not (column.dummy or column.levels) for column in predictor.encoder.columns)
+    lots = abstention.lots_of(rows.X) if measured else np.full(len(rows.X), -1.0)
+    inside = abstention.in_set(bounds, predictor.score(rows.X).proba, lots)
+    table = pd.DataFrame(rows.spread(inside, False), rows.index, predictor.labels)
+    if rows.scorable.all():
+        return table
+    return table.astype("boolean").mask(np.broadcast_to(~rows.scorable[:, None], table.shape))
+
+
+def findings_to_save(model: Model[Any], estimate: Estimate, *, usual: bool) -> Findings:
+    """What was asked of an estimate and, if it is the `usual` one, what is likely to be asked."""
+    predictor = model.predictor
+    if estimate.predictions is not None:
+        if estimate.refits:
+            undecided(estimate, THRESHOLDS, predictor.priors if predictor.priors_given else None)
+        if usual:
+            for level in _LEVELS:
+                _set_bounds(model, estimate, level, by_class=False)
+                _set_bounds(model, estimate, level, by_class=True)
+            cut, present = predictor.decision.cut, np.unique(estimate.tally.singly().y)
+            likely = [0, 1] if len(predictor.labels) == 2 else [cut.positive] if cut else []
+            for positive in np.intersect1d(likely, present) if len(present) > 1 else ():
+                accuracy(model, estimate, int(positive))
+    thinned = {key: _thinned(found) for key, found in estimate.findings.accuracy.items()}
+    return replace(estimate.findings, accuracy=thinned)
+
+
+def _set_bounds(model: Model[Any], estimate: Estimate, level: float, by_class: bool) -> SetBounds:
+    predictor, findings = model.predictor, estimate.findings
+    # `fisher` has equal priors without being asked, which says nothing about the cases to come.
+    unasked = model.method.default_priors == "equal" and not np.ptp(predictor.priors)
+    priors = predictor.priors if predictor.priors_given and not unasked else None
+    return _kept(
+        estimate,
+        findings.sets_by_class if by_class else findings.sets,
+        level,
+        "A prediction set",
+        lambda: abstention.set_bounds(estimate, level, priors, by_class=by_class),
+    )
+
+
+def _saved_level(saved: dict[str, SetBounds], level: float) -> float:
+    """The level itself if it was saved, or else the next above it."""
+    above = min((each for each in map(float, saved) if each >= level), default=level)
+    if above != level:
+        warn(f"The fit was saved without sets of level {level:g}, so these are of level {above:g}.")
+    return above
+
+
+def _kept(
+    estimate: Estimate, found: dict[str, T], key: float, what: str, find: Callable[[], T]
+) -> T:
+    if str(key) not in found:
+        if estimate.predictions is None:
+            raise RowsNeeded(f"{what} that was not asked for before saving")
+        found[str(key)] = find()
+    return found[str(key)]
+
+
+def _thinned(found: Accuracy) -> Accuracy:
+    """With few enough ROC points that the file does not trace the cases one by one."""
+    _, hits, rejections = found.roc
+    if len(hits) <= _ROC_POINTS:
+        return found
+    along = hits + 1 - rejections
+    points = np.unique(np.searchsorted(along, np.linspace(0, along[-1], _ROC_POINTS)))
+    return found._replace(roc=found.roc[:, points], notes=[*found.notes, _THINNED])

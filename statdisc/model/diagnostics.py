@@ -1,0 +1,147 @@
+"""The report of a diagnostic study: one class against the rest."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.checks import check_number
+from statdisc.core.errors import StatdiscError, listing, quote
+from statdisc.model import decisions, error_tables, summary
+from statdisc.model.arguments import read_class
+from statdisc.model.confusion import counts_table
+from statdisc.model.model import Model
+from statdisc.model.predictor import Predictor
+from statdisc.report.content import Content, Table
+from statdisc.report.report import Reportable
+from statdisc.resampling.estimates import APPARENT, Estimate
+from statdisc.resampling.findings import Accuracy, Coefficient, Share
+from statdisc.resampling.intervals import ratio_bounds
+
+_ALPHA = 0.05
+_READING = (
+    "Lower and upper are 95% bounds. The Brier score is from 0 to 1. Probabilities that are right "
+    "have a calibration intercept of 0 and a slope of 1; a slope below 1 means that they are too "
+    "extreme."
+)
+
+
+class Diagnostics(Reportable):
+    """The result of `Fit.diagnostics`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        The ``estimate`` and its 95% bounds, ``lower`` and ``upper``, of ``sensitivity``,
+        ``specificity``, ``ppv``, ``npv``, ``lr_positive``, ``lr_negative``, ``auc``, ``brier``,
+        ``calibration_intercept`` and ``calibration_slope``.
+    roc : DataFrame
+        The ``sensitivity`` and ``specificity`` at each ``threshold``, from the highest down.
+    positive : label
+    prevalence : float
+        That at which the predictive values hold.
+    """
+
+    def __init__(
+        self, model: Model[Any], estimate: Estimate, positive: int, prevalence: float | None
+    ) -> None:
+        self._model, self._estimate, self._code = model, estimate, positive
+        self._found = found = decisions.accuracy(model, estimate, positive)
+        self._stated = prevalence is not None
+        self.positive = (model.predictor.encoder.response.levels or ())[positive]
+        self.prevalence = found.prevalence if prevalence is None else float(prevalence)
+        rows = _rows(found, self.prevalence if self._stated or self._under_priors else None)
+        index = pd.Index(list(rows), name="measure")
+        self.table = pd.DataFrame(list(rows.values()), index, ["estimate", "lower", "upper"])
+        columns = ["threshold", "sensitivity", "specificity"]
+        self.roc = pd.DataFrame(found.roc.T, columns=columns, copy=True)
+
+    @property
+    def _under_priors(self) -> bool:
+        return self._model.predictor.priors_given
+
+    def _content(self) -> Content:
+        estimate, model = self._estimate, self._model
+        source = "given" if self._stated else "the prior" if self._under_priors else "these cases"
+        facts = [
+            ("Formula", model.overview.formula),
+            *summary.cutoff_facts(model),
+            ("Positive class", str(self.positive)),
+            ("Judged by", estimate.name),
+            ("Prevalence", f"{self.prevalence:.4g} ({source})"),
+        ]
+        note = f"The predictive values hold at a prevalence of {self.prevalence:.4g}. {_READING}"
+        sections = [
+            Table("Diagnostic accuracy", self.table, dict.fromkeys(self.table, ".4f"), note),
+            counts_table(
+                "Two-by-two table", self._two_by_two(), f"{estimate.name}; truth in rows."
+            ),
+        ]
+        notes = [*self._found.notes, *error_tables.notes_of([estimate])]
+        if self._under_priors:
+            notes.append("The Brier score and the calibration are under the fit's priors.")
+        elif self._stated:
+            notes.append(
+                "The Brier score and the calibration are at these cases' own prevalence of "
+                f"{self._found.prevalence:.4g}. For another, fit with priors=."
+            )
+        if estimate.target == APPARENT:
+            notes.append("These are the rows that the rule learned from, so they flatter it.")
+        return Content("Diagnostic accuracy", facts, sections, notes)
+
+    def _two_by_two(self) -> pd.DataFrame:
+        labels, cases = self._model.predictor.labels, self._estimate.confusion
+        own = np.arange(len(labels)) == self._code
+        sides = np.array([own, ~own], dtype=float)
+        other = labels[1 - self._code] if len(labels) == 2 else f"not {self.positive}"
+        names = pd.Index([self.positive, other], tupleize_cols=False)
+        return pd.DataFrame(sides @ cases @ sides.T, names.rename("truth"), names)
+
+
+def positive_code(predictor: Predictor[Any], positive: Hashable | None) -> int:
+    """The code of the class named; by default that of the cut-off, or the second of two."""
+    classes = predictor.encoder.response.levels or ()
+    if positive is not None:
+        return read_class("positive", positive, classes)
+    if predictor.decision.cut is not None:
+        return predictor.decision.cut.positive
+    if len(classes) > 2:
+        raise StatdiscError(
+            f"Name the positive class, such as positive={quote(classes[-1])}. "
+            f"The classes are {listing(classes)}."
+        )
+    return 1
+
+
+def check_prevalence(prevalence: float | None) -> None:
+    """Refuse anything but None and a share."""
+    if prevalence is not None:
+        check_number("prevalence", prevalence, 0, 1, strict=True)
+
+
+def _rows(found: Accuracy, prevalence: float | None) -> dict[str, Any]:
+    """Each measure with its bounds. At a known `prevalence`, predictive values follow by Bayes."""
+    hits, rejections = _bounded(found.sensitivity), _bounded(found.specificity)
+    misses, alarms = (1 - each[[0, 2, 1]] for each in (hits, rejections))
+    lr_positive, lr_negative = ratio_bounds(hits, alarms), ratio_bounds(misses, rejections)
+    ppv, npv = _bounded(found.ppv), _bounded(found.npv)
+    if prevalence is not None:
+        odds = prevalence / (1 - prevalence)
+        ppv, npv = 1 - 1 / (1 + odds * lr_positive), 1 / (1 + odds * lr_negative[[0, 2, 1]])
+    return {
+        "sensitivity": hits,
+        "specificity": rejections,
+        "ppv": ppv,
+        "npv": npv,
+        "lr_positive": lr_positive,
+        "lr_negative": lr_negative,
+        "auc": found.auc,
+        "brier": _bounded(found.brier),
+        "calibration_intercept": _bounded(found.intercept),
+        "calibration_slope": _bounded(found.slope),
+    }
+
+
+def _bounded(figure: Share | Coefficient) -> np.ndarray:
+    return np.array([figure[0], *figure.bounds(_ALPHA)])

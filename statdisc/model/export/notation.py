@@ -1,0 +1,122 @@
+"""What the three notations for steps share: arithmetic with its brackets."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+from statdisc.core.calculation import (
+    Among,
+    Apply,
+    Case,
+    Compare,
+    Expr,
+    Joined,
+    Label,
+    Lookup,
+    Missing,
+    Step,
+    Sum,
+    Test,
+)
+
+
+class Notation(ABC):
+    """Writes values and tests. A subclass supplies what differs between languages."""
+
+    #: The functions that go by another name, and how a missing value is written.
+    functions: dict[str, str]
+    missing: str
+
+    def value(self, node: Expr) -> str:
+        """A value, with no brackets around it."""
+        match node:
+            case Step():
+                return self.step(node)
+            case Sum():
+                return " ".join(self.terms(node))
+            case Apply("*" | "/" as sign, (first, *others)):
+                return f" {sign} ".join(
+                    [self.factor(first, sign == "/"), *map(self.factor, others)]
+                )
+            case Apply(function, arguments):
+                return self.call(function, arguments)
+            case Case():
+                return self.case(node)
+            case Lookup():
+                return self.lookup(node)
+            case Label():
+                return self.label(node)
+        return self.missing if math.isnan(node) else self.number(node)
+
+    def terms(self, node: Sum) -> list[str]:
+        """The terms of a sum, each after its sign."""
+        written: list[str] = []
+        for coefficient, term in node.terms:
+            size = self.value(abs(coefficient))
+            if term != 1.0:
+                size = (
+                    self.factor(term, True)
+                    if abs(coefficient) == 1
+                    else f"{size} * {self.factor(term)}"
+                )
+            signs = ("- ", "+ ") if written else ("-", "")
+            written.append(signs[not coefficient < 0] + size)
+        return written
+
+    def factor(self, node: Expr, leads: bool = False) -> str:
+        """A value in brackets, unless it needs none in a product that it `leads` or follows."""
+        if isinstance(node, Apply):
+            bare = leads or node.function not in ("*", "/")
+        else:
+            bare = isinstance(node, Step) or (isinstance(node, float) and not node < 0)
+        return self.value(node) if bare else f"({self.value(node)})"
+
+    def call(self, function: str, arguments: tuple[Expr, ...]) -> str:
+        """A function of its arguments."""
+        return f"{self.functions.get(function, function)}({', '.join(map(self.value, arguments))})"
+
+    def test(self, node: Test) -> str:
+        """A test, which is not true of a missing value unless it asks for one."""
+        match node:
+            case Compare(left, sign, right):
+                return self.compare(left, sign, right)
+            case Among():
+                return self.among(node)
+            case Missing(key):
+                return self.is_missing(key)
+        return self.joined(node)
+
+    def compare(self, left: Step | float, sign: str, right: Step | float) -> str:
+        return f"{self.exactly(left)} {sign.replace('==', '=')} {self.exactly(right)}"
+
+    def joined(self, node: Joined) -> str:
+        parts = (f"({self.test(t)})" if isinstance(t, Joined) else self.test(t) for t in node.tests)
+        return f" {self.functions.get(node.word, node.word)} ".join(parts)
+
+    def exactly(self, value: Any) -> str:
+        """A side of a comparison or a key, which must not be rounded."""
+        return self.text(value) if isinstance(value, str) else self.value(value)
+
+    def label(self, node: Label) -> str:
+        return self.number(float(node.code))
+
+    def number(self, value: float) -> str:
+        return repr(float(value) + 0.0).removesuffix(".0")
+
+    @abstractmethod
+    def text(self, value: str) -> str: ...
+
+    @abstractmethod
+    def step(self, node: Step) -> str: ...
+
+    @abstractmethod
+    def case(self, node: Case) -> str: ...
+
+    @abstractmethod
+    def lookup(self, node: Lookup) -> str: ...
+
+    @abstractmethod
+    def among(self, node: Among) -> str: ...
+
+    @abstractmethod
+    def is_missing(self, key: Step) -> str: ...

@@ -1,0 +1,86 @@
+"""A whole predictor as steps: from the data's columns to the probabilities and the decision."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statdisc.core.calculation import (
+    Calculation,
+    Expr,
+    Input,
+    Label,
+    Missing,
+    Step,
+    Test,
+    needed_for,
+)
+from statdisc.core.decision import TIE, Decision
+from statdisc.core.errors import StatdiscError
+from statdisc.formula.written.columns import written_columns
+from statdisc.model.model import Model
+
+
+class Written(NamedTuple):
+    """The `steps` that the results need, in order. `levels` is that of the `Calculation`."""
+
+    steps: list[Step]
+    proba: list[Step]
+    decision: Step
+    levels: dict[str, tuple[list[Any], bool]]
+
+    @property
+    def inputs(self) -> dict[str, Input]:
+        """How each column is read, by its name."""
+        found = (step.value for step in self.steps if isinstance(step.value, Input))
+        return {each.column: each for each in found if each.kind != "given"}
+
+
+def write_out(model: Model[Any], *, guarded: bool) -> Written:
+    """The steps. If `guarded`, the results are missing wherever `predict` has no answer."""
+    predictor = model.predictor
+    work = Calculation(predictor.encoder.response.levels or ())
+    columns = written_columns(work, predictor.encoder, predictor.takes_missing)
+    if (posteriors := predictor.rule.written_out(work, columns)) is None:
+        why = "is code that statdisc cannot look into"
+        why = (
+            "consists of learning rows, which no equations sum up"
+            if predictor.rule.holds_rows()
+            else why
+        )
+        cure = "Hand it over with save(), or fit" if model.family else "Fit"
+        raise StatdiscError(
+            f"{model.method.title} cannot be written out, as this rule {why}. {cure} lda, qda, "
+            "rda, fisher, multilogit, normal naive_bayes, tree or c45, which can."
+        )
+    if guarded and work.refusals:
+        refused = work.let("no answer", work.case([(work.any_of(work.refusals), 1.0)], 0.0))
+        posteriors = [work.case([(work.compare(refused, "==", 0), p)]) for p in posteriors]
+    proba = [work.let(f"p_{r}", p) for r, p in zip(work.classes, posteriors, strict=True)]
+    decision = work.let("decision", _decision(work, predictor.decision, proba))
+    return Written(needed_for([*proba, decision]), proba, decision, work.levels)
+
+
+def _decision(work: Calculation, decision: Decision, proba: list[Step]) -> Expr:
+    """As `Decision` has it: any cut-off, then the least expected cost, with ties to the first."""
+    rivals, branches = list(range(len(proba))), list[tuple[Test, Expr]]()
+    if (cut := decision.cut) is not None:
+        rivals.remove(cut.positive)
+        reached = work.compare(proba[cut.positive], ">=", cut.threshold * (1 - TIE))
+        branches.append((reached, Label(cut.positive, work.classes[cut.positive])))
+    if len(rivals) == 1:
+        tests = [work.compare(proba[rivals[0]], ">=", 0)]
+    elif decision.costs is None:
+        best = work.extreme("max", [proba[r] for r in rivals])
+        bound = work.let("best", work.sum([(1, best), (-TIE, 1.0)]))
+        tests = [work.compare(proba[r], ">=", bound) for r in rivals]
+    else:
+        costs = [
+            work.linear(f"cost {work.classes[r]}", 0, decision.costs[:, r], proba) for r in rivals
+        ]
+        slack = TIE * float(np.abs(decision.costs).max())
+        bound = work.let("least", work.sum([(1, work.extreme("min", costs)), (slack, 1.0)]))
+        tests = [work.compare(cost, "<=", bound) for cost in costs]
+        branches.insert(0, (Missing(proba[0]), math.nan))  # a decision that is free has no gap
+    branches += [(test, Label(r, work.classes[r])) for test, r in zip(tests, rivals, strict=True)]
+    return work.case(branches)

@@ -1,0 +1,66 @@
+"""What the workbooks and the Word file share: their extras, and cells that stay text."""
+
+import importlib
+import io
+import re
+from types import ModuleType
+from typing import Any
+
+from statdisc.core.errors import StatdiscError, one_line, quote
+from statdisc.core.files import as_path, write_file
+
+_CELL_LENGTH = 32_767
+
+
+def extra(module: str, name: str) -> ModuleType:
+    """A module that comes with the extra of this name."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"This needs the package {module}, which comes with statdisc's extra {name!r}. "
+            f"In a copy of the project, run: pip install '.[{name}]'"
+        ) from error
+
+
+def check_suffix(path: Any, suffix: str) -> None:
+    """Refuse a name under which the program would not open the file."""
+    if as_path(path).suffix.lower() != suffix:
+        raise StatdiscError(
+            f"The file's name must end in {suffix}, and {quote(str(path))} does not."
+        )
+
+
+def write_document(document: Any, path: Any, example: str) -> None:
+    """Save a workbook or a Word document, whole or not at all."""
+    document.save(content := io.BytesIO())
+    write_file(path, content.getvalue(), example)
+
+
+def put_text(cell: Any, text: object, **font: Any) -> None:
+    """Make a cell hold text, whatever that looks like, also after someone has edited it."""
+    from openpyxl.styles import Font
+
+    # Excel reads _x0041_ as "A", unless its underscore is written in the same way.
+    cell.value = re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", one_line(str(text)))[:_CELL_LENGTH]
+    cell.data_type, cell.quotePrefix = "s", cell.value.startswith(("=", "+", "-", "@", "'"))
+    if font:
+        cell.font = Font(**{"name": "Calibri", "size": 11, **font})
+
+
+def put_paragraph(
+    sheet: Any, row: int, text: str, columns: int, characters: float, **font: Any
+) -> None:
+    """Wrapped text across the first `columns`, which are so many `characters` wide."""
+    from openpyxl.styles import Alignment
+
+    put_text(cell := sheet.cell(row, 1), text, **font)
+    cell.alignment = Alignment(wrap_text=True, vertical="top")
+    sheet.merge_cells(start_row=row, end_row=row, start_column=1, end_column=columns)
+    sheet.row_dimensions[row].height = min(15 * (1 + len(text) // characters), 400)
+
+
+def fit_to_page(sheet: Any) -> None:
+    """Have the sheet print one page wide."""
+    sheet.sheet_properties.pageSetUpPr.fitToPage = True
+    sheet.page_setup.fitToHeight = 0

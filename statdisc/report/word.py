@@ -1,0 +1,111 @@
+"""A report as a Word document, with tables in the style of a journal."""
+
+from typing import Any
+
+from statdisc.core import limits
+from statdisc.core.checks import check_cells
+from statdisc.core.errors import one_line
+from statdisc.report import office
+from statdisc.report.content import Cells, Content, Listing, Table
+from statdisc.report.layout import column_widths, panels
+
+#: The characters across a page, and the points that each takes in a table.
+_PAGE_COLUMNS, _POINTS = 84, 5.4
+#: A table of so many rows at most stays on one page.
+_SHORT = 30
+
+
+def write_word(content: Content, path: Any) -> None:
+    """The header, each table under its title and above its note, and the closing notes."""
+    office.check_suffix(path, ".docx")
+    size = sum(section.shown.size for section in content.sections if isinstance(section, Table))
+    check_cells("The document", size, limits.WORD_CELLS, "Pass some titles, or use to_excel().")
+    document = _blank(office.extra("docx", "word"))
+    document.core_properties.title = one_line(content.title)[:255]
+    document.add_heading(one_line(content.title), 1)
+    if content.facts:
+        rows = [[one_line(name), one_line(value)] for name, value in content.facts]
+        _table(document, Cells(["", ""], rows, [False, False], True))
+    for section in content.sections:
+        if section.title != content.title:
+            document.add_heading(one_line(section.title), 2)
+        if isinstance(section, Listing):
+            for line in section.lines:
+                document.add_paragraph(one_line(line), "Listing")
+        else:
+            for place, panel in enumerate(panels(section.cells(whole=True)[0], _PAGE_COLUMNS)):
+                if place:  # Word joins two tables that touch
+                    document.add_paragraph(
+                        "Continued", "Note"
+                    ).paragraph_format.keep_with_next = True
+                _table(document, panel, keeps_note=bool(section.note))
+        if section.note:
+            document.add_paragraph(one_line(section.note), "Note")
+    for note in content.notes:
+        document.add_paragraph(one_line(note), "Note")
+    office.write_document(document, path, "report.docx")
+
+
+def _blank(docx: Any) -> Any:
+    """A document with the styles that the report uses, which a reader can then change."""
+    from docx.enum.style import WD_STYLE_TYPE
+    from docx.shared import Inches, Pt, RGBColor
+
+    document = docx.Document()
+    document.core_properties.author = document.core_properties.comments = ""
+    document.sections[0].left_margin = document.sections[0].right_margin = Inches(1)
+    for name in ("Heading 1", "Heading 2"):
+        document.styles[name].font.color.rgb = RGBColor(0, 0, 0)
+        document.styles[name].paragraph_format.space_after = Pt(4)
+    looks = {
+        "Cell": ("Calibri", 9.5, 1),
+        "Note": ("Calibri", 9, 4),
+        "Listing": ("Courier New", 8.5, 0),
+    }
+    for name, (font, size, space) in looks.items():
+        style = document.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+        style.font.name, style.font.size = font, Pt(size)
+        style.paragraph_format.space_before = style.paragraph_format.space_after = Pt(space)
+        style.paragraph_format.line_spacing = 1
+    return document
+
+
+def _table(document: Any, cells: Cells, *, keeps_note: bool = False) -> None:
+    from docx.enum.text import WD_ALIGN_PARAGRAPH
+    from docx.shared import Pt
+
+    headed = any(cells.header)
+    rows = [cells.header, *cells.rows] if headed else cells.rows
+    table, style = document.add_table(len(rows), len(cells.header)), document.styles["Cell"]
+    widths = [min(width, _PAGE_COLUMNS) + 3 for width in column_widths(cells)]
+    while sum(widths) > _PAGE_COLUMNS + 3 + len(widths):  # the widest column wraps
+        widths[widths.index(max(widths))] -= 1
+    table.autofit = False
+    for column, width in zip(table.columns, widths, strict=True):
+        column.width = Pt(width * _POINTS)
+    for i, (row, texts) in enumerate(zip(table.rows, rows, strict=True)):
+        heads, last = headed and i == 0, i == len(rows) - 1
+        for cell, text, numeric, width in zip(row.cells, texts, cells.numeric, widths, strict=True):
+            cell.width, paragraph = Pt(width * _POINTS), cell.paragraphs[0]
+            paragraph._p.style = style.style_id  # noqa: SLF001 (the public way searches all styles)
+            paragraph.add_run(text).bold = heads or None
+            paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if numeric else None
+            paragraph.paragraph_format.keep_with_next = keeps_note if last else len(rows) <= _SHORT
+            _rule(cell, top=i == 0, bottom=heads or last)
+        if heads:  # it is repeated on each page
+            row._tr.get_or_add_trPr().append(_element("tblHeader"))  # noqa: SLF001
+
+
+def _rule(cell: Any, **sides: bool) -> None:
+    """Lines above or below a cell, for which python-docx has no call of its own."""
+    if any(sides.values()):
+        borders = _element("tcBorders")
+        borders.extend(_element(side, val="single", sz="6") for side in sides if sides[side])
+        cell._tc.get_or_add_tcPr().append(borders)  # noqa: SLF001
+
+
+def _element(tag: str, **attributes: str) -> Any:
+    from docx.oxml import OxmlElement
+    from docx.oxml.ns import qn
+
+    return OxmlElement(f"w:{tag}", {qn(f"w:{name}"): value for name, value in attributes.items()})

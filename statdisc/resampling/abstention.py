@@ -1,0 +1,91 @@
+"""Declining to decide: the cases that a least posterior leaves open, and prediction sets."""
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.decision import TIE, reaches
+from statdisc.core.types import Bools, Floats
+from statdisc.resampling.accuracy import class_lifts, share_of
+from statdisc.resampling.estimates import Estimate
+from statdisc.resampling.findings import SetBounds
+from statdisc.resampling.tally import Predictions
+
+
+def among_decided(estimate: Estimate, least: float, priors: Floats | None) -> Floats:
+    """The share decided, and its error with 95% bounds; then the first two under `priors`."""
+    tally, held = estimate.tally, estimate.tally.singly()
+    decided = held.w * reaches(held.proba[np.arange(len(held.y)), held.decision], least)
+    weights, wrong = (
+        np.bincount(held.rows, values, len(tally.times))
+        for values in (decided, decided * (held.decision != held.y))
+    )
+    errors, lifts = wrong / np.where(weights > 0, weights, 1), class_lifts(tally, priors)
+    plain, lifted = (share_of(estimate, errors, weights * k) for k in (1, lifts[tally.truth.y]))
+    shares = decided.sum() / held.w.sum(), decided @ lifts[held.y] / (held.w @ lifts[held.y])
+    return np.array([shares[0], plain.rate, *plain.bounds(0.05), shares[1], lifted.rate])
+
+
+def set_bounds(
+    estimate: Estimate, level: float, priors: Floats | None, *, by_class: bool
+) -> SetBounds:
+    """The bounds that the held-out probabilities of the true classes reach in `level` of cases."""
+    held, classes = estimate.tally.singly(), estimate.tally.truth.n_classes
+    if by_class:
+        each = [_bound(estimate, held, held.w * (held.y == r), level) for r in range(classes)]
+    else:
+        lifted = held.w * class_lifts(estimate.tally, priors)[held.y]
+        each = [_bound(estimate, held, lifted, level)] * classes
+    least, ties = np.array([bound or (0.0, 1.0) for bound in each]).T
+    return SetBounds(least, ties, [r for r, bound in enumerate(each) if bound is None])
+
+
+def in_set(bounds: SetBounds, proba: Floats, lots: Floats) -> Bools:
+    """For each row, the classes in its set. A row's lot, from 0 to 1, settles its ties."""
+    above, tied = _against(proba, bounds.least)
+    return above | (tied & (lots[:, None] < bounds.ties))
+
+
+def lots_of(X: Floats) -> Floats:
+    """For each row a number from 0 to 1 that looks random, and depends on that row alone."""
+    mixed = np.zeros(len(X), dtype=np.uint64)
+    for column in X.T:  # single precision hides the rounding of a computed term
+        rounded = np.nan_to_num(column, nan=-1.5).clip(-1e38, 1e38).astype(np.float32) + 0
+        mixed = pd.util.hash_array(mixed + rounded.view(np.uint32) + np.uint64(1))
+    return (mixed >> np.uint64(11)) / 2.0**53
+
+
+def _bound(
+    estimate: Estimate, held: Predictions, w: Floats, level: float
+) -> tuple[float, float] | None:
+    """The bound and its share of ties; None if the cases are too few.
+
+    A new case is one more among n, so it takes the share level (n + 1) / n of these to cover it.
+    """
+    if not w.any():
+        return None
+    truth, p, w = estimate.tally.truth, held.proba[np.arange(len(w)), held.y], w / w.sum()
+    order = np.argsort(-p)
+    covered = np.cumsum(w[order])
+
+    def at(share: float) -> float:
+        return float(p[order[np.searchsorted(covered, min(share, covered[-1]) - 1e-12)]])
+
+    weights = np.bincount(held.rows, w, len(truth.y))
+    cases = 1 / float(weights @ (weights / truth.cases))
+    if level * (1 + 1 / cases) > 1 + 1e-12:
+        return None
+    if truth.groups is not None:
+        missed = np.bincount(held.rows, w * (p < at(level)), len(truth.y))
+        worth = share_of(estimate, missed / np.where(weights > 0, weights, 1), weights).size
+        cases = worth * estimate.overlap("rate")
+    needed = min(level * (1 + 1 / cases), 1)
+    above, tied = _against(p, least := at(needed))
+    if np.count_nonzero(w[tied]) == 1 and not truth.counted:
+        return least, 1.0
+    return least, float(np.clip((needed - w @ above) / (w @ tied), 0, 1))
+
+
+def _against(proba: Floats, least: Floats | float) -> tuple[Bools, Bools]:
+    """Whether each probability is above the bound, and whether it is that but for rounding."""
+    above = proba > least * (1 + TIE)
+    return above, ~above & (proba >= least * (1 - TIE))

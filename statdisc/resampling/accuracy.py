@@ -1,0 +1,159 @@
+"""One class against the rest: what a diagnostic study reports, from an estimate's predictions."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from statdisc.core.auc import roc_points
+from statdisc.core.clusters import group_effect, mean_influence
+from statdisc.core.decision import Decision, Scores
+from statdisc.core.errors import StatdiscError
+from statdisc.core.types import Floats
+from statdisc.resampling.calibration import recalibration
+from statdisc.resampling.estimates import NO_AUC, Estimate
+from statdisc.resampling.findings import Accuracy, Share
+from statdisc.resampling.intervals import critical_value
+from statdisc.resampling.scale import Scale
+from statdisc.resampling.spread import influence
+from statdisc.resampling.tally import Tally
+
+_FEW_FOR_DELONG = (
+    "DeLong's interval for the AUC may be too narrow, as there are few cases or few wrong ranks. "
+    "The score interval of error(), which then holds its level better, is {:.4f} to {:.4f}."
+)
+_POOLED = "The ROC points rank probabilities from different refits, which lowers the curve here."
+_CERTAIN = (
+    "Some probabilities are 0 or 1, whose log odds are infinite, so the calibration intercept and "
+    "slope say little. See plot('calibration')."
+)
+_OUT_OF_BAG = "The Brier score, the calibration and the ROC points are of the held-out cases alone."
+
+
+def accuracy_of(estimate: Estimate, positive: int, priors: Floats | None) -> Accuracy:
+    """The figures for one class. With `priors`, the cases are weighted to those."""
+    tally, shares = estimate.tally, estimate.shares
+    y, held, lifts = tally.truth.y, tally.singly(), class_lifts(tally, priors)
+    if (held.y == positive).all() or not (held.y == positive).any():
+        raise StatdiscError("Diagnostics need cases of the positive class, and cases of others.")
+    own, is_positive = np.arange(len(shares)) == positive, y == positive
+    joint = shares * lifts[:, None] / (lifts @ shares.sum(axis=1))
+    (tp, fn), (fp, tn) = (
+        (joint[truth][:, own].sum(), joint[truth][:, ~own].sum()) for truth in (own, ~own)
+    )
+    weights = tally.shares * tally.times * lifts[y]
+    called = tally.decided[:, positive] / np.maximum(tally.times, 1)
+
+    def hits(right: float, wrong: float, among: Floats, errors: Floats) -> Share:
+        found = share_of(estimate, errors, weights * among)
+        return found._replace(rate=float(right / (right + wrong)) if right + wrong else np.nan)
+
+    u, p = held.w * lifts[held.y], held.proba[:, positive]
+    auc, notes = _auc(estimate, positive)
+    notes += [_CERTAIN] if ((p == 0) | ~held.proba[:, ~own].any(axis=1)).mean() > 0.01 else []
+    notes += [_OUT_OF_BAG] if len(estimate.blend) > 1 else []
+    return Accuracy(
+        float(tp + fn),
+        hits(tp, fn, is_positive, 1 - called),
+        hits(tn, fp, ~is_positive, called),
+        hits(tp, fp, called, ~is_positive * 1.0),
+        hits(tn, fn, 1 - called, is_positive * 1.0),
+        auc,
+        _brier(estimate, np.bincount(held.rows, u, len(y)), u * (p - (held.y == positive)) ** 2),
+        *recalibration(held._replace(w=u), positive, tally.truth, estimate.overlap("rate")),
+        np.array(roc_points(held.y == positive, p, u)),
+        notes,
+    )
+
+
+def observed_shares(estimate: Estimate, positive: int, priors: Floats | None, bins: int) -> Floats:
+    """By bin: the mean probability of a class, its observed share, and that share's 95% bounds.
+
+    The bins divide the cases and their variance alike, so that a rare class fills several.
+    """
+    tally, held = estimate.tally, estimate.tally.singly()
+    p, w = held.proba[:, positive], held.w * class_lifts(tally, priors)[held.y]
+    level, variance = np.unique(p.round(12), return_inverse=True)[1], w * p * (1 - p)
+    mass = np.bincount(level, w / w.sum() + 2 * variance / (variance.sum() or 1))
+    place = ((np.cumsum(mass) - mass / 2) / mass.sum() * bins).astype(int)[level]
+    rows = []
+    for inside in (w * (place == k) for k in np.unique(place)):
+        weights = np.bincount(held.rows, inside, len(tally.times))
+        share = share_of(estimate, (tally.truth.y == positive) * 1.0, weights)
+        rows.append((inside @ p / inside.sum(), share.rate, *share.bounds(0.05)))
+    return np.array(rows)
+
+
+def class_lifts(tally: Tally, priors: Floats | None) -> Floats:
+    """The factor by which a case of each class counts under the priors; 1 without any."""
+    shares = tally.confusion.sum(axis=1)
+    if priors is None:
+        return np.ones(len(shares))
+    return Scale(priors, True, None).lifts("weighted_rate", shares)
+
+
+def share_of(estimate: Estimate, events: Floats, weights: Floats) -> Share:
+    """The weighted mean of each case's share of `events`, and what that mean is worth."""
+    truth, resampled = estimate.tally.truth, estimate.refits > 0
+    if not weights.any():
+        return Share(np.nan, 0.0, np.inf, resampled)
+    weights = weights / weights.sum()
+    parts = mean_influence(events, weights, np.zeros_like(truth.y), truth.cases)
+    effect, freedom = group_effect(parts, truth.groups)
+    size = 1 / (weights @ (weights / truth.cases)) / effect / estimate.overlap("rate")
+    return Share(float(np.clip(weights @ events, 0, 1)), float(size), freedom, resampled)
+
+
+def _brier(estimate: Estimate, weights: Floats, losses: Floats) -> Share:
+    """The mean loss, as the proportion that would have its variance.
+
+    Most of that variance comes from a few confident errors, so one more is allowed for.
+    """
+    truth = estimate.tally.truth
+    by_case = np.bincount(estimate.tally.singly().rows, losses, len(weights))
+    by_case = by_case / np.where(weights > 0, weights, 1)
+    found = share_of(estimate, by_case, weights)
+    weights = weights / weights.sum()
+    cases = 1 / (weights @ (weights / truth.cases))
+    variance = cases * mean_influence(by_case, weights, 0 * truth.y, truth.cases).variance
+    greatest = found.rate * (1 - found.rate) + 1 / cases
+    return found._replace(size=found.size * max(greatest / (variance + 1 / cases), 1))
+
+
+def _auc(estimate: Estimate, positive: int) -> tuple[Floats, list[str]]:
+    """The area with its 95% bounds, and what is to be said about them."""
+    if not estimate.mixed:
+        return np.full(3, np.nan), [NO_AUC, _POOLED]
+    if estimate.tally.truth.n_classes > 2:
+        estimate = _against_the_rest(estimate, positive)
+    tally, area, bounds = estimate.tally, estimate.figure("auc"), estimate.interval(0.05, "auc")
+    notes = [estimate.spread("auc").note, _POOLED] if tally.pooling_misleads else []
+    independent = not estimate.refits and tally.truth.groups is None
+    if independent and estimate.spread("auc").se is None:
+        half = (
+            critical_value(0.05, np.inf) * influence(tally, estimate.scale, "auc").variance ** 0.5
+        )
+        notes.append(_FEW_FOR_DELONG.format(*bounds))
+        bounds = max(area - half, 0), min(area + half, 1)
+    return np.array([area, *bounds]), notes
+
+
+def _against_the_rest(estimate: Estimate, positive: int) -> Estimate:
+    """The estimate's held-out predictions as those for two classes, of which this is the second."""
+    old = estimate.tally
+    y = (old.truth.y == positive).astype(np.intp)
+    tally = Tally(old.truth._replace(y=y, n_classes=2, decision=Decision()), per_case=old.per_case)
+    for batches in old.rounds:
+        for rows, proba, _ in batches:
+            p = proba[:, positive]
+            tally.add(rows, Scores(np.column_stack([1 - p, p])))
+        tally.end_round()
+    scale, overlap = Scale(np.full(2, 0.5), False, None), estimate.overlap("rate")
+    return replace(
+        estimate,
+        blend=[(1, tally)],
+        predictions=tally,
+        scale=scale,
+        own=None,
+        least_overlap=overlap,
+        flattered=False,
+    )

@@ -1,0 +1,174 @@
+"""Choosing a cut-off on held-out probabilities, as a method, so that resampling repeats it."""
+
+from collections.abc import Hashable
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from statdisc.core.auc import roc_points
+from statdisc.core.checks import check_number
+from statdisc.core.decision import Cut, Scores
+from statdisc.core.errors import StatdiscError, count, listing, quote
+from statdisc.core.jobs import Workers
+from statdisc.core.keywords import with_pointers
+from statdisc.core.method import Method, Shortcut
+from statdisc.core.sample import Sample, Split, UserRows
+from statdisc.core.search import Choice, Cutoff, Search, quiet
+from statdisc.model.arguments import read_class
+from statdisc.model.fit import F, fit_design, model_of
+from statdisc.resampling.plan import for_rows
+from statdisc.resampling.resolve import Resampling, as_scheme
+from statdisc.resampling.runs import Resampler
+
+_TARGETS = ("at", "sensitivity", "specificity")
+
+
+@dataclass(frozen=True)
+class CutoffSearch(Search):
+    """The settings of `statdisc.cutoff`."""
+
+    positive: Hashable
+    at: float | None = None
+    sensitivity: float | None = None
+    specificity: float | None = None
+    how: Any = "cv"
+
+    def __post_init__(self) -> None:
+        as_scheme(self.how)
+        given = [name for name in _TARGETS if getattr(self, name) is not None]
+        if len(given) > 1:
+            raise StatdiscError(f"A cut-off can meet only one of {listing(given)}. Give just one.")
+        for name in given:
+            check_number(name, getattr(self, name), 0, 1)
+
+    def for_rows(self, rows: UserRows) -> Self:
+        positive = rows.sample.classes[read_class("positive", self.positive, rows.sample.classes)]
+        return replace(self, positive=positive, how=for_rows(as_scheme(self.how), rows))
+
+    def with_settings(self, **changes: Any) -> Self:
+        """A new target takes the place of the old one."""
+        cleared = dict.fromkeys(_TARGETS) if changes.keys() & _TARGETS else {}
+        return super().with_settings(**cleared | changes)
+
+    def choose(self, sample: Sample) -> Choice:
+        if self.positive not in sample.classes:
+            raise StatdiscError(f"There is no case of {quote(self.positive)} to learn from.")
+        code = sample.classes.index(self.positive)
+        if self.at is not None:
+            return Choice(self.method, None, Cutoff("given", Cut(code, float(self.at))))
+        resampler = Resampler.after_fitting(quiet(self.method), sample)
+        estimate = resampler.estimate(as_scheme(self.how), Workers(self.n_jobs, self.progress))
+        held = estimate.tally.singly()
+        if (positive := held.y == code).all() or not positive.any():
+            raise StatdiscError("A cut-off needs held-out cases on both of its sides.")
+        thresholds, hits, rejections = roc_points(positive, held.proba[:, code], held.w)
+        if self.sensitivity is not None:
+            best = np.argmax(hits >= self.sensitivity - 1e-12)
+            aim = f"sensitivity {self.sensitivity:g}"
+        elif self.specificity is not None:
+            best = np.count_nonzero(rejections >= self.specificity - 1e-12) - 1
+            aim = f"specificity {self.specificity:g}"
+        else:
+            youden = hits + rejections
+            best, aim = np.argmax(youden >= youden.max() - 1e-12), "Youden's index"
+        cautions = [*estimate.cautions, *self._cautions(sample, code, hits[best], rejections[best])]
+        record = Cutoff(f"for {aim}, by {estimate.name}", Cut(code, float(thresholds[best])))
+        return Choice(self.method, None, record, cautions)
+
+    def shortcut(self, sample: Sample) -> Shortcut | None:
+        if self.at is None or (inner := self.method.shortcut(sample)) is None:
+            return None
+        cut = self.choose(sample).cut
+
+        def with_cut(split: Split) -> Scores | None:
+            return (scores := inner(split)) and scores._replace(cut=cut)
+
+        return with_cut
+
+    def leave_one_out(self, sample: Sample) -> Scores | None:
+        scores = None if self.at is None else self.method.leave_one_out(sample)
+        return scores and scores._replace(cut=self.choose(sample).cut)
+
+    def _cautions(self, sample: Sample, code: int, hits: float, rejections: float) -> list[str]:
+        if hits + rejections < 1 + 1e-12:
+            return [
+                f"On the held-out cases this cut-off is no better than chance: its sensitivity is "
+                f"{hits:.3f} and its specificity {rejections:.3f}. The probabilities may be too "
+                "coarse for the target, or the rule too weak."
+            ]
+        own = sample.counts[code]
+        sides = (self.sensitivity, own), (self.specificity, sample.counts.sum() - own)
+        return [
+            f"With {count(cases, 'case')} on that side, a cut-off can be expected to reach only "
+            f"{cases / (cases + 1):.3f} on new cases, and not {target:g}."
+            for target, cases in sides
+            if target is not None and 1 > target > cases / (cases + 1)
+        ]
+
+
+def _without_cutoff(method: Method) -> Method:
+    if isinstance(method, CutoffSearch):
+        return _without_cutoff(method.method)
+    if isinstance(method, Search):
+        return replace(method, method=_without_cutoff(method.method))
+    return method
+
+
+@with_pointers
+def cutoff(
+    fit: F,
+    positive: Hashable,
+    *,
+    at: float | None = None,
+    sensitivity: float | None = None,
+    specificity: float | None = None,
+    how: Resampling = "cv",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> F:
+    r"""The same rule, deciding on one class wherever its probability reaches a threshold.
+
+    The threshold is chosen on held-out probabilities, midway between two of them. Error estimates
+    and diagnostics of the result choose it anew inside every split, and so are honest. With no
+    target it maximises Youden's index,
+
+    .. math:: J = \text{sensitivity} + \text{specificity} - 1.
+
+    Below the threshold, the decision is the class of least expected cost among the others.
+
+    Parameters
+    ----------
+    fit : Fit
+    positive : label
+        The class to be detected.
+    at : float, optional
+        The threshold itself.
+    sensitivity, specificity : float, optional
+        The least share of held-out positive cases to find, or of negative ones to clear.
+    how : str, scheme or splitter
+        Where the held-out probabilities come from, as for `Fit.error`.
+    n_jobs, progress
+        As for `Fit.error`.
+
+    Returns
+    -------
+    Fit
+        With ``threshold``. Its probabilities are those of `fit`.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> fit = sd.multilogit("risk ~ checking + duration", sd.datasets.load("credit"))
+    >>> screen = sd.cutoff(fit, "bad", sensitivity=0.9)
+    >>> round(screen.threshold, 1), screen.diagnostics().table["estimate"].round(1)["sensitivity"]
+    (0.1, ...0.9...)
+    """
+    model, targets = model_of(fit, "cutoff"), (at, sensitivity, specificity)
+    call, _, design, _ = model.training("cutoff()")
+    method = _without_cutoff(call.method)
+    search = CutoffSearch(
+        method, positive, *targets, deepcopy(how), n_jobs=n_jobs, progress=progress
+    )
+    return fit_design(*replace(call, method=search).on(design))
