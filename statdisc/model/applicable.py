@@ -131,7 +131,7 @@ class Applicable(Generic[R]):
         >>> fit = sd.multilogit("risk ~ duration + age", sd.datasets.load("credit"))
         >>> print(fit.equations(digits=3).code)
         score_bad = 0
-        score_good = 1.03 - 0.0374 * duration + 0.0183 * age
+        score_good = 1.02 - 0.0375 * duration + 0.0183 * age
         ...
         """
         from statdisc.model.export.equations import Equations

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from statdisc.report.content import PERCENT, TOTAL, Content, Table
+from statdisc.report.content import PERCENT, RIGHT, TOTAL, Content, Table
 from statdisc.report.report import Reportable
 from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.scale import Scale
+
+_MOST_WITH_PERCENTAGES = 12
 
 
 class Confusion(Reportable):
@@ -73,14 +75,23 @@ def confusion_tables(
 
 
 def counts_table(title: str, table: pd.DataFrame, note: str) -> Table:
-    """Counts, which are printed with their totals and, below each row, its percentages."""
+    """Counts, which are printed with their totals and, below each row, its percentages.
+
+    With many classes, a last column has just the percentage of each row that is right.
+    """
     counts = np.column_stack([table, table.sum(axis=1)])
+    counts = np.vstack([counts, counts.sum(axis=0)])
     percent = 100 * counts / np.where(counts[:, -1:] > 0, counts[:, -1:], 1)
-    rows = np.vstack(
-        [np.hstack([counts, percent]).reshape(-1, counts.shape[1]), counts.sum(axis=0)]
-    )
-    labels = [*(name for label in table.index for name in (str(label), PERCENT)), TOTAL]
-    printed = pd.DataFrame(rows, pd.Index(labels, name="truth"), [*map(str, table.columns), TOTAL])
     spec = ".0f" if np.allclose(counts, counts.round(), rtol=1e-12, atol=1e-9) else ".1f"
-    formats = [*[spec, ".1f"] * len(table), spec]
-    return Table(title, table, note=note, printed=printed, row_formats=formats)
+    heads = [*map(str, table.columns), TOTAL]
+    if len(table) > _MOST_WITH_PERCENTAGES:
+        right = np.r_[np.diag(percent)[:-1], 100 * np.trace(table) / counts[-1, -1]]
+        index = pd.Index(heads, name="truth")
+        printed = pd.DataFrame(np.column_stack([counts, right]), index, [*heads, RIGHT])
+        return Table(
+            title, table, dict.fromkeys(heads, spec) | {RIGHT: ".1f"}, note, printed=printed
+        )
+    rows = np.hstack([counts, percent]).reshape(-1, len(heads))[:-1]
+    labels = [name for head in heads for name in (head, PERCENT)][:-1]
+    printed = pd.DataFrame(rows, pd.Index(labels, name="truth"), heads)
+    return Table(title, table, note=note, printed=printed, row_formats=[spec, ".1f"] * len(heads))

@@ -88,7 +88,7 @@ class Diagnostics(Reportable):
             )
         if estimate.target == APPARENT:
             notes.append("These are the rows that the rule learned from, so they flatter it.")
-        return Content("Diagnostic accuracy", facts, sections, notes)
+        return Content("Diagnostic study", facts, sections, notes)
 
     def _two_by_two(self) -> pd.DataFrame:
         labels, cases = self._model.predictor.labels, self._estimate.confusion

@@ -61,7 +61,7 @@ def _regions(
 def slice_of_regions(
     model: Model[Any], ax: Axes | None, x: str | None, y: str | None, at: Any, *hints: str
 ) -> Axes:
-    """The regions over two variables. Where that misplaces rows, it says so and adds the `hints`."""
+    """The regions over two variables. If that misplaces rows, it says so and adds `hints`."""
     predictor, (_, _, design, sample) = model.predictor, model.training("The regions plot")
     grid = grid_over(design, predictor.encoder, x, y, at or {})
     response = predictor.encoder.response.name
@@ -74,9 +74,7 @@ def slice_of_regions(
         ]
         own = predictor.decision(predictor.score(sample.X[::step]))
         if (astray := (shown != own).mean()) > 0.05:
-            note = (
-                f"A slice: {astray:.0%} of the rows are decided otherwise, by their other values."
-            )
+            note = f"Only a slice: {astray:.0%} of the rows are decided otherwise."
             note += "".join(f"\n{hint}" for hint in hints)
     return plot_regions(
         ax, grid.axes, grid.held, decision, sample.y, sample.classes, response, note

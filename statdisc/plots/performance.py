@@ -67,9 +67,9 @@ class Series(NamedTuple):
 def plot_roc(
     ax: Axes | None, series: Series, name: str, rates: Sequence[Floats], point: Sequence[float]
 ) -> Axes:
-    """Add a curve of false and true positive `rates`, with a mark at the `point` of its decision."""
+    """Add a curve of false and true positive `rates`, with a mark at its decision's `point`."""
     ax = _square(ax, "ROC", name, "1 - specificity", "Sensitivity", "dots: the rule's decision")
-    line = _add(ax, series, name, *rates, f"{area(*rates):.3f}  ")
+    line = _add(ax, series, name, rates[0], rates[1], f"{area(*rates):.3f}  ")
     ax.plot(*point, marker=marker(series.code), color=line.get_color(), mec=INK, ms=8, zorder=4)
     _legend(ax, "AUC")
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))

@@ -15,8 +15,8 @@ from statdisc.core.errors import one_line
 Facts = list[tuple[str, str]]
 #: For the columns of any F test.
 F_FORMATS = {"F": ".2f", "df1": ".6g", "df2": ".7g", "p": "p"}
-#: The labels of a table of counts, for its rows of percentages and its margins.
-PERCENT, TOTAL = "row %", "Total"
+#: The labels of a table of counts, for its percentages and its margins.
+PERCENT, RIGHT, TOTAL = "row %", "% right", "Total"
 
 
 class Cells(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from statdisc.core.errors import one_line
-from statdisc.report.content import PERCENT, TOTAL, Cells, Content, Facts, Listing, Section
+from statdisc.report.content import PERCENT, RIGHT, TOTAL, Cells, Content, Facts, Listing, Section
 from statdisc.report.layout import GAP, column_widths, pad, panels, shorten, width, wrap
 
 PAGE = 80
@@ -72,11 +72,12 @@ def _narrowed(cells: Cells) -> Cells:
     if sum(widths) + GAP * (len(widths) - 1) <= PAGE:
         return cells
     labels, named = cells.header[1:], [row[0] for row in cells.rows if row[0] != PERCENT]
+    labels = labels[:-1] if labels[-1:] == [RIGHT] else labels
     classes = labels[:-1] if labels[-1:] == [TOTAL] else labels
-    if labels == named and max(map(width, classes), default=0) > len("(99)"):
+    if labels and labels == named and max(map(width, classes), default=0) > len("(99)"):
         number = {label: f"({k + 1})" for k, label in enumerate(classes)}
         rows = [[f"{number.get(row[0], '')} {row[0]}".lstrip(), *row[1:]] for row in cells.rows]
-        header = [cells.header[0], *(number.get(label, label) for label in labels)]
+        header = [cells.header[0], *(number.get(label, label) for label in cells.header[1:])]
         cells = cells._replace(header=header, rows=rows)
     header, *rows = ([shorten(cell, _HALF) for cell in row] for row in [cells.header, *cells.rows])
     return cells._replace(header=header, rows=rows)

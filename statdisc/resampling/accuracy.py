@@ -109,7 +109,7 @@ def _brier(estimate: Estimate, weights: Floats, losses: Floats) -> Share:
     Most of that variance comes from a few confident errors, so one more is allowed for.
     """
     truth = estimate.tally.truth
-    by_case = np.bincount(estimate.tally.singly().rows, losses, len(weights))
+    by_case: Floats = np.bincount(estimate.tally.singly().rows, losses, len(weights))
     by_case = by_case / np.where(weights > 0, weights, 1)
     found = share_of(estimate, by_case, weights)
     weights = weights / weights.sum()

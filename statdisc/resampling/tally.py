@@ -19,8 +19,8 @@ from statdisc.core.types import Floats, Ints
 LEAST_PROBABILITY = 1e-15
 #: Probabilities kept unranked, in case the AUC is never asked for.
 _UNRANKED = 8_000_000
-#: Past this many probabilities, no further round is kept prediction by prediction.
-_KEPT = 2_000_000
+#: Predictions are kept one by one for so many rounds, and until there are so many for each case.
+_KEPT_ROUNDS, _KEPT_EACH = 10, 3
 #: Predictions: their rows, their probabilities, and how often each counts.
 _Batch: TypeAlias = tuple[Ints, Floats, Floats]
 #: What is summed by case, from classes and probabilities. A search needs only the log loss.
@@ -113,15 +113,18 @@ class Tally:
         self._size += scores.proba.size
         if self._keeping:
             self.rounds[-1].append((rows, scores.proba, decision))
-            self._kept += scores.proba.size
+            self._kept += len(rows)
         return decision != self.truth.y[rows]
 
     def end_round(self) -> None:
         """Close a set of predictions that are ranked together: one split, or one set of folds."""
         self._unranked.append([])
         if self._keeping:
+            each = self._kept / len(self.times)
+            enough = len(self.rounds) >= _KEPT_ROUNDS and each >= _KEPT_EACH
+            large = each >= 1 and self._kept * self.truth.n_classes > _UNRANKED
+            self._keeping = not (enough or large)
             self.rounds.append([])
-            self._keeping = self._kept < _KEPT
         if self._size > _UNRANKED and sum(map(len, self._unranked)) > 1:
             for name in _SUMMANDS:
                 self._summed(name)

@@ -172,7 +172,7 @@ def _read_covariance(given: Any, names: list[str], what: str) -> Dense:
     if len(kept) < len(names):
         raise StatdiscError(
             f"{what} is not positive definite: given the earlier variables, "
-            f"{quote(np.delete(np.array(names), kept)[0])} has no variance left. Look for a slip in "
-            "typing or too few digits, or leave that variable out."
+            f"{quote(np.delete(np.array(names), kept)[0])} has no variance left. Look for a slip "
+            "in typing or too few digits, or leave that variable out."
         )
     return Dense.of(factor)

@@ -97,4 +97,11 @@ def _odds_ratios(wald: pd.DataFrame, reference: Hashable) -> list[Section]:
     elif len(ratios):
         whose = str(classes[0])
     note = f"The odds of {whose} against {reference}, for one unit of the term, with 95% bounds."
-    return [Table("Odds ratios", ratios, {"p": "p"}, note)] if len(ratios) else []
+    if ratios.empty:
+        return []
+    formats, narrowest = {"p": "p"}, (ratios["upper"] - ratios["lower"]).min()
+    if 1e-12 < narrowest < 1e-3 and ratios["upper"].max() < 1e6:  # as for an amount in small units
+        formats |= dict.fromkeys(
+            ratios.columns[-4:-1], f".{1 - int(np.floor(np.log10(narrowest)))}f"
+        )
+    return [Table("Odds ratios", ratios, formats, note)]

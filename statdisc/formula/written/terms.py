@@ -88,7 +88,7 @@ class TermWriter:
         if not isinstance(node, Operation):
             raise Unwritable(f"the function {node.name}" if node.name else "Python code")
         values, name = [self.value(argument) for argument in node.arguments], node.name
-        if name in ("call", "polym", "cbind", "rowSums", "rowMeans"):
+        if name in ("call", "polym", "cbind", "[", "rowSums", "rowMeans"):
             return self._of_columns(node, values)
         if name in ("cut", "pd.cut"):
             return self._cut(node, values)
@@ -241,6 +241,13 @@ class TermWriter:
         if node.name in ("rowSums", "rowMeans") and not any(values[1:]):
             share = 1 / len(columns[0]) if node.name == "rowMeans" else 1
             return Number(work.sum((share, column) for column in columns[0]), infinite=infinite)
+        if node.name == "[" and len(varying) == 1 and isinstance(values[0], Matrix):
+            function, args, named = node.bind(
+                lambda k: values[k] if k else np.arange(len(columns[0]))[None]
+            )
+            return Matrix(
+                [columns[0][int(k)] for k in np.ravel(function(*args, **named))], infinite
+            )
         if node.name != "call":
             raise Unwritable(f"{_called(node)} with these arguments")
         if isinstance(values[0], transforms.TensorProduct):

@@ -24,9 +24,9 @@ from statdisc.report.text import PAGE
 
 _RESERVED = {*keyword.kwlist, *dir(math), "abs", "max", "min"}
 _NOTE = (
-    "Work from the top down. ** is a power, log is the natural logarithm, and {a: 1}.get(x, 0) is "
-    "1 if x is a, and else 0. The priors are part of the constants. A margin such as 1e-12 in the "
-    "decision only settles ties. "
+    "Work from the top down. ** is a power, log is the natural logarithm, x // 1 rounds down, and "
+    "{a: 1}.get(x, 0) is 1 if x is a and else 0. The priors are part of the constants. A margin "
+    "such as 1e-12 in the decision only settles ties. "
 )
 _COMPLETE = "A row has no answer if it has a level that is not listed, or a missing value (nan)."
 _INCOMPLETE = (
@@ -51,7 +51,7 @@ class Equations(Reportable):
 
     def __init__(self, model: Model[Any], digits: int) -> None:
         check_integer("digits", digits, 1, 17)
-        self._model, self._written = model, write_out(model, guarded=False)
+        self._model, self._written = model, write_out(model, "none")
         notation = _Text(self._written, digits)
         steps = self._written.steps
         self.code = "\n".join(line for step in steps for line in notation.lines(step))
@@ -121,6 +121,8 @@ class _Text(Notation):
             yield from (start + brackets[0], *(f"    {part}" for part in parts), brackets[1])
 
     def call(self, function: str, arguments: tuple[Expr, ...]) -> str:
+        if function == "floor":  # math.floor would refuse a missing value
+            return f"({self.factor(arguments[0], leads=True)} // 1)"
         if function != "**":
             return super().call(function, arguments)
         bare = (isinstance(x, Step) or (isinstance(x, float) and x > 0) for x in arguments)
@@ -128,7 +130,9 @@ class _Text(Notation):
         return "**".join(text if is_bare else f"({text})" for text, is_bare in written)
 
     def number(self, value: float) -> str:
-        return super().number(float(f"{value:.{self.digits}g}"))
+        """A large number may be an offset, whose last digits matter, and so gets more."""
+        digits = self.digits + max(len(f"{abs(value):.0f}") - 4, 0)
+        return super().number(float(f"{value:.{digits}g}"))
 
     def exactly(self, value: Any) -> str:
         return super().number(value) if isinstance(value, float) else super().exactly(value)

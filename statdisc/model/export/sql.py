@@ -1,7 +1,7 @@
 """A rule as one query. Steps that do not depend on each other share a stage."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -18,7 +18,7 @@ from statdisc.model.model import Model
 #: The values that one stage may have, and the bytes of a name.
 _COLUMNS = {"duckdb": math.inf, "postgres": 1600, "sqlite": 2000}
 _NAME_BYTES = 63
-_DOUBLE = "DOUBLE PRECISION"
+_DOUBLE, _ROW = "DOUBLE PRECISION", "statdisc_row"
 _TRUTHS = "WHEN 'true' THEN 1 WHEN 'false' THEN 0 WHEN '1' THEN 1 WHEN '0' THEN 0"
 _TRUTHS += " WHEN '1.0' THEN 1 WHEN '0.0' THEN 0"
 
@@ -32,7 +32,7 @@ def as_query(model: Model[Any], table: Any, dialect: str) -> str:
         raise StatdiscError(
             f"table must be a name, or a tuple such as ('schema', 'name'), not {quote(table)}."
         )
-    written, classes = write_out(model, guarded=True), model.predictor.encoder.response.levels or ()
+    written, classes = write_out(model, "all"), model.predictor.encoder.response.levels or ()
     _check_names([step.name for step in written.proba], list(written.inputs), dialect)
     query = _Query(written, ".".join(map(_name, parts)), dialect)
     return "\n".join(getattr(query, dialect)(classes))
@@ -54,64 +54,59 @@ class _Query(Notation):
             )
             self.stages += [[]] if stage == len(self.stages) else []
             self.stages[stage].append(step)
+        self.last = f"statdisc_stage{len(self.stages) - 1}"
 
     def duckdb(self, classes: Sequence[Hashable]) -> Iterator[str]:
         """Each stage adds its columns to all before, and the end leaves them out again."""
-        source = f"{self.table} AS t"
-        for k, steps in enumerate(self.stages):
-            yield f"{'WITH' if k == 0 else ','} statdisc_stage{k} AS ("
-            yield from self._select(["*"], steps)
-            yield f"  FROM {source})"
-            source = f"statdisc_stage{k}"
+        yield from self._stages("*", lambda alive: ["*"], "(", ")")
         yield f"SELECT * EXCLUDE ({', '.join(self.names.values())}),"
-        yield from (self._results(classes), f"FROM {source}")
+        yield from (self._results(classes), f"FROM {self.last}")
 
     def postgres(self, classes: Sequence[Hashable]) -> Iterator[str]:
-        """Each stage is joined to the row. OFFSET keeps it from being pasted into the next."""
-        yield from ("SELECT t.*,", self._results(classes), f"FROM {self.table} AS t")
-        for k, steps in enumerate(self.stages):
-            yield "CROSS JOIN LATERAL ("
-            yield from self._select([], steps)
-            yield f"  OFFSET 0) AS stage{k}"
+        """The row travels as one value. OFFSET keeps a stage from being pasted into the next."""
+        yield from self._stages(_ROW, lambda alive: [_ROW, *alive], "(", " OFFSET 0)")
+        yield from (f"SELECT ({_ROW}).*,", self._results(classes), f"FROM {self.last}")
 
     def sqlite(self, classes: Sequence[Hashable]) -> Iterator[str]:
         """With neither of those means, the distinct inputs are scored and joined to their rows."""
-        inputs = [f"t.{_name(column)} COLLATE BINARY" for column in self.written.inputs] or ["1"]
+        inputs = [f"{_ROW}.{_name(name)} COLLATE BINARY" for name in self.written.inputs] or ["1"]
         keys = [f"statdisc_key{k}" for k in range(len(inputs))]
-        results = {*self.written.proba, self.written.decision}
-        last_use = {
-            s: self.stage[step]
-            for step in sorted(self.stage, key=self.stage.__getitem__)
-            for s in steps_in(step.value)
-        }
-        carried, source = (
-            [f"{x} AS {key}" for x, key in zip(inputs, keys, strict=True)],
-            f"{self.table} AS t",
+        first = ", ".join(f"{value} AS {key}" for value, key in zip(inputs, keys, strict=True))
+        yield from self._stages(
+            f"DISTINCT {first}", lambda alive: keys + alive, "MATERIALIZED (", ")"
         )
-        for k, steps in enumerate(self.stages):
-            yield f"{'WITH' if k == 0 else ','} statdisc_stage{k} AS MATERIALIZED ("
-            yield from self._select(carried, steps, "SELECT" if k else "SELECT DISTINCT")
-            yield f"  FROM {source})"
-            done = (step for steps in self.stages[: k + 1] for step in steps)
-            alive = (step for step in done if step in results or last_use[step] > k + 1)
-            carried, source = [*keys, *(self.names[step] for step in alive)], f"statdisc_stage{k}"
-        yield from ("SELECT t.*,", self._results(classes), f"FROM {self.table} AS t")
-        yield f"LEFT JOIN {source} ON ({', '.join(keys)}) IS ({', '.join(inputs)})"
+        yield from (f"SELECT {_ROW}.*,", self._results(classes), f"FROM {self.table} AS {_ROW}")
+        yield f"LEFT JOIN {self.last} ON ({', '.join(keys)}) IS ({', '.join(inputs)})"
 
-    def _select(self, carried: list[str], steps: list[Step], verb: str = "SELECT") -> Iterator[str]:
+    def _stages(
+        self, first: str, carry: Callable[[list[str]], list[str]], opens: str, closes: str
+    ) -> Iterator[str]:
+        """The WITH clause. `carry` gives what a stage passes on, from the steps still needed."""
+        needed = dict.fromkeys([*self.written.proba, self.written.decision], len(self.stages))
+        for k, steps in reversed(list(enumerate(self.stages))):
+            needed = {used: k for step in steps for used in steps_in(step.value)} | needed
+        carried, source, alive = [first], f"{self.table} AS {_ROW}", list[Step]()
+        for k, steps in enumerate(self.stages):
+            yield f"{'' if k else 'WITH '}statdisc_stage{k} AS {opens}"
+            yield self._select(carried, steps)
+            yield f"  FROM {source}{closes}{',' if steps is not self.stages[-1] else ''}"
+            alive = [step for step in (*alive, *steps) if needed[step] > k + 1]
+            carried, source = carry([self.names[step] for step in alive]), f"statdisc_stage{k}"
+
+    def _select(self, carried: list[str], steps: list[Step]) -> str:
         if (width := len(carried) + len(steps)) > _COLUMNS[self.dialect]:
             raise StatdiscError(
                 f"The query would need {width:,} columns at once, and {self.dialect} takes "
                 f"{_COLUMNS[self.dialect]:,}. Use fewer terms, a smaller tree, or dialect='duckdb'."
             )
-        columns = [", ".join(carried)] if carried else []
+        columns = [", ".join(carried)]
         for step in steps:
             value = (
                 self._read(step.value) if isinstance(step.value, Input) else self.value(step.value)
             )
             value = value if is_text(step) else f"CAST({value} AS {_DOUBLE})"
             columns.append(f"{value} AS {self.names[step]}")
-        yield f"  {verb} " + ",\n    ".join(columns)
+        return "  SELECT " + ",\n    ".join(columns)
 
     def _results(self, classes: Sequence[Hashable]) -> str:
         cases = (f"WHEN {r} THEN {label}" for r, label in enumerate(self._labels(classes)))
@@ -131,7 +126,7 @@ class _Query(Notation):
 
     def _read(self, read: Input) -> str:
         """A column's value, or NULL for one that is no number where a number is needed."""
-        column = f"t.{_name(read.column)}"  # SQLite would take a bare unknown name for text
+        column = f"{_ROW}.{_name(read.column)}"  # SQLite takes a bare unknown name for text
         text, number = f"TRIM(CAST({column} AS TEXT))", f"CAST({column} AS {_DOUBLE})"
         if read.kind == "text":
             return text

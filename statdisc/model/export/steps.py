@@ -1,7 +1,7 @@
 """A whole predictor as steps: from the data's columns to the probabilities and the decision."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from statdisc.core.calculation import (
     Step,
     Test,
     needed_for,
+    steps_in,
 )
 from statdisc.core.decision import TIE, Decision
 from statdisc.core.errors import StatdiscError
@@ -36,8 +37,11 @@ class Written(NamedTuple):
         return {each.column: each for each in found if each.kind != "given"}
 
 
-def write_out(model: Model[Any], *, guarded: bool) -> Written:
-    """The steps. If `guarded`, the results are missing wherever `predict` has no answer."""
+def write_out(model: Model[Any], guards: Literal["all", "needed", "none"]) -> Written:
+    """The steps. With "all" `guards`, the results are missing wherever `predict` has no answer.
+
+    "needed" leaves out the guards on columns that the posteriors do not depend on.
+    """
     predictor = model.predictor
     work = Calculation(predictor.encoder.response.levels or ())
     columns = written_columns(work, predictor.encoder, predictor.takes_missing)
@@ -53,15 +57,25 @@ def write_out(model: Model[Any], *, guarded: bool) -> Written:
             f"{model.method.title} cannot be written out, as this rule {why}. {cure} lda, qda, "
             "rda, fisher, multilogit, normal naive_bayes, tree or c45, which can."
         )
-    if guarded and work.refusals:
-        refused = work.let("no answer", work.case([(work.any_of(work.refusals), 1.0)], 0.0))
+    refusals, used = [] if guards == "none" else work.refusals, _columns_in(tuple(posteriors))
+    if refusals := [test for test in refusals if guards == "all" or _columns_in(test) <= used]:
+        refused = work.let("no answer", work.case([(work.any_of(refusals), 1.0)], 0.0))
         posteriors = [work.case([(work.compare(refused, "==", 0), p)]) for p in posteriors]
     proba = [work.let(f"p_{r}", p) for r, p in zip(work.classes, posteriors, strict=True)]
-    decision = work.let("decision", _decision(work, predictor.decision, proba))
+    branches = _decision(work, predictor.decision, proba)
+    if guards == "none":
+        decision = work.let("decision", work.case(branches[:-1], branches[-1][1]))
+    else:
+        decision = work.let("decision", work.case([(Missing(proba[0]), math.nan), *branches]))
     return Written(needed_for([*proba, decision]), proba, decision, work.levels)
 
 
-def _decision(work: Calculation, decision: Decision, proba: list[Step]) -> Expr:
+def _columns_in(node: Any) -> set[str]:
+    steps = needed_for(steps_in(node))
+    return {step.value.column for step in steps if isinstance(step.value, Input)}
+
+
+def _decision(work: Calculation, decision: Decision, proba: list[Step]) -> list[tuple[Test, Expr]]:
     """As `Decision` has it: any cut-off, then the least expected cost, with ties to the first."""
     rivals, branches = list(range(len(proba))), list[tuple[Test, Expr]]()
     if (cut := decision.cut) is not None:
@@ -81,6 +95,5 @@ def _decision(work: Calculation, decision: Decision, proba: list[Step]) -> Expr:
         slack = TIE * float(np.abs(decision.costs).max())
         bound = work.let("least", work.sum([(1, work.extreme("min", costs)), (slack, 1.0)]))
         tests = [work.compare(cost, "<=", bound) for cost in costs]
-        branches.insert(0, (Missing(proba[0]), math.nan))  # a decision that is free has no gap
     branches += [(test, Label(r, work.classes[r])) for test, r in zip(tests, rivals, strict=True)]
-    return work.case(branches)
+    return branches

@@ -30,7 +30,7 @@ _INCOMPLETE = "Leave a cell empty if its value is not known."
 def write_calculator(model: Model[Any], path: Any) -> None:
     """The work of `Fit.to_excel`."""
     office.check_suffix(path, ".xlsx")
-    written = write_out(model, guarded=True)
+    written = write_out(model, "needed")
     book = office.extra("openpyxl", "excel").Workbook()
     front, working, lists = book.active, book.create_sheet("Steps"), book.create_sheet("Lists")
     front.title, formulas = "Calculator", _Formulas(written, lists)
