@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from benchmarks.coverage import estimates, tests
+from benchmarks.coverage import decisions, estimates, tests
 from benchmarks.coverage.cells import Level, Trial
 from benchmarks.coverage.settings import Setting
 
@@ -12,6 +12,7 @@ Found = dict[tuple[Setting, str], dict[tuple[str, ...], Level]]
 KINDS = {
     "interval": (0, 0.1, lambda wrong: f"{100 - 100 * wrong:.0f}"),
     "test": (0, 0.075, lambda wrong: f"{100 * wrong:.1f}"),
+    "set": (0.08, 0.12, lambda wrong: f"{100 - 100 * wrong:.1f}"),
     "flag": (0.0005, 0.003, lambda wrong: f"{100 * wrong:.2f}"),
 }
 #: A statement that is made on fewer of the samples than this counts as withheld.
@@ -59,7 +60,8 @@ class Table:
             for (setting, method), levels in found.items()
             for name, level in levels.items()
             if level.made >= _SELDOM and "width" not in name
-            if level.silently_wrong > most + 1e-12 or (name == ("New",) and level.wrong < least)
+            if level.silently_wrong > most + 1e-12
+            or (name != ("Own",) and level.wrong < least and level.cautioned < 0.5)
         ]
 
     def _each(self, found: Found, setting: Setting, name: tuple[str, ...]) -> str:
@@ -109,6 +111,8 @@ def _two_columns(*settings: Setting) -> list[Setting]:
 
 _NORMAL_SIZES = [(20, 2), (100, 13), (60, 20), (44, 20), (400, 5)]
 _LOGIT_NOISE = _on_noise(Setting(200, 2), Setting(200, 10), Setting(50, 10), Setting(400, 3, RARE))
+_DIAGNOSTIC = [Setting(60, 2), Setting(200, 5), Setting(100, 20), Setting(90, 5, THREE)]
+_DIAGNOSTIC += [Setting(1000, 5, (0.985, 0.015)), PRIORS, MORE_GROUPS, GROUPED[-1]]
 TABLES = {
     "default": Table(estimates.default_intervals, "interval", PLAIN + HARDER, THREE_METHODS),
     "schemes": Table(
@@ -133,6 +137,28 @@ TABLES = {
         "interval",
         [SMALL, WIDE, NOISE, Setting(200, 2), COSTLY, PRIORS, FEW_GROUPS, GROUPED[-1]],
         ("knn", "tree"),
+    ),
+    "diagnostics": Table(decisions.by_cross_validation, "interval", _DIAGNOSTIC, THREE_METHODS),
+    "validation": Table(decisions.on_test_data, "interval", _DIAGNOSTIC, THREE_METHODS),
+    "cutoff": Table(
+        decisions.after_a_cutoff,
+        "interval",
+        [Setting(60, 2), Setting(200, 5), Setting(100, 20), Setting(400, 5, RARE), MORE_GROUPS],
+        ("lda",),
+    ),
+    "sets": Table(
+        decisions.prediction_sets,
+        "set",
+        [
+            Setting(100, 2),
+            Setting(300, 5, THREE),
+            Setting(200, 20),
+            Setting(500, 5, RARE),
+            PRIORS,
+            MORE_GROUPS,
+        ],
+        ("lda", "multilogit", "naive_bayes", "knn", "tree"),
+        reps=200,
     ),
     "permutation": Table(
         tests.permutations,

@@ -54,6 +54,9 @@ def logit_tests(setting: Setting, method: str, rng: np.random.Generator) -> Iter
     yield Outcome(("Margin",), rejected(margin["p"]), cautioned)
     yield Outcome(("Term",), rejected(terms.loc[term, "p"]), cautioned)
     if not setting.gap:
+        with suppress(sd.StatdiscError):
+            test = fit.wald_test(f"x0 = 0, {term} = 0")
+            yield Outcome(("Joint Wald",), rejected(test.pvalue), "too small" in test.note)
         yield Outcome(("Overall",), rejected(fit.llr_pvalue), cautioned)
 
 

@@ -1,6 +1,6 @@
 """What a fit's estimates say about deciding. A loaded fit has what was found before saving."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -35,7 +35,7 @@ def accuracy(model: Model[Any], estimate: Estimate, positive: int) -> Accuracy:
 
 
 def undecided(
-    estimate: Estimate, thresholds: Iterable[float] | float, priors: Floats | None
+    estimate: Estimate, thresholds: Sequence[float] | float, priors: Floats | None
 ) -> pd.DataFrame:
     """The table of `ErrorEstimate.undecided`."""
 
@@ -50,9 +50,11 @@ def undecided(
             lambda: abstention.among_decided(estimate, key, priors),
         )
 
-    listed = list(thresholds) if isinstance(thresholds, Iterable) else [thresholds]
+    listed = np.atleast_1d(np.array(thresholds, dtype=object)).tolist()
     columns = ["decided", "error", "lower", "upper", "weighted_decided", "weighted_error"]
-    table = pd.DataFrame(map(row, listed), pd.Index(listed, float, name="min_posterior"), columns)
+    table = pd.DataFrame(
+        [*map(row, listed)], pd.Index(listed, float, name="min_posterior"), columns
+    )
     return table.iloc[:, :4] if priors is None else table
 
 

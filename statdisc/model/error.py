@@ -1,6 +1,6 @@
 """Error estimates with the user's labels: one alone, or several side by side."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -123,7 +123,7 @@ class ErrorEstimate(Reportable):
         estimate = self._estimate
         return pd.DataFrame(estimate.mean_proba(), copy(estimate.index), self._labels)
 
-    def undecided(self, thresholds: Iterable[float] | float = decisions.THRESHOLDS) -> pd.DataFrame:
+    def undecided(self, thresholds: Sequence[float] | float = decisions.THRESHOLDS) -> pd.DataFrame:
         """What ``predict(min_posterior=...)`` would do to these cases, for each threshold.
 
         Returns

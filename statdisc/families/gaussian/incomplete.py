@@ -63,7 +63,11 @@ def typicalities(model: Model[Any], X: Floats) -> Floats:
         return found
     for present, rows in patterns(X):
         rule = marginal(model.predictor.rule, counts, present)
-        law = training and typicality.held_out_distances(method, rule, training.sample)
+        alone, law = replace(rule, kept=np.arange(len(rule.kept))), None
+        if training and not by_f:
+            law = typicality.held_out_distances(
+                method, alone, training.sample.keep_columns(rule.kept)
+            )
         if law:
             found[rows] = law.tail(rule.distances(X[rows]))
         else:
