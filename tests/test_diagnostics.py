@@ -225,8 +225,8 @@ def test_a_set_has_the_classes_that_reach_the_conformal_rank(by_class):
     fit = sd.lda("y ~ .", frame)
     own = pd.Series(fit.error().proba.to_numpy()[np.arange(90), frame["y"].factorize()[0]])
     for label, column in fit.predict_set(new, 0.85, by_class).items():
-        held = np.sort(own[frame["y"] == label] if by_class else own)[::-1]
-        bound = held[int(np.ceil(0.85 * (len(held) + 1))) - 1]
+        held = own[frame["y"] == label] if by_class else own
+        bound = np.quantile(held, 0.15, method="weibull")  # of rank 0.15 (n + 1)
         assert column.equals(fit.predict_proba(new)[label] >= bound)
 
 

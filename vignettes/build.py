@@ -4,6 +4,7 @@ import ast
 import contextlib
 import io
 import sys
+import tempfile
 import warnings
 from pathlib import Path
 
@@ -23,12 +24,15 @@ def build(script: Path, folder: Path) -> Path:
     scope: dict[str, object] = {"__name__": "vignette"}
     blocks, drawn = [f"<!-- Made from {script.name} by `make vignettes`. -->"], 0
     (folder / "figures").mkdir(exist_ok=True)
+    scratch = tempfile.TemporaryDirectory()
     for cell in jupytext.read(script).cells:
         if cell.cell_type == "markdown":
             blocks.append(cell.source)
             continue
         blocks.append(f"```python\n{cell.source}\n```")
-        if output := run(cell.source, scope):
+        with contextlib.chdir(scratch.name):  # what a vignette saves is not kept
+            output = run(cell.source, scope)
+        if output:
             blocks.append(f"```text\n{output}\n```")
         for number in plt.get_fignums():
             drawn += 1
@@ -36,6 +40,7 @@ def build(script: Path, folder: Path) -> Path:
             plt.figure(number).savefig(folder / name, dpi=100, metadata={"Software": None})
             blocks.append(f"![Figure {drawn}]({name})")
         plt.close("all")
+    scratch.cleanup()
     page = folder / f"{script.stem}.md"
     page.write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
     return page

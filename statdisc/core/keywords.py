@@ -58,6 +58,10 @@ _ELSEWHERE = {
     "stay": "slstay sls",
     "force": "include",
     "size": "n_features_to_select stop nvmax",
+    "min_posterior": "threshold",
+    "at": "threshold cutoff",
+    "positive": "pos_label event",
+    "dialect": "engine",
     "alpha": "level conf_level",
 }
 #: Where our keyword does not take the same values: what it takes.

@@ -81,8 +81,8 @@ class Applicable(Generic[R]):
         r"""For each new row, a set of classes that holds the truth in `level` of such cases.
 
         A class enters if its probability reaches the bound that the true class reached in
-        :math:`\lceil \text{level} \cdot (n + 1) \rceil` of the n held-out cases. The probabilities
-        need not be right for that. A set is empty if no class is probable enough.
+        :math:`\text{level} \cdot (n + 1)` of the n held-out cases. The probabilities need not be
+        right for that. A set is empty if no class is probable enough.
 
         Parameters
         ----------

@@ -78,9 +78,7 @@ def prediction_sets(
             f"A level of {level:g} needs at least {np.ceil(level / (1 - level) - 1e-9):,.0f} "
             f"held-out cases{' in each class' if by_class else ''}, so no set leaves out {which}."
         )
-    # Factors alone have too few distinct rows to draw lots among, so all of their ties enter.
-    measured = any(not (column.dummy or column.levels) for column in predictor.encoder.columns)
-    lots = abstention.lots_of(rows.X) if measured else np.full(len(rows.X), -1.0)
+    lots = abstention.lots_of(rows.X) if _draws_lots(model) else np.full(len(rows.X), -1.0)
     inside = abstention.in_set(bounds, predictor.score(rows.X).proba, lots)
     table = pd.DataFrame(rows.spread(inside, False), rows.index, predictor.labels)
     if rows.scorable.all():
@@ -111,13 +109,19 @@ def _set_bounds(model: Model[Any], estimate: Estimate, level: float, by_class: b
     # `fisher` has equal priors without being asked, which says nothing about the cases to come.
     unasked = model.method.default_priors == "equal" and not np.ptp(predictor.priors)
     priors = predictor.priors if predictor.priors_given and not unasked else None
-    return _kept(
-        estimate,
-        findings.sets_by_class if by_class else findings.sets,
-        level,
-        "A prediction set",
-        lambda: abstention.set_bounds(estimate, level, priors, by_class=by_class),
-    )
+
+    def find() -> SetBounds:
+        snaps = estimate.refits and _draws_lots(model)
+        own = model.assessor.apparent.tally.singly().proba if snaps else None
+        return abstention.set_bounds(estimate, level, priors, own, by_class=by_class)
+
+    found = findings.sets_by_class if by_class else findings.sets
+    return _kept(estimate, found, level, "A prediction set", find)
+
+
+def _draws_lots(model: Model[Any]) -> bool:
+    """Factors alone have too few distinct rows to draw lots among, so all of their ties enter."""
+    return any(not (column.dummy or column.levels) for column in model.predictor.encoder.columns)
 
 
 def _saved_level(saved: dict[str, SetBounds], level: float) -> float:

@@ -68,7 +68,7 @@ def plot_roc(
     ax: Axes | None, series: Series, name: str, rates: Sequence[Floats], point: Sequence[float]
 ) -> Axes:
     """Add a curve of false and true positive `rates`, with a mark at its decision's `point`."""
-    ax = _square(ax, "ROC", name, "1 - specificity", "Sensitivity", "dots: the rule's decision")
+    ax = _square(ax, "ROC", name, "1 - specificity", "Sensitivity", "marks: the rule's decisions")
     line = _add(ax, series, name, rates[0], rates[1], f"{area(*rates):.3f}  ")
     ax.plot(*point, marker=marker(series.code), color=line.get_color(), mec=INK, ms=8, zorder=4)
     _legend(ax, "AUC")

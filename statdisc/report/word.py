@@ -10,7 +10,7 @@ from statdisc.report.content import Cells, Content, Listing, Table
 from statdisc.report.layout import column_widths, panels
 
 #: The characters across a page, and the points that each takes in a table.
-_PAGE_COLUMNS, _POINTS = 84, 5.4
+_PAGE_COLUMNS, _POINTS = 92, 5.1
 #: A table of so many rows at most stays on one page.
 _SHORT = 30
 
@@ -53,13 +53,13 @@ def _blank(docx: Any) -> Any:
 
     document = docx.Document()
     document.core_properties.author = document.core_properties.comments = ""
-    document.sections[0].left_margin = document.sections[0].right_margin = Inches(1)
+    document.sections[0].left_margin = document.sections[0].right_margin = Inches(0.8)
     for name in ("Heading 1", "Heading 2"):
         document.styles[name].font.color.rgb = RGBColor(0, 0, 0)
         document.styles[name].paragraph_format.space_after = Pt(4)
     looks = {
-        "Cell": ("Calibri", 9.5, 1),
-        "Note": ("Calibri", 9, 4),
+        "Cell": ("Arial", 8.5, 1.5),
+        "Note": ("Arial", 8.5, 4),
         "Listing": ("Courier New", 8.5, 0),
     }
     for name, (font, size, space) in looks.items():
@@ -77,7 +77,8 @@ def _table(document: Any, cells: Cells, *, keeps_note: bool = False) -> None:
     headed = any(cells.header)
     rows = [cells.header, *cells.rows] if headed else cells.rows
     table, style = document.add_table(len(rows), len(cells.header)), document.styles["Cell"]
-    widths = [min(width, _PAGE_COLUMNS) + 3 for width in column_widths(cells)]
+    bold = cells._replace(header=[head + "n" * (len(head) // 6) for head in cells.header])
+    widths = [min(width, _PAGE_COLUMNS) + 3 for width in column_widths(bold)]
     while sum(widths) > _PAGE_COLUMNS + 3 + len(widths):  # the widest column wraps
         widths[widths.index(max(widths))] -= 1
     table.autofit = False

@@ -26,10 +26,15 @@ def among_decided(estimate: Estimate, least: float, priors: Floats | None) -> Fl
 
 
 def set_bounds(
-    estimate: Estimate, level: float, priors: Floats | None, *, by_class: bool
+    estimate: Estimate, level: float, priors: Floats | None, own: Floats | None, *, by_class: bool
 ) -> SetBounds:
-    """The bounds that the held-out probabilities of the true classes reach in `level` of cases."""
+    """The bounds that the held-out probabilities of the true classes reach in `level` of cases.
+
+    `own` has the full rule's probabilities for its learning rows, if ties can be drawn by lot.
+    """
     held, classes = estimate.tally.singly(), estimate.tally.truth.n_classes
+    if own is not None:
+        held = held._replace(proba=np.column_stack(list(map(_snapped, held.proba.T, own.T))))
     if by_class:
         each = [_bound(estimate, held, held.w * (held.y == r), level) for r in range(classes)]
     else:
@@ -80,9 +85,23 @@ def _bound(
         cases = worth * estimate.overlap("rate")
     needed = min(level * (1 + 1 / cases), 1)
     above, tied = _against(p, least := at(needed))
-    if np.count_nonzero(w[tied]) == 1 and not truth.counted:
-        return least, 1.0
-    return least, float(np.clip((needed - w @ above) / (w @ tied), 0, 1))
+    part = float(np.clip((needed - w @ above) / (w @ tied), 0, 1))
+    if w @ tied <= 1.5 * w[tied].max() / truth.cases[held.rows[tied]].max() and w @ above:
+        # One case is no lump that new cases could tie with, so the bound moves toward the next.
+        return least + (1 - part) * (float(p[above & (w > 0)].min()) - least), 1.0
+    return least, part
+
+
+def _snapped(held: Floats, own: Floats) -> Floats:
+    """Held-out probabilities at the nearest of the full rule's `own` values, if those are few.
+
+    A tree's leaf has a slightly different value in each refit, and most often a lower one where its
+    own cases are held out. A bound among those values would let the whole leaf in.
+    """
+    values = np.unique(own)
+    if len(values) > len(own) / 5:
+        return held
+    return values[np.searchsorted((values[:-1] + values[1:]) / 2, held)]
 
 
 def _against(proba: Floats, least: Floats | float) -> tuple[Bools, Bools]:

@@ -17,6 +17,8 @@ from statdisc.resampling.scale import Scale
 from statdisc.resampling.spread import influence
 from statdisc.resampling.tally import Tally
 
+#: No bin of the calibration plot is made to hold fewer for the sake of its resolution.
+_CASES_IN_BIN = 10
 _FEW_FOR_DELONG = (
     "DeLong's interval for the AUC may be too narrow, as there are few cases or few wrong ranks. "
     "The score interval of error(), which then holds its level better, is {:.4f} to {:.4f}."
@@ -73,7 +75,8 @@ def observed_shares(estimate: Estimate, positive: int, priors: Floats | None, bi
     tally, held = estimate.tally, estimate.tally.singly()
     p, w = held.proba[:, positive], held.w * class_lifts(tally, priors)[held.y]
     level, variance = np.unique(p.round(12), return_inverse=True)[1], w * p * (1 - p)
-    mass = np.bincount(level, w / w.sum() + 2 * variance / (variance.sum() or 1))
+    most = max(estimate.cases / (_CASES_IN_BIN * bins), 1) * w / w.sum()
+    mass = np.bincount(level, np.minimum(w / w.sum() + 2 * variance / (variance.sum() or 1), most))
     place = ((np.cumsum(mass) - mass / 2) / mass.sum() * bins).astype(int)[level]
     rows = []
     for inside in (w * (place == k) for k in np.unique(place)):

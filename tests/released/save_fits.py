@@ -23,6 +23,10 @@ def tuned(formula, data, **given):
     return sd.tune(sd.tree(formula, data, **given), cp=[0.01, 0.3], prune=[None, "min"])
 
 
+def with_cutoff(formula, data, **given):
+    return sd.cutoff(sd.lda(formula, data, **given), "b", sensitivity=0.8)
+
+
 def by_site(method, formula, data, **given):
     return method(formula, data.assign(site=data.index % 15), groups="site", **given)
 
@@ -38,12 +42,16 @@ FITS["terms"] = partial(sd.multilogit, penalty=1), f"y ~ {TERMS}"
 FITS["nothing selected"] = partial(sd.stepwise, enter=0), "y ~ ."
 FITS["grouped lda"] = partial(by_site, sd.lda), "y ~ ."
 FITS["grouped logit"] = partial(by_site, sd.multilogit), "y ~ x1 + x2"
+FITS["cutoff"] = with_cutoff, "y ~ x1 + x2 + g"
 
 
 def answers(fit, new):
     """What a program takes from a fit, as plain lists."""
     own = {"typicality": fit.typicality(new)} if hasattr(type(fit), "typicality") else {}
     own |= {"bse": fit.bse} if hasattr(type(fit), "bse") else {}
+    if hasattr(fit, "threshold"):
+        own |= {"diagnostics": fit.diagnostics().table, "undecided": fit.error().undecided(0.6)}
+        own |= {"sets": fit.predict_set(new, by_class=True).astype(int)}
     return {name: table.to_numpy().tolist() for name, table in own.items()} | {
         "bounds": [fit.error().conf_int(of=of) for of in ("rate", "cost", "auc")],
         "new": new.to_dict("list"),

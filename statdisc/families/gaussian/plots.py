@@ -108,7 +108,8 @@ def plot_projected_densities(
         z = np.linspace(-3.5, 3.5, 141)
         handles += ax.plot(centroid + z, np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi), color=colour(r))
         ax.plot(centroid, 0, marker=marker(r), color=colour(r), mec=INK, clip_on=False, zorder=4)
-    marks = _draw_new(ax, new, np.column_stack([new, np.full(len(new), 0.04 * ax.get_ylim()[1])]))
+    heights = (0.04 + 0.06 * (new.iloc[:, 0].rank(method="first") % 4)) * ax.get_ylim()[1]
+    marks = _draw_new(ax, new, np.column_stack([new, heights]))
     for cut in _cuts(decide, *ax.get_xlim()) if decide else ():
         marks["cut-off"] = ax.axvline(cut, color=INK, linestyle="--", linewidth=1)
         ax.text(

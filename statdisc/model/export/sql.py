@@ -1,6 +1,7 @@
 """A rule as one query. Steps that do not depend on each other share a stage."""
 
 import math
+import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from numbers import Integral
 from typing import Any
@@ -45,7 +46,7 @@ class _Query(Notation):
         self.written, self.table, self.dialect = written, table, dialect
         self.functions = {"log": "ln", "**": "power", "and": "AND", "or": "OR"}
         self.functions |= {} if dialect == "sqlite" else {"max": "greatest", "min": "least"}
-        self.names = {step: f"statdisc_{k + 1}" for k, step in enumerate(written.steps)}
+        self.names = {step: _own_name(k + 1, step) for k, step in enumerate(written.steps)}
         self.stage = dict[Step, int]()
         self.stages: list[list[Step]] = []
         for step in written.steps:
@@ -188,6 +189,11 @@ class _Query(Notation):
 
     def _otherwise(self, value: Expr) -> str:
         return " END" if (written := self.value(value)) == self.missing else f" ELSE {written} END"
+
+
+def _own_name(number: int, step: Step) -> str:
+    """A name that needs no quotes, that the table is unlikely to have, and that tells the step."""
+    return "_".join([f"sd{number}", *re.findall("[a-z0-9]+", step.name.lower())])[:30] + "_"
 
 
 def _name(name: str) -> str:
