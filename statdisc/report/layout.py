@@ -60,6 +60,10 @@ def panels(cells: Cells, size: int) -> Iterator[Cells]:
         if runs[-1] != fixed and sum(widths[i] + GAP for i in runs[-1]) + widths[j] > size:
             runs.append(list(fixed))
         runs[-1].append(j)
+    # A last column that stood alone might part an interval's bounds, so it takes its neighbour.
+    alone = len(runs) == 2 and len(runs[1]) == len(fixed) + 1 < len(runs[0]) - 2
+    if alone and sum(widths[i] + GAP for i in runs[1]) + widths[runs[0][-1]] <= size:
+        runs[1].insert(-1, runs[0].pop())
     for run in runs:
         rows = [[row[j] for j in run] for row in cells.rows]
         header, numeric = [cells.header[j] for j in run], [cells.numeric[j] for j in run]

@@ -1,0 +1,64 @@
+# %% [markdown]
+# # A diagnostic study
+#
+# **Can three features of cell nuclei find 95% of malignant breast masses, and how can a clinic use
+# the rule without Python?**
+#
+# The data are 569 fine-needle aspirates from Wisconsin, collected by Wolberg, Street and
+# Mangasarian. scikit-learn carries a copy.
+
+# %%
+from sklearn.datasets import load_breast_cancer
+
+import statdisc as sd
+
+cells = load_breast_cancer(as_frame=True).frame.rename(columns=lambda c: c.removeprefix("mean "))
+cells["diagnosis"] = cells["target"].map({0: "malignant", 1: "benign"})
+fit = sd.multilogit("diagnosis ~ log(area) + texture + smoothness", cells)
+fit.diagnostics("malignant").table.loc[["sensitivity", "specificity", "auc"]].round(3)
+
+# %% [markdown]
+# ## The cut-off
+#
+# Choosing the likelier class misses about one cancer in ten. `cutoff` lowers the threshold until 95%
+# of the held-out cancers are found. The report below chooses that threshold anew inside each fold,
+# so no case helps to set the threshold by which it is judged. Its predictive values are for a clinic
+# where a tenth of the masses are malignant.
+
+# %%
+test = sd.cutoff(fit, "malignant", sensitivity=0.95)
+study = test.diagnostics(prevalence=0.1)
+study
+
+# %% [markdown]
+# The threshold is 0.19. The interval for the sensitivity reaches down to 0.90, so 212 cancers cannot
+# prove the target. In that clinic a negative result would be right 99 times in 100, and a positive
+# one less than half of the time: the test can rule cancer out, and cannot confirm it.
+#
+# The marks on the ROC curves are the rules' operating points. Area alone is clearly worse.
+
+# %%
+ax = test.plot("roc", label="three features")
+test.update(". ~ log(area)").plot("roc", ax, label="area alone")
+
+# %%
+test.plot("calibration")
+
+# %% [markdown]
+# The probabilities agree with the observed shares, as the calibration slope near 1 also says. They
+# hold at this sample's prevalence of 37%.
+#
+# ## Handing it over
+#
+# The Word file has the report with its notes. The workbook is a calculator: a colleague types three
+# measurements, and live formulas give the probabilities and the decision. The equations are the
+# same rule for a paper's appendix.
+
+# %%
+study.to_docx("study.docx")
+test.to_excel("calculator.xlsx")
+print(test.equations(digits=6).code)
+
+# %% [markdown]
+# `test.as_sql("aspirates")` would give it as a query, and `test.save` as a file for Python. See
+# [Making decisions](../docs/deciding.md) and [Handing a rule over](../docs/handing-over.md).
