@@ -32,9 +32,9 @@ cases = fit.cases(found, missing="marginal")
 cases[["decision", "posterior", "typicality", "columns_used", "rule_error"]].iloc[::12].round(3)
 
 # %% [markdown]
-# `rule_error` is the cross-validated error of that specimen's rule, and belongs in its report. Which
-# columns are left matters as much as how many: one set of three errs in 1% of cases, and another in
-# 17%. A typicality near 0 would say that the specimen is unlike the class that it was given.
+# `rule_error` is the cross-validated error of that specimen's rule, and belongs in its report.
+# Which columns are left matters as much as how many: one set of three errs in 1% of cases, and
+# another in 17%. A typicality near 0 would say that the specimen is unlike its class.
 #
 # ## Declining to decide
 

@@ -34,7 +34,7 @@ def by_cross_validation(
 ) -> Iterator[Outcome]:
     """The diagnostics of the second class, and the error among the cases that 0.8 decides."""
     with suppress(sd.StatdiscError):
-        fit, new = setting.fit(method, setting.draw(rng)), setting.new_rows(rng, 4000)
+        fit, new = setting.fit(method, setting.draw(rng)), _population(setting, rng)
         yield from _intervals(setting, fit, "cv", new)
         decided = fit.predict(new, min_posterior=0.8)
         w = np.array(setting.shares)[new["y"]] * decided.notna()
@@ -48,13 +48,13 @@ def on_test_data(setting: Setting, method: str, rng: np.random.Generator) -> Ite
     """The same diagnostics, on a second sample like the first."""
     with suppress(sd.StatdiscError):
         fit = setting.fit(method, setting.draw(rng))
-        yield from _intervals(setting, fit, setting.draw(rng), setting.new_rows(rng, 4000))
+        yield from _intervals(setting, fit, setting.draw(rng), _population(setting, rng))
 
 
 def after_a_cutoff(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
     """The cross-validated diagnostics of a rule whose cut-off was chosen on the same sample."""
     with suppress(sd.StatdiscError):
-        fit, new = setting.fit(method, setting.draw(rng)), setting.new_rows(rng, 4000)
+        fit, new = setting.fit(method, setting.draw(rng)), _population(setting, rng)
         for name, target in {"Target 0.9": {"sensitivity": 0.9}, "Youden": {}}.items():
             for outcome in _intervals(setting, sd.cutoff(fit, 1, **target), "cv", new, 3):
                 yield outcome._replace(name=(f"{name}: {outcome.name[0]}",))
@@ -95,9 +95,14 @@ def true_diagnostics(
             gaps = w * (expit(z) - y) / w.sum()
             return np.average(np.logaddexp(0, z) - y * z, weights=w), np.r_[gaps.sum(), gaps @ x]
 
-        slope = minimize(loss, [0, 0], jac=True).x[1]
+        slope = minimize(loss, [0, 0], jac=True).x[1] if np.ptp(x) else np.nan
         found += [auc, np.average((p - y) ** 2, weights=w), intercept, slope]
     return dict(zip(MEASURES, found[:most], strict=False))
+
+
+def _population(setting: Setting, rng: np.random.Generator) -> pd.DataFrame:
+    """Enough rows to show even the few false alarms of a rule for a rare class."""
+    return setting.new_rows(rng, max(4000, 30 * setting.rows))
 
 
 def _intervals(

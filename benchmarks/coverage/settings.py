@@ -38,7 +38,7 @@ class Setting:
         if len(self.shares) > 2:
             parts.append(f"{len(self.shares)} classes")
         elif self.shares[1] != 0.5:
-            parts.append(f"{self.shares[1]:.0%} class")
+            parts.append(f"{100 * self.shares[1]:g}% class")
         if self.priors:
             parts.append(f"prior {self.priors[1]:g}")
         if self.miss:

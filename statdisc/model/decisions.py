@@ -14,7 +14,7 @@ from statdisc.core.types import Floats
 from statdisc.formula.encoder import Encoded
 from statdisc.model.model import Model
 from statdisc.resampling import abstention
-from statdisc.resampling.accuracy import accuracy_of
+from statdisc.resampling.accuracy import accuracy_of, are_few
 from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.findings import Accuracy, Findings, SetBounds
 
@@ -30,8 +30,12 @@ _THINNED = f"A saved fit keeps {_ROC_POINTS} of the ROC points."
 def accuracy(model: Model[Any], estimate: Estimate, positive: int) -> Accuracy:
     """The figures for one class against the rest."""
     priors = model.predictor.priors if model.predictor.priors_given else None
-    found, what = estimate.findings.accuracy, "A diagnostic table"
-    return _kept(estimate, found, positive, what, lambda: accuracy_of(estimate, positive, priors))
+
+    def find() -> Accuracy:
+        coarse = estimate.refits > 0 and are_few(_own_proba(model)[:, positive])
+        return accuracy_of(estimate, positive, priors, coarse=coarse)
+
+    return _kept(estimate, estimate.findings.accuracy, positive, "A diagnostic table", find)
 
 
 def undecided(
@@ -111,12 +115,15 @@ def _set_bounds(model: Model[Any], estimate: Estimate, level: float, by_class: b
     priors = predictor.priors if predictor.priors_given and not unasked else None
 
     def find() -> SetBounds:
-        snaps = estimate.refits and _draws_lots(model)
-        own = model.assessor.apparent.tally.singly().proba if snaps else None
+        own = _own_proba(model) if estimate.refits and _draws_lots(model) else None
         return abstention.set_bounds(estimate, level, priors, own, by_class=by_class)
 
     found = findings.sets_by_class if by_class else findings.sets
     return _kept(estimate, found, level, "A prediction set", find)
+
+
+def _own_proba(model: Model[Any]) -> Floats:
+    return model.assessor.apparent.tally.singly().proba
 
 
 def _draws_lots(model: Model[Any]) -> bool:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from statdisc.core.decision import TIE, reaches
 from statdisc.core.types import Bools, Floats
-from statdisc.resampling.accuracy import class_lifts, share_of
+from statdisc.resampling.accuracy import are_few, class_lifts, share_of
 from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.findings import SetBounds
 from statdisc.resampling.tally import Predictions
@@ -21,6 +21,8 @@ def among_decided(estimate: Estimate, least: float, priors: Floats | None) -> Fl
     )
     errors, lifts = wrong / np.where(weights > 0, weights, 1), class_lifts(tally, priors)
     plain, lifted = (share_of(estimate, errors, weights * k) for k in (1, lifts[tally.truth.y]))
+    # The learning rows sway both which cases are decided and how, so their excess counts twice.
+    plain = plain._replace(size=plain.size / (2 - 1 / estimate.overlap("rate")))
     shares = decided.sum() / held.w.sum(), decided @ lifts[held.y] / (held.w @ lifts[held.y])
     return np.array([shares[0], plain.rate, *plain.bounds(0.05), shares[1], lifted.rate])
 
@@ -72,20 +74,22 @@ def _bound(
     order = np.argsort(-p)
     covered = np.cumsum(w[order])
 
-    def at(share: float) -> float:
-        return float(p[order[np.searchsorted(covered, min(share, covered[-1]) - 1e-12)]])
+    def at(share: float) -> tuple[float, float, Bools, Bools]:
+        """The bound, the part of its ties that the share needs, and those above it and tied."""
+        least = float(p[order[np.searchsorted(covered, min(share, covered[-1]) - 1e-12)]])
+        above, tied = _against(p, least)
+        return least, float(np.clip((share - w @ above) / (w @ tied), 0, 1)), above, tied
 
     weights = np.bincount(held.rows, w, len(truth.y))
     cases = 1 / float(weights @ (weights / truth.cases))
     if level * (1 + 1 / cases) > 1 + 1e-12:
         return None
     if truth.groups is not None:
-        missed = np.bincount(held.rows, w * (p < at(level)), len(truth.y))
+        _, part, above, tied = at(level)
+        missed = np.bincount(held.rows, w * (1 - above - part * tied), len(truth.y))
         worth = share_of(estimate, missed / np.where(weights > 0, weights, 1), weights).size
         cases = worth * estimate.overlap("rate")
-    needed = min(level * (1 + 1 / cases), 1)
-    above, tied = _against(p, least := at(needed))
-    part = float(np.clip((needed - w @ above) / (w @ tied), 0, 1))
+    least, part, above, tied = at(min(level * (1 + 1 / cases), 1))
     if w @ tied <= 1.5 * w[tied].max() / truth.cases[held.rows[tied]].max() and w @ above:
         # One case is no lump that new cases could tie with, so the bound moves toward the next.
         return least + (1 - part) * (float(p[above & (w > 0)].min()) - least), 1.0
@@ -98,9 +102,9 @@ def _snapped(held: Floats, own: Floats) -> Floats:
     A tree's leaf has a slightly different value in each refit, and most often a lower one where its
     own cases are held out. A bound among those values would let the whole leaf in.
     """
-    values = np.unique(own)
-    if len(values) > len(own) / 5:
+    if not are_few(own):
         return held
+    values = np.unique(own)
     return values[np.searchsorted((values[:-1] + values[1:]) / 2, held)]
 
 

@@ -28,11 +28,20 @@ _CERTAIN = (
     "Some probabilities are 0 or 1, whose log odds are infinite, so the calibration intercept and "
     "slope say little. See plot('calibration')."
 )
+_COARSE = (
+    "The rule gives few distinct probabilities. If those change from one refit to the next, as a "
+    "tree's do, the calibration slope and its interval say little about this rule."
+)
 _OUT_OF_BAG = "The Brier score, the calibration and the ROC points are of the held-out cases alone."
 
 
-def accuracy_of(estimate: Estimate, positive: int, priors: Floats | None) -> Accuracy:
-    """The figures for one class. With `priors`, the cases are weighted to those."""
+def accuracy_of(
+    estimate: Estimate, positive: int, priors: Floats | None, *, coarse: bool
+) -> Accuracy:
+    """The figures for one class. With `priors`, the cases are weighted to those.
+
+    A rule is `coarse` if it was refitted, and gives only a few distinct probabilities.
+    """
     tally, shares = estimate.tally, estimate.shares
     y, held, lifts = tally.truth.y, tally.singly(), class_lifts(tally, priors)
     if (held.y == positive).all() or not (held.y == positive).any():
@@ -49,14 +58,16 @@ def accuracy_of(estimate: Estimate, positive: int, priors: Floats | None) -> Acc
         found = share_of(estimate, errors, weights * among)
         return found._replace(rate=float(right / (right + wrong)) if right + wrong else np.nan)
 
+    calls = _calls(estimate, positive)
     u, p = held.w * lifts[held.y], held.proba[:, positive]
     auc, notes = _auc(estimate, positive)
-    notes += [_CERTAIN] if ((p == 0) | ~held.proba[:, ~own].any(axis=1)).mean() > 0.01 else []
+    certain = ((p == 0) | ~held.proba[:, ~own].any(axis=1)).mean() > 0.01
+    notes += [_CERTAIN] if certain else [_COARSE] if coarse else []
     notes += [_OUT_OF_BAG] if len(estimate.blend) > 1 else []
     return Accuracy(
         float(tp + fn),
-        hits(tp, fn, is_positive, 1 - called),
-        hits(tn, fp, ~is_positive, called),
+        _tilted(hits(tp, fn, is_positive, 1 - called), *calls),
+        _tilted(hits(tn, fp, ~is_positive, called), *(1 - calls)),
         hits(tp, fp, called, ~is_positive * 1.0),
         hits(tn, fn, 1 - called, is_positive * 1.0),
         auc,
@@ -104,6 +115,32 @@ def share_of(estimate: Estimate, events: Floats, weights: Floats) -> Share:
     effect, freedom = group_effect(parts, truth.groups)
     size = 1 / (weights @ (weights / truth.cases)) / effect / estimate.overlap("rate")
     return Share(float(np.clip(weights @ events, 0, 1)), float(size), freedom, resampled)
+
+
+def are_few(proba: Floats) -> bool:
+    """Whether the cases share a few distinct probabilities, as in the leaves of a tree."""
+    return len(np.unique(proba)) <= len(proba) / 5
+
+
+def _calls(estimate: Estimate, positive: int) -> Floats:
+    """The shares of the cases in which the refits, and the full rule, decide on a class."""
+    tally = estimate.tally
+    held = tally.shares @ tally.decided[:, positive]
+    own = held if estimate.own is None else tally.shares * tally.times @ (estimate.own == positive)
+    return np.clip([held, own], 1e-12, 1 - 1e-12)
+
+
+def _tilted(hits: Share, held: float, own: float) -> Share:
+    """A class's hits, allowing for a full rule that decides on it more or less often than refits.
+
+    An unstable rule trades sensitivity for specificity from one sample to the next. The shift that
+    the two shares' odds ratio would give the hits counts as a further standard error.
+    """
+    if not (variance := hits.rate * (1 - hits.rate)) > 0:
+        return hits
+    odds = hits.rate / (1 - hits.rate) * own / (1 - own) * (1 - held) / held
+    shift = odds / (1 + odds) - hits.rate
+    return hits._replace(size=float(1 / (1 / hits.size + shift**2 / variance)))
 
 
 def _brier(estimate: Estimate, weights: Floats, losses: Floats) -> Share:
