@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 
 import statdisc as sd
+from benchmarks.coverage.settings import Setting
 from tests.methods import BUILT_IN, METHODS
 from tests.support import Literal, blobs, dataset, mixed, noise, quietly, reference, words
 
@@ -126,6 +127,18 @@ def test_weights_count_as_repeated_rows():
     assert_frame_equal(a.diagnostics().table, b.diagnostics().table)
     assert_frame_equal(weighted.error().undecided(), repeated.error().undecided())
     assert_frame_equal(weighted.predict_set(test), repeated.predict_set(test))
+
+
+def test_a_tree_that_never_calls_a_class_may_have_a_specificity_of_one():
+    """Its refits raise some false alarms, which this rule cannot."""
+    rare = Setting(1000, 5, (0.985, 0.015))
+    fits = (rare.fit("tree", rare.draw(np.random.default_rng(seed))) for seed in range(60))
+    silent = [fit.diagnostics(1) for fit in fits if not fit.predict().any()]
+    alarmed = [each for each in silent if each.table.loc["specificity", "estimate"] < 0.996]
+    assert alarmed
+    for found in alarmed:
+        assert found.table.loc["specificity", "upper"] == 1
+        assert "say little" in words(found)
 
 
 def test_copies_in_a_group_narrow_no_interval():

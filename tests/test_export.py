@@ -171,6 +171,15 @@ def test_labels_and_names_that_look_like_code_stay_text(agrees, method):
     agrees(method("y ~ .", injected()), injected())
 
 
+@pytest.mark.parametrize("names", [{"y": "Decision"}, {"x1": "p_a", "x2": "other"}])
+def test_a_query_does_not_pass_off_a_column_of_the_data_as_its_result(names):
+    frame = people(0)[["y", "x1", "x2"]].rename(columns=names)
+    fit = sd.lda(f"{frame.columns[0]} ~ .", frame)
+    found = duckdb.sql(fit.as_sql("frame")).df()
+    assert list(found) == [*frame, "rule_decision", "rule_p_a", "rule_p_b", "rule_p_c"]
+    assert found["rule_decision"].tolist() == fit.predict().tolist()
+
+
 def test_a_rule_without_terms_is_its_priors(agrees):
     agrees(quietly(sd.stepwise)("y ~ .", mixed(0), enter=0), mixed(1))
     agrees(sd.tree("y ~ .", mixed(0), max_depth=0), mixed(1))
@@ -218,6 +227,18 @@ def test_a_calculator_has_lists_and_holds_no_case(tmp_path):
     text = " ".join(str(row[0]) for row in sheet.values)
     assert f"{fit.threshold:.4g}" in text
     assert f"Held-out error: {fit.error().rate:.4f}" in text
+
+
+def test_the_calculator_of_a_cut_off_states_its_held_out_accuracy(tmp_path):
+    fit = sd.cutoff(sd.lda("y ~ x1 + x2", people(0)), "b", sensitivity=0.8)
+    counts = fit.confusion("cv").table
+    fit.to_excel(tmp_path / "rule.xlsx")
+    lines = [cell.value for cell in openpyxl.load_workbook(tmp_path / "rule.xlsx").active["A"]]
+    cleared = 1 - counts["b"].drop("b").sum() / counts.drop("b").to_numpy().sum()
+    assert lines[-2:] == [
+        f"Sensitivity: {counts.loc['b', 'b'] / counts.loc['b'].sum():.4f}, by 10-fold CV",
+        f"Specificity: {cleared:.4f}, by 10-fold CV",
+    ]
 
 
 def test_databases_read_no_text_or_nan_as_a_number():

@@ -205,3 +205,15 @@ def square(values):
 def test_moments_that_cannot_be_right_are_refused(arguments, cause):
     with pytest.raises(sd.StatdiscError, match=cause):
         sd.from_moments(*arguments)
+
+
+def test_a_published_rule_takes_a_given_cut_off(tmp_path):
+    # With means 1 apart and unit variance, the log odds of "ill" are x - 0.5.
+    rule = sd.from_moments(pd.DataFrame({"x": [1, 0]}, ["ill", "well"]), [[1]])
+    sd.cutoff(rule, "ill", at=0.2).save(tmp_path / "rule.json")
+    edge, loaded = 0.5 + np.log(0.25), sd.load(tmp_path / "rule.json")
+    assert loaded.predict({"x": [edge - 1e-6, edge + 1e-6]}).tolist() == ["well", "ill"]
+    assert "P('ill') >= 0.2" in repr(loaded.summary())
+    assert rule.predict({"x": edge + 1e-6}).tolist() == ["well"]
+    with pytest.raises(sd.StatdiscError, match="a rule from moments does not have"):
+        sd.cutoff(rule, "ill", sensitivity=0.9)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.coverage import estimates, tables, tests
+from benchmarks.coverage import decisions, estimates, tables, tests
 from benchmarks.coverage.cells import Level, run_cell
 from benchmarks.coverage.settings import Setting
 from benchmarks.coverage.tables import COSTLY, FEW_GROUPS, NOISE, PRIORS, SMALL, WIDE
@@ -53,6 +53,29 @@ def test_compare_seldom_tells_equal_models_apart(setting):
 @pytest.mark.parametrize("setting", [SMALL, COSTLY], ids=str)
 def test_the_intervals_of_compare_cover(setting):
     assert too_often_wrong(estimates.differences, setting, "knn", 60, 0.1) == {}
+
+
+@pytest.mark.parametrize(
+    ("trial", "setting", "method"),
+    [
+        (decisions.by_cross_validation, Setting(100, 5), "lda"),
+        (decisions.by_cross_validation, PRIORS, "tree"),
+        (decisions.by_cross_validation, FEW_GROUPS, "lda"),
+        (decisions.on_test_data, Setting(100, 5), "lda"),
+        (decisions.after_a_cutoff, Setting(60, 2), "lda"),
+    ],
+    ids=lambda value: getattr(value, "__name__", str(value)),
+)
+def test_diagnostic_intervals_cover(trial, setting, method):
+    assert too_often_wrong(trial, setting, method, 60, 0.07) == {}
+
+
+@pytest.mark.parametrize(
+    ("setting", "method"), [(PRIORS, "lda"), (Setting(200, 2), "knn")], ids=str
+)
+def test_prediction_sets_hold_their_level(setting, method):
+    for name, found in run_cell(decisions.prediction_sets, setting, method, 80).items():
+        assert abs(found.wrong - 0.1) < 0.025, name
 
 
 @pytest.mark.parametrize("setting", [replace(NOISE, rows=30), FEW_NOISY_GROUPS], ids=str)

@@ -141,7 +141,8 @@ class Applicable(Generic[R]):
     def as_sql(self, table: str, dialect: str = "duckdb") -> str:
         """The rule as one query, which gives the table's columns, ``decision`` and ``p_<class>``.
 
-        They are NULL where `predict` has no answer. It exists for the methods of `equations`.
+        They are NULL where `predict` has no answer. If the formula has a column of such a name,
+        theirs all begin with ``rule_``. The query exists for the methods of `equations`.
 
         Parameters
         ----------

@@ -17,7 +17,8 @@ from statdisc.core.method import Method, Shortcut
 from statdisc.core.sample import Sample, Split, UserRows
 from statdisc.core.search import Choice, Cutoff, Search, quiet
 from statdisc.model.arguments import read_class
-from statdisc.model.fit import F, fit_design, model_of
+from statdisc.model.fit import F, as_fit, fit_design, model_of
+from statdisc.model.model import Model
 from statdisc.resampling.plan import for_rows
 from statdisc.resampling.resolve import Resampling, as_scheme
 from statdisc.resampling.runs import Resampler
@@ -37,11 +38,7 @@ class CutoffSearch(Search):
 
     def __post_init__(self) -> None:
         as_scheme(self.how)
-        given = [name for name in _TARGETS if getattr(self, name) is not None]
-        if len(given) > 1:
-            raise StatdiscError(f"A cut-off can meet only one of {listing(given)}. Give just one.")
-        for name in given:
-            check_number(name, getattr(self, name), 0, 1)
+        _check_targets(self.at, self.sensitivity, self.specificity)
 
     def for_rows(self, rows: UserRows) -> Self:
         positive = rows.sample.classes[read_class("positive", self.positive, rows.sample.classes)]
@@ -108,6 +105,23 @@ class CutoffSearch(Search):
         ]
 
 
+def _check_targets(*values: float | None) -> None:
+    given = {name: x for name, x in zip(_TARGETS, values, strict=True) if x is not None}
+    if len(given) > 1:
+        raise StatdiscError(f"A cut-off can meet only one of {listing(given)}. Give just one.")
+    for name, value in given.items():
+        check_number(name, value, 0, 1)
+
+
+def _on_moments(model: Model[Any], positive: Hashable, at: float) -> Model[Any]:
+    """A rule from moments has no estimate that another decision would outdate."""
+    old = model.predictor
+    cut = Cut(read_class("positive", positive, old.encoder.response.levels or ()), at)
+    predictor = replace(old, decision=replace(old.decision, cut=cut))
+    assessor = replace(model.assessor, predictor=predictor)
+    return replace(model, predictor=predictor, searches=[Cutoff("given", cut)], assessor=assessor)
+
+
 def _without_cutoff(method: Method) -> Method:
     if isinstance(method, CutoffSearch):
         return _without_cutoff(method.method)
@@ -144,7 +158,7 @@ def cutoff(
     positive : label
         The class to be detected.
     at : float, optional
-        The threshold itself.
+        The threshold itself. A rule from `from_moments` takes only this.
     sensitivity, specificity : float, optional
         The least share of held-out positive cases to find, or of negative ones to clear.
     how : str, scheme or splitter
@@ -166,6 +180,9 @@ def cutoff(
     (0.1, ...0.9...)
     """
     model, targets = model_of(fit, "cutoff"), (at, sensitivity, specificity)
+    if at is not None and not model.assessor.saw_rows:
+        _check_targets(*targets)
+        return as_fit(_on_moments(model, positive, float(at)))
     call, _, design, _ = model.training("cutoff()")
     method = _without_cutoff(call.method)
     search = CutoffSearch(

@@ -33,17 +33,22 @@ def as_query(model: Model[Any], table: Any, dialect: str) -> str:
         raise StatdiscError(
             f"table must be a name, or a tuple such as ('schema', 'name'), not {quote(table)}."
         )
-    written, classes = write_out(model, "all"), model.predictor.encoder.response.levels or ()
-    _check_names([step.name for step in written.proba], list(written.inputs), dialect)
-    query = _Query(written, ".".join(map(_name, parts)), dialect)
-    return "\n".join(getattr(query, dialect)(classes))
+    written, encoder = write_out(model, "all"), model.predictor.encoder
+    results = ["decision", *(step.name for step in written.proba)]
+    # Under the name of a result, a database would give the table's own column, such as the truth.
+    taken = {name.lower() for name in (*encoder.inputs, *encoder.response.expression.inputs)}
+    while taken & set(map(str.lower, results)):
+        results = [f"rule_{name}" for name in results]
+    _check_names(results, list(written.inputs), dialect)
+    query = _Query(written, ".".join(map(_name, parts)), dialect, results)
+    return "\n".join(getattr(query, dialect)(encoder.response.levels or ()))
 
 
 class _Query(Notation):
     missing = f"CAST(NULL AS {_DOUBLE})"
 
-    def __init__(self, written: Written, table: str, dialect: str) -> None:
-        self.written, self.table, self.dialect = written, table, dialect
+    def __init__(self, written: Written, table: str, dialect: str, results: list[str]) -> None:
+        self.written, self.table, self.dialect, self.results = written, table, dialect, results
         self.functions = {"log": "ln", "**": "power", "and": "AND", "or": "OR"}
         self.functions |= {} if dialect == "sqlite" else {"max": "greatest", "min": "least"}
         self.names = {step: _own_name(k + 1, step) for k, step in enumerate(written.steps)}
@@ -111,9 +116,9 @@ class _Query(Notation):
 
     def _results(self, classes: Sequence[Hashable]) -> str:
         cases = (f"WHEN {r} THEN {label}" for r, label in enumerate(self._labels(classes)))
-        decision = f'CASE {self.step(self.written.decision)} {" ".join(cases)} END AS "decision"'
-        proba = (f"{self.step(step)} AS {_name(step.name)}" for step in self.written.proba)
-        return "  " + ",\n  ".join([decision, *proba])
+        decision = f"CASE {self.step(self.written.decision)} {' '.join(cases)} END"
+        named = zip([decision, *map(self.step, self.written.proba)], self.results, strict=True)
+        return "  " + ",\n  ".join(f"{value} AS {_name(name)}" for value, name in named)
 
     def _labels(self, classes: Sequence[Any]) -> list[str]:
         """The classes, which stay numbers or booleans if all are."""

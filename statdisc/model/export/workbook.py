@@ -6,6 +6,8 @@ A missing value is empty text. Each step turns an error into that, so no cell sh
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from statdisc.core import limits
 from statdisc.core.calculation import Among, Case, Expr, Input, Joined, Lookup, Step, is_text
 from statdisc.core.errors import StatdiscError, one_line, quote
@@ -117,6 +119,11 @@ def _about(sheet: Any, model: Model[Any]) -> None:
         facts.append(("Decision", "the least expected cost, which need not be the likeliest class"))
     if estimates := list(assessor.resampled.values()):
         facts += error_tables.headline(estimates, assessor.scale, predictor.labels)
+    if estimates and (cut := predictor.decision.cut):
+        shares, own = estimates[0].shares, np.arange(len(predictor.labels)) == cut.positive
+        for name, side in {"Sensitivity": own, "Specificity": ~own}.items():
+            right = shares[side][:, side].sum() / shares[side].sum()
+            facts.append((name, f"{right:.4f}, by {estimates[0].name}"))
     _heading(sheet, first := sheet.max_row + 2, "About this rule", "", "")
     for row, (name, value) in enumerate(facts, start=first + 1):
         put_paragraph(sheet, row, f"{name}: {value}", 3, 100)
