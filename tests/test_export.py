@@ -152,6 +152,7 @@ def test_many_columns_classes_and_levels_are_written_in_parts(agrees):
         y=np.arange(300) % 30, g=[f"L{k}" for k in rng.integers(40, size=300)]
     )
     agrees(sd.lda("y ~ .", wide, shrinkage=0.5), wide[:6])
+    agrees(quietly(sd.lda)("y ~ x1 + x2", wide.assign(y=np.arange(300) % 140)), wide[:6])
 
 
 @pytest.mark.parametrize("labels", [[3, 1, 2], [0.5, 1.5, 2.0], [False, True, True], list("aAb")])
@@ -256,6 +257,17 @@ def test_databases_read_no_text_or_nan_as_a_number():
         connection.execute("INSERT INTO s.t VALUES (1.5, 1), ('nan', 1), ('inf', 1)")
         found = [row[3] for row in connection.execute(fit.as_sql(("s", "t"))).fetchall()]
         assert found == pytest.approx([*expected, None])
+
+
+def test_the_work_of_sqlite_grows_in_step_with_the_rows_of_a_view():
+    query, ticks = sd.lda("y ~ .", noise(0, 50, 3)).as_sql("v", "sqlite"), []
+    for rows in (300, 1200):
+        with closing(sqlite3.connect(":memory:")) as connection:
+            noise(1, rows, 3).to_sql("t", connection, index=False)
+            connection.execute("CREATE VIEW v AS SELECT * FROM t")
+            connection.set_progress_handler(partial(ticks.append, rows), 100)  # instructions
+            assert len(connection.execute(query).fetchall()) == rows
+    assert 3 < ticks.count(1200) / ticks.count(300) < 5
 
 
 @pytest.mark.parametrize("name", sorted(METHODS.keys() - WRITTEN.keys()))

@@ -19,6 +19,7 @@ from statdisc.model.model import Model
 #: The values that one stage may have, and the bytes of a name.
 _COLUMNS = {"duckdb": math.inf, "postgres": 1600, "sqlite": 2000}
 _NAME_BYTES = 63
+_ARGUMENTS = 100  # of one function in SQLite
 _DOUBLE, _ROW = "DOUBLE PRECISION", "statdisc_row"
 _TRUTHS = "WHEN 'true' THEN 1 WHEN 'false' THEN 0 WHEN '1' THEN 1 WHEN '0' THEN 0"
 _TRUTHS += " WHEN '1.0' THEN 1 WHEN '0.0' THEN 0"
@@ -48,7 +49,8 @@ class _Query(Notation):
     missing = f"CAST(NULL AS {_DOUBLE})"
 
     def __init__(self, written: Written, table: str, dialect: str, results: list[str]) -> None:
-        self.written, self.table, self.dialect, self.results = written, table, dialect, results
+        self.written, self.dialect, self.results = written, dialect, results
+        self.rows = f"FROM {table} AS {_ROW}"
         self.functions = {"log": "ln", "**": "power", "and": "AND", "or": "OR"}
         self.functions |= {} if dialect == "sqlite" else {"max": "greatest", "min": "least"}
         self.names = {step: _own_name(k + 1, step) for k, step in enumerate(written.steps)}
@@ -64,40 +66,51 @@ class _Query(Notation):
 
     def duckdb(self, classes: Sequence[Hashable]) -> Iterator[str]:
         """Each stage adds its columns to all before, and the end leaves them out again."""
-        yield from self._stages("*", lambda alive: ["*"], "(", ")")
+        yield from self._stages(["*"], self.rows, lambda alive: ["*"], "")
         yield f"SELECT * EXCLUDE ({', '.join(self.names.values())}),"
-        yield from (self._results(classes), f"FROM {self.last}")
+        yield from (self._results(classes, self._answers()), f"FROM {self.last}")
 
     def postgres(self, classes: Sequence[Hashable]) -> Iterator[str]:
-        """The row travels as one value. OFFSET keeps a stage from being pasted into the next."""
-        yield from self._stages(_ROW, lambda alive: [_ROW, *alive], "(", " OFFSET 0)")
-        yield from (f"SELECT ({_ROW}).*,", self._results(classes), f"FROM {self.last}")
+        """The row travels as one value."""
+        yield from self._stages([_ROW], self.rows, lambda alive: [_ROW, *alive], " OFFSET 0")
+        yield f"SELECT ({_ROW}).*,"
+        yield from (self._results(classes, self._answers()), f"FROM {self.last}")
 
     def sqlite(self, classes: Sequence[Hashable]) -> Iterator[str]:
-        """With neither of those means, the distinct inputs are scored and joined to their rows."""
-        inputs = [f"{_ROW}.{_name(name)} COLLATE BINARY" for name in self.written.inputs] or ["1"]
-        keys = [f"statdisc_key{k}" for k in range(len(inputs))]
-        first = ", ".join(f"{value} AS {key}" for value, key in zip(inputs, keys, strict=True))
-        yield from self._stages(
-            f"DISTINCT {first}", lambda alive: keys + alive, "MATERIALIZED (", ")"
-        )
-        yield from (f"SELECT {_ROW}.*,", self._results(classes), f"FROM {self.table} AS {_ROW}")
-        yield f"LEFT JOIN {self.last} ON ({', '.join(keys)}) IS ({', '.join(inputs)})"
+        """Each row runs the stages alone, and `json_each` hands their results back to it.
+
+        A join would do without JSON, but some versions give it no index and take n squared steps.
+        """
+        names = self._answers()
+        places = (f"'$[{k // _ARGUMENTS}][{k % _ARGUMENTS}]'" for k in range(len(names)))
+        read = [f"json_extract(statdisc_result.value, {place})" for place in places]
+        yield from (f"SELECT {_ROW}.*,", self._results(classes, read))
+        yield f"{self.rows}, json_each(("
+        yield from self._stages([], "", lambda alive: alive, " LIMIT -1 OFFSET 0")
+        runs = (", ".join(names[k : k + _ARGUMENTS]) for k in range(0, len(names), _ARGUMENTS))
+        arrays = ", ".join(f"json_array({run})" for run in runs)
+        yield f"SELECT json_array(json_array({arrays})) FROM {self.last})) AS statdisc_result"
+
+    def _answers(self) -> list[str]:
+        return [self.step(step) for step in (self.written.decision, *self.written.proba)]
 
     def _stages(
-        self, first: str, carry: Callable[[list[str]], list[str]], opens: str, closes: str
+        self, carried: list[str], source: str, carry: Callable[[list[str]], list[str]], fence: str
     ) -> Iterator[str]:
-        """The WITH clause. `carry` gives what a stage passes on, from the steps still needed."""
+        """The WITH clause. `carry` gives what a stage passes on, from the steps still needed.
+
+        The `fence` keeps a stage from being pasted into the next, once for each use of a step.
+        """
         needed = dict.fromkeys([*self.written.proba, self.written.decision], len(self.stages))
         for k, steps in reversed(list(enumerate(self.stages))):
             needed = {used: k for step in steps for used in steps_in(step.value)} | needed
-        carried, source, alive = [first], f"{self.table} AS {_ROW}", list[Step]()
+        alive = list[Step]()
         for k, steps in enumerate(self.stages):
-            yield f"{'' if k else 'WITH '}statdisc_stage{k} AS {opens}"
+            yield f"{'' if k else 'WITH '}statdisc_stage{k} AS ("
             yield self._select(carried, steps)
-            yield f"  FROM {source}{closes}{',' if steps is not self.stages[-1] else ''}"
+            yield f"  {source}{fence}){',' if steps is not self.stages[-1] else ''}"
             alive = [step for step in (*alive, *steps) if needed[step] > k + 1]
-            carried, source = carry([self.names[step] for step in alive]), f"statdisc_stage{k}"
+            carried, source = carry(list(map(self.step, alive))), f"FROM statdisc_stage{k}"
 
     def _select(self, carried: list[str], steps: list[Step]) -> str:
         if (width := len(carried) + len(steps)) > _COLUMNS[self.dialect]:
@@ -105,7 +118,7 @@ class _Query(Notation):
                 f"The query would need {width:,} columns at once, and {self.dialect} takes "
                 f"{_COLUMNS[self.dialect]:,}. Use fewer terms, a smaller tree, or dialect='duckdb'."
             )
-        columns = [", ".join(carried)]
+        columns = [", ".join(carried)] if carried else []
         for step in steps:
             value = (
                 self._read(step.value) if isinstance(step.value, Input) else self.value(step.value)
@@ -114,10 +127,10 @@ class _Query(Notation):
             columns.append(f"{value} AS {self.names[step]}")
         return "  SELECT " + ",\n    ".join(columns)
 
-    def _results(self, classes: Sequence[Hashable]) -> str:
+    def _results(self, classes: Sequence[Hashable], answers: list[str]) -> str:
         cases = (f"WHEN {r} THEN {label}" for r, label in enumerate(self._labels(classes)))
-        decision = f"CASE {self.step(self.written.decision)} {' '.join(cases)} END"
-        named = zip([decision, *map(self.step, self.written.proba)], self.results, strict=True)
+        decision = f"CASE {answers[0]} {' '.join(cases)} END"
+        named = zip([decision, *answers[1:]], self.results, strict=True)
         return "  " + ",\n  ".join(f"{value} AS {_name(name)}" for value, name in named)
 
     def _labels(self, classes: Sequence[Any]) -> list[str]:
