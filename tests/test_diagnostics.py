@@ -315,3 +315,10 @@ def test_a_loaded_fit_has_what_was_asked_before_saving_and_names_what_was_not(tm
 def test_a_wrong_argument_is_named(call, cause):
     with pytest.raises(sd.StatdiscError, match=cause):
         call(sd.lda(FORMULA, PIMA))
+
+
+def test_a_slope_from_unstable_refits_carries_a_caution():
+    unstable, stable = sd.lda("y ~ .", noise(0, 40, 25)), sd.lda("y ~ x1 + x2", mixed(0))
+    assert "change much from one refit" in words(unstable.diagnostics())
+    assert "say little" not in words(unstable.diagnostics(1, noise(1, 40, 25)))
+    assert "say little" not in words(stable.diagnostics("a"))

@@ -111,7 +111,8 @@ def _intervals(
     diagnostics = fit.diagnostics(1, how)
     notes = " ".join(repr(diagnostics).split())
     cautions = {"auc": "may be too narrow" in notes}
-    cautions |= dict.fromkeys(["calibration_intercept", "calibration_slope"], "say little" in notes)
+    cautions["calibration_intercept"] = "intercept and slope say little" in notes
+    cautions["calibration_slope"] = "say little" in notes
     for name, truth in true_diagnostics(setting, fit, new, most).items():
         bounds = tuple(diagnostics.table.loc[name, ["lower", "upper"]])
         wrong = np.nan if np.isnan(truth) else missed(bounds, truth)

@@ -113,6 +113,7 @@ _NORMAL_SIZES = [(20, 2), (100, 13), (60, 20), (44, 20), (400, 5)]
 _LOGIT_NOISE = _on_noise(Setting(200, 2), Setting(200, 10), Setting(50, 10), Setting(400, 3, RARE))
 _DIAGNOSTIC = [Setting(60, 2), Setting(200, 5), Setting(100, 20), Setting(90, 5, THREE)]
 _DIAGNOSTIC += [Setting(1000, 5, (0.985, 0.015)), PRIORS, MORE_GROUPS, GROUPED[-1]]
+_DIAGNOSTIC += [WIDE, FEW_GROUPS, *_on_noise(*_two_columns(FEW_GROUPS))]
 TABLES = {
     "default": Table(estimates.default_intervals, "interval", PLAIN + HARDER, THREE_METHODS),
     "schemes": Table(

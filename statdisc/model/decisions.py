@@ -14,7 +14,7 @@ from statdisc.core.types import Floats
 from statdisc.formula.encoder import Encoded
 from statdisc.model.model import Model
 from statdisc.resampling import abstention
-from statdisc.resampling.accuracy import accuracy_of, are_few
+from statdisc.resampling.accuracy import accuracy_of
 from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.findings import Accuracy, Findings, SetBounds
 
@@ -32,8 +32,8 @@ def accuracy(model: Model[Any], estimate: Estimate, positive: int) -> Accuracy:
     priors = model.predictor.priors if model.predictor.priors_given else None
 
     def find() -> Accuracy:
-        coarse = estimate.refits > 0 and are_few(_own_proba(model)[:, positive])
-        return accuracy_of(estimate, positive, priors, coarse=coarse)
+        full = _own_proba(model) if estimate.refits else None
+        return accuracy_of(estimate, positive, priors, full)
 
     return _kept(estimate, estimate.findings.accuracy, positive, "A diagnostic table", find)
 

@@ -9,13 +9,13 @@ from statdisc.core.clusters import group_effect, mean_influence
 from statdisc.core.decision import Decision, Scores
 from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats
-from statdisc.resampling.calibration import recalibration
+from statdisc.resampling.calibration import instability, recalibration
 from statdisc.resampling.estimates import NO_AUC, Estimate
-from statdisc.resampling.findings import Accuracy, Share
+from statdisc.resampling.findings import Accuracy, Coefficient, Share
 from statdisc.resampling.intervals import critical_value
 from statdisc.resampling.scale import Scale
 from statdisc.resampling.spread import influence
-from statdisc.resampling.tally import Tally
+from statdisc.resampling.tally import Predictions, Tally
 
 #: No bin of the calibration plot is made to hold fewer for the sake of its resolution.
 _CASES_IN_BIN = 10
@@ -32,15 +32,21 @@ _COARSE = (
     "The rule gives few distinct probabilities. If those change from one refit to the next, as a "
     "tree's do, the calibration slope and its interval say little about this rule."
 )
+#: Beyond this `instability`, the allowance for it no longer holds the slope's level.
+_MOST_INSTABILITY = 0.4
+_UNSTABLE = (
+    "The probabilities change much from one refit to the next, so the calibration slope and its "
+    "interval say little about this rule. Test data would tell."
+)
 _OUT_OF_BAG = "The Brier score, the calibration and the ROC points are of the held-out cases alone."
 
 
 def accuracy_of(
-    estimate: Estimate, positive: int, priors: Floats | None, *, coarse: bool
+    estimate: Estimate, positive: int, priors: Floats | None, full: Floats | None
 ) -> Accuracy:
     """The figures for one class. With `priors`, the cases are weighted to those.
 
-    A rule is `coarse` if it was refitted, and gives only a few distinct probabilities.
+    If the predictions are those of refits, `full` has the full rule's probabilities for the cases.
     """
     tally, shares = estimate.tally, estimate.shares
     y, held, lifts = tally.truth.y, tally.singly(), class_lifts(tally, priors)
@@ -53,16 +59,22 @@ def accuracy_of(
     )
     weights = tally.shares * tally.times * lifts[y]
     called = tally.decided[:, positive] / np.maximum(tally.times, 1)
+    # Holding cases out can make a weak rule look worse than chance: by this, in each right cell.
+    shortfall = max(fn * fp - tp * tn, 0) if estimate.refits else 0
 
     def hits(right: float, wrong: float, among: Floats, errors: Floats) -> Share:
-        found = share_of(estimate, errors, weights * among)
-        return found._replace(rate=float(right / (right + wrong)) if right + wrong else np.nan)
+        rate = float(right / (right + wrong)) if right + wrong else np.nan
+        found = share_of(estimate, errors, weights * among)._replace(rate=rate)
+        return _allowing(found, shortfall / (right + wrong)) if shortfall else found
 
     calls = _calls(estimate, positive)
     u, p = held.w * lifts[held.y], held.proba[:, positive]
     auc, notes = _auc(estimate, positive)
-    certain = ((p == 0) | ~held.proba[:, ~own].any(axis=1)).mean() > 0.01
-    notes += [_CERTAIN] if certain else [_COARSE] if coarse else []
+    intercept, slope, caution = _calibration(estimate, held._replace(w=u), positive, full)
+    brier = _brier(estimate, np.bincount(held.rows, u, len(y)), u * (p - (held.y == positive)) ** 2)
+    if estimate.refits:
+        brier = _allowing(brier, max(brier.rate - (tp + fn) * (fp + tn), 0))
+    notes += caution
     notes += [_OUT_OF_BAG] if len(estimate.blend) > 1 else []
     return Accuracy(
         float(tp + fn),
@@ -71,8 +83,9 @@ def accuracy_of(
         hits(tp, fp, called, ~is_positive * 1.0),
         hits(tn, fn, 1 - called, is_positive * 1.0),
         auc,
-        _brier(estimate, np.bincount(held.rows, u, len(y)), u * (p - (held.y == positive)) ** 2),
-        *recalibration(held._replace(w=u), positive, tally.truth, estimate.overlap("rate")),
+        brier,
+        intercept,
+        slope,
         np.array(roc_points(held.y == positive, p, u)),
         notes,
     )
@@ -136,11 +149,36 @@ def _tilted(hits: Share, held: float, own: float) -> Share:
     An unstable rule trades sensitivity for specificity from one sample to the next. The shift that
     the two shares' odds ratio would give the hits counts as a further standard error.
     """
-    if not (variance := hits.rate * (1 - hits.rate)) > 0:
+    if not 0 < hits.rate < 1:
         return hits
     odds = hits.rate / (1 - hits.rate) * own / (1 - own) * (1 - held) / held
-    shift = odds / (1 + odds) - hits.rate
-    return hits._replace(size=float(1 / (1 / hits.size + shift**2 / variance)))
+    return _allowing(hits, odds / (1 + odds) - hits.rate)
+
+
+def _allowing(share: Share, shift: float) -> Share:
+    """The share, with a possible `shift` as a further standard error."""
+    if not (variance := share.rate * (1 - share.rate)) > 0:
+        return share
+    return share._replace(size=float(1 / (1 / share.size + shift**2 / variance)))
+
+
+def _calibration(
+    estimate: Estimate, held: Predictions, positive: int, full: Floats | None
+) -> tuple[Coefficient, Coefficient, list[str]]:
+    """The intercept, the slope and any caution.
+
+    The refits' own noise flattens their slope, so it counts as a further relative standard error.
+    """
+    intercept, slope = recalibration(held, positive, estimate.tally.truth, estimate.overlap("rate"))
+    stray = 0.0 if full is None else instability(held, full[estimate.rows], positive)
+    others = np.delete(held.proba, positive, axis=1).any(axis=1)
+    cautions = {
+        _CERTAIN: ((held.proba[:, positive] == 0) | ~others).mean() > 0.01,
+        _COARSE: full is not None and are_few(full[:, positive]),
+        _UNSTABLE: stray > _MOST_INSTABILITY,
+    }
+    slope = slope._replace(se=float(np.hypot(slope.se, stray * slope.value)))
+    return intercept, slope, [note for note, holds in cautions.items() if holds][:1]
 
 
 def _brier(estimate: Estimate, weights: Floats, losses: Floats) -> Share:

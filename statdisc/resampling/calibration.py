@@ -17,14 +17,26 @@ def recalibration(
 
     The slope is NaN if the probabilities separate the classes, or never vary.
     """
-    own, rest = held.proba[:, positive], np.delete(held.proba, positive, axis=1).sum(axis=1)
-    x = np.log(np.maximum(own, LEAST_PROBABILITY) / np.maximum(rest, LEAST_PROBABILITY))
+    x = _log_odds(held.proba, positive)
     event, ones = held.y == positive, np.ones(len(x))
     intercept = _last_coefficient(ones[:, None], x, event, held, truth, overlap)
     if min(x[~event].max() - x[event].min(), x[event].max() - x[~event].min()) <= 1e-9:
         return intercept, _UNDEFINED
     Z = np.column_stack([ones, x - x.mean()])
     return intercept, _last_coefficient(Z, 0 * x, event, held, truth, overlap)
+
+
+def instability(held: Predictions, own: Floats, positive: int) -> float:
+    """How far held-out log odds stray from the full rule's `own`, relative to their spread."""
+    x = _log_odds(held.proba, positive)
+    gaps = x - _log_odds(own, positive)[held.rows]
+    stray, spread = (held.w @ (v - np.average(v, weights=held.w)) ** 2 for v in (gaps, x))
+    return float(np.sqrt(stray / spread)) if np.ptp(x) > 1e-9 else 0.0
+
+
+def _log_odds(proba: Floats, positive: int) -> Floats:
+    own, rest = proba[:, positive], np.delete(proba, positive, axis=1).sum(axis=1)
+    return np.log(np.maximum(own, LEAST_PROBABILITY) / np.maximum(rest, LEAST_PROBABILITY))
 
 
 def _last_coefficient(
