@@ -64,6 +64,7 @@ def test_the_intervals_of_compare_cover(setting):
         (decisions.by_cross_validation, FEW_NOISY_GROUPS, "lda"),
         (decisions.by_cross_validation, WIDE, "lda"),
         (decisions.on_test_data, Setting(100, 5), "lda"),
+        (decisions.on_test_data, FEW_GROUPS, "lda"),
         (decisions.after_a_cutoff, Setting(60, 2), "lda"),
     ],
     ids=lambda value: getattr(value, "__name__", str(value)),

@@ -38,6 +38,10 @@ _UNSTABLE = (
     "The probabilities change much from one refit to the next, so the calibration slope and its "
     "interval say little about this rule. Test data would tell."
 )
+_LEAST_GROUPS = 20
+_FEW_GROUPS = (
+    f"With under {_LEAST_GROUPS} groups, the calibration slope and its interval say little."
+)
 _OUT_OF_BAG = "The Brier score, the calibration and the ROC points are of the held-out cases alone."
 
 
@@ -169,13 +173,15 @@ def _calibration(
 
     The refits' own noise flattens their slope, so it counts as a further relative standard error.
     """
-    intercept, slope = recalibration(held, positive, estimate.tally.truth, estimate.overlap("rate"))
+    truth = estimate.tally.truth
+    intercept, slope = recalibration(held, positive, truth, estimate.overlap("rate"))
     stray = 0.0 if full is None else instability(held, full[estimate.rows], positive)
     others = np.delete(held.proba, positive, axis=1).any(axis=1)
     cautions = {
         _CERTAIN: ((held.proba[:, positive] == 0) | ~others).mean() > 0.01,
         _COARSE: full is not None and are_few(full[:, positive]),
         _UNSTABLE: stray > _MOST_INSTABILITY,
+        _FEW_GROUPS: truth.groups is not None and len(np.unique(truth.groups)) < _LEAST_GROUPS,
     }
     slope = slope._replace(se=float(np.hypot(slope.se, stray * slope.value)))
     return intercept, slope, [note for note, holds in cautions.items() if holds][:1]

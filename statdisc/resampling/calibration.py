@@ -51,7 +51,8 @@ def _last_coefficient(
         np.bincount(held.rows, values, len(truth.y))
         for values in (lever * w * (event - p), w, lever**2 * curvature)
     )
-    parts = Influence(deviations, weights, 0 * truth.y, truth.cases, weights > 0)
+    # A group's leverage is its share of the information, which may be far from its share of cases.
+    parts = Influence(deviations, information, 0 * truth.y, truth.cases, weights > 0)
     effect, freedom = group_effect(parts, truth.groups)
     variance = max(parts.variance, float(information @ (weights / truth.cases))) * effect * overlap
     return Coefficient(float(beta[-1]), float(np.sqrt(variance)), freedom)
