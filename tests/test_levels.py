@@ -62,6 +62,7 @@ def test_the_intervals_of_compare_cover(setting):
         (decisions.by_cross_validation, PRIORS, "tree"),
         (decisions.by_cross_validation, FEW_GROUPS, "lda"),
         (decisions.by_cross_validation, FEW_NOISY_GROUPS, "lda"),
+        (decisions.by_cross_validation, FEW_NOISY_GROUPS, "knn"),
         (decisions.by_cross_validation, WIDE, "lda"),
         (decisions.on_test_data, Setting(100, 5), "lda"),
         (decisions.on_test_data, FEW_GROUPS, "lda"),

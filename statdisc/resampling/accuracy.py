@@ -69,7 +69,7 @@ def accuracy_of(
     def hits(right: float, wrong: float, among: Floats, errors: Floats) -> Share:
         rate = float(right / (right + wrong)) if right + wrong else np.nan
         found = share_of(estimate, errors, weights * among)._replace(rate=rate)
-        return _allowing(found, shortfall / (right + wrong)) if shortfall else found
+        return allowing(found, shortfall and shortfall / (right + wrong))
 
     calls = _calls(estimate, positive)
     u, p = held.w * lifts[held.y], held.proba[:, positive]
@@ -77,7 +77,7 @@ def accuracy_of(
     intercept, slope, caution = _calibration(estimate, held._replace(w=u), positive, full)
     brier = _brier(estimate, np.bincount(held.rows, u, len(y)), u * (p - (held.y == positive)) ** 2)
     if estimate.refits:
-        brier = _allowing(brier, max(brier.rate - (tp + fn) * (fp + tn), 0))
+        brier = allowing(brier, max(brier.rate - (tp + fn) * (fp + tn), 0))
     notes += caution
     notes += [_OUT_OF_BAG] if len(estimate.blend) > 1 else []
     return Accuracy(
@@ -156,13 +156,14 @@ def _tilted(hits: Share, held: float, own: float) -> Share:
     if not 0 < hits.rate < 1:
         return hits
     odds = hits.rate / (1 - hits.rate) * own / (1 - own) * (1 - held) / held
-    return _allowing(hits, odds / (1 + odds) - hits.rate)
+    return allowing(hits, odds / (1 + odds) - hits.rate)
 
 
-def _allowing(share: Share, shift: float) -> Share:
+def allowing(share: Share, shift: float) -> Share:
     """The share, with a possible `shift` as a further standard error."""
-    if not (variance := share.rate * (1 - share.rate)) > 0:
+    if not shift or not share.size:
         return share
+    variance = share.rate * (1 - share.rate) or 0.25
     return share._replace(size=float(1 / (1 / share.size + shift**2 / variance)))
 
 
