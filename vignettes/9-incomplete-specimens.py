@@ -40,7 +40,7 @@ cases[["decision", "posterior", "typicality", "columns_used", "rule_error"]].ilo
 
 # %%
 named = fit.predict(found, min_posterior=0.9, missing="marginal").fillna("undecided")
-later.groupby(["species", named.rename("decision")]).size().unstack(fill_value=0)
+later.groupby(["species", named.rename("decision")], observed=True).size().unstack(fill_value=0)
 
 # %% [markdown]
 # The rule names 87 specimens, and 85 of them rightly. Forced to decide, it would be wrong 9 times.

@@ -154,8 +154,9 @@ def _is_pooled(method: Method, rule: GaussianRule) -> bool:
 
 def _predictive_f(distances: Floats, counts: Floats, freedom: Floats, columns: int) -> Floats:
     """The tail of F for a new row, if the mean has `counts` cases and the covariance `freedom`."""
-    from scipy.special import fdtrc
+    from scipy.special import chdtrc, fdtrc
 
     df2 = np.where(freedom - columns + 1 > 1e-9, freedom - columns + 1, np.nan)
     F = np.maximum(distances, 0) * counts / (counts + 1) * df2 / (columns * (df2 + columns - 1))
-    return fdtrc(columns, df2, F)
+    # With so many cases F is a chi-square, and older SciPy loses digits of its tail.
+    return chdtrc(columns, columns * F) if np.all(df2 > 1e10) else fdtrc(columns, df2, F)
