@@ -24,23 +24,22 @@ def build(script: Path, folder: Path) -> Path:
     scope: dict[str, object] = {"__name__": "vignette"}
     blocks, drawn = [f"<!-- Made from {script.name} by `make vignettes`. -->"], 0
     (folder / "figures").mkdir(exist_ok=True)
-    scratch = tempfile.TemporaryDirectory()
-    for cell in jupytext.read(script).cells:
-        if cell.cell_type == "markdown":
-            blocks.append(cell.source)
-            continue
-        blocks.append(f"```python\n{cell.source}\n```")
-        with contextlib.chdir(scratch.name):  # what a vignette saves is not kept
-            output = run(cell.source, scope)
-        if output:
-            blocks.append(f"```text\n{output}\n```")
-        for number in plt.get_fignums():
-            drawn += 1
-            name = f"figures/{script.stem}-{drawn}.png"
-            plt.figure(number).savefig(folder / name, dpi=100, metadata={"Software": None})
-            blocks.append(f"![Figure {drawn}]({name})")
-        plt.close("all")
-    scratch.cleanup()
+    with tempfile.TemporaryDirectory() as scratch:
+        for cell in jupytext.read(script).cells:
+            if cell.cell_type == "markdown":
+                blocks.append(cell.source)
+                continue
+            blocks.append(f"```python\n{cell.source}\n```")
+            with contextlib.chdir(scratch):  # what a vignette saves is not kept
+                output = run(cell.source, scope)
+            if output:
+                blocks.append(f"```text\n{output}\n```")
+            for number in plt.get_fignums():
+                drawn += 1
+                name = f"figures/{script.stem}-{drawn}.png"
+                plt.figure(number).savefig(folder / name, dpi=100, metadata={"Software": None})
+                blocks.append(f"![Figure {drawn}]({name})")
+            plt.close("all")
     page = folder / f"{script.stem}.md"
     page.write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
     return page

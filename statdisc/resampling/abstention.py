@@ -5,7 +5,8 @@ import pandas as pd
 
 from statdisc.core.decision import TIE, reaches
 from statdisc.core.types import Bools, Floats
-from statdisc.resampling.accuracy import allowing, are_few, class_lifts, share_of
+from statdisc.resampling.accuracy import class_lifts, share_of
+from statdisc.resampling.calibration import are_few
 from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.findings import SetBounds
 from statdisc.resampling.tally import Predictions
@@ -25,7 +26,7 @@ def among_decided(estimate: Estimate, least: float, priors: Floats | None) -> Fl
     plain = plain._replace(size=plain.size / (2 - 1 / estimate.overlap("rate")))
     if estimate.refits and decided.any():  # which can make a weak rule look worse than chance
         right = decided @ estimate.shares.sum(axis=1)[held.decision] / decided.sum()
-        plain = allowing(plain, max(plain.rate - (1 - right), 0))
+        plain = plain.allowing(max(plain.rate - (1 - right), 0))
     shares = decided.sum() / held.w.sum(), decided @ lifts[held.y] / (held.w @ lifts[held.y])
     return np.array([shares[0], plain.rate, *plain.bounds(0.05), shares[1], lifted.rate])
 

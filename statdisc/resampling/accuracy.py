@@ -9,13 +9,13 @@ from statdisc.core.clusters import group_effect, mean_influence
 from statdisc.core.decision import Decision, Scores
 from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats
-from statdisc.resampling.calibration import instability, recalibration
+from statdisc.resampling.calibration import calibration
 from statdisc.resampling.estimates import NO_AUC, Estimate
-from statdisc.resampling.findings import Accuracy, Coefficient, Share
+from statdisc.resampling.findings import Accuracy, Share
 from statdisc.resampling.intervals import critical_value
 from statdisc.resampling.scale import Scale
 from statdisc.resampling.spread import influence
-from statdisc.resampling.tally import Predictions, Tally
+from statdisc.resampling.tally import Tally
 
 #: No bin of the calibration plot is made to hold fewer for the sake of its resolution.
 _CASES_IN_BIN = 10
@@ -24,24 +24,6 @@ _FEW_FOR_DELONG = (
     "The score interval of error(), which then holds its level better, is {:.4f} to {:.4f}."
 )
 _POOLED = "The ROC points rank probabilities from different refits, which lowers the curve here."
-_CERTAIN = (
-    "Some probabilities are 0 or 1, whose log odds are infinite, so the calibration intercept and "
-    "slope say little. See plot('calibration')."
-)
-_COARSE = (
-    "The rule gives few distinct probabilities. If those change from one refit to the next, as a "
-    "tree's do, the calibration slope and its interval say little about this rule."
-)
-#: Beyond this `instability`, the allowance for it no longer holds the slope's level.
-_MOST_INSTABILITY = 0.4
-_UNSTABLE = (
-    "The probabilities change much from one refit to the next, so the calibration slope and its "
-    "interval say little about this rule. Test data would tell."
-)
-_LEAST_GROUPS = 20
-_FEW_GROUPS = (
-    f"With under {_LEAST_GROUPS} groups, the calibration slope and its interval say little."
-)
 _OUT_OF_BAG = "The Brier score, the calibration and the ROC points are of the held-out cases alone."
 
 
@@ -69,15 +51,15 @@ def accuracy_of(
     def hits(right: float, wrong: float, among: Floats, errors: Floats) -> Share:
         rate = float(right / (right + wrong)) if right + wrong else np.nan
         found = share_of(estimate, errors, weights * among)._replace(rate=rate)
-        return allowing(found, shortfall and shortfall / (right + wrong))
+        return found.allowing(shortfall and shortfall / (right + wrong))
 
     calls = _calls(estimate, positive)
     u, p = held.w * lifts[held.y], held.proba[:, positive]
     auc, notes = _auc(estimate, positive)
-    intercept, slope, caution = _calibration(estimate, held._replace(w=u), positive, full)
+    intercept, slope, caution = calibration(estimate, held._replace(w=u), positive, full)
     brier = _brier(estimate, np.bincount(held.rows, u, len(y)), u * (p - (held.y == positive)) ** 2)
     if estimate.refits:
-        brier = allowing(brier, max(brier.rate - (tp + fn) * (fp + tn), 0))
+        brier = brier.allowing(max(brier.rate - (tp + fn) * (fp + tn), 0))
     notes += caution
     notes += [_OUT_OF_BAG] if len(estimate.blend) > 1 else []
     return Accuracy(
@@ -134,11 +116,6 @@ def share_of(estimate: Estimate, events: Floats, weights: Floats) -> Share:
     return Share(float(np.clip(weights @ events, 0, 1)), float(size), freedom, resampled)
 
 
-def are_few(proba: Floats) -> bool:
-    """Whether the cases share a few distinct probabilities, as in the leaves of a tree."""
-    return len(np.unique(proba)) <= len(proba) / 5
-
-
 def _calls(estimate: Estimate, positive: int) -> Floats:
     """The shares of the cases in which the refits, and the full rule, decide on a class."""
     tally = estimate.tally
@@ -156,36 +133,7 @@ def _tilted(hits: Share, held: float, own: float) -> Share:
     if not 0 < hits.rate < 1:
         return hits
     odds = hits.rate / (1 - hits.rate) * own / (1 - own) * (1 - held) / held
-    return allowing(hits, odds / (1 + odds) - hits.rate)
-
-
-def allowing(share: Share, shift: float) -> Share:
-    """The share, with a possible `shift` as a further standard error."""
-    if not shift or not share.size:
-        return share
-    variance = share.rate * (1 - share.rate) or 0.25
-    return share._replace(size=float(1 / (1 / share.size + shift**2 / variance)))
-
-
-def _calibration(
-    estimate: Estimate, held: Predictions, positive: int, full: Floats | None
-) -> tuple[Coefficient, Coefficient, list[str]]:
-    """The intercept, the slope and any caution.
-
-    The refits' own noise flattens their slope, so it counts as a further relative standard error.
-    """
-    truth = estimate.tally.truth
-    intercept, slope = recalibration(held, positive, truth, estimate.overlap("rate"))
-    stray = 0.0 if full is None else instability(held, full[estimate.rows], positive)
-    others = np.delete(held.proba, positive, axis=1).any(axis=1)
-    cautions = {
-        _CERTAIN: ((held.proba[:, positive] == 0) | ~others).mean() > 0.01,
-        _COARSE: full is not None and are_few(full[:, positive]),
-        _UNSTABLE: stray > _MOST_INSTABILITY,
-        _FEW_GROUPS: truth.groups is not None and len(np.unique(truth.groups)) < _LEAST_GROUPS,
-    }
-    slope = slope._replace(se=float(np.hypot(slope.se, stray * slope.value)))
-    return intercept, slope, [note for note, holds in cautions.items() if holds][:1]
+    return hits.allowing(odds / (1 + odds) - hits.rate)
 
 
 def _brier(estimate: Estimate, weights: Floats, losses: Floats) -> Share:

@@ -4,21 +4,67 @@ import numpy as np
 
 from statdisc.core.clusters import Influence, group_effect
 from statdisc.core.types import Bools, Floats
+from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.findings import Coefficient
 from statdisc.resampling.tally import LEAST_PROBABILITY, Predictions, Truth
 
 _UNDEFINED = Coefficient(np.nan, np.nan, np.inf)
+_CERTAIN = (
+    "Some probabilities are 0 or 1, whose log odds are infinite, so the calibration intercept and "
+    "slope say little. See plot('calibration')."
+)
+_COARSE = (
+    "The rule gives few distinct probabilities. If those change from one refit to the next, as a "
+    "tree's do, the calibration slope and its interval say little about this rule."
+)
+#: Beyond this instability, the allowance for it no longer holds the slope's level.
+_MOST_INSTABILITY = 0.4
+_UNSTABLE = (
+    "The probabilities change much from one refit to the next, so the calibration slope and its "
+    "interval say little about this rule. Test data would tell."
+)
+_LEAST_GROUPS = 20
+_FEW_GROUPS = (
+    f"With under {_LEAST_GROUPS} groups, the calibration slope and its interval say little."
+)
 
 
-def recalibration(
-    held: Predictions, positive: int, truth: Truth, overlap: float
+def calibration(
+    estimate: Estimate, held: Predictions, positive: int, full: Floats | None
+) -> tuple[Coefficient, Coefficient, list[str]]:
+    """The intercept, the slope and any caution. `full` has the full rule's probabilities.
+
+    The refits' own noise flattens their slope, so it counts as a further relative standard error.
+    """
+    truth, x = estimate.tally.truth, _log_odds(held.proba, positive)
+    intercept, slope = _recalibration(x, held.y == positive, held, truth, estimate.overlap("rate"))
+    stray = 0.0
+    if full is not None:
+        stray = _instability(x, _log_odds(full, positive)[estimate.rows][held.rows], held.w)
+    others = np.delete(held.proba, positive, axis=1).any(axis=1)
+    cautions = {
+        _CERTAIN: ((held.proba[:, positive] == 0) | ~others).mean() > 0.01,
+        _COARSE: full is not None and are_few(full[:, positive]),
+        _UNSTABLE: stray > _MOST_INSTABILITY,
+        _FEW_GROUPS: truth.groups is not None and len(np.unique(truth.groups)) < _LEAST_GROUPS,
+    }
+    slope = slope._replace(se=float(np.hypot(slope.se, stray * slope.value)))
+    return intercept, slope, [note for note, holds in cautions.items() if holds][:1]
+
+
+def are_few(proba: Floats) -> bool:
+    """Whether the cases share a few distinct probabilities, as in the leaves of a tree."""
+    return len(np.unique(proba)) <= len(proba) / 5
+
+
+def _recalibration(
+    x: Floats, event: Bools, held: Predictions, truth: Truth, overlap: float
 ) -> tuple[Coefficient, Coefficient]:
-    """The intercept beside the predicted log odds as an offset, and the slope on those log odds.
+    """The intercept beside the predicted log odds `x` as an offset, and the slope on them.
 
     The slope is NaN if the probabilities separate the classes, or never vary.
     """
-    x = _log_odds(held.proba, positive)
-    event, ones = held.y == positive, np.ones(len(x))
+    ones = np.ones(len(x))
     intercept = _last_coefficient(ones[:, None], x, event, held, truth, overlap)
     if min(x[~event].max() - x[event].min(), x[event].max() - x[~event].min()) <= 1e-9:
         return intercept, _UNDEFINED
@@ -26,11 +72,9 @@ def recalibration(
     return intercept, _last_coefficient(Z, 0 * x, event, held, truth, overlap)
 
 
-def instability(held: Predictions, own: Floats, positive: int) -> float:
-    """How far held-out log odds stray from the full rule's `own`, relative to their spread."""
-    x = _log_odds(held.proba, positive)
-    gaps = x - _log_odds(own, positive)[held.rows]
-    stray, spread = (held.w @ (v - np.average(v, weights=held.w)) ** 2 for v in (gaps, x))
+def _instability(x: Floats, own: Floats, w: Floats) -> float:
+    """How far held-out log odds `x` stray from the full rule's `own`, relative to their spread."""
+    stray, spread = (w @ (v - np.average(v, weights=w)) ** 2 for v in (x - own, x))
     return float(np.sqrt(stray / spread)) if np.ptp(x) > 1e-9 else 0.0
 
 

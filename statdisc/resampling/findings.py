@@ -24,6 +24,13 @@ class Share(NamedTuple):
         interval = agresti_coull if self.resampled else wilson
         return interval(self.rate, self.size, critical_value(alpha, self.freedom))
 
+    def allowing(self, shift: float) -> "Share":
+        """The share, with a possible `shift` as a further standard error."""
+        if not shift or not self.size:
+            return self
+        variance = self.rate * (1 - self.rate) or 0.25
+        return self._replace(size=float(1 / (1 / self.size + shift**2 / variance)))
+
 
 class Coefficient(NamedTuple):
     """An estimate with its standard error."""

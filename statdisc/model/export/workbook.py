@@ -6,12 +6,11 @@ A missing value is empty text. Each step turns an error into that, so no cell sh
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from statdisc.core import limits
 from statdisc.core.calculation import Among, Case, Expr, Input, Joined, Lookup, Step, is_text
 from statdisc.core.errors import StatdiscError, one_line, quote
 from statdisc.model import error_tables, summary
+from statdisc.model.confusion import Confusion
 from statdisc.model.export.equations import describe
 from statdisc.model.export.notation import Notation
 from statdisc.model.export.steps import Written, write_out
@@ -120,10 +119,10 @@ def _about(sheet: Any, model: Model[Any]) -> None:
     if estimates := list(assessor.resampled.values()):
         facts += error_tables.headline(estimates, assessor.scale, predictor.labels)
     if estimates and (cut := predictor.decision.cut):
-        shares, own = estimates[0].shares, np.arange(len(predictor.labels)) == cut.positive
-        for name, side in {"Sensitivity": own, "Specificity": ~own}.items():
-            right = shares[side][:, side].sum() / shares[side].sum()
-            facts.append((name, f"{right:.4f}, by {estimates[0].name}"))
+        rates = Confusion(estimates[0], predictor.labels, assessor.scale).by_class
+        for name in ("sensitivity", "specificity"):
+            rate = rates[name].iloc[cut.positive]
+            facts.append((name.capitalize(), f"{rate:.4f}, by {estimates[0].name}"))
     _heading(sheet, first := sheet.max_row + 2, "About this rule", "", "")
     for row, (name, value) in enumerate(facts, start=first + 1):
         put_paragraph(sheet, row, f"{name}: {value}", 3, 100)
