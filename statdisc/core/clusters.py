@@ -22,12 +22,16 @@ class Influence(NamedTuple):
         return float(self.deviations @ (self.deviations / self.cases))
 
 
-def group_effect(parts: Influence, groups: Ints | None) -> tuple[float, float]:
+def group_effect(
+    parts: Influence, groups: Ints | None, variance: float | None = None
+) -> tuple[float, float]:
     """The factor, at least 1, by which groups inflate the variance, and its degrees of freedom.
 
     It is the sandwich of the groups' totals, each raised for its leverage. Groups without events
     hide how strongly events cluster, so the factor is drawn toward its greatest value, at which a
     group is one case, the more so the fewer groups have any.
+
+    If the parts are sums of unlike rows, `variance` is what those rows gave.
     """
     if groups is None:
         return 1.0, np.inf
@@ -38,8 +42,9 @@ def group_effect(parts: Influence, groups: Ints | None) -> tuple[float, float]:
     squares = np.bincount(groups, weights) ** 2
     greatest = squares.sum() / (weights @ (weights / cases))
     effect = greatest
-    if parts.variance > 0 and leverage.max() < 1 - 1e-9:
-        effect = totals @ totals / parts.variance
+    variance = parts.variance if variance is None else variance
+    if variance > 0 and leverage.max() < 1 - 1e-9:
+        effect = totals @ totals / variance
     eventful = np.count_nonzero(np.bincount(groups, events))
     doubt = (1 - eventful / np.count_nonzero(squares)) / (1 + eventful) ** 2
     effect = max(effect, 1) + doubt * max(greatest - max(effect, 1), 0)

@@ -12,6 +12,12 @@ from types import FrameType
 import numpy as np
 
 _silent = ContextVar("silent", default=False)
+_AT_ONCE = "needs all rows at once, and data that is read in batches is never collected unasked."
+_HOW_TO_SAMPLE = (
+    "To work on a sample in memory, pass data.sample(frac=0.01).compute() from Dask, "
+    "data.gather_every(100).collect() from polars, data.filter('random() < 0.01').df() from "
+    "DuckDB, or data.take(range(0, data.count_rows(), 100)) from pyarrow."
+)
 
 
 class StatdiscError(ValueError):
@@ -36,6 +42,13 @@ class OnlyMoments(RowsNeeded):
             f"{self.args[0]} needs the learning rows, which a rule from moments does not have. "
             "Labelled cases of your own give its error, as in error(test_data)."
         )
+
+
+class AllRowsNeeded(RowsNeeded):
+    """The same for data that is read in batches. A second argument offers another way."""
+
+    def __str__(self) -> str:
+        return " ".join([f"{self.args[0]} {_AT_ONCE}", *self.args[1:], _HOW_TO_SAMPLE])
 
 
 class StatdiscWarning(UserWarning):

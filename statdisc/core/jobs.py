@@ -75,14 +75,18 @@ def uses_workers(n_jobs: int | None) -> bool:
     return n_jobs not in (None, 1)
 
 
+def shows_progress(progress: bool | None) -> bool:
+    """Whether a bar is wanted. By default it is at a prompt and in a notebook."""
+    if progress is not None:
+        return progress
+    return "ipykernel" in sys.modules or (hasattr(sys, "ps1") and sys.stderr.isatty())
+
+
 def with_progress(
     items: Iterable[Item], total: int | None, label: str, progress: bool | None
 ) -> Iterable[Item]:
     """`items` behind a bar that shows after a second: always, never, or (None) at a prompt."""
-    in_notebook = "ipykernel" in sys.modules
-    if progress is None:
-        progress = in_notebook or (hasattr(sys, "ps1") and sys.stderr.isatty())
-    if not progress:
+    if not shows_progress(progress):
         return items
     from tqdm import tqdm
 

@@ -11,9 +11,10 @@ import numpy as np
 
 from statdisc.core.calculation import Calculation, Expr
 from statdisc.core.decision import Scores
-from statdisc.core.errors import StatdiscError
+from statdisc.core.errors import AllRowsNeeded, StatdiscError
 from statdisc.core.keywords import check_keywords
 from statdisc.core.sample import Column, Sample, Split
+from statdisc.core.sums import Summand
 from statdisc.core.types import Coding, Floats, Ints
 
 
@@ -156,6 +157,13 @@ class Method(ABC):
     def path(cls, methods: Sequence[Self], sample: Sample, X: Floats) -> list[Scores] | None:
         """The scores of `X` under each of several settings, from shared work."""
         return None
+
+    def first_sums(self) -> Summand:
+        """What the first pass over a source adds up, if `fit` can take a `Summed` sample.
+
+        The sums must add, have a ``cut(classes, columns)``, and know which column ``varies``.
+        """
+        raise AllRowsNeeded(self.title)
 
     def flexibility(self) -> tuple[float, ...]:
         """A sort key, simplest settings first, for the one-standard-error rule."""

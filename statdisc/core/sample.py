@@ -103,6 +103,16 @@ class Sample:
         return np.bincount(self.y, self.weights, len(self.classes)).astype(float)
 
     @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return len(self.y)
+
+    @property
+    def n_groups(self) -> int | None:
+        """The number of groups; None if the rows are independent."""
+        return None if self.groups is None else int(self.groups.max()) + 1
+
+    @property
     def shares(self) -> Floats:
         """Each class's share of the cases."""
         return self.counts / self.counts.sum()
@@ -211,6 +221,16 @@ def columns_by_term(columns: Sequence[Column]) -> dict[Term, list[int]]:
     for j, column in enumerate(columns):
         owned.setdefault(column.term, []).append(j)
     return owned
+
+
+def take_rows(X: Floats, rows: Ints) -> Floats:
+    """``X[rows]``. In column order, a column at a time is ten times as fast."""
+    if X.flags.c_contiguous or len(rows) < 1000:
+        return X.take(rows, axis=0)
+    taken = np.empty((len(rows), X.shape[1]), order="F")
+    for column, into in zip(X.T, taken.T, strict=True):
+        column.take(rows, out=into, mode="clip")  # the default mode would buffer
+    return taken
 
 
 def renumbered(codes: Ints) -> Ints:

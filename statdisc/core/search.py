@@ -11,10 +11,11 @@ import pandas as pd
 
 from statdisc.core.calibration import Calibration
 from statdisc.core.decision import Cut, Scores
-from statdisc.core.errors import StatdiscError, listing
+from statdisc.core.errors import AllRowsNeeded, StatdiscError, listing
 from statdisc.core.keywords import check_keywords
 from statdisc.core.method import Method, PriorRule, Rule
 from statdisc.core.sample import Sample, UserRows
+from statdisc.core.sums import Summand
 from statdisc.core.types import Floats, Ints
 
 
@@ -145,6 +146,9 @@ class Search(Method):
     @property
     def base(self) -> Method:
         return self.method.base
+
+    def first_sums(self) -> Summand:
+        raise AllRowsNeeded("This search")
 
     def flexibility(self) -> tuple[float, ...]:
         return self.method.flexibility()

@@ -5,8 +5,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from statdisc.core.aliasing import is_constant
+from statdisc.core.column_sums import ColumnSums
 from statdisc.core.errors import StatdiscError, listing
 from statdisc.core.sample import Sample
+from statdisc.core.sums import Summed
 from statdisc.core.types import Bools, Floats, Ints
 
 #: Standardised values are cut off here, so that their powers stay finite.
@@ -79,6 +81,8 @@ def class_spreads(sample: Sample) -> ClassSpreads:
     had lain at the usual distance. A class with no value gets the overall mean and variance.
     """
     numeric = np.flatnonzero([column.levels is None for column in sample.columns])
+    if isinstance(sample, Summed):
+        return _of_sums(sample.own_sums.columns, numeric)
     order = np.argsort(sample.y, kind="stable")
     sizes = np.bincount(sample.y)
     starts = np.cumsum(sizes) - sizes
@@ -94,6 +98,24 @@ def class_spreads(sample: Sample) -> ClassSpreads:
     values -= origin[:, None]
     values /= span[:, None]
     n, means, squares = _grouped_moments(values, sample.w[order], starts, sizes)
+    return _spreads(numeric[varies], low, high, n, means, squares)
+
+
+def _of_sums(sums: ColumnSums, numeric: Ints) -> ClassSpreads:
+    origin = np.fmin.reduce(sums.low)
+    span = np.fmax.reduce(sums.high) - origin
+    kept = numeric[((span > 0) & ~is_constant(span, origin))[numeric]]
+    sums, origin, span = sums.cut(np.arange(len(sums.n)), kept), origin[kept], span[kept]
+    moments = sums.n, sums.means_from(origin) / span, sums.squares / span / span
+    return _spreads(kept, sums.low, sums.high, *moments)
+
+
+def _spreads(
+    columns: Ints, low: Floats, high: Floats, n: Floats, means: Floats, squares: Floats
+) -> ClassSpreads:
+    """`means` and `squares` are those of columns that were scaled to run from 0 to 1."""
+    origin = np.fmin.reduce(low)
+    span = np.fmax.reduce(high) - origin
     own = (n > 1 + 1e-9) & (high > low) & ~is_constant(high - low, low)
 
     grand = (n * means).sum(axis=0) / n.sum(axis=0)
@@ -103,7 +125,7 @@ def class_spreads(sample: Sample) -> ClassSpreads:
     variances = np.divide(squares, n - 1, out=pooled / np.maximum(n, 1), where=own)
     means, variances = np.where(n > 0, means, grand), np.where(n > 0, variances, overall)
     sds = span * np.sqrt(np.maximum(variances, 1 / FAR))
-    return ClassSpreads(numeric[varies], origin + span * means, sds, ~own)
+    return ClassSpreads(columns, origin + span * means, sds, ~own)
 
 
 def _grouped_moments(

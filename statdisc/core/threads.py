@@ -3,7 +3,8 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
@@ -19,7 +20,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _GROUPS = 8
-_LIMITING = threading.Lock()
+_LIMITING, _limits = threading.Lock(), list[Any]()
 #: In a thread of ours, `stop` is its `stop_flag`.
 _own = threading.local()
 _NEVER = np.zeros(1, dtype=bool)
@@ -145,6 +146,21 @@ def _map(function: Callable[[Item], Result], items: Sequence[Item], threads: int
         pool.shutdown(cancel_futures=True)
 
 
+def stream_products(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map_products`, lazy and in order. Only a few items are taken ahead of their results."""
+    threads, waiting = thread_count(), deque[Future[Result]]()
+    pool = ThreadPoolExecutor(threads, "statdisc")
+    try:
+        with single_threaded_blas(), stopping() as in_thread:
+            for item in items:
+                waiting.append(pool.submit(in_thread, function, item))
+                if len(waiting) > threads:
+                    yield result_of(waiting.popleft())
+            yield from map(result_of, waiting)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def blocks(length: int, size: int) -> list[slice]:
     """``range(length)`` in consecutive slices of `size`."""
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
@@ -157,7 +173,7 @@ def map_products(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     """
     if len(items) <= 1 or (threads := thread_count()) == 1:
         return _in_turn(function, items)
-    with _single_threaded_blas():
+    with single_threaded_blas():
         return _map(function, items, threads)
 
 
@@ -171,10 +187,16 @@ def in_groups(every: Sequence[slice], *, small: bool) -> list[Sequence[slice]]:
 
 
 @contextmanager
-def _single_threaded_blas() -> Iterator[None]:
-    # The limit is process-wide: two callers that overlapped would restore each other's.
-    with _LIMITING, _loaded_libraries().limit(limits=1, user_api="blas"):
+def single_threaded_blas() -> Iterator[None]:
+    """Keep BLAS to one thread, for work that has threads of its own."""
+    # The limit is process-wide, so of callers that overlap the last one restores the first's find.
+    with _LIMITING:
+        _limits.append(_loaded_libraries().limit(limits=1, user_api="blas"))
+    try:
         yield
+    finally:
+        with _LIMITING:
+            _limits.pop().restore_original_limits()
 
 
 def _loaded_libraries() -> Any:

@@ -5,7 +5,7 @@ an expansion will be before it has made it. The tests check that both give the s
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, warn
@@ -34,6 +34,15 @@ class Formula(NamedTuple):
         terms = [":".join(variable.source for variable in term) for term in self.terms]
         right = " + ".join(terms) or "1"
         return f"{self.response.source} ~ {right}{'' if self.intercept else ' - 1'}"
+
+    def variables(self) -> list[Expression]:
+        """The variables of the terms, each once."""
+        return list(dict.fromkeys(variable for term in self.terms for variable in term))
+
+    def constants(self) -> dict[str, Any]:
+        """The functions and values that it took from the scope."""
+        every = (self.response, *(v for term in self.terms for v in term))
+        return {name: value for v in every for name, value in v.constants.items()}
 
     def without(self, columns: Iterable[str]) -> "Formula":
         """The formula as it would be if its dot had left these columns out."""

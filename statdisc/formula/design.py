@@ -60,16 +60,24 @@ class Design:
         return self.used if self.subset is None else self.used[self.subset]
 
     @property
+    def source(self) -> Frame:
+        """What a fit with other arguments is given as its data."""
+        return self.frame
+
+    @property
+    def weighted(self) -> bool:
+        """Whether any row has a weight other than 1."""
+        return self.sample.weights is not None
+
+    @property
     def cautions(self) -> list[str]:
         """Which columns were left out, and why."""
-        left_out = {"empty": self.formula.empty, "constant": self.left_out}
-        return [f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names]
+        return left_out_cautions(self.formula.empty, self.left_out)
 
     @property
     def constants(self) -> dict[str, Any]:
         """The functions and values that the formula took from the scope."""
-        every = (self.formula.response, *(v for term in self.formula.terms for v in term))
-        return {name: value for v in every for name, value in v.constants.items()}
+        return self.formula.constants()
 
     def offered(self, names: Sequence[str]) -> Frame:
         """Some columns of the rows that were given to learn from, the incomplete ones too."""
@@ -121,7 +129,7 @@ def build_design(
         offered &= all_weights != 0
     if empty := empty_columns(parsed, frame, offered):
         parsed = parsed.without(empty)._replace(empty=tuple(empty))
-    expressions = list(dict.fromkeys(variable for term in parsed.terms for variable in term))
+    expressions = parsed.variables()
     every = [parsed.response, *expressions]
     required = every[:1] if missing == "keep" else every
     screening.refuse_counts(parsed.response)
@@ -144,7 +152,7 @@ def build_design(
         used[np.flatnonzero(used)[undefined]] = False
 
     (response, y), *predictors = learned
-    screening.refuse_proportions(response, y, w)
+    screening.refuse_proportions(response, screening.trials_of(response, y, w), len(y))
     variables = tuple(variable for variable, _ in predictors)
     values = {v: found for v, (_, found) in enumerate(predictors)}
     cases = len(y) if w is None else max(w.sum(), len(y))
@@ -173,6 +181,12 @@ def build_design(
     if copy_later and not isinstance(data, Frame):
         frame = frame.snapshot(_plain_columns(encoder, sample.X, frame))
     return Design(parsed, frame, wanted, rows, dropped, encoder, sample)
+
+
+def left_out_cautions(empty: Sequence[str], constant: Sequence[str]) -> list[str]:
+    """The warnings that name the columns which a design lacks."""
+    left_out = {"empty": empty, "constant": constant}
+    return [f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names]
 
 
 def without_constant_columns(design: Design) -> Design:

@@ -72,6 +72,16 @@ class Encoder:
             scorable &= ~is_missing(found)
         return Encoded(X if scorable.all() else X[scorable], frame.index, scorable)
 
+    def columns_read(self, header: Frame, *, truth: bool = False) -> list[str]:
+        """The columns that `encode`, and perhaps `truth`, would take from a frame like this."""
+        variables = [*self.variables.values(), *([self.response] if truth else [])]
+        own = {
+            v.expression.inputs[0]: v.name for v in variables if v.tree is None and v.name in header
+        }
+        names = [own.get(name, name) for name in inputs_of(v.expression for v in variables)]
+        header.require(names, "The test data" if truth else "The new data")
+        return names
+
     def truth(self, frame: Frame) -> Ints:
         """The class codes of test data, with -1 for missing."""
         frame = _with_terms_by_name(frame, [self.response])

@@ -22,7 +22,7 @@ from statdisc.formula.tree import Constant, Input, Node, Operation, evaluate, le
 
 def has_levels_to_settle(tree: Node) -> bool:
     """Whether `settle` could change the tree."""
-    return any(isinstance(node, Operation) and node.name in _SETTLERS for node in walk(tree))
+    return any(isinstance(node, Operation) and node.name in SETTLERS for node in walk(tree))
 
 
 def settle(node: Node, learning: Sequence[Values], every: Sequence[Values]) -> Node:
@@ -30,12 +30,12 @@ def settle(node: Node, learning: Sequence[Values], every: Sequence[Values]) -> N
     if isinstance(node, Constant | Input) or not has_levels_to_settle(node):
         return node
     node = replace(node, arguments=tuple(settle(a, learning, every) for a in node.arguments))
-    if not isinstance(node, Operation) or node.name not in _SETTLERS:
+    if not isinstance(node, Operation) or node.name not in SETTLERS:
         return node
     learned = [learn(argument, learning)[0] for argument in node.arguments]
-    rows = learning if node.name in ("cut", "logit") else every
+    rows = learning if node.name in BY_RANGE else every
     _, args, named = node.bind(lambda place: evaluate(learned[place], rows))
-    return _SETTLERS[node.name](node, *args, **named)
+    return SETTLERS[node.name](node, *args, **named)
 
 
 def _given(node: Operation, **values: Any) -> Operation:
@@ -107,7 +107,9 @@ def _cut(node: Operation, x: Any, breaks: Any, **others: Any) -> Operation:
     return _given(node, breaks=np.r_[-np.inf, ends[1:-1], np.inf], labels=labels)
 
 
-_SETTLERS: dict[str, Callable[..., Operation]] = {
+#: These need only the extremes of the learning rows. The others need the labels of every row.
+BY_RANGE = ("cut", "logit")
+SETTLERS: dict[str, Callable[..., Operation]] = {
     "factor": _factor,
     "ordered": _factor,
     "as.numeric": _codes,

@@ -1,23 +1,32 @@
 """From whatever the user passes as data to a `Frame`."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError
+from statdisc.core.errors import AllRowsNeeded, StatdiscError
 from statdisc.core.types import Data
 from statdisc.formula.frame import Frame, aligned, common_index, foreign
 
 #: What pandas would have read as missing, but for the space before it.
 _MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"]
+_LAZY = {
+    "dask.dataframe": "DataFrame",
+    "polars": "LazyFrame",
+    "duckdb": "DuckDBPyRelation",
+    "pyarrow.dataset": "Dataset",
+}
 
 
 def read_frame(data: Data | Frame) -> Frame:
     """A frame of any library, a dict of columns, records, or one row. It may share their memory."""
     if isinstance(data, Frame):
         return data
+    if lazy_engine(data):
+        raise AllRowsNeeded("This call")
     if isinstance(data, pd.Series):
         return _from_pandas(pd.DataFrame([data.to_dict()], index=[data.name]))
     if isinstance(data, pd.DataFrame):
@@ -41,6 +50,14 @@ def read_frame(data: Data | Frame) -> Frame:
     vectors = {name: v.array for name, v in columns.items() if v.ndim == 1}
     frame = _from_pandas(pd.DataFrame(vectors, index=index))
     return frame.with_columns({name: v for name, v in columns.items() if v.ndim == 2})
+
+
+def lazy_engine(data: Any) -> str | None:
+    """The library whose unread table this is; None for anything else."""
+    for module, kind in _LAZY.items():  # nobody has such a table without having imported it
+        if isinstance(data, getattr(sys.modules.get(module), kind, ())):
+            return module.partition(".")[0]
+    return None
 
 
 def is_records(data: Any) -> bool:

@@ -1,6 +1,6 @@
 """Which rows a design can use, and which of its variables deserve a word."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -47,15 +47,22 @@ def complete_rows(
         if gap is not None and (gap & offered).any():
             lost[name] = int((gap & offered).sum())
             complete &= ~gap
+    check_gaps(required[0].name, lost, int(offered.sum()), int(complete.sum()), missing)
+    return complete
+
+
+def check_gaps(
+    response: str, lost: Mapping[str, int], offered: int, complete: int, missing: Handling
+) -> None:
+    """Refuse the rows `lost` to each variable if none may be, or if they leave no row."""
     worst = sorted(lost, key=lambda name: -lost[name])
     where = ", ".join(f"{quote(name)} in {count(lost[name], 'row')}" for name in worst[:5])
     if lost and missing == "raise":
         raise StatdiscError(f"Values are missing: {where}. Fill them, or pass missing='drop'.")
-    if lost.get(required[0].name) == offered.sum():
-        raise StatdiscError(f"No row is complete: the response {quote(required[0].name)} is empty.")
-    if not complete.any():
+    if lost.get(response) == offered:
+        raise StatdiscError(f"No row is complete: the response {quote(response)} is empty.")
+    if not complete:
         raise StatdiscError(f"No row is complete. Missing are {where}. Leave such columns out.")
-    return complete
 
 
 def undefined_rows(
@@ -91,14 +98,24 @@ def undefined_rows(
 
 def warn_if_lost(variable: Variable, values: np.ndarray, frame: Frame) -> None:
     """Warn of rows in which a term is missing though its inputs are not."""
-    expression = variable.expression
-    if expression.tree is None or not (lost := is_missing(values)).any():
-        return
+    if variable.expression.tree is not None:
+        warn_of_undefined(variable.name, count_lost(variable.expression, is_missing(values), frame))
+
+
+def count_lost(expression: Expression, lost: Bools, frame: Frame) -> int:
+    """Among the rows in which a term is missing, those that have all its inputs, unless it asks."""
+    if expression.tree is None or not lost.any() or sets_missing(expression.tree):
+        return 0
     for gaps in (missing_rows(frame[name]) for name in expression.inputs):
         lost = lost if gaps is None else lost & ~gaps
-    if lost.any() and not sets_missing(expression.tree):
+    return int(lost.sum())
+
+
+def warn_of_undefined(name: str, rows: int) -> None:
+    """Warn that a term is undefined in so many rows, if in any."""
+    if rows:
         warn(
-            f"The term {quote(variable.name)} is undefined in {count(lost.sum(), 'row')}, "
+            f"The term {quote(name)} is undefined in {count(rows, 'row')}, "
             "where it counts as missing."
         )
 
@@ -119,16 +136,25 @@ def refuse_counts(response: Expression) -> None:
         raise StatdiscError(f"The response must be a class, not counts. {_LONG_FORM}")
 
 
-def refuse_proportions(response: Variable, y: Ints, weights: Floats | None) -> None:
-    """Refuse a response that is each row's share of successes."""
+def trials_of(response: Variable, y: Ints, weights: Floats | None) -> tuple[int, int] | None:
+    """If the response could be proportions: the rows that weigh over 1, and those in which
+    proportion times weight is no whole number."""
     if response.kind != "number":
-        return
+        return None
     shares = np.array(response.levels, dtype=float)
     if not (shares % 1).any() or shares.min() < 0 or shares.max() > 1:
-        return
-    successes = None if weights is None or weights.max() <= 1 else shares[y] * weights
-    counted = successes is not None and np.allclose(successes, np.round(successes), atol=0.01)
-    if counted or (max(2, len(y) / 2) < len(shares) <= 30):
+        return None
+    if weights is None:
+        return 0, 0
+    whole = np.isclose(successes := shares[y] * weights, np.round(successes), atol=0.01)
+    return int((weights > 1).sum()), int((~whole).sum())
+
+
+def refuse_proportions(response: Variable, trials: tuple[int, int] | None, rows: int) -> None:
+    """Refuse a response that is each row's share of successes, going by `trials_of`."""
+    if trials and (
+        (trials[0] and not trials[1]) or max(2, rows / 2) < len(response.levels or ()) <= 30
+    ):
         raise StatdiscError(
             f"The response {quote(response.name)} holds proportions, not classes. {_LONG_FORM} "
             "If the numbers do name classes, wrap the response in C()."
@@ -159,18 +185,28 @@ def check_variables(
             if variable.kind == "category" and not variable.declared:
                 warn_of_numbers_as_levels(variable.name, variable.levels, ordered=variable.ordered)
         elif variable.expression in parsed.swept and _numbers_rows(variable.name, values):
-            warn(
-                f"The dot took in {quote(variable.name)}, which looks like an identifier or a "
-                f"row number. If it is one, write '. - {variable.expression.source}'."
-            )
+            warn_of_identifier(variable.expression)
+
+
+def warn_of_identifier(column: Expression) -> None:
+    """Warn of a column that a dot should not have taken in."""
+    warn(
+        f"The dot took in {quote(column.name)}, which looks like an identifier or a "
+        f"row number. If it is one, write '. - {column.source}'."
+    )
+
+
+def is_id_name(name: str) -> bool:
+    """Whether a column is named as identifiers are."""
+    words = name.casefold().replace("_", " ").replace(".", " ").split()
+    return bool(words) and (words[-1] == "id" or words[0] == "unnamed:")
 
 
 def _numbers_rows(name: str, values: Floats) -> bool:
     """Whether whole numbers count the rows, give or take a few, or go by an id's name."""
     if values.ndim != 1 or len(values) < 20 or (values[:20] % 1).any():
         return False
-    words = name.casefold().replace("_", " ").replace(".", " ").split()
-    if words and (words[-1] == "id" or words[0] == "unnamed:"):
+    if is_id_name(name):
         return True
     dense = len(set(values[:20])) == 20 and np.ptp(values) < 1.2 * len(values)
     return bool(dense and pd.Index(values).is_unique)

@@ -93,10 +93,7 @@ def poly(
 
     The degree, and then `raw`, may also follow `x` without their names.
     """
-    if len(unnamed) > 2:
-        raise StatdiscError("it takes one variable and its degree.")
-    degree, raw = unnamed[0] if unnamed else degree, unnamed[1] if unnamed[1:] else raw
-    check_integer("The degree", degree := whole(degree), 1, _MOST_COLUMNS)
+    degree, raw = poly_settings(*unnamed, degree=degree, raw=raw)
     if raw:
         return Powers(degree)
     x = _present(x)
@@ -111,6 +108,17 @@ def poly(
         b.append(np.linalg.norm(following))
         previous, current = current, following / b[-1]
     return Orthogonal(x.mean(), a, b)
+
+
+def poly_settings(
+    *unnamed: Any, degree: int = 1, raw: bool = False, simple: bool = False
+) -> tuple[int, bool]:
+    """The degree, and whether the powers are raw, from the arguments of `poly` after x."""
+    if len(unnamed) > 2:
+        raise StatdiscError("it takes one variable and its degree.")
+    degree, raw = unnamed[0] if unnamed else degree, unnamed[1] if unnamed[1:] else raw
+    check_integer("The degree", degree := whole(degree), 1, _MOST_COLUMNS)
+    return degree, raw
 
 
 def products(*bases: Floats) -> pd.DataFrame:

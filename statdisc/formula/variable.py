@@ -113,7 +113,7 @@ def settled(expression: Expression, learning: Frame, every: Frame) -> Expression
     """The expression with its levels and breaks fixed, as `settle` finds them."""
     if expression.tree is None or not has_levels_to_settle(expression.tree):
         return expression
-    variable = _untrained(expression, every)
+    variable = untrained(expression, every)
     all_inputs = variable.inputs(_complete(expression, every)[1], strict=False)
     tree = variable.run(partial(settle, expression.tree, every=all_inputs), learning)
     return replace(expression, tree=tree)
@@ -123,12 +123,12 @@ def learn_variable(
     expression: Expression, frame: Frame, weights: Floats | None, *, as_labels: bool = False
 ) -> tuple[Variable, np.ndarray]:
     """A variable and its values in the training rows. With `as_labels`, numbers are labels too."""
-    name, variable = expression.name, _untrained(expression, frame)
+    name, variable = expression.name, untrained(expression, frame)
     if not expression.row_by_row:
         variable = variable.relearned(frame, weights)
     values, declared = variable.evaluate(frame)
     if not expression.row_by_row:
-        _refuse_if_batch_matters(variable, frame)
+        refuse_if_batch_matters(variable, frame)
     if as_labels and values.shape[1:] == (1,):
         values = values.iloc[:, 0]
     kind = "category" if declared else columns.kind_of(values)
@@ -157,7 +157,8 @@ def learn_variable(
     ), codes
 
 
-def _untrained(expression: Expression, frame: Frame) -> Variable:
+def untrained(expression: Expression, frame: Frame) -> Variable:
+    """The variable before it has learned anything but the types of its inputs."""
     if expression.tree is None:
         return Variable(expression, (), None)
     types, merged = zip(*(_type_of(name, frame[name]) for name in expression.inputs), strict=True)
@@ -242,7 +243,8 @@ def _blame_inputs(expression: Expression, frame: Frame) -> None:
             columns.refuse_unusable(name, frame[name])
 
 
-def _refuse_if_batch_matters(variable: Variable, frame: Frame) -> None:
+def refuse_if_batch_matters(variable: Variable, frame: Frame) -> None:
+    """Refuse a term that gives some of these rows other values when they come without the rest."""
     expression = variable.expression
     rows = _complete(expression, frame)[1].only(expression.inputs)
     trial = partial(depends_on_batch, variable.steps, rows, sees_missing=expression.sees_missing)

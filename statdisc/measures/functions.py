@@ -2,16 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from statdisc.core.checks import check_choice
-from statdisc.core.errors import StatdiscError, warn
+from statdisc.core.errors import AllRowsNeeded, StatdiscError, warn
 from statdisc.core.keywords import with_pointers
+from statdisc.core.sample import Sample
 from statdisc.core.types import Data, Missing, Subset, Weights
-from statdisc.formula.design import Design, build_design
+from statdisc.formula.design import build_design
+from statdisc.formula.names import callers_scope
+from statdisc.formula.reading import lazy_engine
 from statdisc.measures.binning import Bins, check_bins
 from statdisc.measures.features import discretize, numeric_names
 from statdisc.measures.norm import check_order, table_measure
@@ -105,7 +110,7 @@ def lp_measure(
     0.04
     """
     check_order(p)
-    sample = _design(formula, data, weights, subset, missing).sample
+    sample, *_ = _sample(formula, data, bins, weights, subset, missing)
     check_bins(bins, numeric_names(sample))
     counts = count_patterns(sample, discretize(sample, bins).features)
     for caution in counts.cautions():
@@ -152,22 +157,30 @@ def feature_measures(
     >>> report.table["alone_l1"].idxmin()
     'petal_width'
     """
-    design = _design(formula, data, weights, subset, missing)
-    return feature_report(design.sample, p, bins, permutations, seed, n_dropped=design.n_dropped)
+    sample, n_dropped, whole_rows = _sample(formula, data, bins, weights, subset, missing)
+    if not whole_rows:
+        raise AllRowsNeeded("Shuffling rows whose weights are fractions", "lp_measure does not.")
+    return feature_report(sample, p, bins, permutations, seed, n_dropped=n_dropped)
 
 
-def _design(
-    formula: str, data: Data | None, weights: Weights, subset: Subset, missing: Missing
-) -> Design:
+def _sample(
+    formula: str, data: Data | None, bins: Bins, weights: Weights, subset: Subset, missing: Missing
+) -> tuple[Sample, int, bool]:
+    """The sample, the number of rows dropped, and whether its cases can still be told apart."""
     check_choice("missing", missing, ("auto", "drop", "raise"))
-    design = build_design(
-        formula,
-        data,
-        coding="codes",
-        missing="keep" if missing == "auto" else missing,
-        weights=weights,
-        subset=subset,
-    )
+    options: Any = {"coding": "codes", "missing": "keep" if missing == "auto" else missing}
+    options |= {"weights": weights, "groups": None, "subset": subset}
+    design: Any
+    if lazy_engine(data):
+        from statdisc.measures.merged import merged_sample, pattern_summand
+        from statdisc.streams.design import Request, stream_design
+
+        request = Request(**options, summand=partial(pattern_summand, bins))
+        design = stream_design(formula, data, request, callers_scope(), ())
+        sample, whole = merged_sample(design), design.counted
+    else:
+        design = build_design(formula, data, **options)
+        sample, whole = design.sample, True
     for caution in design.cautions:
         warn(caution)
-    return design
+    return sample, design.n_dropped, whole

@@ -1,7 +1,8 @@
 """The part of a fit that needs no learning row: answering for new rows, and handing over."""
 
 import os
-from typing import TYPE_CHECKING, Generic
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from statdisc.core.keywords import point_members
 from statdisc.core.types import Data, Gaps
 from statdisc.formula.encoder import Encoded
 from statdisc.formula.frame import Frame
+from statdisc.formula.reading import lazy_engine
 from statdisc.model import decisions
 from statdisc.model.model import Model
 from statdisc.model.predictor import Predictor, R
@@ -39,7 +41,8 @@ class Applicable(Generic[R]):
     ) -> pd.Series:
         """The class of least expected cost, for each row of `new` or of the fit's own data.
 
-        The result has the rows' index, and is missing where a row cannot be scored.
+        The result has the rows' index, and is missing where a row cannot be scored. For a Dask
+        frame it is a lazy Dask series.
 
         Parameters
         ----------
@@ -60,11 +63,15 @@ class Applicable(Generic[R]):
         """
         if min_posterior is not None:
             check_number("min_posterior", min_posterior, 0, 1)
+        if (source := self._source(new)) is not None:
+            return self._lazily("predict", source, missing, min_posterior=min_posterior)
         predictor, rows = self._answering(new, missing)
         return predictor.predict(rows, min_posterior)
 
     def predict_proba(self, new: Data | None = None, *, missing: Gaps = "auto") -> pd.DataFrame:
         """Posterior probabilities, with a column for each class and rows as in `predict`."""
+        if (source := self._source(new)) is not None:
+            return self._lazily("predict_proba", source, missing)
         predictor, rows = self._answering(new, missing)
         return predictor.predict_proba(rows)
 
@@ -193,6 +200,21 @@ class Applicable(Generic[R]):
         from statdisc.model.saving.document import save_model
 
         save_model(self._model, path)
+
+    def _source(self, new: Data | None) -> Any:
+        """The source of batches that `new` stands for; None for rows in memory."""
+        if new is None and self._model.streamed:
+            return self._model.origin("A call without new data")[1].source
+        return new if lazy_engine(new) else None
+
+    def _lazily(self, member: str, source: Any, missing: Gaps, **options: Any) -> Any:
+        from statdisc.model.lazy import lazy_answers
+
+        light = type(self)(self._model.without_rows())  # type: ignore[call-arg]
+        answer = partial(getattr(light, member), missing=missing, **options)
+        self._answering(pd.DataFrame(columns=self._model.predictor.encoder.inputs), missing)
+        kinds = {"labels": member == "predict", "gaps": missing == "marginal"}
+        return lazy_answers(answer, self._model.predictor, source, **kinds)
 
     def _answering(self, new: Data | Frame | None, missing: Gaps) -> tuple[Predictor[R], Encoded]:
         """The predictor that `missing` asks for, and the rows as it takes them."""

@@ -10,11 +10,12 @@ import numpy as np
 from statdisc.core.copies import copies_of
 from statdisc.core.errors import OnlyMoments, RowsNeeded, StatdiscError, count, warn
 from statdisc.core.jobs import Workers
+from statdisc.core.sample import Sample
 from statdisc.core.search import Search
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.formula.encoder import Encoded
 from statdisc.formula.frame import Frame
-from statdisc.formula.reading import read_frame
+from statdisc.formula.reading import lazy_engine, read_frame
 from statdisc.formula.rows import read_labels, read_weights
 from statdisc.model.call import Training
 from statdisc.model.predictor import Predictor
@@ -54,9 +55,14 @@ class Assessor:
     saved: Sequence[Estimate] = ()
 
     @property
+    def sample(self) -> Sample | None:
+        """The learning sample, or its sums, on the columns that the rule reads."""
+        return self.training and self.training.sample
+
+    @property
     def saw_rows(self) -> bool:
         """Whether the rule was learned from rows, and so has an apparent error."""
-        return self.training is not None or bool(self.saved)
+        return self.sample is not None or bool(self.saved)
 
     def rows_needed(self, purpose: str) -> RowsNeeded:
         """The error for what cannot be done without the learning rows."""
@@ -65,16 +71,17 @@ class Assessor:
     def error(self, how: Any, workers: Workers, most_refits: float = np.inf) -> Estimate:
         """The estimate that `how` names."""
         if is_apparent(how):
-            return self.apparent
+            return self._on_own_rows(workers)
+        if lazy_engine(how):
+            return self._on_test_stream(how, workers)
         if is_test_data(how):
             return self.on_test_data(read_frame(how))
         key = scheme_key(scheme := as_scheme(how))
         if (estimate := self.resampled.get(key or "")) is None:
             if not self.saw_rows:
                 raise OnlyMoments("Resampling")
-            if self.training is None:
+            if self.sample is None:
                 raise RowsNeeded("An error estimate that was not made before saving")
-            scheme = for_rows(scheme, self.training.design)
             estimate = self._resampled(scheme, workers, most_refits)
             self.resampled[key or estimate.name] = estimate
         for caution in estimate.cautions:
@@ -142,13 +149,30 @@ class Assessor:
         estimate = direct_estimate(truth, scores, self.scale._replace(fixed=True), apparent=False)
         return replace(estimate, rows=rows, index=index, notes=notes)
 
+    def _on_own_rows(self, workers: Workers) -> Estimate:
+        return self.apparent
+
+    def _on_test_stream(self, data: Any, workers: Workers) -> Estimate:
+        from statdisc.model.streamed_trial import on_test_stream
+        from statdisc.streams.stream import Stream
+
+        stream, scale = Stream(data), self.scale._replace(fixed=True)
+        weights, groups = (
+            c if c and c in stream.header else None for c in (self.weights, self.groups)
+        )
+        estimate = on_test_stream(self.predictor, stream, scale, weights, groups, workers.progress)
+        return replace(estimate, notes=[*([] if groups else self._ungrouped), *estimate.notes])
+
+    @property
+    def _ungrouped(self) -> list[str]:
+        """What is to be said of test data that has no groups."""
+        cure = "Give it that column" if self.groups else "Give groups= as a column's name"
+        return [] if self.groups is None else [_UNGROUPED.format(cure)]
+
     def _test_groups(self, frame: Frame, rows: Ints) -> tuple[Ints | None, list[str]]:
         """The groups of some test rows, and what is to be said about them."""
-        if self.groups is None:
-            return None, []
         if not self.groups or self.groups not in frame:
-            cure = "Give it that column" if self.groups else "Give groups= as a column's name"
-            return None, [_UNGROUPED.format(cure)]
+            return None, self._ungrouped
         notes, codes = [], read_labels("groups", self.groups, frame, rows)
         if self.training is not None:
             design = self.training.design
@@ -160,6 +184,7 @@ class Assessor:
 
     def _resampled(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
         assert self.training is not None
+        scheme = for_rows(scheme, self.training.design)
         estimate = self._resampler.estimate(scheme, workers, most_refits)
         notes, cautions = list(estimate.notes), list(estimate.cautions)
         if isinstance(self.training.method, Search):

@@ -14,13 +14,14 @@ from statdisc.core.keywords import check_keywords
 from statdisc.core.method import Method
 from statdisc.core.sample import Sample
 from statdisc.core.search import label_columns
+from statdisc.core.sums import Summed
 from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.formula.algebra import Formula, fill_dots, has_dot, sides
 from statdisc.formula.design import Design, Handling, build_design, without_constant_columns
 from statdisc.formula.dot import columns_given, resolve, response_columns
 from statdisc.formula.frame import Frame
 from statdisc.formula.names import callers_scope
-from statdisc.formula.reading import read_frame
+from statdisc.formula.reading import lazy_engine, read_frame
 from statdisc.model.arguments import read_costs, read_priors
 from statdisc.model.family import Family
 
@@ -61,25 +62,29 @@ class Call:
 
     def design(
         self,
-        data: Data | Frame | None,
+        data: Any,
         scope: Any = None,
         formula: str | None = None,
         not_in_dot: Sequence[str] = (),
-    ) -> Design:
-        """The design for this call, with its priors and costs."""
-        coding = self.method.base.coding
-        design = build_design(
-            formula or self.formula,
-            data,
-            coding=coding,
-            missing=self.handling,
-            weights=self.weights,
-            groups=self.groups,
-            subset=self.subset,
-            scope=scope,
-            not_in_dot=[*not_in_dot, *label_columns(self.method)],
-        )
-        design = without_constant_columns(design)
+    ) -> Any:
+        """The design for this call, with its priors and costs. A source has a `StreamedDesign`."""
+        coding, formula = self.method.base.coding, formula or self.formula
+        options: Any = {"weights": self.weights, "groups": self.groups, "subset": self.subset}
+        options |= {"coding": coding, "missing": self.handling}
+        scope = callers_scope() if scope is None else scope
+        not_in_dot = [*not_in_dot, *label_columns(self.method)]
+        design: Any
+        if lazy_engine(data):
+            from statdisc.streams.design import Request, stream_design
+
+            summand = self.method.first_sums()
+            request = Request(**options, summand=lambda _: summand)
+            design = stream_design(
+                formula, data, request, scope, not_in_dot
+            ).without_constant_columns()
+        else:
+            design = build_design(formula, data, **options, scope=scope, not_in_dot=not_in_dot)
+            design = without_constant_columns(design)
         constant = design.left_out
         if not design.sample.columns and (constant or coding != "regression"):
             why = f"{listing(constant)} never vary" if constant else "the formula has no terms"
@@ -99,18 +104,20 @@ class Call:
             return call.on(design)
         return call.rebuilt(design, formula, changes.get("data"))
 
-    def on(self, design: Design) -> tuple[Call, Design]:
+    def on(self, design: Any) -> tuple[Call, Design]:
         """The call on the rows of a design that was made for another method, priors or costs."""
         kept = design.formula.without(columns_given(design.frame, label_columns(self.method)))
-        if kept.terms != design.formula.terms:
+        # A source's sums serve another method only if it asks for the same.
+        stale = isinstance(design.sample, Summed) and not design.has_sums(self.method.first_sums())
+        if stale or kept.terms != design.formula.terms:
             return self.rebuilt(design, None, None)
         return self, self.with_priors_and_costs(design)
 
     def rebuilt(self, design: Design, new: str | None, data: Data | None) -> tuple[Call, Design]:
         """The call with a `new` formula or `data`, or with the design's, and a fresh design."""
         scope = ChainMap(design.constants, callers_scope())  # type: ignore[arg-type]
-        frame = design.frame if data is None else read_frame(data)
-        source = frame if data is None else data
+        source = design.source if data is None else data
+        frame = design.frame if data is None else header_of(data)
         if new is None and has_dot(self.formula):
             # What the dot left out stays out: the weights of one fit are no predictor of the next.
             swept = {variable.inputs[0] for variable in design.formula.swept}
@@ -132,6 +139,15 @@ class Call:
         priors = self.method.base.default_priors if self.priors is None else self.priors
         given, costs = read_priors(priors, classes), read_costs(self.costs, classes)
         return replace(design, sample=replace(design.sample, given_priors=given, costs=costs))
+
+
+def header_of(data: Data) -> Frame:
+    """The data as a frame; of a source, only the columns' names and types."""
+    if not lazy_engine(data):
+        return read_frame(data)
+    from statdisc.streams.stream import Stream
+
+    return Stream(data).header
 
 
 def _beside_response(old: Formula, new: str, frame: Frame, scope: Any) -> Formula:

@@ -15,6 +15,7 @@ from statdisc.formula.encoder import Encoded
 from statdisc.model.model import Model
 from statdisc.resampling import abstention
 from statdisc.resampling.accuracy import accuracy_of
+from statdisc.resampling.bins import ByClass, ByThreshold, ByTruth
 from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.findings import Accuracy, Findings, SetBounds
 
@@ -32,8 +33,9 @@ def accuracy(model: Model[Any], estimate: Estimate, positive: int) -> Accuracy:
     priors = model.predictor.priors if model.predictor.priors_given else None
 
     def find() -> Accuracy:
-        full = _own_proba(model) if estimate.refits else None
-        return accuracy_of(estimate, positive, priors, full)
+        cases = estimate.in_bins(ByClass(positive))
+        full = _own_proba(model, cases) if estimate.refits else None
+        return accuracy_of(cases, positive, priors, full)
 
     return _kept(estimate, estimate.findings.accuracy, positive, "A diagnostic table", find)
 
@@ -44,17 +46,19 @@ def undecided(
     """The table of `ErrorEstimate.undecided`."""
 
     def row(least: float) -> Floats:
-        check_number("Each threshold", least, 0, 1)
         found, key = estimate.findings.undecided, float(least)
         return _kept(
             estimate,
             found,
             key,
             "A threshold",
-            lambda: abstention.among_decided(estimate, key, priors),
+            lambda: abstention.among_decided(estimate.in_bins(bins), key, priors),
         )
 
     listed = np.atleast_1d(np.array(thresholds, dtype=object)).tolist()
+    for least in listed:
+        check_number("Each threshold", least, 0, 1)
+    bins = ByThreshold(tuple(sorted(listed)))
     columns = ["decided", "error", "lower", "upper", "weighted_decided", "weighted_error"]
     table = pd.DataFrame(
         [*map(row, listed)], pd.Index(listed, float, name="min_posterior"), columns
@@ -71,7 +75,7 @@ def prediction_sets(
     if isinstance(how, str) and how == "apparent":
         raise StatdiscError("Prediction sets need held-out probabilities, so not how='apparent'.")
     predictor, estimate = model.predictor, model.assessor.error(how, workers)
-    if estimate.predictions is None:
+    if not estimate.has_cases:
         level = _saved_level(
             estimate.findings.sets_by_class if by_class else estimate.findings.sets, level
         )
@@ -115,14 +119,17 @@ def _set_bounds(model: Model[Any], estimate: Estimate, level: float, by_class: b
     priors = predictor.priors if predictor.priors_given and not unasked else None
 
     def find() -> SetBounds:
-        own = _own_proba(model) if estimate.refits and _draws_lots(model) else None
-        return abstention.set_bounds(estimate, level, priors, own, by_class=by_class)
+        cases = estimate.in_bins(ByTruth())
+        own = _own_proba(model, cases) if estimate.refits and _draws_lots(model) else None
+        return abstention.set_bounds(cases, level, priors, own, by_class=by_class)
 
     found = findings.sets_by_class if by_class else findings.sets
     return _kept(estimate, found, level, "A prediction set", find)
 
 
-def _own_proba(model: Model[Any]) -> Floats:
+def _own_proba(model: Model[Any], estimate: Estimate) -> Floats:
+    if estimate.own_proba is not None:
+        return estimate.own_proba
     return model.assessor.apparent.tally.singly().proba
 
 
@@ -143,7 +150,7 @@ def _kept(
     estimate: Estimate, found: dict[str, T], key: float, what: str, find: Callable[[], T]
 ) -> T:
     if str(key) not in found:
-        if estimate.predictions is None:
+        if not estimate.has_cases:
             raise RowsNeeded(f"{what} that was not asked for before saving")
         found[str(key)] = find()
     return found[str(key)]

@@ -23,6 +23,7 @@ from statdisc.plots.regions import plot_regions
 from statdisc.plots.searches import plot_selection, plot_tuning
 from statdisc.plots.style import Axes
 from statdisc.resampling.accuracy import observed_shares
+from statdisc.resampling.bins import ByClass
 from statdisc.resampling.estimates import Estimate
 
 Plots = dict[str, Callable[..., Axes]]
@@ -130,9 +131,8 @@ def _calibration(
     priors = predictor.priors if predictor.priors_given else None
     name = estimate.name if priors is None else f"{estimate.name}, under the priors"
     for series in _series(model, estimate, positive, label, color):
-        ax = plot_calibration(
-            ax, series, name, observed_shares(estimate, series.code, priors, bins)
-        )
+        cases = estimate.in_bins(ByClass(series.code))
+        ax = plot_calibration(ax, series, name, observed_shares(cases, series.code, priors, bins))
     return ax  # type: ignore[return-value]
 
 

@@ -302,7 +302,7 @@ class Fit(Searched[R]):
         >>> fit.update(". ~ . - sepal_width + petal_width", priors="equal").formula
         'species ~ sepal_length + petal_width'
         """
-        call, _, design, _ = self._model.training("Fitting again")
+        call, design = self._model.origin("Fitting again")
         return fit_design(*call.changed(design, formula, changes))
 
     def __repr__(self) -> str:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any, Generic, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Generic, NamedTuple
 
 import numpy as np
 
 from statdisc.core.decision import Decision
 from statdisc.core.errors import StatdiscError
 from statdisc.core.method import Method, Rule
+from statdisc.core.sample import Sample
 from statdisc.core.search import Record, Unwrapped, calibration_among, cut_among, for_rows
+from statdisc.core.sums import Summed
 from statdisc.core.types import Data, Floats
 from statdisc.formula.design import Design
 from statdisc.formula.encoder import Encoded
@@ -21,6 +23,9 @@ from statdisc.model.assessor import Assessor
 from statdisc.model.call import Call, Training
 from statdisc.model.family import Family
 from statdisc.model.predictor import Predictor, R
+
+if TYPE_CHECKING:
+    from statdisc.streams.design import StreamedDesign
 
 
 class Overview(NamedTuple):
@@ -58,9 +63,9 @@ class Model(Generic[R]):
     found: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def learn(cls, call: Call, design: Design) -> Model[Any]:
+    def learn(cls, call: Call, design: Design | StreamedDesign) -> Model[Any]:
         """Fit the call's method to the design."""
-        whole = for_rows(call.method, design)
+        whole = for_rows(call.method, design)  # type: ignore[arg-type]
         if not isinstance(rule := whole.fit(design.sample), Rule):
             raise StatdiscError(f"{type(call.method).__name__}.fit must return a statdisc.Rule.")
         rule, columns, choices = found = Unwrapped.of(rule)
@@ -74,21 +79,27 @@ class Model(Generic[R]):
         overview = Overview(
             formula=call.formula,
             counts=sample.counts,
-            weighted_rows=None if sample.weights is None else len(sample.y),
-            n_groups=None if sample.groups is None else int(sample.groups.max()) + 1,
+            weighted_rows=sample.n_rows if design.weighted else None,
+            n_groups=sample.n_groups,
             n_dropped=design.n_dropped,
             n_terms=len({column.term for column in design.sample.columns}),
             cautions=cautions,
         )
         weights = call.weights if isinstance(call.weights, str) else None
         groups = call.groups if call.groups is None or isinstance(call.groups, str) else ""
-        assessor = Assessor(predictor, weights, groups, Training(call, whole, design, sample))
+        if isinstance(design, Design):
+            assessor = Assessor(predictor, weights, groups, Training(call, whole, design, sample))
+        else:
+            from statdisc.model.streamed import StreamedAssessor
+
+            parts: Any = {"call": call, "method": whole, "design": design, "summed": sample}
+            assessor = StreamedAssessor(predictor, weights, groups, None, **parts)
         return Model(call.family, method, predictor, overview, searches, assessor)
 
     @property
     def loaded(self) -> bool:
         """Whether it came from a file or from moments, and so has no learning rows."""
-        return self.assessor.training is None
+        return self.assessor.sample is None
 
     @property
     def ordered(self) -> bool:
@@ -101,6 +112,26 @@ class Model(Generic[R]):
             raise self.assessor.rows_needed(purpose)
         return self.assessor.training
 
+    def sample(self, purpose: str) -> Sample:
+        """The learning sample, which for a source is `Summed`."""
+        if (sample := self.assessor.sample) is None:
+            raise self.assessor.rows_needed(purpose)
+        return sample
+
+    def origin(self, purpose: str) -> tuple[Call, Any]:
+        """The call and its design, of rows or of a source, from which it can be learned again."""
+        found: Any = self.assessor if self.streamed else self.training(purpose)
+        return found.call, found.design
+
+    @property
+    def streamed(self) -> bool:
+        """Whether its rows stay in a source."""
+        return isinstance(self.assessor.sample, Summed)
+
+    def without_rows(self) -> Model[R]:
+        """The same rule, light enough to be sent to workers."""
+        return replace(self, assessor=Assessor(self.predictor, None, None, None), found={})
+
     @cached_property
     def statistics(self) -> Any:
         """The family's statistics of the learning rows, which are computed when first needed."""
@@ -112,9 +143,9 @@ class Model(Generic[R]):
         return self._from_rows(self.family and self.family.held_out, self.saved_held_out)
 
     def _from_rows(self, compute: Any, saved: Any) -> Any:
-        if (training := self.assessor.training) is None or not compute:
+        if (sample := self.assessor.sample) is None or not compute:
             return saved
-        return compute(self.method, self.predictor.rule, training.sample)
+        return compute(self.method, self.predictor.rule, sample)
 
     def frame(self, new: Data | Frame | None) -> Frame:
         """New rows. None stands for those that were given to learn from, the dropped ones too."""

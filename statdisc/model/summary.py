@@ -128,14 +128,15 @@ def estimates_for(
         return ([], [_MOMENTS_ALONE]) if unasked else ([assessor.error(how, workers)], [])
     if how is None or is_apparent(how):
         note = "The apparent error flatters the rule; error() gives an honest one."
-        return [assessor.apparent], [note]
+        return [assessor.error("apparent", workers)], [note]
     try:
-        return [assessor.apparent, assessor.error(how, workers)], []
+        held = assessor.error(how, workers)  # on a source, its last pass gives the apparent one too
+        return [assessor.error("apparent", workers), held], []
     except RefitsFailed as reason:
         warn(note := f"There is no honest error. {reason}")
         return [assessor.apparent], [note]
     except RowsNeeded:
-        if not (isinstance(how, str) and how == "cv"):
+        if not model.loaded or not (isinstance(how, str) and how == "cv"):
             raise
         return assessor.usual(workers)[0], [] if assessor.resampled else [_NONE_SAVED]
 

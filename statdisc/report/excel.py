@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.errors import StatdiscError, one_line, quote
+from statdisc.core.extras import extra
 from statdisc.report import office
 from statdisc.report.content import Content, Listing, Table
 from statdisc.report.layout import column_widths
@@ -21,7 +22,7 @@ _WIDE = 100  # characters of the first sheet
 def write_workbook(content: Content, path: Any) -> None:
     """Numbers keep their full precision, and show the digits of the printed report."""
     office.check_suffix(path, ".xlsx")
-    book = office.extra("openpyxl", "excel").Workbook()
+    book = extra("openpyxl", "excel").Workbook()
     first = book.active
     if content.facts or content.notes or not content.sections:
         first.title = "Summary"

@@ -1,26 +1,13 @@
-"""What the workbooks and the Word file share: their extras, and cells that stay text."""
+"""What the workbooks and the Word file share: their files, and cells that stay text."""
 
-import importlib
 import io
 import re
-from types import ModuleType
 from typing import Any
 
 from statdisc.core.errors import StatdiscError, one_line, quote
 from statdisc.core.files import as_path, write_file
 
 _CELL_LENGTH = 32_767
-
-
-def extra(module: str, name: str) -> ModuleType:
-    """A module that comes with the extra of this name."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise ImportError(
-            f"This needs the package {module}, which comes with statdisc's extra {name!r}. "
-            f"In a copy of the project, run: pip install '.[{name}]'"
-        ) from error
 
 
 def check_suffix(path: Any, suffix: str) -> None:

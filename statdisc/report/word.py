@@ -5,6 +5,7 @@ from typing import Any
 from statdisc.core import limits
 from statdisc.core.checks import check_cells
 from statdisc.core.errors import one_line
+from statdisc.core.extras import extra
 from statdisc.report import office
 from statdisc.report.content import Cells, Content, Listing, Table
 from statdisc.report.layout import column_widths, panels
@@ -20,7 +21,7 @@ def write_word(content: Content, path: Any) -> None:
     office.check_suffix(path, ".docx")
     size = sum(section.shown.size for section in content.sections if isinstance(section, Table))
     check_cells("The document", size, limits.WORD_CELLS, "Pass some titles, or use to_excel().")
-    document = _blank(office.extra("docx", "word"))
+    document = _blank(extra("docx", "word"))
     document.core_properties.title = one_line(content.title)[:255]
     document.add_heading(one_line(content.title), 1)
     if content.facts:

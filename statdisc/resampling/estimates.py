@@ -12,6 +12,7 @@ from statdisc.core.decision import Scores
 from statdisc.core.errors import RowsNeeded
 from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
+from statdisc.resampling.bins import Bins
 from statdisc.resampling.findings import Findings
 from statdisc.resampling.intervals import (
     Bounds,
@@ -76,6 +77,8 @@ class Estimate:
     flattered: bool = False  # whether the blend may fall short of the true error
     saved_spreads: dict[str, Spread] | None = None
     saved_findings: Findings | None = None
+    #: Where the cases are bins of a resampling, the full rule's probabilities for each.
+    own_proba: Floats | None = None
 
     @property
     def tally(self) -> Tally:
@@ -83,6 +86,19 @@ class Estimate:
         if self.predictions is None:
             raise RowsNeeded(f"{self.name}, row by row,")
         return self.predictions
+
+    @property
+    def has_cases(self) -> bool:
+        """Whether more can be found from the cases, which for a loaded fit it cannot."""
+        return self.predictions is not None
+
+    def in_bins(self, bins: Bins) -> "Estimate":
+        """An estimate whose `tally` tells the cases apart at least as finely as the bins do."""
+        return self
+
+    def chance(self) -> Figures:
+        """What the predictions would score if they were paired with the classes at random."""
+        return at_random(self.tally)
 
     def figure(self, name: str) -> float:
         """One of the `RISKS`, or the ``auc``, ``brier`` or ``log_loss``, held within its range."""
@@ -234,7 +250,7 @@ def direct_estimate(truth: Truth, scores: Scores, scale: Scale, *, apparent: boo
 
 def no_information(apparent: Estimate) -> Estimate:
     """What the fitted rule would score if its decisions met the classes at random."""
-    return replace(apparent, name="No information", blend=[(1, at_random(apparent.tally))])
+    return replace(apparent, name="No information", blend=[(1, apparent.chance())])
 
 
 def point_632(out_of_bag: Estimate, apparent: Tally, estimator: str) -> Estimate:

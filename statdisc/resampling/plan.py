@@ -15,7 +15,7 @@ from statdisc.core.types import Ints
 
 TRUE_ERROR = "the true error of this fitted rule"
 
-_WHOLE_GROUPS = "Every split keeps the {:,} groups whole, and the intervals allow for them."
+WHOLE_GROUPS = "Every split keeps the {:,} groups whole, and the intervals allow for them."
 GIVEN_FOLDS = (
     "The {:,} given folds may be sites or years, so the interval treats them as groups. If they "
     "are merely random, sd.CV(folds) with a number gives a narrower one."
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
     per_round: int = 1  # consecutive splits that between them test no case twice
     groups: Ints | None = None  # the group of each case, if cases are not independent
     target: str = TRUE_ERROR  # what an interval from these splits is for
-    note: str = _WHOLE_GROUPS  # on any groups, with a place for their number
+    note: str = WHOLE_GROUPS  # on any groups, with a place for their number
     counted: bool = False  # whether a row of the splits is as many cases as its weight says
 
 

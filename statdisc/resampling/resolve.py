@@ -7,6 +7,7 @@ from statdisc.core.checks import check_choice
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.sample import Sample
 from statdisc.core.types import Data
+from statdisc.formula.reading import lazy_engine
 from statdisc.resampling.plan import Dealt, Scheme, plan_of
 from statdisc.resampling.schemes import CV, ESTIMATORS, LOO, Bootstrap, NestedCV, Subsample
 from statdisc.resampling.splitters import Splitter
@@ -43,9 +44,9 @@ def is_apparent(how: Any) -> bool:
 
 
 def is_test_data(how: Any) -> TypeGuard[Data]:
-    """Whether `how` is a frame, a dict of columns or a list of records."""
+    """Whether `how` is a frame, a source of batches, a dict of columns or a list of records."""
     records = isinstance(how, list) and bool(how) and isinstance(how[0], Mapping)
-    return records or isinstance(how, Mapping) or hasattr(how, "columns")
+    return records or isinstance(how, Mapping) or bool(lazy_engine(how)) or hasattr(how, "columns")
 
 
 def as_scheme(how: Any) -> Scheme:

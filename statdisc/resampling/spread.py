@@ -82,9 +82,23 @@ def auc_spread(tally: Tally, overlap: float, *, resampled: bool) -> Spread:
     sizes, parts = class_sizes(tally), _auc_influence(tally)
     effect, freedom = group_effect(parts, tally.truth.groups)
     auc = one_vs_rest_auc(*tally.mean_predictions())
-    least, excess = sizes[sizes > 0].min(), parts.variance / (auc_variance(auc, sizes) or np.inf)
+    return spread_of_area(auc, sizes, parts.variance, effect, freedom, overlap, resampled=resampled)
+
+
+def spread_of_area(
+    auc: float,
+    sizes: Floats,
+    variance: float,
+    effect: float,
+    freedom: float,
+    overlap: float,
+    *,
+    resampled: bool,
+) -> Spread:
+    """`auc_spread` from the classes' `sizes`, DeLong's `variance` and the `group_effect`."""
+    least, excess = sizes[sizes > 0].min(), variance / (auc_variance(auc, sizes) or np.inf)
     plain = least >= _DELONG_CASES and least * min(auc, 1 - auc) >= _DELONG_WRONG
-    se = parts.variance**0.5 if plain and not resampled and freedom == np.inf else None
+    se = variance**0.5 if plain and not resampled and freedom == np.inf else None
     return Spread(sizes / (overlap * effect * max(excess, 1)), freedom, se=se or None)
 
 

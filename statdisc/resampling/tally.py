@@ -39,10 +39,13 @@ class Truth(NamedTuple):
     decision: Decision
     groups: Ints | None = None
     counted: bool = False
+    sizes: Floats | None = None  # if each row sums up several, the cases that it is worth
 
     @property
     def cases(self) -> Floats:
         """The independent cases in each row, leaving groups aside."""
+        if self.sizes is not None:
+            return self.sizes
         return self.w if self.counted else np.ones(len(self.w))
 
 
@@ -101,9 +104,11 @@ class Tally:
         tally.end_round()
         return tally
 
-    def add(self, rows: Ints, scores: Scores, copies: Floats | None = None) -> np.ndarray:
+    def add(
+        self, rows: Ints, scores: Scores, copies: Floats | None = None, decision: Ints | None = None
+    ) -> np.ndarray:
         """Count the predictions for distinct `rows`, and say which of them are wrong."""
-        decision = self.truth.decision(scores)
+        decision = self.truth.decision(scores) if decision is None else decision
         times = 1.0 if copies is None else copies
         np.add.at(self.times, rows, times)
         np.add.at(self.decided.reshape(-1), rows * self.truth.n_classes + decision, times)

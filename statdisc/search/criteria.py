@@ -52,7 +52,7 @@ class _Normal(Criterion):
     def __init__(self, sample: Sample) -> None:
         self._sample, self._wilks = sample, Wilks(sample)
         self._freedom = min(self._wilks.rows, self._wilks.cases) - self._wilks.classes
-        some = self._wilks.rows < len(sample.y)
+        some = self._wilks.rows < sample.n_rows
         self._rows = f", on the {count(self._wilks.rows, 'complete row')}" if some else ""
 
     def _check_width(self, held: Terms) -> None:

@@ -10,12 +10,13 @@ import numpy as np
 from statdisc.core.auc import roc_points
 from statdisc.core.checks import check_number
 from statdisc.core.decision import Cut, Scores
-from statdisc.core.errors import StatdiscError, count, listing, quote
+from statdisc.core.errors import AllRowsNeeded, StatdiscError, count, listing, quote
 from statdisc.core.jobs import Workers
 from statdisc.core.keywords import with_pointers
 from statdisc.core.method import Shortcut
 from statdisc.core.sample import Sample, Split, UserRows
 from statdisc.core.search import Choice, Cutoff, Search, quiet, without
+from statdisc.core.sums import Summand
 from statdisc.model.arguments import read_class
 from statdisc.model.fit import F, as_fit, fit_design, model_of
 from statdisc.model.model import Model
@@ -40,8 +41,17 @@ class CutoffSearch(Search):
         as_scheme(self.how)
         _check_targets(self.at, self.sensitivity, self.specificity)
 
+    def first_sums(self) -> Summand:
+        if self.at is None:
+            raise AllRowsNeeded(
+                "Choosing a cut-off", "Read one off diagnostics().roc, and give it as at=."
+            )
+        return self.method.first_sums()
+
     def for_rows(self, rows: UserRows) -> Self:
         positive = rows.sample.classes[read_class("positive", self.positive, rows.sample.classes)]
+        if self.at is not None:
+            return replace(self, positive=positive)
         return replace(self, positive=positive, how=for_rows(as_scheme(self.how), rows))
 
     def with_settings(self, **changes: Any) -> Self:
@@ -175,7 +185,7 @@ def cutoff(
     if at is not None and not model.assessor.saw_rows:
         _check_targets(*targets)
         return as_fit(_on_moments(model, positive, float(at)))
-    call, _, design, _ = model.training("cutoff()")
+    call, design = model.origin("cutoff()")
     method = without(CutoffSearch, call.method)
     search = CutoffSearch(
         method, positive, *targets, deepcopy(how), n_jobs=n_jobs, progress=progress

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from statdisc.core.checks import check_choice, check_integer, check_number
-from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
+from statdisc.core.class_sums import class_sums, class_sums_to_fourth
+from statdisc.core.errors import AllRowsNeeded, StatdiscError, count, listing, nearest, quote
 from statdisc.core.jobs import with_progress
 from statdisc.core.sample import Sample, Term, UserRows
 from statdisc.core.search import Choice, Search, Selection
+from statdisc.core.sums import Summand
 from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.families.gaussian.functions import lda
 from statdisc.families.gaussian.linear_result import LinearFit
@@ -63,6 +65,14 @@ class Stepwise(Search):
         return (
             replace(self, how=for_rows(as_scheme(self.how), rows)) if self.by in FIGURES else self
         )
+
+    def first_sums(self) -> Summand:
+        summand, logit = self.method.first_sums(), isinstance(self.method, Multilogit)
+        if self.by in FIGURES or (logit and self.by != "wilks"):
+            raise AllRowsNeeded(f"A search by={quote(str(self.by))}", "One by='wilks' does not.")
+        if summand not in (class_sums, class_sums_to_fourth):
+            raise AllRowsNeeded(f"A search for the terms of {self.method.title}")
+        return summand
 
     def choose(self, sample: Sample) -> Choice:
         terms, criterion = list(sample.terms), self._criterion(sample)
@@ -140,7 +150,7 @@ class Stepwise(Search):
 
 def _used_up(sample: Sample, columns: int) -> list[str]:
     """The warning that the selection has nearly as many columns as the rows allow."""
-    rows = min(len(sample.y), sample.counts.sum())
+    rows = min(sample.n_rows, sample.counts.sum())
     if columns < max(_USED_UP * (rows - len(sample.classes)), 1):
         return []
     return [

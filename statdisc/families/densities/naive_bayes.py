@@ -10,12 +10,15 @@ from statdisc.core.aliasing import is_constant
 from statdisc.core.calculation import Apply, Calculation, Expr, Missing
 from statdisc.core.checks import check_choice, check_number
 from statdisc.core.decision import softmax
+from statdisc.core.errors import AllRowsNeeded
 from statdisc.core.method import Method, NotedRule
 from statdisc.core.sample import Column, Sample
 from statdisc.core.spreads import ClassSpreads, class_spreads, constant_caution, standardize
+from statdisc.core.sums import Summand, Summed
 from statdisc.core.threads import blocks
 from statdisc.core.types import Bools, Coding, Floats, Ints
 from statdisc.families.densities.kernels import KernelDensity
+from statdisc.families.densities.sums import level_tables, naive_sums
 
 #: Stands for ``laplace=0``, so that a row that every class rules out still has a posterior.
 _VANISHING = 1e-100
@@ -116,6 +119,11 @@ class NaiveBayes(Method):
     def flexibility(self) -> tuple[float, ...]:
         return (self.density == "kernel", -self.laplace)
 
+    def first_sums(self) -> Summand:
+        if self.density == "kernel":
+            raise AllRowsNeeded("density='kernel'")
+        return naive_sums
+
     def fit(self, sample: Sample) -> NaiveBayesRule:
         spreads = class_spreads(sample)
         kernels = _kernels(sample, spreads) if self.density == "kernel" else None
@@ -133,10 +141,8 @@ class NaiveBayes(Method):
         g = len(sample.classes)
         sizes = np.array([len(sample.columns[j].levels or ()) for j in factors], dtype=np.intp)
         starts = np.r_[0, np.cumsum(sizes)]
-        rows = np.nan_to_num(sample.X[:, factors] + starts[:-1], nan=starts[-1]).astype(np.intp)
-        cells = (rows * g + sample.y[:, None]).ravel()
-        counts = np.bincount(cells, np.repeat(sample.w, len(factors)), (starts[-1] + 1) * g)
-        counts = counts.reshape(-1, g)
+        tables = sample.own_sums.tables if isinstance(sample, Summed) else level_tables(sample)
+        counts = np.vstack([*(tables[j] for j in factors), np.zeros(g)])
 
         seen = np.any(counts[:-1] > 0, axis=1)
         owner = np.repeat(np.arange(len(factors)), sizes)[seen]

@@ -74,15 +74,18 @@ class Shrunk:
     log_det: float
 
     @classmethod
-    def of(cls, deviations: Floats, w: Floats, scale: Floats, shrinkage: Shrinkage) -> Shrunk:
-        """Shrink the sum of each row's outer product times ``w * scale``."""
-        return cls.each(deviations, w, scale, [shrinkage])[0]
+    def of_matrix(cls, S: Floats, amount: float) -> Shrunk:
+        """Shrink a covariance that is at hand."""
+        sds = np.sqrt(np.diag(S))
+        values, vectors = unattended(np.linalg.eigh, S / sds / sds[:, None])
+        axes = np.ascontiguousarray(vectors.T)
+        return cls._around(sds, np.maximum(values, 0), axes, max(amount, _LEAST_SHRINKAGE))
 
     @classmethod
     def each(
         cls, deviations: Floats, w: Floats, scale: Floats, amounts: Sequence[Shrinkage]
     ) -> list[Shrunk]:
-        """`of` for several amounts."""
+        """The sum of each row's outer product times ``w * scale``, shrunk by each amount."""
         mass = w * scale
         sds = np.sqrt(np.einsum("i,ij,ij->j", mass, deviations, deviations))
         Z = deviations / sds

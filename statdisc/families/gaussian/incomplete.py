@@ -92,9 +92,9 @@ def rule_errors(model: Model[Any], X: Floats, how: Any, workers: Workers) -> Flo
         elif key not in known and (assessor.training or is_test_data(how)):
             known[key] = _error_on(model, present, how, workers._replace(progress=False))
         errors[rows] = known.get(key, errors[rows])
-    if (unknown := np.isnan(errors).sum()) and model.loaded:
+    if (unknown := np.isnan(errors).sum()) and assessor.training is None:
         what = "The error of a rule on columns that cases() was not asked about before saving"
-        what = what if assessor.saw_rows else "The error of each row's rule"
+        what = what if assessor.saw_rows and model.loaded else "The error of each row's rule"
         warn(_ON_LOADED.format(what, count(unknown, "row")))
     return errors
 

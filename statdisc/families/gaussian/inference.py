@@ -123,18 +123,22 @@ def mardia(white: Floats, w: Floats) -> dict[str, float]:
     The kurtosis is standardised by its exact mean and variance (Mardia, 1974). With one row more
     than columns, both statistics are constants, and there is no test.
     """
-    from scipy.special import ndtr
-
-    n, p = w.sum(), white.shape[1]
-    Z = white * np.sqrt(n / (n - 1))
+    Z, p = white, white.shape[1]
     if p * p < len(Z):  # the same sum, by triples of columns or by pairs of rows
         cubes = sum((((Z.T * (w * column)) @ Z) ** 2).sum() for column in Z.T)
     else:
         cubes = sum(w[rows] @ (Z[rows] @ Z.T) ** 3 @ w for rows in blocks(len(Z), 256))
-    skewness, kurtosis = cubes / n**2, w @ np.einsum("ij,ij->i", Z, Z) ** 2 / n
+    return mardia_tests(cubes, w @ np.einsum("ij,ij->i", Z, Z) ** 2, w.sum(), len(w), p)
+
+
+def mardia_tests(cubes: Any, fourths: float, n: float, rows: int, p: int) -> dict[str, float]:
+    """`mardia` from the sums of the cubed inner products, and of the lengths' fourth powers."""
+    from scipy.special import ndtr
+
+    skewness, kurtosis = cubes * n / (n - 1) ** 3, fourths * n / (n - 1) ** 2
     df = p * (p + 1) * (p + 2) // 6
     chi2, z = n * skewness / 6, np.nan
-    if testable := min(n, len(w)) > max(p + 1, 3):
+    if testable := min(n, rows) > max(p + 1, 3):
         variance = 8 * p * (p + 2) * (n - 3) * (n - p - 1) * (n - p + 1) / (n + 3) / (n + 5)
         z = ((n + 1) * kurtosis - p * (p + 2) * (n - 1)) / np.sqrt(variance)
     return {

@@ -8,10 +8,11 @@ import numpy as np
 from statdisc.core.aliasing import dropped_caution
 from statdisc.core.checks import check_flag, check_integer
 from statdisc.core.decision import Scores
-from statdisc.core.errors import StatdiscError
+from statdisc.core.errors import AllRowsNeeded, StatdiscError
 from statdisc.core.method import LinearScores, Method, Shortcut
 from statdisc.core.sample import Sample
 from statdisc.core.spreads import degrees_of_freedom
+from statdisc.core.sums import Summand
 from statdisc.core.types import Floats, Ints
 from statdisc.families.gaussian import mcd, screening
 from statdisc.families.gaussian.covariance import Dense, Shrinkage, Shrunk, check_shrinkage
@@ -24,6 +25,7 @@ from statdisc.families.gaussian.rule import (
     priors_of,
     squared_lengths,
 )
+from statdisc.families.gaussian.shrinking import deviations_of, summand_for
 
 _CURE = "shrink it with sd.lda(..., shrinkage='auto')"
 #: With a centroid farther out than this, linear scores would cancel, so distances are used.
@@ -95,10 +97,15 @@ class LDA(Method):
             return _robust_fit(sample)
         if not self.shrinkage:
             return _plain_fit(sample, None)
-        kept, means, deviations = screening.shrinkable_columns(sample)
-        scale = np.full(len(deviations), 1 / degrees_of_freedom(sample.counts))
-        covariance = Shrunk.of(deviations, sample.w, scale, self.shrinkage)
-        return _of_sample(sample, sample.counts, kept, means, covariance, None)
+        found = deviations_of(sample)
+        scales = np.full(len(sample.classes), 1 / degrees_of_freedom(sample.counts))
+        (covariance,) = found.shrunk(scales, [self.shrinkage])
+        return _of_sample(sample, sample.counts, found.kept, found.means, covariance, None)
+
+    def first_sums(self) -> Summand:
+        if self.robust:
+            raise AllRowsNeeded("robust=True")
+        return summand_for(self.shrinkage)
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
         return None if self.shrinkage or self.robust else _by_moments(sample, None)
@@ -126,6 +133,9 @@ class Fisher(Method):
 
     def fit(self, sample: Sample) -> LinearRule:
         return _plain_fit(sample, self.q)
+
+    def first_sums(self) -> Summand:
+        return summand_for(None)
 
     def shortcut(self, sample: Sample) -> Shortcut:
         return _by_moments(sample, self.q)

@@ -12,7 +12,8 @@ import numpy as np
 
 from statdisc.core.decision import Scores
 from statdisc.core.method import Rule
-from statdisc.core.sample import Sample, Split
+from statdisc.core.sample import Sample, Split, take_rows
+from statdisc.core.sums import Summed
 from statdisc.core.threads import blocks, in_groups, map_products
 from statdisc.core.types import Floats, Ints
 
@@ -39,6 +40,10 @@ class Moments:
     @classmethod
     def of(cls, sample: Sample, *, pooled: bool) -> Moments:
         """The moments of a whole sample."""
+        if isinstance(sample, Summed):
+            sums = sample.own_sums
+            products = sums.products.sum(axis=0) if pooled else sums.products
+            return cls(sums.anchors, sample.counts, sums.sums, products)
         anchors = sample.X[_one_row_each(sample.y, len(sample.classes))]
         return _accumulate(sample.X, sample.y, sample.weights, None, anchors, pooled)
 
@@ -150,7 +155,7 @@ def _add_by_class(
 ) -> None:
     """Add rows to the sums, sorted so that each class is one slice."""
     order = np.argsort(y.astype(np.int16), kind="stable")  # in linear time, for so short a type
-    Z, sizes = _take(X, order), np.bincount(y, minlength=len(anchors))
+    Z, sizes = take_rows(X, order), np.bincount(y, minlength=len(anchors))
     scale, ends = np.ones(len(y)) if roots is None else roots[order], np.cumsum(sizes)
     for r in np.flatnonzero(sizes):
         own = slice(ends[r] - sizes[r], ends[r])
@@ -163,16 +168,6 @@ def _add_by_class(
             products[r] += np.dot(part.T, part)
     if products.ndim == 2:
         products += np.dot(Z.T, Z)
-
-
-def _take(X: Floats, rows: Ints) -> Floats:
-    """``X[rows]``. In column order, a column at a time is ten times as fast."""
-    if X.flags.c_contiguous or len(rows) < 1000:
-        return X.take(rows, axis=0)
-    taken = np.empty((len(rows), X.shape[1]), order="F")
-    for column, into in zip(X.T, taken.T, strict=True):
-        column.take(rows, out=into, mode="clip")  # the default mode would buffer
-    return taken
 
 
 def _one_row_each(y: Ints, classes: int) -> Ints:

@@ -10,10 +10,11 @@ from statdisc.core.aliasing import dropped_caution, independent_columns, is_cons
 from statdisc.core.calculation import Apply, Calculation, Expr
 from statdisc.core.checks import check_flag
 from statdisc.core.decision import Scores
-from statdisc.core.errors import count, listing, quote
+from statdisc.core.errors import AllRowsNeeded, count, listing, quote
 from statdisc.core.method import Method, Shortcut
 from statdisc.core.sample import Sample
 from statdisc.core.spreads import degrees_of_freedom
+from statdisc.core.sums import Summand
 from statdisc.core.types import Floats, Ints
 from statdisc.families.gaussian import mcd, screening
 from statdisc.families.gaussian.covariance import Dense, Shrunk
@@ -26,6 +27,7 @@ from statdisc.families.gaussian.rule import (
     priors_of,
     squared_lengths,
 )
+from statdisc.families.gaussian.shrinking import summand_for
 
 _CURE = "regularise with sd.rda, whose pooling and shrinkage are then above 0"
 
@@ -78,6 +80,11 @@ class QDA(Method):
 
     def fit(self, sample: Sample) -> QuadraticRule:
         return _robust_fit(sample) if self.robust else plain_fit(sample, 0)
+
+    def first_sums(self) -> Summand:
+        if self.robust:
+            raise AllRowsNeeded("robust=True")
+        return summand_for(None)
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
         return None if self.robust else by_moments(sample, 0)

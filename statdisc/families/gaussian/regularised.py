@@ -10,15 +10,15 @@ import pandas as pd
 
 from statdisc.core.aliasing import dropped_caution, is_constant
 from statdisc.core.checks import check_choice, check_number
-from statdisc.core.errors import StatdiscError
+from statdisc.core.errors import AllRowsNeeded, StatdiscError
 from statdisc.core.inner_folds import InnerFolds
 from statdisc.core.method import Method, Shortcut
 from statdisc.core.sample import Sample
 from statdisc.core.search import Choice, SearchedRule, Tuning
 from statdisc.core.spreads import column_spreads, degrees_of_freedom, standardize
+from statdisc.core.sums import Summand
 from statdisc.core.threads import check_stop
 from statdisc.core.types import Floats
-from statdisc.families.gaussian import screening
 from statdisc.families.gaussian.covariance import Shrinkage, Shrunk, check_shrinkage
 from statdisc.families.gaussian.quadratic import (
     QuadraticRule,
@@ -27,6 +27,7 @@ from statdisc.families.gaussian.quadratic import (
     check_class,
     plain_fit,
 )
+from statdisc.families.gaussian.shrinking import deviations_of, summand_for
 
 #: What "auto" tries, simplest first.
 _POOLINGS = (1.0, 0.9, 0.75, 0.5, 0.25, 0.0)
@@ -56,6 +57,11 @@ class RDA(Method):
             return _rules(sample, self.pooling, [self.shrinkage])[0]
         choice = self._choose(sample)
         return SearchedRule(choice, choice.method.fit(sample))
+
+    def first_sums(self) -> Summand:
+        if self.pooling == "auto":
+            raise AllRowsNeeded("pooling='auto'", "Give the pooling that it chooses on a sample.")
+        return summand_for(self.shrinkage)
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
         return (
@@ -108,17 +114,16 @@ def _rules(sample: Sample, pooling: float, amounts: Sequence[Shrinkage]) -> list
     """The rule for each amount of shrinkage. They share their eigenvectors."""
     if not amounts[0]:
         return [plain_fit(sample, pooling)]
-    kept, means, deviations = screening.shrinkable_columns(sample)
+    found = deviations_of(sample)
+    kept, means = found.kept, found.means
     freedom, by_class = degrees_of_freedom(sample.counts), list[list[Shrunk]]()
     for r, n in enumerate(sample.counts):
         own, pooled = blend(n, freedom, pooling)
-        scale = pooled + own * (sample.y == r)
-        rows = slice(None) if pooled else sample.y == r
+        scales = pooled + own * (np.arange(len(means)) == r)
         if not pooled:
-            spread = np.ptp(deviations[rows], axis=0) if own else np.zeros(len(kept))
+            spread = found.spread(r) if own else np.zeros(len(kept))
             check_class(sample, r, n, kept, np.flatnonzero(~is_constant(spread, means[r])))
-        parts = deviations[rows], sample.w[rows], scale[rows]
-        by_class.append(by_class[0] if r and pooling == 1 else Shrunk.each(*parts, amounts))
+        by_class.append(by_class[0] if r and pooling == 1 else found.shrunk(scales, amounts))
     notes = dropped_caution(sample.names, kept)
     return [
         QuadraticRule(kept, sample.priors, means, list(covariances), notes=notes)

@@ -18,6 +18,7 @@ from statdisc.families.gaussian import incomplete, inference, typicality
 from statdisc.families.gaussian.covariance import Dense
 from statdisc.families.gaussian.linear import LinearRule, grand_mean
 from statdisc.families.gaussian.outliers import G, WithOutliers
+from statdisc.families.gaussian.passes import mardia_by_class
 from statdisc.families.gaussian.rule import squared_lengths, used_columns
 from statdisc.families.gaussian.statistics import NOT_CLASSICAL, Pooled, is_robust, separate_rule
 from statdisc.formula.encoder import Encoded
@@ -115,13 +116,9 @@ class GaussianFit(WithOutliers[G]):
 
     def normality(self) -> pd.DataFrame:
         """Mardia's tests of multivariate skewness and kurtosis, with a row for each class."""
-        sample = used_columns(self._rule, self._model.training("normality()").sample)
-        rule, rows = _full_rank(separate_rule(self._method, self._rule, sample)), []
-        for r, covariance in enumerate(rule.covariances):
-            own = sample.y == r
-            white = covariance.whiten(sample.X[own][:, rule.kept] - rule.means[r])
-            rows.append(inference.mardia(white, sample.w[own]))
-        table = pd.DataFrame(rows, self._labels)
+        sample = used_columns(self._rule, self._model.sample("normality()"))
+        rule = _full_rank(separate_rule(self._method, self._rule, sample))
+        table = pd.DataFrame(mardia_by_class(rule, sample), self._labels)
         if len(untested := table.index[table["z"].isna()]):
             warn(f"Class {listing(untested)} has too few rows for Mardia's tests, so it has no p.")
         return self._tested(table)

@@ -1,5 +1,7 @@
 """Which columns a normal model can use, and what to say when it can use none."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from statdisc.core.aliasing import TOLERANCE, independent_columns, is_constant
@@ -7,7 +9,7 @@ from statdisc.core.errors import StatdiscError, count, listing
 from statdisc.core.sample import Sample
 from statdisc.core.spreads import degrees_of_freedom
 from statdisc.core.types import Bools, Floats, Ints
-from statdisc.families.gaussian.moments import Moments, residuals
+from statdisc.families.gaussian.moments import Moments
 
 #: Past this many columns, too few rows are refused before any square matrix is formed.
 _WIDE = 200
@@ -22,7 +24,7 @@ class Singular(StatdiscError):
 
 def check_width(sample: Sample, cure: str) -> None:
     """Refuse at once a design that is far too wide for an unshrunk covariance."""
-    rank = min(len(sample.y), sample.counts.sum()) - len(sample.classes)
+    rank = min(sample.n_rows, sample.counts.sum()) - len(sample.classes)
     if len(sample.columns) > max(_WIDE, rank):
         raise _too_wide(sample, sample.counts, cure)
 
@@ -36,7 +38,7 @@ def full_rank_columns(sample: Sample, moments: Moments, cure: str) -> tuple[Ints
     kept, factor = independent_columns(usable)
     if len(kept) < varies.sum():
         separating = _separating(within, means, moments.counts, kept, varies)
-        if len(separating) and len(sample.columns) > min(freedom, len(sample.y) - len(means)):
+        if len(separating) and len(sample.columns) > min(freedom, sample.n_rows - len(means)):
             raise _too_wide(sample, moments.counts, cure)
         if len(separating):
             raise Singular(
@@ -48,19 +50,16 @@ def full_rank_columns(sample: Sample, moments: Moments, cure: str) -> tuple[Ints
     return kept, factor / np.sqrt(freedom)
 
 
-def shrinkable_columns(sample: Sample) -> tuple[Ints, Floats, Floats]:
-    """The columns that vary and are not plainly redundant, and their `residuals`."""
-    freedom = degrees_of_freedom(sample.counts)
-    means, deviations = residuals(sample)
-    variances = np.einsum("i,ij,ij->j", sample.w, deviations, deviations) / freedom
+def shrinkable_columns(
+    sample: Sample, means: Floats, variances: Floats, scatter: Callable[[], Floats]
+) -> Ints:
+    """The columns that vary and are not plainly redundant. `scatter` gives the pooled one."""
     varies = _varying(sample, variances, means)
-    kept = np.flatnonzero(varies)
-    if len(sample.columns) <= freedom:  # else there are too few rows to tell
-        within = (deviations.T * sample.w) @ deviations * np.outer(varies, varies)
-        kept, _ = independent_columns(within)
-        kept = np.union1d(kept, _separating(within, means, sample.counts, kept, varies))
-    whole = len(kept) == len(varies)
-    return kept, means[:, kept], deviations if whole else deviations[:, kept]
+    if len(sample.columns) > degrees_of_freedom(sample.counts):  # too few rows to tell
+        return np.flatnonzero(varies)
+    within = scatter() * np.outer(varies, varies)
+    kept, _ = independent_columns(within)
+    return np.union1d(kept, _separating(within, means, sample.counts, kept, varies))
 
 
 def constant_in_classes(sds: Floats, means: Floats) -> tuple[Bools, Ints]:
@@ -97,7 +96,7 @@ def _separating(within: Floats, means: Floats, counts: Floats, kept: Ints, varie
 
 
 def _too_wide(sample: Sample, counts: Floats, cure: str) -> StatdiscError:
-    rows = min(len(sample.y), counts.sum())
+    rows = min(sample.n_rows, counts.sum())
     return Singular(
         f"{count(len(sample.columns), 'column')} are too many for {count(rows, 'row')} in "
         f"{len(counts)} classes: the covariance is singular.",

@@ -10,6 +10,7 @@ import numpy as np
 from statdisc.core.errors import StatdiscError
 from statdisc.core.method import Method
 from statdisc.core.sample import Sample
+from statdisc.core.sums import Summed
 from statdisc.core.types import Bools, Floats
 from statdisc.families.gaussian import mcd, typicality
 from statdisc.families.gaussian.covariance import Dense, Shrunk
@@ -90,7 +91,7 @@ def _robust_statistics(rule: Any, sample: Sample) -> NormalStatistics:
 
 def _atypical(method: Method, rule: GaussianRule, sample: Sample) -> float | None:
     """The share of the cases that are like no class. Of very many rows, some are enough."""
-    if not typicality.has_exact_law(method):
+    if isinstance(sample, Summed) or not typicality.has_exact_law(method):
         return None
     if (step := 1 + len(sample.y) // _JUDGED_ROWS) > 1:
         shares = typicality.of_new_rows(method, rule, sample.counts, sample.X[::step])

@@ -13,8 +13,10 @@ from statdisc.core.errors import StatdiscError
 from statdisc.core.folds import as_they_appear, deal_groups, hold_out
 from statdisc.core.method import Method, drop_absent_classes
 from statdisc.core.sample import Sample
+from statdisc.core.sums import Summed
 from statdisc.core.types import Floats, Ints
 from statdisc.families.gaussian import linear, quadratic
+from statdisc.families.gaussian.passes import held_out_powers
 from statdisc.families.gaussian.rule import GaussianRule, used_columns
 
 #: A row is atypical if its typicality is below this for every class.
@@ -93,8 +95,10 @@ def held_out_distances(
     method: Method, rule: GaussianRule, sample: Sample
 ) -> HeldOutDistances | None:
     """What distances are judged against where F does not hold; None where it does."""
-    if has_exact_law(method) and sample.groups is None:
+    if has_exact_law(method) and sample.n_groups is None:
         return None
+    if isinstance(sample, Summed):
+        return _of_bins(*held_out_powers(method, used_columns(rule, sample), _POWER), sample)
     return ordinary_distances(cross_validated(method, rule, sample), sample)
 
 
@@ -134,6 +138,33 @@ def ordinary_distances(distances: Floats, sample: Sample) -> HeldOutDistances:
         sizes /= group_effect(mean_influence(gaps, w, y, one), groups)[0]
         freedom /= group_effect(mean_influence(gaps**2, w, 0 * y, one), groups)[0]
     return HeldOutDistances(means, sizes, max(float(spread), 1e-12), max(float(freedom), 1))
+
+
+def _of_bins(y: Ints, sums: Floats, sample: Sample) -> HeldOutDistances:
+    """`ordinary_distances` from `held_out_powers`. A group counts as just one row."""
+    g, (rows, w, first, _) = len(sample.classes), sums
+    if rows.sum() < g + 2:
+        return HeldOutDistances(np.full(g, np.nan), np.ones(g), np.nan, 1.0)
+    medians = np.array([_median(first[y == r] / w[y == r], rows[y == r]) for r in range(g)])
+    gaps = first / w / medians[y] - 1
+    ordinary = gaps <= _GROSS * 1.4826 * _median(np.abs(gaps), rows)
+    rows, w, first, second = (np.bincount(y, each * ordinary, g) for each in sums)
+    means = np.divide(first, w, out=np.full(g, first.sum() / w.sum()), where=w > 0)
+    sizes, groups = np.maximum(rows, 1), sample.n_groups or np.inf
+    freedom = max(sizes.sum() - g, 1)
+    spread = np.sqrt(max((second / means**2 - w).sum(), 0) / w.sum() * sizes.sum() / freedom)
+    least = max(float(spread), 1e-12), max(float(min(freedom, groups - 1)), 1)
+    return HeldOutDistances(means, np.minimum(sizes, groups), *least)
+
+
+def _median(values: Floats, times: Floats) -> float:
+    """That of values which each occur so many times; 1 if there are none."""
+    order = np.argsort(values)
+    return (
+        values[order[np.searchsorted(np.cumsum(times[order]), times.sum() / 2)]]
+        if len(order)
+        else 1
+    )
 
 
 def _folds(rule: GaussianRule, sample: Sample) -> Ints:

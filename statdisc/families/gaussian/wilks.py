@@ -9,6 +9,7 @@ import numpy as np
 from statdisc.core.aliasing import independent_columns
 from statdisc.core.errors import StatdiscError, listing
 from statdisc.core.sample import Sample, Term
+from statdisc.core.sums import Summed
 from statdisc.core.types import Floats, Ints
 from statdisc.families.gaussian.moments import Moments, residuals
 from statdisc.families.gaussian.screening import constant_in_classes
@@ -35,10 +36,10 @@ class Wilks:
 
     def __init__(self, sample: Sample) -> None:
         sample = _as_numbers(sample)
-        self.rows, self.cases, self.classes = len(sample.y), sample.counts.sum(), len(sample.counts)
+        self.rows, self.cases, self.classes = sample.n_rows, sample.counts.sum(), len(sample.counts)
         self._owned = sample.terms
         self._within: Floats | None = None
-        if len(sample.columns) <= _WIDE:
+        if len(sample.columns) <= _WIDE or isinstance(sample, Summed):
             moments = Moments.of(sample, pooled=True)
             means, self._within, squares = moments.means, moments.within, np.diag(moments.within)
         else:

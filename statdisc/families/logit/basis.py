@@ -7,6 +7,7 @@ import numpy as np
 
 from statdisc.core.aliasing import TOLERANCE, independent_columns, is_constant
 from statdisc.core.sample import Sample
+from statdisc.core.sums import Summed
 from statdisc.core.threads import blocks, sum_over_rows, unattended
 from statdisc.core.types import Floats, Ints
 
@@ -64,7 +65,7 @@ def independent_basis(sample: Sample) -> Basis:
 
 def principal_basis(sample: Sample) -> Basis:
     """A basis of principal components, in which a ridge shares an effect among aliased columns."""
-    if len(sample.columns) <= len(sample.y):
+    if len(sample.columns) <= sample.n_rows or isinstance(sample, Summed):
         centre, spread, kept, correlation = _correlations(sample)
         variances, axes = unattended(np.linalg.eigh, correlation)
     else:
@@ -91,7 +92,26 @@ def _assemble(sample: Sample, kept: Ints, centre: Floats, spread: Floats, axes: 
 
 
 def _correlations(sample: Sample) -> tuple[Floats, Floats, Ints, Floats]:
-    """Centres, spreads, and the columns that vary with their correlations, in two passes."""
+    """Centres, spreads, and the columns that vary with their correlations."""
+    centre, covariance = _of_sums(sample) if isinstance(sample, Summed) else _of_rows(sample)
+    spread = np.sqrt(np.diag(covariance).clip(0))
+    kept = np.flatnonzero(~is_constant(spread, centre))
+    return centre, spread, kept, covariance[np.ix_(kept, kept)] / spread[kept] / spread[kept, None]
+
+
+def _of_sums(sample: Summed) -> tuple[Floats, Floats]:
+    sums, cases = sample.own_sums, sample.counts.sum()
+    shifts = sums.sums / sums.counts[:, None]
+    centre = sums.anchors[0] + sample.shares @ (sums.anchors - sums.anchors[0] + shifts)
+    centre = centre * sample.intercept
+    between = sums.anchors - centre + shifts
+    drift = sample.shares @ between * sample.intercept
+    within = sums.about_means()[0].sum(axis=0) / cases
+    return centre, within + (between - drift).T * sample.shares @ (between - drift)
+
+
+def _of_rows(sample: Sample) -> tuple[Floats, Floats]:
+    """The centre, and the covariance about it, in two passes."""
     X, share = sample.X, sample.w / sample.w.sum()
     width = X.shape[1]
     centre = np.zeros(width)
@@ -105,7 +125,4 @@ def _correlations(sample: Sample) -> tuple[Floats, Floats, Ints, Floats]:
 
     sums = sum_over_rows(products_and_drift, len(X), width)
     products, drift = sums[:-1], sums[-1]
-    centre, covariance = centre + drift, products - np.outer(drift, drift)
-    spread = np.sqrt(np.diag(covariance).clip(0))
-    kept = np.flatnonzero(~is_constant(spread, centre))
-    return centre, spread, kept, covariance[np.ix_(kept, kept)] / spread[kept] / spread[kept, None]
+    return centre + drift, products - np.outer(drift, drift)

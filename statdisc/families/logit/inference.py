@@ -1,11 +1,13 @@
 """A logit's coefficients on the user's columns, and its likelihood-ratio tests."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from statdisc.core.sample import Sample, Term
+from statdisc.core.sums import Summed, side_by_side
 from statdisc.core.threads import unattended
 from statdisc.core.types import Floats
 from statdisc.families.logit.basis import independent_basis
@@ -92,7 +94,7 @@ def logit_statistics(method: Multilogit, rule: LogitRule, sample: Sample) -> Log
         restricted = maximise(objective, int(sample.intercept)).value
     tested = 0 if method.ridge else len(rule.basis.kept)  # a ridge's ratio is not chi-square
     overall = _ratio_test(objective, top, restricted, tested)
-    if sample.groups is not None:
+    if sample.n_groups is not None:
         bread = _inverse_curvature(objective, top) if method.ridge else covariance
         covariance = cluster_covariance(objective, top.coefficients, bread)
         overall = overall._replace(p=np.nan) if separation else overall
@@ -122,6 +124,12 @@ def _inverse_curvature(objective: Likelihood, top: Maximum) -> Floats:
     return root.T @ root
 
 
+def term_tests(method: Multilogit, rule: LogitRule, sample: Sample) -> list[RatioTest]:
+    """`term_test` for each term. On a source, they share their passes."""
+    tests = [partial(term_test, method, rule, term=term) for term in sample.terms]
+    return side_by_side(tests, sample) if isinstance(sample, Summed) else [t(sample) for t in tests]
+
+
 def term_test(method: Multilogit, rule: LogitRule, sample: Sample, term: Term) -> RatioTest:
     """The test of one term, given all those that do not contain it (type II). Not for a ridge.
 
@@ -146,10 +154,10 @@ def _ratio_test(objective: Likelihood, top: Maximum, restricted: float, tested: 
     from scipy.special import chdtrc
 
     chi2, df = max(2 * float(top.value - restricted), 0.0), objective.shape[0] * tested
-    if not df or (groups := objective.sample.groups) is None:
+    if not df or (groups := objective.sample.n_groups) is None:
         return RatioTest(chi2, df, float(chdtrc(df, chi2)) if df else np.nan)
     plain = _inverse_curvature(objective, top)
     robust = cluster_covariance(objective, top.coefficients, plain)
     last = np.arange(len(plain)).reshape(objective.shape)[:, -tested:].ravel()
     block = np.ix_(last, last)
-    return RatioTest(chi2, df, rao_scott_tail(chi2, plain[block], robust[block], groups.max() + 1))
+    return RatioTest(chi2, df, rao_scott_tail(chi2, plain[block], robust[block], groups))

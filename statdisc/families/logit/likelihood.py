@@ -16,6 +16,9 @@ from statdisc.core.threads import blocks, sum_over_rows, unattended
 from statdisc.core.types import Floats
 from statdisc.families.logit.basis import Basis
 
+#: From this many rows, a better start saves more than it costs.
+_MANY_ROWS = 5_000
+
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
@@ -40,6 +43,11 @@ class Likelihood:
         """The sum of the weights."""
         return float(self.sample.counts.sum())
 
+    @property
+    def curvature_is_free(self) -> bool:
+        """Whether `evaluate` finds it too, so that every step may as well use it."""
+        return False
+
     def evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
         """The objective and its gradient."""
         return self.log_likelihood(coefficients)
@@ -52,6 +60,11 @@ class Likelihood:
         """How far a move changes the log odds of a typical row."""
         return float(np.linalg.norm(move, axis=1).max())
 
+    def starts(self, size: int) -> list[Floats]:
+        """The fit without slopes and, if rows are many, the `discriminant`."""
+        worthwhile = self.basis.intercept and size > 1 and self.sample.n_rows >= _MANY_ROWS
+        return [self.null(), self.discriminant(size)] if worthwhile else [self.null()]
+
     def null(self) -> Floats:
         """The fit without slopes."""
         coefficients = np.zeros(self.shape)
@@ -61,13 +74,7 @@ class Likelihood:
 
     def discriminant(self, size: int) -> Floats:
         """The log odds of linear discriminant analysis on the first `size` vectors of the basis."""
-        sample, classes = self.sample, np.arange(len(self.sample.classes))[:, None]
-
-        def class_sums(rows: slice) -> Floats:
-            members = (sample.y[rows] == classes) * sample.w[rows]
-            return np.dot(members, self.basis.centred(sample.X[rows]).T)
-
-        sums = self._total(class_sums, self.basis.size + len(classes))
+        sample, sums = self.sample, self._class_sums()
         means = (sums @ self.basis.transform)[:, 1:size] / sample.counts[:, None]
         # The total covariance is the identity. Lifted, it survives a column that separates.
         within = 1.001 * np.eye(size - 1) - (means.T * sample.shares) @ means
@@ -116,6 +123,16 @@ class Likelihood:
         products = self._total(pair_products, g * q)
         return sum_over_pairs((products + products.T).reshape(g, q, g, q))
 
+    def _class_sums(self) -> Floats:
+        """Each class's sum of the `Basis.centred` rows."""
+        sample, classes = self.sample, np.arange(len(self.sample.classes))[:, None]
+
+        def class_sums(rows: slice) -> Floats:
+            members = (sample.y[rows] == classes) * sample.w[rows]
+            return np.dot(members, self.basis.centred(sample.X[rows]).T)
+
+        return self._total(class_sums, self.basis.size + len(classes))
+
     def _total(self, term: Callable[[slice], Floats], width: int) -> Floats:
         return sum_over_rows(term, len(self.sample.y), width)
 
@@ -160,13 +177,13 @@ class Firth(Likelihood):
             covariance = unattended(np.linalg.inv, information)
         except np.linalg.LinAlgError:  # a step so long that the probabilities are 0 and 1
             return -np.inf, score
-        return value + half_log_det, score + self._adjustment(coefficients, covariance)
+        return value + half_log_det, score + self.adjustment(coefficients, covariance)
 
     def length(self, move: Floats) -> float:
         """The most for any row: one that overshoots can make the information singular."""
         return float(np.abs(self.basis.log_odds(move, self.sample.X)).max())
 
-    def _adjustment(self, coefficients: Floats, covariance: Floats) -> Floats:
+    def adjustment(self, coefficients: Floats, covariance: Floats) -> Floats:
         """The penalty's gradient.
 
         With Q the covariance of a row's log odds and a = diag(Q) - 2Qp, the row adds
@@ -175,7 +192,7 @@ class Firth(Likelihood):
         k, q = self.shape
         own_blocks = np.einsum("rirj->rij", covariance.reshape(k, q, k, q)).reshape(k * q, q)
 
-        def adjustment(rows: slice) -> Floats:
+        def of_rows(rows: slice) -> Floats:
             Z = self.basis.whitened(self.sample.X[rows])
             p = probabilities(coefficients, Z)[1:]
             stacked = (p[:, None] * Z).reshape(k * q, Z.shape[1])
@@ -183,7 +200,7 @@ class Firth(Likelihood):
             a = np.einsum("rjn,jn->rn", halves, Z)
             return (p * (a - (p * a).sum(axis=0)) * self.sample.w[rows] / 2) @ Z.T
 
-        return self._total(adjustment, k * q + 1)
+        return self._total(of_rows, k * q + 1)
 
 
 def probabilities(coefficients: Floats, columns: Floats) -> Floats:

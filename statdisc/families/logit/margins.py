@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from statdisc.core.sample import Sample
+from statdisc.core.sums import Summed
 from statdisc.core.types import Floats, Ints
 from statdisc.families.logit.effects import average_probability, average_slope
 from statdisc.families.logit.multilogit import LogitRule
@@ -18,6 +20,23 @@ from statdisc.formula.frame import Frame
 
 #: The step of a numerical derivative, in standard deviations.
 _STEP = 1e-5
+
+
+def marginal_effects(
+    rule: LogitRule, sample: Sample, encoder: Encoder, design: Any
+) -> list[tuple[str, Floats]]:
+    """Each effect with its name. On a source they take one pass."""
+    if not isinstance(sample, Summed):
+        return list(Margins(rule, sample, encoder, design.frame.take(design.rows)))
+    sums = design.total(partial(_of_batch, rule, sample.positions, encoder), "margins")
+    return [(name, total / sample.counts.sum()) for name, total in sums.items()]
+
+
+def _of_batch(rule: LogitRule, positions: Ints, encoder: Encoder, rows: Any) -> dict[str, Floats]:
+    sample, frame = rows.sample.keep_columns(positions), rows.screened.rows_of(rows.batch.frame)
+    return {
+        name: mean * sample.counts.sum() for name, mean in Margins(rule, sample, encoder, frame)
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +115,8 @@ class Margins:
         """The derivative in one numeric column of the data."""
         x = as_numbers(name, self.frame[name])
         # Near zero the step shrinks, for log(x). It is always long enough to change x.
-        step = _STEP * np.where(x == 0, x.std(), np.minimum(np.abs(x), x.std()))
+        spread = x.std() if np.ptp(x) else abs(x[0]) or 1  # a batch may have just one value
+        step = _STEP * np.where(x == 0, spread, np.minimum(np.abs(x), spread))
         step = np.maximum(step, 4 * np.spacing(np.abs(x)))
 
         def one_sided(moved: Floats) -> tuple[Ints, Floats]:

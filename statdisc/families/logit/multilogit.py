@@ -9,14 +9,17 @@ import numpy as np
 from statdisc.core import limits
 from statdisc.core.aliasing import dropped_caution
 from statdisc.core.checks import check_choice, check_number
+from statdisc.core.class_sums import class_sums
 from statdisc.core.decision import softmax
 from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
 from statdisc.core.method import LinearScores, Method, NotedRule
 from statdisc.core.sample import Sample
+from statdisc.core.sums import Summand, Summed
 from statdisc.core.types import Coding, Floats, Labels
 from statdisc.families.logit.basis import Basis, independent_basis, principal_basis
 from statdisc.families.logit.likelihood import Firth, Likelihood, Ridge
 from statdisc.families.logit.newton import Maximum, maximise
+from statdisc.families.logit.passes import SummedFirth, SummedLikelihood, SummedRidge
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +72,15 @@ class Multilogit(Method):
         maximum, factors = maximise(self.objective(sample, basis)), sample.priors / sample.shares
         return LogitRule(basis, maximum, factors, notes=dropped_caution(sample.names, basis.kept))
 
+    def first_sums(self) -> Summand:
+        return class_sums
+
     def objective(self, sample: Sample, basis: Basis) -> Likelihood:
         """The function that `fit` maximises."""
+        if isinstance(sample, Summed):
+            if self.ridge:
+                return SummedRidge(sample, basis, self.ridge)
+            return (SummedFirth if self.penalty == "firth" else SummedLikelihood)(sample, basis)
         if self.ridge:
             return Ridge(sample, basis, self.ridge)
         return (Firth if self.penalty == "firth" else Likelihood)(sample, basis)
@@ -97,7 +107,7 @@ class Multilogit(Method):
 
 def _check_size(sample: Sample, *, ridge: bool) -> None:
     columns, g = len(sample.columns) + sample.intercept, len(sample.classes)
-    coefficients = min(columns, len(sample.y)) * (g - 1)
+    coefficients = min(columns, sample.n_rows) * (g - 1)
     if max(coefficients, 0 if ridge else columns) > limits.COEFFICIENTS:
         wide = coefficients <= limits.COEFFICIENTS
         raise StatdiscError(

@@ -20,8 +20,6 @@ _UNSEEN = 1e-7
 #: A step changes the log odds by at most this, or twice as much as the last step did.
 _REACH = 4.0
 _MOST_STEPS = 500
-#: From this many rows, a better start saves more than it costs.
-_MANY_ROWS = 5_000
 
 
 class Maximum(NamedTuple):
@@ -53,7 +51,7 @@ def maximise(objective: Likelihood, free: int | None = None) -> Maximum:
         score = gradient[moving]
         step = _direction(factor, secants, score)
         was_slow, slow = slow, float(step @ score) > _SLOW * last_gain
-        if slow:
+        if slow or objective.curvature_is_free:
             factor = factor_at(point)
             if objective.exact:
                 secants.clear()
@@ -92,10 +90,8 @@ def _climb(
 
 
 def _start(objective: Likelihood, size: int) -> tuple[Floats, float, Floats]:
-    """The fit without slopes or, if rows are many and it is better, the linear discriminant."""
-    points = [objective.null()]
-    if objective.basis.intercept and size > 1 and len(objective.sample.y) >= _MANY_ROWS:
-        points.append(objective.discriminant(size))
+    """The best of the objective's starting points, with its value and gradient."""
+    points = objective.starts(size)
     return max(((point, *objective.evaluate(point)) for point in points), key=lambda at: at[1])
 
 

@@ -13,8 +13,8 @@ from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats
 from statdisc.families.logit.doubts import ROBUST, doubts, freedom_of, with_caution
 from statdisc.families.logit.effects import standard_errors
-from statdisc.families.logit.inference import Estimates, LogitStatistics, RatioTest, term_test
-from statdisc.families.logit.margins import Margins
+from statdisc.families.logit.inference import Estimates, LogitStatistics, RatioTest, term_tests
+from statdisc.families.logit.margins import marginal_effects
 from statdisc.families.logit.multilogit import LogitRule, Multilogit
 from statdisc.families.logit.plots import plot_estimates
 from statdisc.families.logit.statsmodels_fit import as_statsmodels
@@ -235,11 +235,11 @@ class LogitFit(Fit[LogitRule]):
                 "Under a ridge the likelihood ratio is not chi-square. Test the terms with "
                 "penalty=None or penalty='firth', or set models side by side with sd.compare."
             )
-        sample = self._model.training("anova()").sample
+        sample = self._model.sample("anova()")
         index = pd.Index([term.name for term in sample.terms], name="term")
-        tests = [term_test(self._method, self._rule, sample, term) for term in sample.terms]
+        tests = term_tests(self._method, self._rule, sample)
         table = pd.DataFrame(tests, index, list(RatioTest._fields))
-        if sample.groups is not None and not self.converged:  # the groups' scores vanish
+        if sample.n_groups is not None and not self.converged:  # the groups' scores vanish
             table["p"] = np.nan
         return with_caution(table, self._doubts)
 
@@ -265,9 +265,9 @@ class LogitFit(Fit[LogitRule]):
         {'housing[own - free]': -0.147, 'housing[rent - free]': -0.016}
         """
         check_number("alpha", alpha, 0, 1, strict=True)
-        _, _, design, sample = self._model.training("margins()")
+        (_, design), sample = self._model.origin("margins()"), self._model.sample("margins()")
         encoder, covariance = self._model.predictor.encoder, self._statistics.covariance
-        effects = list(Margins(self._rule, sample, encoder, design.frame.take(design.rows)))
+        effects = marginal_effects(self._rule, sample, encoder, design)
         values = np.array([average[:, 0] for _, average in effects])
         errors = np.array([standard_errors(average, covariance) for _, average in effects])
         table = wald_table(

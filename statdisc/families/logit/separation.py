@@ -6,14 +6,17 @@ margin and raises at least one (Albert and Anderson, 1984). Arrays of contests a
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from statdisc.core.errors import count, listing
-from statdisc.core.sample import Term
+from statdisc.core.sample import Sample, Term
+from statdisc.core.sums import Summed
 from statdisc.core.threads import blocks, unattended
 from statdisc.core.types import Bools, Floats, Ints
+from statdisc.families.logit.basis import Basis
 from statdisc.families.logit.likelihood import Likelihood, probabilities, sum_over_pairs
 from statdisc.families.logit.newton import Maximum
 
@@ -54,6 +57,8 @@ def diagnose(likelihood: Likelihood, maximum: Maximum, covariance: Floats) -> Se
     """The separation in the data, if any, given where the search for the maximum ended."""
     if _proves_overlap(likelihood, maximum, covariance):
         return None
+    if isinstance(likelihood.sample, Summed):
+        return _along_the_step(likelihood.sample, likelihood.basis, maximum, covariance)
     contests = _Contests(likelihood, maximum.coefficients.ravel())
     sample = likelihood.sample
     doubtful = contests.all()
@@ -82,8 +87,38 @@ def _proves_overlap(likelihood: Likelihood, maximum: Maximum, covariance: Floats
     score, total_variance = maximum.gradient.ravel(), np.trace(covariance)
     if total_variance * likelihood.cases > 1e10:  # too near singular to trust the step
         return False
-    longest_row = likelihood.cases / likelihood.sample.w.min()  # squared, as is the step
+    sample = likelihood.sample
+    least = sample.least_weight if isinstance(sample, Summed) else sample.w.min()
+    longest_row = likelihood.cases / least  # squared, as is the step
     return bool(2 * longest_row * np.sum((covariance @ score) ** 2) < 0.25)
+
+
+def _along_the_step(
+    sample: Summed, basis: Basis, maximum: Maximum, covariance: Floats
+) -> Separation | None:
+    """On a source, one pass tries the next Newton step, which goes where the estimate runs off.
+
+    The terms are all those that it moves, of which fewer might do.
+    """
+    step = (covariance @ maximum.gradient.ravel()).reshape(maximum.gradient.shape)
+    cases, by_rival = sample.total(partial(_contests_won, basis, step))
+    if not by_rival.any():
+        return None
+    slopes = step @ (basis.transform[basis.intercept :] * basis.spread[:, None]).T
+    sizes = np.ptp(np.r_[slopes, 0 * slopes[:1]], axis=0)
+    moved = {sample.columns[j].term for j in basis.kept[sizes > 1e-3 * sizes.max(initial=0)]}
+    return Separation(
+        complete=bool(by_rival.sum() == sample.n_rows * len(step)),
+        terms=[term.name for term in sample.terms if term in moved],
+        cases=cases,
+        classes=[sample.classes[r] for r in np.flatnonzero(by_rival)],
+    )
+
+
+def _contests_won(basis: Basis, step: Floats, batch: Sample) -> tuple[float, Ints]:
+    """The cases in which the step wins any contest, and the rows in which it beats each class."""
+    won = _Contests(Likelihood(batch, basis), step).margins(step) > 0.5
+    return float(batch.w @ won.any(axis=0)), won.sum(axis=1)
 
 
 @dataclass(frozen=True, eq=False)

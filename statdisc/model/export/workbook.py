@@ -9,6 +9,7 @@ from typing import Any
 from statdisc.core import limits
 from statdisc.core.calculation import Among, Case, Expr, Input, Joined, Lookup, Step, is_text
 from statdisc.core.errors import StatdiscError, one_line, quote
+from statdisc.core.extras import extra
 from statdisc.model import error_tables, summary
 from statdisc.model.confusion import Confusion
 from statdisc.model.export.equations import describe
@@ -32,7 +33,7 @@ def write_calculator(model: Model[Any], path: Any) -> None:
     """The work of `Fit.to_excel`."""
     office.check_suffix(path, ".xlsx")
     written = write_out(model, "needed")
-    book = office.extra("openpyxl", "excel").Workbook()
+    book = extra("openpyxl", "excel").Workbook()
     front, working, lists = book.active, book.create_sheet("Steps"), book.create_sheet("Lists")
     front.title, formulas = "Calculator", _Formulas(written, lists)
     for sheet, heads in ((working, ["Step", "Value"]), (lists, ["Label", "Value"])):

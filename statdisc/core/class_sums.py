@@ -1,0 +1,111 @@
+"""The sums of products of each class, in a form that merges exactly at any offset."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from statdisc.core import limits
+from statdisc.core.checks import check_cells
+from statdisc.core.sample import Sample
+from statdisc.core.threads import blocks
+from statdisc.core.types import Floats, Ints
+
+#: Numbers that are gathered at a time, and then stay in the processor's cache.
+_BLOCK = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class ClassSums:
+    """For each class, the weighted sum of v v' over its rows.
+
+    v has a 1, the deviations d from the class's anchor and, for fourth moments, their squares.
+    Another anchor is a linear map of v, so sums merge without a loss of precision.
+    """
+
+    anchors: Floats  # classes by columns
+    grams: Floats
+
+    @classmethod
+    def of(cls, batch: Sample, *, fourth: bool = False) -> ClassSums:
+        """The sums of one batch. Each anchor is one of its rows."""
+        from statdisc.core.batch_kernels import gather_deviations
+
+        g, p = len(batch.classes), len(batch.columns)
+        width = 1 + p * (2 if fourth else 1)
+        check_cells("The sums", g * width**2, limits.SUMS, "Use fewer columns, levels or folds.")
+        anchors, grams = np.zeros((g, p)), np.zeros((g, width, width))
+        order = np.argsort(batch.y.astype(np.min_scalar_type(g)), kind="stable")
+        by_column = np.ascontiguousarray(batch.X.T)
+        for r, rows in enumerate(np.split(order, np.cumsum(np.bincount(batch.y))[:-1])):
+            anchors[r] = batch.X[rows[0]] if len(rows) else 0
+            for block in blocks(len(rows), max(_BLOCK // width, 4 * width)):
+                V = np.empty((width, block.stop - block.start))
+                gather_deviations(by_column, rows[block], anchors[r], V)
+                if batch.weights is not None:
+                    V *= np.sqrt(batch.weights[rows[block]])
+                grams[r] += np.dot(V, V.T)
+        return cls(anchors, grams)
+
+    def __add__(self, other: ClassSums) -> ClassSums:
+        anchors = np.where(self.counts[:, None] > 0, self.anchors, other.anchors)
+        moves = (other.anchors - anchors) * (other.counts[:, None] > 0)
+        return ClassSums(anchors, self.grams + other.moved(moves))
+
+    @property
+    def counts(self) -> Floats:
+        return self.grams[:, 0, 0]
+
+    @property
+    def sums(self) -> Floats:
+        """The sums of the deviations, classes by columns."""
+        return self.grams[:, 0, 1 : 1 + self.anchors.shape[1]]
+
+    @property
+    def products(self) -> Floats:
+        """The sums of their products, a matrix for each class."""
+        own = slice(1, 1 + self.anchors.shape[1])
+        return self.grams[:, own, own]
+
+    @property
+    def varies(self) -> np.ndarray:
+        """Whether each column has more than one value."""
+        return np.einsum("rjj->j", self.products) + np.ptp(self.anchors, axis=0) > 0
+
+    def about_means(self) -> tuple[Floats, Floats]:
+        """Each class's sums of d d' and of d^2 d^2', with the deviations d from its mean."""
+        p, grams = self.anchors.shape[1], self.moved(-self.sums / self.counts[:, None])
+        return grams[:, 1 : 1 + p, 1 : 1 + p], grams[:, 1 + p :, 1 + p :]
+
+    def cut(self, classes: Ints, columns: Ints) -> ClassSums:
+        """The sums of some classes and columns."""
+        p = self.anchors.shape[1]
+        kept = np.r_[0, 1 + columns, 1 + p + columns[: len(columns) * self._has_squares]]
+        return ClassSums(
+            self.anchors[np.ix_(classes, columns)], self.grams[np.ix_(classes, kept, kept)]
+        )
+
+    def moved(self, by: Floats) -> Floats:
+        """`grams` with `by` added to every deviation."""
+        p, grams = self.anchors.shape[1], self.grams.copy()
+        plain, squares, by = slice(1, 1 + p), slice(1 + p, None), by[:, :, None]
+        for side in (grams, grams.swapaxes(1, 2)):
+            if self._has_squares:
+                side[:, squares] += by * (2 * side[:, plain] + by * side[:, :1])
+            side[:, plain] += by * side[:, :1]
+        return grams
+
+    @property
+    def _has_squares(self) -> bool:
+        return self.grams.shape[1] > 1 + self.anchors.shape[1]
+
+
+def class_sums(batch: Sample) -> ClassSums:
+    """The summand of the means and the scatter matrices."""
+    return ClassSums.of(batch)
+
+
+def class_sums_to_fourth(batch: Sample) -> ClassSums:
+    """The summand that an estimate of the shrinkage needs."""
+    return ClassSums.of(batch, fourth=True)

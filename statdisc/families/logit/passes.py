@@ -1,0 +1,104 @@
+"""The likelihood of rows that stay in their source, with one pass for each point."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from statdisc.core.sample import Sample
+from statdisc.core.sums import Summed
+from statdisc.core.types import Floats
+from statdisc.families.logit.basis import Basis
+from statdisc.families.logit.likelihood import Firth, Likelihood, Ridge
+
+
+@dataclass(frozen=True, eq=False)
+class SummedLikelihood(Likelihood):
+    """A pass costs more than a Hessian does, so each gives the information too.
+
+    A refit starts so near its maximum that its first Hessian serves to the end.
+    """
+
+    sample: Summed
+
+    @property
+    def curvature_is_free(self) -> bool:
+        return self._hinted is None or not self._points
+
+    def log_likelihood(self, coefficients: Floats) -> tuple[float, Floats]:
+        return self._at(coefficients, self.curvature_is_free)[:2]
+
+    def information(self, coefficients: Floats) -> Floats:
+        return self._at(coefficients, True)[2]
+
+    def starts(self, size: int) -> list[Floats]:
+        if self._hinted is not None and size == self.basis.size:
+            return [self._hinted]
+        if not self.basis.intercept or size <= 1:
+            return [self.null()]
+        point, counts = self.discriminant(size), self.sample.counts
+        better = self.log_likelihood(point)[0] > counts @ np.log(counts / counts.sum())
+        return [point if better else self.null()]
+
+    def _class_sums(self) -> Floats:
+        sums, kept = self.sample.own_sums, self.basis.kept
+        shifted = (sums.anchors[:, kept] - self.basis.centre) * sums.counts[:, None]
+        return np.column_stack([sums.counts, sums.sums[:, kept] + shifted])
+
+    def _at(self, coefficients: Floats, informed: bool) -> Any:
+        key = coefficients.tobytes()
+        if key not in self._points or (informed and self._points[key][2] is None):
+            self._points.clear()
+            summand = partial(_derivatives, self.basis, coefficients, informed)
+            self._points[key] = self.sample.total(summand)
+        return self._points[key]
+
+    @cached_property
+    def _points(self) -> dict[bytes, Any]:
+        """The last point, with what its pass gave."""
+        return {}
+
+    @cached_property
+    def _hinted(self) -> Floats | None:
+        """The coefficients of the sample's hint in this basis, if it has the same shape."""
+        rule, positions = self.sample.hint or (None, None)
+        if not hasattr(rule, "maximum") or rule.maximum.coefficients.shape != self.shape:
+            return None
+        old, new = rule.basis, self.basis
+        if not np.array_equal(positions[old.kept], self.sample.positions[new.kept]):
+            return None
+        slopes = rule.maximum.coefficients @ old.transform.T
+        slopes[:, : new.intercept] += (
+            slopes[:, new.intercept :] @ (new.centre - old.centre)[:, None]
+        )
+        return np.linalg.lstsq(new.transform, slopes.T, rcond=None)[0].T
+
+
+@dataclass(frozen=True, eq=False)
+class SummedRidge(SummedLikelihood, Ridge):
+    """`Ridge` on a source."""
+
+
+@dataclass(frozen=True, eq=False)
+class SummedFirth(SummedLikelihood, Firth):
+    """`Firth` on a source, whose penalty takes a second pass for each point."""
+
+    @property
+    def curvature_is_free(self) -> bool:
+        return True
+
+    def length(self, move: Floats) -> float:
+        return Likelihood.length(self, move)
+
+    def adjustment(self, coefficients: Floats, covariance: Floats) -> Floats:
+        return self.sample.total(partial(_adjustment, self.basis, coefficients, covariance))
+
+
+def _derivatives(basis: Basis, coefficients: Floats, informed: bool, batch: Sample) -> Any:
+    own = Likelihood(batch, basis)
+    return *own.log_likelihood(coefficients), own.information(coefficients) if informed else None
+
+
+def _adjustment(basis: Basis, coefficients: Floats, covariance: Floats, batch: Sample) -> Floats:
+    return Firth(batch, basis).adjustment(coefficients, covariance)

@@ -1,0 +1,59 @@
+"""Any rule's error on test data that is read in batches."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from statdisc.core.errors import StatdiscError, count
+from statdisc.formula.rows import read_weights
+from statdisc.model.predictor import Predictor
+from statdisc.resampling.estimates import Estimate
+from statdisc.resampling.plan import TRUE_ERROR
+from statdisc.resampling.scale import Scale
+from statdisc.resampling.summed.estimate import SummedEstimate, score_sums
+from statdisc.resampling.summed.trial import Judged, Trial
+from statdisc.streams.hashing import label_keys
+from statdisc.streams.stream import Batch, Stream
+
+
+def on_test_stream(
+    predictor: Predictor[Any],
+    stream: Stream,
+    scale: Scale,
+    weights: str | None,
+    groups: str | None,
+    progress: bool | None,
+) -> Estimate:
+    """The estimate, in one pass. `weights` and `groups` name columns that the stream has."""
+    columns = predictor.encoder.columns_read(stream.header, truth=True)
+    columns += filter(None, [weights, groups])
+    judge = partial(_judged, predictor, weights, groups)
+    offered, sums = stream.total(partial(_sums, judge, weights), columns, "test data", progress)
+    if sums is None:
+        raise StatdiscError("The test data has no complete row.")
+    lost = offered - sums.rows
+    notes = [f"Left out as incomplete: {count(lost, 'test row')}."] if lost else []
+    trial = Trial(stream, columns, judge, progress)
+    return replace(SummedEstimate.of(sums, trial, scale, "Test data", TRUE_ERROR), notes=notes)
+
+
+def _sums(judge: Any, weights: str | None, batch: Batch) -> tuple[int, Any]:
+    w, judged = read_weights(weights, batch.frame), judge(batch)
+    offered = len(batch.frame) if w is None else int(np.count_nonzero(w))
+    return offered, judged and score_sums(judged)
+
+
+def _judged(
+    predictor: Predictor[Any], weights: str | None, groups: str | None, batch: Batch
+) -> Judged | None:
+    frame = batch.frame
+    (X, _, scorable), y = predictor.encode(frame), predictor.encoder.truth(frame)
+    w = np.ones(len(y)) if weights is None else read_weights(weights, frame)
+    assert w is not None
+    if not (usable := scorable & (y >= 0) & (w > 0)).any():
+        return None
+    scores = predictor.score(X if usable[scorable].all() else X[usable[scorable]])
+    keys = None if groups is None else label_keys("groups", frame[groups][usable])
+    return Judged(y[usable], w[usable], keys, scores.proba, predictor.decision(scores))

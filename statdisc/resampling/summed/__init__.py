@@ -1,0 +1,1 @@
+"""Error estimates on data that is read in batches."""

@@ -1,0 +1,96 @@
+"""Folds for rows that come in batches, which are the same however the rows are partitioned."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from statdisc.core import limits
+from statdisc.core.cells import Cells
+from statdisc.core.errors import AllRowsNeeded, StatdiscError, quote
+from statdisc.core.types import Ints
+from statdisc.resampling.plan import Scheme
+from statdisc.resampling.schemes import CV
+from statdisc.streams.design import StreamedDesign
+from statdisc.streams.hashing import label_keys, scrambled
+from statdisc.streams.reading import Rows
+from statdisc.streams.stream import Batch
+
+#: If the average row occurs more often than this, copies must be free to part.
+_MOST_COPIES = 1.5
+_OTHER_WAYS = "Such data takes 'apparent', test data, and sd.CV() without repeats."
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """`number` folds: by the labels in `column`, or else by a hash of each row.
+
+    The labels' seeded keys are divided at `cuts`. With `given`, each label is a fold. Rows are
+    `numbered` if their places in the source enter their hashes.
+    """
+
+    number: int
+    seed: int
+    column: str | None = None
+    cuts: np.ndarray | None = None
+    given: bool = False
+    numbered: bool = False
+
+    @classmethod
+    def of(cls, scheme: Scheme, design: StreamedDesign, progress: bool | None) -> Folds:
+        """The folds that a scheme asks for. Those by a column take a pass over it."""
+        if not isinstance(scheme, CV) or scheme.repeats > 1:
+            what = "Repeated CV" if isinstance(scheme, CV) else type(scheme).__name__
+            raise AllRowsNeeded(f"The scheme {what}", _OTHER_WAYS)
+        given, own = isinstance(scheme.folds, str), design.reading.groups
+        if np.ndim(scheme.folds) or not isinstance(scheme.groups, str | None):
+            raise StatdiscError(
+                "For data that is read in batches, give folds and groups by a column's name."
+            )
+        if own and scheme.groups not in (None, own):
+            raise AllRowsNeeded(f"Keeping both {quote(own)} and {quote(scheme.groups)} whole")
+        if (column := scheme.folds if given else scheme.groups or own) is None:
+            numbered = design.stream.receipt(design.reading.columns).copies > _MOST_COPIES
+            return cls(_checked(scheme.folds), scheme.seed, numbered=numbered)
+        labels = design.stream.total(partial(_labels, column), [column], "folds", progress).groups
+        keys = np.sort(scrambled(labels[labels != 0], scheme.seed))
+        if len(keys) < 2:
+            raise StatdiscError(f"Resampling needs at least two {'folds' if given else 'groups'}.")
+        if not given and scheme.folds > max(len(keys), CV.folds):
+            raise StatdiscError(f"folds={scheme.folds} is more than the {len(keys):,} groups.")
+        number = _checked(len(keys) if given else min(scheme.folds, len(keys)))
+        return cls(
+            number, scheme.seed, column, keys[np.arange(1, number) * len(keys) // number], given
+        )
+
+    def __call__(self, rows: Rows) -> tuple[Ints, Ints | None]:
+        """The fold of each row, and the key of the group that an interval must allow for."""
+        if self.column is None:
+            places = np.flatnonzero(rows.screened.used)
+            hashes = rows.batch.hashes[places]
+            if self.numbered:
+                hashes += (places + rows.batch.start).view(np.uint64)
+            return (scrambled(hashes, self.seed) % np.uint64(self.number)).view(np.intp), None
+        keys, own = rows.keys("folds" if self.given else "groups", self.column), rows.sample.groups
+        fold = np.searchsorted(self.cuts, scrambled(keys, self.seed), side="right")  # type: ignore[arg-type]
+        return fold, keys if own is None else own
+
+    def name(self, folds: int) -> str:
+        """That of the estimate, if so many folds have rows."""
+        kind = ", given folds" if self.given else ", grouped" if self.column else ""
+        return f"{folds}-fold CV{kind}"
+
+
+def _labels(column: str, batch: Batch) -> Cells:
+    return Cells.of(label_keys(column, batch.frame[column], complete=False), None)
+
+
+def _checked(folds: int) -> int:
+    if folds > limits.SUMMED_FOLDS:
+        raise StatdiscError(
+            f"Data that is read in batches takes up to {limits.SUMMED_FOLDS} folds, not {folds:,}. "
+            "To keep the rows of each label together in fewer folds, pass the column as groups."
+        )
+    return folds

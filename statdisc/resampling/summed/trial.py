@@ -1,0 +1,89 @@
+"""A rule's predictions for the rows of a source, which each pass makes anew."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from statdisc.core.cells import Cells
+from statdisc.core.decision import Decision, Scores
+from statdisc.core.types import Floats, Ints
+from statdisc.resampling.tally import Tally, Truth
+from statdisc.streams.stream import Batch, Stream
+
+T = TypeVar("T")
+
+
+class Judged(NamedTuple):
+    """The predictions for one batch. If they are those of refits, `full` has the full rule's."""
+
+    y: Ints
+    w: Floats
+    groups: Ints | None  # as keys
+    proba: Floats
+    decision: Ints
+    full: Judged | None = None
+
+    def take(self, rows: Ints) -> Judged:
+        """Some of the rows."""
+        arrays: list[Any] = [None if each is None else each[rows] for each in self[:-1]]  # type: ignore[index]
+        return Judged(*arrays)._replace(full=self.full and self.full.take(rows))
+
+    def cells(self, bins: Ints | int = 0, *values: Floats) -> Cells:
+        """The weights, their squares and any `values`, by group, truth, decisions and bin."""
+        g, own = self.proba.shape[1], (self.full or self).decision
+        codes = ((bins * g + self.y) * g + self.decision) * g + own
+        return Cells.of(self.groups, codes, self.w, self.w**2, *values)
+
+
+class CellRows(NamedTuple):
+    """`Judged.cells` taken apart. A cell then serves as one weighted row."""
+
+    truth: Truth
+    decision: Ints
+    own: Ints
+    bins: Ints
+
+    @classmethod
+    def of(cls, cells: Cells, g: int, *, grouped: bool, counted: bool) -> CellRows:
+        rest, own = np.divmod(cells.codes, g)
+        rest, decision = np.divmod(rest, g)
+        bins, y = np.divmod(rest, g)
+        w, squares = cells.sums[:2]
+        groups = np.unique(cells.groups, return_inverse=True)[1] if grouped else None
+        sizes = w if counted else w**2 / squares
+        return cls(Truth(y, w, g, Decision(), groups, counted, sizes), decision, own, bins)
+
+    def tally(self, proba: Floats | None = None) -> Tally:
+        """The cells' decisions, with these probabilities or with certainty."""
+        proba = np.eye(self.truth.n_classes)[self.decision] if proba is None else proba
+        tally = Tally(self.truth)
+        tally.add(np.arange(len(proba)), Scores(proba), decision=self.decision)
+        tally.end_round()
+        return tally
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """`judge` makes the predictions for a batch of these columns; None if it has no usable row."""
+
+    stream: Stream
+    columns: Sequence[str]
+    judge: Callable[[Batch], Judged | None]
+    progress: bool | None
+    numbered: bool = False
+
+    def total(self, job: Callable[[Judged], T], label: str) -> T:
+        """The sum of a job over all predictions, which takes a pass."""
+        each = partial(_on_judged, self.judge, job)
+        return self.stream.total(each, self.columns, label, self.progress, numbered=self.numbered)
+
+
+def _on_judged(
+    judge: Callable[[Batch], Judged | None], job: Callable[[Judged], Any], batch: Batch
+) -> Any:
+    return None if (judged := judge(batch)) is None else job(judged)

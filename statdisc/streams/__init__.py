@@ -1,0 +1,1 @@
+"""Data that stays where it is, and is read in passes of batches."""

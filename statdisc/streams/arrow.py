@@ -1,0 +1,193 @@
+"""Sources that give Arrow batches: a pyarrow dataset, a polars LazyFrame and a DuckDB relation."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from statdisc.core.errors import RowsNeeded, StatdiscError
+from statdisc.core.jobs import with_progress
+from statdisc.core.sums import total_of
+from statdisc.core.threads import stream_products
+from statdisc.streams.source import Pass, Source, add_up_piece
+
+#: A piece's batches, and the number of its first row.
+Piece = tuple[Iterable[pa.RecordBatch], int]
+
+
+class _ArrowSource(Source):
+    """Pieces are summed on our own threads, and only a few are in memory at a time."""
+
+    #: Columns whose levels have an order though Arrow's type does not say so.
+    _ordered: Collection[str] = ()
+
+    @abstractmethod
+    def _pieces(self, reading: Pass) -> Iterator[Piece]:
+        """The pieces, in the order of their rows."""
+
+    def add_up(self, reading: Pass) -> tuple[list[int], Any]:
+        def add(piece: Piece) -> Any:
+            frames = map(partial(as_pandas, ordered=self._ordered), piece[0])
+            return add_up_piece(reading.job, frames, piece[1])
+
+        with closing(stream_products(add, self._pieces(reading))) as parts:  # type: ignore[type-var]
+            pieces = len(reading.lengths) or None
+            return total_of(with_progress(parts, pieces, reading.label, reading.progress))
+
+
+class DatasetSource(_ArrowSource):
+    """A pyarrow dataset. Its own scanner reads ahead without limit, so we take it file by file."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.data, self.header = dataset, as_pandas(dataset.schema.empty_table())
+
+    def places(self) -> Iterable[str]:
+        return getattr(self.data, "files", ())
+
+    def _pieces(self, reading: Pass) -> Iterator[Piece]:
+        return zip(self._batches(reading), reading.starts(), strict=False)
+
+    def _batches(self, reading: Pass) -> Iterator[Iterable[pa.RecordBatch]]:
+        import pyarrow.dataset as ds
+
+        # pyarrow has no public way to a filtered dataset's filter or files.
+        dataset, wanted = self.data, self.data._scan_options.get("filter")  # noqa: SLF001
+        for fragment in dataset._get_fragments(wanted):  # noqa: SLF001
+            if not isinstance(fragment, ds.ParquetFileFragment):
+                yield self._scanned(fragment, wanted, reading)
+                continue
+            for group in fragment.split_by_row_group(wanted, dataset.schema):
+                plain = wanted is None and self._is_as_declared(group, reading.columns)
+                yield (
+                    self._paged(group, reading) if plain else self._scanned(group, wanted, reading)
+                )
+
+    def _scanned(self, fragment: Any, wanted: Any, reading: Pass) -> Iterator[pa.RecordBatch]:
+        options = {"filter": wanted, "batch_size": reading.batch_rows, "use_threads": False}
+        yield from fragment.to_batches(self.data.schema, reading.columns, **options)
+
+    def _is_as_declared(self, group: Any, columns: list[str]) -> bool:
+        """Whether each column is in the file with the dataset's type, or is in the file's path."""
+        stored, declared = group.physical_schema, self.data.schema
+        keys = _partition_keys(group).keys() - set(stored.names)
+        rest = [name for name in columns if name not in keys]
+        own = {field.name: field.type for field in stored}
+        plain = (own.get(name) == declared.field(name).type and "." not in name for name in rest)
+        return bool(rest) and all(plain) and not group.format.read_options.dictionary_columns
+
+    def _paged(self, group: Any, reading: Pass) -> Iterator[pa.RecordBatch]:
+        """A row group page by page, where the scanner would hold all of it."""
+        import pyarrow.parquet as pq
+
+        keys, schema = _partition_keys(group), self.data.schema
+        stored = [name for name in reading.columns if name in group.physical_schema.names]
+        with group.open() as handle:
+            file = pq.ParquetFile(
+                handle, metadata=group.metadata, buffer_size=2**16, pre_buffer=False
+            )
+            for batch in file.iter_batches(
+                reading.batch_rows, [group.row_groups[0].id], stored, use_threads=False
+            ):
+                columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+                for name in set(reading.columns) - set(stored):
+                    columns[name] = pa.repeat(
+                        pa.scalar(keys[name], schema.field(name).type), len(batch)
+                    )
+                yield pa.record_batch(columns)
+
+
+class PolarsSource(_ArrowSource):
+    """A LazyFrame, run by polars' streaming engine."""
+
+    def __init__(self, frame: Any) -> None:
+        import polars as pl
+
+        if not hasattr(frame, "collect_batches"):
+            raise StatdiscError("Reading a LazyFrame in batches needs polars 1.34 or later.")
+        self.data = frame
+        self.header = as_pandas(pl.DataFrame(schema=frame.collect_schema()).to_arrow())
+
+    def places(self) -> Iterable[str]:
+        """The plan names only the first of several files, so the others are sought beside it."""
+        for first, others in re.findall(r"SCAN \[([^,\]]+)(,?)", self.data.explain()):
+            folders = (folder for folder in Path(first).parents if "=" not in folder.name)
+            yield str(next(folders)) if others else first
+
+    def _pieces(self, reading: Pass) -> Iterator[Piece]:
+        import polars as pl
+
+        # By number, since polars takes a name such as "^x$" for a pattern.
+        columns = pl.nth([self.header.columns.get_loc(name) for name in reading.columns])
+        batches = self.data.select(columns).collect_batches(chunk_size=reading.batch_rows)
+        return _numbered(part for batch in batches for part in batch.to_arrow().to_batches())
+
+
+class DuckDBSource(_ArrowSource):
+    """A relation, which is run again for each pass."""
+
+    def __init__(self, relation: Any) -> None:
+        types = zip(relation.columns, relation.types, strict=True)
+        self.data, self._ordered = relation, {name for name, t in types if t.id == "enum"}
+        self.header = as_pandas(_reader(relation.limit(0), 1).read_all(), self._ordered)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"data": None}
+
+    def places(self) -> Iterable[str]:
+        return re.findall(r"'([^']+)'", self.data.sql_query())
+
+    def _pieces(self, reading: Pass) -> Iterator[Piece]:
+        if self.data is None:
+            raise RowsNeeded("A pickle cannot hold a DuckDB relation. A further pass")
+        names = ", ".join('"{}"'.format(name.replace('"', '""')) for name in reading.columns)
+        return _numbered(_reader(self.data.project(names), reading.batch_rows))
+
+
+def as_pandas(batch: pa.RecordBatch | pa.Table, ordered: Collection[str] = ()) -> pd.DataFrame:
+    """A batch as a frame, with the types that an Arrow table in memory gets."""
+    names = batch.schema.names
+    columns = (_column(x, name in ordered) for name, x in zip(names, batch.columns, strict=True))
+    frame = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(batch)), copy=False)
+    frame.columns = pd.Index(names, dtype=object)
+    return frame
+
+
+def _column(values: Any, ordered: bool) -> Any:
+    kind = values.type
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        exact = values if pa.types.is_floating(kind) else values.cast(pa.float64())
+        return exact.to_numpy(zero_copy_only=False)
+    if values.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+        nullable = pd.BooleanDtype() if pa.types.is_boolean(kind) else pd.Int64Dtype()
+        return values.to_pandas(types_mapper=lambda _: nullable).array
+    if not pa.types.is_dictionary(kind):
+        return values.to_pandas().array
+    labels = values.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered)).to_pandas().array
+    if ordered or kind.ordered:
+        return labels.as_ordered()
+    return labels.reorder_categories(labels.categories.sort_values())
+
+
+def _numbered(batches: Iterable[pa.RecordBatch]) -> Iterator[Piece]:
+    """Each batch as a piece."""
+    start = 0
+    for batch in batches:
+        yield [batch], start
+        start += len(batch)
+
+
+def _partition_keys(fragment: Any) -> dict[str, Any]:
+    import pyarrow.dataset as ds
+
+    return dict(ds.get_partition_keys(fragment.partition_expression))
+
+
+def _reader(relation: Any, rows: int) -> pa.RecordBatchReader:
+    read = getattr(type(relation), "to_arrow_reader", None) or type(relation).fetch_arrow_reader
+    return read(relation, rows)

@@ -1,0 +1,105 @@
+"""An example of each label of a variable, from which it learns its levels as from all rows."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core import limits
+from statdisc.core.errors import StatdiscError, quote
+from statdisc.formula.columns import distinct, kind_of, missing_rows, refuse_unusable
+from statdisc.formula.expression import Expression
+from statdisc.formula.frame import Frame, Values
+from statdisc.streams.screen import values_of
+
+_LABELS = ("text", "category", "boolean")
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Rows of a variable's inputs. Each has a key: an input's name or None, and the label shown."""
+
+    name: str
+    keys: list[tuple[str | None, Hashable]]
+    table: pd.DataFrame
+
+    @classmethod
+    def of(cls, expression: Expression, frame: Frame, *, as_labels: bool = False) -> Examples:
+        """Those among some rows. Of numbers one is enough, unless they are taken `as_labels`."""
+        name, frame = expression.name, frame.only(expression.inputs)
+        values = values_of(expression, frame)
+        values = values.iloc[:, 0] if as_labels and values.shape[1:] == (1,) else values
+        if (kind := kind_of(values)) in ("date", "other"):
+            refuse_unusable(name, values)
+        found: dict[tuple[str | None, Hashable], int] = {}
+        if as_labels or kind in _LABELS:
+            found = _first_rows(None, name, values)
+            _check_levels(name, len(found))
+        elif len(values) and not (gaps := _gaps(values)).all():
+            found = {(None, None): int(gaps.argmin())}
+        for column in expression.inputs if expression.tree else ():
+            if kind_of(frame[column]) in _LABELS:
+                found |= dict(
+                    list(_first_rows(column, column, frame[column]).items())[: limits.LEVELS]
+                )
+        return cls(name, list(found), frame.table.take(list(found.values())).reset_index(drop=True))
+
+    def __add__(self, other: Examples) -> Examples:
+        known, room = set(self.keys), len(self.keys) < 2 * limits.LEVELS
+        new = [k for k, key in enumerate(other.keys) if key not in known and (room or not key[0])]
+        keys, more = self.keys + [other.keys[k] for k in new], other.table.take(new)
+        _check_levels(self.name, sum(column is None for column, _ in keys))
+        columns = {label: _stacked(self.table[label], more[label]) for label in self.table}
+        return Examples(self.name, keys, pd.DataFrame(columns))
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.table)
+
+
+def _gaps(values: Values) -> np.ndarray:
+    gaps = missing_rows(values)
+    return np.zeros(len(values), dtype=bool) if gaps is None else gaps
+
+
+def _first_rows(
+    owner: str | None, name: str, values: Values
+) -> dict[tuple[str | None, Hashable], int]:
+    codes, labels = distinct(name, values)
+    row = np.full(len(labels) + 1, -1)
+    row[codes] = np.arange(len(codes))
+    return {
+        (owner, labels[k]): int(row[k]) for k in np.flatnonzero(row[:-1] >= 0)[: limits.LEVELS + 1]
+    }
+
+
+def _check_levels(name: str, levels: int) -> None:
+    if levels > limits.LEVELS:
+        raise StatdiscError(
+            f"{quote(name)} has over {limits.LEVELS:,} different labels, which is the limit. Leave "
+            "an identifier out of the formula, as in 'y ~ . - id'. Cut a measurement with cut(), "
+            "and if it is numbers as text, convert it in the source."
+        )
+
+
+def _stacked(a: pd.Series, b: pd.Series) -> pd.Series:
+    """Two parts of a column, whose categories may differ."""
+    if isinstance(a.dtype, pd.CategoricalDtype) and isinstance(b.dtype, pd.CategoricalDtype):
+        levels = _levels(a.cat.categories, b.cat.categories, ordered=a.cat.ordered)
+        a, b = (part.cat.set_categories(levels, ordered=a.cat.ordered) for part in (a, b))
+    elif not len(a) or not len(b):
+        return (a if len(a) else b).reset_index(drop=True)
+    elif a.dtype != b.dtype and (a.isna().all() or b.isna().all()):  # gaps settle no type
+        a, b = a.astype(object), b.astype(object)
+    return pd.concat([a, b], ignore_index=True)
+
+
+def _levels(a: pd.Index, b: pd.Index, *, ordered: bool) -> pd.Index:
+    """A list that has all the levels keeps its order. Else unordered levels are sorted."""
+    both = a.append(b.difference(a, sort=False)) if len(a) else b
+    if a.equals(b) or (len(both) == max(len(a), len(b)) and len(a) != len(b)):
+        return max(a, b, key=len)
+    return both if ordered else both.sort_values()

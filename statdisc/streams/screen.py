@@ -1,0 +1,130 @@
+"""Which rows of a batch a design can use, and the count of those that it cannot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from statdisc.core.errors import AllRowsNeeded, StatdiscError, count, listing, quote
+from statdisc.core.types import Bools, Floats
+from statdisc.formula import screening
+from statdisc.formula.algebra import Formula
+from statdisc.formula.columns import missing_rows
+from statdisc.formula.encoder import inputs_of
+from statdisc.formula.expression import Expression
+from statdisc.formula.frame import Frame, Values
+from statdisc.formula.rows import read_weights
+from statdisc.formula.variable import missing_inputs, refuse_if_batch_matters, untrained
+from statdisc.streams.stream import Batch
+
+#: The rows of each batch on which a term is tried for looking at other rows.
+_TRIED = 300
+_FIXED_NUMBERS = "Give it fixed numbers, or use scale(), mean(), sd(), median(), poly() or ns()."
+
+
+class Losses(NamedTuple):
+    """Counts of rows. `gaps` and `undefined` are by variable, and `unexplained` of the latter."""
+
+    offered: int
+    complete: int
+    used: int
+    gaps: dict[str, int]
+    undefined: dict[str, int]
+    unexplained: dict[str, int]
+
+
+class Screened(NamedTuple):
+    """The rows of a batch that were `offered` and that are `used`, and every row's weight."""
+
+    offered: Bools
+    used: Bools
+    weights: Floats | None
+    losses: Losses
+
+    def rows_of(self, frame: Frame) -> Frame:
+        """The rows used."""
+        return frame if self.used.all() else frame.take(np.flatnonzero(self.used))
+
+    def without(self, expression: Expression, lost: Bools, frame: Frame, drop: bool) -> "Screened":
+        """The same after a term came out missing in the `lost` rows of those in `frame`."""
+        if expression.tree is None or not lost.any():
+            return self
+        name, losses = expression.name, self.losses
+        unexplained = losses.unexplained | {name: screening.count_lost(expression, lost, frame)}
+        if not drop:
+            return self._replace(losses=losses._replace(unexplained=unexplained))
+        used = self.used.copy()
+        used[np.flatnonzero(used)[lost]] = False
+        undefined = losses.undefined | {name: int(lost.sum())}
+        losses = losses._replace(used=int(used.sum()), undefined=undefined, unexplained=unexplained)
+        return self._replace(used=used, losses=losses)
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """A row needs a weight, the inputs of the `required` variables, and the terms `defined`.
+
+    The gaps of the `others` are only counted.
+    """
+
+    required: Sequence[Expression]
+    others: Sequence[Expression]
+    defined: Sequence[Expression]
+    weights: str | None
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that it reads."""
+        return inputs_of([*self.required, *self.others]) + [self.weights] * bool(self.weights)  # type: ignore[list-item]
+
+    def __call__(self, batch: Batch) -> Screened:
+        frame = batch.frame
+        w = read_weights(self.weights, frame)
+        offered = np.ones(len(frame), dtype=bool) if w is None else w != 0
+        used, gaps = offered.copy(), {}
+        for expression in (*self.required, *self.others):
+            sound = all(name in batch.sound for name in expression.inputs)
+            if not sound and (gap := missing_inputs(expression, frame)) is not None:
+                gaps[expression.name] = int((gap & offered).sum())
+                used &= ~gap if expression in self.required else True
+        if w is not None:
+            gaps["the weights"] = int(np.isnan(w).sum())
+            used &= ~np.isnan(w)
+        complete = int(np.count_nonzero(used))
+        losses = Losses(int(np.count_nonzero(offered)), complete, complete, gaps, {}, {})
+        found = Screened(offered, used, w, losses)
+        for term in self.defined:
+            rows = found.rows_of(frame.only(term.inputs))
+            if (lost := missing_rows(values_of(term, rows))) is not None:
+                found = found.without(term, lost, rows, drop=True)
+        return found
+
+
+def values_of(expression: Expression, frame: Frame) -> Values:
+    """A variable on some rows. A term that has more to learn from the rows is refused."""
+    variable = untrained(expression, frame)
+    if not expression.row_by_row and len(frame):
+        few = frame.take(np.arange(min(len(frame), _TRIED)), expression.inputs)
+        if variable.relearned(few, None).learns:
+            raise AllRowsNeeded(f"The term {quote(expression.name)}", _FIXED_NUMBERS)
+        refuse_if_batch_matters(variable, few)
+    return variable.evaluate(frame)[0]
+
+
+def empty_columns(formula: Formula, losses: Losses) -> list[str]:
+    """The columns that a dot took in, and that have no value."""
+    taken = (v.name for v in formula.variables() if v in formula.swept)
+    return [name for name in taken if losses.gaps.get(name) == losses.offered > 0]
+
+
+def check_losses(screen: Screen, losses: Losses, missing: screening.Handling) -> None:
+    """Refuse lost rows if none may be lost, or if no row is left."""
+    if not losses.offered:
+        raise StatdiscError("There are no rows to fit: the weights leave none.")
+    needed = {"the weights", *(expression.name for expression in screen.required)}
+    lost = {name: rows for name, rows in losses.gaps.items() if rows and name in needed}
+    screening.check_gaps(screen.required[0].name, lost, losses.offered, losses.complete, missing)
+    if losses.undefined and (missing == "raise" or not losses.used):
+        where = f"{losses.complete - losses.used:,} of {count(losses.complete, 'row')}"
+        raise StatdiscError(f"{listing(losses.undefined)}: undefined in {where}.")
