@@ -8,12 +8,12 @@ import numpy as np
 
 from statdisc.core import limits
 from statdisc.core.checks import check_cells
-from statdisc.core.sample import Sample
+from statdisc.core.sample import Sample, one_row_each
 from statdisc.core.threads import blocks
 from statdisc.core.types import Floats, Ints
 
-#: Numbers that are gathered at a time, and then stay in the processor's cache.
-_BLOCK = 50_000
+#: Rows that are gathered at a time, and the most columns for which our own loop beats BLAS.
+_BLOCK, _NARROW = 1024, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,21 +30,26 @@ class ClassSums:
     @classmethod
     def of(cls, batch: Sample, *, fourth: bool = False) -> ClassSums:
         """The sums of one batch. Each anchor is one of its rows."""
-        from statdisc.core.batch_kernels import gather_deviations
+        from statdisc.core.batch_kernels import add_class_products, gather_deviations
 
         g, p = len(batch.classes), len(batch.columns)
         width = 1 + p * (2 if fourth else 1)
         check_cells("The sums", g * width**2, limits.SUMS, "Use fewer columns, levels or folds.")
-        anchors, grams = np.zeros((g, p)), np.zeros((g, width, width))
-        order = np.argsort(batch.y.astype(np.min_scalar_type(g)), kind="stable")
-        by_column = np.ascontiguousarray(batch.X.T)
-        for r, rows in enumerate(np.split(order, np.cumsum(np.bincount(batch.y))[:-1])):
-            anchors[r] = batch.X[rows[0]] if len(rows) else 0
-            for block in blocks(len(rows), max(_BLOCK // width, 4 * width)):
+        y, by_column = np.ascontiguousarray(batch.y, np.intp), np.ascontiguousarray(batch.X.T)
+        roots = np.empty(0) if batch.weights is None else np.sqrt(batch.weights)
+        member = one_row_each(y, g)
+        anchors = np.ascontiguousarray(batch.X[member] * (member >= 0)[:, None])
+        if width <= _NARROW:
+            lower = np.zeros((g, padded := width + -width % 3, padded))
+            add_class_products(by_column, y, roots, anchors, lower, width, _BLOCK)
+            lower = lower[:, :width, :width]
+            return cls(anchors, np.tril(lower) + np.tril(lower, -1).swapaxes(1, 2))
+        grams = np.zeros((g, width, width))
+        for r in np.flatnonzero(member >= 0):
+            rows = np.flatnonzero(y == r)
+            for block in blocks(len(rows), max(_BLOCK, 4 * width)):
                 V = np.empty((width, block.stop - block.start))
-                gather_deviations(by_column, rows[block], anchors[r], V)
-                if batch.weights is not None:
-                    V *= np.sqrt(batch.weights[rows[block]])
+                gather_deviations(by_column, rows[block], roots, anchors[r], V)
                 grams[r] += np.dot(V, V.T)
         return cls(anchors, grams)
 

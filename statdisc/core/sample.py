@@ -233,6 +233,16 @@ def take_rows(X: Floats, rows: Ints) -> Floats:
     return taken
 
 
+def one_row_each(y: Ints, classes: int) -> Ints:
+    """A row of each class; -1 for one that has none."""
+    rows = np.full(classes, -1)
+    for step in (1 + len(y) // 1000, 1):  # a glance usually meets every class
+        rows[y[::step]] = np.arange(0, len(y), step)
+        if step == 1 or rows.min() >= 0:
+            break
+    return rows
+
+
 def renumbered(codes: Ints) -> Ints:
     """The codes from 0 and without gaps, in the same order."""
     return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]

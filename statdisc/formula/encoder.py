@@ -49,6 +49,11 @@ class Encoder:
         """The names of the data's columns from which the matrix is made."""
         return inputs_of(variable.expression for variable in self.variables.values())
 
+    @property
+    def width(self) -> int:
+        """About how many numbers a row takes on the way to its probabilities."""
+        return max(len(self.columns), 4 * len(self.response.levels or ()))
+
     def keep(self, columns: Sequence[Column]) -> Encoder:
         """The encoder of some of the columns, without the variables that those do not need."""
         by_position = {c.position: r for c, r in zip(self.columns, self.recipes, strict=True)}

@@ -29,13 +29,15 @@ def on_test_stream(
     """The estimate, in one pass. `weights` and `groups` name columns that the stream has."""
     columns = predictor.encoder.columns_read(stream.header, truth=True)
     columns += filter(None, [weights, groups])
-    judge = partial(_judged, predictor, weights, groups)
-    offered, sums = stream.total(partial(_sums, judge, weights), columns, "test data", progress)
+    judge, width = partial(_judged, predictor, weights, groups), predictor.encoder.width
+    offered, sums = stream.total(
+        partial(_sums, judge, weights), columns, "test data", progress, width=width
+    )
     if sums is None:
         raise StatdiscError("The test data has no complete row.")
     lost = offered - sums.rows
     notes = [f"Left out as incomplete: {count(lost, 'test row')}."] if lost else []
-    trial = Trial(stream, columns, judge, progress)
+    trial = Trial(stream, columns, judge, width, progress)
     return replace(SummedEstimate.of(sums, trial, scale, "Test data", TRUE_ERROR), notes=notes)
 
 

@@ -4,18 +4,20 @@ import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
-from functools import partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from statdisc.core.errors import RowsNeeded, StatdiscError
 from statdisc.core.jobs import with_progress
 from statdisc.core.sums import total_of
-from statdisc.core.threads import stream_products
-from statdisc.streams.source import Pass, Source, add_up_piece
+from statdisc.core.threads import blocks, stream_products
+from statdisc.core.types import Ints
+from statdisc.streams.source import Arrays, Pass, Source, add_up_piece
 
 #: A piece's batches, and the number of its first row.
 Piece = tuple[Iterable[pa.RecordBatch], int]
@@ -33,8 +35,9 @@ class _ArrowSource(Source):
 
     def add_up(self, reading: Pass) -> tuple[list[int], Any]:
         def add(piece: Piece) -> Any:
-            frames = map(partial(as_pandas, ordered=self._ordered), piece[0])
-            return add_up_piece(reading.job, frames, piece[1])
+            parts = (part for batch in piece[0] for part in _slices(batch, reading.batch_rows))
+            arrays = (as_arrays(part, self._ordered, reading.coded) for part in parts)
+            return add_up_piece(reading.job, arrays, piece[1])
 
         with closing(stream_products(add, self._pieces(reading))) as parts:  # type: ignore[type-var]
             pieces = len(reading.lengths) or None
@@ -45,7 +48,7 @@ class DatasetSource(_ArrowSource):
     """A pyarrow dataset. Its own scanner reads ahead without limit, so we take it file by file."""
 
     def __init__(self, dataset: Any) -> None:
-        self.data, self.header = dataset, as_pandas(dataset.schema.empty_table())
+        self.data, self.header = dataset, _header(dataset.schema)
 
     def places(self) -> Iterable[str]:
         return getattr(self.data, "files", ())
@@ -88,9 +91,9 @@ class DatasetSource(_ArrowSource):
         keys, schema = _partition_keys(group), self.data.schema
         stored = [name for name in reading.columns if name in group.physical_schema.names]
         with group.open() as handle:
-            file = pq.ParquetFile(
-                handle, metadata=group.metadata, buffer_size=2**16, pre_buffer=False
-            )
+            coded = [name for name in stored if name in reading.coded]
+            options = {"buffer_size": 2**16, "pre_buffer": False, "read_dictionary": coded}
+            file = pq.ParquetFile(handle, metadata=group.metadata, **options)
             for batch in file.iter_batches(
                 reading.batch_rows, [group.row_groups[0].id], stored, use_threads=False
             ):
@@ -111,7 +114,7 @@ class PolarsSource(_ArrowSource):
         if not hasattr(frame, "collect_batches"):
             raise StatdiscError("Reading a LazyFrame in batches needs polars 1.34 or later.")
         self.data = frame
-        self.header = as_pandas(pl.DataFrame(schema=frame.collect_schema()).to_arrow())
+        self.header = _header(pl.DataFrame(schema=frame.collect_schema()).to_arrow().schema)
 
     def places(self) -> Iterable[str]:
         """The plan names only the first of several files, so the others are sought beside it."""
@@ -124,8 +127,7 @@ class PolarsSource(_ArrowSource):
 
         # By number, since polars takes a name such as "^x$" for a pattern.
         columns = pl.nth([self.header.columns.get_loc(name) for name in reading.columns])
-        batches = self.data.select(columns).collect_batches(chunk_size=reading.batch_rows)
-        return _numbered(part for batch in batches for part in batch.to_arrow().to_batches())
+        return _numbered(self.data.select(columns).collect_batches())
 
 
 class DuckDBSource(_ArrowSource):
@@ -134,7 +136,7 @@ class DuckDBSource(_ArrowSource):
     def __init__(self, relation: Any) -> None:
         types = zip(relation.columns, relation.types, strict=True)
         self.data, self._ordered = relation, {name for name, t in types if t.id == "enum"}
-        self.header = as_pandas(_reader(relation.limit(0), 1).read_all(), self._ordered)
+        self.header = _header(_reader(relation.limit(0), 1).schema, self._ordered)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"data": None}
@@ -149,13 +151,25 @@ class DuckDBSource(_ArrowSource):
         return _numbered(_reader(self.data.project(names), reading.batch_rows))
 
 
-def as_pandas(batch: pa.RecordBatch | pa.Table, ordered: Collection[str] = ()) -> pd.DataFrame:
-    """A batch as a frame, with the types that an Arrow table in memory gets."""
-    names = batch.schema.names
-    columns = (_column(x, name in ordered) for name, x in zip(names, batch.columns, strict=True))
-    frame = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(batch)), copy=False)
-    frame.columns = pd.Index(names, dtype=object)
-    return frame
+def as_arrays(batch: pa.RecordBatch, ordered: Collection[str], coded: Collection[str]) -> Arrays:
+    """A batch's columns, with the types that an Arrow table in memory gets."""
+    each = zip(batch.schema.names, batch.columns, strict=True)
+    return {
+        name: _column(x.dictionary_encode() if name in coded else x, name in ordered)
+        for name, x in each
+    }
+
+
+def _header(schema: pa.Schema, ordered: Collection[str] = ()) -> pd.DataFrame:
+    columns = (_column(pa.nulls(0, field.type), field.name in ordered) for field in schema)
+    return pd.DataFrame(dict(enumerate(columns))).set_axis(schema.names, axis=1)
+
+
+def _slices(batch: Any, rows: int) -> list[pa.RecordBatch]:
+    """An Arrow batch or a polars frame, in batches of up to so many rows."""
+    if isinstance(batch, pa.RecordBatch):
+        return [batch[block] for block in blocks(len(batch), rows)]
+    return batch.to_arrow().to_batches(rows)
 
 
 def _column(values: Any, ordered: bool) -> Any:
@@ -168,13 +182,28 @@ def _column(values: Any, ordered: bool) -> Any:
         return values.to_pandas(types_mapper=lambda _: nullable).array
     if not pa.types.is_dictionary(kind):
         return values.to_pandas().array
-    labels = values.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered)).to_pandas().array
-    if ordered or kind.ordered:
-        return labels.as_ordered()
-    return labels.reorder_categories(labels.categories.sort_values())
+    ordered, levels = ordered or kind.ordered, values.dictionary.to_pylist()
+    dtype, places = _categories(tuple(levels), kind.value_type, ordered)
+    codes = values.indices.cast(pa.int32()).fill_null(-1) if values.null_count else values.indices
+    return pd.Categorical.from_codes(places.take(codes.to_numpy()), dtype=dtype, validate=False)
 
 
-def _numbered(batches: Iterable[pa.RecordBatch]) -> Iterator[Piece]:
+@lru_cache(maxsize=64)
+def _categories(
+    levels: tuple[Any, ...], kind: Any, ordered: bool
+) -> tuple[pd.CategoricalDtype, Ints]:
+    """The type for a dictionary, sorted unless ordered; and the code of each entry, and of -1.
+
+    The `kind` keeps the cache from taking 1 for 1.0.
+    """
+    text = any(isinstance(level, str) for level in levels[:1])
+    places, labels = pd.factorize(
+        pd.Index(list(levels), dtype=object if text else None), sort=not ordered
+    )
+    return pd.CategoricalDtype(labels, ordered), np.append(places, -1).astype(np.int32)
+
+
+def _numbered(batches: Iterable[Any]) -> Iterator[Piece]:
     """Each batch as a piece."""
     start = 0
     for batch in batches:

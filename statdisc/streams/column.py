@@ -64,7 +64,7 @@ class Column:
     def labels(self, *, of_numbers: bool) -> Values:
         """Each label that any row has. Unless labels may be numbers, one number stands for all."""
         found = self.ask(partial(_examples, self.expression, of_numbers))
-        return values_of(self.expression, found.frame)
+        return values_of(self.expression, Frame(found.table))
 
     def quantiles(self, probs: Any, low: float = -np.inf, high: float = np.inf) -> Floats:
         """R's default quantiles of the values between two bounds, exactly, in four passes."""

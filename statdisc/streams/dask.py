@@ -8,6 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 import dask
+import numpy as np
 import pandas as pd
 
 from statdisc.core.jobs import shows_progress, with_progress
@@ -63,7 +64,13 @@ class DaskSource(Source):
 
 
 def _add_up_partition(job: _Sealed, partition: pd.DataFrame, start: int, rows: int) -> Any:
-    batches = (partition.iloc[block] for block in blocks(len(partition), rows))
+    arrays = {
+        label: x.to_numpy() if isinstance(x.dtype, np.dtype) else x.array
+        for label, x in partition.items()
+    }
+    batches = (
+        {label: x[block] for label, x in arrays.items()} for block in blocks(len(partition), rows)
+    )
     return add_up_piece(job, batches, start)
 
 

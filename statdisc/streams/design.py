@@ -22,7 +22,7 @@ from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import plan_columns
 from statdisc.formula.design import left_out_cautions
 from statdisc.formula.dot import resolve
-from statdisc.formula.encoder import Encoder
+from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
 from statdisc.formula.screening import Handling
@@ -85,7 +85,7 @@ class StreamedDesign:
     ) -> T:
         """The sum of a job over the clean rows, as in `Stream.total`. It may read more columns."""
         each, columns = partial(on_rows, self.reading, job), [*self.reading.columns, *also]
-        return self.stream.total(each, columns, label, **options)
+        return self.stream.total(each, columns, label, width=self.reading.width, **options)
 
     def without_constant_columns(self) -> StreamedDesign:
         """The design less the columns that never vary."""
@@ -150,6 +150,8 @@ class _Survey:
         self.needed = 1 if request.missing == "keep" else len(self.every)
         required, others = self.every[: self.needed], self.every[self.needed :]
         self.screen = Screen(required, others, (), request.weights)
+        computed = inputs_of(expression for expression in self.every if expression.tree)
+        stream.code_text(name for name in inputs_of(self.every) if name not in computed)
 
     def design(self) -> StreamedDesign:
         fixed = [e for e in self.screen.required if e.tree and not needs_rows(e)]
@@ -164,7 +166,9 @@ class _Survey:
             variables, dropped = self._variables(terms, screen, skim=not tries)
             reading = self._reading(variables, replace(self.screen, defined=list(outdated)))
             job = partial(first_pass, reading, summand := self.request.summand(reading.encoder))
-            losses, counts, sums = self.stream.total(job, reading.columns, "sums")
+            losses, counts, sums = self.stream.total(
+                job, reading.columns, "sums", width=reading.width
+            )
             self._review(losses)
             every_level = all(rows.all() for rows in (counts.classes, *counts.levels.values()))
             if every_level and learner.rows in (None, losses.used):
@@ -183,7 +187,7 @@ class _Survey:
 
     def _variables(
         self, terms: list[Expression], screen: Screen, *, skim: bool
-    ) -> tuple[list[Variable], Examples]:
+    ) -> tuple[list[Variable], Examples | None]:
         """The variables with their levels, and the response in the rows that were dropped."""
         header, response = self.stream.header, terms[0]
         plain = {e for e in terms[1:] if not e.tree and header[e.inputs[0]].dtype.kind in "fiu"}
@@ -198,7 +202,12 @@ class _Survey:
         losses, examples, dropped = self.stream.total(job, screen.columns, "levels")
         self._review(losses)
         learned = [
-            learn_variable(replace(term, row_by_row=True), each.frame, None, as_labels=not k)[0]
+            learn_variable(
+                replace(term, row_by_row=True),
+                self.stream.as_text(each.table),
+                None,
+                as_labels=not k,
+            )[0]
             for k, (term, each) in enumerate(zip(sought, examples, strict=True))
         ]
         with silently():  # what is refused is refused before the long pass
@@ -219,7 +228,9 @@ class _Survey:
         predictors = [(variable, np.empty(0)) for variable in variables[1:]]
         screening.check_variables(self.parsed, variables[0], predictors, cases)
 
-    def _check(self, encoder: Encoder, counts: Counts, losses: Losses, dropped: Examples) -> None:
+    def _check(
+        self, encoder: Encoder, counts: Counts, losses: Losses, dropped: Examples | None
+    ) -> None:
         """The refusals and warnings of a design in memory."""
         if (total := counts.classes.sum()) > limits.CASES:
             raise StatdiscError(
@@ -236,8 +247,8 @@ class _Survey:
                 and self.stream.header[column.name].dtype.kind in "iu"
             ):
                 screening.warn_of_identifier(column)
-        if dropped.keys:
-            screening.warn_of_lost_classes(encoder.response, dropped.frame)
+        if dropped and dropped.keys:
+            screening.warn_of_lost_classes(encoder.response, self.stream.as_text(dropped.table))
 
     def _finished(
         self, reading: Reading, losses: Losses, counts: Counts, sums: Any, summand: Summand
@@ -265,14 +276,15 @@ class _Survey:
 
 def _examples(
     screen: Screen, sought: list[Expression], batch: Batch
-) -> tuple[Losses, tuple[Examples, ...], Examples]:
+) -> tuple[Losses, tuple[Examples, ...], Examples | None]:
     found = screen(batch)
     used, lost = found.rows_of(batch.frame), np.flatnonzero(found.offered & ~found.used)
     examples = tuple(Examples.of(e, used, as_labels=not k) for k, e in enumerate(sought))
-    dropped = batch.frame.take(lost, sought[0].inputs)
-    return found.losses, examples, Examples.of(sought[0], dropped, as_labels=True)
+    if not len(lost):
+        return found.losses, examples, None
+    return found.losses, examples, Examples.of(sought[0], batch.frame.take(lost), as_labels=True)
 
 
 def _method_pass(stream: Stream, reading: Reading, summand: Summand) -> Any:
     job = partial(on_rows, reading, partial(on_sample, summand))
-    return stream.total(job, reading.columns, "sums")
+    return stream.total(job, reading.columns, "sums", width=reading.width)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, quote
+from statdisc.core.sample import one_row_each
 from statdisc.formula.columns import distinct, kind_of, missing_rows, refuse_unusable
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame, Values
@@ -29,8 +30,7 @@ class Examples:
     @classmethod
     def of(cls, expression: Expression, frame: Frame, *, as_labels: bool = False) -> Examples:
         """Those among some rows. Of numbers one is enough, unless they are taken `as_labels`."""
-        name, frame = expression.name, frame.only(expression.inputs)
-        values = values_of(expression, frame)
+        name, values = expression.name, values_of(expression, frame)
         values = values.iloc[:, 0] if as_labels and values.shape[1:] == (1,) else values
         if (kind := kind_of(values)) in ("date", "other"):
             refuse_unusable(name, values)
@@ -45,19 +45,24 @@ class Examples:
                 found |= dict(
                     list(_first_rows(column, column, frame[column]).items())[: limits.LEVELS]
                 )
-        return cls(name, list(found), frame.table.take(list(found.values())).reset_index(drop=True))
+        rows = list(found.values())
+        columns = {column: frame[column].array.take(rows) for column in expression.inputs}
+        return cls(name, list(found), pd.DataFrame(columns, copy=False))
 
     def __add__(self, other: Examples) -> Examples:
         known, room = set(self.keys), len(self.keys) < 2 * limits.LEVELS
         new = [k for k, key in enumerate(other.keys) if key not in known and (room or not key[0])]
+        if not new and self.table.dtypes.equals(other.table.dtypes) and self._alike(other):
+            return self
         keys, more = self.keys + [other.keys[k] for k in new], other.table.take(new)
         _check_levels(self.name, sum(column is None for column, _ in keys))
         columns = {label: _stacked(self.table[label], more[label]) for label in self.table}
         return Examples(self.name, keys, pd.DataFrame(columns))
 
-    @property
-    def frame(self) -> Frame:
-        return Frame(self.table)
+    def _alike(self, other: Examples) -> bool:
+        """Whether the categories are the same, and in the same order."""
+        each = zip(self.table.dtypes, other.table.dtypes, strict=True)
+        return all(a.categories.equals(b.categories) for a, b in each if hasattr(a, "categories"))
 
 
 def _gaps(values: Values) -> np.ndarray:
@@ -69,11 +74,14 @@ def _first_rows(
     owner: str | None, name: str, values: Values
 ) -> dict[tuple[str | None, Hashable], int]:
     codes, labels = distinct(name, values)
-    row = np.full(len(labels) + 1, -1)
-    row[codes] = np.arange(len(codes))
-    return {
-        (owner, labels[k]): int(row[k]) for k in np.flatnonzero(row[:-1] >= 0)[: limits.LEVELS + 1]
-    }
+    known = np.flatnonzero(codes >= 0) if codes.min(initial=0) < 0 else None
+    row = (
+        one_row_each(codes if known is None else codes[known], len(labels))
+        if labels
+        else np.arange(0)
+    )
+    found = np.flatnonzero(row >= 0)[: limits.LEVELS + 1]
+    return {(owner, labels[k]): int(row[k] if known is None else known[row[k]]) for k in found}
 
 
 def _check_levels(name: str, levels: int) -> None:

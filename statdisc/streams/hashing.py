@@ -13,7 +13,7 @@ from statdisc.formula.frame import Frame
 from statdisc.formula.text import tidy
 
 _MISSING = np.float64(np.nan).view(np.uint64)
-_TOO_LARGE = np.float64(limits.MAGNITUDE).view(np.uint64)
+_TOO_LARGE = np.float64(limits.MAGNITUDE).view(np.int64)
 
 
 class Fingerprint(NamedTuple):
@@ -34,14 +34,11 @@ def fingerprint(frame: Frame) -> Fingerprint:
         if (kind := kind_of(values)) not in ("number", "boolean"):
             checksums[name], _ = mix_column(hashes, _label_bits(name, values))
             continue
-        numbers, before = np.ascontiguousarray(as_numbers(name, values)), hashes.copy()
+        numbers = np.ascontiguousarray(as_numbers(name, values))
         checksums[name], greatest = mix_column(hashes, _read_only(numbers.view(np.uint64)))
-        if greatest >= _TOO_LARGE:  # NaN has many spellings
-            hashes, bits = before, np.where(np.isnan(numbers), _MISSING, numbers.view(np.uint64))
-            checksums[name], _ = mix_column(hashes, _read_only(bits))
-        elif kind == "number":
+        if kind == "number" and greatest < _TOO_LARGE:
             sound[name] = numbers
-    return Fingerprint(scrambled(hashes), checksums, sound)
+    return Fingerprint(hashes, checksums, sound)
 
 
 def scrambled(bits: np.ndarray, seed: int = 0) -> np.ndarray:
@@ -74,7 +71,7 @@ def _is_whole(label: object) -> bool:
 def _label_bits(name: str, values: pd.Series) -> np.ndarray:
     codes, labels = distinct(name, values)
     hashes = pd.util.hash_array(np.array(list(map(str, labels)), dtype=object), categorize=False)
-    return _read_only(np.append(hashes, _MISSING)[codes])
+    return _read_only(np.append(hashes >> np.uint64(2), _MISSING).take(codes))
 
 
 def _read_only(bits: np.ndarray) -> np.ndarray:

@@ -53,6 +53,11 @@ class Reading:
         """The columns that it reads."""
         return [*self.screen.columns, *([self.groups] if self.groups else [])]
 
+    @property
+    def width(self) -> int:
+        """The numbers that a job may hold for each row."""
+        return self.encoder.width
+
     def __call__(self, batch: Batch) -> Rows:
         screened, encoder = self.screen(batch), self.encoder
         values, required = {}, self.screen.required

@@ -1,7 +1,7 @@
 """What every source of batches is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, repeat
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,24 +9,26 @@ import pandas as pd
 
 from statdisc.core.sums import total_of
 
-#: What a batch adds to a total, from its frame and the number of its first row in the source.
-Job: TypeAlias = Callable[[pd.DataFrame, int], Any]
-#: The numbers in a batch, and the bounds on its rows.
-_CELLS, _FEWEST, _MOST = 3_000_000, 1024, 131_072
+#: A batch as a numpy or pandas array for each column. A whole frame would take longer to make.
+Arrays: TypeAlias = dict[Any, Any]
+#: What a batch adds to a total, from its arrays and the number of its first row.
+Job: TypeAlias = Callable[[Arrays, int], Any]
 
 
 class Pass(NamedTuple):
-    """One reading of some columns. `lengths` has the rows of each piece in the last such reading."""
+    """One reading of some columns.
+
+    `lengths` has the rows of each piece in the last such reading. The `coded` columns hold text
+    that may as well come as categories.
+    """
 
     job: Job
     columns: list[Any]
     lengths: Sequence[int]
+    coded: Collection[Any]
+    batch_rows: int
     label: str
     progress: bool | None
-
-    @property
-    def batch_rows(self) -> int:
-        return min(max(_CELLS // len(self.columns), _FEWEST), _MOST)
 
     def starts(self) -> Iterator[int]:
         """The number of each piece's first row, which in a first reading is not known, and 0."""
@@ -50,16 +52,16 @@ class Source(ABC):
         """Files, folders and patterns that the source may read, for finding a corrupt file."""
 
 
-def add_up_piece(job: Job, frames: Iterable[pd.DataFrame], start: int) -> tuple[list[int], Any]:
+def add_up_piece(job: Job, batches: Iterable[Arrays], start: int) -> tuple[list[int], Any]:
     """`Source.add_up` for the batches of one piece."""
     rows = 0
 
     def parts() -> Iterator[Any]:
         nonlocal rows
-        for frame in frames:
-            if len(frame):
-                yield job(frame, start + rows)
-                rows += len(frame)
+        for arrays in batches:
+            if length := len(next(iter(arrays.values()))):
+                yield job(arrays, start + rows)
+                rows += length
 
     total = total_of(parts())
     return [rows], total

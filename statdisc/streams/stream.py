@@ -12,13 +12,17 @@ import pandas as pd
 from statdisc.core.errors import StatdiscError, listing, raise_if_interrupted, silently
 from statdisc.core.extras import extra
 from statdisc.core.types import Floats, Ints
+from statdisc.formula.columns import distinct
 from statdisc.formula.frame import Frame
 from statdisc.formula.reading import lazy_engine, read_frame
+from statdisc.formula.text import tidy
 from statdisc.streams.hashing import fingerprint
-from statdisc.streams.source import Pass, Source
+from statdisc.streams.source import Arrays, Pass, Source
 
 T = TypeVar("T")
 _BUCKETS = 1024
+#: The numbers in a batch, and the bounds on its rows.
+_CELLS, _FEWEST, _MOST = 3_000_000, 512, 262_144
 
 
 class Batch(NamedTuple):
@@ -54,6 +58,8 @@ class Stream:
         self.source = _open(data)
         self.header = read_frame(self.source.header)
         self.passes = 0
+        #: Columns of text that batches have as categories, which is much quicker.
+        self.coded: list[str] = []
         self._rows: int | None = None
         self._checksums: dict[str, int] = {}
         self._orders: dict[tuple[str, ...], int] = {}
@@ -66,14 +72,21 @@ class Stream:
         label: str,
         progress: bool | None = None,
         *,
+        width: int = 0,
         numbered: bool = False,
     ) -> T:
-        """The sum of a job over all batches. One that needs them `numbered` is not the first."""
+        """The sum of a job over all batches.
+
+        It holds `width` numbers for each row. One that needs the rows `numbered` is not the first.
+        """
         names = self._names(columns)
         lengths, before = self._last.get(names, ([], None))
         self.passes += 1
         title = f"Pass {self.passes}: {label}"
-        reading = Pass(partial(_with_receipt, job), self.labels(names), lengths, title, progress)
+        coded = self.labels(name for name in names if name in self.coded)
+        each = partial(_with_receipt, job, coded, numbered)
+        rows = min(max(_CELLS // max(width, len(names)), _FEWEST), _MOST)
+        reading = Pass(each, self.labels(names), lengths, coded, rows, title, progress)
         try:
             now, found = self.source.add_up(reading) or ([], None)
         except (StatdiscError, MemoryError):
@@ -95,6 +108,16 @@ class Stream:
             )
         self._last[names] = now, receipt
         return found[1]
+
+    def code_text(self, names: Iterable[str]) -> None:
+        """Let batches have those of the columns that are text as categories."""
+        names = names if all(tidy(name) == name for name in self.header.names) else ()
+        self.coded = [name for name in names if _is_text(self.header[name])]
+
+    def as_text(self, table: pd.DataFrame) -> Frame:
+        """Rows of batches, with the coded columns as they were."""
+        coded = [label for label in table if str(label) in self.coded]
+        return Frame(table.astype(dict.fromkeys(coded, object)))
 
     def receipt(self, columns: Iterable[str]) -> Receipt:
         """That of the last pass over these columns."""
@@ -119,6 +142,10 @@ class Stream:
         self._checksums |= now
 
 
+def _is_text(column: Any) -> bool:
+    return isinstance(column.dtype, pd.StringDtype) or column.dtype == object
+
+
 def _open(data: Any) -> Source:
     engine = lazy_engine(data)
     if engine == "dask":
@@ -132,13 +159,32 @@ def _open(data: Any) -> Source:
     return kinds.get(engine or "", arrow.DatasetSource)(data)
 
 
-def _with_receipt(job: Callable[[Batch], T], table: pd.DataFrame, start: int) -> tuple[Receipt, T]:
+def _as_frame(arrays: Arrays, coded: list[Any]) -> Frame:
+    if any(tidy(label) != label for label in arrays):
+        return read_frame(pd.DataFrame(arrays))
+    index, columns = pd.RangeIndex(len(next(iter(arrays.values())))), {}
+    for label, values in arrays.items():
+        column = pd.Series(values, index, name=label, copy=False)
+        if label in coded and not isinstance(values, pd.Categorical):
+            codes, labels = distinct(str(label), column)
+            column = pd.Series(
+                pd.Categorical.from_codes(codes, pd.Index(labels, dtype=object)), name=label
+            )
+        columns[str(label)] = column
+    return Frame(pd.DataFrame(index=index), columns)
+
+
+def _with_receipt(
+    job: Callable[[Batch], T], coded: list[Any], numbered: bool, arrays: Arrays, start: int
+) -> tuple[Receipt, T]:
     with silently():  # what deserves a warning is counted, and said once
-        frame = read_frame(table)
+        frame = _as_frame(arrays, coded)
         hashes, checksums, sound = fingerprint(frame)
-        places = np.arange(start, start + len(frame), dtype=np.uint64)
+        places = np.arange(start, start + len(frame) if numbered else start, dtype=np.uint64)
         buckets = np.bincount(hashes.view(np.intp) & (_BUCKETS - 1), minlength=_BUCKETS)
-        receipt = Receipt(checksums, int(hashes.sum()), int((hashes * places).sum()), buckets)
+        receipt = Receipt(
+            checksums, int(hashes.sum()), int(hashes[: len(places)] @ places), buckets
+        )
         return receipt, job(Batch(frame, hashes, start, sound))
 
 

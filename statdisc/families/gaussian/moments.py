@@ -12,7 +12,7 @@ import numpy as np
 
 from statdisc.core.decision import Scores
 from statdisc.core.method import Rule
-from statdisc.core.sample import Sample, Split, take_rows
+from statdisc.core.sample import Sample, Split, one_row_each, take_rows
 from statdisc.core.sums import Summed
 from statdisc.core.threads import blocks, in_groups, map_products
 from statdisc.core.types import Floats, Ints
@@ -44,7 +44,7 @@ class Moments:
             sums = sample.own_sums
             products = sums.products.sum(axis=0) if pooled else sums.products
             return cls(sums.anchors, sample.counts, sums.sums, products)
-        anchors = sample.X[_one_row_each(sample.y, len(sample.classes))]
+        anchors = sample.X[one_row_each(sample.y, len(sample.classes))]
         return _accumulate(sample.X, sample.y, sample.weights, None, anchors, pooled)
 
     @cached_property
@@ -93,7 +93,7 @@ class MomentsShortcut:
         if w is not None:
             weights = w[split.train] * (1 if weights is None else weights)
         codes = y[split.train]
-        anchors = self.X[split.train[_one_row_each(codes, len(whole.counts))]]
+        anchors = self.X[split.train[one_row_each(codes, len(whole.counts))]]
         return _accumulate(self.X, codes, weights, split.train, anchors, self._pooled)
 
 
@@ -168,15 +168,6 @@ def _add_by_class(
             products[r] += np.dot(part.T, part)
     if products.ndim == 2:
         products += np.dot(Z.T, Z)
-
-
-def _one_row_each(y: Ints, classes: int) -> Ints:
-    rows = np.full(classes, -1)
-    for step in (1 + len(y) // 1000, 1):  # a glance usually meets every class
-        rows[y[::step]] = np.arange(0, len(y), step)
-        if step == 1 or rows.min() >= 0:
-            break
-    return rows
 
 
 def _diagonal(matrices: Floats) -> Floats:

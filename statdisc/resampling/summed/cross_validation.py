@@ -104,7 +104,7 @@ def apparent(
     design: StreamedDesign, own: OwnRows, scale: Scale, progress: bool | None, sums: Any = None
 ) -> SummedEstimate:
     """The error on the learning rows. It takes a pass, unless another has given the `sums`."""
-    trial = Trial(design.stream, design.reading.columns, own, progress)
+    trial = Trial(design.stream, design.reading.columns, own, design.reading.width, progress)
     sums = sums or trial.total(score_sums, "apparent error")
     return SummedEstimate.of(sums, trial, scale, "Apparent", APPARENT)
 
@@ -139,8 +139,11 @@ def cross_validate(
 
     judge = _HeldOut(own, folds, rules, design.sample.positions)
     columns = [*design.reading.columns, *filter(None, [folds.column])]
-    full, held = design.stream.total(judge.sums, columns, name, progress, numbered=folds.numbered)
-    trial = Trial(design.stream, columns, judge, progress, folds.numbered)
+    width = design.reading.width
+    full, held = design.stream.total(
+        judge.sums, columns, name, progress, width=width, numbered=folds.numbered
+    )
+    trial = Trial(design.stream, columns, judge, width, progress, folds.numbered)
     in_company = cases[np.count_nonzero(cases, axis=1) > 1].sum(axis=0)
     facts = {"refits": len(refits), "failed": failures.total(), "why": why, "cautions": cautions}
     facts["mixed"] = bool((2 * in_company > cases.sum(axis=0)).any())

@@ -74,13 +74,16 @@ class Trial:
     stream: Stream
     columns: Sequence[str]
     judge: Callable[[Batch], Judged | None]
+    width: int
     progress: bool | None
     numbered: bool = False
 
     def total(self, job: Callable[[Judged], T], label: str) -> T:
         """The sum of a job over all predictions, which takes a pass."""
         each = partial(_on_judged, self.judge, job)
-        return self.stream.total(each, self.columns, label, self.progress, numbered=self.numbered)
+        return self.stream.total(
+            each, self.columns, label, self.progress, width=self.width, numbered=self.numbered
+        )
 
 
 def _on_judged(
