@@ -35,7 +35,7 @@ lint: $(VENV)/main/dev
 # The tests on the oldest versions that setup.cfg declares, and on the newest. Needs Python 3.11 or 3.12.
 test-versions:
 	$(PYTHON) -m venv --clear $(VENV)/oldest
-	sed -n 's/^ *\([a-z-]*\)\(\[[a-z]*\]\)\{0,1\}>=\([0-9.]*\)\(,<[0-9.]*\)\{0,1\}$$/\1==\3/p' setup.cfg > $(VENV)/oldest.txt
+	sed -n 's/^ *\([a-z-]*\)\(\[[a-z,]*\]\)\{0,1\}>=\([0-9.]*\)\(,<[0-9.]*\)\{0,1\}$$/\1==\3/p' setup.cfg > $(VENV)/oldest.txt
 	echo 'pyparsing<3.2' >> $(VENV)/oldest.txt  # later ones warn inside the oldest matplotlib
 	$(VENV)/oldest/bin/pip install -q -c $(VENV)/oldest.txt -e '.[test]'
 	$(call PYTEST,$(VENV)/oldest/bin)

@@ -30,7 +30,7 @@ def mix_column(hashes: np.ndarray, bits: np.ndarray) -> tuple[int, int]:
 
 @kernel(fastmath={"reassoc", "contract"})
 def add_products(V: Floats, gram: Floats) -> None:
-    """Add V V' to the lower triangle, three rows by three. For few rows BLAS takes twice as long."""
+    """Add V V' to the lower triangle, three rows by three. For so few, BLAS is half as fast."""
     for a in range(0, len(V), 3):
         for b in range(0, a + 1, 3):
             a0, a1, a2, b0, b1, b2 = V[a], V[a + 1], V[a + 2], V[b], V[b + 1], V[b + 2]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -146,7 +146,7 @@ class Sample:
         """The columns of `X` that `terms` own, in design order."""
         return np.array(sorted(j for term in terms for j in self.terms[term]), dtype=np.intp)
 
-    def keep_columns(self, kept: Ints) -> Sample:
+    def keep_columns(self, kept: Ints) -> Self:
         """The same rows with fewer columns."""
         return replace(self, X=self.X[:, kept], columns=tuple(self.columns[j] for j in kept))
 

@@ -89,15 +89,9 @@ class Design:
 
     def recoded(self, coding: Coding, terms: Sequence[Term]) -> Sample:
         """Some terms on the sample's rows, with their factors coded another way."""
-        variables = list(self.encoder.variables.values())
-        number = {variable.expression: v for v, variable in enumerate(variables)}
-        wanted = {term.variables for term in terms}
-        products = [p for p in self.formula.terms if frozenset(v.name for v in p) in wanted]
-        if not products:
-            raise StatdiscError("The fit has no terms.")
-        numbers = [[number[variable] for variable in product] for product in products]
-        rows = len(self.sample.y)
-        columns, recipes = plan_columns(numbers, variables, coding, True, rows)
+        variables, rows = self.encoder.variables, len(self.sample.y)
+        numbers = term_numbers(self.formula, terms)
+        columns, recipes = plan_columns(numbers, list(variables.values()), coding, True, rows)
         clean = self.frame.take(self.rows, self.encoder.inputs)
         values = {v: variables[v].read(clean, strict=False) for term in numbers for v in term}
         X = fill_matrix(recipes, values, rows)
@@ -142,7 +136,7 @@ def build_design(
         rows = _positions(used)
         clean = frame.take(rows, inputs_of(every))
         w = all_weights if all_weights is None or rows is None else all_weights[rows]
-        every = every if passes else [settled(expression, clean, frame) for expression in every]
+        every = every if passes else [settled(each, clean, w, frame) for each in every]
         learned = [learn_variable(every[0], clean, w, as_labels=True)]
         learned += [_learn_predictor(expression, clean, w, frame) for expression in every[1:]]
         last = passes == _MOST_PASSES
@@ -181,6 +175,16 @@ def build_design(
     if copy_later and not isinstance(data, Frame):
         frame = frame.snapshot(_plain_columns(encoder, sample.X, frame))
     return Design(parsed, frame, wanted, rows, dropped, encoder, sample)
+
+
+def term_numbers(formula: Formula, terms: Sequence[Term]) -> list[list[int]]:
+    """For some of a formula's terms, the numbers of their variables."""
+    number = {expression: v for v, expression in enumerate(formula.variables())}
+    wanted = {term.variables for term in terms}
+    products = [p for p in formula.terms if frozenset(v.name for v in p) in wanted]
+    if not products:
+        raise StatdiscError("The fit has no terms.")
+    return [[number[variable] for variable in product] for product in products]
 
 
 def left_out_cautions(empty: Sequence[str], constant: Sequence[str]) -> list[str]:

@@ -192,9 +192,10 @@ def aligned(name: str, value: Any, index: pd.Index) -> Values:
             raise StatdiscError(f"{quote(name)} is a {type(value).__name__}, not a column.")
         return pd.Series(value, index=index)
     if len(value) != len(index):
+        cure = "" if len(index) else " If it is read in batches, make that a column of the source."
         raise StatdiscError(
             f"{quote(name)} has {count(len(value), 'value')}, "
-            f"but the data has {count(len(index), 'row')}."
+            f"but the data has {count(len(index), 'row')}.{cure}"
         )
     if isinstance(value, pd.Series | pd.DataFrame):
         if value.index.equals(index):

@@ -109,13 +109,16 @@ class Variable:
         return found
 
 
-def settled(expression: Expression, learning: Frame, every: Frame) -> Expression:
+def settled(
+    expression: Expression, learning: Frame, weights: Floats | None, every: Frame
+) -> Expression:
     """The expression with its levels and breaks fixed, as `settle` finds them."""
     if expression.tree is None or not has_levels_to_settle(expression.tree):
         return expression
     variable = untrained(expression, every)
     all_inputs = variable.inputs(_complete(expression, every)[1], strict=False)
-    tree = variable.run(partial(settle, expression.tree, every=all_inputs), learning)
+    cases = learning.take(repeated_rows(weights, 1), expression.inputs)
+    tree = variable.run(partial(settle, expression.tree, every=all_inputs), cases)
     return replace(expression, tree=tree)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from statdisc.core.checks import check_choice
-from statdisc.core.errors import AllRowsNeeded, StatdiscError, warn
+from statdisc.core.errors import StatdiscError, warn
 from statdisc.core.keywords import with_pointers
 from statdisc.core.sample import Sample
 from statdisc.core.types import Data, Missing, Subset, Weights
@@ -110,7 +110,7 @@ def lp_measure(
     0.04
     """
     check_order(p)
-    sample, *_ = _sample(formula, data, bins, weights, subset, missing)
+    sample, _ = _sample(formula, data, bins, weights, subset, missing, shuffled=False)
     check_bins(bins, numeric_names(sample))
     counts = count_patterns(sample, discretize(sample, bins).features)
     for caution in counts.cautions():
@@ -157,16 +157,21 @@ def feature_measures(
     >>> report.table["alone_l1"].idxmin()
     'petal_width'
     """
-    sample, n_dropped, whole_rows = _sample(formula, data, bins, weights, subset, missing)
-    if not whole_rows:
-        raise AllRowsNeeded("Shuffling rows whose weights are fractions", "lp_measure does not.")
+    sample, n_dropped = _sample(formula, data, bins, weights, subset, missing, shuffled=True)
     return feature_report(sample, p, bins, permutations, seed, n_dropped=n_dropped)
 
 
 def _sample(
-    formula: str, data: Data | None, bins: Bins, weights: Weights, subset: Subset, missing: Missing
-) -> tuple[Sample, int, bool]:
-    """The sample, the number of rows dropped, and whether its cases can still be told apart."""
+    formula: str,
+    data: Data | None,
+    bins: Bins,
+    weights: Weights,
+    subset: Subset,
+    missing: Missing,
+    *,
+    shuffled: bool,
+) -> tuple[Sample, int]:
+    """The sample, and the number of rows dropped. A source becomes its table of patterns."""
     check_choice("missing", missing, ("auto", "drop", "raise"))
     options: Any = {"coding": "codes", "missing": "keep" if missing == "auto" else missing}
     options |= {"weights": weights, "groups": None, "subset": subset}
@@ -177,10 +182,10 @@ def _sample(
 
         request = Request(**options, summand=partial(pattern_summand, bins))
         design = stream_design(formula, data, request, callers_scope(), ())
-        sample, whole = merged_sample(design), design.counted
+        sample = merged_sample(design, shuffled=shuffled)
     else:
         design = build_design(formula, data, **options)
-        sample, whole = design.sample, True
+        sample = design.sample
     for caution in design.cautions:
         warn(caution)
-    return sample, design.n_dropped, whole
+    return sample, design.n_dropped

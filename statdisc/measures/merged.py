@@ -12,7 +12,7 @@ from statdisc.core import limits
 from statdisc.core.aliasing import distinct_rows
 from statdisc.core.checks import check_cells
 from statdisc.core.errors import AllRowsNeeded, listing
-from statdisc.core.sample import Sample
+from statdisc.core.sample import Sample, Term
 from statdisc.core.sums import Summand
 from statdisc.core.types import Floats, Ints
 from statdisc.formula.encoder import Encoder
@@ -67,7 +67,16 @@ def _stand_ins(x: Floats, cuts: Sequence[float]) -> Floats:
     return np.where(np.isnan(x), x, inside[np.searchsorted(cuts, x).clip(0, len(cuts))])
 
 
-def merged_sample(design: StreamedDesign) -> Sample:
-    """The sample whose weighted rows are the table's cells."""
+def merged_sample(design: StreamedDesign, *, shuffled: bool) -> Sample:
+    """The sample whose weighted rows are the table's cells. Its cases may have to be `shuffled`."""
+    if shuffled and not design.counted:
+        raise AllRowsNeeded("Shuffling rows whose weights are fractions", "lp_measure does not.")
     table, summed = design.sample.sums, design.sample
     return Sample(table.X, table.y, summed.classes, summed.columns, table.w)
+
+
+def recoded_sample(design: StreamedDesign, terms: Sequence[Term], bins: Bins) -> Sample:
+    """`merged_sample` for some terms of a fit's design."""
+    return merged_sample(
+        design.recoded("codes", terms, partial(pattern_summand, bins)), shuffled=True
+    )

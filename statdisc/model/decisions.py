@@ -128,8 +128,8 @@ def _set_bounds(model: Model[Any], estimate: Estimate, level: float, by_class: b
 
 
 def _own_proba(model: Model[Any], estimate: Estimate) -> Floats:
-    if estimate.own_proba is not None:
-        return estimate.own_proba
+    if estimate.own_rule is not None:
+        return estimate.own_rule.proba
     return model.assessor.apparent.tally.singly().proba
 
 

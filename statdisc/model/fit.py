@@ -265,8 +265,14 @@ class Fit(Searched[R]):
         seed: int = 0,
     ) -> FeatureReport:
         """`statdisc.feature_measures` for this fit's rows and terms."""
-        _, _, design, own = self._model.training("feature_measures()")
-        sample = design.recoded("codes", list(own.terms))
+        _, design = self._model.origin("feature_measures()")
+        terms = list(self._model.sample("feature_measures()").terms)
+        if self._model.streamed:
+            from statdisc.measures.merged import recoded_sample
+
+            sample = recoded_sample(design, terms, bins)
+        else:
+            sample = design.recoded("codes", terms)
         return feature_report(sample, p, bins, permutations, seed, n_dropped=self.n_dropped)
 
     def plot(self, kind: str | None = None, ax: Axes | None = None, **options: Any) -> Axes:

@@ -48,7 +48,7 @@ class StreamedAssessor(Assessor):
         return [self.error("apparent", workers), *held], notes
 
     @property
-    def apparent(self) -> Estimate:  # type: ignore[override]
+    def apparent(self) -> Estimate:
         return self._on_own_rows(Workers(None, None))
 
     def _on_own_rows(self, workers: Workers) -> Estimate:

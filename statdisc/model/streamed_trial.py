@@ -1,6 +1,5 @@
 """Any rule's error on test data that is read in batches."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -38,7 +37,7 @@ def on_test_stream(
     lost = offered - sums.rows
     notes = [f"Left out as incomplete: {count(lost, 'test row')}."] if lost else []
     trial = Trial(stream, columns, judge, width, progress)
-    return replace(SummedEstimate.of(sums, trial, scale, "Test data", TRUE_ERROR), notes=notes)
+    return SummedEstimate.of(sums, trial, scale, "Test data", TRUE_ERROR, notes=notes)
 
 
 def _sums(judge: Any, weights: str | None, batch: Batch) -> tuple[int, Any]:

@@ -36,11 +36,12 @@ def calibration(
 
     The refits' own noise flattens their slope, so it counts as a further relative standard error.
     """
-    truth, x = estimate.tally.truth, _log_odds(held.proba, positive)
+    truth, x = estimate.tally.truth, log_odds(held.proba, positive)
     intercept, slope = _recalibration(x, held.y == positive, held, truth, estimate.overlap("rate"))
     stray = 0.0
     if full is not None:
-        stray = _instability(x, _log_odds(full, positive)[estimate.rows][held.rows], held.w)
+        unseen = float(held.w @ estimate.own_rule.strays) if estimate.own_rule else 0.0
+        stray = _instability(x, log_odds(full, positive)[estimate.rows][held.rows], held.w, unseen)
     others = np.delete(held.proba, positive, axis=1).any(axis=1)
     cautions = {
         _CERTAIN: ((held.proba[:, positive] == 0) | ~others).mean() > 0.01,
@@ -72,13 +73,14 @@ def _recalibration(
     return intercept, _last_coefficient(Z, 0 * x, event, held, truth, overlap)
 
 
-def _instability(x: Floats, own: Floats, w: Floats) -> float:
+def _instability(x: Floats, own: Floats, w: Floats, unseen: float) -> float:
     """How far held-out log odds `x` stray from the full rule's `own`, relative to their spread."""
     stray, spread = (w @ (v - np.average(v, weights=w)) ** 2 for v in (x - own, x))
-    return float(np.sqrt(stray / spread)) if np.ptp(x) > 1e-9 else 0.0
+    return float(np.sqrt((stray + unseen) / spread)) if np.ptp(x) > 1e-9 else 0.0
 
 
-def _log_odds(proba: Floats, positive: int) -> Floats:
+def log_odds(proba: Floats, positive: int) -> Floats:
+    """Those of one class against the rest, kept finite."""
     own, rest = proba[:, positive], np.delete(proba, positive, axis=1).sum(axis=1)
     return np.log(np.maximum(own, LEAST_PROBABILITY) / np.maximum(rest, LEAST_PROBABILITY))
 

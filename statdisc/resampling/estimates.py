@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -50,6 +50,14 @@ _FLATTERED = (
 )
 
 
+class OwnRule(NamedTuple):
+    """Where a resampling's cases are bins: the full rule's mean probabilities in each, and the
+    variance there of the gap between its log odds and the held-out ones."""
+
+    proba: Floats
+    strays: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """One estimate of a rule's error."""
@@ -77,8 +85,7 @@ class Estimate:
     flattered: bool = False  # whether the blend may fall short of the true error
     saved_spreads: dict[str, Spread] | None = None
     saved_findings: Findings | None = None
-    #: Where the cases are bins of a resampling, the full rule's probabilities for each.
-    own_proba: Floats | None = None
+    own_rule: OwnRule | None = None
 
     @property
     def tally(self) -> Tally:

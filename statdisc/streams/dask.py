@@ -20,7 +20,7 @@ from statdisc.streams.source import Pass, Source, add_up_piece
 _FAN = 8
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class _Sealed:
     """A function that Dask neither takes apart nor hashes, and that keeps to its task's thread."""
 
@@ -80,22 +80,20 @@ def _merged(*parts: Any) -> Any:
 
 def _computed(total: Any, leaves: list[Any], reading: Pass) -> Any:
     """The total, by whichever scheduler Dask is set to, with a bar over the partitions."""
-    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    client: Any = getattr(dask.base.get_scheduler(), "__self__", None)
     shown = shows_progress(reading.progress)
-    if hasattr(client, "submit") and shown:
-        from distributed import as_completed
+    if not hasattr(client, "submit"):
+        from tqdm import tqdm
+        from tqdm.dask import TqdmCallback
 
-        result, *marks = client.compute([total, *map(dask.delayed(bool), leaves)])  # type: ignore[union-attr]
-        for _ in with_progress(
-            as_completed(marks, loop=client.loop), len(marks), reading.label, True
-        ):  # type: ignore[union-attr]
-            pass
-        return result.result()
-    if hasattr(client, "submit"):
+        bar = TqdmCallback(tqdm_class=tqdm, desc=reading.label, delay=1, leave=False)
+        with single_threaded_blas(), bar if shown else nullcontext():
+            return total.compute()
+    if not shown:
         return total.compute()
-    from tqdm import tqdm
-    from tqdm.dask import TqdmCallback
+    from distributed import as_completed
 
-    bar = TqdmCallback(tqdm_class=tqdm, desc=reading.label, delay=1, leave=False)
-    with single_threaded_blas(), bar if shown else nullcontext():
-        return total.compute()
+    result, *marks = client.compute([total, *map(dask.delayed(bool), leaves)])
+    for _ in with_progress(as_completed(marks, client.loop), len(marks), reading.label, True):
+        pass
+    return result.result()

@@ -15,12 +15,13 @@ import numpy as np
 
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, quote, silently
+from statdisc.core.sample import Term
 from statdisc.core.sums import Summand, Summed
 from statdisc.core.types import Coding
 from statdisc.formula import screening
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import plan_columns
-from statdisc.formula.design import left_out_cautions
+from statdisc.formula.design import left_out_cautions, term_numbers
 from statdisc.formula.dot import resolve
 from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
@@ -87,13 +88,29 @@ class StreamedDesign:
         each, columns = partial(on_rows, self.reading, job), [*self.reading.columns, *also]
         return self.stream.total(each, columns, label, width=self.reading.width, **options)
 
+    def recoded(
+        self, coding: Coding, terms: Sequence[Term], summand: Callable[[Encoder], Summand]
+    ) -> StreamedDesign:
+        """Some terms on the same rows, coded another way and with other sums. It takes a pass."""
+        numbers, variables = (
+            term_numbers(self.formula, terms),
+            list(self.encoder.variables.values()),
+        )
+        columns, recipes = plan_columns(numbers, variables, coding, True, 0)
+        encoder = replace(self.encoder, columns=columns, recipes=recipes)
+        reading = replace(self.reading, encoder=encoder)
+        sums = _method_pass(self.stream, reading, summand(encoder))
+        return replace(
+            self, reading=reading, sample=replace(self.sample, columns=columns, sums=sums)
+        )
+
     def without_constant_columns(self) -> StreamedDesign:
         """The design less the columns that never vary."""
         sample, varies = self.sample, self.sample.sums.varies
         if not sample.intercept or varies.all():
             return self
         names = tuple(sample.columns[j].name for j in np.flatnonzero(~varies))
-        return replace(self, sample=sample.keep_columns(np.flatnonzero(varies)), left_out=names)  # type: ignore[arg-type]
+        return replace(self, sample=sample.keep_columns(np.flatnonzero(varies)), left_out=names)
 
 
 class Request(NamedTuple):
@@ -123,7 +140,8 @@ def stream_design(
         try:
             return _Survey(parsed, stream, request).design()
         except _Empty as found:
-            parsed = parsed.without(found.args)._replace(empty=parsed.empty + found.args)
+            empty = sorted(parsed.empty + found.args, key=stream.header.names.index)
+            parsed = parsed.without(empty)._replace(empty=tuple(empty))
 
 
 def _check_arguments(request: Request, stream: Stream) -> None:
@@ -170,6 +188,7 @@ class _Survey:
                 job, reading.columns, "sums", width=reading.width
             )
             self._review(losses)
+            assert counts is not None
             every_level = all(rows.all() for rows in (counts.classes, *counts.levels.values()))
             if every_level and learner.rows in (None, losses.used):
                 self._check(reading.encoder, counts, losses, dropped)

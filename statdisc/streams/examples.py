@@ -14,7 +14,7 @@ from statdisc.core.sample import one_row_each
 from statdisc.formula.columns import distinct, kind_of, missing_rows, refuse_unusable
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame, Values
-from statdisc.streams.screen import values_of
+from statdisc.streams.screen import evaluated
 
 _LABELS = ("text", "category", "boolean")
 
@@ -30,9 +30,9 @@ class Examples:
     @classmethod
     def of(cls, expression: Expression, frame: Frame, *, as_labels: bool = False) -> Examples:
         """Those among some rows. Of numbers one is enough, unless they are taken `as_labels`."""
-        name, values = expression.name, values_of(expression, frame)
+        name, (values, declared) = expression.name, evaluated(expression, frame)
         values = values.iloc[:, 0] if as_labels and values.shape[1:] == (1,) else values
-        if (kind := kind_of(values)) in ("date", "other"):
+        if (kind := "category" if declared else kind_of(values)) in ("date", "other"):
             refuse_unusable(name, values)
         found: dict[tuple[str | None, Hashable], int] = {}
         if as_labels or kind in _LABELS:
@@ -45,7 +45,7 @@ class Examples:
                 found |= dict(
                     list(_first_rows(column, column, frame[column]).items())[: limits.LEVELS]
                 )
-        rows = list(found.values())
+        rows = np.array(list(found.values()), dtype=np.intp)
         columns = {column: frame[column].array.take(rows) for column in expression.inputs}
         return cls(name, list(found), pd.DataFrame(columns, copy=False))
 

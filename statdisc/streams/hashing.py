@@ -56,7 +56,7 @@ def label_keys(name: str, values: pd.Series, *, complete: bool = True) -> Ints:
     keys = np.append(pd.util.hash_array(texts, categorize=False) * (texts != ""), np.uint64(0))
     numbers = np.array([label for label, ok in zip(labels, whole, strict=True) if ok], np.int64)
     keys[np.flatnonzero(whole)] = scrambled(numbers, 1)
-    if complete and (blank := np.count_nonzero(keys[codes] == 0)):
+    if complete and (blank := int(np.count_nonzero(keys[codes] == 0))):
         raise StatdiscError(
             f"{name} has missing values in at least {count(blank, 'row')} to be used. "
             "Give each a label, or leave those rows out."

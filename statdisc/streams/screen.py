@@ -14,6 +14,7 @@ from statdisc.formula.columns import missing_rows
 from statdisc.formula.encoder import inputs_of
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame, Values
+from statdisc.formula.r.vectors import Declared
 from statdisc.formula.rows import read_weights
 from statdisc.formula.variable import missing_inputs, refuse_if_batch_matters, untrained
 from statdisc.streams.stream import Batch
@@ -102,14 +103,19 @@ class Screen:
 
 
 def values_of(expression: Expression, frame: Frame) -> Values:
-    """A variable on some rows. A term that has more to learn from the rows is refused."""
+    """A variable on some rows."""
+    return evaluated(expression, frame)[0]
+
+
+def evaluated(expression: Expression, frame: Frame) -> tuple[Values, Declared | None]:
+    """`Variable.evaluate`. A term that has more to learn from the rows is refused."""
     variable = untrained(expression, frame)
     if not expression.row_by_row and len(frame):
         few = frame.take(np.arange(min(len(frame), _TRIED)), expression.inputs)
         if variable.relearned(few, None).learns:
             raise AllRowsNeeded(f"The term {quote(expression.name)}", _FIXED_NUMBERS)
         refuse_if_batch_matters(variable, few)
-    return variable.evaluate(frame)[0]
+    return variable.evaluate(frame)
 
 
 def empty_columns(formula: Formula, losses: Losses) -> list[str]:

@@ -21,6 +21,7 @@ from statdisc.streams.source import Arrays, Pass, Source
 
 T = TypeVar("T")
 _BUCKETS = 1024
+_IN_JOB = "This happened after a batch had been read, and so is no fault of the source's files."
 #: The numbers in a batch, and the bounds on its rows.
 _CELLS, _FEWEST, _MOST = 3_000_000, 512, 262_144
 
@@ -93,6 +94,8 @@ class Stream:
             raise
         except Exception as error:  # each engine has errors of its own
             raise_if_interrupted(error)
+            if _IN_JOB in getattr(error, "__notes__", ()):
+                raise
             raise _unreadable(self.source, reading.columns, error) from error
         if found is None:
             raise (
@@ -128,7 +131,10 @@ class Stream:
         return [self.header[name].name for name in names]
 
     def _names(self, columns: Iterable[str]) -> tuple[str, ...]:
-        return tuple(sorted(set(map(self.header.header, columns))))
+        """In the source's own order, since in another polars takes far more memory."""
+        wanted = set(map(self.header.header, columns))
+        self.header.require(wanted, "The data")
+        return tuple(name for name in self.header.names if name in wanted)
 
     def _compare(self, rows: int, receipt: Receipt, before: Receipt | None) -> None:
         if self._rows not in (None, rows):
@@ -185,7 +191,13 @@ def _with_receipt(
         receipt = Receipt(
             checksums, int(hashes.sum()), int(hashes[: len(places)] @ places), buckets
         )
-        return receipt, job(Batch(frame, hashes, start, sound))
+        try:
+            return receipt, job(Batch(frame, hashes, start, sound))
+        except StatdiscError:
+            raise
+        except Exception as error:
+            error.add_note(_IN_JOB)
+            raise
 
 
 def _changed(how: str) -> StatdiscError:

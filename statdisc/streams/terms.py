@@ -60,37 +60,34 @@ def _quantile(
     return like(x.quantiles(numbers(probs)).reshape(np.shape(probs))[()])
 
 
-def _median(x: Column, na_rm: bool = False) -> float:
-    return float(x.quantiles(0.5)[0])
-
-
 def _plain(find: Callable[[Column], Any]) -> Callable[..., float]:
     return lambda x, *, na_rm=False: float(find(x))
 
 
-def _spread(power: float, usual: int) -> Callable[..., float]:
-    return lambda x, *, ddof=usual, na_rm=False: float(x.variance(ddof) ** power)
+def _spread(power: float, ddof: int) -> Callable[..., float]:
+    return lambda x, *, ddof=ddof, na_rm=False: float(x.variance(ddof) ** power)
 
 
-_MEAN, _SUM = _plain(lambda x: x.mean), _plain(lambda x: x.mean * x.n)
-_MIN, _MAX = _plain(lambda x: x.low), _plain(lambda x: x.high)
-#: Functions whose value is kept: R's and pandas' by their names in a tree, and numpy's.
-_SUMMARIES: dict[Any, Callable[..., Any]] = {
-    **dict.fromkeys(["mean", ".mean()", np.mean, np.nanmean], _MEAN),
-    **dict.fromkeys(["sum", ".sum()", np.sum], _SUM),
-    **dict.fromkeys(["min", ".min()", np.min], _MIN),
-    **dict.fromkeys(["max", ".max()", np.max], _MAX),
-    **dict.fromkeys(["median", ".median()", np.median, np.nanmedian], _median),
-    **dict.fromkeys(["sd", ".std()"], _spread(0.5, 1)),
-    **dict.fromkeys(["var", ".var()"], _spread(1, 1)),
-    **dict.fromkeys([np.std, np.nanstd], _spread(0.5, 0)),
-    np.var: _spread(1, 0),
-    "quantile": _quantile,
-    **dict.fromkeys([".quantile()", np.quantile], lambda x, q=0.5: _quantile(x, q)),
-    "IQR": _plain(lambda x: np.ptp(x.quantiles([0.25, 0.75]))),
-    "range": lambda x, *, na_rm=False: np.array([x.low, x.high]),
-    "levels": lambda x: level_names(x.labels(of_numbers=True)),
-}
+#: What is found of a column: with the names that R's and pandas' functions have in a tree, and
+#: with numpy's functions.
+_FOUND_BY: list[tuple[Callable[..., Any], list[Any]]] = [
+    (_plain(lambda x: x.mean), ["mean", ".mean()", np.mean, np.nanmean]),
+    (_plain(lambda x: x.mean * x.n), ["sum", ".sum()", np.sum]),
+    (_plain(lambda x: x.low), ["min", ".min()", np.min]),
+    (_plain(lambda x: x.high), ["max", ".max()", np.max]),
+    (_plain(lambda x: x.quantiles(0.5)[0]), ["median", ".median()", np.median, np.nanmedian]),
+    (_plain(lambda x: np.ptp(x.quantiles([0.25, 0.75]))), ["IQR"]),
+    (_spread(0.5, ddof=1), ["sd", ".std()"]),
+    (_spread(0.5, ddof=0), [np.std, np.nanstd]),
+    (_spread(1, ddof=1), ["var", ".var()"]),
+    (_spread(1, ddof=0), [np.var]),
+    (_quantile, ["quantile"]),
+    (lambda x, q=0.5: _quantile(x, q), [".quantile()", np.quantile]),
+    (lambda x, *, na_rm=False: np.array([x.low, x.high]), ["range"]),
+    (lambda x: level_names(x.labels(of_numbers=True)), ["levels"]),
+]
+#: Functions whose value is kept.
+_SUMMARIES = {key: find for find, keys in _FOUND_BY for key in keys}
 #: Functions that give the function to apply from then on.
 _TRANSFORMS: dict[Any, Callable[..., Any]] = {
     transforms.scale: _scale,
@@ -132,7 +129,7 @@ class TermLearner:
     def learn(self, expressions: Sequence[Expression]) -> list[Expression]:
         """The expressions with what they take from the rows as constants."""
         tasks = [partial(self._learned, expression) for expression in expressions]
-        return sharing_passes(tasks, self._pass)  # type: ignore[arg-type]
+        return sharing_passes(tasks, self._pass)
 
     def _learned(self, expression: Expression, ask: Any) -> Expression:
         if not needs_rows(expression):
@@ -217,7 +214,7 @@ def _learned(node: Node, term: Expression, ask: Any) -> Node:
 def _stand_in(name: str, x: Column, named: dict[str, Any]) -> Any:
     """Values from which a settler finds what it would from all. None if it needs none."""
     if name in BY_RANGE:
-        return None if np.size(named.get("breaks")) > 1 else np.array([x.low, x.high])
+        return None if np.size(named.get("breaks", 0)) > 1 else np.array([x.low, x.high])
     if name in ("factor", "ordered"):
         by_place = name == "ordered" or {"labels", "ordered"} & named.keys()
         if named.get("levels") is not None or not by_place:

@@ -59,7 +59,7 @@ def held_out_powers(method: Method, used: Summed, power: float) -> tuple[Ints, F
     found = used.total(partial(_by_fold, method.first_sums()))
     parts = [found.cut(k * g + np.arange(g), every) for k in range(_FOLDS)]
     columns = tuple(column._replace(position=j) for j, column in enumerate(used.columns))
-    refits = {}
+    refits: dict[int, Any] = {}
     for k in range(_FOLDS):
         sums = total_of(parts[:k] + parts[k + 1 :])
         rest, present = drop_absent_classes(
@@ -96,6 +96,7 @@ def _binned_powers(
         rows = np.flatnonzero((fold == k) & np.isin(batch.y, present))
         own = np.arange(len(rows)), np.searchsorted(present, batch.y[rows])
         roots[rows] = rule.distances(take_rows(batch.X, rows))[own] ** power
-    roots, y, w = (each[roots > 0] for each in (roots, batch.y, batch.w))
+    known = roots > 0
+    roots, y, w = roots[known], batch.y[known], batch.w[known]
     codes = (roots.view(np.intp) >> 44) * len(batch.classes) + y  # 256 bins for each doubling
     return Cells.of(None, codes, np.ones(len(y)), w, w * roots, w * roots**2)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from statdisc.core.sample import Sample
 from statdisc.core.types import Floats, Ints
 from statdisc.families.gaussian.moments import row_blocks
 
+S = TypeVar("S", bound=Sample)
 #: A row that leaves less than this share of the scatter's determinant is refitted literally.
 LEAST_DETERMINANT = 1e-5
 EPSILON = np.finfo(float).eps
@@ -48,7 +49,7 @@ class GaussianRule(NotedRule):
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def used_columns(rule: GaussianRule, sample: Sample) -> Sample:
+def used_columns(rule: GaussianRule, sample: S) -> S:
     """The sample without the columns that the rule left out."""
     return sample if len(rule.kept) == len(sample.columns) else sample.keep_columns(rule.kept)
 

@@ -62,7 +62,9 @@ class SummedLikelihood(Likelihood):
     @cached_property
     def _hinted(self) -> Floats | None:
         """The coefficients of the sample's hint in this basis, if it has the same shape."""
-        rule, positions = self.sample.hint or (None, None)
+        if self.sample.hint is None:
+            return None
+        rule, positions = self.sample.hint
         if not hasattr(rule, "maximum") or rule.maximum.coefficients.shape != self.shape:
             return None
         old, new = rule.basis, self.basis

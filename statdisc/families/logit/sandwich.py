@@ -24,8 +24,8 @@ def cluster_covariance(objective: Likelihood, coefficients: Floats, bread: Float
     """
     sample, size = objective.sample, coefficients.size
     meat, total, groups = np.zeros((size, size)), np.zeros(size), sample.n_groups or 0
-    by_group = _of_source if isinstance(sample, Summed) else _of_rows
-    for scores in by_group(sample, objective.basis, coefficients):  # type: ignore[operator]
+    by_group: Any = _of_source if isinstance(sample, Summed) else _of_rows
+    for scores in by_group(sample, objective.basis, coefficients):
         meat += scores.T @ scores
         total += scores.sum(axis=0)
     meat -= np.outer(total, total) / groups  # under a penalty, the scores do not sum to 0

@@ -5,18 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from statdisc.core.cells import Cells
 from statdisc.core.decision import Decision, Scores
-from statdisc.core.errors import StatdiscError, count
-from statdisc.core.method import Method, Rule, refit, restore_classes, scores_of
+from statdisc.core.errors import count
+from statdisc.core.method import Method, Rule, restore_classes, scores_of
 from statdisc.core.sample import take_rows
-from statdisc.core.search import quiet
-from statdisc.core.sums import Summand, Summed, sharing_passes, total_of
 from statdisc.core.types import Floats, Ints
 from statdisc.resampling.estimates import APPARENT, with_doubts
 from statdisc.resampling.plan import GIVEN_FOLDS, TRUE_ERROR, WHOLE_GROUPS
@@ -24,29 +20,18 @@ from statdisc.resampling.runs import RefitsFailed
 from statdisc.resampling.scale import Scale
 from statdisc.resampling.summed.estimate import SummedEstimate, score_sums
 from statdisc.resampling.summed.folds import Folds
+from statdisc.resampling.summed.refits import refit_folds
 from statdisc.resampling.summed.trial import Judged, Trial
 from statdisc.streams.design import StreamedDesign
 from statdisc.streams.reading import Reading, Rows
 from statdisc.streams.stream import Batch
 
-#: A fold's rule and the classes that it knows, or why there is none.
-Refit = tuple[Rule, Ints] | str
 _HASHED = "The folds come from a seeded hash of the rows, so they are not stratified by class."
 _LEARNED_ONCE = "Terms such as scale() learned from all rows, and not anew in each fold."
 _WHOLE_ROWS = (
     "The weights stand for {}, but a row that is read in batches is held out whole. That may "
     "overstate the error. So few rows can be fitted in memory, where their cases can part."
 )
-
-
-class FoldSums(NamedTuple):
-    """Cases and rows, folds by classes; the method's sums, with a class for each such pair; and
-    the pairs of a group and a given fold."""
-
-    cases: Floats
-    rows: Ints
-    sums: Any
-    pairs: Cells | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,70 +137,9 @@ def cross_validate(
     notes = [note.format(len(np.unique(held.cells.groups))) if folds.column else _HASHED]
     notes += [_LEARNED_ONCE] if design.learned else []
     notes += with_doubts(estimate.by_cells, estimate.by_cells.tally).notes
-    return apparent(design, own, scale, progress, full), replace(estimate, notes=notes)
-
-
-def refit_folds(
-    design: StreamedDesign, method: Method, hint: Any, folds: Folds, progress: bool | None
-) -> tuple[dict[int, Refit], Floats]:
-    """The refit without each fold that has rows, and the cases by fold and class."""
-    sample, g = design.sample, len(design.sample.classes)
-    total = partial(
-        design.total,
-        also=[*filter(None, [folds.column])],
-        progress=progress,
-        numbered=folds.numbered,
+    return apparent(design, own, scale, progress, full), replace(
+        estimate, notes=[*notes, *estimate.notes]
     )
-    found: FoldSums = total(partial(_fold_sums, folds, method.first_sums()), "sums by fold")
-    if found.pairs is not None and len(found.pairs) > (sample.n_groups or 0):
-        raise StatdiscError(
-            "These folds would put rows of one group on both sides of a split. Give each group one fold."
-        )
-    filled, every = (
-        np.flatnonzero(found.rows.sum(axis=1)).tolist(),
-        np.arange(len(design.encoder.columns)),
-    )
-    if len(filled) < 2:
-        raise StatdiscError("Resampling needs at least two folds.")
-    parts = {k: found.sums.cut(k * g + np.arange(g), every) for k in filled}
-
-    def without(k: int) -> Callable[[Any], Refit]:
-        rest = [other for other in filled if other != k]
-        sizes = {"all_counts": found.cases[rest].sum(axis=0), "size": int(found.rows[rest].sum())}
-        train = replace(sample, origin=sample.y, hint=hint, group_count=None, **sizes)
-        return partial(_refit, quiet(method), replace(train, sums=total_of(map(parts.get, rest))))
-
-    def shared_pass(wanted: dict[int, Summand]) -> dict[int, Any]:
-        return total(partial(_without_folds, folds, filled, wanted), "refits")
-
-    refits = sharing_passes([without(k) for k in filled], shared_pass)
-    return dict(zip(filled, refits, strict=True)), found.cases
-
-
-def _refit(method: Method, train: Summed, ask: Callable[[Summand], Any]) -> Refit:
-    try:
-        return refit(method, replace(train, make_pass=ask))
-    except StatdiscError as error:
-        return str(error)
-
-
-def _fold_sums(folds: Folds, summand: Summand, rows: Rows) -> FoldSums:
-    sample, (fold, _) = rows.sample, folds(rows)
-    g = len(sample.classes)
-    cells = replace(
-        sample, y=fold * g + sample.y, classes=tuple(range(folds.number * g)), groups=None
-    )
-    sizes = np.bincount(cells.y, minlength=len(cells.classes)).reshape(-1, g)
-    pairs = Cells.of(sample.groups, fold) if folds.given and sample.groups is not None else None
-    return FoldSums(cells.counts.reshape(-1, g), sizes, summand(cells), pairs)
-
-
-def _without_folds(folds: Folds, filled: list[int], wanted: dict[int, Summand], rows: Rows) -> Any:
-    sample, (fold, _) = rows.sample, folds(rows)
-    return {
-        task: summand(replace(sample, weights=sample.w * (fold != filled[task]), groups=None))
-        for task, summand in wanted.items()
-    }
 
 
 def _columns(X: Floats, positions: Ints) -> Floats:

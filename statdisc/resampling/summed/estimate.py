@@ -11,8 +11,9 @@ import numpy as np
 from statdisc.core.cells import Cells
 from statdisc.core.errors import AllRowsNeeded
 from statdisc.core.types import Floats
-from statdisc.resampling.bins import Bins
-from statdisc.resampling.estimates import NO_AUC, Estimate
+from statdisc.resampling.bins import Bins, ByClass
+from statdisc.resampling.calibration import log_odds
+from statdisc.resampling.estimates import APPARENT, NO_AUC, Estimate, OwnRule
 from statdisc.resampling.scale import Scale
 from statdisc.resampling.spread import Spread, class_sizes, spread_of_area
 from statdisc.resampling.summed.ranks import Ranks, rank_counts
@@ -55,36 +56,29 @@ def score_sums(judged: Judged) -> ScoreSums | None:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SummedEstimate(Estimate):
-    """It has no cases, but `by_cells` has the same spreads, and further passes can put them in bins."""
+    """It has no cases. `by_cells` has the same spreads, and a further pass can put them in bins."""
 
     by_cells: Estimate
     ranks: Ranks
     at_random: Figures
-    _binned: dict[Any, Estimate] = field(default_factory=dict)
+    binned: dict[Any, Estimate] = field(default_factory=dict)
 
     @classmethod
     def of(
         cls, sums: ScoreSums, trial: Trial, scale: Scale, name: str, target: str, **facts: Any
     ) -> SummedEstimate:
         """The estimate of a trial's sums. `facts` are further fields, such as ``refits``."""
-        kinds = {"grouped": sums.grouped > 0, "counted": not sums.fractions}
-        rows, ranks = (
-            CellRows.of(sums.cells, len(sums.proba), **kinds),
-            Ranks(sums.ranks, trial, **kinds),
-        )
+        ranks = Ranks(sums.ranks, trial, grouped=sums.grouped > 0, counted=not sums.fractions)
+        rows = CellRows.of(sums.cells, len(sums.proba), ranks.grouped, ranks.counted)
         tally, cases = rows.tally(), float(rows.truth.w.sum())
-        confusion, proba, surprise = tally.confusion, sums.proba / cases, sums.surprise / cases
-        shares, brier = confusion.sum(axis=1), sums.squares / cases + 1
-        own = Figures(confusion, tally.rate, ranks.auc, brier - 2 * proba.trace(), surprise.trace())
-        paired = np.outer(shares, confusion.sum(axis=0))
-        scores = brier - 2 * proba.sum(axis=0) @ shares, surprise.sum(axis=0) @ shares
-        full = rows.own if facts.get("refits") else None
-        by_cells = Estimate(
-            name, target, [(1, tally)], cases, scale, full, predictions=tally, **facts
-        )
-        chance = Figures(paired, off_diagonal(paired), 0.5, *map(float, scores))
-        parts = {"by_cells": by_cells, "ranks": ranks, "at_random": chance}
-        return cls(name, target, [(1, own)], cases, scale, **parts, **facts)
+        own = rows.own if facts.get("refits") else None
+        cells = Estimate(name, target, [(1, tally)], cases, scale, own, predictions=tally, **facts)
+        figures, chance = _figures(sums, tally.confusion, cases, ranks.auc)
+        # A summary of two classes has the AUC in its head, where no table's note explains it.
+        if len(sums.proba) == 2 and target != APPARENT:
+            facts["notes"] = [*facts.get("notes", ()), ranks.note]
+        facts |= {"by_cells": cells, "ranks": ranks, "at_random": chance}
+        return cls(name, target, [(1, figures)], cases, scale, **facts)
 
     @property
     def tally(self) -> Tally:
@@ -98,24 +92,24 @@ class SummedEstimate(Estimate):
         return self.at_random
 
     def in_bins(self, bins: Bins) -> Estimate:
-        if (key := (type(bins), bins)) not in self._binned:
+        if (key := (type(bins), bins)) not in self.binned:
             cells = self.ranks.trial.total(partial(_binned_cells, bins), "bins")
-            self._binned[key] = self._of_bins(cells)
-        return self._binned[key]
+            self.binned[key] = self._of_bins(cells)
+        return self.binned[key]
 
     def _of_bins(self, cells: Cells) -> Estimate:
         """All the cells of a bin get its mean probabilities, and so tie."""
-        g = len(self.scale.priors)
-        rows = CellRows.of(cells, g, grouped=self.ranks.grouped, counted=self.ranks.counted)
-        level, (w, _, *sums) = np.unique(rows.bins, return_inverse=True)[1], cells.sums
+        g, (w, _, *sums) = len(self.scale.priors), cells.sums
+        rows = CellRows.of(cells, g, self.ranks.grouped, self.ranks.counted)
+        level = np.unique(rows.bins, return_inverse=True)[1]
         means = np.array([np.bincount(level, each) for each in sums[:g]]) / np.bincount(level, w)
-        tally, full = (
-            rows.tally(means.T[level]),
-            np.transpose(sums[g:] / w) if self.refits else None,
-        )
-        own = rows.own if self.refits else None
-        cases = {"predictions": tally, "rows": np.arange(len(w)), "own": own, "own_proba": full}
-        return replace(self.by_cells, blend=[(1, tally)], **cases)
+        tally, numbers = rows.tally(means.T[level]), np.arange(len(w))
+        found = replace(self.by_cells, blend=[(1, tally)], predictions=tally, rows=numbers)
+        if not self.refits:
+            return found
+        *full, stray, squares = sums[g:] / w
+        own = OwnRule(np.transpose(full), np.maximum(squares - stray**2, 0))
+        return replace(found, own=rows.own, own_rule=own)
 
     def _find_spread(self, of: str) -> Spread:
         if of != "auc":
@@ -125,10 +119,29 @@ class SummedEstimate(Estimate):
             return Spread(0 * sizes, note="" if self.mixed else NO_AUC)
         overlap, resampled = self.by_cells.overlap("rate"), self.refits > 0
         spread = spread_of_area(auc, sizes, *self.ranks.variance, overlap, resampled=resampled)
-        return spread._replace(bias=self.bias(of), note=self.ranks.note)
+        note = "" if self.ranks.note in self.notes else self.ranks.note
+        return spread._replace(bias=self.bias(of), note=note)
+
+
+def _figures(sums: ScoreSums, confusion: Floats, cases: float, auc: float) -> tuple[Figures, ...]:
+    """The predictions' figures, and those that they would have with the classes at random."""
+    proba, surprise, squares = sums.proba / cases, sums.surprise / cases, sums.squares / cases + 1
+    shares = confusion.sum(axis=1)
+    paired = np.outer(shares, confusion.sum(axis=0))
+    own = squares - 2 * proba.trace(), surprise.trace()
+    chance = squares - 2 * proba.sum(axis=0) @ shares, surprise.sum(axis=0) @ shares
+    return (
+        Figures(confusion, off_diagonal(confusion), auc, *map(float, own)),
+        Figures(paired, off_diagonal(paired), 0.5, *map(float, chance)),
+    )
 
 
 def _binned_cells(bins: Bins, judged: Judged) -> Cells:
-    full = () if judged.full is None else judged.w * judged.full.proba.T
+    """The sums of the probabilities; under refits, also those of an `OwnRule`."""
+    values = [*judged.proba.T]
+    if judged.full is not None:
+        positive = bins.positive if isinstance(bins, ByClass) else 0
+        stray = log_odds(judged.proba, positive) - log_odds(judged.full.proba, positive)
+        values += [*judged.full.proba.T, stray, stray**2]
     places = bins(judged.y, judged.proba, judged.decision)
-    return judged.cells(places, *(judged.w * judged.proba.T), *full)
+    return judged.cells(places, *(judged.w * each for each in values))

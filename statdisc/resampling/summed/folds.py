@@ -67,14 +67,14 @@ class Folds:
 
     def __call__(self, rows: Rows) -> tuple[Ints, Ints | None]:
         """The fold of each row, and the key of the group that an interval must allow for."""
-        if self.column is None:
+        if self.column is None or self.cuts is None:
             places = np.flatnonzero(rows.screened.used)
             hashes = rows.batch.hashes[places]
             if self.numbered:
                 hashes += (places + rows.batch.start).view(np.uint64)
             return (scrambled(hashes, self.seed) % np.uint64(self.number)).view(np.intp), None
         keys, own = rows.keys("folds" if self.given else "groups", self.column), rows.sample.groups
-        fold = np.searchsorted(self.cuts, scrambled(keys, self.seed), side="right")  # type: ignore[arg-type]
+        fold = np.searchsorted(self.cuts, scrambled(keys, self.seed), side="right")
         return fold, keys if own is None else own
 
     def name(self, folds: int) -> str:

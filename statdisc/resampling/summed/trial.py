@@ -30,7 +30,7 @@ class Judged(NamedTuple):
 
     def take(self, rows: Ints) -> Judged:
         """Some of the rows."""
-        arrays: list[Any] = [None if each is None else each[rows] for each in self[:-1]]  # type: ignore[index]
+        arrays: list[Any] = [None if each is None else each[rows] for each in self[:-1]]
         return Judged(*arrays)._replace(full=self.full and self.full.take(rows))
 
     def cells(self, bins: Ints | int = 0, *values: Floats) -> Cells:
@@ -49,7 +49,7 @@ class CellRows(NamedTuple):
     bins: Ints
 
     @classmethod
-    def of(cls, cells: Cells, g: int, *, grouped: bool, counted: bool) -> CellRows:
+    def of(cls, cells: Cells, g: int, grouped: bool, counted: bool) -> CellRows:
         rest, own = np.divmod(cells.codes, g)
         rest, decision = np.divmod(rest, g)
         bins, y = np.divmod(rest, g)
