@@ -40,7 +40,9 @@ def lda(
     formula : str
         ``"response ~ terms"``, as in R. It is Python code, so it must be trusted.
     data : DataFrame or dict, optional
-        A pandas, polars or Arrow frame. Left out, the variables come from the caller's scope.
+        A pandas, polars or Arrow frame. Left out, the variables come from the caller's scope. A
+        pyarrow dataset, polars LazyFrame, DuckDB relation or Dask frame is read in batches, by the
+        normal rules, naive Bayes and `multilogit`.
     priors : "proportional", "equal", mapping or sequence, optional
         By label, or in class order.
     costs : DataFrame or mapping, optional
