@@ -11,9 +11,14 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib import metadata
 from multiprocessing import get_context
 
-from benchmarks import growth, races, small
+from benchmarks import growth, races, small, sources
 
-TABLES = [(races, list(races.CASES)), (small, ["small"]), (growth, ["growth"])]
+TABLES = [
+    (races, list(races.CASES)),
+    (small, ["small"]),
+    (growth, ["growth"]),
+    (sources, ["sources"]),
+]
 
 
 def main() -> int:

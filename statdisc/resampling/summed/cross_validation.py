@@ -36,7 +36,7 @@ _WHOLE_ROWS = (
 
 @dataclass(frozen=True, eq=False)
 class OwnRows:
-    """Judges the learning rows by the full rule, which reads the design's columns at `positions`."""
+    """Judges the learning rows by the full rule, which reads the columns at `positions`."""
 
     reading: Reading
     score: Callable[[Floats], Scores]
