@@ -147,7 +147,8 @@ def _logit(files: list[str]) -> list[Row]:
     frame = frame.assign(y=frame["y"] > 2)
 
     def theirs(solver: str) -> np.ndarray:
-        arrays = (frame[columns].to_dask_array([_ROWS] * _FILES) for columns in (_COLUMNS, "y"))
+        held = frame.persist()  # as its solvers would, so it reads the files only once
+        arrays = (held[columns].to_dask_array(lengths=True) for columns in (_COLUMNS, "y"))
         fit = LogisticRegression(solver=solver, C=1e12, tol=1e-6).fit(*arrays)
         return np.r_[fit.intercept_, np.ravel(fit.coef_)]
 

@@ -131,6 +131,18 @@ def test_enums_keep_their_order_and_decimals_are_numbers():
         assert fit.means["x2"]["b"] == pytest.approx(DATA["x2"][DATA["y"] == "b"].mean(), abs=1e-4)
 
 
+def test_columns_of_odd_types_matter_only_if_they_are_used():
+    lazy = pl.from_pandas(DATA).lazy().with_columns(many=pl.concat_list("z", "z"))
+    lazy = lazy.with_columns(pl.col("w").cast(pl.Int128))
+    relation = duckdb.connect().from_df(DATA[["y", "w"]].astype({"y": object}))
+    for source in (lazy, relation.project("*, [w] as many, union_value(a := 1) as either")):
+        assert gap(sd.lda("y ~ w", source), sd.lda("y ~ w", DATA), DATA) < 1e-9
+        with pytest.raises(sd.StatdiscError, match=r"'many' holds (lists|neither)"):
+            sd.lda("y ~ many", source)
+    with pytest.raises(sd.StatdiscError, match="It is the index"):
+        sd.lda("y ~ z", dd.from_pandas(DATA.set_index("z"), npartitions=2))
+
+
 def test_categories_that_differ_by_partition():
     unknown = partitioned(DATA[::-1]).astype({"y": "category", "f": "category"})
     formula = "y ~ f + as.numeric(f):x2"

@@ -104,6 +104,9 @@ TERMS = [
     "bs(z, df=5, Boundary.knots=c(0.5, 6)) + ns(x2, knots=c(0, 1))",
     "cut(x2, 3) + cut(z, c(0, 1, 2, 99))",
     "C(fold) + factor(w) + C(I(fold > 1))",
+    "cut(z, quantile(z)) + scale(x2)",
+    "as.numeric(factor(year)) + as.integer(C(fold)):z",
+    "I((day - day.min()).dt.days) + I(z / z.max())",
     "cut(z, quantile(z), include.lowest=TRUE)",
     "relevel(f, 'w') + factor(fold, labels=c('p', 'q', 'r', 's'))",
     "as.numeric(interaction(f, fold)) + I(as.numeric(f) ** 2)",
@@ -118,7 +121,10 @@ TERMS = [
 @pytest.mark.parametrize("terms", TERMS)
 def test_terms_learn_what_they_would_in_memory(terms, weights):
     fit = quietly(partial(sd.lda, f"y ~ {terms}", weights=weights))
-    whole, streamed = fit(DATA), fit(arrow(DATA, [1, 500]))
+    data = DATA.assign(
+        year=2000 + (DATA.index // 250) ** 2, day=pd.to_datetime(DATA["patient"], unit="D")
+    )
+    whole, streamed = fit(data), fit(arrow(data, [1, 500]))
     assert (streamed.nobs, streamed.n_dropped) == (whole.nobs, whole.n_dropped)
     assert_frame_equal(streamed.means, whole.means, rtol=1e-9, atol=1e-11)
 
@@ -132,19 +138,32 @@ def test_a_learned_term_is_saved(tmp_path):
     assert repr(loaded.summary()) == repr(summary)
 
 
-@pytest.mark.parametrize("term", ["cr(z, df=3)", "I(z - np.ptp(z))", "I(z > mean(z, trim=0.1))"])
+@pytest.mark.parametrize(
+    "term",
+    ["cr(z, df=3)", "I(z - np.ptp(z))", "I(z > mean(z, trim=0.1))", "I(z - mean(cbind(z, x2)))"],
+)
 def test_a_term_that_needs_all_rows_says_so(term):
     with pytest.raises(sd.StatdiscError, match=r"term .* needs all rows at once.*fixed numbers"):
-        sd.lda(f"y ~ {term}", arrow(DATA))
+        sd.lda(f"y ~ {term}", arrow(DATA, [1]))
 
 
 def test_a_term_that_looks_at_its_batch_is_refused():
     def centred(x):
         return x - x.mean()
 
-    for term in ("centred(z)", "z.shift()"):
+    data = DATA.assign(key=DATA.index // 300, late=DATA["z"] * (DATA.index % 300 > 290))
+    for term in ("centred(z)", "z.shift()", "centred(key)", "late.cumsum()"):
         with pytest.raises(sd.StatdiscError, match="depends on the other rows"):
-            sd.lda(f"y ~ {term}", arrow(DATA))
+            sd.lda(f"y ~ {term}", arrow(data))
+
+
+def test_breaks_count_a_weight_as_repeated_rows():
+    data, formula = (
+        pd.DataFrame({"y": list("ababab"), "z": range(6), "w": [5, 1, 1, 1, 1, 2]}),
+        "y ~ cut(z, c(-1, median(z), 9))",
+    )
+    for source in (data, arrow(data)):
+        assert sd.lda(formula, source, weights="w").means.columns[0].endswith("(1,9]]")
 
 
 def outcome(formula, data, **arguments):
@@ -176,6 +195,8 @@ AWKWARD = {
     "dates": ("y ~ .", DATA[["y", "z"]].assign(day=pd.Timestamp("2020-01-01"))),
     "an identifier": ("y ~ .", DATA[["y", "z"]].assign(name=DATA.index.map("p{}q".format))),
     "a numbered identifier": ("y ~ .", DATA[["y", "z"]].assign(case_id=DATA.index * 7 % 901)),
+    "row numbers": ("y ~ .", DATA[["y", "z"]].assign(row=DATA.index)),
+    "huge integers": ("y ~ n", DATA.assign(n=(DATA["w"].astype("UInt64") * 2**62).mask(FIRST))),
     "a measurement": ("z ~ x2", DATA),
     "an unknown column": ("y ~ x22", DATA),
     "integer classes with a gap": (
@@ -321,6 +342,8 @@ NEED_ALL_ROWS = {
     "cutoff": lambda s, fit: sd.cutoff(fit, "a"),
     "calibrate": lambda s, fit: sd.calibrate(fit),
     "compare": lambda s, fit: sd.compare([fit, fit]),
+    "compare on test data": lambda s, fit: sd.compare([fit, fit], s),
+    "classifier": lambda s, fit: sd.Classifier(sd.lda).fit(DATA[["z"]], DATA["y"]).predict(s),
     "permutations": lambda s, fit: fit.permutation_test(),
 }
 
@@ -337,6 +360,10 @@ def test_arguments_by_row_are_refused():
         sd.lda("y ~ x1", arrow(DATA), subset=DATA["z"] > 1)
     with pytest.raises(sd.StatdiscError, match="weights must be the name"):
         sd.lda("y ~ x1", arrow(DATA), weights=DATA["w"])
+    with pytest.raises(sd.StatdiscError, match="weights must be the name"):
+        sd.lda("y ~ x1", frame := partitioned(DATA), weights=frame["w"])
+    with pytest.raises(sd.StatdiscError, match="must judge by resampling"):
+        sd.calibrate(sd.lda("y ~ x1", DATA), arrow(DATA))
     outside = DATA["z"].to_numpy()  # noqa: F841
     with pytest.raises(sd.StatdiscError, match=r"'outside' .* column of the source"):
         sd.lda("y ~ x1 + outside", arrow(DATA))

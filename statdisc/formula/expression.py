@@ -12,6 +12,7 @@ import numpy as np
 
 from statdisc.core import limits
 from statdisc.core.errors import (
+    AllRowsNeeded,
     StatdiscError,
     StatdiscWarning,
     nearest,
@@ -65,7 +66,7 @@ class Expression:
         try:
             with np.errstate(all="ignore"):  # lost rows are reported later
                 yield
-        except StatdiscWarning:
+        except (StatdiscWarning, AllRowsNeeded):
             raise
         except NameError as error:
             if f"{error.name} (" not in self.code:

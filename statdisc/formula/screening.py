@@ -1,6 +1,6 @@
 """Which rows a design can use, and which of its variables deserve a word."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -86,14 +86,19 @@ def undefined_rows(
                 undefined |= is_missing(values)
                 culprits.append(variable.name)
     if culprits and last:
-        raise StatdiscError(
-            f"{listing(culprits)}: undefined in further rows each time that it is learned without "
-            "those in which it was. Give it fixed numbers."
-        )
+        raise never_defined(culprits)
     if undefined.all() or (culprits and missing == "raise"):
         where = f"{undefined.sum():,} of {count(len(frame), 'row')}"
         raise StatdiscError(f"{listing(culprits)}: undefined in {where}.")
     return undefined
+
+
+def never_defined(terms: Iterable[str]) -> StatdiscError:
+    """The error for terms that go on losing rows."""
+    return StatdiscError(
+        f"{listing(terms)}: undefined in further rows each time that it is learned without "
+        "those in which it was. Give it fixed numbers."
+    )
 
 
 def warn_if_lost(variable: Variable, values: np.ndarray, frame: Frame) -> None:

@@ -178,7 +178,7 @@ def _sample(
     design: Any
     if lazy_engine(data):
         from statdisc.measures.merged import merged_sample, pattern_summand
-        from statdisc.streams.design import Request, stream_design
+        from statdisc.streams.survey import Request, stream_design
 
         request = Request(**options, summand=partial(pattern_summand, bins))
         design = stream_design(formula, data, request, callers_scope(), ())

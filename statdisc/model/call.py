@@ -46,7 +46,8 @@ class Call:
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ["auto", "drop", "raise"])
         for name in ("priors", "costs", "weights", "groups", "subset"):  # safe from later edits
-            object.__setattr__(self, name, deepcopy(getattr(self, name)))
+            if not (hasattr(value := getattr(self, name), "dask") or lazy_engine(value)):
+                object.__setattr__(self, name, deepcopy(value))
 
     @property
     def handling(self) -> Handling:
@@ -75,7 +76,7 @@ class Call:
         not_in_dot = [*not_in_dot, *label_columns(self.method)]
         design: Any
         if lazy_engine(data):
-            from statdisc.streams.design import Request, stream_design
+            from statdisc.streams.survey import Request, stream_design
 
             summand = self.method.first_sums()
             request = Request(**options, summand=lambda _: summand)

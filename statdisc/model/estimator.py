@@ -12,10 +12,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from statdisc.core.decision import Decision, Scores
-from statdisc.core.errors import StatdiscError, listing, quote
+from statdisc.core.errors import AllRowsNeeded, StatdiscError, listing, quote
 from statdisc.core.method import restore_classes
 from statdisc.core.types import Costs, Floats, Groups, Priors, Weights
-from statdisc.formula.reading import read_frame
+from statdisc.formula.reading import lazy_engine, read_frame
 from statdisc.model.call import Call
 from statdisc.model.family import OtherMethod, as_method, family_of
 from statdisc.model.fit import Fit, fit_design, model_of
@@ -278,6 +278,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def _frame(self, X: Any, *, learning: bool) -> pd.DataFrame:
         """`X` after scikit-learn's checks, with its columns named as they were in `fit`."""
+        if lazy_engine(X):
+            raise AllRowsNeeded("A Classifier", "The fitting functions, and their fits, do not.")
         if hasattr(X, "columns"):
             validate_data(self, X, reset=learning, skip_check_array=True)
             frame = read_frame(X).table

@@ -13,8 +13,9 @@ from statdisc.resampling.plan import TRUE_ERROR
 from statdisc.resampling.scale import Scale
 from statdisc.resampling.summed.estimate import SummedEstimate, score_sums
 from statdisc.resampling.summed.trial import Judged, Trial
+from statdisc.streams.batch import Batch
 from statdisc.streams.hashing import label_keys
-from statdisc.streams.stream import Batch, Stream
+from statdisc.streams.stream import Stream
 
 
 def on_test_stream(

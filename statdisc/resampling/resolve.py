@@ -1,6 +1,7 @@
 """From whatever a user passes as ``how`` to a scheme."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any, Literal, Protocol, TypeAlias, TypeGuard
 
 from statdisc.core.checks import check_choice
@@ -65,6 +66,12 @@ def as_scheme(how: Any) -> Scheme:
             f"scikit-learn splitter, not {quote(how)}."
         )
     return Splitter(how)
+
+
+def own_copy(how: Any) -> Any:
+    """A search's `how`, checked, and safe from later edits."""
+    as_scheme(how)
+    return deepcopy(how)
 
 
 def repeatable(scheme: Scheme, sample: Sample) -> Scheme:

@@ -1,6 +1,5 @@
 """Rescaling probabilities on held-out ones, as a method, so that resampling repeats it."""
 
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -16,7 +15,7 @@ from statdisc.core.search import Choice, Search, quiet, without
 from statdisc.core.types import Floats, Ints
 from statdisc.model.fit import F, fit_design, model_of
 from statdisc.resampling.plan import for_rows
-from statdisc.resampling.resolve import Resampling, as_scheme
+from statdisc.resampling.resolve import Resampling, as_scheme, own_copy
 from statdisc.resampling.runs import Resampler
 from statdisc.search.cutoff import CutoffSearch
 
@@ -127,6 +126,6 @@ def calibrate(
     True
     """
     call, _, design, _ = model_of(fit, "calibrate").training("calibrate()")
-    settings = {"how": deepcopy(how), "n_jobs": n_jobs, "progress": progress}
+    settings = {"how": own_copy(how), "n_jobs": n_jobs, "progress": progress}
     search = _beneath_any_cutoff(without(Calibrated, call.method), **settings)
     return fit_design(*replace(call, method=search).on(design))

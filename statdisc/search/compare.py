@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from statdisc.core.checks import check_choice
-from statdisc.core.errors import StatdiscError, count, quote, warn
+from statdisc.core.errors import AllRowsNeeded, StatdiscError, count, quote, warn
 from statdisc.core.folds import joined_groups
 from statdisc.core.jobs import Workers
 from statdisc.core.keywords import with_pointers
 from statdisc.core.types import Bools, Costs, Priors
-from statdisc.formula.reading import read_frame
+from statdisc.formula.reading import lazy_engine, read_frame
 from statdisc.model.family import method_name
 from statdisc.model.fit import Fit, fit_design, model_of
 from statdisc.model.model import Model
@@ -85,6 +85,8 @@ def compare(
     names = fits if isinstance(fits, Mapping) else _names(inside)
     models: Models = dict(zip(names, inside, strict=True))
     notes = []
+    if lazy_engine(how):
+        raise AllRowsNeeded("A comparison", "Each fit's own error(test_data) does not.")
     if is_test_data(how):
         frame = read_frame(how)
         usable = np.logical_and.reduce([model.assessor.usable(frame) for model in inside])

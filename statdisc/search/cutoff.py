@@ -1,7 +1,6 @@
 """Choosing a cut-off on held-out probabilities, as a method, so that resampling repeats it."""
 
 from collections.abc import Hashable
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -21,7 +20,7 @@ from statdisc.model.arguments import read_class
 from statdisc.model.fit import F, as_fit, fit_design, model_of
 from statdisc.model.model import Model
 from statdisc.resampling.plan import for_rows
-from statdisc.resampling.resolve import Resampling, as_scheme
+from statdisc.resampling.resolve import Resampling, as_scheme, own_copy
 from statdisc.resampling.runs import Resampler
 
 _TARGETS = ("at", "sensitivity", "specificity")
@@ -188,6 +187,6 @@ def cutoff(
     call, design = model.origin("cutoff()")
     method = without(CutoffSearch, call.method)
     search = CutoffSearch(
-        method, positive, *targets, deepcopy(how), n_jobs=n_jobs, progress=progress
+        method, positive, *targets, own_copy(how), n_jobs=n_jobs, progress=progress
     )
     return fit_design(*replace(call, method=search).on(design))

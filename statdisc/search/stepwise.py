@@ -24,7 +24,7 @@ from statdisc.families.logit.multilogit import Multilogit
 from statdisc.model.family import OtherMethod, as_method
 from statdisc.model.fit import Fit, learn
 from statdisc.resampling.plan import for_rows
-from statdisc.resampling.resolve import Resampling, as_scheme, repeatable
+from statdisc.resampling.resolve import Resampling, as_scheme, own_copy, repeatable
 from statdisc.search import criteria
 from statdisc.search.losses import BY_WILKS, FIGURES, cost_caution
 
@@ -238,7 +238,7 @@ def stepwise(
     >>> sd.stepwise("species ~ .", sd.datasets.load("iris"), size=2).selected
     ['petal_length', 'sepal_width']
     """
-    settings = deepcopy((by, direction, size, force, enter, stay, how))
+    settings = *deepcopy((by, direction, size, force, enter, stay)), own_copy(how)
     wrapped = as_method(method, [field.name for field in fields(Stepwise)], **keywords)
     search = Stepwise(wrapped, *settings, n_jobs=n_jobs, progress=progress)
     return learn(method, search, formula, data, priors, costs, weights, groups, subset, missing)

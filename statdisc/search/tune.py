@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import islice, product
 from typing import Any, Self
@@ -20,7 +19,7 @@ from statdisc.core.sample import Sample, UserRows
 from statdisc.core.search import Choice, Search, Tuning
 from statdisc.model.fit import F, fit_design, model_of
 from statdisc.resampling.plan import for_rows, plan_of
-from statdisc.resampling.resolve import Resampling, as_scheme, repeatable
+from statdisc.resampling.resolve import Resampling, as_scheme, own_copy, repeatable
 from statdisc.search.losses import (
     BY_ERROR,
     FIGURES,
@@ -177,5 +176,5 @@ def tune(
     if isinstance(method, Tuned):  # one search over both grids
         earlier, method = dict(method.grid), method.method
     values = _read_grid(method, earlier | grid)
-    search = Tuned(method, values, deepcopy(how), by, rule, n_jobs=n_jobs, progress=progress)
+    search = Tuned(method, values, own_copy(how), by, rule, n_jobs=n_jobs, progress=progress)
     return fit_design(*replace(call, method=search).on(design))

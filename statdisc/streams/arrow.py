@@ -21,6 +21,7 @@ from statdisc.streams.source import Arrays, Pass, Source, add_up_piece
 
 #: A piece's batches, and the number of its first row.
 Piece = tuple[Iterable[pa.RecordBatch], int]
+_NULLABLE = {pa.bool_(): pd.BooleanDtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 class _ArrowSource(Source):
@@ -113,8 +114,12 @@ class PolarsSource(_ArrowSource):
 
         if not hasattr(frame, "collect_batches"):
             raise StatdiscError("Reading a LazyFrame in batches needs polars 1.34 or later.")
-        self.data = frame
-        self.header = _header(pl.DataFrame(schema=frame.collect_schema()).to_arrow().schema)
+        # Arrow has no integers of 128 bits.
+        huge = [
+            name for name, kind in frame.collect_schema().items() if str(kind).endswith("Int128")
+        ]
+        self.data = frame.cast(dict.fromkeys(huge, pl.Float64)) if huge else frame
+        self.header = _header(pl.DataFrame(schema=self.data.collect_schema()).to_arrow().schema)
 
     def places(self) -> Iterable[str]:
         """The plan names only the first of several files, so the others are sought beside it."""
@@ -161,8 +166,15 @@ def as_arrays(batch: pa.RecordBatch, ordered: Collection[str], coded: Collection
 
 
 def _header(schema: pa.Schema, ordered: Collection[str] = ()) -> pd.DataFrame:
-    columns = (_column(pa.nulls(0, field.type), field.name in ordered) for field in schema)
+    columns = (_empty(field.type, field.name in ordered) for field in schema)
     return pd.DataFrame(dict(enumerate(columns))).set_axis(schema.names, axis=1)
+
+
+def _empty(kind: pa.DataType, ordered: bool) -> Any:
+    """A column without rows. What pandas could not hold is an object, and may never be read."""
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+        return pd.array([], dtype="string")
+    return np.empty(0, object) if pa.types.is_nested(kind) else _column(pa.nulls(0, kind), ordered)
 
 
 def _slices(batch: Any, rows: int) -> list[pa.RecordBatch]:
@@ -178,7 +190,7 @@ def _column(values: Any, ordered: bool) -> Any:
         exact = values if pa.types.is_floating(kind) else values.cast(pa.float64())
         return exact.to_numpy(zero_copy_only=False)
     if values.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
-        nullable = pd.BooleanDtype() if pa.types.is_boolean(kind) else pd.Int64Dtype()
+        nullable = _NULLABLE.get(kind, pd.Int64Dtype())
         return values.to_pandas(types_mapper=lambda _: nullable).array
     if not pa.types.is_dictionary(kind):
         return values.to_pandas().array

@@ -10,13 +10,14 @@ import numpy as np
 from statdisc.core.cells import Cells
 from statdisc.core.column_sums import ColumnSums
 from statdisc.core.errors import StatdiscError
+from statdisc.core.sums import Extremes
 from statdisc.core.types import Floats, Ints
-from statdisc.formula.columns import as_numbers
+from statdisc.formula.columns import as_numbers, kind_of
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame, Values
+from statdisc.formula.frame import Frame
 from statdisc.formula.transforms import Orthogonal
 from statdisc.streams.examples import Examples
-from statdisc.streams.screen import values_of
+from statdisc.streams.screen import evaluated, needs_all_rows, values_of
 
 #: An order statistic is found so many bits at a time.
 _DIGIT = 16
@@ -61,10 +62,16 @@ class Column:
     def variance(self, ddof: int = 1) -> Any:
         return self._sums.squares[0].squeeze() / np.maximum(self.n - ddof, 1)
 
-    def labels(self, *, of_numbers: bool) -> Values:
+    @cached_property
+    def extremes(self) -> Extremes:
+        """The least and the greatest value, which may be dates."""
+        return self.ask(partial(_extremes, self.expression))
+
+    def labels(self, *, of_numbers: bool) -> Any:
         """Each label that any row has. Unless labels may be numbers, one number stands for all."""
         found = self.ask(partial(_examples, self.expression, of_numbers))
-        return values_of(self.expression, Frame(found.table))
+        values, declared = evaluated(self.expression, Frame(found.table))
+        return values if declared is None else declared
 
     def quantiles(self, probs: Any, low: float = -np.inf, high: float = np.inf) -> Floats:
         """R's default quantiles of the values between two bounds, exactly, in four passes."""
@@ -104,7 +111,16 @@ class Column:
 
 
 def _numbers(expression: Expression, rows: Learning) -> Floats:
-    return as_numbers(expression.name, values_of(expression, rows.used))
+    if kind_of(values := values_of(expression, rows.used)) in ("date", "category"):
+        raise needs_all_rows(expression)
+    return as_numbers(expression.name, values)
+
+
+def _extremes(expression: Expression, rows: Learning) -> Extremes | None:
+    values = values_of(expression, rows.used).dropna()
+    if values.ndim > 1 or kind_of(values) in ("text", "category"):
+        raise needs_all_rows(expression)
+    return Extremes(values.min(), values.max()) if len(values) else None
 
 
 def _column_sums(expression: Expression, rows: Learning) -> ColumnSums | None:

@@ -40,8 +40,7 @@ class DaskSource(Source):
 
     def __init__(self, frame: Any) -> None:
         self.data = frame
-        empty = {place: pd.Series(dtype=dtype) for place, dtype in enumerate(frame.dtypes)}
-        self.header = pd.DataFrame(empty).set_axis(frame.columns, axis=1)
+        self.header = frame._meta.copy()  # noqa: SLF001 (Dask documents it)
 
     def places(self) -> Iterable[str]:
         for step in self.data.expr.walk():
@@ -59,7 +58,7 @@ class DaskSource(Source):
 
     def mapped(self, function: Callable[[pd.DataFrame], Any], columns: list[Any], meta: Any) -> Any:
         """A function of some columns, lazily for each partition. `meta` is its empty result."""
-        meta = meta.set_axis(self.data._meta.index)  # noqa: SLF001 (Dask documents it)
+        meta = meta.set_axis(self.header.index)
         return self.data[columns].map_partitions(_Sealed(function), meta=meta)
 
 

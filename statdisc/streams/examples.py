@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -11,20 +12,27 @@ import pandas as pd
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.sample import one_row_each
-from statdisc.formula.columns import distinct, kind_of, missing_rows, refuse_unusable
+from statdisc.formula.columns import as_factor, as_numbers, distinct, kind_of, missing_rows
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame, Values
 from statdisc.streams.screen import evaluated
 
 _LABELS = ("text", "category", "boolean")
+_FEW = 6
+#: What a row is an example of: an input's name, or None for the variable itself; and a label.
+Key = tuple[str | None, Hashable]
+
+
+class _Extreme(float):
+    """A number that was the least or the greatest in some batch."""
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Rows of a variable's inputs. Each has a key: an input's name or None, and the label shown."""
+    """Rows of a variable's inputs, each with its key."""
 
     name: str
-    keys: list[tuple[str | None, Hashable]]
+    keys: list[Key]
     table: pd.DataFrame
 
     @classmethod
@@ -32,26 +40,26 @@ class Examples:
         """Those among some rows. Of numbers one is enough, unless they are taken `as_labels`."""
         name, (values, declared) = expression.name, evaluated(expression, frame)
         values = values.iloc[:, 0] if as_labels and values.shape[1:] == (1,) else values
-        if (kind := "category" if declared else kind_of(values)) in ("date", "other"):
-            refuse_unusable(name, values)
-        found: dict[tuple[str | None, Hashable], int] = {}
+        kind = "category" if declared else kind_of(values)
+        found: dict[Key, int] = {}
         if as_labels or kind in _LABELS:
             found = _first_rows(None, name, values)
             _check_levels(name, len(found))
         elif len(values) and not (gaps := _gaps(values)).all():
             found = {(None, None): int(gaps.argmin())}
         for column in expression.inputs if expression.tree else ():
-            if kind_of(frame[column]) in _LABELS:
-                found |= dict(
-                    list(_first_rows(column, column, frame[column]).items())[: limits.LEVELS]
-                )
+            found |= _of_input(column, frame[column], tried=not expression.row_by_row)
         rows = np.array(list(found.values()), dtype=np.intp)
         columns = {column: frame[column].array.take(rows) for column in expression.inputs}
         return cls(name, list(found), pd.DataFrame(columns, copy=False))
 
     def __add__(self, other: Examples) -> Examples:
-        known, room = set(self.keys), len(self.keys) < 2 * limits.LEVELS
-        new = [k for k, key in enumerate(other.keys) if key not in known and (room or not key[0])]
+        known, held = set(self.keys), Counter(column for column, _ in self.keys)
+        new = [
+            k
+            for k, (column, label) in enumerate(other.keys)
+            if (column, label) not in known and held[column] < _room(column, label)
+        ]
         if not new and self.table.dtypes.equals(other.table.dtypes) and self._alike(other):
             return self
         keys, more = self.keys + [other.keys[k] for k in new], other.table.take(new)
@@ -70,18 +78,31 @@ def _gaps(values: Values) -> np.ndarray:
     return np.zeros(len(values), dtype=bool) if gaps is None else gaps
 
 
-def _first_rows(
-    owner: str | None, name: str, values: Values
-) -> dict[tuple[str | None, Hashable], int]:
+def _of_input(name: str, values: Values, *, tried: bool) -> dict[Key, int]:
+    """A row for each label. A term that must be `tried` across batches gets extreme numbers."""
+    if kind_of(values) in _LABELS:
+        return _first_rows(name, name, values)
+    if not tried or kind_of(values) != "number" or not values.count():
+        return {}
+    x = as_numbers(name, values)
+    return {(name, _Extreme(x[row])): int(row) for row in (np.nanargmin(x), np.nanargmax(x))}
+
+
+def _room(column: str | None, label: Hashable) -> float:
+    """How many such examples are kept. Too many of the variable's own are an error."""
+    return np.inf if column is None else _FEW if isinstance(label, _Extreme) else limits.LEVELS
+
+
+def _first_rows(owner: str | None, name: str, values: Values) -> dict[Key, int]:
     codes, labels = distinct(name, values)
-    known = np.flatnonzero(codes >= 0) if codes.min(initial=0) < 0 else None
-    row = (
-        one_row_each(codes if known is None else codes[known], len(labels))
-        if labels
-        else np.arange(0)
-    )
-    found = np.flatnonzero(row >= 0)[: limits.LEVELS + 1]
-    return {(owner, labels[k]): int(row[k] if known is None else known[row[k]]) for k in found}
+    if codes.min(initial=0) < 0:  # missing becomes one more label
+        codes = np.where(codes < 0, len(labels), codes.astype(np.intp))
+    rows = one_row_each(codes, len(labels) + bool(codes.max(initial=0) == len(labels)))[
+        : len(labels)
+    ]
+    return {
+        (owner, labels[k]): int(rows[k]) for k in np.flatnonzero(rows >= 0)[: limits.LEVELS + 1]
+    }
 
 
 def _check_levels(name: str, levels: int) -> None:
@@ -110,4 +131,4 @@ def _levels(a: pd.Index, b: pd.Index, *, ordered: bool) -> pd.Index:
     both = a.append(b.difference(a, sort=False)) if len(a) else b
     if a.equals(b) or (len(both) == max(len(a), len(b)) and len(a) != len(b)):
         return max(a, b, key=len)
-    return both if ordered else both.sort_values()
+    return both if ordered else pd.Index(as_factor("", pd.Series(both))[1], dtype=both.dtype)

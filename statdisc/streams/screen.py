@@ -1,7 +1,7 @@
 """Which rows of a batch a design can use, and the count of those that it cannot."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +17,7 @@ from statdisc.formula.frame import Frame, Values
 from statdisc.formula.r.vectors import Declared
 from statdisc.formula.rows import read_weights
 from statdisc.formula.variable import missing_inputs, refuse_if_batch_matters, untrained
-from statdisc.streams.stream import Batch
-
-#: The rows of each batch on which a term is tried for looking at other rows.
-_TRIED = 300
-_FIXED_NUMBERS = "Give it fixed numbers, or use scale(), mean(), sd(), median(), poly() or ns()."
+from statdisc.streams.batch import Batch
 
 
 class Losses(NamedTuple):
@@ -77,7 +73,18 @@ class Screen:
     @property
     def columns(self) -> list[str]:
         """The columns that it reads."""
-        return inputs_of([*self.required, *self.others]) + [self.weights] * bool(self.weights)  # type: ignore[list-item]
+        return [*inputs_of([*self.required, *self.others]), *filter(None, [self.weights])]
+
+    def defining(self, variables: Sequence[Expression]) -> "Screen":
+        """The screen that also asks for the terms among these to be defined."""
+        return replace(self, defined=[*self.defined, *(each for each in variables if each.tree)])
+
+    def ignoring(self, variables: Collection[Expression]) -> "Screen":
+        """The screen that neither reads nor requires these."""
+        required = [each for each in self.required if each not in variables]
+        return replace(
+            self, required=required, others=[e for e in self.others if e not in variables]
+        )
 
     def __call__(self, batch: Batch) -> Screened:
         frame = batch.frame
@@ -111,11 +118,16 @@ def evaluated(expression: Expression, frame: Frame) -> tuple[Values, Declared | 
     """`Variable.evaluate`. A term that has more to learn from the rows is refused."""
     variable = untrained(expression, frame)
     if not expression.row_by_row and len(frame):
-        few = frame.take(np.arange(min(len(frame), _TRIED)), expression.inputs)
-        if variable.relearned(few, None).learns:
-            raise AllRowsNeeded(f"The term {quote(expression.name)}", _FIXED_NUMBERS)
-        refuse_if_batch_matters(variable, few)
+        if variable.relearned(frame, None).learns:
+            raise needs_all_rows(expression)
+        refuse_if_batch_matters(variable, frame)
     return variable.evaluate(frame)
+
+
+def needs_all_rows(term: Expression) -> AllRowsNeeded:
+    """The error for a term that cannot be learned from batches."""
+    cure = "Give it fixed numbers, or use scale(), mean(), sd(), median(), poly() or ns()."
+    return AllRowsNeeded(f"The term {quote(term.name)}", cure)
 
 
 def empty_columns(formula: Formula, losses: Losses) -> list[str]:

@@ -22,9 +22,9 @@ from statdisc.resampling.summed.estimate import SummedEstimate, score_sums
 from statdisc.resampling.summed.folds import Folds
 from statdisc.resampling.summed.refits import refit_folds
 from statdisc.resampling.summed.trial import Judged, Trial
+from statdisc.streams.batch import Batch
 from statdisc.streams.design import StreamedDesign
 from statdisc.streams.reading import Reading, Rows
-from statdisc.streams.stream import Batch
 
 _HASHED = "The folds come from a seeded hash of the rows, so they are not stratified by class."
 _LEARNED_ONCE = "Terms such as scale() learned from all rows, and not anew in each fold."

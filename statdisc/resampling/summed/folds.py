@@ -13,10 +13,10 @@ from statdisc.core.errors import AllRowsNeeded, StatdiscError, quote
 from statdisc.core.types import Ints
 from statdisc.resampling.plan import Scheme
 from statdisc.resampling.schemes import CV
+from statdisc.streams.batch import Batch
 from statdisc.streams.design import StreamedDesign
 from statdisc.streams.hashing import label_keys, scrambled
 from statdisc.streams.reading import Rows
-from statdisc.streams.stream import Batch
 
 #: If the average row occurs more often than this, copies must be free to part.
 _MOST_COPIES = 1.5

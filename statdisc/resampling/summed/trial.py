@@ -13,7 +13,8 @@ from statdisc.core.cells import Cells
 from statdisc.core.decision import Decision, Scores
 from statdisc.core.types import Floats, Ints
 from statdisc.resampling.tally import Tally, Truth
-from statdisc.streams.stream import Batch, Stream
+from statdisc.streams.batch import Batch
+from statdisc.streams.stream import Stream
 
 T = TypeVar("T")
 

@@ -1,0 +1,82 @@
+"""One batch as a job gets it, and the receipt by which passes are compared."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.errors import StatdiscError, silently
+from statdisc.core.types import Floats, Ints
+from statdisc.formula.columns import distinct
+from statdisc.formula.frame import Frame
+from statdisc.formula.reading import read_frame
+from statdisc.formula.text import tidy
+from statdisc.streams.hashing import fingerprint
+from statdisc.streams.source import Arrays
+
+T = TypeVar("T")
+_BUCKETS = 1024
+IN_JOB = "This happened after a batch had been read, and so is no fault of the source's files."
+
+
+class Batch(NamedTuple):
+    """Some rows of a source, with a hash of each and the number of the first.
+
+    `sound` has the columns of numbers in which nothing is missing or too large.
+    """
+
+    frame: Frame
+    hashes: np.ndarray
+    start: int
+    sound: dict[str, Floats]
+
+
+class Receipt(NamedTuple):
+    """Checksums of what a pass has read, and how many rows' hashes fell into each bucket."""
+
+    columns: dict[str, int]
+    rows: int
+    order: int
+    buckets: Ints
+
+    @property
+    def copies(self) -> float:
+        """An estimate of how often the average row occurs (Alon, Matias and Szegedy, 1999)."""
+        return float(self.buckets.var() / self.buckets.mean())
+
+
+def with_receipt(
+    job: Callable[[Batch], T], coded: list[Any], numbered: bool, arrays: Arrays, start: int
+) -> tuple[Receipt, T]:
+    """A job on one batch, and the receipt for its rows."""
+    with silently():  # what deserves a warning is counted, and said once
+        frame = _as_frame(arrays, coded)
+        hashes, checksums, sound = fingerprint(frame)
+        places = np.arange(start, start + len(frame) if numbered else start, dtype=np.uint64)
+        buckets = np.bincount(hashes.view(np.intp) & (_BUCKETS - 1), minlength=_BUCKETS)
+        receipt = Receipt(
+            checksums, int(hashes.sum()), int(hashes[: len(places)] @ places), buckets
+        )
+        try:
+            return receipt, job(Batch(frame, hashes, start, sound))
+        except StatdiscError:
+            raise
+        except Exception as error:
+            error.add_note(IN_JOB)
+            raise
+
+
+def _as_frame(arrays: Arrays, coded: list[Any]) -> Frame:
+    if any(tidy(label) != label for label in arrays):
+        return read_frame(pd.DataFrame(arrays))
+    index, columns = pd.RangeIndex(len(next(iter(arrays.values())))), {}
+    for label, values in arrays.items():
+        column = pd.Series(values, index, name=label, copy=False)
+        if label in coded and not isinstance(values, pd.Categorical):
+            codes, labels = distinct(str(label), column)
+            column = pd.Series(
+                pd.Categorical.from_codes(codes, pd.Index(labels, dtype=object)), name=label
+            )
+        columns[str(label)] = column
+    return Frame(pd.DataFrame(index=index), columns)

@@ -1,0 +1,220 @@
+"""From a formula and a source to a design, by the steps that `build_design` takes in memory.
+
+Levels are first sought in the columns of labels alone, which is quick. The first full pass then
+shows whether gaps in the other columns have made a difference, and only then is it repeated.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statdisc.core import limits
+from statdisc.core.errors import StatdiscError, silently
+from statdisc.core.sums import Summand, Summed
+from statdisc.core.types import Coding
+from statdisc.formula import screening
+from statdisc.formula.algebra import Formula
+from statdisc.formula.coding import plan_columns
+from statdisc.formula.dot import resolve
+from statdisc.formula.encoder import Encoder, inputs_of
+from statdisc.formula.expression import Expression
+from statdisc.formula.screening import Handling
+from statdisc.formula.variable import Variable, learn_variable
+from statdisc.streams.batch import Batch
+from statdisc.streams.design import StreamedDesign, method_pass
+from statdisc.streams.examples import Examples
+from statdisc.streams.reading import Counts, Reading, first_pass
+from statdisc.streams.screen import Losses, Screen, check_losses, empty_columns, values_of
+from statdisc.streams.stream import Stream
+from statdisc.streams.terms import TermLearner, learns_numbers
+
+_MOST_TRIES = 20
+
+
+class Request(NamedTuple):
+    """What a design is wanted for. `summand` gives the first sums for an encoder."""
+
+    coding: Coding
+    missing: Handling
+    weights: Any
+    groups: Any
+    subset: Any
+    summand: Callable[[Encoder], Summand]
+
+
+class _Empty(Exception):
+    """A dot took in columns that have no value."""
+
+
+def stream_design(
+    formula: str, data: Any, request: Request, scope: Mapping[str, Any], not_in_dot: Sequence[Any]
+) -> StreamedDesign:
+    """Apply a formula to a source, and add up the method's first sums."""
+    stream = Stream(data)
+    _check_arguments(request, stream)
+    spared = [request.weights, request.groups, *not_in_dot]
+    parsed, _ = resolve(formula, stream.header, scope, not_in_dot=spared)
+    screening.refuse_counts(parsed.response)
+    while True:
+        try:
+            return _Survey(parsed, stream, request).design()
+        except _Empty as found:
+            empty = sorted(parsed.empty + found.args, key=stream.header.names.index)
+            parsed = parsed.without(empty)._replace(empty=tuple(empty))
+
+
+def _check_arguments(request: Request, stream: Stream) -> None:
+    if request.subset is not None:
+        raise StatdiscError(
+            "subset= takes a value for each row, which data that is read in batches cannot be "
+            "matched with. Filter the source instead, as in data[data['year'] > 2007] in Dask, "
+            "or with its filter() in the others."
+        )
+    for name, given in (("weights", request.weights), ("groups", request.groups)):
+        if not (given is None or isinstance(given, str)):
+            raise StatdiscError(
+                f"For data that is read in batches, {name} must be the name of one of its columns."
+            )
+        stream.header.require([] if given is None else [given], "The data")
+
+
+class _Survey:
+    """Finds the rows, the terms' constants and the levels, until they agree with each other."""
+
+    def __init__(self, parsed: Formula, stream: Stream, request: Request) -> None:
+        self.parsed, self.stream, self.request = parsed, stream, request
+        self.every = [parsed.response, *parsed.variables()]
+        self.needed = 1 if request.missing == "keep" else len(self.every)
+        required, others = self.every[: self.needed], self.every[self.needed :]
+        self.screen = Screen(required, others, (), request.weights)
+        computed = inputs_of(expression for expression in self.every if expression.tree)
+        stream.code_text([name for name in inputs_of(self.every) if name not in computed])
+
+    def design(self) -> StreamedDesign:
+        screen, learner = self.screen, TermLearner(self.stream, self._review)
+        settled = learner.settled(self.every, screen)
+        for tries in range(_MOST_TRIES):
+            terms = learner.learned(settled, screen)
+            stricter = screen.defining(terms[: self.needed])
+            variables, dropped = self._variables(terms, stricter, skim=not tries)
+            reading = self._reading(variables, screen)
+            summand = self.request.summand(reading.encoder)
+            losses, counts, sums = self._first_pass(reading, summand)
+            if learner.rows not in (None, losses.used):  # they learned from rows that are dropped
+                screen = stricter
+            elif all(rows.all() for rows in (counts.classes, *counts.levels.values())):
+                self._check(reading.encoder, counts, losses, dropped)
+                return self._finished(reading, losses, counts, sums, summand)
+        raise screening.never_defined(losses.undefined)
+
+    def _review(self, losses: Losses) -> None:
+        if empty := empty_columns(self.parsed, losses):
+            raise _Empty(*empty)
+        check_losses(self.screen, losses, self.request.missing)
+
+    def _first_pass(self, reading: Reading, summand: Summand) -> tuple[Losses, Counts, Any]:
+        swept = (each.name for each in self.every[1:] if each in self.parsed.swept)
+        integers = [name for name in swept if self.stream.header[name].dtype.kind in "iu"]
+        job = partial(first_pass, reading, summand, integers)
+        losses, counts, sums = self.stream.total(job, reading.columns, "sums", width=reading.width)
+        self._review(losses)
+        assert counts is not None
+        return losses, counts, sums
+
+    def _variables(
+        self, terms: list[Expression], screen: Screen, *, skim: bool
+    ) -> tuple[list[Variable], Examples | None]:
+        """The variables with their levels, and the response in the rows that were dropped."""
+        header, (response, *predictors) = self.stream.header, terms
+        numbers = {e for e in predictors if not e.tree and header[e.inputs[0]].dtype.kind in "fiu"}
+        sought = [response, *(term for term in predictors if term not in numbers)]
+        if skim and self.request.missing != "raise":  # whose message counts gaps in all columns
+            screen = screen.ignoring(numbers - {response})
+        job = partial(_examples, screen, sought)
+        losses, examples, dropped = self.stream.total(job, screen.columns, "levels")
+        self._review(losses)
+        learned = list(map(self._variable, sought, examples, (not k for k in range(len(sought)))))
+        with silently():  # what is refused is refused before the long pass
+            self._check_variables(learned, losses.used if screen.weights is None else limits.CASES)
+        known = dict(zip(sought[1:], learned[1:], strict=True))
+        return [learned[0], *(known.get(e) or Variable(e, (), None) for e in predictors)], dropped
+
+    def _variable(self, term: Expression, examples: Examples, is_response: bool) -> Variable:
+        frame = self.stream.as_text(examples.table)
+        values_of(term, frame)  # which tries the term on rows from different batches
+        return learn_variable(replace(term, row_by_row=True), frame, None, as_labels=is_response)[0]
+
+    def _reading(self, variables: list[Variable], screen: Screen) -> Reading:
+        (response, *predictors), coding = variables, self.request.coding
+        number = {expression: v for v, expression in enumerate(self.every[1:])}
+        terms = [[number[variable] for variable in term] for term in self.parsed.terms]
+        intercept = self.parsed.intercept or coding != "regression"
+        columns, recipes = plan_columns(terms, predictors, coding, intercept, 0)
+        encoder = Encoder(response, dict(enumerate(predictors)), columns, recipes)
+        return Reading(screen, encoder, self.request.groups, intercept)
+
+    def _check_variables(self, variables: Sequence[Variable], cases: float) -> None:
+        predictors = [(variable, np.empty(0)) for variable in variables[1:]]
+        screening.check_variables(self.parsed, variables[0], predictors, cases)
+
+    def _check(
+        self, encoder: Encoder, counts: Counts, losses: Losses, dropped: Examples | None
+    ) -> None:
+        """The refusals and warnings of a design in memory."""
+        if (total := counts.classes.sum()) > limits.CASES:
+            raise StatdiscError(
+                f"weights count cases, and these sum to {total:.3g}; the limit is {limits.CASES:g}."
+            )
+        for name, rows in losses.unexplained.items():
+            screening.warn_of_undefined(name, rows)
+        screening.refuse_proportions(encoder.response, counts.trials, losses.used)
+        variables = [encoder.response, *encoder.variables.values()]
+        self._check_variables(variables, max(total, losses.used))
+        for name, (extremes, repeats) in counts.integers.items():
+            dense = (
+                not repeats
+                and 19 <= losses.used - 1 <= extremes.high - extremes.low < 1.2 * losses.used
+            )
+            if dense or screening.is_id_name(name):
+                screening.warn_of_identifier(Expression.column(name))
+        if dropped and dropped.keys:
+            screening.warn_of_lost_classes(encoder.response, self.stream.as_text(dropped.table))
+
+    def _finished(
+        self, reading: Reading, losses: Losses, counts: Counts, sums: Any, summand: Summand
+    ) -> StreamedDesign:
+        encoder, labels = reading.encoder, reading.encoder.response.levels or ()
+        sample = Summed(
+            np.empty((0, len(encoder.columns))),
+            np.empty(0, dtype=np.intp),
+            labels,
+            encoder.columns,
+            intercept=reading.intercept,
+            all_classes=labels,
+            all_counts=counts.classes,
+            size=losses.used,
+            least_weight=float(counts.weights.low),
+            sums=sums,
+            make_pass=partial(method_pass, self.stream, reading),
+            group_count=None if counts.groups is None else len(counts.groups),
+        )
+        weighted = not counts.weights.low == counts.weights.high == 1
+        learned = any(map(learns_numbers, self.every))
+        facts = losses.offered - losses.used, weighted, not counts.fractions, learned
+        return StreamedDesign(self.parsed, self.stream, reading, sample, *facts, summand)
+
+
+def _examples(
+    screen: Screen, sought: list[Expression], batch: Batch
+) -> tuple[Losses, tuple[Examples, ...], Examples | None]:
+    found = screen(batch)
+    used, lost = found.rows_of(batch.frame), np.flatnonzero(found.offered & ~found.used)
+    examples = tuple(Examples.of(e, used, as_labels=not k) for k, e in enumerate(sought))
+    if not len(lost):
+        return found.losses, examples, None
+    return found.losses, examples, Examples.of(sought[0], batch.frame.take(lost), as_labels=True)
