@@ -57,6 +57,7 @@ def _open(engine: str, files: list[str]) -> tuple[Any, Callable[[], int]]:
     if engine == "DuckDB":
         import duckdb
 
+        duckdb.execute("set enable_progress_bar = false")
         return (source := duckdb.read_parquet(files)), lambda: sum(
             map(len, source.to_arrow_reader())
         )

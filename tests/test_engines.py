@@ -171,7 +171,7 @@ def test_passes_show_progress(engine, tmp_path, monkeypatch, capsys):
         shown(self, *args, **options | {"delay": 0})
 
     monkeypatch.setattr(tqdm.tqdm, "__init__", at_once)
-    fit = sd.lda("y ~ x2", ENGINES[engine](write(DATA, tmp_path)))
+    fit = sd.lda("y ~ x2 + f", ENGINES[engine](write(DATA, tmp_path)))
     assert "Pass" not in capsys.readouterr().err
     fit.summary(progress=True)
     assert "Pass 4: 10-fold CV" in capsys.readouterr().err

@@ -16,6 +16,7 @@ from tests.sources import FORMULA, arrow, gap, partitioned, passes, visits
 from tests.support import quietly, words
 
 DATA = visits()
+MIXED = DATA.sample(frac=1, random_state=0, ignore_index=True)
 METHODS = {
     "lda": sd.lda,
     "shrunk lda": partial(sd.lda, shrinkage="auto"),
@@ -92,6 +93,27 @@ def test_plain_columns_take_one_full_pass_and_a_summary_two_more():
     assert passes(fit) == 2  # the first reads only y and f
     fit.summary()
     assert passes(fit) == 4
+
+
+def test_numbers_alone_take_one_pass_if_the_first_piece_has_every_class():
+    assert passes(sd.lda("y ~ x1 + x2", arrow(MIXED))) == 1
+
+
+LATE = {
+    "a class": MIXED.assign(y=MIXED["y"].mask(MIXED.index > 890, "late")),
+    "a spelling": MIXED.assign(y=MIXED["y"].mask(MIXED.index > 890, " a")),
+    "a class without a complete row": pd.concat(
+        [MIXED, pd.DataFrame({"y": ["q"]})], ignore_index=True
+    ),
+    "nothing, but an early class has none": MIXED.assign(
+        y=MIXED["y"].mask(MIXED["x1"].isna(), "q")
+    ),
+}
+
+
+@pytest.mark.parametrize("case", LATE)
+def test_a_wrong_guess_from_the_first_piece_is_put_right(case):
+    assert outcome("y ~ x1", arrow(LATE[case])) == outcome("y ~ x1", LATE[case])
 
 
 TERMS = [
@@ -267,8 +289,8 @@ def test_a_logit_without_an_intercept_or_without_terms():
 
 
 def test_a_logit_takes_a_pass_for_each_newton_step():
-    fit = sd.multilogit("y ~ x1 + x2", arrow(DATA))
-    assert passes(fit) == 2 + 1 + fit._rule.maximum.steps + 1 <= 10
+    fit = sd.multilogit("y ~ x1 + x2", arrow(MIXED))
+    assert passes(fit) == 3 + fit._rule.maximum.steps <= 8  # the sums, the start and the covariance
 
 
 @pytest.mark.parametrize("terms", ["x2 + rare", "gap"])

@@ -154,7 +154,7 @@ def stream_products(function: Callable[[Item], Result], items: Iterable[Item]) -
         with single_threaded_blas(), stopping() as in_thread:
             for item in items:
                 waiting.append(pool.submit(in_thread, function, item))
-                if len(waiting) > 2 * threads:
+                if len(waiting) > threads:
                     yield result_of(waiting.popleft())
             yield from map(result_of, waiting)
     finally:

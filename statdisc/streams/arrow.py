@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,8 @@ class _ArrowSource(Source):
             arrays = (as_arrays(part, self._ordered, reading.coded) for part in parts)
             return add_up_piece(reading.job, arrays, piece[1])
 
-        with closing(stream_products(add, self._pieces(reading))) as parts:  # type: ignore[type-var]
+        wanted = islice(self._pieces(reading), reading.pieces)
+        with closing(stream_products(add, wanted)) as parts:  # type: ignore[type-var]
             pieces = len(reading.lengths) or None
             return total_of(with_progress(parts, pieces, reading.label, reading.progress))
 

@@ -49,7 +49,8 @@ class DaskSource(Source):
 
     def add_up(self, reading: Pass) -> tuple[list[int], Any]:
         job = dask.delayed(_Sealed(reading.job), traverse=False)
-        partitions = zip(self.data[reading.columns].to_delayed(), reading.starts(), strict=False)
+        every = self.data[reading.columns].to_delayed()
+        partitions = zip(every[: reading.pieces], reading.starts(), strict=False)
         task = dask.delayed(_add_up_partition)
         layer = leaves = [task(job, part, start, reading.batch_rows) for part, start in partitions]
         while len(layer) > 1:

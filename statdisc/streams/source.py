@@ -29,6 +29,7 @@ class Pass(NamedTuple):
     batch_rows: int
     label: str
     progress: bool | None
+    pieces: int | None = None  # if only the first few are read
 
     def starts(self) -> Iterator[int]:
         """The number of each piece's first row, which in a first reading is not known, and 0."""

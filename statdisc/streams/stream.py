@@ -52,10 +52,8 @@ class Stream:
         lengths, before = self._last.get(names, ([], None))
         self.passes += 1
         title = f"Pass {self.passes}: {label}"
-        coded = self.labels(name for name in names if name in self.coded)
-        each = partial(with_receipt, job, coded, numbered)
-        rows = min(max(_CELLS // max(width, len(names)), _FEWEST), _MOST)
-        reading = Pass(each, self.labels(names), lengths, coded, rows, title, progress)
+        reading = self._reading(job, names, width, numbered)
+        reading = reading._replace(lengths=lengths, label=title, progress=progress)
         now, (receipt, total) = self._add_up(reading)
         self._compare(sum(now), receipt, before)
         if numbered and (receipt.order - self._orders.setdefault(names, receipt.order)) % 2**64:
@@ -65,6 +63,12 @@ class Stream:
             )
         self._last[names] = now, receipt
         return total
+
+    def glance(self, job: Callable[[Batch], T], columns: Iterable[str]) -> T:
+        """`total` over the first piece alone, which counts as no pass."""
+        return self._add_up(self._reading(job, self._names(columns), 0, False)._replace(pieces=1))[
+            1
+        ][1]
 
     def code_text(self, names: Iterable[str]) -> None:
         """Let batches have those of the columns that are text as categories."""
@@ -83,6 +87,12 @@ class Stream:
     def labels(self, names: Iterable[str]) -> list[Any]:
         """The columns under the source's own labels, which may not be text."""
         return [self.header[name].name for name in names]
+
+    def _reading(self, job: Any, names: tuple[str, ...], width: int, numbered: bool) -> Pass:
+        coded = self.labels(name for name in names if name in self.coded)
+        rows = min(max(_CELLS // max(width, len(names)), _FEWEST), _MOST)
+        each = partial(with_receipt, job, coded, numbered)
+        return Pass(each, self.labels(names), (), coded, rows, "", False)
 
     def _add_up(self, reading: Pass) -> tuple[list[int], Any]:
         try:

@@ -1,7 +1,7 @@
 """From a formula and a source to a design, by the steps that `build_design` takes in memory.
 
-Levels are first sought in the columns of labels alone, which is quick. The first full pass then
-shows whether gaps in the other columns have made a difference, and only then is it repeated.
+The levels are guessed as cheaply as they can be: from the first piece, or from the columns of
+labels alone. The first full pass shows whether the guess was right, and is repeated only if not.
 """
 
 from __future__ import annotations
@@ -20,9 +20,11 @@ from statdisc.core.types import Coding
 from statdisc.formula import screening
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import plan_columns
+from statdisc.formula.columns import distinct
 from statdisc.formula.dot import resolve
 from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
+from statdisc.formula.frame import Frame
 from statdisc.formula.screening import Handling
 from statdisc.formula.variable import Variable, learn_variable
 from statdisc.streams.batch import Batch
@@ -96,6 +98,40 @@ class _Survey:
         stream.code_text([name for name in inputs_of(self.every) if name not in computed])
 
     def design(self) -> StreamedDesign:
+        return self._at_a_glance() or self._thoroughly()
+
+    def _at_a_glance(self) -> StreamedDesign | None:
+        """For numbers alone, the design in one pass, if the first piece has every class."""
+        response, *predictors = self.every
+        if response.tree or not all(map(self._is_number, predictors)):
+            return None
+        screen = Screen([response], (), (), None)
+        try:
+            _, (examples,), _ = self.stream.glance(
+                partial(_examples, screen, [response]), screen.columns
+            )
+            classes = self._variable(response, examples, True)
+            with silently():
+                self._check_variables([classes], limits.CASES)
+        except StatdiscError:  # all rows may tell otherwise
+            return None
+        reading = self._reading(
+            [classes, *(Variable(e, (), None) for e in predictors)], self.screen
+        )
+        if classes.merged or _other_labels(classes, self.stream.as_text(examples.table)):
+            return None
+        summand = self.request.summand(reading.encoder)
+        job = partial(_with_other_labels, classes, self._first_job(reading, summand))
+        others, (losses, counts, sums) = self._sums(job, reading)
+        if others:
+            return None
+        self._review(losses)
+        if not counts.classes.all():
+            return None
+        self._check(reading.encoder, counts, losses, None)
+        return self._finished(reading, losses, counts, sums, summand)
+
+    def _thoroughly(self) -> StreamedDesign:
         screen, learner = self.screen, TermLearner(self.stream, self._review)
         settled = learner.settled(self.every, screen)
         for tries in range(_MOST_TRIES):
@@ -104,7 +140,8 @@ class _Survey:
             variables, dropped = self._variables(terms, stricter, skim=not tries)
             reading = self._reading(variables, screen)
             summand = self.request.summand(reading.encoder)
-            losses, counts, sums = self._first_pass(reading, summand)
+            losses, counts, sums = self._sums(self._first_job(reading, summand), reading)
+            self._review(losses)
             if learner.rows not in (None, losses.used):  # they learned from rows that are dropped
                 screen = stricter
             elif all(rows.all() for rows in (counts.classes, *counts.levels.values())):
@@ -117,21 +154,24 @@ class _Survey:
             raise _Empty(*empty)
         check_losses(self.screen, losses, self.request.missing)
 
-    def _first_pass(self, reading: Reading, summand: Summand) -> tuple[Losses, Counts, Any]:
+    def _is_number(self, variable: Expression) -> bool:
+        """Whether it is a plain column of numbers, which has nothing to learn."""
+        return not variable.tree and self.stream.header[variable.inputs[0]].dtype.kind in "fiu"
+
+    def _first_job(self, reading: Reading, summand: Summand) -> Callable[[Batch], Any]:
         swept = (each.name for each in self.every[1:] if each in self.parsed.swept)
         integers = [name for name in swept if self.stream.header[name].dtype.kind in "iu"]
-        job = partial(first_pass, reading, summand, integers)
-        losses, counts, sums = self.stream.total(job, reading.columns, "sums", width=reading.width)
-        self._review(losses)
-        assert counts is not None
-        return losses, counts, sums
+        return partial(first_pass, reading, summand, integers)
+
+    def _sums(self, job: Callable[[Batch], Any], reading: Reading) -> Any:
+        return self.stream.total(job, reading.columns, "sums", width=reading.width)
 
     def _variables(
         self, terms: list[Expression], screen: Screen, *, skim: bool
     ) -> tuple[list[Variable], Examples | None]:
         """The variables with their levels, and the response in the rows that were dropped."""
-        header, (response, *predictors) = self.stream.header, terms
-        numbers = {e for e in predictors if not e.tree and header[e.inputs[0]].dtype.kind in "fiu"}
+        response, *predictors = terms
+        numbers = set(filter(self._is_number, predictors))
         sought = [response, *(term for term in predictors if term not in numbers)]
         if skim and self.request.missing != "raise":  # whose message counts gaps in all columns
             screen = screen.ignoring(numbers - {response})
@@ -207,6 +247,16 @@ class _Survey:
         learned = any(map(learns_numbers, self.every))
         facts = losses.offered - losses.used, weighted, not counts.fractions, learned
         return StreamedDesign(self.parsed, self.stream, reading, sample, *facts, summand)
+
+
+def _other_labels(response: Variable, frame: Frame) -> int:
+    """How many labels of a plain response, used or not, are not exactly its classes."""
+    labels = distinct(response.name, frame[response.expression.inputs[0]])[1]
+    return len(set(labels) - set(response.levels or ()))
+
+
+def _with_other_labels(response: Variable, job: Callable[[Batch], Any], batch: Batch) -> Any:
+    return _other_labels(response, batch.frame), job(batch)
 
 
 def _examples(

@@ -124,7 +124,7 @@ def cross_validate(
 
     judge = _HeldOut(own, folds, rules, design.sample.positions)
     columns = [*design.reading.columns, *filter(None, [folds.column])]
-    width = design.reading.width
+    width = 2 * design.reading.width  # for two sets of predictions
     full, held = design.stream.total(
         judge.sums, columns, name, progress, width=width, numbered=folds.numbered
     )
