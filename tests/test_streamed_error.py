@@ -105,6 +105,18 @@ def test_copies_of_a_row_fall_into_different_folds():
     assert first.log_loss == pytest.approx(second.log_loss, rel=1e-12)
 
 
+def test_ties_are_not_broken_across_refits():
+    """Every refit ranks by one flag alike, so the held-out AUC is about the apparent one."""
+    r = np.random.default_rng(0)
+    for _ in range(5):
+        flag = r.random(1000) < 0.5
+        fit = sd.lda(
+            "y ~ flag", arrow(pd.DataFrame({"flag": flag, "y": flag ^ (r.random(1000) < 0.3)}))
+        )
+        assert fit.error().auc == pytest.approx(fit.error("apparent").auc, abs=0.006)
+        assert fit.diagnostics().table["estimate"]["auc"] == pytest.approx(fit.error().auc)
+
+
 def test_groups_stay_whole():
     """Twenty near copies of each of 40 cases of noise, spread over all the pieces."""
     cases = noise(0, 40, 30).assign(g=lambda d: d.index.map("p{}".format))
@@ -187,5 +199,5 @@ def test_intervals_under_hashed_folds_cover(kind, draws):
         covered.append(
             [a <= x <= b for (a, b), x in zip(bounds, (truth.rate, truth.auc), strict=True)]
         )
-    print(kind, np.mean(covered, axis=0))
+    print(kind, np.mean(covered, axis=0))  # for the manual, with pytest -rP
     assert (np.mean(covered, axis=0) >= 0.95 - 2.5 * (0.0475 / draws) ** 0.5).all()

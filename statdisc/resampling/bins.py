@@ -10,25 +10,25 @@ from statdisc.core.types import Floats, Ints
 
 #: The odds that bins tell apart go from 2^-64 to 2^64.
 _DOUBLINGS, _LEAST = 128, np.float64(2.0**-64)
-#: Bins for each doubling of the odds, as a power of 2; and bins for all classes together.
+#: Bins for each doubling of the odds, as a power of 2; and bins for all curves together.
 _FINEST, _MOST_BINS = 7, 2**18
 
 
-def bin_count(classes: int) -> int:
-    """The bins of one class's probability, which are coarser for more than 16 classes."""
-    return _DOUBLINGS << _fineness(classes)
+def bin_count(curves: int) -> int:
+    """The bins of one class's probability, which are coarser for more than 16 curves."""
+    return _DOUBLINGS << _fineness(curves)
 
 
-def odds_bins(p: Floats, classes: int) -> Ints:
+def odds_bins(p: Floats, curves: int) -> Ints:
     """The bin of each probability. The leading bits of its odds are nearly their logarithm."""
     with np.errstate(divide="ignore"):
         odds = np.abs(p / (1 - p))
-    bins = (odds.view(np.intp) - _LEAST.view(np.intp)) >> (52 - _fineness(classes))
-    return np.clip(bins, 0, bin_count(classes) - 1, out=bins)
+    bins = (odds.view(np.intp) - _LEAST.view(np.intp)) >> (52 - _fineness(curves))
+    return np.clip(bins, 0, bin_count(curves) - 1, out=bins)
 
 
-def _fineness(classes: int) -> int:
-    return min(_FINEST, max((_MOST_BINS // (_DOUBLINGS * classes)).bit_length() - 1, 2))
+def _fineness(curves: int) -> int:
+    return min(_FINEST, max((_MOST_BINS // (_DOUBLINGS * curves)).bit_length() - 1, 2))
 
 
 class ByClass(NamedTuple):

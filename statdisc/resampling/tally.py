@@ -40,6 +40,7 @@ class Truth(NamedTuple):
     groups: Ints | None = None
     counted: bool = False
     sizes: Floats | None = None  # if each row sums up several, the cases that it is worth
+    by_split: bool = False  # whether the AUC must compare only cases of one split
 
     @property
     def cases(self) -> Floats:
@@ -201,8 +202,8 @@ class Tally:
     @property
     def auc(self) -> float:
         """The mean over rounds. Averaging the probabilities first would score a bagged rule."""
-        pooled, within, _ = self._mean_areas()
-        return within if self.pooling_misleads else pooled
+        pooled, within, pairs = self._mean_areas()
+        return within if self.pooling_misleads or (self.truth.by_split and pairs) else pooled
 
     @property
     def pooling_misleads(self) -> bool:
@@ -247,7 +248,8 @@ class Tally:
 
         pooled, total, pairs = auc(*_joined(batches)), 0.0, 0.0
         # Inside a group, cases may be easier to rank than across groups.
-        for batch in batches if len(batches) > 1 and self.truth.groups is None else ():
+        apart = self.truth.groups is None or self.truth.by_split
+        for batch in batches if len(batches) > 1 and apart else ():
             sizes = np.bincount(y[batch[0]], w[batch[0]] if self.truth.counted else None) * 1.0
             if more := (sizes.sum() ** 2 - sizes @ sizes) / 2:
                 total, pairs = total + more * auc(*batch), pairs + more

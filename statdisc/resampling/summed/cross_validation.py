@@ -79,6 +79,7 @@ class _HeldOut:
                 )
                 proba[tested], decision[tested] = scores.proba, self.own.decision(scores)
         held = Judged(full.y, full.w, groups, proba, decision, full)
+        held = held._replace(fold=fold, folds=self.folds.number) if self.folds.alike else held
         return full, held if decision.min() >= 0 else held.take(np.flatnonzero(decision >= 0))
 
     def sums(self, batch: Batch) -> Any:

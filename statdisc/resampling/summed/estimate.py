@@ -16,7 +16,7 @@ from statdisc.resampling.calibration import log_odds
 from statdisc.resampling.estimates import APPARENT, NO_AUC, Estimate, OwnRule
 from statdisc.resampling.scale import Scale
 from statdisc.resampling.spread import Spread, class_sizes, spread_of_area
-from statdisc.resampling.summed.ranks import Ranks, rank_counts
+from statdisc.resampling.summed.ranks import RankCounts, Ranks
 from statdisc.resampling.summed.trial import CellRows, Judged, Trial
 from statdisc.resampling.tally import (
     LEAST_PROBABILITY,
@@ -33,7 +33,7 @@ class ScoreSums(NamedTuple):
     proba: Floats
     surprise: Floats
     squares: float
-    ranks: Floats
+    ranks: RankCounts
     rows: int
     fractions: int
     grouped: int
@@ -51,7 +51,7 @@ def score_sums(judged: Judged) -> ScoreSums | None:
     )
     squares = float(np.einsum("ri,ri->i", by_class, by_class) @ w)
     counts = len(y), int(np.count_nonzero(w % 1)), int(judged.groups is not None)
-    return ScoreSums(judged.cells(), proba, surprise, squares, rank_counts(judged), *counts)
+    return ScoreSums(judged.cells(), proba, surprise, squares, RankCounts.of(judged), *counts)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -103,7 +103,7 @@ class SummedEstimate(Estimate):
         rows = CellRows.of(cells, g, self.ranks.grouped, self.ranks.counted)
         level = np.unique(rows.bins, return_inverse=True)[1]
         means = np.array([np.bincount(level, each) for each in sums[:g]]) / np.bincount(level, w)
-        tally, numbers = rows.tally(means.T[level]), np.arange(len(w))
+        tally, numbers = rows.tally(means.T[level], self.ranks.folds), np.arange(len(w))
         found = replace(self.by_cells, blend=[(1, tally)], predictions=tally, rows=numbers)
         if not self.refits:
             return found
@@ -143,5 +143,5 @@ def _binned_cells(bins: Bins, judged: Judged) -> Cells:
         positive = bins.positive if isinstance(bins, ByClass) else 0
         stray = log_odds(judged.proba, positive) - log_odds(judged.full.proba, positive)
         values += [*judged.full.proba.T, stray, stray**2]
-    places = bins(judged.y, judged.proba, judged.decision)
+    places = bins(judged.y, judged.proba, judged.decision) * judged.folds + judged.fold
     return judged.cells(places, *(judged.w * each for each in values))

@@ -20,6 +20,8 @@ from statdisc.streams.reading import Rows
 
 #: If the average row occurs more often than this, copies must be free to part.
 _MOST_COPIES = 1.5
+#: Groups in a fold, from which few of its pairs of cases are inside one group.
+_MANY_GROUPS = 10
 _OTHER_WAYS = "Such data takes 'apparent', test data, and sd.CV() without repeats."
 
 
@@ -28,7 +30,8 @@ class Folds:
     """`number` folds: by the labels in `column`, or else by a hash of each row.
 
     The labels' seeded keys are divided at `cuts`. With `given`, each label is a fold. Rows are
-    `numbered` if their places in the source enter their hashes.
+    `numbered` if their places in the source enter their hashes. Folds are `alike` if each is a fair
+    sample of the rows, and not just a few groups.
     """
 
     number: int
@@ -37,6 +40,7 @@ class Folds:
     cuts: np.ndarray | None = None
     given: bool = False
     numbered: bool = False
+    alike: bool = True
 
     @classmethod
     def of(cls, scheme: Scheme, design: StreamedDesign, progress: bool | None) -> Folds:
@@ -61,8 +65,9 @@ class Folds:
         if not given and scheme.folds > max(len(keys), CV.folds):
             raise StatdiscError(f"folds={scheme.folds} is more than the {len(keys):,} groups.")
         number = _checked(len(keys) if given else min(scheme.folds, len(keys)))
+        cuts = keys[np.arange(1, number) * len(keys) // number]
         return cls(
-            number, scheme.seed, column, keys[np.arange(1, number) * len(keys) // number], given
+            number, scheme.seed, column, cuts, given, alike=len(keys) >= _MANY_GROUPS * number
         )
 
     def __call__(self, rows: Rows) -> tuple[Ints, Ints | None]:

@@ -14,62 +14,106 @@ from statdisc.resampling.bins import bin_count, odds_bins
 from statdisc.resampling.summed.trial import Judged, Trial
 
 
-def rank_counts(judged: Judged) -> Floats:
-    """For each class, the cases of the others and its own, by the bin of its probability."""
-    g = judged.proba.shape[1]
-    size = bin_count(g)
-    places = (odds_bins(p, g) + size * (judged.y == r) for r, p in enumerate(judged.proba.T))
-    return np.array([np.bincount(each, judged.w, 2 * size) for each in places]).reshape(g, 2, size)
+@dataclass(frozen=True, eq=False)
+class RankCounts:
+    """By fold and class: the cases of the others and its own, by the bin of its probability.
+
+    The bins are those for `curves` curves, and are kept from `start` to the last that is in use.
+    """
+
+    counts: Floats
+    start: int
+    curves: int
+
+    @classmethod
+    def of(cls, judged: Judged) -> RankCounts:
+        g = judged.proba.shape[1]
+        curves = g * max(judged.folds // 10, 1)
+        bins = [odds_bins(p, curves) for p in judged.proba.T]
+        start = int(min(each.min() for each in bins))
+        size = int(max(each.max() for each in bins)) + 1 - start
+        counts = np.empty((judged.folds, g, 2, size))
+        for r, own in enumerate(bins):
+            places = own - start + size * (2 * judged.fold + (judged.y == r))
+            counts[:, r] = np.bincount(places, judged.w, counts[:, r].size).reshape(-1, 2, size)
+        return cls(counts, start, curves)
+
+    def __add__(self, other: RankCounts) -> RankCounts:
+        start = min(self.start, other.start)
+        size = max(each.start + each.counts.shape[-1] for each in (self, other)) - start
+        counts = np.zeros((*self.counts.shape[:-1], size))
+        for each in (self, other):
+            counts[..., each.start - start :][..., : each.counts.shape[-1]] += each.counts
+        return RankCounts(counts, start, self.curves)
 
 
 @dataclass(frozen=True, eq=False)
 class Ranks:
-    """The `rank_counts` of a trial. Cases in one bin count as tied."""
+    """The counts of a trial. Cases in one bin count as tied.
 
-    counts: Floats
+    A fold that happens to have many cases of a class gets a rule that is tilted against them. So
+    under folds that are not stratified, ranking across refits would understate the AUC.
+    """
+
+    found: RankCounts
     trial: Trial
     grouped: bool
     counted: bool
 
+    @property
+    def folds(self) -> int:
+        """The number of folds inside which cases are ranked."""
+        return len(self.found.counts)
+
     @cached_property
-    def _sides(self) -> tuple[Floats, Floats, Floats]:
-        """Each class's share of the cases; and by class, side and bin the shares and placements."""
-        totals = self.counts.sum(axis=2, keepdims=True)
-        shares = self.counts / np.where(totals > 0, totals, 1)
-        below = np.cumsum(shares, axis=2) - shares / 2
-        return (
-            totals[:, 1, 0] / totals[0].sum(),
-            shares,
-            np.stack([1 - below[:, 1], below[:, 0]], 1),
-        )
+    def _areas(self) -> tuple[float, float]:
+        """The AUC, and the share of its pairs that are in one bin."""
+        counts = self.found.counts
+        pairs = counts.sum(axis=3).prod(axis=2).sum(axis=0)
+        sizes = counts[:, :, 1].sum(axis=(0, 2))
+        if np.count_nonzero(sizes) < 2:
+            return np.nan, 0.0
+        if not pairs[sizes > 0].all():  # a class that never shares a fold
+            counts, pairs = counts.sum(axis=0, keepdims=True), sizes * (sizes.sum() - sizes)
+        others, own = counts[:, :, 0], counts[:, :, 1]
+        tied, reached = ((own * x).sum(axis=(0, 2)) for x in (others, np.cumsum(others, axis=2)))
+        weights = sizes / sizes.sum() / np.where(pairs > 0, pairs, 1)
+        return float(weights @ (reached - tied / 2)), float(weights @ tied)
 
     @property
     def auc(self) -> float:
         """As `one_vs_rest_auc`."""
-        sizes, shares, placements = self._sides
-        areas = (shares[:, 1] * placements[:, 1]).sum(axis=1)
-        return float(sizes @ areas) if np.count_nonzero(sizes) > 1 else np.nan
+        return self._areas[0]
 
     @property
     def note(self) -> str:
         """How far the exact AUC can lie, if all the pairs that share a bin went one way."""
-        sizes, shares, _ = self._sides
-        most = np.ceil(sizes @ (shares[:, 0] * shares[:, 1]).sum(axis=1) / 2 * 1e4) / 1e4
+        most = max(np.ceil(self._areas[1] / 2 * 1e4), 1) / 1e4
+        within = "compares cases of one fold, and " if self.folds > 1 else ""
         return (
-            f"The AUC counts probabilities as tied if they share one of {self.counts.shape[2]:,} "
-            f"bins, which moves it by at most {max(most, 1e-4):.4f}."
+            f"The AUC {within}counts probabilities as tied if they share one of "
+            f"{bin_count(self.found.curves):,} bins, which moves it by at most {most:.4f}."
         )
 
     @cached_property
     def variance(self) -> tuple[float, float, float]:
         """DeLong's variance, and the `group_effect`. But for two plain classes it takes a pass."""
-        sizes, shares, placements = self._sides
-        totals = np.maximum(self.counts.sum(axis=2, keepdims=True), 1e-300)
+        counts = self.found.counts.sum(axis=0)
+        totals = np.maximum(counts.sum(axis=2, keepdims=True), 1e-300)
+        sizes, shares = totals[:, 1, 0] / totals[0].sum(), counts / totals
+        below = np.cumsum(shares, axis=2) - shares / 2
+        placements = np.stack([1 - below[:, 1], below[:, 0]], axis=1)
         parts = placements - (shares * placements).sum(axis=2, keepdims=True)
         parts *= (np.sqrt(totals / np.maximum(totals - 1, 1)) if self.counted else 1) / totals
         if len(sizes) == 2 and self.counted and not self.grouped:
-            return float((self.counts[1] * parts[1] ** 2).sum()), 1.0, np.inf
-        job = partial(_influences, parts * sizes[:, None, None], self.counted)
+            return float((counts[1] * parts[1] ** 2).sum()), 1.0, np.inf
+        job = partial(
+            _influences,
+            parts * sizes[:, None, None],
+            self.found.start,
+            self.found.curves,
+            self.counted,
+        )
         variance, cells = self.trial.total(job, "the AUC's interval")
         deviations, w, squares, events = cells.sums
         weights, cases = w / totals[cells.codes, 1, 0], w if self.counted else w**2 / squares
@@ -78,9 +122,12 @@ class Ranks:
         return variance, *group_effect(influence, groups, variance)
 
 
-def _influences(parts: Floats, counted: bool, judged: Judged) -> tuple[float, Cells]:
-    y, w, g = judged.y, judged.w, len(parts)
-    each = (parts[r, (y == r) * 1, odds_bins(p, g)] for r, p in enumerate(judged.proba.T))
+def _influences(
+    parts: Floats, start: int, curves: int, counted: bool, judged: Judged
+) -> tuple[float, Cells]:
+    y, w = judged.y, judged.w
+    bins = (np.clip(odds_bins(p, curves) - start, 0, parts.shape[2] - 1) for p in judged.proba.T)
+    each = (parts[r, (y == r) * 1, own] for r, own in enumerate(bins))
     deviations = w * sum(each)
     cells = Cells.of(
         judged.groups, y, deviations, w, w**2, deviations < -1e-12 * np.abs(parts).max()

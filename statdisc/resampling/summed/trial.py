@@ -20,7 +20,10 @@ T = TypeVar("T")
 
 
 class Judged(NamedTuple):
-    """The predictions for one batch. If they are those of refits, `full` has the full rule's."""
+    """The predictions for one batch. If they are those of refits, `full` has the full rule's.
+
+    Cases that are to be ranked only inside their `fold` have that too, and the number of `folds`.
+    """
 
     y: Ints
     w: Floats
@@ -28,11 +31,13 @@ class Judged(NamedTuple):
     proba: Floats
     decision: Ints
     full: Judged | None = None
+    fold: Ints | int = 0
+    folds: int = 1
 
     def take(self, rows: Ints) -> Judged:
         """Some of the rows."""
-        arrays: list[Any] = [None if each is None else each[rows] for each in self[:-1]]
-        return Judged(*arrays)._replace(full=self.full and self.full.take(rows))
+        arrays: Any = {k: v[rows] for k, v in self._asdict().items() if isinstance(v, np.ndarray)}
+        return self._replace(full=self.full and self.full.take(rows), **arrays)
 
     def cells(self, bins: Ints | int = 0, *values: Floats) -> Cells:
         """The weights, their squares and any `values`, by group, truth, decisions and bin."""
@@ -59,11 +64,15 @@ class CellRows(NamedTuple):
         sizes = w if counted else w**2 / squares
         return cls(Truth(y, w, g, Decision(), groups, counted, sizes), decision, own, bins)
 
-    def tally(self, proba: Floats | None = None) -> Tally:
-        """The cells' decisions, with these probabilities or with certainty."""
+    def tally(self, proba: Floats | None = None, folds: int = 1) -> Tally:
+        """The cells' decisions, with these probabilities or with certainty.
+
+        With `folds`, the last digit of a cell's bin is its fold.
+        """
         proba = np.eye(self.truth.n_classes)[self.decision] if proba is None else proba
-        tally = Tally(self.truth)
-        tally.add(np.arange(len(proba)), Scores(proba), decision=self.decision)
+        tally, fold = Tally(self.truth._replace(by_split=folds > 1)), self.bins % folds
+        for rows in (np.flatnonzero(fold == k) for k in np.unique(fold)):
+            tally.add(rows, Scores(proba[rows]), decision=self.decision[rows])
         tally.end_round()
         return tally
 
