@@ -69,7 +69,7 @@ def write(frame, folder, cuts=3):
 ENGINES = {
     "pyarrow": ds.dataset,
     "polars": lambda folder: pl.scan_parquet(folder / "*.parquet"),
-    "duckdb": lambda folder: duckdb.connect().read_parquet(str(folder / "*.parquet")),
+    "duckdb": lambda folder: duckdb.read_parquet(str(folder / "*.parquet")),
     "dask": lambda folder: dd.read_parquet(str(folder)),
 }
 

@@ -124,7 +124,7 @@ def test_datasets_that_are_partitioned_filtered_or_csv(tmp_path):
 def test_enums_keep_their_order_and_decimals_are_numbers():
     lazy = pl.from_pandas(DATA).lazy().with_columns(pl.col("y").cast(pl.Enum(["c", "a", "b"])))
     query = "select y::enum('c', 'a', 'b') y, x2::decimal(9, 4) x2 from d"
-    relation = duckdb.connect().from_df(DATA[["y", "x2"]].astype({"y": object})).query("d", query)
+    relation = duckdb.from_df(DATA[["y", "x2"]].astype({"y": object})).query("d", query)
     for source in (lazy, relation):
         fit = sd.lda("y ~ x2", source)
         assert fit.classes == ["c", "a", "b"]
@@ -134,7 +134,7 @@ def test_enums_keep_their_order_and_decimals_are_numbers():
 def test_columns_of_odd_types_matter_only_if_they_are_used():
     lazy = pl.from_pandas(DATA).lazy().with_columns(many=pl.concat_list("z", "z"))
     lazy = lazy.with_columns(pl.col("w").cast(pl.Int128))
-    relation = duckdb.connect().from_df(DATA[["y", "w"]].astype({"y": object}))
+    relation = duckdb.from_df(DATA[["y", "w"]].astype({"y": object}))
     for source in (lazy, relation.project("*, [w] as many, union_value(a := 1) as either")):
         assert gap(sd.lda("y ~ w", source), sd.lda("y ~ w", DATA), DATA) < 1e-9
         with pytest.raises(sd.StatdiscError, match=r"'many' holds (lists|neither)"):

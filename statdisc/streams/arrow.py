@@ -114,14 +114,17 @@ class PolarsSource(_ArrowSource):
     def __init__(self, frame: Any) -> None:
         import polars as pl
 
-        if not hasattr(frame, "collect_batches"):
-            raise StatdiscError("Reading a LazyFrame in batches needs polars 1.34 or later.")
-        # Arrow has no integers of 128 bits.
-        huge = [
-            name for name, kind in frame.collect_schema().items() if str(kind).endswith("Int128")
-        ]
+        if [int(part) for part in pl.__version__.split(".")[:2]] < [1, 37]:
+            raise StatdiscError(
+                "Reading a LazyFrame in batches needs polars 1.37 or later. An earlier one takes "
+                "an error in the query for the end of its rows."
+            )
+        types = frame.collect_schema().items()
+        huge = [name for name, kind in types if str(kind).endswith("Int128")]  # unknown to Arrow
         self.data = frame.cast(dict.fromkeys(huge, pl.Float64)) if huge else frame
-        self.header = _header(pl.DataFrame(schema=self.data.collect_schema()).to_arrow().schema)
+        self._ordered = {name for name, kind in types if kind == pl.Enum}
+        schema = pl.DataFrame(schema=self.data.collect_schema()).to_arrow().schema
+        self.header = _header(schema, self._ordered)
 
     def places(self) -> Iterable[str]:
         """The plan names only the first of several files, so the others are sought beside it."""
@@ -221,8 +224,9 @@ def _numbered(batches: Iterable[Any]) -> Iterator[Piece]:
     """Each batch as a piece."""
     start = 0
     for batch in batches:
+        rows = len(batch)  # older polars deadlocks if two threads touch one frame
         yield [batch], start
-        start += len(batch)
+        start += rows
 
 
 def _partition_keys(fragment: Any) -> dict[str, Any]:
