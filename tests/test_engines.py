@@ -7,6 +7,7 @@ import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import cloudpickle
 import dask.dataframe as dd
 import duckdb
 import numpy as np
@@ -18,9 +19,10 @@ from distributed import Client, LocalCluster
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import statdisc as sd
+from statdisc.model.family import family_names
 from statdisc.streams import stream
 from tests.sources import ENGINES, FORMULA, arrow, gap, partitioned, pieces, visits, write
-from tests.support import hostile
+from tests.support import hostile, quietly
 
 DATA = visits()
 each_engine = pytest.mark.parametrize("engine", ENGINES)
@@ -193,16 +195,22 @@ def test_fits_in_several_threads():
     assert np.ptp(list(rates)) < 1e-12
 
 
-@pytest.mark.parametrize("method", ["lda", "multilogit", "knn", "tree", "ordinal"])
+@pytest.mark.parametrize("method", family_names())
 def test_predictions_for_a_dask_frame_are_lazy(method):
     data, read = DATA.assign(y=DATA["fold"]).set_axis(DATA.index * 2), []
-    parts, fit = pieces(data, [1, 1, 400]), getattr(sd, method)("y ~ x1 + f", data)
+    parts, fit = pieces(data, [1, 1, 400]), quietly(getattr(sd, method))("y ~ x1 + f", data)
     new = dd.from_map(lambda k: read.append(k) or parts[k], range(4), meta=data[:0])
     labels, proba = fit.predict(new, min_posterior=0.3), fit.predict_proba(new)
     assert not read
     assert labels.dtype == "Int64"
     assert_series_equal(labels.compute(), fit.predict(data, 0.3).astype("Int64"))
     assert_frame_equal(proba.compute(), fit.predict_proba(data))
+
+
+def test_a_lazy_prediction_sends_no_learning_row():
+    fit = sd.stepwise("y ~ x1 + x2", DATA.assign(name="a private name"))
+    assert b"a private name" in pickle.dumps(fit)
+    assert b"a private name" not in cloudpickle.dumps(fit.predict(partitioned(DATA[["x1", "x2"]])))
 
 
 def test_lazy_predictions_of_the_fits_own_rows_and_with_gaps():

@@ -15,10 +15,16 @@ Bytes: TypeAlias = NDArray[np.uint8]
 
 
 class AnyFrame(Protocol):
-    """A pandas, polars or Arrow frame, or any other that narwhals can read."""
+    """A pandas, polars or Arrow frame, any other that narwhals can read, or a lazy one."""
 
     @property
     def columns(self) -> Any: ...
+
+
+class Dataset(Protocol):
+    """A pyarrow dataset."""
+
+    def to_batches(self) -> Any: ...
 
 
 class Row(Protocol):
@@ -27,7 +33,7 @@ class Row(Protocol):
     def to_dict(self) -> Any: ...
 
 
-Data: TypeAlias = AnyFrame | Mapping[Any, Any] | Sequence[Mapping[Any, Any]] | Row
+Data: TypeAlias = AnyFrame | Dataset | Mapping[Any, Any] | Sequence[Mapping[Any, Any]] | Row
 Priors: TypeAlias = str | Mapping[Any, float] | Sequence[float] | pd.Series | Floats | None
 Costs: TypeAlias = pd.DataFrame | Mapping[tuple[Any, Any], float] | None
 Weights: TypeAlias = str | ArrayLike | None

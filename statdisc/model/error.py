@@ -103,7 +103,8 @@ class ErrorEstimate(Reportable):
     def auc(self) -> float:
         """The area under each class's ROC curve against the rest, averaged by class size.
 
-        It is NaN under leave-one-out, which never ranks two cases by the same rule.
+        It is NaN under leave-one-out, which never ranks two cases by the same rule. On data that is
+        read in batches it comes from narrow bins, and the report says how far that may move it.
         """
         return self._estimate.figure("auc")
 

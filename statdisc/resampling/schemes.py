@@ -31,6 +31,8 @@ ESTIMATORS = (".632+", ".632", "oob", "optimism")
 class CV(Scheme):
     """K-fold cross-validation. The rate pools all held-out predictions.
 
+    On data that is read in batches, the folds come from a seeded hash and are not stratified.
+
     Parameters
     ----------
     folds : int, array or str

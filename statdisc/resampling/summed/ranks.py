@@ -90,9 +90,10 @@ class Ranks:
         """How far the exact AUC can lie, if all the pairs that share a bin went one way."""
         most = max(np.ceil(self._areas[1] / 2 * 1e4), 1) / 1e4
         within = "compares cases of one fold, and " if self.folds > 1 else ""
+        anyway = " Many of those may be tied anyway." if most > 0.005 else ""
         return (
             f"The AUC {within}counts probabilities as tied if they share one of "
-            f"{bin_count(self.found.curves):,} bins, which moves it by at most {most:.4f}."
+            f"{bin_count(self.found.curves):,} bins, which moves it by at most {most:.4f}.{anyway}"
         )
 
     @cached_property
