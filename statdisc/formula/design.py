@@ -27,7 +27,7 @@ from statdisc.formula.variable import Variable, is_missing, learn_variable, sett
 #: A larger frame is not copied whole, if the sample already has most of it.
 _TALL = 10_000
 #: How often rows are dropped for a term that learns, and may then be undefined in others.
-_MOST_PASSES = 20
+MOST_PASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,14 +132,14 @@ def build_design(
     copy_later = len(frame) > _TALL and all(e.tree is None for e in every) and used.all()
     frame = frame if copy_later or isinstance(data, Frame) else frame.snapshot()
 
-    for passes in range(_MOST_PASSES + 1):  # again without rows on which a term is undefined
+    for passes in range(MOST_PASSES + 1):  # again without rows on which a term is undefined
         rows = _positions(used)
         clean = frame.take(rows, inputs_of(every))
         w = all_weights if all_weights is None or rows is None else all_weights[rows]
         every = every if passes else [settled(each, clean, w, frame) for each in every]
         learned = [learn_variable(every[0], clean, w, as_labels=True)]
         learned += [_learn_predictor(expression, clean, w, frame) for expression in every[1:]]
-        last = passes == _MOST_PASSES
+        last = passes == MOST_PASSES
         undefined = screening.undefined_rows(learned, len(required), clean, missing, last=last)
         if not undefined.any():
             break

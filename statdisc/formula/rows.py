@@ -27,11 +27,16 @@ def read_weights(weights: Weights, frame: Frame) -> Floats | None:
     wrong = numbers[(numbers < 0) | np.isinf(numbers)]
     if len(wrong):
         raise StatdiscError(f"weights must be finite and not negative, but one is {wrong[0]:g}.")
-    if (total := np.nansum(numbers)) > limits.CASES:
+    check_cases(np.nansum(numbers))
+    return numbers
+
+
+def check_cases(total: float) -> None:
+    """Refuse weights whose `total` passes the limit."""
+    if total > limits.CASES:
         raise StatdiscError(
             f"weights count cases, and these sum to {total:.3g}; the limit is {limits.CASES:g}."
         )
-    return numbers
 
 
 def read_subset(subset: Subset, frame: Frame) -> Bools | None:

@@ -88,9 +88,13 @@ def undefined_rows(
     if culprits and last:
         raise never_defined(culprits)
     if undefined.all() or (culprits and missing == "raise"):
-        where = f"{undefined.sum():,} of {count(len(frame), 'row')}"
-        raise StatdiscError(f"{listing(culprits)}: undefined in {where}.")
+        raise undefined_in(culprits, int(undefined.sum()), len(frame))
     return undefined
+
+
+def undefined_in(terms: Iterable[str], lost: int, rows: int) -> StatdiscError:
+    """The error for terms that came out missing in `lost` of the `rows`."""
+    return StatdiscError(f"{listing(terms)}: undefined in {lost:,} of {count(rows, 'row')}.")
 
 
 def never_defined(terms: Iterable[str]) -> StatdiscError:

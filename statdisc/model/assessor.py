@@ -30,6 +30,7 @@ from statdisc.resampling.tally import Truth, check_size
 _USUAL: tuple[How, ...] = ("loo", "cv", "subsample", ".632+")
 #: Unasked, `Fit.errors` refits this often at most for leave-one-out. A search counts as ten.
 _MOST_REFITS = 1_000
+SEARCH_REPEATED = "The search was repeated inside every split."
 _UNGROUPED = (
     "The fit has groups, but the test data has no column for them, so its rows count as "
     "independent. {} if they are not."
@@ -188,7 +189,7 @@ class Assessor:
         estimate = self._resampler.estimate(scheme, workers, most_refits)
         notes, cautions = list(estimate.notes), list(estimate.cautions)
         if isinstance(self.training.method, Search):
-            notes.append("The search was repeated inside every split.")
+            notes.append(SEARCH_REPEATED)
         if estimate.tally.truth.groups is None:
             whole = self._with_copies_together
             if whole and estimate.figure("rate") < whole.figure("rate") - 2 * whole.se:

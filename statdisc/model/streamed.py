@@ -9,7 +9,7 @@ from statdisc.core.jobs import Workers
 from statdisc.core.method import Method
 from statdisc.core.search import Search
 from statdisc.core.sums import Summed
-from statdisc.model.assessor import Assessor
+from statdisc.model.assessor import SEARCH_REPEATED, Assessor
 from statdisc.model.call import Call
 from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.plan import Scheme
@@ -62,11 +62,7 @@ class StreamedAssessor(Assessor):
         given = self.method, hint, folds, self._own, self.scale, workers.progress
         full, held = cross_validate(self.design, *given)
         self._apparent.append(full)
-        searched = (
-            ["The search was repeated inside every split."]
-            if isinstance(self.method, Search)
-            else []
-        )
+        searched = [SEARCH_REPEATED] if isinstance(self.method, Search) else []
         return replace(held, notes=[*held.notes, *searched])
 
     @property

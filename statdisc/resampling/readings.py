@@ -15,7 +15,7 @@ from statdisc.core.threads import check_stop
 from statdisc.core.types import Floats, Ints
 from statdisc.resampling.plan import Plan
 from statdisc.resampling.refits import reason_for
-from statdisc.resampling.runs import RefitsFailed
+from statdisc.resampling.runs import failure_cautions
 
 T = TypeVar("T")
 
@@ -46,11 +46,8 @@ def readings(
             failures[result] += 1
         else:
             yield result
-    if failures:
-        failed = f"{plan.name}: {failures.total():,} of {plan.total:,} refits failed"
-        if 2 * failures.total() > plan.total:
-            raise RefitsFailed(f"{failed}. {failures.most_common(1)[0][0]}")
-        warn(f"{failed} and are left out. {failures.most_common(1)[0][0]}")
+    for caution in failure_cautions(plan.name, failures, plan.total):
+        warn(caution)
 
 
 def _read(

@@ -38,6 +38,19 @@ class RefitsFailed(StatdiscError):
     """Most refits failed, so there is no estimate."""
 
 
+def failure_cautions(
+    name: str, failures: Counter[str], total: int, *, fatal: bool | None = None
+) -> list[str]:
+    """The caution about failed refits, if any. Unless told, it is `fatal` that most of them did."""
+    why = failures.most_common(1)[0][0] if failures else ""
+    failed = f"{name}: {failures.total():,} of {total:,} refits failed"
+    if fatal is None:
+        fatal = 2 * failures.total() > total
+    if fatal:
+        raise RefitsFailed(f"{failed}. {why}")
+    return [f"{failed} and are left out. {why}"] if failures else []
+
+
 class Run:
     """One method's held-out predictions over the splits of a plan, pooled."""
 
@@ -82,12 +95,11 @@ class Run:
         """The estimate. With the full fit's `apparent` predictions, it allows for overlap."""
         plan, held, w, failed = self.plan, self.held, self.truth.w, self.failures.total()
         why = self.failures.most_common(1)[0][0] if failed else ""
-        failures = f"{plan.name}: {failed:,} of {plan.total:,} refits failed"
-        if self.mostly_failed():
-            raise RefitsFailed(f"{failures}. {why}")
+        cautions = failure_cautions(
+            plan.name, self.failures, plan.total, fatal=self.mostly_failed()
+        )
         if not held.times.any():
             raise RefitsFailed(f"{plan.name}: no row was ever held out.")
-        cautions = [f"{failures} and are left out. {why}"] if failed else []
         if w.max() > 1 and not (w % 1).any() and not plan.counted:
             cautions.append(
                 f"The weights stand for {count(w.sum(), 'case')}, too many to resample one by one, "

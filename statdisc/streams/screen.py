@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.errors import AllRowsNeeded, StatdiscError, count, listing, quote
+from statdisc.core.errors import AllRowsNeeded, StatdiscError, quote
 from statdisc.core.types import Bools, Floats
 from statdisc.formula import screening
 from statdisc.formula.algebra import Formula
@@ -45,8 +45,6 @@ class Screened(NamedTuple):
 
     def without(self, expression: Expression, lost: Bools, frame: Frame, drop: bool) -> "Screened":
         """The same after a term came out missing in the `lost` rows of those in `frame`."""
-        if expression.tree is None or not lost.any():
-            return self
         name, losses = expression.name, self.losses
         unexplained = losses.unexplained | {name: screening.count_lost(expression, lost, frame)}
         if not drop:
@@ -144,5 +142,5 @@ def check_losses(screen: Screen, losses: Losses, missing: screening.Handling) ->
     lost = {name: rows for name, rows in losses.gaps.items() if rows and name in needed}
     screening.check_gaps(screen.required[0].name, lost, losses.offered, losses.complete, missing)
     if losses.undefined and (missing == "raise" or not losses.used):
-        where = f"{losses.complete - losses.used:,} of {count(losses.complete, 'row')}"
-        raise StatdiscError(f"{listing(losses.undefined)}: undefined in {where}.")
+        dropped = losses.complete - losses.used
+        raise screening.undefined_in(losses.undefined, dropped, losses.complete)

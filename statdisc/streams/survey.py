@@ -21,10 +21,12 @@ from statdisc.formula import screening
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import plan_columns
 from statdisc.formula.columns import distinct
+from statdisc.formula.design import MOST_PASSES
 from statdisc.formula.dot import resolve
 from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
+from statdisc.formula.rows import check_cases
 from statdisc.formula.screening import Handling
 from statdisc.formula.variable import Variable, learn_variable
 from statdisc.streams.batch import Batch
@@ -34,8 +36,6 @@ from statdisc.streams.reading import Counts, Reading, first_pass
 from statdisc.streams.screen import Losses, Screen, check_losses, empty_columns, values_of
 from statdisc.streams.stream import Stream
 from statdisc.streams.terms import TermLearner, learns_numbers
-
-_MOST_TRIES = 20
 
 
 class Request(NamedTuple):
@@ -134,7 +134,7 @@ class _Survey:
     def _thoroughly(self) -> StreamedDesign:
         screen, learner = self.screen, TermLearner(self.stream, self._review)
         settled = learner.settled(self.every, screen)
-        for tries in range(_MOST_TRIES):
+        for tries in range(MOST_PASSES):
             terms = learner.learned(settled, screen)
             stricter = screen.defining(terms[: self.needed])
             variables, dropped = self._variables(terms, stricter, skim=not tries)
@@ -206,10 +206,8 @@ class _Survey:
         self, encoder: Encoder, counts: Counts, losses: Losses, dropped: Examples | None
     ) -> None:
         """The refusals and warnings of a design in memory."""
-        if (total := counts.classes.sum()) > limits.CASES:
-            raise StatdiscError(
-                f"weights count cases, and these sum to {total:.3g}; the limit is {limits.CASES:g}."
-            )
+        total = counts.classes.sum()
+        check_cases(total)
         for name, rows in losses.unexplained.items():
             screening.warn_of_undefined(name, rows)
         screening.refuse_proportions(encoder.response, counts.trials, losses.used)

@@ -16,7 +16,7 @@ from statdisc.core.sample import take_rows
 from statdisc.core.types import Floats, Ints
 from statdisc.resampling.estimates import APPARENT, with_doubts
 from statdisc.resampling.plan import GIVEN_FOLDS, TRUE_ERROR, WHOLE_GROUPS
-from statdisc.resampling.runs import RefitsFailed
+from statdisc.resampling.runs import failure_cautions
 from statdisc.resampling.scale import Scale
 from statdisc.resampling.summed.estimate import SummedEstimate, score_sums
 from statdisc.resampling.summed.folds import Folds
@@ -106,17 +106,11 @@ def cross_validate(
 ) -> tuple[SummedEstimate, SummedEstimate]:
     """The apparent error and the cross-validated one."""
     refits, cases = refit_folds(design, method, hint, folds, progress)
-    name, rules = (
-        folds.name(len(refits)),
-        {k: r for k, r in refits.items() if not isinstance(r, str)},
-    )
+    name = folds.name(len(refits))
+    rules = {k: refit for k, refit in refits.items() if not isinstance(refit, str)}
     failures = Counter(why for why in refits.values() if isinstance(why, str))
-    failed, cautions = f"{name}: {failures.total():,} of {len(refits):,} refits failed", []
     why = failures.most_common(1)[0][0] if failures else ""
-    if 2 * failures.total() > len(refits):
-        raise RefitsFailed(f"{failed}. {why}")
-    if failures:
-        cautions.append(f"{failed} and are left out. {why}")
+    cautions = failure_cautions(name, failures, len(refits))
     # Holding rows out whole adds a bias of the order of columns over rows, which counts only where
     # it is not far below the standard error.
     few = design.sample.size < 4 * len(design.sample.columns) * np.sqrt(cases.sum())
