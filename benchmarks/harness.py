@@ -1,7 +1,12 @@
 """What a benchmark is, and the data and timers that the cases share."""
 
+import io
+import os
+import pickle
 import shutil
+import signal
 import subprocess
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -15,6 +20,10 @@ import pandas as pd
 
 #: The cells of one line of a table.
 Row = list[str]
+#: The commit of release 0.1.0.
+FIRST_RELEASE = "699da18"
+#: The answer of a peer that had not finished when its time was up.
+STOPPED = object()
 
 
 class Timed(NamedTuple):
@@ -118,6 +127,54 @@ def time_in_r(frame: pd.DataFrame, package: str, call: str, answer: str) -> Time
             raise RuntimeError(done.stderr)
         out = np.fromfile(Path(folder) / "out")
     return Timed(float(out[0]), out[1:])
+
+
+def data_from_r(package: str, name: str, response: str) -> pd.DataFrame:
+    """A data set of numbers from an R package, with its class as ``y``, in codes from 1."""
+    script = f"data({name}, package = '{package}'); write.csv(data.matrix({name}), row.names = F)"
+    if not shutil.which("Rscript"):
+        raise Skipped("R")
+    done = subprocess.run(["Rscript", "-e", script], capture_output=True, text=True)
+    if done.returncode:
+        raise Skipped(package)
+    return pd.read_csv(io.StringIO(done.stdout)).rename(columns={response: "y"})
+
+
+def time_in_first_release(frame: pd.DataFrame, call: str, answer: str, limit: float = 300) -> Timed:
+    """Time ``result = call`` once on the frame ``d``, with ``sd`` as release 0.1.0.
+
+    `answer` is evaluated afterwards. Imports and compiling are left out by a first, small run.
+    """
+    script = f"""if True:
+        import pickle, signal, time, warnings
+        import numpy as np, pandas as pd, statdisc as sd
+        warnings.simplefilter("ignore")
+        whole = pd.read_pickle("d")
+        d = whole.sample(min(len(whole), 60), random_state=0)
+        {call}
+        d, start = whole, time.perf_counter()
+        signal.setitimer(signal.ITIMER_REAL, {limit})
+        result = {call}
+        pickle.dump((time.perf_counter() - start, {answer}), open("out", "wb"))"""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder) / "release.zip"
+        export = ["git", "archive", "-o", archive, FIRST_RELEASE, "statdisc"]
+        if subprocess.run(export, cwd=Path(__file__).parent.parent, capture_output=True).returncode:
+            raise Skipped("the project's git history")
+        shutil.unpack_archive(archive, folder)
+        frame.to_pickle(Path(folder) / "d")
+        done = subprocess.run(
+            [sys.executable, "-c", script],
+            cwd=folder,
+            env=os.environ | {"PYTHONPATH": folder},
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode == -signal.SIGALRM:
+            return Timed(limit, STOPPED)
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        return Timed(*pickle.loads((Path(folder) / "out").read_bytes()))
 
 
 def within(tolerance: float, what: str) -> Callable[[Any, Any], tuple[bool, str]]:

@@ -137,6 +137,8 @@ class Method(ABC):
     is_ordinal: ClassVar[bool] = False
     #: Whether its log posteriors are smooth discriminant functions, and not votes or counts.
     has_discriminants: ClassVar[bool] = False
+    #: From so many cells in a sample, its `shortcut` frees the GIL long enough for threads to pay.
+    threaded_from: ClassVar[float] = 100_000
 
     @abstractmethod
     def fit(self, sample: Sample) -> Rule:

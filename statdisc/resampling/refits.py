@@ -26,8 +26,8 @@ from statdisc.resampling.plan import Plan
 
 #: A split's held-out scores, or why there are none.
 Outcome: TypeAlias = Scores | str
-#: On a design with this many cells, shortcuts run on threads, a batch of splits at a time.
-_THREADED, _BATCH = 100_000, 10
+#: Threads get so many tasks at a time, each of as many splits as make up about so many cells.
+_TASKS, _TASK_CELLS = 10, 500_000
 
 
 def run_plan(
@@ -36,12 +36,19 @@ def run_plan(
     """Each split, in order, with its outcome under each method."""
     outcomes: Iterator[tuple[Split, list[Outcome]]]
     refitter = _Refitter([quiet(method) for method in methods], sample)
-    if sample.X.size >= _THREADED and not uses_workers(workers.n_jobs) and all(refitter.shortcuts):
-        batches = iter(lambda: list(islice(plan.splits, _BATCH)), [])
-        outcomes = chain.from_iterable(map_products(refitter, batch) for batch in batches)
+    threaded = all(sample.X.size >= method.threaded_from for method in methods)
+    if threaded and not uses_workers(workers.n_jobs) and all(refitter.shortcuts):
+        outcomes = _on_threads(refitter, plan)
     else:
         outcomes = map_jobs(refitter, plan.splits, workers.n_jobs)
     return with_progress(outcomes, plan.total, plan.name, workers.progress)
+
+
+def _on_threads(refitter: "_Refitter", plan: Plan) -> Iterator[tuple[Split, list[Outcome]]]:
+    size = max(min(_TASK_CELLS // refitter.sample.X.size, plan.total // _TASKS), 1)
+    tasks = iter(lambda: list(islice(plan.splits, size)), [])
+    while some := list(islice(tasks, _TASKS)):
+        yield from chain.from_iterable(map_products(lambda task: [*map(refitter, task)], some))
 
 
 def closed_form(method: Method, sample: Sample) -> Scores | None:
