@@ -14,85 +14,96 @@ A point whose lower bound exceeds the distance of the worst neighbour so far is 
 other is measured in float64 from its own coordinates, so the screen never changes an answer.
 """
 
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from statdisc.core.compiled import kernel
 from statdisc.core.threads import blocks, map_threads
 from statdisc.core.types import Floats, Ints
-from statdisc.families.neighbors.lanes import WIDTH, add_product, at_most, load, trailing_zeros
 
 Singles = NDArray[np.float32]
 
-_GROUP = 4  # queries that share each load of a tile
-_QUERIES = 128  # that pass a tile while it is in the cache
+_TILE = 256  # points
+_GROUP = 8  # queries that pass a strip of a tile while it is in the nearest cache
+_QUERIES = 256  # that pass a whole tile while it is in the next
+_THREADED = 100_000_000  # products that are worth threads
 _UNDERFLOW = 1e-30
 #: Queries are cut off here for the screen. So far out, the margin lets every point through.
 _FAR = 1e15
 
 
-class Screen:
+class Screen(NamedTuple):
     """Points in tiles, shuffled so that near ones turn up early however the rows were sorted."""
 
-    def __init__(self, points: Floats) -> None:
+    points: Floats
+    order: Ints
+    centre: Floats
+    unit: float
+    margin: float
+    #: Tiles by strips. A strip holds four coordinates of the tile's points, one after the other.
+    tiles: Singles
+    #: Tiles by points: the shrunken squared lengths, and then NaN, which passes no limit.
+    lengths: Singles
+
+    @classmethod
+    def of(cls, points: Floats) -> Screen:
         n, d = points.shape
-        self.points = points
-        self.order = np.random.default_rng(0).permutation(n)
-        self.centre = points[self.order[:1000]].mean(axis=0)
-        self.unit = max(points.max() - self.centre.min(), self.centre.max() - points.min()) or 1.0
-        self.margin = 4 * (d + 8) * 2.0**-24
-        self.tiles = _blank_tiles(-(-n // WIDTH), d + 1)
-        _fill(self.tiles, points, self.order, self.centre, self.unit, self.margin)
+        order = np.random.default_rng(0).permutation(n)
+        centre = points[order[:100]].mean(axis=0)
+        unit = float(max(points.max() - centre.min(), centre.max() - points.min())) or 1.0
+        tiles = _aligned_zeros(-(-n // _TILE), -(-d // 4), 4 * _TILE)
+        lengths = _aligned_zeros(len(tiles), _TILE)
+        screen = cls(points, order, centre, unit, 4 * (d + 8) * 2.0**-24, tiles, lengths)
+        _fill(screen)
+        return screen
 
     def nearest(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
         """The distances and numbers of each query's `k` nearest points, nearest first."""
-        asked = len(queries)
-        queries = np.pad(queries, [(0, -asked % _GROUP), (0, 0)], mode="edge")
-        centred = np.clip((queries - self.centre) / self.unit, -_FAR, _FAR)
-        floors = (1 - self.margin) * np.einsum("ij,ij->i", centred, centred) - _UNDERFLOW
-        factors = (-2 * centred).astype(np.float32)
-        limits = np.full(len(queries), np.inf, dtype=np.float32)
-        squares = np.full((len(queries), k), np.inf)
-        found = np.zeros((len(queries), k), dtype=np.intp)
-        stretch = (1 + self.margin) / self.unit**2
+        asked, d = queries.shape
+        factors = np.zeros((asked + -asked % _GROUP, d + -d % 4), dtype=np.float32)
+        floors, limits = np.empty(asked), np.empty(asked, dtype=np.float32)
+        squares, found = np.full((asked, k), np.inf), np.zeros((asked, k), dtype=np.intp)
 
         def search(rows: slice) -> None:
             per_query: list[np.ndarray] = [queries, factors, floors, limits, squares, found]
-            _search(self.tiles, self.points, self.order, stretch, *(a[rows] for a in per_query))
+            _search(self, _aligned_zeros(_GROUP, _TILE), *(each[rows] for each in per_query))
 
-        map_threads(search, blocks(len(queries), _QUERIES))
-        return np.sqrt(squares[:asked]), found[:asked]
+        large = asked * self.points.size > _THREADED
+        map_threads(search, blocks(len(factors), _QUERIES), worthwhile=large)
+        return np.sqrt(squares), found
 
 
-def _blank_tiles(number: int, height: int) -> Singles:
-    """Tiles of NaN, which passes no limit, that start on a cache line."""
-    size = number * height * WIDTH
-    spacious = np.full(size + 16, np.nan, dtype=np.float32)
+def _aligned_zeros(*shape: int) -> Singles:
+    """Zeros that start on a cache line."""
+    size = math.prod(shape)
+    spacious = np.zeros(size + 16, dtype=np.float32)
     start = -spacious.ctypes.data % 64 // spacious.itemsize
-    return spacious[start : start + size].reshape(number, height, WIDTH)
+    return spacious[start : start + size].reshape(shape)
 
 
 @kernel()
-def _fill(
-    tiles: Singles, points: Floats, order: Ints, centre: Floats, unit: float, margin: float
-) -> None:
-    """Write each point as a column of a tile, with its shrunken squared length last."""
-    d = points.shape[1]
-    for i in range(len(order)):
-        square = 0.0
-        for j in range(d):
-            value = (points[order[i], j] - centre[j]) / unit
-            tiles[i // WIDTH, j, i % WIDTH] = value
-            square += value * value
-        tiles[i // WIDTH, d, i % WIDTH] = (1 - margin) * square
+def _fill(screen: Screen) -> None:
+    points, order, centre, unit, margin, tiles, lengths = screen
+    for place in range(lengths.size):
+        t, i, square = place // _TILE, place % _TILE, np.nan
+        if place < len(order):
+            square = 0.0
+            for j in range(points.shape[1]):
+                value = (points[order[place], j] - centre[j]) / unit
+                tiles[t, j // 4, j % 4 * _TILE + i] = value
+                square += value * value
+        lengths[t, i] = (1 - margin) * square
 
 
 @kernel()
 def _search(
-    tiles: Singles,
-    points: Floats,
-    order: Ints,
-    stretch: float,
+    screen: Screen,
+    scores: Singles,
     queries: Floats,
     factors: Singles,
     floors: Floats,
@@ -101,42 +112,75 @@ def _search(
     found: Ints,
 ) -> None:
     """Fill `squares` and `found`. A score above its query's limit cannot be a neighbour's."""
-    k = squares.shape[1]
+    points, order, centre, unit, margin, tiles, lengths = screen
+    k, stretch = squares.shape[1], (1 + margin) / unit**2
+    for q in range(len(queries)):
+        square = 0.0
+        for j in range(queries.shape[1]):
+            value = min(max((queries[q, j] - centre[j]) / unit, -_FAR), _FAR)
+            factors[q, j] = -2 * value
+            square += value * value
+        floors[q] = (1 - margin) * square - _UNDERFLOW
     for t in range(len(tiles)):
-        for group in range(len(queries) // _GROUP):
-            first = group * _GROUP
-            passed = _passing(tiles, t, factors, limits, first)
-            if not passed[0] | passed[1] | passed[2] | passed[3]:
-                continue
-            for q in range(first, first + _GROUP):
-                bits = passed[q - first]
-                while bits:
-                    point = order[t * WIDTH + trailing_zeros(bits)]
-                    bits &= bits - 1
-                    square = _squared_distance(queries, q, points, point)
-                    if square < squares[q, k - 1]:
-                        _insert(squares, found, q, square, point)
-                        limits[q] = stretch * squares[q, k - 1] - floors[q]
+        for first in range(0, len(queries), _GROUP):
+            _score(tiles, lengths, t, factors, first, scores)
+            for q in range(first, min(first + _GROUP, len(queries))):
+                g = q - first
+                # The first tile's likely neighbours are measured first, to rule the others out.
+                for guessing in range(t == 0, -1, -1):
+                    limit = _guess(scores, g, k, np.float32(-floors[q])) if guessing else limits[q]
+                    if not guessing and not _passing(scores, g, limit):
+                        continue
+                    for i in range(_TILE):
+                        if scores[g, i] <= limit:
+                            scores[g, i], point = np.nan, order[t * _TILE + i]
+                            square = _squared_distance(queries, q, points, point)
+                            if square < squares[q, k - 1]:
+                                _insert(squares, found, q, square, point)
+                    limits[q] = stretch * squares[q, k - 1] - floors[q]
 
 
-@kernel(inline="always")
-def _passing(tiles: Singles, t: int, factors: Singles, limits: Singles, q: int) -> tuple[int, ...]:
-    """For four queries from `q` on, a bit for each point of tile `t` that is within its limit."""
-    d = factors.shape[1]
-    start = t * (d + 1) * WIDTH
-    s0 = s1 = s2 = s3 = load(tiles, start + d * WIDTH)
-    for j in range(d):
-        column = load(tiles, start + j * WIDTH)
-        s0 = add_product(s0, column, factors[q, j])
-        s1 = add_product(s1, column, factors[q + 1, j])
-        s2 = add_product(s2, column, factors[q + 2, j])
-        s3 = add_product(s3, column, factors[q + 3, j])
-    return (
-        at_most(s0, limits[q]),
-        at_most(s1, limits[q + 1]),
-        at_most(s2, limits[q + 2]),
-        at_most(s3, limits[q + 3]),
-    )
+@kernel(fastmath={"contract"})
+def _score(
+    tiles: Singles, lengths: Singles, t: int, factors: Singles, first: int, scores: Singles
+) -> None:
+    """The scores of tile `t` for a group of queries from `first` on.
+
+    Two queries by four coordinates is the largest block whose factors stay in AVX2's registers.
+    """
+    for strip in range(tiles.shape[1]):
+        for g in range(0, _GROUP, 2):
+            q, r, j = first + g, first + g + 1, 4 * strip
+            a0, a1, a2, a3 = factors[q, j], factors[q, j + 1], factors[q, j + 2], factors[q, j + 3]
+            b0, b1, b2, b3 = factors[r, j], factors[r, j + 1], factors[r, j + 2], factors[r, j + 3]
+            for i in range(_TILE):
+                x0, x1 = tiles[t, strip, i], tiles[t, strip, _TILE + i]
+                x2, x3 = tiles[t, strip, 2 * _TILE + i], tiles[t, strip, 3 * _TILE + i]
+                a = scores[g, i] if strip else lengths[t, i]
+                b = scores[g + 1, i] if strip else lengths[t, i]
+                scores[g, i] = a + a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
+                scores[g + 1, i] = b + b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3
+
+
+@kernel()
+def _passing(scores: Singles, g: int, limit: np.float32) -> np.int32:
+    """How many scores in row `g` are within the limit."""
+    passing = np.int32(0)  # as wide as a score, so that the loop takes full vectors
+    for i in range(_TILE):
+        passing = np.int32(passing + (scores[g, i] <= limit))
+    return passing
+
+
+@kernel()
+def _guess(scores: Singles, g: int, k: int, low: np.float32) -> np.float32:
+    """A limit above `low` that about `k` scores in row `g` pass. Only speed depends on it."""
+    high = low
+    for i in range(min(k, _TILE)):
+        high = max(high, scores[g, i])
+    for _ in range(7):
+        middle = np.float32((low + high) / 2)
+        low, high = (middle, high) if _passing(scores, g, middle) < k else (low, middle)
+    return high
 
 
 @kernel(fastmath={"reassoc"})

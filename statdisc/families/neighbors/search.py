@@ -91,7 +91,7 @@ class Index:
     def _screen(self) -> "Screen":
         from statdisc.families.neighbors.screen import Screen
 
-        return Screen(self.points)
+        return Screen.of(self.points)
 
     @staticmethod
     def _plant(points: Floats) -> Any:
