@@ -112,6 +112,17 @@ class NotedRule(Rule):
 Shortcut = Callable[[Split], Scores | None]
 
 
+class BatchShortcut(ABC):
+    """A `Shortcut` that is faster for several splits at once."""
+
+    @abstractmethod
+    def many(self, splits: Sequence[Split]) -> list[Scores | None]:
+        """The held-out scores of each split, or None to ask for its literal refit."""
+
+    def __call__(self, split: Split) -> Scores | None:
+        return self.many([split])[0]
+
+
 @dataclass(frozen=True)
 class Method(ABC):
     """A classifier's settings: a frozen dataclass whose fields are its keywords.

@@ -221,6 +221,7 @@ def sum_over_rows(term: Callable[[slice], Floats], rows: int, width: int) -> Flo
         check_stop()
         return term(block)
 
-    every = blocks(rows, max(_BLOCK_CELLS // max(width, 1), 512, width))
-    groups = in_groups(every, small=width <= 512)
+    if rows <= (size := max(_BLOCK_CELLS // max(width, 1), 512, width)):
+        return checked(slice(0, rows))
+    groups = in_groups(blocks(rows, size), small=width <= 512)
     return reduce(iadd, map_products(lambda group: reduce(iadd, map(checked, group)), groups))

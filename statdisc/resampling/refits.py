@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ from statdisc.core.decision import Scores
 from statdisc.core.errors import StatdiscError, raise_if_interrupted
 from statdisc.core.jobs import Workers, map_jobs, uses_workers, with_progress
 from statdisc.core.method import (
+    BatchShortcut,
     Method,
     Shortcut,
     drop_absent_classes,
@@ -20,35 +21,46 @@ from statdisc.core.method import (
 )
 from statdisc.core.sample import Sample, Split
 from statdisc.core.search import quiet
-from statdisc.core.threads import check_stop, map_products
+from statdisc.core.threads import check_stop, map_products, single_threaded_blas
 from statdisc.core.types import Floats
 from statdisc.resampling.plan import Plan
 
 #: A split's held-out scores, or why there are none.
 Outcome: TypeAlias = Scores | str
-#: Threads get so many tasks at a time, each of as many splits as make up about so many cells.
-_TASKS, _TASK_CELLS = 10, 500_000
+_Done: TypeAlias = list[tuple[Split, list[Outcome]]]
+#: A task of shortcuts has at most so many splits, and about so many cells in all its samples.
+_TASK_SPLITS, _TASK_CELLS = 50, 2_500_000
+#: A plan is cut into at least so many tasks, and threads are given so many at a time.
+_FEWEST_TASKS, _TASKS = 8, 10
+#: From so many cells BLAS would start threads, which slow the small products of a shortcut.
+_BLAS_THREADS = 10_000
 
 
 def run_plan(
     methods: Sequence[Method], sample: Sample, plan: Plan, workers: Workers
 ) -> Iterable[tuple[Split, list[Outcome]]]:
-    """Each split, in order, with its outcome under each method."""
-    outcomes: Iterator[tuple[Split, list[Outcome]]]
-    refitter = _Refitter([quiet(method) for method in methods], sample)
-    threaded = all(sample.X.size >= method.threaded_from for method in methods)
-    if threaded and not uses_workers(workers.n_jobs) and all(refitter.shortcuts):
-        outcomes = _on_threads(refitter, plan)
+    """Each split, in order, with its outcome under each method.
+
+    Splits are cut into the same tasks whoever runs them, so that they round alike.
+    """
+    refitter, cells, size = (
+        _Refitter([quiet(method) for method in methods], sample),
+        sample.X.size,
+        1,
+    )
+    quick = plan.total > 0 and all(refitter.shortcuts)
+    threaded = quick and all(cells >= method.threaded_from for method in methods)
+    if quick:
+        size = min(_TASK_SPLITS, 1 + _TASK_CELLS // cells, max(plan.total // _FEWEST_TASKS, 1))
+    tasks: Iterator[list[Split]] = iter(lambda: list(islice(plan.splits, size)), [])
+    if threaded and not uses_workers(workers.n_jobs):
+        rounds = iter(lambda: list(islice(tasks, _TASKS)), [])
+        done: Iterator[_Done] = chain.from_iterable(map_products(refitter, some) for some in rounds)
+    elif quick and cells >= _BLAS_THREADS and not uses_workers(workers.n_jobs):
+        done = map(single_threaded_blas()(refitter), tasks)
     else:
-        outcomes = map_jobs(refitter, plan.splits, workers.n_jobs)
-    return with_progress(outcomes, plan.total, plan.name, workers.progress)
-
-
-def _on_threads(refitter: "_Refitter", plan: Plan) -> Iterator[tuple[Split, list[Outcome]]]:
-    size = max(min(_TASK_CELLS // refitter.sample.X.size, plan.total // _TASKS), 1)
-    tasks = iter(lambda: list(islice(plan.splits, size)), [])
-    while some := list(islice(tasks, _TASKS)):
-        yield from chain.from_iterable(map_products(lambda task: [*map(refitter, task)], some))
+        done = map_jobs(refitter, tasks, workers.n_jobs)
+    return with_progress(chain.from_iterable(done), plan.total, plan.name, workers.progress)
 
 
 def closed_form(method: Method, sample: Sample) -> Scores | None:
@@ -63,17 +75,10 @@ class _Refitter:
     methods: Sequence[Method]
     sample: Sample
 
-    def __call__(self, split: Split) -> tuple[Split, list[Outcome]]:
-        check_stop()
-        if not len(split.test):
-            return split, [Scores(np.empty((0, len(self.sample.classes))))] * len(self.methods)
-        found: list[Any] = list(self._by_shortcut(split))
-        needed = [m for m, scores in enumerate(found) if scores is None]
-        if needed:
-            literal = self._literally([self.methods[m] for m in needed], split)
-            for m, outcome in zip(needed, literal, strict=True):
-                found[m] = outcome
-        return split, found
+    def __call__(self, splits: list[Split]) -> _Done:
+        by_method = [self._by_shortcut(shortcut, splits) for shortcut in self.shortcuts]
+        each = zip(splits, *by_method, strict=True)
+        return [(split, self._completed(split, found)) for split, *found in each]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.methods, self.sample)  # a worker makes its own shortcuts
@@ -86,21 +91,42 @@ class _Refitter:
         return [method.shortcut(sample) for method in self.methods]
 
     @cached_property
+    def _rarest(self) -> int:
+        """The rows of the smallest class."""
+        return int(np.bincount(self.sample.y).min())
+
+    @cached_property
     def _has_path(self) -> bool:
         kind, *others = {type(method) for method in self.methods}
         shares_work = next(c for c in kind.__mro__ if "path" in vars(c)) is not Method
         return shares_work and not others and len(self.methods) > 1
 
-    def _by_shortcut(self, split: Split) -> Iterator[Scores | None]:
-        complete = any(self.shortcuts) and self._has_every_class(split)
-        for shortcut in self.shortcuts:
-            try:
-                yield shortcut(split) if shortcut and complete else None
-            except StatdiscError:
-                yield None  # the literal refit has the last word
+    def _by_shortcut(self, shortcut: Shortcut | None, splits: list[Split]) -> list[Scores | None]:
+        if shortcut is None:
+            return [None] * len(splits)
+        suits = [len(split.test) > 0 and self._has_every_class(split) for split in splits]
+        asked = list(compress(splits, suits))
+        if isinstance(shortcut, BatchShortcut):
+            found = iter(shortcut.many(asked))
+        else:
+            found = (_try_shortcut(shortcut, split) for split in asked)
+        return [next(found) if suited else None for suited in suits]
+
+    def _completed(self, split: Split, found: list[Any]) -> list[Outcome]:
+        """The scores that shortcuts `found`, with literal refits for those that they declined."""
+        if not len(split.test):
+            return [Scores(np.empty((0, len(self.sample.classes))))] * len(self.methods)
+        if needed := [m for m, scores in enumerate(found) if scores is None]:
+            check_stop()
+            literal = self._literally([self.methods[m] for m in needed], split)
+            for m, outcome in zip(needed, literal, strict=True):
+                found[m] = outcome
+        return found
 
     def _has_every_class(self, split: Split) -> bool:
         y, classes = self.sample.y, len(self.sample.classes)
+        if len(y) - len(split.train) < self._rarest:
+            return True
         glance = split.train[:: 1 + len(split.train) // 500]
         return any(np.bincount(y[rows], minlength=classes).all() for rows in (glance, split.train))
 
@@ -110,7 +136,15 @@ class _Refitter:
         except StatdiscError as error:
             return [str(error)] * len(methods)
         shared = _by_path(methods, train, X) if self._has_path else None
-        return shared or [_attempt(method, train, X) for method in methods]
+        return shared or [attempt(method, train, X) for method in methods]
+
+
+def _try_shortcut(shortcut: Shortcut, split: Split) -> Scores | None:
+    check_stop()
+    try:
+        return shortcut(split)
+    except StatdiscError:
+        return None  # the literal refit has the last word
 
 
 def _by_path(methods: Sequence[Method], train: Sample, X: Floats) -> list[Scores] | None:
@@ -122,7 +156,8 @@ def _by_path(methods: Sequence[Method], train: Sample, X: Floats) -> list[Scores
     return path and [restore_classes(scores, present, len(train.classes)) for scores in path]
 
 
-def _attempt(method: Method, train: Sample, X: Floats) -> Outcome:
+def attempt(method: Method, train: Sample, X: Floats) -> Outcome:
+    """The scores of `X` under the literal refit to `train`, or why there are none."""
     try:
         scores = refit_scores(method, train, X)
     except Exception as error:  # a user's method may raise anything; failures are reported

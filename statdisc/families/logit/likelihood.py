@@ -5,19 +5,25 @@ first. Matrices over all of them follow ``ravel()``. Rows of data are visited in
 stay in the cache, laid out as columns by rows.
 """
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import combinations
 from typing import ClassVar
 
 import numpy as np
 
 from statdisc.core.sample import Sample
 from statdisc.core.threads import blocks, sum_over_rows, unattended
-from statdisc.core.types import Floats
+from statdisc.core.types import Floats, Ints
 from statdisc.families.logit.basis import Basis
 
 #: From this many rows, a better start saves more than it costs.
 _MANY_ROWS = 5_000
+#: Up to so many cells, the rows are brought into the basis once and not in every pass.
+_SMALL = 1_000_000
+#: From so many columns, a symmetric product for each pair of classes beats a few general ones.
+_WIDE = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +32,7 @@ class Likelihood:
 
     sample: Sample
     basis: Basis
+    _kept: list[Floats] = field(default_factory=list, init=False)
 
     #: Whether `curvature` is the whole of the negative Hessian.
     exact: ClassVar[bool] = True
@@ -58,7 +65,7 @@ class Likelihood:
 
     def length(self, move: Floats) -> float:
         """How far a move changes the log odds of a typical row."""
-        return float(np.linalg.norm(move, axis=1).max())
+        return math.sqrt(max(row @ row for row in move))
 
     def starts(self, size: int) -> list[Floats]:
         """The fit without slopes and, if rows are many, the `discriminant`."""
@@ -87,41 +94,28 @@ class Likelihood:
 
     def log_likelihood(self, coefficients: Floats) -> tuple[float, Floats]:
         """The log-likelihood and the score."""
-        sample = self.sample
-        slopes = coefficients @ self.basis.transform.T
-
-        def value_and_score(rows: slice) -> Floats:
-            columns, w = self.basis.centred(sample.X[rows]), sample.w[rows]
-            own = sample.y[rows] * len(w) + np.arange(len(w))
-            odds = _log_odds(slopes, columns)
-            own_log_odds = odds.take(own)
-            total = np.exp(odds, out=odds).sum(axis=0)
-            residuals = np.multiply(odds, -w / total, out=odds)
-            residuals.ravel()[own] += w
-            return np.append(w @ (own_log_odds - np.log(total)), np.dot(residuals[1:], columns.T))
-
-        sums = self._total(value_and_score, sum(slopes.shape))
-        return float(sums[0]), sums[1:].reshape(slopes.shape) @ self.basis.transform
+        if not self._is_small:  # the rows are only centred, and the coefficients go to meet them
+            transform = self.basis.transform
+            value, score = self._value_and_score(coefficients @ transform.T, self._centred)
+            return value, score @ transform
+        return self._value_and_score(coefficients, self._whitened)
 
     def information(self, coefficients: Floats) -> Floats:
         """Fisher's information: the sum over rows of ``(diag(p) - pp') kron zz'``."""
         g, q = len(self.sample.classes), self.basis.size
-        if not coefficients[:, self.basis.intercept :].any():
+        if not np.count_nonzero(coefficients[:, self.basis.intercept :]):
             # Every row has the same p, and the basis is orthonormal.
             p = probabilities(coefficients, np.eye(q, 1))[1:, 0]
             return self.cases * np.kron(np.diag(p) - np.outer(p, p), np.eye(q))
 
-        def pair_products(rows: slice) -> Floats:
-            Z = self.basis.whitened(self.sample.X[rows])
-            p = probabilities(coefficients, Z) * np.sqrt(self.sample.w[rows])
-            stacked = (p[:, None] * Z).reshape(g * q, -1)
-            products = np.zeros((g * q, g * q))
-            for own in blocks((g - 1) * q, q):
-                products[own.stop :, own] = np.dot(stacked[own.stop :], stacked[own].T)
-            return products
+        def of_rows(rows: slice) -> Floats:
+            Z, w = self._whitened(rows), self.sample.w[rows]
+            if g == 2:
+                odds = np.exp(-np.abs(np.dot(coefficients[0], Z)))
+                return _weighted_square(Z, w * odds / (1 + odds) ** 2)
+            return information_of(Z, probabilities(coefficients, Z), w)
 
-        products = self._total(pair_products, g * q)
-        return sum_over_pairs((products + products.T).reshape(g, q, g, q))
+        return self._total(of_rows, g * q)
 
     def _class_sums(self) -> Floats:
         """Each class's sum of the `Basis.centred` rows."""
@@ -129,9 +123,37 @@ class Likelihood:
 
         def class_sums(rows: slice) -> Floats:
             members = (sample.y[rows] == classes) * sample.w[rows]
-            return np.dot(members, self.basis.centred(sample.X[rows]).T)
+            return np.dot(members, self._centred(rows).T)
 
         return self._total(class_sums, self.basis.size + len(classes))
+
+    def _value_and_score(
+        self, slopes: Floats, columns_of: Callable[[slice], Floats]
+    ) -> tuple[float, Floats]:
+        y, w = self.sample.y, self.sample.w
+        residuals_of = _binary_residuals if len(slopes) == 1 else _residuals
+
+        def of_rows(rows: slice) -> Floats:
+            value, residuals = residuals_of(slopes, columns := columns_of(rows), y[rows], w[rows])
+            return np.concatenate([[value], np.dot(residuals, columns.T).ravel()])
+
+        sums = self._total(of_rows, sum(slopes.shape))
+        return float(sums[0]), sums[1:].reshape(slopes.shape)
+
+    @property
+    def _is_small(self) -> bool:
+        return self.sample.X.size <= _SMALL
+
+    def _centred(self, rows: slice) -> Floats:
+        return self.basis.centred(self.sample.X[rows])
+
+    def _whitened(self, rows: slice) -> Floats:
+        """Some rows in the basis. Those of a small sample are kept, and must not be written to."""
+        if not self._is_small:
+            return self.basis.whitened(self.sample.X[rows])
+        if not self._kept:
+            self._kept.append(self.basis.whitened(self.sample.X))
+        return self._kept[0][:, rows]
 
     def _total(self, term: Callable[[slice], Floats], width: int) -> Floats:
         return sum_over_rows(term, len(self.sample.y), width)
@@ -193,7 +215,7 @@ class Firth(Likelihood):
         own_blocks = np.einsum("rirj->rij", covariance.reshape(k, q, k, q)).reshape(k * q, q)
 
         def of_rows(rows: slice) -> Floats:
-            Z = self.basis.whitened(self.sample.X[rows])
+            Z = self._whitened(rows)
             p = probabilities(coefficients, Z)[1:]
             stacked = (p[:, None] * Z).reshape(k * q, Z.shape[1])
             halves = (own_blocks @ Z - 2 * covariance @ stacked).reshape(k, *Z.shape)
@@ -203,10 +225,50 @@ class Firth(Likelihood):
         return self._total(of_rows, k * q + 1)
 
 
+def _residuals(slopes: Floats, columns: Floats, y: Ints, w: Floats) -> tuple[float, Floats]:
+    """The log-likelihood of some rows, and their weighted residuals in each class but the first."""
+    own, odds = y * len(w) + np.arange(len(w)), _log_odds(slopes, columns)
+    own_log_odds = odds.take(own)
+    total = np.exp(odds, out=odds).sum(axis=0)
+    residuals = np.multiply(odds, -w / total, out=odds)
+    residuals.ravel()[own] += w
+    return np.dot(w, own_log_odds - np.log(total)), residuals[1:]
+
+
+def _binary_residuals(slopes: Floats, columns: Floats, y: Ints, w: Floats) -> tuple[float, Floats]:
+    """The same for two classes, in half the time."""
+    log_odds = np.dot(slopes[0], columns)
+    above = np.maximum(log_odds, 0)
+    total = 1 + np.exp(log_odds - 2 * above)
+    surprise = np.log(total) + (above - y * log_odds)
+    return -np.dot(w, surprise), w * (y - np.exp(log_odds - above) / total)
+
+
 def probabilities(coefficients: Floats, columns: Floats) -> Floats:
     """The posteriors of all classes, classes by rows."""
     odds = np.exp(_log_odds(coefficients, columns))
     return odds / odds.sum(axis=0)
+
+
+def information_of(Z: Floats, p: Floats, w: Floats) -> Floats:
+    """The information of rows `Z` that have the posteriors `p` and the weights `w`."""
+    g, q = len(p), len(Z)
+    if g == 2:
+        return _weighted_square(Z, w * p[0] * p[1])
+    products = np.zeros((g, q, g, q))
+    if q >= _WIDE:
+        for r, s in combinations(range(g), 2):
+            products[r, :, s] = products[s, :, r] = _weighted_square(Z, w * p[r] * p[s])
+        return sum_over_pairs(products)
+    stacked, lower = ((p * np.sqrt(w))[:, None] * Z).reshape(g * q, -1), products.reshape(g * q, -1)
+    for own in blocks((g - 1) * q, q):
+        lower[own.stop :, own] = np.dot(stacked[own.stop :], stacked[own].T)
+    return sum_over_pairs((lower + lower.T).reshape(products.shape))
+
+
+def _weighted_square(Z: Floats, w: Floats) -> Floats:
+    scaled = Z * np.sqrt(w)
+    return np.dot(scaled, scaled.T)
 
 
 def sum_over_pairs(products: Floats) -> Floats:

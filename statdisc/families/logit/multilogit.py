@@ -1,6 +1,7 @@
 """The multinomial logit, by maximum likelihood, with a ridge, or with Firth's penalty."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
@@ -12,14 +13,17 @@ from statdisc.core.checks import check_choice, check_number
 from statdisc.core.class_sums import class_sums
 from statdisc.core.decision import softmax
 from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
-from statdisc.core.method import LinearScores, Method, NotedRule
-from statdisc.core.sample import Sample
+from statdisc.core.method import LinearScores, Method, NotedRule, Shortcut
+from statdisc.core.sample import Sample, Split
 from statdisc.core.sums import Summand, Summed
 from statdisc.core.types import Coding, Floats, Labels
 from statdisc.families.logit.basis import Basis, independent_basis, principal_basis
 from statdisc.families.logit.likelihood import Firth, Likelihood, Ridge
 from statdisc.families.logit.newton import Maximum, maximise
 from statdisc.families.logit.passes import SummedFirth, SummedLikelihood, SummedRidge
+from statdisc.families.logit.shortcut import NearbyRefits
+
+_LARGE = 1_000_000  # cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,7 @@ class Multilogit(Method):
     title: ClassVar[str] = "Multinomial logit"
     coding: ClassVar[Coding] = "regression"
     has_discriminants: ClassVar[bool] = True
+    threaded_from: ClassVar[float] = 200_000
 
     def __post_init__(self) -> None:
         if not isinstance(self.reference, Hashable):
@@ -71,6 +76,15 @@ class Multilogit(Method):
         basis = principal_basis(sample) if self.ridge else independent_basis(sample)
         maximum, factors = maximise(self.objective(sample, basis)), sample.priors / sample.shares
         return LogitRule(basis, maximum, factors, notes=dropped_caution(sample.names, basis.kept))
+
+    def shortcut(self, sample: Sample) -> Shortcut | None:
+        if not self.penalty:
+            with suppress(StatdiscError):
+                rule = self.fit(sample)
+                if nearby := NearbyRefits.around(Likelihood(sample, rule.basis), rule.maximum):
+                    return nearby
+        # Splits that are declined share the cores, which a large refit fills by itself.
+        return _decline if self.threaded_from <= sample.X.size <= _LARGE else None
 
     def first_sums(self) -> Summand:
         return class_sums
@@ -103,6 +117,10 @@ class Multilogit(Method):
     def ridge(self) -> float:
         """The weight of the ridge; 0 without one."""
         return 0.0 if self.penalty is None or self.penalty == "firth" else float(self.penalty)
+
+
+def _decline(split: Split) -> None:
+    return None
 
 
 def _check_size(sample: Sample, *, ridge: bool) -> None:

@@ -20,6 +20,8 @@ _UNSEEN = 1e-7
 #: A step changes the log odds by at most this, or twice as much as the last step did.
 _REACH = 4.0
 _MOST_STEPS = 500
+#: A step, the fall of the score along it, and their product.
+_Secant = tuple[Floats, Floats, float]
 
 
 class Maximum(NamedTuple):
@@ -44,8 +46,8 @@ def maximise(objective: Likelihood, free: int | None = None) -> Maximum:
         curvature, flat = objective.curvature(point), moving.ravel()
         return cholesky(curvature if free is None else curvature[np.ix_(flat, flat)])
 
-    factor = factor_at(point)
-    secants: deque[tuple[Floats, Floats]] = deque(maxlen=30)
+    factor, cases = factor_at(point), objective.cases
+    secants: deque[_Secant] = deque(maxlen=30)
     last_gain, slow, reach, stalls = np.inf, False, _REACH, 0
     for steps in range(_MOST_STEPS):
         score = gradient[moving]
@@ -57,35 +59,37 @@ def maximise(objective: Likelihood, free: int | None = None) -> Maximum:
                 secants.clear()
             step = _direction(factor, secants, score)
         gain = last_gain = float(step @ score)
-        enough = objective.cases * (objective.plateau if slow and was_slow else TOLERANCE)
+        enough = cases * (objective.plateau if slow and was_slow else TOLERANCE)
         if gain < enough or (stalls > 5 and gain < _UNSEEN):
             return Maximum(point, value, gradient, steps, True)
         move = np.zeros(objective.shape)
         move[moving] = step
-        move *= min(1, reach / objective.length(move))
-        if not (found := _climb(objective, point, value, gradient, move)):
+        share = min(1, reach / (length := objective.length(move)))
+        if not (found := _climb(objective, point, value - _NOISE * cases, move, gain, share)):
             return Maximum(point, value, gradient, steps, gain < _UNSEEN)
-        stalls += slow and found[1] <= value
-        move, value, gradient = found
-        point, step = point + move, move[moving]
-        reach = max(_REACH, 2 * objective.length(move))
+        stalls += slow and found[2] <= value
+        share, point, value, gradient = found
+        step, reach = share * step, max(_REACH, 2 * share * length)
         fall = score - gradient[moving]
-        if step @ fall > 0:
-            secants.append((step, fall))
+        if (curvature := step @ fall) > 0:
+            secants.append((step, fall, curvature))
         else:
             secants.clear()
     return Maximum(point, value, gradient, steps, False)
 
 
 def _climb(
-    objective: Likelihood, point: Floats, value: float, gradient: Floats, move: Floats
-) -> tuple[Floats, float, Floats] | None:
-    """The move, halved until it rises enough, with the value and gradient where it ends."""
+    objective: Likelihood, point: Floats, floor: float, move: Floats, gain: float, share: float
+) -> tuple[float, Floats, float, Floats] | None:
+    """The `share` of a move, halved until it rises enough; and there the point, value and gradient.
+
+    At its starting slope, the whole move would rise by `gain`.
+    """
     for _ in range(40):
-        new_value, new_gradient = objective.evaluate(point + move)
-        if new_value >= value + 1e-4 * np.vdot(move, gradient) - _NOISE * objective.cases:
-            return move, new_value, new_gradient
-        move = move / 2
+        value, gradient = objective.evaluate(end := point + share * move)
+        if value >= floor + 1e-4 * share * gain:
+            return share, end, value, gradient
+        share /= 2
     return None
 
 
@@ -97,24 +101,24 @@ def _start(objective: Likelihood, size: int) -> tuple[Floats, float, Floats]:
 
 def cholesky(curvature: Floats) -> Floats:
     """The lower Cholesky factor, after the least lift of the diagonal that rounding calls for."""
-    lift = 1e-15 * curvature.diagonal().max(initial=1e-200)
+    lift = 0.0
     while True:
         try:
             return unattended(np.linalg.cholesky, curvature)
         except np.linalg.LinAlgError:
+            lift = 10 * lift or 1e-15 * curvature.diagonal().max(initial=1e-200)
             curvature = curvature + lift * np.eye(len(curvature))
-            lift *= 10
 
 
-def _direction(factor: Floats, secants: deque[tuple[Floats, Floats]], score: Floats) -> Floats:
+def _direction(factor: Floats, secants: deque[_Secant], score: Floats) -> Floats:
     """The Newton step under the factored matrix with BFGS updates, by the two-loop recursion."""
-    from scipy.linalg import cho_solve
+    from scipy.linalg.lapack import dpotrs
 
     shares = []
-    for step, fall in reversed(secants):
-        shares.append(step @ score / (step @ fall))
+    for step, fall, curvature in reversed(secants):
+        shares.append(step @ score / curvature)
         score = score - shares[-1] * fall
-    direction = cho_solve((factor.T, False), score, check_finite=False)
-    for (step, fall), share in zip(secants, reversed(shares), strict=True):
-        direction += (share - fall @ direction / (step @ fall)) * step
+    direction = dpotrs(factor.T, score)[0]
+    for (step, fall, curvature), share in zip(secants, reversed(shares), strict=True):
+        direction += (share - fall @ direction / curvature) * step
     return direction
