@@ -25,10 +25,10 @@ def independent_columns(scatter: Floats) -> tuple[Ints, Floats]:
 
     As in R, the later of two dependent columns goes.
     """
-    variances = np.diag(scatter)
+    variances = scatter.diagonal()
     try:
         factor = unattended(np.linalg.cholesky, scatter)
-        shares = np.diag(factor) ** 2 / variances
+        shares = factor.diagonal() ** 2 / variances
         # The product of the shares bounds the least eigenvalue, and mostly saves the inverse.
         if shares.prod() > TOLERANCE or (
             shares.min() > TOLERANCE

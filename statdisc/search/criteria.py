@@ -12,7 +12,8 @@ from statdisc.core.errors import StatdiscError, count
 from statdisc.core.jobs import Workers, map_jobs
 from statdisc.core.method import Method
 from statdisc.core.sample import Sample, Term
-from statdisc.families.gaussian.inference import rao_f
+from statdisc.core.types import Floats
+from statdisc.families.gaussian.inference import FTest, rao_f
 from statdisc.families.gaussian.wilks import Partial, Wilks
 from statdisc.families.logit.cumulative import Ordinal
 from statdisc.families.logit.inference import likelihood_and_size
@@ -85,14 +86,13 @@ class FTests(_Normal):
         return blank | {"wilks": math.exp(self._wilks.of(held)[0])}
 
     def best(self, held: Terms, terms: Terms, *, adding: bool) -> Move | None:
-        (logs, rank, given), free = self._partial(held, terms, adding)
+        found, free = self._partial(held, terms, adding)
         if not len(free):
             return None
-        n, g = self._wilks.cases, self._wilks.classes
-        test = rao_f(logs, np.maximum(rank, 1), g - 1, n - g - given)
-        # Where p-values underflow, Wilson and Hilferty's normal deviate still orders them.
-        spread = 2 / (9 * test.df1)
-        strength = (np.cbrt(-logs * n / test.df1) - 1 + spread) / np.sqrt(spread)
+        logs, (test, strength) = (
+            found.log_wilks,
+            f_tests(found, self._wilks.cases, self._wilks.classes),
+        )
         t = free[np.lexsort((-strength[free], test.p[free]))[0 if adding else -1]]
         figures = {
             "partial_r2": -math.expm1(logs[t]),
@@ -101,6 +101,14 @@ class FTests(_Normal):
         }
         worthwhile = test.p[t] <= self._enter if adding else test.p[t] > self._stay
         return Move(terms[t], worthwhile, float(adding), figures)  # as in SAS, drops come first
+
+
+def f_tests(terms: Partial, cases: Any, classes: int) -> tuple[FTest, Floats]:
+    """The partial F tests, and their strengths, which order them where p-values underflow."""
+    logs, rank, given = terms
+    test = rao_f(logs, np.maximum(rank, 1), classes - 1, cases - classes - given)
+    spread = 2 / (9 * test.df1)  # Wilson and Hilferty's normal deviate
+    return test, (np.cbrt(-logs * cases / test.df1) - 1 + spread) / np.sqrt(spread)
 
 
 class NormalInformation(_Normal):

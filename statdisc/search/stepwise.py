@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pandas as pd
 
@@ -13,6 +15,7 @@ from statdisc.core.checks import check_choice, check_integer, check_number
 from statdisc.core.class_sums import class_sums, class_sums_to_fourth
 from statdisc.core.errors import AllRowsNeeded, StatdiscError, count, listing, nearest, quote
 from statdisc.core.jobs import with_progress
+from statdisc.core.method import Shortcut
 from statdisc.core.sample import Sample, Term, UserRows
 from statdisc.core.search import Choice, Search, Selection
 from statdisc.core.sums import Summand
@@ -26,6 +29,7 @@ from statdisc.model.fit import Fit, learn
 from statdisc.resampling.plan import for_rows
 from statdisc.resampling.resolve import Resampling, as_scheme, own_copy, repeatable
 from statdisc.search import criteria
+from statdisc.search.lockstep import Lockstep, suits_lockstep
 from statdisc.search.losses import BY_WILKS, FIGURES, cost_caution
 
 if TYPE_CHECKING:
@@ -52,6 +56,8 @@ class Stepwise(Search):
     stay: float = 0.15
     how: Any = "cv"
 
+    threaded_from: ClassVar[float] = math.inf  # the wrapped method may be anyone's
+
     def __post_init__(self) -> None:
         check_choice("by", self.by, ["wilks", "aic", "bic", *FIGURES])
         check_choice("direction", self.direction, _DIRECTIONS)
@@ -77,9 +83,9 @@ class Stepwise(Search):
     def choose(self, sample: Sample) -> Choice:
         terms, criterion = list(sample.terms), self._criterion(sample)
         forced = self._forced(terms, strict=sample.origin is None)
-        held = terms.copy() if self.direction == "backward" else forced.copy()
+        held = self._first(terms, forced)
         rows = [{"action": "start", "term": "", "terms": len(held), **criterion.start(held)}]
-        steps = self._walk(criterion, terms, held, forced)
+        steps = self._walk(criterion, held, terms, forced)
         rows += with_progress(steps, None, "Steps", self.progress)
         record = Selection(
             f"{_DIRECTIONS[self.direction]} selection by {criterion.description}",
@@ -91,8 +97,22 @@ class Stepwise(Search):
         columns = sample.columns_of(held)
         return Choice(self.method, columns, record, cautions + _used_up(sample, len(columns)))
 
+    def shortcut(self, sample: Sample) -> Shortcut | None:
+        if self.by != "wilks" or not suits_lockstep(sample):
+            return None
+        terms = list(sample.terms)
+        forced = self._forced(terms, strict=False)
+        walk = partial(self._walk, terms=terms, forced=forced)
+        return Lockstep(
+            sample, self.method, walk, self._first(terms, forced), self.enter, self.stay
+        )
+
+    def _first(self, terms: list[Term], forced: list[Term]) -> list[Term]:
+        """The terms that are held at the start."""
+        return terms.copy() if self.direction == "backward" else forced.copy()
+
     def _walk(
-        self, criterion: criteria.Criterion, terms: list[Term], held: list[Term], forced: list[Term]
+        self, criterion: criteria.Criterion, held: list[Term], terms: list[Term], forced: list[Term]
     ) -> Iterator[dict[str, Any]]:
         """Change `held` step by step, until no step is worthwhile or one would lead in a circle."""
         margins, size = _margins(terms), self.size or len(terms)

@@ -53,7 +53,7 @@ def wilks_by_dimension(eigenvalues: Floats, n: float, g: int, p: int) -> FTest:
 def rao_f(log_wilks: Floats, columns: Floats, contrasts: Any, freedom: Any) -> FTest:
     """Rao's F for Wilks' lambda, with `contrasts` and `freedom` for hypothesis and error."""
     df1, spread = columns * contrasts, columns**2 + contrasts**2 - 5
-    t = np.sqrt(np.divide(df1**2 - 4, spread, out=np.ones(len(df1)), where=spread > 0))
+    t = np.sqrt(np.divide(df1**2 - 4, spread, out=np.ones(df1.shape), where=spread > 0))
     df2 = (freedom - (columns - contrasts + 1) / 2) * t - df1 / 2 + 1
     return f_test(np.exp(log_wilks), np.expm1(-log_wilks / t), df1, df2)
 

@@ -37,7 +37,7 @@ class Wilks:
     def __init__(self, sample: Sample) -> None:
         sample = _as_numbers(sample)
         self.rows, self.cases, self.classes = sample.n_rows, sample.counts.sum(), len(sample.counts)
-        self._owned = sample.terms
+        self.owned = sample.terms
         self._within: Floats | None = None
         if len(sample.columns) <= _WIDE or isinstance(sample, Summed):
             moments = Moments.of(sample, pooled=True)
@@ -58,6 +58,14 @@ class Wilks:
         shifts = means - means[0]
         shifts -= sample.counts @ shifts / self.cases
         self._M = shifts * np.sqrt(sample.counts)[:, None] * self._units
+        if self._within is not None:
+            self._within = self._within * self._units[:, None] * self._units
+        self._last: tuple[list[Term], Ints, Floats] | None = None
+
+    def scatters(self) -> tuple[Floats, Floats]:
+        """W and M."""
+        every = np.arange(len(self._units))
+        return self._W(every, every) if self._within is None else self._within, self._M
 
     def of(self, held: Sequence[Term]) -> tuple[float, int]:
         """The log of lambda for the terms together, and their rank."""
@@ -68,7 +76,7 @@ class Wilks:
     def entering(self, held: Sequence[Term], terms: Sequence[Term]) -> Partial:
         """Each of `terms`, given those held."""
         columns, factor = self._independent(held)
-        every = np.concatenate([self._owned[term] for term in terms])
+        every = np.concatenate([self.owned[term] for term in terms])
         white = np.linalg.solve(factor, np.c_[self._W(columns, every), self._M[:, columns].T])
         shared, means = white[:, : len(every)], white[:, len(every) :]
         # Given the held columns, the total scatter is the within scatter plus R'R.
@@ -80,7 +88,7 @@ class Wilks:
         slopes, room = inverse.T @ shared, 1 / TOLERANCE - (inverse**2).sum(axis=0)
         left[(slopes**2 > room[:, None] * left).any(axis=0)] = 0
 
-        sizes = np.array([len(self._owned[term]) for term in terms])
+        sizes = np.array([len(self.owned[term]) for term in terms])
         starts = np.cumsum(sizes) - sizes
         rank = (left[starts] > TOLERANCE).astype(float)
         log_wilks = -np.log1p(
@@ -100,27 +108,29 @@ class Wilks:
         """Each of `terms`, given all the others held."""
         columns, factor = self._independent(held)
         whole, rank = self.of(held)
-        if len(columns) < sum(len(self._owned[term]) for term in held):
+        if len(columns) < sum(len(self.owned[term]) for term in held):
             # A redundant column may stand in for one that leaves, so each term is tried alone.
             logs, ranks = np.array([self.of([t for t in held if t != term]) for term in terms]).T
             return Partial(np.minimum(whole - logs, 0), rank - ranks, ranks)
         M, root = self._M[:, columns], np.linalg.inv(factor)
         within, total = root.T @ root, np.linalg.inv(factor @ factor.T + M.T @ M)
-        blocks = [np.searchsorted(columns, self._owned[term]) for term in terms]
+        blocks = [np.searchsorted(columns, self.owned[term]) for term in terms]
         logs = np.array([_log_det(total, own) - _log_det(within, own) for own in blocks])
         sizes = np.array([len(own) for own in blocks], dtype=float)
         return Partial(np.minimum(logs, 0), sizes, rank - sizes)
 
     def _independent(self, held: Sequence[Term]) -> tuple[Ints, Floats]:
-        columns = np.array(sorted(j for term in held for j in self._owned[term]), dtype=np.intp)
-        kept, factor = independent_columns(self._W(columns, columns))
-        return columns[kept], factor
+        """The independent columns and their Cholesky factor, which a step asks for often."""
+        if self._last is None or self._last[0] != held:
+            columns = np.array(sorted(j for term in held for j in self.owned[term]), dtype=np.intp)
+            kept, factor = independent_columns(self._W(columns, columns))
+            self._last = list(held), columns[kept], factor
+        return self._last[1:]
 
     def _W(self, rows: Ints, columns: Ints) -> Floats:
-        if self._within is None:
-            block = self._deviations[:, rows].T @ self._deviations[:, columns]
-        else:
-            block = self._within[np.ix_(rows, columns)]
+        if self._within is not None:
+            return self._within[rows[:, None], columns]
+        block = self._deviations[:, rows].T @ self._deviations[:, columns]
         return block * self._units[rows, None] * self._units[columns]
 
 

@@ -1,0 +1,114 @@
+"""Stepwise searches by Wilks' lambda in many splits at once, whose F tests are found together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from statdisc.core.decision import Scores
+from statdisc.core.errors import StatdiscError
+from statdisc.core.method import BatchShortcut, Method
+from statdisc.core.sample import Sample, Split, Term
+from statdisc.families.gaussian.sweeps import MOST_COLUMNS, Sweeps, can_sweep
+from statdisc.families.gaussian.wilks import Wilks
+from statdisc.resampling.refits import attempt
+from statdisc.search.criteria import Criterion, Move, Terms, f_tests
+
+#: P-values that are closer than this share might change places through rounding.
+_CLOSE = 1e-6
+
+
+class _TooClose(Exception):
+    """Rounding could decide this step, so only the literal search can take it."""
+
+
+def suits_lockstep(sample: Sample) -> bool:
+    """Whether the sample is narrow, once any factors that it holds as codes are spread out."""
+    sizes = [1 if column.levels is None else len(column.levels) - 1 for column in sample.columns]
+    return min(sizes) > 0 and sum(sizes) <= MOST_COLUMNS
+
+
+@dataclass(frozen=True, eq=False)
+class Lockstep(BatchShortcut):
+    """`walk` is the search itself: given a criterion, it changes the held terms step by step."""
+
+    sample: Sample
+    method: Method
+    walk: Callable[[Criterion, list[Term]], Iterator[Any]]
+    first: list[Term]
+    enter: float
+    stay: float
+
+    def many(self, splits: Sequence[Split]) -> list[Scores | None]:
+        found: list[Scores | None] = [None] * len(splits)
+        parts, regular = [self.sample.split(split) for split in splits], {}
+        for s, (train, _) in enumerate(parts):
+            with suppress(StatdiscError):
+                if can_sweep(wilks := Wilks(train)):
+                    regular[s] = wilks
+        for s, held in zip(regular, self._selections([*regular.values()]), strict=True):
+            if held is not None:
+                (train, X), columns = parts[s], self.sample.columns_of(held)
+                outcome = attempt(self.method, train.keep_columns(columns), X[:, columns])
+                found[s] = None if isinstance(outcome, str) else outcome
+        return found
+
+    def _selections(self, samples: list[Wilks]) -> list[list[Term] | None]:
+        """The terms that each sample ends with; None where a step was too close to call."""
+        if not samples:
+            return []
+        sweeps, cases = Sweeps(samples), np.array([[wilks.cases] for wilks in samples])
+        table = _Table(self.sample.terms, self.enter, self.stay)
+        ends: list[Any] = [self.first.copy() for _ in samples]
+        walks = {s: self.walk(table, held) for s, held in enumerate(ends)}
+        for s in walks:
+            for term in self.first:
+                sweeps.move(s, term)
+        while len(going := np.array([*walks], dtype=np.intp)):
+            test, strength = f_tests(sweeps.partials(going), cases[going], samples[0].classes)
+            for s, table.p, table.strength in zip(
+                going, test.p.tolist(), strength.tolist(), strict=True
+            ):
+                before = set(ends[s])
+                try:
+                    next(walks[s])
+                    sweeps.move(s, before.symmetric_difference(ends[s]).pop())
+                except StopIteration:
+                    del walks[s]
+                except _TooClose:
+                    ends[s] = None
+                    del walks[s]
+        return ends
+
+
+class _Table(Criterion):
+    """`FTests` that are looked up. Before a step, it is given each term's `p` and `strength`."""
+
+    p: list[float]
+    strength: list[float]
+
+    def __init__(self, terms: Any, enter: float, stay: float) -> None:
+        self._numbers, self._enter, self._stay = {t: n for n, t in enumerate(terms)}, enter, stay
+
+    def start(self, held: Terms) -> dict[str, float]:
+        return {}
+
+    def best(self, held: Terms, terms: Terms, *, adding: bool) -> Move:
+        numbers = map(self._numbers.__getitem__, terms)
+        ranked = sorted(
+            ((self.p[n], -self.strength[n], place) for place, n in enumerate(numbers)),
+            reverse=not adding,
+        )
+        (p, weakness, place), level = ranked[0], self._enter if adding else self._stay
+        for rival_p, rival_weakness, _ in ranked[1:2]:
+            if _close(p, rival_p) if p or rival_p else _close(weakness, rival_weakness):
+                raise _TooClose
+        if _close(p, level):
+            raise _TooClose
+        return Move(terms[place], (p <= level) == adding, float(adding), {})
+
+
+def _close(a: float, b: float) -> bool:
+    return not abs(a - b) > _CLOSE * abs(a)  # as is NaN
