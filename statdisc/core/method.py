@@ -110,6 +110,8 @@ class NotedRule(Rule):
 
 #: The held-out scores of one split, or None to ask for the literal refit.
 Shortcut = Callable[[Split], Scores | None]
+#: The same under each of several settings.
+PathShortcut = Callable[[Split], list[Scores] | None]
 
 
 class BatchShortcut(ABC):
@@ -169,6 +171,11 @@ class Method(ABC):
     @classmethod
     def path(cls, methods: Sequence[Self], sample: Sample, X: Floats) -> list[Scores] | None:
         """The scores of `X` under each of several settings, from shared work."""
+        return None
+
+    @classmethod
+    def path_shortcut(cls, methods: Sequence[Self], sample: Sample) -> PathShortcut | None:
+        """A `shortcut` for several settings at once, by which tuning is repeated in many splits."""
         return None
 
     def first_sums(self) -> Summand:
