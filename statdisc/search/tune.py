@@ -3,23 +3,29 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, product
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from statdisc.core import limits
 from statdisc.core.checks import check_choice
+from statdisc.core.decision import Scores
 from statdisc.core.errors import StatdiscError, count
 from statdisc.core.jobs import Workers
 from statdisc.core.keywords import check_keywords
-from statdisc.core.method import Method
-from statdisc.core.sample import Sample, UserRows
+from statdisc.core.method import Method, PathShortcut, Shortcut
+from statdisc.core.sample import Sample, Split, UserRows
 from statdisc.core.search import Choice, Search, Tuning
+from statdisc.core.threads import check_stop
+from statdisc.core.types import Floats, Ints
 from statdisc.model.fit import F, fit_design, model_of
+from statdisc.resampling.estimates import scale_of
 from statdisc.resampling.plan import for_rows, plan_of
 from statdisc.resampling.resolve import Resampling, as_scheme, own_copy, repeatable
+from statdisc.resampling.schemes import CV, Subsample
 from statdisc.search.losses import (
     BY_ERROR,
     FIGURES,
@@ -42,6 +48,8 @@ class Tuned(Search):
     by: str = "error"
     rule: str = "min"
 
+    threaded_from: ClassVar[float] = 0
+
     def __post_init__(self) -> None:
         as_scheme(self.how)
         check_choice("by", self.by, FIGURES)
@@ -51,8 +59,7 @@ class Tuned(Search):
         return replace(self, how=for_rows(as_scheme(self.how), rows))
 
     def choose(self, sample: Sample) -> Choice:
-        points = [dict(zip(self.grid, v, strict=True)) for v in product(*self.grid.values())]
-        candidates = [self.method.with_settings(**point) for point in points]
+        points, candidates = self._candidates()
         scheme = repeatable(as_scheme(self.how), sample)
         workers = Workers(self.n_jobs, self.progress)
         losses = resampled_losses(candidates, sample, scheme, self.by, workers)
@@ -69,6 +76,39 @@ class Tuned(Search):
         record = Tuning(description, table, points[best], str(self.by))
         cautions = cost_caution(self.by, sample.costs) + _cautions(losses)
         return Choice(candidates[best], None, record, cautions)
+
+    def shortcut(self, sample: Sample) -> Shortcut | None:
+        """The search in each split, by the candidates' shared shortcut and without its table."""
+        by_decisions = self.by in ("error", "cost") and self.rule == "min"
+        if not by_decisions or not isinstance(as_scheme(self.how), CV | Subsample):
+            return None
+        _, candidates = self._candidates()
+        path = type(self.method).path_shortcut(candidates, sample)
+        bare = sample.keep_columns(np.arange(0))
+        return path and partial(self._scores_of_best, candidates, path, bare)
+
+    def _scores_of_best(
+        self, candidates: Sequence[Method], path: PathShortcut, sample: Sample, split: Split
+    ) -> Scores | None:
+        train, _ = sample.split(split)
+        if train.as_cases()[0] is not train:
+            return None
+        confusions = np.zeros((len(candidates), len(train.classes), len(train.classes)))
+        for learned, tested, _ in plan_of(as_scheme(self.how), train).splits:
+            check_stop()
+            copies = None if split.copies is None else split.copies[learned]
+            if not (found := path(Split(split.train[learned], split.train[tested], copies))):
+                return None
+            confusions += _confusions(found, train, tested)
+        scale = scale_of(train)
+        risks = [scale.risk(FIGURES[self.by], confusion)[0] for confusion in confusions]
+        best = self._best(candidates, [Loss(risk, math.nan, math.nan, 0, "") for risk in risks])
+        return found[best] if (found := path(split)) else None
+
+    def _candidates(self) -> tuple[list[dict[str, Any]], list[Method]]:
+        """Each point of the grid, and the method with its settings."""
+        points = [dict(zip(self.grid, v, strict=True)) for v in product(*self.grid.values())]
+        return points, [self.method.with_settings(**point) for point in points]
 
     def with_settings(self, **changes: Any) -> Any:
         """A keyword that is set is no longer tuned."""
@@ -92,6 +132,16 @@ class Tuned(Search):
         if self.rule == "min":
             return least
         return simplest_within(losses[least].loss + losses[least].se)
+
+
+def _confusions(found: Sequence[Scores], sample: Sample, rows: Ints) -> Floats:
+    """For each candidate's scores of some rows, their cases by truth and decision."""
+    each, g = len(found), len(sample.classes)
+    proba = np.concatenate([scores.proba for scores in found])
+    tiebreaks = [scores.tiebreak for scores in found if scores.tiebreak is not None]
+    decided = sample.decision(Scores(proba, np.concatenate(tiebreaks) if tiebreaks else None))
+    cells = (np.arange(each)[:, None] * g + sample.y[rows]).ravel() * g + decided
+    return np.bincount(cells, np.tile(sample.w[rows], each), each * g * g).reshape(each, g, g)
 
 
 def _read_grid(method: Method, given: Mapping[str, Any]) -> dict[str, list[Any]]:

@@ -11,8 +11,8 @@ from statdisc.core.aliasing import distinct_rows
 from statdisc.core.checks import check_choice, check_flag, check_integer, check_number
 from statdisc.core.decision import Scores, reweight
 from statdisc.core.errors import StatdiscError, count, quote
-from statdisc.core.method import Method, Rule
-from statdisc.core.sample import Column, Sample
+from statdisc.core.method import Method, PathShortcut, Rule, Shortcut
+from statdisc.core.sample import Column, Sample, Split
 from statdisc.core.spreads import column_spreads
 from statdisc.core.types import Coding, Floats, Ints
 from statdisc.families.neighbors.search import Index
@@ -22,6 +22,10 @@ from statdisc.families.neighbors.vote import Candidates, gather
 #: The power of each metric; Minkowski's is `p`.
 METRICS = {"euclidean": 2, "manhattan": 1, "minkowski": 2, "mahalanobis": 2}
 _PROBE = 2000  # rows looked at to see whether many repeat
+#: The rows of a sample whose splits share sorted lists. With fewer, refits are quicker than
+#: loading compiled code, and with more they have a fast search of their own.
+_LISTED_FROM, _LISTED_TO = 500, 2048
+_LISTED_PRODUCTS = 1e9  # of all pairs of rows, which bounds the time of one compiled call
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +114,7 @@ class KNN(Method):
 
     title: ClassVar[str] = "Nearest neighbours"
     coding: ClassVar[Coding] = "indicators"
+    threaded_from: ClassVar[float] = 0
 
     k: int = 5
     metric: str = "euclidean"
@@ -155,6 +160,28 @@ class KNN(Method):
             found = shared.fit(sample).scores(X, [member.k for member in members])
             scores.update(zip(members, found, strict=True))
         return [scores[method] for method in methods]
+
+    @classmethod
+    def path_shortcut(cls, methods: Sequence[Self], sample: Sample) -> PathShortcut | None:
+        shared, *others = {replace(method, k=1) for method in methods}
+        if others or shared.metric != "euclidean":
+            return None
+        if sample.n_rows > _LISTED_TO or sample.n_rows * sample.X.size > _LISTED_PRODUCTS:
+            return None
+        from statdisc.families.neighbors.lists import EXTREME, ListedNeighbors
+
+        if np.abs(sample.X).max() > EXTREME:
+            return None
+        return ListedNeighbors(sample, [method.k for method in methods], shared.scale)
+
+    def shortcut(self, sample: Sample) -> Shortcut | None:
+        if sample.n_rows < _LISTED_FROM or not (path := self.path_shortcut([self], sample)):
+            return None
+
+        def scores(split: Split) -> Scores | None:
+            return found[0] if (found := path(split)) else None
+
+        return scores
 
     def leave_one_out(self, sample: Sample) -> Scores | None:
         if self.metric == "mahalanobis" or sample.relearn is not None:

@@ -15,7 +15,7 @@ from statdisc.core.types import Floats
 #: Distances that differ by less than this share are tied.
 TIE = 1e-9
 #: Bounds the effect on two distances of rounding in the data, relative to the data's size.
-_ROUNDING = 4 * np.finfo(float).eps
+ROUNDING = 4 * np.finfo(float).eps
 
 
 def lengths(differences: Floats, p: float) -> Floats:
@@ -88,4 +88,4 @@ class Space:
         sizes = np.abs(standardize(X, 0.0, self.unit))
         if self.whitener is not None:
             sizes = (sizes + np.abs(self.centre) / self.unit) @ np.abs(self.whitener)
-        return _ROUNDING * lengths(sizes, self.p)
+        return ROUNDING * lengths(sizes, self.p)

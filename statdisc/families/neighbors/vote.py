@@ -48,7 +48,7 @@ class Candidates(NamedTuple):
                 for values in summands
             )
             mean = np.divide(summed, votes, out=np.full(shape, np.inf), where=votes > 0)
-            yield votes, _ranks(mean, self.slack)
+            yield votes, ranks_of(mean, self.slack)
 
 
 def gather(
@@ -75,10 +75,14 @@ def gather(
         pending, wanted = np.concatenate(again), 4 * wanted
 
 
-def _ranks(distances: Floats, slack: Floats) -> Floats:
-    """The rank of each distance in its row; tied distances share one."""
-    line, order = np.arange(len(distances))[:, None], np.argsort(distances, axis=1)
-    rising = distances[line, order]
+def ranks_of(distances: Floats, slack: Floats) -> Floats:
+    """The rank of each distance along the last axis; tied distances share one."""
+    if distances.shape[-1] == 2:  # numpy sorts many short rows slowly
+        a, b = distances[..., 0], distances[..., 1]
+        return np.stack([a > reach(b, slack), b > reach(a, slack)], axis=-1, dtype=float)
+    order = np.argsort(distances, axis=-1)
+    rising = np.take_along_axis(distances, order, axis=-1)
+    steps = rising[..., 1:] > reach(rising[..., :-1], slack[:, None])
     ranks = np.zeros(distances.shape)
-    ranks[line, order[:, 1:]] = (rising[:, 1:] > reach(rising[:, :-1], slack[:, None])).cumsum(1)
+    np.put_along_axis(ranks, order[..., 1:], steps.cumsum(axis=-1), axis=-1)
     return ranks
