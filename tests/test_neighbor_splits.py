@@ -122,3 +122,8 @@ def test_credit_needs_no_refit_and_has_the_same_errors(monkeypatch):
 
 class Indicated(Literal):
     coding = "indicators"
+
+
+def test_one_cross_validation_does_not_wait_for_the_lists(monkeypatch):
+    monkeypatch.setattr(KNN, "path_shortcut", None)
+    assert 0.2 < sd.knn("risk ~ .", dataset("credit")[:600]).error("cv").rate < 0.4

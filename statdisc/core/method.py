@@ -152,6 +152,8 @@ class Method(ABC):
     has_discriminants: ClassVar[bool] = False
     #: From so many cells in a sample, its `shortcut` frees the GIL long enough for threads to pay.
     threaded_from: ClassVar[float] = 100_000
+    #: From so many splits, its `shortcut` repays what it takes to set up or to load.
+    shortcut_from: ClassVar[int] = 0
 
     @abstractmethod
     def fit(self, sample: Sample) -> Rule:

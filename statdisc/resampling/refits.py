@@ -43,11 +43,8 @@ def run_plan(
 
     Splits are cut into the same tasks whoever runs them, so that they round alike.
     """
-    refitter, cells, size = (
-        _Refitter([quiet(method) for method in methods], sample),
-        sample.X.size,
-        1,
-    )
+    refitter = _Refitter([quiet(method) for method in methods], sample, plan.total)
+    cells, size = sample.X.size, 1
     quick = plan.total > 0 and all(refitter.shortcuts)
     threaded = quick and all(cells >= method.threaded_from for method in methods)
     if quick:
@@ -74,6 +71,7 @@ def closed_form(method: Method, sample: Sample) -> Scores | None:
 class _Refitter:
     methods: Sequence[Method]
     sample: Sample
+    total: int  # the splits of the plan
 
     def __call__(self, splits: list[Split]) -> _Done:
         by_method = [self._by_shortcut(shortcut, splits) for shortcut in self.shortcuts]
@@ -81,14 +79,14 @@ class _Refitter:
         return [(split, self._completed(split, found)) for split, *found in each]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.methods, self.sample)  # a worker makes its own shortcuts
+        return type(self), (self.methods, self.sample, self.total)  # a worker makes its shortcuts
 
     @cached_property
     def shortcuts(self) -> list[Shortcut | None]:
         sample = self.sample
         if sample.relearn or not sample.columns or not sample.counts.all() or self._has_path:
             return [None] * len(self.methods)
-        return [method.shortcut(sample) for method in self.methods]
+        return [m.shortcut(sample) if self.total >= m.shortcut_from else None for m in self.methods]
 
     @cached_property
     def _rarest(self) -> int:

@@ -51,6 +51,7 @@ class KDA(Method):
     title: ClassVar[str] = "Kernel discriminant analysis"
     coding: ClassVar[Coding] = "codes"
     threaded_from: ClassVar[float] = 0
+    shortcut_from: ClassVar[int] = 20
 
     bandwidth: float | str = "scott"
 

@@ -115,6 +115,7 @@ class KNN(Method):
     title: ClassVar[str] = "Nearest neighbours"
     coding: ClassVar[Coding] = "indicators"
     threaded_from: ClassVar[float] = 0
+    shortcut_from: ClassVar[int] = 20
 
     k: int = 5
     metric: str = "euclidean"
