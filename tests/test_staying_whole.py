@@ -110,13 +110,17 @@ except KeyboardInterrupt:
 @pytest.mark.parametrize(
     ("warm", "work"),
     [
-        ("sd.svm('y ~ .', noise(0, 50, 2))", "sd.svm('y ~ .', noise(0, 200_000, 10))"),
+        (
+            "sd.svm('y ~ .', noise(0, 50, 2))",
+            "sd.svm('y ~ .', noise(0, 200_000, 10), kernel='rbf')",
+        ),
+        ("fit = sd.svm('y ~ .', noise(0, 10_000, 10))", "fit.error(sd.CV(repeats=1000))"),
         (
             "fit = sd.select('y ~ .', noise(0, 2000, 11), search='exhaustive', bins=3)",
             "fit.error(sd.CV(repeats=1000))",
         ),
     ],
-    ids=["svm", "select"],
+    ids=["radial svm", "linear svm", "select"],
 )
 def test_ctrl_c_ends_work_that_would_take_hours(warm, work):
     done = run(INTERRUPTED.format(warm=warm, work=work))
@@ -199,10 +203,11 @@ def test_a_ctrl_c_that_compiled_code_has_wrapped_is_no_failed_refit():
 
 
 def test_an_svm_is_the_same_in_a_process_of_its_own(monkeypatch):
-    expected = sd.svm("y ~ .", survey()).predict_proba()
+    expected = sd.svm("y ~ .", survey(), kernel="rbf").predict_proba()
     monkeypatch.setattr(solver, "_BRIEF_STEPS", 5000)
     monkeypatch.setattr(solver, "can_run_aside", lambda: True)
-    assert_frame_equal(sd.svm("y ~ .", survey()).predict_proba(), expected, check_exact=True)
+    found = sd.svm("y ~ .", survey(), kernel="rbf").predict_proba()
+    assert_frame_equal(found, expected, check_exact=True)
 
 
 @pytest.mark.parametrize("method", [sd.lda, sd.svm, sd.tree])

@@ -21,8 +21,14 @@ from tests.support import blobs, dataset
 seeds = st.integers(0, 10_000)
 
 
+@pytest.fixture(params=["libsvm", "interior"])
+def either_solver(request, monkeypatch):
+    steps = 10**6 if request.param == "libsvm" else 0
+    monkeypatch.setattr(solver, "steps_worth_trying", lambda Z, y: steps)
+
+
 @each_case("svm", "kernel")
-def test_machines_agree_with_e1071(case):
+def test_machines_agree_with_e1071(case, either_solver):
     formula, train, test = halves(case)
     fit = sd.svm(formula, train, kernel=case["kernel"], C=case["C"])
     values = {}
@@ -85,7 +91,7 @@ def test_a_class_of_one_row_can_be_calibrated():
 def test_an_early_stop_is_warned_of(monkeypatch):
     monkeypatch.setattr(solver, "_ITERATIONS", 3)
     with pytest.warns(sd.StatdiscWarning, match="before it converged"):
-        sd.svm("y ~ .", blobs())
+        sd.svm("y ~ .", blobs(), kernel="rbf")
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -27,7 +27,7 @@ def svm(
     degree: int = 3,
     coef0: float = 0.0,
 ) -> SVMFit:
-    r"""The support vector machine, from libsvm, with calibrated probabilities.
+    r"""The support vector machine, with calibrated probabilities.
 
     For each pair of classes, coded :math:`y = \pm 1`, it finds the f that minimises
 

@@ -1,9 +1,10 @@
-"""Support vector machines: libsvm's, one for each pair of classes, calibrated by Platt's method."""
+"""Support vector machines: one for each pair of classes, calibrated by Platt's method."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -14,10 +15,11 @@ from statdisc.core.inner_folds import deal_rows
 from statdisc.core.method import Method, NotedRule, drop_absent_classes
 from statdisc.core.sample import Sample
 from statdisc.core.spreads import column_spreads, constant_caution, standardize
-from statdisc.core.threads import blocks, map_threads
+from statdisc.core.threads import blocks, map_products, single_threaded_blas
 from statdisc.core.types import Coding, Floats, Ints
 from statdisc.families.svm.calibration import couple, fit_sigmoid
-from statdisc.families.svm.solver import solve
+from statdisc.families.svm.cancelling import product
+from statdisc.families.svm.solver import ROUGH, Solution, solve, solve_linear
 
 #: scikit-learn's name of each kernel, by its own and by R's.
 KERNELS = {
@@ -29,7 +31,6 @@ KERNELS = {
     "sigmoid": "sigmoid",
 }
 _TOLERANCE = 1e-6
-_RANKING_TOLERANCE = 1e-3  # libsvm's default
 _CELLS = 1 << 19
 
 
@@ -67,15 +68,42 @@ class Machines:
     intercepts: Annotated[Floats, "classes classes"]
     converged: bool
 
+    @classmethod
+    def of(cls, kernel: Kernel, Z: Floats, y: Ints, found: Solution) -> Self:
+        """The machines of a solution for the rows `Z`, of which they keep the support vectors."""
+        g, support = found.duals.shape[1], found.duals.any(axis=1)
+        members = [np.flatnonzero(support & (y == r)) for r in range(g)]
+        vectors, duals = [Z[rows] for rows in members], [found.duals[rows] for rows in members]
+        intercepts = np.zeros((g, g))
+        intercepts[np.triu_indices(g, 1)] = found.intercepts
+        return cls(kernel, vectors, duals, intercepts - intercepts.T, found.converged)
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """For the linear kernel, each pair's slopes: classes by classes by columns."""
+        g, vectors, duals = len(self.vectors), self.vectors, self.duals
+        slopes = np.zeros((g, g, vectors[0].shape[1]))
+        for a, b in combinations(range(g), 2):
+            pulls = np.concatenate([duals[a][:, b], -duals[b][:, a]])
+            slopes[a, b] = product(pulls, np.concatenate([vectors[a], vectors[b]]))
+        return slopes - slopes.transpose(1, 0, 2)
+
+    @cached_property
+    def _by_slopes(self) -> bool:
+        """Whether the slopes are a shorter form of the machines than their vectors."""
+        return self.kernel.kernel == "linear" and sum(map(len, self.vectors)) > self.intercepts.size
+
     def values(self, Z: Floats) -> Floats:
         """Decision values, rows by classes by classes."""
+        if self._by_slopes:
+            return np.tensordot(Z, self.slopes, (1, 2)) + self.intercepts
         pairs = zip(self.vectors, self.duals, strict=True)
         pull = np.stack([self.kernel.between(Z, vectors) @ duals for vectors, duals in pairs], 1)
         return pull - pull.transpose(0, 2, 1) + self.intercepts
 
     def reduced(self, Z: Floats, reduce: Callable[[Floats, slice], Floats]) -> Floats:
         """``reduce(values, rows)`` for a block of rows at a time, stacked."""
-        width = max(self.intercepts.size, *map(len, self.vectors))
+        width = max(self.intercepts.size, 0 if self._by_slopes else max(map(len, self.vectors)))
         parts = blocks(max(1, len(Z)), 1 + _CELLS // width)
         return np.concatenate([reduce(self.values(Z[rows]), rows) for rows in parts])
 
@@ -115,10 +143,11 @@ class SVMRule(NotedRule):
     def hyperplanes(self) -> Floats:
         """For the linear kernel: each pair's intercept and slopes, in the data's units."""
         machines, (a, b) = self.machines, np.triu_indices(len(self.slopes), 1)
-        pull = np.array([d.T @ v for d, v in zip(machines.duals, machines.vectors, strict=True)])
+        slopes, reach = machines.slopes[a, b], np.abs(np.vstack(machines.vectors)).max(0, initial=0)
         # A column that is constant in a pair of classes pulls both ways alike, up to rounding.
-        cancels = np.isclose(pull[a, b], pull[b, a], rtol=1e-12, atol=0)
-        slopes = np.where(cancels, 0, pull[a, b] - pull[b, a]) / self.unit
+        pull = np.array([duals.sum(axis=0) for duals in machines.duals])[a, b, None] * reach
+        cancels = (np.abs(slopes) <= 1e-12 * pull) & (np.abs(slopes) * reach < _TOLERANCE)
+        slopes = np.where(cancels, 0, slopes) / self.unit
         return np.vstack([machines.intercepts[a, b] - slopes @ self.centre, slopes.T])
 
 
@@ -156,17 +185,27 @@ class SVM(Method):
 
         def train(weights: Floats) -> Machines | None:
             rows = weights > 0
-            if len(np.unique(y[rows])) < 2:
+            present, codes = np.unique(y[rows], return_inverse=True)
+            if len(present) < 2:
                 return None
-            return _solve(kernel, self.C, Z[rows], y[rows], weights[rows], _TOLERANCE)
+            problem = Z[rows], codes, weights[rows]
+            if kernel.kernel == "linear":  # only the rule's own support vectors are ever seen
+                found = solve_linear(*problem, float(self.C), _TOLERANCE, thin=weights is w)
+            else:
+                found = solve(*problem, C=float(self.C), tol=_TOLERANCE, **kernel._asdict())
+            return Machines.of(kernel, *problem[:2], found)
 
         samples = [w, *(w * (1 - held))]
-        machines, *partial = map_threads(train, samples, worthwhile=len(y) > 300)
+        if _threads_pay(kernel, Z, len(sample.classes)):
+            machines, *partial = map_products(train, samples)
+        else:
+            with single_threaded_blas():
+                machines, *partial = map(train, samples)
         assert machines is not None
         slopes, offsets = _calibrate(machines, partial, Z, y, w, held)
         notes = constant_caution(sample.names, np.isfinite(unit))
         if not machines.converged:
-            notes.append("libsvm stopped before it converged. Use scale=True or a smaller C.")
+            notes.append("The solver stopped before it converged. Use scale=True or a smaller C.")
         factors = sample.priors / sample.shares
         return SVMRule(centre, unit, machines, slopes, offsets, factors, notes=notes)
 
@@ -184,8 +223,9 @@ class SVM(Method):
         centre, unit, kernel = self._space(sample)
         Z = standardize(sample.X, centre, unit)
         first, group = distinct_rows(Z, sample.y)
-        w = np.bincount(group, sample.w)
-        machines = _solve(kernel, self.C, Z[first], sample.y[first], w, _RANKING_TOLERANCE)
+        Z, y, w = Z[first], sample.y[first], np.bincount(group, sample.w)
+        found = solve(Z, y, w, C=float(self.C), tol=ROUGH, **kernel._asdict())
+        machines = Machines.of(kernel, Z, y, found)
 
         def rank(values: Floats, _: slice) -> Floats:
             total = values.sum(axis=2)
@@ -205,17 +245,10 @@ class SVM(Method):
         return centre, unit, Kernel(name, float(gamma), int(self.degree), float(self.coef0))
 
 
-def _solve(kernel: Kernel, C: float, Z: Floats, y: Ints, w: Floats, tolerance: float) -> Machines:
-    """libsvm's machines for the classes in `y`."""
-    found = solve(Z, y, w, C=float(C), tol=tolerance, **kernel._asdict())
-    g = len(found.sizes)
-    intercepts = np.zeros((g, g))
-    intercepts[np.triu_indices(g, 1)] = found.intercepts
-    cuts = np.cumsum(found.sizes)[:-1]
-    duals = np.split(np.abs(found.duals.T), cuts)
-    duals = [np.insert(against, r, 0, axis=1) for r, against in enumerate(duals)]
-    vectors = np.split(found.vectors, cuts)
-    return Machines(kernel, vectors, duals, intercepts - intercepts.T, found.converged)
+def _threads_pay(kernel: Kernel, Z: Floats, classes: int) -> bool:
+    """libsvm releases the GIL, but the interior-point method only inside its larger products."""
+    rows, columns = Z.shape
+    return rows > 300 and (kernel.kernel != "linear" or rows / classes * (columns + 20) > 100_000)
 
 
 def _calibrate(

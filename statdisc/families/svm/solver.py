@@ -1,6 +1,10 @@
-"""Calling libsvm, which hears no Ctrl-C, so that it never holds this process for long."""
+"""Finding the machines: by libsvm, or for the linear kernel by whichever way is quicker.
+
+libsvm hears no Ctrl-C, so it never holds this process for long.
+"""
 
 from functools import partial
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,36 +12,66 @@ import numpy as np
 from statdisc.core.aside import can_run_aside, run_aside
 from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats, Ints
+from statdisc.families.svm.effort import steps_worth_trying
 
 _ITERATIONS = 10_000_000
 #: What takes about half a second: cells of the kernel times its cost; steps times the rows.
 _BRIEF_KERNEL, _BRIEF_STEPS = 1.5e9, 1e8
+#: libsvm's default tolerance, within which a plane counts as found if rounding allows no better.
+ROUGH = 1e-3
 
 
 class Solution(NamedTuple):
-    """The support `vectors` by class, of which there are `sizes`, and each pair's intercept."""
+    """The `duals`, rows by the classes that they are against, and each pair's intercept."""
 
-    vectors: Floats
-    sizes: Ints
     duals: Floats
     intercepts: Floats
     converged: bool
 
 
-def solve(Z: Floats, y: Ints, w: Floats, **settings: Any) -> Solution:
-    """A machine for each pair of the classes in `y`. The settings are those of ``SVC``.
+def solve(Z: Floats, y: Ints, w: Floats, steps: int | None = None, **settings: Any) -> Solution:
+    """libsvm's machine for each pair of the classes 0, 1, .... The settings are those of ``SVC``.
 
     A long problem goes to another process. The solution is the same wherever it is found.
     """
-    codes = np.unique(y, return_inverse=True)[1]
-    attempt = partial(_libsvm, Z, codes, w, settings)
+    attempt, steps = partial(_libsvm, Z, y, w, settings), min(steps or _ITERATIONS, _ITERATIONS)
     if not can_run_aside():
-        return attempt(_ITERATIONS)
+        return attempt(steps)
     if len(y) ** 2 * (Z.shape[1] + 20) < _BRIEF_KERNEL:
-        steps = min(int(_BRIEF_STEPS / (max(len(y), 500) * codes.max())), _ITERATIONS)
-        if (found := attempt(steps)).converged or steps == _ITERATIONS:
+        brief = min(int(_BRIEF_STEPS / (max(len(y), 500) * y.max())), steps)
+        if (found := attempt(brief)).converged or brief == steps:
             return found
-    return run_aside(attempt, _ITERATIONS)
+    return run_aside(attempt, steps)
+
+
+def solve_linear(Z: Floats, y: Ints, w: Floats, C: float, tol: float, *, thin: bool) -> Solution:
+    """`solve` for the linear kernel. With `thin`, there are no needless support vectors."""
+    by_libsvm = partial(solve, Z, y, w, kernel="linear", C=C, tol=tol)
+    if Z.shape[1] > len(y):
+        return by_libsvm()
+    if (steps := steps_worth_trying(Z, y)) and (found := by_libsvm(steps)).converged:
+        return found
+    return _interior(Z, y, C * w, tol, thin) or by_libsvm()
+
+
+def _interior(Z: Floats, y: Ints, prices: Floats, tolerance: float, thin: bool) -> Solution | None:
+    """The interior-point method's machines; None if it comes near none for some pair."""
+    from statdisc.families.svm.planes import Pair
+
+    members = [np.flatnonzero(y == r) for r in range(y.max() + 1)]
+    duals, intercepts, worst = np.zeros((len(y), len(members))), [], 0.0
+    for a, b in combinations(range(len(members)), 2):
+        rows = np.r_[members[a], members[b]]
+        pair = Pair(Z[rows], np.where(y[rows] == a, 1.0, -1.0), prices[rows])
+        plane = pair.separated(tolerance)
+        if plane.violation == np.inf:
+            return None
+        if thin:
+            plane = pair.thinned(plane, tolerance)
+        duals[rows, a + b - y[rows]] = plane.duals
+        intercepts.append(plane.intercept)
+        worst = max(worst, plane.violation)
+    return Solution(duals, np.array(intercepts), worst <= ROUGH)
 
 
 def _libsvm(Z: Floats, y: Ints, w: Floats, settings: dict[str, Any], steps: int) -> Solution:
@@ -48,7 +82,9 @@ def _libsvm(Z: Floats, y: Ints, w: Floats, settings: dict[str, Any], steps: int)
     Z, target, w = (np.ascontiguousarray(each, dtype=float) for each in (Z, y, w))
     options = {"class_weight": np.ones(y.max() + 1), "cache_size": 200.0, "max_iter": steps}
     found = libsvm.fit(Z, target, sample_weight=w, **options, **settings)
-    _, vectors, sizes, duals, intercepts, _, _, stopped, *_ = found
-    if not (np.isfinite(duals).all() and np.isfinite(intercepts).all()):
+    support, _, _, coefficients, intercepts, _, _, stopped, *_ = found
+    if not (np.isfinite(coefficients).all() and np.isfinite(intercepts).all()):
         raise StatdiscError("libsvm found no solution. Use scale=True, or a smaller C or gamma.")
-    return Solution(vectors, sizes, duals, intercepts, not stopped)
+    duals, others = np.zeros((len(y), y.max() + 1)), np.arange(y.max())
+    duals[support[:, None], others + (others >= y[support, None])] = np.abs(coefficients.T)
+    return Solution(duals, intercepts, not stopped)
