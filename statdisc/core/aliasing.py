@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.errors import listing
+from statdisc.core.sample import Column
 from statdisc.core.threads import unattended
 from statdisc.core.types import Floats, Ints
 
@@ -59,11 +60,11 @@ def _beyond_rounding(inverse: Floats, variances: Floats) -> np.ndarray:
     return inverse**2 @ variances < 1 / _ROUNDING
 
 
-def dropped_caution(names: Sequence[str], kept: Ints) -> list[str]:
+def dropped_caution(columns: Sequence[Column], kept: Ints) -> list[str]:
     """The warning that names the columns left out, if there are any."""
-    if len(kept) == len(names):
+    if len(kept) == len(columns):
         return []
-    dropped = [names[j] for j in np.setdiff1d(np.arange(len(names)), kept)]
+    dropped = [columns[j].name for j in np.setdiff1d(np.arange(len(columns)), kept)]
     return [f"Left out as constant or as a combination of earlier columns: {listing(dropped)}."]
 
 

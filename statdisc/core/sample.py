@@ -56,7 +56,7 @@ class Sample:
         Class codes 0, 1, .... In `Method.fit` every class has a row.
     classes : tuple
         The label of each code.
-    columns : tuple of Column
+    columns : sequence of Column
     weights : ndarray or None
         Positive frequency weights; None if all are 1.
     given_priors : ndarray or None
@@ -72,7 +72,7 @@ class Sample:
     X: Floats
     y: Ints
     classes: Labels
-    columns: tuple[Column, ...]
+    columns: Sequence[Column]
     weights: Floats | None = None
     given_priors: Floats | None = None
     costs: Floats | None = None

@@ -24,9 +24,9 @@ class Formula(NamedTuple):
     """A parsed formula. As in R, the terms stand by degree, then as written."""
 
     response: Expression
-    terms: list[Product]
+    terms: Sequence[Product]
     intercept: bool
-    swept: frozenset[Expression]  # the variables that a dot stood for
+    swept: frozenset[str]  # the columns that a dot stood for
     empty: tuple[str, ...] = ()  # the columns that it left out for having no values
 
     def text(self) -> str:
@@ -39,6 +39,15 @@ class Formula(NamedTuple):
         """The variables of the terms, each once."""
         return list(dict.fromkeys(variable for term in self.terms for variable in term))
 
+    def numbered(self) -> list[list[int]]:
+        """For each term, the places of its variables among the `variables`."""
+        number: dict[Expression, int] = {}
+        return [[number.setdefault(each, len(number)) for each in term] for term in self.terms]
+
+    def sweeps(self, variable: Expression) -> bool:
+        """Whether the variable is a column that a dot stood for."""
+        return variable.tree is None and variable.inputs[0] in self.swept
+
     def constants(self) -> dict[str, Any]:
         """The functions and values that it took from the scope."""
         every = (self.response, *(v for term in self.terms for v in term))
@@ -46,13 +55,13 @@ class Formula(NamedTuple):
 
     def without(self, columns: Iterable[str]) -> "Formula":
         """The formula as it would be if its dot had left these columns out."""
-        gone = self.swept & {Expression.column(name) for name in columns}
-        return self._replace(terms=[term for term in self.terms if gone.isdisjoint(term)])
+        gone = {Expression.column(name) for name in columns if name in self.swept}
+        return self._replace(terms=tuple(filter(gone.isdisjoint, self.terms))) if gone else self
 
     def not_reading(self, columns: set[str]) -> "Formula":
         """The formula without any term that reads one of these columns."""
         kept = [t for t in self.terms if all(columns.isdisjoint(v.inputs) for v in t)]
-        return self._replace(terms=kept)
+        return self._replace(terms=tuple(kept))
 
 
 def sides(formula: str) -> tuple[list[Token], list[Token]]:
@@ -84,12 +93,22 @@ def parse(
         raise syntax_error(formula, parser.next, "This does not belong here.")
     if any(response in term for term in terms):
         raise StatdiscError(f"The response {response.name!r} is also among the predictors.")
-    return Formula(response, sorted(terms.values(), key=len), parser.intercept, parser.swept)
+    by_degree = tuple(sorted(terms.values(), key=len))
+    return Formula(response, by_degree, parser.intercept, parser.swept)
 
 
 def has_dot(formula: str) -> bool:
     """Whether a dot stands among the terms."""
     return bool(_dots(sides(formula)[1]))
+
+
+def only_adds_dot(formula: str) -> bool:
+    """Whether there is one dot, and it is merely added to any other terms."""
+    tokens = sides(formula)[1]
+    if len(dots := _dots(tokens)) != 1 or dots[0] not in outermost(tokens):
+        return False
+    place = tokens.index(dots[0])
+    return (not place or tokens[place - 1].text == "+") and tokens[place + 1].text in ("+", "-", "")
 
 
 def _dots(tokens: list[Token]) -> list[Token]:
@@ -123,7 +142,7 @@ class _Parser:
         self.formula, self.tokens, self.variable, self.others = formula, tokens, variable, others
         self.place = 0
         self.intercept = True
-        self.swept: frozenset[Expression] = frozenset()
+        self.swept: frozenset[str] = frozenset()
 
     @property
     def next(self) -> Token:
@@ -210,7 +229,7 @@ class _Parser:
             return terms
         if self.accept("."):
             others = self.others()
-            self.swept = frozenset(others)
+            self.swept = frozenset(variable.inputs[0] for variable in others)
             return _union((variable,) for variable in others)
         start, self.place = self.place, _expression_end(self.tokens, self.place)
         tokens = self.tokens[start : self.place]

@@ -4,7 +4,7 @@ import heapq
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,6 +58,12 @@ def plan_columns(
         term = Term(":".join(names), frozenset(names))
         factors = [v for v in members if variables[v].levels is not None]
         only_factors = len(factors) == len(members)
+        if len(members) == 1 and not factors and variables[members[0]].suffixes is None:
+            spanned[frozenset(members)] = {frozenset()}
+            _check_size(term, len(columns) + 1, rows, variables)
+            columns.append(Column(term.name, term, len(columns)))
+            recipes.append(Recipe((Part(members[0]),)))
+            continue
         if coding == "codes" and only_factors:
             column, recipe = joint_factor(term, members, variables, len(columns))
             columns.append(column)
@@ -100,6 +106,20 @@ def fill_matrix(recipes: Sequence[Recipe], values: Mapping[int, np.ndarray], row
 
     map_threads(fill, range(len(recipes)), worthwhile=rows > 100_000)
     return X
+
+
+def fill_row(recipes: Sequence[Recipe], cells: Mapping[int, Any]) -> Floats:
+    """`fill_matrix` for one row, in which each variable is one number or code."""
+    row = []
+    for parts, joint in recipes:
+        value = 0.0 if joint else 1.0
+        for place, (v, pick) in enumerate(parts):
+            x = cells[v]
+            if pick is not None:
+                x = pick[x] if isinstance(pick, np.ndarray) else x == pick
+            value = value * joint[place] + x if joint else value * x
+        row.append(value)
+    return np.array([row])
 
 
 def _values(part: Part, values: Mapping[int, np.ndarray]) -> np.ndarray:

@@ -14,7 +14,7 @@ from statdisc.formula import screening
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import Recipe, fill_matrix, plan_columns
 from statdisc.formula.columns import refuse_unusable
-from statdisc.formula.dot import empty_columns, resolve
+from statdisc.formula.dot import empty_columns, resolve_in_runs
 from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
@@ -111,13 +111,14 @@ def build_design(
     not_in_dot: Sequence[str] = (),
 ) -> Design:
     """Apply a formula to data. Names that the data lacks come from the caller's `scope`."""
-    parsed, frame = resolve(
+    parsed, whole, runs = resolve_in_runs(
         formula,
         None if data is None else read_frame(data),
         callers_scope() if scope is None else scope,
         not_in_dot=[weights, groups, *not_in_dot],
     )
-    all_weights, wanted = read_weights(weights, frame), read_subset(subset, frame)
+    frame = whole.only(inputs_of([parsed.response, *parsed.variables()])) if runs else whole
+    all_weights, wanted = read_weights(weights, whole), read_subset(subset, whole)
     offered = np.ones(len(frame), dtype=bool) if wanted is None else wanted.copy()
     if all_weights is not None:
         offered &= all_weights != 0
@@ -151,10 +152,8 @@ def build_design(
     values = {v: found for v, (_, found) in enumerate(predictors)}
     cases = len(y) if w is None else max(w.sum(), len(y))
     screening.check_variables(parsed, response, predictors, cases)
-    number = {expression: v for v, expression in enumerate(expressions)}
-    terms = [[number[variable] for variable in term] for term in parsed.terms]
     intercept = parsed.intercept or coding != "regression"
-    columns, recipes = plan_columns(terms, variables, coding, intercept, len(y))
+    columns, recipes = plan_columns(parsed.numbered(), variables, coding, intercept, len(y))
     encoder = Encoder(response, dict(enumerate(variables)), columns, recipes)
     learners = {v: variable for v, variable in enumerate(variables) if variable.learns}
     read = clean.only(inputs_of(v.expression for v in learners.values())) if learners else None
@@ -166,25 +165,29 @@ def build_design(
         weights=None if w is None or (w == 1).all() else w,
         intercept=intercept,
         relearn=None if read is None else _Relearn(read.numbered(), learners, values, recipes),
-        groups=None if groups is None else read_labels("groups", groups, frame, rows),
+        groups=None if groups is None else read_labels("groups", groups, whole, rows),
     )
     dropped = int(offered.sum()) - len(y)
     if dropped:
         lost = frame.take(np.flatnonzero(offered & ~used), parsed.response.inputs)
         screening.warn_of_lost_classes(response, lost)
-    if copy_later and not isinstance(data, Frame):
+    if runs:
+        parsed, frame = runs.formula(parsed), whole if isinstance(data, Frame) else whole.snapshot()
+        encoder, sample = runs.joined(parsed, encoder, sample, rows, coding)
+    elif copy_later and not isinstance(data, Frame):
         frame = frame.snapshot(_plain_columns(encoder, sample.X, frame))
     return Design(parsed, frame, wanted, rows, dropped, encoder, sample)
 
 
 def term_numbers(formula: Formula, terms: Sequence[Term]) -> list[list[int]]:
     """For some of a formula's terms, the numbers of their variables."""
-    number = {expression: v for v, expression in enumerate(formula.variables())}
-    wanted = {term.variables for term in terms}
-    products = [p for p in formula.terms if frozenset(v.name for v in p) in wanted]
-    if not products:
+    wanted, each = (
+        {term.variables for term in terms},
+        zip(formula.terms, formula.numbered(), strict=True),
+    )
+    if not (found := [own for term, own in each if frozenset(v.name for v in term) in wanted]):
         raise StatdiscError("The fit has no terms.")
-    return [[number[variable] for variable in product] for product in products]
+    return found
 
 
 def left_out_cautions(empty: Sequence[str], constant: Sequence[str]) -> list[str]:
@@ -198,10 +201,13 @@ def without_constant_columns(design: Design) -> Design:
     sample = design.sample
     if not sample.intercept:
         return design
-    head = sample.X[:32]
-    suspects = np.flatnonzero(~(np.fmax.reduce(head) > np.fmin.reduce(head)))
+    suspects = np.arange(len(sample.columns))
+    for head in (sample.X[:2], sample.X[:32]):  # a glance clears most
+        some = np.ascontiguousarray(head[:, suspects])
+        suspects = suspects[~(np.fmax.reduce(some) > np.fmin.reduce(some))]
+    X = sample.X
     constant = [
-        j for j in suspects if not np.fmax.reduce(sample.X[:, j]) > np.fmin.reduce(sample.X[:, j])
+        j for j in suspects.tolist() if not np.fmax.reduce(X[:, j]) > np.fmin.reduce(X[:, j])
     ]
     if not constant:
         return design

@@ -8,12 +8,13 @@ import pandas as pd
 
 from statdisc.core.errors import StatdiscError, listing, quote, warn
 from statdisc.core.types import Bools
-from statdisc.formula.algebra import Formula, parse
+from statdisc.formula.algebra import Formula, only_adds_dot, parse
 from statdisc.formula.columns import same_values
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame, aligned, common_index, is_vector
 from statdisc.formula.names import Names
-from statdisc.formula.tokens import tokenize, unquoted
+from statdisc.formula.runs import Runs
+from statdisc.formula.tokens import Token, tokenize, unquoted
 
 #: With fewer rows, a predictor may match the classes by chance.
 _CONVINCING = 20
@@ -31,11 +32,34 @@ def resolve(
     def others(response: Expression) -> list[Expression]:
         if frame is None:
             raise StatdiscError("A dot stands for the columns of the data, so pass data.")
-        used = response_columns(response, frame.borrowing(names.captured))
-        used |= columns_given(frame, not_in_dot)
-        return [Expression.column(name) for name in frame.own_names if name not in used]
+        return [*map(Expression.column, _swept(response, names, not_in_dot))]
 
     return parse(formula, names.variable, others), names.frame.borrowing(names.captured)
+
+
+def resolve_in_runs(
+    formula: str, frame: Frame | None, scope: Mapping[str, Any], *, not_in_dot: Sequence[Any] = ()
+) -> tuple[Formula, Frame, Runs | None]:
+    """`resolve`, but on a wide frame the formula lacks the columns that follow in `Runs`."""
+    if frame is None or not Runs.suit(frame) or not only_adds_dot(formula):
+        return *resolve(formula, frame, scope, not_in_dot=not_in_dot), None
+    names, written = Names(formula, frame, scope), set[str]()
+
+    def noted(tokens: Sequence[Token]) -> Expression:
+        written.update((variable := names.variable(tokens)).inputs)
+        return variable
+
+    response = parse(formula, noted, lambda _: []).response
+    apart, runs = Runs.among(_swept(response, names, not_in_dot), frame, written)
+    parsed = parse(formula, names.variable, lambda _: [*map(Expression.column, apart)])
+    return parsed, frame.borrowing(names.captured), runs if runs.names else None
+
+
+def _swept(response: Expression, names: Names, not_in_dot: Sequence[Any]) -> list[str]:
+    """The columns that a dot stands for."""
+    used = response_columns(response, names.frame.borrowing(names.captured))
+    used |= columns_given(names.frame, not_in_dot)
+    return [name for name in names.frame.own_names if name not in used]
 
 
 def response_columns(response: Expression, frame: Frame) -> set[str]:
@@ -73,10 +97,8 @@ def empty_columns(formula: Formula, frame: Frame, rows: Bools) -> list[str]:
     if not formula.swept or not rows.any():
         return []
     blank = [name for name, cell in _row(frame, int(rows.argmax())) if _equal(cell, None)]
-    held = (
-        formula.swept & {variable for term in formula.terms for variable in term} if blank else ()
-    )
-    taken = (name for name in blank if Expression.column(name) in held)
+    held = set(formula.variables()) if blank else ()
+    taken = (name for name in blank if name in formula.swept and Expression.column(name) in held)
     return [name for name in taken if frame[name][rows].isna().all()]
 
 

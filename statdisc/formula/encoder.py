@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +13,10 @@ import pandas as pd
 
 from statdisc.core.sample import Column, Term
 from statdisc.core.types import Bools, Floats, Ints, Labels
-from statdisc.formula.coding import Part, Recipe, fill_matrix
+from statdisc.formula.coding import Part, Recipe, fill_matrix, fill_row
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
+from statdisc.formula.plain import copy_numbers, read_cell
 from statdisc.formula.screening import warn_if_lost
 from statdisc.formula.variable import Variable, is_missing
 
@@ -28,11 +30,24 @@ class Encoded(NamedTuple):
 
     def spread(self, values: np.ndarray, fill: Any) -> np.ndarray:
         """The `values` of the rows of `X` among all rows, with `fill` in the others."""
-        if self.scorable.all():
+        if len(self.X) == len(self.scorable):
             return values
         spread = np.full((len(self.scorable), *values.shape[1:]), fill, dtype=values.dtype)
         spread[self.scorable] = values
         return spread
+
+
+class Layout(NamedTuple):
+    """The data's columns of these `names` stand as they are at some `places` of the matrix.
+
+    The `recipes` make the columns at the `other_places` from the `variables`.
+    """
+
+    names: Sequence[str]
+    places: Ints
+    variables: Mapping[int, Variable]
+    recipes: Sequence[Recipe]
+    other_places: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +56,9 @@ class Encoder:
 
     response: Variable
     variables: Mapping[int, Variable]
-    columns: tuple[Column, ...]
-    recipes: tuple[Recipe, ...]
+    columns: Sequence[Column]
+    recipes: Sequence[Recipe]
+    known_layout: Layout | None = None
 
     @cached_property
     def inputs(self) -> list[str]:
@@ -56,6 +72,8 @@ class Encoder:
 
     def keep(self, columns: Sequence[Column]) -> Encoder:
         """The encoder of some of the columns, without the variables that those do not need."""
+        if columns is self.columns:
+            return self
         by_position = {c.position: r for c, r in zip(self.columns, self.recipes, strict=True)}
         recipes = tuple(by_position[column.position] for column in columns)
         needed = sorted({part.variable for recipe in recipes for part in recipe.parts})
@@ -64,18 +82,61 @@ class Encoder:
 
     def encode(self, frame: Frame, *, keep_missing: bool, strict: bool = True) -> Encoded:
         """The matrix. Unless `strict`, unseen levels and undefined terms are silently missing."""
-        frame = _with_terms_by_name(frame, self.variables.values())
-        frame.require(self.inputs, "The new data")
-        values = {}
-        for v, variable in self.variables.items():
-            values[v] = variable.read(frame, strict=strict)
-            if strict:
-                warn_if_lost(variable, values[v], frame)
-        X = fill_matrix(self.recipes, values, len(frame))
-        scorable = np.ones(len(frame), dtype=bool)
-        for found in () if keep_missing else values.values():
-            scorable &= ~is_missing(found)
+        X, complete = self._in_bulk(frame, strict) or _read(
+            self.variables, self.recipes, frame, strict
+        )
+        scorable = complete | keep_missing
         return Encoded(X if scorable.all() else X[scorable], frame.index, scorable)
+
+    def encode_row(self, row: dict[Any, Any]) -> Encoded | None:
+        """A dict of single values, with no frame on the way; None unless each is plainly right."""
+        if self._cells is None or not all(map(np.isscalar, row.values())):
+            return None
+        cells = {v: read_cell(row.get(name), codes) for v, name, codes in self._cells}
+        if None in cells.values():
+            return None
+        return Encoded(fill_row(self.recipes, cells), pd.RangeIndex(1), np.array([True]))
+
+    @cached_property
+    def _cells(self) -> list[tuple[int, str, dict[Hashable, int] | None]] | None:
+        """If no variable is computed, each one's number, its name, and the codes of any levels."""
+        if not all(map(_as_it_is, self.variables.values())):
+            return None
+        return [
+            (
+                v,
+                each.name,
+                None if each.levels is None else {a: k for k, a in enumerate(each.levels)},
+            )
+            for v, each in self.variables.items()
+        ]
+
+    def _in_bulk(self, frame: Frame, strict: bool) -> tuple[Floats, Bools] | None:
+        """`_read`, with the plain numbers as one block. None if any is not as it should be."""
+        names, places, variables, recipes, other_places = self._layout
+        if not names:
+            return None
+        X = np.empty((len(frame), len(self.recipes)), order="F")
+        if (complete := copy_numbers(frame, names, X, places)) is None:
+            return None
+        X[:, other_places], others_complete = _read(variables, recipes, frame, strict)
+        return X, complete & others_complete
+
+    @cached_property
+    def _layout(self) -> Layout:
+        if self.known_layout:
+            return self.known_layout
+        numbers = {
+            v for v, each in self.variables.items() if each.levels is None and _as_it_is(each)
+        }
+        plain = np.array(
+            [len(r.parts) == 1 and r.parts[0].variable in numbers for r in self.recipes]
+        )
+        names = [self.variables[r.parts[0].variable].name for r in compress(self.recipes, plain)]
+        places = np.flatnonzero(plain)
+        other_places = np.delete(np.arange(len(plain)), places)
+        rest = self.keep([self.columns[j] for j in other_places.tolist()])
+        return Layout(names, places, rest.variables, rest.recipes, other_places)
 
     def columns_read(self, header: Frame, *, truth: bool = False) -> list[str]:
         """The columns that `encode`, and perhaps `truth`, would take from a frame like this."""
@@ -92,6 +153,27 @@ class Encoder:
         frame = _with_terms_by_name(frame, [self.response])
         frame.require(self.response.expression.inputs, "The test data")
         return self.response.read(frame)
+
+
+def _read(
+    variables: Mapping[int, Variable], recipes: Sequence[Recipe], frame: Frame, strict: bool
+) -> tuple[Floats, Bools]:
+    """The matrix that the recipes make, and the rows in which no variable is missing."""
+    frame = _with_terms_by_name(frame, variables.values())
+    frame.require(inputs_of(v.expression for v in variables.values()), "The new data")
+    values, complete = {}, np.ones(len(frame), dtype=bool)
+    for v, variable in variables.items():
+        values[v] = variable.read(frame, strict=strict)
+        complete &= ~is_missing(values[v])
+        if strict:
+            warn_if_lost(variable, values[v], frame)
+    return fill_matrix(recipes, values, len(frame)), complete
+
+
+def _as_it_is(variable: Variable) -> bool:
+    """Whether the variable is one column of the data, under that column's own name."""
+    single = variable.tree is None and variable.suffixes is None
+    return single and variable.name == variable.expression.inputs[0]
 
 
 def plain_encoder(response: str, classes: Labels, names: Sequence[str]) -> Encoder:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import filterfalse, repeat
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,17 +35,17 @@ class Frame:
         return len(self.table)
 
     def __contains__(self, name: str) -> bool:
-        return (name := self.header(name)) in self._labels or name in self.extra
+        return (name := self.header(name)) in self._places or name in self.extra
 
     def __getitem__(self, name: str) -> Values:
         name = self.header(name)
         if name in self.extra:
             return self.extra[name]
-        if name not in self._labels:
+        if name not in self._places:
             raise self.no_column(name)
         if name in self._repeated:
             raise StatdiscError(f"The data has several columns named {quote(name)}. Rename them.")
-        return self.table[self._labels[name]]
+        return self.table[self._labels[self._places[name]]]
 
     @property
     def index(self) -> pd.Index:
@@ -52,16 +53,16 @@ class Frame:
 
     @property
     def names(self) -> list[str]:
-        return [*self._labels, *self.extra]
+        return [*self._places, *self.extra]
 
     @property
     def own_names(self) -> list[str]:
         """The names of the data's columns, without the vectors from a scope."""
-        return [name for name in self.names if name not in self.borrowed]
+        return [*filterfalse(self.borrowed.__contains__, self.names)]
 
     def header(self, name: str) -> str:
         """The name as the data spells it, if just one differs only in spaces or composition."""
-        if name in self._labels or name in self.extra:
+        if name in self._places or name in self.extra:
             return name
         alike = self._spellings.get(tidy(name), ())
         return alike[0] if len(alike) == 1 else name
@@ -69,19 +70,42 @@ class Frame:
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for name in self._labels:
+        for name in self._places:
             found.setdefault(tidy(name), []).append(name)
         return found
 
     @cached_property
-    def _labels(self) -> dict[str, Any]:
-        return {str(label): label for label in self.table.columns.tolist()}
+    def _labels(self) -> list[Any]:
+        return self.table.columns.tolist()
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return dict(zip(map(str, self._labels), range(len(self._labels)), strict=True))
 
     @cached_property
     def _repeated(self) -> set[str]:
-        if len(self._labels) == self.table.shape[1]:
+        if len(self._places) == self.table.shape[1]:
             return set()
         return {name for name, times in Counter(map(str, self.table.columns)).items() if times > 1}
+
+    def numeric_places(self, names: Sequence[str]) -> Ints:
+        """Each column's place in the table if it is plainly there as numpy's numbers; else -1."""
+        dtypes = self.table.dtypes.tolist()
+        # They are told apart by identity, since a category's hash looks at all its levels.
+        kinds = dict(zip(map(id, dtypes), dtypes, strict=True))
+        numeric = {
+            key for key, kind in kinds.items() if isinstance(kind, np.dtype) and kind.kind in "fiu"
+        }
+        usable = np.fromiter(map(numeric.__contains__, map(id, dtypes)), bool, len(dtypes))
+        usable[
+            [self._places[name] for name in (*self._repeated, *self.extra) if name in self._places]
+        ] = False
+        places = np.fromiter(map(self._places.get, names, repeat(-1)), np.intp, len(names))
+        return np.where(np.append(usable, False)[places], places, -1)
+
+    def numbers(self, places: Ints) -> Floats:
+        """The columns at some `numeric_places` as a matrix, which may be the user's own memory."""
+        return self.table.iloc[:, as_slice(places)].to_numpy(dtype=float)
 
     def with_columns(self, columns: Mapping[str, Values]) -> Frame:
         return replace(self, extra={**self.extra, **columns}) if columns else self
@@ -114,7 +138,9 @@ class Frame:
     def only(self, names: Iterable[str]) -> Frame:
         """The columns that exist among `names`."""
         wanted = set(map(self.header, names))
-        table = self.table.loc[:, [str(label) in wanted for label in self.table.columns]]
+        table = self.table.loc[
+            :, np.fromiter(map(wanted.__contains__, map(str, self._labels)), bool)
+        ]
         return Frame(
             table,
             {name: v for name, v in self.extra.items() if name in wanted},
@@ -165,6 +191,12 @@ class Frame:
         return StatdiscError(
             f"{what} has no column {quote(name)}. It has {listing(found, 12)}.{hint}"
         )
+
+
+def as_slice(places: Ints) -> Ints | slice:
+    """The places as a slice, which needs no copy, if they are consecutive."""
+    consecutive = len(places) > 0 and (np.diff(places) == 1).all()
+    return slice(places[0], places[-1] + 1) if consecutive else places
 
 
 def is_vector(value: object) -> bool:

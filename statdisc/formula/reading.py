@@ -70,13 +70,16 @@ def is_records(data: Any) -> bool:
 
 def _from_pandas(data: pd.DataFrame) -> Frame:
     """The frame, without what its file's format has done to it."""
-    table, value_labels = pd.DataFrame(data, copy=False), data.attrs.get("variable_value_labels")
-    table = table.copy(deep=False)
-    for place, name in enumerate(table.columns.tolist()):
-        if isinstance(name, str) and name != name.strip():
-            table.isetitem(place, _unpadded(table.iloc[:, place]))
-        elif isinstance(value_labels, Mapping) and name in value_labels:
-            table.isetitem(place, _unlabelled(table.iloc[:, place]))
+    table = pd.DataFrame(data, copy=False).copy(deep=False)
+    value_labels = data.attrs.get("variable_value_labels")
+    labelled = value_labels if isinstance(value_labels, Mapping) else ()
+    names = [*map(str, labels := table.columns.tolist())]
+    if labelled or names != [*map(str.strip, names)]:
+        for place, name in enumerate(labels):
+            if isinstance(name, str) and name != name.strip():
+                table.isetitem(place, _unpadded(table.iloc[:, place]))
+            elif name in labelled:
+                table.isetitem(place, _unlabelled(table.iloc[:, place]))
     return Frame(table)
 
 

@@ -1,7 +1,7 @@
 """Which rows a design can use, and which of its variables deserve a word."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -193,8 +193,17 @@ def check_variables(
             warn_of_odd_levels(variable.name, variable.levels)
             if variable.kind == "category" and not variable.declared:
                 warn_of_numbers_as_levels(variable.name, variable.levels, ordered=variable.ordered)
-        elif variable.expression in parsed.swept and _numbers_rows(variable.name, values):
+        elif parsed.sweeps(variable.expression) and _numbers_rows(variable.name, values):
             warn_of_identifier(variable.expression)
+
+
+def warn_of_identifiers(names: Sequence[str], X: Floats) -> None:
+    """Warn of any columns that number the rows, among many that a dot took in."""
+    whole = np.flatnonzero(X[0] % 1 == 0)
+    all_differ: Any = np.diff(np.sort(X[:20, whole], axis=0), axis=0).all(axis=0)
+    for j, could_count in zip(whole.tolist(), all_differ, strict=True):
+        if (could_count or is_id_name(names[j])) and _numbers_rows(names[j], X[:, j]):
+            warn_of_identifier(Expression.column(names[j]))
 
 
 def warn_of_identifier(column: Expression) -> None:

@@ -19,6 +19,7 @@ from statdisc.formula.batches import depends_on_batch, one_per_row
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame, Values
 from statdisc.formula.levels import has_levels_to_settle, settle
+from statdisc.formula.plain import is_tame
 from statdisc.formula.r.vectors import Declared
 from statdisc.formula.text import refuse_disguised, refuse_partly_labelled, tidy
 from statdisc.formula.traits import looks_among_rows
@@ -226,7 +227,7 @@ def _as_trained(name: str, values: Values, trained: Any, strict: bool) -> Values
 
 
 def _finite(name: str, numbers: Floats) -> Floats:
-    if numbers.max(initial=0) < limits.MAGNITUDE > -numbers.min(initial=0):  # False with NaN
+    if is_tame(numbers):
         return numbers
     if np.isinf(numbers).any():
         raise StatdiscError(

@@ -121,8 +121,7 @@ class Call:
         frame = design.frame if data is None else header_of(data)
         if new is None and has_dot(self.formula):
             # What the dot left out stays out: the weights of one fit are no predictor of the next.
-            swept = {variable.inputs[0] for variable in design.formula.swept}
-            spared = [name for name in design.frame.own_names if name not in swept]
+            spared = [name for name in design.frame.own_names if name not in design.formula.swept]
             return self, self.design(source, scope, None, spared)
         old = design.formula.without(columns_given(frame, self.not_in_dot))
         if new is not None:

@@ -82,7 +82,7 @@ class Model(Generic[R]):
             weighted_rows=sample.n_rows if design.weighted else None,
             n_groups=sample.n_groups,
             n_dropped=design.n_dropped,
-            n_terms=len({column.term for column in design.sample.columns}),
+            n_terms=len(design.sample.terms if design.left_out else design.formula.terms),
             cautions=cautions,
         )
         weights = call.weights if isinstance(call.weights, str) else None

@@ -47,11 +47,13 @@ class Predictor(Generic[R]):
 
     def encode(self, new: Data | Frame, *, strict: bool = True) -> Encoded:
         """New rows as the rule's matrix. `strict` is that of `Encoder.encode`."""
+        if isinstance(new, dict) and (row := self.encoder.encode_row(new)):
+            return row
         return self.encoder.encode(read_frame(new), keep_missing=self.takes_missing, strict=strict)
 
     def score(self, X: Floats) -> Scores:
         """The posteriors of encoded rows."""
-        classes = len(self.labels)
+        classes = len(self.priors)
         if not len(X):
             return Scores(np.empty((0, classes)))
         return self.calibrated(scores_of(self.rule, X, classes))
@@ -63,7 +65,7 @@ class Predictor(Generic[R]):
     def decide(self, rows: Encoded, unscorable: int = -1, least: float | None = None) -> Ints:
         """The code of the class decided on for every row; -1 if its posterior is below `least`."""
         codes = []
-        for part in blocks(max(len(rows.X), 1), _CELLS // len(self.labels)):
+        for part in blocks(max(len(rows.X), 1), _CELLS // len(self.priors)):
             codes.append(decision := self.decision(scores := self.score(rows.X[part])))
             if least is not None:
                 decision[~reaches(scores.proba[np.arange(len(decision)), decision], least)] = -1
@@ -71,8 +73,8 @@ class Predictor(Generic[R]):
 
     def predict(self, rows: Encoded, least: float | None = None) -> pd.Series:
         """The label of the class decided on, for every row."""
-        labels = as_labels(self.decide(rows, least=least), self.labels)
-        return pd.Series(labels, rows.index, name=self.encoder.response.name)
+        labels = as_labels(self.decide(rows, least=least), self._labels)
+        return pd.Series(labels, rows.index, name=self.encoder.response.name, copy=False)
 
     def predict_proba(self, rows: Encoded) -> pd.DataFrame:
         """The posteriors of every row, with a column for each class."""
@@ -82,7 +84,9 @@ class Predictor(Generic[R]):
             limits.CELLS,
             "Pass fewer rows at a time.",
         )
-        return pd.DataFrame(rows.spread(self.score(rows.X).proba, np.nan), rows.index, self.labels)
+        return pd.DataFrame(
+            rows.spread(self.score(rows.X).proba, np.nan), rows.index, self.labels, copy=False
+        )
 
 
 def label_index(classes: Sequence[Hashable]) -> pd.Index:
@@ -92,7 +96,7 @@ def label_index(classes: Sequence[Hashable]) -> pd.Index:
 
 def as_labels(codes: Ints, labels: pd.Index) -> Any:
     """The label of each code, missing for -1. Integers and booleans stay what they are."""
-    if (codes >= 0).all():
-        return labels.take(codes).array
+    if codes.min(initial=0) >= 0:
+        return labels.array.take(codes)
     nullable = pd.array(labels.to_numpy()) if labels.dtype.kind in "iub" else labels.array
     return nullable.take(codes, allow_fill=True)

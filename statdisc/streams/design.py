@@ -94,7 +94,7 @@ class StreamedDesign:
         sample, varies = self.sample, self.sample.sums.varies
         if not sample.intercept or varies.all():
             return self
-        names = tuple(sample.columns[j].name for j in np.flatnonzero(~varies))
+        names = tuple(sample.columns[j].name for j in np.flatnonzero(~varies).tolist())
         return replace(self, sample=sample.keep_columns(np.flatnonzero(varies)), left_out=names)
 
 

@@ -130,7 +130,7 @@ def needs_all_rows(term: Expression) -> AllRowsNeeded:
 
 def empty_columns(formula: Formula, losses: Losses) -> list[str]:
     """The columns that a dot took in, and that have no value."""
-    taken = (v.name for v in formula.variables() if v in formula.swept)
+    taken = (v.name for v in formula.variables() if formula.sweeps(v))
     return [name for name in taken if losses.gaps.get(name) == losses.offered > 0]
 
 

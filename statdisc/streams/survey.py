@@ -159,7 +159,7 @@ class _Survey:
         return not variable.tree and self.stream.header[variable.inputs[0]].dtype.kind in "fiu"
 
     def _first_job(self, reading: Reading, summand: Summand) -> Callable[[Batch], Any]:
-        swept = (each.name for each in self.every[1:] if each in self.parsed.swept)
+        swept = (each.name for each in self.every[1:] if self.parsed.sweeps(each))
         integers = [name for name in swept if self.stream.header[name].dtype.kind in "iu"]
         return partial(first_pass, reading, summand, integers)
 

@@ -107,7 +107,7 @@ def _error_on(model: Model[Any], present: Bools, how: Any, workers: Workers) -> 
         return reduced.error(how, workers).figure("rate")
     _, method, design, sample = model.training("The error on fewer columns")
     if model.searches or method.settings().get("shrinkage") == "auto" or is_robust(method):
-        absent = tuple(sample.columns[j].position for j in np.flatnonzero(~present))
+        absent = tuple(sample.columns[j].position for j in np.flatnonzero(~present).tolist())
         method, sample = WithoutColumns(method, absent), design.sample
     else:  # the marginal rule is then the refit, which has its shortcuts
         sample = sample.keep_columns(predictor.rule.kept[present[predictor.rule.kept]])
@@ -115,6 +115,6 @@ def _error_on(model: Model[Any], present: Bools, how: Any, workers: Workers) -> 
     try:
         return Resampler.after_fitting(method, sample).estimate(scheme, workers).figure("rate")
     except StatdiscError as reason:
-        names = listing(predictor.encoder.columns[j].name for j in np.flatnonzero(present))
+        names = listing(predictor.encoder.columns[j].name for j in np.flatnonzero(present).tolist())
         warn(f"The rule on {names} has no error estimate. {reason}")
         return np.nan

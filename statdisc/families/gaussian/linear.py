@@ -1,6 +1,7 @@
 """Linear discriminant analysis, and Fisher's rule on its first few projections."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -51,13 +52,19 @@ class LinearRule(GaussianRule):
         return np.abs(self.means).max(axis=0) + 2 * np.sqrt(self.covariance.variances())
 
     def log_scores(self, rows: Floats) -> Floats:
-        scores = (self.projection[:, : self.q].T @ (rows - self.centre).T).T
+        scores = self.projection[:, : self.q].T @ (rows - self.centre).T
         centroids = self.centroids[:, : self.q]
-        if np.abs(centroids).max() > _FAR:
-            distances = np.column_stack([squared_lengths(scores - c) for c in centroids])
+        if self._constants is None:
+            distances = np.column_stack([squared_lengths(scores.T - c) for c in centroids])
             return np.log(self.priors) - distances / 2
-        constants = np.log(self.priors) - squared_lengths(centroids) / 2
-        return (centroids @ scores.T + constants[:, None]).T
+        return (centroids @ scores + self._constants).T
+
+    @cached_property
+    def _constants(self) -> Floats | None:
+        """Those of the linear scores, as a column; None if a centroid is too `_FAR` for them."""
+        if np.abs(centroids := self.centroids[:, : self.q]).max() > _FAR:
+            return None
+        return (np.log(self.priors) - squared_lengths(centroids) / 2)[:, None]
 
     def projected(self, X: Floats) -> Floats:
         return self.by_blocks(X, lambda rows: (rows - self.centre) @ self.projection)
@@ -165,7 +172,7 @@ def _robust_fit(sample: Sample) -> LinearRule:
             clean, sums := Moments.of(clean, pooled=True), _CURE
         )
     S = Dense.of(factor * np.sqrt(mcd.consistency(mcd.KEPT, len(kept))))
-    notes = dropped_caution(sample.names, kept) + mcd.size_caution(sample, len(kept), pooled=True)
+    notes = dropped_caution(sample.columns, kept) + mcd.size_caution(sample, len(kept), pooled=True)
     return canonical_rule(sample.counts, sample.priors, kept, sums.means[:, kept], S, None, notes)
 
 
@@ -178,7 +185,7 @@ def _from_moments(sample: Sample, moments: Moments, q: int | None) -> LinearRule
 def _of_sample(
     sample: Sample, counts: Floats, kept: Ints, means: Floats, S: Dense | Shrunk, q: int | None
 ) -> LinearRule:
-    notes = dropped_caution(sample.names, kept)
+    notes = dropped_caution(sample.columns, kept)
     return canonical_rule(counts, priors_of(sample, counts), kept, means, S, q, notes)
 
 

@@ -99,19 +99,27 @@ class MomentsShortcut:
 
 def residuals(sample: Sample) -> tuple[Floats, Floats]:
     """The class means, and each row's deviation from that of its class."""
-    deviations = np.empty(sample.X.shape)
-    means = np.empty((len(sample.classes), sample.X.shape[1]))
-    for r in range(len(means)):
-        rows = np.flatnonzero(sample.y == r)
-        part = sample.X[rows] - sample.X[rows[0]]
-        shift = sample.w[rows] @ part / sample.counts[r]
-        means[r], deviations[rows] = sample.X[rows[0]] + shift, part - shift
+    X, y, classes = sample.X, sample.y, len(sample.classes)
+    means, deviations = X[one_row_each(y, classes)], np.empty_like(X)
+    if classes > _FEW:
+        for r, anchor in enumerate(means):
+            part = X[rows := np.flatnonzero(y == r)] - anchor
+            anchor += (shift := sample.w[rows] @ part / sample.counts[r])
+            deviations[rows] = part - shift
+        return means, deviations
+    indicators = (y[:, None] == np.arange(classes)).astype(float)
+    averaging = indicators.T * (sample.w / sample.counts[y])
+    for some in row_blocks(X.T, 8):
+        part = np.matmul(indicators, means[:, some], out=deviations[:, some])
+        np.subtract(X[:, some], part, out=part)
+        means[:, some] += (shifts := averaging @ part)
+        part -= np.matmul(indicators, shifts, out=np.empty_like(part))
     return means, deviations
 
 
-def row_blocks(X: Floats) -> list[slice]:
+def row_blocks(X: Floats, fewest: int = 256) -> list[slice]:
     """The rows of `X` in blocks that fit the cache."""
-    return blocks(len(X), max(256, BLOCK // max(X.shape[1], 1)))
+    return blocks(len(X), max(fewest, BLOCK // max(X.shape[1], 1)))
 
 
 def _accumulate(

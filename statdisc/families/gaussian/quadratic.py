@@ -148,7 +148,7 @@ def _from_moments(sample: Sample, moments: Moments, pooling: float) -> Quadratic
         free, factor = independent_columns(S * np.outer(varies, varies))
         check_class(sample, r, n, kept, free)
         covariances.append(Dense.of(factor))
-    priors, notes = priors_of(sample, moments.counts), dropped_caution(sample.names, kept)
+    priors, notes = priors_of(sample, moments.counts), dropped_caution(sample.columns, kept)
     return QuadraticRule(kept, priors, means, covariances, notes=notes)
 
 
@@ -163,7 +163,7 @@ def check_class(sample: Sample, r: int, n: float, kept: Ints, free: Ints) -> Non
     """Refuse a class in which only the `free` ones among the `kept` columns have a spread."""
     if len(free) == len(kept):
         return
-    names = listing((sample.columns[j].name for j in np.delete(kept, free)), 4)
+    names = listing((sample.columns[j].name for j in np.delete(kept, free).tolist()), 4)
     size = f" It has {count(n, 'case')} for {count(len(kept), 'column')}." if n <= len(kept) else ""
     raise screening.Singular(
         f"The covariance of class {quote(sample.classes[r])} is singular: there, {names} is "

@@ -124,7 +124,7 @@ def _rules(sample: Sample, pooling: float, amounts: Sequence[Shrinkage]) -> list
             spread = found.spread(r) if own else np.zeros(len(kept))
             check_class(sample, r, n, kept, np.flatnonzero(~is_constant(spread, means[r])))
         by_class.append(by_class[0] if r and pooling == 1 else found.shrunk(scales, amounts))
-    notes = dropped_caution(sample.names, kept)
+    notes = dropped_caution(sample.columns, kept)
     return [
         QuadraticRule(kept, sample.priors, means, list(covariances), notes=notes)
         for covariances in zip(*by_class, strict=True)

@@ -1,7 +1,7 @@
 """What the linear and the quadratic rule share."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
@@ -10,6 +10,7 @@ import numpy as np
 from statdisc.core.decision import Scores, softmax
 from statdisc.core.method import NotedRule
 from statdisc.core.sample import Sample
+from statdisc.core.threads import in_groups, map_products
 from statdisc.core.types import Floats, Ints
 from statdisc.families.gaussian.moments import row_blocks
 
@@ -45,8 +46,18 @@ class GaussianRule(NotedRule):
     def by_blocks(self, X: Floats, function: Callable[[Floats], Floats]) -> Floats:
         """A function of the kept columns, applied to a few rows at a time."""
         columns = slice(None) if len(self.kept) == X.shape[1] else self.kept
-        parts = [function(X[block][:, columns]) for block in row_blocks(X) or [slice(0)]]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if len(every := row_blocks(X)) <= 1:
+            return function(X[:, columns])
+        first = function(X[every[0]][:, columns])
+        found = np.empty_like(first, shape=(len(X), *first.shape[1:]))
+        found[every[0]] = first
+
+        def fill(group: Sequence[slice]) -> None:
+            for rows in group:
+                found[rows] = function(X[rows][:, columns])
+
+        map_products(fill, in_groups(every[1:], small=True))
+        return found
 
 
 def used_columns(rule: GaussianRule, sample: S) -> S:

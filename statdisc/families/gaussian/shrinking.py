@@ -20,9 +20,10 @@ class Deviations:
 
     def __init__(self, sample: Sample) -> None:
         freedom, (means, deviations) = degrees_of_freedom(sample.counts), residuals(sample)
-        variances = np.einsum("i,ij,ij->j", sample.w, deviations, deviations) / freedom
+        weighted = deviations if sample.weights is None else deviations * sample.w[:, None]
+        variances = np.einsum("ij,ij->j", weighted, deviations) / freedom
         self.kept = screening.shrinkable_columns(
-            sample, means, variances, lambda: (deviations.T * sample.w) @ deviations
+            sample, means, variances, lambda: weighted.T @ deviations
         )
         self._sample, self.means = sample, means[:, self.kept]
         self._rows = deviations if len(self.kept) == len(variances) else deviations[:, self.kept]

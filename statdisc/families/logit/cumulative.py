@@ -85,7 +85,7 @@ class Ordinal(Method):
             )
         basis, cuts = independent_basis(sample), len(sample.classes) - 1
         point, llf, converged = Cumulative(sample, basis).maximum()
-        factors, notes = sample.priors / sample.shares, dropped_caution(sample.names, basis.kept)
+        factors, notes = sample.priors / sample.shares, dropped_caution(sample.columns, basis.kept)
         return OrdinalRule(basis, point[cuts:], point[:cuts], factors, llf, converged, notes=notes)
 
 

@@ -75,7 +75,7 @@ class Multilogit(Method):
         _check_size(sample, ridge=self.ridge > 0)
         basis = principal_basis(sample) if self.ridge else independent_basis(sample)
         maximum, factors = maximise(self.objective(sample, basis)), sample.priors / sample.shares
-        return LogitRule(basis, maximum, factors, notes=dropped_caution(sample.names, basis.kept))
+        return LogitRule(basis, maximum, factors, notes=dropped_caution(sample.columns, basis.kept))
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
         if not self.penalty:

@@ -75,7 +75,7 @@ class Space:
         # The indicators of a factor sum to 1, so the loss of its last one is no news.
         last = [own[-1] for own in sample.terms.values() if len(own) > 1]
         expected = [j for j in last if sample.columns[j].dummy]
-        notes = dropped_caution(sample.names, np.union1d(kept, expected).astype(np.intp))
+        notes = dropped_caution(sample.columns, np.union1d(kept, expected).astype(np.intp))
         return cls(2, centre, unit, whitener, 1.0, notes)
 
     def place(self, X: Floats) -> Floats:

@@ -1,0 +1,56 @@
+"""Plain values on their shortest way into a matrix. All others are left to a `Variable`."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from statdisc.core import limits
+from statdisc.core.threads import blocks, map_threads
+from statdisc.core.types import Bools, Floats, Ints
+from statdisc.formula.frame import Frame, as_slice
+
+#: From so many rows, columns are copied one by one on threads, in pieces that stay in the cache.
+_TALL, _PIECE = 20_000, 65_536
+
+
+def copy_numbers(frame: Frame, names: Sequence[str], X: Floats, places: Ints) -> Bools | None:
+    """Copy columns to their `places` in `X`, and say which rows are complete.
+
+    None if one is absent, is not of numpy's numbers, or has a value that is too large.
+    """
+    if ((sources := frame.numeric_places(names)) < 0).any():
+        return None
+    if len(frame) < _TALL:
+        X[:, as_slice(places)] = numbers = frame.numbers(sources)
+        tame = is_tame(numbers)
+    else:
+        pairs = [(frame[name].to_numpy(), X[:, j]) for name, j in zip(names, places, strict=True)]
+        tame = all(map_threads(_copy_column, pairs))
+    complete = np.ones(len(frame), dtype=bool)
+    for j in () if tame else places:
+        if (np.abs(X[:, j]) >= limits.MAGNITUDE).any():
+            return None
+        complete &= ~np.isnan(X[:, j])
+    return complete
+
+
+def _copy_column(pair: tuple[np.ndarray, Floats]) -> bool:
+    (source, target), tame = pair, True
+    for rows in blocks(len(source), _PIECE):
+        target[rows] = source[rows]
+        tame &= is_tame(target[rows])
+    return tame
+
+
+def is_tame(numbers: Floats) -> bool:
+    """Whether no number is missing, infinite or beyond the limit."""
+    return bool(numbers.max(initial=0) < limits.MAGNITUDE > -numbers.min(initial=0))
+
+
+def read_cell(value: Any, codes: Mapping[Hashable, int] | None) -> float | None:
+    """A number as a float, or a level as its code; None for anything else."""
+    if codes is not None:
+        return codes.get(value) if isinstance(value, str | int | np.integer) else None
+    is_number = isinstance(value, float | int) and abs(value) < 2**63
+    return float(value) if is_number else None
