@@ -53,7 +53,7 @@ AWKWARD = {
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
-@pytest.mark.parametrize("how", ["by_screen", "by_tree", "exhaustively"])
+@pytest.mark.parametrize("how", ["by_screen", "by_products", "by_tree", "exhaustively"])
 def test_searches_are_exact(kind, how):
     rng = np.random.default_rng(0)
     points, queries = np.split(AWKWARD[kind](rng.normal(size=(844, 9)), rng), [701])

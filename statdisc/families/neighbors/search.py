@@ -1,4 +1,4 @@
-"""Three exact searches, and the choice among them."""
+"""Four exact searches, and the choice among them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
-from statdisc.core.threads import blocks, map_threads
+from statdisc.core.threads import blocks, map_products, map_threads
 from statdisc.core.types import Floats, Ints
+from statdisc.families.neighbors.products import nearest_by_products
 from statdisc.families.neighbors.space import lengths
 
 if TYPE_CHECKING:
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
 SMALL = 1_000_000
 _TREE_COLUMNS, _TREE_QUERIES = 7, 1024
 _SCREEN_NEIGHBORS = 1000
-_CELLS = 1 << 18
+#: The points for which a product pays, and the most coordinates of one query's neighbours.
+_PRODUCT_POINTS, _PRODUCT_COORDINATES = range(300, 4000), 2000
+_CELLS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,9 @@ class Index:
                 return self.by_tree(queries, k)
             if self.p == 2 and k <= _SCREEN_NEIGHBORS:
                 return self.by_screen(queries, k)
+        few = k <= min(n // 25, _PRODUCT_COORDINATES // d)
+        if self.p == 2 and n in _PRODUCT_POINTS and few and len(queries) >= 16:
+            return self.by_products(queries, k)
         return self.exhaustively(queries, k)
 
     def exhaustively(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
@@ -54,6 +60,17 @@ class Index:
         map_threads(search, blocks(len(queries), 1 + _CELLS // len(self.points)))
         return distances, found
 
+    def by_products(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
+        """`nearest` for p = 2, from matrix products."""
+        distances, found = np.empty((len(queries), k)), np.empty((len(queries), k), dtype=np.intp)
+
+        def search(rows: slice) -> None:
+            near = nearest_by_products(self.points, queries[rows], k)
+            distances[rows], found[rows] = near or self.exhaustively(queries[rows], k)
+
+        map_products(search, blocks(len(queries), 1 + _CELLS // len(self.points)))
+        return distances, found
+
     def by_tree(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
         """`nearest`, from a k-d tree."""
         order = self._plant(queries).indices  # near queries in a row find their points cached
@@ -68,7 +85,7 @@ class Index:
         return distances, found
 
     def by_screen(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
-        """`nearest` for p = 2, from matrix products."""
+        """`nearest` for p = 2, by compiled loops."""
         return self._screen.nearest(np.ascontiguousarray(queries), k)
 
     @property
