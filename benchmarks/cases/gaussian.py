@@ -44,7 +44,9 @@ def fitting(name: str, model: Callable[[], Any], target: float) -> Race:
 
     posteriors = f"t(predict(result, d[1:{SOME}, ])$posterior)"
     mass = partial(time_in_r, frame, "MASS", f"{name}(y ~ ., d)", posteriors)
+    floor = partial(best_of, lambda: (copy := X.copy()).T @ copy)
     peers = [
+        Peer("one copy and X'X", floor, lambda *_: (True, ""), 1 / 1.5),
         # scikit-learn's covariances divide by n.
         Peer("scikit-learn", by_scikit_learn, within(1e-5, "posteriors"), target),
         Peer("MASS", mass, within(1e-8, "posteriors")),
@@ -88,7 +90,7 @@ def bootstrap() -> Race:
         predict = function(fit, newdata) predict(fit, newdata)$class,
         est.para = control.errorest(nboot = 200))"""
     ipred = partial(time_in_r, frame, "ipred", call, "result$error")
-    peer = Peer("ipred", ipred, within(3e-3, "error rate, from other samples,"), 50)
+    peer = Peer("ipred", ipred, within(3e-3, "error rate, from other samples,"), 60)
     return Race(lambda: sd.lda("y ~ .", frame).error(".632+").rate, [peer])
 
 

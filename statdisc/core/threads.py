@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
@@ -146,7 +146,9 @@ def _map(function: Callable[[Item], Result], items: Sequence[Item], threads: int
         pool.shutdown(cancel_futures=True)
 
 
-def stream_products(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def stream_products(
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Generator[Result, None, None]:
     """`map_products`, lazy and in order. Only a few items are taken ahead of their results."""
     threads, waiting = thread_count(), deque[Future[Result]]()
     pool = ThreadPoolExecutor(threads, "statdisc")

@@ -104,8 +104,9 @@ def distinct(name: str, values: Values) -> tuple[Ints, list[Hashable]]:
 
 def as_factor(name: str, values: Values) -> tuple[Ints, Labels]:
     """Codes (-1 for missing) and the levels in use: in a Categorical's order, else sorted."""
-    codes, labels = distinct(name, values)
-    if isinstance(values.dtype, pd.CategoricalDtype):
+    as_codes = _as_their_own_codes(values)
+    codes, labels = as_codes or distinct(name, values)
+    if as_codes or isinstance(values.dtype, pd.CategoricalDtype):
         seen = np.zeros(len(labels) + 1, dtype=bool)
         seen[codes[:: 1 + len(codes) // 1000]] = True  # a glance usually meets every level
         if not seen[:-1].all():
@@ -118,6 +119,15 @@ def as_factor(name: str, values: Values) -> tuple[Ints, Labels]:
         recode[order] = np.arange(len(order))
         codes = recode[codes]
     return codes, tuple(labels[i] for i in order)
+
+
+def _as_their_own_codes(values: Values) -> tuple[Ints, list[Hashable]] | None:
+    """`distinct` without hashing, for very many small whole numbers."""
+    if len(values) < 100_000 or values.ndim > 1 or values.dtype != np.dtype(np.intp):
+        return None
+    codes = values.to_numpy()
+    top = int(codes.view(np.uintp).max())  # which a negative number makes huge
+    return (codes.copy(), [*range(top + 1)]) if top < 1_000 else None
 
 
 def merge_spellings(codes: Ints, levels: Labels) -> tuple[Ints, Labels, list[Hashable]]:

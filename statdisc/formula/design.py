@@ -19,6 +19,7 @@ from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
 from statdisc.formula.names import callers_scope
+from statdisc.formula.plain import screened
 from statdisc.formula.reading import read_frame
 from statdisc.formula.rows import read_labels, read_subset, read_weights
 from statdisc.formula.screening import Handling
@@ -128,6 +129,7 @@ def build_design(
     every = [parsed.response, *expressions]
     required = every[:1] if missing == "keep" else every
     screening.refuse_counts(parsed.response)
+    frame = screened(frame, inputs_of(every))
     used = screening.complete_rows(required, frame, offered, all_weights, missing)
     # What terms give may be the memory of their inputs, which the user could change later.
     copy_later = len(frame) > _TALL and all(e.tree is None for e in every) and used.all()

@@ -30,6 +30,7 @@ class Frame:
     table: pd.DataFrame
     extra: Mapping[str, Values] = field(default_factory=dict)
     borrowed: frozenset[str] = frozenset()  # those of `extra` that come from a scope
+    tame: frozenset[str] = frozenset()  # columns of `table` that are known to hold finite numbers
 
     def __len__(self) -> int:
         return len(self.table)
@@ -108,7 +109,8 @@ class Frame:
         return self.table.iloc[:, as_slice(places)].to_numpy(dtype=float)
 
     def with_columns(self, columns: Mapping[str, Values]) -> Frame:
-        return replace(self, extra={**self.extra, **columns}) if columns else self
+        extra = {**self.extra, **columns}
+        return replace(self, extra=extra, tame=self.tame - extra.keys()) if columns else self
 
     def borrowing(self, columns: Mapping[str, Values]) -> Frame:
         """The frame with these vectors from a scope."""

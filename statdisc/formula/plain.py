@@ -1,17 +1,19 @@
 """Plain values on their shortest way into a matrix. All others are left to a `Variable`."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from statdisc.core import limits
-from statdisc.core.threads import blocks, map_threads
+from statdisc.core.threads import map_threads
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.formula.frame import Frame, as_slice
 
-#: From so many rows, columns are copied one by one on threads, in pieces that stay in the cache.
-_TALL, _PIECE = 20_000, 65_536
+#: From so many rows, columns are taken one by one, on threads.
+_TALL = 100_000
 
 
 def copy_numbers(frame: Frame, names: Sequence[str], X: Floats, places: Ints) -> Bools | None:
@@ -36,16 +38,23 @@ def copy_numbers(frame: Frame, names: Sequence[str], X: Floats, places: Ints) ->
 
 
 def _copy_column(pair: tuple[np.ndarray, Floats]) -> bool:
-    (source, target), tame = pair, True
-    for rows in blocks(len(source), _PIECE):
-        target[rows] = source[rows]
-        tame &= is_tame(target[rows])
-    return tame
+    source, target = pair
+    target[:] = source
+    return is_tame(target)
+
+
+def screened(frame: Frame, names: Sequence[str]) -> Frame:
+    """A tall frame that knows which of these columns are `Frame.tame`."""
+    if len(frame) < _TALL:
+        return frame
+    numeric = list(compress(names, frame.numeric_places(names) >= 0))
+    tame = map_threads(is_tame, [frame[name].to_numpy() for name in numeric])
+    return replace(frame, tame=frozenset(compress(numeric, tame)))
 
 
 def is_tame(numbers: Floats) -> bool:
     """Whether no number is missing, infinite or beyond the limit."""
-    return bool(numbers.max(initial=0) < limits.MAGNITUDE > -numbers.min(initial=0))
+    return float(numbers.max(initial=0)) < limits.MAGNITUDE > -float(numbers.min(initial=0))
 
 
 def read_cell(value: Any, codes: Mapping[Hashable, int] | None) -> float | None:

@@ -138,8 +138,10 @@ def learn_variable(
     kind = "category" if declared else columns.kind_of(values)
     if kind in ("date", "other"):
         columns.refuse_unusable(name, values)
-    if kind == "number":
-        numbers = _finite(name, columns.as_numbers(name, values))
+    tame = expression.tree is None and expression.inputs[0] in frame.tame
+    if kind == "number" and not (tame and as_labels):
+        numbers = columns.as_numbers(name, values)
+        numbers = numbers if tame else _finite(name, numbers)
         if not as_labels:
             suffixes = None if values.ndim == 1 else tuple(f"[{label}]" for label in values.columns)
             return variable if suffixes is None else replace(variable, suffixes=suffixes), numbers
@@ -182,7 +184,9 @@ def missing_inputs(expression: Expression, frame: Frame) -> Bools | None:
     """The rows in which a missing input makes the variable missing; None if there are none."""
     if expression.sees_missing:
         return None
-    found = [columns.missing_rows(frame[name]) for name in expression.inputs]
+    found = [
+        columns.missing_rows(frame[name]) for name in expression.inputs if name not in frame.tame
+    ]
     masks = [mask for mask in found if mask is not None]
     return np.logical_or.reduce(masks) if masks else None
 

@@ -1,6 +1,7 @@
 """Refitting methods on splits, by shortcuts where they offer any."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress, islice
@@ -21,7 +22,7 @@ from statdisc.core.method import (
 )
 from statdisc.core.sample import Sample, Split
 from statdisc.core.search import quiet
-from statdisc.core.threads import check_stop, map_products, single_threaded_blas
+from statdisc.core.threads import check_stop, single_threaded_blas, stream_products, thread_count
 from statdisc.core.types import Floats
 from statdisc.resampling.plan import Plan
 
@@ -30,34 +31,35 @@ Outcome: TypeAlias = Scores | str
 _Done: TypeAlias = list[tuple[Split, list[Outcome]]]
 #: A task of shortcuts has at most so many splits, and about so many cells in all its samples.
 _TASK_SPLITS, _TASK_CELLS = 50, 2_500_000
-#: A plan is cut into at least so many tasks, and threads are given so many at a time.
-_FEWEST_TASKS, _TASKS = 8, 10
+#: A plan is cut into at least so many tasks.
+_FEWEST_TASKS = 8
 #: From so many cells BLAS would start threads, which slow the small products of a shortcut.
 _BLAS_THREADS = 10_000
 
 
+@contextmanager
 def run_plan(
     methods: Sequence[Method], sample: Sample, plan: Plan, workers: Workers
-) -> Iterable[tuple[Split, list[Outcome]]]:
-    """Each split, in order, with its outcome under each method.
+) -> Iterator[Iterable[tuple[Split, list[Outcome]]]]:
+    """Gives each split, in order, with its outcome under each method.
 
     Splits are cut into the same tasks whoever runs them, so that they round alike.
     """
     refitter = _Refitter([quiet(method) for method in methods], sample, plan.total)
     cells, size = sample.X.size, 1
-    quick = plan.total > 0 and all(refitter.shortcuts)
-    threaded = quick and all(cells >= method.threaded_from for method in methods)
-    if quick:
+    if quick := plan.total > 0 and all(refitter.shortcuts):
         size = min(_TASK_SPLITS, 1 + _TASK_CELLS // cells, max(plan.total // _FEWEST_TASKS, 1))
     tasks: Iterator[list[Split]] = iter(lambda: list(islice(plan.splits, size)), [])
-    if threaded and not uses_workers(workers.n_jobs):
-        rounds = iter(lambda: list(islice(tasks, _TASKS)), [])
-        done: Iterator[_Done] = chain.from_iterable(map_products(refitter, some) for some in rounds)
-    elif quick and cells >= _BLAS_THREADS and not uses_workers(workers.n_jobs):
-        done = map(single_threaded_blas()(refitter), tasks)
-    else:
-        done = map_jobs(refitter, tasks, workers.n_jobs)
-    return with_progress(chain.from_iterable(done), plan.total, plan.name, workers.progress)
+    done: Iterator[_Done]
+    with ExitStack() as stack:
+        here = quick and not uses_workers(workers.n_jobs)
+        if here and all(cells >= m.threaded_from for m in methods) and thread_count() > 1:
+            done = stack.enter_context(closing(stream_products(refitter, tasks)))
+        else:
+            if here and cells >= _BLAS_THREADS:
+                stack.enter_context(single_threaded_blas())
+            done = map_jobs(refitter, tasks, workers.n_jobs)
+        yield with_progress(chain.from_iterable(done), plan.total, plan.name, workers.progress)
 
 
 def closed_form(method: Method, sample: Sample) -> Scores | None:

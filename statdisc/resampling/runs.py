@@ -190,9 +190,10 @@ def fill_runs(
     runs: Sequence[Run], methods: Sequence[Method], cases: Sample, workers: Workers
 ) -> None:
     """Take each method through the plan that the `runs` share, into the run of its own."""
-    for number, (split, outcomes) in enumerate(run_plan(methods, cases, runs[0].plan, workers)):
-        for run, outcome in zip(runs, outcomes, strict=True):
-            run.add(number, split, outcome)
+    with run_plan(methods, cases, runs[0].plan, workers) as done:
+        for number, (split, outcomes) in enumerate(done):
+            for run, outcome in zip(runs, outcomes, strict=True):
+                run.add(number, split, outcome)
 
 
 @dataclass(frozen=True, eq=False)
@@ -249,6 +250,7 @@ class Resampler:
             scores = scores.take(known) if len(left) else scores
             run.split_rates[known] = run.held.add(known, scores)
         plan = run.plan._replace(splits=(hold_out(every, row) for row in left), total=len(left))
-        for split, (outcome,) in run_plan([self.method], cases, plan, workers):
-            run.add(split.test[0], split, outcome)
+        with run_plan([self.method], cases, plan, workers) as done:
+            for split, (outcome,) in done:
+                run.add(split.test[0], split, outcome)
         run.tested, run.learned = 1, len(every) - 1

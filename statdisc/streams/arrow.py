@@ -42,7 +42,7 @@ class _ArrowSource(Source):
             return add_up_piece(reading.job, arrays, piece[1])
 
         wanted = islice(self._pieces(reading), reading.pieces)
-        with closing(stream_products(add, wanted)) as parts:  # type: ignore[type-var]
+        with closing(stream_products(add, wanted)) as parts:
             pieces = len(reading.lengths) or None
             return total_of(with_progress(parts, pieces, reading.label, reading.progress))
 

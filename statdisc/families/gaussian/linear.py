@@ -17,6 +17,7 @@ from statdisc.core.sums import Summand
 from statdisc.core.types import Floats, Ints
 from statdisc.families.gaussian import mcd, screening
 from statdisc.families.gaussian.covariance import Dense, Shrinkage, Shrunk, check_shrinkage
+from statdisc.families.gaussian.linear_refits import LinearRefits
 from statdisc.families.gaussian.moments import Moments, MomentsShortcut
 from statdisc.families.gaussian.rule import (
     EPSILON,
@@ -148,8 +149,7 @@ class Fisher(Method):
         return _by_moments(sample, self.q)
 
     def leave_one_out(self, sample: Sample) -> Scores | None:
-        most = min(len(sample.classes) - 1, len(sample.columns))
-        return _leave_one_out(sample) if (self.q or most) >= most else None
+        return _leave_one_out(sample) if _uses_all(sample, self.q) else None
 
     def flexibility(self) -> tuple[float, ...]:
         return (self.q or np.inf,)
@@ -222,7 +222,13 @@ def canonical_rule(
 
 
 def _by_moments(sample: Sample, q: int | None) -> Shortcut:
-    return MomentsShortcut(sample, lambda sums: _from_moments(sample, sums, q), pooled=True)
+    general = MomentsShortcut(sample, lambda sums: _from_moments(sample, sums, q), pooled=True)
+    return LinearRefits.before(general, sample) if _uses_all(sample, q) else general
+
+
+def _uses_all(sample: Sample, q: int | None) -> bool:
+    """Whether `q` projections are all that there are, and so give the normal Bayes rule."""
+    return q is None or q >= min(len(sample.classes) - 1, len(sample.columns))
 
 
 def _leave_one_out(sample: Sample) -> Scores:

@@ -20,8 +20,9 @@ from statdisc.core.types import Floats, Ints
 #: Numbers in a block of rows, which then stays in the processor's cache.
 BLOCK = 131_072
 #: Taking rows out of a sum must leave this share of it, or too many digits cancel.
-_LEAST_LEFT = 1e-3
-_FEW = 24  # classes
+LEAST_LEFT = 1e-3
+#: Up to so many classes, a product with their indicators is the fastest way to sum them.
+FEW_CLASSES = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +75,15 @@ class MomentsShortcut:
     """Scores splits by the rule that `learn` makes of their moments, without copying their rows."""
 
     def __init__(self, sample: Sample, learn: Callable[[Moments], Rule], *, pooled: bool) -> None:
-        self.X = np.ascontiguousarray(sample.X)  # rows are gathered again and again
         self._sample, self._learn, self._pooled = sample, learn, pooled
-        self._whole = Moments.of(sample, pooled=pooled)
+
+    @cached_property
+    def X(self) -> Floats:
+        return np.ascontiguousarray(self._sample.X)  # rows are gathered again and again
+
+    @cached_property
+    def _whole(self) -> Moments:
+        return Moments.of(self._sample, pooled=self._pooled)
 
     def __call__(self, split: Split) -> Scores:
         return self._learn(self._moments(split)).score(self.X.take(split.test, axis=0))
@@ -87,7 +94,7 @@ class MomentsShortcut:
         if split.copies is None and len(y) - len(split.train) == len(rest) < len(split.train):
             weights = None if w is None else w[rest]
             left = whole - _accumulate(self.X, y[rest], weights, rest, whole.anchors, self._pooled)
-            if (_diagonal(left.scatter) >= _LEAST_LEFT * _diagonal(whole.products)).all():
+            if (_diagonal(left.scatter) >= LEAST_LEFT * _diagonal(whole.products)).all():
                 return left
         weights = split.copies
         if w is not None:
@@ -101,7 +108,7 @@ def residuals(sample: Sample) -> tuple[Floats, Floats]:
     """The class means, and each row's deviation from that of its class."""
     X, y, classes = sample.X, sample.y, len(sample.classes)
     means, deviations = X[one_row_each(y, classes)], np.empty_like(X)
-    if classes > _FEW:
+    if classes > FEW_CLASSES:
         for r, anchor in enumerate(means):
             part = X[rows := np.flatnonzero(y == r)] - anchor
             anchor += (shift := sample.w[rows] @ part / sample.counts[r])
@@ -129,7 +136,9 @@ def _accumulate(
     g, p = anchors.shape
     shape = (p, p) if pooled else (g, p, p)
     # Each numpy call takes the GIL, so the way with more calls gets larger blocks.
-    add, cells = (_add_at_once, BLOCK) if pooled and g <= _FEW else (_add_by_class, 4 * BLOCK)
+    add, cells = (
+        (_add_at_once, BLOCK) if pooled and g <= FEW_CLASSES else (_add_by_class, 4 * BLOCK)
+    )
 
     def subtotal(group: Sequence[slice]) -> tuple[Floats, Floats]:
         sums, products = np.zeros((g, p)), np.zeros(shape)

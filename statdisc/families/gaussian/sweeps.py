@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from statdisc.core.aliasing import exceeds
 from statdisc.core.sample import Term
 from statdisc.core.types import Floats, Ints
 from statdisc.families.gaussian.wilks import Partial, Wilks
@@ -22,13 +23,8 @@ _TAME = 1e4
 def can_sweep(wilks: Wilks) -> bool:
     """Whether every set of columns is far from singular, so that no tolerance comes into play."""
     W, M = wilks.scatters()
-    if len(W) > min(wilks.rows, wilks.cases) - wilks.classes or np.vdot(M, M) > _TAME:
-        return False
-    try:
-        np.linalg.cholesky(W - np.eye(len(W)) / _TAME)
-    except np.linalg.LinAlgError:
-        return False
-    return True
+    enough_rows = len(W) <= min(wilks.rows, wilks.cases) - wilks.classes
+    return enough_rows and float(np.vdot(M, M)) < _TAME and exceeds(W, np.eye(len(W)) / _TAME)
 
 
 class Sweeps:

@@ -68,9 +68,9 @@ class Likelihood:
         return math.sqrt(max(row @ row for row in move))
 
     def starts(self, size: int) -> list[Floats]:
-        """The fit without slopes and, if rows are many, the `discriminant`."""
+        """If rows are many, the `discriminant`; and then the fit without slopes."""
         worthwhile = self.basis.intercept and size > 1 and self.sample.n_rows >= _MANY_ROWS
-        return [self.null(), self.discriminant(size)] if worthwhile else [self.null()]
+        return [self.discriminant(size), self.null()] if worthwhile else [self.null()]
 
     def null(self) -> Floats:
         """The fit without slopes."""

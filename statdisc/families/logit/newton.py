@@ -94,9 +94,13 @@ def _climb(
 
 
 def _start(objective: Likelihood, size: int) -> tuple[Floats, float, Floats]:
-    """The best of the objective's starting points, with its value and gradient."""
-    points = objective.starts(size)
-    return max(((point, *objective.evaluate(point)) for point in points), key=lambda at: at[1])
+    """The first starting point that beats the class shares, or the last; its value and gradient."""
+    sample = objective.sample
+    for point in objective.starts(size):
+        value, gradient = objective.evaluate(point)
+        if value > sample.counts @ np.log(sample.shares):
+            break
+    return point, value, gradient
 
 
 def cholesky(curvature: Floats) -> Floats:

@@ -37,9 +37,7 @@ class SummedLikelihood(Likelihood):
             return [self._hinted]
         if not self.basis.intercept or size <= 1:
             return [self.null()]
-        point, counts = self.discriminant(size), self.sample.counts
-        better = self.log_likelihood(point)[0] > counts @ np.log(counts / counts.sum())
-        return [point if better else self.null()]
+        return [self.discriminant(size), self.null()]
 
     def _class_sums(self) -> Floats:
         sums, kept = self.sample.own_sums, self.basis.kept

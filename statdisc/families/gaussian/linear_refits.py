@@ -1,0 +1,102 @@
+"""The linear rule's posteriors in many splits, each from one matrix of products and one solve."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from statdisc.core.aliasing import exceeds, is_constant
+from statdisc.core.decision import Scores, softmax
+from statdisc.core.method import Shortcut
+from statdisc.core.sample import Sample, Split, one_row_each
+from statdisc.core.threads import blocks, check_stop
+from statdisc.core.types import Floats, Ints
+from statdisc.families.gaussian.moments import BLOCK, FEW_CLASSES, LEAST_LEFT, Moments, row_blocks
+from statdisc.families.gaussian.rule import priors_of
+
+#: No variance may be inflated by more than this, nor any squared distance from an anchor exceed it.
+_TAME = 1e6
+_MOST_COLUMNS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class LinearRefits:
+    """A shortcut for splits that are far from singular, which leaves the others to `otherwise`.
+
+    A row of `V` has a case's deviation from the anchor of its class, and then its indicators. So
+    V'V holds all its moments, and its scores are linear in that row.
+    """
+
+    sample: Sample
+    V: Floats
+    anchors: Floats  # less their mean
+    whole: Floats  # V'V of all rows
+    floor: Floats  # the least scatter that a split may be left with
+    otherwise: Shortcut
+
+    @classmethod
+    def before(cls, otherwise: Shortcut, sample: Sample) -> Shortcut:
+        """The shortcut, or just the other one if the whole sample is near singular."""
+        X, y, (n, p), g = sample.X, sample.y, sample.X.shape, len(sample.classes)
+        if g > FEW_CLASSES or p > min(_MOST_COLUMNS, n - g):
+            return otherwise
+        anchors, V = X[one_row_each(y, g)], np.empty((n, p + g))
+        for rows in row_blocks(X):
+            V[rows, :p], V[rows, p:] = X[rows], y[rows, None] == np.arange(g)
+            V[rows, :p] -= anchors[y[rows]]
+        whole = _products(V, np.arange(n), sample.weights)
+        W, cases = _moments(whole, anchors).within, sample.counts.sum()
+        varies = ~is_constant(
+            np.sqrt(np.abs(W.diagonal()) / cases / _TAME), np.abs(anchors).max(axis=0)
+        )
+        if not (varies.all() and exceeds(W, np.diag(whole.diagonal()[:p]) / _TAME)):
+            return otherwise
+        anchors = anchors - anchors.mean(axis=0)
+        if np.vdot(anchors.T, np.linalg.solve(W, anchors.T)) * cases > _TAME:
+            return otherwise
+        return cls(sample, V, anchors, whole, LEAST_LEFT * W, otherwise)
+
+    def __call__(self, split: Split) -> Scores | None:
+        moments = _moments(self._learned(split), self.anchors)
+        counts, means, W = moments.counts, moments.means, moments.within
+        if (freedom := counts.sum() - len(counts)) < 1 or not exceeds(W, self.floor):
+            return self.otherwise(split)
+        slopes = np.linalg.solve(W, means.T).T * freedom
+        constants = np.log(priors_of(self.sample, counts)) - (slopes * means).sum(axis=1) / 2
+        weights = np.concatenate([slopes, constants[:, None] + slopes @ self.anchors.T], axis=1)
+        scores = np.empty((len(counts), len(split.test)))
+        for some in _blocks(self.V, split.test):
+            scores[:, some] = np.dot(weights, self.V.take(split.test[some], axis=0).T)
+        return Scores(softmax(scores.T))
+
+    def _learned(self, split: Split) -> Floats:
+        """V'V of the learning rows, by subtraction if the others are fewer."""
+        w, (train, test, copies) = self.sample.weights, split
+        if copies is None and len(self.V) - len(train) == len(test) < len(train):
+            left = self.whole - _products(self.V, test, None if w is None else w[test])
+            classes = slice(self.anchors.shape[1], None)
+            if (left.diagonal()[classes] >= LEAST_LEFT * self.sample.counts).all():
+                return left
+        if w is not None:
+            copies = w[train] * (1 if copies is None else copies)
+        return _products(self.V, train, copies)
+
+
+def _products(V: Floats, rows: Ints, w: Floats | None) -> Floats:
+    """V'V over some rows, which have the weights `w`."""
+    total = np.zeros((V.shape[1], V.shape[1]))
+    for some in _blocks(V, rows):
+        check_stop()
+        part = V.take(rows[some], axis=0)
+        if w is not None:
+            part *= np.sqrt(w[some, None])
+        total += np.dot(part.T, part)
+    return total
+
+
+def _blocks(V: Floats, rows: Ints) -> list[slice]:
+    return blocks(len(rows), max(2 * BLOCK // V.shape[1], 1024))
+
+
+def _moments(products: Floats, anchors: Floats) -> Moments:
+    p = anchors.shape[1]
+    return Moments(anchors, products.diagonal()[p:], products[p:, :p], products[:p, :p])
