@@ -120,7 +120,8 @@ def time_in_r(frame: pd.DataFrame, package: str, call: str, answer: str) -> Time
         writeBin(c(seconds, as.numeric({answer})), "out")"""
     with tempfile.TemporaryDirectory() as folder:
         frame.to_numpy(dtype=float).T.tofile(Path(folder) / "d")
-        done = subprocess.run(["Rscript", "-e", script], cwd=folder, capture_output=True, text=True)
+        (Path(folder) / "run.R").write_text(script)  # too long for -e, if the frame is wide
+        done = subprocess.run(["Rscript", "run.R"], cwd=folder, capture_output=True, text=True)
         if done.returncode == 9:
             raise Skipped(package)
         if done.returncode:

@@ -6,10 +6,10 @@ import numpy as np
 from joblib.externals.loky import get_reusable_executor
 
 import statdisc as sd
-from benchmarks.cases import gaussian, logit, measures, neighbors, prompt, svm, trees
+from benchmarks.cases import gaussian, lasso, logit, measures, neighbors, prompt, svm, trees
 from benchmarks.harness import STOPPED, Peer, Row, Skipped, Timed, best_of, peak_megabytes, verdict
 
-AT_THE_PROMPT = [*prompt.CASES, *svm.CASES]
+AT_THE_PROMPT = [*prompt.CASES, *svm.CASES, *lasso.CASES]
 LARGE = [case for family in (gaussian, logit, trees, neighbors, measures) for case in family.CASES]
 CASES = {case.key: case for case in AT_THE_PROMPT + LARGE}
 HEADER = ["Work", "Ours, s", "Peak MB", "Peer", "Its s", "Ratio", "Target", "Answers"]
