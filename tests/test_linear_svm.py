@@ -11,15 +11,16 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 import statdisc as sd
-from statdisc.families.svm import interior, solver
+from statdisc.families.svm import interior, machines, solver
 from statdisc.families.svm.cancelling import product
+from statdisc.families.svm.effort import steps_worth_trying
 from statdisc.families.svm.planes import Pair
 from tests.support import blobs, mixed, noise
 
 
 @pytest.fixture
 def never_libsvm(monkeypatch):
-    monkeypatch.setattr(solver, "steps_worth_trying", lambda Z, y: 0)
+    monkeypatch.setattr(machines, "steps_worth_trying", lambda Z, y: 0)
     monkeypatch.setattr(solver, "_libsvm", None)
 
 
@@ -74,7 +75,7 @@ def test_an_intercept_that_no_row_fixes_is_midway_between_its_limits(never_libsv
 def test_the_posteriors_are_those_from_libsvm(monkeypatch):
     found = []
     for steps in (10**6, 0):
-        monkeypatch.setattr(solver, "steps_worth_trying", lambda Z, y, steps=steps: steps)
+        monkeypatch.setattr(machines, "steps_worth_trying", lambda Z, y, steps=steps: steps)
         frame = pd.concat([mixed(0), mixed(1)[:1].assign(y="alone")], ignore_index=True)
         found.append(sd.svm("y ~ .", frame, groups=np.arange(91) // 2).predict_proba())
     assert_allclose(*found, atol=1e-4)
@@ -110,7 +111,7 @@ def test_a_column_that_is_constant_in_a_pair_has_no_slope_there(never_libsvm):
 
 
 def test_libsvm_takes_over_if_the_search_finds_nothing(monkeypatch):
-    monkeypatch.setattr(solver, "steps_worth_trying", lambda Z, y: 0)
+    monkeypatch.setattr(machines, "steps_worth_trying", lambda Z, y: 0)
     expected = sd.svm("y ~ .", blobs()).decision_values()
     monkeypatch.setattr(interior, "_MOST_STEPS", 1)
     assert_allclose(sd.svm("y ~ .", blobs()).decision_values(), expected, atol=1e-4)
@@ -118,9 +119,9 @@ def test_libsvm_takes_over_if_the_search_finds_nothing(monkeypatch):
 
 def test_libsvm_is_tried_on_few_rows_and_on_classes_that_lie_apart():
     Z, y = np.random.default_rng(0).normal(size=(2000, 10)), np.arange(2000) % 2
-    assert solver.steps_worth_trying(Z[:100], y[:100])
-    assert solver.steps_worth_trying(Z + 3 * y[:, None], y)
-    assert not solver.steps_worth_trying(Z, y)
+    assert steps_worth_trying(Z[:100], y[:100])
+    assert steps_worth_trying(Z + 3 * y[:, None], y)
+    assert not steps_worth_trying(Z, y)
 
 
 def test_threads_change_no_bit():

@@ -24,7 +24,7 @@ seeds = st.integers(0, 10_000)
 @pytest.fixture(params=["libsvm", "interior"])
 def either_solver(request, monkeypatch):
     steps = 10**6 if request.param == "libsvm" else 0
-    monkeypatch.setattr(solver, "steps_worth_trying", lambda Z, y: steps)
+    monkeypatch.setattr(svm, "steps_worth_trying", lambda Z, y: steps)
 
 
 @each_case("svm", "kernel")

@@ -20,7 +20,11 @@ def steps_worth_trying(Z: Floats, y: Ints) -> int:
     rows, pairs = 2 * len(y) / g, g * (g - 1) / 2  # the rows are the average pair's
     allowed = 3e-3 + 2e-6 * rows + 1e-9 * columns**2 * (rows + columns)
     vectors = allowed / (rows * (_STEPS_PER_VECTOR * _STEP + (columns + 20) * _CELL))
-    if vectors < rows and vectors < columns / 2 + _VECTORS_PER_ERROR * _errors(Z, y) / pairs:
+    if (
+        vectors < rows
+        and columns <= len(y)
+        and vectors < columns / 2 + _VECTORS_PER_ERROR * _errors(Z, y) / pairs
+    ):
         return 0
     return int(allowed / (rows * _STEP) * pairs**0.25)  # the slowest pair may borrow
 

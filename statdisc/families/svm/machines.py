@@ -19,6 +19,7 @@ from statdisc.core.threads import blocks, map_products, single_threaded_blas
 from statdisc.core.types import Coding, Floats, Ints
 from statdisc.families.svm.calibration import couple, fit_sigmoid
 from statdisc.families.svm.cancelling import product
+from statdisc.families.svm.effort import steps_worth_trying
 from statdisc.families.svm.solver import ROUGH, Solution, solve, solve_linear
 
 #: scikit-learn's name of each kernel, by its own and by R's.
@@ -182,6 +183,8 @@ class SVM(Method):
     def fit(self, sample: Sample) -> SVMRule:
         centre, unit, kernel = self._space(sample)
         Z, y, w, held = deal_rows(standardize(sample.X, centre, unit), sample, folds=5)
+        linear, C = kernel.kernel == "linear", float(self.C)
+        steps = steps_worth_trying(Z, y) if linear else 0
 
         def train(weights: Floats) -> Machines | None:
             rows = weights > 0
@@ -189,10 +192,10 @@ class SVM(Method):
             if len(present) < 2:
                 return None
             problem = Z[rows], codes, weights[rows]
-            if kernel.kernel == "linear":  # only the rule's own support vectors are ever seen
-                found = solve_linear(*problem, float(self.C), _TOLERANCE, thin=weights is w)
+            if linear:  # only the rule's own support vectors are ever seen
+                found = solve_linear(*problem, steps, C=C, tol=_TOLERANCE, thin=weights is w)
             else:
-                found = solve(*problem, C=float(self.C), tol=_TOLERANCE, **kernel._asdict())
+                found = solve(*problem, C=C, tol=_TOLERANCE, **kernel._asdict())
             return Machines.of(kernel, *problem[:2], found)
 
         samples = [w, *(w * (1 - held))]

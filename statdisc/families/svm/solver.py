@@ -12,7 +12,6 @@ import numpy as np
 from statdisc.core.aside import can_run_aside, run_aside
 from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats, Ints
-from statdisc.families.svm.effort import steps_worth_trying
 
 _ITERATIONS = 10_000_000
 #: What takes about half a second: cells of the kernel times its cost; steps times the rows.
@@ -44,12 +43,17 @@ def solve(Z: Floats, y: Ints, w: Floats, steps: int | None = None, **settings: A
     return run_aside(attempt, steps)
 
 
-def solve_linear(Z: Floats, y: Ints, w: Floats, C: float, tol: float, *, thin: bool) -> Solution:
-    """`solve` for the linear kernel. With `thin`, there are no needless support vectors."""
+def solve_linear(
+    Z: Floats, y: Ints, w: Floats, steps: int, *, C: float, tol: float, thin: bool
+) -> Solution:
+    """`solve` for the linear kernel, by the interior-point method if `steps` of libsvm are too few.
+
+    With `thin`, there are no needless support vectors.
+    """
     by_libsvm = partial(solve, Z, y, w, kernel="linear", C=C, tol=tol)
     if Z.shape[1] > len(y):
         return by_libsvm()
-    if (steps := steps_worth_trying(Z, y)) and (found := by_libsvm(steps)).converged:
+    if steps and (found := by_libsvm(steps)).converged:
         return found
     return _interior(Z, y, C * w, tol, thin) or by_libsvm()
 
