@@ -87,10 +87,15 @@ def plan_columns(
     return tuple(columns), tuple(recipes)
 
 
-def fill_matrix(recipes: Sequence[Recipe], values: Mapping[int, np.ndarray], rows: int) -> Floats:
-    """The design matrix, column-major, with NaN where a variable is missing."""
-    X = np.empty((rows, len(recipes)), order="F")
+def fill_matrix(
+    recipes: Sequence[Recipe], values: Mapping[int, np.ndarray], rows: int, *, small: bool = False
+) -> Floats:
+    """The design matrix, column-major, with NaN where a variable is missing.
+
+    If all its cells are `small` codes and none is missing, it holds bytes.
+    """
     gaps = {v: x < 0 for v, x in values.items() if x.dtype.kind != "f" and x.min(initial=0) < 0}
+    X = np.empty((rows, len(recipes)), np.uint8 if small and not gaps else float, order="F")
 
     def fill(j: int) -> None:
         parts, joint = recipes[j]

@@ -110,8 +110,12 @@ def build_design(
     subset: Subset = None,
     scope: Mapping[str, Any] | None = None,
     not_in_dot: Sequence[str] = (),
+    compact: bool = False,
 ) -> Design:
-    """Apply a formula to data. Names that the data lacks come from the caller's `scope`."""
+    """Apply a formula to data. Names that the data lacks come from the caller's `scope`.
+
+    A `compact` design of factors alone may hold their codes as bytes, and is not for a method.
+    """
     parsed, whole, runs = resolve_in_runs(
         formula,
         None if data is None else read_frame(data),
@@ -159,8 +163,9 @@ def build_design(
     encoder = Encoder(response, dict(enumerate(variables)), columns, recipes)
     learners = {v: variable for v, variable in enumerate(variables) if variable.learns}
     read = clean.only(inputs_of(v.expression for v in learners.values())) if learners else None
+    small = compact and not runs and all(0 < len(c.levels or ()) < 256 for c in columns)
     sample = Sample(
-        X=fill_matrix(recipes, values, len(y)),
+        X=fill_matrix(recipes, values, len(y), small=small),
         y=y.astype(np.intp, copy=response.kind == "category"),
         classes=response.levels or (),
         columns=columns,
