@@ -90,7 +90,7 @@ class _Cloud(NamedTuple):
     def nearest(self, distances: Floats, share: float) -> Bools:
         """The nearest share of each class, with any rows that tie."""
         bounds = [_quantiles(distances[own, None], self.w[own], share) for own in _classes(self.y)]
-        return distances <= np.concatenate(bounds)[self.y] * (1 + 1e-9) + 1e-12
+        return distances <= np.ravel(bounds)[self.y] * (1 + 1e-9) + 1e-12
 
     def fitted_to(self, subset: Bools, factor: float = 1.0) -> tuple[Floats, float]:
         """All squared distances under a subset's means and covariance, and its log determinant."""
@@ -220,19 +220,18 @@ def _classes(y: Ints) -> Bools:
     return y == np.arange(y.max() + 1)[:, None]
 
 
-def _quantiles(X: Floats, w: Floats, share: Floats | float) -> Floats:
-    """In each column, the least value up to which lies a share of the weight."""
-    order = X.argsort(axis=0)
-    place = np.minimum(
-        (w[order].cumsum(axis=0) < (share - 1e-12) * w.sum()).sum(axis=0), len(X) - 1
-    )
-    columns = np.arange(X.shape[1])
-    return X[order[place, columns], columns]
+def _quantiles(X: Floats, w: Floats, *shares: Floats | float) -> list[Floats]:
+    """For each share of the weight, the least value in each column up to which it lies."""
+    order, columns = X.argsort(axis=0), np.arange(X.shape[1])
+    below = w[order].cumsum(axis=0)
+    places = [(below < (share - 1e-12) * w.sum()).sum(axis=0) for share in shares]
+    return [X[order[np.minimum(place, len(X) - 1), columns], columns] for place in places]
 
 
 def _medians(X: Floats, w: Floats, share: Floats | float = 0.5) -> Floats:
     """`_quantiles`, midway between two values where the share falls between them."""
-    return _quantiles(X, w, share) / 2 + _quantiles(X, w, share + 1e-10) / 2
+    lower, upper = _quantiles(X, w, share, share + 1e-10)
+    return lower / 2 + upper / 2
 
 
 def _ranks(x: Floats, w: Floats) -> Floats:
