@@ -98,6 +98,23 @@ def test_hundreds_of_features_neither_overflow_nor_collide():
     assert (report.table["rise_l2"] == 0).all()
 
 
+@pytest.mark.parametrize(
+    "formula", ["y ~ a + b + d", "y ~ c + a", "y ~ a:d + b", "y ~ a:b", "y ~ e + b"]
+)
+@pytest.mark.parametrize("missing", [False, True])
+def test_factors_whose_codes_fill_or_pass_a_byte(formula, missing):
+    rng, levels = np.random.default_rng(0), {"a": 15, "b": 18, "c": 255, "d": 17, "e": 257, "y": 3}
+    frame = pd.DataFrame({name: rng.integers(size, size=60_000) for name, size in levels.items()})
+    frame.loc[: 999 if missing else -1, "b"] = np.nan
+    names = formula[4:].replace(":", " + ").split(" + ")
+    if missing and ":b" in formula:  # a term is missing as a whole
+        frame.loc[:999, "a"] = np.nan
+    cells = frame.groupby([*names, "y"], dropna=False).size()
+    expected = 1 - cells.groupby(level=names, dropna=False).max().sum() / len(frame)
+    factors = frame.astype("category").apply(lambda x: x.cat.rename_categories("l{}".format))
+    assert sd.lp_measure(formula, factors) == pytest.approx(expected)
+
+
 def test_many_levels():
     frame = factors(0, rows=9000, columns=1, levels=700).assign(z=np.arange(9000) % 3 == 0)
     report = sd.feature_measures("y ~ .", frame, p=2)

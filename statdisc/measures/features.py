@@ -13,6 +13,8 @@ from statdisc.core.types import Floats
 from statdisc.measures.binning import Binning, Bins, find_cuts, read_bins
 
 Codes: TypeAlias = NDArray[np.integer]
+#: A key is kept in the narrowest of these that holds it, which is the fastest.
+_KEY_TYPES = np.uint8, np.uint16, np.int32, np.int64
 
 
 class Feature(NamedTuple):
@@ -40,11 +42,15 @@ def numeric_names(sample: Sample) -> list[str]:
 def discretize(sample: Sample, bins: Bins) -> Discretized:
     """Each term as one feature: the joint pattern of its columns, binned if numeric."""
     binnings = read_bins(bins, sample.names)
+    is_coded = sample.X.dtype == np.uint8  # by a compact design
 
     def code(j: int) -> tuple[Feature, Floats | None]:
+        if is_coded:
+            return Feature(sample.X[:, j], len(sample.columns[j].levels or ())), None
         return _code_column(sample, j, binnings[j])
 
-    coded = map_threads(code, range(len(binnings)), worthwhile=len(sample.y) > 2_000)
+    large = len(sample.y) > 2_000 and not is_coded
+    coded = map_threads(code, range(len(binnings)), worthwhile=large)
     cuts = [found for _, found in coded]
     return Discretized(
         names=[term.name for term in sample.terms],
@@ -67,17 +73,16 @@ def joint_key(features: Sequence[Feature]) -> Feature:
 
     Before the number can overflow, the patterns that occur are renumbered from 0.
     """
-    key, size = features[0].codes.astype(np.int32), features[0].levels
-    for codes, levels in features[1:]:
+    key, size = np.zeros(len(features[0].codes), np.uint8), 1
+    for codes, levels in features:
         if size * levels >= 2**63:
             key, distinct = pd.factorize(key)
             size = len(distinct)
         size *= levels
-        if size >= 2**31:
-            key = key.astype(np.int64, copy=False)
+        key = key.astype(next(t for t in _KEY_TYPES if size <= np.iinfo(t).max), copy=False)
         key *= levels
-        key += codes
-    return Feature(key, size)
+        np.add(key, codes, out=key, dtype=key.dtype, casting="unsafe")
+    return Feature(key if key.itemsize >= 4 else key.astype(np.int32), size)
 
 
 def _is_one_bin(cuts: Floats | None) -> bool:

@@ -184,7 +184,7 @@ def _sample(
         design = stream_design(formula, data, request, callers_scope(), ())
         sample = merged_sample(design, shuffled=shuffled)
     else:
-        design = build_design(formula, data, **options)
+        design = build_design(formula, data, **options, compact=True)
         sample = design.sample
     for caution in design.cautions:
         warn(caution)

@@ -69,17 +69,22 @@ def split_patterns(rows: Any, y: Any, bounds: Any, codes: Any, levels: int) -> t
 
 
 @kernel()
-def unpack_keys(keys: Any, bits: int) -> tuple[Any, Any]:
-    """The `y` and `bounds` of sorted keys whose lowest `bits` hold the class."""
-    y, bounds = np.empty(len(keys), np.int32), np.empty(len(keys) + 1, np.int32)
-    patterns, last = 0, -1
+def count_keys(keys: Any, bits: int, weights: Any) -> tuple[Floats, Floats]:
+    """`count_outvoted` for sorted keys whose lowest `bits` hold the class.
+
+    Where small cells and patterns end cannot be foreseen, so products stand in for branches.
+    """
+    cells, sizes = np.empty(len(keys)), np.empty(len(keys))
+    filled = patterns = largest = cell = size = 0
     for i in range(len(keys)):
-        pattern, y[i] = keys[i] >> bits, keys[i] & ((1 << bits) - 1)
-        bounds[patterns] = i
-        patterns += pattern != last
-        last = pattern
-    bounds[patterns] = len(keys)
-    return y, bounds[: patterns + 1]
+        cell += weights[i] if len(weights) else 1
+        change = keys[i] ^ (keys[i + 1] if i + 1 < len(keys) else -1)
+        closed, goes_on = cell * (change != 0), change >> bits == 0
+        cells[filled] = lesser = min(closed, largest)
+        sizes[patterns] = size + closed
+        filled, patterns, cell = filled + (lesser > 0), patterns + (not goes_on), cell - closed
+        largest, size = max(closed, largest) * goes_on, (size + closed) * goes_on
+    return cells[:filled], sizes[:patterns]
 
 
 @kernel()

@@ -42,15 +42,17 @@ class PatternCounts(NamedTuple):
 
 def count_patterns(sample: Sample, features: Sequence[Feature]) -> PatternCounts:
     """The whole table of patterns by classes, from one sort."""
-    from statdisc.measures.kernels import unpack_keys
+    from statdisc.measures.kernels import count_keys
 
     bits = (len(sample.classes) - 1).bit_length()
     key = joint_key([*features, Feature(sample.y, 1 << bits)]).codes
-    weights = None if sample.weights is None else sample.weights[np.argsort(key)]
+    ones = np.empty(0, np.intp)  # as whole numbers, which add faster
+    weights = ones if sample.weights is None else sample.weights[np.argsort(key)]
     key.sort()
-    y, bounds = unpack_keys(key, bits)
-    counts = _counts(y, bounds, weights, _total(sample))
-    return counts._replace(sizes=np.diff(bounds).astype(float)) if has_fractions(sample) else counts
+    outvoted, sizes = count_keys(key, bits, weights)
+    if has_fractions(sample):
+        _, sizes = count_keys(key, bits, ones)
+    return PatternCounts(outvoted, sizes, _total(sample))
 
 
 def has_fractions(sample: Sample) -> bool:
@@ -92,8 +94,10 @@ class Patterns:
 
     def counts(self) -> PatternCounts:
         """The table of the patterns that are remembered."""
-        weights = None if self.weights is None else self.weights[self.rows]
-        return _counts(self.y, self.bounds, weights, self.total)
+        from statdisc.measures.kernels import count_outvoted
+
+        weights = np.empty(0) if self.weights is None else self.weights[self.rows]
+        return PatternCounts(*count_outvoted(self.y, self.bounds, weights), self.total)
 
     def measure(self, p: float) -> float:
         """The l^p measure."""
@@ -116,13 +120,6 @@ class Patterns:
 def _total(sample: Sample) -> float:
     """All weight, without the array of ones that `sample.w` would make."""
     return float(len(sample.y) if sample.weights is None else sample.weights.sum())
-
-
-def _counts(y: Codes, bounds: Codes, weights: Floats | None, total: float) -> PatternCounts:
-    from statdisc.measures.kernels import count_outvoted
-
-    outvoted, sizes = count_outvoted(y, bounds, np.empty(0) if weights is None else weights)
-    return PatternCounts(outvoted, sizes, total)
 
 
 def _packs(features: Iterable[Feature]) -> Iterator[list[Feature]]:
