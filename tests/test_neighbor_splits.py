@@ -67,19 +67,21 @@ WEIGHTED = {"weights": np.linspace(0.2, 3, ROWS), "given_priors": np.array([0.2,
 )
 def test_lists_equal_the_refits(kind, scale, given):
     sample, methods = sample_of(kind, **given), [KNN(k, scale=scale) for k in (4, 1, 12, 4)]
-    path = KNN.path_shortcut(methods, sample)
-    for split in splits_of(sample):
-        for method, scores in zip(methods, path(split), strict=True):
+    splits = splits_of(sample)
+    for split, found in zip(splits, KNN.path_shortcut(methods, sample)(splits), strict=True):
+        for method, scores in zip(methods, found, strict=True):
             assert_as_refitted(scores, method, sample, split)
 
 
 def test_lists_decline_what_they_cannot_do():
     sample, split = sample_of("plain"), Split(np.arange(60), np.arange(60, ROWS))
-    assert KNN.path_shortcut([KNN(60)], sample)(split)
-    assert KNN.path_shortcut([KNN(61)], sample)(split) is None
-    assert KNN.path_shortcut([KNN()], sample)(split._replace(train=np.arange(0, 60, 3))) is None
+    short, one_class = (split._replace(train=rows) for rows in (np.arange(19), split.train[::3]))
+    weighed = replace(sample, given_priors=WEIGHTED["given_priors"])
+    *declined, (scores,) = KNN.path_shortcut([KNN(20)], weighed)([short, one_class, split])
+    assert declined == [None, None]
+    assert_as_refitted(scores, KNN(20), weighed, split)
     for faint in (sample.X * 1e-200, 0.3 + (sample.X > 0) * 1e-16):
-        assert KNN.path_shortcut([KNN()], replace(sample, X=faint))(split) is None
+        assert KNN.path_shortcut([KNN()], replace(sample, X=faint))([split]) == [None]
     assert KNN.path_shortcut([KNN()], replace(sample, X=sample.X * 1e200)) is None
     assert KNN.path_shortcut([KNN(metric="manhattan")], sample) is None
     assert KNN.path_shortcut([KNN(), KNN(scale=False)], sample) is None

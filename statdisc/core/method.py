@@ -110,8 +110,8 @@ class NotedRule(Rule):
 
 #: The held-out scores of one split, or None to ask for the literal refit.
 Shortcut = Callable[[Split], Scores | None]
-#: The same under each of several settings.
-PathShortcut = Callable[[Split], list[Scores] | None]
+#: The same for several splits, each under several settings.
+PathShortcut = Callable[[Sequence[Split]], list[list[Scores] | None]]
 
 
 class BatchShortcut(ABC):

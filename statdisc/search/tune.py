@@ -37,6 +37,7 @@ from statdisc.search.losses import (
 )
 
 _RULES = {"min": "", "1se": "the simplest within one standard error of "}
+_BATCH = 10  # inner splits that a shortcut is given at a time
 
 
 @dataclass(frozen=True)
@@ -95,16 +96,17 @@ class Tuned(Search):
         if train.as_cases()[0] is not train:
             return None
         confusions = np.zeros((len(candidates), len(train.classes), len(train.classes)))
-        for learned, tested, _ in plan_of(as_scheme(self.how), train).splits:
+        splits = plan_of(as_scheme(self.how), train).splits
+        while inner := list(islice(splits, _BATCH)):
             check_stop()
-            copies = None if split.copies is None else split.copies[learned]
-            if not (found := path(Split(split.train[learned], split.train[tested], copies))):
-                return None
-            confusions += _confusions(found, train, tested)
+            for own, found in zip(inner, path([_within(split, s) for s in inner]), strict=True):
+                if not found:
+                    return None
+                confusions += _confusions(found, train, own.test)
         scale = scale_of(train)
         risks = [scale.risk(FIGURES[self.by], confusion)[0] for confusion in confusions]
         best = self._best(candidates, [Loss(risk, math.nan, math.nan, 0, "") for risk in risks])
-        return found[best] if (found := path(split)) else None
+        return found[best] if (found := path([split])[0]) else None
 
     def _candidates(self) -> tuple[list[dict[str, Any]], list[Method]]:
         """Each point of the grid, and the method with its settings."""
@@ -133,6 +135,12 @@ class Tuned(Search):
         if self.rule == "min":
             return least
         return simplest_within(losses[least].loss + losses[least].se)
+
+
+def _within(outer: Split, inner: Split) -> Split:
+    """A split of another's learning rows, as a split of the whole sample."""
+    copies = None if outer.copies is None else outer.copies[inner.train]
+    return Split(outer.train[inner.train], outer.train[inner.test], copies)
 
 
 def _confusions(found: Sequence[Scores], sample: Sample, rows: Ints) -> Floats:

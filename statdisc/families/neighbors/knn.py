@@ -11,7 +11,7 @@ from statdisc.core.aliasing import distinct_rows
 from statdisc.core.checks import check_choice, check_flag, check_integer, check_number
 from statdisc.core.decision import Scores, reweight
 from statdisc.core.errors import StatdiscError, count, quote
-from statdisc.core.method import Method, PathShortcut, Rule, Shortcut
+from statdisc.core.method import BatchShortcut, Method, PathShortcut, Rule, Shortcut
 from statdisc.core.sample import Column, Sample, Split
 from statdisc.core.spreads import column_spreads
 from statdisc.core.types import Coding, Floats, Ints
@@ -26,6 +26,7 @@ _PROBE = 2000  # rows looked at to see whether many repeat
 #: loading compiled code, and with more they have a fast search of their own.
 _LISTED_FROM, _LISTED_TO = 500, 2048
 _LISTED_PRODUCTS = 1e9  # of all pairs of rows, which bounds the time of one compiled call
+_LISTED_VOTES = 1000  # of one query, by setting and class, which bounds the memory of a batch
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +170,8 @@ class KNN(Method):
             return None
         if sample.n_rows > _LISTED_TO or sample.n_rows * sample.X.size > _LISTED_PRODUCTS:
             return None
+        if max(len(methods), 10) * len(sample.classes) > _LISTED_VOTES:
+            return None
         from statdisc.families.neighbors.lists import EXTREME, ListedNeighbors
 
         if np.abs(sample.X).max() > EXTREME:
@@ -178,11 +181,7 @@ class KNN(Method):
     def shortcut(self, sample: Sample) -> Shortcut | None:
         if sample.n_rows < _LISTED_FROM or not (path := self.path_shortcut([self], sample)):
             return None
-
-        def scores(split: Split) -> Scores | None:
-            return found[0] if (found := path(split)) else None
-
-        return scores
+        return _OneSetting(path)
 
     def leave_one_out(self, sample: Sample) -> Scores | None:
         if self.metric == "mahalanobis" or sample.relearn is not None:
@@ -207,6 +206,14 @@ class KNN(Method):
 
     def has_enough(self, cases: Floats) -> np.ndarray:
         return cases >= self.k * (1 - TIE)
+
+
+@dataclass(frozen=True)
+class _OneSetting(BatchShortcut):
+    path: PathShortcut
+
+    def many(self, splits: Sequence[Split]) -> list[Scores | None]:
+        return [found[0] if found else None for found in self.path(splits)]
 
 
 def _variance_kept(points: Floats, w: Floats) -> Floats:

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from statdisc.core.aliasing import is_constant
 from statdisc.core.compiled import kernel
-from statdisc.core.decision import Scores, reweight
+from statdisc.core.decision import Scores
 from statdisc.core.sample import Sample, Split
 from statdisc.core.spreads import column_spreads, standardize
-from statdisc.core.threads import blocks, map_products
+from statdisc.core.threads import blocks, check_stop, map_products
 from statdisc.core.types import Floats, Ints
 from statdisc.families.neighbors.space import ROUNDING, TIE, reach
 from statdisc.families.neighbors.vote import ranks_of
@@ -27,6 +27,7 @@ from statdisc.families.neighbors.vote import ranks_of
 #: With values above this or spreads below its inverse, squares could leave the range of floats.
 EXTREME = 1e20
 _CELLS = 1 << 17
+_QUERIES = 2048  # in one compiled call
 
 _reach: Any = kernel()(reach)
 
@@ -70,50 +71,65 @@ class _Lists(NamedTuple):
 
 
 class ListedNeighbors:
-    """The scores of any split of a sample, for each of several numbers of neighbours."""
+    """The scores of any splits of a sample, for each of several numbers of neighbours."""
 
     def __init__(self, sample: Sample, ks: Sequence[int], scale: bool) -> None:
         self.sample, self.scale, self.X = sample, scale, np.ascontiguousarray(sample.X)
         self.needs, self.places = np.unique(np.multiply(ks, 1 - TIE), return_inverse=True)
         self.lists = _Lists.of(self.X, sample.w, scale)
 
-    def __call__(self, split: Split) -> list[Scores] | None:
+    def __call__(self, splits: Sequence[Split]) -> list[list[Scores] | None]:
         X, y, g = self.X, self.sample.y, len(self.sample.classes)
-        w = np.bincount(split.train, split.copies, len(X)) * self.sample.w
-        counts, origin = np.bincount(y, w, g), X[split.train[0]]
-        span, variance = _spreads(X, w, origin)
-        variance[span == 0] = np.inf
-        faint = (variance < EXTREME**-2) | ((span > 0) & is_constant(span, origin))
-        if faint.any() or counts.sum() < self.needs[-1] or not counts.all():
-            return None
-        gains = 1 / variance if self.scale else (span > 0) * 1.0
-        votes, means = np.zeros((2, len(self.needs), len(split.test), g))
-        slack = np.empty(len(split.test))
-        _vote(*self.lists, X, y, w, origin, gains, split.test, self.needs, votes, means, slack)
-        priors = self.sample.given_priors
-        factors = np.ones(g) if priors is None else priors / (counts / counts.sum())
-        proba = reweight(votes.reshape(-1, g), factors).reshape(votes.shape)
-        return list(map(Scores, proba[self.places], ranks_of(means, slack)[self.places]))
+        if not splits:
+            return []
+        w = np.array([np.bincount(s.train, s.copies, len(X)) for s in splits]) * self.sample.w
+        counts = np.array([np.bincount(y, each, g) for each in w])
+        origins, totals = X[[split.train[0] for split in splits]], counts.sum(axis=1)
+        spans, variances = np.zeros((2, *origins.shape))
+        _spreads(X, w, origins, spans, variances)
+        variances[spans == 0] = np.inf
+        faint = (variances < EXTREME**-2) | ((spans > 0) & is_constant(spans, origins))
+        sound = ~faint.any(axis=1) & counts.all(axis=1) & (totals >= self.needs[-1])
+        variances[~sound] = np.inf
+        gains = 1 / variances if self.scale else (spans > 0) * 1.0
+
+        tests = [s.test if ok else s.test[:0] for s, ok in zip(splits, sound, strict=True)]
+        sizes = [len(test) for test in tests]
+        rows, owners = np.concatenate(tests), np.repeat(np.arange(len(splits)), sizes)
+        votes, means = np.zeros((2, len(self.needs), len(rows), g))
+        slack = np.empty(len(rows))
+        given = *self.lists, X, y, w, origins, gains, rows, owners, self.needs
+        for block in blocks(len(rows), _QUERIES):
+            check_stop()
+            _vote(*given, votes, means, slack, block.start, block.stop)
+        if (priors := self.sample.given_priors) is not None:
+            votes *= priors / (counts / totals[:, None])[owners]
+        proba = (votes / votes.sum(axis=2, keepdims=True))[self.places]
+        ranks, ends = ranks_of(means, slack)[self.places], np.cumsum(sizes)
+        return [
+            list(map(Scores, proba[:, start:end], ranks[:, start:end])) if ok else None
+            for ok, start, end in zip(sound, ends - sizes, ends, strict=True)
+        ]
 
 
 @kernel()
-def _spreads(X: Floats, w: Floats, origin: Floats) -> tuple[Floats, Floats]:
-    """Over the rows with weight, each column's farthest step from `origin`, and its variance."""
-    d, total = X.shape[1], 0.0
-    span, mean, variance = np.zeros(d), np.zeros(d), np.zeros(d)
-    for i in range(len(X)):
-        weight = w[i]
-        total += weight
-        for j in range(d if weight else 0):
-            span[j] = max(span[j], abs(X[i, j] - origin[j]))
-            mean[j] += weight * (X[i, j] - origin[j])
-    for j in range(d):
-        mean[j] /= total
-    for i in range(len(X)):
-        share = w[i] / total
-        for j in range(d if share else 0):
-            variance[j] += share * (X[i, j] - origin[j] - mean[j]) ** 2
-    return span, variance
+def _spreads(X: Floats, w: Floats, origins: Floats, spans: Floats, variances: Floats) -> None:
+    """For each split's weights, each column's farthest step from its origin, and its variance."""
+    d = X.shape[1]
+    for s in range(len(w)):
+        origin, span, variance, mean, total = origins[s], spans[s], variances[s], np.zeros(d), 0.0
+        for i in range(len(X)):
+            weight = w[s, i]
+            total += weight
+            for j in range(d if weight else 0):
+                span[j] = max(span[j], abs(X[i, j] - origin[j]))
+                mean[j] += weight * (X[i, j] - origin[j])
+        for j in range(d):
+            mean[j] /= total
+        for i in range(len(X)):
+            share = w[s, i] / total
+            for j in range(d if share else 0):
+                variance[j] += share * (X[i, j] - origin[j] - mean[j]) ** 2
 
 
 @kernel()
@@ -124,18 +140,26 @@ def _vote(
     steps: Floats,
     X: Floats,
     y: Ints,
-    w: Floats,
-    origin: Floats,
-    gains: Floats,
-    test: Ints,
+    all_w: Floats,
+    origins: Floats,
+    all_gains: Floats,
+    rows: Ints,
+    owners: Ints,
     needs: Floats,
     votes: Floats,
     means: Floats,
     slack: Floats,
+    start: int,
+    stop: int,
 ) -> None:
-    """Fill `votes`, `means` and `slack`. A squared distance weighs the columns by `gains`."""
+    """Fill `votes`, `means` and `slack` for a run of the `rows` that the splits in `owners` test.
+
+    A split's squared distances weigh the columns by its gains.
+    """
     near, distances = np.empty(len(X), dtype=np.intp), np.empty(len(X))
-    for q, row in enumerate(test):
+    for q in range(start, stop):
+        row, s = rows[q], owners[q]
+        w, origin, gains = all_w[s], origins[s], all_gains[s]
         size, share = 0.0, np.inf
         for j in range(len(gains)):
             size += gains[j] * X[row, j] ** 2
