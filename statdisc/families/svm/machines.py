@@ -184,7 +184,8 @@ class SVM(Method):
         centre, unit, kernel = self._space(sample)
         Z, y, w, held = deal_rows(standardize(sample.X, centre, unit), sample, folds=5)
         linear, C = kernel.kernel == "linear", float(self.C)
-        steps = steps_worth_trying(Z, y) if linear else 0
+        with single_threaded_blas():
+            steps = steps_worth_trying(Z, y) if linear else 0
 
         def train(weights: Floats) -> Machines | None:
             rows = weights > 0
