@@ -291,8 +291,9 @@ def test_compiled_code_runs_with_no_folder_for_its_cache():
 from numba.core import caching
 def unwritable(self): raise PermissionError
 caching._CacheLocator.ensure_cache_path = unwritable
-import statdisc as sd
-print(len(sd.tree("species ~ .", sd.datasets.load("iris"), surrogates=0).nodes))
+import numpy as np, statdisc as sd
+from statdisc.families.trees.presort import presort
+print(presort(sd.Sample.from_arrays(np.ones((2000, 5)), np.zeros(2000, int))).entries.shape[0])
 """
     done = run(script)
     assert done.stdout == "5\n"

@@ -19,8 +19,7 @@ from statdisc.core import threads
 from statdisc.families.logit.likelihood import Likelihood
 from statdisc.families.neighbors.search import Index
 from statdisc.families.svm.machines import Machines
-from statdisc.families.trees import presort
-from statdisc.families.trees.growth import Grower
+from statdisc.families.trees import growth, presort
 from statdisc.resampling import refits, tally
 from statdisc.search import losses
 from tests.support import noise
@@ -201,12 +200,15 @@ def test_a_tree_that_shares_its_columns_among_threads_finds_the_best_cut(pools):
     assert root["improvement"] == pytest.approx(purity.max() - (np.bincount(y) ** 2).sum() / len(y))
 
 
-def test_a_tree_is_the_same_with_its_columns_in_one_block(pools, monkeypatch):
+def test_a_tree_is_the_same_when_one_call_sorts_it_and_one_grows_it(pools, monkeypatch):
     frame = classes(30_000, 20)[0]
-    shared = sd.tree("y ~ .", frame, max_depth=3, cp=0).nodes
+    shared = sd.tree("y ~ .", frame, max_depth=3, cp=0)
     assert pools
     monkeypatch.setattr(presort, "_BLOCK", 10**9)
-    assert_frame_equal(shared, sd.tree("y ~ .", frame, max_depth=3, cp=0).nodes)
+    monkeypatch.setattr(growth, "_LARGE", 10**9)
+    at_once = sd.tree("y ~ .", frame, max_depth=3, cp=0)
+    assert_frame_equal(shared.nodes, at_once.nodes)
+    assert_frame_equal(shared.splits, at_once.splits)
 
 
 def test_copies_of_columns_put_the_cp_table_on_threads_and_leave_it_the_same(pools):
@@ -232,9 +234,9 @@ def test_a_trees_refits_seek_surrogates_only_if_a_row_can_need_one(calls, comple
     frame = classes(200, 3)[0]
     frame.loc[0, "x0"] = 0 if complete else np.nan
     fit = sd.tree("y ~ .", frame)
-    searches = calls(Grower, "_with_surrogates")
+    grown = calls(growth.Grower, "grow")
     fit.error("cv")
-    assert bool(searches) != complete
+    assert any((tree.splits.agreement < 1).any() for *_, tree in grown) != complete
 
 
 def test_the_measure_of_many_rows_is_that_of_their_table(pools):

@@ -131,7 +131,7 @@ def test_ctrl_c_ends_work_that_would_take_hours(warm, work):
 def test_c45s_compiled_loops_do_nothing_once_the_stop_flag_is_up(module, monkeypatch):
     def stopped(loop, worthwhile):
         grown = loop(np.ones(1, dtype=bool))
-        assert grown == [] if module == "gain_ratio" else not loop.args[0].counts.any()
+        assert not len(grown) if module == "gain_ratio" else not loop.args[0].counts.any()
         raise KeyboardInterrupt
 
     monkeypatch.setattr(f"statdisc.families.trees.{module}.stoppable", stopped)

@@ -72,6 +72,18 @@ def test_pruning_by_cross_validation_reads_the_table():
         assert_frame_equal(fit.prune(rule).nodes, fit.update(prune=rule).nodes)
 
 
+def test_a_column_without_a_value_in_a_node_does_not_keep_it_from_being_split():
+    x = np.arange(120.0)
+    data = {"y": np.repeat(list("abc"), [20, 40, 60]), "x": x, "z": np.where(x < 80, np.nan, x % 7)}
+    # As rpart has them.
+    assert sd.tree("y ~ x + z", data).nodes["n"].to_dict() == {1: 120, 2: 60, 4: 20, 5: 40, 3: 60}
+
+
+def test_with_no_other_column_a_case_that_lacks_the_value_follows_the_majority():
+    data = {"y": list("aaaaabbbc"), "x": [0, 0, 0, 0, 0, 1, 1, 1, np.nan]}
+    assert sd.tree("y ~ x", data, **STUMP).nodes["n"].tolist() == [9, 6, 3]
+
+
 def test_c45_sends_a_missing_value_down_every_branch():
     frame = pd.DataFrame({"g": list("u" * 30 + "v" * 10), "y": list("a" * 30 + "b" * 10)})
     assert_allclose(sd.c45("y ~ g", frame).predict_proba({"g": [None]}), [[0.75, 0.25]])

@@ -81,25 +81,14 @@ class BinaryTree:
         It is the risk saved per split by the node's branch, as a share of the root's risk,
         once a child that saves less per split has been cut back, the weaker child first.
         """
-        if not self.child[0]:
-            return np.zeros(1)
-        risk, child = (self.risk / self.risk[0]).tolist(), self.child.tolist()
-        rate, saved, splits = ([0.0] * len(risk) for _ in range(3))
-        inner = np.flatnonzero(self.child).tolist()
-        for node in reversed(inner):
-            weak, strong = child[node], child[node] + 1
-            if rate[weak] > rate[strong]:
-                weak, strong = strong, weak
-            gain = risk[node] - risk[weak] - risk[strong] + saved[weak] + saved[strong]
-            size = 1 + splits[weak] + splits[strong]
-            for branch in (weak, strong):
-                if gain / size > rate[branch] + ROUNDING:
-                    gain, size = gain - saved[branch], size - splits[branch]
-            rate[node], saved[node], splits[node] = gain / size, gain, size
-        parent = self.parent.tolist()
-        for node in inner:
-            rate[node] = min(rate[node], rate[parent[node]])
-        return np.array(rate)
+        from statdisc.core.compiled import for_size
+        from statdisc.families.trees.walks import weakest_links
+
+        rate, saved, splits = np.zeros((3, len(self.child)))
+        if self.child[0]:
+            risk = self.risk / self.risk[0]
+            for_size(weakest_links, len(risk))(risk, self.child, ROUNDING, rate, saved, splits)
+        return rate
 
     def is_split(self, cp: float) -> Bools:
         """Which nodes are split in the subtree for `cp`."""
@@ -107,11 +96,12 @@ class BinaryTree:
 
     def ends(self, X: Floats, cp: float) -> Ints:
         """The node at which each row ends in the subtree for `cp`."""
-        from statdisc.families.trees.frontier import descend
+        from statdisc.core.compiled import for_size
         from statdisc.families.trees.presort import by_column
+        from statdisc.families.trees.walks import descend
 
-        ends = np.zeros(len(X), dtype=np.intp)
-        descend(by_column(X, self.source), self.routes, self.child * self.is_split(cp), ends)
+        ends, child = np.zeros(len(X), dtype=np.intp), self.child * self.is_split(cp)
+        for_size(descend, len(X))(by_column(X, self.source), self.routes, child, ends)
         return ends
 
     def climb(self, ends: Ints, cp: float) -> Ints:

@@ -1,21 +1,29 @@
 """C4.5: gain ratio, a branch per level, fractional cases and pessimistic pruning."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 
 from statdisc.core import limits
 from statdisc.core.calculation import Calculation, Expr
 from statdisc.core.checks import check_integer, check_number
+from statdisc.core.decision import Scores
 from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.method import Method, Rule
-from statdisc.core.sample import Column, Sample
+from statdisc.core.method import Method, Rule, Shortcut
+from statdisc.core.sample import Column, Sample, Split
 from statdisc.core.types import Floats, Ints
 from statdisc.families.trees.outline import posteriors
-from statdisc.families.trees.records import MultiwayTree
+from statdisc.families.trees.records import MultiwayTree, learning_counts
 from statdisc.families.trees.written import multiway_steps
+
+if TYPE_CHECKING:
+    from statdisc.families.trees.gain_ratio import Unpruned
+    from statdisc.families.trees.presort import Presorted
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +36,13 @@ class C45Rule(Rule):
     factors: Annotated[Floats, "classes"]  # prior over sample share
 
     def proba(self, X: Floats) -> Floats:
+        from statdisc.core.compiled import for_size
         from statdisc.families.trees.multiway import mix_leaves
         from statdisc.families.trees.presort import by_column
 
         sizes, shares = self.tree.counts.sum(axis=1), np.zeros((len(X), len(self.priors)))
         stack = np.empty(len(sizes), dtype=np.intp), np.empty(len(sizes))
-        mix_leaves(by_column(X, self.source), self.tree, sizes, *stack, shares)
+        for_size(mix_leaves, len(X))(by_column(X, self.source), self.tree, sizes, *stack, shares)
         return posteriors(shares, self.factors, self.priors)
 
     def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr]:
@@ -61,6 +70,7 @@ class C45(Method):
     title = "Classification tree (C4.5)"
     coding = "codes"
     takes_missing = True
+    threaded_from = 5_000
 
     confidence: float = 0.25
     min_leaf: int = 2
@@ -75,15 +85,51 @@ class C45(Method):
         return (self.confidence, -self.min_leaf)
 
     def fit(self, sample: Sample) -> C45Rule:
-        from statdisc.families.trees.gain_ratio import grow
-        from statdisc.families.trees.pessimistic import prune
         from statdisc.families.trees.presort import presort
 
-        data = presort(sample)
-        y, weights = np.array(sample.y, dtype=np.intp), np.array(sample.w, dtype=float)
-        tree = grow(data, y, weights, len(sample.classes), float(self.min_leaf))
-        tree = prune(tree, data.values, y, weights, float(self.confidence))
-        return C45Rule(tree, data.source, sample.priors, sample.priors / sample.shares)
+        return self._rule(sample, presort(sample), np.arange(len(sample.y)), sample.counts, None)
+
+    def shortcut(self, sample: Sample) -> Shortcut:
+        """Refits that share one sort, and grow anew only the branches which lose a row."""
+        from statdisc.families.trees.gain_ratio import grow
+        from statdisc.families.trees.presort import keeps_order, presort
+
+        data, classes = presort(sample), len(sample.classes)
+
+        @cache
+        def whole() -> Unpruned:
+            cases = _cases(sample, data, np.arange(len(sample.y)))
+            return grow(data, *cases, classes, float(self.min_leaf), None)
+
+        def refit(split: Split) -> Scores | None:
+            if not keeps_order(split):
+                return None
+            is_close = split.copies is None and len(split.train) > 0.97 * len(sample.y)
+            learning = data.learning(split), split.train, learning_counts(sample, split)
+            rule = self._rule(sample, *learning, whole() if is_close else None)
+            return rule.score(sample.X[split.test])
+
+        return refit
+
+    def _rule(
+        self, sample: Sample, data: Presorted, rows: Ints, counts: Floats, whole: Unpruned | None
+    ) -> C45Rule:
+        """The rule of those `rows` of the sample that `data` has, with these class `counts`."""
+        from statdisc.families.trees.gain_ratio import grow
+        from statdisc.families.trees.pessimistic import prune
+
+        cases = _cases(sample, data, rows)
+        grown = grow(data, *cases, len(counts), float(self.min_leaf), whole)
+        tree = prune(grown.collapsed(len(counts)), data.values, *cases, float(self.confidence))
+        shares = counts / counts.sum()
+        priors = shares if sample.given_priors is None else sample.given_priors
+        return C45Rule(tree, data.source, priors, priors / shares)
+
+
+def _cases(sample: Sample, data: Presorted, rows: Ints) -> tuple[Ints, Ints, Floats]:
+    """All rows' classes, some rows and their weights, in the one layout that the kernels take."""
+    weights = data.weights[rows] if len(data.weights) else np.ones(len(rows))
+    return np.array(sample.y, dtype=np.intp), np.array(rows, dtype=np.intp), weights
 
 
 class C45Statistics(NamedTuple):

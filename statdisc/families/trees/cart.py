@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
 
 import numpy as np
 
@@ -16,13 +16,16 @@ from statdisc.core.decision import Scores
 from statdisc.core.errors import StatdiscError
 from statdisc.core.folds import as_they_appear, deal, hold_out
 from statdisc.core.method import Method, Rule, Shortcut
-from statdisc.core.sample import Column, Sample, Split
+from statdisc.core.sample import Column, Sample, Split, take_rows
 from statdisc.core.threads import map_threads
-from statdisc.core.types import Floats, Ints
+from statdisc.core.types import Bools, Floats, Ints
 from statdisc.families.trees.binary import BinaryTree
 from statdisc.families.trees.outline import posteriors
-from statdisc.families.trees.records import GrowthLimits, Weighting
+from statdisc.families.trees.records import GrowthLimits, Weighting, learning_counts
 from statdisc.families.trees.written import binary_steps
+
+if TYPE_CHECKING:
+    from statdisc.families.trees.presort import Presorted
 
 MAX_DEPTH = 60  # the children of node k are numbered 2k and 2k + 1, in 64 bits
 
@@ -74,6 +77,7 @@ class CART(Method):
     title = "Classification tree (CART)"
     coding = "codes"
     takes_missing = True
+    threaded_from = 5_000
 
     cp: float = 0.01
     min_split: int = 20
@@ -108,20 +112,26 @@ class CART(Method):
 
     def fit(self, sample: Sample) -> CartRule:
         sample = _without_blank_rows(sample)
-        weighting = Weighting.of(sample)
-        tree = self.grow(sample, weighting, self.cp * float(weighting.risk(sample.counts)))
-        rule = CartRule(tree, weighting, self.cp)
+        rule = self._unpruned(sample, np.ones(len(sample.columns), dtype=bool))
         if self.prune is None:
             return rule
         table = self.cp_table(rule, sample)
         return replace(rule, cp=float(table.cp[table.choose(self.prune)]), table=table)
 
-    def shortcut(self, sample: Sample) -> Shortcut:
-        """Refits that do not search for surrogates which no row can need."""
+    def shortcut(self, sample: Sample) -> Shortcut | None:
+        """Refits that share one sort, and seek no surrogates which no row can need."""
+        from statdisc.families.trees.presort import keeps_order, presort
 
-        def refit(split: Split) -> Scores:
-            train, X = sample.split(split)
-            return self.for_scoring(train, X).fit(train).score(X)
+        if self.prune or len(_blank_rows(sample)):
+            return None
+        data, gaps = presort(sample), _gaps(sample.X)
+
+        def refit(split: Split) -> Scores | None:
+            if not keeps_order(split):
+                return None
+            counts = learning_counts(sample, split)
+            rule = self._rule(data.learning(split), counts, Weighting.of(sample, counts), gaps)
+            return rule.score(sample.X[split.test])
 
         return refit
 
@@ -130,13 +140,14 @@ class CART(Method):
         """Settings that differ only in `cp` share the tree of the smallest."""
         if any(method.prune for method in methods):
             return None
+        sample, gaps = _without_blank_rows(sample), _gaps(X)
         families: dict[CART, list[int]] = {}
         for i, method in enumerate(methods):
             families.setdefault(replace(method, cp=0), []).append(i)
         scores = {}
         for family, members in families.items():
             least = min(methods[i].cp for i in members)
-            rule = replace(family.for_scoring(sample, X), cp=least).fit(sample)
+            rule = replace(family, cp=least)._unpruned(sample, gaps)  # noqa: SLF001
             ends = rule.tree.ends(X, least)
             for i in members:
                 scores[i] = Scores(rule.node_proba[rule.tree.climb(ends, methods[i].cp)])
@@ -148,6 +159,8 @@ class CART(Method):
         Each is represented by the geometric mean of its range of cp. A fold's tree pays the
         same price per split and case as the whole tree.
         """
+        from statdisc.families.trees.presort import presort
+
         sample = _without_blank_rows(sample)
         cp, nsplit, rel_error = rule.tree.sequence(rule.cp)
         root_risk, total = rule.tree.risk[0], sample.counts.sum()
@@ -163,15 +176,18 @@ class CART(Method):
             fold = self._deal(cases) if fold is None else fold
         groups = cases.groups
         group_cases = None if groups is None else np.bincount(groups, cases.w)
+        shared = presort(cases) if cases.relearn is None else None
 
         def held_out_losses(number: int) -> Floats:
             split = hold_out(fold, number)
-            try:
-                train, X = cases.split(split)
-            except StatdiscError:  # too few values to learn a term anew, so it stays as it is
-                train, X = cases.take(split.train), cases.X[split.test]
-            scale = root_risk * train.counts.sum() / total
-            tree = self.for_scoring(train, X).grow(train, rule.weighting, rule.cp * scale)
+            if shared is None:
+                train, X = _relearned(cases, split)
+                data = presort(train)
+            else:
+                data, X = shared.learning(split), take_rows(cases.X, split.test)
+            counts = learning_counts(cases, split)
+            scale = root_risk * counts.sum() / total
+            tree = self._grow(data, counts, rule.weighting, rule.cp * scale, _gaps(X))
             decision = sample.decision(Scores(replace(rule, tree=tree).node_proba))
             scale /= tree.risk[0] or 1
             ends, y, w = tree.ends(X, rule.cp * scale), cases.y[split.test], cases.w[split.test]
@@ -200,20 +216,28 @@ class CART(Method):
         rng = np.random.default_rng(self.seed)
         return deal(as_they_appear(cases.y), cases.groups, min(self.folds, units), rng)
 
-    def grow(self, sample: Sample, weighting: Weighting, least_risk: float) -> BinaryTree:
-        """The tree in which no node with at most `least_risk` is split."""
-        from statdisc.families.trees.growth import Grower
+    def _unpruned(self, sample: Sample, gaps: Bools) -> CartRule:
         from statdisc.families.trees.presort import presort
 
-        shape = self.min_split, self.leaf_size, self.max_depth, self.criterion, self.surrogates
-        grower = Grower(GrowthLimits(*shape), presort(sample), weighting)
-        return grower.grow(sample.counts, least_risk)
+        return self._rule(presort(sample), sample.counts, Weighting.of(sample, sample.counts), gaps)
 
-    def for_scoring(self, sample: Sample, X: Floats) -> CART:
-        """The same settings without surrogates, if no row of the sample or of `X` can need one."""
-        factors = any(len(column.levels or ()) > 2 for column in sample.columns)
-        needed = factors or np.isnan(sample.X).any() or np.isnan(X).any()
-        return self if needed else replace(self, surrogates=0)
+    def _rule(self, data: Presorted, counts: Floats, weighting: Weighting, gaps: Bools) -> CartRule:
+        least_risk = self.cp * float(weighting.risk(counts))
+        return CartRule(self._grow(data, counts, weighting, least_risk, gaps), weighting, self.cp)
+
+    def _grow(
+        self, data: Presorted, counts: Floats, weighting: Weighting, least_risk: float, gaps: Bools
+    ) -> BinaryTree:
+        """The tree in which no node with at most `least_risk` is split.
+
+        It is for rows that lack values only in the columns with `gaps`.
+        """
+        from statdisc.families.trees.growth import Grower
+
+        sizes = float(self.min_split), float(self.leaf_size)
+        surrogates = int(min(self.surrogates, len(gaps)))
+        shape = GrowthLimits(*sizes, int(self.max_depth), surrogates, float(least_risk))
+        return Grower(data, shape, weighting, gaps, self.criterion).grow(counts)
 
 
 def cart_statistics(method: CART, rule: CartRule, sample: Sample) -> CpTable:
@@ -221,10 +245,26 @@ def cart_statistics(method: CART, rule: CartRule, sample: Sample) -> CpTable:
     return rule.table or method.cp_table(rule, sample)
 
 
+def _relearned(sample: Sample, split: Split) -> tuple[Sample, Floats]:
+    try:
+        return sample.split(split)
+    except StatdiscError:  # too few values to learn a term anew, so it stays as it is
+        return sample.take(split.train), sample.X[split.test]
+
+
+def _gaps(X: Floats) -> Bools:
+    """Which columns lack a value."""
+    return np.asarray(np.isnan(X).any(axis=0))
+
+
+def _blank_rows(sample: Sample) -> Ints:
+    suspects = np.flatnonzero(np.isnan(sample.X[:, 0]))
+    return suspects[np.isnan(sample.X[suspects]).all(axis=1)]
+
+
 def _without_blank_rows(sample: Sample) -> Sample:
     """The rows that have any value, as rpart takes them; all rows if a class has no other."""
-    suspects = np.flatnonzero(np.isnan(sample.X[:, 0]))
-    blank = suspects[np.isnan(sample.X[suspects]).all(axis=1)]
+    blank = _blank_rows(sample)
     if not len(blank):
         return sample
     rest = sample.take(np.delete(np.arange(len(sample.y)), blank))

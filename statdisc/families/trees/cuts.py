@@ -3,16 +3,27 @@
 The searches take the node's entries that have a value, and `right`, the mass of each class
 among them, which they use up. A case's mass is its weight times the `split_weights` of its class.
 They return the fall in impurity times mass, and the number of entries below the cut. Of
-equal cuts the lowest wins.
+equal cuts the lowest wins. Entries that are `alike` cross the cut together.
 """
 
 import math
 
 import numpy as np
 
-from statdisc.core.compiled import kernel
-from statdisc.core.types import Floats, Ints
-from statdisc.families.trees.presort import MISSING, RANK_SHIFT, TIE, class_of, weight_of
+from statdisc.core.compiled import helper
+from statdisc.core.types import Bytes, Floats, Ints
+from statdisc.families.trees.presort import (
+    MISSING,
+    RANK_SHIFT,
+    TIE,
+    alike,
+    case_of,
+    class_of,
+    weight_of,
+)
+from statdisc.families.trees.records import LEFT, RIGHT
+
+_SIGN = np.array([1.0, -1.0, 0.0])  # of each side
 
 
 def xlogx_table(total: float) -> Floats:
@@ -21,7 +32,7 @@ def xlogx_table(total: float) -> Floats:
     return x * np.log(np.maximum(x, 1))
 
 
-@kernel()
+@helper()
 def xlogx(x: float, table: Floats) -> float:
     """x log x, looked up where it can be."""
     whole = int(x)
@@ -30,7 +41,7 @@ def xlogx(x: float, table: Floats) -> float:
     return x * math.log(x) if x > 0 else 0.0
 
 
-@kernel()
+@helper()
 def count_known(entries: Ints, weights: Floats, counts: Floats, known: Floats) -> int:
     """How many entries have a value. Their share of the class `counts` is put in `known`."""
     for k in range(len(counts)):
@@ -42,7 +53,7 @@ def count_known(entries: Ints, weights: Floats, counts: Floats, known: Floats) -
     return length
 
 
-@kernel()
+@helper()
 def gini_cut(
     entries: Ints, weights: Floats, split_weights: Floats, left: Floats, right: Floats, sizes: tuple
 ) -> tuple[float, int]:
@@ -51,29 +62,35 @@ def gini_cut(
     `sizes` holds the least and the most weight that may lie below the cut.
     """
     least, most = sizes
-    total = squares_right = squares_left = mass_left = size = 0.0
+    total = squares_right = squares_left = mass_left = size = weight = 0.0
     for k in range(len(right)):
         left[k] = 0.0
         total += right[k]
         squares_right += right[k] * right[k]
+    if total <= 0:
+        return 0.0, 0
     unsplit, slack = squares_right / total, TIE * total
     best, bar, place = unsplit, unsplit + slack, 0
     for i in range(len(entries) - 1):
         entry = entries[i]
-        k, weight = class_of(entry), weight_of(entry, weights)
+        weight += weight_of(entry, weights)
+        if alike(entry, entries[i + 1]):
+            continue
+        k = class_of(entry)
         mass = weight * split_weights[k]
         twice = 2 * left[k] + mass
         left[k] += mass
         squares_left += mass * twice
         squares_right += mass * (twice - 2 * right[k])
         mass_left += mass
-        size += weight
+        size, weight = size + weight, 0.0
+        if (entry ^ entries[i + 1]) >> RANK_SHIFT == 0:
+            continue
         mass_right = total - mass_left
         # Multiplied out, as a division would cost more than all the rest.
         score = squares_left * mass_right + squares_right * mass_left
         if (
             score > bar * mass_left * mass_right
-            and (entry ^ entries[i + 1]) >> RANK_SHIFT
             and least <= size <= most
             and mass_right > 1e3 * slack
         ):
@@ -82,7 +99,7 @@ def gini_cut(
     return best - unsplit, place
 
 
-@kernel()
+@helper()
 def entropy_cut(
     entries: Ints,
     weights: Floats,
@@ -98,7 +115,7 @@ def entropy_cut(
     `terms` is room for each class's x log x on both sides together.
     """
     least, most = sizes
-    total = within = mass_left = size = below = 0.0
+    total = within = mass_left = size = below = weight = 0.0
     for k in range(len(right)):
         left[k] = 0.0
         total += right[k]
@@ -108,14 +125,17 @@ def entropy_cut(
     place = tried = 0
     for i in range(len(entries) - 1):
         entry = entries[i]
-        k, weight = class_of(entry), weight_of(entry, weights)
+        weight += weight_of(entry, weights)
+        if alike(entry, entries[i + 1]):
+            continue
+        k = class_of(entry)
         mass = weight if split_weights is None else weight * split_weights[k]
         left[k] += mass
         term = xlogx(left[k], table) + xlogx(right[k] - left[k], table)
         within += term - terms[k]
         terms[k] = term
         mass_left += mass
-        size += weight
+        size, weight = size + weight, 0.0
         if (entry ^ entries[i + 1]) >> RANK_SHIFT and least <= size <= most:
             tried += 1
             score = within - xlogx(mass_left, table) - xlogx(total - mass_left, table)
@@ -124,8 +144,66 @@ def entropy_cut(
     return best - unsplit, place, below, tried
 
 
-def halfway(low: Floats, high: Floats) -> Floats:
-    """The midpoints, less a hair, so that a value on one lies above it in any units."""
+@helper()
+def best_cut(
+    entries: Ints,
+    weights: Floats,
+    counts: Floats,
+    split_weights: Floats,
+    min_leaf: float,
+    table: Floats | None,
+    by_class: Floats,
+) -> tuple[float, int]:
+    """CART's cut of all of a node's entries: by entropy or, with no `table`, by Gini's index."""
+    left, right = by_class[0], by_class[1]
+    known, size = entries[: count_known(entries, weights, counts, right)], 0.0
+    for k in range(len(right)):
+        size += right[k]
+        right[k] *= split_weights[k]
+    sizes = (min_leaf - TIE * size, size - min_leaf + TIE * size)
+    if table is None:
+        return gini_cut(known, weights, split_weights, left, right, sizes)
+    gain, place, _, _ = entropy_cut(
+        known, weights, split_weights, left, right, sizes, by_class[2], table
+    )
+    return gain, place
+
+
+@helper()
+def mimic_cut(
+    entries: Ints, weights: Floats, side: Bytes, left: float, right: float, sides: Bytes
+) -> tuple[float, int]:
+    """The cut that sends most weight the way of `side`, with two cases or more on each side.
+
+    It gives that weight and its place, and fills in its `sides`. `left` and `right` are the node's
+    weight by side. A case without a value counts as sent wrongly.
+    """
+    length, slack = len(entries), TIE * (left + right)
+    while length and entries[length - 1] >> RANK_SHIFT == MISSING:
+        length -= 1
+        to, weight = side[case_of(entries[length])], weight_of(entries[length], weights)
+        left -= weight * (to == LEFT)
+        right -= weight * (to == RIGHT)
+    # Below the cut, `lead` more weight goes left than right.
+    lead = size = best = 0.0
+    place, low = 0, LEFT
+    for i in range(length - 1):
+        to, weight = side[case_of(entries[i])], weight_of(entries[i], weights)
+        lead += weight * _SIGN[to]
+        size += weight * _SIGN[to] * _SIGN[to]
+        if (entries[i] ^ entries[i + 1]) >> RANK_SHIFT == 0:
+            continue
+        agreed = right + lead if right + lead >= left - lead else left - lead
+        if agreed > best + slack and 2 - slack <= size <= left + right - 2 + slack:
+            best, place = agreed, i + 1
+            low = LEFT if right + lead >= left - lead else RIGHT
+    sides[0], sides[1] = low, 1 - low
+    return best, place
+
+
+@helper()
+def halfway(low: float, high: float) -> float:
+    """The midpoint, less a hair, so that a value on it lies above it in any units."""
     gap = high / 2 - low / 2
-    hair = np.maximum(1e-9 * gap, 4 * np.spacing(np.maximum(np.abs(low), np.abs(high))))
-    return np.maximum(low + gap - np.minimum(hair, gap / 2), np.nextafter(low, np.inf))
+    hair = max(1e-9 * gap, 4 * np.spacing(max(abs(low), abs(high))))
+    return max(low + gap - min(hair, gap / 2), np.nextafter(low, np.inf))

@@ -2,15 +2,17 @@
 
 import math
 from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from statdisc.core.compiled import kernel
+from statdisc.core.compiled import for_size, helper, kernel
 from statdisc.core.threads import stoppable
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.families.trees.cuts import count_known, entropy_cut, xlogx, xlogx_table
 from statdisc.families.trees.multiway import branch_of, count_classes, spread
-from statdisc.families.trees.presort import RANK_SHIFT, Presorted, case_of, class_of
+from statdisc.families.trees.presort import RANK_SHIFT, Presorted, case_of
 from statdisc.families.trees.records import MultiwayTree
 
 #: Weights, and gains in bits, that are this close count as equal.
@@ -18,25 +20,60 @@ SMALL = 1e-6
 #: With more cells than this, growing or pruning may take long enough to be interrupted.
 LARGE = 50_000
 _BIT = math.log(2)
+_NO_GAIN = np.float64(np.nan)  # of a column that cannot split; numpy's, which may be divided by 0
+
+Nodes: TypeAlias = NDArray[np.void]
+_NODE = np.dtype(
+    [
+        ("rows", np.intp),
+        ("column", np.intp),
+        ("child", np.intp),
+        ("width", np.intp),
+        ("low", float),  # the node's values on either side of the cut
+        ("high", float),
+        ("cut", float),
+        ("errors", float),  # in training, as a leaf
+        ("branch_errors", float),
+    ]
+)
 
 
-def grow(data: Presorted, y: Ints, weights: Floats, classes: int, min_leaf: float) -> MultiwayTree:
-    """The tree without the branches that mend no training error. Its counts are not yet set."""
+class Unpruned(NamedTuple):
+    """A tree as it was grown, the root first. Nodes that the root does not lead to are idle."""
+
+    nodes: Nodes
+    typical: Bools  # the columns whose gains set the bar for a split
+
+    def collapsed(self, classes: int) -> MultiwayTree:
+        """The tree without the branches that mend no training error. Its counts are not yet set."""
+        nodes = self.nodes
+        column, cut, child = (nodes[field].copy() for field in ("column", "cut", "child"))
+        width = nodes["width"] * (nodes["branch_errors"] < nodes["errors"] - 1e-3)
+        return MultiwayTree(column, cut, child, width, np.zeros((len(nodes), classes)))
+
+
+def grow(
+    data: Presorted,
+    y: Ints,
+    rows: Ints,
+    weights: Floats,
+    classes: int,
+    min_leaf: float,
+    whole: Unpruned | None,
+) -> Unpruned:
+    """The tree of some rows. That of the `whole` sample lends the branches which lose no row."""
     total = weights.sum()
     # A factor with very many levels has a large gain by chance, which must not raise the bar.
     typical = data.levels < 0.3 * total
     typical |= not typical.any()
+    lent = whole.nodes if whole and (whole.typical == typical).all() else np.empty(0, _NODE)
     room = np.ones((4, classes)), np.empty((3, len(typical))), np.empty((2, len(y)))
-    cases = np.arange(len(y)), weights
-    growing = partial(_grow, data, y, *cases, typical, min_leaf, xlogx_table(total), *room)
-    nodes = np.array(stoppable(growing, worthwhile=data.entries.size > LARGE))
-    nodes = nodes[np.argsort(nodes[:, 0])].T
-    column, child, width = np.ascontiguousarray(nodes[1:4], dtype=np.intp)
-    errors, left = nodes[5], nodes[5].tolist()
-    for node in np.flatnonzero(width)[::-1].tolist():
-        left[node] = sum(left[child[node] : child[node] + width[node]])
-    width[left >= errors - 1e-3] = 0
-    return MultiwayTree(column, nodes[4].copy(), child, width, np.zeros((len(width), classes)))
+    by_level = np.zeros((data.levels.max(), classes))
+    data = data._replace(entries=data.entries[: np.count_nonzero(data.levels == 0)])
+    given = data, y, rows, weights, typical, min_leaf, xlogx_table(total), lent
+    cells = len(data.levels) * len(rows)
+    growing = partial(for_size(_grow, cells), *given, *room, by_level)
+    return Unpruned(stoppable(growing, worthwhile=cells > LARGE), typical)
 
 
 @kernel()
@@ -48,105 +85,170 @@ def _grow(
     typical: Bools,
     min_leaf: float,
     table: Floats,
+    lent: Nodes,
     by_class: Floats,
     by_column: Floats,
     by_row: Floats,
+    by_level: Floats,
     stop_flag: Bools,
-) -> list[tuple[float, ...]]:
-    """For each node: its number, column, first child, width, cut and training errors."""
+) -> Nodes:
+    """The nodes, which follow those that are `lent`, but for the root.
+
+    While the splits are those of the lent tree, a node has a twin there, which holds all its rows.
+    If the twin holds no others, its branch is the node's.
+    """
     counts, weight = by_class[0], by_row[0]
     gains, ratios, places = by_column[0], by_column[1], by_column[2]
-    stack = [(0, data.entries, 0, len(rows), rows, weights)]
-    nodes, numbered = [], 1
+    stack = [(0, 0 if len(lent) else -1, data.entries, 0, len(rows), rows, weights)]
+    nodes, numbered = _with_room(lent, len(lent) + 1), max(len(lent), 1)
     while stack and not stop_flag[0]:
-        node, entries, start, stop, rows, weights = stack.pop()
+        number, twin, entries, start, stop, rows, weights = stack.pop()
+        if twin >= 0 and lent[twin]["rows"] == stop - start:
+            nodes[number] = lent[twin]
+            continue
         rows, weights = rows[start:stop], weights[start:stop]
         total, errors = count_classes(y, rows, weights, counts)
-        column, width, cut = -1, 0, np.nan
+        column, width, low, high = -1, 0, np.nan, np.nan
         if total > 2 * min_leaf - SMALL and errors > SMALL:
             for i in range(len(rows)):
                 weight[rows[i]] = weights[i]
-            for j in range(len(entries)):
-                gains[j], ratios[j], places[j] = _assess(
-                    entries[j, start:stop], data.levels[j], weight, total, min_leaf, table, by_class
-                )
+            for j in range(len(gains)):
+                if data.levels[j]:
+                    room = by_level[: data.levels[j]]
+                    gain, branches, known = _gain_of_levels(
+                        data.values[j], y, rows, weights, min_leaf, table, room, by_class[1]
+                    )
+                else:
+                    own = entries[data.row[j], start:stop]
+                    gain, branches, known, places[j] = _gain_of_cut(
+                        own, weight, total, min_leaf, table, by_class
+                    )
+                information = xlogx(total, table) - branches - xlogx(total - known, table)
+                gains[j], ratios[j] = gain / total / _BIT, gain / information
             column = _choose(gains, ratios, typical)
         if column >= 0:
             values, width = data.values[column], data.levels[column]
             if width == 0:
-                above = start + int(places[column])
-                low, high = case_of(entries[column, above - 1]), case_of(entries[column, above])
-                cut, width = _cut(values, data.entries[column], values[low], values[high]), 2
-            bounds, new_rows, new_weights = spread(values, cut, width, rows, weights)
-            dealt = _deal(entries, start, stop, values, cut, rows, bounds, by_row[1].view(np.intp))
+                own, above = entries[data.row[column]], start + int(places[column])
+                low, high, width = values[case_of(own[above - 1])], values[case_of(own[above])], 2
+            bounds, new_rows, new_weights = spread(values, low, width, rows, weights)
+            dealt = _deal(entries, start, stop, values, low, rows, bounds, by_row[1].view(np.intp))
+            # Cases that are shared among the branches weigh otherwise there than in the twin's.
+            same = (
+                twin >= 0
+                and bounds[width] == len(rows)
+                and _splits_so(lent[twin], column, low, high)
+            )
             for b in range(width):
-                stack.append((numbered + b, dealt, bounds[b], bounds[b + 1], new_rows, new_weights))
-        nodes.append((float(node), float(column), float(numbered), float(width), cut, errors))
+                below = lent[twin]["child"] + b if same else -1
+                stack.append(
+                    (numbered + b, below, dealt, bounds[b], bounds[b + 1], new_rows, new_weights)
+                )
+        if numbered + width > len(nodes):
+            nodes = _with_room(nodes, numbered + width)
+        node = nodes[number]
+        node["rows"], node["errors"], node["low"], node["high"] = len(rows), errors, low, high
+        node["column"], node["child"], node["width"] = column, numbered, width
         numbered += width
-    return nodes  # type: ignore[return-value]
+    nodes = nodes[: 0 if stack else numbered]
+    _finish(nodes, data.values, data.entries, data.row)
+    return nodes
 
 
-@kernel()
-def _assess(
-    entries: Ints,
-    levels: int,
-    weight: Floats,
-    total: float,
-    min_leaf: float,
-    table: Floats,
-    by_class: Floats,
-) -> tuple[float, float, int]:
-    """A column's gain in bits per case (NaN if it cannot split), gain ratio and place of cut."""
+@helper(allocates=True)
+def _with_room(nodes: Nodes, least: int) -> Nodes:
+    larger = np.empty(2 * least, _NODE)
+    for i in range(len(nodes)):
+        larger[i] = nodes[i]
+    return larger
+
+
+@helper()
+def _splits_so(node: np.void, column: int, low: float, high: float) -> bool:
+    """Whether a node is split on this column, and at any cut between these values."""
+    return node["column"] == column and (
+        low != low or (node["low"] == low and node["high"] == high)
+    )
+
+
+@helper()
+def _finish(nodes: Nodes, values: Floats, entries: Ints, row: Ints) -> None:
+    """Fill in the cuts and the branches' errors."""
+    for number in range(len(nodes) - 1, -1, -1):
+        node = nodes[number]
+        column, low, high = node["column"], node["low"], node["high"]
+        node["cut"] = (
+            _cut(values[column], entries[row[column]], low, high) if low == low else np.nan
+        )
+        errors = 0.0 if node["width"] else node["errors"]
+        for child in range(node["child"], node["child"] + node["width"]):
+            errors += nodes[child]["branch_errors"]
+        node["branch_errors"] = errors
+
+
+@helper()
+def _gain_of_cut(
+    entries: Ints, weight: Floats, total: float, min_leaf: float, table: Floats, by_class: Floats
+) -> tuple[float, float, float, int]:
+    """As `_gain_of_levels`, for the best cut of a sorted column; and the place of that cut."""
     if (entries[0] ^ entries[-1]) >> RANK_SHIFT == 0:
-        return np.nan, 0.0, 0
+        return _NO_GAIN, 0.0, 0.0, 0
     left, right = by_class[1], by_class[2]
     length, known = count_known(entries, weight, by_class[0], right), 0.0
-    for count in right:
-        known += count
-    if levels:
-        gain, branches, large = _gain_of_levels(
-            entries[:length], weight, left, right, min_leaf, table
-        )
-        place, valid = 0, large >= 2
-    else:
-        least = max(min_leaf, min(0.1 * known / len(left), 25.0)) - SMALL
-        gain, place, below, tried = entropy_cut(
-            entries[:length], weight, None, left, right, (least, known - least), by_class[3], table
-        )
-        gain -= math.log(max(tried, 1))  # the price of naming one cut among those tried
-        branches = xlogx(below, table) + xlogx(known - below, table)
-        valid = gain > SMALL * _BIT * total
-    if not valid:
-        return np.nan, 0.0, 0
-    information = xlogx(total, table) - branches - xlogx(total - known, table)
-    return gain / total / _BIT, gain / information, place
+    for k in range(len(right)):
+        known += right[k]
+    least = max(min_leaf, min(0.1 * known / len(left), 25.0)) - SMALL
+    gain, place, below, tried = entropy_cut(
+        entries[:length], weight, None, left, right, (least, known - least), by_class[3], table
+    )
+    gain -= math.log(max(tried, 1))  # the price of naming one cut among those tried
+    branches = xlogx(below, table) + xlogx(known - below, table)
+    return gain if gain > SMALL * _BIT * total else _NO_GAIN, branches, known, place
 
 
-@kernel()
+@helper()
 def _gain_of_levels(
-    entries: Ints, weight: Floats, level: Floats, known: Floats, min_leaf: float, table: Floats
-) -> tuple[float, float, int]:
-    """The gain times weight, the sum of x log x over the branches, and how many are large."""
-    gain = total = size = branches = 0.0
+    codes: Floats,
+    y: Ints,
+    rows: Ints,
+    weights: Floats,
+    min_leaf: float,
+    table: Floats,
+    by_level: Floats,
+    by_class: Floats,
+) -> tuple[float, float, float]:
+    """The gain times weight, the sum of x log x over the branches, and the weight in them.
+
+    `by_level` is room for each level's class counts, and holds zeros before and after.
+    """
+    for i in range(len(rows)):
+        row = np.uintp(rows[i])
+        if codes[row] == codes[row]:
+            by_level[np.uintp(int(codes[row])), np.uintp(y[row])] += weights[i]
+    gain = known = branches = 0.0
     large = 0
-    for k in range(len(known)):
-        level[k] = 0.0
-        total += known[k]
-        gain -= xlogx(known[k], table)
-    for i in range(len(entries)):
-        level[class_of(entries[i])] += weight[case_of(entries[i])]
-        if i + 1 == len(entries) or (entries[i] ^ entries[i + 1]) >> RANK_SHIFT:
-            size = 0.0
-            for k in range(len(level)):
-                size += level[k]
-                gain += xlogx(level[k], table)
-                level[k] = 0.0
-            branches += xlogx(size, table)
-            large += size > min_leaf - SMALL
-    return gain + xlogx(total, table) - branches, branches, large
+    for k in range(len(by_class)):
+        by_class[k] = 0.0
+    # If levels outnumber the rows, the rows say which to visit. A second visit adds nothing.
+    for i in range(min(len(by_level), len(rows))):
+        code = float(i) if len(by_level) <= len(rows) else codes[rows[i]]
+        if code != code:
+            continue
+        counts, size = by_level[int(code)], 0.0
+        for k in range(len(counts)):
+            size += counts[k]
+            by_class[k] += counts[k]
+            gain += xlogx(counts[k], table)
+            counts[k] = 0.0
+        branches += xlogx(size, table)
+        large += size > min_leaf - SMALL
+    for k in range(len(by_class)):
+        known += by_class[k]
+        gain -= xlogx(by_class[k], table)
+    return gain + xlogx(known, table) - branches if large >= 2 else _NO_GAIN, branches, known
 
 
-@kernel()
+@helper()
 def _choose(gains: Floats, ratios: Floats, typical: Bools) -> int:
     """The column of best gain ratio among those of at least average gain; -1 if none gains."""
     total, count = 0.0, 0
@@ -161,7 +263,7 @@ def _choose(gains: Floats, ratios: Floats, typical: Bools) -> int:
     return best
 
 
-@kernel()
+@helper()
 def _cut(values: Floats, entries: Ints, low: float, high: float) -> float:
     """The largest value in the whole sample that is not above the midpoint, in any units."""
     half = high / 2 - low / 2
@@ -178,7 +280,7 @@ def _cut(values: Floats, entries: Ints, low: float, high: float) -> float:
     return values[case_of(entries[below])]
 
 
-@kernel()
+@helper(allocates=True)
 def _deal(
     entries: Ints,
     start: int,

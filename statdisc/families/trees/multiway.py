@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from statdisc.core.compiled import kernel
+from statdisc.core.compiled import helper, kernel
 from statdisc.core.types import Floats, Ints
 from statdisc.families.trees.records import MultiwayTree
 
 
-@kernel(inline="always")
+@helper()
 def branch_of(value: float, cut: float) -> int:
     """The branch of a value; -1 if it is missing."""
     if value != value:
@@ -15,7 +15,7 @@ def branch_of(value: float, cut: float) -> int:
     return int(value) if cut != cut else int(value > cut)
 
 
-@kernel()
+@helper(allocates=True)
 def spread(
     values: Floats, cut: float, width: int, rows: Ints, weights: Floats
 ) -> tuple[Ints, Ints, Floats]:
@@ -43,16 +43,19 @@ def spread(
     new_rows, new_weights = np.empty(bounds[-1], np.intp), np.empty(bounds[-1])
     for i in range(len(rows)):
         only = branch_of(values[rows[i]], cut)
-        for branch in range(max(only, 0), width if only < 0 else only + 1):
+        if only >= 0:
+            at = bounds[only + 1]
+            new_rows[at], new_weights[at], bounds[only + 1] = rows[i], weights[i], at + 1
+            continue
+        for branch in range(width):
             if share[branch] > 0:
                 at = bounds[branch + 1]
-                new_rows[at] = rows[i]
-                new_weights[at] = weights[i] * share[branch] if only < 0 else weights[i]
-                bounds[branch + 1] += 1
+                new_rows[at], new_weights[at] = rows[i], weights[i] * share[branch]
+                bounds[branch + 1] = at + 1
     return bounds, new_rows, new_weights
 
 
-@kernel()
+@helper()
 def count_classes(y: Ints, rows: Ints, weights: Floats, counts: Floats) -> tuple[float, float]:
     """Fill in the class `counts`; gives their sum and the weight outside the largest."""
     total = largest = 0.0

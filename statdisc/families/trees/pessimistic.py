@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from statdisc.core.compiled import kernel
+from statdisc.core.compiled import for_size, helper, kernel
 from statdisc.core.threads import stoppable
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.families.trees.gain_ratio import LARGE, SMALL
@@ -18,21 +18,21 @@ _INDULGENCE = 0.1 + SMALL
 
 
 def prune(
-    tree: MultiwayTree, values: Floats, y: Ints, weights: Floats, confidence: float
+    tree: MultiwayTree, values: Floats, y: Ints, rows: Ints, weights: Floats, confidence: float
 ) -> MultiwayTree:
     """Prune `tree` in place, and give the nodes that are left, with their counts."""
     limit = (confidence, -NormalDist().inv_cdf(confidence))
-    room = np.empty((2, len(tree.width))), np.empty(tree.counts.shape[1])
-    pruning = partial(_prune, tree, values, y, np.arange(len(y)), weights, limit, *room)
-    stoppable(pruning, worthwhile=values.size > LARGE)
-    kept, child, width = [0], tree.child.tolist(), tree.width.tolist()
-    for node in kept:
-        kept.extend(range(child[node], child[node] + width[node]))
-    tree = MultiwayTree._make(field[kept] for field in tree)
-    return tree._replace(child=1 + np.cumsum(tree.width) - tree.width)
+    kept = np.zeros(len(tree.width), dtype=np.intp)
+    room = np.empty((2, len(kept))), np.empty(tree.counts.shape[1]), kept
+    cells = len(values) * len(rows)
+    pruning = partial(for_size(_prune, cells), tree, values, y, rows, weights, limit, *room)
+    kept = kept[: stoppable(pruning, worthwhile=cells > LARGE)]
+    width = tree.width[kept]
+    child = 1 + width.cumsum() - width
+    return MultiwayTree(tree.column[kept], tree.cut[kept], child, width, tree.counts[kept])
 
 
-@kernel()
+@helper()
 def pessimistic_errors(size: float, errors: float, limit: tuple[float, float]) -> float:
     """The upper limit for a leaf's errors; `limit` is the confidence and its normal quantile.
 
@@ -64,11 +64,13 @@ def _prune(
     limit: tuple[float, float],
     by_node: Floats,
     counts: Floats,
+    kept: Ints,
     stop_flag: Bools,
-) -> None:
+) -> int:
     """From the leaves up, a node becomes a leaf, or its largest branch, if that is no worse.
 
-    A node is on the stack twice: to be entered, and as ``~node`` to be judged.
+    A node is on the stack twice: to be entered, and as ``~node`` to be judged. The nodes that
+    are left are put in `kept`, and their number is given.
     """
     expected, sizes = by_node[0], by_node[1]
     stack = [(0, rows, weights)]
@@ -89,7 +91,7 @@ def _prune(
                 largest = child
         as_leaf, as_branch = expected[node], 0.0
         trial = [(largest, rows, weights)]
-        while trial and not stop_flag[0]:
+        while trial and as_branch < as_tree + _INDULGENCE and not stop_flag[0]:
             below, some_rows, their_weights = trial.pop()
             if tree.width[below]:
                 _push_children(trial, tree, values, below, some_rows, their_weights)
@@ -104,9 +106,22 @@ def _prune(
             stack.append((node, rows, weights))
         else:
             expected[node] = as_tree
+    return _by_depth(tree.child, tree.width, kept)
 
 
-@kernel()
+@helper()
+def _by_depth(child: Ints, width: Ints, order: Ints) -> int:
+    """How many nodes the root leads to. They follow it in `order`, by depth."""
+    done, size = 0, 1
+    while done < size:
+        for branch in range(width[order[done]]):
+            order[size] = child[order[done]] + branch
+            size += 1
+        done += 1
+    return size
+
+
+@helper(allocates=True)
 def _push_children(
     stack: list[tuple[int, Ints, Floats]],
     tree: MultiwayTree,

@@ -2,7 +2,10 @@
 
 An entry of a sorted column packs three numbers into 64 bits: the rank of the value, the
 case, and its class. A pass then reads one stream of memory and never looks at the values.
+Unordered factors need no sorting, as a node counts their levels from its cases in any order.
 """
+
+from __future__ import annotations
 
 import re
 from collections.abc import Sequence
@@ -10,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.compiled import kernel
+from statdisc.core.compiled import for_size, helper, kernel
 from statdisc.core.errors import StatdiscError
-from statdisc.core.sample import Sample
+from statdisc.core.sample import Sample, Split
 from statdisc.core.threads import blocks, map_threads
-from statdisc.core.types import Floats, Ints
+from statdisc.core.types import Bools, Floats, Ints
 
 _CASE_BITS = 27
 CASE_SHIFT = 10
@@ -28,18 +31,42 @@ MISSING = (1 << (63 - RANK_SHIFT)) - 1
 TIE = 1e-10
 
 _DIGIT = 12  # bits for one pass of the radix sort
+_FEW = 2_000  # cases, up to which numpy's sort is as fast as the radix sort
 _BLOCK = 200_000  # entries that are worth a thread's while
 
 
 class Presorted(NamedTuple):
-    """A sample, with its columns as rows and in the order of their names."""
+    """A sample, with its columns as rows and in the order of their names.
+
+    Only the cases in `entries` belong to it. Growing a CART tree uses up their order.
+    """
 
     values: Floats  # columns by cases, in the sample's order
-    entries: Ints  # columns by cases, in the order of the values
-    #: For an unordered factor the number of its levels, whose codes are its ranks; else 0.
+    #: A row for each column with an order, by value and then by class. Any unordered factors share
+    #: a last row, in the sample's order.
+    entries: Ints
+    row: Ints  # each column's in `entries`
+    #: For an unordered factor the number of its levels; else 0.
     levels: Ints
     weights: Floats  # empty if all are 1
     source: Ints  # each column's place in the sample
+
+    def learning(self, split: Split) -> Presorted:
+        """The learning cases of a split, which is sorted still. They keep their numbers."""
+        wanted = np.zeros(self.values.shape[1], dtype=bool)
+        wanted[split.train] = True
+        room = np.empty(len(self.entries) * len(split.train) + 1, dtype=np.intp)
+        for_size(_keep, self.entries.size)(self.entries, wanted, room)
+        weights = self.weights
+        if split.copies is not None:
+            weights = weights.copy() if len(weights) else np.ones(len(wanted))
+            weights[split.train] *= split.copies
+        return self._replace(entries=room[:-1].reshape(len(self.entries), -1), weights=weights)
+
+
+def keeps_order(split: Split) -> bool:
+    """Whether the split learns from distinct rows in the sample's order, as `learning` needs."""
+    return bool((split.train[1:] > split.train[:-1]).all())
 
 
 def presort(sample: Sample) -> Presorted:
@@ -50,32 +77,29 @@ def presort(sample: Sample) -> Presorted:
     columns = [sample.columns[j] for j in source]
     levels = np.array([0 if c.ordered else len(c.levels or ()) for c in columns], dtype=np.intp)
     values = by_column(sample.X, source)
-    entries = np.empty(values.shape, dtype=np.intp)
-    y = np.array(sample.y, dtype=np.intp)
+    ordered, y = np.flatnonzero(levels == 0), np.array(sample.y, dtype=np.intp)
+    row = np.where(levels, len(ordered), np.cumsum(levels == 0) - 1)
+    entries = np.empty((row.max() + 1, len(y)), dtype=np.intp)
+    if levels.any():
+        entries[-1] = np.arange(len(y)) << CASE_SHIFT | y
+
+    by_class = np.argsort(y.astype(np.int16), kind="stable")
 
     def sort(block: slice) -> None:
-        own, rest = values[block], (y, levels[block], entries[block])
-        order = np.empty(own.shape, dtype=np.intp)
-        low, high = np.fmin.reduce(own, axis=1), np.fmax.reduce(own, axis=1)
-        room = np.empty(len(y), dtype=np.intp), np.empty(1 << _DIGIT, dtype=np.intp)
-        _order_roughly(own, low, high, order, *room)
-        if not _pack(own, order, *rest):
+        own = values[ordered[block]]
+        order = _rough_order(own, by_class)
+        if not for_size(_pack, own.size)(own, order, y, entries[block]):
             mended = np.argsort(np.take_along_axis(own, order, 1), kind="stable")
-            _pack(own, np.take_along_axis(order, mended, 1), *rest)
+            _pack(own, np.take_along_axis(order, mended, 1), y, entries[block])
 
-    map_threads(sort, column_blocks(*values.shape))
+    map_threads(sort, blocks(len(ordered), -(-_BLOCK // max(len(y), 1))))
     weights = np.array(() if sample.weights is None else sample.weights, dtype=float)
-    return Presorted(values, entries, levels, weights, source)
+    return Presorted(values, entries, row, levels, weights, source)
 
 
 def by_column(X: Floats, source: Ints) -> Floats:
     """Columns of `X` as rows, in the one layout that the kernels are compiled for."""
     return np.ascontiguousarray(X.T[source], dtype=float)
-
-
-def column_blocks(columns: int, cases: int) -> list[slice]:
-    """The columns in pieces for threads."""
-    return blocks(columns, -(-_BLOCK // max(cases, 1)))
 
 
 def _by_name(names: Sequence[str]) -> Ints:
@@ -84,9 +108,20 @@ def _by_name(names: Sequence[str]) -> Ints:
     return np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=np.intp)
 
 
+def _rough_order(values: Floats, cases: Ints) -> Ints:
+    """The `cases` in the order of each row, or nearly. Those of equal value keep their order."""
+    if len(cases) <= _FEW:
+        return cases[np.argsort(values[:, cases], kind="stable")]
+    order = np.empty(values.shape, dtype=np.intp)
+    low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    room = np.empty(values.shape[1], dtype=np.intp), np.empty(1 << _DIGIT, dtype=np.intp)
+    _radix_sort(values, cases, low, high, order, *room)
+    return order
+
+
 @kernel()
-def _order_roughly(
-    values: Floats, low: Floats, high: Floats, order: Ints, spare: Ints, starts: Ints
+def _radix_sort(
+    values: Floats, cases: Ints, low: Floats, high: Floats, order: Ints, spare: Ints, starts: Ints
 ) -> None:
     """Order each row, NaN last, by a radix sort of the values rounded to three digits.
 
@@ -97,8 +132,8 @@ def _order_roughly(
         keys, moved = spare, order[j]
         scale = (last - 1) / (high[j] - low[j]) if high[j] > low[j] else 0.0
         for i in range(len(keys)):
-            rounded = (values[j, i] - low[j]) * scale
-            keys[i] = (int(rounded) if rounded < last else last) << _CASE_BITS | i
+            rounded = (values[j, np.uintp(cases[i])] - low[j]) * scale
+            keys[i] = (int(rounded) if rounded < last else last) << _CASE_BITS | cases[i]
         for shift in range(_CASE_BITS, _CASE_BITS + 3 * _DIGIT, _DIGIT):
             for digit in range(len(starts)):
                 starts[digit] = 0
@@ -117,7 +152,7 @@ def _order_roughly(
 
 
 @kernel()
-def _pack(values: Floats, order: Ints, y: Ints, levels: Ints, entries: Ints) -> bool:
+def _pack(values: Floats, order: Ints, y: Ints, entries: Ints) -> bool:
     """Fill in the `entries`, and say whether `order` did sort the values."""
     ascending = True
     for j in range(len(values)):
@@ -129,25 +164,41 @@ def _pack(values: Floats, order: Ints, y: Ints, levels: Ints, entries: Ints) -> 
                 rank = MISSING
             else:
                 ascending &= value >= last
-                rank = int(value) if levels[j] else rank + (value > last)
+                rank += value > last
             last = value
             entries[j, i] = rank << RANK_SHIFT | order[j, i] << CASE_SHIFT | y[case]
     return ascending
 
 
-@kernel(inline="always")
+@kernel()
+def _keep(entries: Ints, wanted: Bools, kept: Ints) -> None:
+    """Put the entries of the `wanted` cases end to end in `kept`, which has one place to spare."""
+    at = np.uintp(0)
+    for j in range(len(entries)):
+        for i in range(entries.shape[1]):
+            kept[at] = entries[j, i]
+            at += np.uintp(wanted[case_of(entries[j, i])])
+
+
+@helper()
 def case_of(entry: int) -> int:
     """The case of an entry; unsigned, which spares an index the check for a negative."""
     return np.uintp(entry >> CASE_SHIFT & CASE_MASK)  # type: ignore[return-value]
 
 
-@kernel(inline="always")
+@helper()
 def class_of(entry: int) -> int:
     """The class of an entry."""
     return np.uintp(entry & CLASS_MASK)  # type: ignore[return-value]
 
 
-@kernel()
+@helper()
+def alike(entry: int, other: int) -> bool:
+    """Whether two entries have the same value and class."""
+    return (entry ^ other) & ~(CASE_MASK << CASE_SHIFT) == 0
+
+
+@helper()
 def weight_of(entry: int, weights: Floats) -> float:
     """The weight of an entry."""
     return weights[case_of(entry)] if len(weights) else 1.0

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 from typing import Annotated, NamedTuple
 
-from statdisc.core.sample import Sample
+import numpy as np
+
+from statdisc.core.sample import Sample, Split
 from statdisc.core.types import Bytes, Floats, Ints
+
+#: Where a CART split sends a case.
+LEFT, RIGHT, NEITHER = 0, 1, 2
 
 
 class GrowthLimits(NamedTuple):
     """The settings of `statdisc.tree` that shape its growth."""
 
-    min_split: int
-    leaf_size: int
+    min_split: float
+    leaf_size: float
     max_depth: int
-    criterion: str
     surrogates: int
+    least_risk: float  # a node with no more is not split
 
 
 class Weighting(NamedTuple):
@@ -29,18 +34,27 @@ class Weighting(NamedTuple):
     split_weights: Annotated[Floats, "classes"]
 
     @classmethod
-    def of(cls, sample: Sample) -> Weighting:
-        """The weighting of a sample in which every class has a case."""
-        factors = sample.priors / sample.shares
-        costs = sample.decision.losses(len(factors))
+    def of(cls, sample: Sample, counts: Floats) -> Weighting:
+        """The weighting of cases of the sample, of which each class has its positive `counts`."""
+        shares = counts / counts.sum()
+        priors = shares if sample.given_priors is None else sample.given_priors
+        factors, costs = priors / shares, sample.decision.losses(len(counts))
         loss = factors[:, None] * (costs - costs.min(axis=1, keepdims=True))
         split_weights = factors if sample.costs is None else loss.sum(axis=1)
-        mean = split_weights @ sample.shares or 1
-        return cls(sample.priors, factors, loss, split_weights / mean)
+        mean = split_weights @ shares or 1
+        return cls(priors, factors, loss, split_weights / mean)
 
     def risk(self, counts: Floats) -> Floats:
         """The loss of the best decision, for each row of class counts."""
         return (counts @ self.loss).min(axis=-1)
+
+
+def learning_counts(sample: Sample, split: Split) -> Floats:
+    """The cases of each class that a split learns from."""
+    weights = sample.w[split.train]
+    if split.copies is not None:
+        weights *= split.copies
+    return np.bincount(sample.y[split.train], weights, len(sample.classes))
 
 
 class MultiwayTree(NamedTuple):

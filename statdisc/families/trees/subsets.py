@@ -1,72 +1,66 @@
 """CART's splits on unordered factors: which levels go left."""
 
 import math
+from typing import TypeAlias
 
-from statdisc.core.compiled import kernel
-from statdisc.core.types import Floats, Ints
-from statdisc.families.trees.frontier import LEFT, NEITHER, RIGHT, Found, Frontier, Sides
-from statdisc.families.trees.presort import MISSING, RANK_SHIFT, TIE, case_of, class_of, weight_of
+import numpy as np
+
+from statdisc.core.compiled import helper
+from statdisc.core.types import Bytes, Floats, Ints
+from statdisc.families.trees.presort import TIE, case_of, class_of, weight_of
+from statdisc.families.trees.records import LEFT, NEITHER, RIGHT
 
 #: With more than two classes, every subset is tried up to this many levels in a node.
 EXHAUSTIVE_LEVELS = 14
+#: Room for a row per level and two more, with the mass of each class and then the weight; and for
+#: five whole numbers per level.
+LevelRoom: TypeAlias = tuple[Floats, Ints]
 
 
-@kernel()
-def search_subsets(
+@helper()
+def best_subset(
     entries: Ints,
-    columns: Ints,
+    codes: Floats,
     weights: Floats,
-    nodes: Frontier,
     split_weights: Floats,
     min_leaf: float,
     entropy: bool,
-    counts: Floats,
-    work: Ints,
-    found: Found,
-) -> None:
-    """The best subset of levels for each column and node.
-
-    `counts` is room for a row per level and two more, with the mass of each class and then
-    the weight. `work` is room for five whole numbers per level.
-    """
-    seen, best, trial, order, spare = work[0], work[1], work[2], work[3], work[4]
-    classes = len(split_weights)
-    for j in columns:
-        for node in range(len(nodes.start)):
-            present = 0
-            _clear(counts[-1])
-            for entry in entries[j, nodes.start[node] : nodes.stop[node]]:
-                level = entry >> RANK_SHIFT
-                if level == MISSING:
-                    break
-                if present == 0 or level != seen[present - 1]:
-                    seen[present] = level
-                    _clear(counts[present])
-                    present += 1
-                k, weight = class_of(entry), weight_of(entry, weights)
-                for row in (present - 1, -1):
-                    counts[row, k] += weight * split_weights[k]
-                    counts[row, classes] += weight
-            if present < 2:
-                continue
-            gain = _best_subset(
-                counts[:present],
-                counts[-2],
-                counts[-1],
-                min_leaf,
-                entropy,
-                best,
-                trial,
-                order,
-                spare,
-            )
-            found.score[j, node] = gain
-            for i in range(present):
-                found.sides[found.slots[j] + seen[i], node] = best[i]
+    room: LevelRoom,
+    sides: Bytes,
+) -> float:
+    """The gain of the best subset of a node's levels. It fills in the `sides` of all levels."""
+    by_level, work = room
+    for level in range(len(sides)):
+        _clear(by_level[level])
+    for i in range(len(entries)):
+        code = codes[case_of(entries[i])]
+        if code == code:
+            by_level[np.uintp(int(code)), class_of(entries[i])] += weight_of(entries[i], weights)
+    # The rows of the levels that are present move to the top.
+    seen, best, moved, total = work[0], work[1], by_level[-2], by_level[-1]
+    present, classes = 0, len(split_weights)
+    _clear(total)
+    for level in range(len(sides)):
+        size = 0.0
+        for k in range(classes):
+            size += by_level[level, k]
+            by_level[present, k] = by_level[level, k] * split_weights[k]
+            total[k] += by_level[present, k]
+        sides[level], seen[present], by_level[present, classes] = NEITHER, level, size
+        total[classes] += size
+        present += size > 0
+    if present < 2:
+        return 0.0
+    gain = _search(
+        by_level[:present], moved, total, min_leaf, entropy, best, work[2], work[3], work[4]
+    )
+    for i in range(present if gain else 0):
+        sides[seen[i]] = best[i]
+    return gain
 
 
-@kernel()
-def _best_subset(
+@helper()
+def _search(
     levels: Floats,
     moved: Floats,
     total: Floats,
@@ -86,14 +80,14 @@ def _best_subset(
     """
     size, classes = len(levels), len(total) - 1
     exhaustive = size == 2 or (classes > 2 and size <= EXHAUSTIVE_LEVELS)
-    top = slack = 0.0
+    top, slack, tied = 0.0, 0.0, True
     for k in range(classes):
         slack += TIE * total[k]
     for walk in range(1 if exhaustive else classes):
         if not exhaustive:
             if total[walk] == 0:
                 continue
-            _order_by_share(levels, walk, order, spare)
+            tied = _order_by_share(levels, walk, order, spare)
         _clear(moved)
         for i in range(size):
             trial[i] = LEFT
@@ -107,6 +101,8 @@ def _best_subset(
                 top = gain
                 for i in range(size):
                     best[i] = trial[i]
+        if classes == 2 and not tied:  # the other class gives the same subsets
+            break
     improving = top > 0 and classes > 2 and not exhaustive
     if improving:
         _clear(moved)
@@ -126,13 +122,13 @@ def _best_subset(
     return top
 
 
-@kernel()
+@helper()
 def _clear(row: Floats) -> None:
     for k in range(len(row)):
         row[k] = 0.0
 
 
-@kernel(inline="always")
+@helper()
 def _move(levels: Floats, level: int, sides: Ints, moved: Floats) -> None:
     """Send a level to the other side. `moved` is the sum of those on the right."""
     sides[level] = 1 - sides[level]
@@ -140,7 +136,7 @@ def _move(levels: Floats, level: int, sides: Ints, moved: Floats) -> None:
         moved[k] += levels[level, k] * (2 * sides[level] - 1)
 
 
-@kernel()
+@helper()
 def _gain(moved: Floats, total: Floats, min_leaf: float, entropy: bool) -> float:
     """The fall in impurity times mass; 0 if a side is too small."""
     least = min_leaf - TIE * total[-1]
@@ -153,16 +149,19 @@ def _gain(moved: Floats, total: Floats, min_leaf: float, entropy: bool) -> float
     left = whole - right
     if not (left > TIE * whole and right > TIE * whole):
         return 0.0
+    if not entropy:
+        for k in range(len(total) - 1):
+            excess = moved[k] * whole - total[k] * right
+            gain += excess * excess
+        return gain / (left * right * whole)
     for k in range(len(total) - 1):
         for mass, side in ((moved[k], right), (total[k] - moved[k], left)):
-            if not entropy:
-                gain += mass * (mass / side - total[k] / whole)
-            elif mass > 0 and total[k] > 0:
+            if mass > 0 and total[k] > 0:
                 gain += mass * math.log(mass / side * whole / total[k])
     return gain
 
 
-@kernel()
+@helper()
 def _first(one: Ints, other: Ints, size: int) -> bool:
     """Of two splits that tie, whether `one` is first to keep a level with the first level."""
     for i in range(size):
@@ -171,9 +170,12 @@ def _first(one: Ints, other: Ints, size: int) -> bool:
     return False
 
 
-@kernel()
-def _order_by_share(levels: Floats, k: int, order: Ints, keys: Ints) -> None:
-    """Sort the levels by the share of class `k`. A Shell sort compiles far faster than numba's."""
+@helper()
+def _order_by_share(levels: Floats, k: int, order: Ints, keys: Ints) -> bool:
+    """Sort the levels by the share of class `k`, and say whether any two are equal in that.
+
+    A Shell sort compiles far faster than numba's.
+    """
     size = len(levels)
     for i in range(size):
         mass = 1e-300
@@ -189,42 +191,42 @@ def _order_by_share(levels: Floats, k: int, order: Ints, keys: Ints) -> None:
                 keys[at] = keys[at - gap]
                 at -= gap
             keys[at] = key
+    tied = False
     for i in range(size):
         order[i] = keys[i] & (1 << 20) - 1
+        tied |= i > 0 and keys[i] >> 20 == keys[i - 1] >> 20
+    return tied
 
 
-@kernel()
-def mimic_subsets(
+@helper()
+def mimic_subset(
     entries: Ints,
-    columns: Ints,
+    codes: Floats,
     weights: Floats,
-    nodes: Frontier,
-    side: Sides,
-    sent: Floats,
-    found: Found,
-) -> None:
+    side: Bytes,
+    all_left: float,
+    all_right: float,
+    by_level: Floats,
+    sides: Bytes,
+) -> float:
     """Send each level where most of it goes by `side`, or, if it is torn, with the majority.
 
-    A factor that sends fewer than two cases the wrong way is passed over, as in rpart.
+    It gives the weight that agrees, and fills in the levels' `sides`. A factor that sends fewer
+    than two cases the wrong way is passed over, as in rpart.
     """
-    for j in columns:
-        for node in range(len(nodes.start)):
-            own = entries[j, nodes.start[node] : nodes.stop[node]]
-            slack = TIE * (sent[node, LEFT] + sent[node, RIGHT])
-            lead = sent[node, LEFT] - sent[node, RIGHT]
-            agreed = wrong = left = right = 0.0
-            for i in range(len(own)):
-                level = own[i] >> RANK_SHIFT
-                if level == MISSING:
-                    break
-                to, weight = side[case_of(own[i])], weight_of(own[i], weights)
-                left += weight * (to == LEFT)
-                right += weight * (to == RIGHT)
-                if i + 1 == len(own) or own[i + 1] >> RANK_SHIFT != level:
-                    ahead = left - right if abs(left - right) > slack else lead
-                    way = LEFT if ahead > slack else RIGHT if ahead < -slack else NEITHER
-                    found.sides[found.slots[j] + level, node] = way if left + right else NEITHER
-                    agreed += left if left > right else right
-                    wrong += right if left > right else left
-                    left = right = 0.0
-            found.score[j, node] = agreed if wrong >= 2 - slack else 0.0
+    for level in range(len(sides)):
+        _clear(by_level[level])
+    for i in range(len(entries)):
+        case = case_of(entries[i])
+        if codes[case] == codes[case]:
+            by_level[int(codes[case]), side[case]] += weight_of(entries[i], weights)
+    slack, lead = TIE * (all_left + all_right), all_left - all_right
+    agreed = wrong = 0.0
+    for level in range(len(sides)):
+        left, right = by_level[level, LEFT], by_level[level, RIGHT]
+        ahead = left - right if abs(left - right) > slack else lead
+        way = LEFT if ahead > slack else RIGHT if ahead < -slack else NEITHER
+        sides[level] = way if left + right else NEITHER
+        agreed += left if left > right else right
+        wrong += right if left > right else left
+    return agreed if wrong >= 2 - slack else 0.0
