@@ -87,6 +87,15 @@ def test_lists_decline_what_they_cannot_do():
     assert KNN.path_shortcut([KNN(), KNN(scale=False)], sample) is None
 
 
+@pytest.mark.parametrize("k", [1, 2], ids=["the last voter", "the nearer class"])
+@pytest.mark.parametrize(("slacks", "declined"), [(0, False), (1, True), (4, False)])
+def test_lists_decline_a_tie_that_rounding_could_settle(k, slacks, declined):
+    x = 2.0**30 + np.array([-1, 1 + slacks * 2.0**-20, 50, -60, 0])  # the slack is 2 ** -20
+    sample = Sample.from_arrays(x[:, None], np.arange(5) % 2)
+    (found,) = KNN.path_shortcut([KNN(k)], sample)([Split(np.arange(4), np.array([4]))])
+    assert (found is None) == declined
+
+
 @pytest.mark.parametrize(
     ("kind", "keywords", "given"),
     [

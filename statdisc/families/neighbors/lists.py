@@ -4,6 +4,9 @@ Each split scales the columns by its own standard deviations, so its neighbours 
 the whole sample. But if no column counts less than a share s of what it does in the lists, no
 squared distance is less than s times the listed one. So a row's list is read only until that
 bound passes its k-th neighbour, and the rows on the way are measured in the split's own scale.
+
+A refit's rounding moves two distances apart by up to half their slack. A split in which that
+could make or break a tie is declined.
 """
 
 from __future__ import annotations
@@ -20,7 +23,7 @@ from statdisc.core.decision import Scores
 from statdisc.core.sample import Sample, Split
 from statdisc.core.spreads import column_spreads, standardize
 from statdisc.core.threads import blocks, check_stop, map_products
-from statdisc.core.types import Floats, Ints
+from statdisc.core.types import Bools, Floats, Ints
 from statdisc.families.neighbors.space import ROUNDING, TIE, reach
 from statdisc.families.neighbors.vote import ranks_of
 
@@ -97,19 +100,33 @@ class ListedNeighbors:
         sizes = [len(test) for test in tests]
         rows, owners = np.concatenate(tests), np.repeat(np.arange(len(splits)), sizes)
         votes, means = np.zeros((2, len(self.needs), len(rows), g))
-        slack = np.empty(len(rows))
-        given = *self.lists, X, y, w, origins, gains, rows, owners, self.needs
+        slack = ROUNDING * np.sqrt(np.dot(np.square(X), gains.T)[rows, owners])
+        steps = self._steps(gains, origins, rows, owners)
+        given = self.lists.order, self.lists.floors, X, y, w, gains, self.needs, sound
         for block in blocks(len(rows), _QUERIES):
             check_stop()
-            _vote(*given, votes, means, slack, block.start, block.stop)
+            _vote(*given, rows, owners, steps, slack, block.start, block.stop, votes, means)
+        ranks, ends = ranks_of(means, slack / 2), np.cumsum(sizes)
+        sound[owners[np.nonzero(ranks != ranks_of(means, 1.5 * slack))[1]]] = False
         if (priors := self.sample.given_priors) is not None:
             votes *= priors / (counts / totals[:, None])[owners]
-        proba = (votes / votes.sum(axis=2, keepdims=True))[self.places]
-        ranks, ends = ranks_of(means, slack)[self.places], np.cumsum(sizes)
+        proba, ranks = (votes / votes.sum(axis=2, keepdims=True))[self.places], ranks[self.places]
         return [
             list(map(Scores, proba[:, start:end], ranks[:, start:end])) if ok else None
             for ok, start, end in zip(sound, ends - sizes, ends, strict=True)
         ]
+
+    def _steps(self, gains: Floats, origins: Floats, rows: Ints, owners: Ints) -> Floats:
+        """For each tested row, the least distance in its split that a listed step can stand for."""
+        listed = np.isfinite(self.lists.units)
+        shares = gains[:, listed] * self.lists.units[listed] ** 2
+        least = shares.min(axis=1, where=shares > 0, initial=np.inf)
+        steps = self.lists.steps[rows] * np.sqrt(least)[owners]
+        # A column that is constant in a split misleads the list of a row that differs in it.
+        for s in np.flatnonzero((shares == 0).any(axis=1)):
+            lost, own = listed & (gains[s] == 0), np.flatnonzero(owners == s)
+            steps[own[(self.X[rows[own]][:, lost] != origins[s, lost]).any(axis=1)]] = 0
+        return steps
 
 
 @kernel()
@@ -134,41 +151,33 @@ def _spreads(X: Floats, w: Floats, origins: Floats, spans: Floats, variances: Fl
 
 @kernel()
 def _vote(
-    units: Floats,
     order: NDArray[np.uint16],
     floors: NDArray[np.uint8],
-    steps: Floats,
     X: Floats,
     y: Ints,
     all_w: Floats,
-    origins: Floats,
     all_gains: Floats,
+    needs: Floats,
+    sound: Bools,
     rows: Ints,
     owners: Ints,
-    needs: Floats,
-    votes: Floats,
-    means: Floats,
+    steps: Floats,
     slack: Floats,
     start: int,
     stop: int,
+    votes: Floats,
+    means: Floats,
 ) -> None:
-    """Fill `votes`, `means` and `slack` for a run of the `rows` that the splits in `owners` test.
+    """Fill `votes` and `means` for a run of the `rows` that the splits in `owners` test.
 
-    A split's squared distances weigh the columns by its gains.
+    A split's squared distances weigh the columns by its gains. A near tie leaves it not `sound`.
     """
     near, distances = np.empty(len(X), dtype=np.intp), np.empty(len(X))
     for q in range(start, stop):
-        row, s = rows[q], owners[q]
-        w, origin, gains = all_w[s], origins[s], all_gains[s]
-        size, share = 0.0, np.inf
-        for j in range(len(gains)):
-            size += gains[j] * X[row, j] ** 2
-            if gains[j] or X[row, j] != origin[j]:  # else it adds nothing to either distance
-                share = min(share, gains[j] * units[j] ** 2)
-        slack[q], step = ROUNDING * np.sqrt(size), steps[row] * np.sqrt(share)
+        row, w, gains = rows[q], all_w[owners[q]], all_gains[owners[q]]
         found, cases, radius = 0, 0.0, np.inf
         for point in order[row]:
-            if step * floors[row, point] > radius:
+            if steps[q] * floors[row, point] > radius:
                 break
             if not w[point]:
                 continue
@@ -182,8 +191,9 @@ def _vote(
             near[place], distances[place] = point, distance
             found, cases = found + 1, cases + w[point]
             if cases >= needs[-1]:
-                radius = _reach(distances[_last_needed(near, found, w, needs[-1])], slack[q])
-        _count(near, distances, found, y, w, needs, slack[q], votes[:, q], means[:, q])
+                radius = _reach(distances[_last_needed(near, found, w, needs[-1])], 2 * slack[q])
+        if not _count(near, distances, found, y, w, needs, slack[q], votes[:, q], means[:, q]):
+            sound[owners[q]] = False
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -215,19 +225,23 @@ def _count(
     slack: float,
     votes: Floats,
     means: Floats,
-) -> None:
-    """One query's votes and their mean distances, by rising need and by class."""
-    needed, voters, cases = 0, 0, 0.0
+) -> bool:
+    """One query's votes and their mean distances, by rising need and class. False on a near tie."""
+    needed, voters, cases, clear = 0, 0, 0.0, True
     for i in range(len(needs)):
         while cases < needs[i] and needed < found:
             needed, cases = needed + 1, cases + w[near[needed]]
         for r in range(votes.shape[1] if i else 0):
             votes[i, r], means[i, r] = votes[i - 1, r], means[i - 1, r]
-        while voters < found and distances[voters] <= _reach(distances[needed - 1], slack):
+        radius = _reach(distances[needed - 1], slack)
+        while voters < found and distances[voters] <= radius:
             point = near[voters]
             votes[i, y[point]] += w[point]
             means[i, y[point]] += w[point] * distances[voters]
             voters += 1
+        for place in range(voters - 1, min(voters + 1, found)):
+            clear &= abs(distances[place] - radius) >= slack / 2
     for i in range(len(needs)):
         for r in range(votes.shape[1]):
             means[i, r] = means[i, r] / votes[i, r] if votes[i, r] else np.inf
+    return clear
