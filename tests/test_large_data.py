@@ -47,6 +47,7 @@ def pools(monkeypatch):
 
     monkeypatch.setattr(threads, "ThreadPoolExecutor", Counted)
     monkeypatch.setattr(threads, "thread_count", two)
+    monkeypatch.setattr(refits, "thread_count", two)
     return started
 
 
@@ -101,9 +102,12 @@ def test_a_rare_class_and_a_rare_level_are_found_among_many_rows(pools):
 @pytest.mark.parametrize("method", [sd.lda, sd.qda, sd.tree])
 def test_shortcuts_on_threads_equal_the_refits(pools, monkeypatch, method, scheme):
     frame, _, y = classes(5_200, 20)
-    fit, batches = method("y ~ .", frame), []
-    threaded = refits.map_products
-    monkeypatch.setattr(refits, "map_products", lambda f, s: batches.append(s) or threaded(f, s))
+    fit, batches, threaded = method("y ~ .", frame), [], refits.stream_products
+
+    def counted(function, tasks):
+        return threaded(lambda task: batches.append(task) or function(task), tasks)
+
+    monkeypatch.setattr(refits, "stream_products", counted)
     error = fit.error(scheme)
     splits = list(scheme.split(frame, y))
     assert sum(map(len, batches)) == len(splits)

@@ -133,8 +133,10 @@ def build_design(
     every = [parsed.response, *expressions]
     required = every[:1] if missing == "keep" else every
     screening.refuse_counts(parsed.response)
-    frame = screened(frame, inputs_of(every))
+    bare = offered.all() and all(len(t) == 1 and t[0].tree is None for t in parsed.terms)
+    frame, X = screened(frame, inputs_of(every), inputs_of(expressions) if bare else ())
     used = screening.complete_rows(required, frame, offered, all_weights, missing)
+    X = X if used.all() else None
     # What terms give may be the memory of their inputs, which the user could change later.
     copy_later = len(frame) > _TALL and all(e.tree is None for e in every) and used.all()
     frame = frame if copy_later or isinstance(data, Frame) else frame.snapshot()
@@ -150,7 +152,7 @@ def build_design(
         undefined = screening.undefined_rows(learned, len(required), clean, missing, last=last)
         if not undefined.any():
             break
-        used[np.flatnonzero(used)[undefined]] = False
+        used[np.flatnonzero(used)[undefined]], X = False, None
 
     (response, y), *predictors = learned
     screening.refuse_proportions(response, screening.trials_of(response, y, w), len(y))
@@ -165,7 +167,7 @@ def build_design(
     read = clean.only(inputs_of(v.expression for v in learners.values())) if learners else None
     small = compact and not runs and all(0 < len(c.levels or ()) < 256 for c in columns)
     sample = Sample(
-        X=fill_matrix(recipes, values, len(y), small=small),
+        X=fill_matrix(recipes, values, len(y), small=small) if X is None else X,
         y=y.astype(np.intp, copy=response.kind == "category"),
         classes=response.levels or (),
         columns=columns,

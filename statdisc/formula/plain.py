@@ -28,7 +28,7 @@ def copy_numbers(frame: Frame, names: Sequence[str], X: Floats, places: Ints) ->
         tame = is_tame(numbers)
     else:
         pairs = [(frame[name].to_numpy(), X[:, j]) for name, j in zip(names, places, strict=True)]
-        tame = all(map_threads(_copy_column, pairs))
+        tame = all(map_threads(_check_column, pairs))
     complete = np.ones(len(frame), dtype=bool)
     for j in () if tame else places:
         if (np.abs(X[:, j]) >= limits.MAGNITUDE).any():
@@ -37,19 +37,30 @@ def copy_numbers(frame: Frame, names: Sequence[str], X: Floats, places: Ints) ->
     return complete
 
 
-def _copy_column(pair: tuple[np.ndarray, Floats]) -> bool:
+def screened(
+    frame: Frame, names: Sequence[str], wanted: Sequence[str]
+) -> tuple[Frame, Floats | None]:
+    """A tall frame that knows which of these columns are `Frame.tame`.
+
+    If the `wanted` ones among them are all numbers, the same pass makes a matrix of those.
+    """
+    if len(frame) < _TALL:
+        return frame, None
+    numeric, X = list(compress(names, frame.numeric_places(names) >= 0)), None
+    if wanted and set(wanted) <= set(numeric):
+        X = np.empty((len(frame), len(wanted)), order="F")
+    targets = {} if X is None else dict(zip(wanted, X.T, strict=True))
+    tame = map_threads(_check_column, [(frame[n].to_numpy(), targets.get(n)) for n in numeric])
+    return replace(frame, tame=frozenset(compress(numeric, tame))), X
+
+
+def _check_column(pair: tuple[np.ndarray, Floats | None]) -> bool:
+    """Whether a column `is_tame`. It is copied first, if there is a place for it."""
     source, target = pair
+    if target is None:
+        return is_tame(source)
     target[:] = source
     return is_tame(target)
-
-
-def screened(frame: Frame, names: Sequence[str]) -> Frame:
-    """A tall frame that knows which of these columns are `Frame.tame`."""
-    if len(frame) < _TALL:
-        return frame
-    numeric = list(compress(names, frame.numeric_places(names) >= 0))
-    tame = map_threads(is_tame, [frame[name].to_numpy() for name in numeric])
-    return replace(frame, tame=frozenset(compress(numeric, tame)))
 
 
 def is_tame(numbers: Floats) -> bool:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import pairwise
 from operator import iadd
 
 import numpy as np
@@ -170,21 +171,26 @@ def _add_at_once(
 def _add_by_class(
     sums: Floats, products: Floats, X: Floats, y: Ints, roots: Floats | None, anchors: Floats
 ) -> None:
-    """Add rows to the sums, sorted so that each class is one slice."""
+    """Add rows to the sums, gathered class by class."""
     order = np.argsort(y.astype(np.int16), kind="stable")  # in linear time, for so short a type
-    Z, sizes = take_rows(X, order), np.bincount(y, minlength=len(anchors))
-    scale, ends = np.ones(len(y)) if roots is None else roots[order], np.cumsum(sizes)
-    for r in np.flatnonzero(sizes):
-        own = slice(ends[r] - sizes[r], ends[r])
-        part = Z[own]
-        part -= anchors[r]
-        if roots is not None:
-            part *= scale[own, None]
-        sums[r] += np.dot(scale[own], part)
-        if products.ndim == 3:
-            products[r] += np.dot(part.T, part)
-    if products.ndim == 2:
-        products += np.dot(Z.T, Z)
+    ends, scale = (
+        np.bincount(y).cumsum().tolist(),
+        np.ones(len(y)) if roots is None else roots[order],
+    )
+    X, parts = X if X.flags.c_contiguous else np.asfortranarray(X), []
+    for r, (start, end) in enumerate(pairwise([0, *ends])):
+        if start < end:
+            part = take_rows(X, order[start:end])
+            part -= anchors[r]
+            if roots is not None:
+                part *= scale[start:end, None]
+            sums[r] += np.dot(scale[start:end], part)
+            if products.ndim == 3:
+                products[r] += np.dot(part.T, part)
+            else:
+                parts.append(part)
+    if parts:
+        products += np.dot((Z := np.concatenate(parts)).T, Z)
 
 
 def _diagonal(matrices: Floats) -> Floats:
