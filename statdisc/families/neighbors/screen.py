@@ -65,8 +65,11 @@ class Screen(NamedTuple):
     def nearest(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
         """The distances and numbers of each query's `k` nearest points, nearest first."""
         asked, d = queries.shape
+        centred = np.clip((queries - self.centre) / self.unit, -_FAR, _FAR)
+        floors = (1 - self.margin) * np.einsum("ij,ij->i", centred, centred) - _UNDERFLOW
         factors = np.zeros((asked + -asked % _GROUP, d + -d % 4), dtype=np.float32)
-        floors, limits = np.empty(asked), np.empty(asked, dtype=np.float32)
+        factors[:asked, :d] = -2 * centred
+        limits = np.full(asked, np.inf, dtype=np.float32)
         squares, found = np.full((asked, k), np.inf), np.zeros((asked, k), dtype=np.intp)
 
         def search(rows: slice) -> None:
@@ -112,32 +115,25 @@ def _search(
     found: Ints,
 ) -> None:
     """Fill `squares` and `found`. A score above its query's limit cannot be a neighbour's."""
-    points, order, centre, unit, margin, tiles, lengths = screen
-    k, stretch = squares.shape[1], (1 + margin) / unit**2
-    for q in range(len(queries)):
-        square = 0.0
-        for j in range(queries.shape[1]):
-            value = min(max((queries[q, j] - centre[j]) / unit, -_FAR), _FAR)
-            factors[q, j] = -2 * value
-            square += value * value
-        floors[q] = (1 - margin) * square - _UNDERFLOW
+    points, order, _, unit, margin, tiles, lengths = screen
+    k, stretch = squares.shape[1], (1 + margin) / (unit * unit)
     for t in range(len(tiles)):
-        for first in range(0, len(queries), _GROUP):
-            _score(tiles, lengths, t, factors, first, scores)
-            for q in range(first, min(first + _GROUP, len(queries))):
-                g = q - first
-                # The first tile's likely neighbours are measured first, to rule the others out.
-                for guessing in range(t == 0, -1, -1):
-                    limit = _guess(scores, g, k, np.float32(-floors[q])) if guessing else limits[q]
-                    if not guessing and not _passing(scores, g, limit):
-                        continue
-                    for i in range(_TILE):
-                        if scores[g, i] <= limit:
-                            scores[g, i], point = np.nan, order[t * _TILE + i]
-                            square = _squared_distance(queries, q, points, point)
-                            if square < squares[q, k - 1]:
-                                _insert(squares, found, q, square, point)
-                    limits[q] = stretch * squares[q, k - 1] - floors[q]
+        for q in range(len(queries)):
+            g = q % _GROUP
+            if not g:
+                _score(tiles, lengths, t, factors, q, scores)
+            # The first tile's likely neighbours are measured first, to rule the others out.
+            for turn in range(t > 0, 2):
+                limit = limits[q] if turn else _guess(scores, g, k, np.float32(-floors[q]))
+                if not _passing(scores, g, limit):
+                    continue
+                for i in range(_TILE):
+                    if scores[g, i] <= limit:
+                        scores[g, i], point = np.nan, order[t * _TILE + i]
+                        square = _squared_distance(queries, q, points, point)
+                        if square < squares[q, k - 1]:
+                            _insert(squares, found, q, square, point)
+                limits[q] = stretch * squares[q, k - 1] - floors[q]
 
 
 @kernel(fastmath={"contract"})
@@ -175,8 +171,8 @@ def _passing(scores: Singles, g: int, limit: np.float32) -> np.int32:
 def _guess(scores: Singles, g: int, k: int, low: np.float32) -> np.float32:
     """A limit above `low` that about `k` scores in row `g` pass. Only speed depends on it."""
     high = low
-    for i in range(min(k, _TILE)):
-        high = max(high, scores[g, i])
+    for i in range(k if k < _TILE else _TILE):
+        high = scores[g, i] if scores[g, i] > high else high
     for _ in range(7):
         middle = np.float32((low + high) / 2)
         low, high = (middle, high) if _passing(scores, g, middle) < k else (low, middle)
