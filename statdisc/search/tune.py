@@ -50,7 +50,6 @@ class Tuned(Search):
     rule: str = "min"
 
     threaded_from: ClassVar[float] = 0
-    shortcut_from: ClassVar[int] = 20
 
     def __post_init__(self) -> None:
         as_scheme(self.how)
