@@ -1,5 +1,7 @@
 """The ROC curve and the area under it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from statdisc.core.decision import TIE
@@ -38,12 +40,43 @@ def area(false_rate: Floats, true_rate: Floats) -> float:
 
 def one_vs_rest_auc(y: Ints, scores: Floats, weights: Floats | None = None) -> float:
     """Each class's AUC against the rest, averaged by class size; NaN without two classes."""
-    sizes = np.bincount(y, weights, scores.shape[1])
-    present = np.flatnonzero(sizes)
-    if len(present) < 2:
-        return np.nan
-    areas = [area(*roc_curve(y == r, scores[:, r], weights)) for r in present]
-    return float(np.average(areas, weights=sizes[present]))
+    return one_vs_rest_aucs([(y, scores, np.ones(len(y)) if weights is None else weights)])[0]
+
+
+def one_vs_rest_aucs(sets: Sequence[tuple[Ints, Floats, Floats]]) -> list[float]:
+    """The same for several sets of classes, scores and weights, which are ranked side by side."""
+    y, scores, w = map(_padded, zip(*sets, strict=True))
+    total, sizes = np.zeros((2, len(y)))
+    for r in np.flatnonzero(np.bincount(y.ravel())):
+        areas = _areas(own := w * (y == r), w - own, scores[:, :, r])
+        size = own.sum(axis=1) * ~np.isnan(areas)
+        total, sizes = total + size * np.nan_to_num(areas), sizes + size
+    return (total / np.where(sizes > 0, sizes, np.nan)).tolist()
+
+
+def _padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """The arrays stacked, with zeros after the short ones."""
+    if len(arrays) == 1:
+        return arrays[0][None]
+    stacked = np.zeros((len(arrays), max(map(len, arrays)), *arrays[0].shape[1:]), arrays[0].dtype)
+    for row, array in zip(stacked, arrays, strict=True):
+        row[: len(array)] = array
+    return stacked
+
+
+def _areas(positive: Floats, negative: Floats, scores: Floats) -> Floats:
+    """For each row of weights and scores, the share of pairs that are in order; a tie is half."""
+    order = scores.argsort(axis=1) + np.arange(len(scores))[:, None] * scores.shape[1]
+    ranked, first_of_tie = scores.take(order), np.ones(scores.shape, dtype=bool)
+    first_of_tie[:, 1:] = ranked[:, 1:] != ranked[:, :-1]
+    last_of_tie = np.roll(first_of_tie, -1, axis=1)
+    up_to = (weights := negative.take(order)).cumsum(axis=1)
+    below = np.maximum.accumulate((up_to - weights) * first_of_tie, axis=1)
+    through = np.minimum.accumulate(np.where(last_of_tie, up_to, np.inf)[:, ::-1], axis=1)[:, ::-1]
+    positive, negatives = positive.take(order), up_to[:, -1:]
+    shares = (below + through) / np.where(negatives > 0, 2 * negatives, np.nan)
+    positives = positive.sum(axis=1)
+    return (positive * shares).sum(axis=1) / np.where(positives > 0, positives, np.nan)
 
 
 def auc_influence(y: Ints, scores: Floats, weights: Floats, cases: Floats) -> Floats:

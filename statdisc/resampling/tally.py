@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from statdisc.core import limits
-from statdisc.core.auc import one_vs_rest_auc
+from statdisc.core.auc import one_vs_rest_aucs
 from statdisc.core.decision import Decision, Scores
 from statdisc.core.errors import StatdiscError
 from statdisc.core.threads import blocks
@@ -19,6 +19,8 @@ from statdisc.core.types import Floats, Ints
 LEAST_PROBABILITY = 1e-15
 #: Probabilities kept unranked, in case the AUC is never asked for.
 _UNRANKED = 8_000_000
+#: Small rounds are ranked together, up to about so many cases at a time.
+_SIDE_BY_SIDE = 50_000
 #: Predictions are kept one by one for so many rounds, and until there are so many for each case.
 _KEPT_ROUNDS, _KEPT_EACH = 10, 3
 #: Predictions: their rows, their probabilities, and how often each counts.
@@ -236,24 +238,32 @@ class Tally:
 
     def _ranked(self) -> list[_Areas]:
         """The AUC of each round."""
-        areas = [self._round_areas(batches) for batches in self._unranked if batches]
+        rounds = [batches for batches in self._unranked if batches]
+        pooled = self._aucs([_joined(batches) for batches in rounds])
+        areas = [_Areas(a, *self._within(b)) for a, b in zip(pooled, rounds, strict=True)]
         vars(self).update(_areas=self._areas + areas, _unranked=[[]])
         return self._areas
 
-    def _round_areas(self, batches: list[_Batch]) -> _Areas:
-        y, w = self.truth.y, self.truth.w
+    def _aucs(self, batches: Sequence[Iterable[np.ndarray]]) -> list[float]:
+        y, w, found = self.truth.y, self.truth.w, []
+        for some in blocks(len(batches), 1 + _SIDE_BY_SIDE // len(y)):
+            found += one_vs_rest_aucs(
+                [(y[rows], p, w[rows] * times) for rows, p, times in batches[some]]
+            )
+        return found
 
-        def auc(rows: Ints, proba: Floats, times: Floats) -> float:
-            return one_vs_rest_auc(y[rows], proba, w[rows] * times)
-
-        pooled, total, pairs = auc(*_joined(batches)), 0.0, 0.0
+    def _within(self, batches: list[_Batch]) -> tuple[float, float]:
+        """The AUC over the pairs of cases that share one of a round's splits, and their number."""
         # Inside a group, cases may be easier to rank than across groups.
-        apart = self.truth.groups is None or self.truth.by_split
-        for batch in batches if len(batches) > 1 and apart else ():
+        if len(batches) == 1 or not (self.truth.groups is None or self.truth.by_split):
+            return 0.0, 0.0
+        y, w, mixed, pairs = self.truth.y, self.truth.w, [], []
+        for batch in (batch for batch in batches if len(batch[0]) > 1):
             sizes = np.bincount(y[batch[0]], w[batch[0]] if self.truth.counted else None) * 1.0
             if more := (sizes.sum() ** 2 - sizes @ sizes) / 2:
-                total, pairs = total + more * auc(*batch), pairs + more
-        return _Areas(pooled, total / (pairs or 1), pairs)
+                mixed.append(batch)
+                pairs.append(more)
+        return float(np.dot(pairs, self._aucs(mixed))) / (sum(pairs) or 1), sum(pairs)
 
 
 def check_size(cases: int, classes: int) -> None:
