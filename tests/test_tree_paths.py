@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from numpy.testing import assert_array_equal, assert_equal
 
 import statdisc as sd
 from statdisc.core import compiled
 from statdisc.core.folds import hold_out
 from statdisc.core.sample import Split
-from statdisc.families.trees import growth, presort
+from statdisc.families.trees import gain_ratio, growth, pessimistic, presort
 from statdisc.families.trees.c45 import C45
 from statdisc.families.trees.cart import CART
 from statdisc.model.fit import model_of
-from tests.support import quietly, run
+from tests.support import dataset, quietly, run
 
 ROWS = 90
 METHODS = [CART(cp=0, min_split=6), CART(min_split=6, criterion="entropy", surrogates=1), C45()]
@@ -91,16 +91,28 @@ def test_the_shortcut_leaves_pruning_and_blank_rows_to_the_literal_refit():
     assert CART().shortcut(replace(sample, X=blank)) is None
 
 
-def test_c45_borrows_no_branch_when_a_row_less_makes_a_factor_one_of_many_levels():
+@pytest.mark.parametrize(("seed", "levels"), [(1, 3), (5, 3), (21, 3), (1, 12), (4, 12)])
+def test_c45_borrows_only_the_branches_that_a_refit_would_grow(seed, levels):
+    rng, every = np.random.default_rng(seed), np.arange(41)
+    y = rng.integers(2, size=41)
+    frame = pd.DataFrame(y[:, None] + rng.normal(size=(41, 3)), columns=list("abc"))
+    frame["a"] = frame["a"].mask(rng.random(41) < 0.2)
     # 12 levels are fewer than 30% of 41 rows, and not of 40.
-    rng, every = np.random.default_rng(0), np.arange(41)
-    frame = pd.DataFrame(rng.integers(2, size=(41, 5)), columns=list("yabcd"))
-    fit = quietly(sd.c45)("y ~ .", frame.assign(g=every % 12).astype("category"))
-    sample = model_of(fit).training("the test").sample
-    shortcut = C45(0.5).shortcut(sample)
-    for split in (hold_out(every, row)._replace(test=every) for row in every):
-        train, X = sample.split(split)
-        assert_array_equal(shortcut(split).proba, C45(0.5).fit(train).proba(X))
+    frame = frame.assign(y=y, g=pd.Categorical(every % levels))
+    sample = model_of(quietly(sd.c45)("y ~ .", frame)).training("the test").sample
+
+    def grown(rows, whole=None):
+        data = presort.presort(sample).learning(Split(rows, rows))
+        return gain_ratio.grow(data, y, rows, np.ones(len(rows)), 2, 2.0, whole)
+
+    def branch(nodes, number=0):
+        node = nodes[number]
+        below = [branch(nodes, node["child"] + b) for b in range(node["width"])]
+        return [*node[["rows", "column", "cut", "errors", "mending"]].tolist(), below]
+
+    whole = grown(every)
+    for rows in (np.delete(every, row) for row in every):
+        assert_equal(branch(grown(rows, whole).nodes), branch(grown(rows).nodes))
 
 
 @pytest.mark.parametrize(("name", "value"), [("_LARGE", 100), ("_ROOM", 150)])
@@ -111,6 +123,13 @@ def test_a_tree_grown_in_parts_is_that_grown_at_once(monkeypatch, name, value):
     assert_equal(arrays(METHODS[0], sample), at_once)
 
 
+def test_c45s_pruning_goes_on_where_it_ran_out_of_room(monkeypatch):
+    sample = awkward(**GIVEN)
+    with_room = arrays(C45(), sample)
+    monkeypatch.setattr(pessimistic, "_ROOM", 1)
+    assert_equal(arrays(C45(), sample), with_room)
+
+
 def test_the_radix_sort_orders_ties_as_numpys_sort_does(monkeypatch):
     sample = awkward()
     by_numpy = presort.presort(sample).entries
@@ -118,11 +137,15 @@ def test_the_radix_sort_orders_ties_as_numpys_sort_does(monkeypatch):
     assert_array_equal(presort.presort(sample).entries, by_numpy)
 
 
-def test_a_grid_of_cp_has_the_surrogates_that_its_rows_need():
-    sample, X = awkward(holes=False), awkward().X
-    methods = [CART(cp, min_split=6) for cp in (0, 0.03)]
-    for method, scores in zip(methods, CART.path(methods, sample, X), strict=True):
-        assert_allclose(scores.proba, method.fit(sample).proba(X))
+def test_a_held_out_row_that_alone_lacks_its_values_follows_a_surrogate():
+    iris = dataset("iris").copy()
+    iris.loc[0, ["petal_length", "petal_width"]] = np.nan
+    sample = model_of(sd.tree("species ~ .", iris)).training("the test").sample
+    split = hold_out(np.arange(150), 0)
+    by_grid = CART.path([CART(0), CART(0.1)], *sample.split(split))
+    # Its short sepal marks it as setosa, where the majority would lead it astray.
+    for scores in [CART().shortcut(sample)(split), *by_grid]:
+        assert_array_equal(scores.proba, [[1, 0, 0]])
 
 
 @each_method
@@ -144,6 +167,18 @@ for method in sd.tree, sd.c45:
 """
     done = run(script, NUMBA_CACHE_DIR=str(tmp_path))
     assert (done.stdout, done.stderr) == ("True\nTrue\n", "")
+
+
+def test_small_trees_need_no_folder_for_the_cache():
+    script = """
+from numba.core import caching
+def unwritable(self): raise PermissionError
+caching._CacheLocator.ensure_cache_path = unwritable
+import statdisc as sd
+print(len(sd.tree("species ~ .", sd.datasets.load("iris")).nodes))
+"""
+    done = run(script)
+    assert (done.stdout, done.stderr) == ("5\n", "")
 
 
 def nothing():

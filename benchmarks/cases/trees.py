@@ -47,7 +47,7 @@ def whole_tree() -> Race:
             "rpart",
             partial(time_in_r, frame, "rpart", call, answer),
             same_share(0.98, "predictions"),
-            8,
+            9,
         ),
     ]
     return Race(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -87,7 +87,8 @@ class C45(Method):
     def fit(self, sample: Sample) -> C45Rule:
         from statdisc.families.trees.presort import presort
 
-        return self._rule(sample, presort(sample), np.arange(len(sample.y)), sample.counts, None)
+        rule = self._rule(sample, presort(sample), np.arange(len(sample.y)), sample.counts, None)
+        return replace(rule, tree=rule.tree.compacted())
 
     def shortcut(self, sample: Sample) -> Shortcut:
         """Refits that share one sort, and grow anew only the branches which lose a row."""
@@ -119,8 +120,8 @@ class C45(Method):
         from statdisc.families.trees.pessimistic import prune
 
         cases = _cases(sample, data, rows)
-        grown = grow(data, *cases, len(counts), float(self.min_leaf), whole)
-        tree = prune(grown.collapsed(len(counts)), data.values, *cases, float(self.confidence))
+        tree = grow(data, *cases, len(counts), float(self.min_leaf), whole).collapsed(len(counts))
+        prune(tree, data.values, *cases, float(self.confidence))
         shares = counts / counts.sum()
         priors = shares if sample.given_priors is None else sample.given_priors
         return C45Rule(tree, data.source, priors, priors / shares)

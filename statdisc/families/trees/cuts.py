@@ -7,6 +7,7 @@ equal cuts the lowest wins. Entries that are `alike` cross the cut together.
 """
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -28,7 +29,12 @@ _SIGN = np.array([1.0, -1.0, 0.0])  # of each side
 
 def xlogx_table(total: float) -> Floats:
     """x log x for the whole numbers up to `total`, or as many as stay in the cache."""
-    x = np.arange(min(int(total), 1 << 17) + 1.0)
+    return _table(min(int(total).bit_length(), 17))
+
+
+@cache
+def _table(bits: int) -> Floats:
+    x = np.arange((1 << bits) + 1.0)
     return x * np.log(np.maximum(x, 1))
 
 

@@ -11,7 +11,7 @@ from statdisc.core.compiled import for_size, helper, kernel
 from statdisc.core.threads import stoppable
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.families.trees.cuts import count_known, entropy_cut, xlogx, xlogx_table
-from statdisc.families.trees.multiway import branch_of, count_classes, spread
+from statdisc.families.trees.multiway import Branches, branch_of, count_classes, measure, spread
 from statdisc.families.trees.presort import RANK_SHIFT, Presorted, case_of
 from statdisc.families.trees.records import MultiwayTree
 
@@ -34,6 +34,7 @@ _NODE = np.dtype(
         ("cut", float),
         ("errors", float),  # in training, as a leaf
         ("branch_errors", float),
+        ("mending", np.intp),  # the width, or 0 if the branch mends no error
     ]
 )
 
@@ -46,10 +47,8 @@ class Unpruned(NamedTuple):
 
     def collapsed(self, classes: int) -> MultiwayTree:
         """The tree without the branches that mend no training error. Its counts are not yet set."""
-        nodes = self.nodes
-        column, cut, child = (nodes[field].copy() for field in ("column", "cut", "child"))
-        width = nodes["width"] * (nodes["branch_errors"] < nodes["errors"] - 1e-3)
-        return MultiwayTree(column, cut, child, width, np.zeros((len(nodes), classes)))
+        fields = [self.nodes[field].copy() for field in ("column", "cut", "child", "mending")]
+        return MultiwayTree._make([*fields, np.zeros((len(self.nodes), classes))])
 
 
 def grow(
@@ -67,12 +66,11 @@ def grow(
     typical = data.levels < 0.3 * total
     typical |= not typical.any()
     lent = whole.nodes if whole and (whole.typical == typical).all() else np.empty(0, _NODE)
-    room = np.ones((4, classes)), np.empty((3, len(typical))), np.empty((2, len(y)))
+    room = np.empty((4, classes)), np.empty((3, len(typical))), np.empty((2, len(y)))
     by_level = np.zeros((data.levels.max(), classes))
-    data = data._replace(entries=data.entries[: np.count_nonzero(data.levels == 0)])
     given = data, y, rows, weights, typical, min_leaf, xlogx_table(total), lent
     cells = len(data.levels) * len(rows)
-    growing = partial(for_size(_grow, cells), *given, *room, by_level)
+    growing = partial(for_size(_grow, cells), *given, *room, by_level, Branches.room(len(by_level)))
     return Unpruned(stoppable(growing, worthwhile=cells > LARGE), typical)
 
 
@@ -90,6 +88,7 @@ def _grow(
     by_column: Floats,
     by_row: Floats,
     by_level: Floats,
+    by_branch: Branches,
     stop_flag: Bools,
 ) -> Nodes:
     """The nodes, which follow those that are `lent`, but for the root.
@@ -97,9 +96,10 @@ def _grow(
     While the splits are those of the lent tree, a node has a twin there, which holds all its rows.
     If the twin holds no others, its branch is the node's.
     """
-    counts, weight = by_class[0], by_row[0]
+    counts, weight, branch = by_class[0], by_row[0], by_row[1].view(np.intp)
     gains, ratios, places = by_column[0], by_column[1], by_column[2]
-    stack = [(0, 0 if len(lent) else -1, data.entries, 0, len(rows), rows, weights)]
+    entries = data.entries[: len(data.entries) - (len(by_level) > 0)]  # but for the factors' row
+    stack = [(0, 0 if len(lent) else -1, entries, 0, len(rows), rows, weights)]
     nodes, numbered = _with_room(lent, len(lent) + 1), max(len(lent), 1)
     while stack and not stop_flag[0]:
         number, twin, entries, start, stop, rows, weights = stack.pop()
@@ -131,19 +131,17 @@ def _grow(
             if width == 0:
                 own, above = entries[data.row[column]], start + int(places[column])
                 low, high, width = values[case_of(own[above - 1])], values[case_of(own[above])], 2
-            bounds, new_rows, new_weights = spread(values, low, width, rows, weights)
-            dealt = _deal(entries, start, stop, values, low, rows, bounds, by_row[1].view(np.intp))
+            size = measure(values, low, width, rows, weights, by_branch)
+            new_rows, new_weights = np.empty(size, np.intp), np.empty(size)
+            spread(values, low, width, rows, weights, by_branch, new_rows, new_weights)
+            bounds = by_branch.bounds[: width + 1]
+            dealt = _deal(entries, start, stop, values, low, rows, bounds, branch)
             # Cases that are shared among the branches weigh otherwise there than in the twin's.
-            same = (
-                twin >= 0
-                and bounds[width] == len(rows)
-                and _splits_so(lent[twin], column, low, high)
-            )
+            same = twin >= 0 and size == len(rows) and _splits_so(lent[twin], column, low, high)
             for b in range(width):
                 below = lent[twin]["child"] + b if same else -1
-                stack.append(
-                    (numbered + b, below, dealt, bounds[b], bounds[b + 1], new_rows, new_weights)
-                )
+                start, stop = bounds[b], bounds[b + 1]
+                stack.append((numbered + b, below, dealt, start, stop, new_rows, new_weights))
         if numbered + width > len(nodes):
             nodes = _with_room(nodes, numbered + width)
         node = nodes[number]
@@ -173,7 +171,7 @@ def _splits_so(node: np.void, column: int, low: float, high: float) -> bool:
 
 @helper()
 def _finish(nodes: Nodes, values: Floats, entries: Ints, row: Ints) -> None:
-    """Fill in the cuts and the branches' errors."""
+    """Fill in the cuts, and what the branches do for the training errors."""
     for number in range(len(nodes) - 1, -1, -1):
         node = nodes[number]
         column, low, high = node["column"], node["low"], node["high"]
@@ -184,6 +182,7 @@ def _finish(nodes: Nodes, values: Floats, entries: Ints, row: Ints) -> None:
         for child in range(node["child"], node["child"] + node["width"]):
             errors += nodes[child]["branch_errors"]
         node["branch_errors"] = errors
+        node["mending"] = node["width"] if errors < node["errors"] - 1e-3 else 0
 
 
 @helper()
@@ -292,7 +291,7 @@ def _deal(
     branch: Ints,
 ) -> Ints:
     """A node's sorted entries, dealt to its branches as `spread` dealt its rows."""
-    width = len(bounds) - 2
+    width = len(bounds) - 1
     for row in rows:
         branch[row] = branch_of(values[row], cut)
     dealt, cursor = np.empty((len(entries), bounds[width]), np.intp), np.empty(width, np.intp)

@@ -1,5 +1,7 @@
 """A C4.5 tree, and how cases flow through it: one that lacks a value goes down every branch."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from statdisc.core.compiled import helper, kernel
@@ -15,44 +17,71 @@ def branch_of(value: float, cut: float) -> int:
     return int(value) if cut != cut else int(value > cut)
 
 
-@helper(allocates=True)
-def spread(
-    values: Floats, cut: float, width: int, rows: Ints, weights: Floats
-) -> tuple[Ints, Ints, Floats]:
-    """Where each branch starts and ends, and the rows and weights of all, end to end.
+class Branches(NamedTuple):
+    """How the rows of a node are spread over its branches, end to end."""
+
+    bounds: Ints  # where each branch starts, and the last one ends
+    share: Floats  # what each takes of a row without a value
+
+    @classmethod
+    def room(cls, widest: int) -> "Branches":
+        """Room for a cut, or for a factor of so many levels."""
+        return cls(np.empty(max(widest, 2) + 2, dtype=np.intp), np.empty(max(widest, 2)))
+
+
+@helper()
+def measure(
+    values: Floats, cut: float, width: int, rows: Ints, weights: Floats, branches: Branches
+) -> int:
+    """The number of rows in all branches together. It prepares `branches` for `spread`.
 
     A row without a value is shared out as the other rows' weight is.
     """
-    share, bounds = np.empty(width), np.empty(width + 2, np.intp)
-    bounds[0] = bounds[1] = 0
-    for branch in range(width):
-        share[branch] = bounds[branch + 2] = 0
-    known, missing = 0.0, 0
+    bounds, share = branches
+    for place in range(width + 2):
+        bounds[place] = 0
     for i in range(len(rows)):
+        bounds[np.uintp(branch_of(values[np.uintp(rows[i])], cut) + 2)] += 1
+    missing, bounds[1], known = bounds[1], 0, 0.0
+    for branch in range(width):
+        share[branch] = 0.0
+    for i in range(len(rows) if missing else 0):
         branch = branch_of(values[rows[i]], cut)
-        if branch < 0:
-            missing += 1
-        else:
+        if branch >= 0:
             known += weights[i]
             share[branch] += weights[i]
-            bounds[branch + 2] += 1
     for branch in range(width):
         share[branch] = share[branch] / known if known else 1 / width
         bounds[branch + 2] += bounds[branch + 1] + missing * (share[branch] > 0)
-    # bounds[b + 1] is now where branch b starts. Filling the branch moves it to the end.
-    new_rows, new_weights = np.empty(bounds[-1], np.intp), np.empty(bounds[-1])
+    return bounds[width + 1]
+
+
+@helper()
+def spread(
+    values: Floats,
+    cut: float,
+    width: int,
+    rows: Ints,
+    weights: Floats,
+    branches: Branches,
+    new_rows: Ints,
+    new_weights: Floats,
+) -> None:
+    """Fill in the rows and weights of the `branches` that have been measured."""
+    # Branch b starts at bounds[b + 1]. Filling the branch moves that to its end.
+    bounds, share = branches
     for i in range(len(rows)):
-        only = branch_of(values[rows[i]], cut)
+        only = branch_of(values[np.uintp(rows[i])], cut)
         if only >= 0:
             at = bounds[only + 1]
-            new_rows[at], new_weights[at], bounds[only + 1] = rows[i], weights[i], at + 1
+            new_rows[np.uintp(at)], new_weights[np.uintp(at)] = rows[i], weights[i]
+            bounds[only + 1] = at + 1
             continue
         for branch in range(width):
             if share[branch] > 0:
                 at = bounds[branch + 1]
                 new_rows[at], new_weights[at] = rows[i], weights[i] * share[branch]
                 bounds[branch + 1] = at + 1
-    return bounds, new_rows, new_weights
 
 
 @helper()

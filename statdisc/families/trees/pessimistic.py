@@ -3,6 +3,7 @@
 import math
 from functools import partial
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,26 +11,40 @@ from statdisc.core.compiled import for_size, helper, kernel
 from statdisc.core.threads import stoppable
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.families.trees.gain_ratio import LARGE, SMALL
-from statdisc.families.trees.multiway import count_classes, spread
+from statdisc.families.trees.multiway import Branches, count_classes, measure, spread
 from statdisc.families.trees.records import MultiwayTree
 
 #: The simpler tree is taken unless it is expected to make this many more errors.
 _INDULGENCE = 0.1 + SMALL
+#: The rows of the nodes on the stack get room for so many times the sample, and more as needed.
+_ROOM = 8
+
+
+class _Pile(NamedTuple):
+    """The rows of the nodes on the stack, end to end."""
+
+    rows: Ints
+    weights: Floats
+    branches: Branches
 
 
 def prune(
     tree: MultiwayTree, values: Floats, y: Ints, rows: Ints, weights: Floats, confidence: float
-) -> MultiwayTree:
-    """Prune `tree` in place, and give the nodes that are left, with their counts."""
-    limit = (confidence, -NormalDist().inv_cdf(confidence))
-    kept = np.zeros(len(tree.width), dtype=np.intp)
-    room = np.empty((2, len(kept))), np.empty(tree.counts.shape[1]), kept
-    cells = len(values) * len(rows)
-    pruning = partial(for_size(_prune, cells), tree, values, y, rows, weights, limit, *room)
-    kept = kept[: stoppable(pruning, worthwhile=cells > LARGE)]
-    width = tree.width[kept]
-    child = 1 + width.cumsum() - width
-    return MultiwayTree(tree.column[kept], tree.cut[kept], child, width, tree.counts[kept])
+) -> None:
+    """Prune `tree` in place, and fill in the counts of the nodes that the root still leads to."""
+    limit, (nodes, classes) = (confidence, -NormalDist().inv_cdf(confidence)), tree.counts.shape
+    stack, pending = np.empty((nodes + 1, 4), dtype=np.intp), 1
+    stack[0] = 0, 0, len(rows), len(rows)
+    room, cells = (np.empty((2, nodes)), np.empty(classes)), len(values) * len(rows)
+    size = _ROOM * len(rows)
+    while pending:
+        pile = _Pile(np.empty(size, dtype=np.intp), np.empty(size), Branches.room(tree.width.max()))
+        pile.rows[: len(rows)], pile.weights[: len(rows)] = rows, weights
+        given = tree, values, y, limit, pile, stack, pending
+        pending = stoppable(
+            partial(for_size(_prune, cells), *given, *room), worthwhile=cells > LARGE
+        )
+        rows, weights, size = pile.rows, pile.weights, 2 * size
 
 
 @helper()
@@ -54,34 +69,37 @@ def pessimistic_errors(size: float, errors: float, limit: tuple[float, float]) -
     return errors * upper + (1 - errors) * size * (1 - confidence ** (1 / size))
 
 
-@kernel()
+@kernel(_nrt=False)
 def _prune(
     tree: MultiwayTree,
     values: Floats,
     y: Ints,
-    rows: Ints,
-    weights: Floats,
     limit: tuple[float, float],
+    pile: _Pile,
+    stack: Ints,
+    pending: int,
     by_node: Floats,
     counts: Floats,
-    kept: Ints,
     stop_flag: Bools,
 ) -> int:
     """From the leaves up, a node becomes a leaf, or its largest branch, if that is no worse.
 
-    A node is on the stack twice: to be entered, and as ``~node`` to be judged. The nodes that
-    are left are put in `kept`, and their number is given.
+    A row of the `stack` has a node, where its rows start and stop in the `pile`, and from where
+    the pile is free. The node is first entered, and then, as ``~node``, judged. If the pile is too
+    short, this gives the number of nodes that are still `pending`.
     """
     expected, sizes = by_node[0], by_node[1]
-    stack = [(0, rows, weights)]
-    while stack and not stop_flag[0]:
-        node, rows, weights = stack.pop()
+    while pending and not stop_flag[0]:
+        top = stack[pending - 1]
+        node = top[0]
         if node >= 0:
-            sizes[node], errors = count_classes(y, rows, weights, tree.counts[node])
-            expected[node] = pessimistic_errors(sizes[node], errors, limit)
-            if tree.width[node]:
-                stack.append((~node, rows, weights))
-                _push_children(stack, tree, values, node, rows, weights)
+            sizes[node], expected[node] = _as_leaf(top, y, limit, pile, tree.counts[node])
+            if not tree.width[node]:
+                pending -= 1
+            elif _push_children(top, stack[pending:], tree, values, pile):
+                top[0], pending = ~node, pending + tree.width[node]
+            else:
+                return pending
             continue
         node = ~node
         largest, as_tree = tree.child[node], 0.0
@@ -89,49 +107,49 @@ def _prune(
             as_tree += expected[child]
             if sizes[child] > sizes[largest] - SMALL:
                 largest = child
-        as_leaf, as_branch = expected[node], 0.0
-        trial = [(largest, rows, weights)]
-        while trial and as_branch < as_tree + _INDULGENCE and not stop_flag[0]:
-            below, some_rows, their_weights = trial.pop()
-            if tree.width[below]:
-                _push_children(trial, tree, values, below, some_rows, their_weights)
-            else:
-                size, errors = count_classes(y, some_rows, their_weights, counts)
-                as_branch += pessimistic_errors(size, errors, limit)
+        # The node's rows go down its largest branch, until that is known to be worse.
+        as_leaf, as_branch, trial, tried = expected[node], 0.0, stack[pending:], 1
+        trial[0, 0], trial[0, 1], trial[0, 2], trial[0, 3] = largest, top[1], top[2], top[3]
+        while tried and as_branch < as_tree + _INDULGENCE and not stop_flag[0]:
+            tried -= 1
+            width = tree.width[trial[tried, 0]]
+            if not width:
+                as_branch += _as_leaf(trial[tried], y, limit, pile, counts)[1]
+            elif not _push_children(trial[tried], trial[tried:], tree, values, pile):
+                return pending
+            tried += width
         if as_leaf < as_tree + _INDULGENCE and as_leaf < as_branch + _INDULGENCE:
-            tree.width[node] = 0
+            tree.width[node], pending = 0, pending - 1
         elif as_branch < as_tree + _INDULGENCE:
             tree.column[node], tree.cut[node] = tree.column[largest], tree.cut[largest]
             tree.child[node], tree.width[node] = tree.child[largest], tree.width[largest]
-            stack.append((node, rows, weights))
+            top[0] = node
         else:
-            expected[node] = as_tree
-    return _by_depth(tree.child, tree.width, kept)
+            expected[node], pending = as_tree, pending - 1
+    return 0
 
 
 @helper()
-def _by_depth(child: Ints, width: Ints, order: Ints) -> int:
-    """How many nodes the root leads to. They follow it in `order`, by depth."""
-    done, size = 0, 1
-    while done < size:
-        for branch in range(width[order[done]]):
-            order[size] = child[order[done]] + branch
-            size += 1
-        done += 1
-    return size
+def _as_leaf(
+    item: Ints, y: Ints, limit: tuple[float, float], pile: _Pile, counts: Floats
+) -> tuple[float, float]:
+    """The weight and the pessimistic errors of an item of the stack. It fills in `counts`."""
+    start, stop = item[1], item[2]
+    size, errors = count_classes(y, pile.rows[start:stop], pile.weights[start:stop], counts)
+    return size, pessimistic_errors(size, errors, limit)
 
 
-@helper(allocates=True)
-def _push_children(
-    stack: list[tuple[int, Ints, Floats]],
-    tree: MultiwayTree,
-    values: Floats,
-    node: int,
-    rows: Ints,
-    weights: Floats,
-) -> None:
-    width = tree.width[node]
-    bounds, rows, weights = spread(values[tree.column[node]], tree.cut[node], width, rows, weights)
-    for branch in range(width):
-        start, stop = bounds[branch], bounds[branch + 1]
-        stack.append((tree.child[node] + branch, rows[start:stop], weights[start:stop]))
+@helper()
+def _push_children(item: Ints, onto: Ints, tree: MultiwayTree, values: Floats, pile: _Pile) -> bool:
+    """Put the children of an item `onto` the stack, and say whether the pile had room for that."""
+    node, start, stop, free = item[0], item[1], item[2], item[3]
+    column, cut, width = values[tree.column[node]], tree.cut[node], tree.width[node]
+    rows, weights, branches = pile.rows[start:stop], pile.weights[start:stop], pile.branches
+    end = free + measure(column, cut, width, rows, weights, branches)
+    if end > len(pile.rows):
+        return False
+    spread(column, cut, width, rows, weights, branches, pile.rows[free:], pile.weights[free:])
+    for b in range(width):
+        onto[b, 0], onto[b, 3] = tree.child[node] + b, end
+        onto[b, 1], onto[b, 2] = free + branches.bounds[b], free + branches.bounds[b + 1]
+    return True

@@ -67,6 +67,14 @@ class MultiwayTree(NamedTuple):
     width: Annotated[Ints, "nodes < nodes"]  # their number; 0 for a leaf
     counts: Annotated[Floats, "nodes classes"]
 
+    def compacted(self) -> MultiwayTree:
+        """Only the nodes that the root leads to, by depth."""
+        kept, child, width = [0], self.child.tolist(), self.width.tolist()
+        for node in kept:
+            kept.extend(range(child[node], child[node] + width[node]))
+        tree = MultiwayTree._make(field[kept] for field in self)
+        return tree._replace(child=1 + np.cumsum(tree.width) - tree.width)
+
 
 class Routes(NamedTuple):
     """The splits that a node tries in turn: numbers ``first[node]`` up to ``first[node + 1]``.
