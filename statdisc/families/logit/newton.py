@@ -20,6 +20,7 @@ _UNSEEN = 1e-7
 #: A step changes the log odds by at most this, or twice as much as the last step did.
 _REACH = 4.0
 _MOST_STEPS = 500
+_SMALL = 100  # coefficients
 #: A step, the fall of the score along it, and their product.
 _Secant = tuple[Floats, Floats, float]
 
@@ -105,6 +106,12 @@ def _start(objective: Likelihood, size: int) -> tuple[Floats, float, Floats]:
 
 def cholesky(curvature: Floats) -> Floats:
     """The lower Cholesky factor, after the least lift of the diagonal that rounding calls for."""
+    from scipy.linalg.lapack import dpotrf
+
+    if 0 < len(curvature) <= _SMALL:  # numpy's call would take longer than the work
+        upper, failed = dpotrf(curvature.T)
+        if not failed:
+            return upper.T
     lift = 0.0
     while True:
         try:

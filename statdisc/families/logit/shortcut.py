@@ -37,6 +37,8 @@ class NearbyRefits(BatchShortcut):
     p: Floats  # the whole fit's posteriors, classes by rows
     start: Floats  # its coefficients
     information: Floats
+    root: Floats  # R, with R R' the inverse of that
+    leverages: Floats  # for each row, a bound on its share of the information in any direction
 
     @classmethod
     def around(cls, objective: Likelihood, top: Maximum) -> "NearbyRefits | None":
@@ -46,13 +48,17 @@ class NearbyRefits(BatchShortcut):
         if not (whole and 0 < start.size <= _MOST_COEFFICIENTS):
             return None
         information = objective.information(start)
-        # The sums bound the inverses of the least eigenvalues of that and of the correlations.
-        variance = np.sum(np.linalg.inv(cholesky(information)) ** 2) * objective.cases
+        root = np.linalg.inv(cholesky(information)).T
+        # The sums bound the inverses of the least eigenvalues of it and of the correlations.
+        variance = np.sum(root**2) * objective.cases
         inflation = np.sum((basis.transform[basis.intercept :] * basis.spread[:, None]) ** 2)
         if not variance * inflation * ALIASED < _LEAST_LEFT:
             return None
-        Z = basis.whitened(sample.X)
-        return cls(sample, Z, probabilities(start, Z), start, information)
+        p = probabilities(start, Z := basis.whitened(sample.X))
+        # A row's covariance diag(p) - pp' is at most twice its own diagonal.
+        variances = [np.einsum("ij,ij->j", R @ R.T @ Z, Z) for R in root.reshape(*start.shape, -1)]
+        leverages = min(len(start), 2) * (p * (1 - p))[1:] * variances
+        return cls(sample, Z, p, start, information, root, leverages.sum(axis=0))
 
     def many(self, splits: Sequence[Split]) -> list[Scores | None]:
         found: list[Scores | None] = [None] * len(splits)
@@ -71,10 +77,12 @@ class NearbyRefits(BatchShortcut):
         return np.bincount(split.train, split.copies, self.sample.n_rows) * self.sample.w
 
     def _root(self, w: Floats) -> Floats | None:
-        """R with R R' the inverse of the information under other weights, if enough is left."""
+        """The `root` under other weights, but for a factor of 2; None if too little is left."""
         from scipy.linalg.lapack import dpotrf, dtrtri
 
         lost = self.sample.w - w
+        if np.dot(np.abs(lost), self.leverages) < 0.5:
+            return self.root
         if lost.min() >= 0 and 2 * np.count_nonzero(lost) < len(w):
             left = self.information - self._information(lost)
         else:
@@ -93,12 +101,12 @@ class NearbyRefits(BatchShortcut):
     def _moves(self, W: Floats, R: Floats) -> Floats:
         """From the start to the maximum under each row of weights; NaN where none is proved.
 
-        The search is BFGS, in coordinates in which each information is at first the identity.
+        The search is BFGS, in coordinates in which each information is at first near the identity.
         """
         moves, active = np.full(R.shape[:2], np.nan), np.arange(len(W))
         observed = self._sums(W[:, None] * (self.sample.y == np.arange(1, len(self.p))[:, None]))
         score = _times(observed - self._sums(W[:, None] * self.p[1:]), R)
-        move, enough = np.zeros(score.shape), TOLERANCE * W.sum(axis=1)
+        move, enough = np.zeros(score.shape), TOLERANCE / 2 * W.sum(axis=1)
         secants: list[Floats] = []
         for _ in range(_MOST_STEPS):
             check_stop()
