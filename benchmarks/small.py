@@ -16,7 +16,8 @@ HEADER = ["Work", "Measured", "Target"]
 def run(_: str) -> list[Row]:
     """A row for each target."""
     compileall.compile_dir(sd.__path__[0], quiet=1)  # as pip does when it installs
-    return [*_importing(), *_on_iris(), *_first_calls("tree"), *_first_calls("knn")]
+    first_calls = [_first_small_tree(), *_first_calls("tree"), *_first_calls("knn")]
+    return [*_importing(), *_on_iris(), *first_calls]
 
 
 def _seconds_in_new_process(setup: str, timed: str, **environment: str) -> float:
@@ -62,6 +63,24 @@ def _on_iris() -> list[Row]:
         measured = f"{ours * 1e3:.1f} ms, {ours / theirs:.2f}x statsmodels' `ols`"
         rows.append([work, measured, verdict(f"{most}x", ours <= most * theirs)])
     return rows
+
+
+def _first_small_tree() -> Row:
+    # From a bare interpreter with nothing compiled, so our time includes all imports.
+    timed = (
+        "import statdisc as sd; repr(sd.tree('species ~ .', sd.datasets.load('iris')).summary())"
+    )
+    ours = theirs = float("inf")
+    for _ in range(5):
+        with tempfile.TemporaryDirectory() as cache:
+            ours = min(ours, _seconds_in_new_process("pass", timed, NUMBA_CACHE_DIR=cache))
+        theirs = min(theirs, _seconds_in_new_process("pass", "import pandas"))
+    measured = f"{ours:.2f} s, {ours / theirs:.1f}x `import pandas`"
+    return [
+        "`tree(...).summary()` on iris, first ever",
+        measured,
+        verdict("5x", ours <= 5 * theirs),
+    ]
 
 
 def _first_calls(method: str) -> list[Row]:

@@ -103,7 +103,7 @@ def test_the_linear_rule_equals_its_refits_even_where_a_column_vanishes(method, 
         {"method": sd.tree, "enter": 0.5, "stay": 0.5},
         GIVEN[1],
     ],
-    ids=str,
+    ids=lambda settings: ", ".join(settings) or "plain",
 )
 @pytest.mark.parametrize("classes", [2, 4])
 def test_searches_in_step_choose_as_they_do_alone(classes, settings):
