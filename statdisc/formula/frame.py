@@ -140,11 +140,12 @@ class Frame:
     def only(self, names: Iterable[str]) -> Frame:
         """The columns that exist among `names`."""
         wanted = set(map(self.header, names))
-        table = self.table.loc[
-            :, np.fromiter(map(wanted.__contains__, map(str, self._labels)), bool)
-        ]
+        if self._repeated:
+            places = [place for place, label in enumerate(self._labels) if str(label) in wanted]
+        else:
+            places = sorted(self._places[name] for name in wanted if name in self._places)
         return Frame(
-            table,
+            self.table.iloc[:, places],
             {name: v for name, v in self.extra.items() if name in wanted},
             self.borrowed & wanted,
         )

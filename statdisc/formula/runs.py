@@ -44,7 +44,9 @@ class Runs(NamedTuple):
     def among(cls, names: list[str], frame: Frame, apart: set[str]) -> tuple[list[str], "Runs"]:
         """The `names` that follow no leader, and the runs, which have no column set `apart`."""
         places = frame.numeric_places(names)
-        plain = (places >= 0) & np.array([name not in apart for name in names], dtype=bool)
+        plain = places >= 0
+        if others := apart.intersection(names):
+            plain &= [name not in others for name in names]
         X = frame.numbers(places[plain])
         if not is_tame(X):
             finite = np.abs(X).max(axis=0) < limits.MAGNITUDE

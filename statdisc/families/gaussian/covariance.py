@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
@@ -15,7 +14,7 @@ import numpy as np
 from statdisc.core.checks import check_choice, check_number
 from statdisc.core.threads import unattended
 from statdisc.core.types import Bools, Floats
-from statdisc.families.gaussian.moments import row_blocks
+from statdisc.families.gaussian.correlations import Correlations, axes_of
 
 Shrinkage: TypeAlias = float | Literal["auto"] | None
 
@@ -87,19 +86,15 @@ class Shrunk:
         cls, deviations: Floats, w: Floats, scale: Floats, amounts: Sequence[Shrinkage]
     ) -> list[Shrunk]:
         """The sum of each row's outer product times ``w * scale``, shrunk by each amount."""
-        mass = w * scale
-        Z = deviations * np.sqrt(mass)[:, None]
-        Z /= (sds := np.sqrt(np.einsum("ij,ij->j", Z, Z)))
-        values, axes = _eigen(Z, square := _smaller_square(Z))
-        best = partial(_best_amount, Z, w, mass / mass.sum(), square)
-        numbers = (best() if amount == "auto" else float(amount or 0) for amount in amounts)
-        return [cls._around(sds, values, axes, max(a, _LEAST_SHRINKAGE)) for a in numbers]
+        R = Correlations(deviations, w * scale)
+        numbers = (R.best_amount(w) if each == "auto" else float(each or 0) for each in amounts)
+        return [cls._around(R.sds, R.values, R.axes, max(a, _LEAST_SHRINKAGE)) for a in numbers]
 
     def on(self, columns: Bools) -> Shrunk:
         """The covariance of some of the columns, shrunk by the same amount."""
         values = np.maximum(self.spectrum - self.amount, 0) / ((1 - self.amount) or 1)
         root = self.axes[:, columns] * np.sqrt(values)[:, None]
-        return self._around(self.sds[columns], *_eigen(root, _smaller_square(root)), self.amount)
+        return self._around(self.sds[columns], *axes_of(root), self.amount)
 
     @classmethod
     def _around(cls, sds: Floats, values: Floats, axes: Floats, amount: float) -> Shrunk:
@@ -132,37 +127,3 @@ def check_shrinkage(shrinkage: Shrinkage) -> None:
         check_choice("shrinkage, unless a number from 0 to 1,", shrinkage, [None, "auto"])
     else:
         check_number("shrinkage", shrinkage, 0, 1)
-
-
-def _smaller_square(Z: Floats) -> Floats:
-    """Z'Z, or Z Z' if that is smaller."""
-    return Z.T @ Z if len(Z) >= Z.shape[1] else Z @ Z.T
-
-
-def _eigen(Z: Floats, square: Floats) -> tuple[Floats, Floats]:
-    """The eigenvalues of Z'Z and its eigenvectors as rows, from the `_smaller_square`."""
-    values, vectors = unattended(np.linalg.eigh, square)
-    if len(Z) >= Z.shape[1]:
-        return np.maximum(values, 0), np.ascontiguousarray(vectors.T)
-    real = values > 1e-12 * values[-1]
-    return values[real], (vectors[:, real] / np.sqrt(values[real])).T @ Z
-
-
-def _best_amount(Z: Floats, w: Floats, share: Floats, square: Floats) -> float:
-    """Schäfer and Strimmer's (2005) estimate: the correlations' variances over their squares.
-
-    Z'Z is the correlation matrix R, to which a row of `w` cases gives its `share`. Every sum
-    here runs over the cells off the diagonal, and none needs R itself.
-    """
-    squares = np.vdot(square, square) - Z.shape[1]
-    if squares <= 1e-12:
-        return 1.0
-    lengths, fourths = np.zeros((2, len(Z)))
-    for some in row_blocks(Z.T, 8):
-        squared = Z[:, some] ** 2
-        lengths += squared.sum(axis=1)
-        fourths += np.einsum("ij,ij->i", squared, squared)
-    pair = (square, square) if len(Z) < Z.shape[1] else (Z @ square, Z)
-    own, with_R = lengths**2 - fourths, np.einsum("ij,ij->i", *pair) - lengths
-    spread = (own - 2 * share * with_R + share**2 * squares) @ (1 / w)
-    return float(np.clip(spread / max(1 - share**2 @ (1 / w), 1e-12) / squares, 0, 1))

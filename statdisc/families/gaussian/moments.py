@@ -117,11 +117,14 @@ def residuals(sample: Sample) -> tuple[Floats, Floats]:
         return means, deviations
     indicators = (y[:, None] == np.arange(classes)).astype(float)
     averaging = indicators.T * (sample.w / sample.counts[y])
-    for some in row_blocks(X.T, 8):
+
+    def centre(some: slice) -> None:
         part = np.matmul(indicators, means[:, some], out=deviations[:, some])
         np.subtract(X[:, some], part, out=part)
         means[:, some] += (shifts := averaging @ part)
         part -= np.matmul(indicators, shifts, out=np.empty_like(part))
+
+    map_products(centre, row_blocks(X.T, 8))
     return means, deviations
 
 

@@ -61,7 +61,7 @@ class SummedDeviations:
         return [Shrunk.of_matrix(S, float(amount)) for amount in each]
 
     def _best_amount(self, S: Floats, scales: Floats) -> float:
-        """The estimate of `covariance._best_amount`, whose sums over rows are those of classes."""
+        """The estimate of `Correlations.best_amount`, whose sums over rows are those of classes."""
         units = (1 - np.eye(len(S))) / np.outer(np.diag(S), np.diag(S))
         if (squares := np.vdot(S * S, units)) <= 1e-12:
             return 1.0
