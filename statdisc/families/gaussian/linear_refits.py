@@ -1,6 +1,8 @@
 """The linear rule's posteriors in many splits, each from one matrix of products and one solve."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +45,7 @@ class LinearRefits:
         for rows in row_blocks(X):
             V[rows, :p], V[rows, p:] = X[rows], y[rows, None] == np.arange(g)
             V[rows, :p] -= anchors[y[rows]]
-        whole = _products(V, np.arange(n), sample.weights)
+        whole = _products((V[rows] for rows in row_blocks(V)), sample.weights)
         W, cases = _moments(whole, anchors).within, sample.counts.sum()
         varies = ~is_constant(
             np.sqrt(np.abs(W.diagonal()) / cases / _TAME), np.abs(anchors).max(axis=0)
@@ -56,45 +58,50 @@ class LinearRefits:
         return cls(sample, V, anchors, whole, LEAST_LEFT * W, otherwise)
 
     def __call__(self, split: Split) -> Scores | None:
-        moments = _moments(self._learned(split), self.anchors)
+        tested: Iterable[Floats] = _gathered(self.V, split.test)
+        left, (train, test, copies) = None, split
+        if copies is None and len(self.V) - len(train) == len(test) < len(train):
+            left = self._without(tested := list(tested), test)
+        moments = _moments(self._learned(split) if left is None else left, self.anchors)
         counts, means, W = moments.counts, moments.means, moments.within
         if (freedom := counts.sum() - len(counts)) < 1 or not exceeds(W, self.floor):
             return self.otherwise(split)
         slopes = np.linalg.solve(W, means.T).T * freedom
         constants = np.log(priors_of(self.sample, counts)) - (slopes * means).sum(axis=1) / 2
         weights = np.concatenate([slopes, constants[:, None] + slopes @ self.anchors.T], axis=1)
-        scores = np.empty((len(counts), len(split.test)))
-        for some in _blocks(self.V, split.test):
-            scores[:, some] = np.dot(weights, self.V.take(split.test[some], axis=0).T)
-        return Scores(softmax(scores.T))
+        return Scores(softmax(np.hstack([np.dot(weights, part.T) for part in tested]).T))
+
+    def _without(self, tested: Iterable[Floats], rows: Ints) -> Floats | None:
+        """V'V less that of the `tested` rows; None if they are nearly all of some class."""
+        w = self.sample.weights
+        left = self.whole - _products(tested, None if w is None else w[rows])
+        counts = left.diagonal()[self.anchors.shape[1] :]
+        return left if (counts >= LEAST_LEFT * self.sample.counts).all() else None
 
     def _learned(self, split: Split) -> Floats:
-        """V'V of the learning rows, by subtraction if the others are fewer."""
-        w, (train, test, copies) = self.sample.weights, split
-        if copies is None and len(self.V) - len(train) == len(test) < len(train):
-            left = self.whole - _products(self.V, test, None if w is None else w[test])
-            classes = slice(self.anchors.shape[1], None)
-            if (left.diagonal()[classes] >= LEAST_LEFT * self.sample.counts).all():
-                return left
+        """V'V of the learning rows."""
+        w, (train, _, copies) = self.sample.weights, split
         if w is not None:
             copies = w[train] * (1 if copies is None else copies)
-        return _products(self.V, train, copies)
+        return _products(_gathered(self.V, train), copies)
 
 
-def _products(V: Floats, rows: Ints, w: Floats | None) -> Floats:
-    """V'V over some rows, which have the weights `w`."""
-    total = np.zeros((V.shape[1], V.shape[1]))
-    for some in _blocks(V, rows):
+def _gathered(V: Floats, rows: Ints) -> Iterator[Floats]:
+    """Some rows, a block at a time."""
+    for some in blocks(len(rows), max(2 * BLOCK // V.shape[1], 1024)):
         check_stop()
-        part = V.take(rows[some], axis=0)
-        if w is not None:
-            part *= np.sqrt(w[some, None])
-        total += np.dot(part.T, part)
+        yield V.take(rows[some], axis=0)
+
+
+def _products(parts: Iterable[Floats], w: Floats | None) -> Floats:
+    """V'V over blocks of rows, which one after another have the weights `w`."""
+    total: Any = 0
+    done = 0
+    for part in parts:
+        scaled = part if w is None else part * np.sqrt(w[done : done + len(part), None])
+        total += np.dot(scaled.T, scaled)
+        done += len(part)
     return total
-
-
-def _blocks(V: Floats, rows: Ints) -> list[slice]:
-    return blocks(len(rows), max(2 * BLOCK // V.shape[1], 1024))
 
 
 def _moments(products: Floats, anchors: Floats) -> Moments:

@@ -113,9 +113,10 @@ class Likelihood:
             if g == 2:
                 odds = np.exp(-np.abs(np.dot(coefficients[0], Z)))
                 return _weighted_square(Z, w * odds / (1 + odds) ** 2)
-            return information_of(Z, probabilities(coefficients, Z), w)
+            return _pair_products(Z, probabilities(coefficients, Z), w)
 
-        return self._total(of_rows, g * q)
+        total = self._total(of_rows, g * q)
+        return total if g == 2 else _from_pairs(total)
 
     def _class_sums(self) -> Floats:
         """Each class's sum of the `Basis.centred` rows."""
@@ -252,18 +253,27 @@ def probabilities(coefficients: Floats, columns: Floats) -> Floats:
 
 def information_of(Z: Floats, p: Floats, w: Floats) -> Floats:
     """The information of rows `Z` that have the posteriors `p` and the weights `w`."""
-    g, q = len(p), len(Z)
-    if g == 2:
+    if len(p) == 2:
         return _weighted_square(Z, w * p[0] * p[1])
+    return _from_pairs(_pair_products(Z, p, w))
+
+
+def _pair_products(Z: Floats, p: Floats, w: Floats) -> Floats:
+    """At ``[r, :, s]``, for classes r > s, the sum over rows of ``w p_r p_s zz'``."""
+    g, q = len(p), len(Z)
     products = np.zeros((g, q, g, q))
     if q >= _WIDE:
-        for r, s in combinations(range(g), 2):
-            products[r, :, s] = products[s, :, r] = _weighted_square(Z, w * p[r] * p[s])
-        return sum_over_pairs(products)
+        for s, r in combinations(range(g), 2):
+            products[r, :, s] = _weighted_square(Z, w * p[r] * p[s])
+        return products
     stacked, lower = ((p * np.sqrt(w))[:, None] * Z).reshape(g * q, -1), products.reshape(g * q, -1)
     for own in blocks((g - 1) * q, q):
         lower[own.stop :, own] = np.dot(stacked[own.stop :], stacked[own].T)
-    return sum_over_pairs((lower + lower.T).reshape(products.shape))
+    return products
+
+
+def _from_pairs(products: Floats) -> Floats:
+    return sum_over_pairs(products + products.transpose(2, 3, 0, 1))
 
 
 def _weighted_square(Z: Floats, w: Floats) -> Floats:
