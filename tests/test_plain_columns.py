@@ -172,3 +172,37 @@ def test_a_dict_is_answered_as_a_frame_is(monkeypatch, method, terms, changes):
     monkeypatch.setattr(Encoder, "encode_row", lambda *_: None)
     assert_series_equal(decision, answers()[0])
     assert_frame_equal(proba, answers()[1])
+
+
+@pytest.mark.parametrize(
+    ("value", "tame"), [(9e149, True), (1e150, False), (-1e300, False), (np.nan, False)]
+)
+def test_numbers_are_tame_below_the_limit(value, tame):
+    assert plain.is_tame(np.array([[1.0, value], [2.0, 3.0]]).T) is tame
+
+
+@pytest.mark.parametrize("method", [sd.lda, sd.qda, sd.multilogit, sd.knn])
+@pytest.mark.parametrize(
+    ("formula", "value", "lent"),
+    [
+        ("y ~ .", 0.0, True),
+        ("y ~ x1 + x2", 0.0, True),
+        ("y ~ x2 + x1", 0.0, False),
+        ("y ~ . + x1:x2", 0.0, False),
+        ("y ~ .", np.nan, False),
+    ],
+)
+def test_a_tall_frame_lends_its_numbers_and_is_left_as_it_was(
+    monkeypatch, method, formula, value, lent
+):
+    def answers():
+        return [fit.predict_proba(new), fit.cases(new), fit.error(new).proba]
+
+    fit, new = method(formula, noise(0, 60, 3)), noise(1, 60, 3).copy()
+    new.loc[5, "x1"] = value
+    before, copied = new.copy(), answers()
+    monkeypatch.setattr(plain, "_TALL", 1)
+    X = model_of(fit).encode(new).X
+    assert np.shares_memory(X, new["x1"].to_numpy()) == (lent and method is not sd.knn)
+    for found, expected in zip([*answers(), new], [*copied, before], strict=True):
+        assert_frame_equal(found, expected)

@@ -16,7 +16,7 @@ from statdisc.core.types import Bools, Floats, Ints, Labels
 from statdisc.formula.coding import Part, Recipe, fill_matrix, fill_row
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
-from statdisc.formula.plain import copy_numbers, read_cell
+from statdisc.formula.plain import copy_numbers, lent_numbers, read_cell
 from statdisc.formula.screening import warn_if_lost
 from statdisc.formula.variable import Variable, is_missing
 
@@ -87,6 +87,12 @@ class Encoder:
         )
         scorable = complete | keep_missing
         return Encoded(X if scorable.all() else X[scorable], frame.index, scorable)
+
+    def borrow(self, frame: Frame) -> Encoded | None:
+        """`encode` without a copy, if the frame holds the very matrix."""
+        layout = self._layout
+        X = lent_numbers(frame, layout.names) if layout.names and not layout.recipes else None
+        return None if X is None else Encoded(X, frame.index, np.ones(len(X), dtype=bool))
 
     def encode_row(self, row: dict[Any, Any]) -> Encoded | None:
         """A dict of single values, with no frame on the way; None unless each is plainly right."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from statdisc.core import limits
-from statdisc.core.threads import map_threads
+from statdisc.core.threads import map_products
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.formula.frame import Frame, as_slice
 
@@ -28,13 +28,25 @@ def copy_numbers(frame: Frame, names: Sequence[str], X: Floats, places: Ints) ->
         tame = is_tame(numbers)
     else:
         pairs = [(frame[name].to_numpy(), X[:, j]) for name, j in zip(names, places, strict=True)]
-        tame = all(map_threads(_check_column, pairs))
+        tame = all(map_products(_check_column, pairs))
     complete = np.ones(len(frame), dtype=bool)
     for j in () if tame else places:
         if (np.abs(X[:, j]) >= limits.MAGNITUDE).any():
             return None
         complete &= ~np.isnan(X[:, j])
     return complete
+
+
+def lent_numbers(frame: Frame, names: Sequence[str]) -> Floats | None:
+    """A tall frame's own memory, read-only, if it holds these columns as one tame matrix."""
+    if len(frame) < _TALL or ((sources := frame.numeric_places(names)) < 0).any():
+        return None
+    glance = Frame(frame.table[:1]).numbers(sources)
+    if not np.may_share_memory(glance, frame[names[0]].to_numpy()):
+        return None
+    X = frame.numbers(sources).view()
+    X.flags.writeable = False
+    return X if X.flags.f_contiguous and all(map_products(is_tame, [*X.T])) else None
 
 
 def screened(
@@ -50,7 +62,7 @@ def screened(
     if wanted and set(wanted) <= set(numeric):
         X = np.empty((len(frame), len(wanted)), order="F")
     targets = {} if X is None else dict(zip(wanted, X.T, strict=True))
-    tame = map_threads(_check_column, [(frame[n].to_numpy(), targets.get(n)) for n in numeric])
+    tame = map_products(_check_column, [(frame[n].to_numpy(), targets.get(n)) for n in numeric])
     return replace(frame, tame=frozenset(compress(numeric, tame))), X
 
 
@@ -64,8 +76,10 @@ def _check_column(pair: tuple[np.ndarray, Floats | None]) -> bool:
 
 
 def is_tame(numbers: Floats) -> bool:
-    """Whether no number is missing, infinite or beyond the limit."""
-    return float(numbers.max(initial=0)) < limits.MAGNITUDE > -float(numbers.min(initial=0))
+    """Whether surely no number is missing, infinite or beyond the limit."""
+    flat = numbers.ravel("K")
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(np.dot(flat, flat)) < limits.MAGNITUDE**2
 
 
 def read_cell(value: Any, codes: Mapping[Hashable, int] | None) -> float | None:

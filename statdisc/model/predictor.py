@@ -49,7 +49,10 @@ class Predictor(Generic[R]):
         """New rows as the rule's matrix. `strict` is that of `Encoder.encode`."""
         if isinstance(new, dict) and (row := self.encoder.encode_row(new)):
             return row
-        return self.encoder.encode(read_frame(new), keep_missing=self.takes_missing, strict=strict)
+        frame = read_frame(new)
+        if self.rule.only_reads() and (rows := self.encoder.borrow(frame)):
+            return rows
+        return self.encoder.encode(frame, keep_missing=self.takes_missing, strict=strict)
 
     def score(self, X: Floats) -> Scores:
         """The posteriors of encoded rows."""
