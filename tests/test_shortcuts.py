@@ -1,14 +1,17 @@
 """A shortcut is taken wherever the manual says so, and gives what the literal refit gives."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
+from statdisc.core.folds import hold_out
 from statdisc.model.family import as_method
+from statdisc.model.fit import model_of
 from statdisc.resampling import refits, schemes
 from tests.methods import FUNCTIONS
-from tests.support import Literal, blobs
+from tests.support import Literal, blobs, quietly
 
 FORMULA = "y ~ x1 + x2"
 SETTINGS = [(function, {}) for function in FUNCTIONS.values()]
@@ -102,3 +105,21 @@ def test_shortcuts_equal_the_literal_refit(method, how, given):
     frame.loc[0, "x2"] = 40  # a row on which its class's covariance hangs
     fast, slow = (sd.fit(FORMULA, frame, method=m, **given) for m in (method, Literal(method)))
     assert_allclose(fast.error(how).proba, slow.error(how).proba, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [sd.stepwise, *(f for f in FUNCTIONS.values() if "shortcut" in vars(type(as_method(f))))],
+)
+def test_a_shortcut_scores_a_row_without_regard_to_its_class(function):
+    """Equal rows that rounded differently by class would be ranked by the truth in the AUC."""
+    rng, rows = np.random.default_rng(2), np.arange(600)
+    frame = pd.DataFrame(rng.integers(2, size=(600, 2)), columns=["x1", "x2"])
+    frame["y"] = (rng.random(600) < 0.3 + 0.25 * frame["x1"]) * 1
+    fit = quietly(function)(FORMULA, frame, **({"shrinkage": None} if function is sd.rda else {}))
+    _, method, design, _ = model_of(fit).training("")
+    shortcut = method.shortcut(design.sample)
+    for fold in range(5):
+        split = hold_out(rows % 5, fold)
+        scores = pd.Series(shortcut(split).proba[:, 1], split.test)
+        assert (scores.groupby([frame["x1"], frame["x2"]]).nunique() == 1).all()

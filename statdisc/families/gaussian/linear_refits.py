@@ -15,7 +15,7 @@ from statdisc.core.types import Floats, Ints
 from statdisc.families.gaussian.moments import BLOCK, FEW_CLASSES, LEAST_LEFT, Moments, row_blocks
 from statdisc.families.gaussian.rule import priors_of
 
-#: No variance may be inflated by more than this, nor any squared distance from an anchor exceed it.
+#: No variance may be inflated by more than this, nor any class's squared distance exceed it.
 _TAME = 1e6
 _MOST_COLUMNS = 500
 
@@ -24,13 +24,13 @@ _MOST_COLUMNS = 500
 class LinearRefits:
     """A shortcut for splits that are far from singular, which leaves the others to `otherwise`.
 
-    A row of `V` has a case's deviation from the anchor of its class, and then its indicators. So
-    V'V holds all its moments, and its scores are linear in that row.
+    A row of `V` has a case's deviation from one centre, and then the indicators of its class. So
+    V'V holds all its moments. Scores come from the deviation alone: if equal rows rounded
+    differently by class, the AUC would rank them by the truth.
     """
 
     sample: Sample
     V: Floats
-    anchors: Floats  # less their mean
     whole: Floats  # V'V of all rows
     floor: Floats  # the least scatter that a split may be left with
     otherwise: Shortcut
@@ -41,41 +41,40 @@ class LinearRefits:
         X, y, (n, p), g = sample.X, sample.y, sample.X.shape, len(sample.classes)
         if g > FEW_CLASSES or p > min(_MOST_COLUMNS, n - g):
             return otherwise
-        anchors, V = X[one_row_each(y, g)], np.empty((n, p + g))
+        centre, V = X[one_row_each(y, g)].mean(axis=0), np.empty((n, p + g))
         for rows in row_blocks(X):
-            V[rows, :p], V[rows, p:] = X[rows], y[rows, None] == np.arange(g)
-            V[rows, :p] -= anchors[y[rows]]
+            V[rows, :p], V[rows, p:] = X[rows] - centre, y[rows, None] == np.arange(g)
         whole = _products((V[rows] for rows in row_blocks(V)), sample.weights)
-        W, cases = _moments(whole, anchors).within, sample.counts.sum()
-        varies = ~is_constant(
-            np.sqrt(np.abs(W.diagonal()) / cases / _TAME), np.abs(anchors).max(axis=0)
-        )
+        moments, cases = _moments(whole, g), sample.counts.sum()
+        means, W = moments.means, moments.within
+        levels = np.abs(means + centre).max(axis=0)
+        varies = ~is_constant(np.sqrt(np.abs(W.diagonal()) / cases / _TAME), levels)
         if not (varies.all() and exceeds(W, np.diag(whole.diagonal()[:p]) / _TAME)):
             return otherwise
-        anchors = anchors - anchors.mean(axis=0)
-        if np.vdot(anchors.T, np.linalg.solve(W, anchors.T)) * cases > _TAME:
+        if np.vdot(means.T, np.linalg.solve(W, means.T)) * cases > _TAME:
             return otherwise
-        return cls(sample, V, anchors, whole, LEAST_LEFT * W, otherwise)
+        return cls(sample, V, whole, LEAST_LEFT * W, otherwise)
 
     def __call__(self, split: Split) -> Scores | None:
         tested: Iterable[Floats] = _gathered(self.V, split.test)
         left, (train, test, copies) = None, split
         if copies is None and len(self.V) - len(train) == len(test) < len(train):
             left = self._without(tested := list(tested), test)
-        moments = _moments(self._learned(split) if left is None else left, self.anchors)
+        moments = _moments(self._learned(split) if left is None else left, len(self.sample.classes))
         counts, means, W = moments.counts, moments.means, moments.within
         if (freedom := counts.sum() - len(counts)) < 1 or not exceeds(W, self.floor):
             return self.otherwise(split)
         slopes = np.linalg.solve(W, means.T).T * freedom
         constants = np.log(priors_of(self.sample, counts)) - (slopes * means).sum(axis=1) / 2
-        weights = np.concatenate([slopes, constants[:, None] + slopes @ self.anchors.T], axis=1)
-        return Scores(softmax(np.hstack([np.dot(weights, part.T) for part in tested]).T))
+        scores = np.hstack([slopes @ part[:, : len(W)].T for part in tested])
+        scores += constants[:, None]
+        return Scores(softmax(scores.T))
 
     def _without(self, tested: Iterable[Floats], rows: Ints) -> Floats | None:
         """V'V less that of the `tested` rows; None if they are nearly all of some class."""
         w = self.sample.weights
         left = self.whole - _products(tested, None if w is None else w[rows])
-        counts = left.diagonal()[self.anchors.shape[1] :]
+        counts = left.diagonal()[-len(self.sample.classes) :]
         return left if (counts >= LEAST_LEFT * self.sample.counts).all() else None
 
     def _learned(self, split: Split) -> Floats:
@@ -104,6 +103,7 @@ def _products(parts: Iterable[Floats], w: Floats | None) -> Floats:
     return total
 
 
-def _moments(products: Floats, anchors: Floats) -> Moments:
-    p = anchors.shape[1]
+def _moments(products: Floats, classes: int) -> Moments:
+    p = len(products) - classes
+    anchors = np.zeros((classes, p))
     return Moments(anchors, products.diagonal()[p:], products[p:, :p], products[:p, :p])
