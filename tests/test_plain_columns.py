@@ -1,7 +1,9 @@
 """Wide frames, tall frames and single rows take short ways, which end where the long one does."""
 
+import gc
 import pickle
 import warnings
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -206,3 +208,15 @@ def test_a_tall_frame_lends_its_numbers_and_is_left_as_it_was(
     assert np.shares_memory(X, new["x1"].to_numpy()) == (lent and method is not sd.knn)
     for found, expected in zip([*answers(), new], [*copied, before], strict=True):
         assert_frame_equal(found, expected)
+
+
+def test_a_wide_fit_lets_go_of_the_users_array():
+    def fitted():
+        array = np.random.default_rng(0).normal(size=(30, 120))
+        frame = pd.DataFrame(array, copy=False)
+        frame["y"] = np.arange(30) % 2
+        return sd.lda("y ~ .", frame, shrinkage=0.5), weakref.ref(array)
+
+    fit, alive = fitted()
+    gc.collect()
+    assert alive() is None and len(fit.predict()) == 30

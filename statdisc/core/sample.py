@@ -224,7 +224,7 @@ def columns_by_term(columns: Sequence[Column]) -> dict[Term, list[int]]:
 
 
 def take_rows(X: Floats, rows: Ints) -> Floats:
-    """``X[rows]``. In column order, a column at a time is ten times as fast."""
+    """``X[rows]``. Unless rows lie together, a column at a time is ten times as fast."""
     if X.flags.f_contiguous:
         return X.T.take(rows, axis=1).T
     if X.flags.c_contiguous or len(rows) < 1000:

@@ -25,7 +25,7 @@ from statdisc.formula.plain import is_tame
 from statdisc.formula.variable import Variable
 
 #: Runs pay from so many columns, and up to so many rows.
-_WIDE, _TALL = 100, 10_000
+_WIDE, _MOST_ROWS = 100, 10_000
 
 
 class Runs(NamedTuple):
@@ -38,7 +38,7 @@ class Runs(NamedTuple):
     @staticmethod
     def suit(frame: Frame) -> bool:
         """Whether a frame is wide enough, and short enough, for runs to be worth seeking."""
-        return _WIDE <= frame.table.shape[1] <= limits.COLUMNS and 0 < len(frame) <= _TALL
+        return _WIDE <= frame.table.shape[1] <= limits.COLUMNS and 0 < len(frame) <= _MOST_ROWS
 
     @classmethod
     def among(cls, names: list[str], frame: Frame, apart: set[str]) -> tuple[list[str], "Runs"]:
@@ -61,10 +61,12 @@ class Runs(NamedTuple):
     def formula(self, narrow: Formula) -> Formula:
         """The formula with a term for each follower."""
 
+        after = [self._after(term[0]) for term in narrow.terms]  # so that `X` is not kept alive
+
         def terms() -> list[Product]:
             found: list[Product] = []
-            for term in narrow.terms:
-                found += [term, *((Expression.column(name),) for name in self._after(term[0]))]
+            for term, names in zip(narrow.terms, after, strict=True):
+                found += [term, *((Expression.column(name),) for name in names)]
             return found
 
         length, swept = len(narrow.terms) + len(self.names), narrow.swept.union(self.names)
@@ -78,30 +80,22 @@ class Runs(NamedTuple):
         sizes = np.array([1 + len(self._after(leader.expression)) for leader in leaders])
         X, own = np.empty((sample.n_rows, sizes.sum()), order="F"), sizes.cumsum() - sizes
         places = np.delete(np.arange(X.shape[1]), own)
-        X[:, own], X[:, as_slice(places)] = (
-            sample.X,
-            (block := self.X if rows is None else self.X[rows]),
-        )
+        block = self.X if rows is None else self.X[rows]
+        X[:, own], X[:, as_slice(places)] = sample.X, block
         screening.warn_of_identifiers(self.names, block)
 
-        known, intercept, n = (
-            {v.expression: v for v in narrow.variables.values()},
-            sample.intercept,
-            len(X),
-        )
+        known = {v.expression: v for v in narrow.variables.values()}
+        intercept, (n, p) = sample.intercept, X.shape
         variables = Deferred(
             len(known) + len(places),
             lambda: [known.get(each) or Variable(each, (), None) for each in formula.variables()],
         )
         plan = cache(lambda: plan_columns(formula.numbered(), [*variables], coding, intercept, n))
-        if X.shape[1] > limits.COLUMNS or X.size > limits.CELLS:
+        if p > limits.COLUMNS or X.size > limits.CELLS:
             plan()  # which may refuse
-        columns, recipes = (
-            Deferred(X.shape[1], lambda: plan()[0]),
-            Deferred(X.shape[1], lambda: plan()[1]),
-        )
+        columns, recipes = Deferred(p, lambda: plan()[0]), Deferred(p, lambda: plan()[1])
         layout = Layout(self.names, places, narrow.variables, narrow.recipes, own)
-        relearn = sample.relearn and _Relearn(sample.relearn, X, own)
+        relearn = sample.relearn and _RelearnLeaders(sample.relearn, X, own)
         encoder = Encoder(narrow.response, Numbered(variables), columns, recipes, layout)
         return encoder, replace(sample, X=X, columns=columns, relearn=relearn)
 
@@ -111,7 +105,7 @@ class Runs(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _Relearn:
+class _RelearnLeaders:
     """Rebuilds the columns at some `places` of `X` for one split."""
 
     narrow: Callable[[Ints, Floats | None, Ints], Floats]

@@ -27,7 +27,7 @@ class _TooClose(Exception):
 def suits_lockstep(sample: Sample) -> bool:
     """Whether the sample is narrow, once any factors that it holds as codes are spread out."""
     sizes = [1 if column.levels is None else len(column.levels) - 1 for column in sample.columns]
-    return min(sizes) > 0 and sum(sizes) <= MOST_COLUMNS
+    return min(sizes) > 0 and max(sum(sizes), len(sample.classes)) <= MOST_COLUMNS
 
 
 @dataclass(frozen=True, eq=False)

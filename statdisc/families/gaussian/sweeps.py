@@ -2,7 +2,7 @@
 
 A sample's matrix is W bordered by the class means, [[W, M'], [M, -I]]. Once the held columns are
 swept, the determinant of its corner is that of I + M W^-1 M' on them, which is 1 / lambda. What
-sweeping another term would do to it follows from that term's block alone.
+sweeping another term would do to it follows from that term's block and its Schur complement.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from statdisc.core.sample import Term
 from statdisc.core.types import Floats, Ints
 from statdisc.families.gaussian.wilks import Partial, Wilks
 
-#: The most columns, past which a search does better to look only at those that it needs.
+#: The most columns or classes. Past that, a search does better to look only at what it needs.
 MOST_COLUMNS = 200
 #: The largest variance inflation, and ratio of between to within scatter, that sweeps are good for.
 _TAME = 1e4
@@ -35,7 +35,7 @@ class Sweeps:
         self._sizes = np.array([len(own) for own in self._owned.values()])
         self._numbers = {term: t for t, term in enumerate(self._owned)}
         self._held = np.zeros((len(samples), len(self._owned)), dtype=bool)
-        self._corner = np.arange(classes) + (p := self._sizes.sum())
+        p = self._sizes.sum()
         self._matrices = np.empty((len(samples), p + classes, p + classes))
         for A, (W, M) in zip(self._matrices, map(Wilks.scatters, samples), strict=True):
             A[:p, :p], A[:p, p:], A[p:, :p], A[p:, p:] = W, M.T, M, -np.eye(classes)
@@ -55,14 +55,15 @@ class Sweeps:
     def partials(self, samples: Ints) -> Partial:
         """Each term given the others held, as samples by terms."""
         matrices, held = self._matrices[samples], self._held[samples]
-        columns = list(self._owned.values())
-        change = np.empty(held.shape)
+        columns, p = list(self._owned.values()), self._sizes.sum()
+        border, change = matrices[:, :p, p:], np.empty(held.shape)
+        solved = border @ np.linalg.inv(matrices[:, p:, p:])
         for size in np.unique(self._sizes):
             terms = np.flatnonzero(self._sizes == size)
-            places = np.array([[*columns[t], *self._corner] for t in terms])
+            places = np.array([columns[t] for t in terms])
             blocks = matrices[:, places[:, :, None], places[:, None]]
-            change[:, terms] = _log_dets(blocks) - _log_dets(blocks[..., :size, :size])
-        change -= _log_dets(matrices[:, self._corner[:, None], self._corner])[:, None]
+            through_corner = solved[:, places] @ border[:, places].swapaxes(2, 3)
+            change[:, terms] = _log_dets(blocks - through_corner) - _log_dets(blocks)
         given = (held @ self._sizes)[:, None] - held * self._sizes
         return Partial(-np.abs(change), np.broadcast_to(self._sizes * 1.0, held.shape), given * 1.0)
 
