@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
+from statdisc.core.auc import one_vs_rest_auc
 from statdisc.core.folds import hold_out
 from statdisc.model.family import as_method
 from statdisc.model.fit import model_of
@@ -123,3 +124,24 @@ def test_a_shortcut_scores_a_row_without_regard_to_its_class(function):
         split = hold_out(rows % 5, fold)
         scores = pd.Series(shortcut(split).proba[:, 1], split.test)
         assert (scores.groupby([frame["x1"], frame["x2"]]).nunique() == 1).all()
+
+
+@pytest.mark.parametrize("function", [sd.lda, sd.multilogit])
+@pytest.mark.parametrize("costs", [None, [[0, 2], [1, 0]]])
+def test_on_a_table_of_counts_a_shortcut_breaks_ties_as_the_refit_does(function, costs):
+    """Without one row, a cell's odds are even or equal to the costs', or to another cell's."""
+    cells = pd.DataFrame({"g": list("aabbccdd"), "y": [0, 1] * 4})
+    frame = cells.loc[cells.index.repeat([8, 7, 5, 11, 9, 10, 12, 4])].reset_index(drop=True)
+    hows = "loo", sd.CV(20), sd.Subsample(30), sd.Bootstrap(10)
+    fast, slow = (
+        quietly(sd.fit("y ~ g", frame, method=method, costs=costs).errors)(*hows).table
+        for method in (as_method(function), Literal(as_method(function)))
+    )
+    assert_allclose(fast[["rate", "auc"]], slow[["rate", "auc"]], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "auc"), [(0.3, 0.3 + 1e-11, 0.5), (0.3, 0.3 + 1e-8, 1), (1e-14, 2e-14, 1)]
+)
+def test_the_auc_ties_only_probabilities_that_differ_by_rounding(low, high, auc):
+    assert one_vs_rest_auc(np.arange(2), np.array([[1 - low, low], [1 - high, high]])) == auc

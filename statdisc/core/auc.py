@@ -7,6 +7,10 @@ import numpy as np
 from statdisc.core.decision import TIE
 from statdisc.core.types import Bools, Floats, Ints
 
+#: Probabilities whose odds differ by less than this share are tied. Two refits, or two cells of a
+#: logit, that should agree differ so much through rounding and the end of a search.
+_BLUR = 1e-9
+
 
 def roc_curve(
     positive: Bools, score: Floats, weights: Floats | None = None
@@ -68,7 +72,8 @@ def _areas(positive: Floats, negative: Floats, scores: Floats) -> Floats:
     """For each row of weights and scores, the share of pairs that are in order; a tie is half."""
     order = scores.argsort(axis=1) + np.arange(len(scores))[:, None] * scores.shape[1]
     ranked, first_of_tie = scores.take(order), np.ones(scores.shape, dtype=bool)
-    first_of_tie[:, 1:] = ranked[:, 1:] != ranked[:, :-1]
+    blurred = ranked + _BLUR * np.minimum(ranked, 1 - ranked).clip(0)
+    first_of_tie[:, 1:] = ranked[:, 1:] > blurred[:, :-1]
     last_of_tie = np.roll(first_of_tie, -1, axis=1)
     up_to = (weights := negative.take(order)).cumsum(axis=1)
     below = np.maximum.accumulate((up_to - weights) * first_of_tie, axis=1)

@@ -59,6 +59,11 @@ class Decision:
         risk[decision, np.arange(len(decision))] = np.inf
         return self._least(risk, scores)
 
+    def is_close(self, proba: Floats, margin: float) -> bool:
+        """Whether in some row a second class comes within a `margin` of the least expected cost."""
+        risk = self._risk(proba)
+        return bool(np.count_nonzero(risk <= risk.min(axis=0) + margin) > len(proba))
+
     def _risk(self, proba: Floats) -> Floats:
         """The expected cost of each decision, up to a shift and a scale: classes by rows."""
         if self.costs is None:

@@ -23,6 +23,8 @@ from statdisc.families.logit.newton import TOLERANCE, Maximum, cholesky
 _LEAST_LEFT = 1e-3
 #: A refit that moves some log odds by more than this may be running off to infinity.
 _REACH = 8.0
+#: A decision that is closer than this, as in a cell with equal counts, hangs on the search's path.
+_CLOSE = 1e-7
 _MOST_STEPS, _SECANTS = 40, 8
 #: Numbers that are worked on at a time; and the most coefficients, past which Ctrl-C would wait.
 _CELLS, _MOST_COEFFICIENTS = 200_000, 1_000
@@ -151,7 +153,8 @@ class NearbyRefits(BatchShortcut):
         if sample.given_priors is not None:
             with np.errstate(divide="ignore"):  # a prior may be 0
                 scores += np.log(sample.given_priors / np.bincount(sample.y, w))[:, None]
-        return Scores(softmax(scores.T))
+        proba = softmax(scores.T)
+        return None if sample.decision.is_close(proba, _CLOSE) else Scores(proba)
 
 
 def _secant(step: Floats, fall: Floats) -> Floats:
