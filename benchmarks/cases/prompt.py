@@ -1,6 +1,7 @@
 """Work that people wait for at the prompt: honest errors on 1,000 rows, wide frames, one row."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -57,6 +58,7 @@ def _linear(**settings: Any) -> Any:
 def errors_beside_a_loop(
     name: str, model: Callable[[], Any], target: float, tolerance: float
 ) -> Race:
+    """The loop's rule is only much like ours, so the exact check is against release 0.1.0."""
     credit = sd.datasets.load("credit")
     y = credit["risk"].factorize()[0]
     X = pd.get_dummies(credit.drop(columns="risk"), drop_first=name != "knn").to_numpy(float)
@@ -68,15 +70,16 @@ def errors_beside_a_loop(
         return np.concatenate(wrong).mean()
 
     loop = partial(best_of, lambda: [rate(splits) for splits in plans][: len(SCHEMES)])
-    return Race(
-        lambda: getattr(sd, name)("risk ~ .", credit).errors(),
-        [Peer("a scikit-learn loop", loop, within(tolerance, "error rates"), target)],
-        lambda errors: errors.table.loc[list(SCHEMES), "rate"].to_numpy(),
+    rates = f"result.table.loc[{list(SCHEMES)}, 'rate'].to_numpy()"
+    race = beside_first_release(
+        credit, f"sd.{name}('risk ~ .', d).errors()", rates, "error rates", None
     )
+    peer = Peer("a scikit-learn loop", loop, within(tolerance, "error rates"), target)
+    return replace(race, peers=[peer, *race.peers])
 
 
 def beside_first_release(
-    frame: pd.DataFrame, call: str, answer: str, what: str, target: float = 5
+    frame: pd.DataFrame, call: str, answer: str, what: str, target: float | None = 5
 ) -> Race:
     """Python code for a `call` on the frame ``d``, and for the `answer` in its ``result``."""
     names = {"sd": sd, "d": frame}
@@ -173,7 +176,8 @@ CASES = [
         "`errors()` on credit: `multilogit`",
         partial(errors_beside_a_loop, "multilogit", _logit, 8, 0.003),
     ),
-    Case("errors_tree", "The same: `tree`", partial(errors_beside_a_loop, "tree", _tree, 5, 0.06)),
+    # scikit-learn does not prune its trees, which here err more often than ours.
+    Case("errors_tree", "The same: `tree`", partial(errors_beside_a_loop, "tree", _tree, 5, 0.1)),
     Case(
         "errors_knn", "The same: `knn`", partial(errors_beside_a_loop, "knn", _neighbours, 10, 0.03)
     ),
