@@ -137,3 +137,15 @@ def test_a_product_that_cancels_keeps_its_digits():
     rows[-1] -= weights @ rows / weights[-1]
     exact = sum(Fraction(a) * Fraction(b) for a, b in zip(weights, rows[:, 0], strict=True))
     assert product(weights, rows) == pytest.approx(float(exact), abs=1e-12)
+
+
+def test_the_pairs_that_libsvm_leaves_unsettled_are_finished():
+    rng, y = np.random.default_rng(0), np.arange(240) % 4
+    X, w = rng.normal(size=(240, 3)) + np.array([0, 0.5, 6, 6.5])[y, None], np.ones(240)
+    begun = solver.solve(X, y, w, 50, kernel="linear", C=1.0, tol=1e-6)
+    assert begun.settled.tolist() == [False, True, True, True, True, False]
+    found = solver.solve_linear(X, y, w, 50, C=1.0, tol=1e-6, thin=True)
+    expected = SVC(kernel="linear", tol=1e-9).fit(X, y)
+    assert found.converged
+    assert_allclose(found.intercepts, expected.intercept_, atol=1e-4)
+    assert_allclose(found.duals.sum(), np.abs(expected.dual_coef_).sum(), rtol=1e-5)

@@ -4,14 +4,14 @@ libsvm hears no Ctrl-C, so it never holds this process for long.
 """
 
 from functools import partial
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from statdisc.core.aside import can_run_aside, run_aside
 from statdisc.core.errors import StatdiscError
-from statdisc.core.types import Floats, Ints
+from statdisc.core.types import Bools, Floats, Ints
 
 _ITERATIONS = 10_000_000
 #: What takes about half a second: cells of the kernel times its cost; steps times the rows.
@@ -25,7 +25,11 @@ class Solution(NamedTuple):
 
     duals: Floats
     intercepts: Floats
-    converged: bool
+    settled: Bools  # for each pair
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.settled.all())
 
 
 def solve(Z: Floats, y: Ints, w: Floats, steps: int | None = None, **settings: Any) -> Solution:
@@ -46,25 +50,29 @@ def solve(Z: Floats, y: Ints, w: Floats, steps: int | None = None, **settings: A
 def solve_linear(
     Z: Floats, y: Ints, w: Floats, steps: int, *, C: float, tol: float, thin: bool
 ) -> Solution:
-    """`solve` for the linear kernel, by the interior-point method if `steps` of libsvm are too few.
+    """`solve` for the linear kernel, and the interior-point method where `steps` are too few.
 
     With `thin`, there are no needless support vectors.
     """
     by_libsvm = partial(solve, Z, y, w, kernel="linear", C=C, tol=tol)
     if Z.shape[1] > len(y):
         return by_libsvm()
-    if steps and (found := by_libsvm(steps)).converged:
-        return found
-    return _interior(Z, y, C * w, tol, thin) or by_libsvm()
+    classes = y.max() + 1
+    pairs = classes * (classes - 1) // 2
+    blank = Solution(np.zeros((len(y), classes)), np.zeros(pairs), np.zeros(pairs, dtype=bool))
+    found = by_libsvm(steps) if steps else blank
+    return found if found.converged else _interior(Z, y, C * w, tol, thin, found) or by_libsvm()
 
 
-def _interior(Z: Floats, y: Ints, prices: Floats, tolerance: float, thin: bool) -> Solution | None:
-    """The interior-point method's machines; None if it comes near none for some pair."""
+def _interior(
+    Z: Floats, y: Ints, prices: Floats, tolerance: float, thin: bool, begun: Solution
+) -> Solution | None:
+    """The unsettled pairs by the interior-point method; None if it comes near no machine of one."""
     from statdisc.families.svm.planes import Pair
 
     members = [np.flatnonzero(y == r) for r in range(y.max() + 1)]
-    duals, intercepts, worst = np.zeros((len(y), len(members))), [], 0.0
-    for a, b in combinations(range(len(members)), 2):
+    duals, intercepts, settled = (each.copy() for each in begun)
+    for i, (a, b) in compress(enumerate(combinations(range(len(members)), 2)), ~begun.settled):
         rows = np.r_[members[a], members[b]]
         pair = Pair(Z[rows], np.where(y[rows] == a, 1.0, -1.0), prices[rows])
         plane = pair.separated(tolerance)
@@ -73,9 +81,8 @@ def _interior(Z: Floats, y: Ints, prices: Floats, tolerance: float, thin: bool) 
         if thin:
             plane = pair.thinned(plane, tolerance)
         duals[rows, a + b - y[rows]] = plane.duals
-        intercepts.append(plane.intercept)
-        worst = max(worst, plane.violation)
-    return Solution(duals, np.array(intercepts), worst <= ROUGH)
+        intercepts[i], settled[i] = plane.intercept, plane.violation <= ROUGH
+    return Solution(duals, intercepts, settled)
 
 
 def _libsvm(Z: Floats, y: Ints, w: Floats, settings: dict[str, Any], steps: int) -> Solution:
@@ -86,9 +93,9 @@ def _libsvm(Z: Floats, y: Ints, w: Floats, settings: dict[str, Any], steps: int)
     Z, target, w = (np.ascontiguousarray(each, dtype=float) for each in (Z, y, w))
     options = {"class_weight": np.ones(y.max() + 1), "cache_size": 200.0, "max_iter": steps}
     found = libsvm.fit(Z, target, sample_weight=w, **options, **settings)
-    support, _, _, coefficients, intercepts, _, _, stopped, *_ = found
+    support, _, _, coefficients, intercepts, *_, steps_taken = found
     if not (np.isfinite(coefficients).all() and np.isfinite(intercepts).all()):
         raise StatdiscError("libsvm found no solution. Use scale=True, or a smaller C or gamma.")
     duals, others = np.zeros((len(y), y.max() + 1)), np.arange(y.max())
     duals[support[:, None], others + (others >= y[support, None])] = np.abs(coefficients.T)
-    return Solution(duals, intercepts, not stopped)
+    return Solution(duals, intercepts, steps_taken < steps)
