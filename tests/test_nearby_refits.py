@@ -60,11 +60,12 @@ def test_the_logit_declines_the_splits_that_separate_and_equals_the_rest(formula
     assert_equal_where_taken(both_ways(fit), least_taken=20, least_declined=classes - 1)
 
 
-def test_the_logit_declines_a_split_in_which_a_column_is_lost():
-    frame = strained(2).assign(pair=lambda d: d.index.isin([10, 11]) * 1.0)
+@pytest.mark.parametrize("row", range(10, 18))  # since the last pivot rounds either way
+def test_the_logit_declines_a_split_in_which_a_column_is_lost(row):
+    frame, pair = strained(2), np.array([row, row + 1])
+    frame["pair"] = frame.index.isin(pair) * 1.0
     _, method, _, sample = model_of(sd.multilogit("y ~ x2 + pair", frame)).training("")
-    rows = np.arange(150)
-    without = [Split(np.delete(rows, test), np.array(test)) for test in ([10, 11], [12, 13])]
+    without = [Split(np.delete(np.arange(150), test), test) for test in (pair, pair + 2)]
     lost, whole = method.shortcut(sample).many(without)
     assert lost is None and whole is not None
 

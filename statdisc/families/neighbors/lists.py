@@ -24,6 +24,7 @@ from statdisc.core.sample import Sample, Split
 from statdisc.core.spreads import column_spreads, standardize
 from statdisc.core.threads import blocks, check_stop, map_products
 from statdisc.core.types import Bools, Floats, Ints
+from statdisc.families.neighbors.screen import margin_of
 from statdisc.families.neighbors.space import ROUNDING, TIE, reach
 from statdisc.families.neighbors.vote import ranks_of
 
@@ -59,7 +60,7 @@ class _Lists(NamedTuple):
         Z /= (largest := np.abs(Z).max() or 1.0)
         lengths = np.einsum("ij,ij->i", Z, Z)
         steps = np.sqrt(lengths + (lengths.mean() or 1.0)) / 200
-        lengths *= 1 - 4 * (d + 8) * 2.0**-24  # the screen's margin for single precision
+        lengths *= 1 - margin_of(d)
         left = (np.c_[-2 * Z, lengths, np.ones(n)] / steps[:, None] ** 2).astype(np.float32)
         right = np.c_[Z, np.ones(n), lengths].astype(np.float32)
         order, floors = np.empty((n, n), dtype=np.uint16), np.empty((n, n), dtype=np.uint8)

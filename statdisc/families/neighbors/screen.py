@@ -54,7 +54,7 @@ class Screen(NamedTuple):
         centre = points[order[:100]].mean(axis=0)
         unit = float(max(points.max() - centre.min(), centre.max() - points.min())) or 1.0
         tiles = _aligned_zeros(-(-n // _TILE), d + 1, _TILE)
-        screen = cls(points, order, centre, unit, 4 * (d + 8) * 2.0**-24, tiles)
+        screen = cls(points, order, centre, unit, margin_of(d), tiles)
         _fill(screen)
         return screen
 
@@ -73,6 +73,11 @@ class Screen(NamedTuple):
 
         map_products(search, blocks(asked, _QUERIES))
         return np.sqrt(squares), found
+
+
+def margin_of(d: int) -> float:
+    """The margin m for single precision, with `d` coordinates."""
+    return 4 * (d + 8) * 2.0**-24
 
 
 def _aligned_zeros(*shape: int) -> Singles:
