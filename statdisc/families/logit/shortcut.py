@@ -19,7 +19,7 @@ from statdisc.core.types import Floats, Ints
 from statdisc.families.logit.likelihood import Likelihood, information_of, probabilities
 from statdisc.families.logit.newton import TOLERANCE, Maximum, cholesky
 
-#: A split must keep this share of the information in every direction.
+#: A split must keep at least this share of the information in every direction.
 _LEAST_LEFT = 1e-3
 #: A refit that moves some log odds by more than this may be running off to infinity.
 _REACH = 8.0
@@ -41,6 +41,7 @@ class NearbyRefits(BatchShortcut):
     information: Floats
     root: Floats  # R, with R R' the inverse of that
     leverages: Floats  # for each row, a bound on its share of the information in any direction
+    least_left: float  # the share that a split must keep, so that its refit drops no column
 
     @classmethod
     def around(cls, objective: Likelihood, top: Maximum) -> "NearbyRefits | None":
@@ -54,13 +55,13 @@ class NearbyRefits(BatchShortcut):
         # The sums bound the inverses of the least eigenvalues of it and of the correlations.
         variance = np.sum(root**2) * objective.cases
         inflation = np.sum((basis.transform[basis.intercept :] * basis.spread[:, None]) ** 2)
-        if not variance * inflation * ALIASED < _LEAST_LEFT:
+        if not (least_left := max(variance * inflation * ALIASED, _LEAST_LEFT)) < 0.25:
             return None
         p = probabilities(start, Z := basis.whitened(sample.X))
         # A row's covariance diag(p) - pp' is at most twice its own diagonal.
         variances = [np.einsum("ij,ij->j", R @ R.T @ Z, Z) for R in root.reshape(*start.shape, -1)]
         leverages = min(len(start), 2) * (p * (1 - p))[1:] * variances
-        return cls(sample, Z, p, start, information, root, leverages.sum(axis=0))
+        return cls(sample, Z, p, start, information, root, leverages.sum(axis=0), least_left)
 
     def many(self, splits: Sequence[Split]) -> list[Scores | None]:
         found: list[Scores | None] = [None] * len(splits)
@@ -89,7 +90,7 @@ class NearbyRefits(BatchShortcut):
             left = self.information - self._information(lost)
         else:
             left = self._information(w)
-        _, too_little = dpotrf(left - _LEAST_LEFT * self.information)
+        _, too_little = dpotrf(left - self.least_left * self.information)
         return None if too_little else dtrtri(dpotrf(left)[0])[0]
 
     def _information(self, w: Floats) -> Floats:
