@@ -138,7 +138,8 @@ class Likelihood:
             value, residuals = residuals_of(slopes, columns := columns_of(rows), y[rows], w[rows])
             return np.concatenate([[value], np.dot(residuals, columns.T).ravel()])
 
-        sums = self._total(of_rows, sum(slopes.shape))
+        # Kept rows take no room, and a block of them would be copied for each product.
+        sums = self._total(of_rows, len(slopes) if self._is_small else sum(slopes.shape))
         return float(sums[0]), sums[1:].reshape(slopes.shape)
 
     @property

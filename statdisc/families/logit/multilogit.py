@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -52,6 +53,10 @@ class LogitRule(NotedRule):
         return LinearScores(basis.kept, basis.centre, basis.spread, constants, slopes[:, first:])
 
 
+#: The unpenalised rule of each whole sample that is still in use, from which its refits start.
+_whole_fits: WeakKeyDictionary[Sample, LogitRule] = WeakKeyDictionary()
+
+
 @dataclass(frozen=True)
 class Multilogit(Method):
     """The multinomial logit. `reference` changes how coefficients are shown, never the rule."""
@@ -78,12 +83,15 @@ class Multilogit(Method):
         _check_size(sample, ridge=self.ridge > 0)
         basis = principal_basis(sample) if self.ridge else independent_basis(sample)
         maximum, factors = maximise(self.objective(sample, basis)), sample.priors / sample.shares
-        return LogitRule(basis, maximum, factors, notes=dropped_caution(sample.columns, basis.kept))
+        rule = LogitRule(basis, maximum, factors, notes=dropped_caution(sample.columns, basis.kept))
+        if not self.penalty and sample.origin is None:
+            _whole_fits[sample] = rule
+        return rule
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
         if not self.penalty:
             with suppress(StatdiscError):
-                rule = self.fit(sample)
+                rule = _whole_fits.get(sample) or self.fit(sample)
                 if nearby := NearbyRefits.around(Likelihood(sample, rule.basis), rule.maximum):
                     return nearby
         # Splits that are declined share the cores, which a large refit fills by itself.

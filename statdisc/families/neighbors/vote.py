@@ -80,9 +80,9 @@ def ranks_of(distances: Floats, slack: Floats) -> Floats:
     if distances.shape[-1] == 2:  # numpy sorts many short rows slowly
         a, b = distances[..., 0], distances[..., 1]
         return np.stack([a > reach(b, slack), b > reach(a, slack)], axis=-1, dtype=float)
-    order = np.argsort(distances, axis=-1)
-    rising = np.take_along_axis(distances, order, axis=-1)
+    starts = np.arange(0, distances.size, distances.shape[-1]).reshape(*distances.shape[:-1], 1)
+    rising = distances.take(order := distances.argsort() + starts)
     steps = rising[..., 1:] > reach(rising[..., :-1], slack[:, None])
     ranks = np.zeros(distances.shape)
-    np.put_along_axis(ranks, order[..., 1:], steps.cumsum(axis=-1), axis=-1)
+    ranks.put(order[..., 1:], steps.cumsum(axis=-1))
     return ranks
