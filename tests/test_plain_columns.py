@@ -47,6 +47,7 @@ def outcome(formula, frame, **given):
             design.formula.text(),
             design.formula.swept,
             tuple(sample.columns),
+            sample.names,
             repr(tuple(encoder.recipes)),
             [(v, each.expression, each.name, each.levels) for v, each in encoder.variables.items()],
             sample.X.tolist(),

@@ -38,6 +38,14 @@ class Deferred(Sequence[Item]):
         return tuple, (self._items,)
 
 
+class Named(Deferred[Item]):
+    """Deferred items whose `names` are known without them."""
+
+    def __init__(self, names: Sequence[str], make: Callable[[], Sequence[Item]]) -> None:
+        super().__init__(len(names), make)
+        self.names = names
+
+
 class Numbered(Mapping[int, Item]):
     """``dict(enumerate(items))``, without a look into them."""
 

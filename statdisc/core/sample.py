@@ -11,6 +11,7 @@ import numpy as np
 
 from statdisc.core import limits
 from statdisc.core.decision import Decision
+from statdisc.core.deferred import Named
 from statdisc.core.types import Bools, Floats, Ints, Labels
 
 #: From so many cases, in all and in the average row, `Sample.in_bundles` pays.
@@ -130,7 +131,8 @@ class Sample:
     @property
     def names(self) -> list[str]:
         """The columns' names."""
-        return [column.name for column in self.columns]
+        columns = self.columns
+        return [*columns.names] if isinstance(columns, Named) else [c.name for c in columns]
 
     @property
     def rows(self) -> Ints:

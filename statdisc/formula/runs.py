@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statdisc.core import limits
-from statdisc.core.deferred import Deferred, Numbered
+from statdisc.core.deferred import Deferred, Named, Numbered
 from statdisc.core.sample import Sample
 from statdisc.core.types import Coding, Floats, Ints
 from statdisc.formula import screening
@@ -93,7 +93,9 @@ class Runs(NamedTuple):
         plan = cache(lambda: plan_columns(formula.numbered(), [*variables], coding, intercept, n))
         if p > limits.COLUMNS or X.size > limits.CELLS:
             plan()  # which may refuse
-        columns, recipes = Deferred(p, lambda: plan()[0]), Deferred(p, lambda: plan()[1])
+        names = np.empty(p, dtype=object)
+        names[own], names[places] = sample.names, self.names
+        columns, recipes = Named(names.tolist(), lambda: plan()[0]), Deferred(p, lambda: plan()[1])
         layout = Layout(self.names, places, narrow.variables, narrow.recipes, own)
         relearn = sample.relearn and _RelearnLeaders(sample.relearn, X, own)
         encoder = Encoder(narrow.response, Numbered(variables), columns, recipes, layout)
