@@ -21,6 +21,8 @@ from statdisc.families.logit.newton import TOLERANCE, Maximum, cholesky
 
 #: A split must keep at least this share of the information in every direction.
 _LEAST_LEFT = 1e-3
+#: Of the coefficients together, for one case. A fit that is separated ends with about 1e10.
+_MOST_VARIANCE = 1e7
 #: A refit that moves some log odds by more than this may be running off to infinity.
 _REACH = 8.0
 #: A decision that is closer than this, as in a cell with equal counts, hangs on the search's path.
@@ -55,7 +57,8 @@ class NearbyRefits(BatchShortcut):
         # The sums bound the inverses of the least eigenvalues of it and of the correlations.
         variance = np.sum(root**2) * objective.cases
         inflation = np.sum((basis.transform[basis.intercept :] * basis.spread[:, None]) ** 2)
-        if not (least_left := max(variance * inflation * ALIASED, _LEAST_LEFT)) < 0.25:
+        least_left = max(variance * inflation * ALIASED, _LEAST_LEFT)
+        if not (variance < _MOST_VARIANCE and least_left < 0.25):
             return None
         p = probabilities(start, Z := basis.whitened(sample.X))
         # A row's covariance diag(p) - pp' is at most twice its own diagonal.
