@@ -201,8 +201,10 @@ def test_a_tall_frame_lends_its_numbers_and_is_left_as_it_was(
     def answers():
         return [fit.predict_proba(new), fit.cases(new), fit.error(new).proba]
 
-    fit, new = method(formula, noise(0, 60, 3)), noise(1, 60, 3).copy()
-    new.loc[5, "x1"] = value
+    fit, numbers = method(formula, noise(0, 60, 3)), np.random.default_rng(1).normal(size=(3, 60))
+    numbers[1, 5] = value
+    new = pd.DataFrame(numbers.T, columns=["x0", "x1", "x2"], copy=False)
+    new["y"] = np.arange(60) % 2
     before, copied = new.copy(), answers()
     monkeypatch.setattr(plain, "_TALL", 1)
     X = model_of(fit).encode(new).X
