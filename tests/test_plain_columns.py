@@ -208,7 +208,8 @@ def test_a_tall_frame_lends_its_numbers_and_is_left_as_it_was(
     before, copied = new.copy(), answers()
     monkeypatch.setattr(plain, "_TALL", 1)
     X = model_of(fit).encode(new).X
-    assert np.shares_memory(X, new["x1"].to_numpy()) == (lent and method is not sd.knn)
+    lent &= method is not sd.knn and not pd.__version__.startswith("2.")  # which slices by copying
+    assert np.shares_memory(X, numbers) == lent
     for found, expected in zip([*answers(), new], [*copied, before], strict=True):
         assert_frame_equal(found, expected)
 
