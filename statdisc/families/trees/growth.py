@@ -133,7 +133,7 @@ class Grower:
         columns, classes, widest = len(self.widths), len(root.counts), self.widest
         sides = np.empty(self.slots[-1], dtype=np.uint8)
         found = Found(np.empty(columns), np.empty(columns, dtype=np.intp), sides, self.slots)
-        by_level = np.zeros((widest + 2, classes + 1)), np.empty((5, widest), dtype=np.intp)
+        by_level = np.empty((widest + 2, classes + 1)), np.empty((5, widest), dtype=np.intp)
         spare = np.empty(root.stop - root.start, dtype=np.intp)
         return found, np.empty((3, classes)), by_level if self.data.levels.any() else None, spare
 

@@ -13,7 +13,7 @@ from statdisc.families.trees.records import LEFT, NEITHER, RIGHT
 #: With more than two classes, every subset is tried up to this many levels in a node.
 EXHAUSTIVE_LEVELS = 14
 #: Room for a row per level and two more, with the mass of each class and then the weight; and for
-#: five whole numbers per level. Between searches, the levels' rows hold zeros.
+#: five whole numbers per level.
 LevelRoom: TypeAlias = tuple[Floats, Ints]
 
 
@@ -31,34 +31,31 @@ def best_subset(
     """The gain of the best subset of a node's levels. It fills in the `sides` of all levels."""
     by_level, work = room
     for level in range(len(sides)):
-        sides[level] = NEITHER
+        _clear(by_level[level])
     for i in range(len(entries)):
         code = codes[case_of(entries[i])]
         if code == code:
-            sides[np.uintp(int(code))] = LEFT
             by_level[np.uintp(int(code)), class_of(entries[i])] += weight_of(entries[i], weights)
     # The rows of the levels that are present move to the top.
     seen, best, moved, total = work[0], work[1], by_level[-2], by_level[-1]
     present, classes = 0, len(split_weights)
     _clear(total)
     for level in range(len(sides)):
-        if sides[level] == NEITHER:
-            continue
         size = 0.0
         for k in range(classes):
-            count, by_level[level, k] = by_level[level, k], 0.0
-            by_level[present, k] = count * split_weights[k]
+            size += by_level[level, k]
+            by_level[present, k] = by_level[level, k] * split_weights[k]
             total[k] += by_level[present, k]
-            size += count
-        seen[present], by_level[present, classes] = level, size
+        sides[level], seen[present], by_level[present, classes] = NEITHER, level, size
         total[classes] += size
-        present += 1
-    levels, gain = by_level[:present], 0.0
-    if present > 1:
-        gain = _search(levels, moved, total, min_leaf, entropy, best, work[2], work[3], work[4])
-    for i in range(present):
-        sides[seen[i]] = best[i] if gain else NEITHER
-        _clear(levels[i])
+        present += size > 0
+    if present < 2:
+        return 0.0
+    gain = _search(
+        by_level[:present], moved, total, min_leaf, entropy, best, work[2], work[3], work[4]
+    )
+    for i in range(present if gain else 0):
+        sides[seen[i]] = best[i]
     return gain
 
 
@@ -217,6 +214,8 @@ def mimic_subset(
     It gives the weight that agrees, and fills in the levels' `sides`. A factor that sends fewer
     than two cases the wrong way is passed over, as in rpart.
     """
+    for level in range(len(sides)):
+        _clear(by_level[level])
     for i in range(len(entries)):
         case = case_of(entries[i])
         if codes[case] == codes[case]:
@@ -225,7 +224,6 @@ def mimic_subset(
     agreed = wrong = 0.0
     for level in range(len(sides)):
         left, right = by_level[level, LEFT], by_level[level, RIGHT]
-        by_level[level, LEFT] = by_level[level, RIGHT] = by_level[level, NEITHER] = 0.0
         ahead = left - right if abs(left - right) > slack else lead
         way = LEFT if ahead > slack else RIGHT if ahead < -slack else NEITHER
         sides[level] = way if left + right else NEITHER
