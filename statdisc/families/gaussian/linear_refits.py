@@ -88,7 +88,6 @@ class LinearRefits:
 def _gathered(V: Floats, rows: Ints) -> Iterator[Floats]:
     """Some rows, a block at a time."""
     for some in blocks(len(rows), max(2 * BLOCK // V.shape[1], 1024)):
-        check_stop()
         yield V.take(rows[some], axis=0)
 
 
@@ -97,6 +96,7 @@ def _products(parts: Iterable[Floats], w: Floats | None) -> Floats:
     total: Any = 0
     done = 0
     for part in parts:
+        check_stop()
         scaled = part if w is None else part * np.sqrt(w[done : done + len(part), None])
         total += np.dot(scaled.T, scaled)
         done += len(part)

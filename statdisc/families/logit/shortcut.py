@@ -21,7 +21,7 @@ from statdisc.families.logit.newton import TOLERANCE, Maximum, cholesky
 
 #: A split must keep at least this share of the information in every direction.
 _LEAST_LEFT = 1e-3
-#: Of the coefficients together, for one case. A fit that is separated ends with about 1e10.
+#: Of the coefficients together, for one case. A fit that is separated ends far above this.
 _MOST_VARIANCE = 1e7
 #: A refit that moves some log odds by more than this may be running off to infinity.
 _REACH = 8.0
