@@ -12,6 +12,7 @@ CLASS_SIZES = {
     "khan": [8 + 3, 23 + 6, 12 + 6, 20 + 5],
     "penguins": [152, 68, 124],
     "sonar": [111, 97],
+    "south_german": [300, 700],
     "vowel": [90] * 11,
     "wine": [59, 71, 48],
 }
@@ -32,6 +33,70 @@ def test_factors_are_categoricals_of_plain_words():
     for _, column in factors.items():
         assert isinstance(column.dtype, pd.CategoricalDtype)
         assert column.cat.categories.str.fullmatch("[a-z -]+").all()
+
+
+# The counts of South German Credit, in the order of its code table, from R's mlr3 1.5.0.
+SOUTH_GERMAN = {
+    "checking": {"no account": 274, "overdrawn": 269, "under 200": 63, "200 or more": 394},
+    "history": {
+        "delayed": 40,
+        "critical": 49,
+        "none or paid": 530,
+        "paid so far": 88,
+        "all paid here": 293,
+    },
+    "purpose": {
+        "other": 234,
+        "new car": 103,
+        "used car": 181,
+        "furniture": 280,
+        "radio or tv": 12,
+        "appliance": 22,
+        "repairs": 50,
+        "vacation": 9,
+        "retraining": 97,
+        "business": 12,
+    },
+    "savings": {
+        "none known": 603,
+        "under 100": 103,
+        "100 to 500": 63,
+        "500 to 1000": 48,
+        "1000 or more": 183,
+    },
+    "employment": {
+        "unemployed": 62,
+        "under 1": 172,
+        "1 to 4": 339,
+        "4 to 7": 174,
+        "7 or more": 253,
+    },
+    "installment_rate": {"35 or more": 136, "25 to 35": 231, "20 to 25": 157, "under 20": 476},
+    "personal_status": {
+        "male divorced": 50,
+        "single male or non-single female": 310,
+        "male married": 548,
+        "female single": 92,
+    },
+    "residence": {"under 1": 130, "1 to 4": 308, "4 to 7": 149, "7 or more": 413},
+    "property": {"none known": 282, "car": 232, "life insurance": 332, "real estate": 154},
+    "housing": {"free": 179, "rent": 713, "own": 108},
+    "credits": {"1": 633, "2 or 3": 333, "4 or 5": 28, "6 or more": 6},
+    "dependents": {"3 or more": 155, "up to 2": 845},
+    "foreign_worker": {"yes": 37, "no": 963},
+}
+
+
+@pytest.mark.parametrize("column", SOUTH_GERMAN)
+def test_the_corrected_credit_data_have_the_published_counts(column):
+    counts = sd.datasets.load("south_german")[column].value_counts(sort=False)
+    assert list(counts.items()) == list(SOUTH_GERMAN[column].items())
+
+
+def test_credit_keeps_its_released_levels_and_the_catalogue_says_that_they_are_wrong():
+    credit = sd.datasets.load("credit")
+    assert credit.loc[0, ["checking", "history"]].tolist() == ["overdrawn", "critical"]
+    assert "wrong" in sd.datasets.catalog().loc["credit", "description"]
 
 
 def test_iris_has_fishers_values():

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from statdisc.core.checks import check_choice
+from statdisc.datasets.south_german import corrected as _corrected
 
 __all__ = ["catalog", "load"]
 
@@ -21,7 +22,7 @@ class _Entry(NamedTuple):
 _ENTRIES = {
     "credit": _Entry(
         "risk",
-        "German loans rated good or bad, with 7 numbers and 13 factors",
+        "German loans with their usual level names, many of which are wrong: see south_german",
         "Debian package weka 3.6.14",
         "Hans Hofmann, University of Hamburg",
         "GPL-2 or later, as the package",
@@ -29,9 +30,9 @@ _ENTRIES = {
     "iris": _Entry(
         "species",
         "Four measurements of flowers of three species",
-        "Debian package r-base-core 4.2.2",
+        "PyPI package scikit-learn 1.9.1",
         "Edgar Anderson (1935); R. A. Fisher (1936)",
-        "GPL-2, as the package",
+        "BSD-3-Clause, as the package",
     ),
     "khan": _Entry(
         "tumour",
@@ -54,6 +55,13 @@ _ENTRIES = {
         "R. Paul Gorman and Terry Sejnowski",
         "GPL-2, as the package",
     ),
+    "south_german": _Entry(
+        "risk",
+        "German loans rated good or bad: the rows of credit, with correct level names",
+        "Debian package weka 3.6.14",
+        "Hans Hofmann, University of Hamburg; corrected by Ulrike Grömping (2019)",
+        "GPL-2 or later, as the package",
+    ),
     "vowel": _Entry(
         "word",
         "Nine features of 11 English vowels, each said six times by 15 speakers",
@@ -72,11 +80,13 @@ _ENTRIES = {
 
 
 def load(name: str) -> pd.DataFrame:
-    """A bundled data set, with its factors as Categoricals whose levels are sorted.
+    """Load a bundled data set as a frame, with its factors as Categoricals.
 
     Parameters
     ----------
-    name : {"credit", "iris", "khan", "penguins", "sonar", "vowel", "wine"}
+    name : {"credit", "iris", "khan", "penguins", "sonar", "south_german", "vowel", "wine"}
+        `catalog` describes each. "credit" has the level names that most copies of the German credit
+        data have, and many of them are wrong. "south_german" has the same rows with correct names.
 
     Examples
     --------
@@ -85,6 +95,8 @@ def load(name: str) -> pd.DataFrame:
     (344, 8)
     """
     check_choice("name", name, _ENTRIES)
+    if name == "south_german":
+        return _corrected(load("credit"))
     stored = next(f for f in files(__name__).iterdir() if f.name.startswith(f"{name}.csv"))
     with as_file(stored) as path:
         frame = pd.read_csv(path)
@@ -93,7 +105,7 @@ def load(name: str) -> pd.DataFrame:
 
 
 def catalog() -> pd.DataFrame:
-    """The bundled data sets by name: rows, response, description, source, credit and terms.
+    """List the bundled data sets, with their rows, response, source, credit and terms of use.
 
     Examples
     --------
