@@ -9,7 +9,7 @@ PYTEST = OPENBLAS_NUM_THREADS=1 $(1)/python -m pytest -q -n 2
 # Only what is imported gets compiled, which needs Python to keep its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo quick test test-all lint test-versions test-install vignettes benchmarks levels accuracy
+.PHONY: demo quick test test-all lint test-versions test-install docs vignettes benchmarks levels accuracy
 
 demo: $(VENV)/main/base
 	$(BIN)/python -m statdisc
@@ -52,6 +52,12 @@ test-install:
 	"$$bin/python" -m statdisc > /dev/null; \
 	"$$bin/pip" install -q --force-reinstall --no-deps "git+file://$$away/source"; \
 	"$$bin/python" -m statdisc > /dev/null
+
+# The manual as a site, in build/docs. Any warning, such as a dead link, fails it.
+docs: $(VENV)/main/docs
+	rm -rf build/docs docs/api
+	$(BIN)/sphinx-build -q -W -c docs/site -d build/docs/.doctrees . build/docs
+	@echo "Open build/docs/index.html in a browser."
 
 vignettes: $(VENV)/main/test
 	$(BIN)/python vignettes/build.py

@@ -46,5 +46,5 @@ def test_the_reference_has_every_public_name():
         (ROOT / "docs" / name).read_text("utf-8") for name in ("reference.md", "architecture.md")
     )
     assert [
-        name for name in sd.__all__ if not re.search(rf"`(sd\.)?{name}\b|sd\.{name}\b", pages)
+        name for name in sd.__all__ if not re.search(rf"^   {name}\b", pages, re.M)
     ] == []

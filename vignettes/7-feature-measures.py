@@ -10,7 +10,7 @@
 # from that ideal: in the table $P(i, j)$ of patterns by classes, remove the largest cell $j(i)$ of
 # each pattern, and take the $\ell^p$ norm of the rest,
 #
-# $$\mu_p = \Big(\sum_i \sum_{j \ne j(i)} P(i, j)^p\Big)^{1/p}.$$
+# $$\mu_p = \Bigl(\sum_i \sum_{j \ne j(i)} P(i, j)^p\Bigr)^{1/p}.$$
 
 # %%
 import numpy as np

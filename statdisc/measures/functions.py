@@ -31,7 +31,7 @@ def lp_distance(table: ArrayLike | pd.DataFrame, p: float = 1) -> float:
     With :math:`P(i, j)` the share of pattern i and class j, and :math:`j(i)` the largest class
     of pattern i, it is
 
-    .. math:: \Big(\sum_i \sum_{j \ne j(i)} P(i, j)^p\Big)^{1/p},
+    .. math:: \Bigl(\sum_i \sum_{j \ne j(i)} P(i, j)^p\Bigr)^{1/p},
 
     and the largest such cell for infinite p. At p = 1 it is the Bayes risk.
 

@@ -42,10 +42,10 @@ def compare(
     r"""Rank models on the same rows, splits and scale, and test their differences.
 
     Models that use different rows are refitted to the rows that they share, and the groups of any
-    model hold for all. With differences :math:`d_1, \dots, d_J` in error over the splits, the
+    model hold for all. With differences :math:`d_1, \ldots, d_J` in error over the splits, the
     corrected resampled t-test has
 
-    .. math:: t = \bar d \big/ \sqrt{(1/J + n_{test}/n_{train})\, s_d^2}
+    .. math:: t = \bar d / \sqrt{(1/J + n_{test}/n_{train})\, s_d^2}
 
     on :math:`J - 1` degrees of freedom. On test data, errors have McNemar's test and AUCs DeLong's.
     The report names the test that was used, or says why there is none.

@@ -28,7 +28,7 @@ def kda(
     With :math:`s_{rj}` the standard deviation of column j among the :math:`n_r` cases of class r,
 
     .. math:: \hat f_r(x) = \frac{1}{n_r} \sum_{i \in r} \prod_j \frac{1}{h_r s_{rj}}
-              \varphi\Big(\frac{x_j - x_{ij}}{h_r s_{rj}}\Big).
+              \varphi\Bigl(\frac{x_j - x_{ij}}{h_r s_{rj}}\Bigr).
 
     A factor with L levels has Aitchison and Aitken's kernel: a case keeps :math:`1 - \lambda`
     at its own level and spreads the rest evenly over the others, where

@@ -32,7 +32,7 @@ def multilogit(
 
     It estimates the posterior directly, and assumes nothing about the distribution of x:
 
-    .. math:: P(r \mid x) = \exp(x^\top \beta_r) \Big/ \sum_s \exp(x^\top \beta_s),
+    .. math:: P(r \mid x) = \exp(x^\top \beta_r) / \sum_s \exp(x^\top \beta_s),
 
     with :math:`\beta = 0` for the reference class. Priors leave the coefficients alone: they
     re-weight the predicted probabilities by prior over sample share.

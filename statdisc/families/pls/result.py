@@ -57,7 +57,7 @@ class PLSFit(Fit[PLSRule]):
         With p columns, weights :math:`w_a` of unit length, and :math:`s_a` the share of the
         indicators' variance that component a explains,
 
-        .. math:: \text{VIP}_j = \sqrt{p \sum_a s_a w_{aj}^2 \Big/ \sum_a s_a}.
+        .. math:: \text{VIP}_j = \sqrt{p \sum_a s_a w_{aj}^2 / \sum_a s_a}.
         """
         parts = self._rule.components
         squares = parts.weights**2 @ (parts.y_shares / parts.y_shares.sum())

@@ -31,7 +31,7 @@ def svm(
 
     For each pair of classes, coded :math:`y = \pm 1`, it finds the f that minimises
 
-    .. math:: \tfrac12 \lVert f \rVert^2 + C \sum_i \max\big(0,\, 1 - y_i f(x_i)\big).
+    .. math:: \tfrac12 \lVert f \rVert^2 + C \sum_i \max\bigl(0,\, 1 - y_i f(x_i)\bigr).
 
     A sigmoid, fitted to values of f held out in five folds, turns them into probabilities, and
     those of all pairs are coupled into one posterior. The decision follows that posterior, so
