@@ -21,7 +21,13 @@ _HOW_TO_SAMPLE = (
 
 
 class StatdiscError(ValueError):
-    """Bad input. The message names the column, class or value, and what to do."""
+    """The error for bad input, a subclass of ``ValueError``.
+
+    The message names the column, class or value at fault, and says what to do. A keyword that a
+    function does not have raises ``TypeError`` instead, unless the function passes its keywords on
+    to a method, as `tune` does. In both cases, the message for a keyword of R, SAS or scikit-learn,
+    such as ``prior=`` or ``minsplit=``, names the keyword to use here.
+    """
 
 
 class RowsNeeded(StatdiscError):
@@ -52,7 +58,7 @@ class AllRowsNeeded(RowsNeeded):
 
 
 class StatdiscWarning(UserWarning):
-    """Doubtful input, or a result to be read with care."""
+    """The warning for doubtful input or a result that needs care, a subclass of ``UserWarning``."""
 
 
 def user_frame() -> tuple[FrameType, int]:

@@ -36,11 +36,28 @@ class LinearScores(NamedTuple):
 
 
 class Rule(ABC):
-    """Fitted arrays that turn rows into posterior probabilities."""
+    """The base class of a fitted rule, which turns rows into posterior probabilities.
+
+    `Method.fit` returns an instance of a subclass. The subclass holds the fitted arrays, usually as
+    a frozen dataclass, and implements `Rule.proba`. `Method` has an example. The other hooks in the
+    source are for the package's own rules, and may change.
+    """
 
     @abstractmethod
     def proba(self, X: Floats) -> Floats:
-        """Posteriors under the sample's priors: a row per row of `X`, a column per class."""
+        """The posterior probabilities, under the priors of the learning sample.
+
+        Parameters
+        ----------
+        X : ndarray
+            The rows to classify, with the same columns as ``X`` of the `Sample`.
+
+        Returns
+        -------
+        ndarray
+            A row for each row of ``X``, and a column for each class code. Each row must be
+            non-negative and sum to 1; anything else raises `StatdiscError`.
+        """
 
     def score(self, X: Floats) -> Scores:
         """The posteriors, with whatever settles ties between them."""
@@ -131,19 +148,53 @@ class BatchShortcut(ABC):
 
 @dataclass(frozen=True)
 class Method(ABC):
-    """A classifier's settings: a frozen dataclass whose fields are its keywords.
+    """The base class for a classifier of your own.
 
-    Implement `fit`. The shortcuts are optional, and each must equal the literal refit.
+    Write a subclass as a frozen dataclass whose fields are the classifier's keywords, and implement
+    `Method.fit`. Pass it to `statdisc.fit`, and it has formulas, costs, summaries, every error
+    estimate, tuning, selection and plots. The subclass may set the class attributes below, and may
+    override `Method.flexibility`.
+
+    The other hooks in the source, such as the shortcuts for resampling, are for the package's own
+    methods and may change. Each shortcut must give the same result as refitting.
 
     Attributes
     ----------
     title : str
-        Heads the summary.
-    coding : {"contrasts", "regression", "indicators", "codes"}
-        How factors reach `Sample.X`.
+        The heading of the summary.
+    coding : str
+        How a factor is coded in ``X`` of the `Sample`. "contrasts", the default, gives one column
+        fewer than there are levels. "regression" is the same, but obeys ``- 1`` in the formula.
+        "indicators" gives a 0/1 column for each level, or one column for two levels. "codes" gives
+        one column of level numbers from 0.
     takes_missing : bool
-        Whether `Sample.X` may hold NaN.
-    default_priors : {"proportional", "equal"}
+        Whether incomplete rows reach the method with NaN in ``X``. By default they are dropped.
+    default_priors : str
+        The priors if the user gives none: "proportional", the default, or "equal".
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> import numpy as np, statdisc as sd
+    >>> from scipy.special import softmax
+    >>> @dataclass(frozen=True)
+    ... class CentroidRule(sd.Rule):
+    ...     means: np.ndarray
+    ...     priors: np.ndarray
+    ...
+    ...     def proba(self, X):
+    ...         squares = ((X[:, None] - self.means) ** 2).sum(axis=2)
+    ...         return softmax(np.log(self.priors) - squares / 2, axis=1)
+    >>> @dataclass(frozen=True)
+    ... class Centroid(sd.Method):
+    ...     title = "Nearest centroid"
+    ...
+    ...     def fit(self, sample):
+    ...         members = (sample.y == np.arange(len(sample.classes))[:, None]) * sample.w
+    ...         return CentroidRule(members @ sample.X / sample.counts[:, None], sample.priors)
+    >>> fit = sd.fit("species ~ .", sd.datasets.load("iris"), method=Centroid)
+    >>> round(fit.error("apparent").rate, 3)
+    0.073
     """
 
     title: ClassVar[str] = "Classifier"
@@ -161,7 +212,18 @@ class Method(ABC):
 
     @abstractmethod
     def fit(self, sample: Sample) -> Rule:
-        """Learn a rule, or raise `StatdiscError`."""
+        """Learn a rule from a sample, or raise `StatdiscError` if that is impossible.
+
+        Parameters
+        ----------
+        sample : Sample
+            The learning rows, in which every class has at least one row. The rule must respect
+            their weights, `Sample.w`, and the `Sample.priors`. Costs are applied afterwards.
+
+        Returns
+        -------
+        Rule
+        """
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
         """A fast way through many splits of `sample`, in each of which every class has a row.
@@ -192,7 +254,11 @@ class Method(ABC):
         raise AllRowsNeeded(self.title)
 
     def flexibility(self) -> tuple[float, ...]:
-        """A sort key, simplest settings first, for the one-standard-error rule."""
+        """A tuple that sorts the method's settings from simplest to most flexible.
+
+        `tune` uses it for ``rule="1se"`` and to break ties. By default all settings are equally
+        simple.
+        """
         return ()
 
     @property

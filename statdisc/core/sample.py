@@ -46,28 +46,34 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Clean rows to learn from. Its arrays are shared: never write to them.
+    """The learning rows as arrays, which `Method.fit` receives.
+
+    The arrays are shared with other fits, so never write to them.
 
     Attributes
     ----------
-    X : ndarray, rows by columns
-        Floats in any memory order, with no intercept column. NaN appears only for
-        methods that take missing values.
+    X : ndarray
+        The design matrix of floats, rows by columns, in any memory order and with no intercept
+        column. It holds NaN only if the method sets ``takes_missing``.
     y : ndarray
-        Class codes 0, 1, .... In `Method.fit` every class has a row.
+        The class of each row, as a code from 0. In `Method.fit` every class has a row.
     classes : tuple
-        The label of each code.
-    columns : sequence of Column
-    weights : ndarray or None
-        Positive frequency weights; None if all are 1.
-    given_priors : ndarray or None
-        None if the priors are to be estimated by the class shares.
-    costs : ndarray or None
-        Truth by decision; None if every error costs 1.
-    intercept : bool
-        False if the formula has ``- 1`` and the method obeys that.
+        The label of each class code.
+    columns : sequence
+        A record for each column of ``X``, with its ``name`` and ``levels``. If the column holds a
+        factor's codes, ``levels`` has the label of each code, and otherwise it is None.
     groups : ndarray or None
-        Codes 0, 1, ... of the groups, which no split may part; None if the rows are independent.
+        The group of each row, as a code from 0, or None if the rows are independent. A method that
+        holds rows out must keep each group whole.
+    costs : ndarray or None
+        The cost matrix, with the true class in rows and the decision in columns, or None if every
+        error costs 1.
+    weights : ndarray or None
+        The positive frequency weights, or None if all are 1. `Sample.w` is never None.
+    given_priors : ndarray or None
+        The priors, or None if they are to be the class shares. `Sample.priors` is never None.
+    intercept : bool
+        False if the formula has ``- 1`` and the method's ``coding`` is "regression".
     """
 
     X: Floats
@@ -95,12 +101,12 @@ class Sample:
 
     @cached_property
     def w(self) -> Floats:
-        """The weights, as ones if there are none."""
+        """The frequency weight of each row; all ones if no weights were given."""
         return np.ones(len(self.y)) if self.weights is None else self.weights
 
     @cached_property
     def counts(self) -> Floats:
-        """The number of cases in each class."""
+        """The number of cases in each class, which is the sum of its rows' weights."""
         return np.bincount(self.y, self.weights, len(self.classes)).astype(float)
 
     @property
@@ -120,7 +126,7 @@ class Sample:
 
     @property
     def priors(self) -> Floats:
-        """The priors in force."""
+        """The prior of each class, as given or else as its share of the cases."""
         return self.shares if self.given_priors is None else self.given_priors
 
     @property
@@ -130,7 +136,7 @@ class Sample:
 
     @property
     def names(self) -> list[str]:
-        """The columns' names."""
+        """The name of each column of ``X``."""
         columns = self.columns
         return [*columns.names] if isinstance(columns, Named) else [c.name for c in columns]
 

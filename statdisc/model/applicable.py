@@ -31,7 +31,7 @@ class Applicable(Generic[R]):
 
     @property
     def threshold(self) -> float:
-        """After `statdisc.cutoff`: the probability from which the positive class is decided on."""
+        """After `cutoff`, the probability at or above which the positive class is chosen."""
         if (cut := self._model.predictor.decision.cut) is None:
             raise AttributeError("Only a result of sd.cutoff has this.")
         return cut.threshold
@@ -39,19 +39,28 @@ class Applicable(Generic[R]):
     def predict(
         self, new: Data | None = None, min_posterior: float | None = None, *, missing: Gaps = "auto"
     ) -> pd.Series:
-        """The class of least expected cost, for each row of `new` or of the fit's own data.
+        """Assign each row to the class of least expected cost.
 
-        The result has the rows' index, and is missing where a row cannot be scored. For a Dask
-        frame it is a lazy Dask series.
+        Without costs or a `cutoff`, this is the class with the largest posterior probability.
 
         Parameters
         ----------
         new : DataFrame, optional
+            The rows to classify: any data in memory that `lda` takes, or a Dask frame. The default
+            is the fit's own data.
         min_posterior : float, optional
-            A row stays undecided, and so missing, unless the class decided on is at least this
-            probable. `ErrorEstimate.undecided` shows what that costs and gains.
+            A row stays undecided unless the chosen class has at least this probability.
+            `ErrorEstimate.undecided` shows the effect of each such threshold.
         missing : {"auto", "marginal"}
-            With "marginal", a Gaussian fit judges an incomplete row on the columns that it has.
+            With "auto", only `tree`, `c45` and `naive_bayes` classify incomplete rows. With
+            "marginal", `lda`, `qda`, `rda` and `fisher` classify an incomplete row from the columns
+            that it has.
+
+        Returns
+        -------
+        Series
+            One decision for each input row, under the same index. It is missing where a row cannot
+            be scored or stays undecided. For a Dask frame it is a lazy Dask series.
 
         Examples
         --------
@@ -69,7 +78,27 @@ class Applicable(Generic[R]):
         return predictor.predict(rows, min_posterior)
 
     def predict_proba(self, new: Data | None = None, *, missing: Gaps = "auto") -> pd.DataFrame:
-        """Posterior probabilities, with a column for each class and rows as in `predict`."""
+        """The posterior probability of each class for each row.
+
+        Parameters
+        ----------
+        new, missing
+            As for `Fit.predict`.
+
+        Returns
+        -------
+        DataFrame
+            A column for each class and a row for each input row, under the same index. The values
+            are missing where a row cannot be scored.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> iris = sd.datasets.load("iris")
+        >>> sd.lda("species ~ .", iris).predict_proba(iris.loc[[70]]).round(2)
+            setosa  versicolor  virginica
+        70     0.0        0.25       0.75
+        """
         if (source := self._source(new)) is not None:
             return self._lazily("predict_proba", source, missing)
         predictor, rows = self._answering(new, missing)
@@ -85,25 +114,28 @@ class Applicable(Generic[R]):
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> pd.DataFrame:
-        r"""For each new row, a set of classes that holds the truth in `level` of such cases.
+        r"""Conformal prediction sets: for each new row, the classes that cannot be ruled out.
 
-        A class enters if its probability reaches the bound that the true class reached in
-        :math:`\text{level} \cdot (n + 1)` of the n held-out cases. The probabilities need not be
-        right for that. A set is empty if no class is probable enough.
+        A set holds every class whose probability reaches a bound. The bound is the probability that
+        the true class reached in :math:`\text{level} \cdot (n + 1)` of the n held-out cases, and
+        ties at the bound are settled by a lot that depends only on the row. The coverage does not
+        rely on calibrated probabilities. A set is empty if no class is probable enough.
 
         Parameters
         ----------
         new : DataFrame
+            The rows to classify.
         level : float
+            The share of new cases whose set should hold the true class.
         by_class : bool
-            Whether the level is to hold inside each class, and not merely over all cases.
+            Whether the level should hold within each class, and not only over all cases.
         how, n_jobs, progress
-            Where the held-out cases come from, as for `Fit.error`.
+            The source of the held-out cases, as for `Fit.error`. "apparent" is refused.
 
         Returns
         -------
         DataFrame
-            Booleans, with a column for each class and rows as in `predict`.
+            Booleans, with a column for each class and a row for each input row.
 
         Examples
         --------
@@ -120,22 +152,23 @@ class Applicable(Generic[R]):
     def equations(self, digits: int = 15) -> "Equations":
         """The whole rule as equations, from the data's columns to the decision.
 
-        The normal rules, the logits, `plsda`, normal naive Bayes and the trees have them.
+        Equations exist for `lda`, `qda`, `rda`, `fisher`, `plsda`, `multilogit`, `lasso`,
+        `ordinal`, `tree`, `c45`, and `naive_bayes` with normal densities.
 
         Parameters
         ----------
         digits : int
-            The significant digits of the coefficients. Cuts are always exact.
+            The significant digits of the coefficients. Cut points are always written exactly.
 
         Returns
         -------
         Equations
-            A report, whose ``code`` is the same as text that Python can run.
+            A report, whose ``code`` has the equations as text that Python can run.
 
         Examples
         --------
         >>> import statdisc as sd
-        >>> fit = sd.multilogit("risk ~ duration + age", sd.datasets.load("credit"))
+        >>> fit = sd.multilogit("risk ~ duration + age", sd.datasets.load("south_german"))
         >>> print(fit.equations(digits=3).code)
         score_bad = 0
         score_good = 1.02 - 0.0375 * duration + 0.0183 * age
@@ -146,16 +179,18 @@ class Applicable(Generic[R]):
         return Equations(self._model, digits)
 
     def as_sql(self, table: str, dialect: str = "duckdb") -> str:
-        """The rule as one query, which gives the table's columns, ``decision`` and ``p_<class>``.
+        """The rule as one SQL query, for the methods that have `Fit.equations`.
 
-        They are NULL where `predict` has no answer. If the formula has a column of such a name,
-        theirs all begin with ``rule_``. The query exists for the methods of `equations`.
+        The query returns the table's columns, the ``decision``, and a probability ``p_<class>`` for
+        each class. The added columns are NULL where `Fit.predict` has no answer. If the formula
+        uses a column with one of their names, they all get the prefix ``rule_``.
 
         Parameters
         ----------
         table : str or tuple of str
             The name of a table or view; or its schema and its name, as a tuple.
         dialect : {"duckdb", "postgres", "sqlite"}
+            The database that will run the query.
 
         Examples
         --------
@@ -169,10 +204,15 @@ class Applicable(Generic[R]):
         return as_query(self._model, table, dialect)
 
     def to_excel(self, path: str | os.PathLike[str]) -> None:
-        """Write a calculator: a workbook with input cells, level lists and live formulas.
+        """Write the rule as an Excel calculator, with input cells, lists of levels and formulas.
 
-        It exists for the methods of `equations`, and needs the extra ``excel``. For a workbook of
-        the fit's tables, use ``summary().to_excel(path)``.
+        This works for the methods that have `Fit.equations`, and needs the extra ``excel``. For a
+        workbook of the fit's tables, use ``summary().to_excel(path)``.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
 
         Examples
         --------
@@ -184,11 +224,18 @@ class Applicable(Generic[R]):
         write_calculator(self._model, path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fit to one JSON file, which `statdisc.load` opens in this and later releases.
+        """Write the fit to one JSON file, which `load` opens in this and later releases.
 
-        The file holds the rule, its tables and the error estimates made so far, so call `summary`
-        or `errors` first. It holds no learning row, unless the rule itself consists of rows, as
-        that of `statdisc.knn` does; then there is a warning.
+        The file holds the rule, its tables and the error estimates made so far, so call
+        `Fit.summary` or `Fit.errors` first. It holds no learning rows, unless the rule itself
+        consists of rows. That is so for `knn`, `kda`, `svm` and `naive_bayes` with kernel
+        densities, and saving them gives a warning. A scikit-learn classifier or a `Method` of your
+        own cannot be saved.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
 
         Examples
         --------

@@ -12,22 +12,25 @@ _MOST_WITH_PERCENTAGES = 12
 
 
 class Confusion(Reportable):
-    """Truth against decision.
+    """A confusion matrix and the rates that follow from it, as `Fit.confusion` returns.
 
     Attributes
     ----------
     table : DataFrame
-        Cases, with truth in rows. Where cases are predicted several times, it is an average.
+        The numbers of cases, with the true class in rows and the decision in columns. If resampling
+        classifies each case several times, the counts are averages.
     by_class : DataFrame
-        ``n``, ``error``, ``sensitivity``, ``specificity`` and ``precision`` of each class
-        against the rest. If priors were given, ``precision`` is that under them, and further
-        columns have the ``prior``, the negative predictive value ``npv`` under it, and the
-        ``sample_precision``.
+        The ``n``, ``error``, ``sensitivity``, ``specificity`` and ``precision`` (positive
+        predictive value) of each class against the rest. If priors were given, ``precision`` is
+        computed under the priors. Further columns then have the ``prior``, the negative predictive
+        value ``npv`` under the priors, and the ``sample_precision`` at the sample's class shares.
     kappa : float
-        Cohen's kappa: agreement beyond chance, as a share of the most there could be.
-    weighted_kappa, quadratic_kappa : float
-        For ordered classes, kappa in which an error counts as the number of classes that it is
-        off by, or as the square of that. Otherwise they are NaN.
+        Cohen's kappa: the agreement beyond chance, as a share of the greatest possible.
+    weighted_kappa : float
+        For an ordered response, kappa with each error weighted by the number of steps between the
+        true class and the decision. Otherwise it is NaN.
+    quadratic_kappa : float
+        The same as ``weighted_kappa``, with the squared number of steps as the weight.
     """
 
     def __init__(

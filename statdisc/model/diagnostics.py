@@ -28,19 +28,23 @@ _READING = (
 
 
 class Diagnostics(Reportable):
-    """The result of `Fit.diagnostics`.
+    """The diagnostic accuracy of a rule for one class, as `Fit.diagnostics` returns.
 
     Attributes
     ----------
     table : DataFrame
-        The ``estimate`` and its 95% bounds, ``lower`` and ``upper``, of ``sensitivity``,
-        ``specificity``, ``ppv``, ``npv``, ``lr_positive``, ``lr_negative``, ``auc``, ``brier``,
-        ``calibration_intercept`` and ``calibration_slope``.
+        The columns are the ``estimate`` and its 95% bounds ``lower`` and ``upper``. The rows are
+        ``sensitivity``, ``specificity``, the predictive values ``ppv`` and ``npv``, the likelihood
+        ratios ``lr_positive`` and ``lr_negative``, ``auc``, ``brier`` (here from 0 to 1),
+        ``calibration_intercept`` and ``calibration_slope``. Well-calibrated probabilities have an
+        intercept of 0 and a slope of 1.
     roc : DataFrame
-        The ``sensitivity`` and ``specificity`` at each ``threshold``, from the highest down.
+        The ROC curve: the ``sensitivity`` and ``specificity`` at each ``threshold``, highest
+        threshold first.
     positive : label
+        The class that is set against all others.
     prevalence : float
-        That at which the predictive values hold.
+        The prevalence at which the predictive values hold.
     """
 
     def __init__(

@@ -32,18 +32,18 @@ class Interval(NamedTuple):
 
 @point_members
 class ErrorEstimate(Reportable):
-    """The result of `Fit.error`.
+    """One estimate of a rule's error, as `Fit.error` returns.
 
     Attributes
     ----------
     rate : float
         The share of cases misclassified.
     se : float
-        Its standard error. Repeats do not shrink it.
+        The standard error of the rate. Repeating the resampling does not shrink it.
     interval_for : str
-        What the rate's `conf_int` is an interval for.
+        In words, the quantity that the rate's confidence interval is meant to cover.
     failed : int
-        Refits that failed. Their rows are left out.
+        The number of refits that failed. Their held-out rows are left out of the estimate.
     """
 
     def __init__(self, model: Model[Any], estimate: Estimate) -> None:
@@ -53,22 +53,30 @@ class ErrorEstimate(Reportable):
         self.interval_for = error_tables.rate_target(estimate, self._scale)
 
     def conf_int(self, alpha: float = 0.05, of: str = "rate") -> Interval:
-        """An interval of level ``1 - alpha``, which allows for groups and for shared refits.
+        """A confidence interval that allows for groups and for the overlap between refits.
+
+        The rate has Wilson's interval, on the effective number of independent cases. The weighted
+        rate and the cost combine such intervals for each kind of error. The AUC has DeLong's
+        interval on test data with enough independent cases, and otherwise a score interval.
 
         Parameters
         ----------
         alpha : float
+            The interval has level ``1 - alpha``.
         of : {"rate", "weighted_rate", "cost", "auc"}
-            The rate's is Wilson's, on the number of independent cases that the estimate is worth.
-            The next two combine such intervals for each kind of error. The AUC's is DeLong's on
-            test data with enough independent cases, and otherwise a score interval.
+            The figure that the interval is for.
+
+        Returns
+        -------
+        tuple
+            The bounds, named ``lower`` and ``upper``.
 
         Examples
         --------
         >>> import statdisc as sd
-        >>> fit = sd.lda("risk ~ .", sd.datasets.load("credit"), costs={("bad", "good"): 5})
+        >>> fit = sd.lda("risk ~ .", sd.datasets.load("south_german"), costs={("bad", "good"): 5})
         >>> [round(bound, 2) for bound in fit.error().conf_int(of="cost")]
-        [0.48, 0.63]
+        [0.5, 0.66]
         """
         check_number("alpha", alpha, 0, 1, strict=True)
         check_choice("of", of, BOUNDED)
@@ -78,14 +86,15 @@ class ErrorEstimate(Reportable):
 
     @cached_property
     def confusion(self) -> Confusion:
-        """The confusion matrix, with rates by class."""
+        """The `Confusion` matrix of this estimate, with the rates by class."""
         return Confusion(self._estimate, self._labels, self._scale, self._ordered)
 
     @property
     def constant(self) -> pd.DataFrame:
-        """The best rule that ignores the data: its ``decision`` and ``value`` for each figure.
+        """The best constant rule, which gives every case the same class, as a baseline.
 
-        The rows are ``rate``, ``weighted_rate`` and ``cost``.
+        The rows ``rate``, ``weighted_rate`` and ``cost`` each have the best ``decision`` for that
+        figure, and the ``value`` that the figure then takes.
         """
         return error_tables.constant_rules(self._estimate, self._labels)
 
@@ -104,35 +113,43 @@ class ErrorEstimate(Reportable):
         """The area under each class's ROC curve against the rest, averaged by class size.
 
         It is NaN under leave-one-out, which never ranks two cases by the same rule. On data that is
-        read in batches it comes from narrow bins, and the report says how far that may move it.
+        read in batches it is computed from narrow bins, and the report says how much the binning
+        may have changed it.
         """
         return self._estimate.figure("auc")
 
     @property
     def brier(self) -> float:
-        """The Brier score, summed over the classes: from 0 to 2."""
+        """The Brier score, summed over the classes, so that it lies between 0 and 2."""
         return self._estimate.figure("brier")
 
     @property
     def log_loss(self) -> float:
-        """The mean of minus the log probability of the truth, which is held above 1e-15."""
+        """The mean of minus the log of the true class's probability, which is floored at 1e-15."""
         return self._estimate.figure("log_loss")
 
     @cached_property
     def proba(self) -> pd.DataFrame:
-        """Held-out probabilities, averaged over repeats; missing in a row never held out."""
+        """Each row's held-out probabilities, averaged over repeats; missing if never held out."""
         estimate = self._estimate
         return pd.DataFrame(estimate.mean_proba(), copy(estimate.index), self._labels)
 
     def undecided(self, thresholds: Sequence[float] | float = decisions.THRESHOLDS) -> pd.DataFrame:
-        """What ``predict(min_posterior=...)`` would do to these cases, for each threshold.
+        """The error that remains if doubtful cases are left undecided, for several thresholds.
+
+        Parameters
+        ----------
+        thresholds : float or sequence of float
+            The values of ``min_posterior`` in `Fit.predict` to try. The default is 0, 0.5, 0.6,
+            0.7, 0.8, 0.9, 0.95 and 0.99.
 
         Returns
         -------
         DataFrame
-            The share ``decided``, the ``error`` among those, and its 95% bounds ``lower`` and
-            ``upper``. If priors were given, ``weighted_decided`` and ``weighted_error`` are the
-            first two under them. The bootstrap's figures are those of the out-of-bag cases.
+            For each threshold, the share of cases ``decided``, the ``error`` among the decided
+            cases, and its 95% bounds ``lower`` and ``upper``. If priors were given,
+            ``weighted_decided`` and ``weighted_error`` weight the classes by the priors. For the
+            bootstrap, the figures are those of the out-of-bag cases.
 
         Examples
         --------
@@ -159,14 +176,16 @@ class ErrorEstimate(Reportable):
 
 
 class ErrorTable(Reportable):
-    """The result of `Fit.errors`.
+    """Several estimates of a rule's error side by side, as `Fit.errors` returns.
 
     Attributes
     ----------
     table : DataFrame
-        A row for each estimate, and one for the no-information rate. Its columns are ``rate``,
-        ``se``, the 95% bounds ``lower`` and ``upper``, ``weighted_rate``, ``cost``, ``auc``,
-        ``brier``, ``log_loss`` and ``failed``. The other intervals are in ``tables``.
+        A row for each estimate, and one for the no-information rate, which is the error if the
+        rule's decisions are paired with the cases at random. The columns are ``rate``, ``se``, the
+        rate's 95% bounds ``lower`` and ``upper``, ``weighted_rate``, ``cost``, ``auc``, ``brier``,
+        ``log_loss`` and ``failed``, as `ErrorEstimate` defines them. `Report.tables` has the
+        intervals of the AUC, and of the cost and the weighted rate if costs or priors were given.
     constant : DataFrame
         The best constant rule on the learning rows, as in `ErrorEstimate.constant`.
     """
@@ -184,9 +203,14 @@ class ErrorTable(Reportable):
         self._notes = [_NO_INFORMATION, *error_tables.notes_of(estimates), *notes]
 
     def plot(self, ax: Axes | None = None, *, of: str = "rate") -> Axes:
-        """Each estimate with its interval, against no information and the best constant rule.
+        """Plot the estimates with intervals, against no information and the best constant rule.
 
-        `of` is as in `ErrorEstimate.conf_int`.
+        Parameters
+        ----------
+        ax : Axes, optional
+            The matplotlib Axes to draw on. By default a new figure is made.
+        of : {"rate", "weighted_rate", "cost", "auc"}
+            The figure to plot.
         """
         check_choice("of", of, BOUNDED)
         rows = error_tables.bounded(self._estimates, of, self.table.index[:-1])

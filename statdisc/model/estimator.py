@@ -25,33 +25,28 @@ from statdisc.model.terms import selects
 class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     """A statdisc method as a scikit-learn classifier, for pipelines and grid searches.
 
-    ``X`` is an array, whose columns are called ``x1, x2, ...``, or a frame, which may hold
+    ``X`` is an array, whose columns are called ``x1, x2, ...``, or a data frame, which may hold
     factors. Missing values are refused unless the method can use them.
 
     Parameters
     ----------
     method : fitting function, search or Method
-        Such as `statdisc.lda`, `statdisc.tree` or `statdisc.stepwise`. Any function that takes a
-        formula and a frame, and returns a fit, serves too, such as one that tunes or calibrates.
+        For example `lda`, `tree` or `stepwise`. It may also be any function that takes a formula
+        and a data frame and returns a fit, such as one that tunes or calibrates.
     terms : str
-        The right side of a formula over the columns of ``X``. It sees no other variables.
+        The right side of a formula. It can use only the columns of ``X``.
     priors, costs : optional
-        As for every fitting function. A sequence follows the order of `classes_`.
+        As for `lda`. A sequence follows the order of ``classes_``.
     **keywords
-        The method's own, such as ``k``. A grid search can vary any of them, given here or not.
+        The method's own keywords, such as ``k``. A grid search can vary any of them, whether or not
+        it is given here.
 
     Attributes
     ----------
     classes_ : ndarray
-        The labels, sorted.
+        The class labels, sorted.
     fit_ : Fit
-        The usual result, with its ``summary()``, tables and plots.
-    coef_, intercept_ : ndarray
-        For a linear rule, with a row for each class, or one row for two classes. The columns are
-        those of ``X``, or of the expanded terms if those are others. A column that the rule left
-        out has zeros. `statdisc.svm` has a row for each pair, and `statdisc.ordinal` just one.
-    feature_importances_ : ndarray
-        For a tree, the share of its ``importance`` that each column of ``X`` has.
+        The statdisc fit, with its summary, tables and plots.
 
     Examples
     --------
@@ -85,22 +80,44 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         self._keywords = keywords
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The arguments, with those of the method's keywords that were given."""
+        """The estimator's arguments as a dict, including any keywords given for the method.
+
+        Parameters
+        ----------
+        deep : bool
+            Whether to include the parameters of nested estimators.
+        """
         return super().get_params(deep) | self._keywords
 
     def set_params(self, **params: Any) -> Self:
-        """Change arguments or the method's keywords. `fit` checks them."""
+        """Change arguments or the method's keywords, and return the estimator.
+
+        Parameters
+        ----------
+        **params
+            The new values. They are checked by `Classifier.fit`.
+        """
         own = self._get_param_names()
         keywords = {name: params.pop(name) for name in list(params) if name not in own}
         self._keywords = self._keywords | keywords
         return super().set_params(**params)
 
     def fit(self, X: Any, y: Any, weights: Weights = None, groups: Groups = None) -> Self:
-        """Learn from the rows of `X` and their labels `y`.
+        """Fit the method, and return the estimator.
 
-        `weights` count cases. They are not called ``sample_weight``, under which name boosting
-        would pass shares that sum to 1: a sample of one case. `groups` stay whole in the
-        method's own folds, and in the error estimates of ``fit_``.
+        Parameters
+        ----------
+        X : array or DataFrame
+            The predictors.
+        y : array
+            The class labels.
+        weights : str or array, optional
+            Frequency weights, as for `lda`. They are not called ``sample_weight``, because boosting
+            passes weights that sum to 1 under that name, and these would count as a sample of one
+            case.
+        groups : str or array, optional
+            As for `lda`. Groups stay whole in the method's own folds, and in the error estimates of
+            ``fit_``.
         """
         method = None if self._is_search else as_method(self.method, **self._keywords)
         if not isinstance(self.terms, str) or "~" in self.terms.split("`")[0]:
@@ -136,12 +153,12 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class of least expected cost for each row."""
+        """The class of least expected cost for each row of ``X``."""
         scores = self._scores(X)
         return self.classes_[self._present[model_of(self.fit_).predictor.decision(scores)]]
 
     def predict_proba(self, X: Any) -> Floats:
-        """Posterior probabilities, with a column for each of `classes_`."""
+        """The posterior probabilities for each row of ``X``, with columns in ``classes_`` order."""
         scores = self._scores(X)
         proba = np.array(scores.proba, order="C")
         # scikit-learn takes the first largest for the decision, so the winner of a tie gains a bit.
@@ -152,10 +169,11 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     @available_if(lambda self: self._has("has_discriminants"))
     def decision_function(self, X: Any) -> Floats:
-        """The log posteriors, up to a constant in each row; for two classes, the second's log odds.
+        """The log posteriors for each row of ``X``, up to a constant in each row.
 
-        The normal rules, `multilogit`, `lasso`, `plsda` and `svm` have it. It knows the priors,
-        but no costs or cut-off.
+        For two classes the result is one column, the log odds of the second class. The values
+        include the priors, but ignore costs and any cut-off. This method exists for `lda`, `qda`,
+        `rda`, `fisher`, `multilogit`, `lasso`, `plsda` and `svm`.
         """
         check_is_fitted(self, "fit_")
         predictor = model_of(self.fit_).predictor
@@ -170,21 +188,41 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def transform(self, X: Any) -> Floats:
-        """The scores on the rule's projections, which `lda`, `fisher` and `plsda` have."""
+        """The scores of the rows of ``X`` on the projections of `lda`, `fisher` or `plsda`."""
         encoded = self._encoded(X)
         return model_of(self.fit_).predictor.rule.projected(encoded)[:, : len(self._outputs)]
 
     def fit_transform(self, X: Any, y: Any = None, **arguments: Any) -> Floats:
-        """`fit`, and then `transform` of the same rows, whose separation that flatters."""
+        """Fit the method, and return the scores of the same rows on its projections.
+
+        The classes look better separated in these scores than they will be in new rows.
+
+        Parameters
+        ----------
+        X, y, **arguments
+            As for `Classifier.fit`.
+        """
         return self.fit(X, y, **arguments).transform(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the columns of `transform`."""
+        """The names of the columns that `Classifier.transform` returns.
+
+        Parameters
+        ----------
+        input_features : optional
+            Ignored. It is accepted because scikit-learn passes it.
+        """
         check_is_fitted(self, "fit_")
         return np.array(self._outputs, dtype=object)
 
     @property
     def coef_(self) -> Floats:
+        """The slopes of a linear rule, with a row for each class, or one row for two classes.
+
+        The columns are those of ``X``, or those of the design matrix if factors or ``terms`` make
+        new columns. A column that the rule left out has zeros. A linear `svm` has a row for each
+        pair of classes, and `ordinal` has a single row.
+        """
         _, _, design, used = model_of(self.fit_).training("coef_")
         plain = set(design.sample.names) <= set(self._names)
         offered = pd.Index(self._names if plain else design.sample.names)
@@ -194,10 +232,18 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     @property
     def intercept_(self) -> Floats:
+        """The intercepts of a linear rule, one for each row of `Classifier.coef_`.
+
+        For `ordinal` there is one for each threshold, with the sign reversed.
+        """
         return self._linear_form()[0]
 
     @property
     def feature_importances_(self) -> Floats:
+        """For `tree` and `c45`, each column's share of the importance, in the order of ``X``.
+
+        Only a term that is a plain column of ``X`` counts, so ``log(x1)`` gives ``x1`` no credit.
+        """
         importance = self.fit_.importance.reindex(self._names, fill_value=0.0).to_numpy()  # type: ignore[attr-defined]
         return importance / (importance.sum() or 1)
 

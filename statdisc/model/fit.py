@@ -49,18 +49,24 @@ F = TypeVar("F", bound="Fit[Any]")
 
 @point_members
 class Fit(Searched[R]):
-    """A fitted classifier.
+    """A fitted classifier, as every fitting function returns.
 
-    A fit holds a snapshot of its data and never changes. `save` keeps it without the data.
-    A pickle holds the whole frame, and opens only in the same version of statdisc.
+    A fit holds a snapshot of its data and never changes; `Fit.update` makes a new one. `Fit.save`
+    stores a fit without the data. A pickle holds the whole data frame, and is meant only for the
+    same version of statdisc.
+
+    `tune`, `stepwise`, `select`, `cutoff`, `calibrate` and `load` return the class of the
+    underlying method, such as `LinearFit`. If a search chose no term, the result is a plain `Fit`,
+    whose rule uses only the priors.
 
     Attributes
     ----------
     formula : str
-    nobs : int
-        The rows used, or the sum of their weights.
+        The model formula.
+    nobs : int or float
+        The number of rows used, or the sum of their weights.
     n_dropped : int
-        The rows left out as incomplete.
+        The number of rows left out because they were incomplete.
 
     Examples
     --------
@@ -93,29 +99,47 @@ class Fit(Searched[R]):
 
     @property
     def classes(self) -> list[Hashable]:
-        """The user's labels: in a Categorical's order, else sorted."""
+        """The class labels, in the order of a Categorical response and otherwise sorted."""
         return list(self._model.predictor.encoder.response.levels or ())
 
     @property
     def priors(self) -> pd.Series:
-        """The prior of each class."""
+        """The prior probability of each class."""
         return pd.Series(self._model.predictor.priors, self._labels, name="prior", copy=True)
 
     def error(
         self, how: How = "cv", *, n_jobs: int | None = None, progress: bool | None = None
     ) -> ErrorEstimate:
-        """One estimate of the error rate. Resampling repeats all that was learned from the data.
+        """Estimate the error rate, by resampling or on test data.
+
+        Resampling repeats in every split all that was learned from the data, including any tuning,
+        selection of terms or choice of a cut-off.
 
         Parameters
         ----------
         how : str, scheme, splitter or DataFrame
-            "apparent", "loo", "cv", "subsample", "nested", "bootstrap" (which is ".632+"),
-            ".632", "oob" or "optimism"; a scheme such as ``sd.CV(repeats=10)``; a scikit-learn
-            splitter; or test data.
+            - "apparent" classifies the learning rows themselves, which is optimistic.
+            - "cv", "loo", "subsample" and "nested" stand for `CV` (10 folds), `LOO`, `Subsample`
+              and `NestedCV` with their defaults.
+            - ".632+" (or "bootstrap"), ".632", "oob" and "optimism" are those of `Bootstrap`.
+            - A scheme such as ``sd.CV(repeats=10)``, or a scikit-learn splitter, sets the splits.
+            - A data frame is used as test data.
         n_jobs : int, optional
-            Worker processes, -1 for all cores. The result is the same for any count.
+            The number of worker processes, or -1 for all cores. It does not affect the result.
         progress : bool, optional
-            Whether a bar shows after a second. By default, at a prompt or in a notebook.
+            Whether a progress bar appears after a second. By default it does at a prompt and in a
+            notebook.
+
+        Returns
+        -------
+        ErrorEstimate
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> error = sd.lda("species ~ .", sd.datasets.load("iris")).error("loo")
+        >>> round(error.rate, 3), [round(bound, 3) for bound in error.conf_int()]
+        (0.02, [0.006, 0.065])
         """
         estimate = self._model.assessor.error(how, Workers(n_jobs, progress))
         return ErrorEstimate(self._model, estimate)
@@ -123,11 +147,28 @@ class Fit(Searched[R]):
     def errors(
         self, *hows: How, n_jobs: int | None = None, progress: bool | None = None
     ) -> ErrorTable:
-        """Several estimates side by side, each as in `error`, with the no-information rate.
+        """Set several error estimates beside the no-information rate and the best constant rule.
 
-        By default they are apparent, leave-one-out, 10-fold CV, subsampling and .632+.
-        Leave-one-out is then left out if it would take thousands of refits, and so is any
-        estimate most of whose refits fail. A loaded fit lists the estimates that were saved.
+        Parameters
+        ----------
+        *hows
+            The estimates, each a ``how`` of `Fit.error`. The default is "apparent", "loo", "cv",
+            "subsample" and ".632+". It omits leave-one-out if that would take over 1,000 refits (or
+            100 searches), and any estimate for which most refits fail. For a loaded fit, the
+            default is the estimates that were saved.
+        n_jobs, progress
+            As for `Fit.error`.
+
+        Returns
+        -------
+        ErrorTable
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.lda("species ~ .", sd.datasets.load("iris"))
+        >>> fit.errors("apparent", "loo").table["rate"].round(2).to_dict()
+        {'Apparent': 0.02, 'Leave-one-out': 0.02, 'No information': 0.67}
         """
         assessor, workers = self._model.assessor, Workers(n_jobs, progress)
         if not hows:
@@ -137,7 +178,17 @@ class Fit(Searched[R]):
     def confusion(
         self, how: How = "apparent", *, n_jobs: int | None = None, progress: bool | None = None
     ) -> Confusion:
-        """The confusion matrix, with truth in rows. The arguments are those of `error`."""
+        """The confusion matrix, with the rates by class and Cohen's kappa.
+
+        Parameters
+        ----------
+        how, n_jobs, progress
+            As for `Fit.error`, but the default is to classify the learning rows themselves.
+
+        Returns
+        -------
+        Confusion
+        """
         return self.error(how, n_jobs=n_jobs, progress=progress).confusion
 
     def summary(
@@ -148,10 +199,28 @@ class Fit(Searched[R]):
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> Report:
-        """The model's tables, the confusion matrix, and the apparent error beside an honest one.
+        """The full report: the model's tables, confusion matrices, and apparent and held-out error.
 
-        `error` is any ``how`` of `Fit.error`, or None to skip resampling. `digits` sets the
-        significant digits of the tables. By default coefficients have enough to be typed in.
+        Parameters
+        ----------
+        error : str, scheme, splitter, DataFrame or None
+            How the held-out error is estimated, as ``how`` in `Fit.error`. None skips resampling.
+        digits : int, optional
+            The significant digits of the tables. By default, coefficients have enough digits to
+            reproduce the rule from the printed page.
+        n_jobs, progress
+            As for `Fit.error`.
+
+        Returns
+        -------
+        Report
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> summary = sd.lda("species ~ .", sd.datasets.load("iris")).summary()
+        >>> list(summary.tables)
+        ['Classes', 'Group means', ..., 'Error rates']
         """
         if digits is not None:
             check_integer("digits", digits, 1, 17)
@@ -171,25 +240,29 @@ class Fit(Searched[R]):
     ) -> Diagnostics:
         r"""Sensitivity, specificity, predictive values, AUC and calibration, with intervals.
 
-        The likelihood ratios are :math:`LR^+ = Se / (1 - Sp)` and :math:`LR^- = (1 - Se) / Sp`. At
-        a prevalence :math:`\pi`, the odds of the class after a positive decision are
-        :math:`LR^+ \pi / (1 - \pi)`.
+        With sensitivity Se and specificity Sp, the likelihood ratios are
+        :math:`LR^+ = Se / (1 - Sp)` and :math:`LR^- = (1 - Se) / Sp`. At a prevalence :math:`\pi`,
+        the odds of the positive class after a positive decision are :math:`LR^+ \pi / (1 - \pi)`.
 
         Parameters
         ----------
-        positive : label
-            The class that is set against all others. By default it is that of a cut-off, or else
-            the second of two.
+        positive : label, optional
+            The class that is set against all others. The default is the positive class of a
+            `cutoff`, or else the second of two classes.
         how, n_jobs, progress
-            As for `error`.
+            As for `Fit.error`.
         prevalence : float, optional
-            For the predictive values. By default it is the class's prior if priors were given,
-            and else its share of the cases.
+            The prevalence at which the predictive values are computed. The default is the positive
+            class's prior if priors were given, and otherwise its share of the cases.
+
+        Returns
+        -------
+        Diagnostics
 
         Examples
         --------
         >>> import statdisc as sd
-        >>> fit = sd.multilogit("risk ~ checking + duration", sd.datasets.load("credit"))
+        >>> fit = sd.multilogit("risk ~ checking + duration", sd.datasets.load("south_german"))
         >>> fit.diagnostics("bad", prevalence=0.05).table.loc[["specificity", "npv"]].round(1)
                      estimate  lower  upper
         measure
@@ -210,15 +283,26 @@ class Fit(Searched[R]):
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> PermutationTest:
-        r"""Test whether the hit rate is better than chance.
+        r"""Test whether the rule classifies better than chance.
 
-        The classes are shuffled `reps` times, and each time all is learned anew, any search
-        included, and the error estimated as `how` says. With b of those rates at or below the
-        observed one, :math:`p = (b + 1) / (\text{reps} + 1)`, which is never 0.
+        For each permutation of the class labels, the rule is fitted again, with any search, and its
+        error is estimated. If b of these error rates are at or below the observed rate,
+        :math:`p = (b + 1) / (\text{reps} + 1)`.
 
-        Groups that have one class trade their classes as wholes; in the others, classes are
-        shuffled inside the group. On test data the rule stays, and the test rows are shuffled.
-        The other arguments are those of `error`.
+        With groups, those that hold a single class exchange their labels as wholes, and in the
+        other groups the labels are permuted within the group. On test data the rule is not
+        refitted, and the labels of the test rows are permuted.
+
+        Parameters
+        ----------
+        how, n_jobs, progress
+            As for `Fit.error`.
+        reps, seed : int
+            The number of permutations, and their random seed.
+
+        Returns
+        -------
+        PermutationTest
 
         Examples
         --------
@@ -238,18 +322,36 @@ class Fit(Searched[R]):
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> pd.DataFrame:
-        """One row per observation, to find the misclassified and the outlying ones.
+        """A table with a row for each observation, to find misclassified and outlying cases.
 
-        The columns are ``truth``, ``decision``, its ``posterior``, and ``misclassified``. The
-        fit's own rows also get the ``held_out_decision`` under `how` and its
-        ``held_out_posterior``. Gaussian fits add the squared Mahalanobis ``distance`` to the
-        class decided on; the ``typicality`` for that class, as that method gives it; and
-        ``atypical``, which is True if that is below 0.001 for every class. Last come the
-        ``runner_up``, which is the next best decision, and the ``runner_up_posterior``.
+        Parameters
+        ----------
+        new : DataFrame, optional
+            The rows to classify. The default is the rows that the fit used.
+        how, n_jobs, progress
+            The resampling for the held-out columns, as for `Fit.error`. ``how=None`` omits them.
+        missing : {"auto", "marginal"}
+            As for `Fit.predict`. "marginal" adds ``columns_used``, the number of columns that the
+            row has, and ``rule_error``, the estimated error of the rule on just those columns.
 
-        With ``missing="marginal"``, a Gaussian fit judges each row on the columns that it has. It
-        adds their number, ``columns_used``, and ``rule_error``, which is the error under `how` of
-        the rule on just those columns.
+        Returns
+        -------
+        DataFrame
+            It has the ``decision`` with its ``posterior``, and the next best decision,
+            ``runner_up``, with its ``runner_up_posterior``. Labelled rows have ``truth`` and
+            ``misclassified``. The fit's own rows have ``held_out_decision`` and
+            ``held_out_posterior``.
+
+            `lda`, `qda`, `rda` and `fisher` add the squared Mahalanobis ``distance`` to the class
+            decided on, the ``typicality`` for that class (see `LinearFit.typicality`), and
+            ``atypical``, which is True if the typicality is below 0.001 for every class.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> cases = sd.lda("species ~ .", sd.datasets.load("iris")).cases()
+        >>> cases.query("misclassified").index.tolist()
+        [70, 83, 133]
         """
         workers = Workers(n_jobs, progress)
         if new is None and missing == "auto":
@@ -264,7 +366,13 @@ class Fit(Searched[R]):
         permutations: int = 20,
         seed: int = 0,
     ) -> FeatureReport:
-        """`statdisc.feature_measures` for this fit's rows and terms."""
+        """The report of the l^p feature measures for the rows and terms that this fit uses.
+
+        Parameters
+        ----------
+        p, bins, permutations, seed
+            As for `statdisc.feature_measures`.
+        """
         _, design = self._model.origin("feature_measures()")
         terms = list(self._model.sample("feature_measures()").terms)
         if self._model.streamed:
@@ -276,17 +384,69 @@ class Fit(Searched[R]):
         return feature_report(sample, p, bins, permutations, seed, n_dropped=self.n_dropped)
 
     def plot(self, kind: str | None = None, ax: Axes | None = None, **options: Any) -> Axes:
-        """Draw the natural plot for this fit, or the `kind` asked for.
+        """Draw a plot of the fit, and return its matplotlib Axes.
+
+        A class has the same colour in every plot, and no global setting of matplotlib is changed.
 
         Parameters
         ----------
         kind : str, optional
-            For every fit, "regions" (with ``x`` and ``y``, two variables), "errors", and
-            "confusion", "roc" and "calibration" (each with ``how="cv"``). The last two take
-            ``positive``, ``label`` and ``color``, and add to the curves that `ax` has. Families add
-            their own, such as "scores", "coefficients", "tree", "tuning" and "selection".
-            "permutation_importance" and "stability" take the arguments of those methods.
+            One of the kinds under Notes. The default is the first of them that the fit has, but
+            "confusion" comes before "regions" if all terms are factors.
         ax : Axes, optional
+            The matplotlib Axes to draw on. By default a new figure is made.
+        **options
+            The options of the kind.
+
+        Notes
+        -----
+        These kinds belong to some methods only. ``most`` limits the number of items drawn.
+
+        - "tuning" (`tune`, and `rda` with ``pooling="auto"``): the loss of each candidate.
+        - "selection" (`stepwise`, `select`): the criterion at each step.
+        - "distances" (``robust=True``): robust against classical Mahalanobis distances.
+        - "scores" (`lda`, `fisher`, `plsda`): the rows on the projections numbered ``x=1`` and
+          ``y=2``. ``loadings=False`` omits the terms' arrows, ``new`` is a frame of new rows to
+          mark, and ``regions=True`` shades the decision regions. ``held_out=True`` places each row
+          by a rule fitted without it, and is the default if there are more than about half as many
+          columns as rows. A single projection is drawn as histograms, with the cut-off if that
+          projection alone decides.
+        - "vip" (`plsda`): the importance of each column, with ``most=20``.
+        - "components" (`plsda` with "auto"): the Brier score by the number of components.
+        - "path" (`lasso`): the size of the coefficients by penalty; ``most=10`` columns are named.
+        - "penalty" (`lasso`, if it chose its penalty): the held-out log loss by penalty.
+        - "coefficients" (`multilogit`, `ordinal`): the slopes and their intervals, with
+          ``alpha=0.05`` and ``most=30``. ``standardize=True``, the default, gives the slopes of
+          numeric columns per standard deviation.
+        - "margins" (`multilogit`): the average marginal effects, with ``alpha`` and ``most``.
+        - "tree" and "importance" (`tree`, `c45`): the diagram, with ``most=40`` leaves, and the
+          importance of ``most=25`` variables.
+        - "cp" (`tree`): the cross-validated risk of each subtree.
+        - "densities" (`kda`, `naive_bayes`): the class densities of the column named ``x``.
+
+        Every fit has the following kinds, apart from the last.
+
+        - "regions": the decision regions over the variables named ``x`` and ``y``. The other
+          variables are held at their medians or commonest levels, or at the values in the dict
+          ``at``, and a note says if this slice misplaces over 5% of the rows. For `lda` and
+          `fisher`, ``x="LD1"`` gives the territorial map over the projections.
+        - "confusion": the confusion matrix, with ``how="cv"``.
+        - "roc" and "calibration": curves with ``how="cv"``, the ``positive`` class, ``label`` and
+          ``color``; "calibration" also takes ``bins=10``. Pass the ``ax`` of an earlier plot to add
+          a curve to it.
+        - "errors": the default estimates of `Fit.errors`, with ``of="rate"`` as in
+          `ErrorTable.plot`.
+        - "permutation_importance": with ``how``, ``by``, ``repeats`` and ``seed`` as in
+          `Fit.permutation_importance`, and ``most=20``.
+        - "stability" (`stepwise`, `select`, `lasso`): with ``how`` as in `Fit.stability`, and
+          ``most=20``.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> iris = sd.datasets.load("iris")
+        >>> ax = sd.lda("species ~ .", iris).plot("roc", positive="virginica")
+        >>> ax = sd.qda("species ~ .", iris).plot("roc", ax, positive="virginica")
         """
         own = self._plots()  # they come early, and one may stand in for a common plot
         kinds = figures.of_searches(self._model) | own | figures.of_any_fit(self._model) | own
@@ -299,7 +459,14 @@ class Fit(Searched[R]):
         return draw(ax, **options)
 
     def update(self, formula: str | None = None, **changes: Any) -> Self:
-        """A new fit with other arguments. In `formula`, a dot stands for the old side, as in R.
+        """Fit again with some arguments changed, and return the new fit.
+
+        Parameters
+        ----------
+        formula : str, optional
+            A new formula. As in R, a dot stands for the same side of the old formula.
+        **changes
+            New values for other arguments of the fitting function, such as ``data`` or ``priors``.
 
         Examples
         --------

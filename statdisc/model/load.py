@@ -18,17 +18,19 @@ from statdisc.model.saving.file import damaged, read_file
 def load(
     path: str | os.PathLike[str], functions: Mapping[str, Callable[..., Any]] | None = None
 ) -> Fit[Any]:
-    """Open a file that `Fit.save` wrote, in this release or an earlier one.
+    """Open a fit that `Fit.save` wrote, in this release or an earlier one.
 
-    The result predicts as the saved fit did, takes test data in `Fit.error`, and has its tables
-    and the error estimates that were made before saving. What needs the learning rows says so.
-    No code from the file is run.
+    The result predicts as the saved fit did, and takes test data in `Fit.error`. It has the fit's
+    tables and the error estimates that were made before saving. Anything that needs the learning
+    rows raises an error that says so. No code from the file is run.
 
     Parameters
     ----------
     path : str or path
+        The file to read.
     functions : mapping, optional
-        Your own functions that the formula calls, under the names that it calls them by.
+        Any functions of your own that the formula calls, by the names that they have in the
+        formula.
 
     Returns
     -------

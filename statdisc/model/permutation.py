@@ -25,16 +25,16 @@ from statdisc.resampling.schemes import CV
 
 
 class PermutationTest(Reportable):
-    """The result of `Fit.permutation_test`.
+    """A test of whether a rule beats chance, as `Fit.permutation_test` returns.
 
     Attributes
     ----------
     rate : float
-        The error rate, as `Fit.error` gives it. The hit rate is 1 less this.
+        The observed error rate, as `Fit.error` gives it.
     null : ndarray
-        The same estimate under each permutation of the classes.
+        The error rate under each permutation of the class labels.
     pvalue : float
-        The share of all these rates, the observed one included, that are at most `rate`.
+        The share of all the rates, permuted and observed, that are at most the observed rate.
     """
 
     def __init__(self, estimate: Estimate, null: Floats, constant: str, notes: list[str]) -> None:
@@ -43,7 +43,13 @@ class PermutationTest(Reportable):
         self._name, self._constant, self._notes = estimate.name, constant, notes
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """The permuted rates as a histogram, with a line at the observed one."""
+        """Plot a histogram of the permuted error rates, with a line at the observed rate.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            The matplotlib Axes to draw on. By default a new figure is made.
+        """
         return plot_null(ax, self.null, self.rate, self._name, f"{self.pvalue:.3g}")
 
     def _content(self) -> Content:

@@ -22,22 +22,31 @@ class Searched(Applicable[R]):
 
     @property
     def tuning(self) -> pd.DataFrame:
-        """After `statdisc.tune`: a row for each candidate."""
+        """After `tune`, a table with a row for each candidate.
+
+        It has the candidate's keywords, its loss in a column named after the criterion, the ``se``
+        of the loss, the number of refits that ``failed``, and whether it was ``chosen``.
+        """
         return self._search(Tuning).table.copy()
 
     @property
     def best(self) -> dict[str, Any]:
-        """After `statdisc.tune`: the keywords chosen."""
+        """After `tune`, the chosen value of each tuned keyword."""
         return deepcopy(self._search(Tuning).best)
 
     @property
     def steps(self) -> pd.DataFrame:
-        """After `statdisc.stepwise` or `statdisc.select`: the path of the search."""
+        """After `stepwise` or `select`, a table with a row for each step of the search.
+
+        It has the ``action``, the ``term`` added or dropped, the number of ``terms`` then in the
+        model, and the value of the criterion. A search by Wilks' lambda has ``partial_r2``, ``F``,
+        ``df1``, ``df2``, ``p`` and ``wilks``.
+        """
         return self._search(Selection).steps.copy()
 
     @property
     def selected(self) -> list[str]:
-        """After `statdisc.stepwise` or `statdisc.select`: the terms chosen."""
+        """After `stepwise` or `select`, the names of the chosen terms."""
         return list(self._search(Selection).selected)
 
     def _search(self, kind: type[S]) -> S:
@@ -54,16 +63,21 @@ class Searched(Applicable[R]):
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> pd.Series:
-        """After `stepwise`, `select` or `lasso`: for each term, the share of splits that chose it.
+        """After `stepwise`, `select` or `lasso`, the share of resampled fits that select each term.
 
         The whole selection, with any choice of a penalty, is repeated on the learning rows of each
-        split. A low share says that a term owes its place to these very rows, or that it takes
-        turns with a correlated one. The arguments are those of `error`.
+        split. A low share means that the term's selection depends on the particular sample, or that
+        a correlated term often takes its place.
+
+        Parameters
+        ----------
+        how, n_jobs, progress
+            As for `Fit.error`, but ``how`` must be a form of resampling.
 
         Returns
         -------
         Series
-            For all of the formula's terms, with the largest share first.
+            The share for every term of the formula, largest first.
 
         Examples
         --------
@@ -84,31 +98,35 @@ class Searched(Applicable[R]):
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> pd.DataFrame:
-        r"""By term, how much the held-out loss rises if its values come from another row.
+        """The rise in the held-out loss when the values of each term are permuted.
 
-        With L the loss, and :math:`x_i^{(t)}` case i with term t taken from a random other case,
-        it is the mean of
+        Let L be the loss, and :math:`x_i^{(t)}` case i with the values of term t taken from another
+        case at random. The importance of term t is the mean of
 
         .. math:: L(y_i, x_i^{(t)}) - L(y_i, x_i).
 
-        It says what the rule leans on, not what causes the class. Correlated terms stand in for
-        each other, and a term such as ``I(x**2)`` is swapped apart from ``x``.
+        It shows what the rule depends on, and not what causes the class. Correlated terms can stand
+        in for each other, so that each looks unimportant. A term such as ``I(x**2)`` is permuted
+        separately from ``x``.
 
         Parameters
         ----------
         how, n_jobs, progress
-            As for `error`. Test data judges the rule as it is, and so only the terms that it has.
+            As for `Fit.error`. On test data the rule is not refitted, so only the terms that it
+            uses are assessed.
         by : {"error", "cost", "log_loss"}
-            With many correlated terms, only the log loss is fine enough to rank them.
+            The loss. With many correlated terms, only the log loss is fine enough to rank them.
         repeats : int
-            Swaps for each held-out case.
+            The number of random swaps for each held-out case.
         seed : int
+            The random seed of the swaps.
 
         Returns
         -------
         DataFrame
-            ``importance`` and its ``se``, largest first. The standard error is that over cases or
-            groups, so more repeats do not take it to 0.
+            The ``importance`` of each term and its standard error ``se``, largest first. The
+            standard error reflects the sampling of cases or groups, so more repeats do not reduce
+            it to 0.
 
         Examples
         --------

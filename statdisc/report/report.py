@@ -22,36 +22,98 @@ class Reportable(ABC):
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The report's tables by title, whole and at full precision."""
+        """A dict of the report's tables by title, as data frames, uncut and at full precision."""
         sections = self._content().sections
         return {s.title: s.frame.copy() for s in sections if isinstance(s, Table)}
 
     def as_text(self, *titles: str) -> str:
-        """Plain text in 80 columns. Very long tables are cut short, with a note."""
+        """The report as plain text in 80 columns. Very long tables are cut short, with a note.
+
+        Parameters
+        ----------
+        *titles : str
+            The titles of the tables to export. By default the whole report is exported.
+        """
         return text.as_text(self._only(titles))
 
     def as_html(self, *titles: str) -> str:
-        """An HTML fragment."""
+        """The report as an HTML fragment.
+
+        Parameters
+        ----------
+        *titles : str
+            The titles of the tables to export. By default the whole report is exported.
+        """
         return html.as_html(self._only(titles), whole=True)
 
     def as_latex(self, *titles: str) -> str:
-        """A LaTeX fragment, for a document that loads the booktabs package."""
+        r"""The report as a LaTeX fragment.
+
+        The document needs ``\usepackage{booktabs}``, and XeLaTeX or LuaLaTeX if labels go beyond
+        the Latin alphabet.
+
+        Parameters
+        ----------
+        *titles : str
+            The titles of the tables to export. By default the whole report is exported.
+        """
         return latex.as_latex(self._only(titles))
 
     def as_markdown(self, *titles: str) -> str:
-        """Markdown with pipe tables."""
+        """The report as Markdown, with pipe tables.
+
+        Parameters
+        ----------
+        *titles : str
+            The titles of the tables to export. By default the whole report is exported.
+        """
         return markdown.as_markdown(self._only(titles))
 
     def as_csv(self, *titles: str) -> str:
-        """CSV at full precision. Text that a spreadsheet would run gets a leading apostrophe."""
+        """The report as CSV text, at full precision.
+
+        Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+        Parameters
+        ----------
+        *titles : str
+            The titles of the tables to export. By default the whole report is exported.
+        """
         return csv.as_csv(self._only(titles))
 
     def to_excel(self, path: str | os.PathLike[str], *titles: str) -> None:
-        """Write a workbook with a sheet for each table and its note. Needs the extra ``excel``."""
+        """Write an Excel workbook with a sheet for each table. This needs the extra ``excel``.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        *titles : str
+            The titles of the tables to export. By default the whole report is exported.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> sd.lda("species ~ .", sd.datasets.load("iris")).summary().to_excel("iris.xlsx")
+        """
         excel.write_workbook(self._only(titles), path)
 
     def to_docx(self, path: str | os.PathLike[str], *titles: str) -> None:
-        """Write a Word document with the tables and their notes. It needs the extra ``word``."""
+        """Write a Word document with the tables and their notes. This needs the extra ``word``.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        *titles : str
+            The titles of the tables to export. By default the whole report is exported.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> summary = sd.lda("species ~ .", sd.datasets.load("iris")).summary()
+        >>> summary.to_docx("iris.docx", "Group means", "Error rates")
+        """
         word.write_word(self._only(titles), path)
 
     def __repr__(self) -> str:
@@ -72,7 +134,24 @@ class Reportable(ABC):
 
 
 class Report(Reportable):
-    """A report that is only its tables, as `Fit.summary` returns."""
+    """A report made of titled tables, as `Fit.summary` returns.
+
+    A report prints in 80 columns in a terminal, and as HTML in Jupyter. `Report.tables` has its
+    tables as data frames. The ``as_`` methods return text, and the ``to_`` methods write a file.
+    Each exports the whole report, or only the tables whose titles you pass. Labels stay text in
+    every format. Other results, such as `ErrorEstimate`, have the same members.
+
+    A confusion matrix is shown with totals and row percentages, but `Report.tables` and CSV have
+    its counts alone.
+
+    Examples
+    --------
+    >>> import statdisc as sd
+    >>> summary = sd.lda("species ~ .", sd.datasets.load("iris")).summary()
+    >>> summary.tables["Structure matrix"].shape
+    (4, 2)
+    >>> latex = summary.as_latex("Canonical functions", "Confusion matrix")
+    """
 
     def __init__(self, content: Content) -> None:
         self.__content = content

@@ -47,12 +47,30 @@ class Scheme(ABC):
         return self
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
-        """The positions of the training and the test rows of each split. `groups` stay whole."""
+        """Yield the positions of the training rows and of the test rows of each split.
+
+        With this method, a scheme serves as ``cv=`` in scikit-learn.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            The rows to split.
+        y : array, optional
+            The class labels, by which the splits are stratified if the scheme does that.
+        groups : array, optional
+            The group of each row. No split divides a group.
+        """
         for train, test, copies in self._plan_arrays(X, y, groups).splits:
             yield train if copies is None else np.repeat(train, copies.astype(np.intp)), test
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of splits. Only leave-one-out needs `X` or `groups` to know it."""
+        """The number of splits that ``split`` yields.
+
+        Parameters
+        ----------
+        X, y, groups : optional
+            As for ``split``. Leave-one-out needs ``X`` or ``groups``.
+        """
         if X is None:
             X = range(1000) if groups is None else groups
         return self._plan_arrays(X, y, groups).total

@@ -29,24 +29,26 @@ ESTIMATORS = (".632+", ".632", "oob", "optimism")
 @point_members
 @dataclass(frozen=True)
 class CV(Scheme):
-    """K-fold cross-validation. The rate pools all held-out predictions.
+    """K-fold cross-validation, in which the error rate pools all held-out predictions.
 
     On data that is read in batches, the folds come from a seeded hash and are not stratified.
 
     Parameters
     ----------
     folds : int, array or str
-        A count; or the fold of each row, as an array or a column's name. The default falls
-        to the number of rows or groups if there are fewer than 10. Folds given by row may be
-        sites or years, so intervals treat them as groups.
+        The number of folds; or the fold of each row, as an array or a column's name. With fewer
+        than 10 rows or groups, the default is reduced to their number. Folds that are given by row
+        may be sites or years, so confidence intervals treat them as groups.
     repeats : int
-        Repeats average out the luck of the folds. They do not narrow the interval.
+        The number of random divisions into folds. Repeats average out the luck of one division, but
+        do not narrow the confidence interval.
     stratify : bool
         Whether each class is spread evenly over the folds.
     groups : array or str, optional
-        Rows of one group, such as a hospital, stay in one fold. Those of the fit's own
-        ``groups`` always do.
+        The group of each row, such as its hospital. The rows of a group stay in one fold. Any
+        groups that the fit itself has are always kept whole.
     seed : int
+        The random seed of the folds.
 
     Examples
     --------
@@ -130,14 +132,16 @@ class LOO(Scheme):
 @point_members
 @dataclass(frozen=True)
 class Subsample(Scheme):
-    """Repeated random splits, each class divided in the same proportion.
+    """Repeated random splits into learning and test rows, stratified by class.
 
     Parameters
     ----------
     reps : int
+        The number of splits.
     train : float
-        The share of the rows, or of the groups, to learn from.
+        The share of the rows, or of the groups, to learn from. The default is 2/3.
     seed : int
+        The random seed of the splits.
 
     Examples
     --------
@@ -178,19 +182,22 @@ class Bootstrap(Scheme):
     r"""Bootstrap estimates of the error, after Efron and Tibshirani (1997).
 
     Let :math:`e` be the apparent error, :math:`E_1` the out-of-bag error averaged per case,
-    :math:`\gamma` the no-information rate and :math:`E_1' = \min(E_1, \gamma)`. With
-    :math:`R = (E_1' - e) / (\gamma - e)`, or 0 unless both exceed :math:`e`, .632+ is
+    :math:`\gamma` the no-information rate and :math:`E_1' = \min(E_1, \gamma)`. The relative
+    overfitting is :math:`R = (E_1' - e) / (\gamma - e)`, or 0 unless both :math:`E_1'` and
+    :math:`\gamma` exceed :math:`e`. The .632+ estimate is
 
     .. math:: .368 e + .632 E_1 + (E_1' - e) \frac{.368 \cdot .632 R}{1 - .368 R}.
 
     Parameters
     ----------
     reps : int
-        Samples to draw. With groups, whole groups are drawn.
+        The number of bootstrap samples. With groups, whole groups are drawn.
     estimator : {".632+", ".632", "oob", "optimism"}
-        ".632" is the first two terms above, and "oob" is :math:`E_1`. "optimism" adds to
-        :math:`e` the mean amount by which a bootstrap sample flatters its own rule.
+        ".632" is the first two terms above, and "oob" is :math:`E_1`. "optimism" adds to :math:`e`
+        the mean amount by which a bootstrap rule's error on the original rows exceeds its error on
+        its own bootstrap sample.
     seed : int
+        The random seed of the samples.
 
     Examples
     --------
@@ -228,16 +235,21 @@ class Bootstrap(Scheme):
 @point_members
 @dataclass(frozen=True)
 class NestedCV(Scheme):
-    """Cross-validation with the interval of Bates, Hastie and Tibshirani (2024).
+    """Nested cross-validation, with the interval of Bates, Hastie and Tibshirani (2024).
 
-    A cross-validation inside each fold's learning rows, set against that fold, measures how far
-    such estimates fall from the error of the rule that they describe. It takes
-    ``repeats * folds * (folds + 1) / 2`` refits, and is meant for small samples.
+    For each fold, a cross-validation within the other folds is compared with the error on that
+    fold. This measures how far a cross-validated estimate tends to lie from the error of the fitted
+    rule. The scheme takes ``repeats * folds * (folds + 1) / 2`` refits, and is meant for small
+    samples. It is not needed to allow for tuning, which every scheme repeats in each split.
 
     Parameters
     ----------
-    folds, repeats, seed : int
-        With groups, the folds fall to half their number if that is less.
+    folds : int
+        The number of folds, at least 3. With groups, it is reduced to at most half their number.
+    repeats : int
+        The number of random divisions into folds.
+    seed : int
+        The random seed of the folds.
 
     Examples
     --------

@@ -36,17 +36,18 @@ _INCOMPLETE = (
 
 
 class Equations(Reportable):
-    """The result of `Fit.equations`.
+    """A rule written out as equations, as `Fit.equations` returns.
 
     Attributes
     ----------
     code : str
-        The equations. After ``from math import *``, and with a value for each input, Python can
-        run them.
+        The equations. Python can run them after ``from math import *``, once each input has a
+        value.
     inputs : dict
-        For each column of the data, its name in the equations.
+        For each column of the data that the rule reads, its name in the equations.
     outputs : dict
-        For each class, the name of its probability. The decision is ``decision``.
+        For each class, the name of its probability in the equations. The chosen class is named
+        ``decision``.
     """
 
     def __init__(self, model: Model[Any], digits: int) -> None:
