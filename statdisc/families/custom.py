@@ -28,17 +28,25 @@ def fit(
     missing: Missing = "auto",
     **settings: Any,
 ) -> F:
-    """Give any classifier formulas, summaries, honest error, tuning and plots.
+    """Fit a scikit-learn classifier, or one of your own, to a formula.
+
+    The result has the summary, error estimates and plots of any `Fit`, and can be tuned.
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     method : estimator, Method or function
-        A scikit-learn classifier with ``predict_proba``, which is cloned; a subclass of
-        `statdisc.Method`; or a fitting function such as `statdisc.lda`.
+        A scikit-learn classifier with ``predict_proba``; a subclass of `Method`, or an instance of
+        one; or a fitting function such as `lda`. A scikit-learn classifier is cloned, and any
+        ``random_state`` that is None is set to 0. Its probabilities are re-weighted to any priors
+        that you give.
     **settings
         The method's own keywords.
+
+    Returns
+    -------
+    Fit
 
     Examples
     --------

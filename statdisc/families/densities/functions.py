@@ -25,22 +25,24 @@ def kda(
 ) -> KernelFit:
     r"""Kernel discriminant analysis: the Bayes rule on a kernel estimate of each class density.
 
-    With :math:`s_{rj}` the standard deviation of column j among the :math:`n_r` cases of class r,
+    Let :math:`s_{rj}` be the standard deviation of column j among the :math:`n_r` cases of class r,
+    and :math:`\varphi` the standard normal density. The density of class r is estimated as
 
     .. math:: \hat f_r(x) = \frac{1}{n_r} \sum_{i \in r} \prod_j \frac{1}{h_r s_{rj}}
               \varphi\Bigl(\frac{x_j - x_{ij}}{h_r s_{rj}}\Bigr).
 
-    A factor with L levels has Aitchison and Aitken's kernel: a case keeps :math:`1 - \lambda`
-    at its own level and spreads the rest evenly over the others, where
+    A factor with L levels has Aitchison and Aitken's kernel. It gives a case's own level the weight
+    :math:`1 - \lambda` and spreads the rest evenly over the other levels, with
     :math:`\lambda = (1 - 1/L) \, h_r^2 / (1 + h_r^2)`.
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     bandwidth : {"scott", "silverman"} or float
-        The multiple h, which `tune` can choose. With d numeric columns, Scott's rule is
-        :math:`n_r^{-1/(d+4)}` and Silverman's is :math:`(n_r (d+2) / 4)^{-1/(d+4)}`.
+        The bandwidth :math:`h_r` in standard deviations, which `tune` can choose. With d numeric
+        columns, Scott's rule is :math:`n_r^{-1/(d+4)}` and Silverman's is
+        :math:`(n_r (d+2) / 4)^{-1/(d+4)}`.
 
     Returns
     -------
@@ -75,20 +77,23 @@ def naive_bayes(
 ) -> NaiveBayesFit:
     r"""Naive Bayes: the Bayes rule if the terms are independent within each class.
 
+    With the prior :math:`\pi_r`, and :math:`\hat f_{rj}` the estimated density of term j in class
+    r,
+
     .. math:: P(r \mid x) \propto \pi_r \prod_j \hat f_{rj}(x_j).
 
-    A missing value is skipped, in learning and in predicting. Level l of a factor with L levels
-    has the probability :math:`(n_{rl} + a) / (n_r + a L)`. An interaction of factors is one
+    A missing value is skipped, both in fitting and in prediction. Level l of a factor with L levels
+    has the probability :math:`(n_{rl} + a) / (n_r + a L)`. An interaction of factors counts as one
     factor, so ``a:b`` in place of ``a + b`` lets the two depend on each other.
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     laplace : float
         The count a that is added to every level in every class.
     density : {"normal", "kernel"}
-        For numbers: a normal curve, or a kernel estimate with R's default bandwidth.
+        The density of a numeric term: normal, or a kernel estimate with R's default bandwidth.
 
     Returns
     -------

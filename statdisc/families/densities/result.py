@@ -60,11 +60,11 @@ class _DensityFit(Fit[R]):
 
 
 class KernelFit(_DensityFit[KernelRule]):
-    """The Bayes rule on kernel estimates of the class densities."""
+    """The Bayes rule on kernel estimates of the class densities, as `kda` returns."""
 
     @property
     def bandwidths(self) -> pd.DataFrame:
-        """The kernels' standard deviations in the data's units: numeric columns by classes.
+        """The kernels' standard deviations in the data's units, with a column for each class.
 
         Examples
         --------
@@ -101,11 +101,11 @@ class KernelFit(_DensityFit[KernelRule]):
 
 
 class NaiveBayesFit(_DensityFit[NaiveBayesRule]):
-    """The Bayes rule on class densities that are products over the terms."""
+    """A naive Bayes rule, as `naive_bayes` returns."""
 
     @property
     def means(self) -> pd.DataFrame:
-        """The class means: classes by numeric columns.
+        """The class means of the numeric terms, with classes in rows.
 
         Examples
         --------
@@ -118,7 +118,7 @@ class NaiveBayesFit(_DensityFit[NaiveBayesRule]):
 
     @property
     def std(self) -> pd.DataFrame:
-        """The standard deviations within classes, with divisor n - 1: classes by numeric columns.
+        """The standard deviations of the numeric terms (divisor n - 1), with classes in rows.
 
         Examples
         --------
@@ -131,7 +131,7 @@ class NaiveBayesFit(_DensityFit[NaiveBayesRule]):
 
     @property
     def probabilities(self) -> pd.DataFrame:
-        """The smoothed probability of each level, given the class: (term, level) by classes.
+        """The smoothed probability of each factor level given the class, with classes in columns.
 
         Examples
         --------

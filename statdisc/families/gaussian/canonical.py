@@ -27,11 +27,15 @@ _SHRUNK = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Canonical(Reportable):
-    """The solutions of ``B a = eigenvalue * W a``, named LD1, LD2, ....
+    r"""The canonical variates of a linear rule, as `LinearFit.canonical` gives them.
 
-    B weights the classes by their sizes, whatever the priors. On each projection, the first
-    class that is off centre lies on the positive side. Under shrinkage W is the shrunk matrix, so
-    the variances and correlations here are those that it implies, and not the rows' own.
+    The variates, or projections, are named LD1, LD2 and so on. They solve
+    :math:`B a = \lambda W a`, where B and W are the between-class and within-class sums of squares
+    and products. B weights the classes by their sizes, whatever the priors. Each sign is chosen so
+    that the first class with a non-zero centroid lies on the positive side.
+
+    Under shrinkage, W is the shrunk matrix. The variances and correlations here are then those that
+    the shrunk matrix implies, and not those of the rows' own scores.
     """
 
     _rule: LinearRule
@@ -59,12 +63,12 @@ class Canonical(Reportable):
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """Raw coefficients, which give scores of variance 1 under the fit's ``covariance``."""
+        """The raw coefficients, which give scores of variance 1 under `LinearFit.covariance`."""
         return self._by_term(self._rule.projection)
 
     @property
     def constants(self) -> pd.Series:
-        """What is added to the raw coefficients times a row, to give its scores."""
+        """The constants that are added to the raw coefficients times a row, to give its scores."""
         return pd.Series(-self._rule.centre @ self._rule.projection, self._names, name="constant")
 
     @property
@@ -74,18 +78,22 @@ class Canonical(Reportable):
 
     @property
     def structure(self) -> pd.DataFrame:
-        """Correlations between the terms and the scores, under the fit's ``covariance``."""
+        """The correlations between the terms and the scores, under `LinearFit.covariance`."""
         rule = self._rule
         return self._by_term(rule.covariance.times(rule.projection) / self._sds)
 
     @property
     def centroids(self) -> pd.DataFrame:
-        """Each class's mean score."""
+        """The mean score of each class on each projection."""
         return pd.DataFrame(self._rule.centroids, self._labels, self._names, copy=True)
 
     @property
     def tests(self) -> pd.DataFrame:
-        """Wilks' test that a canonical correlation and all later ones are zero, by Rao's F."""
+        """Wilks' tests that a canonical correlation and all later ones are zero, by Rao's F.
+
+        The columns are ``wilks``, ``F``, ``df1``, ``df2`` and ``p``. A shrunk or robust fit has no
+        such tests.
+        """
         if isinstance(self._rule.covariance, Shrunk):
             raise StatdiscError("Wilks' tests do not hold under shrinkage. Fit without it.")
         if self._untested:

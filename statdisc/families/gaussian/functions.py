@@ -31,38 +31,51 @@ def lda(
 ) -> LinearFit:
     r"""Linear discriminant analysis: the Bayes rule for normal classes with one covariance.
 
-    With the class means, the pooled covariance :math:`S = W / (n - g)` and priors :math:`\pi_r`,
+    Let there be n cases in g classes, with means :math:`\bar x_r` and priors :math:`\pi_r`. The
+    pooled covariance is :math:`S = W / (n - g)`, where W holds the within-class sums of squares and
+    products. The posterior probability of class r is
 
     .. math:: P(r \mid x) \propto \pi_r \exp(-(x - \bar x_r)^\top S^{-1} (x - \bar x_r) / 2).
+
+    Every fitting function takes the arguments from ``formula`` to ``missing``.
 
     Parameters
     ----------
     formula : str
-        ``"response ~ terms"``, as in R. It is Python code, so it must be trusted.
-    data : DataFrame or dict, optional
-        A pandas, polars or Arrow frame. Left out, the variables come from the caller's scope. A
-        pyarrow dataset, polars LazyFrame, DuckDB relation or Dask frame is read in batches, by the
-        normal rules, naive Bayes and `multilogit`.
-    priors : "proportional", "equal", mapping or sequence, optional
-        By label, or in class order.
+        ``"response ~ terms"``, as in R. A formula can run Python code, so use only one that you
+        trust.
+    data : DataFrame, dict or list, optional
+        A pandas or polars frame, an Arrow table, a dict of columns, or a list of records. If it is
+        left out, the variables come from the caller's scope. The fit keeps a snapshot.
+
+        A pyarrow dataset, polars LazyFrame, DuckDB relation or Dask frame is read in batches
+        instead. `lda`, `qda`, `rda`, `fisher`, `naive_bayes` and `multilogit` accept these.
+    priors : {"proportional", "equal"}, mapping or sequence, optional
+        The prior probabilities, as a mapping by class label or a sequence in class order. They must
+        sum to 1. The default is "proportional", the classes' shares of the sample.
     costs : DataFrame or mapping, optional
-        Truth in rows and decision in columns, or ``{(truth, decision): cost}``.
-        Errors left out cost 1.
+        The misclassification costs: a frame with the true class in rows and the decision in
+        columns, or ``{(truth, decision): cost}``. An error that is not listed costs 1.
     weights : str or array, optional
-        Frequency weights: the fit equals that on repeated rows.
+        Frequency weights, as a column's name or an array. The fit equals the fit to data in which
+        each row is repeated that many times.
     groups : str or array, optional
-        The patient, site or speaker of each row, where rows of one group are not independent.
-        No split parts a group, and intervals allow for them. A dot leaves their column out.
+        The patient, site or speaker of each row, as a column's name or an array, if the rows of a
+        group are not independent. Resampling never divides a group, and confidence intervals allow
+        for the groups. A dot in the formula leaves this column out.
     subset : array of bool, optional
-        The rows to use.
+        A mask of the rows to use.
     missing : {"auto", "drop", "raise"}
-        "auto" keeps incomplete rows if the method can use them, and else drops them.
+        What to do with incomplete rows. With "auto", `tree`, `c45` and `naive_bayes` use them, and
+        the other methods drop them. "drop" always drops them, and "raise" makes them an error.
     shrinkage : float or "auto", optional
-        An amount a from 0 to 1 replaces S by ``(1 - a) S + a diag(S)``, which allows more
-        columns than rows. "auto" estimates a as Schäfer and Strimmer (2005) do.
+        An amount a from 0 to 1, which replaces S by ``(1 - a) S + a diag(S)`` and so allows more
+        columns than rows. "auto" estimates a as Schäfer and Strimmer (2005) do. By default there is
+        no shrinkage.
     robust : bool
-        Whether the means and the covariance leave out the ``outliers`` that a reweighted minimum
-        covariance determinant finds. The priors still count them. There are then no tests.
+        Whether to estimate the means and the covariance without the outliers that a reweighted
+        minimum covariance determinant finds; see `LinearFit.outliers`. The outliers still count
+        toward the priors. A robust fit has no significance tests.
 
     Returns
     -------
@@ -102,7 +115,8 @@ def qda(
 ) -> QuadraticFit:
     r"""Quadratic discriminant analysis: normal classes, each with its own covariance.
 
-    With the class covariances :math:`S_r`, which divide by :math:`n_r - 1`,
+    Class r has :math:`n_r` cases, the prior :math:`\pi_r`, the mean :math:`\bar x_r` and the
+    covariance :math:`S_r`, with divisor :math:`n_r - 1`. Its posterior probability is
 
     .. math:: P(r \mid x) \propto \pi_r |S_r|^{-1/2}
               \exp(-(x - \bar x_r)^\top S_r^{-1} (x - \bar x_r) / 2).
@@ -110,9 +124,9 @@ def qda(
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     robust : bool
-        As for `statdisc.lda`, with each class searched for outliers by itself.
+        As for `lda`, but the outliers are found in each class separately.
 
     Returns
     -------
@@ -145,23 +159,27 @@ def rda(
 ) -> QuadraticFit:
     r"""Regularised discriminant analysis, for classes too small for `qda`.
 
-    Each class covariance is drawn toward the pooled one, and then toward its own diagonal, so
-    the rule does not depend on units:
+    Each class's covariance :math:`S_r` is shrunk toward the pooled covariance S, and then toward
+    its own diagonal, so the rule does not depend on the units of the columns:
 
     .. math:: C_r = (1 - \lambda) S_r + \lambda S, \qquad
               \hat\Sigma_r = (1 - a) C_r + a \operatorname{diag}(C_r).
 
+    The rule is that of `qda`, with :math:`\hat\Sigma_r` in place of :math:`S_r`.
+
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     pooling : float or "auto"
-        Lambda. Without shrinkage, 0 gives `qda` and 1 gives `lda`. "auto", which is often far
-        better than the default, takes the least Brier score in an inner 5-fold cross-validation.
-        If `shrinkage` is "auto" too, that also tries smaller and larger amounts of it. The
-        result then has ``best`` and ``tuning``.
+        The weight :math:`\lambda`, from 0 to 1. Without shrinkage, 0 gives `qda` and 1 gives `lda`.
+        "auto", which is often far better than the default, chooses the value with the lowest Brier
+        score in an inner 5-fold cross-validation. If ``shrinkage`` is also "auto", that search
+        tries smaller and larger amounts of shrinkage too. After a search, the result has `Fit.best`
+        and `Fit.tuning`.
     shrinkage : float, "auto" or None
-        The amount a. "auto" estimates it for each class as Schäfer and Strimmer (2005) do.
+        The amount a, from 0 to 1. "auto" estimates it for each class as Schäfer and Strimmer (2005)
+        do, and None means no shrinkage.
 
     Returns
     -------
@@ -194,18 +212,19 @@ def fisher(
 ) -> LinearFit:
     r"""Fisher's discriminant analysis: the nearest centroid on the best-separating projections.
 
-    A projection a maximises :math:`a^\top B a / a^\top W a`, between-class over within-class
-    sums of squares. For two classes it is :math:`W^{-1} (\bar x_1 - \bar x_2)`. Distance is
-    measured on projections of unit pooled variance. Priors are equal unless given, so with all
-    projections this is `lda` with equal priors.
+    A projection a maximises :math:`a^\top B a / a^\top W a`, the ratio of between-class to
+    within-class sums of squares. For two classes, a is proportional to
+    :math:`W^{-1} (\bar x_1 - \bar x_2)`. Distances are measured on projections scaled to unit
+    pooled variance. The priors are equal unless you give others, so with all projections the rule
+    is `lda` with equal priors.
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     q : int, optional
-        How many projections the rule uses. By default all: one fewer than the classes, or as
-        many as the columns if that is less.
+        The number of projections that the rule uses. The default is all of them: one fewer than the
+        number of classes, or the number of columns if that is smaller.
 
     Returns
     -------

@@ -25,7 +25,11 @@ _MOST_PROJECTIONS = 5
 
 
 class LinearFit(GaussianFit[LinearRule]):
-    """A linear rule, with its classification functions and canonical tables."""
+    """A linear discriminant rule, as `lda` and `fisher` return.
+
+    The significance tests use the unshrunk covariances, and raise an error if those are singular.
+    They assume independent rows, and warn if the fit has groups. A robust fit has no tests.
+    """
 
     def __init__(self, model: Model[LinearRule]) -> None:
         super().__init__(model)
@@ -39,13 +43,15 @@ class LinearFit(GaussianFit[LinearRule]):
 
     @property
     def covariance(self) -> pd.DataFrame:
-        """The pooled covariance, over n - g, after any shrinkage."""
+        """The pooled within-class covariance, with divisor n - g, after any shrinkage."""
         terms = self._terms
         return pd.DataFrame(self._written_out([self._rule.covariance])[0], terms, terms)
 
     @property
     def functions(self) -> pd.DataFrame:
-        r"""Classification functions, terms by classes. The largest has the largest posterior.
+        r"""The linear classification functions, with terms in rows and classes in columns.
+
+        The class with the largest function has the largest posterior probability:
 
         .. math:: d_r(x) = \bar x_r^\top S^{-1} x - \bar x_r^\top S^{-1} \bar x_r / 2 + \log \pi_r
         """
@@ -67,17 +73,18 @@ class LinearFit(GaussianFit[LinearRule]):
 
     @property
     def criterion(self) -> float:
-        r"""Fisher's Q on the best projection y, with the sum of squares :math:`s_r^2` in class r.
+        r"""Fisher's criterion Q on the first projection.
 
-        For two classes it is :math:`(\bar y_1 - \bar y_2)^2 / (s_1^2 + s_2^2)`. For more it is
-        :math:`\sum_r n_r (\bar y_r - \bar y)^2 / \sum_r s_r^2`, the first eigenvalue.
+        Let y be the scores, and :math:`s_r^2` their sum of squares within class r. For two classes,
+        Q is :math:`(\bar y_1 - \bar y_2)^2 / (s_1^2 + s_2^2)`. For more classes it is
+        :math:`\sum_r n_r (\bar y_r - \bar y)^2 / \sum_r s_r^2`, which is the first eigenvalue.
         """
         counts = self._counts
         return float(self._rule.eigenvalues[0] * ((1 / counts).sum() if len(counts) == 2 else 1))
 
     @property
     def canonical(self) -> Canonical:
-        """Eigenvalues, correlations, coefficients, structure, centroids and Wilks' tests."""
+        """The `Canonical` analysis, with eigenvalues, correlations, coefficients and tests."""
         names = self._labels, self._terms
         return Canonical(
             self._rule,
@@ -89,10 +96,16 @@ class LinearFit(GaussianFit[LinearRule]):
         )
 
     def transform(self, new: Data | None = None) -> pd.DataFrame:
-        """Scores on the projections that the rule uses, with rows as in `predict`.
+        """The scores of each row on the projections that the rule uses.
 
-        On the fit's own rows they have mean 0. Their variance is 1 under `covariance`, which
-        without shrinkage is their pooled variance.
+        The scores of the learning rows have mean 0, unless the fit is robust. The scores have
+        variance 1 under `LinearFit.covariance`, which for a fit that is neither shrunk nor robust
+        is their pooled within-class variance.
+
+        Parameters
+        ----------
+        new : DataFrame, optional
+            As for `Fit.predict`.
         """
         rows = self._model.encode(new)
         scores = rows.spread(self._rule.projected(rows.X)[:, : self._rule.q], np.nan)

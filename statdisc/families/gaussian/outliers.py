@@ -36,7 +36,7 @@ class WithOutliers(Fit[G]):
 
     @property
     def outliers(self) -> pd.Series:
-        """With ``robust=True``: for each row used, whether the estimates left it out.
+        """With ``robust=True``, whether each learning row was left out of the estimates.
 
         Examples
         --------

@@ -41,26 +41,31 @@ def from_moments(
     priors: Priors = None,
     costs: Costs = None,
 ) -> Any:
-    r"""The normal rule for given class means and covariances, such as a paper prints.
+    r"""Build a normal rule from class means and covariances, such as a paper prints.
+
+    With the means :math:`m_r`, covariances :math:`S_r` and priors :math:`\pi_r`,
 
     .. math:: P(r \mid x) \propto \pi_r |S_r|^{-1/2} \exp(-(x - m_r)^\top S_r^{-1} (x - m_r) / 2)
 
-    With the moments and counts of some data, the rule and its tables equal those fitted to that
-    data. There is no apparent or resampled error, but ``error(test_data)`` works.
+    Given the moments and counts of a data set, the rule and its tables equal those fitted to the
+    data. The fit has no rows, and so no apparent or resampled error, but `Fit.error` takes test
+    data.
 
     Parameters
     ----------
     means : DataFrame
-        Classes by variables. Its columns name those of new data. The index's name, or else
-        "class", names the column of test data that has the truth.
+        The means, with classes in rows and variables in columns. New data must have the same column
+        names. In test data, the column of true classes has the name of this frame's index, or
+        "class" if the index has no name.
     covariance : DataFrame or mapping
-        The pooled covariance gives `lda`, and one for each class gives `qda`. One triangle may be
-        left missing. They divide by n - g and by n - 1, as printed ones do.
+        One pooled covariance gives the rule of `lda`. A mapping from each class to its own
+        covariance gives the rule of `qda`. The divisors are taken to be the usual n - g and
+        :math:`n_r - 1`. One triangle of a matrix may be left missing.
     counts : mapping or sequence, optional
-        The cases in each class. The tests need them. Without them the moments are taken as exact,
-        so typicality is the chi-square tail.
+        The number of cases in each class, which the significance tests need. Without counts the
+        moments are taken as exact, so typicality is the tail of a chi-square distribution.
     priors, costs : optional
-        As for `lda`. By default the priors are the shares of `counts`, or else equal.
+        As for `lda`. The default priors are proportional to ``counts``, or equal without counts.
 
     Returns
     -------

@@ -19,11 +19,18 @@ _DEFAULT_POOLING = (
 
 
 class QuadraticFit(GaussianFit[QuadraticRule]):
-    """The result of `statdisc.qda` and `statdisc.rda`."""
+    """A quadratic discriminant rule, as `qda` and `rda` return.
+
+    The significance tests use the unshrunk covariances, and raise an error if those are singular.
+    They assume independent rows, and warn if the fit has groups. A robust fit has no tests.
+    """
 
     @property
     def covariance(self) -> pd.DataFrame:
-        """The classes' covariances, stacked as by ``groupby().cov()``: take ``.loc[label]``."""
+        """The covariance that the rule uses for each class, after any pooling and shrinkage.
+
+        The matrices are stacked as by pandas' ``groupby().cov()``, so ``.loc[label]`` gives one.
+        """
         index = pd.MultiIndex.from_product([self._labels, self._terms])
         matrices = self._written_out(self._rule.covariances)
         return pd.DataFrame(np.vstack(matrices), index, self._terms)

@@ -48,7 +48,21 @@ def f_table(test: inference.FTest, name: str, index: pd.Index) -> pd.DataFrame:
 
 @dataclass(frozen=True, repr=False)
 class BoxM(Reportable):
-    """Box's test that all classes have one covariance. `note` has any caution about it."""
+    """Box's test that all classes have the same covariance, as `LinearFit.box_m` returns.
+
+    Attributes
+    ----------
+    statistic : float
+        Box's M.
+    chi2 : float
+        M, scaled to have approximately a chi-square distribution.
+    df : int
+        The degrees of freedom of the chi-square distribution.
+    pvalue : float
+        The p-value. A small one is evidence against equal covariances, or against normality.
+    note : str
+        Any caution about the test, or an empty string.
+    """
 
     statistic: float
     chi2: float
@@ -61,11 +75,7 @@ class BoxM(Reportable):
 
 
 class GaussianFit(WithOutliers[G]):
-    """What `statdisc.lda`, `statdisc.fisher`, `statdisc.qda` and `statdisc.rda` share.
-
-    The tests use the unshrunk covariances, and refuse if those are singular. They assume
-    independent rows, and warn if the fit has groups. A robust fit has none.
-    """
+    """What `statdisc.lda`, `statdisc.fisher`, `statdisc.qda` and `statdisc.rda` share."""
 
     @property
     def means(self) -> pd.DataFrame:
@@ -84,7 +94,10 @@ class GaussianFit(WithOutliers[G]):
         return [S.times(np.eye(len(self._terms))) for S in covariances]
 
     def distance_tests(self) -> pd.DataFrame:
-        """For each pair of classes, the squared distance and the F test that it is zero."""
+        """For each pair of classes, the F test that their means are equal.
+
+        The columns are the squared Mahalanobis ``distance``, ``F``, ``df1``, ``df2`` and ``p``.
+        """
         counts, rule = self._counts, self._unshrunk
         first, second = np.triu_indices(len(counts), 1)
         sizes = counts[first], counts[second], counts.sum() - len(counts)
@@ -94,11 +107,18 @@ class GaussianFit(WithOutliers[G]):
         return self._tested(f_table(test, "distance", index))
 
     def anova(self) -> pd.DataFrame:
-        """For each term alone, Wilks' lambda and the F test that its class means are equal."""
+        """For each term alone, the F test that its class means are equal.
+
+        The columns are Wilks' lambda, ``wilks``, and ``F``, ``df1``, ``df2`` and ``p``.
+        """
         return self._tested(self._anova())
 
     def manova(self) -> pd.DataFrame:
-        """The four tests that the class means are equal. Roy's F is an upper bound."""
+        """The tests of Wilks, Pillai, Hotelling-Lawley and Roy that all class means are equal.
+
+        The columns are the statistic's ``value``, ``F``, ``df1``, ``df2`` and ``p``. If there is
+        more than one canonical variate, Roy's F is an upper bound, and so its p is a lower bound.
+        """
         counts, rule = self._counts, self._unshrunk
         test = inference.manova(rule.eigenvalues, counts.sum(), len(counts), len(rule.variances))
         names = ["Wilks' lambda", "Pillai's trace", "Hotelling-Lawley trace", "Roy's greatest root"]
@@ -106,16 +126,23 @@ class GaussianFit(WithOutliers[G]):
         return self._tested(f_table(test, "value", pd.Index(names)).rename_axis(columns=bound))
 
     def box_m(self) -> BoxM:
-        r"""Box's test that the covariances are equal, with its chi-square approximation.
+        r"""Box's test that the classes have equal covariances, as a `BoxM`.
 
-        .. math:: M = (n - g) \log |S| - \sum_r (n_r - 1) \log |S_r|
+        With the pooled covariance S and the class covariances :math:`S_r`, the statistic is
 
-        In classes too small for that approximation, the p-value is from the exact cumulants of M.
+        .. math:: M = (n - g) \log |S| - \sum_r (n_r - 1) \log |S_r|.
+
+        The p-value comes from the chi-square approximation or, if the classes are too small for
+        that, from the exact cumulants of M.
         """
         return self._tested(self._box_m())
 
     def normality(self) -> pd.DataFrame:
-        """Mardia's tests of multivariate skewness and kurtosis, with a row for each class."""
+        """Mardia's tests of multivariate normality, with a row for each class.
+
+        The ``skewness`` has ``chi2``, ``df`` and ``p_skewness``. The ``kurtosis`` has ``z`` and
+        ``p_kurtosis``.
+        """
         sample = used_columns(self._rule, self._model.sample("normality()"))
         rule = _full_rank(separate_rule(self._method, self._rule, sample))
         table = pd.DataFrame(mardia_by_class(rule, sample), self._labels)
@@ -124,12 +151,16 @@ class GaussianFit(WithOutliers[G]):
         return self._tested(table)
 
     def mahalanobis(self, new: Data | None = None, *, missing: Gaps = "auto") -> pd.DataFrame:
-        r"""Squared Mahalanobis distances from each class's mean, with rows as in `predict`.
+        r"""The squared Mahalanobis distance of each row from the mean of each class.
 
         .. math:: D_r^2(x) = (x - \bar x_r)^\top S_r^{-1} (x - \bar x_r),
 
-        where :math:`S_r` is the covariance that the rule uses for the class. `missing` is as in
-        `predict`.
+        where :math:`S_r` is the covariance that the rule uses for class r.
+
+        Parameters
+        ----------
+        new, missing
+            As for `Fit.predict`.
 
         Examples
         --------
@@ -143,16 +174,22 @@ class GaussianFit(WithOutliers[G]):
         return pd.DataFrame(distances, rows.index, self._labels)
 
     def typicality(self, new: Data | None = None, *, missing: Gaps = "auto") -> pd.DataFrame:
-        r"""The share of each class that is expected farther from its mean than each row is.
+        r"""For each row and class, the probability that a member lies farther from the class mean.
 
-        Posteriors sum to 1 even for a row that is like no class; typicalities do not. For a new
-        row of class r, with p columns and a covariance on :math:`\nu` degrees of freedom,
+        Posteriors sum to 1 even for a row that resembles no class, whereas all its typicalities are
+        then small. For a new row of class r, with p columns and a covariance on :math:`\nu` degrees
+        of freedom, the squared Mahalanobis distance :math:`D_r^2` satisfies
 
         .. math:: \frac{n_r}{n_r + 1} \frac{\nu - p + 1}{\nu p} D_r^2 \sim F(p, \nu - p + 1).
 
-        Without `new`, each learning row is judged by the rule learned without it. Under
-        shrinkage, partial pooling or groups F does not hold, and a distance is set against
-        those of the learning rows when they were held out. `missing` is as in `predict`.
+        This distribution does not hold under shrinkage, partial pooling or groups. A distance is
+        then compared with the held-out distances of the learning rows.
+
+        Parameters
+        ----------
+        new, missing
+            As for `Fit.predict`. Without ``new``, each learning row is judged by the rule fitted
+            without that row.
 
         Examples
         --------

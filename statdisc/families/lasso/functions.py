@@ -21,27 +21,30 @@ def lasso(
     penalty: Penalty = "auto",
     l1_ratio: float = 1.0,
 ) -> LassoFit:
-    r"""The multinomial lasso and elastic net, which select columns and allow more than rows.
+    r"""The multinomial lasso and elastic net, which select columns even if they outnumber the rows.
 
-    With columns in standard units, and :math:`\beta_j` the coefficients of column j for all
-    classes, it minimises
+    With standardised columns, and :math:`\beta_j` the coefficients of column j for all classes, the
+    fit minimises
 
     .. math:: -\frac{1}{n} \sum_i \log P(y_i \mid x_i) + \lambda \sum_j \left(
               \alpha \lVert \beta_j \rVert + \frac{1 - \alpha}{2} \lVert \beta_j \rVert^2 \right).
 
-    So a column leaves for all classes at once. This is glmnet's multinomial model with
-    ``type.multinomial="grouped"``, for two classes too. A factor has a column for each level, and
-    each is selected by itself. Priors re-weight the probabilities, as in `multilogit`.
+    A column is therefore kept or dropped for all classes at once. This is glmnet's multinomial
+    model with ``type.multinomial="grouped"``, even for two classes. A factor has an indicator
+    column for each level, or one column for two levels, and each column is selected separately.
+    Priors re-weight the probabilities, as in `multilogit`.
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     penalty : float, "auto" or "1se"
-        Lambda. "auto" takes that of the least log loss in an inner 10-fold cross-validation, and
-        "1se" the largest within one standard error of it. Error estimates repeat the choice.
+        The weight :math:`\lambda`. "auto" chooses the value with the lowest log loss in an inner
+        10-fold cross-validation, and "1se" the largest value whose loss is within one standard
+        error of the lowest. Error estimates repeat the choice in every split.
     l1_ratio : float
-        Alpha. Below 1, correlated columns tend to enter together; at 0, all do.
+        The mixing weight :math:`\alpha`, from 0 to 1. Below 1, correlated columns tend to enter
+        together. At 0 the penalty is a ridge, and all columns enter.
 
     Returns
     -------

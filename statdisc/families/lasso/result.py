@@ -24,7 +24,7 @@ _CHOICES = {
 
 
 class LassoFit(Fit[LassoRule]):
-    """A sparse multinomial logit, with the path of penalties that led to it."""
+    """A sparse multinomial logit with its path of penalties, as `lasso` returns."""
 
     _method: Lasso
 
@@ -40,10 +40,11 @@ class LassoFit(Fit[LassoRule]):
 
     @property
     def params(self) -> pd.DataFrame:
-        """The coefficients in the data's units, terms by classes. Each row sums to 0.
+        """The coefficients in the data's units, with terms in rows and classes in columns.
 
-        A column that was not selected has zeros. The difference between two classes' coefficients
-        is their log odds. They are shrunk toward 0, and have no standard errors.
+        Each row sums to 0, and a column of the data that was not selected has a row of zeros. The
+        difference between two classes' coefficients is the slope of their log odds. The
+        coefficients are shrunk toward 0, and have no standard errors.
         """
         rule = self._rule
         values = np.zeros((1 + len(rule.names), len(self._labels)))
@@ -53,11 +54,12 @@ class LassoFit(Fit[LassoRule]):
 
     @property
     def path(self) -> pd.DataFrame:
-        """A row for each penalty, down to the one given, or until the loss has clearly risen.
+        """The regularisation path, with a row for each ``penalty`` that was fitted.
 
-        It has the number of ``columns`` selected, the share of the null deviance ``explained``,
-        and which row was ``chosen``. If cross-validation chose, it has the held-out ``log_loss``
-        with its ``se``.
+        The table has the number of ``columns`` selected, the share of the null deviance
+        ``explained``, and whether the row was ``chosen``. If you gave the penalty, the path ends
+        there. Otherwise it ends once the loss has clearly risen, and the table also has the
+        held-out ``log_loss`` with its ``se``.
         """
         path = self._rule.path
         table = pd.DataFrame({"penalty": path.penalties, "columns": (path.sizes > 0).sum(axis=1)})

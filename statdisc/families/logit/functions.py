@@ -30,27 +30,28 @@ def multilogit(
 ) -> LogitFit:
     r"""The multinomial logit; for two classes, logistic regression.
 
-    It estimates the posterior directly, and assumes nothing about the distribution of x:
+    It models the posterior probabilities directly, and assumes nothing about the distribution of x:
 
     .. math:: P(r \mid x) = \exp(x^\top \beta_r) / \sum_s \exp(x^\top \beta_s),
 
-    with :math:`\beta = 0` for the reference class. Priors leave the coefficients alone: they
-    re-weight the predicted probabilities by prior over sample share.
+    with :math:`\beta = 0` for the reference class. Priors do not change the coefficients. They
+    re-weight each class's predicted probability by the ratio of its prior to its sample share.
 
-    If the terms separate classes, some maximum-likelihood estimates are infinite. The fit then
-    warns, names the terms and withholds Wald tests, but still predicts.
+    If the terms separate the classes, some maximum-likelihood estimates are infinite. The fit then
+    warns, names the terms and withholds the Wald tests, but it still predicts.
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     reference : label, optional
-        The class that the others are set against; by default, the first.
+        The baseline class of the log odds. The default is the first class.
     penalty : "firth" or float, optional
-        "firth" adds half the log determinant of the information to the log-likelihood, which
-        reduces bias and keeps every estimate finite. A number is a ridge weight: half of it,
-        times the sum of the squared slopes on standardised columns, is subtracted. The slopes
-        are centred over the classes for this, so that `reference` changes no prediction.
+        "firth" adds half the log determinant of the information matrix to the log-likelihood, which
+        reduces bias and keeps every estimate finite. A number :math:`\lambda` gives a ridge penalty
+        of :math:`\lambda / 2` times the sum of the squared slopes of the standardised columns. The
+        ridge centres the slopes over the classes, so that the choice of ``reference`` changes no
+        prediction.
 
     Returns
     -------
@@ -61,7 +62,7 @@ def multilogit(
     Examples
     --------
     >>> import statdisc as sd
-    >>> credit = sd.datasets.load("credit")
+    >>> credit = sd.datasets.load("south_german")
     >>> fit = sd.multilogit("risk ~ duration + age", credit, reference="good")
     >>> fit.params.round(3)
                  bad
@@ -89,20 +90,21 @@ def ordinal(
     subset: Subset = None,
     missing: Missing = "auto",
 ) -> OrdinalFit:
-    r"""The proportional-odds logit for an ordered response, as R's ``MASS::polr`` has it.
+    r"""The proportional-odds logit for an ordered response, as in R's ``MASS::polr``.
 
-    One set of slopes serves every threshold between two classes:
+    One set of slopes :math:`\beta` serves every threshold :math:`\zeta_k` between adjacent classes:
 
     .. math:: \operatorname{logit} P(y \le k \mid x) = \zeta_k - x^\top \beta.
 
-    The order is that of a Categorical, or of numbers. Text that is no ordered Categorical gets a
-    warning, which shows the order that was taken. Priors re-weight the probabilities, as in
-    `multilogit`. The decision is the most probable class; costs can make near misses cheaper.
+    The classes are in the order of a Categorical, and otherwise sorted. If three or more text
+    labels are not an ordered Categorical, a warning shows the order that was used. Priors re-weight
+    the probabilities, as in `multilogit`. The decision is the most probable class, unless you give
+    costs, which can make near misses cheaper.
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
 
     Returns
     -------
@@ -113,8 +115,8 @@ def ordinal(
     Examples
     --------
     >>> import statdisc as sd
-    >>> fit = sd.ordinal("installment_rate ~ log(amount) + duration", sd.datasets.load("credit"))
-    >>> fit.thresholds.index.tolist()
-    ['1|2', '2|3', '3|4']
+    >>> fit = sd.ordinal("employment ~ age + duration", sd.datasets.load("south_german"))
+    >>> fit.odds_ratios()["odds_ratio"].round(2).to_dict()
+    {'age': 1.05, 'duration': 1.01}
     """
     return learn(ordinal, Ordinal(), formula, data, priors, costs, weights, groups, subset, missing)

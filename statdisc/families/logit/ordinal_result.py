@@ -36,9 +36,10 @@ _ALL = "All terms"
 
 
 class OrdinalFit(Fit[OrdinalRule]):
-    """A proportional-odds logit, with the signs of R's ``polr``: a positive slope raises the class.
+    """A fitted proportional-odds logit, as `ordinal` returns.
 
-    If the fit has not `converged`, all that rests on standard errors is NaN.
+    The signs are those of R's ``polr``, so a positive slope favours higher classes. If the fit has
+    not converged, everything that depends on standard errors is NaN.
     """
 
     @property
@@ -48,7 +49,7 @@ class OrdinalFit(Fit[OrdinalRule]):
 
     @property
     def params(self) -> pd.Series:
-        """The slopes: the log odds of being above any threshold, for one unit of each term."""
+        """The slopes, each the change in the log odds of a higher class for one unit of a term."""
         return pd.Series(self._rule.raw_slopes, self._terms, name="coef")
 
     @property
@@ -60,12 +61,12 @@ class OrdinalFit(Fit[OrdinalRule]):
 
     @property
     def bse(self) -> pd.Series:
-        """The slopes' standard errors. With groups they are cluster-robust, as in `multilogit`."""
+        """The standard errors of the slopes; with groups, cluster-robust as in `LogitFit.bse`."""
         return self._slopes()["se"]
 
     @property
     def tvalues(self) -> pd.Series:
-        """Wald's z: `params` over `bse`."""
+        """Wald's z statistics, which are the slopes divided by their standard errors."""
         return self._slopes()["z"]
 
     @property
@@ -80,34 +81,48 @@ class OrdinalFit(Fit[OrdinalRule]):
 
     @property
     def aic(self) -> float:
-        """``-2 llf + 2 k`` for k slopes and thresholds."""
+        """The AIC, ``-2 llf + 2 k``, where k counts the slopes and the thresholds."""
         return 2 * self._size - 2 * self.llf
 
     @property
     def bic(self) -> float:
-        """``-2 llf + k log(n)``, with n the sum of the weights."""
+        """The BIC, ``-2 llf + k log(n)``, with k as for `aic` and n the sum of the weights."""
         return math.log(self.nobs) * self._size - 2 * self.llf
 
     def cov_params(self) -> pd.DataFrame:
-        """The covariance of the slopes and then the thresholds."""
+        """The covariance matrix of the estimates, with the slopes first and the thresholds last."""
         index, found = self._terms.append(self.thresholds.index), self._statistics.covariance
         if found is None:
             return pd.DataFrame(np.nan, index, index)
         return pd.DataFrame(np.roll(found, len(self._terms), axis=(0, 1)), index, index)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """The slopes' Wald intervals of level ``1 - alpha``: ``lower`` and ``upper`` by term."""
+        """Wald intervals for the slopes: ``lower`` and ``upper`` by term.
+
+        Parameters
+        ----------
+        alpha : float
+            The intervals have level ``1 - alpha``.
+        """
         return with_caution(self._slopes(alpha)[["lower", "upper"]], self._doubts)
 
     def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """The factor by which one unit of a term multiplies the odds of a higher class.
 
-        By term, it has ``odds_ratio``, the ``lower`` and ``upper`` ends of its interval, and ``p``.
+        Parameters
+        ----------
+        alpha : float
+            The intervals have level ``1 - alpha``.
+
+        Returns
+        -------
+        DataFrame
+            By term: ``odds_ratio``, the bounds ``lower`` and ``upper``, and ``p``.
         """
         return with_caution(odds_ratios(self._slopes(alpha)), self._doubts)
 
     def anova(self) -> pd.DataFrame:
-        """A likelihood-ratio test of each term, as `LogitFit.anova` has it."""
+        """A likelihood-ratio test of each term, as in `LogitFit.anova`: ``chi2``, ``df``, ``p``."""
         sample = self._model.training("anova()").sample
         index = pd.Index([term.name for term in sample.terms], name="term")
         tests = [term_test(sample, term) for term in sample.terms]
@@ -116,15 +131,16 @@ class OrdinalFit(Fit[OrdinalRule]):
     def proportional_odds(self, information: str = "expected") -> pd.DataFrame:
         r"""Score tests of the assumption that each slope is the same at every threshold.
 
-        With U the score and I the information of the model that has separate slopes,
-        both at the present estimates, :math:`U^\top I^{-1} U` is set against chi-square. With
-        groups, it is Hotelling's test on the groups' scores.
+        Let U be the score and I the information of the model with separate slopes, both evaluated
+        at the fitted estimates. Then :math:`U^\top I^{-1} U` is compared with a chi-square
+        distribution. With groups, the test is Hotelling's, on the groups' scores. A small p is
+        evidence against proportional odds.
 
         Parameters
         ----------
         information : {"expected", "observed"}
-            "observed" gives the test of SAS's LOGISTIC, which rejects far too often in small
-            samples.
+            The kind of information matrix. "observed" gives the test of SAS's LOGISTIC, which
+            rejects far too often in small samples.
 
         Returns
         -------
@@ -134,9 +150,9 @@ class OrdinalFit(Fit[OrdinalRule]):
         Examples
         --------
         >>> import statdisc as sd
-        >>> fit = sd.ordinal("installment_rate ~ amount + duration", sd.datasets.load("credit"))
+        >>> fit = sd.ordinal("employment ~ age + duration", sd.datasets.load("south_german"))
         >>> fit.proportional_odds()["df"].to_dict()
-        {'All terms': 4, 'amount': 2, 'duration': 2}
+        {'All terms': 6, 'age': 3, 'duration': 3}
         """
         check_choice("information", information, INFORMATIONS)
         if not (found := self._statistics).parallel:

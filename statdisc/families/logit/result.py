@@ -39,17 +39,18 @@ _RIDGE = "A ridge shrinks them toward 0, a bias that .bse and .pvalues ignore."
 
 
 class LogitFit(Fit[LogitRule]):
-    """The result of `statdisc.multilogit`.
+    """A fitted multinomial logit, as `multilogit` returns. Its members follow statsmodels' names.
 
-    Coefficients are log odds against the `reference` class, in frames of terms by the other
-    classes. If the fit has not `converged`, all that rests on standard errors is NaN.
+    The coefficients are log odds against the reference class, in frames with terms in rows and the
+    other classes in columns. If the fit has not converged, everything that depends on standard
+    errors is NaN.
     """
 
     _method: Multilogit
 
     @property
     def reference(self) -> Hashable:
-        """The class that the others are set against."""
+        """The baseline class of the log odds."""
         return self.classes[self._estimates.reference]
 
     @property
@@ -59,26 +60,27 @@ class LogitFit(Fit[LogitRule]):
 
     @property
     def separated(self) -> bool:
-        """Whether some estimates are infinite. With a penalty none is."""
+        """Whether separation makes some estimates infinite. With a penalty it is always False."""
         return not self._method.penalty and self._statistics.separation is not None
 
     @property
     def params(self) -> pd.DataFrame:
-        """The coefficients. If `separated`, some are merely where the search stopped."""
+        """The coefficients. Under separation, some are only the values at which fitting stopped."""
         return self._by_term(self._estimates.coefficients())
 
     @property
     def bse(self) -> pd.DataFrame:
-        """The standard errors, from the inverse information; under a ridge, from a sandwich.
+        """The standard errors of the coefficients.
 
-        With groups they are cluster-robust, and tests and intervals use Student's t on one degree
-        of freedom fewer than the groups.
+        They come from the inverse information matrix, or from a sandwich estimate under a ridge.
+        With G groups they are cluster-robust, and tests and intervals use Student's t on G - 1
+        degrees of freedom.
         """
         return self._by_term(self._estimates.standard_errors(self._statistics))
 
     @property
     def tvalues(self) -> pd.DataFrame:
-        """Wald's z: `params` over `bse`."""
+        """Wald's z statistics, which are the coefficients divided by their standard errors."""
         return self.params / self.bse
 
     @property
@@ -94,12 +96,12 @@ class LogitFit(Fit[LogitRule]):
 
     @property
     def llnull(self) -> float:
-        """The log-likelihood of the class shares; without an intercept, of equal shares."""
+        """The null log-likelihood, at the class shares; without an intercept, at equal shares."""
         return self._statistics.llnull
 
     @property
     def llr(self) -> float:
-        """The likelihood-ratio statistic against no slopes: penalised for Firth, NaN for ridge."""
+        """The likelihood-ratio statistic for all slopes; penalised for Firth, NaN for a ridge."""
         return self._statistics.overall.chi2
 
     @property
@@ -109,17 +111,17 @@ class LogitFit(Fit[LogitRule]):
 
     @property
     def aic(self) -> float:
-        """``-2 llf + 2 k`` for k coefficients; under a ridge, k is their effective number."""
+        """The AIC, ``-2 llf + 2 k`` for k coefficients, or their effective number under a ridge."""
         return 2 * self._statistics.n_parameters - 2 * self.llf
 
     @property
     def bic(self) -> float:
-        """``-2 llf + k log(n)``, with n the sum of the weights."""
+        """The BIC, ``-2 llf + k log(n)``, with k as for `aic` and n the sum of the weights."""
         return math.log(self.nobs) * self._statistics.n_parameters - 2 * self.llf
 
     @property
     def prsquared(self) -> float:
-        """McFadden's pseudo R-squared: ``1 - llf / llnull``."""
+        """McFadden's pseudo R-squared, ``1 - llf / llnull``."""
         return 1 - self.llf / self.llnull
 
     def cov_params(self) -> pd.DataFrame:
@@ -128,11 +130,22 @@ class LogitFit(Fit[LogitRule]):
         return pd.DataFrame(self._estimates.covariance(self._statistics), index, index)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Wald intervals of level ``1 - alpha``: ``lower`` and ``upper`` by class and term."""
+        """Wald intervals for the coefficients: ``lower`` and ``upper`` by class and term.
+
+        Parameters
+        ----------
+        alpha : float
+            The intervals have level ``1 - alpha``.
+        """
         return with_caution(self._wald(alpha)[["lower", "upper"]], self._doubts)
 
     def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """The factor by which one unit of a term multiplies a class's odds against the reference.
+
+        Parameters
+        ----------
+        alpha : float
+            The intervals have level ``1 - alpha``.
 
         Returns
         -------
@@ -143,34 +156,37 @@ class LogitFit(Fit[LogitRule]):
         Examples
         --------
         >>> import statdisc as sd
-        >>> fit = sd.multilogit("risk ~ housing", sd.datasets.load("credit"), reference="good")
+        >>> credit = sd.datasets.load("south_german")
+        >>> fit = sd.multilogit("risk ~ housing", credit, reference="good")
         >>> fit.odds_ratios().loc["bad"].round(2)
                          odds_ratio  lower  upper     p
         term
-        Intercept              0.69   0.47   1.01  0.06
-        housing[T.own]         0.51   0.34   0.78  0.00
-        housing[T.rent]        0.93   0.57   1.52  0.78
+        Intercept              0.64   0.48   0.87  0.00
+        housing[T.rent]        0.55   0.39   0.77  0.00
+        housing[T.own]         1.07   0.66   1.74  0.78
         """
         return with_caution(odds_ratios(self._wald(alpha)), self._doubts)
 
     def wald_test(self, hypothesis: Any) -> WaldTest:
-        r"""Wald's test of linear equations :math:`R \beta = r` in the coefficients.
+        r"""Wald's test of the linear hypothesis :math:`R \beta = r`, as a `WaldTest`.
+
+        With the estimates b and their covariance V, the statistic
 
         .. math:: W = (R b - r)^\top (R V R^\top)^{-1} (R b - r)
 
-        is set against chi-square; with groups, against Hotelling's F.
+        is compared with a chi-square distribution or, with groups, with Hotelling's F.
 
         Parameters
         ----------
-        hypothesis : str
-            In patsy's language, such as ``"x1 = x2"`` or ``"x1 = 0, 2 * x2 = 1"``, with the names
-            in `params`. An equation holds for every class, unless its terms name theirs, as in
-            ``"[b]x1 = [c]x1"``. A matrix, or a tuple of one and its values, also serves.
+        hypothesis : str, array or tuple
+            Equations such as ``"x1 = x2"`` or ``"x1 = 0, 2 * x2 = 1"``, in patsy's syntax and with
+            the term names of `params`. An equation applies to every class, unless it names the
+            classes, as in ``"[b]x1 = [c]x1"``. A matrix R or a tuple ``(R, r)`` also works.
 
         Examples
         --------
         >>> import statdisc as sd
-        >>> fit = sd.multilogit("risk ~ housing + age", sd.datasets.load("credit"))
+        >>> fit = sd.multilogit("risk ~ housing + age", sd.datasets.load("south_german"))
         >>> fit.wald_test("housing[T.own] = housing[T.rent]").df
         1
         """
@@ -182,15 +198,16 @@ class LogitFit(Fit[LogitRule]):
         return wald_test(hypothesis, self.params, covariance, groups, " ".join(self._doubts))
 
     def to_statsmodels(self) -> Any:
-        """statsmodels' own results object for the same model, rows and reference class.
+        """The same model as a results object of statsmodels, with the same rows and reference.
 
-        It is that of ``Logit`` or ``MNLogit``; for two classes with weights, that of ``GLM``. With
-        groups its covariance is the cluster-robust one. It knows no priors, costs or cut-off.
+        The model is ``Logit`` or ``MNLogit``, or ``GLM`` for two classes with weights. With groups
+        its covariance is cluster-robust. It ignores priors, costs and any cut-off. A penalised fit,
+        or one that has not converged, cannot be converted.
 
         Examples
         --------
         >>> import statdisc as sd
-        >>> fit = sd.multilogit("risk ~ age", sd.datasets.load("credit"))
+        >>> fit = sd.multilogit("risk ~ age", sd.datasets.load("south_german"))
         >>> bool(abs(fit.to_statsmodels().llf - fit.llf) < 1e-8)
         True
         """
@@ -213,10 +230,10 @@ class LogitFit(Fit[LogitRule]):
     def anova(self) -> pd.DataFrame:
         """A likelihood-ratio test of each term, over all its columns and all classes.
 
-        A term is tested beside all terms that do not contain it (type II), so that no test
-        depends on the order of the terms or the coding of factors. Under Firth's penalty the
-        ratios are those of the penalised likelihood. Unlike Wald tests, they survive separation.
-        With groups, p has Rao and Scott's correction.
+        Each term is tested given all terms that do not contain it (type II), so no test depends on
+        the order of the terms or the coding of factors. Unlike Wald tests, these remain available
+        under separation. With Firth's penalty they use the penalised likelihood, and under a ridge
+        they raise an error. With groups, p has Rao and Scott's correction.
 
         Returns
         -------
@@ -226,7 +243,7 @@ class LogitFit(Fit[LogitRule]):
         Examples
         --------
         >>> import statdisc as sd
-        >>> fit = sd.multilogit("risk ~ housing + age", sd.datasets.load("credit"))
+        >>> fit = sd.multilogit("risk ~ housing + age", sd.datasets.load("south_german"))
         >>> fit.anova()["df"].to_dict()
         {'housing': 2, 'age': 1}
         """
@@ -244,25 +261,31 @@ class LogitFit(Fit[LogitRule]):
         return with_caution(table, self._doubts)
 
     def margins(self, alpha: float = 0.05) -> pd.DataFrame:
-        r"""Average marginal effects: how each variable moves the probability of each class.
+        r"""Average marginal effects: how each variable changes the probability of each class.
 
-        For a number, this is the mean of :math:`\partial P(r \mid x) / \partial x_j` over the
-        sample, through every term that the variable enters, such as squares and interactions.
-        For a factor, it is the mean change in probability from its base level to each other.
-        Effects sum to 0 over the classes. Neither the reference class nor the priors enter.
+        For a numeric variable, the effect is the sample mean of
+        :math:`\partial P(r \mid x) / \partial x_j`, through every term that the variable enters,
+        such as squares and interactions. For a factor, it is the mean change in probability from
+        the base level to each other level. The effects sum to 0 over the classes, and depend on
+        neither the reference class nor the priors.
+
+        Parameters
+        ----------
+        alpha : float
+            The intervals have level ``1 - alpha``.
 
         Returns
         -------
         DataFrame
-            By class and term: ``effect``, its ``se`` by the delta method, ``z``, ``p``, and the
-            ``lower`` and ``upper`` ends of an interval of level ``1 - alpha``.
+            By class and term: the ``effect``, its ``se`` by the delta method, ``z``, ``p``, and the
+            bounds ``lower`` and ``upper``.
 
         Examples
         --------
         >>> import statdisc as sd
-        >>> fit = sd.multilogit("risk ~ housing", sd.datasets.load("credit"))
+        >>> fit = sd.multilogit("risk ~ housing", sd.datasets.load("south_german"))
         >>> fit.margins().loc["bad", "effect"].round(3).to_dict()
-        {'housing[own - free]': -0.147, 'housing[rent - free]': -0.016}
+        {'housing[rent - free]': -0.13, 'housing[own - free]': 0.016}
         """
         check_number("alpha", alpha, 0, 1, strict=True)
         (_, design), sample = self._model.origin("margins()"), self._model.sample("margins()")

@@ -15,10 +15,20 @@ from statdisc.report.report import Reportable
 
 @dataclass(frozen=True, repr=False, eq=False)
 class WaldTest(Reportable):
-    """The result of `LogitFit.wald_test`.
+    """Wald's test of a linear hypothesis, as `LogitFit.wald_test` returns.
 
-    `statistic` is the chi-square, on `df` degrees of freedom. `table` has each equation's left side
-    less its right, as an ``estimate`` with its ``se``. `note` has any caution.
+    Attributes
+    ----------
+    statistic : float
+        The chi-square statistic.
+    df : int
+        The degrees of freedom, which is the number of independent equations.
+    pvalue : float
+        The p-value, from the chi-square distribution or, with groups, from an F distribution.
+    table : DataFrame
+        For each equation, the ``estimate`` of its left side minus its right side, with its ``se``.
+    note : str
+        Any caution about the test, or an empty string.
     """
 
     statistic: float

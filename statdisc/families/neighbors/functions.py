@@ -27,26 +27,28 @@ def knn(
 ) -> NeighborsFit:
     r"""The k-nearest-neighbour rule, with exact neighbours.
 
-    If :math:`k_r` of the k cases nearest to x are among the :math:`n_r` of class r, then
+    If class r has :math:`n_r` cases and the prior :math:`\pi_r`, and :math:`k_r` of the k cases
+    nearest to x belong to it, then
 
-    .. math:: P(r \mid x) \propto \pi_r \, k_r / n_r,
+    .. math:: P(r \mid x) \propto \pi_r \, k_r / n_r.
 
-    which under proportional priors is the share of the votes. Every case tied at the k-th
-    distance votes. A tied vote goes to the class whose voters are nearer on average, and then
-    by class order. A factor enters as one indicator for each level, or one for two levels.
+    Under proportional priors this is the class's share of the votes. All cases that are tied at the
+    k-th distance vote. A tied vote goes to the class whose voters are nearer on average, and then
+    to the earlier class. A factor has an indicator column for each level, or one column for two
+    levels.
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     k : int
-        The number of neighbours. A row of weight 3 counts as three. `tune` can choose it.
+        The number of neighbours, which `tune` can choose. A row of weight 3 counts as three.
     metric : {"euclidean", "manhattan", "minkowski", "mahalanobis"}
-        The last uses the covariance of all cases, whatever their class.
+        The distance. "mahalanobis" uses the covariance of all cases, whatever their class.
     scale : bool
         Whether each column is divided by its standard deviation.
     p : float, optional
-        The power of the Minkowski distance, from 1 to ``math.inf``; by default 2.
+        For ``metric="minkowski"``, the power, from 1 to ``math.inf``. The default is 2.
 
     Returns
     -------

@@ -12,20 +12,25 @@ from statdisc.report.content import Facts, Section, Table
 
 
 class NeighborsFit(Fit[NeighborsRule]):
-    """A nearest-neighbour rule."""
+    """A nearest-neighbour rule, as `knn` returns."""
 
     def neighbors(self, new: Data | None = None) -> pd.DataFrame:
-        """The learning rows that vote on each row of `new`, nearest first.
+        """The learning rows that vote on each new row, nearest first.
 
-        Ties can give a row more than k voters; a row that cannot be scored has none.
-        Without `new`, each learning row finds itself too. A loaded fit has no index labels,
-        and numbers its rows from 0.
+        Ties can give a row more than k neighbours, and a row that cannot be scored has none.
+
+        Parameters
+        ----------
+        new : DataFrame, optional
+            The rows to look up. The default is the fit's own data, in which each learning row is
+            also its own neighbour.
 
         Returns
         -------
         DataFrame
-            A line for each voter, under the index of `new`: its own index label as ``neighbor``,
-            its ``class``, its ``distance`` in the fit's metric, and its ``weight``.
+            A row for each neighbour, under the index label of the new row. The columns are the
+            ``neighbor``'s own index label, its ``class``, its ``distance`` in the fit's metric, and
+            its ``weight``. A loaded fit has no index labels, and numbers its rows from 0.
 
         Examples
         --------

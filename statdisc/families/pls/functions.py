@@ -25,20 +25,22 @@ def plsda(
 ) -> PLSFit:
     r"""Partial least squares discriminant analysis, for many correlated columns such as spectra.
 
-    With centred columns X and centred class indicators Y, each component's weights w of unit
-    length maximise
+    With centred columns X and centred class indicators Y, each component has the weight vector w of
+    unit length that maximises
 
     .. math:: \lVert Y^\top X w \rVert^2,
 
-    after the earlier components' scores are regressed out of X. The rule is `lda` on the scores.
+    after the scores of the earlier components are regressed out of X. The rule is `lda` on the
+    scores. A factor has an indicator column for each level, or one column for two levels.
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     components : int or "auto"
-        "auto" takes the fewest whose Brier score in an inner 10-fold cross-validation is within
-        0.001 of the least. It tries up to 30, or twice the classes. Error estimates repeat that.
+        The number of components. "auto" chooses the smallest number whose Brier score in an inner
+        10-fold cross-validation is within 0.001 of the lowest. It tries up to 30, or twice the
+        number of classes if that is more. Error estimates repeat the choice in every split.
     scale : bool
         Whether each column is divided by its standard deviation.
 

@@ -22,9 +22,10 @@ _BESIDE, _PAST, _TERMS = 4, 3, 20
 
 
 class PLSFit(Fit[PLSRule]):
-    """A linear rule on partial least squares components, which are named PLS1, PLS2, ....
+    """A linear rule on partial least squares components, as `plsda` returns.
 
-    On each component, the first class that is off centre lies on the positive side.
+    The components are named PLS1, PLS2 and so on. Each sign is chosen so that the first class with
+    a non-zero mean score lies on the positive side.
     """
 
     _method: PLSDA
@@ -46,13 +47,13 @@ class PLSFit(Fit[PLSRule]):
 
     @property
     def loadings(self) -> pd.DataFrame:
-        """The slopes of the centred and scaled columns on the scores, terms by components."""
+        """The loadings, or slopes of the centred and scaled columns on each component's scores."""
         loadings = self._rule.components.loadings
         return pd.DataFrame(loadings, self._column_names, self._names, copy=True)
 
     @property
     def vip(self) -> pd.Series:
-        r"""Each column's importance in the projection. The squares average 1.
+        r"""The variable importance in projection (VIP) of each column. The squares average 1.
 
         With p columns, weights :math:`w_a` of unit length, and :math:`s_a` the share of the
         indicators' variance that component a explains,
@@ -65,7 +66,10 @@ class PLSFit(Fit[PLSRule]):
 
     @property
     def functions(self) -> pd.DataFrame:
-        """Classification functions, terms by classes. The largest has the largest posterior."""
+        """The linear classification functions, with terms in rows and classes in columns.
+
+        The class with the largest function has the largest posterior probability.
+        """
         _, centre, _, constants, slopes = self._rule.linear_scores()
         values = np.vstack([constants - slopes @ centre, slopes.T])
         index = pd.Index(["Intercept", *self._column_names], name="term")
@@ -73,11 +77,11 @@ class PLSFit(Fit[PLSRule]):
 
     @property
     def path(self) -> pd.DataFrame:
-        """A row for each number of components that was tried, and which was ``chosen``.
+        """A table with a row for each number of components that was tried.
 
-        ``x_explained`` and ``y_explained`` are the shares of the variance of the columns and of the
-        class indicators that so many explain. Under "auto" it has the held-out ``brier`` score with
-        its ``se``.
+        ``x_explained`` and ``y_explained`` are the cumulative shares of variance explained in the
+        columns and in the class indicators, and ``chosen`` marks the number in use. With
+        ``components="auto"``, the table also has the held-out ``brier`` score with its ``se``.
         """
         rule = self._rule
         index = pd.RangeIndex(1, len(rule.shares) + 1, name="components")
@@ -87,7 +91,12 @@ class PLSFit(Fit[PLSRule]):
         return table.assign(chosen=index == self.components)
 
     def transform(self, new: Data | None = None) -> pd.DataFrame:
-        """The scores on the components in use, with rows as in `predict`.
+        """The scores of each row on the components in use.
+
+        Parameters
+        ----------
+        new : DataFrame, optional
+            As for `Fit.predict`.
 
         Examples
         --------

@@ -29,30 +29,31 @@ def svm(
 ) -> SVMFit:
     r"""The support vector machine, with calibrated probabilities.
 
-    For each pair of classes, coded :math:`y = \pm 1`, it finds the f that minimises
+    For each pair of classes, coded :math:`y = \pm 1`, it finds the decision function f that
+    minimises
 
     .. math:: \tfrac12 \lVert f \rVert^2 + C \sum_i \max\bigl(0,\, 1 - y_i f(x_i)\bigr).
 
-    A sigmoid, fitted to values of f held out in five folds, turns them into probabilities, and
-    those of all pairs are coupled into one posterior. The decision follows that posterior, so
-    priors and costs apply; near a boundary it can differ from the sign of f.
+    A sigmoid, fitted to the held-out values of f from five folds, turns f into a probability. The
+    probabilities of all pairs are then coupled into one posterior. The decision follows the
+    posterior, so priors and costs apply, and near a boundary it can disagree with the sign of f.
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     kernel : {"linear", "rbf", "poly", "sigmoid"}
-        :math:`u^\top v`; :math:`\exp(-\gamma \lVert u - v \rVert^2)`;
-        :math:`(\gamma u^\top v + c_0)^d`; :math:`\tanh(\gamma u^\top v + c_0)`.
-        R's names "radial" and "polynomial" work too.
+        The kernels are, in this order, :math:`u^\top v`,
+        :math:`\exp(-\gamma \lVert u - v \rVert^2)`, :math:`(\gamma u^\top v + c_0)^d` and
+        :math:`\tanh(\gamma u^\top v + c_0)`. R's names "radial" and "polynomial" work too.
     C : float
-        The price of a case inside the margin. `tune` can choose it, and `gamma`.
+        The penalty for violating the margin. `tune` can choose it, and ``gamma`` too.
     scale : bool
         Whether each column is standardised.
     gamma : float, optional
-        By default 1 over the number of columns.
+        The :math:`\gamma` of the non-linear kernels. The default is 1 over the number of columns.
     degree : int
-        The d of the polynomial kernel.
+        The degree d of the polynomial kernel.
     coef0 : float
         The :math:`c_0` of the polynomial and sigmoid kernels.
 

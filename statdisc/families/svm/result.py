@@ -13,10 +13,17 @@ _PAIRS_SHOWN = 10
 
 
 class SVMFit(Fit[SVMRule]):
-    """Support vector machines, one for each pair of classes."""
+    """Support vector machines, one for each pair of classes, as `svm` returns."""
 
     def decision_values(self, new: Data | None = None) -> pd.DataFrame:
-        """Each pair's f(x): positive on the side of its first class, and 1 or -1 on the margin.
+        """The decision function f(x) of each row, with a column for each pair of classes.
+
+        It is positive on the side of the pair's first class, and 1 or -1 on the margin.
+
+        Parameters
+        ----------
+        new : DataFrame, optional
+            As for `Fit.predict`.
 
         Examples
         --------
@@ -31,7 +38,7 @@ class SVMFit(Fit[SVMRule]):
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """For the linear kernel, each pair's f(x) as a function of the unscaled columns.
+        """For the linear kernel, each pair's intercept and slopes of f(x), in the data's units.
 
         Examples
         --------

@@ -12,10 +12,11 @@ from statdisc.families.trees.result import TreeFit
 
 
 class C45Fit(TreeFit[C45Rule]):
-    """A C4.5 tree. Its nodes are numbered in the order of reading.
+    """A C4.5 classification tree, as `c45` returns.
 
-    A case that lacks a value is shared among the branches, so counts may be fractions.
-    A level that no case of a node has gets an empty leaf, which decides as that node does.
+    The nodes are numbered from 1 in depth-first order. A case with a missing value is divided among
+    the branches, so counts may be fractions. A factor level that none of a node's cases has gets an
+    empty leaf, which predicts as that node does. The tree's own plots are "tree" and "importance".
     """
 
     _importance_note = "The information gained by the variable's splits, in bits times cases."

@@ -22,10 +22,10 @@ from statdisc.report.content import Facts, Section, Table
 
 
 class CartFit(TreeFit[CartRule]):
-    """A CART tree. Its plots are "tree", "cp" and "importance".
+    """A CART classification tree, as `tree` returns.
 
-    As in rpart, the children of node k are 2k and 2k + 1, and the first of them is the one
-    whose cases lie in the earlier classes.
+    As in rpart, the children of node k are 2k and 2k + 1, and child 2k is the one whose cases tend
+    to lie in the earlier classes. The tree's own plots are "tree", "cp" and "importance".
     """
 
     _method: CART
@@ -33,13 +33,15 @@ class CartFit(TreeFit[CartRule]):
 
     @property
     def cp_table(self) -> pd.DataFrame:
-        r"""The nested subtrees, from the root to the whole tree, as rpart's ``printcp`` has them.
+        r"""The nested subtrees, from the root to the whole tree, as in rpart's ``printcp``.
 
-        The subtree for ``cp`` minimises :math:`R(T) + cp \, |T| \, R(root)`, where R is the
-        risk in the learning sample and :math:`|T|` the number of leaves. ``rel_error`` is its
-        risk and ``xerror`` its cross-validated risk, both as shares of the root's; ``xstd``
-        is the standard error of ``xerror``. The least ``xerror`` flatters the subtree that it
-        chooses: `error` of a fit with ``prune=`` repeats the choice in every split.
+        The subtree for ``cp`` minimises :math:`R(T) + cp \, |T| \, R(root)`, where R is the risk in
+        the learning sample and :math:`|T|` the number of leaves. It has ``nsplit`` splits.
+        ``rel_error`` is its risk and ``xerror`` its cross-validated risk, both as shares of the
+        root's risk, and ``xstd`` is the standard error of ``xerror``.
+
+        The lowest ``xerror`` is optimistic for the subtree that it selects. For an honest estimate,
+        fit with ``prune=`` and call `Fit.error`, which repeats the choice in every refit.
 
         Examples
         --------
@@ -54,9 +56,14 @@ class CartFit(TreeFit[CartRule]):
         return pd.DataFrame(self._table._asdict())
 
     def prune(self, cp: float | str) -> CartFit:
-        """The fit of the subtree for `cp`, or of the one that "min" or "1se" chooses.
+        """Prune the tree, and return the subtree as a new fit.
 
-        Below the `cp` that the tree was grown with, nothing is cut.
+        Parameters
+        ----------
+        cp : float, "min" or "1se"
+            The complexity parameter, or a choice by cross-validation as for ``prune`` in `tree`. It
+            applies to the tree as it was grown, and so replaces any earlier pruning by
+            cross-validation. A value below the fit's own ``cp`` gives that whole tree.
 
         Examples
         --------
@@ -73,11 +80,14 @@ class CartFit(TreeFit[CartRule]):
 
     @property
     def splits(self) -> pd.DataFrame:
-        """Each node's split, at ``rank`` 0, and its surrogates in the order they are tried.
+        """A table of the split of each node and its surrogates.
 
-        ``left`` is what sends a case to the first child. ``agreement`` is the share of cases
-        sent the way of the node's own split. ``improvement`` is the fall in impurity times
-        cases; a surrogate's is that times its agreement beyond the majority rule's.
+        A node's own split has ``rank`` 0, and the surrogates follow in the order in which they are
+        tried. ``left`` is the condition on the ``variable`` that sends a case to the first child.
+        ``agreement`` is the share of cases sent the same way as by the node's own split.
+        ``improvement`` is the fall in impurity times the number of cases. For a surrogate, it is
+        the improvement of the node's own split times the adjusted agreement, which is the
+        surrogate's gain over sending every case with the majority.
 
         Examples
         --------

@@ -32,40 +32,45 @@ def tree(
     folds: int = 10,
     seed: int = 0,
 ) -> CartFit:
-    r"""A classification tree by CART, with rpart's defaults and results.
+    r"""A classification tree by CART, with the defaults and results of R's rpart.
 
-    Each node t is split in two, at a cut of a number or by a subset of a factor's levels,
-    where the impurity falls most:
+    Each node t is split in two, at a cut point of a numeric variable or by a subset of a factor's
+    levels. With :math:`p(t)` the probability of reaching a node, the split maximises the fall in
+    impurity,
 
-    .. math:: p(t) \, i(t) - p(t_L) \, i(t_L) - p(t_R) \, i(t_R),
+    .. math:: p(t) \, i(t) - p(t_L) \, i(t_L) - p(t_R) \, i(t_R).
 
-    with Gini's :math:`i = 1 - \sum_r p_r^2` or the entropy :math:`i = -\sum_r p_r \log p_r`.
-    The tree is then cut back to the branches that lower the risk by more than `cp` times the
-    root's risk per split. Priors and costs enter the splits, the pruning and the decisions.
+    The impurity is Gini's :math:`i = 1 - \sum_r p_r^2` or the entropy
+    :math:`i = -\sum_r p_r \log p_r`. The tree is then pruned to the branches that lower the risk
+    (the expected cost) by more than ``cp`` times the root's risk per split. Priors and costs affect
+    the splits, the pruning and the decisions.
 
-    A case that lacks a split's variable follows the best surrogate split for which it has
-    a value, and failing that the majority.
+    A case that lacks the variable of a split follows the best surrogate split for which it has a
+    value. If there is none, it goes with the majority.
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     cp : float
-        The price of a split, as a share of the root's risk.
+        The complexity parameter: the penalty for each split, as a share of the root's risk.
     min_split : int
-        The fewest cases in a node that is split.
+        The fewest cases that a node must have to be split.
     min_leaf : int, optional
-        The fewest cases on each side of a split; by default a third of `min_split`.
+        The fewest cases on each side of a split. The default is a third of ``min_split``.
     max_depth : int
-        The root has depth 0.
+        The greatest depth of a node. The root has depth 0.
     criterion : {"gini", "entropy"}
+        The measure of impurity.
     surrogates : int
-        The most surrogates kept for a split.
+        The largest number of surrogate splits that are kept for each split.
     prune : {"min", "1se"}, optional
-        Prune further, to the subtree of least cross-validated risk or the smallest within one
-        standard error of that. Error estimates repeat this choice in every split.
+        "min" prunes further, to the subtree with the lowest cross-validated risk. "1se" takes the
+        smallest subtree within one standard error of the lowest risk. Error estimates repeat this
+        choice in every refit.
     folds, seed : int
-        For the stratified cross-validation behind `prune` and ``cp_table``.
+        The number of folds and the random seed of the stratified cross-validation behind ``prune``
+        and `CartFit.cp_table`.
 
     Returns
     -------
@@ -74,9 +79,9 @@ def tree(
 
     Notes
     -----
-    The best subset of levels is found exactly for two classes, or for up to 14 levels in a
-    node. Beyond that, the levels are cut in the order of each class's share, and the best of
-    these subsets is improved one level at a time.
+    The best subset of a factor's levels is found exactly for two classes, or for up to 14 levels in
+    a node. Otherwise the levels are sorted by their share of each class in turn, and the best cut
+    of these orders is improved by moving one level at a time.
 
     Examples
     --------
@@ -111,25 +116,28 @@ def c45(
 ) -> C45Fit:
     r"""A classification tree by C4.5, with the defaults and results of Weka's J48.
 
-    A node is split at a cut of a number, or into a branch for each level of a factor. Among
-    the splits S of at least average information gain, it takes that of the best gain ratio,
+    A node is split at a cut point of a numeric variable, or into one branch for each level of a
+    factor. Among the splits S with at least the average information gain, the tree takes the one
+    with the largest gain ratio,
 
-    .. math:: \frac{H(Y) - H(Y \mid S)}{H(S)}.
+    .. math:: \frac{H(Y) - H(Y \mid S)}{H(S)},
 
-    From the leaves up, a branch is then replaced by a leaf, or by its largest sub-branch, if
-    that does not raise an upper confidence limit for its errors.
+    where H is the entropy and Y the class. Pruning works from the leaves up. It replaces a branch
+    by a leaf, or by its largest sub-branch, if that does not raise an upper confidence limit for
+    the number of errors.
 
-    A case that lacks a split's variable goes down every branch, in parts as large as the
-    branches are. Priors and costs leave the tree alone: they enter the decisions.
+    A case that lacks the variable of a split is divided among all branches, in proportion to their
+    sizes. Priors and costs affect only the probabilities and decisions, and not the splits.
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     confidence : float
-        The tail probability of the limit, above 0 and at most 0.5. Smaller values prune more.
+        The tail probability of the confidence limit, above 0 and at most 0.5. Smaller values prune
+        more.
     min_leaf : int
-        At least two branches of a split have this many cases.
+        The fewest cases that at least two branches of a split must each have.
 
     Returns
     -------

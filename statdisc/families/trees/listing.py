@@ -62,13 +62,16 @@ def _split(outline: Outline, i: int, indent: str, number: int, room: int) -> str
 
 
 class Rules(Reportable):
-    """A tree's leaves as rules. Exactly one holds for a complete case that reaches a leaf.
+    """The leaves of a tree as if-then rules, as `CartFit.rules` and `C45Fit.rules` return.
+
+    Exactly one rule holds for a complete case that reaches a leaf.
 
     Attributes
     ----------
     table : DataFrame
-        By node: the ``rule``, its ``prediction``, that class's ``probability``, and the ``n``
-        and ``errors`` of the learning sample.
+        A row for each leaf, by node number. It has the ``rule``, its ``prediction``, the
+        ``probability`` of the predicted class, and the numbers of learning cases ``n`` and of
+        ``errors`` among them.
     """
 
     def __init__(self, outline: Outline, nodes: pd.DataFrame) -> None:

@@ -44,10 +44,11 @@ class TreeFit(Fit[TreeRule]):
 
     @property
     def nodes(self) -> pd.DataFrame:
-        """One row for each node, depth first.
+        """A table with a row for each node, in depth-first order.
 
-        ``split`` is the condition that leads to the node from its ``parent``. ``n`` counts its
-        cases, ``errors`` those that its ``prediction`` gets wrong. The posteriors follow.
+        ``split`` is the condition that leads to the node from its ``parent``. ``n`` counts the
+        node's cases, and ``errors`` counts the cases that its ``prediction`` gets wrong. The other
+        columns are ``is_leaf``, ``depth``, and the posterior ``P(label)`` of each class.
 
         Examples
         --------
@@ -78,7 +79,7 @@ class TreeFit(Fit[TreeRule]):
         return pd.DataFrame(columns, index=pd.Index(self._numbers, name="node"))
 
     def rules(self) -> Rules:
-        """The tree as one rule for each leaf. The result prints, and has them as ``.table``.
+        """The tree as `Rules`, with one if-then rule for each leaf.
 
         Examples
         --------
@@ -91,12 +92,12 @@ class TreeFit(Fit[TreeRule]):
 
     @property
     def importance(self) -> pd.Series:
-        """What each variable does for the tree, largest first.
+        """The importance of each variable to the tree, largest first.
 
-        For CART it is rpart's measure: the improvements of the variable's own splits, plus,
-        where it is a surrogate, the split's improvement times the adjusted agreement.
-        For C4.5 it is the information gained by its splits, in bits times cases. Both
-        favour variables that offer many ways to split.
+        For `tree` it is rpart's measure. That adds up the improvements of the variable's own splits
+        and, where the variable is a surrogate, the split's improvement times the adjusted
+        agreement. For `c45` it is the information gained by the variable's splits, in bits times
+        cases. Both measures favour variables that offer many possible splits.
 
         Examples
         --------
