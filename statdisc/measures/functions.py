@@ -26,14 +26,14 @@ from statdisc.measures.report import FeatureReport, feature_report
 
 @with_pointers
 def lp_distance(table: ArrayLike | pd.DataFrame, p: float = 1) -> float:
-    r"""The l^p distance from a table to the nearest one with one class for each pattern.
+    r"""The l^p distance from a table to the nearest one in which each pattern has one class.
 
-    With :math:`P(i, j)` the share of pattern i and class j, and :math:`j(i)` the largest class
-    of pattern i, it is
+    A pattern is one combination of the features' values. Let :math:`P(i, j)` be the share of cases
+    with pattern i and class j, and :math:`j(i)` the commonest class of pattern i. The distance is
 
-    .. math:: \Bigl(\sum_i \sum_{j \ne j(i)} P(i, j)^p\Bigr)^{1/p},
+    .. math:: \Bigl(\sum_i \sum_{j \ne j(i)} P(i, j)^p\Bigr)^{1/p}.
 
-    and the largest such cell for infinite p. At p = 1 it is the Bayes risk.
+    For infinite p it is the largest cell in this sum. At p = 1 it is the Bayes risk.
 
     Parameters
     ----------
@@ -41,7 +41,11 @@ def lp_distance(table: ArrayLike | pd.DataFrame, p: float = 1) -> float:
         Counts or shares, with feature patterns in rows and classes in columns.
         It is divided by its sum.
     p : float
-        At least 1; may be ``math.inf``.
+        The order of the norm, from 1 to ``math.inf``.
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -78,30 +82,35 @@ def lp_measure(
     subset: Subset = None,
     missing: Missing = "auto",
 ) -> float:
-    """How far all terms jointly are from determining the class: 0 if they do.
+    """The l^p measure of how far the terms jointly are from determining the class.
 
-    This is `lp_distance` of the table of feature patterns by classes. It warns if most
-    patterns are unique, as then even noise scores near 0.
+    This is the `lp_distance` of the table of feature patterns by classes, so it is 0 if the terms
+    determine the class. There is a warning if most patterns are unique, because even noise then has
+    a measure near 0.
 
     Parameters
     ----------
-    formula : str
-        ``"response ~ terms"``, as in R. It is Python code, so it must be trusted.
-    data : DataFrame or dict, optional
-        Left out, the variables come from the caller's scope.
+    formula, data, weights, subset
+        As for `lda`.
     p : float
-        At least 1; may be ``math.inf``.
+        The order of the norm, from 1 to ``math.inf``.
     bins : str, int, pair, sequence, mapping or None
-        How numbers become categories: "mdl", by Fayyad and Irani's rule; a number of bins of
-        equal frequency; ``("width", 5)`` or ``("frequency", 5)``, or the bare word for 10 bins;
-        a list of cuts; None to keep the values; or a dict of these by column, with "mdl" for
-        the rest.
-    weights : str or array, optional
-        Frequency weights.
-    subset : array of bool, optional
-        The rows to use.
+        How numeric columns are cut into categories.
+
+        - "mdl" uses Fayyad and Irani's minimum description length rule.
+        - An integer gives that many bins of equal frequency.
+        - ``("width", 5)`` and ``("frequency", 5)`` give 5 bins of equal width or frequency. "width"
+          or "frequency" alone gives 10.
+        - A list of numbers gives the cut points.
+        - None makes each distinct value a category.
+        - A dict gives any of these by column, and the other columns get "mdl".
     missing : {"auto", "drop", "raise"}
-        With "auto", missing is a category of its own.
+        With "auto", a missing value is a category of its own. "drop" drops incomplete rows, and
+        "raise" makes them an error.
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -131,16 +140,18 @@ def feature_measures(
     permutations: int = 20,
     seed: int = 0,
 ) -> FeatureReport:
-    """A report of the l^p measures: of all terms, of each alone, and of all but each.
+    """Report the l^p measures of all terms together, of each alone, and without each in turn.
 
     Parameters
     ----------
     formula, data, bins, weights, subset, missing
         As for `lp_measure`.
     p : float or sequence of float
+        The orders of the measure, each from 1 to ``math.inf``.
     permutations : int
-        Shuffles of the classes for the baseline.
+        The number of permutations of the classes, which show the measure that chance would give.
     seed : int
+        The random seed of the permutations.
 
     Returns
     -------

@@ -24,19 +24,21 @@ from statdisc.report.report import Reportable
 
 
 class FeatureReport(Reportable):
-    """The result of `statdisc.feature_measures`.
+    """The l^p measures of a set of terms, as `feature_measures` returns.
 
     Attributes
     ----------
     joint : DataFrame
-        By p: the ``measure`` of all terms, its value with ``no_features``, and its mean and
-        standard deviation with the classes shuffled, ``permuted`` and ``permuted_sd``.
+        A row for each p. It has the ``measure`` of all terms together, the measure with
+        ``no_features``, and the measure's mean ``permuted`` and standard deviation ``permuted_sd``
+        when the classes are permuted.
     table : DataFrame
-        By term: the number of its ``levels``; for each p its measure ``alone_l1``, ... and
-        the ``rise_l1``, ... when it is dropped; ``mutual_info`` with the class, in bits; and
-        ``sym_uncertainty``, the symmetrical uncertainty.
+        A row for each term, with its number of ``levels``. For each p there is a column such as
+        ``alone_l1``, the measure of the term alone, and one such as ``rise_l1``, the rise in the
+        joint measure when the term is dropped. ``mutual_info`` is the mutual information with the
+        class in bits, and ``sym_uncertainty`` is the symmetrical uncertainty.
     cuts : dict
-        The cuts of each binned column, as a list. A value on a cut is in the bin below.
+        The list of cut points of each binned column. A value on a cut point is in the lower bin.
     """
 
     def __init__(
@@ -51,7 +53,17 @@ class FeatureReport(Reportable):
         self._facts, self._notes = facts, notes
 
     def plot(self, ax: Axes | None = None, *, p: float | None = None, most: int = 25) -> Axes:
-        """The `most` best terms, alone and left out, for one `p`: by default the first."""
+        """Plot the measure of each term alone, and the measure of all terms without it.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            The matplotlib Axes to draw on. By default a new figure is made.
+        p : float, optional
+            The order of the measure. The default is the first in the report.
+        most : int
+            The largest number of terms to draw. The best terms are kept.
+        """
         check_integer("most", most)
         orders = self.joint.index.tolist()
         p = orders[0] if p is None else p

@@ -92,31 +92,33 @@ def _beneath_any_cutoff(method: Method, **settings: Any) -> Method:
 def calibrate(
     fit: F, how: Resampling = "cv", *, n_jobs: int | None = None, progress: bool | None = None
 ) -> F:
-    r"""The same rule, with its probabilities rescaled to hold on held-out cases.
+    r"""Rescale a fit's probabilities so that they are calibrated on held-out cases.
 
-    With the rule's posteriors :math:`p_r`, its priors :math:`\pi_r` and the classes' shares
+    With the rule's posteriors :math:`p_r`, its priors :math:`\pi_r` and the classes' sample shares
     :math:`s_r`, the new probabilities are
 
     .. math:: (1 - \epsilon) \frac{e^{b_r} (p_r / \pi_r)^\beta}{\sum_k e^{b_k} (p_k / \pi_k)^\beta}
-              + \epsilon s_r,
+              + \epsilon s_r.
 
-    re-weighted from the shares to any given priors. The power :math:`\beta`, the offsets b and the
-    doubt :math:`\epsilon` minimise the held-out log loss. Decisions follow the new probabilities.
-    Error estimates of the result calibrate anew inside every split, and so are honest.
+    If priors were given, these are then re-weighted from the shares to the priors. The power
+    :math:`\beta`, the offsets :math:`b_r` and the mixing weight :math:`\epsilon` minimise the
+    held-out log loss, with a slight penalty. Decisions follow the new probabilities. Error
+    estimates of the result repeat the calibration in every split, so it does not bias them.
 
     Parameters
     ----------
     fit : Fit
-        If it has a cut-off, that is chosen again on the new probabilities.
+        The fit to calibrate. A cut-off that `cutoff` chose is chosen again on the new
+        probabilities.
     how : str, scheme or splitter
-        Where the held-out probabilities come from, as for `Fit.error`.
+        The resampling that gives the held-out probabilities, as for `Fit.error`.
     n_jobs, progress
         As for `Fit.error`.
 
     Returns
     -------
     Fit
-        Of the same class, with the same coefficients and tables.
+        A fit of the same class, with the same coefficients and tables.
 
     Examples
     --------

@@ -39,34 +39,36 @@ def compare(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Comparison:
-    r"""Rank models on the same rows, splits and scale, and test their differences.
+    r"""Rank models on the same rows and splits, and test their differences in pairs.
 
     Models that use different rows are refitted to the rows that they share, and the groups of any
-    model hold for all. With differences :math:`d_1, \ldots, d_J` in error over the splits, the
-    corrected resampled t-test has
+    model are kept whole for all. Let :math:`d_1, \ldots, d_J` be two models' differences in error
+    rate over the J splits, with variance :math:`s_d^2`. The corrected resampled t-test has
 
     .. math:: t = \bar d / \sqrt{(1/J + n_{test}/n_{train})\, s_d^2}
 
-    on :math:`J - 1` degrees of freedom. On test data, errors have McNemar's test and AUCs DeLong's.
-    The report names the test that was used, or says why there is none.
+    on :math:`J - 1` degrees of freedom. On test data, error rates have McNemar's test and AUCs have
+    DeLong's. Other figures, and grouped data, are tested on the differences between the cases'
+    losses. The report names the test that was used, or says why there is none.
 
     Parameters
     ----------
     fits : mapping or list
-        Fits by name. Those in a list go by their methods' names.
+        Two or more fits, by name. The fits in a list are named after their methods.
     how, n_jobs, progress
         As for `Fit.error`.
     by : {"error", "cost", "auc", "log_loss"}
-        With costs there is a warning unless you choose.
+        The figure by which the models are ranked and tested. The default is "error", with a warning
+        if there are costs, since it ignores them.
     priors, costs : optional
-        The scale on which every model's decisions are judged; no model is refitted for them. By
-        default they are those of the fits, with a warning if those differ. With `priors`,
-        "error" is the error under them.
+        The priors and costs under which every model's decisions are judged, given as for `lda`. No
+        model is refitted for them. The default is those of the first fit that has any, with a
+        warning if the fits differ. If you pass ``priors``, "error" weights the classes by them.
 
     Returns
     -------
     Comparison
-        With ``table``, best model first; ``pairs``; and ``plot()``.
+        With ``table``, ``pairs``, ``constant`` and ``plot()``.
 
     Examples
     --------

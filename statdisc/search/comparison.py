@@ -20,17 +20,19 @@ from statdisc.resampling.scale import RISKS, Scale
 
 
 class Comparison(Reportable):
-    """The result of `statdisc.compare`.
+    """A ranking of models with tests of their differences, as `compare` returns.
 
     Attributes
     ----------
     table : DataFrame
-        A row for each model, the best first: its ``apparent`` error, and the columns of
-        `Fit.errors`, all on one scale.
+        A row for each model, best first. It has the ``apparent`` error and the columns of
+        `ErrorTable.table`, all under the same priors and costs.
     pairs : DataFrame
-        A row for each pair, the better model ``first``: the ``difference`` of their figures in
-        the table, its ``se``, 95% bounds, the ``p`` of the paired test, and ``p_holm``, which
-        allows for the number of pairs. Where no test holds its level these are missing.
+        A row for each pair of models, with the better one as ``first`` and the other as ``second``.
+        It has the ``difference`` in the figure that ranks them, its ``se``, its 95% bounds
+        ``lower`` and ``upper``, the ``p`` of the paired test, and ``p_holm``, which is adjusted for
+        the number of pairs by Holm's method. Where no valid test exists, all but the difference are
+        missing.
     constant : DataFrame
         The best constant rule, as in `ErrorEstimate.constant`.
     """
@@ -77,7 +79,13 @@ class Comparison(Reportable):
             self._notes.append("The ranking ignores the priors; by='cost' would go by them.")
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """The figure by which the models are ranked, with its interval, beside the apparent one."""
+        """Plot the figure that ranks the models, with its interval and its apparent value.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            The matplotlib Axes to draw on. By default a new figure is made.
+        """
         of, index = self._of, self.table.index
         rows = (
             error_tables.bounded(self._estimates, of, index) if of in BOUNDED else self.table[[of]]

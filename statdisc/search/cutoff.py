@@ -143,39 +143,43 @@ def cutoff(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> F:
-    r"""The same rule, deciding on one class wherever its probability reaches a threshold.
+    r"""Make a fit decide on one class whenever that class's probability reaches a threshold.
 
-    The threshold is chosen on held-out probabilities, midway between two of them. Error estimates
-    and diagnostics of the result choose it anew inside every split, and so are honest. With no
-    target it maximises Youden's index,
+    Give at most one of ``at``, ``sensitivity`` and ``specificity``. With none of them, the
+    threshold maximises Youden's index,
 
     .. math:: J = \text{sensitivity} + \text{specificity} - 1.
 
-    Below the threshold, the decision is the class of least expected cost among the others.
+    Unless you give it as ``at``, the threshold is chosen on held-out probabilities, midway between
+    two of them. Error estimates and diagnostics of the result repeat the choice in every split, so
+    it does not bias them. Below the threshold, the decision is the class of least expected cost
+    among the other classes.
 
     Parameters
     ----------
     fit : Fit
+        The fit whose probabilities are used.
     positive : label
         The class to be detected.
     at : float, optional
-        The threshold itself. A rule from `from_moments` takes only this.
+        The threshold itself. This is the only choice for a rule from `from_moments`, or for data
+        that is read in batches.
     sensitivity, specificity : float, optional
-        The least share of held-out positive cases to find, or of negative ones to clear.
+        The lowest sensitivity, or specificity, that the threshold must reach on the held-out cases.
     how : str, scheme or splitter
-        Where the held-out probabilities come from, as for `Fit.error`.
+        The resampling that gives the held-out probabilities, as for `Fit.error`.
     n_jobs, progress
         As for `Fit.error`.
 
     Returns
     -------
     Fit
-        With ``threshold``. Its probabilities are those of `fit`.
+        A fit of the same class, with the same probabilities and with `Fit.threshold`.
 
     Examples
     --------
     >>> import statdisc as sd
-    >>> fit = sd.multilogit("risk ~ checking + duration", sd.datasets.load("credit"))
+    >>> fit = sd.multilogit("risk ~ checking + duration", sd.datasets.load("south_german"))
     >>> screen = sd.cutoff(fit, "bad", sensitivity=0.9)
     >>> round(screen.threshold, 1), screen.diagnostics().table["estimate"].round(1)["sensitivity"]
     (0.1, ...0.9...)

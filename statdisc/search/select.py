@@ -136,36 +136,38 @@ def select(
 ) -> Selected:
     """Choose terms by the l^p measure, and fit a classifier to them.
 
-    Every search looks for few terms whose measure is within `threshold` of that of all terms.
-    The classifier gets their original values, not the bins. Error estimates of the result
-    repeat the binning and the search in every split.
+    Every search looks for a small set of terms whose `lp_measure` is within ``threshold`` of the
+    measure of all terms. Numeric terms are binned for the measure, but the classifier gets their
+    original values. Error estimates of the result repeat the binning and the search in every split.
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     method : fitting function, Method or scikit-learn classifier
+        The classifier that is fitted to the chosen terms.
     p : float
-        At least 1; may be ``math.inf``.
+        The order of the measure, from 1 to ``math.inf``.
     search : {"forward", "backward", "exhaustive", "consistency"}
-        Add the best term; drop the least useful; try all subsets, smallest first; or rank by
-        symmetrical uncertainty and drop from the bottom. Forward search can overlook terms
-        that matter only together.
+        "forward" adds the best term at each step, and can overlook terms that matter only together.
+        "backward" drops the least useful term at each step. "exhaustive" tries all subsets,
+        smallest first. "consistency" ranks the terms by symmetrical uncertainty and tries to drop
+        each, starting with the weakest.
     size : int, optional
-        The most terms to select.
+        The largest number of terms to select.
     threshold : float
-        How far the measure may exceed that of all terms.
+        How far the measure of the chosen terms may exceed the measure of all terms.
     bins
         As for `lp_measure`.
     n_jobs, progress
         As for `Fit.error`. Only exhaustive search uses the workers.
     **keywords
-        For the method.
+        The method's own keywords, such as ``k`` for `knn`.
 
     Returns
     -------
     Fit
-        With ``selected``, the terms' names, and ``steps``.
+        A fit of the method's class, with `Fit.selected` and `Fit.steps`.
 
     Examples
     --------

@@ -212,45 +212,48 @@ def stepwise(
     progress: bool | None = None,
     **keywords: Any,
 ) -> Selected:
-    r"""Add and drop the formula's terms one at a time, and fit a classifier to those left.
+    r"""Select the formula's terms one step at a time, and fit a classifier to the chosen terms.
 
-    A factor moves as one term, and an interaction is held only with its main effects. Error
-    estimates of the result repeat the search in every split.
+    A factor enters or leaves as one term, and an interaction is in the model only with its main
+    effects. Error estimates of the result repeat the search in every split.
 
-    With :math:`q` columns held, a column that takes Wilks' lambda from :math:`\Lambda_q` to
-    :math:`\Lambda_{q+1}` has, as in SAS's STEPDISC,
+    With n cases, g classes and q columns in the model, let a new column take Wilks' lambda from
+    :math:`\Lambda_q` to :math:`\Lambda_{q+1}`. As in SAS's STEPDISC, its F to enter is
 
     .. math:: F = \frac{n - g - q}{g - 1} \left(\frac{\Lambda_q}{\Lambda_{q+1}} - 1\right).
 
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
-        As for `statdisc.lda`: an R formula, a frame, and what every fitting function takes.
+        The arguments that all fitting functions share; see `lda`.
     method : fitting function, Method or scikit-learn classifier
+        The classifier that is fitted to the chosen terms.
     by : {"wilks", "aic", "bic", "error", "cost", "log_loss", "auc"}
-        "aic" and "bic" are the logit's own for `multilogit` and `ordinal`. Else they are those
-        of normal classes with one covariance, :math:`n \log \Lambda_q + k q (g - 1)` with
-        :math:`k = 2` or :math:`\log n`. The last four are the method's figure under `how`.
-        With costs there is a warning unless you choose.
+        The criterion. The default is "wilks", the F test above, with a warning if there are costs,
+        since it ignores them. For `multilogit` and `ordinal`, "aic" and "bic" use the model's own
+        likelihood. For other methods they use normal classes with one covariance, which gives
+        :math:`n \log \Lambda_q + k q (g - 1)` with :math:`k = 2` or :math:`\log n`. The last four
+        are the method's own held-out figures, estimated as ``how`` says.
     direction : {"both", "forward", "backward"}
-        "backward" starts from all terms, the others from those forced in.
+        "forward" only adds terms, "backward" only drops them, and "both" does either. "backward"
+        starts from all terms, and the others start from the terms in ``force``.
     size : int, optional
-        The most terms to select.
+        The largest number of terms to select.
     force : str or list of str
-        Terms that are always held.
+        Terms that are always in the model.
     enter, stay : float
         For "wilks", the significance levels of F to enter and to stay.
     how : str, scheme or splitter
-        For a loss, as in `Fit.error`.
+        The resampling for the last four criteria, as for `Fit.error`.
     n_jobs, progress
         As for `Fit.error`.
     **keywords
-        For the method.
+        The method's own keywords, such as ``k`` for `knn`.
 
     Returns
     -------
     Fit
-        With ``selected``, the terms' names, and ``steps``.
+        A fit of the method's class, with `Fit.selected` and `Fit.steps`.
 
     Examples
     --------

@@ -197,31 +197,35 @@ def tune(
     progress: bool | None = None,
     **grid: Any,
 ) -> F:
-    """Choose a method's keywords by resampling.
+    """Choose the values of a method's keywords by resampling, and refit with the best.
 
-    The least loss in the table flatters the choice. Error estimates of the result repeat the
-    search in every split, and so do not.
+    The lowest loss in the tuning table is an optimistic estimate for the winner. Error estimates of
+    the result repeat the search in every split, and so do not have that bias.
 
     Parameters
     ----------
     fit : Fit
+        The fit to tune. Its formula, data and other arguments are kept.
     how : str, scheme or splitter
-        As for `Fit.error`. All candidates see the same splits.
+        The resampling, as for `Fit.error`. All candidates are judged on the same splits.
     by : {"error", "cost", "log_loss", "auc"}
-        "cost" is the expected cost under the fit's priors and costs; with priors alone, it is the
-        error under them. A fit with costs warns unless you choose.
+        The criterion. The default is "error", with a warning if the fit has costs, since it ignores
+        them. "cost" is the expected cost under the fit's priors and costs; without costs, it is the
+        error weighted by the priors. For "auc" the largest value is best.
     rule : {"min", "1se"}
-        The least loss, or the simplest candidate within one standard error of it. Ties go
-        to the simpler candidate; where a method has no such order, to the earlier.
+        "min" takes the best candidate, and "1se" the simplest within one standard error of the
+        best. Ties go to the simpler candidate or, if the method does not order its settings by
+        simplicity, to the earlier one.
     n_jobs, progress
         As for `Fit.error`.
     **grid
-        Values to try for the method's keywords. Every combination is a candidate.
+        The values to try for each keyword, such as ``k=[1, 5, 25]``. Every combination is a
+        candidate.
 
     Returns
     -------
     Fit
-        With ``best``, the keywords chosen, and ``tuning``, a row for each candidate.
+        A fit of the same class, with `Fit.best` and `Fit.tuning`.
 
     Examples
     --------

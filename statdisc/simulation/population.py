@@ -30,16 +30,18 @@ from statdisc.simulation.results import LearningCurve, TrueError
 class Population(Reportable):
     r"""Classes whose distributions are known, so that a rule's true error is known too.
 
-    The Bayes rule decides on the class r with the largest :math:`p(r) f(x \mid r)`. No rule
-    has a smaller error.
+    The Bayes rule chooses the class r with the largest product :math:`\pi_r f(x \mid r)` of prior
+    and density. No rule has a smaller error.
 
     Parameters
     ----------
     distributions : mapping
-        By class label, a scipy distribution, continuous or discrete, in one variable or several;
-        or a list of them for independent variables. The variables are named ``x1``, ``x2``, ....
+        For each class label, a scipy distribution, which may be continuous or discrete, and
+        univariate or multivariate. A list of distributions stands for independent variables. The
+        variables are named ``x1``, ``x2`` and so on.
     priors : mapping or sequence, optional
-        By label, or in the order of `distributions`. By default they are equal.
+        The prior probabilities, by label or in the order of ``distributions``. By default they are
+        equal.
 
     Examples
     --------
@@ -70,7 +72,7 @@ class Population(Reportable):
 
     @property
     def classes(self) -> list[Hashable]:
-        """The labels, in the order given."""
+        """The class labels, in the order given."""
         return list(self._mixture.classes)
 
     @property
@@ -79,9 +81,17 @@ class Population(Reportable):
         return pd.Series(self._mixture.priors, self._mixture.labels, name="prior", copy=True)
 
     def sample(self, n: int, seed: int = 0, *, stratify: bool = False) -> pd.DataFrame:
-        """`n` independent rows, with the columns ``y``, ``x1``, ``x2``, ....
+        """Draw a random sample, as a frame with the class ``y`` and the variables ``x1, x2, ...``.
 
-        With `stratify`, the class sizes are not random but in proportion to the priors.
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+        seed : int
+            The random seed.
+        stratify : bool
+            Whether the class sizes are fixed in proportion to the priors. By default they are
+            random.
         """
         check_integer("n", n)
         check_integer("seed", seed, 0)
@@ -89,7 +99,15 @@ class Population(Reportable):
         return self._mixture.sample(n, np.random.default_rng(seed), stratify=stratify)
 
     def predict_proba(self, new: Data) -> pd.DataFrame:
-        """The true posteriors; missing where a row is incomplete or no class can produce it."""
+        """The true posterior probabilities, with a column for each class.
+
+        They are missing for a row that is incomplete, or that no class can produce.
+
+        Parameters
+        ----------
+        new : DataFrame
+            Rows with the variables ``x1``, ``x2`` and so on.
+        """
         frame, names = read_frame(new), self._mixture.names
         for name in names:
             frame.require([name], "The new data")
@@ -103,20 +121,31 @@ class Population(Reportable):
         return pd.DataFrame(proba, frame.index, self._mixture.labels)
 
     def predict(self, new: Data) -> pd.Series:
-        """The Bayes rule's decisions, with rows as in `predict_proba`."""
+        """The decision of the Bayes rule for each row.
+
+        Parameters
+        ----------
+        new : DataFrame
+            As for `Population.predict_proba`. A row without posteriors has a missing decision.
+        """
         proba = self.predict_proba(new)
         codes = np.where(proba.iloc[:, 0].isna(), -1, Decision()(Scores(proba.to_numpy())))
         return pd.Series(as_labels(codes, self._mixture.labels), proba.index, name="y")
 
     def bayes_error(self, draws: int = 100_000, seed: int = 0) -> TrueError:
-        r"""The error of the Bayes rule, with ``rate`` and ``se``.
+        r"""The error rate of the Bayes rule, as a `TrueError`.
 
         For two normal classes with one covariance, at Mahalanobis distance :math:`\Delta`, it is
 
-        .. math:: p_1 \Phi(k / \Delta - \Delta / 2) + p_2 \Phi(-k / \Delta - \Delta / 2),
-                  \quad k = \log(p_2 / p_1).
+        .. math:: \pi_1 \Phi(k / \Delta - \Delta / 2) + \pi_2 \Phi(-k / \Delta - \Delta / 2),
+                  \quad k = \log(\pi_2 / \pi_1).
 
-        Otherwise it is the mean of :math:`1 - \max_r P(r \mid x)` over `draws` random rows.
+        Otherwise it is the mean of :math:`1 - \max_r P(r \mid x)` over simulated rows.
+
+        Parameters
+        ----------
+        draws, seed : int
+            The number of rows to simulate, and their random seed.
         """
         _check_draws(draws, seed)
         if (exact := self._mixture.exact_bayes_error) is not None:
@@ -124,17 +153,20 @@ class Population(Reportable):
         return self._simulate("Bayes rule", lambda trial: trial.losses.min(axis=1), draws, seed)
 
     def true_error(self, fit: Any, draws: int = 100_000, seed: int = 0) -> TrueError:
-        r"""The probability that `fit` misclassifies a new case, with ``rate`` and ``se``.
+        r"""The probability that a fitted rule misclassifies a new case, as a `TrueError`.
 
-        It is the mean of :math:`1 - P(\delta(x) \mid x)` over the rows that `bayes_error` draws,
-        so with the same `draws` and `seed` it is never the smaller of the two.
+        With :math:`\delta(x)` the rule's decision, it is the mean of
+        :math:`1 - P(\delta(x) \mid x)` over simulated rows. If the Bayes error is known exactly,
+        only the excess over it is simulated. With the same ``draws`` and ``seed``, the result is
+        never below `Population.bayes_error`.
 
         Parameters
         ----------
         fit : Fit
-            Or anything whose ``predict`` gives a label for each row of a frame of ``x1``,
-            ``x2``, ..., such as another population.
+            The rule. It may also be any object whose ``predict`` gives a label for each row of a
+            frame of ``x1, x2, ...``, such as another population.
         draws, seed : int
+            The number of rows to simulate, and their random seed.
         """
         _check_draws(draws, seed)
         if not hasattr(fit, "predict"):
@@ -186,29 +218,34 @@ def learning_curve(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> LearningCurve:
-    """Apparent and true, or held-out, error against the size of the learning sample.
+    """Estimate how the error of one or more models depends on the size of the learning sample.
 
-    Each model is fitted anew, with any tuning or selection, to `reps` samples of each size.
-    All models get the same samples, in which each class has its share and at least one row.
+    Each model is fitted again, with any tuning or selection, to ``reps`` samples of each size. All
+    models get the same samples, which are stratified and have at least one row of each class. Each
+    fit gives an apparent error, and a true or held-out error.
 
     Parameters
     ----------
     population_or_data : Population or DataFrame
-        A population gives true errors. From data, samples are drawn without replacement among
-        the rows that every model can use, and the other rows are held out.
+        A population gives true errors. With data, the samples are drawn without replacement from
+        the rows that every model can use, and the remaining rows give a held-out error.
     models : mapping, list or one model
-        By name: a fit, which is made again with its own formula and settings; a fitting function
-        such as `lda`; a scikit-learn classifier; or a function from a frame to a fit.
+        The models, by name if in a mapping. Each is a fit, which is refitted with its own formula
+        and settings; a fitting function such as `lda`; a scikit-learn classifier; or a function
+        that takes a data frame and returns a fit.
     sizes : int or iterable of int
+        The numbers of rows to learn from.
     formula : str
-        For the models that bring none.
+        The formula for the models that have none of their own.
     groups : str or array, optional
-        For data, as in `lda`; a fit brings its own. A sample is then filled group by group, and
-        tested on the groups that it did not touch.
+        For data, the group of each row, as in `lda`. A fit brings its own groups. A sample is then
+        filled group by group, and is tested on the groups from which it took no rows.
     reps : int
+        The number of samples of each size.
     test_size : int
-        The most rows on which one fit is tested.
+        The largest number of rows on which one fit is tested.
     seed : int
+        The random seed of the samples.
     n_jobs, progress
         As for `Fit.error`.
 

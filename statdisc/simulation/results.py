@@ -14,16 +14,20 @@ from statdisc.simulation.plots import plot_learning
 
 @dataclass(frozen=True, repr=False)
 class TrueError(Reportable):
-    """The probability that a rule misclassifies a new case from a `statdisc.Population`.
+    """The probability that a rule misclassifies a new case from a `Population`.
+
+    `Population.bayes_error` and `Population.true_error` return it.
 
     Attributes
     ----------
     rule : str
+        The name of the rule.
     rate : float
+        The probability of misclassification.
     se : float
-        The Monte Carlo standard error; 0 for a closed form.
+        The Monte Carlo standard error of the rate, or 0 if the rate is exact.
     draws : int
-        The rows simulated; 0 for a closed form.
+        The number of rows simulated, or 0 if the rate is exact.
     """
 
     rule: str
@@ -39,18 +43,20 @@ class TrueError(Reportable):
 
 
 class LearningCurve(Reportable):
-    """The result of `statdisc.learning_curve`.
+    """Error rates by model and sample size, as `learning_curve` returns.
 
     Attributes
     ----------
     table : DataFrame
-        By model and size: the mean ``apparent`` error; the mean true or held-out ``error``, with
-        its ``se`` and its ``sd`` from sample to sample; and the fits that ``failed``. Where most
-        failed, the rates are missing.
+        A row for each model and size. It has the mean ``apparent`` error, the mean true or held-out
+        ``error`` with its standard error ``se``, the error's standard deviation ``sd`` between
+        samples, and the number of fits that ``failed``. The rates are missing where most fits
+        failed.
     runs : DataFrame
-        ``apparent`` and ``error`` by model, size and repeat. Models share their samples.
+        The ``apparent`` error and the ``error`` of each fit, by model, size and repeat. Within a
+        repeat, all models have the same sample.
     bayes_error : float or None
-        The population's; None for data.
+        The Bayes error of the population, or None if the samples came from data.
     """
 
     def __init__(self, runs: pd.DataFrame, bayes_error: float | None, n_dropped: int) -> None:
@@ -69,14 +75,15 @@ class LearningCurve(Reportable):
         self.table = rates.where(failed <= self._reps / 2, axis=0).assign(failed=failed)
 
     def plot(self, ax: Axes | None = None, *, x: str | None = None, apparent: bool = True) -> Axes:
-        """Solid lines for the true or held-out error, dashed ones for the apparent error.
+        """Plot the true or held-out error as solid lines, and the apparent error as dashed lines.
 
         Parameters
         ----------
         ax : Axes, optional
+            The matplotlib Axes to draw on. By default a new figure is made.
         x : {"size", "model"}, optional
-            With "model", each size gets a line, which suits a sequence of growing models.
-            The default is "size", unless there is only one.
+            What the horizontal axis shows. With "model", each size gets a line, which suits a
+            sequence of ever larger models. The default is "size", unless there is only one size.
         apparent : bool
             Whether the apparent error is drawn.
         """

@@ -33,31 +33,37 @@ def measure_study(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Study:
-    """How closely the l^p measures of random feature subsets go with classifiers' AUC.
+    """Study how well the l^p measures of random feature subsets predict classifiers' AUC.
 
     This is the experiment of Shin, Pino Angulo and Kuboyama, "A Theory of Feature Selection
-    Measures". The AUC is one class against the rest, weighted by class size, and averaged
+    Measures". The AUC is that of each class against the rest, weighted by class size, and averaged
     over stratified folds.
 
     Parameters
     ----------
     datasets : mapping
-        Frames by name. Every column but `response` is a feature.
+        Data frames by name. Every column but the response is a feature.
     response : str
+        The name of the class column, which must be the same in every data set.
     subsets : int
-        Drawn from each data set.
+        The number of feature subsets drawn from each data set.
     sizes : {"uniform", "log-uniform"}
-        How a subset's size is drawn, from 1 to all features.
+        The distribution of a subset's size, between 1 and the number of features.
     classifiers : sequence or mapping
-        Fitting functions or their names. A mapping gives them names of your own, and also takes
-        a Method or a scikit-learn classifier.
+        Fitting functions or their names. A mapping gives them names of your own, and may also hold
+        a `Method` or a scikit-learn classifier.
     seed : int
+        The random seed of the subsets and the folds.
     p : float or sequence of float
+        The orders of the measure.
     bins
-        As for `lp_measure`. Only the measures see the bins.
+        As for `lp_measure`. Only the measures use the bins; the classifiers get the original
+        values.
     folds : int
+        The number of cross-validation folds.
     cache : path, optional
-        A folder that keeps every finished cross-validation, so that a study can resume.
+        A folder that keeps every finished cross-validation, so that an interrupted study can
+        resume.
     n_jobs, progress
         As for `Fit.error`.
 

@@ -31,17 +31,18 @@ _DECIMALS = 12  # values that agree so far are equal: on a bin's edge, at a thre
 
 
 class Study(Reportable):
-    """The result of `statdisc.measure_study`.
+    """The measures and AUCs of random feature subsets, as `measure_study` returns.
 
     Attributes
     ----------
     points : DataFrame
-        A row per subset: ``dataset``, ``subset`` (its number), ``size``, ``features``, the
-        measures ``l1``, ``l2``, ..., and each classifier's mean AUC under its name.
+        A row for each subset. It has the ``dataset``, the number of the ``subset``, its ``size``,
+        its ``features``, the measures ``l1``, ``l2`` and so on, and each classifier's mean AUC in a
+        column with the classifier's name.
     failed : Series
-        By classifier, the folds in which it could not be fitted.
+        For each classifier, the number of folds in which it could not be fitted.
     cpu_seconds : Series
-        By classifier, the processor time of its fits, those read from the cache included.
+        For each classifier, the processor time of its fits, including fits read from the cache.
     """
 
     def __init__(
@@ -64,13 +65,21 @@ class Study(Reportable):
         self.cpu_seconds = pd.Series({name: sum(o.cpu_seconds for o in own) for name, own in each})
 
     def curves(self, t: float | Sequence[float] = THRESHOLDS) -> pd.DataFrame:
-        """P_t(x): among subsets with a measure in [x, x + 0.01), the share with AUC above t.
+        """The share of subsets with an AUC above t, as a function of their measure.
+
+        :math:`P_t(x)` is this share among the subsets whose measure lies in the bin
+        :math:`[x, x + 0.01)`.
+
+        Parameters
+        ----------
+        t : float or sequence of float
+            The thresholds for the AUC. The default is 0.95, 0.90, 0.85 and 0.80.
 
         Returns
         -------
         DataFrame
-            A row per ``classifier``, ``p``, ``t`` and bin ``x`` that is not empty, with the
-            number ``n`` of its subsets, the number ``above`` t, and their ratio ``P``.
+            A row for each ``classifier``, ``p``, ``t`` and non-empty bin ``x``. It has the number
+            ``n`` of subsets in the bin, the number with an AUC ``above`` t, and their ratio ``P``.
         """
         thresholds = _as_thresholds(t)
         rows = []
@@ -85,19 +94,23 @@ class Study(Reportable):
     def correlations(
         self, max_x: float | None = None, t: float | Sequence[float] = THRESHOLDS
     ) -> pd.DataFrame:
-        """The paper's table: Pearson's correlation of x with P_t(x), each bin counting once.
+        """Pearson's correlation of x with :math:`P_t(x)`, as in the table of Shin and others.
+
+        Each bin of `Study.curves` counts once, however many subsets it holds.
 
         Parameters
         ----------
         max_x : float, optional
-            Use only the bins that start below it. Such a window favours large p, whose
+            Only the bins that start below this value are used. Such a window favours large p, whose
             measures are smaller.
         t : float or sequence of float
+            As for `Study.curves`.
 
         Returns
         -------
         DataFrame
-            Classifier and p by t; NaN where there is one bin, or P_t(x) is constant.
+            A row for each classifier and p, and a column for each t. A value is NaN if there is
+            only one bin, or if :math:`P_t(x)` is constant.
         """
         if max_x is not None:
             check_number("max_x", max_x, strict=True)
@@ -111,12 +124,17 @@ class Study(Reportable):
     def spearman(self, by_dataset: bool = False) -> pd.DataFrame:
         """Spearman's correlation of the measure with the AUC, which needs no bins.
 
+        Parameters
+        ----------
+        by_dataset : bool
+            Whether to return a column of correlations for each data set, in place of the summary.
+
         Returns
         -------
         DataFrame
-            By classifier and p: over the ``pooled`` points; its mean ``within`` data sets;
-            and the number of ``datasets`` in that mean, those in which measure and AUC vary.
-            With `by_dataset`, a column per data set instead.
+            A row for each classifier and p. ``pooled`` is the correlation over all subsets, and
+            ``within`` is the mean of the correlations within data sets. ``datasets`` counts the
+            data sets in that mean, which are those in which both the measure and the AUC vary.
         """
         pairs = [points for _, _, points in self._pairs()]
         each = pd.DataFrame(
@@ -139,9 +157,18 @@ class Study(Reportable):
         classifier: str | None = None,
         p: float | None = None,
     ) -> Axes:
-        """One panel: AUC against the measure ("scatter"), or P_t(x) ("curves").
+        """Plot the results for one classifier and one order p.
 
-        `classifier` and `p` default to the study's first.
+        Parameters
+        ----------
+        kind : {"scatter", "curves"}
+            "scatter" draws the AUC against the measure, and "curves" draws `Study.curves`.
+        ax : Axes, optional
+            The matplotlib Axes to draw on. By default a new figure is made.
+        classifier : str, optional
+            The classifier's name. The default is the study's first.
+        p : float, optional
+            The order of the measure. The default is the study's first.
         """
         check_choice("kind", kind, KINDS)
         name = self._classifiers[0] if classifier is None else classifier
@@ -156,7 +183,11 @@ class Study(Reportable):
         return plot_curves(curves[(curves["classifier"] == name) & (curves["p"] == p)], name, p, ax)
 
     def figures(self) -> dict[tuple[str, str], Figure]:
-        """The paper's figures, by kind and classifier, each with a panel for every p."""
+        """The figures of Shin and others, each with a panel for every p.
+
+        The result is a dict of matplotlib figures, whose keys are pairs of a ``kind`` of
+        `Study.plot` and a classifier's name.
+        """
         orders, curves = self._protocol.orders, self.curves()
         figures = {}
         for name in self._classifiers:
