@@ -2,9 +2,20 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from statdisc.core.threads import single_threaded_blas
+
+BLAS = np.show_config(mode="dicts")["Build Dependencies"]["blas"]["name"]
+
+
+@pytest.mark.skipif("openblas" not in BLAS, reason="needs a numpy with OpenBLAS")
+def test_the_limit_reaches_numpys_blas():
+    with threadpool_limits(2), single_threaded_blas():
+        found = {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+    assert found == {1}
 
 
 def test_the_limit_is_restored_by_whichever_thread_leaves_last():
