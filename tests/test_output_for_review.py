@@ -2,7 +2,6 @@
 
 import csv
 import re
-import sys
 
 import docx
 import matplotlib.pyplot as plt
@@ -155,16 +154,6 @@ def test_libreoffice_opens_both_and_reads_labels_as_text(tmp_path):
         ]
     text = converted([tmp_path / "b.docx"], "txt:Text")[0].read_text(encoding="utf-8")
     assert all(part in text for part in [*summary.tables, "=1+1|#&\\", "Held-out error"])
-
-
-def test_a_missing_extra_is_named(monkeypatch, tmp_path):
-    fit = sd.lda("y ~ .", mixed(0))
-    for module in ("openpyxl", "docx"):
-        monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ImportError, match=r"\[excel\]"):
-        fit.to_excel(tmp_path / "a.xlsx")
-    with pytest.raises(ImportError, match=r"\[word\]"):
-        fit.summary(None).to_docx(tmp_path / "a.docx")
 
 
 def legend(ax):

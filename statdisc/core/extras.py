@@ -3,13 +3,22 @@
 import importlib
 from types import ModuleType
 
+#: Modules that pip knows by another name. Its `docx` is an unrelated package.
+_PACKAGES = {"docx": "python-docx"}
+
 
 def extra(module: str, name: str) -> ModuleType:
     """A module that comes with the extra of this name."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ImportError(
-            f"This needs the package {module}, which comes with statdisc's extra {name!r}. "
-            f"In a copy of the project, run: pip install '.[{name}]'"
-        ) from error
+        package = _PACKAGES.get(module, module)
+        raise ImportError(f"This needs the package {package}, {remedy(package, name)}") from error
+
+
+def remedy(requirement: str, name: str) -> str:
+    """The end of a message that asks for a package of the extra of this name."""
+    return (
+        f'which comes with statdisc\'s extra {name!r}. Run pip install ".[{name}]" in a copy of '
+        f'the project, or pip install "{requirement}" anywhere.'
+    )

@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from statdisc.core.errors import RowsNeeded, StatdiscError
+from statdisc.core.extras import remedy
 from statdisc.core.jobs import with_progress
 from statdisc.core.sums import total_of
 from statdisc.core.threads import blocks, stream_products
@@ -116,8 +117,9 @@ class PolarsSource(_ArrowSource):
 
         if [int(part) for part in pl.__version__.split(".")[:2]] < [1, 37]:
             raise StatdiscError(
-                "Reading a LazyFrame in batches needs polars 1.37 or later. An earlier one takes "
-                "an error in the query for the end of its rows."
+                f"polars {pl.__version__} takes an error in a query for the end of its rows. So "
+                "reading a LazyFrame in batches needs polars 1.37 or later, "
+                + remedy("polars>=1.37", "polars")
             )
         types = frame.collect_schema().items()
         huge = [name for name, kind in types if str(kind).endswith("Int128")]  # unknown to Arrow
