@@ -6,10 +6,20 @@ BIN = $(VENV)/main/bin
 # Tests run in two processes; a BLAS that also took every core would slow both.
 PYTEST = OPENBLAS_NUM_THREADS=1 $(1)/python -m pytest -q -n 2
 
+# Prints each lower bound of the package and its build as a pin.
+OLDEST = sed -n -e 's/^[[:space:]]*\([a-z-]*\)\(\[[a-z,]*\]\)\{0,1\}>=\([0-9.]*\)\(,<[0-9.]*\)\{0,1\}$$/\1==\3/p' \
+	-e 's/^requires = \["setuptools>=\([0-9.]*\)".*/setuptools==\1/p' setup.cfg pyproject.toml
+# With the programs in the first folder, builds the sdist and from it the wheel into the second, and
+# checks them. An old SOURCES.txt would add files that MANIFEST.in has lost.
+DIST = rm -rf $(2) statdisc.egg-info/SOURCES.txt && $(1)/pyproject-build -q -o $(2) $(3) . \
+	&& $(1)/python tests/check_dist.py $(2)
+SPHINX = rm -rf $(2) docs/api && $(1)/sphinx-build -q -W -c docs/site -d $(2)/.doctrees . $(2)
+
 # Only what is imported gets compiled, which needs Python to keep its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo quick test test-all lint test-versions test-install docs vignettes benchmarks levels accuracy
+.PHONY: demo quick test test-all lint test-versions test-mixed test-install test-sdist dist docs \
+	vignettes benchmarks levels accuracy
 
 demo: $(VENV)/main/base
 	$(BIN)/python -m statdisc
@@ -32,31 +42,57 @@ lint: $(VENV)/main/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The tests on the oldest versions that setup.cfg declares, and on the newest. Needs Python 3.11 or 3.12.
+# The tests, the manual and the build on the oldest versions that are declared, and the tests on the
+# newest. Needs Python 3.11 or 3.12.
 test-versions:
 	$(PYTHON) -m venv --clear $(VENV)/oldest
-	sed -n 's/^ *\([a-z-]*\)\(\[[a-z,]*\]\)\{0,1\}>=\([0-9.]*\)\(,<[0-9.]*\)\{0,1\}$$/\1==\3/p' setup.cfg > $(VENV)/oldest.txt
+	$(OLDEST) > $(VENV)/oldest.txt
 	echo 'pyparsing<3.2' >> $(VENV)/oldest.txt  # later ones warn inside the oldest matplotlib
-	$(VENV)/oldest/bin/pip install -q -c $(VENV)/oldest.txt -e '.[test]'
+	$(VENV)/oldest/bin/pip install -q -c $(VENV)/oldest.txt -e '.[test,docs]' build setuptools
+	$(call DIST,$(VENV)/oldest/bin,$(VENV)/oldest/dist,--no-isolation)
+	$(call SPHINX,$(VENV)/oldest/bin,$(VENV)/oldest/docs)
 	$(call PYTEST,$(VENV)/oldest/bin)
 	$(PYTHON) -m venv --clear $(VENV)/newest
 	$(VENV)/newest/bin/pip install -q -e '.[test]'
 	$(call PYTEST,$(VENV)/newest/bin)
 
-# The demo, away from the checkout: from a wheel, and then from a git URL.
+# The tests that lean most on other libraries, with the oldest of those beside the newest numpy,
+# pandas and scipy. The old ones may use what the new ones deprecate. Needs Python 3.11 or 3.12.
+MIXED = blas_limits engines formula logit_hypotheses output_for_review plots scikit_learn workers
+
+test-mixed:
+	$(PYTHON) -m venv --clear $(VENV)/mixed
+	$(OLDEST) | grep -v -E '^(numba|numpy|pandas|scipy)=' > $(VENV)/mixed.txt
+	$(VENV)/mixed/bin/pip install -q -c $(VENV)/mixed.txt -e '.[test]'
+	$(call PYTEST,$(VENV)/mixed/bin) -m 'not slow' -W ignore::DeprecationWarning $(MIXED:%=tests/test_%.py)
+
+# The last commit, away from the checkout: the tour and the messages without extras, from a wheel and
+# from a git URL. Then with the engines but no pyarrow, and at last with the extras.
 test-install:
 	$(PYTHON) -m venv --clear $(VENV)/installed
 	set -e; bin=$$(cd $(VENV)/installed/bin && pwd); away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; \
-	git clone -q . "$$away/source"; cd "$$away"; \
+	git clone -q . "$$away/source"; cd "$$away"; cp source/tests/check_extras.py .; \
 	"$$bin/pip" wheel -q --no-deps ./source; "$$bin/pip" install -q ./*.whl; \
-	"$$bin/python" -m statdisc > /dev/null; \
+	"$$bin/python" -m statdisc > /dev/null; "$$bin/python" check_extras.py bare; \
 	"$$bin/pip" install -q --force-reinstall --no-deps "git+file://$$away/source"; \
-	"$$bin/python" -m statdisc > /dev/null
+	"$$bin/python" -m statdisc > /dev/null; "$$bin/python" check_extras.py bare; \
+	"$$bin/pip" install -q distributed duckdb polars; "$$bin/python" check_extras.py engines; \
+	"$$bin/pip" install -q './source[dask,duckdb,excel,polars,pyarrow,word]'; \
+	"$$bin/python" check_extras.py extras
+
+# All tests from the unpacked sdist, without git's history and without outside data.
+test-sdist: dist
+	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; \
+	tar -xzf dist/*.tar.gz -C "$$away" --strip-components 1; \
+	$(MAKE) -C "$$away" test-all VENV=.venv STATDISC_DATA=
+
+# The sdist and the wheel, in dist. It fails if they lack a file or a licence, or hold a stray file.
+dist: $(VENV)/main/dev
+	$(call DIST,$(BIN),dist)
 
 # The manual as a site, in build/docs. Any warning, such as a dead link, fails it.
 docs: $(VENV)/main/docs
-	rm -rf build/docs docs/api
-	$(BIN)/sphinx-build -q -W -c docs/site -d build/docs/.doctrees . build/docs
+	$(call SPHINX,$(BIN),build/docs)
 	@echo "Open build/docs/index.html in a browser."
 
 vignettes: $(VENV)/main/test
