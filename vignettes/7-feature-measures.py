@@ -76,7 +76,7 @@ sd.select("y ~ .", coins, method=sd.knn, search="consistency").selected
 # cross-validated AUC of classifiers that use it. Here is a small run.
 
 # %%
-responses = {"sonar": "object", "wine": "cultivar", "credit": "risk"}
+responses = {"sonar": "object", "wine": "cultivar", "south_german": "risk"}
 data = {name: sd.datasets.load(name).rename(columns={y: "class"}) for name, y in responses.items()}
 study = sd.measure_study(
     data, subsets=40, sizes="log-uniform", classifiers=["naive_bayes"], p=[1, 2]
