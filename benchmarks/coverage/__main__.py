@@ -1,4 +1,4 @@
-"""Print the tables of docs/error.md: ``python -m benchmarks.coverage [TABLE ...]``.
+"""Print the tables of docs/validation.md: ``python -m benchmarks.coverage [TABLE ...]``.
 
 The exit status is 1 if a statement that has no caution misses its level.
 """

@@ -38,7 +38,7 @@ def overlap_effect(held: Tally, own: Ints, scale: Scale, of: str) -> float:
 
     A rule can look stable by luck in a small sample, which therefore gets less of that credit. And
     one that errs on a case which it gets right without that case is unstable, so such reversals
-    add to the factor. The constants were set by simulation: see docs/error.md.
+    add to the factor. The constants were set by simulation: see docs/validation.md.
     """
     y, weights = held.truth.y, _case_weights(held, scale, of)
     without, within = case_losses(held, scale, of), scale.losses(of)[y, own]
