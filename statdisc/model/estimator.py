@@ -223,9 +223,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         new columns. A column that the rule left out has zeros. A linear `svm` has a row for each
         pair of classes, and `ordinal` has a single row.
         """
-        _, _, design, used = model_of(self.fit_).training("coef_")
-        plain = set(design.sample.names) <= set(self._names)
-        offered = pd.Index(self._names if plain else design.sample.names)
+        used, offered = model_of(self.fit_).sample("coef_"), self._offered_columns()
         coefficients = np.zeros((len(slopes := self._linear_form()[1]), len(offered)))
         coefficients[:, offered.get_indexer(used.names)] = slopes
         return coefficients
@@ -240,12 +238,18 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     @property
     def feature_importances_(self) -> Floats:
-        """For `tree` and `c45`, each column's share of the importance, in the order of ``X``.
+        """For `tree` and `c45`, each column's share of the importance.
 
-        Only a term that is a plain column of ``X`` counts, so ``log(x1)`` gives ``x1`` no credit.
+        The columns are those of ``X``, or those of the design matrix if ``terms`` make new columns.
         """
-        importance = self.fit_.importance.reindex(self._names, fill_value=0.0).to_numpy()  # type: ignore[attr-defined]
+        by_name = self.fit_.importance  # type: ignore[attr-defined]
+        importance = by_name.reindex(self._offered_columns(), fill_value=0.0).to_numpy()
         return importance / (importance.sum() or 1)
+
+    def _offered_columns(self) -> pd.Index:
+        """The names of X's columns, or of the design's if the terms make any that X lacks."""
+        names = model_of(self.fit_).origin("Weighing the columns")[1].sample.names
+        return pd.Index(self._names if set(names) <= set(self._names) else names)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

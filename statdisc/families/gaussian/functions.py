@@ -163,7 +163,7 @@ def rda(
     its own diagonal, so the rule does not depend on the units of the columns:
 
     .. math:: C_r = (1 - \lambda) S_r + \lambda S, \qquad
-              \hat\Sigma_r = (1 - a) C_r + a \operatorname{diag}(C_r).
+              \hat\Sigma_r = (1 - a) C_r + a \, \operatorname{diag}(C_r).
 
     The rule is that of `qda`, with :math:`\hat\Sigma_r` in place of :math:`S_r`.
 

@@ -94,7 +94,7 @@ def ordinal(
 
     One set of slopes :math:`\beta` serves every threshold :math:`\zeta_k` between adjacent classes:
 
-    .. math:: \operatorname{logit} P(y \le k \mid x) = \zeta_k - x^\top \beta.
+    .. math:: \operatorname{logit} \, P(y \le k \mid x) = \zeta_k - x^\top \beta.
 
     The classes are in the order of a Categorical, and otherwise sorted. If three or more text
     labels are not an ordered Categorical, a warning shows the order that was used. Priors re-weight
