@@ -14,7 +14,7 @@ from statdisc.core.decision import Decision
 from statdisc.core.deferred import Named
 from statdisc.core.types import Bools, Floats, Ints, Labels
 
-#: From so many cases, in all and in the average row, `Sample.in_bundles` pays.
+#: From so many cases, in all and in the average row, `in_bundles` pays.
 _MANY_CASES, _MANY_EACH = 100_000, 30
 
 
@@ -191,23 +191,6 @@ class Sample:
             return self, np.arange(len(self.y))
         return replace(self.take(rows), weights=None), rows
 
-    def in_bundles(self, deal: Callable[[Sample], Ints]) -> tuple[Sample, Ints, Ints] | None:
-        """`as_cases` and their folds, with a row's cases in one fold as one weighted row again.
-
-        `deal` gives the fold of each case, from a sample without columns. None unless it pays.
-        """
-        if self.bootstrapped or self.counts.sum() < max(_MANY_CASES, _MANY_EACH * len(self.y)):
-            return None
-        if (rows := repeated_rows(self.weights, len(self.columns))) is None:
-            return None
-        bare = replace(self, X=self.X[:, :0], columns=(), weights=None, relearn=None)
-        fold = deal(bare.take(rows))
-        rows *= (folds := int(fold.max()) + 1)
-        rows += fold
-        cells, sizes = np.unique(rows, return_counts=True)
-        rows, fold = np.divmod(cells, folds)
-        return replace(self.take(rows), weights=sizes.astype(float)), rows, fold
-
 
 class UserRows(Protocol):
     """A sample, with the user's data that it came from."""
@@ -265,3 +248,21 @@ def repeated_rows(weights: Floats | None, width: int) -> Ints | None:
     if weights.sum() * max(width, 10) > limits.EXPANDED_CELLS:
         return None
     return np.repeat(np.arange(len(weights)), weights.astype(np.intp))
+
+
+def in_bundles(sample: Sample, deal: Callable[[Sample], Ints]) -> tuple[Sample, Ints, Ints] | None:
+    """`Sample.as_cases` and their folds, with a row's cases in one fold as one weighted row.
+
+    `deal` gives the fold of each case, from a sample without columns. None unless it pays.
+    """
+    if sample.bootstrapped or sample.counts.sum() < max(_MANY_CASES, _MANY_EACH * len(sample.y)):
+        return None
+    if (rows := repeated_rows(sample.weights, len(sample.columns))) is None:
+        return None
+    bare = replace(sample, X=sample.X[:, :0], columns=(), weights=None, relearn=None)
+    fold = deal(bare.take(rows))
+    rows *= (folds := int(fold.max()) + 1)
+    rows += fold
+    cells, sizes = np.unique(rows, return_counts=True)
+    rows, fold = np.divmod(cells, folds)
+    return replace(sample.take(rows), weights=sizes.astype(float)), rows, fold

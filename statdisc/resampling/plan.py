@@ -10,7 +10,7 @@ import pandas as pd
 
 from statdisc.core.errors import StatdiscError, count
 from statdisc.core.folds import hold_out
-from statdisc.core.sample import Sample, Split, UserRows
+from statdisc.core.sample import Sample, Split, UserRows, in_bundles
 from statdisc.core.types import Ints
 
 TRUE_ERROR = "the true error of this fitted rule"
@@ -125,7 +125,7 @@ def plan_of(scheme: Scheme, sample: Sample) -> Plan:
 
 
 def bundled_plan(scheme: Scheme, sample: Sample) -> tuple[Sample, Ints, Plan] | None:
-    """`Sample.in_bundles` and its plan, for a scheme that tests every case just once."""
+    """`in_bundles` and its plan, for a scheme that tests every case just once."""
     plans = []
 
     def deal(cases: Sample) -> Ints:
@@ -135,7 +135,7 @@ def bundled_plan(scheme: Scheme, sample: Sample) -> tuple[Sample, Ints, Plan] | 
             fold[split.test] = number
         return fold
 
-    if (found := sample.in_bundles(deal)) is None:
+    if (found := in_bundles(sample, deal)) is None:
         return None
     (bundles, rows, fold), (plan,) = found, plans
     splits = (hold_out(fold, number) for number in range(plan.total))

@@ -16,7 +16,7 @@ from statdisc.core.decision import Scores
 from statdisc.core.errors import StatdiscError
 from statdisc.core.folds import as_they_appear, deal, hold_out
 from statdisc.core.method import Method, Rule, Shortcut
-from statdisc.core.sample import Column, Sample, Split, take_rows
+from statdisc.core.sample import Column, Sample, Split, in_bundles, take_rows
 from statdisc.core.threads import map_threads
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.families.trees.binary import BinaryTree
@@ -169,7 +169,7 @@ class CART(Method):
         typical = np.r_[10 * cp[0], np.sqrt(cp[1:] * cp[:-1])]
         if sample.groups is not None and not sample.groups.any():
             raise StatdiscError("Cross-validating a tree needs at least two groups.")
-        if fold is None and (bundled := sample.in_bundles(self._deal)):
+        if fold is None and (bundled := in_bundles(sample, self._deal)):
             cases, _, fold = bundled
         else:
             cases, _ = sample.as_cases()
