@@ -11,6 +11,10 @@ from statdisc.datasets.south_german import corrected as _corrected
 __all__ = ["catalog", "load"]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 class _Entry(NamedTuple):
     response: str
     description: str
