@@ -66,9 +66,14 @@ class Encoder:
         return inputs_of(variable.expression for variable in self.variables.values())
 
     @property
+    def classes(self) -> Labels:
+        """The response's labels, in the order of their codes."""
+        return self.response.levels or ()
+
+    @property
     def width(self) -> int:
         """About how many numbers a row takes on the way to its probabilities."""
-        return max(len(self.columns), 4 * len(self.response.levels or ()))
+        return max(len(self.columns), 4 * len(self.classes))
 
     def keep(self, columns: Sequence[Column]) -> Encoder:
         """The encoder of some of the columns, without the variables that those do not need."""

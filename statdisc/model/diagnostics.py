@@ -53,7 +53,7 @@ class Diagnostics(Reportable):
         self._model, self._estimate, self._code = model, estimate, positive
         self._found = found = decisions.accuracy(model, estimate, positive)
         self._stated = prevalence is not None
-        self.positive = (model.predictor.encoder.response.levels or ())[positive]
+        self.positive = model.predictor.encoder.classes[positive]
         self.prevalence = found.prevalence if prevalence is None else float(prevalence)
         rows = _rows(found, self.prevalence if self._stated or self._under_priors else None)
         index = pd.Index(list(rows), name="measure")
@@ -105,7 +105,7 @@ class Diagnostics(Reportable):
 
 def positive_code(predictor: Predictor[Any], positive: Hashable | None) -> int:
     """The code of the class named; by default that of the cut-off, or the second of two."""
-    classes = predictor.encoder.response.levels or ()
+    classes = predictor.encoder.classes
     if positive is not None:
         return read_class("positive", positive, classes)
     if predictor.decision.cut is not None:

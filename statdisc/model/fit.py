@@ -100,7 +100,7 @@ class Fit(Searched[R]):
     @property
     def classes(self) -> list[Hashable]:
         """The class labels, in the order of a Categorical response and otherwise sorted."""
-        return list(self._model.predictor.encoder.response.levels or ())
+        return list(self._model.predictor.encoder.classes)
 
     @property
     def priors(self) -> pd.Series:

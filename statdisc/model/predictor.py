@@ -43,7 +43,7 @@ class Predictor(Generic[R]):
 
     @cached_property
     def _labels(self) -> pd.Index:
-        return label_index(self.encoder.response.levels or ())
+        return label_index(self.encoder.classes)
 
     def encode(self, new: Data | Frame, *, strict: bool = True) -> Encoded:
         """New rows as the rule's matrix. `strict` is that of `Encoder.encode`."""

@@ -125,7 +125,7 @@ def _check_targets(*values: float | None) -> None:
 def _on_moments(model: Model[Any], positive: Hashable, at: float) -> Model[Any]:
     """A rule from moments has no estimate that another decision would outdate."""
     old = model.predictor
-    cut = Cut(read_class("positive", positive, old.encoder.response.levels or ()), at)
+    cut = Cut(read_class("positive", positive, old.encoder.classes), at)
     predictor = replace(old, decision=replace(old.decision, cut=cut))
     assessor = replace(model.assessor, predictor=predictor)
     return replace(model, predictor=predictor, searches=[Cutoff("given", cut)], assessor=assessor)

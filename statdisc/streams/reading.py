@@ -85,7 +85,7 @@ class Reading:
         y, w = values.pop(-1), None if screened.weights is None else screened.weights[rows]
         X = fill_matrix(encoder.recipes, values, len(y))
         groups = label_keys("groups", frame[self.groups]) if self.groups else None
-        labels = encoder.response.levels or ()
+        labels = encoder.classes
         sample = Sample(X, y, labels, encoder.columns, w, intercept=self.intercept, groups=groups)
         return Rows(batch, screened, sample, values)
 

@@ -226,7 +226,7 @@ class _Survey:
     def _finished(
         self, reading: Reading, losses: Losses, counts: Counts, sums: Any, summand: Summand
     ) -> StreamedDesign:
-        encoder, labels = reading.encoder, reading.encoder.response.levels or ()
+        encoder, labels = reading.encoder, reading.encoder.classes
         sample = Summed(
             np.empty((0, len(encoder.columns))),
             np.empty(0, dtype=np.intp),

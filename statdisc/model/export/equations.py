@@ -58,7 +58,7 @@ class Equations(Reportable):
         self.code = "\n".join(line for step in steps for line in notation.lines(step))
         read = (step for step in steps if isinstance(step.value, Input))
         self.inputs = {step.name: notation.step(step) for step in read}
-        classes = model.predictor.encoder.response.levels or ()
+        classes = model.predictor.encoder.classes
         self.outputs = dict(zip(classes, map(notation.step, self._written.proba), strict=True))
 
     def _content(self) -> Content:

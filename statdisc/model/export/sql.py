@@ -42,7 +42,7 @@ def as_query(model: Model[Any], table: Any, dialect: str) -> str:
         results = [f"rule_{name}" for name in results]
     _check_names(results, list(written.inputs), dialect)
     query = _Query(written, ".".join(map(_name, parts)), dialect, results)
-    return "\n".join(getattr(query, dialect)(encoder.response.levels or ()))
+    return "\n".join(getattr(query, dialect)(encoder.classes))
 
 
 class _Query(Notation):

@@ -43,7 +43,7 @@ def write_out(model: Model[Any], guards: Literal["all", "needed", "none"]) -> Wr
     "needed" leaves out the guards on columns that the posteriors do not depend on.
     """
     predictor = model.predictor
-    work = Calculation(predictor.encoder.response.levels or ())
+    work = Calculation(predictor.encoder.classes)
     columns = written_columns(work, predictor.encoder, predictor.takes_missing)
     if (posteriors := predictor.rule.written_out(work, columns)) is None:
         why = "is code that statdisc cannot look into"

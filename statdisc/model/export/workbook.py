@@ -48,7 +48,7 @@ def write_calculator(model: Model[Any], path: Any) -> None:
     how = _HOW.format(_INCOMPLETE if model.predictor.takes_missing else _COMPLETE)
     put_paragraph(front, 2, how, 3, 100, italic=True)
     _inputs(front, written, formulas)
-    _results(front, written, formulas, model.predictor.encoder.response.levels or ())
+    _results(front, written, formulas, model.predictor.encoder.classes)
     _about(front, model)
     for column, width in _WIDTHS.items():
         front.column_dimensions[column].width = width

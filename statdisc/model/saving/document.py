@@ -95,7 +95,7 @@ def load_model(content: dict[str, Any], functions: Functions) -> Model[Any]:
     if (family := family_named(saved.method)) is None:
         raise ValueError(f"this release has no method {quote(saved.method)}")
     method, encoder = family.method(**saved.settings), load_encoder(saved.encoder, functions)
-    sizes = {"classes": len(encoder.response.levels or ()), "columns": len(encoder.columns)}
+    sizes = {"classes": len(encoder.classes), "columns": len(encoder.columns)}
     if len(saved.priors) != sizes["classes"]:
         raise ValueError("the priors do not fit the classes")
     rule, statistics, held_out = PriorRule(saved.priors), None, None
