@@ -30,12 +30,11 @@ _THINNED = f"A saved fit keeps {_ROC_POINTS} of the ROC points."
 
 def accuracy(model: Model[Any], estimate: Estimate, positive: int) -> Accuracy:
     """The figures for one class against the rest."""
-    priors = model.predictor.priors if model.predictor.priors_given else None
 
     def find() -> Accuracy:
         cases = estimate.in_bins(ByClass(positive))
         full = _own_proba(model, cases) if estimate.refits else None
-        return accuracy_of(cases, positive, priors, full)
+        return accuracy_of(cases, positive, model.predictor.given_priors, full)
 
     return _kept(estimate, estimate.findings.accuracy, positive, "A diagnostic table", find)
 
@@ -99,7 +98,7 @@ def findings_to_save(model: Model[Any], estimate: Estimate, *, usual: bool) -> F
     predictor = model.predictor
     if estimate.predictions is not None:
         if estimate.refits:
-            undecided(estimate, THRESHOLDS, predictor.priors if predictor.priors_given else None)
+            undecided(estimate, THRESHOLDS, predictor.given_priors)
         if usual:
             for level in _LEVELS:
                 _set_bounds(model, estimate, level, by_class=False)
@@ -116,7 +115,7 @@ def _set_bounds(model: Model[Any], estimate: Estimate, level: float, by_class: b
     predictor, findings = model.predictor, estimate.findings
     # `fisher` has equal priors without being asked, which says nothing about the cases to come.
     unasked = model.method.default_priors == "equal" and not np.ptp(predictor.priors)
-    priors = predictor.priors if predictor.priors_given and not unasked else None
+    priors = None if unasked else predictor.given_priors
 
     def find() -> SetBounds:
         cases = estimate.in_bins(ByTruth())

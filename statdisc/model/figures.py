@@ -127,8 +127,7 @@ def _calibration(
     color: Any = None,
 ) -> Axes:
     check_integer("bins", bins, 2, 1000)
-    estimate, predictor = model.assessor.error(how, _AS_CONFIGURED), model.predictor
-    priors = predictor.priors if predictor.priors_given else None
+    estimate, priors = model.assessor.error(how, _AS_CONFIGURED), model.predictor.given_priors
     name = estimate.name if priors is None else f"{estimate.name}, under the priors"
     for series in _series(model, estimate, positive, label, color):
         cases = estimate.in_bins(ByClass(series.code))

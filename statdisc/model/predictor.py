@@ -37,6 +37,11 @@ class Predictor(Generic[R]):
     calibration: Calibration | None = None
 
     @property
+    def given_priors(self) -> Floats | None:
+        """The priors, or None if they are the classes' shares."""
+        return self.priors if self.priors_given else None
+
+    @property
     def labels(self) -> pd.Index:
         """The classes, in the order of their codes. The caller may rename the index."""
         return self._labels.view()
