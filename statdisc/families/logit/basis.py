@@ -28,6 +28,11 @@ class Basis:
         """The number of coefficients of each class."""
         return self.transform.shape[1]
 
+    @property
+    def to_standardized(self) -> Floats:
+        """Takes coefficients in this basis to slopes per standard deviation of each column."""
+        return self.transform[self.intercept :] * self.spread[:, None]
+
     def centred(self, X: Floats) -> Floats:
         """The ones of the intercept, if any, above the centred columns in use: columns by rows."""
         out = np.empty((self.intercept + len(self.kept), len(X)))

@@ -18,7 +18,7 @@ from statdisc.families.logit.cumulative import (
 )
 from statdisc.families.logit.inference import RatioTest
 from statdisc.families.logit.newton import cholesky
-from statdisc.families.logit.sandwich import rao_scott_tail
+from statdisc.families.logit.sandwich import hotelling_tail, rao_scott_tail
 
 INFORMATIONS = ("expected", "observed")
 
@@ -141,7 +141,7 @@ class _ScoreTest:
 
     def __call__(self, columns: Sequence[int]) -> tuple[float, float, float]:
         """Chi-square, df and p for the hypothesis that some columns' slopes are all alike."""
-        from scipy.special import chdtrc, fdtrc
+        from scipy.special import chdtrc
 
         extra = np.kron(np.eye(self._cuts)[:, 1:], self._axes[:, list(columns)])
         pulled = self._fitted.T @ self._information
@@ -157,7 +157,7 @@ class _ScoreTest:
         # Hotelling's test that the groups' scores have mean 0.
         spread = groups * np.atleast_2d(np.cov(self._totals @ extra, rowvar=False))
         chi2 = score @ np.linalg.pinv(spread, hermitian=True) @ score
-        return chi2, df, fdtrc(df, groups - df, chi2 * (groups - df) / (df * (groups - 1)))
+        return chi2, df, hotelling_tail(chi2, df, groups)
 
 
 def _information(model: Cumulative, point: Floats, D: Floats, kind: str) -> Floats:

@@ -182,8 +182,7 @@ class Ridge(Likelihood):
     def _penalty(self) -> tuple[Floats, Floats]:
         """Its matrix over classes, and its diagonal over the principal components."""
         g = len(self.sample.classes)
-        standardised = self.basis.transform[self.basis.intercept :] * self.basis.spread[:, None]
-        return np.eye(g - 1) - 1 / g, self.weight * (standardised**2).sum(axis=0)
+        return np.eye(g - 1) - 1 / g, self.weight * (self.basis.to_standardized**2).sum(axis=0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,6 +74,13 @@ def _scores(sample: Sample, rows: Ints, basis: Basis, coefficients: Floats) -> F
     return (residuals[:, None] * Z).reshape(coefficients.size, -1)
 
 
+def hotelling_tail(chi2: float, df: int, groups: int) -> float:
+    """The p-value, by F, of a chi-square whose covariance was estimated from the groups."""
+    from scipy.special import fdtrc
+
+    return float(fdtrc(df, groups - df, chi2 * (groups - df) / (df * (groups - 1))))
+
+
 def rao_scott_tail(chi2: float, plain: Floats, robust: Floats, groups: int) -> float:
     """The p-value of a likelihood ratio, from the two covariances of the coefficients tested.
 

@@ -104,7 +104,7 @@ def _along_the_step(
     cases, by_rival = sample.total(partial(_contests_won, basis, step))
     if not by_rival.any():
         return None
-    slopes = step @ (basis.transform[basis.intercept :] * basis.spread[:, None]).T
+    slopes = step @ basis.to_standardized.T
     sizes = np.ptp(np.r_[slopes, 0 * slopes[:1]], axis=0)
     moved = {sample.columns[j].term for j in basis.kept[sizes > 1e-3 * sizes.max(initial=0)]}
     return Separation(
@@ -190,7 +190,7 @@ class _Contests:
     def fewest_terms(self, space: Floats, won: Bools, direction: Floats) -> list[Term]:
         """Terms that suffice to win the contests `won`; of a short list, none can be spared."""
         sample, basis = self.likelihood.sample, self.likelihood.basis
-        standardise = basis.transform[basis.intercept :] * basis.spread[:, None]
+        standardise = basis.to_standardized
         owners = [sample.columns[j].term for j in basis.kept]
         shape = self.likelihood.shape
 

@@ -56,7 +56,7 @@ class NearbyRefits(BatchShortcut):
         root = np.linalg.inv(cholesky(information)).T
         # The sums bound the inverses of the least eigenvalues of it and of the correlations.
         variance = np.sum(root**2) * objective.cases
-        inflation = np.sum((basis.transform[basis.intercept :] * basis.spread[:, None]) ** 2)
+        inflation = np.sum(basis.to_standardized**2)
         least_left = max(variance * inflation * ALIASED, _LEAST_LEFT)
         if not (variance < _MOST_VARIANCE and least_left < 0.25):
             return None

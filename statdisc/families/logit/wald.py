@@ -8,6 +8,7 @@ import pandas as pd
 
 from statdisc.core.errors import StatdiscError, count
 from statdisc.core.types import Floats
+from statdisc.families.logit.sandwich import hotelling_tail
 from statdisc.formula.constraints import read_constraints
 from statdisc.report.content import Content, Table
 from statdisc.report.report import Reportable
@@ -47,7 +48,7 @@ def wald_test(
     hypothesis: Any, params: pd.DataFrame, covariance: Floats, groups: int | None, note: str
 ) -> WaldTest:
     """The test on coefficients that are terms by classes. The covariance is class after class."""
-    from scipy.special import chdtrc, fdtrc
+    from scipy.special import chdtrc
 
     terms, classes = params.index.tolist(), params.shape[1]
     full = [f"[{label}]{term}" for label in params.columns for term in terms]
@@ -73,7 +74,7 @@ def wald_test(
     chi2 = float(((z @ axes[:, -df:]) ** 2 / spreads[-df:]).sum())
     p = chdtrc(df, chi2)
     if groups is not None:
-        p = fdtrc(df, groups - df, chi2 * (groups - df) / (df * (groups - 1)))
+        p = hotelling_tail(chi2, df, groups)
         note = f"It is cluster-robust, and p is by F on {df} and {groups - df:,} df. {note}".strip()
     names = terms if classes == 1 else full
     index = pd.Index([_equation(*each, names) for each in zip(matrix, values, strict=True)])
