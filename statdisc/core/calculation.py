@@ -138,16 +138,17 @@ class Calculation:
         """The step that reads a column."""
         if (column, kind) not in self.inputs:
             name = f"{column} given" if kind == "given" else column
-            self.inputs[column, kind] = self._step(name, Input(column, kind))
+            self.inputs[column, kind] = self.let(name, Input(column, kind))
         return self.inputs[column, kind]
 
-    def let(self, name: str, value: Expr) -> Step:
+    def let(self, name: str, value: Expr | Input) -> Step:
         """The value as a step of this name."""
-        return self._step(name, value)
+        self.spend(1)
+        return Step(name, value, self.size)
 
     def named(self, value: Expr, name: str = "step") -> Step:
         """The value as a step, which it may be already."""
-        return value if isinstance(value, Step) else self._step(name, value)
+        return value if isinstance(value, Step) else self.let(name, value)
 
     def compare(self, left: Expr, sign: str, right: Expr) -> Test:
         """A comparison, in which an infinite bound is a number beyond all data."""
@@ -243,10 +244,6 @@ class Calculation:
                 f"Written out, this rule has over {limits.WRITTEN_NUMBERS:,} numbers, which is the "
                 "limit. Use fewer columns, or hand it over with save()."
             )
-
-    def _step(self, name: str, value: Expr | Input) -> Step:
-        self.spend(1)
-        return Step(name, value, self.size)
 
 
 def same(a: float, b: float) -> bool:

@@ -17,11 +17,12 @@ from statdisc.core.search import label_columns
 from statdisc.core.sums import Summed
 from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.formula.algebra import Formula, fill_dots, has_dot, sides
-from statdisc.formula.design import Design, Handling, build_design, without_constant_columns
+from statdisc.formula.design import Design, build_design, without_constant_columns
 from statdisc.formula.dot import columns_given, resolve, response_columns
 from statdisc.formula.frame import Frame
 from statdisc.formula.names import callers_scope
 from statdisc.formula.reading import lazy_engine, read_frame
+from statdisc.formula.screening import Handling
 from statdisc.model.arguments import read_costs, read_priors
 from statdisc.model.family import Family
 

@@ -66,7 +66,7 @@ class Table:
         for label, column in frame.items():
             values = column.tolist()
             columns.append(self._written(label, values))
-            numeric.append(any(_is_number(value) for value in values))
+            numeric.append(any(is_number(value) for value in values))
         if self.index:
             header.insert(0, "" if frame.index.name is None else str(frame.index.name))
             columns.insert(0, [str(label) for label in frame.index])
@@ -78,7 +78,7 @@ class Table:
         if self.row_formats:
             return [format(v, spec) for v, spec in zip(values, self.row_formats, strict=False)]
         spec = self.formats.get(label)
-        counts = all(not _is_number(value) or not value % 1 > 0 for value in values)
+        counts = all(not is_number(value) or not value % 1 > 0 for value in values)
         if self.digits is None or spec == "p" or counts:
             return _write_column(values, spec)
         return _write_column([_rounded(value, self.digits) for value in values], None)
@@ -133,25 +133,26 @@ def write_p(value: float) -> str:
 
 def _rounded(value: Any, digits: int) -> Any:
     """A number as text, to so many significant digits. Anything else stays as it is."""
-    if not _is_number(value) or not math.isfinite(value):
+    if not is_number(value) or not math.isfinite(value):
         return value
     scientific = f"{value:z.{digits - 1}e}"
     power = int(scientific.partition("e")[2])
     return f"{float(scientific):.{max(digits - 1 - power, 0)}f}" if -6 < power < 9 else scientific
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
+    """Whether a cell is written as a number, which a boolean is not."""
     return isinstance(value, Real) and not isinstance(value, bool | np.bool_)
 
 
 def _write_column(values: list[Any], spec: str | None) -> list[str]:
-    sizes = [abs(v) for v in values if _is_number(v) and math.isfinite(v) and v]
+    sizes = [abs(v) for v in values if is_number(v) and math.isfinite(v) and v]
     decimals = _decimals(sizes)
 
     def write(value: Any) -> str:
         if pd.api.types.is_scalar(value) and pd.isna(value):
             return ""
-        if not _is_number(value):
+        if not is_number(value):
             return str(value)
         if spec == "p":
             return write_p(value)

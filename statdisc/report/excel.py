@@ -2,16 +2,12 @@
 
 import math
 import re
-from numbers import Real
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from statdisc.core.errors import StatdiscError, one_line, quote
 from statdisc.core.extras import extra
 from statdisc.report import office
-from statdisc.report.content import Content, Listing, Table
+from statdisc.report.content import Content, Listing, Table, is_number
 from statdisc.report.layout import column_widths
 from statdisc.report.office import put_paragraph, put_text
 
@@ -83,18 +79,13 @@ def _table(sheet: Any, table: Table) -> None:
     for row, (own, printed) in enumerate(zip(values, cells.rows, strict=True), start=4):
         for j, (value, text) in enumerate(zip(own, printed, strict=True)):
             cell = sheet.cell(row, j + 1)
-            if cells.numeric[j] and _is_finite(value):
+            if cells.numeric[j] and is_number(value) and math.isfinite(value):
                 cell.value, cell.number_format = float(value), _number_format(text)
             elif text:
                 put_text(cell, text)
                 if cells.numeric[j]:
                     cell.alignment = right
     sheet.freeze_panes = "B4" if table.index else "A4"
-
-
-def _is_finite(value: Any) -> bool:
-    is_number = isinstance(value, Real) and not isinstance(value, bool | np.bool_)
-    return is_number and not pd.isna(value) and math.isfinite(value)
 
 
 def _number_format(printed: str) -> str:

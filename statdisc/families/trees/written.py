@@ -7,9 +7,7 @@ import numpy as np
 from statdisc.core.calculation import Apply, Calculation, Expr, Missing, Test
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.families.trees.binary import BinaryTree
-from statdisc.families.trees.records import MultiwayTree
-
-_NEITHER = 2
+from statdisc.families.trees.records import NEITHER, MultiwayTree
 
 
 def binary_steps(
@@ -29,13 +27,13 @@ def binary_steps(
         for split in range(routes.first[node], routes.first[node + 1]):  # its own, then surrogates
             x, cut = columns[tree.source[routes.column[split]]], float(routes.cut[split])
             sides = routes.sides[routes.slot[split] :][: tree.splits.width[split]]
-            for side in np.unique(sides[sides != _NEITHER]):
+            for side in np.unique(sides[sides != NEITHER]):
                 places = np.flatnonzero(sides == side).astype(float).tolist()
                 signs = [work.compare(x, ">=" if place else "<", cut) for place in places[:2]]
                 branches.append(
                     (work.among(x, places) if np.isnan(cut) else work.any_of(signs), children[side])
                 )
-        otherwise = leaf(node) if tree.fallback[node] == _NEITHER else children[tree.fallback[node]]
+        otherwise = leaf(node) if tree.fallback[node] == NEITHER else children[tree.fallback[node]]
         reached[node] = work.let(
             f"split {number}" if node else "leaf", work.case(branches, otherwise)
         )
