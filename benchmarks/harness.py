@@ -90,10 +90,10 @@ def verdict(target: str, met: bool) -> str:
 
 
 def normal_classes(
-    rows: int, columns: int = 20, classes: int = 5, seed: int = 0
+    rows: int, columns: int = 20, classes: int = 5
 ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """Correlated normal classes that overlap: a frame (y, x1, ...), and the same as arrays."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     lags = np.abs(np.subtract.outer(np.arange(columns), np.arange(columns)))
     mixing = np.linalg.cholesky(0.5**lags)
     means = rng.normal(scale=1.5 / np.sqrt(columns), size=(classes, columns))

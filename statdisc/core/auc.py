@@ -12,14 +12,12 @@ from statdisc.core.types import Bools, Floats, Ints
 _BLUR = 1e-9
 
 
-def roc_curve(
-    positive: Bools, score: Floats, weights: Floats | None = None
-) -> tuple[Floats, Floats]:
+def roc_curve(positive: Bools, score: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """False and true positive rates as the threshold falls past each distinct score."""
     order = np.argsort(-score)
     ranked = score[order]
     last_of_tie = np.append(ranked[1:] != ranked[:-1], True)
-    w = np.ones(len(order)) if weights is None else weights[order]
+    w = weights[order]
     hits = np.append(0, np.cumsum(w * positive[order])[last_of_tie])
     alarms = np.append(0, np.cumsum(w * ~positive[order])[last_of_tie])
     return alarms / alarms[-1], hits / hits[-1]

@@ -88,11 +88,11 @@ class Design:
         """The user's groups or folds, as a code for each row of the sample."""
         return read_labels(name, value, self.frame, self.rows)
 
-    def recoded(self, coding: Coding, terms: Sequence[Term]) -> Sample:
-        """Some terms on the sample's rows, with their factors coded another way."""
+    def as_codes(self, terms: Sequence[Term]) -> Sample:
+        """Some terms on the sample's rows, with their factors as codes."""
         variables, rows = self.encoder.variables, len(self.sample.y)
         numbers = term_numbers(self.formula, terms)
-        columns, recipes = plan_columns(numbers, list(variables.values()), coding, True, rows)
+        columns, recipes = plan_columns(numbers, list(variables.values()), "codes", True, rows)
         clean = self.frame.take(self.rows, self.encoder.inputs)
         values = {v: variables[v].read(clean, strict=False) for term in numbers for v in term}
         X = fill_matrix(recipes, values, rows)

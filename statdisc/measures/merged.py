@@ -77,6 +77,4 @@ def merged_sample(design: StreamedDesign, *, shuffled: bool) -> Sample:
 
 def recoded_sample(design: StreamedDesign, terms: Sequence[Term], bins: Bins) -> Sample:
     """`merged_sample` for some terms of a fit's design."""
-    return merged_sample(
-        design.recoded("codes", terms, partial(pattern_summand, bins)), shuffled=True
-    )
+    return merged_sample(design.as_codes(terms, partial(pattern_summand, bins)), shuffled=True)

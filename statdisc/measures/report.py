@@ -106,12 +106,12 @@ class FeatureReport(Reportable):
 
 def feature_report(
     sample: Sample,
-    p: float | Sequence[float] = (1, 2, math.inf),
-    bins: Bins = "mdl",
-    permutations: int = 20,
-    seed: int = 0,
+    p: float | Sequence[float],
+    bins: Bins,
+    permutations: int,
+    seed: int,
     *,
-    n_dropped: int = 0,
+    n_dropped: int,
 ) -> FeatureReport:
     """The report on a sample whose factors are codes. Priors and costs play no part."""
     orders = as_orders(p)

@@ -59,11 +59,11 @@ def read_costs(costs: Costs, classes: Labels) -> Floats | None:
     return None if (matrix == 1 - np.eye(len(classes))).all() else matrix
 
 
-def read_class(name: str, label: Any, classes: Labels) -> int:
-    """The code of the class that an argument names."""
+def read_positive(label: Any, classes: Labels) -> int:
+    """The code of the class that ``positive=`` names."""
     if not isinstance(label, Hashable):
-        raise StatdiscError(f"{name} must be one class label, not {quote(label)}.")
-    return _codes(name, [label], classes)[0]
+        raise StatdiscError(f"positive must be one class label, not {quote(label)}.")
+    return _codes("positive", [label], classes)[0]
 
 
 def _cost_cells(costs: Any, classes: Labels) -> Mapping[tuple[Hashable, Hashable], Any]:

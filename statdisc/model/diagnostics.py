@@ -9,7 +9,7 @@ import pandas as pd
 from statdisc.core.checks import check_number
 from statdisc.core.errors import StatdiscError, listing, quote
 from statdisc.model import decisions, error_tables, summary
-from statdisc.model.arguments import read_class
+from statdisc.model.arguments import read_positive
 from statdisc.model.confusion import counts_table
 from statdisc.model.model import Model
 from statdisc.model.predictor import Predictor
@@ -107,7 +107,7 @@ def positive_code(predictor: Predictor[Any], positive: Hashable | None) -> int:
     """The code of the class named; by default that of the cut-off, or the second of two."""
     classes = predictor.encoder.classes
     if positive is not None:
-        return read_class("positive", positive, classes)
+        return read_positive(positive, classes)
     if predictor.decision.cut is not None:
         return predictor.decision.cut.positive
     if len(classes) > 2:

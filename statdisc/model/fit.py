@@ -380,7 +380,7 @@ class Fit(Searched[R]):
 
             sample = recoded_sample(design, terms, bins)
         else:
-            sample = design.recoded("codes", terms)
+            sample = design.as_codes(terms)
         return feature_report(sample, p, bins, permutations, seed, n_dropped=self.n_dropped)
 
     def plot(self, kind: str | None = None, ax: Axes | None = None, **options: Any) -> Axes:

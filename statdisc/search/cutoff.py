@@ -16,7 +16,7 @@ from statdisc.core.method import Shortcut
 from statdisc.core.sample import Sample, Split, UserRows
 from statdisc.core.search import Choice, Cutoff, Search, quiet, without
 from statdisc.core.sums import Summand
-from statdisc.model.arguments import read_class
+from statdisc.model.arguments import read_positive
 from statdisc.model.fit import F, as_fit, fit_design, model_of
 from statdisc.model.model import Model
 from statdisc.resampling.plan import for_rows
@@ -48,7 +48,7 @@ class CutoffSearch(Search):
         return self.method.first_sums()
 
     def for_rows(self, rows: UserRows) -> Self:
-        positive = rows.sample.classes[read_class("positive", self.positive, rows.sample.classes)]
+        positive = rows.sample.classes[read_positive(self.positive, rows.sample.classes)]
         if self.at is not None:
             return replace(self, positive=positive)
         return replace(self, positive=positive, how=for_rows(as_scheme(self.how), rows))
@@ -125,7 +125,7 @@ def _check_targets(*values: float | None) -> None:
 def _on_moments(model: Model[Any], positive: Hashable, at: float) -> Model[Any]:
     """A rule from moments has no estimate that another decision would outdate."""
     old = model.predictor
-    cut = Cut(read_class("positive", positive, old.encoder.classes), at)
+    cut = Cut(read_positive(positive, old.encoder.classes), at)
     predictor = replace(old, decision=replace(old.decision, cut=cut))
     assessor = replace(model.assessor, predictor=predictor)
     return replace(model, predictor=predictor, searches=[Cutoff("given", cut)], assessor=assessor)

@@ -11,7 +11,6 @@ import numpy as np
 
 from statdisc.core.sample import Term
 from statdisc.core.sums import Summand, Summed
-from statdisc.core.types import Coding
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import plan_columns
 from statdisc.formula.design import left_out_cautions, term_numbers
@@ -73,15 +72,15 @@ class StreamedDesign:
         each, columns = partial(on_rows, self.reading, job), [*self.reading.columns, *also]
         return self.stream.total(each, columns, label, width=self.reading.width, **options)
 
-    def recoded(
-        self, coding: Coding, terms: Sequence[Term], summand: Callable[[Encoder], Summand]
+    def as_codes(
+        self, terms: Sequence[Term], summand: Callable[[Encoder], Summand]
     ) -> StreamedDesign:
-        """Some terms on the same rows, coded another way and with other sums. It takes a pass."""
+        """Some terms on the same rows, with factors as codes and other sums. It takes a pass."""
         numbers, variables = (
             term_numbers(self.formula, terms),
             list(self.encoder.variables.values()),
         )
-        columns, recipes = plan_columns(numbers, variables, coding, True, 0)
+        columns, recipes = plan_columns(numbers, variables, "codes", True, 0)
         encoder = replace(self.encoder, columns=columns, recipes=recipes)
         reading = replace(self.reading, encoder=encoder)
         sums = method_pass(self.stream, reading, summand(encoder))

@@ -41,7 +41,7 @@ def fingerprint(frame: Frame) -> Fingerprint:
     return Fingerprint(hashes, checksums, sound)
 
 
-def scrambled(bits: np.ndarray, seed: int = 0) -> np.ndarray:
+def scrambled(bits: np.ndarray, seed: int) -> np.ndarray:
     """Numbers of 64 bits as unsigned ones that look random, and look otherwise for each seed."""
     return pd.util.hash_array(bits.view(np.uint64) + np.uint64(seed * 0x9E3779B97F4A7C15 % 2**64))
 

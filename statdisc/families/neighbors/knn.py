@@ -184,7 +184,7 @@ class KNN(Method):
         return _OneSetting(path)
 
     def leave_one_out(self, sample: Sample) -> Scores | None:
-        if self.metric == "mahalanobis" or sample.relearn is not None:
+        if self.metric == "mahalanobis":
             return None
         rule, w = self.fit(sample), sample.w
         others = sample.counts - w[:, None] * (sample.y[:, None] == np.arange(len(sample.counts)))
