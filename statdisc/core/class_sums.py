@@ -85,8 +85,9 @@ class ClassSums:
 
     def cut(self, classes: Ints, columns: Ints) -> ClassSums:
         """The sums of some classes and columns."""
-        p = self.anchors.shape[1]
-        kept = np.r_[0, 1 + columns, 1 + p + columns[: len(columns) * self._has_squares]]
+        kept = np.r_[0, 1 + columns]
+        if self._has_squares:
+            kept = np.r_[kept, 1 + self.anchors.shape[1] + columns]
         return ClassSums(
             self.anchors[np.ix_(classes, columns)], self.grams[np.ix_(classes, kept, kept)]
         )

@@ -118,7 +118,8 @@ class Names:
             elif token.kind != "name" or before.text == ".":
                 code.append(in_python(token))
             elif after.text == "=":  # Boundary.knots, lambda
-                code.append(token.text.replace(".", "_") + "_" * keyword.iskeyword(token.text))
+                suffix = "_" if keyword.iskeyword(token.text) else ""
+                code.append(token.text.replace(".", "_") + suffix)
             elif after.text == "$" and argument.kind in ("name", "quoted", "string"):
                 if name := self._member(token.text, unquoted(argument), constants):
                     code.append(column(name))

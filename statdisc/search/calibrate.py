@@ -47,8 +47,10 @@ class Calibrated(Search):
         logs = evidence(held.proba, sample.priors)
         power, offsets, doubt = _best_map(logs, held.y, w, sample.shares)
         record = Calibration(estimate.name, power, offsets, doubt, sample.shares, sample.priors)
-        useless = np.ptp(record(held.proba), axis=0).max() < 0.01
-        return Choice(self.method, None, record, [*estimate.cautions, *[_USELESS] * int(useless)])
+        cautions = list(estimate.cautions)
+        if np.ptp(record(held.proba), axis=0).max() < 0.01:
+            cautions.append(_USELESS)
+        return Choice(self.method, None, record, cautions)
 
 
 def _best_map(logs: Floats, y: Ints, w: Floats, shares: Floats) -> tuple[float, Floats, float]:

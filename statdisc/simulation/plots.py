@@ -48,7 +48,8 @@ def _label_steps(ax: Axes, x: np.ndarray, steps: pd.Index, *, by_size: bool) -> 
     if not by_size:
         names = [literal(name) for name in steps[shown]]
         slanted = max(map(len, names)) * len(names) > 50
-        ax.set_xticks(x[shown], names, rotation=30 * slanted, ha="right" if slanted else "center")
+        rotation, side = (30, "right") if slanted else (0, "center")
+        ax.set_xticks(x[shown], names, rotation=rotation, ha=side)
         ax.set_xlabel("Model")
         return
     from matplotlib.ticker import LogLocator, NullFormatter

@@ -121,7 +121,7 @@ class Canonical(Reportable):
         )
         shrunk = _SHRUNK if isinstance(self._rule.covariance, Shrunk) else {}
         title, formats = "Canonical functions", dict.fromkeys(overview.columns, ".4f")
-        note = f"{shrunk.get(title, '')} {_FLATTERED * self._flattered}".strip()
+        note = f"{shrunk.get(title, '')} {_FLATTERED if self._flattered else ''}".strip()
         tables = [Table(title, overview, formats, note)]
         if not shrunk and not self._untested:
             note = "Each row tests that its correlation and all later ones are zero."

@@ -40,7 +40,8 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
             return super()._facts()
         used = sorted(S.amount if isinstance(S, Shrunk) else 0 for S in self._rule.covariances)
         amount = " to ".join(dict.fromkeys(f"{each:.3g}" for each in (used[0], used[-1])))
-        amount += " (auto)" * (self._method.shrinkage == "auto")
+        if self._method.shrinkage == "auto":
+            amount += " (auto)"
         return [("Pooling", f"{self._method.pooling:g}"), ("Shrinkage", amount)]
 
     def _sections(self) -> Sequence[Section]:
@@ -61,4 +62,6 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
 
     def _notes(self) -> list[str]:
         tuned = any(isinstance(search, Tuning) for search in self._model.searches)
-        return super()._notes() + [_DEFAULT_POOLING] * (self._method == RDA() and not tuned)
+        if self._method == RDA() and not tuned:
+            return [*super()._notes(), _DEFAULT_POOLING]
+        return super()._notes()

@@ -182,7 +182,10 @@ def _descended(net: Net, sample: Sample, penalty: float, last: float) -> LassoRu
 
 def _rule(net: Net, sample: Sample, found: Solution, path: Path) -> LassoRule:
     notes = constant_caution(sample.names, np.isfinite(net.unit))
-    notes += [_NOTHING] * (not len(found.columns)) + [_UNSETTLED] * (not found.converged)
+    if not len(found.columns):
+        notes.append(_NOTHING)
+    if not found.converged:
+        notes.append(_UNSETTLED)
     return LassoRule(
         notes=notes,
         names=sample.names,

@@ -195,10 +195,14 @@ class OrdinalFit(Fit[OrdinalRule]):
         return self._wald(alpha).iloc[: len(self._terms)]
 
     def _cautions(self) -> list[str]:
-        cautions, classes = super()._cautions() + [_SEPARATED] * (not self.converged), self.classes
+        cautions, classes = super()._cautions(), self.classes
+        if not self.converged:
+            cautions.append(_SEPARATED)
         worded = any(isinstance(label, str) for label in classes)
         if worded and len(classes) > 2 and not self._model.predictor.encoder.response.ordered:
-            shown = [quote(label) for label in classes[:12]] + ["..."] * (len(classes) > 12)
+            shown = [quote(label) for label in classes[:12]]
+            if len(classes) > 12:
+                shown.append("...")
             cautions.append(_UNORDERED.format(" < ".join(shown)))
         return cautions
 

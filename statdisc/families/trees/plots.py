@@ -32,7 +32,7 @@ def plot_tree(outline: Outline, classes: pd.Index, most: int, ax: Axes | None) -
     named = [literal(label) for label in classes] if len(classes) <= _LEGEND_CLASSES else []
     beside = 50 + max(text_width(name, _FONT) for name in [*named, literal(classes.name)])
     size = np.maximum(layout.size + 2 * _PAD, (220, 150))
-    ax = styled_axes(ax, ((size[0] + beside * bool(named) + 10) / 72, (size[1] + 30) / 72))
+    ax = styled_axes(ax, ((size[0] + (beside if named else 0) + 10) / 72, (size[1] + 30) / 72))
 
     ax.add_collection(LineCollection(layout.edges, colors=GREY, linewidths=0.9, zorder=1))
     texts = []

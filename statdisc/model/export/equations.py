@@ -78,7 +78,7 @@ class Equations(Reportable):
             Table("Inputs", inputs.rename_axis("name"), most=len(inputs) + 2),
             Listing("Steps", self.code.split("\n"), note, whole=True),
         ]
-        return Content("Equations of the rule", facts, sections[not len(inputs) :])
+        return Content("Equations of the rule", facts, sections if len(inputs) else sections[1:])
 
 
 def describe(read: Input, written: Written) -> str:
