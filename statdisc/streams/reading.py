@@ -18,7 +18,7 @@ from statdisc.formula.encoder import Encoder
 from statdisc.formula.variable import is_missing
 from statdisc.streams.batch import Batch
 from statdisc.streams.hashing import label_keys
-from statdisc.streams.screen import Losses, Screen, Screened
+from statdisc.streams.screen import RowCounts, Screen, Screened
 
 _GLANCE = 4_000  # rows
 
@@ -118,12 +118,12 @@ class Counts(NamedTuple):
 
 def first_pass(
     reading: Reading, summand: Summand, integers: list[str], batch: Batch
-) -> tuple[Losses, Counts | None, Any]:
+) -> tuple[RowCounts, Counts | None, Any]:
     """What a batch lost, what it has, and its part of the method's sums."""
     rows = reading(batch)
     sample, variables = rows.sample, reading.encoder.variables
     if not rows.are_sound:
-        return rows.screened.losses, None, None
+        return rows.screened.row_counts, None, None
     factors = {v: len(each.levels) for v, each in variables.items() if each.levels is not None}
     w = np.ones(1) if sample.weights is None else sample.weights
     counts = Counts(
@@ -135,7 +135,7 @@ def first_pass(
         None if sample.groups is None else Cells.of(sample.groups, None),
         {name: _span(batch.sound[name]) for name in integers if name in batch.sound},
     )
-    return rows.screened.losses, counts, summand(replace(sample, groups=None))
+    return rows.screened.row_counts, counts, summand(replace(sample, groups=None))
 
 
 def _span(x: Floats) -> tuple[Extremes, int]:

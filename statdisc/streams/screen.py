@@ -20,7 +20,7 @@ from statdisc.formula.variable import missing_inputs, refuse_if_batch_matters, u
 from statdisc.streams.batch import Batch
 
 
-class Losses(NamedTuple):
+class RowCounts(NamedTuple):
     """Counts of rows. `gaps` and `undefined` are by variable, and `unexplained` of the latter."""
 
     offered: int
@@ -37,7 +37,7 @@ class Screened(NamedTuple):
     offered: Bools
     used: Bools
     weights: Floats | None
-    losses: Losses
+    row_counts: RowCounts
 
     def rows_of(self, frame: Frame) -> Frame:
         """The rows used."""
@@ -45,15 +45,17 @@ class Screened(NamedTuple):
 
     def without(self, expression: Expression, lost: Bools, frame: Frame, drop: bool) -> "Screened":
         """The same after a term came out missing in the `lost` rows of those in `frame`."""
-        name, losses = expression.name, self.losses
-        unexplained = losses.unexplained | {name: screening.count_lost(expression, lost, frame)}
+        name, row_counts = expression.name, self.row_counts
+        unexplained = row_counts.unexplained | {name: screening.count_lost(expression, lost, frame)}
         if not drop:
-            return self._replace(losses=losses._replace(unexplained=unexplained))
+            return self._replace(row_counts=row_counts._replace(unexplained=unexplained))
         used = self.used.copy()
         used[np.flatnonzero(used)[lost]] = False
-        undefined = losses.undefined | {name: int(lost.sum())}
-        losses = losses._replace(used=int(used.sum()), undefined=undefined, unexplained=unexplained)
-        return self._replace(used=used, losses=losses)
+        undefined = row_counts.undefined | {name: int(lost.sum())}
+        row_counts = row_counts._replace(
+            used=int(used.sum()), undefined=undefined, unexplained=unexplained
+        )
+        return self._replace(used=used, row_counts=row_counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +100,8 @@ class Screen:
             gaps["the weights"] = int(np.isnan(w).sum())
             used &= ~np.isnan(w)
         complete = int(np.count_nonzero(used))
-        losses = Losses(int(np.count_nonzero(offered)), complete, complete, gaps, {}, {})
-        found = Screened(offered, used, w, losses)
+        row_counts = RowCounts(int(np.count_nonzero(offered)), complete, complete, gaps, {}, {})
+        found = Screened(offered, used, w, row_counts)
         for term in self.defined:
             rows = found.rows_of(frame.only(term.inputs))
             if (lost := missing_rows(values_of(term, rows))) is not None:
@@ -128,19 +130,21 @@ def needs_all_rows(term: Expression) -> AllRowsNeeded:
     return AllRowsNeeded(f"The term {quote(term.name)}", cure)
 
 
-def empty_columns(formula: Formula, losses: Losses) -> list[str]:
+def empty_columns(formula: Formula, row_counts: RowCounts) -> list[str]:
     """The columns that a dot took in, and that have no value."""
     taken = (v.name for v in formula.variables() if formula.sweeps(v))
-    return [name for name in taken if losses.gaps.get(name) == losses.offered > 0]
+    return [name for name in taken if row_counts.gaps.get(name) == row_counts.offered > 0]
 
 
-def check_losses(screen: Screen, losses: Losses, missing: screening.Handling) -> None:
+def check_row_counts(screen: Screen, row_counts: RowCounts, missing: screening.Handling) -> None:
     """Refuse lost rows if none may be lost, or if no row is left."""
-    if not losses.offered:
+    if not row_counts.offered:
         raise StatdiscError("There are no rows to fit: the weights leave none.")
     needed = {"the weights", *(expression.name for expression in screen.required)}
-    lost = {name: rows for name, rows in losses.gaps.items() if rows and name in needed}
-    screening.check_gaps(screen.required[0].name, lost, losses.offered, losses.complete, missing)
-    if losses.undefined and (missing == "raise" or not losses.used):
-        dropped = losses.complete - losses.used
-        raise screening.undefined_in(losses.undefined, dropped, losses.complete)
+    lost = {name: rows for name, rows in row_counts.gaps.items() if rows and name in needed}
+    screening.check_gaps(
+        screen.required[0].name, lost, row_counts.offered, row_counts.complete, missing
+    )
+    if row_counts.undefined and (missing == "raise" or not row_counts.used):
+        dropped = row_counts.complete - row_counts.used
+        raise screening.undefined_in(row_counts.undefined, dropped, row_counts.complete)

@@ -33,7 +33,7 @@ from statdisc.streams.batch import Batch
 from statdisc.streams.design import StreamedDesign, method_pass
 from statdisc.streams.examples import Examples
 from statdisc.streams.reading import Counts, Reading, first_pass
-from statdisc.streams.screen import Losses, Screen, check_losses, empty_columns, values_of
+from statdisc.streams.screen import RowCounts, Screen, check_row_counts, empty_columns, values_of
 from statdisc.streams.stream import Stream
 from statdisc.streams.terms import TermLearner, learns_numbers
 
@@ -122,14 +122,14 @@ class _Survey:
             return None
         summand = self.request.summand(reading.encoder)
         job = partial(_with_other_labels, classes, self._first_job(reading, summand))
-        others, (losses, counts, sums) = self._sums(job, reading)
+        others, (row_counts, counts, sums) = self._sums(job, reading)
         if others:
             return None
-        self._review(losses)
+        self._review(row_counts)
         if not counts.classes.all():
             return None
-        self._check(reading.encoder, counts, losses, None)
-        return self._finished(reading, losses, counts, sums, summand)
+        self._check(reading.encoder, counts, row_counts, None)
+        return self._finished(reading, row_counts, counts, sums, summand)
 
     def _thoroughly(self) -> StreamedDesign:
         screen, learner = self.screen, TermLearner(self.stream, self._review)
@@ -140,19 +140,19 @@ class _Survey:
             variables, dropped = self._variables(terms, stricter, skim=not tries)
             reading = self._reading(variables, screen)
             summand = self.request.summand(reading.encoder)
-            losses, counts, sums = self._sums(self._first_job(reading, summand), reading)
-            self._review(losses)
-            if learner.rows not in (None, losses.used):  # they learned from rows that are dropped
+            row_counts, counts, sums = self._sums(self._first_job(reading, summand), reading)
+            self._review(row_counts)
+            if learner.rows not in (None, row_counts.used):  # they learned from dropped rows
                 screen = stricter
             elif all(rows.all() for rows in (counts.classes, *counts.levels.values())):
-                self._check(reading.encoder, counts, losses, dropped)
-                return self._finished(reading, losses, counts, sums, summand)
-        raise screening.never_defined(losses.undefined)
+                self._check(reading.encoder, counts, row_counts, dropped)
+                return self._finished(reading, row_counts, counts, sums, summand)
+        raise screening.never_defined(row_counts.undefined)
 
-    def _review(self, losses: Losses) -> None:
-        if empty := empty_columns(self.parsed, losses):
+    def _review(self, row_counts: RowCounts) -> None:
+        if empty := empty_columns(self.parsed, row_counts):
             raise _Empty(*empty)
-        check_losses(self.screen, losses, self.request.missing)
+        check_row_counts(self.screen, row_counts, self.request.missing)
 
     def _is_number(self, variable: Expression) -> bool:
         """Whether it is a plain column of numbers, which has nothing to learn."""
@@ -176,11 +176,13 @@ class _Survey:
         if skim and self.request.missing != "raise":  # whose message counts gaps in all columns
             screen = screen.ignoring(numbers - {response})
         job = partial(_examples, screen, sought)
-        losses, examples, dropped = self.stream.total(job, screen.columns, "levels")
-        self._review(losses)
+        row_counts, examples, dropped = self.stream.total(job, screen.columns, "levels")
+        self._review(row_counts)
         learned = list(map(self._variable, sought, examples, (not k for k in range(len(sought)))))
         with silently():  # what is refused is refused before the long pass
-            self._check_variables(learned, losses.used if screen.weights is None else limits.CASES)
+            self._check_variables(
+                learned, row_counts.used if screen.weights is None else limits.CASES
+            )
         known = dict(zip(sought[1:], learned[1:], strict=True))
         return [learned[0], *(known.get(e) or Variable(e, (), None) for e in predictors)], dropped
 
@@ -203,28 +205,25 @@ class _Survey:
         screening.check_variables(self.parsed, variables[0], predictors, cases)
 
     def _check(
-        self, encoder: Encoder, counts: Counts, losses: Losses, dropped: Examples | None
+        self, encoder: Encoder, counts: Counts, row_counts: RowCounts, dropped: Examples | None
     ) -> None:
         """The refusals and warnings of a design in memory."""
-        total = counts.classes.sum()
+        total, used = counts.classes.sum(), row_counts.used
         check_cases(total)
-        for name, rows in losses.unexplained.items():
+        for name, rows in row_counts.unexplained.items():
             screening.warn_of_undefined(name, rows)
-        screening.refuse_proportions(encoder.response, counts.trials, losses.used)
+        screening.refuse_proportions(encoder.response, counts.trials, used)
         variables = [encoder.response, *encoder.variables.values()]
-        self._check_variables(variables, max(total, losses.used))
+        self._check_variables(variables, max(total, used))
         for name, (extremes, repeats) in counts.integers.items():
-            dense = (
-                not repeats
-                and 19 <= losses.used - 1 <= extremes.high - extremes.low < 1.2 * losses.used
-            )
+            dense = not repeats and 19 <= used - 1 <= extremes.high - extremes.low < 1.2 * used
             if dense or screening.is_id_name(name):
                 screening.warn_of_identifier(Expression.column(name))
         if dropped and dropped.keys:
             screening.warn_of_lost_classes(encoder.response, self.stream.as_text(dropped.table))
 
     def _finished(
-        self, reading: Reading, losses: Losses, counts: Counts, sums: Any, summand: Summand
+        self, reading: Reading, row_counts: RowCounts, counts: Counts, sums: Any, summand: Summand
     ) -> StreamedDesign:
         encoder, labels = reading.encoder, reading.encoder.classes
         sample = Summed(
@@ -235,7 +234,7 @@ class _Survey:
             intercept=reading.intercept,
             all_classes=labels,
             all_counts=counts.classes,
-            size=losses.used,
+            size=row_counts.used,
             least_weight=float(counts.weights.low),
             sums=sums,
             make_pass=partial(method_pass, self.stream, reading),
@@ -243,7 +242,7 @@ class _Survey:
         )
         weighted = not counts.weights.low == counts.weights.high == 1
         learned = any(map(learns_numbers, self.every))
-        facts = losses.offered - losses.used, weighted, not counts.fractions, learned
+        facts = row_counts.offered - row_counts.used, weighted, not counts.fractions, learned
         return StreamedDesign(self.parsed, self.stream, reading, sample, *facts, summand)
 
 
@@ -259,10 +258,11 @@ def _with_other_labels(response: Variable, job: Callable[[Batch], Any], batch: B
 
 def _examples(
     screen: Screen, sought: list[Expression], batch: Batch
-) -> tuple[Losses, tuple[Examples, ...], Examples | None]:
+) -> tuple[RowCounts, tuple[Examples, ...], Examples | None]:
     found = screen(batch)
     used, lost = found.rows_of(batch.frame), np.flatnonzero(found.offered & ~found.used)
     examples = tuple(Examples.of(e, used, as_labels=not k) for k, e in enumerate(sought))
     if not len(lost):
-        return found.losses, examples, None
-    return found.losses, examples, Examples.of(sought[0], batch.frame.take(lost), as_labels=True)
+        return found.row_counts, examples, None
+    dropped = Examples.of(sought[0], batch.frame.take(lost), as_labels=True)
+    return found.row_counts, examples, dropped

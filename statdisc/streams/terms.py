@@ -16,7 +16,7 @@ from statdisc.formula.tree import Constant, Input, Node, Operation, evaluate, wa
 from statdisc.streams.batch import Batch
 from statdisc.streams.column import Column, Learning
 from statdisc.streams.learners import SUMMARIES, TRANSFORMS, key_of, stand_in
-from statdisc.streams.screen import Losses, Screen, needs_all_rows
+from statdisc.streams.screen import RowCounts, Screen, needs_all_rows
 from statdisc.streams.stream import Stream
 
 #: Gives the total of a function of `Learning`, from a pass.
@@ -34,7 +34,7 @@ class TermLearner:
     """Makes the passes that terms need, and calls `review` on the rows that each has lost."""
 
     stream: Stream
-    review: Callable[[Losses], None]
+    review: Callable[[RowCounts], None]
     #: The number of rows that the terms last learned from; None if they needed none.
     rows: int | None = None
     _whole_weights: bool | None = None
@@ -63,9 +63,9 @@ class TermLearner:
             fractions = self.stream.total(partial(_fractions, weights), [weights], "weights")
             self._whole_weights = not fractions
         job = partial(_answers, screen, wanted, bool(self._whole_weights))
-        losses, answers = self.stream.total(job, screen.columns, "terms")
-        self.review(losses)
-        self.rows = losses.used
+        row_counts, answers = self.stream.total(job, screen.columns, "terms")
+        self.review(row_counts)
+        self.rows = row_counts.used
         return answers
 
 
@@ -76,9 +76,9 @@ def _fractions(weights: str, batch: Batch) -> int:
 def _answers(screen: Screen, wanted: dict[int, Any], whole: bool, batch: Batch) -> Any:
     """As in memory, only whole-number weights repeat a row for a term."""
     found = screen(batch)
-    w = found.weights[found.used] if whole else np.ones(found.losses.used)  # type: ignore[index]
+    w = found.weights[found.used] if whole else np.ones(found.row_counts.used)  # type: ignore[index]
     rows = Learning(batch.frame, found.rows_of(batch.frame), w)
-    return found.losses, {k: ask(rows) for k, ask in wanted.items()}
+    return found.row_counts, {k: ask(rows) for k, ask in wanted.items()}
 
 
 def _settle(node: Node, term: Expression, ask: Ask) -> Node:
