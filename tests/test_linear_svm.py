@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 import statdisc as sd
 from statdisc.families.svm import interior, machines, solver
 from statdisc.families.svm.cancelling import product
-from statdisc.families.svm.effort import steps_worth_trying
 from statdisc.families.svm.planes import Pair
+from statdisc.families.svm.solver_choice import steps_worth_trying
 from tests.support import blobs, mixed, noise
 
 

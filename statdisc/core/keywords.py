@@ -105,7 +105,7 @@ _OTHER_WAYS = {
 }
 
 
-def pointer(keyword: str, known: Collection[str]) -> str:
+def keyword_hint(keyword: str, known: Collection[str]) -> str:
     """A sentence, after a space, that leads from a wrong keyword to ours. Empty if in doubt."""
     theirs = keyword.casefold().replace(".", "_").rstrip("_")
     for ours, names in _ELSEWHERE.items():
@@ -122,12 +122,12 @@ def check_keywords(
     for name in given:
         if name not in known:
             own = f" It has {listing(known, 20)}." if known else ""
-            hint = pointer(name, [*known, *beside])
+            hint = keyword_hint(name, [*known, *beside])
             raise StatdiscError(f"{owner} has no keyword {name!r}.{hint}{own}")
 
 
 def with_pointers(function: Function) -> Function:
-    """The function, with a `pointer` in the TypeError for a keyword that it does not have."""
+    """The function, with a `keyword_hint` in the TypeError for a keyword that it does not have."""
 
     @functools.wraps(function)
     def call(*args: Any, **named: Any) -> Any:
@@ -138,7 +138,7 @@ def with_pointers(function: Function) -> Function:
             unknown = [name for name in named if name not in known]
             if not unknown or error.__traceback__.tb_next:  # type: ignore[union-attr]
                 raise
-            raise TypeError(f"{error}.{pointer(unknown[0], known)}") from None
+            raise TypeError(f"{error}.{keyword_hint(unknown[0], known)}") from None
 
     return cast(Function, call)
 

@@ -194,16 +194,16 @@ def single_threaded_blas() -> Iterator[None]:
     # The limit is process-wide, so of callers that overlap the last one restores the first's find.
     with _LIMITING:
         _limits.append(_loaded_libraries().limit(limits=1, user_api="blas"))
-        _hand_over()
+        _release_control()
     try:
         yield
     finally:
         with _LIMITING:
             _limits.pop().restore_original_limits()
-            _hand_over()
+            _release_control()
 
 
-def _hand_over() -> None:
+def _release_control() -> None:
     """Let any thread set the next limit. From threadpoolctl 3.8, OpenBLAS heeds only the first."""
     for library in _loaded_libraries().lib_controllers:
         if hasattr(library, "clear_controlling_thread"):

@@ -36,7 +36,7 @@ def accuracy(model: Model[Any], estimate: Estimate, positive: int) -> Accuracy:
         full = _own_proba(model, cases) if estimate.refits else None
         return accuracy_of(cases, positive, model.predictor.given_priors, full)
 
-    return _kept(estimate, estimate.findings.accuracy, positive, "A diagnostic table", find)
+    return _cached(estimate, estimate.findings.accuracy, positive, "A diagnostic table", find)
 
 
 def undecided(
@@ -46,7 +46,7 @@ def undecided(
 
     def row(least: float) -> Floats:
         found, key = estimate.findings.undecided, float(least)
-        return _kept(
+        return _cached(
             estimate,
             found,
             key,
@@ -123,7 +123,7 @@ def _set_bounds(model: Model[Any], estimate: Estimate, level: float, by_class: b
         return abstention.set_bounds(cases, level, priors, own, by_class=by_class)
 
     found = findings.sets_by_class if by_class else findings.sets
-    return _kept(estimate, found, level, "A prediction set", find)
+    return _cached(estimate, found, level, "A prediction set", find)
 
 
 def _own_proba(model: Model[Any], estimate: Estimate) -> Floats:
@@ -145,7 +145,7 @@ def _saved_level(saved: dict[str, SetBounds], level: float) -> float:
     return above
 
 
-def _kept(
+def _cached(
     estimate: Estimate, found: dict[str, T], key: float, what: str, find: Callable[[], T]
 ) -> T:
     if str(key) not in found:

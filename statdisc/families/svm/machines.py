@@ -19,8 +19,8 @@ from statdisc.core.threads import blocks, map_products, single_threaded_blas
 from statdisc.core.types import Coding, Floats, Ints
 from statdisc.families.svm.calibration import couple, fit_sigmoid
 from statdisc.families.svm.cancelling import product
-from statdisc.families.svm.effort import steps_worth_trying
 from statdisc.families.svm.solver import ROUGH, Solution, solve, solve_linear
+from statdisc.families.svm.solver_choice import steps_worth_trying
 
 #: scikit-learn's name of each kernel, by its own and by R's.
 KERNELS = {
