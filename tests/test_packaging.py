@@ -97,7 +97,8 @@ def test_the_tests_run_on_the_bounds_that_users_get():
 def test_without_extras_every_module_but_the_engines_loads():
     optional = {"dask", "distributed", "docx", "duckdb", "openpyxl", "polars", "pyarrow"}
     script = f"""
-import importlib, pkgutil, sys
+import importlib, pkgutil, sys, warnings
+warnings.filterwarnings("ignore", r"\\s*Pyarrow will become a required")  # of pandas 2.2.0
 sys.modules.update(dict.fromkeys({optional}))
 import statdisc
 for module in pkgutil.walk_packages(statdisc.__path__, "statdisc."):
