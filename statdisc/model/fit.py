@@ -29,15 +29,11 @@ from statdisc.formula.design import Design
 from statdisc.measures.binning import Bins
 from statdisc.measures.report import FeatureReport, feature_report
 from statdisc.model import cases, figures, summary
+from statdisc.model.assessable import Assessable
 from statdisc.model.call import Call
-from statdisc.model.confusion import Confusion
-from statdisc.model.diagnostics import Diagnostics, check_prevalence, positive_code
-from statdisc.model.error import ErrorEstimate, ErrorTable
 from statdisc.model.family import family_of
 from statdisc.model.model import Model
-from statdisc.model.permutation import PermutationTest, permutation_test
 from statdisc.model.predictor import R
-from statdisc.model.searched import Searched
 from statdisc.plots.style import Axes
 from statdisc.report import html, text
 from statdisc.report.content import Content, Facts, Section
@@ -48,7 +44,7 @@ F = TypeVar("F", bound="Fit[Any]")
 
 
 @point_members
-class Fit(Searched[R]):
+class Fit(Assessable[R]):
     """A fitted classifier, as every fitting function returns.
 
     A fit holds a snapshot of its data and never changes; `Fit.update` makes a new one. `Fit.save`
@@ -107,90 +103,6 @@ class Fit(Searched[R]):
         """The prior probability of each class."""
         return pd.Series(self._model.predictor.priors, self._labels, name="prior", copy=True)
 
-    def error(
-        self, how: How = "cv", *, n_jobs: int | None = None, progress: bool | None = None
-    ) -> ErrorEstimate:
-        """Estimate the error rate, by resampling or on test data.
-
-        Resampling repeats in every split all that was learned from the data, including any tuning,
-        selection of terms or choice of a cut-off.
-
-        Parameters
-        ----------
-        how : str, scheme, splitter or DataFrame
-            - "apparent" classifies the learning rows themselves, which is optimistic.
-            - "cv", "loo", "subsample" and "nested" stand for `CV` (10 folds), `LOO`, `Subsample`
-              and `NestedCV` with their defaults.
-            - ".632+" (or "bootstrap"), ".632", "oob" and "optimism" are those of `Bootstrap`.
-            - A scheme such as ``sd.CV(repeats=10)``, or a scikit-learn splitter, sets the splits.
-            - A data frame is used as test data.
-        n_jobs : int, optional
-            The number of worker processes, or -1 for all cores. It does not affect the result.
-        progress : bool, optional
-            Whether a progress bar appears after a second. By default it does at a prompt and in a
-            notebook.
-
-        Returns
-        -------
-        ErrorEstimate
-
-        Examples
-        --------
-        >>> import statdisc as sd
-        >>> error = sd.lda("species ~ .", sd.datasets.load("iris")).error("loo")
-        >>> round(error.rate, 3), [round(bound, 3) for bound in error.conf_int()]
-        (0.02, [0.006, 0.065])
-        """
-        estimate = self._model.assessor.error(how, Workers(n_jobs, progress))
-        return ErrorEstimate(self._model, estimate)
-
-    def errors(
-        self, *hows: How, n_jobs: int | None = None, progress: bool | None = None
-    ) -> ErrorTable:
-        """Set several error estimates beside the no-information rate and the best constant rule.
-
-        Parameters
-        ----------
-        *hows
-            The estimates, each a ``how`` of `Fit.error`. The default is "apparent", "loo", "cv",
-            "subsample" and ".632+". It omits leave-one-out if that would take over 1,000 refits (or
-            100 searches), and any estimate for which most refits fail. For a loaded fit, the
-            default is the estimates that were saved.
-        n_jobs, progress
-            As for `Fit.error`.
-
-        Returns
-        -------
-        ErrorTable
-
-        Examples
-        --------
-        >>> import statdisc as sd
-        >>> fit = sd.lda("species ~ .", sd.datasets.load("iris"))
-        >>> fit.errors("apparent", "loo").table["rate"].round(2).to_dict()
-        {'Apparent': 0.02, 'Leave-one-out': 0.02, 'No information': 0.67}
-        """
-        assessor, workers = self._model.assessor, Workers(n_jobs, progress)
-        if not hows:
-            return ErrorTable(self._model, *assessor.usual(workers))
-        return ErrorTable(self._model, [assessor.error(how, workers) for how in hows], [])
-
-    def confusion(
-        self, how: How = "apparent", *, n_jobs: int | None = None, progress: bool | None = None
-    ) -> Confusion:
-        """The confusion matrix, with the rates by class and Cohen's kappa.
-
-        Parameters
-        ----------
-        how, n_jobs, progress
-            As for `Fit.error`, but the default is to classify the learning rows themselves.
-
-        Returns
-        -------
-        Confusion
-        """
-        return self.error(how, n_jobs=n_jobs, progress=progress).confusion
-
     def summary(
         self,
         error: How | None = "cv",
@@ -228,90 +140,6 @@ class Fit(Searched[R]):
         notes = [*notes, *self._notes()]
         content = summary.full(self._model, self._short(), self._sections(), estimates, notes)
         return Report(content if digits is None else content.with_digits(digits))
-
-    def diagnostics(
-        self,
-        positive: Hashable | None = None,
-        how: How = "cv",
-        prevalence: float | None = None,
-        *,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-    ) -> Diagnostics:
-        r"""Sensitivity, specificity, predictive values, AUC and calibration, with intervals.
-
-        With sensitivity Se and specificity Sp, the likelihood ratios are
-        :math:`LR^+ = Se / (1 - Sp)` and :math:`LR^- = (1 - Se) / Sp`. At a prevalence :math:`\pi`,
-        the odds of the positive class after a positive decision are :math:`LR^+ \pi / (1 - \pi)`.
-
-        Parameters
-        ----------
-        positive : label, optional
-            The class that is set against all others. The default is the positive class of a
-            `cutoff`, or else the second of two classes.
-        how, n_jobs, progress
-            As for `Fit.error`.
-        prevalence : float, optional
-            The prevalence at which the predictive values are computed. The default is the positive
-            class's prior if priors were given, and otherwise its share of the cases.
-
-        Returns
-        -------
-        Diagnostics
-
-        Examples
-        --------
-        >>> import statdisc as sd
-        >>> fit = sd.multilogit("risk ~ checking + duration", sd.datasets.load("south_german"))
-        >>> fit.diagnostics("bad", prevalence=0.05).table.loc[["specificity", "npv"]].round(1)
-                     estimate  lower  upper
-        measure
-        specificity       0.9    0.9    0.9
-        npv               1.0    1.0    1.0
-        """
-        check_prevalence(prevalence)
-        code = positive_code(self._model.predictor, positive)
-        estimate = self._model.assessor.error(how, Workers(n_jobs, progress))
-        return Diagnostics(self._model, estimate, code, prevalence)
-
-    def permutation_test(
-        self,
-        how: How = "cv",
-        reps: int = 999,
-        seed: int = 0,
-        *,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-    ) -> PermutationTest:
-        r"""Test whether the rule classifies better than chance.
-
-        For each permutation of the class labels, the rule is fitted again, with any search, and its
-        error is estimated. If b of these error rates are at or below the observed rate,
-        :math:`p = (b + 1) / (\text{reps} + 1)`.
-
-        With groups, those that hold a single class exchange their labels as wholes, and in the
-        other groups the labels are permuted within the group. On test data the rule is not
-        refitted, and the labels of the test rows are permuted.
-
-        Parameters
-        ----------
-        how, n_jobs, progress
-            As for `Fit.error`.
-        reps, seed : int
-            The number of permutations, and their random seed.
-
-        Returns
-        -------
-        PermutationTest
-
-        Examples
-        --------
-        >>> import statdisc as sd
-        >>> fit = sd.lda("species ~ sepal_width", sd.datasets.load("iris"))
-        >>> fit.permutation_test(reps=99).pvalue
-        0.01
-        """
-        return permutation_test(self._model, how, reps, seed, Workers(n_jobs, progress))
 
     def cases(
         self,
