@@ -61,7 +61,7 @@ def deal_rows(Z: Floats, sample: Sample, folds: int) -> tuple[Floats, Ints, Floa
     Z, y, w = Z[first], sample.y[first], np.bincount(row, sample.w)
     order = _from_the_mean(Z, y, w)
     if sample.groups is not None:
-        fold = deal_groups(as_they_appear(sample.y), sample.groups, folds, np.random.default_rng(0))
+        fold = _deal_whole_groups(sample.y, sample.groups, _places(Z, w)[row], folds)
         held = np.array([np.bincount(row, sample.w * (fold == number)) for number in range(folds)])
         return Z[order], y[order], w[order], (held / w)[:, order]
 
@@ -74,6 +74,20 @@ def deal_rows(Z: Floats, sample: Sample, folds: int) -> tuple[Floats, Ints, Floa
     fold = np.arange(folds)[:, None]
     held = (start + cases - fold - 1) // folds - (start - fold - 1) // folds
     return Z, y, w, held / cases
+
+
+def _deal_whole_groups(y: Ints, groups: Ints, place: Ints, folds: int) -> Ints:
+    """Each row's fold. Groups and classes are numbered by the rows' `place`, not by their order."""
+    mean_place = np.bincount(groups, place)[groups] / np.bincount(groups)[groups]
+    order, fold = np.lexsort((mean_place, place)), np.empty(len(y), dtype=np.intp)
+    strata, groups = as_they_appear(y[order]), as_they_appear(groups[order])
+    fold[order] = deal_groups(strata, groups, folds, np.random.default_rng(0))
+    return fold
+
+
+def _places(Z: Floats, w: Floats) -> Ints:
+    """Each row's rank by distance from the mean of all rows."""
+    return np.argsort(_from_the_mean(Z, np.zeros(len(Z), dtype=np.intp), w))
 
 
 def _from_the_mean(Z: Floats, y: Ints, w: Floats) -> Ints:
