@@ -234,17 +234,19 @@ class Resampler:
             run = _Optimism(cases, rows, plan, self.apparent)
         else:
             run = Run(cases, rows, plan, per_case=isinstance(scheme, Bootstrap))
-        if isinstance(scheme, LOO) and cases.groups is None:
+        if not isinstance(scheme, LOO):
+            fill_runs([run], [self.method], cases, workers)
+        elif cases.groups is None:
             self._leave_one_out(run, cases, workers, most_refits)
         else:
+            _check_refits(cases.n_groups or 0, most_refits)
             fill_runs([run], [self.method], cases, workers)
         return run.estimate(self.apparent)
 
     def _leave_one_out(self, run: Run, cases: Sample, workers: Workers, most_refits: float) -> None:
         every, scores = np.arange(len(cases.y)), closed_form(self.method, cases)
         left = every if scores is None else np.flatnonzero(np.isnan(scores.proba[:, 0]))
-        if len(left) > most_refits:
-            raise TooManyRefits(f"it would refit the model {len(left):,} times")
+        _check_refits(len(left), most_refits)
         if scores is not None:
             known = np.delete(every, left)
             scores = scores.take(known) if len(left) else scores
@@ -254,3 +256,8 @@ class Resampler:
             for split, (outcome,) in done:
                 run.add(split.test[0], split, outcome)
         run.tested, run.learned = 1, len(every) - 1
+
+
+def _check_refits(refits: int, most: float) -> None:
+    if refits > most:
+        raise TooManyRefits(f"it would refit the model {refits:,} times")
