@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import filterfalse, repeat
@@ -155,18 +155,20 @@ class Frame:
         extra = {name: values.reset_index(drop=True) for name, values in self.extra.items()}
         return Frame(self.table.reset_index(drop=True), extra, self.borrowed)
 
-    def require(self, names: Iterable[str], what: str) -> None:
+    def require(self, names: Collection[str], what: str) -> None:
         """Refuse a frame that lacks one of the columns. `what` is its name in the message."""
         for name in names:
             if name not in self:
-                raise self.no_column(name, what)
+                raise self.no_column(name, what, names)
 
-    def no_column(self, name: str, what: str = "The data") -> StatdiscError:
-        """The error for a missing column, with the likely cause."""
+    def no_column(
+        self, name: str, what: str = "The data", needed: Collection[str] = ()
+    ) -> StatdiscError:
+        """The error for a missing column, with the likely cause. No `needed` name is a typo."""
         found = self.names
         if not found:
             return StatdiscError(f"There is no variable {quote(name)}, and no data with columns.")
-        hint = nearest(name, found)
+        hint = nearest(name, sorted(set(found).difference(needed)))
         marks = [mark for mark in ";\t|," if mark in found[0]]
         if marks and len(found) <= 2:
             hint = f" Was the file read with the wrong separator? Try sep={marks[0]!r}."

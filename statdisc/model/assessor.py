@@ -31,6 +31,8 @@ _USUAL: tuple[How, ...] = ("loo", "cv", "subsample", ".632+")
 #: Unasked, `Fit.errors` refits this often at most for leave-one-out. A search counts as ten.
 _MOST_REFITS = 1_000
 SEARCH_REPEATED = "The search was repeated inside every split."
+_NOT_SAVED = "An error estimate that was not made before saving"
+_NOT_RECOGNISED = "Any saved estimate from a splitter or an array is in errors(). Making a new one"
 _UNGROUPED = (
     "The fit has groups, but the test data has no column for them, so its rows count as "
     "independent. {} if they are not."
@@ -82,7 +84,7 @@ class Assessor:
             if not self.saw_rows:
                 raise OnlyMoments("Resampling")
             if self.sample is None:
-                raise RowsNeeded("An error estimate that was not made before saving")
+                raise RowsNeeded(_NOT_SAVED if key else _NOT_RECOGNISED)
             estimate = self._resampled(scheme, workers, most_refits)
             self.resampled[key or estimate.name] = estimate
         for caution in estimate.cautions:

@@ -53,7 +53,9 @@ class Searched(Applicable[R]):
         for record in reversed(self._model.searches):
             if isinstance(record, kind):
                 return record
-        maker = "sd.tune" if kind is Tuning else "sd.stepwise or sd.select"
+        maker = (
+            "sd.tune or of rda(pooling='auto')" if kind is Tuning else "sd.stepwise or sd.select"
+        )
         raise AttributeError(f"Only a result of {maker} has this.")
 
     def stability(

@@ -22,7 +22,7 @@ from statdisc.report.content import Facts, Section, Table, typed_in, write_p
 
 _SEPARATED = (
     "The terms separate some classes, so some estimates are infinite, and standard errors and "
-    "tests are withheld. The fit still predicts, with too much confidence. Use fewer terms."
+    "Wald tests are withheld. The fit still predicts, with too much confidence. Use fewer terms."
 )
 _UNORDERED = (
     "The response has no order of its own, so it is taken as {}. If that is wrong, or to confirm "
