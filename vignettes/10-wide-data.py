@@ -56,8 +56,8 @@ fit.plot("stability", how=halves)
 print(stable)
 
 # %% [markdown]
-# Only these eight are chosen in at least 70% of the subsamples. The other selected genes take turns
-# with correlated ones, and should not be reported as findings.
+# Only these eight are chosen in at least 70% of the subsamples. The other selected genes are chosen
+# less often, and should not be reported as findings.
 #
 # ## Is it better than chance?
 #

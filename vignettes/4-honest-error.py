@@ -80,8 +80,8 @@ pd.DataFrame(rates).mean().round(2)
 #
 # ## Is it better than chance?
 #
-# The permutation test shuffles the classes and does everything again, the search included. The last
-# of those searches on noise is then seen to be one among many.
+# The permutation test shuffles the classes and does everything again, the search included. For the
+# last of those searches on noise, it finds that the error is no better than chance.
 
 # %%
 chosen.permutation_test(reps=99).plot()

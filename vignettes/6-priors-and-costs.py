@@ -49,7 +49,7 @@ logit.plot()
 # they lie near the diagonal:
 
 # %%
-logit.plot("calibration")
+logit.plot("calibration", positive="bad")
 
 # %% [markdown]
 # ## Costs

@@ -25,7 +25,8 @@ fit.error().undecided([0, 0.9, 0.99]).round(3)
 # ## Each specimen gets its own rule
 #
 # Only 18 of the 120 specimens are complete. With `missing="marginal"`, each of the others is judged
-# by the rule that a refit on just its columns would give. Nothing is imputed.
+# by the rule that a refit on just its columns would give. Nothing is imputed. One specimen has
+# lost all four measurements, and gets no answer.
 
 # %%
 cases = fit.cases(found, missing="marginal")

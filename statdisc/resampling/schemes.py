@@ -188,6 +188,10 @@ class Bootstrap(Scheme):
 
     .. math:: .368 e + .632 E_1 + (E_1' - e) \frac{.368 \cdot .632 R}{1 - .368 R}.
 
+    With the shares :math:`p_r` of the classes and :math:`q_r` of the decisions,
+    :math:`\gamma = \sum_r p_r (1 - q_r)`. The other figures, such as the cost and the confusion
+    matrix, are blended in the same proportions as the rate.
+
     Parameters
     ----------
     reps : int
