@@ -18,6 +18,7 @@ from statdisc.formula.dot import empty_columns, resolve_in_runs
 from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
+from statdisc.formula.identifiers import identifier_cautions, row_number_cautions
 from statdisc.formula.names import callers_scope
 from statdisc.formula.plain import screened
 from statdisc.formula.reading import read_frame
@@ -43,6 +44,7 @@ class Design:
     encoder: Encoder
     sample: Sample
     left_out: tuple[str, ...] = ()  # the columns that the sample lacks because they never vary
+    suspicions: tuple[str, ...] = ()  # the cautions on columns that seem to be identifiers
 
     @property
     def index(self) -> pd.Index:
@@ -72,8 +74,8 @@ class Design:
 
     @property
     def cautions(self) -> list[str]:
-        """Which columns were left out, and why."""
-        return left_out_cautions(self.formula.empty, self.left_out)
+        """Which columns were left out and why, and which perhaps should have been."""
+        return [*left_out_cautions(self.formula.empty, self.left_out), *self.suspicions]
 
     @property
     def constants(self) -> dict[str, Any]:
@@ -159,7 +161,8 @@ def build_design(
     variables = tuple(variable for variable, _ in predictors)
     values = {v: found for v, (_, found) in enumerate(predictors)}
     cases = len(y) if w is None else max(w.sum(), len(y))
-    screening.check_variables(parsed, response, predictors, cases)
+    screening.check_variables(response, variables, cases)
+    suspicions = [*identifier_cautions(parsed, predictors, y, grouped=groups is not None)]
     intercept = parsed.intercept or coding != "regression"
     columns, recipes = plan_columns(parsed.numbered(), variables, coding, intercept, len(y))
     encoder = Encoder(response, dict(enumerate(variables)), columns, recipes)
@@ -183,9 +186,10 @@ def build_design(
     if runs:
         parsed, frame = runs.formula(parsed), whole if isinstance(data, Frame) else whole.snapshot()
         encoder, sample = runs.joined(parsed, encoder, sample, rows, coding)
+        suspicions += row_number_cautions(runs.names, runs.X if rows is None else runs.X[rows])
     elif copy_later and not isinstance(data, Frame):
         frame = frame.snapshot(_plain_columns(encoder, sample.X, frame))
-    return Design(parsed, frame, wanted, rows, dropped, encoder, sample)
+    return Design(parsed, frame, wanted, rows, dropped, encoder, sample, (), tuple(suspicions))
 
 
 def term_numbers(formula: Formula, terms: Sequence[Term]) -> list[list[int]]:

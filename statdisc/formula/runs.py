@@ -15,7 +15,6 @@ from statdisc.core import limits
 from statdisc.core.deferred import Deferred, Named, Numbered
 from statdisc.core.sample import Sample
 from statdisc.core.types import Coding, Floats, Ints
-from statdisc.formula import screening
 from statdisc.formula.algebra import Formula, Product
 from statdisc.formula.coding import plan_columns
 from statdisc.formula.encoder import Encoder, Layout
@@ -82,7 +81,6 @@ class Runs(NamedTuple):
         places = np.delete(np.arange(X.shape[1]), own)
         block = self.X if rows is None else self.X[rows]
         X[:, own], X[:, as_slice(places)] = sample.X, block
-        screening.warn_of_identifiers(self.names, block)
 
         known = {v.expression: v for v in narrow.variables.values()}
         intercept, (n, p) = sample.intercept, X.shape

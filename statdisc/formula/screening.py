@@ -1,14 +1,12 @@
 """Which rows a design can use, and which of its variables deserve a word."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from statdisc.core.errors import StatdiscError, count, listing, quote, warn
 from statdisc.core.types import Bools, Floats, Ints
-from statdisc.formula.algebra import Formula
 from statdisc.formula.columns import distinct, missing_rows
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
@@ -170,22 +168,17 @@ def refuse_proportions(response: Variable, trials: tuple[int, int] | None, rows:
         )
 
 
-def check_variables(
-    parsed: Formula,
-    response: Variable,
-    predictors: Sequence[tuple[Variable, np.ndarray]],
-    cases: float,
-) -> None:
+def check_variables(response: Variable, predictors: Sequence[Variable], cases: float) -> None:
     """Refuse or warn of variables that are probably not what the user thinks."""
     check_response(response.name, response.levels or (), cases, response.kind)
     warn_of_odd_levels(response.name, response.levels or ())
-    for variable in (response, *(variable for variable, _ in predictors)):
+    for variable in (response, *predictors):
         if variable.merged:
             warn(
                 f"{quote(variable.name)} has labels that differ only in outer spaces or in how "
                 f"accents are encoded: {listing(variable.merged)}. Such labels count as one."
             )
-    for variable, values in predictors:
+    for variable in predictors:
         if variable.levels is not None:
             check_not_identifier(
                 variable.name, len(variable.levels), cases, declared=variable.declared
@@ -193,38 +186,3 @@ def check_variables(
             warn_of_odd_levels(variable.name, variable.levels)
             if variable.kind == "category" and not variable.declared:
                 warn_of_numbers_as_levels(variable.name, variable.levels, ordered=variable.ordered)
-        elif parsed.sweeps(variable.expression) and _numbers_rows(variable.name, values):
-            warn_of_identifier(variable.expression)
-
-
-def warn_of_identifiers(names: Sequence[str], X: Floats) -> None:
-    """Warn of any columns that number the rows, among many that a dot took in."""
-    whole = np.flatnonzero(X[0] % 1 == 0)
-    all_differ: Any = np.diff(np.sort(X[:20, whole], axis=0), axis=0).all(axis=0)
-    for j, could_count in zip(whole.tolist(), all_differ, strict=True):
-        if (could_count or is_id_name(names[j])) and _numbers_rows(names[j], X[:, j]):
-            warn_of_identifier(Expression.column(names[j]))
-
-
-def warn_of_identifier(column: Expression) -> None:
-    """Warn of a column that a dot should not have taken in."""
-    warn(
-        f"The dot took in {quote(column.name)}, which looks like an identifier or a "
-        f"row number. If it is one, write '. - {column.source}'."
-    )
-
-
-def is_id_name(name: str) -> bool:
-    """Whether a column is named as identifiers are."""
-    words = name.casefold().replace("_", " ").replace(".", " ").split()
-    return bool(words) and (words[-1] == "id" or words[0] == "unnamed:")
-
-
-def _numbers_rows(name: str, values: Floats) -> bool:
-    """Whether whole numbers count the rows, give or take a few, or go by an id's name."""
-    if values.ndim != 1 or len(values) < 20 or (values[:20] % 1).any():
-        return False
-    if is_id_name(name):
-        return True
-    dense = len(set(values[:20])) == 20 and np.ptp(values) < 1.2 * len(values)
-    return bool(dense and pd.Index(values).is_unique)

@@ -36,6 +36,7 @@ class StreamedDesign:
     learned: bool  # whether a term took more than its levels from the rows
     summand: Summand  # of the sample's sums
     left_out: tuple[str, ...] = ()
+    suspicions: tuple[str, ...] = ()
 
     @property
     def source(self) -> Any:
@@ -62,8 +63,8 @@ class StreamedDesign:
 
     @property
     def cautions(self) -> list[str]:
-        """Which columns were left out, and why."""
-        return left_out_cautions(self.formula.empty, self.left_out)
+        """Which columns were left out and why, and which perhaps should have been."""
+        return [*left_out_cautions(self.formula.empty, self.left_out), *self.suspicions]
 
     def total(
         self, job: Callable[[Rows], T], label: str, also: Iterable[str] = (), **options: Any

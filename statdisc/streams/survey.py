@@ -6,7 +6,7 @@ labels alone. The first full pass shows whether the guess was right, and is repe
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -26,6 +26,7 @@ from statdisc.formula.dot import resolve
 from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
+from statdisc.formula.identifiers import is_id_name, row_number_caution
 from statdisc.formula.rows import check_cases
 from statdisc.formula.screening import Handling
 from statdisc.formula.variable import Variable, learn_variable
@@ -201,8 +202,7 @@ class _Survey:
         return Reading(screen, encoder, self.request.groups, intercept)
 
     def _check_variables(self, variables: Sequence[Variable], cases: float) -> None:
-        predictors = [(variable, np.empty(0)) for variable in variables[1:]]
-        screening.check_variables(self.parsed, variables[0], predictors, cases)
+        screening.check_variables(variables[0], variables[1:], cases)
 
     def _check(
         self, encoder: Encoder, counts: Counts, row_counts: RowCounts, dropped: Examples | None
@@ -215,10 +215,6 @@ class _Survey:
         screening.refuse_proportions(encoder.response, counts.trials, used)
         variables = [encoder.response, *encoder.variables.values()]
         self._check_variables(variables, max(total, used))
-        for name, (extremes, repeats) in counts.integers.items():
-            dense = not repeats and 19 <= used - 1 <= extremes.high - extremes.low < 1.2 * used
-            if dense or screening.is_id_name(name):
-                screening.warn_of_identifier(Expression.column(name))
         if dropped and dropped.keys:
             screening.warn_of_lost_classes(encoder.response, self.stream.as_text(dropped.table))
 
@@ -243,7 +239,15 @@ class _Survey:
         weighted = not counts.weights.low == counts.weights.high == 1
         learned = any(map(learns_numbers, self.every))
         facts = row_counts.offered - row_counts.used, weighted, not counts.fractions, learned
-        return StreamedDesign(self.parsed, self.stream, reading, sample, *facts, summand)
+        design = StreamedDesign(self.parsed, self.stream, reading, sample, *facts, summand)
+        return replace(design, suspicions=tuple(_row_number_cautions(counts, row_counts.used)))
+
+
+def _row_number_cautions(counts: Counts, rows: int) -> Iterator[str]:
+    for name, (extremes, repeats) in counts.integers.items():
+        dense = not repeats and 19 <= rows - 1 <= extremes.high - extremes.low < 1.2 * rows
+        if dense or is_id_name(name):
+            yield row_number_caution(name)
 
 
 def _other_labels(response: Variable, frame: Frame) -> int:

@@ -126,12 +126,15 @@ def _dataset(name: str, data: Data, protocol: Protocol, methods: Sequence[Method
     formula = f"{backticked(str(protocol.response))} ~ ."
     codings = dict.fromkeys(["codes", *(method.base.coding for method in methods)])
     try:
-        samples: dict[Any, Sample] = {
-            coding: build_design(formula, data, coding=coding, missing="keep", scope={}).sample
+        designs = {
+            coding: build_design(formula, data, coding=coding, missing="keep", scope={})
             for coding in codings
         }
     except StatdiscError as error:
         raise StatdiscError(f"In the data set {quote(name)}: {error}") from error
+    for caution in designs["codes"].suspicions:
+        warn(caution)
+    samples: dict[Any, Sample] = {coding: design.sample for coding, design in designs.items()}
     sample = samples["codes"]
     if not sample.terms or len(sample.y) < 2 * protocol.folds:
         raise StatdiscError(
