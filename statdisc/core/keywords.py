@@ -98,6 +98,7 @@ _OTHER_WAYS = {
     ("formula", "grouping"): _BY_FORMULA,
     ("formula", "prob"): "Every fit has predict_proba().",
     ("formula", "n_components"): "sd.fisher(..., q=) classifies on fewer projections.",
+    ("titles", "digits"): "Set the digits when you make the report, as in summary(digits=3).",
     ("cp", "control"): "Pass cp=, min_split= and the like directly.",
     ("new", "type"): "predict() gives classes, and predict_proba() probabilities.",
     ("new", "prior"): "Other priors are another rule: fit.update(priors=...).",

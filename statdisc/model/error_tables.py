@@ -95,6 +95,8 @@ def rates_table(
     for estimate in estimates:
         by_target.setdefault(rate_target(estimate, scale), {})[estimate.name] = None
     targets = [f"{'; '.join(names)}: for {target}." for target, names in by_target.items()]
+    if len(targets) > 1:
+        targets.insert(0, "They are bounds for different quantities.")
     note = " ".join([_bounds_note(estimates), *targets])
     formats = {name: ".4f" for name in frame.columns if name not in ("failed", "cost")}
     return Table(title, frame, formats, note + _constant_note(estimates, "rate", labels))

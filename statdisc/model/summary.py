@@ -14,7 +14,7 @@ from statdisc.model import error_tables
 from statdisc.model.confusion import Confusion, confusion_tables
 from statdisc.model.model import Model
 from statdisc.report.content import F_FORMATS, Content, Facts, Section, Table
-from statdisc.resampling.estimates import Estimate
+from statdisc.resampling.estimates import NO_AUC, Estimate
 from statdisc.resampling.resolve import is_apparent
 from statdisc.resampling.runs import RefitsFailed
 
@@ -26,6 +26,14 @@ _NO_EVIDENCE = (
     "With {} for {}, even shuffled classes can look well separated. So the apparent error, and "
     "any correlations or scores of the learning rows, are no evidence. Go by the held-out error "
     "and permutation_test()."
+)
+_EQUAL_PRIORS = (
+    "This method's priors are equal by default, so the header's figures weigh all classes alike. "
+    "priors='proportional' uses their shares."
+)
+_AUC_BELOW_HALF = (
+    "An AUC below 0.5 comes from resampling a rule that tells little or nothing: each refit leans "
+    "away from the cases that it did not see. The interval therefore reaches above 0.5."
 )
 _NONE_SAVED = (
     "No honest error was estimated before saving, and that needs the learning rows. The apparent "
@@ -63,7 +71,12 @@ def short(model: Model[Any], own_facts: Facts, cautions: Sequence[str]) -> Conte
     frame = pd.DataFrame(columns, predictor.labels.rename(predictor.encoder.response.name))
     frame = frame if counted else frame[["prior"]]
     classes = Table("Classes", frame, {"n": ",.10g", "share": ".4f", "prior": ".4f"})
-    return Content(model.method.title, facts, [classes], cautions)
+    caption = f"{model.method.title} of {overview.formula}"
+    if counted:
+        caption += f", on {count(counts.sum(), 'observation')}"
+    if overview.n_groups is not None:
+        caption += f" in {count(overview.n_groups, 'group')}"
+    return Content(model.method.title, facts, [classes], cautions, f"{caption}.")
 
 
 def cutoff_facts(model: Model[Any]) -> Facts:
@@ -150,8 +163,16 @@ def full(
 ) -> Content:
     """The whole report: the short form `head`, the family's `own` tables, and the errors."""
     notes = [*notes, *error_tables.notes_of(estimates)]
+    priors, counts = model.predictor.priors, model.overview.counts
+    if model.method.default_priors == "equal" and np.ptp(priors) == 0 < np.ptp(counts):
+        notes.append(_EQUAL_PRIORS)
+    if len(counts) == 2 and len(estimates) > 1:  # the header has their AUC
+        if not estimates[1].mixed:
+            notes.append(NO_AUC)
+        elif estimates[1].bias("auc") > 0.01:
+            notes.append(_AUC_BELOW_HALF)
     if flatters(model):
-        sizes = count(_width(model), "column"), count(model.overview.counts.sum(), "case")
+        sizes = count(_width(model), "column"), count(counts.sum(), "case")
         notes.append(_NO_EVIDENCE.format(*sizes))
     if any(isinstance(search, Selection) for search in model.searches):
         notes.append("The terms were chosen on these data, so p-values are optimistic.")

@@ -117,8 +117,9 @@ def plot_projected_densities(
     marks = _draw_new(ax, new, np.column_stack([new, heights]))
     for cut in _cuts(decide, *ax.get_xlim()) if decide else ():
         marks["cut-off"] = ax.axvline(cut, color=INK, linestyle="--", linewidth=1)
+        shown = 0 if abs(cut) < 1e-9 * np.ptp(ax.get_xlim()) else cut  # the search's rounding
         ax.text(
-            cut, 0.98, f" {cut:.3g}", transform=ax.get_xaxis_transform(), va="top", size="small"
+            cut, 0.98, f" {shown:.3g}", transform=ax.get_xaxis_transform(), va="top", size="small"
         )
     ax.set(xlabel=title, ylabel="Density")
     note = f"Scores, centroids and fitted normal densities{proviso}"

@@ -105,6 +105,8 @@ class Content:
     facts: Facts = field(default_factory=list)
     sections: Sequence[Section] = ()
     notes: Sequence[str] = ()
+    #: In a sentence, what was fitted to what. It goes with tables that leave the header behind.
+    caption: str = ""
 
     def with_digits(self, digits: int) -> "Content":
         """The same, with so many significant digits in its tables."""
@@ -157,7 +159,7 @@ def _write_column(values: list[Any], spec: str | None) -> list[str]:
         if spec == "p":
             return write_p(value)
         if spec is not None:
-            return format(value, spec)
+            return format(value, spec if spec[0] != "." or spec[-1] != "f" else f"z{spec}")
         if isinstance(value, Integral):
             return str(value)
         readable = value == 0 or 10.0 ** (1 - decimals) / 2 <= abs(value) < 1e9

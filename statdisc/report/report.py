@@ -2,14 +2,17 @@
 
 import os
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
 import pandas as pd
 
 from statdisc.core.checks import check_choice
+from statdisc.core.keywords import point_members
 from statdisc.report import csv, excel, html, latex, markdown, text, word
 from statdisc.report.content import Content, Table
 
 
+@point_members
 class Reportable(ABC):
     """A result that shows itself in a terminal and in Jupyter, and exports its tables.
 
@@ -22,7 +25,7 @@ class Reportable(ABC):
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """A dict of the report's tables by title, as data frames, uncut and at full precision."""
+        """A dict of copies of the report's tables by title, uncut and at full precision."""
         sections = self._content().sections
         return {s.title: s.frame.copy() for s in sections if isinstance(s, Table)}
 
@@ -106,7 +109,9 @@ class Reportable(ABC):
         path : str or path
             The file to write.
         *titles : str
-            The titles of the tables to export. By default the whole report is exported.
+            The titles of the tables to export. By default the whole report is exported. So that
+            they can stand alone, chosen tables come with a line on the method and the data, and
+            with the report's closing notes.
 
         Examples
         --------
@@ -114,7 +119,9 @@ class Reportable(ABC):
         >>> summary = sd.lda("species ~ .", sd.datasets.load("iris")).summary()
         >>> summary.to_docx("iris.docx", "Group means", "Error rates")
         """
-        word.write_word(self._only(titles), path)
+        content = self._content()
+        notes = [content.caption, *content.notes] if titles and content.caption else content.notes
+        word.write_word(replace(_chosen(content, titles), notes=notes), path)
 
     def __repr__(self) -> str:
         return self.as_text()
@@ -123,14 +130,18 @@ class Reportable(ABC):
         return html.as_html(self._content(), whole=False)
 
     def _only(self, titles: tuple[str, ...]) -> Content:
-        content = self._content()
-        if not titles:
-            return content
-        by_title = {section.title: section for section in content.sections}
-        for title in titles:
-            check_choice("The title", title, by_title)
-        heading = titles[0] if len(titles) == 1 else content.title
-        return Content(heading, sections=[by_title[title] for title in titles])
+        return _chosen(self._content(), titles)
+
+
+def _chosen(content: Content, titles: tuple[str, ...]) -> Content:
+    """The sections with these titles alone, or everything if there is no title."""
+    if not titles:
+        return content
+    by_title = {section.title: section for section in content.sections}
+    for title in titles:
+        check_choice("The title", title, by_title)
+    heading = titles[0] if len(titles) == 1 else content.title
+    return Content(heading, sections=[by_title[title] for title in titles])
 
 
 class Report(Reportable):

@@ -1,5 +1,6 @@
 """A report as a Word document, with tables in the style of a journal."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from statdisc.core import limits
@@ -7,11 +8,13 @@ from statdisc.core.checks import check_cells
 from statdisc.core.errors import one_line
 from statdisc.core.extras import extra
 from statdisc.report import office
-from statdisc.report.content import Cells, Content, Listing, Table
+from statdisc.report.content import PERCENT, Cells, Content, Listing, Table
 from statdisc.report.layout import column_widths, panels
 
 #: The characters across a page, and the points that each takes in a table.
 _PAGE_COLUMNS, _POINTS = 92, 5.1
+#: Row labels may wrap down to about so many characters.
+_LABEL_COLUMNS = 24
 #: A table of so many rows at most stays on one page.
 _SHORT = 30
 
@@ -34,7 +37,7 @@ def write_word(content: Content, path: Any) -> None:
             for line in section.lines:
                 document.add_paragraph(one_line(line), "Listing")
         else:
-            for place, panel in enumerate(panels(section.cells(whole=True)[0], _PAGE_COLUMNS)):
+            for place, panel in enumerate(_panels(section.cells(whole=True)[0])):
                 if place:  # Word joins two tables that touch
                     document.add_paragraph(
                         "Continued", "Note"
@@ -45,6 +48,12 @@ def write_word(content: Content, path: Any) -> None:
     for note in content.notes:
         document.add_paragraph(one_line(note), "Note")
     office.write_document(document, path, "report.docx")
+
+
+def _panels(cells: Cells) -> Iterator[Cells]:
+    """The table in runs of columns that fit a page. Long row labels wrap before it is divided."""
+    labels = column_widths(cells)[0] if cells.labelled else 0
+    return panels(cells, _PAGE_COLUMNS + max(labels - _LABEL_COLUMNS, 0))
 
 
 def _blank(docx: Any) -> Any:
@@ -90,7 +99,8 @@ def _table(document: Any, cells: Cells, *, keeps_note: bool = False) -> None:
         for cell, text, numeric, width in zip(row.cells, texts, cells.numeric, widths, strict=True):
             cell.width, paragraph = Pt(width * _POINTS), cell.paragraphs[0]
             paragraph._p.style = style.style_id  # noqa: SLF001 (the public way searches all styles)
-            paragraph.add_run(text).bold = heads or None
+            run = paragraph.add_run(text)
+            run.bold, run.italic = heads or None, texts[0] == PERCENT or None
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if numeric else None
             paragraph.paragraph_format.keep_with_next = keeps_note if last else len(rows) <= _SHORT
             _rule(cell, top=i == 0, bottom=heads or last)

@@ -7,7 +7,7 @@ import pandas as pd
 from statdisc.core.errors import count
 from statdisc.core.types import Floats
 
-ROBUST = "Standard errors are cluster-robust, and z is set against Student's t on {:,} df."
+ROBUST = "Standard errors are cluster-robust, and tests and intervals use Student's t on {:,} df."
 _FEW = "With only {}, p-values may be too small and intervals too narrow."
 #: Below these, the tests missed their level in the simulation of docs/validation.md.
 _GROUPS_PER_COLUMN, _CASES_PER_COLUMN = 25, 10

@@ -229,9 +229,9 @@ class OrdinalFit(Fit[OrdinalRule]):
             "P>|z|": "p",
         }
         notes = ["The log odds of a class or lower are its threshold less the terms' sum."]
-        if (groups := model.overview.n_groups) is not None:
-            notes.append(ROBUST.format(freedom_of(groups)))
-        notes += [*self._doubts, priors_note(model), decision_note(model)]
+        groups = model.overview.n_groups
+        robust = [] if groups is None or not self.converged else [ROBUST.format(freedom_of(groups))]
+        notes += [*robust, *self._doubts, priors_note(model), decision_note(model)]
         cuts = wald.iloc[slopes:].drop(columns=["z", "P>|z|"], errors="ignore")
         sections: list[Section] = [
             Table("Coefficients", wald.iloc[:slopes], formats),
@@ -242,6 +242,7 @@ class OrdinalFit(Fit[OrdinalRule]):
         if self.converged and slopes:
             ratios = odds_ratios(self._slopes())
             note = "The odds of a higher class, for one unit of the term, with 95% bounds."
+            note = " ".join([note, *robust, *self._doubts])
             sections.append(Table("Odds ratios", ratios, ratio_formats(ratios), note))
         if self._statistics.parallel:
             tests = self.proportional_odds().rename_axis(columns=None)

@@ -361,7 +361,7 @@ class LogitFit(Fit[LogitRule]):
             name = "Penalised LR" if penalty else "LR"
             facts.append((f"{name} chi2({test.df})", f"{test.chi2:.2f}"))
             name = name if self._freedom == math.inf else "Rao-Scott"
-            facts.append((f"{name} p-value", write_p(test.p)))
+            facts.append((f"{name} p-value", write_p(test.p) or "withheld"))
         return facts
 
     def _cautions(self) -> list[str]:
@@ -371,13 +371,12 @@ class LogitFit(Fit[LogitRule]):
 
     def _sections(self) -> list[Section]:
         doubt = _RIDGE if self._method.ridge else ""
-        notes = list(filter(None, [priors_note(self._model)]))
-        if self._freedom < math.inf:
-            notes.append(ROBUST.format(self._freedom))
-        notes += [*self._doubts, *filter(None, [decision_note(self._model)])]
+        notes = list(filter(None, [priors_note(self._model), decision_note(self._model)]))
+        on_tests = [ROBUST.format(self._freedom)] if self._freedom < math.inf else []
         sizes = np.abs(self._rule.basis.centre) + 2 * self._rule.basis.spread
         tables = self.params, self._wald(0.05), self.reference, typed_in(sizes)
-        return coefficient_tables(*tables, doubt if self.converged else _STOPPED, notes)
+        doubt = doubt if self.converged else _STOPPED
+        return coefficient_tables(*tables, doubt, notes, [*on_tests, *self._doubts])
 
     def _plots(self) -> dict[str, Callable[..., Axes]]:
         return {"coefficients": self._plot_coefficients, "margins": self._plot_margins}

@@ -56,15 +56,16 @@ def coefficient_tables(
     spec: str,
     doubt: str,
     notes: list[str],
+    on_tests: list[str],
 ) -> list[Section]:
     """A table of tests for each class, and their odds ratios; if too many or in `doubt`, one table.
 
-    `spec` is the format of the coefficients.
+    `spec` is the format of the coefficients. `on_tests` are notes for every table that has tests.
     """
     if doubt:
         notes.insert(0, doubt)
     elif params.shape[1] >= _MOST_CLASSES:
-        notes.insert(0, "Their tests and intervals are in .bse, .pvalues and .odds_ratios().")
+        notes[:0] = "Their tests and intervals are in .bse, .pvalues and .odds_ratios().", *on_tests
     else:
         size = len(params)
         tests: list[Section] = [
@@ -72,11 +73,11 @@ def coefficient_tables(
                 f"Log odds of {label} against {reference}",
                 wald.iloc[k * size : (k + 1) * size].droplevel(0).rename(columns=HEADS),
                 {"coef": spec, "z": ".2f", HEADS["p"]: "p"},
-                note=" ".join(notes) if k == params.shape[1] - 1 else "",
+                note=" ".join([*on_tests, *notes]) if k == params.shape[1] - 1 else "",
             )
             for k, label in enumerate(params.columns)
         ]
-        return tests + _odds_ratios(wald, reference)
+        return tests + _odds_ratios(wald, reference, on_tests)
     formats = dict.fromkeys(params.columns, spec)
     return [Table(f"Log odds against {reference}", params, formats, " ".join(notes))]
 
@@ -88,7 +89,7 @@ def odds_ratios(wald: pd.DataFrame) -> pd.DataFrame:
     return ratios.rename(columns={"estimate": "odds_ratio"}).assign(p=wald["p"])
 
 
-def _odds_ratios(wald: pd.DataFrame, reference: Hashable) -> list[Section]:
+def _odds_ratios(wald: pd.DataFrame, reference: Hashable, notes: list[str]) -> list[Section]:
     ratios = odds_ratios(wald).drop(index="Intercept", level="term", errors="ignore")
     classes, terms = (ratios.index.get_level_values(k) for k in (0, 1))
     ratios, whose = ratios.set_axis(terms), "the class named"
@@ -99,7 +100,7 @@ def _odds_ratios(wald: pd.DataFrame, reference: Hashable) -> list[Section]:
     note = f"The odds of {whose} against {reference}, for one unit of the term, with 95% bounds."
     if ratios.empty:
         return []
-    return [Table("Odds ratios", ratios, ratio_formats(ratios), note)]
+    return [Table("Odds ratios", ratios, ratio_formats(ratios), " ".join([note, *notes]))]
 
 
 def ratio_formats(ratios: pd.DataFrame) -> dict[str, str]:
