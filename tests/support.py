@@ -126,6 +126,15 @@ class Literal(sd.Method):
         return self.method.fit(sample)
 
 
+def sklearn_logit(penalty, **options):
+    """scikit-learn's logit, which has `alpha` for 1 / `C` from version 1.10."""
+    from sklearn.linear_model import LogisticRegression
+
+    logit = LogisticRegression(**options)
+    strength = {"alpha": penalty} if "alpha" in logit.get_params() else {"C": 1 / penalty}
+    return logit.set_params(**strength)
+
+
 def near(values, tolerance):
     """Equal to a list of the same values, with its floats within the tolerance."""
     close = partial(pytest.approx, rel=tolerance, abs=tolerance, nan_ok=True)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import norm
 
 import statdisc as sd
-from tests.support import blobs, dataset
+from tests.support import blobs, dataset, sklearn_logit
 
 LINEAR = sd.Population({"a": [norm(0)] * 2, "b": [norm(1)] * 2})
 QUADRATIC = sd.Population({"a": [norm(0, 1)] * 5, "b": [norm(1, 1.4)] * 5})
@@ -95,7 +95,6 @@ def test_held_out_error_is_that_on_the_other_rows():
 
 
 def test_every_way_to_give_a_model_gives_the_same_curve():
-    from sklearn.linear_model import LogisticRegression
 
     models = {
         "function": sd.multilogit,
@@ -103,7 +102,7 @@ def test_every_way_to_give_a_model_gives_the_same_curve():
         "formula": partial(sd.multilogit, "y ~ x2 + x1"),
         "fit": sd.multilogit("y ~ x1 + x2", LINEAR.sample(50)),
         "lambda": lambda sample: sd.multilogit("y ~ .", sample),
-        "scikit-learn": LogisticRegression(C=1e12, tol=1e-10),
+        "scikit-learn": sklearn_logit(1e-12, tol=1e-10),
     }
     table = sd.learning_curve(LINEAR, models, 60, reps=3).table
     assert table.index.unique("model").tolist() == list(models)

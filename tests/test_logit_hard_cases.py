@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
 import statdisc as sd
-from tests.support import blobs, dataset, quietly
+from tests.support import blobs, dataset, quietly, sklearn_logit
 
 
 def is_separated(X, y):
@@ -113,11 +113,10 @@ def test_ten_classes_and_a_factor_of_a_hundred_levels():
 
 
 def test_a_ridge_takes_more_columns_than_rows():
-    from sklearn.linear_model import LogisticRegression
 
     X, y = np.random.default_rng(0).normal(size=(30, 200)), np.arange(30) % 3
     fit = sd.multilogit("y ~ .", pd.DataFrame(X).add_prefix("x").assign(y=y), penalty=4)
-    theirs = LogisticRegression(C=1 / 4, tol=1e-12).fit((X - X.mean(axis=0)) / X.std(axis=0), y)
+    theirs = sklearn_logit(4, tol=1e-12).fit((X - X.mean(axis=0)) / X.std(axis=0), y)
     assert_allclose(
         fit.params.iloc[1:].T * X.std(axis=0), theirs.coef_[1:] - theirs.coef_[0], atol=1e-6
     )

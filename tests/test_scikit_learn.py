@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import statdisc as sd
 from tests.methods import FUNCTIONS
-from tests.support import blobs, dataset, mixed, noise, quietly
+from tests.support import blobs, dataset, mixed, noise, quietly, sklearn_logit
 
 
 @pytest.mark.filterwarnings("ignore::statdisc.StatdiscWarning")
@@ -85,7 +85,7 @@ def test_coefficients_and_scores_equal_scikit_learns(classes):
     ours = sd.Classifier(sd.lasso, penalty=0.1, l1_ratio=0).fit(X, y)
     # For two classes theirs has one vector, which is the difference of two of ours.
     C = (4 - len(classes)) / 0.1 / len(y)
-    theirs = LogisticRegression(C=C, tol=1e-12, max_iter=1000).fit(X, y)
+    theirs = sklearn_logit(1 / C, tol=1e-12, max_iter=1000).fit(X, y)
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-5)
     assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-5)
 

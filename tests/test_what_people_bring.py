@@ -79,7 +79,8 @@ def test_a_bundled_set_comes_back_from_any_program(through, tmp_path):
 @pytest.mark.parametrize("method", [sd.lda, sd.tree, sd.stepwise])
 @pytest.mark.parametrize("ending", [",", ", "])
 def test_a_separator_at_the_end_of_each_line_is_an_empty_column(method, ending):
-    read = pd.read_csv(io.StringIO(PEOPLE.to_csv(index=False, lineterminator=f"{ending}\n")))
+    lines = PEOPLE.to_csv(index=False).splitlines()
+    read = pd.read_csv(io.StringIO("".join(f"{line}{ending}\n" for line in lines)))
     with pytest.warns(sd.StatdiscWarning, match="Left out as empty: '(Unnamed: 5| )'"):
         fit = method("y ~ .", read)
     assert_clean(fit, method("y ~ .", PEOPLE))
