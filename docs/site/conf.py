@@ -17,7 +17,7 @@ extensions = [
     "sphinx.ext.autodoc",
     "sphinx.ext.autosummary",
     "sphinx.ext.napoleon",
-    "mathml",
+    "maths",
 ]
 root_doc = "docs/site/contents"
 include_patterns = ["README.md", "docs/**", "vignettes/*.md", "statdisc/datasets/SOURCES.md"]
@@ -26,7 +26,7 @@ templates_path = [str(HERE / "templates")]
 
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
-smartquotes = False
+smartquotes_action = "D"  # dashes, but no curly quotes around the values of arguments
 
 # The docstrings give the types in words, which read better than the annotations' long unions.
 autodoc_typehints = "none"
@@ -41,5 +41,5 @@ html_title = f"statdisc {release}"
 html_additional_pages = {"index": "index.html"}
 html_static_path = ["static"]
 html_css_files = ["manual.css"]
-html_math_renderer = "mathml"
+html_math_renderer = "svg"
 html_copy_source = html_show_copyright = False
