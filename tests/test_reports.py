@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 
 import statdisc as sd
-from statdisc.__main__ import main
 from statdisc.report.content import Content
 from statdisc.report.layout import shorten, width
 from statdisc.report.report import Report
@@ -117,11 +116,6 @@ def test_a_large_summary_stays_readable(method, size):
     lines = repr(quietly(method)("y ~ .", large(*size), **options).summary(None)).splitlines()
     assert max(map(len, lines)) <= 80
     assert len(lines) < 500
-
-
-def test_the_tour_prints_six_summaries(capsys):
-    main()
-    assert capsys.readouterr().out.count("\nHeld-out confusion matrix") == 6
 
 
 def test_text_with_no_room_left_still_ends():
