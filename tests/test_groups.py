@@ -335,3 +335,21 @@ def test_a_loaded_fit_knows_its_groups(tmp_path):
     assert repr(loaded.error(test)) == repr(fit.error(test))
     assert_frame_equal(loaded.typicality(test), fit.typicality(test))
     assert "patient" not in (tmp_path / "fit.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [(sd.plsda, {}), (sd.lasso, {}), (sd.svm, {}), (sd.rda, {"pooling": "auto"})],
+)
+def test_inner_folds_of_groups_owe_nothing_to_the_order_of_rows(method, options):
+    wine = sd.datasets.load("wine").assign(cask=np.arange(178) // 3)
+    shuffled = wine.sample(frac=1, random_state=1).assign(cask=lambda d: 99 - d["cask"])
+    first, second = (method("cultivar ~ .", d, groups="cask", **options) for d in (wine, shuffled))
+    assert_allclose(first.predict_proba(wine), second.predict_proba(wine), atol=1e-8)
+
+
+def test_errors_skips_leaving_out_each_of_over_a_thousand_groups():
+    rows = np.arange(2002)
+    data = pd.DataFrame({"y": rows % 2, "x": np.sin(rows), "id": rows // 2})
+    notes = sd.lda("y ~ x", data, groups="id").errors().as_text()
+    assert "refit the model 1,001 times" in " ".join(notes.split())

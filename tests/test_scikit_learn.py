@@ -145,3 +145,11 @@ def test_it_takes_searches():
     assert model.fit_.best == tuned("cultivar ~ .", dataset("wine"), priors="equal").best
     with pytest.raises(sd.StatdiscError, match="starts from a fit"):
         sd.Classifier(sd.calibrate).fit(X, y)
+
+
+def test_a_transformed_term_keeps_its_importance():
+    frame = blobs()
+    X, y = frame.drop(columns="y"), frame["y"]
+    plain, bent = (sd.Classifier(sd.tree, terms).fit(X, y) for terms in ("x1 + x2", "exp(x1) + x2"))
+    assert plain.feature_importances_.min() > 0.2
+    assert_allclose(bent.feature_importances_, plain.feature_importances_)
