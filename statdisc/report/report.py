@@ -120,8 +120,8 @@ class Reportable(ABC):
         >>> summary.to_docx("iris.docx", "Group means", "Error rates")
         """
         content = self._content()
-        notes = [content.caption, *content.notes] if titles and content.caption else content.notes
-        word.write_word(replace(_chosen(content, titles), notes=notes), path)
+        chosen = replace(_chosen(content, titles), caption=content.caption, notes=content.notes)
+        word.write_word(chosen, path)
 
     def __repr__(self) -> str:
         return self.as_text()

@@ -30,6 +30,9 @@ def write_word(content: Content, path: Any) -> None:
     if content.facts:
         rows = [[one_line(name), one_line(value)] for name, value in content.facts]
         _table(document, Cells(["", ""], rows, [False, False], True))
+    elif content.caption:
+        caption = document.add_paragraph(one_line(content.caption), "Note")
+        caption.paragraph_format.keep_with_next = True
     for section in content.sections:
         if section.title != content.title:
             document.add_heading(one_line(section.title), 2)
