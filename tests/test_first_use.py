@@ -62,7 +62,7 @@ def test_a_word_table_of_odds_ratios_stands_alone(method, tmp_path):
     fit = method("arm ~ x1 + x2", visits(), groups="subject")
     fit.summary().to_docx(tmp_path / "table.docx", "Odds ratios")
     text = paragraphs(tmp_path / "table.docx")
-    assert "arm ~ x1 + x2, on 120 observations in 24 groups" in text
+    assert "(arm ~ x1 + x2), on 120 observations in 24 groups" in text
     assert "cluster-robust" in text
     assert "23 df" in text
     assert "may be too small" in text

@@ -71,7 +71,7 @@ def short(model: Model[Any], own_facts: Facts, cautions: Sequence[str]) -> Conte
     frame = pd.DataFrame(columns, predictor.labels.rename(predictor.encoder.response.name))
     frame = frame if counted else frame[["prior"]]
     classes = Table("Classes", frame, {"n": ",.10g", "share": ".4f", "prior": ".4f"})
-    caption = f"{model.method.title} of {overview.formula}"
+    caption = f"{model.method.title} ({overview.formula})"
     if counted:
         caption += f", on {count(counts.sum(), 'observation')}"
     if overview.n_groups is not None:
