@@ -162,7 +162,7 @@ def build_design(
     values = {v: found for v, (_, found) in enumerate(predictors)}
     cases = len(y) if w is None else max(w.sum(), len(y))
     screening.check_variables(response, variables, cases)
-    suspicions = [*identifier_cautions(parsed, predictors, y, grouped=groups is not None)]
+    suspicions = tuple(identifier_cautions(parsed, predictors, y, grouped=groups is not None))
     intercept = parsed.intercept or coding != "regression"
     columns, recipes = plan_columns(parsed.numbered(), variables, coding, intercept, len(y))
     encoder = Encoder(response, dict(enumerate(variables)), columns, recipes)
@@ -185,11 +185,12 @@ def build_design(
         screening.warn_of_lost_classes(response, lost)
     if runs:
         parsed, frame = runs.formula(parsed), whole if isinstance(data, Frame) else whole.snapshot()
-        encoder, sample = runs.joined(parsed, encoder, sample, rows, coding)
-        suspicions += row_number_cautions(runs.names, runs.X if rows is None else runs.X[rows])
+        runs = runs if rows is None else runs._replace(X=runs.X[rows])
+        encoder, sample = runs.joined(parsed, encoder, sample, coding)
+        suspicions += tuple(row_number_cautions(runs.names, runs.X))
     elif copy_later and not isinstance(data, Frame):
         frame = frame.snapshot(_plain_columns(encoder, sample.X, frame))
-    return Design(parsed, frame, wanted, rows, dropped, encoder, sample, (), tuple(suspicions))
+    return Design(parsed, frame, wanted, rows, dropped, encoder, sample, suspicions=suspicions)
 
 
 def term_numbers(formula: Formula, terms: Sequence[Term]) -> list[list[int]]:

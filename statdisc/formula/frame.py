@@ -168,7 +168,7 @@ class Frame:
         found = self.names
         if not found:
             return StatdiscError(f"There is no variable {quote(name)}, and no data with columns.")
-        hint = nearest(name, sorted(set(found).difference(needed)))
+        hint = nearest(name, set(found).difference(needed))
         marks = [mark for mark in ";\t|," if mark in found[0]]
         if marks and len(found) <= 2:
             hint = f" Was the file read with the wrong separator? Try sep={marks[0]!r}."

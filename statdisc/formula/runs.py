@@ -28,7 +28,7 @@ _WIDE, _MOST_ROWS = 100, 10_000
 
 
 class Runs(NamedTuple):
-    """The columns that follow a leader: their `names`, and their values `X` in all rows."""
+    """The columns that follow a leader: their `names`, and their values `X`."""
 
     names: list[str]
     X: Floats
@@ -72,15 +72,14 @@ class Runs(NamedTuple):
         return narrow._replace(terms=Deferred(length, terms), swept=swept)
 
     def joined(
-        self, formula: Formula, narrow: Encoder, sample: Sample, rows: Ints | None, coding: Coding
+        self, formula: Formula, narrow: Encoder, sample: Sample, coding: Coding
     ) -> tuple[Encoder, Sample]:
-        """The leaders' encoder and their sample of some `rows`, widened to the whole `formula`."""
+        """The leaders' encoder and their sample of these rows, widened to the whole `formula`."""
         leaders = (narrow.variables[recipe.parts[0].variable] for recipe in narrow.recipes)
         sizes = np.array([1 + len(self._after(leader.expression)) for leader in leaders])
         X, own = np.empty((sample.n_rows, sizes.sum()), order="F"), sizes.cumsum() - sizes
         places = np.delete(np.arange(X.shape[1]), own)
-        block = self.X if rows is None else self.X[rows]
-        X[:, own], X[:, as_slice(places)] = sample.X, block
+        X[:, own], X[:, as_slice(places)] = sample.X, self.X
 
         known = {v.expression: v for v in narrow.variables.values()}
         intercept, (n, p) = sample.intercept, X.shape

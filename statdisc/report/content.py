@@ -159,7 +159,8 @@ def _write_column(values: list[Any], spec: str | None) -> list[str]:
         if spec == "p":
             return write_p(value)
         if spec is not None:
-            return format(value, spec if spec[0] != "." or spec[-1] != "f" else f"z{spec}")
+            fixed = spec.startswith(".") and spec.endswith("f")
+            return format(value, f"z{spec}" if fixed else spec)  # z drops the sign of -0.00
         if isinstance(value, Integral):
             return str(value)
         readable = value == 0 or 10.0 ** (1 - decimals) / 2 <= abs(value) < 1e9

@@ -234,12 +234,11 @@ class Resampler:
             run = _Optimism(cases, rows, plan, self.apparent)
         else:
             run = Run(cases, rows, plan, per_case=isinstance(scheme, Bootstrap))
-        if not isinstance(scheme, LOO):
-            fill_runs([run], [self.method], cases, workers)
-        elif cases.groups is None:
+        if isinstance(scheme, LOO) and cases.groups is None:
             self._leave_one_out(run, cases, workers, most_refits)
         else:
-            _check_refits(cases.n_groups or 0, most_refits)
+            if isinstance(scheme, LOO):
+                _check_refits(cases.n_groups or 0, most_refits)
             fill_runs([run], [self.method], cases, workers)
         return run.estimate(self.apparent)
 
