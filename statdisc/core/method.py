@@ -266,6 +266,10 @@ class Method(ABC):
         """The classifier itself, inside any tuning or selection."""
         return self
 
+    def title_for(self, rule: Rule) -> str:
+        """The heading of a report on one of its rules, which names how that was estimated."""
+        return self.title
+
     def settings(self) -> dict[str, Any]:
         """The keywords that `with_settings` takes, with their values."""
         return {each.name: getattr(self, each.name) for each in fields(self)}

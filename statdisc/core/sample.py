@@ -130,6 +130,19 @@ class Sample:
         return self.shares if self.given_priors is None else self.given_priors
 
     @property
+    def altered_priors(self) -> Floats:
+        """Each prior times the mean cost of missing its class, scaled to sum to 1.
+
+        A proper score under these priors judges probabilities where the decisions turn on them
+        (Breiman and others, 1984, section 4.4).
+        """
+        if self.costs is None:
+            return self.priors
+        missed = np.maximum(self.costs - self.costs.diagonal()[:, None], 0).sum(axis=1)
+        altered = self.priors * np.maximum(missed, 1e-6 * missed.max() or 1)
+        return altered / altered.sum()
+
+    @property
     def decision(self) -> Decision:
         """How the posteriors of a rule learned here become a class."""
         return Decision(self.costs)

@@ -19,6 +19,14 @@ from statdisc.core.sums import Summand
 from statdisc.core.types import Floats, Ints
 
 
+#: What stands in place of p-values and intervals after a selection.
+AFTER_SELECTION = (
+    "The terms were chosen on these data, so their p-values and intervals would be false, and are "
+    "withheld. permutation_test() tests the rule with its search. To test the chosen terms, fit "
+    "them to other rows."
+)
+
+
 @dataclass(frozen=True, eq=False)
 class Tuning:
     """The record of a search over settings: a row of `table` per candidate."""

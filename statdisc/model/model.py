@@ -12,7 +12,14 @@ from statdisc.core.decision import Decision
 from statdisc.core.errors import StatdiscError
 from statdisc.core.method import Method, Rule
 from statdisc.core.sample import Sample
-from statdisc.core.search import Record, Unwrapped, calibration_among, cut_among, for_rows
+from statdisc.core.search import (
+    Record,
+    Selection,
+    Unwrapped,
+    calibration_among,
+    cut_among,
+    for_rows,
+)
 from statdisc.core.sums import Summed
 from statdisc.core.types import Data, Floats
 from statdisc.formula.design import Design
@@ -105,6 +112,11 @@ class Model(Generic[R]):
     def ordered(self) -> bool:
         """Whether the classes have an order."""
         return self.predictor.encoder.response.ordered or self.method.is_ordinal
+
+    @property
+    def chose_terms(self) -> bool:
+        """Whether its terms were selected on its own rows, which makes their tests false."""
+        return any(isinstance(search, Selection) for search in self.searches)
 
     def training(self, purpose: str) -> Training:
         """What it was learned from. A loaded fit says that `purpose` needs it."""

@@ -15,7 +15,7 @@ from statdisc.model.saving.older import UPGRADES
 FORMAT = "statdisc-fit"
 #: Later releases must open every earlier version. To change what a field means, or to rename or
 #: remove one, raise this and convert the older content in `older.py`.
-VERSION = 5
+VERSION = 6
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 

@@ -90,5 +90,10 @@ def from_version_4(content: Content) -> Content:
     return content | {"statistics": content["statistics"] | {"outliers": None, "atypical": None}}
 
 
+def from_version_5(content: Content) -> Content:
+    """Version 5 had the same fields."""
+    return content
+
+
 #: From each version to the next.
-UPGRADES = (from_version_1, from_version_2, from_version_3, from_version_4)
+UPGRADES = (from_version_1, from_version_2, from_version_3, from_version_4, from_version_5)
