@@ -23,12 +23,21 @@ def read_weights(weights: Weights, frame: Frame) -> Floats | None:
         )
     name = weights if isinstance(weights, str) else "weights"
     column = frame[name] if isinstance(weights, str) else aligned(name, weights, frame.index)
-    numbers = as_numbers(name, column).copy()
+    numbers = _as_counts(as_numbers(name, column), single=column.dtype == np.float32)
     wrong = numbers[(numbers < 0) | np.isinf(numbers)]
     if len(wrong):
         raise StatdiscError(f"weights must be finite and not negative, but one is {wrong[0]:g}.")
     check_cases(np.nansum(numbers))
     return numbers
+
+
+def _as_counts(weights: Floats, *, single: bool) -> Floats:
+    """A copy, which is rounded if only floating-point error keeps it from being counts."""
+    with np.errstate(invalid="ignore"):
+        counts = np.rint(weights) + 0.0
+        # A count of 0 may be a difference of large ones, and have their error.
+        slack = (1e-6 if single else 1e-10) * counts + 1e-15 * np.nanmax(counts, initial=0)
+        return weights.copy() if (np.abs(weights - counts) > slack).any() else counts
 
 
 def check_cases(total: float) -> None:
