@@ -6,21 +6,27 @@ import numpy as np
 
 from statdisc.core.aliasing import distinct_rows
 from statdisc.core.copies import repeats_by_chance
+from statdisc.core.decision import reweight
 from statdisc.core.folds import as_they_appear, deal_groups
 from statdisc.core.sample import Sample
-from statdisc.core.types import Floats, Ints
+from statdisc.core.types import Bools, Floats, Ints
+
+#: As in glmnet, a held-out probability counts as at least this, so that no one case decides.
+_LEAST = 1e-5
 
 
 class InnerFolds(NamedTuple):
     """Distinct rows `X`, their classes and weights, and the weight of each that each fold tests.
 
-    Every class has a row in every fold's learning sample.
+    Every class has a row in every fold's learning sample. Losses are those under the
+    `Sample.altered_priors`, which are the class shares times the `lifts`.
     """
 
     X: Floats
     y: Ints
     w: Floats
     tested: Floats
+    lifts: Floats
 
     @classmethod
     def of(cls, Z: Floats, sample: Sample, folds: int) -> "InnerFolds":
@@ -28,7 +34,7 @@ class InnerFolds(NamedTuple):
         Z, y, w, held = deal_rows(Z, sample, folds)
         for shares in held:
             shares *= (np.bincount(y, 1 - shares) > 1e-9)[y]
-        return cls(Z, y, w, (w * held)[held.any(axis=1)])
+        return cls(Z, y, w, (w * held)[held.any(axis=1)], sample.altered_priors / sample.shares)
 
     def learned(self, fold: int) -> tuple[Floats, Ints, Floats]:
         """The rows, classes and weights that a fold learns from."""
@@ -38,15 +44,38 @@ class InnerFolds(NamedTuple):
         """The rows, classes and weights that a fold tests."""
         return self._weighted(self.tested[fold])
 
+    def brier(self, fold: int, proba: Floats) -> Floats:
+        """Each candidate's mean Brier score in a fold.
+
+        `proba` is candidates by `held_out` rows by classes, under the `learned` class shares.
+        """
+        proba, y, shares = self._altered(fold, proba)
+        return ((proba - np.eye(len(self.lifts))[y]) ** 2).sum(axis=2) @ shares
+
+    def log_loss(self, fold: int, proba: Floats) -> Floats:
+        """Each candidate's mean log loss in a fold, as for `brier`."""
+        proba, y, shares = self._altered(fold, proba)
+        return -np.log(np.maximum(proba[:, np.arange(len(y)), y], _LEAST)) @ shares
+
     def mean_and_se(self, losses: Floats) -> tuple[Floats, Floats]:
         """The mean of losses that are folds by candidates, and its standard error over folds."""
-        sizes = self.tested.sum(axis=1)
+        sizes = self.tested @ self.lifts[self.y]
         mean = np.average(losses, axis=0, weights=sizes)
         variance = np.average((losses - mean) ** 2, axis=0, weights=sizes)
         return mean, np.sqrt(variance / max(len(sizes) - 1, 1))
 
+    def _altered(self, fold: int, proba: Floats) -> tuple[Floats, Ints, Floats]:
+        """The posteriors, classes and shares of a fold's test rows, under the altered priors."""
+        rows = self._present(self.tested[fold])
+        w = self.tested[fold, rows] * self.lifts[y := self.y[rows]]
+        altered = reweight(proba.reshape(-1, len(self.lifts)), self.lifts)
+        return altered.reshape(proba.shape), y, w / w.sum()
+
+    def _present(self, w: Floats) -> Bools:
+        return w > 1e-12 * self.w
+
     def _weighted(self, w: Floats) -> tuple[Floats, Ints, Floats]:
-        rows = w > 1e-12 * self.w
+        rows = self._present(w)
         return self.X[rows], self.y[rows], w[rows]
 
 

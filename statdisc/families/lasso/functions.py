@@ -41,7 +41,8 @@ def lasso(
     penalty : float, "auto" or "1se"
         The weight :math:`\lambda`. "auto" chooses the value with the lowest log loss in an inner
         10-fold cross-validation, and "1se" the largest value whose loss is within one standard
-        error of the lowest. Error estimates repeat the choice in every split.
+        error of the lowest. The loss is that under the priors, each times the cost of missing its
+        class. Error estimates repeat the choice in every split.
     l1_ratio : float
         The mixing weight :math:`\alpha`, from 0 to 1. Below 1, correlated columns tend to enter
         together. At 0 the penalty is a ridge, and all columns enter.

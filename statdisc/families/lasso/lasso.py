@@ -162,10 +162,10 @@ class Lasso(Method):
     ) -> Iterator[Floats]:
         """A fold's losses, `stride` penalties at a time. Past the end of its path, they stay."""
         net, last = Net(*folds.learned(fold), self.l1_ratio), np.empty(0)
-        path, tested = net.along(grid), folds.held_out(fold)
+        path, new = net.along(grid), folds.held_out(fold)[0]
         for left in range(len(grid), 0, -stride):
             some = list(islice(path, stride))
-            last = net.log_losses(some, *tested) if some else last[-1:]
+            last = folds.log_loss(fold, net.proba(some, new)) if some else last[-1:]
             if left <= stride:
                 del net, path  # before the next fold makes its own
             yield np.pad(last, (0, stride - len(last)), mode="edge")

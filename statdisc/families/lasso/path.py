@@ -19,8 +19,6 @@ _PENALTIES, _SATURATED, _NO_GAIN = 100, 0.999, 1e-5
 _ROUGH, _EXACT = 2e-4, 1e-9
 #: From so many cells, a thread does the work, so that Ctrl-C is heard.
 _LONG = 500_000
-#: As in glmnet, a held-out probability counts as at least 0.00001, so that no one case decides.
-_MOST_LOSS = -np.log(1e-5)
 
 
 class Solution(NamedTuple):
@@ -87,13 +85,10 @@ class Net:
         P[:], loss[0] = softmax(eta.T).T, self._null * (1 - solution.explained)
         self._last = solution.penalty
 
-    def log_losses(self, path: list[Solution], X: Floats, y: Ints, w: Floats) -> Floats:
-        """The mean log loss of new rows under each solution."""
+    def proba(self, path: list[Solution], X: Floats) -> Floats:
+        """The posteriors of new rows: solutions by rows by classes."""
         Z = standardize(X, self.centre, self.unit)
-        eta = np.array([each.intercepts + Z[:, each.columns] @ each.slopes for each in path])
-        eta -= eta.max(axis=2, keepdims=True)
-        losses = np.log(np.exp(eta).sum(axis=2)) - eta[:, np.arange(len(y)), y]
-        return np.minimum(losses, _MOST_LOSS) @ w / w.sum()
+        return np.array([softmax(at.intercepts + Z[:, at.columns] @ at.slopes) for at in path])
 
 
 def standard_units(X: Floats, w: Floats) -> tuple[Floats, Floats]:

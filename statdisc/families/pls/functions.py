@@ -39,8 +39,9 @@ def plsda(
         The arguments that all fitting functions share; see `lda`.
     components : int or "auto"
         The number of components. "auto" chooses the smallest number whose Brier score in an inner
-        10-fold cross-validation is within 0.001 of the lowest. It tries up to 30, or twice the
-        number of classes if that is more. Error estimates repeat the choice in every split.
+        10-fold cross-validation is within 0.001 of the lowest. The score is that under the priors,
+        each times the cost of missing its class. It tries up to 30, or twice the number of classes
+        if that is more. Error estimates repeat the choice in every split.
     scale : bool
         Whether each column is divided by its standard deviation.
 

@@ -116,11 +116,8 @@ class PLSDA(Method):
         return folds.mean_and_se(np.array(losses)) if losses else (np.zeros(most), np.zeros(most))
 
     def _fold_losses(self, folds: InnerFolds, fold: int, most: int) -> Floats:
-        (X, y, w), (new, truth, tested) = folds.learned(fold), folds.held_out(fold)
+        (X, y, w), new = folds.learned(fold), folds.held_out(fold)[0]
         logs = Components.of(X, y, w, most, scale=self.scale).log_densities(new)
         logs += np.log(counts := np.bincount(y, w))
-        gaps = (
-            softmax(logs.reshape(-1, len(counts))).reshape(logs.shape) - np.eye(len(counts))[truth]
-        )
-        losses = (gaps**2).sum(axis=2) @ tested / tested.sum()
+        losses = folds.brier(fold, softmax(logs.reshape(-1, len(counts))).reshape(logs.shape))
         return np.pad(losses, (0, most + 1 - len(losses)), mode="edge")[1:]
