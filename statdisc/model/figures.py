@@ -1,27 +1,33 @@
 """The plots that every fit has: from a fit to the arrays that `statdisc.plots` draws."""
 
-from collections.abc import Callable, Hashable
+import inspect
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from statdisc.core.auc import roc_curve
-from statdisc.core.checks import check_integer
-from statdisc.core.errors import StatdiscError, quote, warn
+from statdisc.core.checks import check_choice, check_integer
+from statdisc.core.errors import StatdiscError, count, quote, warn
 from statdisc.core.jobs import Workers
-from statdisc.core.search import Selection, Tuning
-from statdisc.formula.grid import grid_over
+from statdisc.core.keywords import check_keywords
+from statdisc.core.search import Search, Selection, Tuning
+from statdisc.core.types import Bools, Ints
+from statdisc.formula.grid import Grid, grid_over
 from statdisc.model import decisions, terms
 from statdisc.model.diagnostics import positive_code
 from statdisc.model.error import ErrorEstimate, ErrorTable
 from statdisc.model.family import method_name
 from statdisc.model.model import Model
+from statdisc.model.summary import flatters
 from statdisc.plots.estimates import plot_ranking
 from statdisc.plots.performance import Series, plot_calibration, plot_confusion, plot_roc
-from statdisc.plots.regions import plot_regions
+from statdisc.plots.plane import in_plane
+from statdisc.plots.regions import plot_decisions, plot_regions
 from statdisc.plots.searches import plot_selection, plot_tuning
-from statdisc.plots.style import Axes
+from statdisc.plots.style import Axes, drawn_rows
 from statdisc.resampling.accuracy import observed_shares
 from statdisc.resampling.bins import ByClass
 from statdisc.resampling.estimates import Estimate
@@ -34,16 +40,52 @@ _POOLED = (
 )
 
 
+def draw(
+    model: Model[Any], own: Plots, kind: str | None, ax: Axes | None, options: dict[str, Any]
+) -> Axes:
+    """The work of `Fit.plot`. The family's `own` plots come early, or stand in for common ones."""
+    kinds = of_searches(model) | own | of_any_fit(model) | own
+    if kind is None and not options:
+        for name in _defaults(model, own):
+            with suppress(StatdiscError):  # such as for want of the rows
+                return kinds[name](ax)
+        return _confusion(model, ax, "apparent")
+    if kind is None:
+        able = (name for name, plot in kinds.items() if options.keys() <= set(_keywords(plot)))
+        kind = next(able, next(iter(kinds)))
+    check_choice("kind", kind, kinds)
+    check_keywords(f"The {kind} plot", options, _keywords(kinds[kind]))
+    return kinds[kind](ax, **options)
+
+
+def _keywords(plot: Callable[..., Axes]) -> list[str]:
+    return list(inspect.signature(plot).parameters)[1:]
+
+
+def _defaults(model: Model[Any], own: Plots) -> Iterator[str]:
+    """The kinds to try in turn. Rows on factors alone would hide each other."""
+    training = model.assessor.training
+    if training is None or isinstance(training.method, Search):  # not a method's own search
+        yield from of_searches(model)
+    yield from (kind for kind in own if kind not in ("regions", "means"))
+    if not all(column.dummy or column.levels for column in model.predictor.encoder.columns):
+        with suppress(StatdiscError):
+            if len(model.predictor.encoder.inputs) <= 2 and not _Slice.of(model).astray.any():
+                yield "regions"
+        yield "decisions"
+    if training is None and "means" in own:
+        yield "means"
+    yield "confusion"
+
+
 def of_any_fit(model: Model[Any]) -> Plots:
-    """The plots by kind. Regions come first if there is a numeric variable to draw them over."""
-    kinds: dict[str, Any] = {"regions": _regions, "confusion": _confusion, "roc": _roc}
-    kinds |= {"calibration": _calibration, "errors": _errors}
+    """The plots by kind."""
+    kinds: dict[str, Any] = {"regions": _regions, "decisions": _decisions}
+    kinds |= {"confusion": _confusion, "roc": _roc, "calibration": _calibration, "errors": _errors}
     kinds["permutation_importance"] = _importance
     if terms.selects(model):
         kinds["stability"] = _stability
-    if all(column.dummy or column.levels for column in model.predictor.encoder.columns):
-        kinds["regions"] = kinds.pop("regions")
-    return {kind: partial(draw, model) for kind, draw in kinds.items()}
+    return {kind: partial(plot, model) for kind, plot in kinds.items()}
 
 
 def of_searches(model: Model[Any]) -> Plots:
@@ -60,30 +102,64 @@ def of_searches(model: Model[Any]) -> Plots:
 def _regions(
     model: Model[Any], ax: Axes | None, x: str | None = None, y: str | None = None, at: Any = None
 ) -> Axes:
-    return slice_of_regions(model, ax, x, y, at)
+    hint = "For the rule on all its variables, use plot('decisions')."
+    return slice_of_regions(model, ax, x, y, at, hint)
+
+
+class _Slice(NamedTuple):
+    """The `decision` on a `grid`, the `rows` to draw, and which lie `astray` in another region."""
+
+    grid: Grid
+    decision: Ints
+    rows: Ints
+    astray: Bools
+
+    @classmethod
+    def of(
+        cls, model: Model[Any], x: str | None = None, y: str | None = None, at: Any = None
+    ) -> "_Slice":
+        predictor, (_, _, design, sample) = model.predictor, model.training("The regions plot")
+        grid = grid_over(design, predictor.encoder, x, y, at or {})
+        decision = predictor.decide(predictor.encode(grid.frame, strict=False))
+        placed = ~np.isnan([axis.points for axis in grid.axes]).any(axis=0)
+        rows = np.flatnonzero(drawn_rows(len(sample.y)) & placed)
+        # A row on a boundary is right in either of the cells that it lies between.
+        places = [np.interp(a.points[rows], a.steps, np.arange(len(a.steps))) for a in grid.axes]
+        cells = np.array([[np.floor(k), np.ceil(k)] for k in places], dtype=np.intp)
+        around = (
+            cells[0] if len(cells) == 1 else cells[0] + cells[1, :, None] * len(grid.axes[0].steps)
+        )
+        agrees = decision[around] == predictor.decision(predictor.score(sample.X[rows]))
+        return cls(grid, decision, rows, ~agrees.any(axis=tuple(range(len(cells)))))
 
 
 def slice_of_regions(
-    model: Model[Any], ax: Axes | None, x: str | None, y: str | None, at: Any, *hints: str
+    model: Model[Any], ax: Axes | None, x: str | None, y: str | None, at: Any, hint: str
 ) -> Axes:
-    """The regions over two variables. If that misplaces rows, it says so and adds `hints`."""
-    predictor, (_, _, design, sample) = model.predictor, model.training("The regions plot")
-    grid = grid_over(design, predictor.encoder, x, y, at or {})
-    response = predictor.encoder.response.name
-    decision = predictor.decide(predictor.encode(grid.frame, strict=False))
-    note, step = "", 1 + len(sample.y) // 4000
-    if grid.held:
-        nearest = [np.abs(a.steps[:, None] - a.points[::step]).argmin(axis=0) for a in grid.axes]
-        shown = decision[
-            np.ravel_multi_index(nearest[::-1], [len(a.steps) for a in grid.axes[::-1]])
-        ]
-        own = predictor.decision(predictor.score(sample.X[::step]))
-        if (astray := (shown != own).mean()) > 0.05:
-            note = f"Only a slice: {astray:.0%} of the rows are decided otherwise."
-            note += "".join(f"\n{hint}" for hint in hints)
-    return plot_regions(
-        ax, grid.axes, grid.held, decision, sample.y, sample.classes, response, note
+    """The regions over two variables. If that misplaces rows, it says so and adds the `hint`."""
+    grid, decision, rows, astray = _Slice.of(model, x, y, at)
+    sample, response = model.sample("The regions plot"), model.predictor.encoder.response.name
+    axes, note = [axis._replace(points=axis.points[rows]) for axis in grid.axes], ""
+    if astray.any():
+        cause = "Only a slice" if grid.held else "The rule is finer than the shading"
+        share = f"{astray.mean():.0%}" if astray.mean() >= 0.01 else "under 1%"
+        note = f"{cause}: {share} of the rows, drawn hollow, are decided otherwise.\n{hint}"
+    drawn = sample.y[rows], astray, sample.classes, response
+    return plot_regions(ax, axes, grid.held, decision, *drawn, note)
+
+
+def _decisions(model: Model[Any], ax: Axes | None) -> Axes:
+    predictor, whole = model.predictor, model.training("The decisions plot").sample
+    sample = whole.take(np.flatnonzero(drawn_rows(len(whole.y))))
+    scores, titles = in_plane(sample, wide=flatters(model))
+    decision = predictor.decision(predictor.score(sample.X))
+    note = (
+        f"Misclassified: {(decision != sample.y).sum():,} of the {count(len(sample.y), 'row')} "
+        "drawn. The rule learned from them, so this flatters it.\n"
+        "The axes are only a view of the columns: the rule decides on all of them."
     )
+    names = sample.classes, predictor.encoder.response.name
+    return plot_decisions(ax, scores, sample.y, decision, *names, titles, note)
 
 
 def _confusion(model: Model[Any], ax: Axes | None, how: Any = "cv") -> Axes:

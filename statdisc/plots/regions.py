@@ -1,17 +1,18 @@
-"""Decision regions over two variables, with the data on top."""
+"""A rule's decisions in a plane: as regions under the rows, or as marks on them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from statdisc.core.types import Floats, GridAxis, Ints
+from statdisc.core.types import Bools, Floats, GridAxis, Ints
 from statdisc.plots.style import (
     GREY,
     Axes,
     colour,
     footnote,
     literal,
+    marker,
     scatter_classes,
     side_legend,
     styled_axes,
@@ -24,13 +25,14 @@ def plot_regions(
     held: Mapping[str, Any],
     decision: Ints,
     y: Ints,
+    astray: Bools,
     classes: Sequence[object],
     response: str,
     note: str,
 ) -> Axes:
     """Shade the grid by `decision`, which is -1 where a term is undefined.
 
-    With one variable the rows stand by class.
+    With one variable the rows stand by class. Those that are `astray` are drawn hollow.
     """
     ax = styled_axes(ax)
     across, *others = axes
@@ -39,7 +41,12 @@ def plot_regions(
     decided = np.broadcast_to(decision.reshape(-1, width), (len(up.steps), width))
     shade(ax, across, up, decided, len(classes))
     rng = np.random.default_rng(0)
-    handles = scatter_classes(ax, _places(across, rng), _places(up, rng), y, len(classes))
+    x, height = _places(across, rng), _places(up, rng)
+    handles = scatter_classes(ax, x[~astray], height[~astray], y[~astray], len(classes))
+    for r in np.unique(y[astray]):
+        hollow: dict[str, Any] = {"marker": marker(r), "edgecolors": colour(r), "linewidths": 0.5}
+        rows = astray & (y == r)
+        ax.scatter(x[rows], height[rows], 14, "none", **hollow)
     side_legend(ax, handles, classes, response)
     for side, axis in [(ax.xaxis, across), (ax.yaxis, up)]:
         side.set_label_text(literal(axis.name, 50))
@@ -47,6 +54,36 @@ def plot_regions(
             side.set_ticks(axis.steps, [literal(level, 20) for level in axis.levels])
     ax.set(xlim=_span(across), ylim=_span(up))
     ax.set_title(_title(held), fontsize="medium")
+    footnote(ax, note)
+    return ax
+
+
+def plot_decisions(
+    ax: Axes | None,
+    scores: Floats,
+    y: Ints,
+    decision: Ints,
+    classes: Sequence[object],
+    response: str,
+    titles: Sequence[str],
+    note: str,
+) -> Axes:
+    """The rows by class, with each wrong decision ringed. On one axis they stand by class."""
+    ax = styled_axes(ax, (7.2, 5.0))
+    ax.set(xlabel=titles[0], ylabel=titles[1])
+    if scores.shape[1] == 1:
+        by_class = GridAxis(response, np.arange(len(classes)) * 1.0, y * 1.0, tuple(classes))
+        scores = np.column_stack([scores, _places(by_class, np.random.default_rng(0))])
+        ax.set_yticks(by_class.steps, [literal(label, 20) for label in classes])
+        ax.set_ylabel(literal(response, 50))
+    (x, up), wrong = scores.T, decision != y
+    handles = scatter_classes(ax, x, up, y, len(classes))
+    size, width = (85, 1.1) if len(y) < 500 else (40, 0.5)
+    rings = [colour(r) for r in decision[wrong]]
+    ax.scatter(x[wrong], up[wrong], size, "none", edgecolors=rings, linewidths=width)
+    side_legend(ax, handles, classes, response)
+    title = "Rows by true class; a ring has the colour of a wrong decision"
+    ax.set_title(title, fontsize="small", loc="left")
     footnote(ax, note)
     return ax
 

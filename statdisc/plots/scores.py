@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from statdisc.core.clusters import group_effect, mean_influence
 from statdisc.core.types import Floats, GridAxis, Ints
 from statdisc.plots.regions import shade
 from statdisc.plots.style import (
@@ -21,9 +22,6 @@ from statdisc.plots.style import (
 )
 
 _MOST_ARROWS, _MOST_NAMED, _STEPS = 6, 15, 400
-#: The radius within which lies 95% of a standard normal in the plane.
-_RADIUS = np.sqrt(-2 * np.log(0.05))
-
 
 #: From scores on the projections shown to the codes of the decisions.
 Decide = Callable[[Floats], Ints]
@@ -38,6 +36,34 @@ class Projected(NamedTuple):
     classes: Sequence[object]
     response: str
     new: pd.DataFrame
+    groups: Ints | None = None
+
+
+def _ellipses(data: Projected) -> dict[int, Floats]:
+    """The ellipse of each class that has enough rows."""
+    found = {}
+    for r in np.unique(data.y).tolist():
+        own = data.y == r
+        groups = None if data.groups is None else data.groups[own]
+        if (ellipse := _ellipse(data.scores[own], data.w[own], groups)) is not None:
+            found[r] = ellipse
+    return found
+
+
+def _ellipse(scores: Floats, w: Floats, groups: Ints | None) -> Floats | None:
+    """The outline that holds 95% of a normal class's new cases, by Hotelling's predictive F."""
+    from scipy.special import fdtri
+
+    if (n := w.sum()) <= 2 or len(w) <= 2:
+        return None
+    deviations, one = scores - (centroid := w @ scores / n), np.zeros(len(w), dtype=np.intp)
+    values, vectors = np.linalg.eigh((deviations.T * w) @ deviations / n)
+    n /= max(group_effect(mean_influence(x, w, one, w), groups)[0] for x in deviations.T)
+    if n < 3 - 1e-9:
+        return None
+    radii = np.sqrt(np.maximum(values, 0) * 2 * (n + 1) / (n - 2) * fdtri(2, n - 2, 0.95))
+    angles = np.linspace(0, 2 * np.pi, 120)
+    return centroid + (np.column_stack([np.cos(angles), np.sin(angles)]) * radii) @ vectors.T
 
 
 def plot_scores(
@@ -48,35 +74,37 @@ def plot_scores(
     arrows: str,
     decide: Decide | None,
     notes: list[str],
+    held_out: Projected | None = None,
 ) -> Axes:
-    """Two projections, with each class's centroid and 95% ellipse, and the largest loadings."""
-    scores, y, w, classes, response, new = data
+    """Two projections, with each class's centroid and ellipse, and the largest loadings.
+
+    The ellipses are those of the `held_out` scores, if there are any.
+    """
+    scores, y, w, classes, response, new, _ = data
     ax = styled_axes(ax, (7.2, 5.0))
     handles = scatter_classes(ax, scores[:, 0], scores[:, 1], y, len(classes))
-    angles = np.linspace(0, 2 * np.pi, 120)
-    circle = _RADIUS * np.column_stack([np.cos(angles), np.sin(angles)])
-    for r in range(len(classes)):
-        own, n = y == r, w[y == r].sum()
-        if not n:  # none of its rows could be held out
-            continue
-        centroid = w[own] @ scores[own] / n
-        if n > 2:
-            deviations = scores[own] - centroid
-            values, vectors = np.linalg.eigh((deviations.T * w[own]) @ deviations / (n - 1))
-            ellipse = centroid + (circle * np.sqrt(np.maximum(values, 0))) @ vectors.T
-            ax.plot(*ellipse.T, color=colour(r), linewidth=1.1)
+    for r in np.unique(y):  # a class may have no row that could be held out
+        centroid = np.average(scores[y == r], axis=0, weights=w[y == r])
         ax.plot(*centroid, marker=marker(r), ms=9, color=colour(r), mec=INK, mew=1.2, zorder=4)
-    note, marks = "Centroids and 95% ellipses", _draw_new(ax, new, new.to_numpy())
+    note, marks = "Centroids", _draw_new(ax, new, new.to_numpy())
+    view = np.array([ax.get_xlim(), ax.get_ylim()])
+    for r, ellipse in (ellipses := _ellipses(held_out or data)).items():
+        ax.plot(*ellipse.T, color=colour(r), linewidth=1.1)
+    # The ellipse of a tiny class must not squeeze the rows into a dot.
+    widest = view + np.outer(np.ptp(view, axis=1), [-0.4, 0.4])
+    ax.set(xlim=np.clip(ax.get_xlim(), *widest[0]), ylim=np.clip(ax.get_ylim(), *widest[1]))
     if decide is not None:
         limits = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
         across, up = (GridAxis("", np.linspace(*ends, _STEPS), w, None) for ends in limits.values())
         grid = np.stack(np.meshgrid(across.steps, up.steps), axis=-1).reshape(-1, 2)
         shade(ax, across, up, decide(grid).reshape(_STEPS, _STEPS), len(classes))
         ax.set(**limits)
-        note = "Decision regions, centroids and 95% ellipses"
+        note = "Decision regions and centroids"
+    if ellipses:
+        note += "; ellipses for 95% of a normal class's new cases"
     if loadings is not None:
         _draw_loadings(ax, loadings)
-        note += f"; arrows: {arrows}"
+        note += f"\nArrows: {arrows}"
         if len(loadings) > _MOST_ARROWS:
             notes = [
                 *notes,
@@ -100,7 +128,7 @@ def plot_projected_densities(
     notes: list[str],
 ) -> Axes:
     """One projection: each class's histogram under the normal density that the rule assumes."""
-    scores, y, w, classes, response, new = data
+    scores, y, w, classes, response, new, _ = data
     ax = styled_axes(ax)
     bins = int(np.clip(2 * np.sqrt(len(y)), 12, 60))
     edges = np.histogram_bin_edges(scores, bins)

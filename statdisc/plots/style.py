@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from statdisc.core.errors import one_line
-from statdisc.core.types import Floats, Ints
+from statdisc.core.types import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,9 +60,14 @@ def footnote(ax: Axes, text: str) -> None:
         ax.annotate(text, (0, 0), textcoords="offset points", va="top", size="small", **place)
 
 
+def drawn_rows(rows: int) -> Bools:
+    """Which of so many rows are drawn: all, or some 4,000 at random."""
+    return np.random.default_rng(0).random(rows) < (1 if rows <= 5000 else 4000 / rows)
+
+
 def scatter_classes(ax: Axes, x: Floats, y: Floats, codes: Ints, classes: int) -> list[Any]:
-    """The rows as points, at most a few thousand of them, and a legend handle for each class."""
-    drawn = np.random.default_rng(0).random(len(codes)) < 4000 / len(codes)
+    """The `drawn_rows` as points, and a legend handle for each class."""
+    drawn = drawn_rows(len(codes))
     size = 18 if len(codes) < 500 else 9
     handles = []
     for r in range(classes):

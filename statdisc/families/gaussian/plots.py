@@ -1,4 +1,4 @@
-"""Robust against classical distances."""
+"""The class means, and robust against classical distances."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,14 +11,34 @@ from statdisc.plots.style import (
     GREY,
     INK,
     Axes,
+    colour,
     footnote,
     literal,
+    marker,
     scatter_classes,
     side_legend,
     styled_axes,
 )
 
 _MOST_NAMED = 6
+
+
+def plot_means(ax: Axes | None, means: pd.DataFrame, response: str, most: int) -> Axes:
+    """Standardised `means`, classes by terms, on the terms in which they differ most."""
+    shown = means.iloc[:, np.argsort(-np.ptp(means.to_numpy(), axis=0), kind="stable")[:most]]
+    ax, places = styled_axes(ax, (6.8, 1.8 + 0.26 * shown.shape[1])), np.arange(shown.shape[1])
+    ax.hlines(places, shown.min(), shown.max(), GREY, linewidth=0.8)
+    handles = [
+        ax.plot(row, places, linestyle="", color=colour(r), marker=marker(r))[0]
+        for r, row in enumerate(shown.to_numpy())
+    ]
+    ax.set_yticks(places, [literal(term) for term in shown])
+    ax.set_ylim(len(places) - 0.5, -0.5)
+    ax.set_xlabel("Class mean less the overall mean, in pooled standard deviations")
+    side_legend(ax, handles, list(means.index), response)
+    if most < means.shape[1]:
+        footnote(ax, f"Only the {most} of {means.shape[1]:,} terms that differ most are drawn.")
+    return ax
 
 
 def plot_distances(
