@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from statdisc.core.decision import TIE
+from statdisc.core.decision import all_log_odds
 from statdisc.core.types import Bools, Floats, Ints
 
-#: Probabilities whose odds differ by less than this share are tied. Two refits, or two cells of a
-#: logit, that should agree differ so much through rounding and the end of a search.
+#: Log odds that differ by less than this are tied. Two refits, or two cells of a logit, that should
+#: agree differ so much through rounding and the end of a search.
 _BLUR = 1e-9
 
 
@@ -23,16 +23,17 @@ def roc_curve(positive: Bools, score: Floats, weights: Floats) -> tuple[Floats, 
     return alarms / alarms[-1], hits / hits[-1]
 
 
-def roc_points(positive: Bools, proba: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """Thresholds from infinity down to 0, with the sensitivity and specificity at each.
+def roc_points(positive: Bools, odds: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Falling thresholds on the log `odds`, with the sensitivity and specificity at each.
 
-    The others lie midway between two probabilities that differ by more than rounding.
+    All but the two ends lie midway between two probabilities that differ by more than rounding.
     """
-    alarms, hits = roc_curve(positive, proba, weights)
-    levels = np.unique(proba)[::-1]
-    thresholds = np.r_[np.inf, (levels[:-1] + levels[1:]) / 2, 0]
-    apart = np.r_[True, levels[1:] < levels[:-1] * (1 - 8 * TIE), True]
-    return thresholds[apart], hits[apart], 1 - alarms[apart]
+    alarms, hits = roc_curve(positive, odds, weights)
+    levels = np.unique(odds)[::-1]
+    own, rest = (-np.logaddexp(0, sign * levels) for sign in (-1, 1))
+    midway = np.logaddexp(own[:-1], own[1:]) - np.logaddexp(rest[:-1], rest[1:])
+    apart = np.r_[True, levels[1:] < levels[:-1] - 10 * _BLUR, True]
+    return np.r_[np.inf, midway, -np.inf][apart], hits[apart], 1 - alarms[apart]
 
 
 def area(false_rate: Floats, true_rate: Floats) -> float:
@@ -40,13 +41,14 @@ def area(false_rate: Floats, true_rate: Floats) -> float:
     return float(np.diff(false_rate) @ (true_rate[1:] + true_rate[:-1]) / 2)
 
 
-def one_vs_rest_auc(y: Ints, scores: Floats, weights: Floats | None = None) -> float:
+def one_vs_rest_auc(y: Ints, proba: Floats, weights: Floats | None = None) -> float:
     """Each class's AUC against the rest, averaged by class size; NaN without two classes."""
-    return one_vs_rest_aucs([(y, scores, np.ones(len(y)) if weights is None else weights)])[0]
+    weights = np.ones(len(y)) if weights is None else weights
+    return one_vs_rest_aucs([(y, all_log_odds(proba), weights)])[0]
 
 
 def one_vs_rest_aucs(sets: Sequence[tuple[Ints, Floats, Floats]]) -> list[float]:
-    """The same for several sets of classes, scores and weights, which are ranked side by side."""
+    """The same for several sets of classes, log odds and weights, ranked side by side."""
     y, scores, w = map(_padded, zip(*sets, strict=True))
     total, sizes = np.zeros((2, len(y)))
     for r in np.flatnonzero(np.bincount(y.ravel())):
@@ -70,8 +72,7 @@ def _areas(positive: Floats, negative: Floats, scores: Floats) -> Floats:
     """For each row of weights and scores, the share of pairs that are in order; a tie is half."""
     order = scores.argsort(axis=1) + np.arange(len(scores))[:, None] * scores.shape[1]
     ranked, first_of_tie = scores.take(order), np.ones(scores.shape, dtype=bool)
-    blurred = ranked + _BLUR * np.minimum(ranked, 1 - ranked).clip(0)
-    first_of_tie[:, 1:] = ranked[:, 1:] > blurred[:, :-1]
+    first_of_tie[:, 1:] = ranked[:, 1:] > ranked[:, :-1] + _BLUR
     last_of_tie = np.roll(first_of_tie, -1, axis=1)
     up_to = (weights := negative.take(order)).cumsum(axis=1)
     below = np.maximum.accumulate((up_to - weights) * first_of_tie, axis=1)
@@ -82,13 +83,13 @@ def _areas(positive: Floats, negative: Floats, scores: Floats) -> Floats:
     return (positive * shares).sum(axis=1) / np.where(positives > 0, positives, np.nan)
 
 
-def auc_influence(y: Ints, scores: Floats, weights: Floats, cases: Floats) -> Floats:
+def auc_influence(y: Ints, proba: Floats, weights: Floats, cases: Floats) -> Floats:
     """Each row's part in the deviation of `one_vs_rest_auc`, for DeLong's variance.
 
     A row's placement is the share of the other side that it is rightly ranked against. `cases`
     counts the independent cases in each row.
     """
-    parts, total = np.zeros(len(y)), weights.sum()
+    parts, total, scores = np.zeros(len(y)), weights.sum(), all_log_odds(proba).round(11)
     for r in np.unique(y):
         level, positive = np.unique(scores[:, r], return_inverse=True)[1], y == r
         for side, sign in ((positive, 1), (~positive, -1)):

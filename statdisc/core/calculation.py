@@ -133,6 +133,8 @@ class Calculation:
     #: Where any of these holds, the rule has no answer.
     refusals: list[Test] = field(default_factory=list)
     size: int = 0
+    #: The logarithms of the latest posteriors, less that of the largest, if they came from scores.
+    gaps: list[Expr] | None = None
 
     def read(self, column: str, kind: Kind) -> Step:
         """The step that reads a column."""
@@ -227,11 +229,23 @@ class Calculation:
     def softmax(self, scores: Sequence[Expr]) -> list[Expr]:
         """The posteriors, from a log score for each class."""
         largest = self.let("largest", self.extreme("max", scores))
-        gaps = (self.sum([(1, score), (-1, largest)]) for score in scores)
-        return self.shares("odds", [Apply("exp", (gap,)) for gap in gaps])
+        gaps = [self.sum([(1, score), (-1, largest)]) for score in scores]
+        posteriors = self.shares("odds", [Apply("exp", (gap,)) for gap in gaps])
+        self.gaps = gaps
+        return posteriors
+
+    def log_total(self, name: str, logs: Sequence[Expr]) -> Expr:
+        """The logarithm of a sum, from those of its terms."""
+        if len(logs) == 1:
+            return logs[0]
+        most = self.let(f"largest of {name}", self.extreme("max", logs))
+        terms = (Apply("exp", (self.sum([(1, each), (-1, most)]),)) for each in logs)
+        total = self.let(f"total of {name}", self.sum((1, self.named(term)) for term in terms))
+        return self.sum([(1, most), (1, Apply("log", (total,)))])
 
     def shares(self, name: str, masses: Sequence[Expr]) -> list[Expr]:
         """Each class's mass as a share of their total, which must be above 0."""
+        self.gaps = None
         own = [self.let(f"{name} {r}", mass) for r, mass in zip(self.classes, masses, strict=True)]
         total = self.let("total", self.sum(((1, mass) for mass in own), "total"))
         return [Apply("/", (mass, total)) for mass in own]

@@ -11,13 +11,32 @@ from statdisc.core.types import Bools, Floats, Ints
 
 #: Expected costs this close, relative to the largest cost, differ only by rounding.
 TIE = 1e-12
+#: `softmax` squeezes logarithms below this, the more so the smaller `_SQUEEZE` is.
+_TAIL, _SQUEEZE = -600.0, 5.0
 
 
 class Cut(NamedTuple):
-    """The class of code `positive` is decided on just where its posterior reaches `threshold`."""
+    """The class of code `positive` is decided on just where its posterior reaches `threshold`.
+
+    A threshold that was chosen too near 0 or 1 to keep its digits is applied by its `log_odds`.
+    """
 
     positive: int
     threshold: float
+    log_odds: float | None = None
+
+    @classmethod
+    def at_log_odds(cls, positive: int, value: float) -> Cut:
+        """The cut at these log odds. No case reaches an infinite one."""
+        threshold = float(as_thresholds(np.array(value)))
+        extreme = np.isfinite(value) and not 1e-100 < threshold < 0.999
+        return cls(positive, threshold, float(value) if extreme else None)
+
+    def is_reached(self, proba: Floats) -> Bools:
+        """Whether each row of posteriors is decided on as positive."""
+        if self.log_odds is None:
+            return reaches(proba[:, self.positive], self.threshold)
+        return log_odds(proba, self.positive) >= self.log_odds
 
 
 class Scores(NamedTuple):
@@ -47,8 +66,7 @@ class Decision:
         """The class of least expected cost; ties go by the rule's tiebreak, then by class order."""
         risk = self._risk(scores.proba)
         if cut := scores.cut or self.cut:
-            reached = reaches(scores.proba[:, cut.positive], cut.threshold)
-            risk[cut.positive] = np.where(reached, -np.inf, np.inf)
+            risk[cut.positive] = np.where(cut.is_reached(scores.proba), -np.inf, np.inf)
         return self._least(risk, scores)
 
     def runner_up(self, scores: Scores, decision: Ints) -> Ints:
@@ -94,13 +112,54 @@ def reaches(proba: Floats, threshold: float) -> Bools:
 
 
 def softmax(log_scores: Floats) -> Floats:
-    """Each row exponentiated and scaled to sum to 1."""
+    """Each row exponentiated and scaled to sum to 1.
+
+    Probabilities below 1e-260 are squeezed together, so that they do not underflow to 0. They keep
+    their order, and `log_proba` gives back their true logarithms.
+    """
     # numpy reduces far faster across a few long rows than along many short ones.
     by_class = np.array(log_scores.T, order="C")
     by_class -= by_class.max(axis=0)
+    if by_class.min(initial=0) < _TAIL:
+        far = by_class < _TAIL
+        by_class[far] = _TAIL - _SQUEEZE * np.log1p((_TAIL - by_class[far]) / _SQUEEZE)
     np.exp(by_class, out=by_class)
     by_class /= by_class.sum(axis=0)
     return by_class.T
+
+
+def log_proba(proba: Floats) -> Floats:
+    """The logarithms of probabilities, with the squeeze of `softmax` undone."""
+    with np.errstate(divide="ignore"):
+        logs = np.log(np.maximum(proba, 0))
+    far = logs < _TAIL
+    logs[far] = _TAIL - _SQUEEZE * np.expm1((_TAIL - logs[far]) / _SQUEEZE)
+    return logs
+
+
+def log_odds(proba: Floats, positive: int) -> Floats:
+    """Each row's log odds of one class against the rest, even where its posterior rounds to 1."""
+    return log_proba(proba[:, positive]) - log_proba(others(proba, positive))
+
+
+def all_log_odds(proba: Floats) -> Floats:
+    """The `log_odds` of every class, rows by classes."""
+    if proba.shape[1] == 2:
+        return np.multiply.outer(log_odds(proba, 1), [-1, 1])
+    likely = proba > 0.5
+    return log_proba(proba) - log_proba(
+        np.where(likely, np.einsum("ij,ij->i", proba, ~likely)[:, None], 1 - proba)
+    )
+
+
+def others(proba: Floats, positive: int) -> Floats:
+    """The probability of all classes but one. Subtracting from 1 would lose a small one."""
+    return proba @ (np.arange(proba.shape[1]) != positive)
+
+
+def as_thresholds(log_odds: Floats) -> Floats:
+    """The probabilities of these log odds, but infinite where they are, since 1 can be reached."""
+    return np.where(log_odds == np.inf, np.inf, np.exp(-np.logaddexp(0, -log_odds)))
 
 
 def reweight(proba: Floats, factors: Floats) -> Floats:

@@ -18,7 +18,6 @@ from statdisc.core.sample import Sample, UserRows
 from statdisc.core.sums import Summand
 from statdisc.core.types import Floats, Ints
 
-
 #: What stands in place of p-values and intervals after a selection.
 AFTER_SELECTION = (
     "The terms were chosen on these data, so their p-values and intervals would be false, and are "

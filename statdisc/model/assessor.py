@@ -149,7 +149,9 @@ class Assessor:
         truth = Truth(y[rows], w[rows], len(self.predictor.labels), self.predictor.decision, groups)
         lost = len(frame) - len(rows) - int((w == 0).sum())
         notes += [f"Left out as incomplete: {count(lost, 'test row')}."] if lost > 0 else []
-        estimate = direct_estimate(truth, scores, self.scale._replace(fixed=True), apparent=False)
+        estimate = direct_estimate(
+            truth, scores, self.scale._replace(on_test_data=True), apparent=False
+        )
         return replace(estimate, rows=rows, index=index, notes=notes)
 
     def _on_own_rows(self, workers: Workers) -> Estimate:
@@ -159,7 +161,7 @@ class Assessor:
         from statdisc.model.streamed_trial import on_test_stream
         from statdisc.streams.stream import Stream
 
-        stream, scale = Stream(data), self.scale._replace(fixed=True)
+        stream, scale = Stream(data), self.scale._replace(on_test_data=True)
         weights, groups = (
             c if c and c in stream.header else None for c in (self.weights, self.groups)
         )

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from statdisc.report.content import PERCENT, RIGHT, TOTAL, Content, Table
+from statdisc.report.content import PERCENT, RIGHT, TOTAL, About, Content, Table
 from statdisc.report.report import Reportable
 from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.scale import Scale
@@ -34,9 +34,9 @@ class Confusion(Reportable):
     """
 
     def __init__(
-        self, estimate: Estimate, labels: pd.Index, scale: Scale, ordered: bool = False
+        self, estimate: Estimate, labels: pd.Index, scale: Scale, ordered: bool, about: About
     ) -> None:
-        cases, self._name = estimate.confusion, estimate.name
+        cases, self._name, self._about = estimate.confusion, estimate.name, about
         whole = np.round(cases)
         integers = whole.sum() < 2**63 and np.allclose(cases, whole, rtol=1e-12, atol=1e-9)
         counts = whole.astype(int) if integers else cases
@@ -52,7 +52,7 @@ class Confusion(Reportable):
                 "specificity": 1 - (called - hits) / (total - true),
                 "precision": hits / called,
             }
-            if scale.fixed:
+            if scale.given:
                 joint = counts * scale.lifts("weighted_rate", true)[:, None]
                 right, said = np.diag(joint), joint.sum(axis=0)
                 rates |= {
@@ -71,7 +71,7 @@ class Confusion(Reportable):
         self.by_class = pd.DataFrame(rates, labels.rename("class"))
 
     def _content(self) -> Content:
-        return Content("Confusion matrix", sections=confusion_tables(self, self._name))
+        return self._about.report("Confusion matrix", confusion_tables(self, self._name))
 
 
 def confusion_tables(

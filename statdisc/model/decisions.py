@@ -112,10 +112,7 @@ def findings_to_save(model: Model[Any], estimate: Estimate, *, usual: bool) -> F
 
 
 def _set_bounds(model: Model[Any], estimate: Estimate, level: float, by_class: bool) -> SetBounds:
-    predictor, findings = model.predictor, estimate.findings
-    # `fisher` has equal priors without being asked, which says nothing about the cases to come.
-    unasked = model.method.default_priors == "equal" and not np.ptp(predictor.priors)
-    priors = None if unasked else predictor.given_priors
+    findings, priors = estimate.findings, model.predictor.priors if model.states_priors else None
 
     def find() -> SetBounds:
         cases = estimate.in_bins(ByTruth())

@@ -8,22 +8,23 @@ import pandas as pd
 
 from statdisc.core.checks import check_number
 from statdisc.core.errors import StatdiscError, listing, quote
-from statdisc.model import decisions, error_tables, summary
+from statdisc.model import decisions, error_tables
+from statdisc.model.about import about
 from statdisc.model.arguments import read_positive
 from statdisc.model.confusion import counts_table
 from statdisc.model.model import Model
 from statdisc.model.predictor import Predictor
 from statdisc.report.content import Content, Table
 from statdisc.report.report import Reportable
-from statdisc.resampling.estimates import APPARENT, Estimate
+from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.findings import Accuracy, Coefficient, Share
 from statdisc.resampling.intervals import ratio_bounds
 
 _ALPHA = 0.05
 _READING = (
-    "Lower and upper are 95% bounds. The Brier score is from 0 to 1. Probabilities that are right "
-    "have a calibration intercept of 0 and a slope of 1; a slope below 1 means that they are too "
-    "extreme."
+    "The Brier score is that of the positive class alone, from 0 to 1. Probabilities that are "
+    "right have a calibration intercept of 0 and a slope of 1; a slope below 1 means that they are "
+    "too extreme."
 )
 
 
@@ -37,7 +38,7 @@ class Diagnostics(Reportable):
         ``sensitivity``, ``specificity``, the predictive values ``ppv`` and ``npv``, the likelihood
         ratios ``lr_positive`` and ``lr_negative``, ``auc``, ``brier`` (here from 0 to 1),
         ``calibration_intercept`` and ``calibration_slope``. Well-calibrated probabilities have an
-        intercept of 0 and a slope of 1.
+        intercept of 0 and a slope of 1. A figure that could not be trusted is missing, with a note.
     roc : DataFrame
         The ROC curve: the ``sensitivity`` and ``specificity`` at each ``threshold``, highest
         threshold first.
@@ -58,6 +59,8 @@ class Diagnostics(Reportable):
         rows = _rows(found, self.prevalence if self._stated or self._under_priors else None)
         index = pd.Index(list(rows), name="measure")
         self.table = pd.DataFrame(list(rows.values()), index, ["estimate", "lower", "upper"])
+        if estimate.apparent:
+            self.table[["lower", "upper"]] = np.nan
         columns = ["threshold", "sensitivity", "specificity"]
         self.roc = pd.DataFrame(found.roc.T, columns=columns, copy=True)
 
@@ -69,13 +72,12 @@ class Diagnostics(Reportable):
         estimate, model = self._estimate, self._model
         source = "given" if self._stated else "the prior" if self._under_priors else "these cases"
         facts = [
-            ("Formula", model.overview.formula),
-            *summary.cutoff_facts(model),
             ("Positive class", str(self.positive)),
             ("Judged by", estimate.name),
             ("Prevalence", f"{self.prevalence:.4g} ({source})"),
         ]
-        note = f"The predictive values hold at a prevalence of {self.prevalence:.4g}. {_READING}"
+        note = f"The predictive values hold at a prevalence of {self.prevalence:.4g}."
+        note = " ".join([note, error_tables.bounds_note([estimate]), _READING])
         sections = [
             Table("Diagnostic accuracy", self.table, dict.fromkeys(self.table, ".4f"), note),
             counts_table(
@@ -90,9 +92,9 @@ class Diagnostics(Reportable):
                 "The Brier score and the calibration are at these cases' own prevalence of "
                 f"{self._found.prevalence:.4g}. For another, fit with priors=."
             )
-        if estimate.target == APPARENT:
+        if estimate.apparent:
             notes.append("These are the rows that the rule learned from, so they flatter it.")
-        return Content("Diagnostic study", facts, sections, notes)
+        return about(model).report("Diagnostic study", sections, notes, facts)
 
     def _two_by_two(self) -> pd.DataFrame:
         labels, cases = self._model.predictor.labels, self._estimate.confusion

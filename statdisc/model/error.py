@@ -12,6 +12,7 @@ from statdisc.core.checks import check_choice, check_number
 from statdisc.core.errors import warn
 from statdisc.core.keywords import point_members
 from statdisc.model import decisions, error_tables
+from statdisc.model.about import about
 from statdisc.model.confusion import Confusion, confusion_tables
 from statdisc.model.model import Model
 from statdisc.plots.estimates import plot_intervals
@@ -49,6 +50,7 @@ class ErrorEstimate(Reportable):
     def __init__(self, model: Model[Any], estimate: Estimate) -> None:
         self._estimate, self._labels = estimate, model.predictor.labels
         self._scale, self._ordered = model.assessor.scale, model.ordered
+        self._about = about(model)
         self.rate, self.se, self.failed = estimate.figure("rate"), estimate.se, estimate.failed
         self.interval_for = error_tables.rate_target(estimate, self._scale)
 
@@ -57,7 +59,8 @@ class ErrorEstimate(Reportable):
 
         The rate has Wilson's interval, on the effective number of independent cases. The weighted
         rate and the cost combine such intervals for each kind of error. The AUC has DeLong's
-        interval on test data with enough independent cases, and otherwise a score interval.
+        interval on test data with enough independent cases, and otherwise a score interval. An
+        apparent figure says nothing about the true one, so its bounds are NaN.
 
         Parameters
         ----------
@@ -87,7 +90,7 @@ class ErrorEstimate(Reportable):
     @cached_property
     def confusion(self) -> Confusion:
         """The `Confusion` matrix of this estimate, with the rates by class."""
-        return Confusion(self._estimate, self._labels, self._scale, self._ordered)
+        return Confusion(self._estimate, self._labels, self._scale, self._ordered, self._about)
 
     @property
     def constant(self) -> pd.DataFrame:
@@ -120,12 +123,15 @@ class ErrorEstimate(Reportable):
 
     @property
     def brier(self) -> float:
-        """The Brier score, summed over the classes, so that it lies between 0 and 2."""
+        """The Brier score, summed over the classes, from 0 to 2, and under any given priors."""
         return self._estimate.figure("brier")
 
     @property
     def log_loss(self) -> float:
-        """The mean of minus the log of the true class's probability, which is floored at 1e-15."""
+        """The mean of minus the log of the true class's probability, under any given priors.
+
+        That probability is taken to be at least 1e-15.
+        """
         return self._estimate.figure("log_loss")
 
     @cached_property
@@ -159,7 +165,7 @@ class ErrorEstimate(Reportable):
         >>> (table.loc[0.8] < table.loc[0])[["decided", "error"]].tolist()
         [True, True]
         """
-        priors = self._scale.priors if self._scale.fixed else None
+        priors = self._scale.priors if self._scale.given else None
         return decisions.undecided(self._estimate, thresholds, priors)
 
     def _content(self) -> Content:
@@ -172,7 +178,7 @@ class ErrorEstimate(Reportable):
             error_tables.figure_table([estimate], "auc", self._labels),
             *confusion_tables(self.confusion, estimate.name),
         ]
-        return Content("Error rate", sections=sections, notes=error_tables.notes_of([estimate]))
+        return self._about.report("Error rate", sections, error_tables.notes_of([estimate]))
 
 
 class ErrorTable(Reportable):
@@ -192,7 +198,7 @@ class ErrorTable(Reportable):
 
     def __init__(self, model: Model[Any], estimates: Sequence[Estimate], notes: list[str]) -> None:
         self._estimates, self._labels = estimates, model.predictor.labels
-        self._scale, assessor = model.assessor.scale, model.assessor
+        self._scale, assessor, self._about = model.assessor.scale, model.assessor, about(model)
         self._chance = (
             assessor.no_information if assessor.saw_rows else no_information(estimates[0])
         )
@@ -202,16 +208,17 @@ class ErrorTable(Reportable):
         self.constant = error_tables.constant_rules(self._chance, self._labels)
         self._notes = [_NO_INFORMATION, *error_tables.notes_of(estimates), *notes]
 
-    def plot(self, ax: Axes | None = None, *, of: str = "rate") -> Axes:
+    def plot(self, ax: Axes | None = None, *, of: str | None = None) -> Axes:
         """Plot the estimates with intervals, against no information and the best constant rule.
 
         Parameters
         ----------
         ax : Axes, optional
             The matplotlib Axes to draw on. By default a new figure is made.
-        of : {"rate", "weighted_rate", "cost", "auc"}
-            The figure to plot.
+        of : {"rate", "weighted_rate", "cost", "auc"}, optional
+            The figure to plot. The default is the one that the fit's summary opens with.
         """
+        of = self._scale.leading if of is None else of
         check_choice("of", of, BOUNDED)
         rows = error_tables.bounded(self._estimates, of, self.table.index[:-1])
         lines = {"no information": self._chance.figure(of)}
@@ -225,4 +232,4 @@ class ErrorTable(Reportable):
             "Error rates", self.table, estimates, self._scale, labels
         )
         tables.append(error_tables.figure_table(estimates, "auc", labels))
-        return Content("Error rates", sections=tables, notes=self._notes)
+        return self._about.report("Error rates", tables, self._notes)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from statdisc.core.errors import quote
 from statdisc.report.content import Facts, Table
-from statdisc.resampling.estimates import APPARENT, Estimate
+from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.scale import RISKS, Scale
 
 TITLES = {
@@ -16,13 +16,8 @@ TITLES = {
     "cost": "Expected cost",
     "auc": "AUC",
     "log_loss": "Log loss",
+    "brier": "Brier score",
 }
-
-
-def stated(scale: Scale) -> list[str]:
-    """The figures that the user's costs and priors call for, the one that matters most first."""
-    called_for = {"cost": scale.costs is not None, "weighted_rate": scale.fixed}
-    return [of for of in called_for if called_for[of]]
 
 
 def figures_of(estimate: Estimate, *, scores: bool = True) -> dict[str, float]:
@@ -55,9 +50,9 @@ def constant_in_words(estimate: Estimate, of: str, labels: pd.Index) -> str:
 
 def headline(estimates: Sequence[Estimate], scale: Scale, labels: pd.Index) -> Facts:
     """The answer: the held-out figures that matter, the apparent one, and the constant rule's."""
-    apparent = [estimate for estimate in estimates if estimate.target == APPARENT]
-    held = [estimate for estimate in estimates if estimate.target != APPARENT][:1]
-    first, *others = stated(scale) or ["rate"]
+    apparent = [estimate for estimate in estimates if estimate.apparent]
+    held = [estimate for estimate in estimates if not estimate.apparent][:1]
+    first, *others = scale.stated or ["rate"]
 
     def with_interval(of: str) -> Facts:
         title = "Held-out error" if of == "rate" else TITLES[of]
@@ -77,7 +72,7 @@ def figure_table(
 ) -> Table:
     """One figure with its intervals, ready to print."""
     frame = bounded(estimates, of, names_of(estimates) if index is None else index)
-    note = _bounds_note(estimates) + _constant_note(estimates, of, labels)
+    note = bounds_note(estimates) + _constant_note(estimates, of, labels)
     if of == "auc":
         note = " ".join([note, *dict.fromkeys(e.spread(of).note for e in estimates)])
     spec = ".4f" if frame.max(axis=None) < 1000 or of != "cost" else ",.1f"
@@ -88,32 +83,37 @@ def rates_table(
     title: str, frame: pd.DataFrame, estimates: Sequence[Estimate], scale: Scale, labels: pd.Index
 ) -> Table:
     """A frame of `figures_of`, less the columns that say nothing, with its intervals explained."""
-    idle = {name: name not in stated(scale) for name in RISKS[1:]}
+    idle = {name: name not in scale.stated for name in RISKS[1:]}
     idle["failed"] = not any(e.failed for e in estimates)
     frame = frame.drop(columns=[name for name in idle if idle[name]])
     by_target: dict[str, dict[str, None]] = {}
-    for estimate in estimates:
+    for estimate in (each for each in estimates if not each.apparent):
         by_target.setdefault(rate_target(estimate, scale), {})[estimate.name] = None
     targets = [f"{'; '.join(names)}: for {target}." for target, names in by_target.items()]
     if len(targets) > 1:
         targets.insert(0, "They are bounds for different quantities.")
-    note = " ".join([_bounds_note(estimates), *targets])
+    note = " ".join([bounds_note(estimates), *targets]) + _constant_note(estimates, "rate", labels)
+    if "brier" in frame:
+        note += " The Brier score is summed over the classes, from 0 to 2."
+        note += " It and the log loss are under the priors." if scale.given else ""
+    if "se" in frame:
+        frame = frame.assign(se=frame["se"].where(frame["lower"].notna()))
     formats = {name: ".4f" for name in frame.columns if name not in ("failed", "cost")}
-    return Table(title, frame, formats, note + _constant_note(estimates, "rate", labels))
+    return Table(title, frame, formats, note)
 
 
 def error_sections(
     title: str, frame: pd.DataFrame, estimates: Sequence[Estimate], scale: Scale, labels: pd.Index
 ) -> list[Table]:
-    """A table for each figure that is `stated`, and then the `rates_table`."""
-    leading = [figure_table(estimates, of, labels) for of in stated(scale)]
+    """A table for each figure that the priors and costs call for, and then the `rates_table`."""
+    leading = [figure_table(estimates, of, labels) for of in scale.stated]
     return [*leading, rates_table(title, frame, estimates, scale, labels)]
 
 
 def rate_target(estimate: Estimate, scale: Scale) -> str:
     """What the plain rate's interval is for. Under other priors, that is not the true error."""
     shares = estimate.shares.sum(axis=1)
-    if estimate.target == APPARENT or not scale.fixed or np.allclose(shares, scale.priors):
+    if estimate.apparent or not scale.given or np.allclose(shares, scale.priors):
         return estimate.target
     return f"{estimate.target.replace('true ', '')} at the sample's class shares, not the priors"
 
@@ -136,11 +136,10 @@ def write_figure(value: float) -> str:
     return f"{value:.4f}" if value < 1000 else f"{value:,.1f}"
 
 
-def _bounds_note(estimates: Sequence[Estimate]) -> str:
-    """What the bounds are. Apparent ones treat the rule as fixed, though it varies by sample."""
-    apparent = any(estimate.target == APPARENT for estimate in estimates)
-    caution = ", but the apparent ones may be too narrow" if apparent else ""
-    return f"Lower and upper are 95% bounds{caution}."
+def bounds_note(estimates: Sequence[Estimate]) -> str:
+    """What the bounds are. An apparent figure says nothing of the true one, and so has none."""
+    bounded, unbounded = "Lower and upper are 95% bounds.", "Apparent figures have no bounds."
+    return " ".join(sorted({unbounded if each.apparent else bounded for each in estimates})[::-1])
 
 
 def _constant_note(estimates: Sequence[Estimate], of: str, labels: pd.Index) -> str:

@@ -114,6 +114,12 @@ class Model(Generic[R]):
         return self.predictor.encoder.response.ordered or self.method.is_ordinal
 
     @property
+    def states_priors(self) -> bool:
+        """Whether the user gave the priors. `fisher` has equal ones without being asked."""
+        unasked = self.method.default_priors == "equal" and not np.ptp(self.predictor.priors)
+        return self.predictor.priors_given and not unasked
+
+    @property
     def chose_terms(self) -> bool:
         """Whether its terms were selected on its own rows, which makes their tests false."""
         return any(isinstance(search, Selection) for search in self.searches)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import RowsNeeded, count, quote, warn
+from statdisc.core.errors import RowsNeeded, count, warn
 from statdisc.core.jobs import Workers
-from statdisc.core.search import Cutoff, Selection, Tuning
+from statdisc.core.search import AFTER_SELECTION, Selection, Tuning
 from statdisc.model import error_tables
+from statdisc.model.about import about, cutoff_facts, title_of
 from statdisc.model.confusion import Confusion, confusion_tables
 from statdisc.model.model import Model
 from statdisc.report.content import F_FORMATS, Content, Facts, Section, Table
@@ -71,22 +72,7 @@ def short(model: Model[Any], own_facts: Facts, cautions: Sequence[str]) -> Conte
     frame = pd.DataFrame(columns, predictor.labels.rename(predictor.encoder.response.name))
     frame = frame if counted else frame[["prior"]]
     classes = Table("Classes", frame, {"n": ",.10g", "share": ".4f", "prior": ".4f"})
-    caption = f"{model.method.title} ({overview.formula})"
-    if counted:
-        caption += f", on {count(counts.sum(), 'observation')}"
-    if overview.n_groups is not None:
-        caption += f" in {count(overview.n_groups, 'group')}"
-    return Content(model.method.title, facts, [classes], cautions, f"{caption}.")
-
-
-def cutoff_facts(model: Model[Any]) -> Facts:
-    """The cut-off and how it came about, if the fit has one."""
-    for search in model.searches:
-        if isinstance(search, Cutoff):
-            label, threshold = model.predictor.labels[search.cut.positive], search.cut.threshold
-            shown = f"{threshold:.4g}" if threshold < 0.999 else f"{threshold:.15g}"
-            return [("Cut-off", f"P({quote(label)}) >= {shown} ({search.description})")]
-    return []
+    return Content(title_of(model), facts, [classes], cautions, about(model).caption)
 
 
 def decision_note(model: Model[Any]) -> str:
@@ -174,10 +160,8 @@ def full(
     if flatters(model):
         sizes = count(_width(model), "column"), count(counts.sum(), "case")
         notes.append(_NO_EVIDENCE.format(*sizes))
-    if any(isinstance(search, Selection) for search in model.searches):
-        notes.append("The terms were chosen on these data, so p-values are optimistic.")
-    elif any(isinstance(search, Tuning) for search in model.searches):
-        notes.append("The settings were chosen on these data, so any p-values are optimistic.")
+    if model.chose_terms and not any(AFTER_SELECTION in section.note for section in own):
+        notes.append(AFTER_SELECTION)
     searched = (search for search in model.searches if isinstance(search, Tuning | Selection))
     searches = [_search(search, model.overview.n_groups) for search in searched]
     sections, facts = [*head.sections, *_costs(model), *searches, *own], list(head.facts)
@@ -212,7 +196,7 @@ def _search(search: Tuning | Selection, groups: int | None) -> Table:
 
 def _classification(model: Model[Any], estimates: list[Estimate]) -> list[Table]:
     labels, scale = model.predictor.labels, model.assessor.scale
-    each = [(Confusion(e, labels, scale, model.ordered), e.name) for e in estimates]
+    each = [(Confusion(e, labels, scale, model.ordered, about(model)), e.name) for e in estimates]
     matrices = confusion_tables(*each[0])[:1]
     if len(estimates) > 1 and len(labels) <= _MOST_CLASSES:
         matrices += confusion_tables(*each[-1], "Held-out confusion matrix")[:1]

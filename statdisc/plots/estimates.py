@@ -24,7 +24,7 @@ def plot_intervals(
     """
     ax = styled_axes(ax, (6.8, 1.7 + 0.38 * len(table)))
     rows, values, notes = np.arange(len(table)), table.iloc[:, 0], []
-    if "lower" in table:
+    if "lower" in table and table["lower"].notna().any():
         ax.hlines(rows, table["lower"], table["upper"], color=colour(0), linewidth=1.6)
         notes.append("with 95% intervals")
     faces = ["white" if name == hollow else colour(0) for name in table.index]
@@ -42,8 +42,6 @@ def plot_intervals(
         marks.append(f"{f'{style}: ' if near else ''}{name}, {value:.3f}")
     ax.set_yticks(rows, [literal(name) for name in table.index])
     text = f"{label} ({'; '.join(notes)})" + (f"\n{'; '.join(marks)}" if marks else "")
-    if hollow and hollow in table.index:
-        text += f"\nThe {hollow.lower()} interval may be too narrow."
     ax.set(xlabel=text, ylim=(len(table) - 0.4, -0.6))
     ax.set_xlim(left=None if label == "AUC" else 0)
     ax.grid(axis="x", color=GREY, alpha=0.2)
@@ -71,8 +69,8 @@ def plot_ranking(
     return ax
 
 
-def plot_null(ax: Axes | None, null: Floats, observed: float, name: str, p: str) -> Axes:
-    """The error rates under permuted classes, and the one observed."""
+def plot_null(ax: Axes | None, null: Floats, observed: float, label: str, p: str) -> Axes:
+    """A figure under permuted classes, and its observed value."""
     ax, distinct = styled_axes(ax), np.unique(null.round(12))
     # Rates come in steps, so each bin takes a whole number of them.
     step = np.diff(distinct).min() if len(distinct) > 1 else 0.01
@@ -80,7 +78,7 @@ def plot_null(ax: Axes | None, null: Floats, observed: float, name: str, p: str)
     edges = np.arange(distinct[0] - step / 2, distinct[-1] + width, width).tolist()
     ax.hist(null, edges, color=colour(0), alpha=0.6, edgecolor="white", label="classes permuted")
     ax.axvline(observed, ymax=0.88, color=INK, linewidth=1.6, label=f"observed, {observed:.3f}")
-    ax.set(xlabel=f"Error rate ({name})", ylabel="Permutations")
+    ax.set(xlabel=label, ylabel="Permutations")
     ax.margins(y=0.2)
     ax.set_title(f"Permutation test: p = {p}", fontsize="medium")
     ax.legend(frameon=False, loc="upper center", ncols=2)

@@ -114,6 +114,23 @@ class Content:
         return replace(self, sections=sections)
 
 
+class About(NamedTuple):
+    """What every report of a fit says of it: `facts` for the header, and the same as a `caption`."""
+
+    facts: Facts
+    caption: str
+
+    def report(
+        self,
+        title: str,
+        sections: Sequence[Section],
+        notes: Sequence[str] = (),
+        facts: Sequence[tuple[str, str]] = (),
+    ) -> Content:
+        """A report of the fit, with further `facts`."""
+        return Content(title, [*self.facts, *facts], sections, notes, self.caption)
+
+
 def typed_in(sizes: np.ndarray) -> str:
     """A format for coefficients whose rounding moves a score by about 0.00001 at most.
 

@@ -9,7 +9,15 @@ from statdisc.report.layout import GAP, column_widths, pad, panels, shorten, wid
 PAGE = 80
 _HALF = PAGE // 2 - GAP
 _FACT_LINES = 4
-_OWN_LINE = ("Formula:", "Apparent error:", "Apparent cost:", "Best constant rule:", "Cut-off:")
+_OWN_LINE = (
+    "Method:",
+    "Formula:",
+    "Learned from:",
+    "Apparent error:",
+    "Apparent cost:",
+    "Best constant rule:",
+    "Cut-off:",
+)
 
 
 def as_text(content: Content) -> str:

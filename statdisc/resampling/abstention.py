@@ -84,20 +84,28 @@ def _bound(
         above, tied = _against(p, least)
         return least, float(np.clip((share - w @ above) / (w @ tied), 0, 1)), above, tied
 
-    weights = np.bincount(held.rows, w, len(truth.y))
-    cases = 1 / float(weights @ (weights / truth.cases))
-    if level * (1 + 1 / cases) > 1 + 1e-12:
+    if level * (1 + 1 / independent_cases(estimate, held, w)) > 1 + 1e-12:
         return None
-    if truth.groups is not None:
-        _, part, above, tied = at(level)
-        missed = np.bincount(held.rows, w * (1 - above - part * tied), len(truth.y))
-        worth = share_of(estimate, missed / np.where(weights > 0, weights, 1), weights).size
-        cases = worth * estimate.overlap("rate")
+    _, part, above, tied = at(level)
+    cases = independent_cases(estimate, held, w, 1 - above - part * tied)
     least, part, above, tied = at(min(level * (1 + 1 / cases), 1))
     if w @ tied <= 1.5 * w[tied].max() / truth.cases[held.rows[tied]].max() and w @ above:
         # One case is no lump that new cases could tie with, so the bound moves toward the next.
         return least + (1 - part) * (float(p[above & (w > 0)].min()) - least), 1.0
     return least, part
+
+
+def independent_cases(
+    estimate: Estimate, held: Predictions, w: Floats, missed: np.ndarray | None = None
+) -> float:
+    """What the predictions of weights `w` are worth; less if those `missed` cluster in groups."""
+    truth = estimate.tally.truth
+    weights = np.bincount(held.rows, w, len(truth.y)) / w.sum()
+    if truth.groups is None or missed is None:
+        return 1 / float(weights @ (weights / truth.cases))
+    shares = np.bincount(held.rows, w * missed, len(truth.y)) / w.sum()
+    worth = share_of(estimate, shares / np.where(weights > 0, weights, 1), weights).size
+    return worth * estimate.overlap("rate")
 
 
 def _snapped(held: Floats, own: Floats) -> Floats:

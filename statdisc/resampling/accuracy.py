@@ -1,30 +1,25 @@
 """One class against the rest: what a diagnostic study reports, from an estimate's predictions."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from statdisc.core.auc import roc_points
 from statdisc.core.clusters import group_effect, mean_influence
-from statdisc.core.decision import Decision, Scores
+from statdisc.core.decision import Decision, Scores, as_thresholds, log_odds, others
 from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats
-from statdisc.resampling.calibration import calibration
+from statdisc.resampling.calibration import Parts, calibration
 from statdisc.resampling.estimates import NO_AUC, Estimate
 from statdisc.resampling.findings import Accuracy, Share
-from statdisc.resampling.intervals import critical_value
 from statdisc.resampling.scale import Scale
-from statdisc.resampling.spread import influence
-from statdisc.resampling.tally import Tally
+from statdisc.resampling.tally import Predictions, Tally
 
 #: No bin of the calibration plot is made to hold fewer for the sake of its resolution.
 _CASES_IN_BIN = 10
-_FEW_FOR_DELONG = (
-    "DeLong's interval for the AUC may be too narrow, as there are few cases or few wrong ranks. "
-    "The score interval of error(), which then holds its level better, is {:.4f} to {:.4f}."
-)
 _POOLED = "The ROC points rank probabilities from different refits, which lowers the curve here."
-_OUT_OF_BAG = "The Brier score, the calibration and the ROC points are of the held-out cases alone."
+_OUT_OF_BAG = "The ROC points are those of the held-out cases alone."
 
 
 def accuracy_of(
@@ -35,7 +30,7 @@ def accuracy_of(
     If the predictions are those of refits, `full` has the full rule's probabilities for the cases.
     """
     tally, shares = estimate.tally, estimate.shares
-    y, held, lifts = tally.truth.y, tally.singly(), class_lifts(tally, priors)
+    y, held, lifts = tally.truth.y, _lifted(tally, priors), class_lifts(tally, priors)
     if (held.y == positive).all() or not (held.y == positive).any():
         raise StatdiscError("Diagnostics need cases of the positive class, and cases of others.")
     own, is_positive = np.arange(len(shares)) == positive, y == positive
@@ -54,10 +49,15 @@ def accuracy_of(
         return found.allowing(shortfall and shortfall / (right + wrong))
 
     calls = _calls(estimate, positive)
-    u, p = held.w * lifts[held.y], held.proba[:, positive]
+    parts = [
+        (weight, _lifted(part, priors) if isinstance(part, Tally) and part is not tally else held)
+        for weight, part in estimate.blend
+        if weight
+    ]
     auc, notes = _auc(estimate, positive)
-    intercept, slope, caution = calibration(estimate, held._replace(w=u), positive, full)
-    brier = _brier(estimate, np.bincount(held.rows, u, len(y)), u * (p - (held.y == positive)) ** 2)
+    intercept, slope, caution = calibration(estimate, held, parts, positive, full)
+    brier = _brier(estimate, held, parts, positive)
+    thresholds, *rates = roc_points(held.y == positive, log_odds(held.proba, positive), held.w)
     if estimate.refits:
         brier = brier.allowing(max(brier.rate - (tp + fn) * (fp + tn), 0))
     notes += caution
@@ -72,7 +72,7 @@ def accuracy_of(
         brier,
         intercept,
         slope,
-        np.array(roc_points(held.y == positive, p, u)),
+        np.array([as_thresholds(thresholds), *rates]),
         notes,
     )
 
@@ -82,8 +82,8 @@ def observed_shares(estimate: Estimate, positive: int, priors: Floats | None, bi
 
     The bins divide the cases and their variance alike, so that a rare class fills several.
     """
-    tally, held = estimate.tally, estimate.tally.singly()
-    p, w = held.proba[:, positive], held.w * class_lifts(tally, priors)[held.y]
+    tally, held = estimate.tally, _lifted(estimate.tally, priors)
+    p, w = held.proba[:, positive], held.w
     level, variance = np.unique(p.round(12), return_inverse=True)[1], w * p * (1 - p)
     most = max(estimate.cases / (_CASES_IN_BIN * bins), 1) * w / w.sum()
     mass = np.bincount(level, np.minimum(w / w.sum() + 2 * variance / (variance.sum() or 1), most))
@@ -104,6 +104,12 @@ def class_lifts(tally: Tally, priors: Floats | None) -> Floats:
     return Scale(priors, True, None).lifts("weighted_rate", shares)
 
 
+def _lifted(tally: Tally, priors: Floats | None) -> Predictions:
+    """The predictions one by one, weighted to any priors."""
+    each = tally.singly()
+    return each._replace(w=each.w * class_lifts(tally, priors)[each.y])
+
+
 def share_of(estimate: Estimate, events: Floats, weights: Floats) -> Share:
     """The weighted mean of each case's share of `events`, and what that mean is worth."""
     truth, resampled = estimate.tally.truth, estimate.refits > 0
@@ -113,6 +119,7 @@ def share_of(estimate: Estimate, events: Floats, weights: Floats) -> Share:
     parts = mean_influence(events, weights, np.zeros_like(truth.y), truth.cases)
     effect, freedom = group_effect(parts, truth.groups)
     size = 1 / (weights @ (weights / truth.cases)) / effect / estimate.overlap("rate")
+    size = 0 if estimate.apparent else size
     return Share(float(np.clip(weights @ events, 0, 1)), float(size), freedom, resampled)
 
 
@@ -136,20 +143,27 @@ def _tilted(hits: Share, held: float, own: float) -> Share:
     return hits.allowing(odds / (1 + odds) - hits.rate)
 
 
-def _brier(estimate: Estimate, weights: Floats, losses: Floats) -> Share:
+def _brier(estimate: Estimate, held: Predictions, parts: Parts, positive: int) -> Share:
     """The mean loss, as the proportion that would have its variance.
 
     Most of that variance comes from a few confident errors, so one more is allowed for.
     """
+
+    def losses(each: Predictions) -> Floats:
+        return (each.proba[:, positive] - (each.y == positive)) ** 2
+
     truth = estimate.tally.truth
-    by_case: Floats = np.bincount(estimate.tally.singly().rows, losses, len(weights))
+    weights: Floats = np.bincount(held.rows, held.w, len(truth.y))
+    by_case: Floats = np.bincount(held.rows, held.w * losses(held), len(weights))
     by_case = by_case / np.where(weights > 0, weights, 1)
     found = share_of(estimate, by_case, weights)
     weights = weights / weights.sum()
     cases = 1 / (weights @ (weights / truth.cases))
     variance = cases * mean_influence(by_case, weights, 0 * truth.y, truth.cases).variance
     greatest = found.rate * (1 - found.rate) + 1 / cases
-    return found._replace(size=found.size * max(greatest / (variance + 1 / cases), 1))
+    rate = float(np.clip(sum(k * np.average(losses(x), weights=x.w) for k, x in parts), 0, 1))
+    found = found._replace(rate=rate, size=found.size * max(greatest / (variance + 1 / cases), 1))
+    return found.allowing(held.w @ losses(held) / held.w.sum() - rate if estimate.flattered else 0)
 
 
 def _auc(estimate: Estimate, positive: int) -> tuple[Floats, list[str]]:
@@ -158,35 +172,32 @@ def _auc(estimate: Estimate, positive: int) -> tuple[Floats, list[str]]:
         return np.full(3, np.nan), [NO_AUC, _POOLED]
     if estimate.tally.truth.n_classes > 2:
         estimate = _against_the_rest(estimate, positive)
-    tally, area, bounds = estimate.tally, estimate.figure("auc"), estimate.interval(0.05, "auc")
-    notes = [estimate.spread("auc").note, _POOLED] if tally.pooling_misleads else []
-    independent = not estimate.refits and tally.truth.groups is None
-    if independent and estimate.spread("auc").se is None:
-        half = (
-            critical_value(0.05, np.inf) * influence(tally, estimate.scale, "auc").variance ** 0.5
-        )
-        notes.append(_FEW_FOR_DELONG.format(*bounds))
-        bounds = max(area - half, 0), min(area + half, 1)
-    return np.array([area, *bounds]), notes
+    notes = [estimate.spread("auc").note, _POOLED] if estimate.tally.pooling_misleads else []
+    return np.array([estimate.figure("auc"), *estimate.interval(0.05, "auc")]), notes
 
 
 def _against_the_rest(estimate: Estimate, positive: int) -> Estimate:
-    """The estimate's held-out predictions as those for two classes, of which this is the second."""
-    old = estimate.tally
-    y = (old.truth.y == positive).astype(np.intp)
-    tally = Tally(old.truth._replace(y=y, n_classes=2, decision=Decision()), per_case=old.per_case)
-    for batches in old.rounds:
-        for rows, proba, _ in batches:
-            p = proba[:, positive]
-            tally.add(rows, Scores(np.column_stack([1 - p, p])))
-        tally.end_round()
-    scale, overlap = Scale(np.full(2, 0.5), False, None), estimate.overlap("rate")
+    """The estimate's predictions as those for two classes, of which this is the second."""
+
+    @cache
+    def merged(old: Tally) -> Tally:
+        y = (old.truth.y == positive).astype(np.intp)
+        truth = old.truth._replace(y=y, n_classes=2, decision=Decision())
+        tally = Tally(truth, per_case=old.per_case)
+        for batches in old.rounds:
+            for rows, proba, copies, _ in batches:
+                pair = np.column_stack([others(proba, positive), proba[:, positive]])
+                tally.add(rows, Scores(pair), copies)
+            tally.end_round()
+        return tally
+
     return replace(
         estimate,
-        blend=[(1, tally)],
-        predictions=tally,
-        scale=scale,
+        blend=[
+            (k, merged(part) if isinstance(part, Tally) else part) for k, part in estimate.blend
+        ],
+        predictions=merged(estimate.tally),
+        scale=Scale(np.full(2, 0.5), False, None),
         own=None,
-        least_overlap=overlap,
-        flattered=False,
+        least_overlap=estimate.overlap("rate"),
     )

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.decision import TIE
+from statdisc.core.decision import TIE, all_log_odds, log_odds
 from statdisc.core.types import Floats, Ints
 
-#: The odds that bins tell apart go from 2^-64 to 2^64.
-_DOUBLINGS, _LEAST = 128, np.float64(2.0**-64)
+#: The range of the bins, in doublings of the odds; and how slowly the outer ones widen.
+_DOUBLINGS, _WIDENING = 128, 3
 #: Bins for each doubling of the odds, as a power of 2; and bins for all curves together.
 _FINEST, _MOST_BINS = 7, 2**18
 
@@ -19,12 +19,13 @@ def bin_count(curves: int) -> int:
     return _DOUBLINGS << _fineness(curves)
 
 
-def odds_bins(p: Floats, curves: int) -> Ints:
-    """The bin of each probability. The leading bits of its odds are nearly their logarithm."""
-    with np.errstate(divide="ignore"):
-        odds = np.abs(p / (1 - p))
-    bins = (odds.view(np.intp) - _LEAST.view(np.intp)) >> (52 - _fineness(curves))
-    return np.clip(bins, 0, bin_count(curves) - 1, out=bins)
+def odds_bins(odds: Floats, curves: int) -> Ints:
+    """The bin of each of some log odds. The outer half of the bins grow ever wider."""
+    size, inner = np.abs(odds) / np.log(2), _DOUBLINGS / 4
+    far = size > inner
+    size[far] = inner + _WIDENING * np.log1p((size[far] - inner) / _WIDENING)
+    bins = (np.copysign(size, odds) + _DOUBLINGS / 2) * 2 ** _fineness(curves)
+    return bins.clip(0, bin_count(curves) - 1).astype(np.intp)
 
 
 def _fineness(curves: int) -> int:
@@ -37,7 +38,7 @@ class ByClass(NamedTuple):
     positive: int
 
     def __call__(self, y: Ints, proba: Floats, decision: Ints) -> Ints:
-        return odds_bins(proba[:, self.positive], 1)
+        return odds_bins(log_odds(proba, self.positive), 1)
 
 
 class ByTruth(NamedTuple):
@@ -45,7 +46,7 @@ class ByTruth(NamedTuple):
 
     def __call__(self, y: Ints, proba: Floats, decision: Ints) -> Ints:
         classes = proba.shape[1]
-        return odds_bins(proba[np.arange(len(y)), y], classes) * classes + y
+        return odds_bins(all_log_odds(proba)[np.arange(len(y)), y], classes) * classes + y
 
 
 class ByThreshold(NamedTuple):

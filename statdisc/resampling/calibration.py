@@ -1,56 +1,68 @@
 """Whether probabilities are right: Cox's calibration intercept and slope."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from statdisc.core.clusters import Influence, group_effect
+from statdisc.core.decision import log_odds
 from statdisc.core.types import Bools, Floats
 from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.findings import Coefficient
-from statdisc.resampling.tally import LEAST_PROBABILITY, Predictions, Truth
+from statdisc.resampling.tally import LEAST_PROBABILITY, Predictions, Tally, Truth
 
 _UNDEFINED = Coefficient(np.nan, np.nan, np.inf)
+_LEAST_ODDS = np.log(LEAST_PROBABILITY)
 _CERTAIN = (
-    "Some probabilities are 0 or 1, whose log odds are infinite, so the calibration intercept and "
-    "slope say little. See plot('calibration')."
-)
-_COARSE = (
-    "The rule gives few distinct probabilities. If those change from one refit to the next, as a "
-    "tree's do, the calibration slope and its interval say little about this rule."
+    "The calibration intercept and slope are withheld, as some probabilities are 0 or 1, whose log "
+    "odds are infinite. See plot('calibration'), or use sd.calibrate."
 )
 #: Beyond this instability, the allowance for it no longer holds the slope's level.
 _MOST_INSTABILITY = 0.4
 _UNSTABLE = (
-    "The probabilities change much from one refit to the next, so the calibration slope and its "
-    "interval say little about this rule. Test data would tell."
+    "The calibration slope is withheld, as the probabilities change so much from one refit to the "
+    "next that the refits' slope is not this rule's. Test data would give it."
 )
-_LEAST_GROUPS = 20
-_FEW_GROUPS = (
-    f"With under {_LEAST_GROUPS} groups, the calibration slope and its interval say little."
-)
+#: Predictions, and the weight that their figures have in an estimate.
+Parts = Sequence[tuple[float, Predictions]]
 
 
 def calibration(
-    estimate: Estimate, held: Predictions, positive: int, full: Floats | None
+    estimate: Estimate, held: Predictions, parts: Parts, positive: int, full: Floats | None
 ) -> tuple[Coefficient, Coefficient, list[str]]:
-    """The intercept, the slope and any caution. `full` has the full rule's probabilities.
+    """The intercept, the slope, and why any is withheld. `full` has the full rule's probabilities.
 
+    Their values blend those of the `parts`, and their standard errors come from the `held` cases.
     The refits' own noise flattens their slope, so it counts as a further relative standard error.
     """
-    truth, x = estimate.tally.truth, log_odds(held.proba, positive)
-    intercept, slope = _recalibration(x, held.y == positive, held, truth, estimate.overlap("rate"))
-    stray = 0.0
-    if full is not None:
-        unseen = float(held.w @ estimate.own_rule.strays) if estimate.own_rule else 0.0
-        stray = _instability(x, log_odds(full, positive)[estimate.rows][held.rows], held.w, unseen)
-    others = np.delete(held.proba, positive, axis=1).any(axis=1)
-    cautions = {
-        _CERTAIN: ((held.proba[:, positive] == 0) | ~others).mean() > 0.01,
-        _COARSE: full is not None and are_few(full[:, positive]),
-        _UNSTABLE: stray > _MOST_INSTABILITY,
-        _FEW_GROUPS: truth.groups is not None and len(np.unique(truth.groups)) < _LEAST_GROUPS,
-    }
-    slope = slope._replace(se=float(np.hypot(slope.se, stray * slope.value)))
-    return intercept, slope, [note for note, holds in cautions.items() if holds][:1]
+    if held.w @ np.isinf(log_odds(held.proba, positive)) > 0.01 * held.w.sum():
+        return _UNDEFINED, _UNDEFINED, [_CERTAIN]
+
+    def of(each: Predictions) -> tuple[Coefficient, Coefficient]:
+        x, truth = finite_log_odds(each.proba, positive), estimate.tally.truth
+        return _recalibration(x, each.y == positive, each, truth, estimate.overlap("rate"))
+
+    own = of(held)
+    values = np.sum([k * np.array(own if each is held else of(each))[:, 0] for k, each in parts], 0)
+    intercept, slope = (c._replace(value=float(v)) for c, v in zip(own, values, strict=True))
+    if full is None:
+        return intercept, slope, []
+    x, whole = finite_log_odds(held.proba, positive), finite_log_odds(full, positive)[estimate.rows]
+    unseen = float(held.w @ estimate.own_rule.strays) if estimate.own_rule else 0.0
+    stray = _instability(x, whole[held.rows], held.w, unseen)
+    if stray > _MOST_INSTABILITY or _regroups(estimate.tally, whole, positive):
+        return intercept, _UNDEFINED, [_UNSTABLE]
+    return intercept, slope._replace(se=float(np.hypot(slope.se, stray * slope.value))), []
+
+
+def _regroups(tally: Tally, whole: Floats, positive: int) -> bool:
+    """Whether the full rule puts the cases in a few sets, as a tree does, which a refit divides."""
+    return are_few(whole) and any(
+        np.unique([whole[rows].round(9), proba[:, positive].round(9)], axis=1).shape[1]
+        > len(np.unique(whole[rows].round(9)))
+        for batches in tally.rounds
+        for rows, proba, *_ in batches
+    )
 
 
 def are_few(proba: Floats) -> bool:
@@ -79,10 +91,9 @@ def _instability(x: Floats, own: Floats, w: Floats, unseen: float) -> float:
     return float(np.sqrt((stray + unseen) / spread)) if np.ptp(x) > 1e-9 else 0.0
 
 
-def log_odds(proba: Floats, positive: int) -> Floats:
+def finite_log_odds(proba: Floats, positive: int) -> Floats:
     """Those of one class against the rest, kept finite."""
-    own, rest = proba[:, positive], np.delete(proba, positive, axis=1).sum(axis=1)
-    return np.log(np.maximum(own, LEAST_PROBABILITY) / np.maximum(rest, LEAST_PROBABILITY))
+    return log_odds(proba, positive).clip(_LEAST_ODDS, -_LEAST_ODDS)
 
 
 def _last_coefficient(

@@ -23,7 +23,7 @@ from statdisc.resampling.intervals import (
     wilson,
 )
 from statdisc.resampling.plan import TRUE_ERROR
-from statdisc.resampling.scale import RISKS, Scale
+from statdisc.resampling.scale import RISKS, SCORES, Scale
 from statdisc.resampling.spread import Spread, auc_spread, overlap_effect, risk_spread
 from statdisc.resampling.tally import Figures, Tally, Truth, at_random
 
@@ -31,7 +31,7 @@ Blend: TypeAlias = Sequence[tuple[float, Tally | Figures]]
 
 #: The figures that have an interval.
 BOUNDED = (*RISKS, "auc")
-APPARENT = "the apparent error in samples like this one, not for the true error"
+APPARENT = "nothing, since an apparent figure has no bounds"
 NO_AUC = (
     "The AUC is withheld where splits hold out one class at a time, since probabilities from "
     "different refits rank the cases wrongly. Use fewer folds, such as sd.CV(5)."
@@ -105,7 +105,7 @@ class Estimate:
 
     def chance(self) -> Figures:
         """What the predictions would score if they were paired with the classes at random."""
-        return at_random(self.tally)
+        return at_random(self.tally, self.scale)
 
     def figure(self, name: str) -> float:
         """One of the `RISKS`, or the ``auc``, ``brier`` or ``log_loss``, held within its range."""
@@ -113,13 +113,22 @@ class Estimate:
             return self.scale.risk(name, self.shares)[0]
         if name == "auc" and not self.mixed:
             return np.nan
-        total = sum(weight * getattr(part, name) for weight, part in self.blend if weight)
+
+        def of(part: Tally | Figures) -> float:
+            scored = name in SCORES and isinstance(part, Tally)
+            return part.score(name, self.scale) if scored else getattr(part, name)  # type: ignore[union-attr]
+
+        total = sum(weight * of(part) for weight, part in self.blend if weight)
         return float(np.clip(total, 0.0, {"brier": 2, "log_loss": np.inf}.get(name, 1)))
 
     def on_scale(self, scale: Scale) -> "Estimate":
         """The same decisions under other priors and costs."""
-        on_test_data = not self.refits and self.target != APPARENT
-        return replace(self, scale=scale._replace(fixed=scale.fixed or on_test_data))
+        return replace(self, scale=scale._replace(on_test_data=not (self.refits or self.apparent)))
+
+    @property
+    def apparent(self) -> bool:
+        """Whether the rule is judged on its own learning rows."""
+        return self.target == APPARENT
 
     @property
     def size(self) -> float:
@@ -138,9 +147,9 @@ class Estimate:
         return self._spreads[of]
 
     def interval(self, alpha: float, of: str = "rate") -> Bounds:
-        """The interval of a `BOUNDED` figure; NaN if that is."""
-        if np.isnan(figure := self.figure(of)):
-            return figure, figure
+        """The interval of a `BOUNDED` figure; NaN if that is, or if it is apparent."""
+        if np.isnan(figure := self.figure(of)) or self.apparent:
+            return np.nan, np.nan
         spread = self.spread(of)
         z, centres = critical_value(alpha, spread.freedom), (figure, figure + spread.bias)
         if of == "rate":
@@ -163,10 +172,11 @@ class Estimate:
         """
         if not self.refits or of not in BOUNDED:
             return 0.0
-        figure, shares = self.figure(of), self.shares
+        figure = self.figure(of)
         if of == "auc" and figure < 0.5:
             return 0.5 - figure
         if of != "auc":
+            shares = self.shares
             chance = self.scale.risk(of, np.outer(shares.sum(axis=1), shares.sum(axis=0)))[0]
             if figure > chance + 1e-12:
                 return chance - figure
@@ -262,7 +272,7 @@ def no_information(apparent: Estimate) -> Estimate:
 
 def point_632(out_of_bag: Estimate, apparent: Tally, estimator: str) -> Estimate:
     """The .632 or .632+ estimate, as a blend of apparent, out-of-bag and no-information error."""
-    held, chance = out_of_bag.tally, at_random(apparent)
+    held, chance = out_of_bag.tally, at_random(apparent, out_of_bag.scale)
     capped = min(held.rate, chance.rate)
     overfit = 0.0
     if estimator == ".632+" and capped > apparent.rate:

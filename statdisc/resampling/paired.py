@@ -10,17 +10,12 @@ import numpy as np
 
 from statdisc.core.clusters import Influence, group_effect
 from statdisc.core.errors import StatdiscError
-from statdisc.resampling.estimates import APPARENT, Estimate
+from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.intervals import critical_value
 from statdisc.resampling.spread import case_losses, class_sizes, influence
 from statdisc.resampling.tally import LEAST_PROBABILITY, Tally
 
 _TAIL, _ROUNDING = 0.025, 1e-14
-_FEW_RANKS = "With so few cases, or so few wrongly ranked, its p may be too small."
-_CERTAIN = (
-    "Where a model gives probabilities of 0, its log loss hangs on rare cases, and p may be too "
-    "small."
-)
 
 
 class Difference(NamedTuple):
@@ -32,7 +27,6 @@ class Difference(NamedTuple):
     upper: float
     p: float
     test: str
-    caution: str = ""  # why the test may not hold its level
 
 
 def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
@@ -41,7 +35,7 @@ def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
         raise StatdiscError("The weights stand for too many cases to split all models alike.")
     gap, grouped = first.figure(of) - second.figure(of), first.tally.truth.groups is not None
     gap = gap if abs(gap) > _ROUNDING else 0.0
-    if first.target == APPARENT:
+    if first.apparent:
         return _untested(gap, "Apparent figures favour the model that overfits, so have no test.")
     if of == "rate" and not grouped and not first.refits:
         return _mcnemar(first, second)
@@ -61,19 +55,7 @@ def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
     se, z = math.sqrt(variance), critical_value(2 * _TAIL, freedom)
     t = -max(least, -most, 0) / se
     p = 2 * (ndtr(t) if freedom == math.inf else stdtr(freedom, t))
-    return Difference(
-        gap, se, least - z * se, most + z * se, float(p), test, _caution(first, second, of)
-    )
-
-
-def _caution(first: Estimate, second: Estimate, of: str) -> str:
-    """Why the test of this figure may not hold its level, if there is a reason."""
-    both = first, second
-    if of == "log_loss" and not all(e.tally.mean_predictions()[1].all() for e in both):
-        return _CERTAIN
-    if of == "auc" and first.tally.truth.groups is None and not first.refits:
-        return _FEW_RANKS if any(e.spread(of).se is None for e in both) else ""
-    return ""
+    return Difference(gap, se, least - z * se, most + z * se, float(p), test)
 
 
 def _untested(gap: float, why: str) -> Difference:
@@ -100,7 +82,7 @@ def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float
         gaps = parts.deviations - other.deviations
         parts = parts._replace(deviations=gaps, events=other.events | parts.events)
         unseen = 0.5 / sizes[sizes > 0].min()
-        if groups is None and not first.refits:
+        if all(each.spread(of).se is not None for each in (first, second)):
             return parts.variance, math.inf, "DeLong's test."
     else:
         parts = influence(tally, scale, of, less=case_losses(second.tally, second.scale, of))
@@ -108,7 +90,10 @@ def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float
         unseen = (weights * np.ptp(scale.losses(of), axis=1)).max()
         if of == "log_loss":
             foreseen = _foreseen_variance(tally, second.tally, parts)
-            unseen = math.sqrt(max(foreseen - parts.variance, 0))
+            # A rule that rules a class out foresees no loss there, but may meet it.
+            sure = not all(each.tally.mean_predictions()[1].all() for each in (first, second))
+            unforeseen = sure * weights.max() * -math.log(LEAST_PROBABILITY)
+            unseen = math.sqrt(max(foreseen - parts.variance, 0) + unforeseen**2)
     # The rules may disagree on a case that the data lacks, so the weightiest such case is added.
     effect, freedom = group_effect(parts, groups)
     variance = (parts.variance + unseen**2) * effect

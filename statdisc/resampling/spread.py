@@ -8,7 +8,7 @@ from statdisc.core.auc import auc_influence, one_vs_rest_auc
 from statdisc.core.clusters import Influence, group_effect, mean_influence
 from statdisc.core.types import Floats, Ints
 from statdisc.resampling.intervals import auc_variance
-from statdisc.resampling.scale import Scale
+from statdisc.resampling.scale import SCORES, Scale
 from statdisc.resampling.tally import Tally
 
 #: DeLong's own interval needs so many cases in each class, and cases' worth of wrong ranks.
@@ -60,8 +60,8 @@ def influence(tally: Tally, scale: Scale, of: str, less: Floats | float = 0.0) -
 
 def case_losses(tally: Tally, scale: Scale, of: str) -> Floats:
     """Each case's loss, averaged over its predictions."""
-    if of == "log_loss":
-        sums = tally.log_losses
+    if of in SCORES:
+        sums = tally.score_sums(of)
     else:
         sums = np.einsum("ij,ij->i", tally.decided, scale.losses(of)[tally.truth.y])
     return sums / np.maximum(tally.times, 1)
@@ -110,10 +110,7 @@ def class_sizes(tally: Tally) -> Floats:
 
 def _case_weights(tally: Tally, scale: Scale, of: str) -> Floats:
     """Each case's weight in a mean loss."""
-    weights = tally.shares * tally.times
-    if of == "log_loss":
-        return weights
-    return weights * scale.lifts(of, tally.confusion.sum(axis=1))[tally.truth.y]
+    return tally.shares * tally.times * tally.lifts(of, scale)
 
 
 def _auc_influence(tally: Tally) -> Influence:

@@ -10,10 +10,11 @@ import numpy as np
 
 from statdisc.core import limits
 from statdisc.core.auc import one_vs_rest_aucs
-from statdisc.core.decision import Decision, Scores
+from statdisc.core.decision import Decision, Scores, all_log_odds
 from statdisc.core.errors import StatdiscError
 from statdisc.core.threads import blocks
 from statdisc.core.types import Floats, Ints
+from statdisc.resampling.scale import SCORES, Scale
 
 #: In the log loss, no probability counts as less than this.
 LEAST_PROBABILITY = 1e-15
@@ -28,7 +29,8 @@ _Batch: TypeAlias = tuple[Ints, Floats, Floats]
 #: What is summed by case, from classes and probabilities. A search needs only the log loss.
 _SUMMANDS: dict[str, Callable[[Ints, Floats], Any]] = {
     "log_loss": lambda y, proba: [loss := log_loss(y, proba), loss**2],
-    "rest": lambda y, proba: [brier(y, proba), *proba.T],
+    "brier": lambda y, proba: [loss := brier(y, proba), loss**2],
+    "proba": lambda y, proba: proba.T,
 }
 
 
@@ -82,11 +84,11 @@ class _Areas(NamedTuple):
 
 class Tally:
     """The predictions for each case. With `per_case`, a case counts once however often it was
-    predicted; otherwise all predictions are pooled.
+    predicted; otherwise all predictions are pooled. `every_round` is kept as far as memory allows.
     """
 
-    def __init__(self, truth: Truth, *, per_case: bool = False) -> None:
-        self.truth, self.per_case = truth, per_case
+    def __init__(self, truth: Truth, *, per_case: bool = False, every_round: bool = False) -> None:
+        self.truth, self.per_case, self.every_round = truth, per_case, every_round
         check_size(*(shape := (len(truth.y), truth.n_classes)))
         self.times = np.zeros(shape[0])
         self.decided = np.zeros(shape)
@@ -95,8 +97,8 @@ class Tally:
         self._unranked: list[list[_Batch]] = [[]]
         self._size = 0
         self._areas: list[_Areas] = []
-        #: The rows, probabilities and decisions of each split in the first rounds.
-        self.rounds: list[list[tuple[Ints, Floats, Ints]]] = [[]]
+        #: The rows, probabilities, copies and decisions of each split in the first rounds.
+        self.rounds: list[list[tuple[Ints, Floats, Floats, Ints]]] = [[]]
         self._keeping, self._kept = True, 0
 
     @classmethod
@@ -120,7 +122,7 @@ class Tally:
             unsummed.append(batch)
         self._size += scores.proba.size
         if self._keeping:
-            self.rounds[-1].append((rows, scores.proba, decision))
+            self.rounds[-1].append((*batch, decision))
             self._kept += len(rows)
         return decision != self.truth.y[rows]
 
@@ -130,6 +132,7 @@ class Tally:
         if self._keeping:
             each = self._kept / len(self.times)
             enough = len(self.rounds) >= _KEPT_ROUNDS and each >= _KEPT_EACH
+            enough &= not self.every_round
             large = each >= 1 and self._kept * self.truth.n_classes > _UNRANKED
             self._keeping = not (enough or large)
             self.rounds.append([])
@@ -162,7 +165,7 @@ class Tally:
 
     @property
     def proba_sum(self) -> Floats:
-        return self._summed("rest")[1:].T
+        return self._summed("proba").T
 
     def mean_predictions(self) -> tuple[Ints, Floats, Floats]:
         """The class, mean probabilities and weight of each case that was predicted."""
@@ -171,22 +174,21 @@ class Tally:
 
     def singly(self) -> Predictions:
         """The predictions that were kept. Averaging a case's would judge a bagged rule."""
-        rows, proba, decision = _joined([batch for each in self.rounds for batch in each])
-        w = self.truth.w[rows] / (np.bincount(rows)[rows] if self.per_case else 1)
+        rows, proba, times, decision = _joined([batch for each in self.rounds for batch in each])
+        w = self.truth.w[rows] * times / (np.bincount(rows, times)[rows] if self.per_case else 1)
         return Predictions(rows, self.truth.y[rows], proba, decision, w)
 
-    @property
-    def brier(self) -> float:
-        return float(self._summed("rest")[0] @ self.shares)
+    def score(self, of: str, scale: Scale) -> float:
+        """One of the `SCORES`, under any priors that were given."""
+        return float(self.score_sums(of) @ (self.shares * self.lifts(of, scale)))
 
-    @property
-    def log_loss(self) -> float:
-        return float(self._summed("log_loss")[0] @ self.shares)
+    def score_sums(self, of: str) -> Floats:
+        """Each case's score, summed over its predictions."""
+        return self._summed(of)[0]
 
-    @property
-    def log_losses(self) -> Floats:
-        """Each case's log loss, summed over its predictions."""
-        return self._summed("log_loss")[0]
+    def lifts(self, of: str, scale: Scale) -> Floats:
+        """The factor by which each case counts in a figure."""
+        return scale.lifts(of, self.confusion.sum(axis=1))[self.truth.y]
 
     def sizes(self, strata: Ints) -> Floats:
         """The distinct cases predicted in each stratum. Uncounted weights give Kish's size."""
@@ -195,11 +197,13 @@ class Tally:
         total = np.bincount(strata, w, number)
         return total * (total / np.where(squares > 0, squares, 1))
 
-    def log_loss_variance(self, *, of_means: bool) -> float:
-        """The variance of one prediction's log loss, or of one case's mean log loss."""
-        sums, squares = self._summed("log_loss")
+    def score_variance(self, of: str, scale: Scale, *, of_means: bool) -> float:
+        """The variance of one prediction's score, or of one case's mean score."""
+        sums, squares = self._summed(of)
         squares = sums**2 / np.maximum(self.times, 1) if of_means else squares
-        return float(squares @ self.shares) - self.log_loss**2
+        return (
+            float(squares @ (self.shares * self.lifts(of, scale) ** 2)) - self.score(of, scale) ** 2
+        )
 
     @property
     def auc(self) -> float:
@@ -248,7 +252,7 @@ class Tally:
         y, w, found = self.truth.y, self.truth.w, []
         for some in blocks(len(batches), 1 + _SIDE_BY_SIDE // len(y)):
             found += one_vs_rest_aucs(
-                [(y[rows], p, w[rows] * times) for rows, p, times in batches[some]]
+                [(y[rows], all_log_odds(p), w[rows] * times) for rows, p, times in batches[some]]
             )
         return found
 
@@ -276,12 +280,15 @@ def check_size(cases: int, classes: int) -> None:
         )
 
 
-def at_random(apparent: Tally) -> Figures:
+def at_random(apparent: Tally, scale: Scale) -> Figures:
     """What a rule's predictions would score if they were paired with the classes at random."""
     classes, proba = apparent.confusion.sum(axis=1), apparent.proba_sum
     confusion = np.outer(classes, apparent.confusion.sum(axis=0))
-    squares = apparent.shares @ ((proba**2).sum(axis=1) - 2 * proba @ classes + 1)
-    surprise = apparent.shares @ -np.log(np.maximum(proba, LEAST_PROBABILITY)) @ classes
+    classes = classes * scale.lifts(SCORES[0], classes)
+    proba = proba / np.maximum(apparent.times, 1)[:, None]
+    shares = apparent.shares * apparent.times
+    squares = shares @ ((proba**2).sum(axis=1) - 2 * proba @ classes + 1)
+    surprise = shares @ -np.log(np.maximum(proba, LEAST_PROBABILITY)) @ classes
     return Figures(confusion, off_diagonal(confusion), 0.5, float(squares), float(surprise))
 
 
@@ -300,5 +307,5 @@ def log_loss(y: Ints, proba: Floats) -> Floats:
     return -np.log(np.maximum(proba[np.arange(len(y)), y], LEAST_PROBABILITY))
 
 
-def _joined(batches: list[_Batch]) -> Iterator[np.ndarray]:
+def _joined(batches: Sequence[tuple[np.ndarray, ...]]) -> Iterator[np.ndarray]:
     return map(np.concatenate, zip(*batches, strict=True))

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from statdisc.core.calibration import Calibration, evidence
+from statdisc.core.calibration import Calibration, evidence, floor_for
 from statdisc.core.decision import softmax
 from statdisc.core.jobs import Workers
 from statdisc.core.keywords import with_pointers
@@ -44,9 +44,9 @@ class Calibrated(Search):
         estimate = resampler.estimate(as_scheme(self.how), Workers(self.n_jobs, self.progress))
         held = estimate.tally.singly()
         w = held.w * (estimate.cases / held.w.sum())
-        logs = evidence(held.proba, sample.priors)
-        power, offsets, doubt = _best_map(logs, held.y, w, sample.shares)
-        record = Calibration(estimate.name, power, offsets, doubt, sample.shares, sample.priors)
+        floor = floor_for(held.proba)
+        found = _best_map(evidence(held.proba, sample.priors, floor), held.y, w, sample.shares)
+        record = Calibration(estimate.name, *found, sample.shares, sample.priors, floor)
         cautions = list(estimate.cautions)
         if np.ptp(record(held.proba), axis=0).max() < 0.01:
             cautions.append(_USELESS)

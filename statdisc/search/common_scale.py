@@ -26,11 +26,9 @@ def common_scale(
         name: _reordered(m.assessor.scale, m.predictor.labels, labels) for name, m in models.items()
     }
     if priors is None:
-        # `fisher` has equal priors without being asked, so they count as not stated.
-        usual = {name: model.method.default_priors for name, model in models.items()}
-        source = max(own, key=lambda name: own[name].fixed and usual[name] == "proportional")
+        source = max(own, key=lambda name: (models[name].states_priors, not own[name].given))
         scale = own[source]
-        if any(each.fixed for each in own.values()) and _differ([s.priors for s in own.values()]):
+        if any(each.given for each in own.values()) and _differ([s.priors for s in own.values()]):
             cautions.append(_differing("priors", source))
     else:
         given, counts = read_priors(priors, tuple(labels)), first.overview.counts
@@ -49,7 +47,7 @@ def common_scale(
 def _reordered(scale: Scale, labels: pd.Index, wanted: pd.Index) -> Scale:
     order = labels.get_indexer(wanted)
     costs = None if scale.costs is None else scale.costs[np.ix_(order, order)]
-    return Scale(scale.priors[order], scale.fixed, costs)
+    return Scale(scale.priors[order], scale.given, costs)
 
 
 def _differ(arrays: list[np.ndarray]) -> bool:

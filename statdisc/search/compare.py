@@ -19,10 +19,10 @@ from statdisc.model.fit import Fit, fit_design, model_of
 from statdisc.model.model import Model
 from statdisc.resampling.plan import for_rows
 from statdisc.resampling.resolve import How, as_scheme, is_apparent, is_test_data, repeatable
+from statdisc.resampling.scale import FIGURES
 from statdisc.resampling.splitters import Splitter
 from statdisc.search.common_scale import common_scale
 from statdisc.search.comparison import Comparison
-from statdisc.search.losses import BY_ERROR, FIGURES, cost_caution
 
 Models = Mapping[Any, Model[Any]]
 _PURPOSE = "Comparing on anything but test data"
@@ -32,7 +32,7 @@ _PURPOSE = "Comparing on anything but test data"
 def compare(
     fits: Mapping[Any, Fit[Any]] | Sequence[Fit[Any]],
     how: How = "cv",
-    by: str = BY_ERROR,
+    by: str | None = None,
     priors: Priors = None,
     costs: Costs = None,
     *,
@@ -57,9 +57,9 @@ def compare(
         Two or more fits, by name. The fits in a list are named after their methods.
     how, n_jobs, progress
         As for `Fit.error`.
-    by : {"error", "cost", "auc", "log_loss"}
-        The figure by which the models are ranked and tested. The default is "error", with a warning
-        if there are costs, since it ignores them.
+    by : {"error", "cost", "auc", "log_loss", "brier"}, optional
+        The figure by which the models are ranked and tested. The default is the expected cost if
+        there are costs, the error under the priors if there are priors, and otherwise the error.
     priors, costs : optional
         The priors and costs under which every model's decisions are judged, given as for `lda`. No
         model is refitted for them. The default is those of the first fit that has any, with a
@@ -79,7 +79,7 @@ def compare(
     >>> sd.compare(models).table.index.tolist()
     ['all', 'sepals']
     """
-    check_choice("by", by, FIGURES)
+    check_choice("by", by, [*FIGURES, None])
     listed = list(fits.values()) if isinstance(fits, Mapping) else fits
     if not isinstance(listed, list | tuple) or len(listed) < 2:
         raise StatdiscError("compare needs two or more fits, as in {'linear': a, 'tree': b}.")
@@ -113,10 +113,10 @@ def compare(
         workers = Workers(n_jobs, progress)
         estimates = {name: model.assessor.error(scheme, workers) for name, model in models.items()}
     scales, cautions = common_scale(models, priors, costs)
-    cautions += cost_caution(by, next(iter(scales.values())).costs)
     for caution in cautions:
         warn(caution)
-    of = "weighted_rate" if by == "error" and priors is not None else FIGURES[by]
+    of = next(iter(scales.values())).leading if by is None else FIGURES[by]
+    of = "weighted_rate" if by == "error" and priors is not None else of
     return Comparison(models, estimates, scales, of, cautions + notes)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from statdisc.core.errors import StatdiscError
 from statdisc.model import error_tables
+from statdisc.model.about import about
 from statdisc.model.model import Model
 from statdisc.plots.estimates import plot_intervals
 from statdisc.plots.style import Axes
@@ -63,8 +64,7 @@ class Comparison(Reportable):
             {"first": a, "second": b, **paired_test(estimates[a], estimates[b], of)._asdict()}
             for a, b in combinations(names, 2)
         )
-        remarks = [*self.pairs.pop("test"), *self.pairs.pop("caution")]
-        self._tests, p = list(dict.fromkeys(filter(None, remarks))), self.pairs["p"]
+        self._tests, p = list(dict.fromkeys(self.pairs.pop("test"))), self.pairs["p"]
         self.pairs["p_holm"] = p if len(p) == 1 else _holm(p)
 
         holders: dict[str, list[str]] = {}
@@ -75,8 +75,7 @@ class Comparison(Reportable):
             note if len(whose) == len(names) else f"{', '.join(whose)}: {note}"
             for note, whose in holders.items()
         ]
-        if of == "rate" and self._scale.fixed and self._scale.costs is None:
-            self._notes.append("The ranking ignores the priors; by='cost' would go by them.")
+        self._fits = [(str(name), about(models[name]).caption) for name in names]
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Plot the figure that ranks the models, with its interval and its apparent value.
@@ -106,7 +105,11 @@ class Comparison(Reportable):
         holm = ["Holm's p allows for all pairs."] if pairs["se"].notna().any() else []
         sections.append(Table("Differences", pairs, formats, " ".join(self._tests + holm)))
         facts = [("Estimate", estimates[0].name), ("Ranked by", error_tables.TITLES[of])]
-        notes = [*self._notes, *([] if estimates[0].mixed else [NO_AUC])]
+        notes = [
+            *(f"{name}: {fit}" for name, fit in self._fits),
+            *self._notes,
+            *([] if estimates[0].mixed else [NO_AUC]),
+        ]
         return Content("Model comparison", facts, sections, notes)
 
 

@@ -18,6 +18,7 @@ from statdisc.families.gaussian.wilks import Partial, Wilks
 from statdisc.families.logit.cumulative import Ordinal
 from statdisc.families.logit.inference import likelihood_and_size
 from statdisc.families.logit.multilogit import Multilogit
+from statdisc.resampling.estimates import scale_of
 from statdisc.resampling.plan import Scheme, plan_of
 from statdisc.search.losses import as_loss, in_words, resampled_losses
 
@@ -206,7 +207,9 @@ class ResampledLoss(_Refitting):
     def __post_init__(self) -> None:
         super().__post_init__()
         name = plan_of(self.scheme, self.sample.as_cases()[0]).name
-        self.description = f"{in_words(self.by)} ({name}), whose best figure is optimistic"
+        self.description = (
+            f"{in_words(self.by, scale_of(self.sample))} ({name}), whose best figure is optimistic"
+        )
 
     def _figure(self, sample: Sample) -> tuple[float, float]:
         (found,) = resampled_losses([self.method], sample, self.scheme, self.by, Workers())

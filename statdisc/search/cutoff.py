@@ -8,7 +8,7 @@ import numpy as np
 
 from statdisc.core.auc import roc_points
 from statdisc.core.checks import check_number
-from statdisc.core.decision import Cut, Scores
+from statdisc.core.decision import Cut, Scores, log_odds
 from statdisc.core.errors import AllRowsNeeded, StatdiscError, count, listing, quote
 from statdisc.core.jobs import Workers
 from statdisc.core.keywords import with_pointers
@@ -16,12 +16,16 @@ from statdisc.core.method import Shortcut
 from statdisc.core.sample import Sample, Split, UserRows
 from statdisc.core.search import Choice, Cutoff, Search, quiet, without
 from statdisc.core.sums import Summand
+from statdisc.core.types import Floats
 from statdisc.model.arguments import read_positive
 from statdisc.model.fit import F, as_fit, fit_design, model_of
 from statdisc.model.model import Model
+from statdisc.resampling.abstention import independent_cases
+from statdisc.resampling.estimates import Estimate
 from statdisc.resampling.plan import for_rows
 from statdisc.resampling.resolve import Resampling, as_scheme, own_copy
 from statdisc.resampling.runs import Resampler
+from statdisc.resampling.tally import Predictions
 
 _TARGETS = ("at", "sensitivity", "specificity")
 
@@ -67,21 +71,38 @@ class CutoffSearch(Search):
         resampler = Resampler.after_fitting(quiet(self.method), sample)
         estimate = resampler.estimate(as_scheme(self.how), Workers(self.n_jobs, self.progress))
         held = estimate.tally.singly()
-        if (positive := held.y == code).all() or not positive.any():
+        if (held.y == code).all() or not (held.y == code).any():
             raise StatdiscError("A cut-off needs held-out cases on both of its sides.")
-        thresholds, hits, rejections = roc_points(positive, held.proba[:, code], held.w)
-        if self.sensitivity is not None:
-            best = np.argmax(hits >= self.sensitivity - 1e-12)
-            aim = f"sensitivity {self.sensitivity:g}"
-        elif self.specificity is not None:
-            best = np.count_nonzero(rejections >= self.specificity - 1e-12) - 1
-            aim = f"specificity {self.specificity:g}"
+        if self.sensitivity is None and self.specificity is None:
+            point, aim = _best_point(held, code, sample)
         else:
-            youden = hits + rejections
-            best, aim = np.argmax(youden >= youden.max() - 1e-12), "Youden's index"
-        cautions = [*estimate.cautions, *self._cautions(sample, code, hits[best], rejections[best])]
-        record = Cutoff(f"for {aim}, by {estimate.name}", Cut(code, float(thresholds[best])))
+            point, aim = self._point_on_target(estimate, resampler.apparent.singly(), code, sample)
+        cautions = [*estimate.cautions, *self._cautions(sample, code, *point[1:])]
+        record = Cutoff(f"for {aim}, by {estimate.name}", Cut.at_log_odds(code, point[0]))
         return Choice(self.method, None, record, cautions)
+
+    def _point_on_target(
+        self, estimate: Estimate, own: Predictions, code: int, sample: Sample
+    ) -> tuple[Floats, str]:
+        """The strictest point that meets the target on new cases, and on the rule's `own` rows.
+
+        Cases that the rule cannot tell apart differ a little from one refit to the next. So a
+        threshold among them would take some when they are held out, but none in use.
+        """
+        sensitive, held = self.sensitivity is not None, estimate.tally.singly()
+        target = (self.sensitivity if sensitive else self.specificity) or 0.0
+        column, order = (1, 1) if sensitive else (2, -1)
+
+        def first_with(share: float, cases: Predictions) -> Floats:
+            points = _roc(cases, code, sample.priors)[::order]
+            return points[np.argmax(points[:, column] >= share - 1e-12)]
+
+        side = held.w * ((held.y == code) == sensitive)
+        missed = order * (log_odds(held.proba, code) - first_with(target, held)[0]) < 0
+        worth = independent_cases(estimate, held, side, missed)
+        point = first_with(min(target * (1 + 1 / worth), 1), held)
+        point[0] = order * min(order * point[0], order * first_with(target, own)[0])
+        return point, f"{'sensitivity' if sensitive else 'specificity'} {target:g}"
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
         if self.at is None or (inner := self.method.shortcut(sample)) is None:
@@ -112,6 +133,22 @@ class CutoffSearch(Search):
             for target, cases in sides
             if target is not None and 1 > target > cases / (cases + 1)
         ]
+
+
+def _roc(cases: Predictions, code: int, priors: Floats) -> Floats:
+    """Rows of a threshold on the log odds, its sensitivity and its specificity."""
+    w = cases.w * priors[cases.y] / np.bincount(cases.y, cases.w)[cases.y]
+    return np.column_stack(roc_points(cases.y == code, log_odds(cases.proba, code), w))
+
+
+def _best_point(held: Predictions, code: int, sample: Sample) -> tuple[Floats, str]:
+    """The point of the greatest Youden's index or, if there are costs, of the least cost."""
+    costly = sample.costs is not None
+    points = _roc(held, code, sample.altered_priors)
+    weight = sample.altered_priors[code] if costly else 0.5
+    merit = points[:, 1:] @ [weight, 1 - weight]
+    best = points[np.argmax(merit >= merit.max() - 1e-12)]
+    return best, "the least cost" if costly else "Youden's index"
 
 
 def _check_targets(*values: float | None) -> None:
@@ -148,9 +185,9 @@ def cutoff(
     Give at most one of ``at``, ``sensitivity`` and ``specificity``. With none of them, the
     threshold maximises Youden's index,
 
-    .. math:: J = \text{sensitivity} + \text{specificity} - 1.
+    .. math:: J = \text{sensitivity} + \text{specificity} - 1,
 
-    Unless you give it as ``at``, the threshold is chosen on held-out probabilities, midway between
+    or minimises the expected cost if the fit has costs. Unless you give it as ``at``, the threshold is chosen on held-out probabilities, midway between
     two of them. Error estimates and diagnostics of the result repeat the choice in every split, so
     it does not bias them. Below the threshold, the decision is the class of least expected cost
     among the other classes.
@@ -165,7 +202,8 @@ def cutoff(
         The threshold itself. This is the only choice for a rule from `from_moments`, or for data
         that is read in batches.
     sensitivity, specificity : float, optional
-        The lowest sensitivity, or specificity, that the threshold must reach on the held-out cases.
+        The sensitivity, or specificity, that the threshold is to reach on average on new cases.
+        With n cases on that side, it must reach (n + 1) / n times as much on the held-out ones.
     how : str, scheme or splitter
         The resampling that gives the held-out probabilities, as for `Fit.error`.
     n_jobs, progress

@@ -12,26 +12,15 @@ from statdisc.core.method import Method
 from statdisc.core.sample import Sample
 from statdisc.core.search import quiet
 from statdisc.core.threads import blocks
-from statdisc.core.types import Floats
 from statdisc.resampling.estimates import NO_AUC, Estimate
 from statdisc.resampling.plan import Scheme, plan_of
 from statdisc.resampling.runs import RefitsFailed, Resampler, Run, fill_runs
+from statdisc.resampling.scale import FIGURES, SCORES, Scale
 from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV
 from statdisc.resampling.spread import influence
 
-#: The figure that each choice of ``by`` stands for.
-FIGURES = {"error": "rate", "cost": "cost", "log_loss": "log_loss", "auc": "auc"}
 #: Held-out probabilities that the candidates of one pass through the splits may hold.
 _CELLS = 20_000_000
-
-
-class Default(str):
-    """An argument's default, as opposed to the same word from the user."""
-
-    __slots__ = ()
-
-
-BY_ERROR, BY_WILKS = Default("error"), Default("wilks")
 
 
 class Loss(NamedTuple):
@@ -88,8 +77,8 @@ def _loss(estimate: Estimate, by: str, *, of_means: bool) -> Loss:
         raise StatdiscError("Tuning or selecting by AUC is not possible here. " + NO_AUC)
     if by == "auc":
         variance = influence(tally, scale, of).variance
-    elif by == "log_loss":
-        variance = tally.log_loss_variance(of_means=of_means) * (w @ w) / w.sum() ** 2
+    elif of in SCORES:
+        variance = tally.score_variance(of, scale, of_means=of_means) * (w @ w) / w.sum() ** 2
     else:
         variance = scale.risk(of, estimate.shares)[1] * (w @ w) / w.sum() ** 2
     if tally.truth.groups is not None:
@@ -103,16 +92,8 @@ def as_loss(figure: float, by: str) -> float:
     return 1 - figure if by == "auc" else figure
 
 
-def in_words(by: str) -> str:
+def in_words(by: str, scale: Scale) -> str:
     """A criterion as a sentence has it."""
-    return "AUC" if by == "auc" else by.replace("_", " ")
-
-
-def cost_caution(by: str, costs: Floats | None) -> list[str]:
-    """The warning that costs were given but play no part, unless the user chose `by`."""
-    if costs is None or not isinstance(by, Default):
-        return []
-    return [
-        f"There are costs, but this goes by {by!r}, which ignores them. "
-        f"Pass by='cost', or by={by!r} to confirm it."
-    ]
+    if by == "cost" and scale.costs is None:
+        return "error under the priors"
+    return {"auc": "AUC", "brier": "Brier score"}.get(by, by.replace("_", " "))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -57,9 +57,8 @@ class MeasureSearch(Search):
         names, features, _, uncut = discretize(sample, self.bins)
         order = ranking(information(features, sample)[1], names)
         ranked = [features[j] for j in order]
-        goal = Goal(
-            Patterns.of(sample), ranked, self.p, size, self.threshold, self.n_jobs, self.progress
-        )
+        patterns = Patterns.of(_at_stake(sample))
+        goal = Goal(patterns, ranked, self.p, size, self.threshold, self.n_jobs, self.progress)
 
         held = range(len(terms) if self.search in ("backward", "consistency") else 0)
         first = Step("start", [], held, goal.measure(held))
@@ -83,6 +82,13 @@ class MeasureSearch(Search):
             "measure",
         )
         return Choice(self.method, sample.columns_of([terms[j] for j in chosen]), record, cautions)
+
+
+def _at_stake(sample: Sample) -> Sample:
+    """The sample with its classes weighted by any priors and costs, so that the measure is a risk."""
+    if sample.given_priors is None and sample.costs is None:
+        return sample
+    return replace(sample, weights=sample.w * (sample.altered_priors / sample.shares)[sample.y])
 
 
 def _check_subsets(terms: int, size: int) -> None:
@@ -138,7 +144,9 @@ def select(
 
     Every search looks for a small set of terms whose `lp_measure` is within ``threshold`` of the
     measure of all terms. Numeric terms are binned for the measure, but the classifier gets their
-    original values. Error estimates of the result repeat the binning and the search in every split.
+    original values. With priors or costs, the measure weights each class by its prior times the
+    cost of missing it. Error estimates of the result repeat the binning and the search in every
+    split.
 
     Parameters
     ----------

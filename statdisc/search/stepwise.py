@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 
 from statdisc.core.checks import check_choice, check_integer, check_number
@@ -18,7 +19,7 @@ from statdisc.core.jobs import with_progress
 from statdisc.core.method import Shortcut
 from statdisc.core.sample import Sample, Term, UserRows
 from statdisc.core.search import Choice, Search, Selection
-from statdisc.core.sums import Summand
+from statdisc.core.sums import Summand, Summed
 from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.families.gaussian.functions import lda
 from statdisc.families.gaussian.linear_result import LinearFit
@@ -28,9 +29,9 @@ from statdisc.model.family import OtherMethod, as_method
 from statdisc.model.fit import Fit, learn
 from statdisc.resampling.plan import for_rows
 from statdisc.resampling.resolve import Resampling, as_scheme, own_copy, repeatable
+from statdisc.resampling.scale import FIGURES
 from statdisc.search import criteria
 from statdisc.search.lockstep import Lockstep, suits_lockstep
-from statdisc.search.losses import BY_WILKS, FIGURES, cost_caution
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -48,7 +49,7 @@ _NOTHING = "No term was worth a place, so the rule knows only the priors."
 class Stepwise(Search):
     """The settings of `statdisc.stepwise`."""
 
-    by: str = "wilks"
+    by: str | None = None
     direction: str = "both"
     size: int | None = None
     force: str | Sequence[str] = ()
@@ -59,7 +60,7 @@ class Stepwise(Search):
     threaded_from: ClassVar[float] = math.inf  # the wrapped method may be anyone's
 
     def __post_init__(self) -> None:
-        check_choice("by", self.by, ["wilks", "aic", "bic", *FIGURES])
+        check_choice("by", self.by, ["wilks", "aic", "bic", *FIGURES, None])
         check_choice("direction", self.direction, _DIRECTIONS)
         if self.size is not None:
             check_integer("size", self.size)
@@ -68,14 +69,23 @@ class Stepwise(Search):
         as_scheme(self.how)
 
     def for_rows(self, rows: UserRows) -> Self:
-        return (
-            replace(self, how=for_rows(as_scheme(self.how), rows)) if self.by in FIGURES else self
+        by = self._by(rows.sample)
+        how = for_rows(as_scheme(self.how), rows) if by in FIGURES else self.how
+        return replace(self, by=by, how=how)
+
+    def _by(self, sample: Sample) -> str:
+        """Wilks' lambda, unless priors or costs must say which classes are worth telling apart."""
+        crowded = self.size is not None and sample.given_priors is not None
+        stated = sample.costs is not None or (
+            crowded and not np.allclose(sample.priors, sample.shares)
         )
+        weighs = stated and len(sample.classes) > 2 and not isinstance(sample, Summed)
+        return self.by or ("cost" if weighs else "wilks")
 
     def first_sums(self) -> Summand:
         summand, logit = self.method.first_sums(), isinstance(self.method, Multilogit)
-        if self.by in FIGURES or (logit and self.by != "wilks"):
-            raise AllRowsNeeded(f"A search by={quote(str(self.by))}", "One by='wilks' does not.")
+        if self.by in FIGURES or (logit and self.by in ("aic", "bic")):
+            raise AllRowsNeeded(f"A search by={quote(self.by)}", "One by='wilks' does not.")
         if summand not in (class_sums, class_sums_to_fourth):
             raise AllRowsNeeded(f"A search for the terms of {self.method.title}")
         return summand
@@ -91,14 +101,14 @@ class Stepwise(Search):
             f"{_DIRECTIONS[self.direction]} selection by {criterion.description}",
             pd.DataFrame(rows).rename_axis("step"),
             [term.name for term in held],
-            str(self.by),
+            self._by(sample),
         )
-        cautions = cost_caution(self.by, sample.costs) + ([] if held else [_NOTHING])
+        cautions = [] if held else [_NOTHING]
         columns = sample.columns_of(held)
         return Choice(self.method, columns, record, cautions + _used_up(sample, len(columns)))
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
-        if self.by != "wilks" or not suits_lockstep(sample):
+        if self._by(sample) != "wilks" or not suits_lockstep(sample):
             return None
         terms = list(sample.terms)
         forced = self._forced(terms, strict=False)
@@ -139,14 +149,14 @@ class Stepwise(Search):
             yield {"action": action, "term": move.term.name, "terms": len(held), **move.figures}
 
     def _criterion(self, sample: Sample) -> criteria.Criterion:
-        if self.by == "wilks":
+        if (by := self._by(sample)) == "wilks":
             return criteria.FTests(sample, self.enter, self.stay)
-        if self.by in FIGURES:
+        if by in FIGURES:
             scheme = repeatable(as_scheme(self.how), sample)
-            return criteria.ResampledLoss(sample, self.by, self.n_jobs, self.method, scheme)
+            return criteria.ResampledLoss(sample, by, self.n_jobs, self.method, scheme)
         if isinstance(self.method, Multilogit | Ordinal):
-            return criteria.LogitInformation(sample, self.by, self.n_jobs, self.method)
-        return criteria.NormalInformation(sample, self.by)
+            return criteria.LogitInformation(sample, by, self.n_jobs, self.method)
+        return criteria.NormalInformation(sample, by)
 
     def _forced(self, terms: list[Term], *, strict: bool) -> list[Term]:
         """The terms that `force` names, with the main effects of any interaction among them."""
@@ -194,7 +204,7 @@ def stepwise(
     formula: str,
     data: Data | None = None,
     method: Callable[..., Selected] | OtherMethod = lda,  # type: ignore[assignment]
-    by: str = BY_WILKS,
+    by: str | None = None,
     direction: str = "both",
     size: int | None = None,
     *,
@@ -228,12 +238,13 @@ def stepwise(
         The arguments that all fitting functions share; see `lda`.
     method : fitting function, Method or scikit-learn classifier
         The classifier that is fitted to the chosen terms.
-    by : {"wilks", "aic", "bic", "error", "cost", "log_loss", "auc"}
-        The criterion. The default is "wilks", the F test above, with a warning if there are costs,
-        since it ignores them. For `multilogit` and `ordinal`, "aic" and "bic" use the model's own
-        likelihood. For other methods they use normal classes with one covariance, which gives
-        :math:`n \log \Lambda_q + k q (g - 1)` with :math:`k = 2` or :math:`\log n`. The last four
-        are the method's own held-out figures, estimated as ``how`` says.
+    by : {"wilks", "aic", "bic", "error", "cost", "auc", "log_loss", "brier"}, optional
+        The criterion. "wilks" is the F test above. For `multilogit` and `ordinal`, "aic" and "bic"
+        use the model's own likelihood. For other methods they use normal classes with one
+        covariance, which gives :math:`n \log \Lambda_q + k q (g - 1)` with :math:`k = 2` or
+        :math:`\log n`. The last five are the method's own held-out figures, estimated as ``how``
+        says. The default is "wilks". But with three or more classes in a frame it is "cost" if
+        there are costs, or if ``size`` is given with priors other than the classes' shares.
     direction : {"both", "forward", "backward"}
         "forward" only adds terms, "backward" only drops them, and "both" does either. "backward"
         starts from all terms, and the others start from the terms in ``force``.
@@ -244,7 +255,7 @@ def stepwise(
     enter, stay : float
         For "wilks", the significance levels of F to enter and to stay.
     how : str, scheme or splitter
-        The resampling for the last four criteria, as for `Fit.error`.
+        The resampling for the last five criteria, as for `Fit.error`.
     n_jobs, progress
         As for `Fit.error`.
     **keywords

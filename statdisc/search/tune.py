@@ -25,16 +25,9 @@ from statdisc.model.fit import F, fit_design, model_of
 from statdisc.resampling.estimates import scale_of
 from statdisc.resampling.plan import for_rows, plan_of
 from statdisc.resampling.resolve import Resampling, as_scheme, own_copy, repeatable
+from statdisc.resampling.scale import FIGURES
 from statdisc.resampling.schemes import CV, Subsample
-from statdisc.search.losses import (
-    BY_ERROR,
-    FIGURES,
-    Loss,
-    as_loss,
-    cost_caution,
-    in_words,
-    resampled_losses,
-)
+from statdisc.search.losses import Loss, as_loss, in_words, resampled_losses
 
 _RULES = {"min": "", "1se": "the simplest within one standard error of "}
 _BATCH = 10  # inner splits that a shortcut is given at a time
@@ -46,14 +39,14 @@ class Tuned(Search):
 
     grid: Mapping[str, Sequence[Any]]
     how: Any = "cv"
-    by: str = "error"
+    by: str | None = None
     rule: str = "min"
 
     threaded_from: ClassVar[float] = 0
 
     def __post_init__(self) -> None:
         as_scheme(self.how)
-        check_choice("by", self.by, FIGURES)
+        check_choice("by", self.by, [*FIGURES, None])
         check_choice("rule", self.rule, _RULES)
 
     def for_rows(self, rows: UserRows) -> Self:
@@ -63,24 +56,24 @@ class Tuned(Search):
         points, candidates = self._candidates()
         scheme = repeatable(as_scheme(self.how), sample)
         workers = Workers(self.n_jobs, self.progress)
-        losses = resampled_losses(candidates, sample, scheme, self.by, workers)
+        by = (scale := scale_of(sample)).criterion(self.by)
+        losses = resampled_losses(candidates, sample, scheme, by, workers)
         best = self._best(candidates, losses)
 
         table = pd.DataFrame({name: _column([p[name] for p in points]) for name in self.grid})
-        table[str(self.by)] = [as_loss(found.loss, self.by) for found in losses]
+        table[by] = [as_loss(found.loss, by) for found in losses]
         table["se"] = [found.se for found in losses]
         table["failed"] = [found.failed for found in losses]
         table["chosen"] = np.arange(len(points)) == best
         name = plan_of(scheme, sample.as_cases()[0]).name
-        extreme = "greatest" if self.by == "auc" else "least"
-        description = f"{name}; * marks {_RULES[self.rule]}the {extreme} {in_words(self.by)}"
-        record = Tuning(description, table, points[best], str(self.by))
-        cautions = cost_caution(self.by, sample.costs) + _cautions(losses)
-        return Choice(candidates[best], None, record, cautions)
+        extreme = "greatest" if by == "auc" else "least"
+        description = f"{name}; * marks {_RULES[self.rule]}the {extreme} {in_words(by, scale)}"
+        record = Tuning(description, table, points[best], by)
+        return Choice(candidates[best], None, record, _cautions(losses))
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
         """The search in each split, by the candidates' shared shortcut and without its table."""
-        by_decisions = self.by in ("error", "cost") and self.rule == "min"
+        by_decisions = self.by in (None, "error", "cost") and self.rule == "min"
         if not by_decisions or not isinstance(as_scheme(self.how), CV | Subsample):
             return None
         _, candidates = self._candidates()
@@ -103,7 +96,9 @@ class Tuned(Search):
                     return None
                 confusions += _confusions(found, train, own.test)
         scale = scale_of(train)
-        risks = [scale.risk(FIGURES[self.by], confusion)[0] for confusion in confusions]
+        risks = [
+            scale.risk(FIGURES[scale.criterion(self.by)], confusion)[0] for confusion in confusions
+        ]
         best = self._best(candidates, [Loss(risk, math.nan, math.nan, 0, "") for risk in risks])
         return found[best] if (found := path([split])[0]) else None
 
@@ -190,7 +185,7 @@ def _cautions(losses: Sequence[Loss]) -> list[str]:
 def tune(
     fit: F,
     how: Resampling = "cv",
-    by: str = BY_ERROR,
+    by: str | None = None,
     rule: str = "min",
     *,
     n_jobs: int | None = None,
@@ -208,10 +203,10 @@ def tune(
         The fit to tune. Its formula, data and other arguments are kept.
     how : str, scheme or splitter
         The resampling, as for `Fit.error`. All candidates are judged on the same splits.
-    by : {"error", "cost", "log_loss", "auc"}
-        The criterion. The default is "error", with a warning if the fit has costs, since it ignores
-        them. "cost" is the expected cost under the fit's priors and costs; without costs, it is the
-        error weighted by the priors. For "auc" the largest value is best.
+    by : {"error", "cost", "auc", "log_loss", "brier"}, optional
+        The criterion. The default is the figure that the summary opens with: "cost" if the fit has
+        priors or costs, and otherwise "error". "cost" is the expected cost under those; without
+        costs, it is the error weighted by the priors. For "auc" the largest value is best.
     rule : {"min", "1se"}
         "min" takes the best candidate, and "1se" the simplest within one standard error of the
         best. Ties go to the simpler candidate or, if the method does not order its settings by

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from statdisc.core import limits
-from statdisc.core.auc import one_vs_rest_auc
+from statdisc.core.auc import one_vs_rest_aucs
 from statdisc.core.checks import check_choice, check_integer
+from statdisc.core.decision import all_log_odds
 from statdisc.core.errors import StatdiscError, count, quote, warn
 from statdisc.core.folds import deal_folds, hold_out
 from statdisc.core.jobs import map_jobs, with_progress
@@ -116,7 +117,8 @@ def cross_validate(method: Method, data: Sequence[tuple[Sample, Ints]], task: Ta
         if (truth == truth[0]).all():
             continue
         try:
-            auc.append(one_vs_rest_auc(truth, _ranking(method, *sample.split(split))))
+            ranking = _ranking(method, *sample.split(split))
+            auc += one_vs_rest_aucs([(truth, ranking, np.ones(len(truth)))])
         except StatdiscError as error:
             errors.append(str(error))
     return Outcome(auc, errors, time.process_time() - started)
@@ -182,7 +184,7 @@ def _ranking(method: Method, train: Sample, X: Floats) -> Floats:
         X = np.where(np.isnan(X), means, X)
     if isinstance(method, SVM):
         return method.decision_values(train, X)
-    return refit_scores(method, train, X).proba
+    return all_log_odds(refit_scores(method, train, X).proba)
 
 
 def _check_failures(name: str, outcomes: Sequence[Outcome]) -> None:

@@ -14,7 +14,7 @@ import pandas as pd
 from statdisc.core.calculation import Among, Case, Expr, Input, Label, Lookup, Step, Sum, is_text
 from statdisc.core.checks import check_integer
 from statdisc.core.errors import one_line
-from statdisc.model import summary
+from statdisc.model.about import about
 from statdisc.model.export.notation import Notation
 from statdisc.model.export.steps import Written, write_out
 from statdisc.model.model import Model
@@ -67,18 +67,14 @@ class Equations(Reportable):
         inputs = pd.DataFrame({"column": list(self.inputs), "values": values}, self.inputs.values())
         inputs = inputs.drop(columns=[] if (inputs["column"] != inputs.index).any() else "column")
         priors = zip(model.predictor.labels, model.predictor.priors, strict=True)
-        facts = [
-            ("Formula", model.overview.formula),
-            *summary.cutoff_facts(model),
-            ("Method", model.method.title),
-            ("Priors", ", ".join(f"{label} {prior:.6g}" for label, prior in priors)),
-        ]
+        facts = [("Priors", ", ".join(f"{label} {prior:.6g}" for label, prior in priors))]
         note = _NOTE + (_INCOMPLETE if model.predictor.takes_missing else _COMPLETE)
         sections: list[Section] = [
             Table("Inputs", inputs.rename_axis("name"), most=len(inputs) + 2),
             Listing("Steps", self.code.split("\n"), note, whole=True),
         ]
-        return Content("Equations of the rule", facts, sections if len(inputs) else sections[1:])
+        sections = sections if len(inputs) else sections[1:]
+        return about(model).report("Equations of the rule", sections, facts=facts)
 
 
 def describe(read: Input, written: Written) -> str:

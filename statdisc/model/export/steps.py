@@ -16,7 +16,7 @@ from statdisc.core.calculation import (
     needed_for,
     steps_in,
 )
-from statdisc.core.decision import TIE, Decision
+from statdisc.core.decision import TIE, Cut, Decision
 from statdisc.core.errors import StatdiscError
 from statdisc.formula.written.columns import written_columns
 from statdisc.model.model import Model
@@ -78,12 +78,25 @@ def _columns_in(node: Any) -> set[str]:
     return {step.value.column for step in steps if isinstance(step.value, Input)}
 
 
+def _reached(work: Calculation, cut: Cut, proba: list[Step]) -> Test:
+    """As `Cut.is_reached` has it."""
+    if cut.log_odds is None:
+        return work.compare(proba[cut.positive], ">=", cut.threshold * (1 - TIE))
+    rest: list[Expr] = list(work.gaps or proba)
+    own = rest.pop(cut.positive)
+    if work.gaps:
+        odds = work.sum([(1, own), (-1, work.log_total("others", rest))])
+        return work.compare(work.let("log odds", odds), ">=", cut.log_odds)
+    least = math.exp(min(cut.log_odds, 690))
+    return work.compare(own, ">=", work.sum((least, each) for each in rest))
+
+
 def _decision(work: Calculation, decision: Decision, proba: list[Step]) -> list[tuple[Test, Expr]]:
     """As `Decision` has it: any cut-off, then the least expected cost, with ties to the first."""
     rivals, branches = list(range(len(proba))), list[tuple[Test, Expr]]()
     if (cut := decision.cut) is not None:
         rivals.remove(cut.positive)
-        reached = work.compare(proba[cut.positive], ">=", cut.threshold * (1 - TIE))
+        reached = _reached(work, cut, proba)
         branches.append((reached, Label(cut.positive, work.classes[cut.positive])))
     if len(rivals) == 1:
         tests = [work.compare(proba[rivals[0]], ">=", 0)]

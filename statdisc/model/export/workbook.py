@@ -10,7 +10,8 @@ from statdisc.core import limits
 from statdisc.core.calculation import Among, Case, Expr, Input, Joined, Lookup, Step, is_text
 from statdisc.core.errors import StatdiscError, one_line, quote
 from statdisc.core.extras import extra
-from statdisc.model import error_tables, summary
+from statdisc.model import error_tables
+from statdisc.model.about import about
 from statdisc.model.confusion import Confusion
 from statdisc.model.export.equations import describe
 from statdisc.model.export.notation import Notation
@@ -111,8 +112,7 @@ def _about(sheet: Any, model: Model[Any]) -> None:
     predictor, assessor = model.predictor, model.assessor
     priors = zip(predictor.labels, predictor.priors, strict=True)
     facts: Facts = [
-        ("Formula", model.overview.formula),
-        *summary.cutoff_facts(model),
+        *about(model).facts,
         ("Priors", ", ".join(f"{label} {prior:.4g}" for label, prior in priors)),
     ]
     if predictor.decision.costs is not None and predictor.decision.cut is None:
@@ -120,7 +120,9 @@ def _about(sheet: Any, model: Model[Any]) -> None:
     if estimates := list(assessor.resampled.values()):
         facts += error_tables.headline(estimates, assessor.scale, predictor.labels)
     if estimates and (cut := predictor.decision.cut):
-        rates = Confusion(estimates[0], predictor.labels, assessor.scale).by_class
+        rates = Confusion(
+            estimates[0], predictor.labels, assessor.scale, False, about(model)
+        ).by_class
         for name in ("sensitivity", "specificity"):
             rate = rates[name].iloc[cut.positive]
             facts.append((name.capitalize(), f"{rate:.4f}, by {estimates[0].name}"))

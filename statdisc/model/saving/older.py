@@ -1,10 +1,12 @@
 """The content of files of earlier versions, as the present version has it."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from statdisc.resampling.estimates import NO_AUC
+from statdisc.core.calibration import FLOOR
+from statdisc.resampling.estimates import APPARENT, NO_AUC
 
 Content = dict[str, Any]
 
@@ -91,8 +93,18 @@ def from_version_4(content: Content) -> Content:
 
 
 def from_version_5(content: Content) -> Content:
-    """Version 5 had the same fields."""
-    return content
+    """Version 5 never cut or calibrated by logarithms, and gave apparent figures bounds."""
+    own = {name: content[name] for name in ("apparent", "no_information")}
+    return content | {
+        "searches": [_search(each) for each in content["searches"]],
+        **{name: each and each | {"target": APPARENT} for name, each in own.items()},
+    }
+
+
+def _search(old: Content) -> Content:
+    if old["type"] == "Cutoff":
+        return old | {"cut": old["cut"] | {"log_odds": None}}
+    return old | {"floor": math.log(FLOOR)} if old["type"] == "Calibration" else old
 
 
 #: From each version to the next.

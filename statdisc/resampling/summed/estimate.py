@@ -12,7 +12,7 @@ from statdisc.core.cells import Cells
 from statdisc.core.errors import AllRowsNeeded
 from statdisc.core.types import Floats
 from statdisc.resampling.bins import Bins, ByClass
-from statdisc.resampling.calibration import log_odds
+from statdisc.resampling.calibration import finite_log_odds
 from statdisc.resampling.estimates import APPARENT, NO_AUC, Estimate, OwnRule
 from statdisc.resampling.scale import Scale
 from statdisc.resampling.spread import Spread, class_sizes, spread_of_area
@@ -27,12 +27,15 @@ from statdisc.resampling.tally import (
 
 
 class ScoreSums(NamedTuple):
-    """Weighted sums over predictions: of the probabilities, and minus their logs, by truth."""
+    """Weighted sums over predictions: of the probabilities, minus their logs, and their squares.
+
+    Each has the truth in its rows.
+    """
 
     cells: Cells
     proba: Floats
     surprise: Floats
-    squares: float
+    squares: Floats
     ranks: RankCounts
     rows: int
     fractions: int
@@ -49,7 +52,7 @@ def score_sums(judged: Judged) -> ScoreSums | None:
         np.column_stack([np.bincount(y, w * each, len(by_class)) for each in values])
         for values in (by_class, logs)
     )
-    squares = float(np.einsum("ri,ri->i", by_class, by_class) @ w)
+    squares = np.bincount(y, w * np.einsum("ri,ri->i", by_class, by_class), len(by_class))
     counts = len(y), int(np.count_nonzero(w % 1)), int(judged.groups is not None)
     return ScoreSums(judged.cells(), proba, surprise, squares, RankCounts.of(judged), *counts)
 
@@ -73,7 +76,7 @@ class SummedEstimate(Estimate):
         tally, cases = rows.tally(), float(rows.truth.w.sum())
         own = rows.own if facts.get("refits") else None
         cells = Estimate(name, target, [(1, tally)], cases, scale, own, predictions=tally, **facts)
-        figures, chance = _figures(sums, tally.confusion, cases, ranks.auc)
+        figures, chance = _figures(sums, tally.confusion, cases, ranks.auc, scale)
         # A summary of two classes has the AUC in its head, where no table's note explains it.
         if len(sums.proba) == 2 and target != APPARENT:
             facts["notes"] = [*facts.get("notes", ()), ranks.note]
@@ -123,13 +126,16 @@ class SummedEstimate(Estimate):
         return spread._replace(bias=self.bias(of), note=note)
 
 
-def _figures(sums: ScoreSums, confusion: Floats, cases: float, auc: float) -> tuple[Figures, ...]:
+def _figures(
+    sums: ScoreSums, confusion: Floats, cases: float, auc: float, scale: Scale
+) -> tuple[Figures, ...]:
     """The predictions' figures, and those that they would have with the classes at random."""
-    proba, surprise, squares = sums.proba / cases, sums.surprise / cases, sums.squares / cases + 1
+    proba, surprise, squares = sums.proba / cases, sums.surprise / cases, sums.squares / cases
     shares = confusion.sum(axis=1)
-    paired = np.outer(shares, confusion.sum(axis=0))
-    own = squares - 2 * proba.trace(), surprise.trace()
-    chance = squares - 2 * proba.sum(axis=0) @ shares, surprise.sum(axis=0) @ shares
+    paired, lifts = np.outer(shares, confusion.sum(axis=0)), scale.lifts("brier", shares)
+    own = lifts @ (squares - 2 * proba.diagonal()) + 1, lifts @ surprise.diagonal()
+    priors = shares * lifts
+    chance = squares.sum() - 2 * proba.sum(axis=0) @ priors + 1, surprise.sum(axis=0) @ priors
     return (
         Figures(confusion, off_diagonal(confusion), auc, *map(float, own)),
         Figures(paired, off_diagonal(paired), 0.5, *map(float, chance)),
@@ -141,7 +147,7 @@ def _binned_cells(bins: Bins, judged: Judged) -> Cells:
     values = [*judged.proba.T]
     if judged.full is not None:
         positive = bins.positive if isinstance(bins, ByClass) else 0
-        stray = log_odds(judged.proba, positive) - log_odds(judged.full.proba, positive)
+        stray = np.subtract(*(finite_log_odds(x.proba, positive) for x in (judged, judged.full)))
         values += [*judged.full.proba.T, stray, stray**2]
     places = bins(judged.y, judged.proba, judged.decision) * judged.folds + judged.fold
     return judged.cells(places, *(judged.w * each for each in values))

@@ -9,6 +9,7 @@ import numpy as np
 
 from statdisc.core.cells import Cells
 from statdisc.core.clusters import Influence, group_effect
+from statdisc.core.decision import all_log_odds
 from statdisc.core.types import Floats
 from statdisc.resampling.bins import bin_count, odds_bins
 from statdisc.resampling.summed.trial import Judged, Trial
@@ -29,7 +30,7 @@ class RankCounts:
     def of(cls, judged: Judged) -> RankCounts:
         g = judged.proba.shape[1]
         curves = g * max(judged.folds // 10, 1)
-        bins = [odds_bins(p, curves) for p in judged.proba.T]
+        bins = [odds_bins(odds, curves) for odds in all_log_odds(judged.proba).T]
         start = int(min(each.min() for each in bins))
         size = int(max(each.max() for each in bins)) + 1 - start
         counts = np.empty((judged.folds, g, 2, size))
@@ -127,7 +128,7 @@ def _influences(
     parts: Floats, start: int, curves: int, counted: bool, judged: Judged
 ) -> tuple[float, Cells]:
     y, w = judged.y, judged.w
-    bins = (np.clip(odds_bins(p, curves) - start, 0, parts.shape[2] - 1) for p in judged.proba.T)
+    bins = np.clip(odds_bins(all_log_odds(judged.proba).T, curves) - start, 0, parts.shape[2] - 1)
     each = (parts[r, (y == r) * 1, own] for r, own in enumerate(bins))
     deviations = w * sum(each)
     cells = Cells.of(
