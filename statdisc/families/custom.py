@@ -40,7 +40,7 @@ def fit(
         A scikit-learn classifier with ``predict_proba``; a subclass of `Method`, or an instance of
         one; or a fitting function such as `lda`. A scikit-learn classifier is cloned, and any
         ``random_state`` that is None is set to 0. Its probabilities are re-weighted to any priors
-        that you give.
+        that you give. It gets the incomplete rows too if it takes NaN, or if it imputes first.
     **settings
         The method's own keywords.
 

@@ -152,13 +152,14 @@ class Assessable(Searched[R]):
         reps: int = 999,
         seed: int = 0,
         *,
+        by: str = "auc",
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> PermutationTest:
         r"""Test whether the rule classifies better than chance.
 
         For each permutation of the class labels, the rule is fitted again, with any search, and its
-        error is estimated. If b of these error rates are at or below the observed rate,
+        held-out figure is estimated. If b of these are at least as good as the observed one,
         :math:`p = (b + 1) / (\text{reps} + 1)`.
 
         With groups, those that hold a single class exchange their labels as wholes, and in the
@@ -171,6 +172,9 @@ class Assessable(Searched[R]):
             As for `Fit.error`.
         reps, seed : int
             The number of permutations, and their random seed.
+        by : {"auc", "error", "cost", "log_loss", "brier"}
+            The figure that is tested. The AUC sees signal even if the priors, the costs or a rare
+            class make the rule decide on one class throughout.
 
         Returns
         -------
@@ -183,4 +187,4 @@ class Assessable(Searched[R]):
         >>> fit.permutation_test(reps=99).pvalue
         0.01
         """
-        return permutation_test(self._model, how, reps, seed, Workers(n_jobs, progress))
+        return permutation_test(self._model, how, by, reps, seed, Workers(n_jobs, progress))

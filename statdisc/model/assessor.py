@@ -19,7 +19,13 @@ from statdisc.formula.reading import lazy_engine, read_frame
 from statdisc.formula.rows import read_labels, read_weights
 from statdisc.model.call import Training
 from statdisc.model.predictor import Predictor
-from statdisc.resampling.estimates import Estimate, direct_estimate, no_information, truth_of
+from statdisc.resampling.estimates import (
+    Estimate,
+    direct_estimate,
+    in_one_group,
+    no_information,
+    truth_of,
+)
 from statdisc.resampling.plan import Scheme, for_rows, scheme_key
 from statdisc.resampling.resolve import How, as_scheme, is_apparent, is_test_data
 from statdisc.resampling.runs import RefitsFailed, Resampler, TooManyRefits
@@ -146,13 +152,16 @@ class Assessor:
         check_size(len(rows), len(self.predictor.labels))
         scores = self.predictor.score(X[np.searchsorted(np.flatnonzero(scorable), rows)])
         groups, notes = self._test_groups(frame, rows)
+        if alone := groups is not None and not np.ptp(groups):
+            groups = None
         truth = Truth(y[rows], w[rows], len(self.predictor.labels), self.predictor.decision, groups)
         lost = len(frame) - len(rows) - int((w == 0).sum())
         notes += [f"Left out as incomplete: {count(lost, 'test row')}."] if lost > 0 else []
         estimate = direct_estimate(
             truth, scores, self.scale._replace(on_test_data=True), apparent=False
         )
-        return replace(estimate, rows=rows, index=index, notes=notes)
+        estimate = replace(estimate, rows=rows, index=index, notes=notes)
+        return in_one_group(estimate) if alone else estimate
 
     def _on_own_rows(self, workers: Workers) -> Estimate:
         return self.apparent

@@ -58,6 +58,10 @@ class External(Method):
         """A pipeline that picks columns by name may want to encode the factors itself."""
         return "codes" if selections(self.estimator) else "contrasts"
 
+    @property
+    def takes_missing(self) -> bool:  # type: ignore[override]
+        return _meets_gaps(self.estimator) != "refuses"
+
     def settings(self) -> dict[str, Any]:
         return dict(self.estimator.get_params())
 
@@ -84,7 +88,13 @@ class External(Method):
         try:
             estimator, present = self._fit(sample, rows, labels[sample.y[rows]], keywords)
         except (ValueError, KeyError) as error:
-            raise StatdiscError(f"{self.title} could not be fitted. It says: {error}") from error
+            cure = (
+                " To leave out incomplete rows, pass missing='drop'."
+                * np.isnan(sample.X).any().item()
+            )
+            raise StatdiscError(
+                f"{self.title} could not be fitted.{cure} It says: {error}"
+            ) from error
         found = list(estimator.classes_)
         order = np.array([found.index(label) for label in labels], dtype=np.intp)
         return ExternalRule(estimator, order, sample.priors / sample.shares, present)
@@ -116,6 +126,30 @@ class External(Method):
                 "The weights must then be whole numbers of moderate size."
             )
         return "sample_weight"
+
+
+def _meets_gaps(estimator: Any) -> str:
+    """Whether an estimator "fills" missing values, "takes" them as they are, or "refuses" them."""
+    from sklearn.utils import get_tags
+
+    if isinstance(estimator, str | None):  # "passthrough" or "drop"
+        return "takes"
+    if hasattr(estimator, "steps"):
+        each = (_meets_gaps(step) for _, step in estimator.steps)
+        return next((way for way in each if way != "takes"), "takes")
+    side_by_side = getattr(estimator, "transformers", getattr(estimator, "transformer_list", None))
+    if side_by_side is not None:  # the gaps are taken to lie in the columns that are filled
+        ways = {_meets_gaps(part[1]) for part in side_by_side}
+        return "fills" if "fills" in ways else "refuses" if "refuses" in ways else "takes"
+    if "Imputer" in type(estimator).__name__:
+        return "fills"
+    if hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan:
+        return "takes"
+    # A search, a calibration or a vote passes its rows on.
+    inner = [part for _, part in getattr(estimator, "estimators", ())]
+    inner += filter(lambda part: part is not None, [getattr(estimator, "estimator", None)])
+    passes = type(estimator).__name__.endswith(("CV", "VotingClassifier", "StackingClassifier"))
+    return "takes" if passes and inner and "refuses" not in map(_meets_gaps, inner) else "refuses"
 
 
 def _seeded_copy(estimator: Any) -> Any:

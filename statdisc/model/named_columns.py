@@ -27,8 +27,9 @@ def as_frame(X: Floats, columns: Sequence[Column], picked: Collection[Any]) -> p
             named[column.name] = values
         elif column.name in picked or any(map(callable, picked)):
             labels = pd.Index(column.levels, tupleize_cols=False)
-            named[column.name] = pd.Categorical.from_codes(values.astype(int), labels)
+            codes = np.nan_to_num(values, nan=-1).astype(int)
+            named[column.name] = pd.Categorical.from_codes(codes, labels)
         else:
             later = list(enumerate(column.levels))[1:]
-            named |= {f"{column.name}[T.{level}]": (values == k) * 1.0 for k, level in later}
+            named |= {f"{column.name}[T.{level}]": (values == k) + 0 * values for k, level in later}
     return pd.DataFrame(named)

@@ -6,22 +6,29 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core import limits
-from statdisc.core.checks import check_integer
+from statdisc.core.checks import check_choice, check_integer
 from statdisc.core.errors import StatdiscError, count, warn
 from statdisc.core.jobs import Workers, map_jobs, with_progress
 from statdisc.core.search import quiet
 from statdisc.core.types import Floats, Ints
-from statdisc.model.error_tables import constant_in_words, notes_of
+from statdisc.model.about import about
+from statdisc.model.error_tables import TITLES, constant_in_words, notes_of
 from statdisc.model.model import Model
 from statdisc.plots.estimates import plot_null
 from statdisc.plots.style import Axes
 from statdisc.report.content import Content, Table, write_p
 from statdisc.report.report import Reportable
 from statdisc.resampling.estimates import Estimate
-from statdisc.resampling.permutations import Relearning, Rescoring, pure_groups
+from statdisc.resampling.permutations import Relearning, Rescoring, pure_groups, rate_and
 from statdisc.resampling.plan import for_rows
 from statdisc.resampling.resolve import as_scheme, is_apparent, is_test_data
+from statdisc.resampling.scale import FIGURES
 from statdisc.resampling.schemes import CV
+
+_BIASED_AUC = (
+    "These splits hold out one class at a time, which lowers the AUC with and without permuting. "
+    "It serves the test, but is no estimate."
+)
 
 
 class PermutationTest(Reportable):
@@ -29,55 +36,87 @@ class PermutationTest(Reportable):
 
     Attributes
     ----------
+    statistic : float
+        The observed value of the figure that is tested, which by default is the AUC.
+    null_statistics : ndarray
+        That figure under each permutation of the class labels.
+    pvalue : float
+        The share of all its values, permuted and observed, that are as good as the observed one.
     rate : float
         The observed error rate, as `Fit.error` gives it.
     null : ndarray
-        The error rate under each permutation of the class labels.
-    pvalue : float
-        The share of all the rates, permuted and observed, that are at most the observed rate.
+        The error rate under each permutation.
     """
 
-    def __init__(self, estimate: Estimate, null: Floats, constant: str, notes: list[str]) -> None:
-        self.rate, self.null = estimate.figure("rate"), null
-        self.pvalue = float(1 + np.count_nonzero(null <= self.rate + 1e-12)) / (1 + len(null))
-        self._name, self._constant, self._notes = estimate.name, constant, notes
+    def __init__(
+        self,
+        model: Model[Any],
+        estimate: Estimate,
+        of: str,
+        figures: Floats,
+        notes: list[str],
+    ) -> None:
+        """`figures` has rows of the error rate and the figure `of`, the observed ones first."""
+        self.rate, self.statistic = figures[0].tolist()
+        self.null, self.null_statistics = figures[1:].T
+        losses = figures[:, 1] * (-1 if of == "auc" else 1)
+        self.pvalue = float(np.mean(losses <= losses[0] + 1e-12))
+        self._name, self._of, self._notes, self._about = estimate.name, of, notes, about(model)
+        self._constant = constant_in_words(estimate, "rate", model.predictor.labels)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Plot a histogram of the permuted error rates, with a line at the observed rate.
+        """Plot a histogram of the permuted statistics, with a line at the observed one.
 
         Parameters
         ----------
         ax : Axes, optional
             The matplotlib Axes to draw on. By default a new figure is made.
         """
-        return plot_null(ax, self.null, self.rate, self._name, f"{self.pvalue:.3g}")
+        label = f"{TITLES[self._of]} ({self._name})"
+        return plot_null(ax, self.null_statistics, self.statistic, label, f"{self.pvalue:.3g}")
 
     def _content(self) -> Content:
         facts = [
             ("Estimate", self._name),
-            ("Best constant rule", self._constant),
+            ("Tested by", TITLES[self._of]),
             ("Permutations", f"{len(self.null):,}"),
             ("p-value", write_p(self.pvalue)),
         ]
-        rates = [self.rate, self.null.mean(), np.quantile(self.null, 0.05), self.null.min()]
-        rows = ["Observed", "Permuted, mean", "Permuted, 5th percentile", "Permuted, least"]
-        frame = pd.DataFrame({"rate": rates, "hit_rate": 1 - np.array(rates)}, rows)
-        note = f"With these permutations, p cannot be below {1 / (1 + len(self.null)):.3g}."
+        frame = pd.DataFrame(
+            {
+                self._of: _summed_up(self.statistic, self.null_statistics, self._of),
+                "rate": (rates := _summed_up(self.rate, self.null, "rate")),
+                "hit_rate": 1 - rates,
+            },
+            ["Observed", "Permuted, mean", "Permuted, best 5%", "Permuted, best"],
+        )
+        note = (
+            f"With these permutations, p cannot be below {1 / (1 + len(self.null)):.3g}. "
+            f"The best constant rule has an error rate of {self._constant}."
+        )
         table = Table("Error rates", frame, dict.fromkeys(frame, ".4f"), note)
-        return Content("Permutation test", facts, [table], self._notes)
+        return self._about.report("Permutation test", [table], self._notes, facts)
+
+
+def _summed_up(observed: float, null: Floats, of: str) -> Floats:
+    best = np.quantile(null, [0.95, 1] if of == "auc" else [0.05, 0])
+    return np.r_[observed, null.mean(), best]
 
 
 def permutation_test(
-    model: Model[Any], how: Any, reps: int, seed: int, workers: Workers
+    model: Model[Any], how: Any, by: str, reps: int, seed: int, workers: Workers
 ) -> PermutationTest:
     """The work of `Fit.permutation_test`."""
+    check_choice("by", by, FIGURES)
     check_integer("reps", reps, 1, limits.PERMUTATIONS)
     check_integer("seed", seed, 0)
+    of = FIGURES[by]
     permuted: Rescoring | Relearning
     if is_test_data(how):
         estimate = model.assessor.error(how, workers)
-        permuted = Rescoring(estimate.tally, seed)
+        permuted = Rescoring(estimate, of, seed)
         y, workers = permuted.y, workers._replace(n_jobs=1)
+        observed = permuted.figures(y)
     else:
         _, method, design, _ = model.training("A permutation test without test data")
         estimate, cases = model.assessor.error(how, workers), design.sample.as_cases()[0]
@@ -85,18 +124,22 @@ def permutation_test(
         # Groups that the scheme names count as well, but given folds are only splits.
         named = isinstance(scheme, CV) and scheme.groups is not None
         groups = estimate.tally.truth.groups if named else cases.groups
-        permuted, y = Relearning(quiet(method), cases, scheme, groups, seed), cases.y
-    rates = map_jobs(permuted, range(reps), workers.n_jobs)
-    null = np.fromiter(with_progress(rates, reps, "Permutations", workers.progress), float)
-    notes, failed = [*_how_permuted(y, permuted.groups), *notes_of([estimate])], np.isnan(null)
+        permuted, y = Relearning(quiet(method), cases, scheme, groups, of, seed), cases.y
+        observed = rate_and(of, estimate)
+    if np.ptp(y) == 0:
+        raise StatdiscError("A permutation test needs cases of at least two classes.")
+    figures = map_jobs(permuted, range(reps), workers.n_jobs)
+    null = np.array([*with_progress(figures, reps, "Permutations", workers.progress)])
+    notes = [*_how_permuted(y, permuted.groups), *notes_of([estimate])]
+    notes += [_BIASED_AUC] if of == "auc" and not estimate.mixed else []
+    failed = np.isnan(null).any(axis=1)
     if failed.any():
         message = f"{failed.sum():,} of {count(reps, 'permutation')} gave no estimate"
         if failed.mean() > 0.5:
             raise StatdiscError(f"{message}, as the method fails on shuffled classes.")
         notes.append(f"{message} and are left out.")
         warn(notes[-1])
-    constant = constant_in_words(estimate, "rate", model.predictor.labels)
-    return PermutationTest(estimate, null[~failed], constant, notes)
+    return PermutationTest(model, estimate, of, np.vstack([observed, null[~failed]]), notes)
 
 
 def _how_permuted(y: Ints, groups: Ints | None) -> list[str]:

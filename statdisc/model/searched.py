@@ -93,31 +93,32 @@ class Searched(Applicable[R]):
     def permutation_importance(
         self,
         how: How = "cv",
-        by: str = "error",
+        by: str | None = None,
         *,
         repeats: int = 5,
         seed: int = 0,
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> pd.DataFrame:
-        """The rise in the held-out loss when the values of each term are permuted.
+        """The rise in the held-out loss when the values of each variable are permuted.
 
-        Let L be the loss, and :math:`x_i^{(t)}` case i with the values of term t taken from another
-        case at random. The importance of term t is the mean of
+        Let L be the loss, and :math:`x_i^{(v)}` case i with the value of variable v taken from
+        another case at random. The importance of v is the mean of
 
-        .. math:: L(y_i, x_i^{(t)}) - L(y_i, x_i).
+        .. math:: L(y_i, x_i^{(v)}) - L(y_i, x_i).
 
-        It shows what the rule depends on, and not what causes the class. Correlated terms can stand
-        in for each other, so that each looks unimportant. A term such as ``I(x**2)`` is permuted
-        separately from ``x``.
+        A variable changes in all its terms at once, such as ``x``, ``I(x**2)`` and ``x:z``. The
+        result shows what the rule depends on, and not what causes the class. Correlated variables
+        can stand in for each other, so that each looks unimportant.
 
         Parameters
         ----------
         how, n_jobs, progress
-            As for `Fit.error`. On test data the rule is not refitted, so only the terms that it
+            As for `Fit.error`. On test data the rule is not refitted, so only the variables that it
             uses are assessed.
-        by : {"error", "cost", "log_loss"}
-            The loss. With many correlated terms, only the log loss is fine enough to rank them.
+        by : {"error", "cost", "log_loss", "brier"}, optional
+            The loss. The default is "cost" if the fit has priors or costs, and otherwise "error".
+            With many correlated variables, only the last two are fine enough to rank them.
         repeats : int
             The number of random swaps for each held-out case.
         seed : int
@@ -126,9 +127,9 @@ class Searched(Applicable[R]):
         Returns
         -------
         DataFrame
-            The ``importance`` of each term and its standard error ``se``, largest first. The
+            The ``importance`` of each variable and its standard error ``se``, largest first. The
             standard error reflects the sampling of cases or groups, so more repeats do not reduce
-            it to 0.
+            it to 0. An apparent importance has none.
 
         Examples
         --------

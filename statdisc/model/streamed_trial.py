@@ -8,7 +8,7 @@ import numpy as np
 from statdisc.core.errors import StatdiscError, count
 from statdisc.formula.rows import read_weights
 from statdisc.model.predictor import Predictor
-from statdisc.resampling.estimates import Estimate
+from statdisc.resampling.estimates import Estimate, in_one_group
 from statdisc.resampling.plan import TRUE_ERROR
 from statdisc.resampling.scale import Scale
 from statdisc.resampling.summed.estimate import SummedEstimate, score_sums
@@ -37,8 +37,11 @@ def on_test_stream(
         raise StatdiscError("The test data has no complete row.")
     lost = offered - sums.rows
     notes = [f"Left out as incomplete: {count(lost, 'test row')}."] if lost else []
+    if alone := groups is not None and not np.ptp(sums.cells.groups):
+        judge, sums = partial(_judged, predictor, weights, None), sums._replace(grouped=0)
     trial = Trial(stream, columns, judge, width, progress)
-    return SummedEstimate.of(sums, trial, scale, "Test data", TRUE_ERROR, notes=notes)
+    estimate = SummedEstimate.of(sums, trial, scale, "Test data", TRUE_ERROR, notes=notes)
+    return in_one_group(estimate) if alone else estimate
 
 
 def _sums(judge: Any, weights: str | None, batch: Batch) -> tuple[int, Any]:

@@ -115,7 +115,7 @@ class Content:
 
 
 class About(NamedTuple):
-    """What every report of a fit says of it: `facts` for the header, and the same as a `caption`."""
+    """What every report says of its fit: `facts` for the header, and the same as a `caption`."""
 
     facts: Facts
     caption: str

@@ -44,6 +44,10 @@ _BELOW_CHANCE = (
     "An error worse than chance comes from resampling itself: holding cases out tilts a weak rule "
     "against their class. The interval therefore reaches down to that of chance."
 )
+_ONE_GROUP = (
+    "The test data is one group, so the figures and their intervals are for new rows of that "
+    "group. They say nothing of how other groups differ."
+)
 _FLATTERED = (
     "The apparent error is under half the held-out one, so an estimate that leans on it, as the "
     "bootstrap's do, may be too low. Its interval reaches up to that of the held-out error."
@@ -263,6 +267,12 @@ def direct_estimate(truth: Truth, scores: Scores, scale: Scale, *, apparent: boo
     name, target = ("Apparent", APPARENT) if apparent else ("Test data", TRUE_ERROR)
     rows, cases = np.arange(len(truth.y)), float(truth.w.sum())
     return Estimate(name, target, [(1, tally)], cases, scale, predictions=tally, rows=rows)
+
+
+def in_one_group(estimate: Estimate) -> Estimate:
+    """Test data from a single group, whose rows were taken as independent, labelled so."""
+    target = "the true error of this fitted rule in this one group"
+    return replace(estimate, target=target, notes=[*estimate.notes, _ONE_GROUP])
 
 
 def no_information(apparent: Estimate) -> Estimate:

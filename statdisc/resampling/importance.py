@@ -1,5 +1,6 @@
-"""How much the loss rises when a term's values are swapped for those of other rows."""
+"""How much the loss rises when a variable's values are swapped for those of other rows."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -10,8 +11,8 @@ from statdisc.core.search import Unwrapped
 from statdisc.core.threads import blocks, check_stop
 from statdisc.core.types import Floats, Ints
 from statdisc.resampling.readings import Refit
-from statdisc.resampling.scale import Scale
-from statdisc.resampling.tally import Truth, log_loss
+from statdisc.resampling.scale import SCORES, Scale
+from statdisc.resampling.tally import Truth, brier, log_loss
 
 #: Cells of a matrix that is scored at a time.
 _CELLS = 2_000_000
@@ -22,24 +23,31 @@ class Scorer(Protocol):
 
 
 class Swaps(NamedTuple):
-    """For each of some `rows`, its donor, and the `rises` of its loss: rows by terms."""
+    """For each of some `rows`, its donor, and the `rises` of its loss: rows by variables."""
 
     rows: Ints
     donors: Ints
     rises: Floats
 
 
+#: From a variable's number, some cases and their donors to the matrix with that variable swapped.
+Recompute = Callable[[int, Ints, Ints], Floats]
+
+
 @dataclass(frozen=True, eq=False)
 class Swapper:
-    """Swaps the columns of each of the `terms`, `repeats` times for each case of `truth`.
+    """Swaps each variable in all its `columns`, `repeats` times for each case of `truth`.
 
-    `of` is "rate", "cost" or "log_loss".
+    The columns of a variable that is `entangled` with others, as in an interaction, cannot be taken
+    from the donor. They are computed again, by what `recomputing` gives for a refit or for None.
     """
 
     truth: Truth
     scale: Scale
     of: str
-    terms: list[list[int]]
+    columns: Sequence[list[int]]
+    entangled: Sequence[bool]
+    recomputing: Callable[[Refit | None], Recompute] | None
     repeats: int
     seed: int
 
@@ -47,58 +55,62 @@ class Swapper:
         """The test rows take their values from the learning rows."""
         train, test, _ = refit.split
         rows, donors = self._draw(test, refit.train.w)
-        read = Unwrapped.of(refit.rule).columns
-        found = self._rises(refit, refit.X, rows, test[rows], refit.train.X, donors, read)
-        return Swaps(test[rows], train[donors], found)
+        swaps = Swaps(test[rows], train[donors], np.zeros((len(rows), len(self.columns))))
+        return self._filled(swaps, refit, refit, (refit.X, rows), (refit.train.X, donors))
 
     def among(self, rule: Scorer, X: Floats) -> Swaps:
         """All cases, whose matrix is `X`, take their values from one another."""
         rows, donors = self._draw(np.arange(len(X)), self.truth.w)
-        return Swaps(rows, donors, self._rises(rule, X, rows, rows, X, donors, None))
+        swaps = Swaps(rows, donors, np.zeros((len(rows), len(self.columns))))
+        return self._filled(swaps, rule, None, (X, rows), (X, donors))
 
     def _draw(self, cases: Ints, w: Floats) -> tuple[Ints, Ints]:
         rng = np.random.default_rng([self.seed, len(cases), *cases[:20].tolist()])
         rows = np.tile(np.arange(len(cases)), self.repeats)
         return rows, rng.choice(len(w), len(rows), p=w / w.sum())
 
-    def _rises(
+    def _filled(
         self,
+        swaps: Swaps,
         rule: Scorer,
-        X: Floats,
-        rows: Ints,
-        cases: Ints,
-        pool: Floats,
-        donors: Ints,
-        read: Ints | None,
-    ) -> Floats:
-        """A term that has none of the columns `read` changes nothing, and is skipped."""
-        rises, used = (
-            np.zeros((len(rows), len(self.terms))),
-            set(range(X.shape[1]) if read is None else read.tolist()),
-        )
+        refit: Refit | None,
+        takers: tuple[Floats, Ints],
+        givers: tuple[Floats, Ints],
+    ) -> Swaps:
+        """The swaps with their rises. Takers and givers are each some rows of a matrix."""
+        (X, rows), (pool, donors) = takers, givers
+        read = refit and Unwrapped.of(refit.rule).columns
+        used = set(range(X.shape[1]) if read is None else read.tolist())
+        recompute = self.recomputing and self.recomputing(refit)
         for part in blocks(len(rows), 1 + _CELLS // max(X.shape[1], 1)):
-            own, y = X[rows[part]], self.truth.y[cases[part]]
+            own, y = X[rows[part]], self.truth.y[swaps.rows[part]]
             before = self._losses(rule.score(own), y)
-            for t, columns in enumerate(self.terms):
-                if not used.isdisjoint(columns):
-                    check_stop()
-                    kept, own[:, columns] = own[:, columns], pool[donors[part, None], columns]
-                    rises[part, t] = self._losses(rule.score(own), y) - before
-                    own[:, columns] = kept
-        return rises
+            for v, columns in enumerate(self.columns):
+                if used.isdisjoint(columns):
+                    continue
+                check_stop()
+                kept, given = own[:, columns], pool[donors[part, None], columns]
+                if recompute and self.entangled[v]:
+                    found = recompute(v, swaps.rows[part], swaps.donors[part])[:, columns]
+                    undefined = np.isnan(found) & ~np.isnan(kept) & ~np.isnan(given)
+                    given = np.where(undefined.any(axis=1, keepdims=True), kept, found)
+                own[:, columns] = given
+                swaps.rises[part, v] = self._losses(rule.score(own), y) - before
+                own[:, columns] = kept
+        return swaps
 
     def _losses(self, scores: Scores, y: Ints) -> Floats:
-        if self.of == "log_loss":
-            return log_loss(y, scores.proba)
+        if self.of in SCORES:
+            return (brier if self.of == "brier" else log_loss)(y, scores.proba)
         return self.scale.losses(self.of)[y, self.truth.decision(scores)]
 
 
 class Rises:
     """The swaps summed by case, both as the taker of values and as their giver."""
 
-    def __init__(self, truth: Truth, terms: int) -> None:
+    def __init__(self, truth: Truth, variables: int) -> None:
         self._truth, cases = truth, len(truth.y)
-        self._taken, self._given = np.zeros((2, cases, terms + 1))  # the last column counts
+        self._taken, self._given = np.zeros((2, cases, variables + 1))  # the last column counts
 
     def add(self, swaps: Swaps, lifts: Floats) -> None:
         """Take some swaps, in which a case of each class counts as `lifts` says."""
@@ -108,7 +120,7 @@ class Rises:
         np.add.at(self._given, donors, counted * self._truth.w[rows, None])
 
     def means_and_variances(self) -> tuple[Floats, Floats]:
-        """Each term's mean rise, and its variance over cases or groups in both of their parts."""
+        """Each variable's mean rise, and its variance over cases or groups in both of their parts."""
         times, w, groups = self._taken[:, -1:], self._truth.w, self._truth.groups
         shares = (w := w * (times[:, 0] > 0)) / w.sum()
         own = self._taken[:, :-1] / np.maximum(times, 1)

@@ -1,19 +1,22 @@
-"""Error rates after the classes are shuffled, in ways that keep the structure of any groups."""
+"""Figures after the classes are shuffled, in ways that keep the structure of any groups."""
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from statdisc.core.decision import all_log_odds
 from statdisc.core.errors import StatdiscError
 from statdisc.core.folds import count_by_group
 from statdisc.core.jobs import Workers
 from statdisc.core.method import Method
 from statdisc.core.sample import Sample, repeated_rows
-from statdisc.core.types import Bools, Ints
+from statdisc.core.types import Bools, Floats, Ints
+from statdisc.resampling.estimates import APPARENT, Estimate, scale_of
 from statdisc.resampling.plan import Scheme
 from statdisc.resampling.runs import Resampler
-from statdisc.resampling.tally import Tally
+from statdisc.resampling.scale import SCORES
+from statdisc.resampling.tally import brier, log_loss
 
 
 def shuffled(y: Ints, groups: Ints | None, rng: np.random.Generator) -> Ints:
@@ -35,39 +38,79 @@ def pure_groups(y: Ints, groups: Ints) -> Bools:
 
 @dataclass(frozen=True, eq=False)
 class Relearning:
-    """Called with a permutation's number, it learns all anew and estimates the error rate.
+    """Called with a permutation's number, it learns all anew and gives `rate_and` a figure.
 
-    Without a `scheme` the rate is the apparent one. It is NaN if there is no estimate.
+    Without a `scheme` the figures are apparent. They are NaN if there is no estimate.
     """
 
     method: Method
     cases: Sample
     scheme: Scheme | None
     groups: Ints | None
+    of: str
     seed: int
 
-    def __call__(self, number: int) -> float:
+    def __call__(self, number: int) -> tuple[float, float]:
         rng = np.random.default_rng([self.seed, number])
         sample = replace(self.cases, y=shuffled(self.cases.y, self.groups, rng))
         try:
             resampler = Resampler.after_fitting(self.method, sample)
-            if self.scheme is None:
-                return resampler.apparent.rate
-            return resampler.estimate(self.scheme, Workers()).figure("rate")
+            if self.scheme is not None:
+                return rate_and(self.of, resampler.estimate(self.scheme, Workers()))
+            own = Estimate("", APPARENT, [(1, resampler.apparent)], 0, scale_of(sample))
+            return rate_and(self.of, own)
         except StatdiscError:
-            return math.nan
+            return math.nan, math.nan
+
+
+def rate_and(of: str, estimate: Estimate) -> tuple[float, float]:
+    """The error rate and another figure.
+
+    Where an AUC is withheld for its bias it still makes a test, as the permuted ones share that.
+    """
+    return estimate.figure("rate"), replace(estimate, mixed=True).figure(of)
 
 
 class Rescoring:
-    """The same for test data, where the rule and its decisions stay as they are."""
+    """The same for test data, where the rule and its predictions stay as they are."""
 
-    def __init__(self, tally: Tally, seed: int) -> None:
-        truth, cases = tally.truth, repeated_rows(tally.truth.w, 1)
+    def __init__(self, estimate: Estimate, of: str, seed: int) -> None:
+        truth, held = estimate.tally.truth, estimate.tally.singly()
+        cases = repeated_rows(truth.w, 1)
         rows = np.arange(len(truth.y)) if cases is None else cases
-        self.y, self._decision = truth.y[rows], tally.decided.argmax(axis=1)[rows]
+        self.y, self._decision, proba = truth.y[rows], held.decision[rows], held.proba[rows]
         self.groups = None if truth.groups is None else truth.groups[rows]
-        self._w, self._seed = truth.w if cases is None else None, seed
+        self._w = truth.w if cases is None else np.ones(len(rows))
+        self._scale, self._of, self._seed = estimate.scale, of, seed
+        #: What each case adds to the figure if it is of each class.
+        self._parts: Floats
+        if of == "auc":
+            self._parts = np.column_stack([_ranks(x, self._w) for x in all_log_odds(proba).T])
+        elif of in SCORES:
+            score, classes = {"brier": brier, "log_loss": log_loss}[of], range(truth.n_classes)
+            self._parts = np.column_stack([score(0 * self.y + r, proba) for r in classes])
+        else:
+            self._parts = self._scale.losses(of).T[self._decision]
 
-    def __call__(self, number: int) -> float:
-        y = shuffled(self.y, self.groups, np.random.default_rng([self._seed, number]))
-        return float(np.average(y != self._decision, weights=self._w))
+    def __call__(self, number: int) -> tuple[float, float]:
+        return self.figures(
+            shuffled(self.y, self.groups, np.random.default_rng([self._seed, number]))
+        )
+
+    def figures(self, y: Ints) -> tuple[float, float]:
+        """The error rate and the figure, if the cases have these classes."""
+        w, classes = self._w / self._w.sum(), self._parts.shape[1]
+        shares = np.bincount(y, w, classes)
+        sums = np.bincount(y, w * self._parts[np.arange(len(y)), y], classes)
+        if self._of == "auc":  # by Mann and Whitney's sums of ranks
+            figure = ((sums - shares**2 / 2) / np.maximum(1 - shares, 1e-300)).sum()
+        else:
+            figure = sums @ self._scale.lifts(self._of, shares)
+        return float(w @ (y != self._decision)), float(figure)
+
+
+def _ranks(odds: Floats, w: Floats) -> Floats:
+    """The share of the weight that lies below each case, with half of that which ties."""
+    level = np.unique(odds.round(11), return_inverse=True)[1]
+    shares = np.bincount(level, w) / w.sum()
+    return (np.cumsum(shares) - shares / 2)[level]

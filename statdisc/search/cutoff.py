@@ -187,7 +187,9 @@ def cutoff(
 
     .. math:: J = \text{sensitivity} + \text{specificity} - 1,
 
-    or minimises the expected cost if the fit has costs. Unless you give it as ``at``, the threshold is chosen on held-out probabilities, midway between
+    or minimises the expected cost if the fit has costs.
+
+    Unless you give it as ``at``, the threshold is chosen on held-out probabilities, midway between
     two of them. Error estimates and diagnostics of the result repeat the choice in every split, so
     it does not bias them. Below the threshold, the decision is the class of least expected cost
     among the other classes.

@@ -85,7 +85,7 @@ class MeasureSearch(Search):
 
 
 def _at_stake(sample: Sample) -> Sample:
-    """The sample with its classes weighted by any priors and costs, so that the measure is a risk."""
+    """The sample with its classes weighted by any priors and costs."""
     if sample.given_priors is None and sample.costs is None:
         return sample
     return replace(sample, weights=sample.w * (sample.altered_priors / sample.shares)[sample.y])
