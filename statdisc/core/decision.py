@@ -77,6 +77,24 @@ class Decision:
         risk[decision, np.arange(len(decision))] = np.inf
         return self._least(risk, scores)
 
+    def merits(self, logs: Floats) -> Floats:
+        """From log posteriors, up to a constant in each row, scores that the decision maximises."""
+        from scipy.special import logsumexp
+
+        merits = logs.copy()
+        if self.costs is not None:
+            regrets = np.maximum(self.costs - self.costs.min(axis=1, keepdims=True), 1e-300)
+            merits = -np.column_stack(
+                [logsumexp(logs + each, axis=1) for each in np.log(regrets).T]
+            )
+        if cut := self.cut:
+            rest = np.arange(logs.shape[1]) != cut.positive
+            odds = logs[:, cut.positive] - logsumexp(logs[:, rest], axis=1)
+            least = np.clip(cut.threshold * (1 - TIE), 1e-300, 1 - 1e-16)
+            bar = np.log(least / (1 - least)) if cut.log_odds is None else cut.log_odds
+            merits[:, cut.positive] = merits[:, rest].max(axis=1) + odds - bar
+        return merits
+
     def is_close(self, proba: Floats, margin: float) -> bool:
         """Whether in some row a second class comes within a `margin` of the least expected cost."""
         risk = self._risk(proba)

@@ -43,6 +43,10 @@ _UNGROUPED = (
     "The fit has groups, but the test data has no column for them, so its rows count as "
     "independent. {} if they are not."
 )
+_PREPARED = (
+    "The splits cannot repeat any step that came before this classifier. If one learned from the "
+    "classes, this estimate is too low: cross-validate the whole pipeline instead."
+)
 _COPIES = (
     "Copies of a row, from whole-number weights or repeated rows, count as separate cases and fall "
     "on both sides of a split. That flatters this rule: with copies together it errs at {:.4f}. If "
@@ -62,6 +66,8 @@ class Assessor:
     resampled: dict[str, Estimate] = field(default_factory=dict)
     #: Without `training`: the apparent error and the no-information rate. Moments give neither.
     saved: Sequence[Estimate] = ()
+    #: Whether steps that no split can repeat, as in a scikit-learn pipeline, may have seen the rows.
+    prepared: bool = False
 
     @property
     def sample(self) -> Sample | None:
@@ -203,6 +209,8 @@ class Assessor:
         notes, cautions = list(estimate.notes), list(estimate.cautions)
         if isinstance(self.training.method, Search):
             notes.append(SEARCH_REPEATED)
+        if self.prepared:
+            notes.append(_PREPARED)
         if estimate.tally.truth.groups is None:
             whole = self._with_copies_together
             if whole and estimate.figure("rate") < whole.figure("rate") - 2 * whole.se:

@@ -2,23 +2,27 @@
 
 import inspect
 from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.metrics import confusion_matrix
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from statdisc.core.decision import Decision, Scores
-from statdisc.core.errors import AllRowsNeeded, StatdiscError, listing, quote
+from statdisc.core.decision import Decision, Scores, log_proba
+from statdisc.core.errors import AllRowsNeeded, StatdiscError, listing, quote, silently
 from statdisc.core.method import restore_classes
 from statdisc.core.types import Costs, Floats, Groups, Priors, Weights
 from statdisc.formula.reading import lazy_engine, read_frame
 from statdisc.model.call import Call
 from statdisc.model.family import OtherMethod, as_method, family_of
-from statdisc.model.fit import Fit, fit_design, model_of
+from statdisc.model.fit import Fit, as_fit, fit_design, model_of
+from statdisc.model.saving.document import as_if_loaded
 from statdisc.model.terms import selects
 
 
@@ -46,7 +50,9 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     classes_ : ndarray
         The class labels, sorted.
     fit_ : Fit
-        The statdisc fit, with its summary, tables and plots.
+        The statdisc fit, with its summary, tables and plots. Its summary has a held-out error only
+        if you ask for one, since an earlier step of a pipeline may have seen its rows. In a pickle
+        of the estimator it has no learning rows, like a fit from `load`.
 
     Examples
     --------
@@ -141,16 +147,56 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         )
         formula = f"{response} ~ {self.terms}"
         if method is None:
-            self.fit_: Fit[Any] = self._searched(formula, frame, weights=weights, groups=groups)
-            return self
-        call = Call(
-            family_of(self.method), method, formula, self.priors, self.costs, weights, groups
-        )
-        design = call.design(frame, scope={})  # the caller's scope is scikit-learn's own
-        if design.n_dropped:
-            raise _incomplete(frame, design.encoder.keep(design.sample.columns).inputs)
-        self.fit_ = fit_design(call, design)
+            fit = self._searched(formula, frame, weights=weights, groups=groups)
+        else:
+            given = self.priors, self.costs, weights, groups
+            call = Call(family_of(self.method), method, formula, *given)
+            design = call.design(frame, scope={})  # the caller's scope is scikit-learn's own
+            if design.n_dropped:
+                raise _incomplete(frame, design.encoder.keep(design.sample.columns).inputs)
+            fit = fit_design(call, design)
+        model = model_of(fit)
+        # The names of X's columns, or of the design's if the terms make any that X lacks.
+        names = self._names if model.loaded else model.origin("A Classifier")[1].sample.names
+        self._offered = pd.Index(self._names if set(names) <= set(self._names) else names)
+        self._no_rows = frame.iloc[:0].copy().reset_index(drop=True)
+        with silently():  # it has given its warnings
+            self.fit_: Fit[Any] = as_fit(
+                replace(model, assessor=replace(model.assessor, prepared=True))
+            )
         return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy; with priors or costs, 1 less the expected cost under them.
+
+        So a grid search goes by the priors and costs unless it is given another ``scoring``.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The rows, their classes, and any weights.
+        """
+        check_is_fitted(self, "fit_")
+        model = model_of(self.fit_)
+        if model.predictor.decision.costs is None and not model.states_priors:
+            return super().score(X, y, sample_weight)
+        cases = confusion_matrix(
+            y, self.predict(X), labels=self.classes_[self._present], sample_weight=sample_weight
+        )
+        if not np.isin(y, self.classes_[self._present]).all():
+            raise StatdiscError("y has a class that the priors and costs do not cover.")
+        return 1 - model.assessor.scale.risk("cost", cases)[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "fit_" in state:
+            state["fit_"] = as_fit(as_if_loaded(model_of(self.fit_)))
+        return state
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        copied = type(self).__new__(type(self))
+        vars(copied).update(deepcopy(vars(self), memo))
+        return copied
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of least expected cost for each row of ``X``."""
@@ -169,22 +215,24 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     @available_if(lambda self: self._has("has_discriminants"))
     def decision_function(self, X: Any) -> Floats:
-        """The log posteriors for each row of ``X``, up to a constant in each row.
+        """A score for each row of ``X`` and each class, which is largest for the decision.
 
-        For two classes the result is one column, the log odds of the second class. The values
-        include the priors, but ignore costs and any cut-off. This method exists for `lda`, `qda`,
-        `rda`, `fisher`, `multilogit`, `lasso`, `plsda` and `svm`.
+        These are the log posteriors, up to a constant in each row. With costs they are minus the
+        logs of the decisions' expected costs, and a cut-off shifts the score of its class. For two
+        classes the result is one column, the second score less the first. This method exists for
+        `lda`, `qda`, `rda`, `fisher`, `multilogit`, `lasso`, `plsda` and `svm`.
         """
         check_is_fitted(self, "fit_")
-        predictor = model_of(self.fit_).predictor
+        predictor, encoded = model_of(self.fit_).predictor, self._encoded(X)
         linear = None if predictor.calibration else predictor.rule.linear_scores()
         if linear is None:
-            scores = np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
+            logs = log_proba(predictor.score(encoded).proba)
+            logs = np.nan_to_num(logs, neginf=min(logs.min(initial=0, where=logs > -np.inf), -708))
         else:
-            own = linear.of(self._encoded(X))
-            own -= own.mean(axis=1, keepdims=True)
-            scores = np.full((len(own), len(self.classes_)), -np.inf)
-            scores[:, self._present] = own
+            logs = linear.of(encoded)
+            logs -= logs.mean(axis=1, keepdims=True)
+        scores = np.full((len(logs), len(self.classes_)), -np.inf)
+        scores[:, self._present] = predictor.decision.merits(logs)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def transform(self, X: Any) -> Floats:
@@ -223,18 +271,22 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         new columns. A column that the rule left out has zeros. A linear `svm` has a row for each
         pair of classes, and `ordinal` has a single row.
         """
-        used, offered = model_of(self.fit_).sample("coef_"), self._offered_columns()
-        coefficients = np.zeros((len(slopes := self._linear_form()[1]), len(offered)))
-        coefficients[:, offered.get_indexer(used.names)] = slopes
+        used = [column.name for column in model_of(self.fit_).predictor.encoder.columns]
+        coefficients = np.zeros((len(slopes := self._linear_form()[1]), len(self._offered)))
+        coefficients[:, self._offered.get_indexer(used)] = slopes
         return coefficients
 
     @property
     def intercept_(self) -> Floats:
         """The intercepts of a linear rule, one for each row of `Classifier.coef_`.
 
-        For `ordinal` there is one for each threshold, with the sign reversed.
+        For `ordinal` there is one for each threshold, with the sign reversed. For two classes, it
+        includes the shift that costs or a cut-off give `Classifier.decision_function`.
         """
-        return self._linear_form()[0]
+        intercepts, predictor = self._linear_form()[0], model_of(self.fit_).predictor
+        if len(predictor.priors) > 2 or predictor.rule.linear_scores() is None:
+            return intercepts
+        return intercepts + np.diff(predictor.decision.merits(np.zeros((1, 2))))[0]
 
     @property
     def feature_importances_(self) -> Floats:
@@ -243,13 +295,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         The columns are those of ``X``, or those of the design matrix if ``terms`` make new columns.
         """
         by_name = self.fit_.importance  # type: ignore[attr-defined]
-        importance = by_name.reindex(self._offered_columns(), fill_value=0.0).to_numpy()
+        importance = by_name.reindex(self._offered, fill_value=0.0).to_numpy()
         return importance / (importance.sum() or 1)
-
-    def _offered_columns(self) -> pd.Index:
-        """The names of X's columns, or of the design's if the terms make any that X lacks."""
-        names = model_of(self.fit_).origin("Weighing the columns")[1].sample.names
-        return pd.Index(self._names if set(names) <= set(self._names) else names)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -302,8 +349,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     @property
     def _outputs(self) -> list[str]:
-        frame = model_of(self.fit_).training("transform").design.frame
-        return list(self.fit_.transform(frame.take(np.arange(0))).columns)  # type: ignore[attr-defined]
+        return list(self.fit_.transform(self._no_rows).columns)  # type: ignore[attr-defined]
 
     @property
     def _present(self) -> np.ndarray:

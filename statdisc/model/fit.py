@@ -48,8 +48,8 @@ class Fit(Assessable[R]):
     """A fitted classifier, as every fitting function returns.
 
     A fit holds a snapshot of its data and never changes; `Fit.update` makes a new one. `Fit.save`
-    stores a fit without the data. A pickle holds the whole data frame, and is meant only for the
-    same version of statdisc.
+    stores a fit without the data. A pickle holds the rows and columns that the fit used, and is
+    meant only for the same version of statdisc.
 
     `tune`, `stepwise`, `select`, `cutoff`, `calibrate` and `load` return the class of the
     underlying method, such as `LinearFit`. If a search chose no term, the result is a plain `Fit`,
@@ -105,7 +105,7 @@ class Fit(Assessable[R]):
 
     def summary(
         self,
-        error: How | None = "cv",
+        error: How | None = "auto",
         *,
         digits: int | None = None,
         n_jobs: int | None = None,
@@ -117,6 +117,8 @@ class Fit(Assessable[R]):
         ----------
         error : str, scheme, splitter, DataFrame or None
             How the held-out error is estimated, as ``how`` in `Fit.error`. None skips resampling.
+            "auto" is "cv", but None for the ``fit_`` of a `Classifier`, whose rows an earlier step
+            of a pipeline may have seen.
         digits : int, optional
             The significant digits of the tables. By default, coefficients have enough digits to
             reproduce the rule from the printed page.
@@ -262,7 +264,7 @@ class Fit(Assessable[R]):
         - "roc" and "calibration": curves with ``how="cv"``, the ``positive`` class, ``label`` and
           ``color``; "calibration" also takes ``bins=10``. Pass the ``ax`` of an earlier plot to add
           a curve to it.
-        - "errors": the default estimates of `Fit.errors`, with ``of="rate"`` as in
+        - "errors": the default estimates of `Fit.errors`, with ``of`` as in
           `ErrorTable.plot`.
         - "permutation_importance": with ``how``, ``by``, ``repeats`` and ``seed`` as in
           `Fit.permutation_importance`, and ``most=20``.

@@ -36,6 +36,11 @@ _AUC_BELOW_HALF = (
     "An AUC below 0.5 comes from resampling a rule that tells little or nothing: each refit leans "
     "away from the cases that it did not see. The interval therefore reaches above 0.5."
 )
+_UNASKED = (
+    "The apparent error flatters the rule. There is no held-out one, as an earlier step of a "
+    "pipeline may have seen these rows. Cross-validate the whole pipeline or, if there is no such "
+    "step, ask for summary('cv')."
+)
 _NONE_SAVED = (
     "No honest error was estimated before saving, and that needs the learning rows. The apparent "
     "error flatters the rule; error(test_data) gives an honest one."
@@ -122,6 +127,10 @@ def estimates_for(
 ) -> tuple[list[Estimate], list[str]]:
     """The apparent error and the estimate that `how` names, or a note on why there is none."""
     assessor = model.assessor
+    if isinstance(how, str) and how == "auto":
+        if assessor.prepared:
+            return [assessor.apparent], [_UNASKED]
+        how = "cv"
     if not assessor.saw_rows:
         unasked = how is None or (isinstance(how, str) and how == "cv")
         return ([], [_MOMENTS_ALONE]) if unasked else ([assessor.error(how, workers)], [])

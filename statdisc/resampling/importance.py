@@ -120,7 +120,7 @@ class Rises:
         np.add.at(self._given, donors, counted * self._truth.w[rows, None])
 
     def means_and_variances(self) -> tuple[Floats, Floats]:
-        """Each variable's mean rise, and its variance over cases or groups in both of their parts."""
+        """Each variable's mean rise, and its variance over cases or groups in both their parts."""
         times, w, groups = self._taken[:, -1:], self._truth.w, self._truth.groups
         shares = (w := w * (times[:, 0] > 0)) / w.sum()
         own = self._taken[:, :-1] / np.maximum(times, 1)

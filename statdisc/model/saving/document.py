@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple, get_args, get_type_hints
 
 import numpy as np
@@ -118,6 +119,23 @@ def load_model(content: dict[str, Any], functions: Functions) -> Model[Any]:
     assessor = Assessor(predictor, saved.weights, saved.groups, None, resampled, fixed)
     overview, searches = saved.overview, saved.searches
     return Model(family, method, predictor, overview, searches, assessor, statistics, held_out)
+
+
+def as_if_loaded(model: Model[Any]) -> Model[Any]:
+    """The model with what a file would keep of its rows, whether or not it can be saved."""
+    old = model.assessor
+    if old.training is None:
+        return model
+
+    def bare(estimate: Estimate, key: str = "") -> Estimate:
+        return _load_estimate(_save_estimate(model, estimate, key), old.scale)
+
+    resampled = {key: bare(each, key) for key, each in old.resampled.items()}
+    saved = [bare(old.apparent), bare(old.no_information)]
+    assessor = replace(old, training=None, resampled=resampled, saved=saved)
+    own = not isinstance(model.predictor.rule, PriorRule)
+    statistics, held_out = (model.statistics, model.held_out) if own else (None, None)
+    return replace(model, assessor=assessor, saved_statistics=statistics, saved_held_out=held_out)
 
 
 def _as_document(model: Model[Any], functions: dict[str, Any]) -> Document:
