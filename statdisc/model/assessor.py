@@ -66,7 +66,7 @@ class Assessor:
     resampled: dict[str, Estimate] = field(default_factory=dict)
     #: Without `training`: the apparent error and the no-information rate. Moments give neither.
     saved: Sequence[Estimate] = ()
-    #: Whether steps that no split can repeat, as in a scikit-learn pipeline, may have seen the rows.
+    #: Whether steps that no split repeats, as in a scikit-learn pipeline, may have seen the rows.
     prepared: bool = False
 
     @property

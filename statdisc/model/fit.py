@@ -1,6 +1,5 @@
 """What every fitted classifier can do."""
 
-import inspect
 import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self, TypeVar
@@ -8,10 +7,10 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_choice, check_integer
+from statdisc.core.checks import check_integer
 from statdisc.core.errors import StatdiscError, quote, warn
 from statdisc.core.jobs import Workers
-from statdisc.core.keywords import check_keywords, point_members
+from statdisc.core.keywords import point_members
 from statdisc.core.method import Method, PriorRule
 from statdisc.core.types import (
     Costs,
@@ -221,8 +220,9 @@ class Fit(Assessable[R]):
         Parameters
         ----------
         kind : str, optional
-            One of the kinds under Notes. The default is the first of them that the fit has, but
-            "confusion" comes before "regions" if all terms are factors.
+            One of the kinds under Notes. The default is the first of them that the fit can draw, or
+            that takes the ``options``. It is "regions" only if two variables show the whole rule,
+            and neither that nor "decisions" if all terms are factors.
         ax : Axes, optional
             The matplotlib Axes to draw on. By default a new figure is made.
         **options
@@ -241,6 +241,8 @@ class Fit(Assessable[R]):
           by a rule fitted without it, and is the default if there are more than about half as many
           columns as rows. A single projection is drawn as histograms, with the cut-off if that
           projection alone decides.
+        - "means" (`lda`, `qda`, `rda`, `fisher`): the standardised class means of ``most=20``
+          terms. It is the default only for a fit that has no rows.
         - "vip" (`plsda`): the importance of each column, with ``most=20``.
         - "components" (`plsda` with "auto"): the Brier score by the number of components.
         - "path" (`lasso`): the size of the coefficients by penalty; ``most=10`` columns are named.
@@ -258,8 +260,10 @@ class Fit(Assessable[R]):
 
         - "regions": the decision regions over the variables named ``x`` and ``y``. The other
           variables are held at their medians or commonest levels, or at the values in the dict
-          ``at``, and a note says if this slice misplaces over 5% of the rows. For `lda` and
+          ``at``. Rows that the rule decides otherwise than this slice are hollow. For `lda` and
           `fisher`, ``x="LD1"`` gives the territorial map over the projections.
+        - "decisions": the learning rows on their first two canonical variates, or on principal
+          components if the fit is wide, with a ring around each that the rule gets wrong.
         - "confusion": the confusion matrix, with ``how="cv"``.
         - "roc" and "calibration": curves with ``how="cv"``, the ``positive`` class, ``label`` and
           ``color``; "calibration" also takes ``bins=10``. Pass the ``ax`` of an earlier plot to add
@@ -278,15 +282,7 @@ class Fit(Assessable[R]):
         >>> ax = sd.lda("species ~ .", iris).plot("roc", positive="virginica")
         >>> ax = sd.qda("species ~ .", iris).plot("roc", ax, positive="virginica")
         """
-        own = self._plots()  # they come early, and one may stand in for a common plot
-        kinds = figures.of_searches(self._model) | own | figures.of_any_fit(self._model) | own
-        kind = next(iter(kinds)) if kind is None else kind
-        check_choice("kind", kind, kinds)
-        draw = kinds[kind]
-        _, *known = inspect.signature(draw).parameters.values()
-        if not any(option.kind is option.VAR_KEYWORD for option in known):
-            check_keywords(f"The {kind} plot", options, [option.name for option in known])
-        return draw(ax, **options)
+        return figures.draw(self._model, self._plots(), kind, ax, options)
 
     def update(self, formula: str | None = None, **changes: Any) -> Self:
         """Fit again with some arguments changed, and return the new fit.

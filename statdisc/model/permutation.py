@@ -78,6 +78,7 @@ class PermutationTest(Reportable):
     def _content(self) -> Content:
         facts = [
             ("Estimate", self._name),
+            ("Best constant rule", self._constant),
             ("Tested by", TITLES[self._of]),
             ("Permutations", f"{len(self.null):,}"),
             ("p-value", write_p(self.pvalue)),
@@ -90,10 +91,7 @@ class PermutationTest(Reportable):
             },
             ["Observed", "Permuted, mean", "Permuted, best 5%", "Permuted, best"],
         )
-        note = (
-            f"With these permutations, p cannot be below {1 / (1 + len(self.null)):.3g}. "
-            f"The best constant rule has an error rate of {self._constant}."
-        )
+        note = f"With these permutations, p cannot be below {1 / (1 + len(self.null)):.3g}."
         table = Table("Error rates", frame, dict.fromkeys(frame, ".4f"), note)
         return self._about.report("Permutation test", [table], self._notes, facts)
 

@@ -20,6 +20,9 @@ from statdisc.resampling.plan import plan_of
 from statdisc.resampling.readings import Refit, readings
 from statdisc.resampling.schemes import CV
 
+#: With more spare columns than this for each case, new cases scatter beyond the learning rows.
+_FEW_SPARE = 0.04
+
 
 @dataclass(frozen=True, eq=False)
 class Projections:
@@ -60,8 +63,7 @@ class Projections:
             notes.insert(0, "Held-out scores: each row is placed by a rule learned without it.")
         elif wide:
             notes.insert(0, "The learning rows' own scores: their separation is no evidence.")
-        names = sample.classes, self.model.predictor.encoder.response.name
-        data = Projected(scores[:, picked], sample.y[rows], sample.w[rows], *names, specimens)
+        data = self._projected(scores[:, picked], rows, specimens)
         decide, whole = partial(self._decide_on, picked), set(picked) >= set(range(self.used))
         if regions and not whole:
             own = self._decide_on(list(range(len(self.titles))), scores)
@@ -75,9 +77,25 @@ class Projections:
                 ax, data, *normals, titles[0], self.proviso, cuts, notes
             )
         arrows = self.loadings.iloc[:, picked] if loadings else None
-        return plot_scores(
-            ax, data, arrows, titles, self.arrows, decide if regions else None, notes
-        )
+        unseen, shaded = None, decide if regions else None
+        if not held_out and self._is_overfitted:
+            scores, rows = self._held_out
+            unseen = self._projected(scores[:, picked], rows, specimens)
+            notes.append("The ellipses are from held-out scores, as new cases scatter more widely.")
+        return plot_scores(ax, data, arrows, titles, self.arrows, shaded, notes, unseen)
+
+    def _projected(self, scores: Floats, rows: Ints | slice, new: pd.DataFrame) -> Projected:
+        sample = self.model.sample("The scores plot")
+        names = sample.classes, self.model.predictor.encoder.response.name
+        groups = None if sample.groups is None else sample.groups[rows]
+        return Projected(scores, sample.y[rows], sample.w[rows], *names, new, groups)
+
+    @property
+    def _is_overfitted(self) -> bool:
+        """Whether the plane was chosen from so many columns that its own rows lie too close."""
+        overview = self.model.overview
+        spare = max(overview.n_terms, len(self.model.predictor.encoder.columns)) - 2
+        return spare > _FEW_SPARE * (overview.n_groups or overview.counts.sum())
 
     def _picked(self, x: int, y: int | None) -> list[int]:
         """The places of the projections that the user numbered."""

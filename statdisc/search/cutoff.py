@@ -98,7 +98,7 @@ class CutoffSearch(Search):
             return points[np.argmax(points[:, column] >= share - 1e-12)]
 
         side = held.w * ((held.y == code) == sensitive)
-        missed = order * (log_odds(held.proba, code) - first_with(target, held)[0]) < 0
+        missed = (log_odds(held.proba, code) >= first_with(target, held)[0]) != sensitive
         worth = independent_cases(estimate, held, side, missed)
         point = first_with(min(target * (1 + 1 / worth), 1), held)
         point[0] = order * min(order * point[0], order * first_with(target, own)[0])
