@@ -107,6 +107,18 @@ def noise(seed, rows, columns):
     return pd.DataFrame(X).add_prefix("x").assign(y=np.arange(rows) % 2)
 
 
+def shifted(rows, columns, share=0.5, gap=1.5, seed=0):
+    """Normal columns x0, x1, ..., of which the first is `gap` higher in the `share` of class 1."""
+    y = (np.arange(rows) < share * rows) * 1
+    return noise(seed, rows, columns).assign(y=y, x0=lambda d: d["x0"] + gap * y)
+
+
+def near_copies(rows, columns):
+    """Many columns that are nearly one signal, which make naive Bayes far too sure."""
+    data = shifted(rows, 1)
+    return (0.05 * noise(1, rows, columns)).add(data["x0"], axis=0).assign(y=data["y"])
+
+
 def hostile():
     """Five classes, whose labels, levels and columns look like markup of every kind."""
     labels, k = np.array(["<b>", "a_b%", "$5", "a|b", "=1+1"]), np.arange(200) % 5

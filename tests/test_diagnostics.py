@@ -7,14 +7,29 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 import statdisc as sd
+from benchmarks.coverage import decisions
+from benchmarks.coverage.cells import run_cell
 from benchmarks.coverage.settings import Setting
 from tests.methods import BUILT_IN, METHODS
-from tests.support import Literal, blobs, dataset, mixed, noise, quietly, reference, words
+from tests.support import (
+    Literal,
+    blobs,
+    dataset,
+    mixed,
+    near_copies,
+    noise,
+    quietly,
+    reference,
+    shifted,
+    words,
+)
 
 R = reference("decisions")
+LOANS = sd.datasets.load("south_german")
 PIMA = dataset("pima").dropna()
 FORMULA = "diabetes ~ glucose + mass + pedigree + age"
 
@@ -23,7 +38,11 @@ FORMULA = "diabetes ~ glucose + mass + pedigree + age"
 def test_a_study_on_test_data_has_rs_figures(size, rows):
     found = sd.multilogit(FORMULA, PIMA[::2]).diagnostics("pos", PIMA[1::2][:rows])
     table, expected = found.table, R[size]
-    for name in ("sensitivity", "specificity", "ppv", "npv", "auc"):
+    error = sd.multilogit(FORMULA, PIMA[::2]).error(PIMA[1::2][:rows])
+    assert table.loc["auc"].tolist() == pytest.approx(
+        [expected["auc"][0], *error.conf_int(of="auc")]
+    )
+    for name in ("sensitivity", "specificity", "ppv", "npv", *["auc"] * (size == "large")):
         assert_allclose(table.loc[name], expected[name], rtol=0, atol=1e-8, err_msg=name)
     estimates = table.loc[["brier", "calibration_intercept", "calibration_slope"], "estimate"]
     assert_allclose(
@@ -34,7 +53,6 @@ def test_a_study_on_test_data_has_rs_figures(size, rows):
     points = np.array(expected["roc"], dtype=float)
     assert_allclose(found.roc[["specificity", "sensitivity"]], points[:, 1:], atol=1e-12)
     assert_allclose(found.roc["threshold"][1:-1], points[1:-1, 0], atol=1e-8)
-    assert ("may be too narrow" in words(found)) == (size == "small")
 
 
 def two_by_two(tp, fn, fp, tn):
@@ -68,9 +86,8 @@ def test_every_method_has_diagnostics_a_cut_off_and_sets(name):
     error, table = fit.error(sd.CV(3)), fit.diagnostics("b", sd.CV(3)).table
     by_class = error.confusion.by_class.loc["b", ["sensitivity", "precision", "npv"]]
     assert_allclose(table.loc[["sensitivity", "ppv", "npv"], "estimate"], by_class)
-    assert (table["lower"] <= table["estimate"]).all() and (
-        table["estimate"] <= table["upper"]
-    ).all()
+    assert table[:"brier"].notna().all(axis=None)
+    assert (table[["lower", "estimate", "upper"]].dropna().T.diff()[1:] >= 0).all(axis=None)
     screen, new = quietly(sd.cutoff)(fit, "b", specificity=0.9, how=sd.CV(3)), mixed(1)
     assert type(screen) is type(fit)
     assert_frame_equal(proba := screen.predict_proba(new), fit.predict_proba(new))
@@ -138,7 +155,7 @@ def test_a_tree_that_never_calls_a_class_may_have_a_specificity_of_one():
     assert alarmed
     for found in alarmed:
         assert found.table.loc["specificity", "upper"] == 1
-        assert "say little" in words(found)
+        assert found.table.loc["calibration_slope"].isna().all()
 
 
 def test_copies_in_a_group_narrow_no_interval():
@@ -156,7 +173,8 @@ def test_a_cut_off_is_the_best_on_the_held_out_probabilities(target):
         [[(p[y] >= t).mean(), (p[~y] < t).mean()] for t in p], p, ["sensitivity", "specificity"]
     )
     for name, least in target.items():
-        rates = rates[rates[name] >= least].drop(columns=name)
+        cases = np.count_nonzero(y == (name == "sensitivity"))
+        rates = rates[rates[name] >= least * (cases + 1) / cases].drop(columns=name)
     threshold = sd.cutoff(fit, "pos", **target).threshold
     assert rates.sum(axis=1)[p[p >= threshold].min()] == pytest.approx(rates.sum(axis=1).max())
     assert threshold == pytest.approx((p[p >= threshold].min() + p[p < threshold].max()) / 2)
@@ -317,8 +335,102 @@ def test_a_wrong_argument_is_named(call, cause):
         call(sd.lda(FORMULA, PIMA))
 
 
-def test_a_slope_from_unstable_refits_carries_a_caution():
-    unstable, stable = sd.lda("y ~ .", noise(0, 40, 25)), sd.lda("y ~ x1 + x2", mixed(0))
-    assert "change much from one refit" in words(unstable.diagnostics())
-    assert "say little" not in words(unstable.diagnostics(1, noise(1, 40, 25)))
-    assert "say little" not in words(stable.diagnostics("a"))
+def slope_of(diagnostics):
+    return diagnostics.table.loc["calibration_slope"]
+
+
+def test_a_slope_is_withheld_where_it_cannot_hold():
+    unstable, data = sd.lda("y ~ .", noise(0, 40, 25)), shifted(200, 2, gap=1)
+    assert "slope is withheld" in words(unstable.diagnostics())
+    assert slope_of(unstable.diagnostics()).isna().all()
+    assert slope_of(unstable.diagnostics(1, noise(1, 40, 25))).notna().all()
+    forest = sd.fit("y ~ .", data, method=RandomForestClassifier(10))
+    for fit in (sd.tree("y ~ .", data), forest):
+        assert slope_of(fit.diagnostics(how=sd.CV(3))).isna().all()
+    sure = sd.knn("y ~ .", data).diagnostics(how=shifted(200, 2, seed=1))
+    assert sure.table["calibration_intercept":].isna().all(axis=None)
+    for fit in (sd.lda("y ~ .", data), sd.multilogit("risk ~ checking", LOANS)):
+        assert slope_of(fit.diagnostics()).notna().all()
+
+
+def test_optimism_corrects_the_slope_and_the_brier_score_as_rms_does():
+    fit, expected = sd.multilogit("diabetes ~ .", PIMA), R["validate"]
+    table = fit.diagnostics(how="optimism").table["estimate"]
+    assert table["calibration_slope"] == pytest.approx(expected["Slope"], abs=0.025)
+    assert table["brier"] == pytest.approx(expected["B"], abs=0.003)
+    assert table["auc"] == pytest.approx(expected["Dxy"] / 2 + 0.5, abs=0.005)
+
+
+@pytest.mark.parametrize("estimator", ["optimism", ".632+"])
+def test_a_blend_has_one_brier_score_and_each_table_says_its_scale(estimator):
+    fit, how = sd.lda(FORMULA, PIMA), sd.Bootstrap(8, estimator)
+    error, diagnostics = fit.error(how), fit.diagnostics(how=how)
+    assert error.brier == pytest.approx(2 * diagnostics.table.loc["brier", "estimate"])
+    assert "from 0 to 1" in words(diagnostics)
+    for report in (error, fit.errors(how), sd.compare([fit, fit], how)):
+        assert "from 0 to 2" in words(report)
+
+
+def test_a_cut_off_does_not_fall_inside_a_tie():
+    """By hand: the two riskiest levels have 135 and 105 of the 300 bad loans."""
+    fit, bad = sd.multilogit("risk ~ checking", LOANS), LOANS["risk"] == "bad"
+    assert sd.cutoff(fit, "bad", sensitivity=0.6).predict()[bad].eq("bad").mean() == 0.8
+    for target in (0.3, 0.5, 0.7, 0.82, 0.9):
+        for method in (sd.multilogit, sd.naive_bayes, sd.tree):
+            fit = method("risk ~ checking + housing", LOANS)
+            assert (
+                sd.cutoff(fit, "bad", sensitivity=target).predict()[bad].eq("bad").mean() >= target
+            )
+            assert (
+                sd.cutoff(fit, "bad", specificity=target).predict()[~bad].eq("good").mean()
+                >= target
+            )
+
+
+def test_a_cut_off_meets_its_target_on_average():
+    found = run_cell(decisions.on_target, Setting(60, 2, exact=True), "lda", 150)
+    assert all(0.06 < level.wrong < 0.1 for level in found.values())
+
+
+def test_with_costs_a_cut_off_goes_by_them():
+    """Bayes' threshold is 1 / (1 + 9), and Youden's for equal classes 1 / 2."""
+    fit = sd.lda("y ~ x0", shifted(4000, 1), costs={(1, 0): 9})
+    assert sd.cutoff(fit, 1).threshold == pytest.approx(0.1, abs=0.04)
+    assert sd.cutoff(fit.update(costs=None), 1).threshold == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("copies", [200, 1500])
+def test_ranks_and_cuts_use_log_odds(copies, tmp_path):
+    data, how = near_copies(300, copies), sd.CV(3)
+    fit, signal = sd.naive_bayes("y ~ .", data), data.drop(columns="y").mean(axis=1)
+    auc = roc_auc_score(data["y"], signal)
+    assert fit.predict_proba()[1].eq(1).mean() > 0.2
+    assert fit.error("apparent").auc == pytest.approx(auc, abs=0.002)
+    assert sd.calibrate(fit, how).error("apparent").auc == pytest.approx(auc, abs=0.002)
+    for name, side in {"sensitivity": 1, "specificity": 0}.items():
+        screen = sd.cutoff(fit, 1, **{name: 0.9}, how=how)
+        assert 0.9 <= screen.predict()[data["y"] == side].eq(side).mean() < 0.94
+    screen.save(tmp_path / "fit.json")
+    assert sd.load(tmp_path / "fit.json").predict(data).equals(screen.predict(data))
+    assert "log odds of 1 >=" in words(screen)
+
+
+def test_a_sources_ranks_use_log_odds():
+    data = near_copies(300, 200)
+    fit = sd.naive_bayes("y ~ .", data)
+    source = pytest.importorskip("polars").from_pandas(data).lazy()
+    assert fit.error(source).auc == pytest.approx(fit.error(data).auc, abs=0.002)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_an_extreme_cut_off_or_calibration_is_written_out(classes):
+    duckdb = pytest.importorskip("duckdb")
+    data = near_copies(120, 400)
+    data["y"] += (classes - 2) * (data.index % 4 == 0)
+    fit, how = sd.naive_bayes("y ~ .", data), sd.CV(3)
+    screen = quietly(sd.cutoff)(fit, 0, specificity=0.97, how=how)
+    assert "log odds" in words(screen)
+    for each in (screen, sd.calibrate(fit, how)):
+        found = duckdb.sql(each.as_sql("data", dialect="duckdb")).df()
+        assert found["decision"].astype(int).tolist() == each.predict().tolist()
+        assert_allclose(found["p_0"], each.predict_proba()[0], atol=1e-9)

@@ -121,3 +121,16 @@ def test_a_large_summary_stays_readable(method, size):
 def test_text_with_no_room_left_still_ends():
     assert shorten("abcdef", -5) == "..."
     assert "value" in Report(Content("Title", facts=[("n" * 100, "value")])).as_text()
+
+
+def test_every_report_of_a_fit_names_its_method_its_settings_and_the_dropped_rows():
+    penguins = sd.datasets.load("penguins")
+    fit = sd.lda("sex ~ body_mass_g + bill_depth_mm", penguins, shrinkage=0.25)
+    reports = [fit.error(), fit.errors("cv"), fit.confusion(), fit.diagnostics(), fit.equations()]
+    for report in [*reports, fit.permutation_test(reps=3), sd.compare([fit, fit])]:
+        text = " ".join(report.as_text().split())
+        assert "Linear discriminant analysis, shrinkage=0.25" in text
+        assert "333 observations, with 11 incomplete rows dropped" in text
+    tuned = sd.calibrate(sd.tune(sd.knn(fit.formula, penguins, priors="equal"), k=[7]))
+    text = " ".join(tuned.confusion().as_text().split())
+    assert "k=7" in text and "equal priors, k tuned, calibrated" in text

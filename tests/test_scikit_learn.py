@@ -1,5 +1,8 @@
 """Our methods inside scikit-learn, and its classifiers inside ours."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 import sklearn
@@ -7,18 +10,21 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy.special import softmax
 from sklearn.base import clone
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_selection import RFE
+from sklearn.feature_selection import RFE, SelectKBest
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import statdisc as sd
 from tests.methods import FUNCTIONS
-from tests.support import blobs, dataset, mixed, noise, quietly, sklearn_logit
+from tests.support import blobs, dataset, mixed, noise, quietly, shifted, sklearn_logit, words
 
 
 @pytest.mark.filterwarnings("ignore::statdisc.StatdiscWarning")
@@ -153,3 +159,72 @@ def test_a_transformed_term_keeps_its_importance():
     plain, bent = (sd.Classifier(sd.tree, terms).fit(X, y) for terms in ("x1 + x2", "exp(x1) + x2"))
     assert plain.feature_importances_.min() > 0.2
     assert_allclose(bent.feature_importances_, plain.feature_importances_)
+
+
+def test_a_classifier_claims_no_held_out_error_unless_asked():
+    data = noise(0, 60, 300)
+    pipeline = make_pipeline(SelectKBest(k=10), sd.Classifier(sd.lda))
+    fit = pipeline.fit(data.drop(columns="y"), data["y"])[-1].fit_
+    assert "Held-out" not in words(fit.summary())
+    assert fit.summary().tables["Error rates"].index.tolist() == ["Apparent"]
+    for asked in (fit.summary("cv"), fit.error()):
+        assert "10-fold CV" in words(asked) and "whole pipeline" in words(asked)
+
+
+@pytest.mark.parametrize(
+    "method", [sd.lda, sd.rda, sd.multilogit, sd.tree, sd.stepwise, GaussianNB()]
+)
+def test_the_pickle_of_a_classifier_holds_no_rows(method):
+    data = shifted(2000, 3).rename(index="patient {}".format)
+    X, y = data.drop(columns="y"), data["y"]
+    classifier = sd.Classifier(method).fit(X, y)
+    stored = pickle.dumps(classifier)
+    assert b"patient" not in stored
+    assert sum(value.tobytes() in stored for value in X["x0"].to_numpy()) < 5
+    opened = pickle.loads(stored)
+    for name in ("predict_proba", "decision_function", "transform"):
+        if hasattr(classifier, name):
+            assert_allclose(getattr(opened, name)(X), getattr(classifier, name)(X))
+    for name in ("coef_", "feature_importances_"):
+        assert_allclose(getattr(opened, name, 0), getattr(classifier, name, 0))
+    assert opened.fit_.summary().tables.keys() == classifier.fit_.summary().tables.keys()
+    for whole in (classifier, copy.deepcopy(classifier)):
+        assert len(whole.fit_.predict()) == 2000
+
+
+IMPUTING = make_pipeline(StandardScaler(), SimpleImputer(), GaussianNB())
+BY_NAME = make_column_transformer((SimpleImputer(), make_column_selector(dtype_include="number")))
+
+
+@pytest.mark.parametrize(
+    ("method", "rows"),
+    [
+        (IMPUTING, 768),
+        (make_pipeline(BY_NAME, GaussianNB()), 768),
+        (GridSearchCV(IMPUTING, {"simpleimputer__strategy": ["mean"]}, cv=2), 768),
+        (RandomForestClassifier(3), 768),
+        (make_pipeline(StandardScaler(), RandomForestClassifier(3)), 768),
+        (make_pipeline(StandardScaler(), GaussianNB()), 392),
+        (GaussianNB(), 392),
+    ],
+)
+def test_a_classifier_that_can_take_incomplete_rows_gets_them(method, rows):
+    pima = dataset("pima")
+    fit = sd.fit("diabetes ~ .", pima, method=method)
+    assert (
+        fit.nobs == fit.predict(pima).count() == fit.error(sd.CV(2)).proba.count().iloc[0] == rows
+    )
+    assert fit.update(missing="drop").nobs == 392
+
+
+def test_an_imputing_pipeline_gives_scikit_learns_probabilities_with_missing_levels_too():
+    pima = dataset("pima")
+    X, y = pima.drop(columns="diabetes"), pima["diabetes"]
+    expected = clone(IMPUTING).fit(X, y).predict_proba(X)
+    assert_allclose(sd.fit("diabetes ~ .", pima, method=IMPUTING).predict_proba(), expected)
+    penguins = sd.datasets.load("penguins")
+    picked = make_column_transformer((SimpleImputer(), ["body_mass_g"]), (OneHotEncoder(), ["sex"]))
+    for method in (IMPUTING, make_pipeline(picked, GaussianNB())):
+        assert (
+            sd.fit("species ~ body_mass_g + sex", penguins, method=method).predict().count() == 344
+        )

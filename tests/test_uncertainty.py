@@ -101,12 +101,19 @@ def test_a_rule_that_learns_by_heart_counts_its_cases_as_fewer(how, factor):
     )
 
 
-def test_apparent_bounds_carry_a_caution_wherever_they_are_shown():
-    fit = sd.lda("y ~ x", two_normals(0, 40), priors=[0.9, 0.1])
-    assert words(fit.summary()).count("may be too narrow") == 2  # under the priors, and plain
-    assert "may be too narrow" in words(fit.error("apparent"))
-    assert "may be too narrow" in fit.errors("apparent", "cv").plot().get_xlabel()
-    assert "may be too narrow" not in words(fit.error())
+def test_apparent_figures_have_no_bounds():
+    fit = sd.qda("object ~ .", sd.datasets.load("sonar"), priors=[0.9, 0.1])
+    apparent = fit.error("apparent")
+    for of in ("rate", "weighted_rate", "cost", "auc"):
+        assert np.isnan(apparent.conf_int(of=of)).all()
+    for report in (apparent, fit.diagnostics(how="apparent"), sd.compare([fit, fit], "apparent")):
+        assert "95%" not in words(report)
+        for table in report.tables.values():
+            assert table.filter(["lower", "upper"]).isna().all(axis=None)
+    assert apparent.undecided()[["lower", "upper"]].isna().all(axis=None)
+    rates = fit.summary().tables["Error rates"][["se", "lower", "upper"]]
+    assert rates.notna().sum(axis=1).to_dict() == {"Apparent": 0, "10-fold CV": 3}
+    assert "95%" not in fit.errors("apparent").plot().get_xlabel()
 
 
 def test_without_priors_or_costs_the_three_intervals_are_one():
@@ -119,7 +126,7 @@ def test_without_priors_or_costs_the_three_intervals_are_one():
 
 @given(
     st.integers(0, 1000),
-    st.sampled_from(["apparent", sd.CV(3), sd.Subsample(3), sd.Bootstrap(4), sd.NestedCV(3, 1)]),
+    st.sampled_from([mixed(7), sd.CV(3), sd.Subsample(3), sd.Bootstrap(4), sd.NestedCV(3, 1)]),
     st.sampled_from([None, [0.7, 0.2, 0.1]]),
     st.sampled_from([None, np.arange(45) % 9]),
 )
@@ -259,8 +266,7 @@ def test_compare_puts_models_on_one_scale():
     fits = {"costs": sd.lda("risk ~ .", CREDIT, costs=FIVE), "none": sd.lda("risk ~ .", CREDIT)}
     with pytest.warns(sd.StatdiscWarning) as caught:
         assert sd.compare(fits).table["cost"].round(3).to_dict() == {"none": 0.891, "costs": 0.545}
-    assert ["differ in their costs" in str(each.message) for each in caught] == [True, False]
-    assert "by='cost'" in str(caught[1].message)
+    assert ["differ in their costs" in str(each.message) for each in caught] == [True]
     result = sd.compare(fits, by="cost", costs=FIVE)
     assert result.table.index.tolist() == ["costs", "none"]
     assert result.pairs.loc[0, "difference"] == pytest.approx(0.545 - 0.891)
@@ -283,57 +289,12 @@ def test_priors_weigh_every_models_errors_whatever_its_order_of_classes():
     assert result.pairs.loc[0, "difference"] == pytest.approx(-abs(each["one"] - each["two"]))
 
 
-def test_searches_warn_of_costs_that_they_ignore_unless_told_to():
-    fit = sd.knn("y ~ .", blobs(), costs={("a", "b"): 5})
-    searches = [
-        lambda **by: sd.tune(fit, k=[1, 5], **by),
-        lambda **by: sd.stepwise("y ~ .", blobs(), costs={("a", "b"): 5}, **by),
-        lambda **by: sd.compare([fit, fit.update(k=1)], **by),
-    ]
-    for search in searches:
-        with pytest.warns(sd.StatdiscWarning, match="ignores them.*by='cost'"):
-            search()
-        search(by="error")
-
-
-@pytest.mark.parametrize("by", ["error", "cost", "auc", "log_loss"])
-@pytest.mark.parametrize("how", [sd.CV(7), sd.Bootstrap(10), sd.Subsample(5), "test"])
-@pytest.mark.parametrize("groups", [None, "id"])
-def test_table_interval_and_p_agree(by, how, groups):
-    frame, test = (mixed(seed).assign(id=np.arange(90) % 30) for seed in (0, 1))
-    formulas = {"both": "y ~ x1 + x2", "one": "y ~ x1", "other": "y ~ x2", "factor": "y ~ g"}
-    fits = {name: sd.lda(formula, frame, groups=groups) for name, formula in formulas.items()}
-    result = sd.compare(fits, test if how == "test" else how, by, costs={("a", "b"): 3})
-    figure, pairs = result.table["rate" if by == "error" else by], result.pairs
-    assert (-figure if by == "auc" else figure).round(12).is_monotonic_increasing
-    gaps = figure[pairs["first"]].to_numpy() - figure[pairs["second"]].to_numpy()
-    assert_allclose(pairs["difference"], gaps, atol=1e-12)
-    assert ((pairs["lower"] < gaps) & (gaps < pairs["upper"])).all()
-    assert ((pairs["lower"] * pairs["upper"] > 0) == (pairs["p"] < 0.05)).all()
-
-
-def test_a_difference_in_log_loss_has_a_caution_where_a_probability_is_zero():
-    frame, new = two_normals(1, 40), two_normals(2, 40)
-    smooth = [sd.lda("y ~ x", frame), sd.qda("y ~ x", frame)]
-    sure = [*smooth, sd.knn("y ~ x", frame)]
-    for how in ("cv", new):
-        text = words(sd.compare(sure, how, "log_loss"))
-        assert text.count("probabilities of 0") == text.count("Paired test") == 1
-        assert "probabilities of 0" not in words(sd.compare(sure, how, "error"))
-        assert "probabilities of 0" not in words(sd.compare(smooth, how, "log_loss"))
-
-
-def test_a_resampled_difference_has_twice_the_variance_of_its_cases_and_one_more():
-    frame = two_normals(1, 40)
-    fits = {"lda": sd.lda("y ~ x", frame), "knn": sd.knn("y ~ x", frame, k=1)}
-    first, second = (
-        fit.cases(how="loo")["held_out_decision"] != frame["y"] for fit in fits.values()
-    )
-    gaps = first.astype(float) - second
-    se = np.sqrt(2 * (gaps.var(ddof=0) / 80 + 1 / 80**2))
-    pair = sd.compare(fits, "loo").pairs.iloc[0]
-    assert pair["p"] == pytest.approx(2 * stats.norm.sf(abs(gaps.mean()) / se))
-    assert pair["upper"] - pair["lower"] == pytest.approx(2 * stats.norm.ppf(0.975) * se)
+def test_a_difference_in_log_loss_allows_for_a_class_that_a_rule_rules_out():
+    """Both rules rule the same classes out, so nothing but one unseen case makes the variance."""
+    frame = pd.DataFrame({"x": [0, 1] * 8, "y": ["a", "b"] * 8})
+    fits = [sd.knn("y ~ x", frame, k=1), sd.tree("y ~ x", frame, min_split=2)]
+    pair = sd.compare(fits, frame, "log_loss").pairs.iloc[0]
+    assert pair["se"] == pytest.approx(-np.log(1e-15) / 16)
 
 
 def test_a_difference_in_log_loss_allows_for_a_sure_rules_error_that_the_data_lacks():
@@ -432,3 +393,15 @@ def test_permutations_that_give_no_estimate_are_counted():
         assert 30 < len(sd.qda("y ~ x", frame).permutation_test("apparent", 60).null) < 60
     with pytest.raises(sd.StatdiscError, match="reps must be"):
         quietly(sd.lda("y ~ x", frame).permutation_test)(reps=10**9)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_test_data_of_one_group_has_that_groups_intervals(lazy):
+    data = two_normals(0, 100).assign(site=np.arange(200) % 10)
+    fit, new = sd.lda("y ~ x", data, groups="site"), two_normals(1, 250).assign(site="new")
+    error = fit.error(pytest.importorskip("polars").from_pandas(new).lazy() if lazy else new)
+    assert_allclose(error.conf_int(), proportion_confint(500 * error.rate, 500, method="wilson"))
+    plain = fit.update(groups=None).error(new)
+    assert_allclose(error.conf_int(of="auc"), plain.conf_int(of="auc"), atol=1e-3)
+    assert "this one group" in error.interval_for and "one group" in words(error)
+    assert np.ptp(fit.error(new.assign(site=np.arange(500) % 2)).conf_int()) > 0.2

@@ -319,7 +319,7 @@ def test_selection_on_noise_errs_half_the_time():
     fits = [sd.stepwise("y ~ .", noise(s, 60, 200), direction="forward", size=5) for s in range(20)]
     assert np.mean([fit.error("apparent").rate for fit in fits]) < 0.2
     assert np.mean([fit.error().rate for fit in fits]) == pytest.approx(0.5, abs=0.05)
-    assert "p-values are optimistic" in repr(fits[0].summary())
+    assert "are withheld" in " ".join(repr(fits[0].summary()).split())
 
 
 def test_with_no_term_worth_a_place_the_rule_is_the_priors():

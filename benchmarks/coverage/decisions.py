@@ -51,6 +51,26 @@ def on_test_data(setting: Setting, method: str, rng: np.random.Generator) -> Ite
         yield from _intervals(setting, fit, setting.draw(rng), _population(setting, rng))
 
 
+def corrected_for_optimism(
+    setting: Setting, method: str, rng: np.random.Generator
+) -> Iterator[Outcome]:
+    """The diagnostics that the bootstrap blends from the apparent and the held-out ones."""
+    with suppress(sd.StatdiscError):
+        fit, new = setting.fit(method, setting.draw(rng)), _population(setting, rng)
+        for estimator in ("optimism", ".632+"):
+            for outcome in [*_intervals(setting, fit, sd.Bootstrap(20, estimator), new)][-3:]:
+                yield outcome._replace(name=(f"{estimator}: {outcome.name[0]}",))
+
+
+def on_target(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """The share of new cases that a cut-off for a sensitivity, or a specificity, of 0.9 misses."""
+    with suppress(sd.StatdiscError):
+        fit, new = setting.fit(method, setting.draw(rng)), setting.new_rows(rng, 1000)
+        for name, side in {"sensitivity": 1, "specificity": 0}.items():
+            called = sd.cutoff(fit, 1, **{name: 0.9}).predict(new[new["y"] == side])
+            yield Outcome((MEASURES[name],), ((called == 1) != side).mean())
+
+
 def after_a_cutoff(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
     """The cross-validated diagnostics of a rule whose cut-off was chosen on the same sample."""
     with suppress(sd.StatdiscError):
@@ -109,11 +129,7 @@ def _intervals(
     setting: Setting, fit: sd.Fit, how: object, new: pd.DataFrame, most: int = len(MEASURES)
 ) -> Iterator[Outcome]:
     diagnostics = fit.diagnostics(1, how)
-    notes = " ".join(repr(diagnostics).split())
-    cautions = {"auc": "may be too narrow" in notes}
-    cautions["calibration_intercept"] = "intercept and slope say little" in notes
-    cautions["calibration_slope"] = "say little" in notes
     for name, truth in true_diagnostics(setting, fit, new, most).items():
         bounds = tuple(diagnostics.table.loc[name, ["lower", "upper"]])
         wrong = np.nan if np.isnan(truth) else missed(bounds, truth)
-        yield Outcome((MEASURES[name],), wrong, cautions.get(name, False))
+        yield Outcome((MEASURES[name],), wrong)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,7 @@ SCHEMES = {
     "Optimism": sd.Bootstrap(20, "optimism"),
     "Nested CV": sd.NestedCV(4, 3),
 }
-FIGURES = {"error": "rate", "cost": "cost", "auc": "auc", "log_loss": "log_loss"}
+FIGURES = {"error": "rate", "cost": "cost", "auc": "auc", "log_loss": "log_loss", "brier": "brier"}
 
 
 def default_intervals(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
@@ -41,7 +40,6 @@ def other_intervals(setting: Setting, method: str, rng: np.random.Generator) -> 
     data, new = setting.draw(rng), setting.new_rows(rng)
     fit = setting.fit(method, data)
     truth = true_figures(setting, fit, new)
-    yield from _intervals("Apparent", setting, fit.error("apparent"), _apparent(setting, method))
     for name, scheme in SCHEMES.items():
         with suppress(sd.StatdiscError):
             error, target = fit.error(scheme), truth
@@ -77,8 +75,7 @@ def differences(setting: Setting, method: str, rng: np.random.Generator) -> Iter
                     (pair,) = result.pairs.itertuples()
                     of = "test cost" if (name, by) == ("Test", "cost") else FIGURES[by]
                     gap = truths[pair.first][of] - truths[pair.second][of]
-                    cautioned = "may be too small" in " ".join(repr(result).split())
-                    yield Outcome((name, by), missed((pair.lower, pair.upper), gap), cautioned)
+                    yield Outcome((name, by), missed((pair.lower, pair.upper), gap))
 
 
 def true_figures(setting: Setting, fit: sd.Fit, new: pd.DataFrame) -> dict[str, float]:
@@ -87,13 +84,16 @@ def true_figures(setting: Setting, fit: sd.Fit, new: pd.DataFrame) -> dict[str, 
     confusion = error.confusion.table.to_numpy() / (len(new) / len(shares))
     losses = 1 - np.eye(len(shares))
     losses[1, 0] = setting.miss or 1
-    surprise = -np.log(error.proba.to_numpy()[np.arange(len(new)), new["y"]].clip(1e-15))
+    proba, priors = error.proba.to_numpy(), np.array(setting.priors or shares)
+    surprise = -np.log(proba[np.arange(len(new)), new["y"]].clip(1e-15))
+    squares = ((proba - np.eye(len(shares))[new["y"]]) ** 2).sum(axis=1)
     return {
         "rate": shares @ (1 - np.diag(confusion)),
-        "cost": np.array(setting.priors or shares) @ (confusion * losses).sum(axis=1),
+        "cost": priors @ (confusion * losses).sum(axis=1),
         "test cost": error.cost,  # under the fit's priors, even where those were estimated
         "auc": error.auc,
-        "log_loss": shares @ surprise.reshape(len(shares), -1).mean(axis=1),
+        "log_loss": priors @ surprise.reshape(len(shares), -1).mean(axis=1),
+        "brier": priors @ squares.reshape(len(shares), -1).mean(axis=1),
     }
 
 
@@ -104,12 +104,11 @@ def _criteria(setting: Setting) -> list[str]:
 def _intervals(
     name: str, setting: Setting, error: sd.ErrorEstimate, truth: dict, *, test: bool = False
 ) -> Iterator[Outcome]:
-    cautioned = "may be too narrow" in " ".join(repr(error).split())
-    for by in _criteria(setting)[:-1]:
+    for by in _criteria(setting)[:-2]:
         of = FIGURES[by]
         interval = error.conf_int(of=of if setting.miss or by != "cost" else "weighted_rate")
         true = truth["test cost" if test and by == "cost" else of]
-        yield Outcome((name, by), missed(interval, true), cautioned)
+        yield Outcome((name, by), missed(interval, true))
 
 
 def _mean_over_splits(
@@ -121,11 +120,3 @@ def _mean_over_splits(
     whole = [sample for sample in samples if sample["y"].nunique() == len(setting.shares)]
     rows = [true_figures(setting, setting.fit(method, sample), new) for sample in whole]
     return pd.DataFrame(rows).mean().to_dict()
-
-
-@cache
-def _apparent(setting: Setting, method: str) -> dict[str, float]:
-    """The mean apparent figures over many samples."""
-    rng = np.random.default_rng(0)
-    errors = [setting.fit(method, setting.draw(rng)).error("apparent") for _ in range(400)]
-    return {of: np.mean([getattr(e, of) for e in errors]) for of in ("rate", "cost", "auc")}

@@ -13,6 +13,7 @@ KINDS = {
     "interval": (0, 0.1, lambda wrong: f"{100 - 100 * wrong:.0f}"),
     "test": (0, 0.075, lambda wrong: f"{100 * wrong:.1f}"),
     "set": (0.08, 0.12, lambda wrong: f"{100 - 100 * wrong:.1f}"),
+    "target": (0, 0.11, lambda wrong: f"{100 - 100 * wrong:.1f}"),
     "flag": (0.0005, 0.003, lambda wrong: f"{100 * wrong:.2f}"),
 }
 #: A statement that is made on fewer of the samples than this counts as withheld.
@@ -142,6 +143,19 @@ TABLES = {
     ),
     "diagnostics": Table(decisions.by_cross_validation, "interval", _DIAGNOSTIC, THREE_METHODS),
     "validation": Table(decisions.on_test_data, "interval", _DIAGNOSTIC, THREE_METHODS),
+    "optimism": Table(
+        decisions.corrected_for_optimism,
+        "interval",
+        [Setting(60, 2), Setting(200, 5), Setting(100, 20), PRIORS, MORE_GROUPS],
+        ("lda", "tree"),
+        reps=200,
+    ),
+    "target": Table(
+        decisions.on_target,
+        "target",
+        [Setting(60, 2, exact=True), Setting(200, 5), Setting(300, 5, RARE), MORE_GROUPS],
+        THREE_METHODS,
+    ),
     "cutoff": Table(
         decisions.after_a_cutoff,
         "interval",

@@ -93,7 +93,7 @@ def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float
             # A rule that rules a class out foresees no loss there, but may meet it.
             sure = not all(each.tally.mean_predictions()[1].all() for each in (first, second))
             unforeseen = sure * weights.max() * -math.log(LEAST_PROBABILITY)
-            unseen = math.sqrt(max(foreseen - parts.variance, 0) + unforeseen**2)
+            unseen = math.sqrt(max(foreseen - parts.variance, unforeseen**2))
     # The rules may disagree on a case that the data lacks, so the weightiest such case is added.
     effect, freedom = group_effect(parts, groups)
     variance = (parts.variance + unseen**2) * effect

@@ -14,6 +14,7 @@ from statdisc.core.jobs import Workers
 from statdisc.core.keywords import with_pointers
 from statdisc.core.types import Bools, Costs, Priors
 from statdisc.formula.reading import lazy_engine, read_frame
+from statdisc.model.common_scale import common_scale
 from statdisc.model.family import method_name
 from statdisc.model.fit import Fit, fit_design, model_of
 from statdisc.model.model import Model
@@ -21,7 +22,6 @@ from statdisc.resampling.plan import for_rows
 from statdisc.resampling.resolve import How, as_scheme, is_apparent, is_test_data, repeatable
 from statdisc.resampling.scale import FIGURES
 from statdisc.resampling.splitters import Splitter
-from statdisc.search.common_scale import common_scale
 from statdisc.search.comparison import Comparison
 
 Models = Mapping[Any, Model[Any]]

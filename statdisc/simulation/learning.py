@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.decision import Scores
-from statdisc.core.errors import StatdiscError, count, listing, quote, silently
+from statdisc.core.errors import StatdiscError, count, listing, quote, silently, warn
 from statdisc.core.folds import joined_groups
 from statdisc.core.method import Method
 from statdisc.core.search import label_columns
@@ -19,9 +19,11 @@ from statdisc.formula.names import callers_scope
 from statdisc.formula.reading import read_frame
 from statdisc.formula.rows import read_labels
 from statdisc.model.call import Call
+from statdisc.model.common_scale import common_scale, reordered
 from statdisc.model.family import as_method, family_of
 from statdisc.model.fit import Fit, fit_design, model_of
 from statdisc.model.model import Model
+from statdisc.resampling.scale import Scale
 from statdisc.simulation.mixture import Mixture, Trial, apportion
 
 #: From a learning sample to a fit.
@@ -66,6 +68,7 @@ class Pool:
     labels: pd.Index
     n_dropped: int
     groups: Ints | None
+    scale: Scale  # the models' priors and costs, in the order of the labels
 
     def draw(self, size: int, tested: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Trial]:
         """A stratified learning sample, and at most `tested` rows of other groups."""
@@ -85,7 +88,9 @@ class Pool:
                     "Use smaller sizes."
                 )
         test = rng.permutation(others)[:tested]
-        losses = 1 - np.eye(len(self.labels))[self.y[test]]
+        of, y = self.scale.leading, self.y[test]
+        lifts = self.scale.lifts(of, np.bincount(y, minlength=len(self.labels)) / len(y))
+        losses = (self.scale.losses(of) * lifts[:, None])[y]
         return self.frame.iloc[order[chosen]], Trial(self.frame.iloc[test], losses)
 
 
@@ -114,7 +119,12 @@ class Experiment:
     def _rates(self, name: Hashable, sample: pd.DataFrame, trial: Trial) -> tuple[float, float]:
         fit = _quiet_fit(name, self.learners[name], sample)
         loss = trial.loss_of(decisions(fit, trial.frame, self.source.labels))
-        return fit.error("apparent").rate, float(loss.mean())
+        model, of = model_of(fit), "rate"
+        own = model.assessor.apparent
+        if isinstance(pool := self.source, Pool):
+            of = pool.scale.leading
+            own = own.on_scale(reordered(pool.scale, pool.labels, model.predictor.labels))
+        return own.figure(of), float(loss.mean())
 
 
 def pool_for(data: Data, learners: Learners, groups: Groups) -> tuple[Pool, Learners]:
@@ -151,7 +161,11 @@ def pool_for(data: Data, learners: Learners, groups: Groups) -> tuple[Pool, Lear
     if all(isinstance(learner, Refit) for learner in learners.values()):
         frame = frame.only(used).numbered()
     table = frame.table[usable] if codes is None else frame.table[usable].set_axis(pd.Index(codes))
-    return Pool(table, y, first.labels[present], int((~usable).sum()), codes), written
+    scales, cautions = common_scale(models, None, None)
+    for caution in cautions:
+        warn(caution)
+    scale = reordered(next(iter(scales.values())), first.labels, labels := first.labels[present])
+    return Pool(table, y, labels, int((~usable).sum()), codes, scale), written
 
 
 def without_groups(learners: Learners) -> Learners:

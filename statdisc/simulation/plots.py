@@ -11,11 +11,17 @@ _MOST_TICKS = 12
 
 
 def plot_learning(
-    ax: Axes | None, table: pd.DataFrame, kind: str, bayes: float | None, *, apparent: bool
+    ax: Axes | None,
+    table: pd.DataFrame,
+    kind: str,
+    figure: str,
+    bayes: float | None,
+    *,
+    apparent: bool,
 ) -> Axes:
     """A line for each value of the index's first level, along its second.
 
-    `table` has ``apparent``, ``error`` and ``se``; `kind` says what sort of error that is.
+    `table` has ``apparent``, ``error`` and ``se``; `kind` and `figure` say what that is.
     """
     ax = styled_axes(ax, (7.4, 4.4))
     by_size = table.index.names[1] == "size"
@@ -39,7 +45,7 @@ def plot_learning(
         labels.append("Bayes error")
     side_legend(ax, handles, labels)
     _label_steps(ax, x, steps, by_size=by_size)
-    ax.set_ylabel("Mean error rate" if apparent else f"Mean {kind} error")
+    ax.set_ylabel(f"Mean {figure}" if apparent else f"Mean {kind} {figure}")
     return ax
 
 

@@ -228,7 +228,8 @@ def learning_curve(
     ----------
     population_or_data : Population or DataFrame
         A population gives true errors. With data, the samples are drawn without replacement from
-        the rows that every model can use, and the remaining rows give a held-out error.
+        the rows that every model can use, and the remaining rows give a held-out error. If the
+        models then have priors or costs, the error is the expected cost under those of the first.
     models : mapping, list or one model
         The models, by name if in a mapping. Each is a fit, which is refitted with its own formula
         and settings; a fitting function such as `lda`; a scikit-learn classifier; or a function
@@ -274,15 +275,16 @@ def learning_curve(
         learners = learning.without_groups(learners)
         mixture = population_or_data._mixture  # noqa: SLF001 (the class is this module's)
         source, rows, n_dropped = mixture, math.inf, 0
-        bayes_error = population_or_data.bayes_error(seed=seed).rate
+        bayes_error, of = population_or_data.bayes_error(seed=seed).rate, "rate"
     else:
         pool, learners = learning.pool_for(population_or_data, learners, groups)
         source, rows, n_dropped, bayes_error = pool, len(pool.y), pool.n_dropped, None
+        of = pool.scale.leading
     steps = _read_sizes(sizes, len(source.labels), rows)
     experiment = learning.Experiment(source, learners, steps, test_size, seed)
     done = with_progress(map_jobs(experiment, range(reps), n_jobs), reps, "Samples", progress)
     runs = pd.DataFrame([run for repeat in done for run in repeat])
-    return LearningCurve(runs, bayes_error, n_dropped)
+    return LearningCurve(runs, bayes_error, n_dropped, of)
 
 
 def _read_sizes(sizes: Any, classes: int, rows: float) -> list[int]:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from statdisc.core.checks import check_choice, check_flag
 from statdisc.core.errors import StatdiscError, listing, quote, warn
+from statdisc.model.error_tables import TITLES
 from statdisc.plots.style import Axes
 from statdisc.report.content import Content, Table
 from statdisc.report.report import Reportable
@@ -59,8 +60,11 @@ class LearningCurve(Reportable):
         The Bayes error of the population, or None if the samples came from data.
     """
 
-    def __init__(self, runs: pd.DataFrame, bayes_error: float | None, n_dropped: int) -> None:
-        """`runs` has the columns of `learning.Run`."""
+    def __init__(
+        self, runs: pd.DataFrame, bayes_error: float | None, n_dropped: int, of: str
+    ) -> None:
+        """`runs` has the columns of `learning.Run`, with values of the figure `of`."""
+        self._figure = "error" if of == "rate" else TITLES[of].lower()
         self.bayes_error, self._n_dropped = bayes_error, n_dropped
         self._reps = runs["repeat"].nunique()
         self._cautions = _cautions(runs)
@@ -91,7 +95,9 @@ class LearningCurve(Reportable):
         check_flag("apparent", apparent)
         by_size = x == "size" if x else len(self.table.index.unique("size")) > 1
         table = self.table if by_size else self.table.swaplevel()
-        return plot_learning(ax, table, self._kind, self.bayes_error, apparent=apparent)
+        return plot_learning(
+            ax, table, self._kind, self._figure, self.bayes_error, apparent=apparent
+        )
 
     @property
     def _kind(self) -> str:
@@ -99,7 +105,7 @@ class LearningCurve(Reportable):
 
     def _content(self) -> Content:
         facts = [("Samples of each size", f"{self._reps:,}")]
-        note = f"Error is the mean {self._kind} error, and sd its spread from sample to sample."
+        note = f"Error is the mean {self._kind} {self._figure}, and sd its spread between samples."
         if self.bayes_error is None:
             facts.append(("Incomplete rows dropped", f"{self._n_dropped:,}"))
             note += " The se reflects the random splits, not the luck of the data set itself."

@@ -1,5 +1,5 @@
-# A diagnostic study on test data from pROC and glm, Wald tests from car, and posteriors from MASS
-# when it is fitted to fewer columns.
+# A diagnostic study on test data from pROC and glm, Wald tests from car, optimism from rms, and
+# posteriors from MASS when it is fitted to fewer columns.
 
 library(car)
 tight <- glm.control(epsilon = 1e-14, maxit = 100)
@@ -31,7 +31,10 @@ fewer <- function(method) {
   unname(predict(rule, wine[seq(1, 178, by = 6), ])$posterior)
 }
 
-list(large = study(pima[!learning, ]), small = study(pima[!learning, ][1:40, ]),
+whole <- rms::lrm(diabetes ~ ., pima, x = TRUE, y = TRUE)
+corrected <- rms::validate(whole, B = 2000)[c("Dxy", "Slope", "B"), "index.corrected"]
+
+list(validate = as.list(corrected), large = study(pima[!learning, ]), small = study(pima[!learning, ][1:40, ]),
      wald = list(one = wald(fit, "glucose = age"),
                  two = wald(fit, c("2 * mass - age = 0.1", "pedigree = 0"))),
      fewer = list(lda = fewer(MASS::lda), qda = fewer(MASS::qda)))

@@ -23,7 +23,7 @@ def common_scale(
     first = next(iter(models.values()))
     labels, cautions = first.predictor.labels, []
     own = {
-        name: _reordered(m.assessor.scale, m.predictor.labels, labels) for name, m in models.items()
+        name: reordered(m.assessor.scale, m.predictor.labels, labels) for name, m in models.items()
     }
     if priors is None:
         source = max(own, key=lambda name: (models[name].states_priors, not own[name].given))
@@ -40,11 +40,12 @@ def common_scale(
             cautions.append(_differing("costs", source))
     else:
         scale = scale._replace(costs=read_costs(costs, tuple(labels)))
-    scales = {name: _reordered(scale, labels, m.predictor.labels) for name, m in models.items()}
+    scales = {name: reordered(scale, labels, m.predictor.labels) for name, m in models.items()}
     return scales, cautions
 
 
-def _reordered(scale: Scale, labels: pd.Index, wanted: pd.Index) -> Scale:
+def reordered(scale: Scale, labels: pd.Index, wanted: pd.Index) -> Scale:
+    """A scale for classes of these `labels`, as one for the classes `wanted`."""
     order = labels.get_indexer(wanted)
     costs = None if scale.costs is None else scale.costs[np.ix_(order, order)]
     return Scale(scale.priors[order], scale.given, costs)
@@ -56,6 +57,6 @@ def _differ(arrays: list[np.ndarray]) -> bool:
 
 def _differing(what: str, source: Hashable) -> str:
     return (
-        f"The models differ in their {what}. All are judged under those of {quote(source)}; "
-        f"pass {what}= to choose."
+        f"The models differ in their {what}. All are judged under those of {quote(source)}. In "
+        f"compare, {what}= chooses others."
     )
