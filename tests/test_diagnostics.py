@@ -87,7 +87,8 @@ def test_every_method_has_diagnostics_a_cut_off_and_sets(name):
     by_class = error.confusion.by_class.loc["b", ["sensitivity", "precision", "npv"]]
     assert_allclose(table.loc[["sensitivity", "ppv", "npv"], "estimate"], by_class)
     assert table[:"brier"].notna().all(axis=None)
-    assert (table[["lower", "estimate", "upper"]].dropna().T.diff()[1:] >= 0).all(axis=None)
+    shown = table.dropna()
+    assert shown["estimate"].between(shown["lower"], shown["upper"]).all()
     screen, new = quietly(sd.cutoff)(fit, "b", specificity=0.9, how=sd.CV(3)), mixed(1)
     assert type(screen) is type(fit)
     assert_frame_equal(proba := screen.predict_proba(new), fit.predict_proba(new))

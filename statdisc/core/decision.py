@@ -139,6 +139,7 @@ def softmax(log_scores: Floats) -> Floats:
     by_class = np.array(log_scores.T, order="C")
     by_class -= by_class.max(axis=0)
     if by_class.min(initial=0) < _TAIL:
+        by_class -= np.log(np.exp(by_class).sum(axis=0))
         far = by_class < _TAIL
         by_class[far] = _TAIL - _SQUEEZE * np.log1p((_TAIL - by_class[far]) / _SQUEEZE)
     np.exp(by_class, out=by_class)
@@ -157,22 +158,25 @@ def log_proba(proba: Floats) -> Floats:
 
 def log_odds(proba: Floats, positive: int) -> Floats:
     """Each row's log odds of one class against the rest, even where its posterior rounds to 1."""
-    return log_proba(proba[:, positive]) - log_proba(others(proba, positive))
+    rest = np.broadcast_to(np.arange(proba.shape[1]) != positive, proba.shape)
+    return log_proba(proba[:, positive]) - _log_total(proba, rest)
 
 
 def all_log_odds(proba: Floats) -> Floats:
     """The `log_odds` of every class, rows by classes."""
     if proba.shape[1] == 2:
-        return np.multiply.outer(log_odds(proba, 1), [-1, 1])
+        return np.multiply.outer(np.subtract(*log_proba(proba.T)), [1, -1])
     likely = proba > 0.5
-    return log_proba(proba) - log_proba(
-        np.where(likely, np.einsum("ij,ij->i", proba, ~likely)[:, None], 1 - proba)
-    )
+    rest = np.where(likely, _log_total(proba, ~likely)[:, None], np.log1p(-proba.clip(max=0.5)))
+    return log_proba(proba) - rest
 
 
-def others(proba: Floats, positive: int) -> Floats:
-    """The probability of all classes but one. Subtracting from 1 would lose a small one."""
-    return proba @ (np.arange(proba.shape[1]) != positive)
+def _log_total(proba: Floats, among: Bools) -> Floats:
+    """The log of each row's sum `among` some classes. Subtracting from 1 would lose a small one."""
+    logs = log_proba(np.einsum("ij,ij->i", proba, among))
+    if (far := logs < _TAIL + 50).any():
+        logs[far] = np.logaddexp.reduce(log_proba(proba[far] * among[far]), axis=1)
+    return logs
 
 
 def as_thresholds(log_odds: Floats) -> Floats:

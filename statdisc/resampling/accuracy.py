@@ -7,7 +7,7 @@ import numpy as np
 
 from statdisc.core.auc import roc_points
 from statdisc.core.clusters import group_effect, mean_influence
-from statdisc.core.decision import Decision, Scores, as_thresholds, log_odds, others
+from statdisc.core.decision import Decision, Scores, as_thresholds, log_odds, softmax
 from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats
 from statdisc.resampling.calibration import Parts, calibration
@@ -186,7 +186,7 @@ def _against_the_rest(estimate: Estimate, positive: int) -> Estimate:
         tally = Tally(truth, per_case=old.per_case)
         for batches in old.rounds:
             for rows, proba, copies, _ in batches:
-                pair = np.column_stack([others(proba, positive), proba[:, positive]])
+                pair = softmax(np.outer(log_odds(proba, positive), [-1, 1]).clip(max=0))
                 tally.add(rows, Scores(pair), copies)
             tally.end_round()
         return tally
