@@ -18,24 +18,10 @@ from tests.released import save_fits
 from tests.released.calls import CALLS, results
 from tests.support import HERE, near, quietly
 
-RECORDED = json.loads(gzip.decompress((HERE / "released/results-0.1.0.json.gz").read_bytes()))
+RECORDED = json.loads(gzip.decompress((HERE / "released/results-0.9.0.json.gz").read_bytes()))
 SAVED = sorted(HERE.glob("released/fits-*/*.json"))
 #: The paths whose recorded values were wrong, as patterns that begin with the call's name.
-CORRECTED = [
-    r".*/by_class/precision$",  # it is now under the given priors
-    r".*/typicality$",  # by the predictive F
-    r".*/normality/(z|p_kurtosis)$",  # by the exact mean and variance
-    r"svm/weighted/[12]",  # a row's copies share a calibration fold
-    r"lda/errors/table/auc|estimates/loo/auc",  # leave-one-out has none
-    r"estimates/(?!apparent).*/interval_for",  # under priors, the rate is not the true error
-    r"tuning/grouped .*/se$",  # it allows for the groups
-    # Resampled intervals are wider for small samples, unstable rules and groups.
-    r"(.*/Error rates|.*/errors/table|workflows/compare/0/table)/(se|lower|upper)$",
-    r"estimates/(?!apparent)[^/]*/(se|conf_int)",
-    # A comparison has one scale, the table's differences, and intervals that agree with its tests.
-    r"workflows/compare/(0/pairs/(difference|p|p_holm)|./pairs/(lower|upper))$",
-    r"workflows/compare/1/table/(weighted_rate|cost)",
-]
+CORRECTED = ["none"]
 
 
 @pytest.mark.parametrize("name", CALLS)

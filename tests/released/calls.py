@@ -1,4 +1,4 @@
-"""Calls to all that release 0.1.0 listed in its reference, and their results as plain values.
+"""Calls to all that release 0.9.0 listed in its reference, and their results as plain values.
 
 ``python -m tests.released.calls FILE``, run with that release installed, records them.
 """
@@ -22,10 +22,11 @@ import statdisc as sd
 from tests.support import mixed
 
 FORMULA = "y ~ x1 + x2 + g"
-NAMES = """CV LOO Bootstrap Classifier NestedCV Population Subsample c45 compare feature_measures
-fisher fit kda knn lda learning_curve lp_distance lp_measure measure_study multilogit naive_bayes
-qda rda select stepwise svm tree tune"""
-GAUSSIAN = "means covariance distances distance_tests anova manova normality box_m "
+NAMES = """CV LOO Bootstrap Classifier NestedCV Population Subsample c45 calibrate compare cutoff
+feature_measures fisher fit from_moments kda knn lasso lda learning_curve load lp_distance
+lp_measure measure_study multilogit naive_bayes ordinal plsda qda rda select stepwise svm tree
+tune"""
+GAUSSIAN = "means covariance distances distance_tests anova manova normality box_m typicality "
 LINEAR = GAUSSIAN + "functions directions criterion transform canonical"
 LOGIT = """params bse tvalues pvalues conf_int cov_params llf llnull llr llr_pvalue aic bic
 prsquared reference converged separated odds_ratios margins"""
@@ -37,6 +38,9 @@ FITS = {
     "fisher": ("fisher", {"q": 1}, LINEAR),
     "qda": ("qda", {}, GAUSSIAN),
     "rda": ("rda", {}, GAUSSIAN),
+    "robust lda": ("lda", {"robust": True}, "means covariance outliers mahalanobis"),
+    "plsda": ("plsda", {"components": 2}, "transform vip loadings"),
+    "lasso": ("lasso", {"penalty": 0.02}, "params selected"),
     "multilogit": ("multilogit", {"reference": "b"}, LOGIT + " anova"),
     "firth": ("multilogit", {"penalty": "firth"}, LOGIT + " anova"),
     "ridge": ("multilogit", {"penalty": 2}, LOGIT),
@@ -61,6 +65,8 @@ ATTRIBUTES = {
     "structure": "eigenvalues correlations proportions coefficients standardized structure "
     "centroids tests",
     "chi2": "statistic chi2 df pvalue",
+    "null": "rate null pvalue",
+    "roc": "table roc prevalence",
     "pairs": "table pairs",
     "joint": "joint table cuts",
     "points": "points curves correlations spearman failed",
@@ -111,7 +117,9 @@ def one_fit(function, keywords, names):
     given = {"costs": {("a", "b"): 3}, "priors": [0.3, 0.3, 0.4], **keywords}
     fit, new = getattr(sd, function)(FORMULA, data(), **given), mixed(1)
     weighted = fit.update(weights=np.arange(90) % 3 + 1, priors=None, costs=None)
+    plain = fit.update(priors="proportional", costs=None)
     return members(fit, EVERY_FIT + names) | {
+        "plain": [plain.predict_proba(new), plain.error(sd.CV(3)), plain.error(new)],
         "new": [fit.predict(new), fit.predict_proba(new), fit.cases(new), fit.error(new).rate],
         "weighted": [weighted.nobs, weighted.predict_proba(new), weighted.error(sd.CV(3)).rate],
     }
@@ -173,9 +181,44 @@ def workflows():
     }
 
 
+def decisions():
+    frame, new = (
+        data().assign(y=lambda d: d["y"] == "b"),
+        mixed(1).assign(y=lambda d: d["y"] == "b"),
+    )
+    fit, how = sd.lda(FORMULA, frame), sd.CV(5)
+    grouped = sd.multilogit("y ~ x1 + x2", frame, groups="patient")
+    published = sd.from_moments(fit.means, fit.covariance, {False: 59, True: 30})
+    return {
+        "diagnostics": [fit.diagnostics(how=how), fit.diagnostics(how=new, prevalence=0.1)],
+        "cutoffs": [sd.cutoff(fit, True, **aim).predict(new) for aim in ({}, {"at": 0.2})],
+        "threshold": sd.cutoff(fit, True).threshold,
+        "calibrated": sd.calibrate(fit).predict_proba(new),
+        "undecided": [fit.error().undecided(), fit.predict(new, min_posterior=0.9)],
+        "sets": fit.predict_set(new, 0.9),
+        "marginal": fit.predict_proba(frame, missing="marginal"),
+        "permutations": fit.permutation_test(how, 19),
+        "importance": fit.permutation_importance(how),
+        "stability": sd.stepwise(FORMULA, frame).stability(sd.Subsample(5)),
+        "grouped": [grouped.params, grouped.cov_params(), grouped.error(how)],
+        "moments": [published.functions, published.anova()],
+        "handed over": [fit.as_sql("cases"), fit.equations().code],
+    }
+
+
+def chosen_settings():
+    frame, new = data(), mixed(1)
+    ordered = frame.assign(y=pd.Categorical(frame["y"], ordered=True))
+    fits = [sd.lasso(FORMULA, frame), sd.plsda(FORMULA, frame), sd.ordinal(FORMULA, ordered)]
+    fits += [sd.rda(FORMULA, frame, pooling="auto"), sd.tune(sd.knn(FORMULA, frame), k=[1, 9])]
+    ordinal = members(fits[2], "params thresholds bse pvalues anova proportional_odds")
+    return {"proba": [fit.predict_proba(new) for fit in fits], "ordinal": ordinal}
+
+
 def signatures():
     """Each argument's default, with its place if it may be passed by position."""
-    methods = "summary predict predict_proba confusion error errors cases plot update"
+    methods = "summary predict predict_proba confusion error errors cases plot update diagnostics"
+    methods += " predict_set permutation_test permutation_importance stability save as_sql"
     functions = {name: getattr(sd, name) for name in NAMES.split()}
     functions |= {f"Fit.{name}": getattr(sd.Fit, name) for name in methods.split()}
     return {
@@ -189,7 +232,8 @@ def signatures():
 
 
 CALLS = {name: partial(one_fit, *entry) for name, entry in FITS.items()}
-CALLS |= {f.__name__: f for f in (estimates, splits, tuning, formulas, workflows, signatures)}
+OTHERS = estimates, splits, tuning, formulas, workflows, decisions, chosen_settings, signatures
+CALLS |= {call.__name__: call for call in OTHERS}
 
 
 def flatten(value, path=""):
