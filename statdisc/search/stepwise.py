@@ -74,13 +74,14 @@ class Stepwise(Search):
         return replace(self, by=by, how=how)
 
     def _by(self, sample: Sample) -> str:
-        """Wilks' lambda, unless priors or costs must say which classes are worth telling apart."""
-        crowded = self.size is not None and sample.given_priors is not None
-        stated = sample.costs is not None or (
-            crowded and not np.allclose(sample.priors, sample.shares)
+        """Wilks' lambda, unless priors or costs must say which classes the few terms are for."""
+        if self.by or self.size is None or len(sample.classes) == 2 or isinstance(sample, Summed):
+            return self.by or "wilks"
+        return (
+            "wilks"
+            if np.allclose(sample.priors, sample.shares) and sample.costs is None
+            else "cost"
         )
-        weighs = stated and len(sample.classes) > 2 and not isinstance(sample, Summed)
-        return self.by or ("cost" if weighs else "wilks")
 
     def first_sums(self) -> Summand:
         summand, logit = self.method.first_sums(), isinstance(self.method, Multilogit)
@@ -243,8 +244,9 @@ def stepwise(
         use the model's own likelihood. For other methods they use normal classes with one
         covariance, which gives :math:`n \log \Lambda_q + k q (g - 1)` with :math:`k = 2` or
         :math:`\log n`. The last five are the method's own held-out figures, estimated as ``how``
-        says. The default is "wilks". But with three or more classes in a frame it is "cost" if
-        there are costs, or if ``size`` is given with priors other than the classes' shares.
+        says. The default is "wilks", which admits every term that tells any classes apart. But if
+        ``size`` forces a choice for three or more classes in a frame, and there are costs or priors
+        other than the classes' shares, it is "cost".
     direction : {"both", "forward", "backward"}
         "forward" only adds terms, "backward" only drops them, and "both" does either. "backward"
         starts from all terms, and the others start from the terms in ``force``.
