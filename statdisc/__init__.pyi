@@ -12,7 +12,7 @@ from .families.gaussian.functions import fisher as fisher, lda as lda, qda as qd
 from .families.gaussian.linear_result import LinearFit as LinearFit
 from .families.gaussian.published import from_moments as from_moments
 from .families.gaussian.quadratic_result import QuadraticFit as QuadraticFit
-from .families.gaussian.result import BoxM as BoxM
+from .families.gaussian.significance import BoxM as BoxM
 from .families.lasso.functions import lasso as lasso
 from .families.lasso.result import LassoFit as LassoFit
 from .families.logit.functions import multilogit as multilogit, ordinal as ordinal

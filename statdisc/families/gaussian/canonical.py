@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, warn
+from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats
-from statdisc.families.gaussian import inference
 from statdisc.families.gaussian.covariance import Shrunk
 from statdisc.families.gaussian.linear import LinearRule
-from statdisc.families.gaussian.result import MOST_TERMS, f_table
-from statdisc.report.content import F_FORMATS, Content, Table, typed_in
+from statdisc.families.gaussian.result import MOST_TERMS
+from statdisc.families.gaussian.significance import Tests
+from statdisc.report.content import Content, Table, typed_in
 from statdisc.report.report import Reportable
 
 _FLATTERED = "With so many columns, high correlations are no evidence of separation."
@@ -39,11 +39,9 @@ class Canonical(Reportable):
     """
 
     _rule: LinearRule
-    _counts: Floats
     _labels: pd.Index
     _terms: pd.Index
-    _dependence: str  # the caution for tests on grouped rows
-    _untested: str  # why there are no tests, if there are none
+    _tests: Tests
     _flattered: bool  # whether shuffled classes would have high correlations too
 
     @property
@@ -96,16 +94,7 @@ class Canonical(Reportable):
         """
         if isinstance(self._rule.covariance, Shrunk):
             raise StatdiscError("Wilks' tests do not hold under shrinkage. Fit without it.")
-        if self._untested:
-            raise StatdiscError(self._untested)
-        if self._dependence:
-            warn(self._dependence)
-        return self._tests()
-
-    def _tests(self) -> pd.DataFrame:
-        counts, rule = self._counts, self._rule
-        sizes = counts.sum(), len(counts), len(rule.kept)
-        return f_table(inference.wilks_by_dimension(rule.eigenvalues, *sizes), "wilks", self._names)
+        return self._tests.by_dimension().for_user()
 
     def _content(self) -> Content:
         tables = self._tables(len(self._names))
@@ -123,10 +112,9 @@ class Canonical(Reportable):
         title, formats = "Canonical functions", dict.fromkeys(overview.columns, ".4f")
         note = f"{shrunk.get(title, '')} {_FLATTERED if self._flattered else ''}".strip()
         tables = [Table(title, overview, formats, note)]
-        if not shrunk and not self._untested:
+        if not shrunk and not self._tests.refusal:
             note = "Each row tests that its correlation and all later ones are zero."
-            note = f"{note} {self._dependence}".strip()
-            tables.append(Table("Wilks' tests", self._tests(), F_FORMATS, note))
+            tables.append(self._tests.by_dimension().table("Wilks' tests", note))
         cut = f"The first {most} are shown; .canonical has all." if most < len(values) else ""
         for title, frame in {
             "Raw canonical coefficients": self.coefficients,

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from statdisc.core.threads import blocks
 from statdisc.core.types import Floats
+from statdisc.families.gaussian.roy import roy_tail
 
 
 class FTest(NamedTuple):
@@ -38,9 +39,9 @@ def f_test(value: ArrayLike, ratio: ArrayLike, df1: ArrayLike, df2: ArrayLike) -
     return FTest(value, F, df1, df2, fdtrc(df1, df2, np.maximum(F, 0)))
 
 
-def one_way(between: Floats, within: Floats, n: float, g: int) -> FTest:
-    """Wilks' lambda and the F test of each column alone, from its sums of squares."""
-    return f_test(within / (within + between), between / within, g - 1, n - g)
+def one_way(ratios: Floats, n: float, g: int) -> FTest:
+    """Wilks' lambda and the F test of each column alone, from the ratio of its sums of squares."""
+    return f_test(1 / (1 + ratios), ratios, g - 1, n - g)
 
 
 def wilks_by_dimension(eigenvalues: Floats, n: float, g: int, p: int) -> FTest:
@@ -59,17 +60,40 @@ def rao_f(log_wilks: Floats, columns: Floats, contrasts: Any, freedom: Any) -> F
 
 
 def manova(eigenvalues: Floats, n: float, g: int, p: int) -> FTest:
-    """Wilks, Pillai, Hotelling-Lawley and Roy, with the F approximations that R uses."""
+    """Wilks, Pillai, Hotelling-Lawley and Roy, with the F approximations that R uses.
+
+    With several roots, Roy's F is only an upper bound, so his p is from the exact law.
+    """
     s, widest = min(p, g - 1), max(p, g - 1)
     wilks = wilks_by_dimension(eigenvalues, n, g, p)
     pillai, trace = (eigenvalues / (1 + eigenvalues)).sum(), eigenvalues.sum()
     pillai_gap = (1 / (1 + eigenvalues)).sum()  # s - pillai, without the cancellation
-    return f_test(
+    tests = f_test(
         [wilks.value[0], pillai, trace, eigenvalues[0]],
         [wilks.F[0] * wilks.df1[0] / wilks.df2[0], pillai / pillai_gap, trace / s, eigenvalues[0]],
         [wilks.df1[0], s * widest, s * widest, widest],
         [wilks.df2[0], s * (n - g - p + s), s * (n - g - p - 1) + 2, n - widest - 1],
     )
+    if s > 1:
+        tests.p[2] = _trace_tail(trace, tests.p[2], p, g - 1, n - g)
+        tests.p[3] = roy_tail(eigenvalues[0], p, g - 1, n - g)
+    return tests
+
+
+def _trace_tail(trace: float, usual: float, p: int, q: int, freedom: float) -> float:
+    """The `usual` p of the Hotelling-Lawley trace, unless that rejects over 6% at the 5% level.
+
+    McKeon's (1974) F then stands in, if the trace has the variance that it needs.
+    """
+    from scipy.special import fdtrc, fdtri
+
+    s, spare = min(p, q), freedom - p - 1
+    if spare <= 2:
+        return usual if s <= 3 else np.nan
+    df2 = 4 + (p * q + 2) / ((p + spare) * (q + spare) / ((spare + 1) * (spare - 2)) - 1)
+    critical = fdtri(p * q, s * spare + 2, 0.95) * s * p * q / (s * spare + 2)
+    level, own = fdtrc(p * q, df2, np.array([critical, trace]) * spare * df2 / (df2 - 2) / (p * q))
+    return usual if level <= 0.06 else float(own)
 
 
 def two_classes(distances: Floats, n1: Floats, n2: Floats, freedom: float, p: int) -> FTest:

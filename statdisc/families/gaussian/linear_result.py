@@ -28,7 +28,8 @@ class LinearFit(GaussianFit[LinearRule]):
     """A linear discriminant rule, as `lda` and `fisher` return.
 
     The significance tests use the unshrunk covariances, and raise an error if those are singular.
-    They assume independent rows, and warn if the fit has groups. A robust fit has no tests.
+    With groups, they are made on the groups' means. A p that would be false is NaN, with a warning:
+    after a selection, or if a group has several classes. A robust fit has no tests.
     """
 
     def __init__(self, model: Model[LinearRule]) -> None:
@@ -85,15 +86,7 @@ class LinearFit(GaussianFit[LinearRule]):
     @property
     def canonical(self) -> Canonical:
         """The `Canonical` analysis, with eigenvalues, correlations, coefficients and tests."""
-        names = self._labels, self._terms
-        return Canonical(
-            self._rule,
-            self._counts,
-            *names,
-            self._dependence,
-            self._untested,
-            flatters(self._model),
-        )
+        return Canonical(self._rule, self._labels, self._terms, self._tests, flatters(self._model))
 
     def transform(self, new: Data | None = None) -> pd.DataFrame:
         """The scores of each row on the projections that the rule uses.

@@ -24,6 +24,9 @@ from statdisc.families.gaussian.rule import squared_lengths
 _CORE, KEPT = 0.975, 0.999
 #: A value so many robust standard deviations out would swamp every sum. Its row is an outlier.
 _GROSS = 1e4
+#: A heap of ties has at least this share of a class, and lies within so many times the range of the
+#: middle 80% of the other values, which makes ten standard deviations.
+_LEAST_SPIKE, _FARTHEST_SPIKE = 0.08, 4
 #: The rows on which the starts compete.
 _TRIAL_ROWS = 2_000
 _MOST_STEPS = 100
@@ -74,18 +77,22 @@ def consistency(share: float, columns: int) -> float:
 
 
 class _Cloud(NamedTuple):
-    """Rows about their classes' medians. The variances `floors` are added to every covariance."""
+    """Rows about their classes' medians. The variances `floors` are added to every covariance.
+
+    Collinear columns all stay, as the choice among them would depend on their order.
+    """
 
     Z: Floats
     y: Ints
     w: Floats
     floors: Floats
+    rank: int
 
     @property
     def half(self) -> float:
         """The share of each class in a subset: (n + p + 1) / 2 of a single one."""
         n = self.w.sum()
-        return min((n + self.Z.shape[1] + self.y.max() + 1) / (2 * n), 1)
+        return min((n + self.rank + self.y.max() + 1) / (2 * n), 1)
 
     def nearest(self, distances: Floats, share: float) -> Bools:
         """The nearest share of each class, with any rows that tie."""
@@ -139,7 +146,7 @@ class _Cloud(NamedTuple):
         return picked
 
     def take(self, rows: Bools) -> _Cloud:
-        return _Cloud(self.Z[rows], self.y[rows], self.w[rows], self.floors)
+        return self._replace(Z=self.Z[rows], y=self.y[rows], w=self.w[rows])
 
     def smallest(self) -> Bools:
         """The half with the least determinant that the starts lead to."""
@@ -166,7 +173,7 @@ class _Cloud(NamedTuple):
         """A subset that is the innermost `share`, and all rows inside its bound for a new case."""
         from scipy.special import fdtri
 
-        p, counts = self.Z.shape[1], np.bincount(self.y[subset], self.w[subset])
+        p, counts = self.rank, np.bincount(self.y[subset], self.w[subset])
         if (df := counts.sum() - len(counts) - p + 1) < 1:
             return np.ones(len(subset), dtype=bool)
         bounds = fdtri(p, df, level) * p * (df + p - 1) / df * (1 + 1 / counts)
@@ -195,8 +202,10 @@ def _clean(X: Floats, y: Ints, w: Floats) -> Bools:
     Z, y, w = Z[tame], y[tame], w[tame]
     members = _classes(y) * w
     deviations = Z - (members @ Z / members.sum(axis=1)[:, None])[y]
-    if len(kept := independent_columns((deviations.T * w) @ deviations)[0]):
-        cloud = _Cloud(Z[:, kept], y, w, floors[kept])
+    scatter = (deviations.T * w) @ deviations
+    if rank := len(independent_columns(scatter)[0]):
+        varies = np.ptp(deviations, axis=0) > 1e-9
+        cloud = _Cloud(Z[:, varies], y, w, floors[varies], rank)
         tame[tame] = cloud.reweighted(cloud.smallest())
     return tame
 
@@ -205,15 +214,35 @@ def _standard_units(X: Floats, y: Ints, w: Floats) -> tuple[Floats, Floats]:
     """Deviations from the classes' medians over their typical size, and the variances' floors.
 
     Half a class may share one value, as in a dummy or a coarse scale, and would have a determinant
-    of 0. The more rows lie on the median, the higher is the floor that prevents this.
+    of 0. The more rows lie on the median or on a spike, the higher is the floor that prevents this.
     """
     deviations = X - np.array([_medians(X[own], w[own]) for own in _classes(y)])[y]
     sizes = np.abs(deviations)
     tied = w @ (sizes == 0) / w.sum()
-    unit = _medians(sizes, w, (1 + tied) / 2)
-    return standardize(deviations, 0, np.where(unit > 0, 1.4826 * unit, np.inf)), (
-        2 * tied**2 / 1.4826
-    ) ** 2 + 1e-10
+    typical = _medians(sizes, w, (1 + tied) / 2)
+    spikes = np.max([[_spike(x, w[own]) for x in X[own].T] for own in _classes(y)], axis=0)
+    floors = np.maximum(2 * tied**2 * typical, spikes)
+    unit = np.where(typical > 0, np.maximum(1.4826 * typical, spikes), np.inf)
+    return standardize(deviations, 0, unit), (floors / unit) ** 2 + 1e-10
+
+
+def _spike(x: Floats, w: Floats) -> float:
+    """The least standard deviation at which a heap of ties and the other values are one class.
+
+    The heap may be a detection limit or the zeros of a count. One far from all other values is a
+    code such as 999, and gives 0.
+    """
+    values, place = np.unique(x, return_inverse=True)
+    mass = np.bincount(place, w) / w.sum()
+    # Rounding gives many values a like mass, whereas a floor and a ceiling are only two.
+    if len(values) < 2 or (excess := mass.max() - np.sort(np.r_[0, mass])[-3] - _LEAST_SPIKE) <= 0:
+        return 0.0
+    heap = np.flatnonzero(mass >= mass.max() - 1e-12)
+    heap = heap[np.abs(values[heap] - _medians(x[:, None], w)).argmin()]
+    others, shares = np.delete(values, heap)[:, None], np.delete(mass, heap)
+    low, high = _quantiles(others, shares, 0.1, 0.9)
+    gap = _medians(np.abs(others - values[heap]), shares).item()
+    return 0.0 if 0 < _FARTHEST_SPIKE * (high - low).item() < gap else min(3 * excess, 0.8) * gap
 
 
 def _classes(y: Ints) -> Bools:

@@ -22,7 +22,8 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
     """A quadratic discriminant rule, as `qda` and `rda` return.
 
     The significance tests use the unshrunk covariances, and raise an error if those are singular.
-    They assume independent rows, and warn if the fit has groups. A robust fit has no tests.
+    With groups, they are made on the groups' means. A p that would be false is NaN, with a warning:
+    after a selection, or if a group has several classes. A robust fit has no tests.
     """
 
     @property

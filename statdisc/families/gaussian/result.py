@@ -1,77 +1,36 @@
 """Fits of normal classes: their means, covariances and the checks on their assumptions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from statdisc.core import limits
-from statdisc.core.checks import check_cells
-from statdisc.core.errors import StatdiscError, listing, warn
+from statdisc.core.checks import check_cells, check_integer
+from statdisc.core.errors import StatdiscError, warn
 from statdisc.core.jobs import Workers
 from statdisc.core.types import Data, Floats, Gaps, Ints
 from statdisc.families.gaussian import incomplete, inference, typicality
-from statdisc.families.gaussian.covariance import Dense
-from statdisc.families.gaussian.linear import LinearRule, grand_mean
+from statdisc.families.gaussian.linear import grand_mean
 from statdisc.families.gaussian.outliers import G, WithOutliers
-from statdisc.families.gaussian.passes import mardia_by_class
-from statdisc.families.gaussian.rule import squared_lengths, used_columns
-from statdisc.families.gaussian.statistics import NOT_CLASSICAL, Pooled, is_robust, separate_rule
+from statdisc.families.gaussian.plots import plot_means
+from statdisc.families.gaussian.significance import BoxM, Tests, box_table
 from statdisc.formula.encoder import Encoded
 from statdisc.formula.frame import Frame
 from statdisc.model.cases import of_new_rows
 from statdisc.model.predictor import Predictor
-from statdisc.model.summary import dependence_caution
-from statdisc.report.content import F_FORMATS, Content, Section, Table
-from statdisc.report.report import Reportable
-
-T = TypeVar("T")
+from statdisc.plots.style import Axes
+from statdisc.report.content import Section, Table
 
 #: Rows of a table by term that a summary prints.
 MOST_TERMS = 30
-_NO_COUNTS = "A test needs the number of cases in each class. Give from_moments the counts=."
-_SMALL_CLASSES = "The classes are too small for chi-square, so p is from M's exact cumulants."
 _NO_REFERENCE = (
     "This fit was saved without its held-out distances, so typicality is the chi-square tail, "
     "which calls far too many rows atypical. Fit and save it again."
 )
-
-
-def f_table(test: inference.FTest, name: str, index: pd.Index) -> pd.DataFrame:
-    """F tests as a frame, whose first column is called `name`."""
-    return pd.DataFrame(np.column_stack(test), index, [name, *test._fields[1:]])
-
-
-@dataclass(frozen=True, repr=False)
-class BoxM(Reportable):
-    """Box's test that all classes have the same covariance, as `LinearFit.box_m` returns.
-
-    Attributes
-    ----------
-    statistic : float
-        Box's M.
-    chi2 : float
-        M, scaled to have approximately a chi-square distribution.
-    df : int
-        The degrees of freedom of the chi-square distribution.
-    pvalue : float
-        The p-value. A small one is evidence against equal covariances, or against normality.
-    note : str
-        Any caution about the test, or an empty string.
-    """
-
-    statistic: float
-    chi2: float
-    df: int
-    pvalue: float
-    note: str = ""
-
-    def _content(self) -> Content:
-        return Content("Equality of covariances", sections=[_box_table(self)])
 
 
 class GaussianFit(WithOutliers[G]):
@@ -85,7 +44,7 @@ class GaussianFit(WithOutliers[G]):
     @property
     def distances(self) -> pd.DataFrame:
         """Squared Mahalanobis distances between the class means, under the pooled covariance."""
-        return pd.DataFrame(_between(self._pooled), self._labels, self._labels)
+        return pd.DataFrame(self._tests.pooled.distances, self._labels, self._labels)
 
     def _written_out(self, covariances: Sequence[Any]) -> list[Floats]:
         """Covariances as full matrices, which a shrunk one otherwise never needs."""
@@ -98,32 +57,24 @@ class GaussianFit(WithOutliers[G]):
 
         The columns are the squared Mahalanobis ``distance``, ``F``, ``df1``, ``df2`` and ``p``.
         """
-        counts, rule = self._counts, self._unshrunk
-        first, second = np.triu_indices(len(counts), 1)
-        sizes = counts[first], counts[second], counts.sum() - len(counts)
-        test = inference.two_classes(_between(rule)[first, second], *sizes, len(rule.variances))
-        pairs = [self._labels[first], self._labels[second]]
-        index = pd.MultiIndex.from_arrays(pairs, names=["from", "to"])
-        return self._tested(f_table(test, "distance", index))
+        return self._tests.distances().for_user()
 
     def anova(self) -> pd.DataFrame:
         """For each term alone, the F test that its class means are equal.
 
         The columns are Wilks' lambda, ``wilks``, and ``F``, ``df1``, ``df2`` and ``p``.
         """
-        return self._tested(self._anova())
+        return self._tests.anova(self._terms).for_user()
 
     def manova(self) -> pd.DataFrame:
         """The tests of Wilks, Pillai, Hotelling-Lawley and Roy that all class means are equal.
 
         The columns are the statistic's ``value``, ``F``, ``df1``, ``df2`` and ``p``. If there is
-        more than one canonical variate, Roy's F is an upper bound, and so its p is a lower bound.
+        more than one canonical variate, Roy's F is an upper bound, and his p is from the exact
+        distribution of the greatest root. Where the usual F of the Hotelling-Lawley trace would
+        reject too often, its p is McKeon's, or NaN if the sample is too small for that.
         """
-        counts, rule = self._counts, self._unshrunk
-        test = inference.manova(rule.eigenvalues, counts.sum(), len(counts), len(rule.variances))
-        names = ["Wilks' lambda", "Pillai's trace", "Hotelling-Lawley trace", "Roy's greatest root"]
-        bound = "Roy's p is a lower bound" if len(rule.eigenvalues) > 1 else None
-        return self._tested(f_table(test, "value", pd.Index(names)).rename_axis(columns=bound))
+        return self._tests.manova().for_user()
 
     def box_m(self) -> BoxM:
         r"""Box's test that the classes have equal covariances, as a `BoxM`.
@@ -133,9 +84,12 @@ class GaussianFit(WithOutliers[G]):
         .. math:: M = (n - g) \log |S| - \sum_r (n_r - 1) \log |S_r|.
 
         The p-value comes from the chi-square approximation or, if the classes are too small for
-        that, from the exact cumulants of M.
+        that, from the exact cumulants of M. It is withheld if the columns cannot be jointly normal,
+        as with factors, products or splines.
         """
-        return self._tested(self._box_m())
+        if np.isnan((test := self._tests.box_m()).pvalue):
+            warn(test.note)
+        return test
 
     def normality(self) -> pd.DataFrame:
         """Mardia's tests of multivariate normality, with a row for each class.
@@ -143,12 +97,7 @@ class GaussianFit(WithOutliers[G]):
         The ``skewness`` has ``chi2``, ``df`` and ``p_skewness``. The ``kurtosis`` has ``z`` and
         ``p_kurtosis``.
         """
-        sample = used_columns(self._rule, self._model.sample("normality()"))
-        rule = _full_rank(separate_rule(self._method, self._rule, sample))
-        table = pd.DataFrame(mardia_by_class(rule, sample), self._labels)
-        if len(untested := table.index[table["z"].isna()]):
-            warn(f"Class {listing(untested)} has too few rows for Mardia's tests, so it has no p.")
-        return self._tested(table)
+        return self._tests.normality().for_user()
 
     def mahalanobis(self, new: Data | None = None, *, missing: Gaps = "auto") -> pd.DataFrame:
         r"""The squared Mahalanobis distance of each row from the mean of each class.
@@ -213,10 +162,19 @@ class GaussianFit(WithOutliers[G]):
 
     def _sections(self) -> Sequence[Section]:
         means = Table("Group means", self.means.T, most=MOST_TERMS)
-        if self._untested:
+        if self._tests.refusal:
             return [means, *self._outlier_tables()]
-        tests = self._anova(), F_FORMATS, self._dependence
-        return [means, Table("Tests of equal means", *tests, most=MOST_TERMS)]
+        tests = self._tests.anova(self._terms)
+        return [means, tests.table("Tests of equal means", most=MOST_TERMS)]
+
+    def _plots(self) -> dict[str, Callable[..., Axes]]:
+        return super()._plots() | {"means": self._plot_means}
+
+    def _plot_means(self, ax: Axes | None, most: int = 20) -> Axes:
+        check_integer("most", most)
+        gaps = self.means - grand_mean(self._rule.means, self._counts)
+        response = self._model.predictor.encoder.response.name
+        return plot_means(ax, gaps / np.sqrt(self._tests.pooled.variances), response, most)
 
     def _with_gaps(self, new: Data | Frame | None) -> tuple[Predictor[G], Encoded]:
         return incomplete.marginal_rows(self._model, new)
@@ -286,74 +244,14 @@ class GaussianFit(WithOutliers[G]):
         return typicality.of_own_rows(self._method, self._rule, sample)
 
     @property
-    def _dependence(self) -> str:
-        """The caution that goes with every normal-theory test if the rows come in groups."""
-        return dependence_caution(self._model.overview.n_groups)
-
-    @property
-    def _untested(self) -> str:
-        """Why the fit has no tests; nothing if it has."""
-        if is_robust(self._method):
-            return NOT_CLASSICAL
-        return _NO_COUNTS if self._model.overview.source == "parameters" else ""
-
-    def _tested(self, result: T) -> T:
-        if self._untested:
-            raise StatdiscError(self._untested)
-        if self._dependence:
-            warn(self._dependence)
-        return result
-
-    def _anova(self) -> pd.DataFrame:
-        counts, means = self._counts, self._rule.means
-        between = counts @ (means - grand_mean(means, counts)) ** 2
-        within = self._pooled.variances * (counts.sum() - len(counts))
-        test = inference.one_way(between, within, counts.sum(), len(counts))
-        return f_table(test, "wilks", self._terms)
-
-    def _box_m(self) -> BoxM:
-        log_dets = _full_rank(self._model.statistics.log_dets)
-        pooled, columns = self._unshrunk.log_det, len(self._unshrunk.variances)
-        M, chi2, df = inference.box_m(log_dets, pooled, self._counts, columns)
-        if inference.box_m_holds(self._counts, columns):
-            return BoxM(M, chi2, df, float(inference.chi2_tail(chi2, df)), self._dependence)
-        note = f"{_SMALL_CLASSES} {self._dependence}".strip()
-        return BoxM(M, chi2, df, inference.box_m_tail(M, self._counts, columns), note)
+    def _tests(self) -> Tests:
+        return Tests(self._model)
 
     def _box_section(self) -> list[Table]:
-        with suppress(StatdiscError):  # a singular class has no test
-            return [] if self._untested else [_box_table(self._box_m())]
+        with suppress(StatdiscError):  # a robust fit or a singular class has no test
+            return [box_table(self._tests.box_m())]
         return []
 
     @property
     def _terms(self) -> pd.Index:
         return pd.Index([self._columns[j].name for j in self._rule.kept], name="term")
-
-    @property
-    def _pooled(self) -> Pooled:
-        """The pooled covariance, shrunk if this fit is."""
-        linear = isinstance(self._rule, LinearRule)
-        return Pooled.of(self._rule) if linear else self._model.statistics.pooled  # type: ignore[arg-type]
-
-    @property
-    def _unshrunk(self) -> Pooled:
-        if isinstance(getattr(self._rule, "covariance", None), Dense):
-            return self._pooled
-        return _full_rank(self._model.statistics.unshrunk)
-
-
-def _between(rule: Pooled) -> Floats:
-    return np.array([squared_lengths(rule.centroids - centroid) for centroid in rule.centroids])
-
-
-def _full_rank(found: T | str) -> T:
-    if isinstance(found, str):
-        singular = f"This test needs covariances of full rank. {found}"
-        raise StatdiscError(found if found == NOT_CLASSICAL else singular)
-    return found
-
-
-def _box_table(test: BoxM) -> Table:
-    row = {"M": test.statistic, "chi2": test.chi2, "df": test.df, "p": test.pvalue}
-    note = f"A small p speaks against equal covariances, or against normality. {test.note}".strip()
-    return Table("Box's M test", pd.DataFrame([row]), {"p": "p"}, note, index=False)

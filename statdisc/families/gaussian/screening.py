@@ -1,7 +1,5 @@
 """Which columns a normal model can use, and what to say when it can use none."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from statdisc.core.aliasing import TOLERANCE, independent_columns, is_constant
@@ -33,7 +31,7 @@ def full_rank_columns(sample: Sample, moments: Moments, cure: str) -> tuple[Ints
     """The columns that are not redundant, and the Cholesky factor of their pooled covariance."""
     freedom = degrees_of_freedom(moments.counts)
     within, means = moments.within, moments.means
-    varies = _varying(sample, np.diag(within) / freedom, means)
+    varies = varying(sample, np.diag(within) / freedom, means)
     usable = within if varies.all() else within * np.outer(varies, varies)
     kept, factor = independent_columns(usable)
     if len(kept) < varies.sum():
@@ -50,18 +48,6 @@ def full_rank_columns(sample: Sample, moments: Moments, cure: str) -> tuple[Ints
     return kept, factor / np.sqrt(freedom)
 
 
-def shrinkable_columns(
-    sample: Sample, means: Floats, variances: Floats, scatter: Callable[[], Floats]
-) -> Ints:
-    """The columns that vary and are not plainly redundant. `scatter` gives the pooled one."""
-    varies = _varying(sample, variances, means)
-    if len(sample.columns) > degrees_of_freedom(sample.counts):  # too few rows to tell
-        return np.flatnonzero(varies)
-    within = scatter() * np.outer(varies, varies)
-    kept, _ = independent_columns(within)
-    return np.union1d(kept, _separating(within, means, sample.counts, kept, varies))
-
-
 def constant_in_classes(sds: Floats, means: Floats) -> tuple[Bools, Ints]:
     """Whether each column is constant inside the classes, and which such differ between them."""
     level = np.abs(means).max(axis=0)
@@ -71,7 +57,7 @@ def constant_in_classes(sds: Floats, means: Floats) -> tuple[Bools, Ints]:
     return constant, np.flatnonzero(constant & ~is_constant(np.ptp(means, axis=0) / 4, level))
 
 
-def _varying(sample: Sample, variances: Floats, means: Floats) -> Bools:
+def varying(sample: Sample, variances: Floats, means: Floats) -> Bools:
     """Whether each column varies inside the classes. If not, it must not vary between them."""
     constant, separating = constant_in_classes(np.sqrt(np.maximum(variances, 0)), means)
     if len(separating):

@@ -16,15 +16,16 @@ from statdisc.families.gaussian.moments import Moments, residuals
 
 
 class Deviations:
-    """The columns that are `kept`, the class `means` on them, and the deviations from those."""
+    """The columns that vary and are `kept`, the class `means` on them, and the deviations.
+
+    Collinear columns stay: a shrunk rule would depend on which of them was left out.
+    """
 
     def __init__(self, sample: Sample) -> None:
         freedom, (means, deviations) = degrees_of_freedom(sample.counts), residuals(sample)
         weighted = deviations if sample.weights is None else deviations * sample.w[:, None]
         variances = np.einsum("ij,ij->j", weighted, deviations) / freedom
-        self.kept = screening.shrinkable_columns(
-            sample, means, variances, lambda: weighted.T @ deviations
-        )
+        self.kept = np.flatnonzero(screening.varying(sample, variances, means))
         self._sample, self.means = sample, means[:, self.kept]
         self._rows = deviations if len(self.kept) == len(variances) else deviations[:, self.kept]
 
@@ -45,9 +46,7 @@ class SummedDeviations:
     def __init__(self, sample: Summed) -> None:
         moments, freedom = Moments.of(sample, pooled=True), degrees_of_freedom(sample.counts)
         variances = np.diag(moments.within) / freedom
-        self.kept = screening.shrinkable_columns(
-            sample, moments.means, variances, lambda: moments.within
-        )
+        self.kept = np.flatnonzero(screening.varying(sample, variances, moments.means))
         self.means, self._counts = moments.means[:, self.kept], sample.counts
         sums = sample.sums.cut(sample.codes, sample.positions[self.kept])
         self._scatters, self._fourths = sums.about_means()

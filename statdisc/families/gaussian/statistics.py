@@ -14,14 +14,19 @@ from statdisc.core.sums import Summed
 from statdisc.core.types import Bools, Floats
 from statdisc.families.gaussian import mcd, typicality
 from statdisc.families.gaussian.covariance import Dense, Shrunk
-from statdisc.families.gaussian.linear import LDA, LinearRule, canonical_rule
+from statdisc.families.gaussian.group_means import GroupMeans
+from statdisc.families.gaussian.linear import LDA, LinearRule, canonical_rule, grand_mean
+from statdisc.families.gaussian.moments import residuals
 from statdisc.families.gaussian.quadratic import QDA, QuadraticRule
-from statdisc.families.gaussian.rule import GaussianRule, used_columns
+from statdisc.families.gaussian.rule import GaussianRule, squared_lengths, used_columns
 
 NOT_CLASSICAL = (
     "This test assumes classical means and covariances, and does not hold for robust ones. "
     "Fit with robust=False for it."
 )
+_SINGULAR = "The groups' means have a singular covariance, as they do if they are too few."
+_UNEVEN = "The groups differ so much in size that their means have unequal variances."
+_UNEVEN_CLASSES = "The groups of some classes are so much smaller that their means vary more."
 _JUDGED_ROWS = 10_000
 
 
@@ -38,12 +43,31 @@ class Pooled(NamedTuple):
         S = rule.covariance
         return cls(rule.centroids, rule.eigenvalues, S.variances(), S.log_det)
 
+    @property
+    def distances(self) -> Floats:
+        """The squared Mahalanobis distances between the class means."""
+        return np.array([squared_lengths(self.centroids - centroid) for centroid in self.centroids])
+
+
+class Evidence(NamedTuple):
+    """What the tests take from independent cases, of which the classes have `counts`.
+
+    `ratios` are each column's sum of squares between the classes over that within them. Text in
+    place of a field says why there is none.
+    """
+
+    counts: Annotated[Floats, "classes"]
+    ratios: Annotated[Floats, "kept"]
+    unshrunk: Pooled | str
+    log_dets: Annotated[Floats, "classes"] | str
+
 
 class NormalStatistics(NamedTuple):
     """The pooled covariance, as shrunk as the rule's and unshrunk, and each class's own.
 
     Text stands for a covariance that is singular, and says why. A robust fit has the cases of each
-    class that were `outliers`. One that could be robust has the share that is `atypical`.
+    class that were `outliers`. One that could be robust has the share that is `atypical`. With
+    groups, `of_groups` has the evidence of their means, or says why there is none.
     """
 
     pooled: Pooled
@@ -51,22 +75,53 @@ class NormalStatistics(NamedTuple):
     log_dets: Annotated[Floats, "classes"] | str
     outliers: Annotated[Floats, "classes"] | None = None
     atypical: float | None = None
+    of_groups: Evidence | str | None = None
 
 
 def normal_statistics(method: Method, rule: GaussianRule, sample: Sample) -> NormalStatistics:
     """The statistics of the rule that `method` learned from `sample`."""
     if is_robust(method):
         return _robust_statistics(rule, sample)
-    used, shrinkage = used_columns(rule, sample), method.settings().get("shrinkage")
-    pooled = rule if isinstance(rule, LinearRule) else LDA(shrinkage).fit(used)
+    used = used_columns(rule, sample)
+    pooled = pooled_rule(method, rule, used)
     plain = unshrunk_rule(LDA(), used) if isinstance(pooled.covariance, Shrunk) else pooled
-    own = separate_rule(method, rule, used)
     return NormalStatistics(
         Pooled.of(pooled),
         plain if isinstance(plain, str) else Pooled.of(plain),
-        own if isinstance(own, str) else np.array([S.log_det for S in own.covariances]),
+        _log_dets(separate_rule(method, rule, used)),
         atypical=_atypical(method, rule, sample) if isinstance(method, LDA | QDA) else None,
+        of_groups=None if sample.n_groups is None else _of_groups(GroupMeans.of(used, pooled)),
     )
+
+
+def pooled_rule(method: Method, rule: GaussianRule, used: Sample) -> LinearRule:
+    """The linear rule, as shrunk as the method's own."""
+    shrinkage = method.settings().get("shrinkage")
+    return rule if isinstance(rule, LinearRule) else LDA(shrinkage).fit(used)
+
+
+def sums_ratios(counts: Floats, means: Floats, within: Floats) -> Floats:
+    """`Evidence.ratios`, which are NaN for a column that has nothing `within`."""
+    return counts @ (means - grand_mean(means, counts)) ** 2 / np.where(within > 0, within, np.nan)
+
+
+def _of_groups(found: GroupMeans | str) -> Evidence | str:
+    if isinstance(found, str):
+        return found
+    if found.biases_means:
+        return _UNEVEN_CLASSES
+    sample, (means, deviations) = found.sample, residuals(found.sample)
+    plain, own = unshrunk_rule(LDA(), sample), unshrunk_rule(QDA(), sample)
+    return Evidence(
+        sample.counts,
+        sums_ratios(sample.counts, means, (deviations**2).sum(axis=0)),
+        _SINGULAR if isinstance(plain, str) else Pooled.of(plain),
+        _UNEVEN if found.biases_shapes else _SINGULAR if isinstance(own, str) else _log_dets(own),
+    )
+
+
+def _log_dets(own: QuadraticRule | str) -> Floats | str:
+    return own if isinstance(own, str) else np.array([S.log_det for S in own.covariances])
 
 
 def is_robust(method: Method) -> bool:
@@ -102,8 +157,6 @@ def _atypical(method: Method, rule: GaussianRule, sample: Sample) -> float | Non
 
 def separate_rule(method: Method, rule: Any, used: Sample) -> QuadraticRule | str:
     """The rule with an unshrunk covariance for each class, or why there is none."""
-    if is_robust(method):
-        return NOT_CLASSICAL
     return rule if isinstance(method, QDA) else unshrunk_rule(QDA(), used)
 
 

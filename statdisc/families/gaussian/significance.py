@@ -1,0 +1,233 @@
+"""The tests of a normal fit: which cases they are made on, and when their p is withheld."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.errors import StatdiscError, count, listing, warn
+from statdisc.core.search import AFTER_SELECTION
+from statdisc.families.gaussian import inference
+from statdisc.families.gaussian.covariance import Dense
+from statdisc.families.gaussian.group_means import GroupMeans
+from statdisc.families.gaussian.linear import LinearRule
+from statdisc.families.gaussian.passes import mardia_by_class
+from statdisc.families.gaussian.quadratic import QDA
+from statdisc.families.gaussian.rule import used_columns
+from statdisc.families.gaussian.statistics import (
+    NOT_CLASSICAL,
+    Evidence,
+    Pooled,
+    is_robust,
+    pooled_rule,
+    separate_rule,
+    sums_ratios,
+)
+from statdisc.model.model import Model
+from statdisc.report.content import F_FORMATS, Content, Table
+from statdisc.report.report import Reportable
+
+T = TypeVar("T")
+
+_NO_COUNTS = "A test needs the number of cases in each class. Give from_moments the counts=."
+_SMALL_CLASSES = "The classes are too small for chi-square, so p is from M's exact cumulants."
+_GROUPED = (
+    "p is withheld, because the rows of a group are not independent, and the groups' means cannot "
+    "stand in for them. {} permutation_test() allows for the groups."
+)
+_NOT_SAVED = "This fit was saved without them; fit it again."
+_NOT_NORMAL = (
+    "p is withheld, because it holds only for jointly normal columns, which dummies, products and "
+    "several terms in one variable cannot be. Fit the measurements alone for it."
+)
+
+
+@dataclass(frozen=True, repr=False)
+class BoxM(Reportable):
+    """Box's test that all classes have the same covariance, as `LinearFit.box_m` returns.
+
+    Attributes
+    ----------
+    statistic : float
+        Box's M.
+    chi2 : float
+        M, scaled to have approximately a chi-square distribution.
+    df : int
+        The degrees of freedom of the chi-square distribution.
+    pvalue : float
+        The p-value. A small one is evidence against equal covariances, or against normality. It is
+        NaN if it would be false.
+    note : str
+        How the p-value came about or why it is withheld, or an empty string.
+    """
+
+    statistic: float
+    chi2: float
+    df: int
+    pvalue: float
+    note: str = ""
+
+    def _content(self) -> Content:
+        return Content("Equality of covariances", sections=[box_table(self)])
+
+
+def box_table(test: BoxM) -> Table:
+    row, note = {"M": test.statistic, "chi2": test.chi2, "df": test.df}, test.note
+    if not np.isnan(test.pvalue):
+        row["p"] = test.pvalue
+        note = f"A small p speaks against equal covariances, or against normality. {note}".strip()
+    return Table("Box's M test", pd.DataFrame([row]), {"p": "p"}, note, index=False)
+
+
+class Tested(NamedTuple):
+    """A `frame` of tests. The `note` says what they were made on, or why p is `withheld`."""
+
+    frame: pd.DataFrame
+    note: str
+    withheld: bool
+
+    def for_user(self) -> pd.DataFrame:
+        """The frame, which has the note above its columns unless that is a warning."""
+        if not self.withheld:
+            return self.frame.rename_axis(columns=self.note.rstrip(".") or None)
+        warn(self.note)
+        return self.frame.assign(**dict.fromkeys(self.frame.filter(regex="^p($|_)"), np.nan))
+
+    def table(self, title: str, note: str = "", **options: Any) -> Table:
+        frame = self.frame.drop(columns="p") if self.withheld else self.frame
+        return Table(title, frame, F_FORMATS, f"{note} {self.note}".strip(), **options)
+
+
+@dataclass(frozen=True, eq=False)
+class Tests:
+    """The tests of a `model`. With groups, they are made on the groups' means."""
+
+    model: Model[Any]
+
+    @property
+    def refusal(self) -> str:
+        """Why the fit has no tests; nothing if it has."""
+        if is_robust(self.model.method):
+            return NOT_CLASSICAL
+        return _NO_COUNTS if self.model.overview.source == "parameters" else ""
+
+    @property
+    def pooled(self) -> Pooled:
+        """The rows' pooled covariance, shrunk if this fit is."""
+        rule = self.model.predictor.rule
+        return Pooled.of(rule) if isinstance(rule, LinearRule) else self.model.statistics.pooled
+
+    def anova(self, terms: pd.Index) -> Tested:
+        (counts, ratios, _, _), note, withheld = self._evidence("ratios")
+        test = inference.one_way(ratios, counts.sum(), len(counts))
+        return Tested(_f_table(test, "wilks", terms), note, withheld)
+
+    def manova(self) -> Tested:
+        (counts, _, unshrunk, _), note, withheld = self._evidence("unshrunk")
+        rule = _full_rank(unshrunk)
+        test = inference.manova(rule.eigenvalues, counts.sum(), len(counts), len(rule.variances))
+        names = ["Wilks' lambda", "Pillai's trace", "Hotelling-Lawley trace", "Roy's greatest root"]
+        return Tested(_f_table(test, "value", pd.Index(names)), note, withheld)
+
+    def by_dimension(self) -> Tested:
+        (counts, _, unshrunk, _), note, withheld = self._evidence("unshrunk")
+        _, roots, variances, _ = _full_rank(unshrunk)
+        test = inference.wilks_by_dimension(roots, counts.sum(), len(counts), len(variances))
+        names = pd.Index([f"LD{k + 1}" for k in range(len(roots))])
+        return Tested(_f_table(test, "wilks", names), note, withheld)
+
+    def distances(self) -> Tested:
+        (counts, _, unshrunk, _), note, withheld = self._evidence("unshrunk")
+        rule, labels = _full_rank(unshrunk), self.model.predictor.labels
+        first, second = np.triu_indices(len(counts), 1)
+        sizes = counts[first], counts[second], counts.sum() - len(counts)
+        test = inference.two_classes(rule.distances[first, second], *sizes, len(rule.variances))
+        index = pd.MultiIndex.from_arrays([labels[first], labels[second]], names=["from", "to"])
+        return Tested(_f_table(test, "distance", index), note, withheld)
+
+    def box_m(self) -> BoxM:
+        (counts, _, unshrunk, log_dets), note, withheld = self._evidence("log_dets")
+        own, pooled = _full_rank(log_dets), _full_rank(unshrunk)
+        M, chi2, df = inference.box_m(own, pooled.log_det, counts, p := len(pooled.variances))
+        if withheld or not self._can_be_normal:
+            return BoxM(M, chi2, df, np.nan, note if withheld else _NOT_NORMAL)
+        if inference.box_m_holds(counts, p):
+            return BoxM(M, chi2, df, float(inference.chi2_tail(chi2, df)), note)
+        note = f"{note} {_SMALL_CLASSES}".strip()
+        return BoxM(M, chi2, df, inference.box_m_tail(M, counts, p), note)
+
+    def normality(self) -> Tested:
+        """A selection leaves these tests at their level."""
+        method, rule = self.model.method, self.model.predictor.rule
+        sample = used_columns(rule, self.model.sample("normality()"))
+        _, note, withheld = self._of_independent_cases("log_dets")
+        if sample.n_groups is None or withheld:
+            own = _full_rank(separate_rule(method, rule, sample))
+        else:
+            means = GroupMeans.of(sample, pooled_rule(method, rule, sample))
+            assert isinstance(means, GroupMeans)
+            own = QDA().fit(sample := means.sample)
+        table = pd.DataFrame(mardia_by_class(own, sample), self.model.predictor.labels)
+        if not withheld and len(untested := table.index[table["z"].isna()]):
+            cases = "rows" if self.model.overview.n_groups is None else "groups"
+            warn(
+                f"Class {listing(untested)} has too few {cases} for Mardia's tests, so it has no p."
+            )
+        return Tested(table, note, withheld)
+
+    def _evidence(self, needed: str) -> tuple[Evidence, str, bool]:
+        """`_of_independent_cases`, which a selection makes false."""
+        found = self._of_independent_cases(needed)
+        return (found[0], AFTER_SELECTION, True) if self.model.chose_terms else found
+
+    def _of_independent_cases(self, needed: str) -> tuple[Evidence, str, bool]:
+        """Evidence that has the `needed` field, a note on it, and whether p is withheld."""
+        if self.refusal:
+            raise StatdiscError(self.refusal)
+        if (groups := self.model.overview.n_groups) is None:
+            return self._of_rows(needed), "", False
+        found: Any = self.model.statistics.of_groups or _NOT_SAVED
+        if isinstance(lack := found if isinstance(found, str) else getattr(found, needed), str):
+            return self._of_rows(needed), _GROUPED.format(lack), True
+        return found, f"On the means of {count(groups, 'group')}.", False
+
+    def _of_rows(self, needed: str) -> Evidence:
+        """Only what is `needed` waits for the statistics, which take further fits."""
+        counts, rule, pooled = self.model.overview.counts, self.model.predictor.rule, self.pooled
+        ratios = sums_ratios(counts, rule.means, pooled.variances * (counts.sum() - len(counts)))
+        plain = isinstance(getattr(rule, "covariance", None), Dense)
+        if needed == "ratios" or (needed == "unshrunk" and plain):
+            return Evidence(counts, ratios, pooled, "")
+        return Evidence(
+            counts, ratios, self.model.statistics.unshrunk, self.model.statistics.log_dets
+        )
+
+    @property
+    def _can_be_normal(self) -> bool:
+        """Whether no column is a dummy, even as a number, or is made from another's variable."""
+        encoder, rule = self.model.predictor.encoder, self.model.predictor.rule
+        counts, columns = self.model.overview.counts, [encoder.columns[j] for j in rule.kept]
+        within = self.pooled.variances * (counts.sum() - len(counts))
+        binary = np.isclose(counts @ (rule.means * (1 - rule.means)), within, 1e-9, 0).any()
+        inputs = [name for v in encoder.variables.values() for name in v.expression.inputs]
+        computed = [v for v in encoder.variables.values() if v.tree is not None]
+        return not (
+            binary
+            or any(column.dummy or len(column.term.variables) > 1 for column in columns)
+            or any(len(v.suffixes or ()) > 1 and len(v.expression.inputs) == 1 for v in computed)
+            or (computed and len(set(inputs)) < len(encoder.variables))
+        )
+
+
+def _f_table(test: inference.FTest, name: str, index: pd.Index) -> pd.DataFrame:
+    """F tests as a frame, whose first column is called `name`."""
+    return pd.DataFrame(np.column_stack(test), index, [name, *test._fields[1:]])
+
+
+def _full_rank(found: T | str) -> T:
+    if isinstance(found, str):
+        raise StatdiscError(f"This test needs covariances of full rank. {found}")
+    return found
