@@ -70,8 +70,8 @@ def lda(
         the other methods drop them. "drop" always drops them, and "raise" makes them an error.
     shrinkage : float or "auto", optional
         An amount a from 0 to 1, which replaces S by ``(1 - a) S + a diag(S)`` and so allows more
-        columns than rows. "auto" estimates a as Schäfer and Strimmer (2005) do. By default there is
-        no shrinkage.
+        columns than rows, and collinear ones. "auto" estimates a as Schäfer and Strimmer (2005) do.
+        By default there is no shrinkage.
     robust : bool
         Whether to estimate the means and the covariance without the outliers that a reweighted
         minimum covariance determinant finds; see `LinearFit.outliers`. The outliers still count
@@ -154,7 +154,7 @@ def rda(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
-    pooling: float | Literal["auto"] = 0.5,
+    pooling: float | Literal["auto"] = "auto",
     shrinkage: Shrinkage = "auto",
 ) -> QuadraticFit:
     r"""Regularised discriminant analysis, for classes too small for `qda`.
@@ -173,8 +173,8 @@ def rda(
         The arguments that all fitting functions share; see `lda`.
     pooling : float or "auto"
         The weight :math:`\lambda`, from 0 to 1. Without shrinkage, 0 gives `qda` and 1 gives `lda`.
-        "auto", which is often far better than the default, chooses the value with the lowest Brier
-        score in an inner 5-fold cross-validation. If ``shrinkage`` is also "auto", that search
+        "auto", the default, chooses the value with the lowest Brier score, under the priors and
+        costs, in an inner 5-fold cross-validation. If ``shrinkage`` is also "auto", that search
         tries smaller and larger amounts of shrinkage too. After a search, the result has `Fit.best`
         and `Fit.tuning`.
     shrinkage : float, "auto" or None

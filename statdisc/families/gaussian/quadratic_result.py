@@ -5,17 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from statdisc.core.search import Tuning
 from statdisc.families.gaussian.covariance import Shrunk
 from statdisc.families.gaussian.quadratic import QDA, QuadraticRule
 from statdisc.families.gaussian.regularised import RDA
 from statdisc.families.gaussian.result import MOST_TERMS, GaussianFit
 from statdisc.report.content import Facts, Section, Table
-
-_DEFAULT_POOLING = (
-    "A pooling of 0.5 is a default, not an estimate, and its error can be many times the least. "
-    "pooling='auto' chooses it, and the shrinkage, by cross-validation."
-)
 
 
 class QuadraticFit(GaussianFit[QuadraticRule]):
@@ -60,9 +54,3 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
             Table("Covariances", by_class, {"shrinkage": ".4f"}),
             *(self._box_section() if isinstance(self._method, QDA) else []),
         ]
-
-    def _notes(self) -> list[str]:
-        tuned = any(isinstance(search, Tuning) for search in self._model.searches)
-        if self._method == RDA() and not tuned:
-            return [*super()._notes(), _DEFAULT_POOLING]
-        return super()._notes()

@@ -1,7 +1,7 @@
 """Regularised discriminant analysis, and the choice of its two amounts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from statdisc.core.aliasing import dropped_caution, is_constant
 from statdisc.core.checks import check_choice, check_number
-from statdisc.core.errors import AllRowsNeeded, StatdiscError
+from statdisc.core.errors import StatdiscError
 from statdisc.core.inner_folds import InnerFolds
 from statdisc.core.method import Method, Shortcut
 from statdisc.core.sample import Sample
@@ -20,6 +20,7 @@ from statdisc.core.sums import Summand
 from statdisc.core.threads import check_stop
 from statdisc.core.types import Floats
 from statdisc.families.gaussian.covariance import Shrinkage, Shrunk, check_shrinkage
+from statdisc.families.gaussian.excerpt import excerpt
 from statdisc.families.gaussian.quadratic import (
     QuadraticRule,
     blend,
@@ -33,13 +34,15 @@ from statdisc.families.gaussian.shrinking import deviations_of, summand_for
 _POOLINGS = (1.0, 0.9, 0.75, 0.5, 0.25, 0.0)
 _SHRINKAGES: tuple[Shrinkage, ...] = ("auto", 0.1, 0.01, 0.001, 0.0001)
 _FOLDS = 5
+#: The choice is made on about so many rows, shared out among the classes.
+_MOST_ROWS = 12_000
 
 
 @dataclass(frozen=True)
 class RDA(Method):
     """Class covariances drawn toward the pooled one, and then toward their diagonals."""
 
-    pooling: float | Literal["auto"] = 0.5
+    pooling: float | Literal["auto"] = "auto"
     shrinkage: Shrinkage = "auto"
 
     title = "Regularised discriminant analysis"
@@ -59,8 +62,6 @@ class RDA(Method):
         return SearchedRule(choice, choice.method.fit(sample))
 
     def first_sums(self) -> Summand:
-        if self.pooling == "auto":
-            raise AllRowsNeeded("pooling='auto'", "Give the pooling that it chooses on a sample.")
         return summand_for(self.shrinkage)
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
@@ -74,12 +75,18 @@ class RDA(Method):
 
     def _choose(self, sample: Sample) -> Choice:
         """The amounts of the least Brier score in an inner cross-validation."""
+        degrees_of_freedom(sample.counts)
+        sample = excerpt(
+            sample, max(_MOST_ROWS // len(sample.classes), 3 * len(sample.columns), 50)
+        )
         amounts = _SHRINKAGES if self.shrinkage == "auto" else (self.shrinkage,)
         centre, sds = column_spreads(sample.X, sample.w)
         Z = standardize(sample.X, centre, np.where(sds > 0, sds, np.inf))
         folds = InnerFolds.of(Z, sample, _FOLDS)
+        if not len(folds.tested):  # each class is one group
+            folds = InnerFolds.of(Z, replace(sample, groups=None), _FOLDS)
         if not len(folds.tested):
-            raise StatdiscError("pooling='auto' needs a class with several rows or groups.")
+            raise StatdiscError("pooling='auto' needs a class with several rows. Give a number.")
         trials = product(range(len(folds.tested)), _POOLINGS)
         found = [_briers(sample, folds, fold, pooling, amounts) for fold, pooling in trials]
         losses = np.reshape(found, (len(folds.tested), -1))
@@ -101,13 +108,12 @@ def _briers(
 ) -> Floats:
     """One fold's Brier score under each amount of shrinkage; NaN if there is no rule."""
     check_stop()
-    (X, y, w), (new, truth, tested) = folds.learned(fold), folds.held_out(fold)
+    (X, y, w), new = folds.learned(fold), folds.held_out(fold)[0]
     try:
         rules = _rules(Sample(X, y, sample.classes, sample.columns, w), pooling, amounts)
     except StatdiscError:
         return np.full(len(amounts), np.nan)
-    gaps = np.array([rule.proba(new) for rule in rules]) - np.eye(len(sample.classes))[truth]
-    return (gaps**2).sum(axis=2) @ tested / tested.sum()
+    return folds.brier(fold, np.array([rule.proba(new) for rule in rules]))
 
 
 def _rules(sample: Sample, pooling: float, amounts: Sequence[Shrinkage]) -> list[QuadraticRule]:
