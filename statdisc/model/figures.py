@@ -10,6 +10,7 @@ import numpy as np
 
 from statdisc.core.auc import roc_curve
 from statdisc.core.checks import check_choice, check_integer
+from statdisc.core.decision import log_odds
 from statdisc.core.errors import StatdiscError, count, quote, warn
 from statdisc.core.jobs import Workers
 from statdisc.core.keywords import check_keywords
@@ -19,6 +20,7 @@ from statdisc.formula.grid import Grid, grid_over
 from statdisc.model import decisions, terms
 from statdisc.model.diagnostics import positive_code
 from statdisc.model.error import ErrorEstimate, ErrorTable
+from statdisc.model.error_tables import TITLES
 from statdisc.model.family import method_name
 from statdisc.model.model import Model
 from statdisc.model.summary import flatters
@@ -31,6 +33,7 @@ from statdisc.plots.style import Axes, drawn_rows
 from statdisc.resampling.accuracy import observed_shares
 from statdisc.resampling.bins import ByClass
 from statdisc.resampling.estimates import Estimate
+from statdisc.resampling.scale import FIGURES
 
 Plots = dict[str, Callable[..., Axes]]
 _AS_CONFIGURED = Workers(None, None)
@@ -185,7 +188,7 @@ def _roc(
         r, called = series.code, estimate.shares[:, series.code]
         point = (called.sum() - called[r]) / (truths.sum() - truths[r]), called[r] / truths[r]
         if held:
-            rates = roc_curve(held.y == r, held.proba[:, r], held.w)
+            rates = roc_curve(held.y == r, log_odds(held.proba, r), held.w)
         else:
             _, hits, rejections = decisions.accuracy(model, estimate, r).roc
             rates = 1 - rejections, hits
@@ -227,7 +230,7 @@ def _series(
     return [Series(r, labels[r], name, None if label is None else str(label), color) for r in codes]
 
 
-def _errors(model: Model[Any], ax: Axes | None, of: str = "rate") -> Axes:
+def _errors(model: Model[Any], ax: Axes | None, of: str | None = None) -> Axes:
     return ErrorTable(model, *model.assessor.usual(_AS_CONFIGURED)).plot(ax, of=of)
 
 
@@ -242,12 +245,13 @@ def _importance(
     model: Model[Any],
     ax: Axes | None,
     how: Any = "cv",
-    by: str = "error",
+    by: str | None = None,
     repeats: int = 5,
     seed: int = 0,
     most: int = 20,
 ) -> Axes:
     table = terms.permutation_importance(model, how, by, repeats, seed, _AS_CONFIGURED)
     table["lower"], table["upper"] = (table["importance"] + k * table["se"] for k in (-2, 2))
-    label = f"Rise in the {by.replace('_', ' ')} (bars: two standard errors)"
+    of = model.assessor.scale.leading if by is None else FIGURES[by]
+    label = f"{TITLES[of]}: its rise (bars: two standard errors)"
     return plot_ranking(table, label, 0.0, ax, most)
