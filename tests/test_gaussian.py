@@ -1,6 +1,7 @@
 """lda, qda, rda and fisher against R, published tables and their definitions."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from scipy import stats
 from scipy.special import softmax
 
 import statdisc as sd
-from tests.support import blobs, dataset, outside, reference
+from tests.sources import arrow
+from tests.support import blobs, dataset, outside, quietly, reference
 
 RULES, TABLES = reference("gaussian")["rules"], reference("gaussian")["tables"]
 PAIRS = [(name, m) for name, case in RULES.items() for m in ("lda", "qda") if case[m]]
@@ -69,7 +71,9 @@ def test_tests_are_rs(fit_and_tables, method):
     _, case = fit_and_tables
     fit = method(case["formula"], dataset(case["data"]))
     assert_allclose(fit.anova()[["F", "p"]], case["anova"], rtol=1e-7)
-    assert_allclose(fit.manova(), case["manova"], rtol=1e-7)
+    found, expected = fit.manova().to_numpy().ravel(), np.ravel(case["manova"])
+    assert_allclose(found[:-1], expected[:-1], rtol=1e-7)
+    assert found[-1] >= expected[-1] * (1 - 1e-7)  # for Roy's root, R has only a lower bound
     assert fit.box_m().statistic == pytest.approx(case["box_m"], rel=1e-9)
     assert_allclose(fit.normality()[["skewness", "kurtosis"]], case["mardia"], rtol=1e-8)
 
@@ -261,3 +265,46 @@ def test_a_class_of_one_row_fits_and_is_an_error_when_left_out():
 def test_more_projections_than_exist_are_refused():
     with pytest.raises(sd.StatdiscError, match="2 projections"):
         sd.fisher("species ~ .", IRIS, q=3)
+
+
+SHRUNK = [partial(sd.lda, shrinkage=0.3), partial(sd.lda, shrinkage="auto"), sd.rda]
+
+
+def shares_of_iris():
+    iris = dataset("iris")
+    sizes = iris.drop(columns="species")
+    return sizes.div(sizes.sum(axis=1), axis=0).assign(species=iris["species"])
+
+
+@pytest.mark.parametrize("method", SHRUNK)
+def test_shrinkage_keeps_collinear_columns_in_any_order(method):
+    frame = shares_of_iris()
+    fit, gaps = method("species ~ .", frame), frame.assign(sepal_width=np.nan)
+    assert fit.means.shape == (3, 4)
+    for data in (frame.iloc[::-1, ::-1], arrow(frame.iloc[:, ::-1])):
+        other = method("species ~ .", data)
+        assert_allclose(other.predict_proba(frame), fit.predict_proba(frame), atol=1e-8)
+        found, expected = (each.predict_proba(gaps, missing="marginal") for each in (other, fit))
+        assert_allclose(found, expected, atol=1e-8)
+        assert_allclose(other.manova(), fit.manova(), rtol=1e-6)
+
+
+def test_the_shrunk_rule_on_collinear_columns_is_its_definition():
+    frame = shares_of_iris()
+    X, means = frame.iloc[:, :4].to_numpy(), frame.groupby("species", observed=True).mean()
+    S = np.cov(X - means.loc[frame["species"]].to_numpy(), rowvar=False, ddof=3)
+    found = sd.lda("species ~ .", frame, shrinkage=0.3).covariance
+    assert_allclose(found, 0.7 * S + 0.3 * np.diag(np.diag(S)))
+
+
+@pytest.mark.parametrize("method", [sd.lda, sd.qda])
+def test_outliers_among_collinear_columns_are_the_same_in_any_order(method):
+    for seed in range(4):
+        X = np.random.default_rng(seed).standard_t(2, (80, 3)).round(1)
+        frame = pd.DataFrame(X).add_prefix("x").assign(total=X.sum(axis=1), y=np.arange(80) % 2)
+        one, other = (
+            quietly(method)("y ~ .", data, robust=True).outliers.sort_index()
+            for data in (frame, frame.iloc[::-1, ::-1])
+        )
+        assert one.any()
+        assert one.equals(other)

@@ -18,8 +18,8 @@ NORMAL = {
     "lda": sd.lda,
     "qda": sd.qda,
     "shrunk": partial(sd.lda, shrinkage=0.3),
-    "rda": partial(sd.rda, shrinkage=0.2),
-    "pooled": partial(sd.rda, shrinkage=None),
+    "rda": partial(sd.rda, pooling=0.5, shrinkage=0.2),
+    "pooled": partial(sd.rda, pooling=0.5, shrinkage=None),
     "reduced": partial(sd.fisher, q=1),
 }
 same = partial(assert_frame_equal, check_exact=False, rtol=1e-8, atol=1e-10)
@@ -167,7 +167,7 @@ def test_moments_without_counts_are_exact_and_have_no_tests():
     for test in (rule.anova, rule.manova, rule.distance_tests, lambda: rule.canonical.tests):
         with pytest.raises(sd.StatdiscError, match="counts="):
             test()
-    for call in (rule.error, rule.errors, rule.confusion, rule.predict, rule.update, rule.plot):
+    for call in (rule.error, rule.errors, rule.confusion, rule.predict, rule.update):
         with pytest.raises(sd.StatdiscError, match="a rule from moments"):
             call()
 

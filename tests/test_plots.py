@@ -5,13 +5,16 @@ from itertools import combinations
 import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.collections import PathCollection
 from matplotlib.colors import to_hex
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 import statdisc as sd
 from tests.methods import FUNCTIONS, METHODS, SELECTIONS
+from tests.sources import arrow
 from tests.support import blobs, dataset, hostile, quietly
 
 COMMON = ["regions", "confusion", "roc", "calibration", "errors"]
@@ -108,3 +111,84 @@ def test_a_number_that_is_only_cut_gets_a_numeric_axis():
     ax = sd.lda("y ~ cut(x1, c(-9, 0, 9)) + x2", blobs()).plot("regions")
     assert ax.get_xlabel() == "x1"
     assert ax.get_xlim()[0] < blobs()["x1"].min() < 0
+
+
+def drawn_points(ax, classes):
+    return np.vstack([part.get_offsets() for part in ax.findobj(PathCollection)[:classes]])
+
+
+@pytest.mark.parametrize("method", [sd.qda, sd.knn, sd.rda, sd.svm])
+def test_the_default_plot_of_many_columns_rings_just_the_wrong_decisions(method):
+    iris = dataset("iris")
+    fit = method("species ~ .", iris)
+    ax, decided = fit.plot(), fit.predict()
+    assert not ax.images
+    points, rings = drawn_points(ax, 3), ax.collections[3]
+    wrong = (decided != iris["species"]).to_numpy()
+    assert_allclose(rings.get_offsets(), points[wrong])
+    colours = dict(zip(fit.classes, ax.get_legend().legend_handles, strict=True))
+    assert [*map(to_hex, rings.get_edgecolors())] == [
+        to_hex(colours[label].get_color()) for label in decided[wrong]
+    ]
+    canonical = sd.lda("species ~ .", iris).transform()
+    assert_allclose(np.abs(np.corrcoef(points.T, canonical.T)[:2, 2:]), np.eye(2), atol=1e-8)
+
+
+def test_regions_are_the_default_only_where_they_hold_their_rows():
+    assert sd.qda("y ~ .", blobs()).plot().get_title() == "Decision regions"
+    spiked = blobs().assign(x1=lambda d: d["x1"].where(d["y"] != "a", 0.5))
+    assert not sd.knn("y ~ I(x1 == 0.5) + x2", spiked).plot().images
+
+
+def test_a_slice_draws_the_rows_that_it_misplaces_hollow():
+    iris = dataset("iris")
+    fit = sd.qda("species ~ .", iris)
+    sliced = iris.assign(**iris[["petal_length", "petal_width"]].median())
+    ax = fit.plot(x="sepal_length", y="sepal_width")
+    agree = (fit.predict(sliced) == fit.predict()).sum()
+    assert len(drawn_points(ax, 3)) == pytest.approx(agree, abs=2)
+
+
+def test_the_default_plot_never_raises(tmp_path):
+    penguins, frame = dataset("penguins").dropna(), blobs()
+    by_class = frame.groupby("y", observed=True)
+    fits = [
+        sd.naive_bayes("species ~ island + sex", penguins),
+        sd.naive_bayes("species ~ .", dataset("penguins")),
+        sd.knn("y ~ X", {"y": frame["y"], "X": frame[["x1", "x2"]].to_numpy()}),
+        sd.qda("y ~ x1", frame),
+        quietly(sd.stepwise)("y ~ .", frame, enter=0),
+        sd.from_moments(by_class.mean(), by_class.cov()),
+        sd.lda("y ~ .", arrow(frame)),
+        sd.naive_bayes("y ~ .", arrow(frame)),
+    ]
+    for fit in [*fits[:2], *fits[3:5], sd.kda("y ~ .", frame)]:
+        quietly(fit.save)(tmp_path / "fit.json")
+        fits.append(sd.load(tmp_path / "fit.json"))
+    for fit in fits:
+        check_drawing(lambda ax, fit=fit: fit.plot(ax=ax))
+        plt.close("all")
+
+
+def test_the_means_plot_is_in_pooled_standard_deviations():
+    means = pd.DataFrame({"u": [1.0, 3.0], "v": [0.0, 12.0]}, ["a", "b"])
+    ax = sd.from_moments(means, np.diag([1.0, 4.0])).plot()
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["v", "u"]
+    assert_allclose([line.get_xdata() for line in ax.lines], [[-3, -1], [3, 1]])
+
+
+@pytest.mark.parametrize(("cases", "columns"), [(4, 2), (10, 2), (15, 18)])
+def test_an_ellipse_holds_95_percent_of_new_cases(cases, columns):
+    def draw(each):
+        y = np.repeat([0, 1, 2], each)
+        X = rng.normal(size=(len(y), columns)) + 3 * np.eye(3, columns)[y]
+        return pd.DataFrame(X).add_prefix("x").assign(y=y)
+
+    rng, ax, held = np.random.default_rng(0), plt.gca(), []
+    for _ in range(15):
+        fit, new = sd.lda("y ~ .", draw(cases)), draw(200)
+        lines = fit.plot(ax=ax, loadings=False).lines[-3:]
+        for line, (_, scores) in zip(lines, fit.transform(new).groupby(new["y"]), strict=True):
+            held.append(line.get_path().contains_points(scores).mean())
+    assert np.mean(held) == pytest.approx(0.95, abs=0.04)
+    assert "95% of a normal class's new cases" in ax.get_title("left")

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 from scipy.stats import chi2
 
 import statdisc as sd
-from tests.support import blobs, dataset, mixed, quietly, words
+from tests.sources import arrow
+from tests.support import blobs, dataset, mixed, quietly, shifted, words
 
 both = pytest.mark.parametrize("method", [sd.lda, sd.qda])
 
@@ -131,14 +132,70 @@ def test_rda_shrinks_less_where_small_differences_between_columns_tell():
     rng, y = np.random.default_rng(0), np.arange(90) % 3
     X = rng.normal(size=(90, 1)) + rng.normal(size=(90, 4)) / 300 + np.eye(4)[y] / 60
     frame = pd.DataFrame(X).add_prefix("x").assign(y=y)
-    default, chosen = sd.rda("y ~ .", frame), sd.rda("y ~ .", frame, pooling="auto")
-    assert chosen.error().rate < 0.05 < 0.2 < default.error().rate
-    assert "pooling='auto' chooses" in words(default.summary(None))
-    assert "pooling='auto' chooses" not in words(chosen.summary(None))
+    halved, chosen = sd.rda("y ~ .", frame, pooling=0.5), sd.rda("y ~ .", frame)
+    assert chosen.error().rate < 0.05 < 0.2 < halved.error().rate
     assert_allclose(chosen.predict_proba(), sd.rda("y ~ .", frame, **chosen.best).predict_proba())
 
 
 def test_rda_prints_the_amounts_used():
-    fit = quietly(sd.rda)("y ~ .", mixed(0))
+    fit = quietly(sd.rda)("y ~ .", mixed(0), pooling=0.5)
     used = fit.summary(None).tables["Covariances"]["shrinkage"]
     assert f"Shrinkage: {used.min():.3g} to {used.max():.3g} (auto)" in words(fit)
+
+
+def with_ties(change, seed=0):
+    frame = shifted(200, 2, gap=2, seed=seed)
+    return frame.assign(x1=change(frame["x1"], np.random.default_rng(seed).random(200)))
+
+
+TIES = {
+    "detection limit": lambda x, u: x.clip(lower=-0.13),
+    "low limit": lambda x, u: x.clip(lower=-0.4),
+    "ceiling": lambda x, u: x.clip(upper=0.2),
+    "floor and ceiling": lambda x, u: x.clip(-0.4, 0.4),
+    "zeros": lambda x, u: (x + 6) * (u > 0.3),
+    "coarse": lambda x, u: x.round(),
+    "balanced dummy": lambda x, u: x.index % 2,
+}
+
+
+@pytest.mark.parametrize("method", [sd.lda, sd.qda])
+@pytest.mark.parametrize("ties", TIES)
+def test_ties_make_no_outliers_and_hide_none(method, ties):
+    for seed in range(3):
+        frame = with_ties(TIES[ties], seed)
+        assert method("y ~ .", frame, robust=True).outliers.sum() <= 2
+        frame.loc[::10, "x1"] += 15 * frame["x1"].std().round() + 15
+        assert method("y ~ .", frame, robust=True).outliers[::10].all()
+
+
+def test_a_detection_limit_leaves_the_robust_rule_as_good_as_the_classical():
+    frame = with_ties(TIES["detection limit"])
+    assert sd.qda("y ~ .", frame, robust=True).error().rate == pytest.approx(0.165, abs=0.015)
+
+
+def test_a_far_code_for_missing_values_is_no_detection_limit():
+    frame = with_ties(lambda x, u: x.mask(u < 0.25, 99))
+    assert sd.qda("y ~ .", frame, robust=True).outliers[frame["x1"] == 99].all()
+
+
+def test_rdas_choice_is_by_the_priors_and_the_costs():
+    frame = shifted(300, 4, share=0.04, gap=0.5)
+    plain, equal = (sd.rda("y ~ .", frame, priors=priors).tuning for priors in (None, "equal"))
+    # On classes this alike, the Brier score is about that of the priors: 2 p (1 - p).
+    assert plain["brier"].min() == pytest.approx(2 * 0.04 * 0.96, abs=0.01)
+    assert equal["brier"].min() == pytest.approx(0.5, abs=0.1)
+    assert_allclose(sd.rda("y ~ .", frame, costs={(1, 0): 24}).tuning["brier"], equal["brier"])
+
+
+def test_rda_chooses_alike_on_a_large_frame_in_any_order_and_on_its_source(monkeypatch):
+    monkeypatch.setattr("statdisc.families.gaussian.regularised._MOST_ROWS", 100)
+    frame = shifted(600, 3, share=0.2)
+    brier = sd.rda("y ~ .", frame).tuning["brier"]
+    for other in (frame.iloc[::-1, ::-1], arrow(frame)):
+        assert_allclose(sd.rda("y ~ .", other).tuning["brier"], brier)
+
+
+def test_rda_fits_classes_that_are_each_one_group():
+    frame = blobs().assign(site=lambda d: d["y"].str.upper())
+    assert quietly(sd.rda)("y ~ .", frame, groups="site").best == sd.rda("y ~ .", blobs()).best

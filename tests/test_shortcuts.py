@@ -15,8 +15,9 @@ from tests.methods import FUNCTIONS
 from tests.support import Literal, blobs, quietly
 
 FORMULA = "y ~ x1 + x2"
-SETTINGS = [(function, {}) for function in FUNCTIONS.values()]
-SETTINGS += [(sd.fisher, {"q": 1}), (sd.rda, {"shrinkage": None})]
+HALF_POOLED = {"pooling": 0.5, "shrinkage": None}
+SETTINGS = [(function, {}) for function in FUNCTIONS.values() if function is not sd.rda]
+SETTINGS += [(sd.fisher, {"q": 1}), (sd.rda, HALF_POOLED)]
 
 
 def has_shortcut(method):
@@ -37,7 +38,7 @@ def literal_refits(monkeypatch):
         (sd.lda, {}, ["loo", "cv", sd.Subsample(3), sd.Bootstrap(3)]),
         (sd.qda, {}, ["loo", "cv", sd.Subsample(3), sd.Bootstrap(3)]),
         (sd.fisher, {"q": 1}, ["cv", sd.Bootstrap(3)]),
-        (sd.rda, {"shrinkage": None}, ["cv", sd.Bootstrap(3)]),
+        (sd.rda, HALF_POOLED, ["cv", sd.Bootstrap(3)]),
         (sd.tree, {}, ["cv"]),
         (sd.knn, {}, ["loo"]),
     ],
@@ -117,7 +118,7 @@ def test_a_shortcut_scores_a_row_without_regard_to_its_class(function):
     rng, rows = np.random.default_rng(2), np.arange(600)
     frame = pd.DataFrame(rng.integers(2, size=(600, 2)), columns=["x1", "x2"])
     frame["y"] = (rng.random(600) < 0.3 + 0.25 * frame["x1"]) * 1
-    fit = quietly(function)(FORMULA, frame, **({"shrinkage": None} if function is sd.rda else {}))
+    fit = quietly(function)(FORMULA, frame, **(HALF_POOLED if function is sd.rda else {}))
     _, method, design, _ = model_of(fit).training("")
     shortcut = method.shortcut(design.sample)
     for fold in range(5):

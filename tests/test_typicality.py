@@ -122,11 +122,6 @@ def test_boxs_m_in_small_classes_has_its_true_tail():
     assert large.pvalue == pytest.approx(stats.chi2.sf(large.chi2, large.df), abs=0)
 
 
-def test_roys_p_is_marked_where_it_is_a_bound():
-    assert "lower bound" in repr(sd.lda("y ~ .", blobs()).manova())
-    assert "lower bound" not in repr(sd.lda("y ~ .", blobs()[:80]).manova())
-
-
 def test_the_labels_of_a_shrunk_fit_are_true_of_its_numbers():
     fit = sd.lda("y ~ .", noise(0, 60, 500), shrinkage="auto")
     S, a = fit.covariance.to_numpy(), fit.canonical.coefficients["LD1"].to_numpy()

@@ -87,9 +87,7 @@ class GaussianFit(WithOutliers[G]):
         that, from the exact cumulants of M. It is withheld if the columns cannot be jointly normal,
         as with factors, products or splines.
         """
-        if np.isnan((test := self._tests.box_m()).pvalue):
-            warn(test.note)
-        return test
+        return self._tests.box_m()
 
     def normality(self) -> pd.DataFrame:
         """Mardia's tests of multivariate normality, with a row for each class.

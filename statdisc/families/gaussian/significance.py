@@ -90,11 +90,12 @@ class Tested(NamedTuple):
     withheld: bool
 
     def for_user(self) -> pd.DataFrame:
-        """The frame, which has the note above its columns unless that is a warning."""
+        """The frame, with the note above its columns, or as a warning if p is withheld."""
         if not self.withheld:
             return self.frame.rename_axis(columns=self.note.rstrip(".") or None)
         warn(self.note)
-        return self.frame.assign(**dict.fromkeys(self.frame.filter(regex="^p($|_)"), np.nan))
+        blanks = dict.fromkeys(self.frame.filter(regex="^p($|_)"), np.nan)
+        return self.frame.assign(**blanks).rename_axis(columns="p is withheld")
 
     def table(self, title: str, note: str = "", **options: Any) -> Table:
         frame = self.frame.drop(columns="p") if self.withheld else self.frame
