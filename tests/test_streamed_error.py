@@ -143,10 +143,16 @@ def test_folds_and_groups_that_cannot_be():
         sd.lda("y ~ x2", arrow(DATA), groups="f")
 
 
-def test_a_table_of_counts_is_warned_of():
-    counts = DATA.groupby(["y", "f", "fold"]).size().reset_index(name="n")
-    with pytest.warns(sd.StatdiscWarning, match="held out whole"):
-        sd.lda("y ~ f + fold", arrow(counts), weights="n").error()
+@pytest.mark.parametrize("total", [1234.5, 10_000, 6e6, 1e12])
+@pytest.mark.parametrize("terms", ["f + h", "dose + h"])
+def test_a_table_of_counts_is_divided_among_the_folds(terms, total):
+    """The best rule goes by f, and errs in the shares 0.10, 0.12, 0.04 and 0.03."""
+    table = pd.DataFrame({"y": list("aabb") * 2, "f": list("uvuv") * 2, "h": list("ppppqqqq")})
+    table["dose"] = (table["f"] == "u") * 2.5
+    table["n"] = np.array([0.30, 0.10, 0.12, 0.25, 0.09, 0.04, 0.03, 0.07]) * total
+    for method in (sd.lda, sd.multilogit):
+        error = method(f"y ~ {terms}", arrow(table), weights="n").error()
+        assert error.rate == pytest.approx(0.29)
 
 
 def test_errors_has_what_a_source_allows():

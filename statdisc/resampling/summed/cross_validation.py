@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from statdisc.core.decision import Decision, Scores
-from statdisc.core.errors import count
 from statdisc.core.method import Method, Rule, restore_classes, scores_of
 from statdisc.core.sample import take_rows
 from statdisc.core.types import Floats, Ints
@@ -28,10 +27,6 @@ from statdisc.streams.reading import Reading, Rows
 
 _HASHED = "The folds come from a seeded hash of the rows, so they are not stratified by class."
 _LEARNED_ONCE = "Terms such as scale() learned from all rows, and not anew in each fold."
-_WHOLE_ROWS = (
-    "The weights stand for {}, but a row that is read in batches is held out whole. That may "
-    "overstate the error. So few rows can be fitted in memory, where their cases can part."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +64,8 @@ class _HeldOut:
         """The full rule's predictions, and the held-out ones."""
         if not (rows := self.own.reading(batch)).are_sound:
             return None
-        full, (fold, groups) = self.own.judge(rows), self.folds(rows)
+        rows, fold, groups = self.folds(rows)
+        full = self.own.judge(rows)
         X, g = _columns(rows.sample.X, self.positions), full.proba.shape[1]
         proba, decision = np.empty(full.proba.shape, order="F"), np.full(len(fold), -1)
         for k, (rule, present) in self.refits.items():
@@ -111,11 +107,6 @@ def cross_validate(
     failures = Counter(why for why in refits.values() if isinstance(why, str))
     why = failures.most_common(1)[0][0] if failures else ""
     cautions = failure_cautions(name, failures, len(refits))
-    # Holding rows out whole adds a bias of the order of columns over rows, which counts only where
-    # it is not far below the standard error.
-    few = design.sample.size < 4 * len(design.sample.columns) * np.sqrt(cases.sum())
-    if design.weighted and design.counted and few and not folds.column:
-        cautions.append(_WHOLE_ROWS.format(count(cases.sum(), "case")))
 
     judge = _HeldOut(own, folds, rules, design.sample.positions)
     columns = [*design.reading.columns, *filter(None, [folds.column])]

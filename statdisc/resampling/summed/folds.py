@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from statdisc.core import limits
 from statdisc.core.cells import Cells
@@ -31,7 +32,8 @@ class Folds:
 
     The labels' seeded keys are divided at `cuts`. With `given`, each label is a fold. Rows are
     `numbered` if their places in the source enter their hashes. Folds are `alike` if each is a fair
-    sample of the rows, and not just a few groups.
+    sample of the rows, and not just a few groups. The rows of a `table` of counts are divided
+    among the folds.
     """
 
     number: int
@@ -41,6 +43,7 @@ class Folds:
     given: bool = False
     numbered: bool = False
     alike: bool = True
+    table: bool = False
 
     @classmethod
     def of(cls, scheme: Scheme, design: StreamedDesign, progress: bool | None) -> Folds:
@@ -57,7 +60,8 @@ class Folds:
             raise AllRowsNeeded(f"Keeping both {quote(own)} and {quote(scheme.groups)} whole")
         if (column := scheme.folds if given else scheme.groups or own) is None:
             numbered = design.stream.receipt(design.reading.columns).copies > _MOST_COPIES
-            return cls(_checked(scheme.folds), scheme.seed, numbered=numbered)
+            table = _is_table(design, progress)
+            return cls(_checked(scheme.folds), scheme.seed, numbered=numbered, table=table)
         labels = design.stream.total(partial(_labels, column), [column], "folds", progress).groups
         keys = np.sort(scrambled(labels[labels != 0], scheme.seed))
         if len(keys) < 2:
@@ -70,22 +74,50 @@ class Folds:
             number, scheme.seed, column, cuts, given, alike=len(keys) >= _MANY_GROUPS * number
         )
 
-    def __call__(self, rows: Rows) -> tuple[Ints, Ints | None]:
-        """The fold of each row, and the key of the group that an interval must allow for."""
+    def __call__(self, rows: Rows) -> tuple[Rows, Ints, Ints | None]:
+        """The rows, the fold of each, and the key of the group that an interval must allow for."""
         if self.column is None or self.cuts is None:
             places = np.flatnonzero(rows.screened.used)
             hashes = rows.batch.hashes[places]
             if self.numbered:
                 hashes += (places + rows.batch.start).view(np.uint64)
-            return (scrambled(hashes, self.seed) % np.uint64(self.number)).view(np.intp), None
+            fold = (scrambled(hashes, self.seed) % np.uint64(self.number)).view(np.intp)
+            return (*self._divided(rows, fold), None) if self.table else (rows, fold, None)
         keys, own = rows.keys("folds" if self.given else "groups", self.column), rows.sample.groups
         fold = np.searchsorted(self.cuts, scrambled(keys, self.seed), side="right")
-        return fold, keys if own is None else own
+        return rows, fold, keys if own is None else own
+
+    def _divided(self, rows: Rows, first: Ints) -> tuple[Rows, Ints]:
+        """A row for each part of a row's cases, which are dealt in turn from its `first` fold."""
+        each, rest = np.divmod(rows.sample.w[:, None], self.number)
+        parts = each + (rest - np.arange(self.number)).clip(0, 1)
+        row, turn = np.nonzero(parts)
+        sample = replace(rows.sample.take(row), weights=parts[row, turn])
+        return rows._replace(sample=sample), (first[row] + turn) % self.number
 
     def name(self, folds: int) -> str:
         """That of the estimate, if so many folds have rows."""
         kind = ", given folds" if self.given else ", grouped" if self.column else ""
         return f"{folds}-fold CV{kind}"
+
+
+def _is_table(design: StreamedDesign, progress: bool | None) -> bool:
+    """Whether the weights count the cases of a few cells, so that none may be held out whole.
+
+    That would add a bias of the order of columns over rows, which matters unless it is far below
+    the standard error. The cells of a table have only factors, or recur with different classes.
+    """
+    sample = design.sample
+    if not design.weighted or sample.size > 4 * len(sample.columns) * np.sqrt(sample.counts.sum()):
+        return False
+    if all(column.dummy or column.levels for column in sample.columns):
+        return True
+    return len(design.total(_cells, "cells", progress=progress)) < 0.9 * sample.size
+
+
+def _cells(rows: Rows) -> Cells:
+    keys = pd.util.hash_pandas_object(pd.DataFrame(rows.sample.X), index=False)
+    return Cells.of(keys.to_numpy().view(np.intp), None)
 
 
 def _labels(column: str, batch: Batch) -> Cells:

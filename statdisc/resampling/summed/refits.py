@@ -78,8 +78,8 @@ def _refit(method: Method, train: Summed, ask: Callable[[Summand], Any]) -> Refi
 
 
 def _fold_sums(folds: Folds, summand: Summand, rows: Rows) -> FoldSums:
-    sample, (fold, _) = rows.sample, folds(rows)
-    g = len(sample.classes)
+    rows, fold, _ = folds(rows)
+    sample, g = rows.sample, len(rows.sample.classes)
     cells = replace(
         sample, y=fold * g + sample.y, classes=tuple(range(folds.number * g)), groups=None
     )
@@ -89,7 +89,8 @@ def _fold_sums(folds: Folds, summand: Summand, rows: Rows) -> FoldSums:
 
 
 def _without_folds(folds: Folds, filled: list[int], wanted: dict[int, Summand], rows: Rows) -> Any:
-    sample, (fold, _) = rows.sample, folds(rows)
+    rows, fold, _ = folds(rows)
+    sample = rows.sample
     return {
         task: summand(replace(sample, weights=sample.w * (fold != filled[task]), groups=None))
         for task, summand in wanted.items()
