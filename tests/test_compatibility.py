@@ -14,6 +14,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
+from statdisc.families.gaussian.regularised import RDA
 from tests.released import save_fits
 from tests.released.calls import CALLS, results
 from tests.support import HERE, near, quietly
@@ -42,8 +43,9 @@ def test_the_releases_study_cache_serves_every_method(tmp_path):
     folder = shutil.copytree(HERE / "released/study-cache-1", tmp_path / "cache")
     stored = [json.loads(file.read_text()) for file in folder.iterdir()]
     names = "lda qda rda fisher multilogit naive_bayes kda knn tree c45 svm"
+    methods = {name: getattr(sd, name) for name in names.split()} | {"rda": RDA(pooling=0.5)}
     sets = {"iris": sd.datasets.load("iris")}
-    study = sd.measure_study(sets, "species", 1, classifiers=names.split(), folds=3, cache=folder)
+    study = sd.measure_study(sets, "species", 1, classifiers=methods, folds=3, cache=folder)
     assert len(list(folder.iterdir())) == len(stored) == 11
     assert sorted(study.cpu_seconds) == sorted(file["cpu_seconds"] for file in stored)
 

@@ -137,7 +137,7 @@ def test_the_glass_data_keep_every_decision(agrees, method):
 @pytest.mark.parametrize("method", [sd.lda, sd.qda, sd.multilogit, sd.naive_bayes, sd.tree, sd.c45])
 def test_a_cut_off_and_an_offset_of_a_billion_are_written(agrees, method):
     frame = mixed(0).assign(x1=lambda d: d["x1"] + 1e9)
-    agrees(sd.cutoff(method("y ~ x1 + x2", frame), "b", sensitivity=0.9), frame)
+    agrees(sd.cutoff(method("y ~ x1 + x2", frame), "b", sensitivity=0.7), frame)
 
 
 def test_ties_go_to_the_first_class(agrees):

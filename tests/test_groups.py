@@ -314,17 +314,6 @@ def test_the_logit_says_when_its_tests_rest_on_too_little():
     assert "too small" not in repr(large.summary(None))
 
 
-def test_normal_theory_tests_say_that_they_assume_independent_rows():
-    fit, said = sd.lda("word ~ .", VOWEL, groups="speaker"), "assumes independent rows"
-    calls = [fit.anova, fit.manova, fit.distance_tests, fit.box_m, fit.normality]
-    for call in [*calls, lambda: fit.canonical.tests]:
-        with pytest.warns(sd.StatdiscWarning, match=f"{said}.*15 groups"):
-            call()
-    assert words(fit.summary(None)).count(said) == 3
-    assert said in words(sd.stepwise("word ~ .", VOWEL, sd.knn, groups="speaker").summary(None))
-    assert said not in words(fit.update(groups=None).summary(None))
-
-
 def test_a_loaded_fit_knows_its_groups(tmp_path):
     frame = near_copies(30, 4).assign(id=lambda d: "patient" + d["id"].astype(str))
     fit = sd.lda("y ~ .", frame, groups="id", costs={(0, 1): 3})

@@ -90,9 +90,9 @@ def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float
         unseen = (weights * np.ptp(scale.losses(of), axis=1)).max()
         if of == "log_loss":
             foreseen = _foreseen_variance(tally, second.tally, parts)
-            # A rule that rules a class out foresees no loss there, but may meet it.
+            # A rule that rules a class out foresees no loss there, so four such cases are added.
             sure = not all(each.tally.mean_predictions()[1].all() for each in (first, second))
-            unforeseen = sure * weights.max() * -math.log(LEAST_PROBABILITY)
+            unforeseen = sure * 2 * weights.max() * -math.log(LEAST_PROBABILITY)
             unseen = math.sqrt(max(foreseen - parts.variance, unforeseen**2))
     # The rules may disagree on a case that the data lacks, so the weightiest such case is added.
     effect, freedom = group_effect(parts, groups)

@@ -95,10 +95,17 @@ def from_version_4(content: Content) -> Content:
 def from_version_5(content: Content) -> Content:
     """Version 5 never cut or calibrated by logarithms, and gave apparent figures bounds."""
     own = {name: content[name] for name in ("apparent", "no_information")}
-    return content | {
+    return _without_group_means(content) | {
         "searches": [_search(each) for each in content["searches"]],
         **{name: each and each | {"target": APPARENT} for name, each in own.items()},
     }
+
+
+def _without_group_means(content: Content) -> Content:
+    """The tests of a normal fit took no account of groups."""
+    if content["method"] not in ("lda", "qda", "rda", "fisher") or content["statistics"] is None:
+        return content
+    return content | {"statistics": content["statistics"] | {"of_groups": None}}
 
 
 def _search(old: Content) -> Content:
