@@ -342,3 +342,11 @@ def test_errors_skips_leaving_out_each_of_over_a_thousand_groups():
     data = pd.DataFrame({"y": rows % 2, "x": np.sin(rows), "id": rows // 2})
     notes = sd.lda("y ~ x", data, groups="id").errors().as_text()
     assert "refit the model 1,001 times" in " ".join(notes.split())
+
+
+def test_with_groups_the_steps_of_a_selection_have_no_p():
+    data = noise(0, 200, 4).assign(x0=lambda d: d["x0"] + d["y"])
+    fit = sd.stepwise("y ~ .", data, groups=np.arange(200) % 20)
+    assert fit.steps["p"].isna().all() and fit.steps["F"].notna().any()
+    assert "p" not in fit.summary(None).tables["Selection"]
+    assert fit.update(groups=None).steps["p"].notna().any()

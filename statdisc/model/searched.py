@@ -3,6 +3,7 @@
 from copy import deepcopy
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from statdisc.core.jobs import Workers
@@ -40,9 +41,10 @@ class Searched(Applicable[R]):
 
         It has the ``action``, the ``term`` added or dropped, the number of ``terms`` then in the
         model, and the value of the criterion. A search by Wilks' lambda has ``partial_r2``, ``F``,
-        ``df1``, ``df2``, ``p`` and ``wilks``.
+        ``df1``, ``df2``, ``p`` and ``wilks``. With groups, ``p`` would be false, and is NaN.
         """
-        return self._search(Selection).steps.copy()
+        steps, grouped = self._search(Selection).steps, self._model.overview.n_groups is not None
+        return steps.assign(p=np.nan) if grouped and "p" in steps else steps.copy()
 
     @property
     def selected(self) -> list[str]:

@@ -36,6 +36,7 @@ _AUC_BELOW_HALF = (
     "An AUC below 0.5 comes from resampling a rule that tells little or nothing: each refit leans "
     "away from the cases that it did not see. The interval therefore reaches above 0.5."
 )
+_NO_P_TO_ENTER = "The rows of a group are not independent, so F only ranks the terms, and has no p."
 _UNASKED = (
     "The apparent error flatters the rule. There is no held-out one, as an earlier step of a "
     "pipeline may have seen these rows. Cross-validate the whole pipeline or, if there is no such "
@@ -112,16 +113,6 @@ def _width(model: Model[Any]) -> int:
     return max(model.overview.n_terms, len(model.predictor.encoder.columns))
 
 
-def dependence_caution(groups: int | None) -> str:
-    """What a normal-theory test must say of itself; nothing if there are no groups."""
-    if groups is None:
-        return ""
-    return (
-        f"This assumes independent rows, but they come in {count(groups, 'group')}, "
-        "so p may be far too small."
-    )
-
-
 def estimates_for(
     model: Model[Any], how: Any, workers: Workers
 ) -> tuple[list[Estimate], list[str]]:
@@ -194,7 +185,7 @@ def _search(search: Tuning | Selection, groups: int | None) -> Table:
         steps = search.steps
         steps = steps.drop(columns="terms") if "F" in steps else steps  # to fit the page
         if "F" in steps and groups is not None:
-            note += f" {dependence_caution(groups)}"
+            steps, note = steps.drop(columns="p"), f"{note} {_NO_P_TO_ENTER}"
         return Table("Selection", steps, F_FORMATS | dict.fromkeys(_RATES, ".4f"), note)
     table = search.table.assign(chosen=search.table["chosen"].map({True: "*", False: ""}))
     formats = dict.fromkeys(_RATES, ".4f") | dict.fromkeys(search.best, "g")
