@@ -405,3 +405,11 @@ def test_test_data_of_one_group_has_that_groups_intervals(lazy):
     assert_allclose(error.conf_int(of="auc"), plain.conf_int(of="auc"), atol=1e-3)
     assert "this one group" in error.interval_for and "one group" in words(error)
     assert np.ptp(fit.error(new.assign(site=np.arange(500) % 2)).conf_int()) > 0.2
+
+
+def test_test_data_that_holds_learning_rows_says_so():
+    data = two_normals(0, 50)
+    fit = sd.lda("y ~ x", data[::2])
+    assert "learned from 50 test rows" in words(fit.error(data))
+    for new in (data[1::2], two_normals(1, 50)):
+        assert "test rows" not in words(fit.error(new))

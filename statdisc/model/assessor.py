@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from statdisc.core.copies import copies_of
 from statdisc.core.errors import OnlyMoments, RowsNeeded, StatdiscError, count, warn
@@ -156,8 +157,9 @@ class Assessor:
         if not len(rows):
             raise StatdiscError("The test data has no complete row.")
         check_size(len(rows), len(self.predictor.labels))
-        scores = self.predictor.score(X[np.searchsorted(np.flatnonzero(scorable), rows)])
+        scores = self.predictor.score(X := X[np.searchsorted(np.flatnonzero(scorable), rows)])
         groups, notes = self._test_groups(frame, rows)
+        notes += self._learned_from(index[rows], X)
         if alone := groups is not None and not np.ptp(groups):
             groups = None
         truth = Truth(y[rows], w[rows], len(self.predictor.labels), self.predictor.decision, groups)
@@ -188,6 +190,21 @@ class Assessor:
         """What is to be said of test data that has no groups."""
         cure = "Give it that column" if self.groups else "Give groups= as a column's name"
         return [] if self.groups is None else [_UNGROUPED.format(cure)]
+
+    def _learned_from(self, labels: pd.Index, X: Floats) -> list[str]:
+        """What is to be said of test rows that are learning rows, by their labels and values."""
+        if self.training is None:
+            return []
+        own = self.training.design.index
+        if not own.is_unique or own.dtype != labels.dtype or own.nlevels + labels.nlevels > 2:
+            return []
+        shared = np.flatnonzero((places := own.get_indexer(labels)) >= 0)
+        some = shared[:: 1 + len(shared) // 100]
+        if len(some) < 2 or not np.allclose(
+            X[some], self.training.sample.X[places[some]], atol=0, equal_nan=True
+        ):
+            return []
+        return [f"The rule learned from {count(len(shared), 'test row')}, which flatters it."]
 
     def _test_groups(self, frame: Frame, rows: Ints) -> tuple[Ints | None, list[str]]:
         """The groups of some test rows, and what is to be said about them."""
