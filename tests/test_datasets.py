@@ -5,9 +5,9 @@ import pytest
 
 import statdisc as sd
 from statdisc.core.errors import StatdiscError
+from tests.support import dataset
 
 CLASS_SIZES = {
-    "credit": [300, 700],
     "iris": [50, 50, 50],
     "khan": [8 + 3, 23 + 6, 12 + 6, 20 + 5],
     "penguins": [152, 68, 124],
@@ -28,11 +28,11 @@ def test_classes_have_their_published_sizes(name):
 
 
 def test_factors_are_categoricals_of_plain_words():
-    factors = sd.datasets.load("credit").select_dtypes(exclude="number")
-    assert factors.shape[1] == 14
+    factors = sd.datasets.load("south_german").select_dtypes(exclude="number")
+    assert factors.shape[1] == 18
     for _, column in factors.items():
         assert isinstance(column.dtype, pd.CategoricalDtype)
-        assert column.cat.categories.str.fullmatch("[a-z -]+").all()
+        assert column.cat.categories.str.fullmatch("[a-z0-9 -]+").all()
 
 
 # The counts of South German Credit, in the order of its code table, from R's mlr3 1.5.0.
@@ -93,10 +93,12 @@ def test_the_corrected_credit_data_have_the_published_counts(column):
     assert list(counts.items()) == list(SOUTH_GERMAN[column].items())
 
 
-def test_credit_keeps_its_released_levels_and_the_catalogue_says_that_they_are_wrong():
-    credit = sd.datasets.load("credit")
-    assert credit.loc[0, ["checking", "history"]].tolist() == ["overdrawn", "critical"]
-    assert "wrong" in sd.datasets.catalog().loc["credit", "description"]
+def test_the_credit_data_are_one_set_whose_file_has_the_right_labels():
+    with pytest.raises(StatdiscError, match="south_german"):
+        sd.datasets.load("credit")
+    assert "credit" not in sd.datasets.catalog().index
+    first = dataset("south_german").loc[0, ["checking", "history"]]  # Statlog's A11 and A34
+    assert first.tolist() == ["no account", "all paid here"]
 
 
 def test_iris_has_fishers_values():

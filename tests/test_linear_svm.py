@@ -91,7 +91,7 @@ def test_a_rare_class_in_noise_does_not_make_every_row_a_support_vector():
 
 def test_a_column_in_hundreds_of_thousands_gives_the_plane_of_one_in_thousands():
     # In either unit, the penalty on its slope is next to nothing.
-    credit = sd.datasets.load("credit")
+    credit = sd.datasets.load("south_german")
     fit = sd.svm("risk ~ .", credit, scale=False)
     cents = sd.svm("risk ~ .", credit.assign(amount=100 * credit["amount"]), scale=False)
     assert_allclose(cents.decision_values(), fit.decision_values(), atol=1e-3)

@@ -225,7 +225,7 @@ def test_the_territorial_map_puts_every_row_in_the_region_of_its_decision():
 
 
 def test_a_wrapped_table_keeps_the_bounds_of_an_interval_together():
-    credit = sd.datasets.load("credit").rename(columns={"age": "age_at_the_time_of_loan"})
+    credit = sd.datasets.load("south_german").rename(columns={"age": "age_at_the_time_of_loan"})
     fit = sd.multilogit("risk ~ amount + age_at_the_time_of_loan", credit)
     heads = [line for line in repr(fit.summary(None)).splitlines() if "0.975]" in line]
     assert [head.split() for head in heads] == [["term", "[0.025", "0.975]"]]

@@ -59,7 +59,7 @@ def errors_beside_a_loop(
     name: str, model: Callable[[], Any], target: float, tolerance: float
 ) -> Race:
     """The loop's rule is only much like ours, so the exact check is against release 0.1.0."""
-    credit = sd.datasets.load("credit")
+    credit = sd.datasets.load("south_german")
     y = credit["risk"].factorize()[0]
     X = pd.get_dummies(credit.drop(columns="risk"), drop_first=name != "knn").to_numpy(float)
     X = (X - X.mean(axis=0)) / X.std(axis=0)
@@ -93,7 +93,9 @@ def beside_first_release(
 
 def errors_beside_first_release(fit: str) -> Race:
     rates = "result.table['rate'].to_numpy()"
-    return beside_first_release(sd.datasets.load("credit"), f"{fit}.errors()", rates, "error rates")
+    return beside_first_release(
+        sd.datasets.load("south_german"), f"{fit}.errors()", rates, "error rates"
+    )
 
 
 def many_levels() -> Race:

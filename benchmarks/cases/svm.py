@@ -38,7 +38,7 @@ def many_rows() -> Race:
 
 
 def credit_summary() -> Race:
-    credit = sd.datasets.load("credit")
+    credit = sd.datasets.load("south_german")
     call = "(fit := sd.svm('risk ~ .', d), repr(fit.summary()))[0]"
     answer = "np.append(result.predict_proba(), result.error('cv').rate)"
     before = partial(time_in_first_release, credit, call, answer)
@@ -50,7 +50,7 @@ def credit_summary() -> Race:
 
 
 def credit_unscaled() -> Race:
-    credit = sd.datasets.load("credit")
+    credit = sd.datasets.load("south_german")
     call, answer = "sd.svm('risk ~ .', d, scale=False)", "result.predict_proba().to_numpy()"
     before = partial(time_in_first_release, credit, call, answer, limit=15)
     return Race(

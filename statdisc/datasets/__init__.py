@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from statdisc.core.checks import check_choice
-from statdisc.datasets.south_german import corrected as _corrected
+from statdisc.core.errors import StatdiscError
 
 __all__ = ["catalog", "load"]
 
@@ -24,13 +24,6 @@ class _Entry(NamedTuple):
 
 
 _ENTRIES = {
-    "credit": _Entry(
-        "risk",
-        "German loans with their usual level names, many of which are wrong: see south_german",
-        "Debian package weka 3.6.14",
-        "Hans Hofmann, University of Hamburg",
-        "GPL-2 or later, as the package",
-    ),
     "iris": _Entry(
         "species",
         "Four measurements of flowers of three species",
@@ -61,7 +54,7 @@ _ENTRIES = {
     ),
     "south_german": _Entry(
         "risk",
-        "German loans rated good or bad: the rows of credit, with correct level names",
+        "German loans rated good or bad, with Grömping's correct level names",
         "Debian package weka 3.6.14",
         "Hans Hofmann, University of Hamburg; corrected by Ulrike Grömping (2019)",
         "GPL-2 or later, as the package",
@@ -81,6 +74,26 @@ _ENTRIES = {
         "BSD-3-Clause, as the package",
     ),
 }
+#: The levels of south_german in the order of Grömping's code table: nominal, and ordered.
+_NOMINAL = {
+    "checking": "no account; overdrawn; under 200; 200 or more",
+    "history": "delayed; critical; none or paid; paid so far; all paid here",
+    "purpose": "other; new car; used car; furniture; radio or tv; appliance; repairs; vacation; "
+    "retraining; business",
+    "savings": "none known; under 100; 100 to 500; 500 to 1000; 1000 or more",
+    "personal_status": "male divorced; single male or non-single female; male married; "
+    "female single",
+    "property": "none known; car; life insurance; real estate",
+    "housing": "free; rent; own",
+    "dependents": "3 or more; up to 2",
+    "foreign_worker": "yes; no",
+}
+_ORDERED = {
+    "employment": "unemployed; under 1; 1 to 4; 4 to 7; 7 or more",
+    "installment_rate": "35 or more; 25 to 35; 20 to 25; under 20",
+    "residence": "under 1; 1 to 4; 4 to 7; 7 or more",
+    "credits": "1; 2 or 3; 4 or 5; 6 or more",
+}
 
 
 def load(name: str) -> pd.DataFrame:
@@ -88,9 +101,8 @@ def load(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"credit", "iris", "khan", "penguins", "sonar", "south_german", "vowel", "wine"}
-        `catalog` describes each. "credit" has the level names that most copies of the German credit
-        data have, and many of them are wrong. "south_german" has the same rows with correct names.
+    name : {"iris", "khan", "penguins", "sonar", "south_german", "vowel", "wine"}
+        `catalog` describes each.
 
     Examples
     --------
@@ -98,13 +110,18 @@ def load(name: str) -> pd.DataFrame:
     >>> sd.datasets.load("penguins").shape
     (344, 8)
     """
+    if isinstance(name, str) and "credit" in name:
+        raise StatdiscError(
+            "The German credit data are load('south_german'). Their level names are the correct "
+            "ones, and so differ from those of most copies."
+        )
     check_choice("name", name, _ENTRIES)
-    if name == "south_german":
-        return _corrected(load("credit"))
     stored = next(f for f in files(__name__).iterdir() if f.name.startswith(f"{name}.csv"))
     with as_file(stored) as path:
         frame = pd.read_csv(path)
-    factors = dict.fromkeys(frame.select_dtypes(exclude="number"), "category")
+    factors: dict[str, object] = dict.fromkeys(frame.select_dtypes(exclude="number"), "category")
+    for column, levels in (_NOMINAL | _ORDERED).items() if name == "south_german" else ():
+        factors[column] = pd.CategoricalDtype(levels.split("; "), column in _ORDERED)
     return frame.astype(factors).copy()  # the copy joins the columns, or pandas warns of many
 
 
