@@ -208,7 +208,7 @@ def test_predictions_for_a_dask_frame_are_lazy(method):
 
 
 def test_a_lazy_prediction_sends_no_learning_row():
-    fit = sd.stepwise("y ~ x1 + x2", DATA.assign(name="a private name"))
+    fit = sd.stepwise("y ~ x1 + x2", DATA.rename(index="a private name {}".format))
     assert b"a private name" in pickle.dumps(fit)
     assert b"a private name" not in cloudpickle.dumps(fit.predict(partitioned(DATA[["x1", "x2"]])))
 

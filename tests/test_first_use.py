@@ -26,7 +26,9 @@ def paragraphs(path):
 @pytest.mark.parametrize("columns", [0, 120], ids=["narrow", "wide"])
 def test_the_warning_of_a_row_number_stays_with_the_report_and_the_file(columns, tmp_path):
     data = visits().join(noise(0, 120, columns).drop(columns="y").add_prefix("z"))
-    with pytest.warns(sd.StatdiscWarning, match="row number.*index_col=0") as caught:
+    with pytest.warns(
+        sd.StatdiscWarning, match="'Unnamed: 0' as an identifier or a row number"
+    ) as caught:
         fit = sd.naive_bayes("arm ~ .", pd.read_csv(io.StringIO(data.to_csv())), groups="subject")
     assert len(caught) == 1
     fit.summary().to_docx(tmp_path / "table.docx", "Error rates")
@@ -38,7 +40,7 @@ def test_the_warning_of_a_row_number_stays_with_the_report_and_the_file(columns,
 @pytest.mark.parametrize("label", [int, "s{}".format], ids=["numbers", "text"])
 def test_subjects_under_a_dot_are_pointed_to_groups(label):
     data = visits().assign(subject=lambda d: d["subject"].map(label))
-    with pytest.warns(sd.StatdiscWarning, match="pass groups='subject'"):
+    with pytest.raises(sd.StatdiscError, match="Pass groups='subject'"):
         sd.knn("arm ~ .", data)
     assert "subjects" not in words(sd.knn("arm ~ .", data, groups="subject"))
     assert "subjects" not in words(sd.knn("arm ~ subject + x1", data))
@@ -54,7 +56,9 @@ def test_subjects_under_a_dot_are_pointed_to_groups(label):
     ],
 )
 def test_an_ordinary_sorted_predictor_is_not_taken_for_subjects(dose):
-    assert "subjects" not in words(sd.knn("arm ~ .", visits().assign(subject=dose)))
+    assert "subjects" not in words(
+        sd.knn("arm ~ .", visits().drop(columns="subject").assign(z=dose))
+    )
 
 
 @pytest.mark.parametrize("method", [sd.multilogit, sd.ordinal])

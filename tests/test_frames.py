@@ -96,7 +96,6 @@ def as_text(write):
         (lambda d: pd.concat([as_text(str)(d), pd.DataFrame({"x2": ["mm"]})]), "beside 'mm'"),
         (as_text(complex), "'x2' holds neither"),
         (lambda d: d.set_axis(["y", "x1", "x1"], axis=1), "several columns named 'x1'"),
-        (lambda d: d.assign(id=[f"case {i}" for i in d.index]), "'id'.*identifier"),
         (lambda d: d.assign(y=d["x1"] ** 2), "'y'.*continuous"),
         (
             lambda d: d.rename(columns={"y": "Y"}),
@@ -133,11 +132,16 @@ def test_doubtful_labels_are_named(loud_use, column, label, cause):
 def test_a_row_number_swept_in_by_the_dot_is_named(loud_use):
     with pytest.warns(sd.StatdiscWarning) as caught:
         loud_use("y ~ .", blobs().sample(frac=1, random_state=0).assign(case=range(120)))
-    assert any("'case', which looks like an identifier" in str(w.message) for w in caught)
+    assert any("leaves out 'case' as an identifier" in str(w.message) for w in caught)
+
+
+def test_an_identifier_that_is_named_as_a_term_is_refused(use):
+    with pytest.raises(sd.StatdiscError, match=r"'id'.*identifier"):
+        use("y ~ . + id", blobs().assign(id=[f"case {i}" for i in range(120)]))
 
 
 def test_an_id_is_named_even_if_some_repeat():
-    with pytest.warns(sd.StatdiscWarning, match="'Patient ID', which looks like an identifier"):
+    with pytest.warns(sd.StatdiscWarning, match="leaves out 'Patient ID' as an identifier"):
         sd.lda("y ~ .", blobs().assign(**{"Patient ID": np.arange(120) % 70 * 1237}))
 
 
@@ -270,7 +274,7 @@ import numpy as np, pandas as pd, statdisc as sd
 k = np.arange(200_000)
 d = pd.DataFrame({"y": k % 2, "x": np.sin(k), "id": [f"p{i}" for i in k], "g": k % 9_000})
 for use in (sd.lda, sd.tree, sd.lp_measure):
-    for formula in ("y ~ .", "y ~ C(id)", "id ~ x", "x ~ y", "y ~ C(g):C(g + 1)"):
+    for formula in ("y ~ x + id", "y ~ C(id)", "id ~ x", "x ~ y", "y ~ C(g):C(g + 1)"):
         try:
             use(formula, d)
         except sd.StatdiscError as error:

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import cohen_kappa_score
 
 import statdisc as sd
-from tests.support import blobs, reference, words
+from tests.support import blobs, dataset, reference, words
 
 R = reference("wide")["ordinal"]
 FORMULA = "employment ~ I(age / 10) + log(amount) + housing + residence"
@@ -15,7 +15,7 @@ FORMULA = "employment ~ I(age / 10) + log(amount) + housing + residence"
 
 def credit():
     frame, levels = (
-        sd.datasets.load("credit"),
+        dataset("credit"),
         ["unemployed", "short", "medium", "long", "very long"],
     )
     ordered = pd.Categorical(frame["employment"], levels, ordered=True)
@@ -73,17 +73,12 @@ def test_the_test_finds_the_term_whose_odds_are_not_proportional():
 
 
 def test_two_classes_give_logistic_regression():
-    frame = sd.datasets.load("credit")
+    frame = dataset("credit")
     fit, logit = (method("risk ~ age + housing", frame) for method in (sd.ordinal, sd.multilogit))
     assert_allclose(np.r_[-fit.thresholds, fit.params], logit.params["good"], atol=1e-8)
     assert_allclose(fit.bse, logit.bse["good"][1:], atol=1e-8)
     with pytest.raises(sd.StatdiscError, match="three or more classes"):
         fit.proportional_odds()
-
-
-def test_text_without_an_order_shows_the_one_taken():
-    with pytest.warns(sd.StatdiscWarning, match="'long' < 'medium' < 'short' < 'unemployed'"):
-        sd.ordinal(FORMULA, sd.datasets.load("credit"))
 
 
 @pytest.mark.parametrize("x", [range(9), [0, 0, 0, 1, 1, 1, 1, 1, 1]])

@@ -132,7 +132,7 @@ def test_a_new_response_leaves_the_old_right_side(response):
         ("kids.map({0: 5, 1: -1, 2: 0, 3: 0})", np.array([5, -1, 0, 0])[d.kids]),
         ("np.clip(x1, *(0, 1))", d.x1.clip(0, 1)),
         ("mean(np.c_[x1, x2], axis=1)", (d.x1 + d.x2) / 2),
-        ("cut(age, [0, 30, 99], labels=False)", d.age > 30),  # the imported one counts from 0
+        ("pd.cut(age, [0, 30, 99], labels=False)", d.age > 30),  # it counts from 0
         ("I(" + " + ".join(["x1"] * 300) + ")", 300 * d.x1),
         ("I(" + " - ".join(["x1"] * 300) + ")", -298 * d.x1),
         ("I(" + " | ".join(["ok"] * 300) + ")", d.ok),

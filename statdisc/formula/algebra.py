@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from statdisc.core import limits
-from statdisc.core.errors import StatdiscError, warn
+from statdisc.core.errors import StatdiscError, listing, warn
 from statdisc.formula.expression import Expression
-from statdisc.formula.tokens import OPENING, Token, outermost, syntax_error, tokenize
+from statdisc.formula.tokens import OPENING, Token, backticked, outermost, syntax_error, tokenize
 
 #: The variables that a term multiplies.
 Product = tuple[Expression, ...]
@@ -27,7 +27,31 @@ class Formula(NamedTuple):
     terms: Sequence[Product]
     intercept: bool
     swept: frozenset[str]  # the columns that a dot stood for
-    empty: tuple[str, ...] = ()  # the columns that it left out for having no values
+    named: frozenset[str] = frozenset()  # the columns that are written as variables
+    absent: tuple[str, ...] = ()  # the terms that a formula without a dot removes, yet never had
+    empty: tuple[str, ...] = ()  # the columns that the dot left out for having no values
+    identifiers: tuple[str, ...] = ()  # those that it left out as identifiers
+
+    def cautions(self, constant: Sequence[str] = ()) -> list[str]:
+        """Why the design lacks what the formula seems to give, the `constant` columns too."""
+        left_out = {"empty": self.empty, "constant": constant}
+        found = [
+            f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names
+        ]
+        if names := self.identifiers:
+            what = "identifiers or row numbers" if names[1:] else "an identifier or a row number"
+            found.append(
+                f"The dot leaves out {listing(names)} as {what}. To use such a column, name it, as "
+                f"in '. + {backticked(names[0])}'. If rows that share a value belong together, "
+                "pass groups=."
+            )
+        if self.absent:
+            found.append(
+                f"The formula removes {listing(self.absent)}, which it does not have. A minus "
+                "sign only removes a term: for a range of columns, join their names with +, and "
+                "for a difference, write I(a - b)."
+            )
+        return found
 
     def text(self) -> str:
         """The formula with every term written out."""
@@ -94,7 +118,9 @@ def parse(
     if any(response in term for term in terms):
         raise StatdiscError(f"The response {response.name!r} is also among the predictors.")
     by_degree = tuple(sorted(terms.values(), key=len))
-    return Formula(response, by_degree, parser.intercept, parser.swept)
+    absent = tuple(parser.absent) if parser.absent and not _dots(right) else ()
+    named = frozenset(parser.named)
+    return Formula(response, by_degree, parser.intercept, parser.swept, named, absent)
 
 
 def has_dot(formula: str) -> bool:
@@ -143,6 +169,8 @@ class _Parser:
         self.place = 0
         self.intercept = True
         self.swept: frozenset[str] = frozenset()
+        self.named: set[str] = set()
+        self.absent: list[str] = []
 
     @property
     def next(self) -> Token:
@@ -172,8 +200,9 @@ class _Parser:
                     terms.setdefault(key, term)
                 _check_size(len(terms))
             else:
-                for key in self.product():
-                    terms.pop(key, None)
+                for key, term in self.product().items():
+                    if terms.pop(key, None) is None:
+                        self.absent.append(":".join(variable.name for variable in term))
             sign = self.accept("+", "-")
         return terms
 
@@ -240,7 +269,9 @@ class _Parser:
                 "A number is no term. Put arithmetic in I(), and a column's name in backticks."
             )
             raise syntax_error(self.formula, tokens[0], message)
-        return _union([(self.variable(tokens),)])
+        if (variable := self.variable(tokens)).tree is None:
+            self.named.add(variable.inputs[0])
+        return _union([(variable,)])
 
 
 def _expression_end(tokens: list[Token], place: int) -> int:

@@ -171,11 +171,17 @@ def match_levels(name: str, values: Values, levels: Labels, *, strict: bool = Tr
         place = {label: loose[tidy(label)] for label in labels if tidy(label) in loose} | place
     unseen = [label for label in labels if label not in place]
     if unseen and strict:
-        raise StatdiscError(
-            f"{quote(name)} has {listing(unseen)}, which the fit has not seen; it knows "
-            f"{listing(levels)}.{nearest(unseen[0], levels)} Recode or drop those rows."
-        )
+        raise unseen_labels(name, unseen, levels)
     return np.array([*(place.get(label, -1) for label in labels), -1], dtype=np.intp)[codes]
+
+
+def unseen_labels(name: str, unseen: list[Hashable], levels: Labels) -> StatdiscError:
+    """The error for labels that are not among a column's `levels`, which free text lacks."""
+    known = f"it knows {listing(levels)}" if levels else "it knows text in another spelling"
+    return StatdiscError(
+        f"{quote(name)} has {listing(unseen)}, which the fit has not seen; {known}."
+        f"{nearest(unseen[0], levels)} Recode or drop those rows."
+    )
 
 
 def _sort_key(label: Hashable) -> tuple[str, object]:

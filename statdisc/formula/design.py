@@ -1,13 +1,16 @@
 """The design: an `Encoder`, and the clean rows that it was learned from as a `Sample`."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, listing, quote
+from statdisc.core.errors import StatdiscError, quote, silently
 from statdisc.core.sample import Sample, Term
 from statdisc.core.types import Bools, Coding, Data, Floats, Groups, Ints, Subset, Weights
 from statdisc.formula import screening
@@ -17,14 +20,15 @@ from statdisc.formula.columns import refuse_unusable
 from statdisc.formula.dot import empty_columns, resolve_in_runs
 from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame
-from statdisc.formula.identifiers import identifier_cautions, row_number_cautions
+from statdisc.formula.frame import Frame, is_vector, pruned
+from statdisc.formula.identifiers import find_identifiers, unnamed_columns
 from statdisc.formula.names import callers_scope
 from statdisc.formula.plain import screened
 from statdisc.formula.reading import read_frame
-from statdisc.formula.rows import read_labels, read_subset, read_weights
+from statdisc.formula.rows import read_labels, read_subset, read_weights, take_vector
 from statdisc.formula.screening import Handling
-from statdisc.formula.variable import Variable, is_missing, learn_variable, settled
+from statdisc.formula.variable import Variable, is_missing, learn_variable, noting_unused, settled
+from statdisc.formula.withheld import Withheld, bare_formula, bare_frame, masked, not_in_pickle
 
 #: A larger frame is not copied whole, if the sample already has most of it.
 _TALL = 10_000
@@ -44,12 +48,12 @@ class Design:
     encoder: Encoder
     sample: Sample
     left_out: tuple[str, ...] = ()  # the columns that the sample lacks because they never vary
-    suspicions: tuple[str, ...] = ()  # the cautions on columns that seem to be identifiers
+    withheld: Withheld | None = None  # if it comes from a pickle
 
     @property
     def index(self) -> pd.Index:
         """The index of the sample's rows."""
-        return self.frame.index if self.rows is None else self.frame.index[self.rows]
+        return pruned(self.frame.index if self.rows is None else self.frame.index[self.rows])
 
     @property
     def used(self) -> Bools:
@@ -60,6 +64,7 @@ class Design:
     @property
     def learned(self) -> Bools:
         """The same for the rows that were `offered`."""
+        self._require_offered()
         return self.used if self.subset is None else self.used[self.subset]
 
     @property
@@ -74,8 +79,13 @@ class Design:
 
     @property
     def cautions(self) -> list[str]:
-        """Which columns were left out and why, and which perhaps should have been."""
-        return [*left_out_cautions(self.formula.empty, self.left_out), *self.suspicions]
+        """Which columns were left out, and why."""
+        return self.formula.cautions(self.left_out)
+
+    @property
+    def suspicions(self) -> list[str]:
+        """The cautions on identifiers."""
+        return self.formula._replace(empty=()).cautions()
 
     @property
     def constants(self) -> dict[str, Any]:
@@ -84,11 +94,49 @@ class Design:
 
     def offered(self, names: Sequence[str]) -> Frame:
         """Some columns of the rows that were given to learn from, the incomplete ones too."""
+        self._require_offered()
         return self.frame.take(_positions(self.subset), names)
+
+    def _require_offered(self) -> None:
+        if self.withheld and self.withheld.dropped:
+            raise not_in_pickle("A call without new data", "the rows that the fit dropped")
+
+    def bare(self, columns: Iterable[str]) -> Design:
+        """The design for a pickle: the sample's rows, in the formula's columns and these."""
+        names = [*inputs_of([self.formula.response, *self.formula.variables()]), *columns]
+        variables = [self.encoder.response, *self.encoder.variables.values()]
+        dtypes = {  # a term may go by the codes of its input
+            name: masked(dtype, variable.unused)
+            for variable in variables
+            for name, dtype in zip(variable.expression.inputs, variable.types, strict=False)
+            if isinstance(dtype, pd.CategoricalDtype)
+        }
+        frame = bare_frame(self.frame.only(names).take(self.rows), dtypes)
+        others = self.frame.withheld.union(self.frame.own_names).difference(frame.names)
+        n_rows, rows, dropped, gone = self.withheld or Withheld(len(self.frame), None, False, ())
+        formula, constants = bare_formula(self.formula, n_rows)
+        if self.rows is not None:
+            rows = self.rows if rows is None else rows[self.rows]
+            dropped = dropped or not self.learned.all()
+        return replace(
+            self,
+            formula=formula,
+            frame=replace(frame, withheld=others),
+            subset=None,
+            rows=np.arange(len(frame)) if dropped else None,  # None would say that it has all
+            withheld=Withheld(n_rows, rows, dropped, gone + constants),
+        )
 
     def read_labels(self, name: str, value: Any) -> Ints:
         """The user's groups or folds, as a code for each row of the sample."""
-        return read_labels(name, value, self.frame, self.rows)
+        return read_labels(name, self.for_frame(value), self.frame, self.rows)
+
+    def for_frame(self, value: Any) -> Any:
+        """A vector for the data's rows, less those that a pickle has left out."""
+        n_rows, rows, *_ = self.withheld or (0, None)
+        if rows is None or not is_vector(value) or len(value) != n_rows:
+            return value
+        return take_vector(value, self.frame.index, rows)
 
     def as_codes(self, terms: Sequence[Term]) -> Sample:
         """Some terms on the sample's rows, with their factors as codes."""
@@ -118,17 +166,19 @@ def build_design(
 
     A `compact` design of factors alone may hold their codes as bytes, and is not for a method.
     """
-    parsed, whole, runs = resolve_in_runs(
-        formula,
-        None if data is None else read_frame(data),
-        callers_scope() if scope is None else scope,
-        not_in_dot=[weights, groups, *not_in_dot],
-    )
-    frame = whole.only(inputs_of([parsed.response, *parsed.variables()])) if runs else whole
+    given, spared = None if data is None else read_frame(data), [weights, groups, *not_in_dot]
+    resolve = partial(resolve_in_runs, formula, given, callers_scope() if scope is None else scope)
+    parsed, whole, runs = resolve(not_in_dot=spared)
     all_weights, wanted = read_weights(weights, whole), read_subset(subset, whole)
-    offered = np.ones(len(frame), dtype=bool) if wanted is None else wanted.copy()
+    offered = np.ones(len(whole), dtype=bool) if wanted is None else wanted.copy()
     if all_weights is not None:
         offered &= all_weights != 0
+    swept = [*unnamed_columns(parsed), *(runs.names if runs else ())]
+    if found := find_identifiers(swept, parsed.response, whole, offered, groups is not None):
+        with silently():  # the formula has had its say
+            parsed, whole, runs = resolve(not_in_dot=[*spared, *found])
+        parsed = parsed._replace(identifiers=tuple(found))
+    frame = whole.only(inputs_of([parsed.response, *parsed.variables()])) if runs else whole
     if empty := empty_columns(parsed, frame, offered):
         parsed = parsed.without(empty)._replace(empty=tuple(empty))
     expressions = parsed.variables()
@@ -156,13 +206,15 @@ def build_design(
             break
         used[np.flatnonzero(used)[undefined]], X = False, None
 
-    (response, y), *predictors = learned
+    written = zip(learned, [parsed.response, *expressions], strict=True)
+    (response, y), *predictors = [(noting_unused(v, e, clean, frame), x) for (v, x), e in written]
     screening.refuse_proportions(response, screening.trials_of(response, y, w), len(y))
     variables = tuple(variable for variable, _ in predictors)
     values = {v: found for v, (_, found) in enumerate(predictors)}
     cases = len(y) if w is None else max(w.sum(), len(y))
     screening.check_variables(response, variables, cases)
-    suspicions = tuple(identifier_cautions(parsed, predictors, y, grouped=groups is not None))
+    if coding == "codes":  # which alone tells a method of an order
+        screening.warn_of_lost_order(variables)
     intercept = parsed.intercept or coding != "regression"
     columns, recipes = plan_columns(parsed.numbered(), variables, coding, intercept, len(y))
     encoder = Encoder(response, dict(enumerate(variables)), columns, recipes)
@@ -176,7 +228,9 @@ def build_design(
         columns=columns,
         weights=None if w is None or (w == 1).all() else w,
         intercept=intercept,
-        relearn=None if read is None else _Relearn(read.numbered(), learners, values, recipes),
+        relearn=None
+        if read is None
+        else _Relearn(bare_frame(read.numbered(), {}), learners, values, recipes),
         groups=None if groups is None else read_labels("groups", groups, whole, rows),
     )
     dropped = int(offered.sum()) - len(y)
@@ -187,10 +241,9 @@ def build_design(
         parsed, frame = runs.formula(parsed), whole if isinstance(data, Frame) else whole.snapshot()
         runs = runs if rows is None else runs._replace(X=runs.X[rows])
         encoder, sample = runs.joined(parsed, encoder, sample, coding)
-        suspicions += tuple(row_number_cautions(runs.names, runs.X))
     elif copy_later and not isinstance(data, Frame):
         frame = frame.snapshot(_plain_columns(encoder, sample.X, frame))
-    return Design(parsed, frame, wanted, rows, dropped, encoder, sample, suspicions=suspicions)
+    return Design(parsed, frame, wanted, rows, dropped, encoder, sample)
 
 
 def term_numbers(formula: Formula, terms: Sequence[Term]) -> list[list[int]]:
@@ -202,12 +255,6 @@ def term_numbers(formula: Formula, terms: Sequence[Term]) -> list[list[int]]:
     if not (found := [own for term, own in each if frozenset(v.name for v in term) in wanted]):
         raise StatdiscError("The fit has no terms.")
     return found
-
-
-def left_out_cautions(empty: Sequence[str], constant: Sequence[str]) -> list[str]:
-    """The warnings that name the columns which a design lacks."""
-    left_out = {"empty": empty, "constant": constant}
-    return [f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names]
 
 
 def without_constant_columns(design: Design) -> Design:

@@ -163,7 +163,7 @@ class Encoder:
         """The class codes of test data, with -1 for missing."""
         frame = _with_terms_by_name(frame, [self.response])
         frame.require(self.response.expression.inputs, "The test data")
-        return self.response.read(frame)
+        return self.response.read_new(frame)
 
 
 def _read(
@@ -174,7 +174,7 @@ def _read(
     frame.require(inputs_of(v.expression for v in variables.values()), "The new data")
     values, complete = {}, np.ones(len(frame), dtype=bool)
     for v, variable in variables.items():
-        values[v] = variable.read(frame, strict=strict)
+        values[v] = variable.read_new(frame) if strict else variable.read(frame, strict=False)
         complete &= ~is_missing(values[v])
         if strict:
             warn_if_lost(variable, values[v], frame)

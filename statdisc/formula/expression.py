@@ -23,7 +23,7 @@ from statdisc.formula.frame import Frame
 from statdisc.formula.functions import FUNCTIONS, UNSUPPORTED
 from statdisc.formula.syntax import as_tree
 from statdisc.formula.tokens import backticked
-from statdisc.formula.traits import is_row_by_row, sees_missing
+from statdisc.formula.traits import is_row_by_row, order_of, sees_missing
 from statdisc.formula.tree import Node, depth
 
 
@@ -41,6 +41,8 @@ class Expression:
     sees_missing: bool = field(default=False, compare=False)
     #: The functions and values that it took from the scope.
     constants: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    #: As it was written: "listed" if it lists its levels in order, "asked" for a bare ``ordered``.
+    order: str = field(default="", compare=False)
 
     @classmethod
     def column(cls, name: str, printed: str | None = None) -> Expression:
@@ -58,7 +60,7 @@ class Expression:
         if depth(tree) > limits.TERM_DEPTH:
             raise RecursionError
         traits = is_row_by_row(tree), sees_missing(tree)
-        return cls(code, inputs, source, source, tree, *traits, constants)
+        return cls(code, inputs, source, source, tree, *traits, constants, order_of(tree))
 
     @contextmanager
     def running(self, frame: Frame) -> Iterator[None]:

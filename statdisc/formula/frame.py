@@ -15,6 +15,7 @@ from pandas.api.extensions import ExtensionArray
 
 from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
 from statdisc.core.types import Floats, Ints
+from statdisc.formula.advice import option
 from statdisc.formula.text import tidy
 
 #: One variable: a Series, or a frame if it is a matrix.
@@ -31,6 +32,7 @@ class Frame:
     extra: Mapping[str, Values] = field(default_factory=dict)
     borrowed: frozenset[str] = frozenset()  # those of `extra` that come from a scope
     tame: frozenset[str] = frozenset()  # columns of `table` that are known to hold finite numbers
+    withheld: frozenset[str] = frozenset()  # columns that a pickle has left out
 
     def __len__(self) -> int:
         return len(self.table)
@@ -166,16 +168,22 @@ class Frame:
     ) -> StatdiscError:
         """The error for a missing column, with the likely cause. No `needed` name is a typo."""
         found = self.names
+        if name in self.withheld:
+            return StatdiscError(
+                f"The fit did not use the column {quote(name)}, so its pickle left that out. "
+                "Pass the data again, as in update(data=...)."
+            )
         if not found:
             return StatdiscError(f"There is no variable {quote(name)}, and no data with columns.")
         hint = nearest(name, set(found).difference(needed))
         marks = [mark for mark in ";\t|," if mark in found[0]]
         if marks and len(found) <= 2:
-            hint = f" Was the file read with the wrong separator? Try sep={marks[0]!r}."
+            hint = " Was the file read with the wrong separator? "
+            hint += f"Try {option('separator', repr(marks[0]))}."
         elif sum(label.startswith("Unnamed: ") for label in found) * 2 >= len(found) or (
             len(found) == 1 and not isinstance(self.index, pd.RangeIndex)
         ):
-            hint = " Is there a title above the header? Read the file with skiprows=."
+            hint = f" Is there a title above the header? Read the file with {option('skip')}."
         elif name in self.index.names:
             hint = " It is the index; call reset_index() first."
         elif isinstance(self.table.columns, pd.MultiIndex):
@@ -185,17 +193,25 @@ class Frame:
             )
         elif len(alike := self._spellings.get(tidy(name), ())) > 1:
             hint = f" It could be any of {listing(alike)}. Rename them."
-        elif any(label.strip() == f'"{name}"' for label in found):
-            hint = " Read the file with skipinitialspace=True."
+        elif any(label.strip() == f'"{name}"' for label in found) and option("padded"):
+            hint = f" Read the file with {option('padded')}."
         elif len(found) == 1:
-            hint += " If the file has more, check sep= and skiprows=."
+            hint += f" If the file has more, check {option('separator')} and {option('skip')}."
         elif not hint and not any(isinstance(label, str) for label in self.table.columns):
             hint = " Write a number that names a column in backticks, as in 'y ~ `0` + `1`'."
         elif not hint and 2 * pd.notna(pd.to_numeric(found, errors="coerce")).sum() > len(found):
-            hint = " If the file has no header, read it with header=None and names=."
+            hint = f" If the file has no header, read it with {option('no header')}."
         return StatdiscError(
             f"{what} has no column {quote(name)}. It has {listing(found, 12)}.{hint}"
         )
+
+
+def pruned(index: pd.Index) -> pd.Index:
+    """An index without the labels of other rows, which some kinds keep."""
+    if isinstance(index, pd.MultiIndex):
+        levels = [pruned(index.get_level_values(k)) for k in range(index.nlevels)]
+        return pd.MultiIndex.from_arrays(levels, names=index.names).remove_unused_levels()
+    return index.remove_unused_categories() if isinstance(index, pd.CategoricalIndex) else index
 
 
 def as_slice(places: Ints) -> Ints | slice:

@@ -21,7 +21,7 @@ _SAME_IN_NUMPY = "sqrt exp expm1 log2 log10 log1p abs sign sin cos tan sinh cosh
 _UFUNCS = {name: ("numpy", name) for name in _SAME_IN_NUMPY.split()}
 _UFUNCS |= {f"a{f}": ("numpy", f"arc{f}") for f in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
 _UFUNCS |= {"ceiling": ("numpy", "ceil")}
-_UFUNCS |= {"gamma": ("scipy.special", "gamma"), "lgamma": ("scipy.special", "gammaln")}
+_UFUNCS |= {"lgamma": ("scipy.special", "gammaln")}
 
 #: Functions whose value in a row depends on that row alone, once their levels are settled.
 ROW_BY_ROW: dict[str, Callable[..., Any]] = {
@@ -33,6 +33,7 @@ ROW_BY_ROW: dict[str, Callable[..., Any]] = {
     "pmin": maths.pmin,
     "pmax": maths.pmax,
     "atan2": maths.atan2,
+    "gamma": maths.gamma,
     "factorial": maths.factorial,
     "choose": maths.choose,
     "qlogis": maths.qlogis,
@@ -60,6 +61,7 @@ ROW_BY_ROW: dict[str, Callable[..., Any]] = {
     "cut": factors.cut,
     "as.numeric": factors.as_numeric,
     "as.integer": factors.as_integer,
+    "as.vector": factors.as_vector,
     "as.logical": factors.as_logical,
     "as.character": strings.as_character,
     "paste": strings.paste,
@@ -102,8 +104,7 @@ _OTHER_NAMES = {
     "unclass": "as.numeric",
     "as.ordered": "ordered",
     "droplevels": "factor",
-    "as.matrix": "I",
-    "as.vector": "I",
+    "as.matrix": "as.vector",
     "Recode": "recode",
 }
 
@@ -135,9 +136,6 @@ CONSTANTS: dict[str, Any] = {
 
 #: The packages whose functions of these names are ours, as in ``splines::ns``.
 PACKAGES = ("base", "stats", "splines", "MASS", "car")
-#: These give way only to a function that the caller has written, and not to one imported.
-FIRM = """I C c factor as.factor relevel ifelse is.na pmin pmax mean median sd log log2 log10 log1p
-exp expm1 sqrt abs sin cos tan floor scale center standardize poly bs ns cr cc te""".split()  # noqa: SIM905
 
 _ACROSS_ROWS = "Its value in a row depends on the other rows, so make it a column of the data."
 _UNSUPPORTED = {

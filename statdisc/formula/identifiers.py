@@ -1,84 +1,266 @@
-"""Columns that a dot took in, but that seem to identify rows or subjects and not to describe them.
+"""Columns under a dot that identify rows or subjects, and do not describe them.
 
-Data are often sorted by class, so such a column can make a useless rule look perfect.
+Data are often sorted by class, so such a column can make a useless rule look perfect. A column is
+judged by its name and by the classes at each of its values, and never by the order of the rows.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import quote
-from statdisc.core.types import Floats, Ints
+from statdisc.core.errors import StatdiscError, quote, silently
+from statdisc.core.types import Bools, Floats, Ints
 from statdisc.formula.algebra import Formula
+from statdisc.formula.columns import as_numbers, distinct, kind_of
 from statdisc.formula.expression import Expression
-from statdisc.formula.variable import Variable
+from statdisc.formula.frame import Frame
+from statdisc.formula.headings import hint, naming
+from statdisc.formula.text import refuse_disguised
+from statdisc.formula.tokens import backticked
+from statdisc.formula.variable import learn_variable, missing_inputs, settled
 
-#: With fewer subjects, or fewer rows for each, an ordinary predictor could look like theirs.
-_FEWEST_SUBJECTS, _FEWEST_ROWS_EACH = 8, 2
+#: What a column identifies. "subjects" have about one class each, and those of a "panel" several.
+#: One that is "alike" acts as a column of subjects does, but may describe them.
+Verdict = Literal["rows", "subjects", "panel", "alike", None]
+
+#: A column is judged by so many of its least values.
+_JUDGED = 2_000
+#: A column with fewer values identifies nothing.
+_FEWEST = 6
+#: So many rows clear most columns of numbers, and so many nearly all columns.
+_GLANCES = 64, 5_000
+_NUMBERED = re.compile(r"[^\W\d][\w .#/-]*\d\w*|\d+")  # "s12", "P-003b"
 
 
-def identifier_cautions(
-    parsed: Formula, predictors: Sequence[tuple[Variable, np.ndarray]], y: Ints, *, grouped: bool
-) -> Iterator[str]:
-    """A caution for each of the dot's variables that numbers the rows or names their subjects."""
-    for variable, values in predictors:
-        if not parsed.sweeps(variable.expression) or values.ndim != 1:
-            continue
-        if variable.levels is None and _numbers_rows(variable.name, values):
-            yield row_number_caution(variable.name)
-        elif not grouped and _names_subjects(values, y):
-            yield (
-                f"The dot took in {quote(variable.name)}, each of whose values marks a run of rows "
-                f"of one class. If it names subjects, pass groups={quote(variable.name)}, or the "
-                "error will be far too low."
+@dataclass(frozen=True, eq=False)
+class Crosstab:
+    """The rows of each class at a column's least values, and in all. Those of batches add up."""
+
+    counts: pd.DataFrame
+    totals: pd.Series
+
+    @classmethod
+    def of(cls, name: str, values: Any, classes: pd.Series) -> Crosstab | None:
+        """None if the column has neither numbers nor labels."""
+        if (kind := kind_of(values)) not in ("number", "text", "category") or values.ndim > 1:
+            return None
+        if kind == "number":
+            codes, labels = pd.factorize(as_numbers(name, values))
+        else:
+            codes, found = distinct(name, values)
+            same, labels = pd.factorize(np.array([str(each).strip() for each in found], object))
+            codes = np.append(same, -1)[codes]
+        y, names = distinct("The response", classes)
+        known, least = (codes >= 0) & (y >= 0), np.argsort(labels)
+        least = least[np.bincount(codes[known], minlength=len(labels))[least] > 0][:_JUDGED]
+        place = np.full(len(labels), len(least))
+        place[least] = np.arange(len(least))
+        cells = place[codes[known]] * len(names) + y[known]
+        counts = np.bincount(cells, minlength=(len(least) + 1) * len(names))
+        counts = counts.reshape(len(least) + 1, len(names))
+        columns = pd.Index(names, dtype=object, tupleize_cols=False)
+        table = pd.DataFrame(counts[:-1], labels[least], columns)
+        return cls(table, pd.Series(counts.sum(axis=0), columns))
+
+    def __add__(self, other: Crosstab) -> Crosstab:
+        counts = pd.concat([self.counts, other.counts]).groupby(level=0).sum()
+        return Crosstab(counts.iloc[:_JUDGED], self.totals.add(other.totals, fill_value=0))
+
+
+def unnamed_columns(formula: Formula) -> list[str]:
+    """The columns that are among the terms only because a dot stood for them."""
+    swept = (v.inputs[0] for v in formula.variables() if formula.sweeps(v)) if formula.swept else ()
+    return [name for name in swept if name not in formula.named]
+
+
+def find_identifiers(
+    names: Sequence[str], response: Expression, frame: Frame, offered: Bools, grouped: bool
+) -> list[str]:
+    """Those of a dot's columns that it must leave out."""
+    doubtful = names and suspects(names, response, frame, rows := np.flatnonzero(offered))
+    if not doubtful or (classes := _classes(response, frame, rows)) is None:
+        return []
+    tables = {name: Crosstab.of(name, frame[name].take(rows), classes) for name in doubtful}
+    return judged(tables, len(names), grouped=grouped)
+
+
+def suspects(names: Sequence[str], response: Expression, frame: Frame, rows: Ints) -> list[str]:
+    """The columns that a glance at some of these rows does not clear."""
+    if not (len(names) and len(rows)):
+        return []
+    found, places = set(naming(names)), frame.numeric_places(names)
+    numeric = np.flatnonzero(places >= 0)
+    with np.errstate(invalid="ignore"):
+        numeric = numeric[~(frame.take(rows[:1]).numbers(places[numeric])[0] % 1 > 0)]
+    others = [names[j] for j in np.flatnonzero(places < 0).tolist() if _has_many(frame[names[j]])]
+    few, many = (_scattered(rows, size) for size in _GLANCES)
+    if (len(numeric) or others) and (classes := _classes(response, frame, many)) is not None:
+        y = distinct(response.name, classes)[0]
+        for some in (few, many):
+            if len(numeric):
+                X = frame.table.iloc[some, places[numeric]].to_numpy(dtype=float)
+                numeric = numeric[_keep_classes_apart(X, y[: len(some)], len(some) == len(rows))]
+        found |= {names[j] for j in numeric}
+        found |= {name for name in others if not _mixes_classes(name, frame[name].take(many), y)}
+    return [name for name in names if name in found] if found else []
+
+
+def judged(tables: Mapping[str, Crosstab | None], columns: int, *, grouped: bool) -> list[str]:
+    """The identifiers among a dot's `columns`. One of subjects is refused, unless `grouped`."""
+    verdicts = {name: _verdict(name, table) for name, table in tables.items() if table}
+    unhinted = [name for name in verdicts if hint(name) not in ("subject", "label")]
+    counters = [n for n in unhinted if verdicts[n] == "rows" and _has_numbers(tables[n])]
+    # The only predictor was meant as one, and many columns that count the rows are ranks.
+    spared = unhinted if columns == 1 else counters if len(counters) > 2 else []
+    found = {name: each for name, each in verdicts.items() if each and name not in spared}
+    for name, verdict in found.items():
+        if verdict in ("subjects", "alike") and not grouped:
+            raise StatdiscError(
+                f"The dot took in {quote(name)}, which seems to name subjects: the rows at each of "
+                "its values share a class, so the error would be far too low. Pass "
+                f"groups={quote(name)} to the fit, or leave the column out. If it is a predictor, "
+                f"name it, as in '. + {backticked(name)}'."
             )
+    return [name for name, verdict in found.items() if verdict != "alike"]
 
 
-def row_number_cautions(names: Sequence[str], X: Floats) -> Iterator[str]:
-    """The cautions for columns that number the rows, among many that a dot took in."""
-    whole = np.flatnonzero(X[0] % 1 == 0)
-    all_differ: Any = np.diff(np.sort(X[:20, whole], axis=0), axis=0).all(axis=0)
-    for j, could_count in zip(whole.tolist(), all_differ, strict=True):
-        if (could_count or is_id_name(names[j])) and _numbers_rows(names[j], X[:, j]):
-            yield row_number_caution(names[j])
+def _verdict(name: str, table: Crosstab) -> Verdict:
+    counts, labels, clue = table.counts.to_numpy(), table.counts.index, hint(name)
+    if len(labels) < _FEWEST or clue == "measure":
+        return None
+    named, numeric, sizes = clue is not None, _has_numbers(table), counts.sum(axis=1)
+    if numeric and not np.isfinite(labels).all():
+        return None
+    if numeric and (labels.to_numpy() % 1).any():  # "ID" is also an inner diameter
+        spelled_out = clue == "subject" and len(name.strip()) > 2
+        if not (spelled_out or (named and _counts_rows(labels.to_numpy(), sizes))):
+            return None
+    strays, by_chance = _strays(counts, table.totals.to_numpy())
+    if len(labels) >= (0.8 if named else 0.9) * sizes.sum():
+        if named:
+            return "rows"
+        if numeric:
+            return "rows" if not strays and _counts_rows(labels.to_numpy(), sizes) else None
+        return "rows" if len(labels) >= 10 and not _is_misread(name, labels) else None
+    coded = numeric or np.mean([bool(_NUMBERED.fullmatch(label)) for label in labels]) > 0.9
+    classes = int(np.count_nonzero(table.totals))
+    alike = sizes.max() <= (0.4 if named else 0.2) * table.totals.sum()
+    if alike and by_chance >= 4 and len(labels) >= (classes + 1 if named else max(8, 2 * classes)):
+        if named and strays <= 0.25 * by_chance and (coded or clue == "subject"):
+            return "subjects"
+        if numeric and not strays and by_chance >= 8 and _is_roll(table):
+            return "alike"
+        words = not (numeric or _is_misread(name, labels))
+        if words and coded and strays <= 0.03 * by_chance:
+            return "subjects"
+        if words and not strays and len(labels) >= (8 if named else 16):
+            return "alike"
+    return "panel" if clue == "subject" and coded and len(labels) >= 10 else None
 
 
-def row_number_caution(name: str) -> str:
-    """What is said of a column that numbers the rows."""
-    cure = f"write '. - {Expression.column(name).source}'"
-    if name == "Unnamed: 0":  # pandas' name for the row names that R's write.csv saves
-        cure += ", or read the file with index_col=0"
-    return (
-        f"The dot took in {quote(name)}, which looks like an identifier or a row number, and can "
-        f"make the error far too low. If it is one, {cure}."
-    )
+def _has_numbers(table: Crosstab | None) -> bool:
+    return table is not None and table.counts.index.dtype.kind == "f"
 
 
-def is_id_name(name: str) -> bool:
-    """Whether a column is named as identifiers are."""
-    words = name.casefold().replace("_", " ").replace(".", " ").split()
-    return bool(words) and (words[-1] == "id" or words[0] == "unnamed:")
+def _strays(counts: np.ndarray, totals: np.ndarray) -> tuple[float, float]:
+    """The rows outside their value's commonest class, and about as many as chance would give."""
+    repeats = counts.sum() - np.count_nonzero(counts.any(axis=1))
+    return counts.sum() - counts.max(axis=1).sum(), repeats * (1 - totals.max() / totals.sum())
 
 
-def _numbers_rows(name: str, values: Floats) -> bool:
-    """Whether whole numbers count the rows, give or take a few, or go by an id's name."""
-    if len(values) < 20 or (values[:20] % 1).any():
+def _counts_rows(values: Floats, sizes: Ints) -> bool:
+    """Whether sorted numbers follow each other in one step, and yet hardly ever repeat.
+
+    Measurements tie about half as often as they lie one step apart.
+    """
+    gaps, ties = np.diff(values), sizes.sum() - len(sizes)
+    steps = int(np.isclose(gaps, gaps.min()).sum())
+    years = values[0] >= 1700 and values[-1] <= 2100 and values[0] % 1000 != 1
+    return not years and steps >= min(30, max(14, 0.75 * len(gaps))) + 20 * ties
+
+
+def _is_roll(table: Crosstab) -> bool:
+    """Whether numbers that fix the class are those of subjects, and no scale that was cut up.
+
+    Either the class keeps changing along them, or they count subjects of equally many rows.
+    """
+    counts, gaps = table.counts.to_numpy(), np.diff(table.counts.index)
+    if (sizes := counts.sum(axis=1)).mean() < 2:
         return False
-    if is_id_name(name):
+    changes = np.count_nonzero(np.diff(counts.argmax(axis=1)))
+    scattered = changes >= max(len(gaps) / 5, 2.0 * int(np.count_nonzero(table.totals)))
+    return bool(scattered or (np.ptp(sizes) == 0 and (gaps == 1).all()))
+
+
+def _is_misread(name: str, labels: pd.Index) -> bool:
+    """Whether text is numbers or dates, which get an error of their own."""
+    try:
+        refuse_disguised(name, labels.tolist())
+    except StatdiscError:
         return True
-    dense = len(set(values[:20])) == 20 and np.ptp(values) < 1.2 * len(values)
-    return bool(dense and pd.Index(values).is_unique)
+    return False
 
 
-def _names_subjects(values: np.ndarray, y: Ints) -> bool:
-    """Whether each of many labels or whole numbers has one run of rows, all of one class."""
-    for rows in (slice(200), slice(None)):  # a glance clears most
-        changes = values[rows][1:] != values[rows][:-1]
-        labels = values[rows][np.r_[True, changes]]
-        if len(labels) * _FEWEST_ROWS_EACH > len(changes) + 1 or (labels % 1).any():
-            return False
-        if not pd.Index(labels).is_unique or np.diff(y[rows])[~changes].any():
-            return False
-    return len(labels) >= max(_FEWEST_SUBJECTS, 2 * (int(y.max()) + 1))
+def _classes(response: Expression, frame: Frame, rows: Ints) -> pd.Series | None:
+    """The response in some rows; None if it is faulty, as the design will say."""
+    part = frame.only(response.inputs).take(rows)
+    try:
+        if response.tree is None and (column := part[response.inputs[0]]).ndim == 1:
+            return column
+        gaps = missing_inputs(response, part)
+        complete = part.take(None if gaps is None else np.flatnonzero(~gaps))
+        with silently():
+            ready = settled(response, complete, None, complete)
+            variable = learn_variable(ready, complete, None, as_labels=True)[0]
+            codes = variable.read(part, strict=False)
+    except StatdiscError:
+        return None
+    return pd.Series(codes).where(codes >= 0)
+
+
+def _scattered(rows: Ints, size: int) -> Ints:
+    """Some rows from all over, in step with no period. A larger choice begins with a smaller."""
+    if len(rows) <= _GLANCES[1]:
+        return rows[np.argsort(np.arange(len(rows)) * 0.6180339887 % 1)[:size]]
+    return rows[(np.arange(size) * 0.6180339887 % 1 * len(rows)).astype(np.intp)]
+
+
+def _has_many(values: Any) -> bool:
+    """Whether a column's type allows for as many values as an identifier has."""
+    if values.ndim > 1 or values.dtype.kind in "bmM":
+        return False
+    return not isinstance(values.dtype, pd.CategoricalDtype) or len(values.dtype.categories) >= 8
+
+
+def _keep_classes_apart(X: Floats, y: Ints, every_row: bool) -> Bools:
+    """The columns of whole numbers in which no two classes share a value."""
+    X, y = X[y >= 0].T, y[y >= 0]
+    order = X.argsort(axis=1)
+    with np.errstate(invalid="ignore"):
+        gaps = np.diff(np.take_along_axis(X, order, axis=1))
+        apart = ~((gaps == 0) & (np.diff(y[order]) != 0)).any(axis=1) & ~(gaps % 1 > 0).any(axis=1)
+    if every_row and len(X) > 100:  # too many to judge singly: keep those with steps or repeats
+        least = np.where(gaps > 0, gaps, np.inf).min(axis=1, keepdims=True, initial=np.inf)
+        apart &= (gaps <= least).sum(axis=1) >= 14
+    return apart
+
+
+def _mixes_classes(name: str, values: Any, y: Ints) -> bool:
+    """Whether labels repeat, and plainly not within one class."""
+    if kind_of(values) not in ("number", "text", "category"):
+        return True
+    codes, labels = distinct(name, values)
+    known = (codes >= 0) & (y >= 0)
+    if not 0 < 2 * len(labels) <= known.sum():
+        return False
+    classes = int(y.max()) + 1
+    cells = codes[known].astype(np.intp) * classes + y[known]
+    counts = np.bincount(cells, minlength=len(labels) * classes).reshape(-1, classes)
+    strays, by_chance = _strays(counts, counts.sum(axis=0))
+    return strays > 0.3 * by_chance

@@ -15,8 +15,10 @@ from statdisc.core.checks import check_integer
 from statdisc.core.errors import StatdiscError, listing, quote, warn
 from statdisc.formula.columns import refuse_unusable
 from statdisc.formula.frame import Values
+from statdisc.formula.order import is_alphabetical
 from statdisc.formula.r import car, factors
 from statdisc.formula.r.vectors import as_series, kind, numbers, text_of, whole
+from statdisc.formula.traits import order_of
 from statdisc.formula.tree import Constant, Input, Node, Operation, evaluate, learn, walk
 
 
@@ -55,14 +57,26 @@ def _on_levels(node: Operation, x: Any) -> Operation:
 def _factor(node: Operation, x: Any, levels: Any = None, **others: Any) -> Operation:
     positions_matter = node.name == "ordered" or {"labels", "ordered"} & others.keys()
     if levels is not None:  # they may come from the rows, as those of rev(levels(x)) do
+        if x is not None and others.get("exclude", ...) is None:
+            factors.categorical(x, levels=np.atleast_1d(levels).tolist())  # lest they join NA
         return _given(node, levels=levels, **others)
     if not positions_matter:
         return node
-    return _given(_on_levels(node, used := factors.factor(x)), levels=factors.levels_of(used)[1])
+    levels = factors.levels_of(used := factors.factor(x))[1]
+    has_order = factors.is_ordered(x) or order_of(node.arguments[0]) == "listed"
+    if not has_order and is_alphabetical(levels):
+        node = _given(replace(node, name="factor"), ordered=False)  # the alphabet's is no order
+    return _given(_on_levels(node, used), levels=levels)
+
+
+def _vector(node: Operation, x: Any) -> Operation:
+    return replace(node, name="as.character" if kind(x) == "category" else "I")
 
 
 def _codes(node: Operation, x: Any) -> Operation:
-    """Text is a factor, unless it spells numbers."""
+    """Text is a factor, unless it spells numbers or was made text for the purpose."""
+    if getattr(node.arguments[0], "name", "") == "as.character":
+        return node
     if kind(x) == "text":
         labels = as_series(x).dropna().unique()
         if 2 * pd.notna(pd.to_numeric(labels, errors="coerce")).sum() > len(labels):
@@ -114,6 +128,7 @@ SETTLERS: dict[str, Callable[..., Operation]] = {
     "ordered": _factor,
     "as.numeric": _codes,
     "as.integer": _codes,
+    "as.vector": _vector,
     "relevel": _relevel,
     "cut": _cut,
     "logit": lambda node, p, **given: _given(node, **car.logit_settings(p, **given)),

@@ -4,13 +4,16 @@ import ast
 import copy
 import keyword
 import re
+import sys
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from enum import Enum
+from functools import partial
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from statdisc.core import limits
@@ -18,7 +21,7 @@ from statdisc.core.errors import StatdiscError, count, quote, user_frame
 from statdisc.formula.columns import kind_of, same_values
 from statdisc.formula.expression import Expression, no_function
 from statdisc.formula.frame import Frame, Values, aligned, is_vector
-from statdisc.formula.functions import CONSTANTS, FIRM, FUNCTIONS, PACKAGES
+from statdisc.formula.functions import CONSTANTS, FUNCTIONS, PACKAGES
 from statdisc.formula.precedence import HELPERS, as_python
 from statdisc.formula.r.vectors import plain
 from statdisc.formula.reading import read_frame
@@ -26,6 +29,9 @@ from statdisc.formula.tokens import Token, backticked, in_python, outermost, syn
 from statdisc.formula.tree import Module, evaluate
 
 _NO_TOKEN = Token("end", "", 0)
+#: Methods whose argument is a function, as in ``x.map(sqrt)``.
+_MAPPING = re.compile(r"\b(map|apply|pipe|transform|agg)$")
+_INSTALLED = re.compile(r"(site|dist)-packages")
 
 
 class Role(Enum):
@@ -38,6 +44,18 @@ def callers_scope() -> Mapping[str, Any]:
     """The variables that the user's calling line can see."""
     frame, _ = user_frame()
     return ChainMap(dict(frame.f_locals), frame.f_globals)
+
+
+def _is_users(value: Any) -> bool:
+    """Whether it is a function of the user's own code, which replaces R's of the same name.
+
+    An installed library's ``log`` or ``scale`` is in scope for other uses.
+    """
+    home = getattr(value, "__module__", None) or type(value).__module__
+    origin = getattr(sys.modules.get(home), "__file__", None) or ""
+    installed = home.partition(".")[0] in sys.stdlib_module_names or _INSTALLED.search(origin)
+    made = isinstance(value, partial | np.vectorize)
+    return callable(value) and (made or home == "__main__" or not installed)
 
 
 class Names:
@@ -136,7 +154,8 @@ class Names:
             elif name := self._column_prefix(token.text, after.text):
                 code.append(column(name) + token.text[len(name) :])
             else:
-                code.append(self._constant(token.text, constants, called=called))
+                mapped = before.text == "(" and _MAPPING.search(padded[place - 2].text)
+                code.append(self._constant(token.text, constants, called=called or bool(mapped)))
             place += 1
         return code
 
@@ -222,10 +241,10 @@ class Names:
         return identifier
 
     def _constant(self, dotted: str, constants: dict[str, Any], *, called: bool) -> str:
-        ours = ChainMap(FUNCTIONS, CONSTANTS) if called or dotted in FIRM else CONSTANTS
+        ours = ChainMap(FUNCTIONS, CONSTANTS) if called else CONSTANTS
         name = dotted if dotted in ours else dotted.partition(".")[0]
         value = self._in_scope(name)
-        if name in ours and (name not in self.scope or (called and not self._overrides(name))):
+        if name in ours and (name not in self.scope or (called and not _is_users(value))):
             value = ours[name]
         elif name not in self.scope or keyword.iskeyword(name):
             if called and name != dotted and keyword.iskeyword(name):  # as.Date
@@ -236,13 +255,6 @@ class Names:
         identifier = name.replace(".", "_")
         constants[identifier] = Module(value.__name__) if isinstance(value, ModuleType) else value
         return identifier + dotted[len(name) :]
-
-    def _overrides(self, name: str) -> bool:
-        """Whether the scope's function is meant. That of ``from math import log`` never is."""
-        value = self.scope[name]
-        module = getattr(value, "__module__", "")
-        own = module == self.scope.get("__name__")
-        return callable(value) and (own or (name not in FIRM and module != "math"))
 
     def _capture_whole(self, expression: Expression, tokens: Sequence[Token]) -> Expression:
         """A term that names no column, such as ``df["x"]``, becomes a column itself."""

@@ -12,6 +12,7 @@ from statdisc.formula.functions import ROW_BY_ROW, SEQUENCES, SUMMARIES
 from statdisc.formula.r import logic
 from statdisc.formula.r.factors import colon
 from statdisc.formula.r.maths import arithmetic
+from statdisc.formula.r.strings import bracketed
 from statdisc.formula.r.vectors import pick
 from statdisc.formula.transforms import products
 
@@ -35,13 +36,14 @@ R_OPERATORS: dict[str, Callable[..., Any]] = {
     **{name: partial(logic.compare, getattr(operator, name)) for name in COMPARISONS.values()},
 }
 PYTHON_OPERATORS = {sign: getattr(operator, name) for sign, name in (COMPARISONS | _BITS).items()}
-#: What R writes with signs of its own, and the last step of a polynomial in several variables.
+#: What R writes with signs of its own, and the steps that `syntax` adds to a term.
 CALLED_OPERATORS: dict[str, Callable[..., Any]] = {
     "and": logic.both,
     "or": logic.either,
     "not": logic.negate,
     ":": colon,
     "[": pick,
+    "bracketed": bracketed,
     "polym": products,
 }
 R_FUNCTIONS = {**ROW_BY_ROW, **SUMMARIES, **SEQUENCES, **CALLED_OPERATORS}

@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from statdisc.core.errors import StatdiscError
+from statdisc.formula.functions import FUNCTIONS
 from statdisc.formula.operations import NAMED_FUNCTIONS
 from statdisc.formula.tokens import OPENING
 
@@ -38,8 +39,12 @@ _REFUSED = {
 _PYTHONS_INTEGER = re.compile(
     r""".*\.\s*(astype \( ['"]?(np\.)?u?int\d*['"]? \)|codes|dt\.\w+)|\(.*(<<|>>).*\)|re\.\w+"""
 )
-#: R counts the entries of these from 1.
-_R_VECTOR = re.compile(r"(c|seq|quantile|range) \(|letters$|LETTERS$")
+#: R counts from 1 the entries of these, and of what its functions and signs make of them.
+_R_VECTOR = re.compile(
+    r"(?<![\w.])(?<!\. )(base_|stats_)?"
+    r"((c|seq|rep|rev|sort|unique|levels|quantile|range|_colon|_pick) \(|letters\b|LETTERS\b)"
+)
+_R_CALLS = {"", *(name.replace(".", "_") for name in FUNCTIONS)}
 
 
 class _Brackets(NamedTuple):
@@ -149,7 +154,8 @@ def _applied(operand: str, brackets: _Brackets) -> str:
     inside = brackets.inside
     if brackets.opening == "[" and inside[:1] == [","]:
         return f"_pick ( {operand} , {_sequence(inside[1:])} , True )"
-    if brackets.opening == "[" and _R_VECTOR.match(operand):
+    made = operand.partition("(")[0].strip() in _R_CALLS and "," not in inside
+    if brackets.opening == "[" and (_R_VECTOR.search if made else _R_VECTOR.match)(operand):
         double = len(inside) == 1 and isinstance(inside[0], _Brackets) and inside[0].opening == "["
         return f"_pick ( {operand} , {_sequence(inside[0].inside if double else inside)} )"  # type: ignore[union-attr]
     return f"{operand} {_bracketed(brackets, slices=brackets.opening == '[')}"

@@ -83,6 +83,15 @@ def read_labels(name: str, value: Any, frame: Frame, used: Ints | None) -> Ints:
     return codes
 
 
+def take_vector(value: Any, index: pd.Index, rows: Ints) -> np.ndarray:
+    """The entries of a vector for some rows, which have this `index` and these places."""
+    if isinstance(value, pd.Series) and value.index.is_unique and index.isin(value.index).all():
+        return value.reindex(index).to_numpy()
+    value = value.to_flat_index() if isinstance(value, pd.MultiIndex) else value
+    value = value.array if isinstance(value, pd.Series) else value
+    return aligned("it", value, pd.RangeIndex(len(value))).to_numpy()[rows]
+
+
 def label_codes(column: Any) -> Ints:
     """Labels numbered as they first appear, or -1 if blank. A stray space makes no new one."""
     codes, labels = pd.factorize(column)

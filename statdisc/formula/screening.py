@@ -10,12 +10,15 @@ from statdisc.core.types import Bools, Floats, Ints
 from statdisc.formula.columns import distinct, missing_rows
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
+from statdisc.formula.order import how_to_order, is_alphabetical, no_order
 from statdisc.formula.text import (
     check_not_identifier,
     check_response,
+    refuse_near_twins,
     warn_of_numbers_as_levels,
     warn_of_odd_levels,
 )
+from statdisc.formula.tokens import backticked
 from statdisc.formula.traits import sets_missing
 from statdisc.formula.variable import Variable, is_missing, missing_inputs
 
@@ -168,11 +171,27 @@ def refuse_proportions(response: Variable, trials: tuple[int, int] | None, rows:
         )
 
 
+def check_order(response: Variable) -> None:
+    """Refuse a response whose classes nobody has put in order, for a method that needs one."""
+    levels, expression = response.levels or (), response.expression
+    if is_alphabetical(levels) and not (response.ordered or expression.order == "listed"):
+        raise no_order(response.name, backticked(expression.inputs[0]), levels)
+
+
+def warn_of_lost_order(predictors: Iterable[Variable]) -> None:
+    """Warn of each ``ordered(x)`` that stays unordered, as its order would be the alphabet's."""
+    for variable in predictors:
+        if variable.expression.order == "asked" and not variable.ordered:
+            cure = how_to_order(backticked(variable.expression.inputs[0]), variable.levels or ())
+            warn(f"{quote(variable.name)} gives no order, so its levels have none. {cure}")
+
+
 def check_variables(response: Variable, predictors: Sequence[Variable], cases: float) -> None:
     """Refuse or warn of variables that are probably not what the user thinks."""
     check_response(response.name, response.levels or (), cases, response.kind)
     warn_of_odd_levels(response.name, response.levels or ())
     for variable in (response, *predictors):
+        refuse_near_twins(variable.name, variable.levels or ())
         if variable.merged:
             warn(
                 f"{quote(variable.name)} has labels that differ only in outer spaces or in how "

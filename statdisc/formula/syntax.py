@@ -13,6 +13,7 @@ from statdisc.formula.frame import is_vector
 from statdisc.formula.functions import FUNCTIONS, R_CONTRASTS
 from statdisc.formula.operations import COMPARISONS, NAMED_FUNCTIONS, R_FUNCTIONS
 from statdisc.formula.r.factors import Contrast
+from statdisc.formula.r.strings import pythons_pattern
 from statdisc.formula.transforms import TRANSFORMS
 from statdisc.formula.tree import Constant, Input, Node, Operation, Python, evaluate
 
@@ -63,7 +64,35 @@ def as_tree(node: ast.expr, scope: Mapping[str, Any], in_r: bool = True) -> Node
             name, operands, in_r = _BITS[type(op)], [left, right], False
         case _:
             return _template(node, scope)
-    return _folded(Operation(name, tuple([as_tree(each, scope, in_r) for each in operands])))
+    return _folded(
+        _exact(Operation(name, tuple([as_tree(each, scope, in_r) for each in operands])))
+    )
+
+
+def _exact(node: Operation) -> Operation:
+    """Labels are compared without their outer spaces, but text that was cut or pasted with them."""
+    if node.name not in ("eq", "ne", "is.element", "match") or not any(
+        map(_is_cut, node.arguments)
+    ):
+        return node
+    sides = (_folded(Operation("bracketed", (side,))) for side in node.arguments)
+    return Operation(node.name, tuple(sides), node.keywords)
+
+
+def _is_cut(node: Node) -> bool:
+    if not isinstance(node, Operation):
+        return False
+    passes_on = node.name in ("I", "tolower", "toupper") and _is_cut(node.arguments[0])
+    return passes_on or node.name in ("substr", "paste", "paste0")
+
+
+def _as_rs_search(parts: list[Argument]) -> list[Argument]:
+    """The arguments of ``grepl``, such that Python's regular expressions find what R's do."""
+    if any(key == "fixed" and getattr(part, "value", False) for key, part in parts):
+        return [part for part in parts if part.keyword != "ignore_case"]
+    if not isinstance(pattern := getattr(parts[0].value, "value", None), str):
+        return parts
+    return [parts[0]._replace(value=Constant(pythons_pattern(pattern))), *parts[1:]]
 
 
 def _chain(left: ast.expr, op: ast.AST, right: ast.expr) -> list[ast.expr]:
@@ -108,7 +137,7 @@ def _call(node: ast.Call, scope: Mapping[str, Any], in_r: bool) -> Operation:
     if path and _reads_columns(owner):
         return _operation(f"{path}()", [Argument("", as_tree(owner, scope, False)), *parts])
     if name:
-        return _operation(name, parts)
+        return _exact(_operation(name, _as_rs_search(parts) if name == "grepl" else parts))
     callee = Argument("", as_tree(node.func, scope, False))
     if function is FUNCTIONS["poly"] and len(variables := _variables_of_poly(parts)) > 1:
         named = [part for part in parts if part.keyword]

@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 from numbers import Number
 from typing import Any
 
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, listing, quote, warn
+from statdisc.formula.advice import option
 
 _NUMBER = re.compile(
     r"""[(<>]?\s*[-+\N{MINUS SIGN}]?\s*[$€£¥]?\s*-?
@@ -16,6 +18,14 @@ _NUMBER = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _MEASUREMENT = re.compile(r"[-+]?\d[\d.,]*\s?[^\W\d_]{1,3}")  # "12.5 kg"
+#: A band of numbers, such as "3+", "<5", ">= 3", "5-10" or "5 or more".
+_BAND = re.compile(
+    r"""[<>≤≥]=?\s*\S*\d.* | .*\d\S*\s*\+ | .*\d%?\s*(?:[-\N{EN DASH}]|to)\s*[$€£¥]?\d.*
+        | .*(?<![a-z])(?:more|many|less|fewer|over|under|above|below|plus|up)(?![a-z]).*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_MOST_BANDS = 20
+_STRIP = "strip the signs and units"
 _DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?([./-])\d\d?\1\d{4}|\d\d?/\d\d?/\d\d)(?:[ T].*)?")
 _MISSING = {"?", "??", ".", "-", "--", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>"}
 _ENOUGH = 2_000  # distinct values that settle what a column is
@@ -52,24 +62,44 @@ def refuse_disguised(name: str, labels: Sequence[Hashable]) -> None:
     numbers = [text for text in filled if _NUMBER.fullmatch(text)]
     if len(filled) > 20:  # a few values with a unit, like doses, make a fair factor
         numbers += [text for text in filled if _MEASUREMENT.fullmatch(text)]
-    if 2 * len(numbers) <= len(filled):
+    if 2 * len(numbers) <= len(filled) or _are_bands(filled):
         return
     odd = set(texts) - set(numbers)
     others = sorted({str(label) for label in labels[:_ENOUGH] if str(label).strip() in odd})
     example = next((text for text in numbers if not _is_plain(text)), numbers[0])
-    cures = []
-    if "," in example:
-        cures.append("read the file with decimal=',' or thousands=','")
-    elif not _is_plain(example):
-        cures.append("read the file with thousands=, or strip the signs and units")
-    if others:
-        cures.append(f"read the file with na_values=[{', '.join(map(quote, others[:3]))}]")
     raise StatdiscError(
         f"{quote(name)} holds numbers as text, such as {quote(example)}"
         + (f", beside {listing(others, 3)}" if others else "")
-        + f". To use them as numbers, {' and '.join(cures) or 'convert it with pd.to_numeric'}; "
+        + f". To use them as numbers, {' and '.join(_cures(example, others))}; "
         "as categories, wrap the column in C()."
     )
+
+
+def _are_bands(texts: Sequence[str]) -> bool:
+    """Whether a few labels are bands and whole numbers. Beside fractions, "<0.5" is a limit."""
+    others = [text for text in texts if _is_plain(text) or not _BAND.fullmatch(text)]
+    whole = all(re.fullmatch(r"-?\d+", text) for text in others if _NUMBER.fullmatch(text))
+    return whole and len(others) < len(texts) <= _MOST_BANDS
+
+
+def _cures(example: str, others: Sequence[str]) -> list[str]:
+    """What makes numbers of labels like the `example`, and of the `others`, which are none."""
+    cures, thousands = [], option("thousands")
+    bounds = [text for text in (example, *others) if _BAND.fullmatch(text.strip())]
+    if bounds and not _is_plain(bounds[0]):
+        cures.append(f"replace each bound such as {quote(bounds[0])} by a number")
+    elif "," in example:
+        other = f"{thousands}','" if thousands else "strip the commas"
+        cures.append(f"read the file with {option('comma')} or {other}")
+    elif not _is_plain(example):
+        cures.append(f"read the file with {thousands}, or " * bool(thousands) + _STRIP)
+    if words := [text for text in others if text not in bounds][:3]:
+        reading = option("missing", f"[{', '.join(map(quote, words))}]")
+        cures.append(
+            f"replace {listing(words)} by numbers or, where that means missing, read the file with "
+            f"{reading}, which makes those rows incomplete"
+        )
+    return cures or ["wrap the column in as.numeric()"]
 
 
 def _is_plain(text: str) -> bool:
@@ -101,7 +131,8 @@ def warn_of_odd_levels(name: str, levels: Sequence[Hashable]) -> None:
     if blank:
         warn(
             f"{quote(name)} has labels that are blank or may mean missing: {listing(blank)}. "
-            "They count as labels; to drop them, read the file with na_values=."
+            f"They count as labels. To make those rows incomplete, read the file with "
+            f"{option('missing')}."
         )
 
 
@@ -115,6 +146,17 @@ def warn_of_numbers_as_levels(name: str, levels: Sequence[Hashable], *, ordered:
             "its own. For a measurement, convert it with .astype(float), or read the file with "
             "convert_categoricals=False; for categories, wrap it in C()."
         )
+
+
+def refuse_near_twins(name: str, levels: Sequence[Hashable]) -> None:
+    """Refuse levels that differ only by floating-point error, as 0.3 and 0.1 * 3 do."""
+    floats = sorted(level for level in levels if isinstance(level, float))
+    for a, b in pairwise(floats):
+        if a % 1 + b % 1 and f"{a:.15g}" == f"{b:.15g}":
+            raise StatdiscError(
+                f"{quote(name)} has the labels {a!r} and {b!r}, which differ only by rounding "
+                "error. Round the column."
+            )
 
 
 def check_not_identifier(name: str, levels: int, cases: float, *, declared: bool) -> None:

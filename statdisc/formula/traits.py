@@ -15,7 +15,7 @@ from statdisc.formula.tree import Constant, Input, Node, Operation, Python, walk
 
 _ELEMENTWISE = {*R_OPERATORS, *PYTHON_OPERATORS, *ROW_BY_ROW, "not", "and", "or", "polym"}
 _ELEMENTWISE |= {name for name, f in NAMED_FUNCTIONS.items() if isinstance(f, np.ufunc)}
-_ELEMENTWISE = (_ELEMENTWISE | {"np.where", "pd.isna"}) - {"@"}
+_ELEMENTWISE = (_ELEMENTWISE | {"np.where", "pd.isna", "bracketed"}) - {"@"}
 #: These look each row up in their other arguments.
 _LOOKUPS = {"is.element", "C", "factor", "as.factor", "ordered", "cut", "findInterval", "recode"}
 _LOOKUPS |= {"match"}
@@ -24,6 +24,7 @@ _FOR_MISSING = {"na", "addNA", "isna", "isnull", "notna", "notnull", "isnan", "i
 _FOR_MISSING |= {"nan_to_num"}
 #: R's operations that can have a value though an argument has none.
 _RESCUING = {"and", "or", "ifelse", "is.element", "is.finite", "paste", "paste0", "grepl", "recode"}
+_RESCUING |= {"match", "replace"}
 
 
 def is_row_by_row(tree: Node) -> bool:
@@ -63,6 +64,19 @@ def sees_missing(tree: Node) -> bool:
     several = len({node.number for node in walk(tree) if isinstance(node, Input)}) > 1
     sums_up = several and any(node.name in SUMMARIES for node in nodes)  # as x - mean(z) does
     return all(map(_is_rs, nodes)) and (sums_up or any(map(_can_rescue, nodes)))
+
+
+def order_of(tree: Node) -> str:
+    """Whether a term has "listed" its levels in order, or only "asked" for them to have one."""
+    if not isinstance(tree, Operation):
+        return ""
+    given = dict(zip(tree.keywords, tree.arguments, strict=False))
+    if tree.name in ("cut", "pd.cut") or "levels" in given:
+        return "listed"
+    if tree.name in ("I", "C", "factor", "as.factor", "ordered"):
+        asks = tree.name == "ordered" or getattr(given.get("ordered"), "value", None) is True
+        return order_of(tree.arguments[0]) or ("asked" if asks else "")
+    return ""
 
 
 def sets_missing(tree: Node) -> bool:

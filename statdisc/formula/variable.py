@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
 
@@ -21,9 +21,11 @@ from statdisc.formula.frame import Frame, Values
 from statdisc.formula.levels import has_levels_to_settle, settle
 from statdisc.formula.plain import is_tame
 from statdisc.formula.r.vectors import Declared
+from statdisc.formula.spellings import check_labels, labels_to_check, named_labels
 from statdisc.formula.text import refuse_disguised, refuse_partly_labelled, tidy
 from statdisc.formula.traits import looks_among_rows
 from statdisc.formula.tree import Node, evaluate, learn
+from statdisc.formula.withheld import masked
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,10 @@ class Variable:
     contrast: Any = None
     suffixes: tuple[str, ...] | None = None  # for a matrix, the name of each column
     merged: tuple[Hashable, ...] = ()  # labels that count as one though spelled differently
+    #: For each input, the `labels_to_check` in new data.
+    labels: tuple[Labels | None, ...] = ()
+    #: The labels among its types and constants that no learning row has.
+    unused: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -59,6 +65,28 @@ class Variable:
         if strict:
             return _finite(self.name, numbers)
         return np.where(np.abs(numbers) < limits.MAGNITUDE, numbers, np.nan)
+
+    def read_new(self, frame: Frame) -> np.ndarray:
+        """`read` for new data, in which labels that the term would misread are refused."""
+        values = self.read(frame)
+        for number, known in enumerate(self.labels):
+            if known is not None and self.tree is not None:
+                name = self.expression.inputs[number]
+                check_labels(self.tree, number, name, frame[name], known, ~is_missing(values))
+        return values
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle has blanks for the `unused` labels, so that the others keep their codes."""
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        if self.unused:
+            tree, own = (masked(t, self.unused) for t in (self.tree, self.expression.tree))
+            state["expression"] = replace(self.expression, tree=own)
+            state["types"] = tuple(masked(each, self.unused) for each in self.types)
+            state |= {"tree": tree if self.learns else own, "unused": ()}
+        return Variable, tuple(state.values())
+
+    def __deepcopy__(self, memo: Any) -> Variable:
+        return self  # it never changes
 
     @property
     def learns(self) -> bool:
@@ -128,6 +156,9 @@ def learn_variable(
 ) -> tuple[Variable, np.ndarray]:
     """A variable and its values in the training rows. With `as_labels`, numbers are labels too."""
     name, variable = expression.name, untrained(expression, frame)
+    if expression.tree is not None:
+        labels = tuple(labels_to_check(frame[column]) for column in expression.inputs)
+        variable = replace(variable, labels=labels)
     if not expression.row_by_row:
         variable = variable.relearned(frame, weights)
     values, declared = variable.evaluate(frame)
@@ -161,6 +192,26 @@ def learn_variable(
         contrast=declared.contrast if declared else None,
         merged=variable.merged + tuple(merged),
     ), codes
+
+
+def noting_unused(variable: Variable, written: Expression, used: Frame, every: Frame) -> Variable:
+    """The variable with its `unused` labels, apart from those in the term as it was `written`."""
+    if written.tree is None or variable.tree is None:
+        return variable
+    held, unused = set(named_labels(variable.tree)), dict[str, None]()
+    for name, trained in zip(written.inputs, variable.types, strict=True):
+        categorical = isinstance(trained, pd.CategoricalDtype)
+        if categorical or (
+            len(used) < len(every) and held and columns.kind_of(every[name]) == "text"
+        ):
+            others = (
+                trained.categories
+                if categorical
+                else held.intersection(map(tidy, every[name].unique()))
+            )
+            met = {*map(tidy, used[name].unique()), *named_labels(written.tree)}
+            unused |= dict.fromkeys(x for x in others if isinstance(x, str) and tidy(x) not in met)
+    return replace(variable, unused=tuple(sorted(unused))) if unused else variable
 
 
 def untrained(expression: Expression, frame: Frame) -> Variable:

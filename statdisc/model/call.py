@@ -8,25 +8,29 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from statdisc.core.checks import check_choice
 from statdisc.core.errors import StatdiscError, listing
 from statdisc.core.keywords import check_keywords
 from statdisc.core.method import Method
 from statdisc.core.sample import Sample
-from statdisc.core.search import label_columns
+from statdisc.core.search import Search, label_columns
 from statdisc.core.sums import Summed
 from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.formula.algebra import Formula, fill_dots, has_dot, sides
 from statdisc.formula.design import Design, build_design, without_constant_columns
 from statdisc.formula.dot import columns_given, resolve, response_columns
-from statdisc.formula.frame import Frame
+from statdisc.formula.frame import Frame, is_vector
 from statdisc.formula.names import callers_scope
 from statdisc.formula.reading import lazy_engine, read_frame
-from statdisc.formula.screening import Handling
+from statdisc.formula.screening import Handling, check_order
+from statdisc.formula.withheld import not_in_pickle
 from statdisc.model.arguments import read_costs, read_priors
 from statdisc.model.family import Family
 
 _ROW_ARGUMENTS = {"data", "weights", "groups", "subset", "missing"}
+_VECTORS = ("weights", "groups", "subset")
 _COMMON = _ROW_ARGUMENTS | {"priors", "costs"}
 
 
@@ -104,6 +108,8 @@ class Call:
         call = replace(self, method=method, **common)
         if formula is None and not _ROW_ARGUMENTS & changes.keys():
             return call.on(design)
+        if getattr(design, "withheld", None):
+            call = _after_pickling(self, call, design, changes)
         return call.rebuilt(design, formula, changes.get("data"))
 
     def on(self, design: Any) -> tuple[Call, Design]:
@@ -118,12 +124,22 @@ class Call:
     def rebuilt(self, design: Design, new: str | None, data: Data | None) -> tuple[Call, Design]:
         """The call with a `new` formula or `data`, or with the design's, and a fresh design."""
         scope = ChainMap(design.constants, callers_scope())  # type: ignore[arg-type]
+        withheld = getattr(design, "withheld", None)
+        if withheld and withheld.constants:
+            raise not_in_pickle("Fitting again", f"{listing(withheld.constants)} from the scope")
         source = design.source if data is None else data
         frame = design.frame if data is None else header_of(data)
-        if new is None and has_dot(self.formula):
+        if new is None and has_dot(self.formula) and not (withheld and data is None):
             # What the dot left out stays out: the weights of one fit are no predictor of the next.
-            spared = [name for name in design.frame.own_names if name not in design.formula.swept]
-            return self, self.design(source, scope, None, spared)
+            every = [*design.frame.own_names, *design.frame.withheld]
+            spared = [name for name in every if name not in design.formula.swept]
+            rebuilt = self.design(source, scope, None, spared)
+            left = design.formula.identifiers
+            kept = [
+                n for n in left if n in frame and n not in columns_given(frame, self.not_in_dot)
+            ]
+            formula = rebuilt.formula._replace(identifiers=(*kept, *rebuilt.formula.identifiers))
+            return self, replace(rebuilt, formula=formula)
         old = design.formula.without(columns_given(frame, self.not_in_dot))
         if new is not None:
             text = fill_dots(new, _beside_response(old, new, frame, scope))
@@ -133,10 +149,16 @@ class Call:
         unchanged = new is None and old == design.formula
         shown = self.formula if unchanged else new if text == new else rebuilt.formula.text()
         formula = rebuilt.formula._replace(swept=old.swept | rebuilt.formula.swept)
+        formula = formula._replace(absent=()) if new and has_dot(new) else formula
+        if withheld and data is None:
+            rebuilt = _on_pickled_rows(design, rebuilt)
+            formula = old if unchanged else formula
         return replace(self, formula=shown), replace(rebuilt, formula=formula)
 
     def with_priors_and_costs(self, design: Design) -> Design:
         classes = design.sample.classes
+        if self.method.base.is_ordinal:
+            check_order(design.encoder.response)
         priors = self.method.base.default_priors if self.priors is None else self.priors
         given, costs = read_priors(priors, classes), read_costs(self.costs, classes)
         return replace(design, sample=replace(design.sample, given_priors=given, costs=costs))
@@ -149,6 +171,38 @@ def header_of(data: Data) -> Frame:
     from statdisc.streams.stream import Stream
 
     return Stream(data).header
+
+
+def _after_pickling(old: Call, new: Call, design: Design, changes: dict[str, Any]) -> Call:
+    """The `new` call for an unpickled design, unless it asks for rows that are gone."""
+    if design.withheld is None or design.withheld.rows is None:
+        return new
+    if changes.get("data") is not None:
+        if vectors := [n for n in _VECTORS if is_vector(getattr(old, n)) and n not in changes]:
+            raise StatdiscError(
+                f"A pickle holds {listing(vectors)} only for the rows that the fit used. "
+                "Pass that again beside the data."
+            )
+        return new
+    if "subset" in changes and np.shape(new.subset) != (len(design.frame),):  # type: ignore[arg-type]
+        raise not_in_pickle("Another subset", "rows that the fit did not use")
+    if design.withheld.dropped and changes.keys() & {"weights", "missing"}:
+        raise not_in_pickle("This change", "the rows that the fit dropped")
+    return replace(new, **{name: design.for_frame(getattr(new, name)) for name in _VECTORS})
+
+
+def _on_pickled_rows(old: Design, new: Design) -> Design:
+    """A design from the rows of an unpickled one, unless it might have used others too."""
+    assert old.withheld is not None
+    if old.withheld.rows is None:
+        return new
+    if old.withheld.dropped:
+        before, now = ({d.formula.response, *d.formula.variables()} for d in (old, new))
+        if not before <= now:
+            raise not_in_pickle("A fit on fewer variables", "the rows that this one dropped")
+        rows = old.rows if new.rows is None else new.rows
+        new = replace(new, rows=rows, n_dropped=new.n_dropped + old.n_dropped)
+    return replace(new, withheld=old.withheld)
 
 
 def _beside_response(old: Formula, new: str, frame: Frame, scope: Any) -> Formula:
@@ -173,3 +227,29 @@ class Training(NamedTuple):
     method: Method
     design: Design
     sample: Sample
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds only the rows and columns that the fit used."""
+        call, method, design, sample = self
+        bare = design.bare(name for name in call.not_in_dot if isinstance(name, str))
+        vectors: dict[str, Any] = {
+            "weights": design.sample.w,
+            "groups": design.sample.groups,
+            "subset": np.ones(design.sample.n_rows, dtype=bool),
+        }
+        given = {name: each for name, each in vectors.items() if is_vector(getattr(call, name))}
+        call = replace(call, method=_with_codes(call.method, method), **given)
+        return Training, (call, method, bare, sample)
+
+    def __deepcopy__(self, memo: Any) -> Training:
+        return Training._make(deepcopy(part, memo) for part in self)
+
+
+def _with_codes(given: Method, ready: Method) -> Method:
+    """The method as it was `given`, but with the `ready` one's codes for a search's vectors."""
+    if not (isinstance(given, Search) and isinstance(ready, Search)):
+        return given
+    how = getattr(given, "how", None)
+    vectors = any(is_vector(getattr(how, name, None)) for name in ("groups", "folds"))
+    coded = {"how": ready.how} if vectors else {}  # type: ignore[attr-defined]
+    return replace(given, method=_with_codes(given.method, ready.method), **coded)

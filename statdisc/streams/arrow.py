@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from statdisc.core.errors import RowsNeeded, StatdiscError
+from statdisc.core.errors import StatdiscError
 from statdisc.core.extras import remedy
 from statdisc.core.jobs import with_progress
 from statdisc.core.sums import total_of
@@ -56,6 +56,9 @@ class DatasetSource(_ArrowSource):
 
     def places(self) -> Iterable[str]:
         return getattr(self.data, "files", ())
+
+    def only_refers(self) -> bool:
+        return hasattr(self.data, "files")
 
     def _pieces(self, reading: Pass) -> Iterator[Piece]:
         return zip(self._batches(reading), reading.starts(), strict=False)
@@ -134,6 +137,9 @@ class PolarsSource(_ArrowSource):
             folders = (folder for folder in Path(first).parents if "=" not in folder.name)
             yield str(next(folders)) if others else first
 
+    def only_refers(self) -> bool:
+        return not re.search(r"\bDF \[|in-mem", self.data.explain(optimized=False))
+
     def _pieces(self, reading: Pass) -> Iterator[Piece]:
         import polars as pl
 
@@ -150,15 +156,13 @@ class DuckDBSource(_ArrowSource):
         self.data, self._ordered = relation, {name for name, t in types if t.id == "enum"}
         self.header = _header(_reader(relation.limit(0), 1).schema, self._ordered)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"data": None}
+    def only_refers(self) -> bool:
+        return False
 
     def places(self) -> Iterable[str]:
         return re.findall(r"'([^']+)'", self.data.sql_query())
 
     def _pieces(self, reading: Pass) -> Iterator[Piece]:
-        if self.data is None:
-            raise RowsNeeded("A pickle cannot hold a DuckDB relation. A further pass")
         names = ", ".join('"{}"'.format(name.replace('"', '""')) for name in reading.columns)
         return _numbered(_reader(self.data.project(names), reading.batch_rows))
 

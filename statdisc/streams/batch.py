@@ -8,6 +8,7 @@ import pandas as pd
 
 from statdisc.core.errors import StatdiscError, silently
 from statdisc.core.types import Floats, Ints
+from statdisc.formula.advice import advising
 from statdisc.formula.columns import distinct
 from statdisc.formula.frame import Frame
 from statdisc.formula.reading import read_frame
@@ -47,10 +48,15 @@ class Receipt(NamedTuple):
 
 
 def with_receipt(
-    job: Callable[[Batch], T], coded: list[Any], numbered: bool, arrays: Arrays, start: int
+    job: Callable[[Batch], T],
+    engine: str | None,
+    coded: list[Any],
+    numbered: bool,
+    arrays: Arrays,
+    start: int,
 ) -> tuple[Receipt, T]:
     """A job on one batch, and the receipt for its rows."""
-    with silently():  # what deserves a warning is counted, and said once
+    with advising(engine), silently():  # what deserves a warning is counted, and said once
         frame = _as_frame(arrays, coded)
         hashes, checksums, sound = fingerprint(frame)
         places = np.arange(start, start + len(frame) if numbered else start, dtype=np.uint64)

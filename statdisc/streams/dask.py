@@ -1,5 +1,6 @@
 """A Dask frame as a source. Its scheduler runs each pass, and only the total comes back."""
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -46,6 +47,10 @@ class DaskSource(Source):
         for step in self.data.expr.walk():
             given = step.operands[0] if "Parquet" in type(step).__name__ else ()
             yield from map(str, given if isinstance(given, list | tuple) else [given])
+
+    def only_refers(self) -> bool:
+        leaves = (step for step in self.data.expr.walk() if not step.dependencies())
+        return all(re.search("Read|FromMap", type(step).__name__) for step in leaves)
 
     def add_up(self, reading: Pass) -> tuple[list[int], Any]:
         job = dask.delayed(_Sealed(reading.job), traverse=False)

@@ -13,7 +13,7 @@ from statdisc.core.sample import Term
 from statdisc.core.sums import Summand, Summed
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import plan_columns
-from statdisc.formula.design import left_out_cautions, term_numbers
+from statdisc.formula.design import term_numbers
 from statdisc.formula.encoder import Encoder
 from statdisc.formula.frame import Frame
 from statdisc.streams.reading import Reading, Rows, on_rows, on_sample
@@ -36,12 +36,11 @@ class StreamedDesign:
     learned: bool  # whether a term took more than its levels from the rows
     summand: Summand  # of the sample's sums
     left_out: tuple[str, ...] = ()
-    suspicions: tuple[str, ...] = ()
 
     @property
     def source(self) -> Any:
         """The user's data."""
-        return self.stream.source.data
+        return self.stream.readable().data
 
     @property
     def frame(self) -> Frame:
@@ -63,8 +62,8 @@ class StreamedDesign:
 
     @property
     def cautions(self) -> list[str]:
-        """Which columns were left out and why, and which perhaps should have been."""
-        return [*left_out_cautions(self.formula.empty, self.left_out), *self.suspicions]
+        """Which columns were left out, and why."""
+        return self.formula.cautions(self.left_out)
 
     def total(
         self, job: Callable[[Rows], T], label: str, also: Iterable[str] = (), **options: Any

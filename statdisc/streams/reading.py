@@ -20,8 +20,6 @@ from statdisc.streams.batch import Batch
 from statdisc.streams.hashing import label_keys
 from statdisc.streams.screen import RowCounts, Screen, Screened
 
-_GLANCE = 4_000  # rows
-
 
 class Rows(NamedTuple):
     """A batch, which of its rows are used, those as a sample, and each variable's values there."""
@@ -102,10 +100,7 @@ def on_sample(summand: Summand, rows: Rows) -> Any:
 
 
 class Counts(NamedTuple):
-    """What the first pass counts. `levels` has the rows at each level of each factor.
-
-    For the columns that might number the rows, `integers` has their extremes and some repeats.
-    """
+    """What the first pass counts. `levels` has the rows at each level of each factor."""
 
     classes: Floats
     levels: dict[int, Ints]
@@ -113,11 +108,10 @@ class Counts(NamedTuple):
     fractions: int
     trials: tuple[int, int] | None
     groups: Cells | None
-    integers: dict[str, tuple[Extremes, int]]
 
 
 def first_pass(
-    reading: Reading, summand: Summand, integers: list[str], batch: Batch
+    reading: Reading, summand: Summand, batch: Batch
 ) -> tuple[RowCounts, Counts | None, Any]:
     """What a batch lost, what it has, and its part of the method's sums."""
     rows = reading(batch)
@@ -133,10 +127,5 @@ def first_pass(
         int(np.count_nonzero(w % 1)),
         screening.trials_of(reading.encoder.response, sample.y, sample.weights),
         None if sample.groups is None else Cells.of(sample.groups, None),
-        {name: _span(batch.sound[name]) for name in integers if name in batch.sound},
     )
     return rows.screened.row_counts, counts, summand(replace(sample, groups=None))
-
-
-def _span(x: Floats) -> tuple[Extremes, int]:
-    return Extremes(x.min(), x.max()), len(x[:_GLANCE]) - len(np.unique(x[:_GLANCE]))

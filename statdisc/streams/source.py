@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 import pandas as pd
 
 from statdisc.core.sums import total_of
+from statdisc.formula.frame import Frame
+from statdisc.formula.withheld import bare_frame
 
 #: A batch as a numpy or pandas array for each column. A whole frame would take longer to make.
 Arrays: TypeAlias = dict[Any, Any]
@@ -51,6 +53,19 @@ class Source(ABC):
     @abstractmethod
     def places(self) -> Iterable[str]:
         """Files, folders and patterns that the source may read, for finding a corrupt file."""
+
+    @abstractmethod
+    def only_refers(self) -> bool:
+        """Whether the user's object can be pickled, and would bring none of its rows along."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = self.data is not None and self.only_refers()
+        return vars(self) | {"data": self.data if kept else None, "header": unlabelled(self.header)}
+
+
+def unlabelled(header: pd.DataFrame) -> pd.DataFrame:
+    """A frame without rows, less the categories of its columns."""
+    return bare_frame(Frame(header), {}).table
 
 
 def add_up_piece(job: Job, batches: Iterable[Arrays], start: int) -> tuple[list[int], Any]:

@@ -11,8 +11,9 @@ from statdisc.core.extras import extra
 from statdisc.formula.frame import Frame
 from statdisc.formula.reading import lazy_engine, read_frame
 from statdisc.formula.text import tidy
+from statdisc.formula.withheld import not_in_pickle
 from statdisc.streams.batch import IN_JOB, Batch, Receipt, with_receipt
-from statdisc.streams.source import Pass, Source
+from statdisc.streams.source import Pass, Source, unlabelled
 from statdisc.streams.unreadable import unreadable
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ class Stream:
     """A Dask frame, a polars LazyFrame, a DuckDB relation or a pyarrow dataset."""
 
     def __init__(self, data: Any) -> None:
-        self.source = _open(data)
+        self.source, self.engine = _open(data), lazy_engine(data)
         self.header = read_frame(self.source.header)
         self.passes = 0
         #: Columns of text that batches have as categories, which is much quicker.
@@ -33,6 +34,12 @@ class Stream:
         self._checksums: dict[str, int] = {}
         self._orders: dict[tuple[str, ...], int] = {}
         self._last: dict[tuple[str, ...], tuple[list[int], Receipt]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"header": Frame(unlabelled(self.header.table))}
+
+    def __deepcopy__(self, memo: Any) -> "Stream":
+        return self  # copies of a fit are to meet the same rows
 
     def total(
         self,
@@ -64,6 +71,12 @@ class Stream:
         self._last[names] = now, receipt
         return total
 
+    def readable(self) -> Source:
+        """The source, unless a pickle has left its data out."""
+        if self.source.data is None:
+            raise not_in_pickle("A further pass", "a DuckDB relation or a source in memory")
+        return self.source
+
     def glance(self, job: Callable[[Batch], T], columns: Iterable[str]) -> T:
         """`total` over the first piece alone, which counts as no pass."""
         return self._add_up(self._reading(job, self._names(columns), 0, False)._replace(pieces=1))[
@@ -91,12 +104,13 @@ class Stream:
     def _reading(self, job: Any, names: tuple[str, ...], width: int, numbered: bool) -> Pass:
         coded = self.labels(name for name in names if name in self.coded)
         rows = min(max(_CELLS // max(width, len(names)), _FEWEST), _MOST)
-        each = partial(with_receipt, job, coded, numbered)
+        each = partial(with_receipt, job, self.engine, coded, numbered)
         return Pass(each, self.labels(names), (), coded, rows, "", False)
 
     def _add_up(self, reading: Pass) -> tuple[list[int], Any]:
+        source = self.readable()
         try:
-            lengths, found = self.source.add_up(reading) or ([], None)
+            lengths, found = source.add_up(reading) or ([], None)
         except (StatdiscError, MemoryError):
             raise
         except Exception as error:  # each engine has errors of its own

@@ -6,7 +6,7 @@ labels alone. The first full pass shows whether the guess was right, and is repe
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from statdisc.core.errors import StatdiscError, silently
 from statdisc.core.sums import Summand, Summed
 from statdisc.core.types import Coding
 from statdisc.formula import screening
+from statdisc.formula.advice import advising
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import plan_columns
 from statdisc.formula.columns import distinct
@@ -26,13 +27,13 @@ from statdisc.formula.dot import resolve
 from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
-from statdisc.formula.identifiers import is_id_name, row_number_caution
 from statdisc.formula.rows import check_cases
 from statdisc.formula.screening import Handling
 from statdisc.formula.variable import Variable, learn_variable
 from statdisc.streams.batch import Batch
 from statdisc.streams.design import StreamedDesign, method_pass
 from statdisc.streams.examples import Examples
+from statdisc.streams.identifiers import find_identifiers
 from statdisc.streams.reading import Counts, Reading, first_pass
 from statdisc.streams.screen import RowCounts, Screen, check_row_counts, empty_columns, values_of
 from statdisc.streams.stream import Stream
@@ -59,10 +60,24 @@ def stream_design(
 ) -> StreamedDesign:
     """Apply a formula to a source, and add up the method's first sums."""
     stream = Stream(data)
+    with advising(stream.engine):
+        return _design(formula, stream, request, scope, not_in_dot)
+
+
+def _design(
+    formula: str,
+    stream: Stream,
+    request: Request,
+    scope: Mapping[str, Any],
+    not_in_dot: Sequence[Any],
+) -> StreamedDesign:
     _check_arguments(request, stream)
     spared = [request.weights, request.groups, *not_in_dot]
     parsed, _ = resolve(formula, stream.header, scope, not_in_dot=spared)
     screening.refuse_counts(parsed.response)
+    if found := find_identifiers(parsed, stream, request.weights, request.groups is not None):
+        parsed = parsed.without(found)
+        parsed = parsed._replace(swept=parsed.swept.difference(found), identifiers=tuple(found))
     while True:
         try:
             return _Survey(parsed, stream, request).design()
@@ -122,7 +137,7 @@ class _Survey:
         if classes.merged or _other_labels(classes, self.stream.as_text(examples.table)):
             return None
         summand = self.request.summand(reading.encoder)
-        job = partial(_with_other_labels, classes, self._first_job(reading, summand))
+        job = partial(_with_other_labels, classes, partial(first_pass, reading, summand))
         others, (row_counts, counts, sums) = self._sums(job, reading)
         if others:
             return None
@@ -141,7 +156,7 @@ class _Survey:
             variables, dropped = self._variables(terms, stricter, skim=not tries)
             reading = self._reading(variables, screen)
             summand = self.request.summand(reading.encoder)
-            row_counts, counts, sums = self._sums(self._first_job(reading, summand), reading)
+            row_counts, counts, sums = self._sums(partial(first_pass, reading, summand), reading)
             self._review(row_counts)
             if learner.rows not in (None, row_counts.used):  # they learned from dropped rows
                 screen = stricter
@@ -158,11 +173,6 @@ class _Survey:
     def _is_number(self, variable: Expression) -> bool:
         """Whether it is a plain column of numbers, which has nothing to learn."""
         return not variable.tree and self.stream.header[variable.inputs[0]].dtype.kind in "fiu"
-
-    def _first_job(self, reading: Reading, summand: Summand) -> Callable[[Batch], Any]:
-        swept = (each.name for each in self.every[1:] if self.parsed.sweeps(each))
-        integers = [name for name in swept if self.stream.header[name].dtype.kind in "iu"]
-        return partial(first_pass, reading, summand, integers)
 
     def _sums(self, job: Callable[[Batch], Any], reading: Reading) -> Any:
         return self.stream.total(job, reading.columns, "sums", width=reading.width)
@@ -239,15 +249,7 @@ class _Survey:
         weighted = not counts.weights.low == counts.weights.high == 1
         learned = any(map(learns_numbers, self.every))
         facts = row_counts.offered - row_counts.used, weighted, not counts.fractions, learned
-        design = StreamedDesign(self.parsed, self.stream, reading, sample, *facts, summand)
-        return replace(design, suspicions=tuple(_row_number_cautions(counts, row_counts.used)))
-
-
-def _row_number_cautions(counts: Counts, rows: int) -> Iterator[str]:
-    for name, (extremes, repeats) in counts.integers.items():
-        dense = not repeats and 19 <= rows - 1 <= extremes.high - extremes.low < 1.2 * rows
-        if dense or is_id_name(name):
-            yield row_number_caution(name)
+        return StreamedDesign(self.parsed, self.stream, reading, sample, *facts, summand)
 
 
 def _other_labels(response: Variable, frame: Frame) -> int:

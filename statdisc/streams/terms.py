@@ -12,6 +12,7 @@ from statdisc.core.sums import sharing_passes
 from statdisc.formula.expression import Expression
 from statdisc.formula.levels import SETTLERS, has_levels_to_settle
 from statdisc.formula.r.vectors import numbers
+from statdisc.formula.rows import read_weights
 from statdisc.formula.tree import Constant, Input, Node, Operation, evaluate, walk
 from statdisc.streams.batch import Batch
 from statdisc.streams.column import Column, Learning
@@ -70,7 +71,7 @@ class TermLearner:
 
 
 def _fractions(weights: str, batch: Batch) -> int:
-    return int(np.count_nonzero(numbers(batch.frame[weights]) % 1 > 0))
+    return int(np.count_nonzero(numbers(read_weights(weights, batch.frame)) % 1 > 0))
 
 
 def _answers(screen: Screen, wanted: dict[int, Any], whole: bool, batch: Batch) -> Any:

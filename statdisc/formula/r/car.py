@@ -33,6 +33,8 @@ def logit_settings(p: Any, percents: Any = None, adjust: Any = None) -> dict[str
     """Numbers above 1 are percentages, and a scale whose ends occur is drawn in by 0.025."""
     values = numbers(p)
     percents = bool((values > 1).any() if percents is None else percents)
+    if (values < 0).any() or (values > (100 if percents else 1)).any():
+        raise StatdiscError("it takes proportions from 0 to 1, or percentages from 0 to 100.")
     at_end = ((values == 0) | (values == (100 if percents else 1))).any()
     return {"percents": percents, "adjust": (0.025 if at_end else 0) if adjust is None else adjust}
 

@@ -77,7 +77,9 @@ def level_names(x: Any) -> np.ndarray:
 def match(x: Any, table: Any) -> Any:
     """R's ``match``: the first place of each value in the table, from 1."""
     (codes, labels), backwards = levels_of(x), _listed(table)[::-1]
-    found = places(labels, backwards)[codes]
+    place = places(labels, backwards)
+    place[-1] = max(np.flatnonzero(pd.isna(backwards)), default=-1)  # NA matches NA
+    found = place[codes]
     return like(np.where(found < 0, np.nan, len(backwards) - found), x)
 
 
@@ -92,7 +94,8 @@ def _listed(values: Any) -> list[Hashable]:
     return [values] if np.ndim(values) == 0 else list(pd.Index(values, tupleize_cols=False))
 
 
-def _is_ordered(x: Any) -> bool:
+def is_ordered(x: Any) -> bool:
+    """R's ``is.ordered``."""
     return bool(getattr(as_series(x).dtype, "ordered", False))
 
 
@@ -111,7 +114,7 @@ def categorical(
         raise StatdiscError(
             f"it has {listing(found[k] for k in unlisted)}, but its levels are {listing(levels)}."
         )
-    return Declared(_factor(place[codes], levels, x, _is_ordered(x)), contrast)
+    return Declared(_factor(place[codes], levels, x, is_ordered(x)), contrast)
 
 
 def factor(
@@ -133,7 +136,7 @@ def factor(
         raise StatdiscError(
             f"it has {count(len(names), 'label')} for the levels {listing(levels)}."
         )
-    ordered = _is_ordered(x) if ordered is None else bool(ordered)
+    ordered = is_ordered(x) if ordered is None else bool(ordered)
     made = _factor(places(found, levels)[codes], names, x, ordered)
     return Declared(made) if exclude is not None else add_na(made)
 
@@ -245,6 +248,11 @@ def as_numeric(x: Any) -> Any:
         return like(spelled.reshape(labels.shape), x)
     values = numbers(x)
     return like(values[:, 0] if values.shape[1:] == (1,) else values, x)
+
+
+def as_vector(x: Any) -> Any:
+    """R's ``as.vector``, which turns a factor into its labels."""
+    return like(texts(x), x) if kind(x) == "category" else x
 
 
 def as_integer(x: Any) -> Any:

@@ -76,7 +76,7 @@ def round_(x: Any, digits: Any = None, *, ndigits: Any = None) -> Any:
     digits = ndigits if digits is None else digits
     if digits is None and isinstance(x, int | float) and np.isfinite(x):
         return round(x)
-    values, unit = numbers(x), 10.0 ** np.floor(numbers(digits or 0) + 0.5)
+    values, unit = numbers(x), 10.0 ** np.maximum(np.floor(numbers(digits or 0) + 0.5), -308)
     below = np.floor(values * unit)
     low, high = below / unit, np.ceil(values * unit) / unit
     down = (values - low < high - values) | ((values - low == high - values) & (below % 2 == 0))
@@ -87,7 +87,7 @@ def round_(x: Any, digits: Any = None, *, ndigits: Any = None) -> Any:
 def signif(x: Any, digits: int = 6) -> Any:
     """R's ``signif``."""
     values = numbers(x)
-    places = max(digits, 1) - 1 - np.floor(np.log10(np.abs(values)))
+    places = max(math.floor(digits + 0.5), 1) - 1 - np.floor(np.log10(np.abs(values)))
     up, down = 10.0 ** np.maximum(places, 0), 10.0 ** np.maximum(-places, 0)
     rounded = np.rint(values * up / down) * down / up
     return like(np.where(np.isfinite(places), rounded, values), x)
@@ -114,42 +114,55 @@ def atan2(y: Any, x: Any) -> Any:
     return like(np.arctan2(numbers(y), numbers(x)), y, x)
 
 
+def gamma(x: Any) -> Any:
+    """R's ``gamma``, which is undefined at its poles."""
+    from scipy import special
+
+    values = numbers(x)
+    return like(np.where((values <= 0) & (values % 1 == 0), np.nan, special.gamma(values)), x)
+
+
 def factorial(x: Any) -> Any:
     """R's ``factorial``."""
-    from scipy.special import gamma
-
-    return like(gamma(numbers(x) + 1), x)
+    return gamma(like(numbers(x) + 1, x))
 
 
 def choose(n: Any, k: Any) -> Any:
     """R's ``choose``."""
     from scipy.special import binom
 
-    return like(binom(numbers(n), np.round(numbers(k))), n, k)
+    top, taken = numbers(n), np.round(numbers(k))
+    value = np.where(top < 0, (-1.0) ** taken * binom(taken - top - 1, taken), binom(top, taken))
+    return like(np.where((taken < 0) & ~np.isnan(top), 0.0, value), n, k)
+
+
+def _spread(scale: Any) -> Any:
+    """A distribution's scale, which is undefined unless it is positive."""
+    return np.where(numbers(scale) > 0, numbers(scale), np.nan)
 
 
 def qlogis(p: Any, location: Any = 0, scale: Any = 1) -> Any:
     """R's ``qlogis``."""
-    return like(location + scale * np.log(numbers(p) / (1 - numbers(p))), p)
+    return like(location + _spread(scale) * np.log(numbers(p) / (1 - numbers(p))), p)
 
 
 def plogis(q: Any, location: Any = 0, scale: Any = 1) -> Any:
     """R's ``plogis``."""
-    return like(1 / (1 + np.exp((location - numbers(q)) / scale)), q)
+    return like(1 / (1 + np.exp((location - numbers(q)) / _spread(scale))), q)
 
 
 def qnorm(p: Any, mean: Any = 0, sd: Any = 1) -> Any:
     """R's ``qnorm``."""
     from scipy.special import ndtri
 
-    return like(mean + sd * ndtri(numbers(p)), p)
+    return like(mean + _spread(sd) * ndtri(numbers(p)), p)
 
 
 def pnorm(q: Any, mean: Any = 0, sd: Any = 1) -> Any:
     """R's ``pnorm``."""
     from scipy.special import ndtr
 
-    return like(ndtr((numbers(q) - mean) / sd), q)
+    return like(ndtr((numbers(q) - mean) / _spread(sd)), q)
 
 
 def row_sums(x: Any, na_rm: bool = False) -> Any:

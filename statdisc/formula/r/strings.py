@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from statdisc.core.errors import StatdiscError
 from statdisc.formula.r.vectors import like, logical, texts
+
+_WORD_ENDS = {r"\<": r"\b(?=\w)", r"\>": r"\b(?<=\w)"}
 
 
 def _each(function: Callable[[str], Any], x: Any, missing: Any = None) -> np.ndarray:
     """`function` of every label. It is called once for each distinct one."""
-    labels = texts(x)
+    labels = texts(x, spaces=True)
     codes, distinct = pd.factorize(labels.ravel())
     results = np.array([*map(function, distinct), missing], object if missing is None else float)
     return results[codes].reshape(labels.shape)
@@ -25,7 +29,7 @@ def as_character(x: Any) -> Any:
 
 def paste(*parts: Any, sep: str = " ") -> Any:
     """R's ``paste``, which writes a missing value as NA."""
-    first, *others = (p if isinstance(p, str) else _or_na(texts(p)) for p in parts)
+    first, *others = (p if isinstance(p, str) else _or_na(texts(p, spaces=True)) for p in parts)
     for part in others:
         first = first + sep + part
     return like(first, *parts)
@@ -40,14 +44,24 @@ def _or_na(labels: np.ndarray) -> np.ndarray:
     return np.where(pd.isna(labels), "NA", labels)
 
 
+def _by_letter(change: Callable[[str], str], label: str) -> str:
+    """As in R, a letter never becomes several."""
+    return "".join(new if len(new := change(letter)) == 1 else letter for letter in label)
+
+
+def bracketed(x: Any) -> Any:
+    """Labels between marks, so that their outer spaces count when they are compared."""
+    return like(_each("[{}]".format, x), x)
+
+
 def tolower(x: Any) -> Any:
     """R's ``tolower``."""
-    return like(_each(str.lower, x), x)
+    return like(_each(partial(_by_letter, str.lower), x), x)
 
 
 def toupper(x: Any) -> Any:
     """R's ``toupper``."""
-    return like(_each(str.upper, x), x)
+    return like(_each(partial(_by_letter, str.upper), x), x)
 
 
 def trimws(x: Any) -> Any:
@@ -75,6 +89,21 @@ def ends_with(x: Any, suffix: str) -> Any:
     """R's ``endsWith``."""
     found = _each(lambda label: label.endswith(suffix), x, np.nan)
     return logical(found == 1, np.isnan(found), x)
+
+
+def pythons_pattern(pattern: str) -> str:
+    """A regular expression of R's as Python must write it."""
+
+    def translated(found: re.Match[str]) -> str:
+        if (part := found[0]) in _WORD_ENDS:
+            return _WORD_ENDS[part]
+        if part in (r"\A", r"\Z", "{,") or (part[0] == "[" and re.search(r"\\[^\W_]", part)):
+            raise StatdiscError(
+                f"R and Python read {part} differently. Write ^, $, {{0,n}}, [0-9] or the like."
+            )
+        return part.replace("\\", "\\\\") if part[0] == "[" else part  # there it is no escape
+
+    return re.sub(r"\\.|\[\^?\]?[^\]]*\]|\{,", translated, pattern)
 
 
 def grepl(pattern: str, x: Any, ignore_case: bool = False, *, fixed: bool = False) -> Any:

@@ -99,4 +99,6 @@ def _of_all(name: str, values: tuple[Any, ...], named: dict[str, Any]) -> Any:
     if named or pythons or not all(map(is_numeric, values)):
         return getattr(builtins, name)(*values, **named)
     total = getattr(_present(*values), name)()
+    if name == "sum" and np.isnan(_present(*values)).all():
+        total = 0
     return int(total) if all(isinstance(value, int) for value in values) else float(total)

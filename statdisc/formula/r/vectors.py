@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -65,17 +66,19 @@ def truths(x: Any) -> Floats:
     return np.abs(np.sign(numbers(x)))
 
 
-def text_of(label: Any) -> str:
-    """One label as R writes it."""
+def text_of(label: Any, *, spaces: bool = False) -> str:
+    """One label as R writes it. Its outer `spaces` count only in functions of text."""
     if isinstance(label, bool | np.bool_):
         return "TRUE" if label else "FALSE"
-    return f"{label + 0.0:.15g}" if isinstance(label, float | np.floating) else tidy(str(label))
+    if isinstance(label, float | np.floating):
+        return f"{label + 0.0:.15g}"
+    return normalize("NFC", str(label)) if spaces else tidy(str(label))
 
 
-def texts(x: Any) -> np.ndarray:
+def texts(x: Any, *, spaces: bool = False) -> np.ndarray:
     """The labels as text, with None for missing."""
     codes, labels = as_series(x).factorize()
-    written = np.array([*map(text_of, labels), None], dtype=object)
+    written = np.array([*(text_of(label, spaces=spaces) for label in labels), None], dtype=object)
     return written[codes].reshape(np.shape(plain(x)) if not isinstance(x, set) else -1)
 
 
@@ -110,7 +113,7 @@ def combine(*values: Any, **named: Any) -> np.ndarray:
     """R's ``c``: one flat vector. Numbers among text become text."""
     parts = [value for value in (*values, *named.values()) if value is not None]
     if any(kind(part) in ("text", "category") for part in parts):
-        return np.concatenate([np.ravel(texts(part)) for part in parts])
+        return np.concatenate([np.ravel(texts(part, spaces=True)) for part in parts])
     return np.concatenate([np.ravel(part, "F") for part in parts] or [np.empty(0)])
 
 
@@ -122,12 +125,15 @@ def cbind(*columns: Any, **named: Any) -> Floats:
 
 
 def seq(
-    from_: float = 1,
+    from_: float | None = None,
     to: float | None = None,
     by: float | None = None,
     length_out: int | None = None,
 ) -> np.ndarray:
     """R's ``seq``."""
+    if from_ is None and to is not None and length_out is not None:
+        return to - (1 if by is None else by) * np.arange(_length(length_out))[::-1]
+    from_ = 1 if from_ is None else from_
     if to is None and length_out is None:
         from_, to = 1, from_
     if length_out is not None and to is not None:
@@ -145,7 +151,7 @@ def rep(x: Any, times: Any = 1, length_out: int | None = None, each: int = 1) ->
     _length(each * (counts.sum() if counts.ndim else len(x) * float(counts)))
     x = np.repeat(x, each)
     if length_out is not None:
-        return np.resize(x, _length(length_out))
+        return np.resize(x, _length(length_out // 1))
     return np.repeat(x, counts) if counts.ndim else np.tile(x, counts)
 
 
@@ -168,6 +174,8 @@ def pick(x: Any, places: Any, columns: bool = False) -> Any:
     """R's ``x[places]``, or with `columns` its ``x[, places]``: from 1, or all but those."""
     x = x if isinstance(x, pd.DataFrame) else np.asarray(x)
     x = x[:, None] if columns and x.ndim == 1 else x  # in R, scale(x) is a matrix
+    if kind(places) == "category":
+        raise StatdiscError("a factor is no index. For its labels, use as.character().")
     if kind(places) == "text":
         return x[places if np.ndim(places) == 0 else list(places)]
     every, wanted = np.arange(x.shape[-1]), np.asarray(places)

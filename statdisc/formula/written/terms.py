@@ -16,6 +16,7 @@ from statdisc.core.errors import quote
 from statdisc.formula import transforms
 from statdisc.formula.operations import operation
 from statdisc.formula.r.vectors import is_numeric, numbers
+from statdisc.formula.spellings import only_labels
 from statdisc.formula.text import tidy
 from statdisc.formula.tree import Constant, Input, Node, Operation, walk
 from statdisc.formula.variable import Variable
@@ -77,7 +78,7 @@ class TermWriter:
 
     def __post_init__(self) -> None:
         typed = zip(self.variable.expression.inputs, self.variable.types, strict=True)
-        self.inputs = [self._input(name, trained) for name, trained in typed]
+        self.inputs = [self._input(k, *each) for k, each in enumerate(typed)]
 
     def value(self, node: Node) -> Any:
         """The value of a node of the variable's tree."""
@@ -128,7 +129,7 @@ class TermWriter:
         keys = sorted({float(v) for v in self._named() if isinstance(v, Real) and math.isfinite(v)})
         return Tabled(key, keys, pd.Series([*keys, OTHER_NUMBER, np.nan]))
 
-    def _input(self, name: str, trained: Any) -> Number | Tabled:
+    def _input(self, number: int, name: str, trained: Any) -> Number | Tabled:
         if isinstance(trained, pd.CategoricalDtype):
             labels = list(trained.categories)
             return labels_in(self.work, name, labels, pd.Categorical(labels, dtype=trained))
@@ -141,6 +142,9 @@ class TermWriter:
                 f"the column {quote(name)}, which holds dates or labels with spaces around them, "
                 "or booleans in a file from before statdisc 0.5"
             )
+        tree, known = self.variable.tree, dict(enumerate(self.variable.labels)).get(number)
+        if tree and (only := only_labels(tree, number, known)):
+            return labels_in(self.work, name, only)
         keys = sorted({tidy(label) for label in self._named() if isinstance(label, str)})
         self.work.levels.setdefault(name, ([], False))
         values = pd.Series([*keys, OTHER_TEXT, None], dtype=object)

@@ -1,0 +1,121 @@
+"""Labels that a term has not seen. It would take them for unequal to all, and say nothing."""
+
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from statdisc.core.types import Bools, Labels
+from statdisc.formula.columns import distinct, kind_of, unseen_labels
+from statdisc.formula.frame import Values
+from statdisc.formula.text import tidy
+from statdisc.formula.tree import Constant, Input, Node, walk
+
+#: A column with more labels is free text. One with `_FEW` is a factor, whatever a term does to it.
+_MOST, _FEW = 20, 4
+_MATCH = {"eq", "ne", "==", "!=", ".eq()", ".ne()", "is.element", ".isin()", "np.isin"}
+#: These are undefined for a label that they do not list.
+_LOOK_UP = {"match", ".map()", "factor", "ordered"}
+_MATCH |= {"recode", ".replace()", *_LOOK_UP}
+_FOLD_CASE = {"tolower", "toupper", ".str.lower()", ".str.upper()", ".str.casefold()"}
+_KEEP_LABELS = _FOLD_CASE | {"I", "trimws", ".str.strip()", "as.character", ".values", ".fillna()"}
+_TRUTHS = ("TRUE", "FALSE")
+_PARSE = {"as.numeric", "as.integer", "pd.to_numeric", "pd.to_datetime", ".astype()"}
+
+
+def labels_to_check(values: Values) -> Labels | None:
+    """The labels of an input of text or booleans, or none for free text. None for other inputs."""
+    if (kind := kind_of(values)) != "text":
+        return (False, True) if kind == "boolean" else None
+    labels = {tidy(str(label)) for label in distinct("it", values)[1][: 10 * _MOST]}
+    return tuple(sorted(labels)) if len(labels) <= _MOST else ()
+
+
+def check_labels(
+    tree: Node, number: int, name: str, values: Values, known: Labels, defined: Bools
+) -> None:
+    """Refuse new values of a term's input of this `number` that it would misread.
+
+    Those are values of another type, other spellings of a label, and new labels of a factor
+    in the rows where the term is `defined`.
+    """
+    codes, every = distinct(name, values)
+    rows, valued = (
+        np.bincount(c.astype(int) + 1, minlength=len(every) + 1)[1:]
+        for c in (codes, codes[defined])
+    )
+    labels = {label: bool(valued[k]) for k, label in enumerate(every) if rows[k]}
+    if known == (False, True):
+        unseen = [x for x in labels if x not in known and tidy(str(x)).upper() not in _TRUTHS]
+    else:
+        unseen = _unseen_text(tree, number, labels, known)
+    if unseen:
+        raise unseen_labels(name, unseen, known)
+
+
+def _unseen_text(
+    tree: Node, number: int, labels: dict[Hashable, bool], known: Labels
+) -> list[Hashable]:
+    uses = set(_uses(tree, number))
+    if uses and uses <= _PARSE:
+        return []
+    folds = any(map(_folds_case, walk(tree)))
+    allowed = {
+        label.casefold() if folds else label for label in (*map(str, known), *named_labels(tree))
+    }
+    closed = _is_factor(known, uses)
+    outlines = set(map(_outline, allowed)) - {""}
+
+    def is_misread(label: Hashable) -> bool:
+        text = tidy(str(label))
+        if not isinstance(label, str) and (isinstance(label, bool) or text not in allowed):
+            return True
+        new = (text.casefold() if folds else text) not in allowed
+        return new and ((closed and labels[label]) or _outline(text) in outlines)
+
+    return [*filter(is_misread, labels)]
+
+
+def only_labels(tree: Node, number: int, known: Labels | None) -> list[Any] | None:
+    """The labels for which a term answers, if `check_labels` refuses every other."""
+    uses = set(_uses(tree, number))
+    if not known or not _is_factor(known, uses) or uses <= _PARSE | _LOOK_UP:
+        return None
+    return sorted({*map(str, known), *named_labels(tree)})
+
+
+def _is_factor(known: Labels, uses: set[str]) -> bool:
+    return bool(known) and (len(known) <= _FEW or bool(uses & _MATCH))
+
+
+def _uses(tree: Node, number: int) -> Iterator[str]:
+    """The operations that take the input's labels, as they are or merely respelled."""
+
+    def holds(node: Any) -> bool:
+        if isinstance(node, Input):
+            return node.number == number
+        return getattr(node, "name", "") in _KEEP_LABELS and holds(node.arguments[0])
+
+    for node in walk(tree):
+        if any(map(holds, getattr(node, "arguments", ()))) and (node is tree or not holds(node)):
+            yield node.name  # type: ignore[union-attr]
+
+
+def _folds_case(node: Any) -> bool:
+    if getattr(node, "name", "") in _FOLD_CASE:
+        return True
+    given = zip(getattr(node, "keywords", ()), getattr(node, "arguments", ()), strict=False)
+    settings = {key: part.value for key, part in given if isinstance(part, Constant)}
+    return settings.get("ignore_case") is True or settings.get("case") is False
+
+
+def named_labels(tree: Node) -> Iterator[str]:
+    """The labels that the term spells out."""
+    for value in (node.value for node in walk(tree) if isinstance(node, Constant)):
+        several = isinstance(value, list | tuple | set | dict) or getattr(value, "ndim", 0) == 1
+        yield from (tidy(each) for each in (value if several else [value]) if isinstance(each, str))
+
+
+def _outline(label: Any) -> str:
+    """What other spellings of a label share with it."""
+    return "".join(label.casefold().split()).rstrip(".")

@@ -1,0 +1,108 @@
+"""What a pickle leaves out: the rows, columns and labels that a fit did not use."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from statdisc.core.errors import StatdiscError
+from statdisc.core.types import Ints
+from statdisc.formula.algebra import Formula
+from statdisc.formula.expression import Expression
+from statdisc.formula.frame import Frame, Values, is_vector, pruned
+from statdisc.formula.tree import Constant, Node, Python, walk
+
+
+class Withheld(NamedTuple):
+    """How the frame of an unpickled design differs from the data, which had `n_rows`."""
+
+    n_rows: int
+    rows: Ints | None  # the places there of those that are left; None for all
+    dropped: bool  # whether any of the others were offered to the fit
+    constants: tuple[str, ...]  # the data from the scope that terms were worked out from
+
+
+def not_in_pickle(purpose: str, what: str) -> StatdiscError:
+    """The error for what needs more than a pickle holds."""
+    return StatdiscError(
+        f"{purpose} needs {what}, which a pickle leaves out. Fit the model to its data again."
+    )
+
+
+def bare(values: Values, dtype: Any = None) -> Values:
+    """A column without unused categories, or else with those of a `dtype` in their places."""
+    if not isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+        return values
+    if dtype is None or len(dtype.categories) != len(values.dtype.categories):
+        return values.cat.remove_unused_categories()
+    return values.cat.rename_categories(dtype.categories)
+
+
+def bare_frame(frame: Frame, dtypes: Mapping[str, Any]) -> Frame:
+    """A frame made anew of `bare` columns, so that nothing else clings to it."""
+    table, index = frame.table.copy(deep=False), pruned(frame.index)
+    table.attrs, table.index = {}, index
+    table.columns = pd.Index(table.columns.tolist(), tupleize_cols=False)
+    for place, (label, dtype) in enumerate(table.dtypes.items()):
+        if isinstance(dtype, pd.CategoricalDtype):
+            table.isetitem(place, bare(table.iloc[:, place], dtypes.get(str(label))))
+    extra = {n: bare(values, dtypes.get(n)).set_axis(index) for n, values in frame.extra.items()}
+    for values in extra.values():
+        values.attrs = {}
+    return Frame(table, extra, frame.borrowed)
+
+
+def bare_formula(formula: Formula, n_rows: int) -> tuple[Formula, tuple[str, ...]]:
+    """The formula without the data that its terms merely worked numbers out from; and its names."""
+    gone: dict[str, None] = {}
+
+    def stripped(variable: Expression) -> Expression:
+        held = {id(value) for value in _values(variable.tree)}
+        found = variable.constants.items()
+        data = {n: None for n, v in found if id(v) not in held and _is_data(v, n_rows)}
+        gone.update(data)
+        kept = {name: value for name, value in found if name not in data}
+        return replace(variable, constants=kept) if data else variable
+
+    terms = tuple(tuple(v if v.tree is None else stripped(v) for v in t) for t in formula.terms)
+    return formula._replace(response=stripped(formula.response), terms=terms), tuple(gone)
+
+
+def _values(tree: Node | None) -> list[Any]:
+    nodes = [*walk(tree)] if tree else []
+    scoped = [value for node in nodes if isinstance(node, Python) for value in node.scope.values()]
+    return [*scoped, *(node.value for node in nodes if isinstance(node, Constant))]
+
+
+def _is_data(value: Any, n_rows: int) -> bool:
+    """Whether it is or may hold data, as a short list of breaks does not."""
+    if isinstance(value, Mapping):
+        return any(map(is_vector, value.values()))
+    if is_vector(value):
+        return (hasattr(value, "index") and not callable(value.index)) or len(value) >= min(
+            n_rows, 50
+        )
+    return not callable(value) and any(map(is_vector, getattr(value, "__dict__", {}).values()))
+
+
+def masked(value: Any, labels: Collection[Hashable]) -> Any:
+    """A term's tree or an input's type, with a blank in the place of each of these labels."""
+    blanks = {label: f"(left out {k + 1})" for k, label in enumerate(labels)}
+
+    def mask(part: Any) -> Any:
+        if isinstance(part, pd.CategoricalDtype):
+            return pd.CategoricalDtype(mask(part.categories.tolist()), part.ordered)
+        if isinstance(part, Constant):
+            return Constant(mask(part.value))
+        if hasattr(part, "arguments"):
+            return replace(part, arguments=tuple(map(mask, part.arguments)))
+        if isinstance(part, list) or (isinstance(part, np.ndarray) and part.dtype.kind == "O"):
+            found = [blanks.get(each, each) if isinstance(each, str) else each for each in part]
+            return found if isinstance(part, list) else np.array(found, dtype=object)
+        return part
+
+    return mask(value)
