@@ -151,3 +151,9 @@ def test_a_class_with_no_more_rows_than_columns_is_singular(seed):
     literal = quietly(sd.fit(formula, frame, method=Literal(as_method(sd.qda))).error)("loo")
     assert closed.failed == literal.failed == 6
     assert_allclose(closed.proba, literal.proba, atol=1e-4)
+
+
+def test_typicality_with_groups_is_the_same_in_any_order_of_rows():
+    frame = blobs().assign(id=np.arange(120) // 4)
+    one, other = (sd.lda("y ~ .", d, groups="id").typicality(frame) for d in (frame, frame[::-1]))
+    assert_allclose(one, other, atol=1e-12)

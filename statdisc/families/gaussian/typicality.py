@@ -104,7 +104,9 @@ def held_out_distances(
 
 def cross_validated(method: Method, rule: GaussianRule, sample: Sample) -> Floats:
     """Each row's squared distances under a rule learned without its fold; NaN if there is none."""
-    fold, used = _folds(rule, sample), used_columns(rule, sample)
+    # Outliers are looked for in all columns, whichever of the collinear ones the rule left out.
+    used = sample if method.settings().get("robust") else used_columns(rule, sample)
+    fold = _folds(rule, sample)
     distances = np.full((len(fold), len(sample.classes)), np.nan)
     for number in np.unique(fold):
         train, test, _ = hold_out(fold, number)
@@ -170,12 +172,16 @@ def _median(values: Floats, times: Floats) -> float:
 def _folds(rule: GaussianRule, sample: Sample) -> Ints:
     """Folds that keep groups, or else copies, whole. Rows are dealt in the order of distance."""
     folds = 20 if len(sample.y) <= 1000 else 5
-    if sample.groups is not None:
-        return deal_groups(as_they_appear(sample.y), sample.groups, folds, np.random.default_rng(0))
     first, row = distinct_rows(sample.X, sample.y)
     y = sample.y[first]
-    own = rule.distances(sample.X[first])[np.arange(len(y)), y]
-    order = np.lexsort((np.round(np.log(own + 1e-9), 6), y))
+    own = np.round(np.log(rule.distances(sample.X[first])[np.arange(len(y)), y] + 1e-9), 6)
+    if (groups := sample.groups) is not None:
+        means = np.bincount(groups, own[row] * sample.w) / np.bincount(groups, sample.w)
+        order, fold = np.lexsort((own[row], means.round(6)[groups])), np.empty_like(row)
+        strata, groups = as_they_appear(sample.y[order]), as_they_appear(groups[order])
+        fold[order] = deal_groups(strata, groups, folds, np.random.default_rng(0))
+        return fold
+    order = np.lexsort((own, y))
     fold = np.empty(len(y), dtype=np.intp)
     fold[order] = (np.arange(len(y)) - np.searchsorted(y[order], y[order])) % folds
     return fold[row]
