@@ -26,7 +26,7 @@ _CORE, KEPT = 0.975, 0.999
 _GROSS = 1e4
 #: A heap of ties has at least this share of a class, and lies within so many times the range of the
 #: middle 80% of the other values, which makes ten standard deviations.
-_LEAST_SPIKE, _FARTHEST_SPIKE = 0.08, 4
+_LEAST_SPIKE, _FARTHEST_SPIKE = 0.05, 4
 #: The rows on which the starts compete.
 _TRIAL_ROWS = 2_000
 _MOST_STEPS = 100
