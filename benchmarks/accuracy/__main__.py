@@ -24,10 +24,10 @@ OURS: dict[str, Callable[..., sd.Fit]] = {
     "robust lda": partial(sd.lda, robust=True),
     "robust qda": partial(sd.qda, robust=True),
     "rda": sd.rda,
-    "rda, auto": partial(sd.rda, pooling="auto"),
+    "rda, 0.5": partial(sd.rda, pooling=0.5),
 }
 COLUMNS = ["lasso", "glmnet", "plsda", "pls", "robust lda", "Linda", "robust qda", "QdaCov"]
-COLUMNS += ["rda", "rda, auto"]
+COLUMNS += ["rda", "rda, 0.5"]
 
 
 def dealt(frame: pd.DataFrame, response: str, scheme: sd.CV | sd.Subsample) -> pd.DataFrame:
