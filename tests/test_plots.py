@@ -44,7 +44,8 @@ def check_drawing(draw):
 
 @pytest.mark.parametrize(("name", "kind"), PLOTS)
 def test_a_fits_plots_take_axes_and_any_labels(name, kind):
-    fit = quietly(METHODS[name])("y ~ .", hostile())
+    frame = hostile().assign(y=lambda d: pd.Categorical(d["y"], ordered=name == "ordinal"))
+    fit = quietly(METHODS[name])("y ~ .", frame)
     check_drawing(lambda ax: quietly(fit.plot)(kind, ax))
 
 
