@@ -38,7 +38,7 @@ def test_a_shifted_column_keeps_its_standard_error():
 
 def test_a_far_point_has_probabilities():
     proba = sd.multilogit("y ~ .", blobs()).predict_proba({"x1": [1e12], "x2": [-1e12]})
-    assert proba.iloc[0].tolist() == [0, 1, 0]
+    assert proba.iloc[0].tolist() == pytest.approx([0, 1, 0], abs=1e-300)
 
 
 @pytest.mark.parametrize("penalty", [None, "firth"])
@@ -55,8 +55,8 @@ def test_an_aliased_column_is_named_and_left_out(term, name, penalty):
 def test_complete_separation_is_named_and_still_predicts():
     data = blobs()
     data["x1"] += 20 * np.repeat([0, 1, 2], 40)
-    with pytest.warns(sd.StatdiscWarning, match="Complete separation by 'x1':.*penalty='firth'"):
-        fit = sd.multilogit("y ~ .", data)
+    with pytest.warns(sd.StatdiscWarning, match="Complete separation by 'x1':.*are withheld"):
+        fit = sd.multilogit("y ~ .", data, penalty=0)
     assert fit.separated and not fit.converged
     for withheld in (fit.bse, fit.pvalues, fit.conf_int(), fit.cov_params(), fit.margins()["se"]):
         assert withheld.isna().to_numpy().all()
@@ -69,7 +69,7 @@ def test_complete_separation_is_named_and_still_predicts():
 def test_a_dummy_inside_one_class_is_quasi_complete_separation():
     data = blobs().assign(flag=(np.arange(120) < 5).astype(int))
     with pytest.warns(sd.StatdiscWarning, match="Quasi-complete separation by 'flag': in 5 rows"):
-        fit = sd.multilogit("y ~ .", data)
+        fit = sd.multilogit("y ~ .", data, penalty=0)
     # In the limit those rows are predicted with certainty, and the others fitted without them.
     assert fit.llf == pytest.approx(sd.multilogit("y ~ x1 + x2", data.iloc[5:]).llf, abs=1e-6)
 
@@ -79,6 +79,7 @@ def test_separated_real_data_has_finite_estimates_under_firth(name, kind):
     with pytest.warns(sd.StatdiscWarning, match=f"^{kind} separation"):
         fit = sd.multilogit("species ~ .", dataset(name))
     firth = fit.update(penalty="firth")
+    assert fit.separated and fit.params.equals(firth.params) and fit.pvalues.equals(firth.pvalues)
     assert firth.converged and np.isfinite(firth.bse.to_numpy()).all()
     assert firth.error("apparent").rate < 0.03
 
@@ -98,7 +99,8 @@ def test_the_diagnosis_agrees_with_the_definition():
         verdicts.append(is_separated(X, y))
         fit = quietly(sd.multilogit)("y ~ X", {"y": y, "X": X})
         assert fit.separated == verdicts[-1], trial
-        assert fit.converged != verdicts[-1], trial
+        assert fit.converged and ("Firth" in repr(fit)) == verdicts[-1], trial
+        assert quietly(fit.update)(penalty=0).converged != verdicts[-1], trial
     assert 30 < sum(verdicts) < 90
 
 

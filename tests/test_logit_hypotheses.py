@@ -61,7 +61,10 @@ def test_statsmodels_results_are_the_same_model(response, more):
     results = fit.to_statsmodels()
     assert type(results).__module__.startswith("statsmodels")
     assert list(results.params.index) == list(fit.params.index)
-    for name in ("params", "bse", "pvalues", "llf"):
+    if grouped := "groups" in more:  # statsmodels has one t distribution for all terms
+        widths = [np.diff(np.reshape(each.conf_int(), (-1, 2))) for each in (results, fit)]
+        assert (widths[0] / widths[1]).min() == pytest.approx(1)
+    for name in ("params", "bse", "llf") if grouped else ("params", "bse", "pvalues", "llf"):
         assert_allclose(np.ravel(getattr(results, name)), np.ravel(getattr(fit, name)), 1e-6, 1e-9)
     assert "Intercept" in str(results.summary())
 
@@ -75,7 +78,7 @@ def test_the_summary_has_odds_ratios():
 
 def test_what_cannot_be_tested_is_refused():
     fit = sd.multilogit(FORMULA, PIMA)
-    separated = quietly(sd.multilogit)("species ~ .", dataset("iris"))
+    separated = quietly(sd.multilogit)("species ~ .", dataset("iris"), penalty=0)
     for call, cause in [
         (lambda: fit.wald_test("glucos = 0"), "cannot be read.*'glucose'"),
         (lambda: fit.wald_test("mass * age = 0"), "cannot be read"),

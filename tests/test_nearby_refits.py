@@ -71,9 +71,16 @@ def test_the_logit_declines_a_split_in_which_a_column_is_lost(row):
 
 
 @pytest.mark.parametrize("formula", ["y ~ x2 + once", "y ~ x2 + x3 + I(x2 + x3)"])
-def test_a_logit_that_is_separated_or_aliased_has_no_shortcut(formula):
-    _, method, _, sample = model_of(quietly(sd.multilogit)(formula, strained(2))).training("")
+def test_a_logit_at_its_limit_or_aliased_has_no_shortcut(formula):
+    fit = quietly(sd.multilogit)(formula, strained(2), penalty=0)
+    _, method, _, sample = model_of(fit).training("")
     assert method.shortcut(sample) is None
+
+
+@pytest.mark.parametrize("given", GIVEN, ids=["plain", "priors and weights"])
+def test_a_separated_logit_takes_the_splits_that_keep_a_separated_row(given):
+    fit = quietly(sd.multilogit)("y ~ x2 + once", strained(3), **given)
+    assert_equal_where_taken(both_ways(fit, most=13), least_taken=15, least_declined=3)
 
 
 def test_the_logit_gives_the_same_bits_on_workers():

@@ -99,6 +99,11 @@ class Summed(Sample):
         return self.make_pass(partial(_on_part, summand, self.codes, self.positions))
 
 
+def total_over(sample: Sample, summand: Summand) -> Any:
+    """The total over a source's batches. Rows in memory are one batch."""
+    return sample.total(summand) if isinstance(sample, Summed) else summand(sample)
+
+
 def _on_part(summand: Summand, codes: Ints, positions: Ints, batch: Sample) -> Any:
     if not np.array_equal(positions, np.arange(len(batch.columns))):
         batch = batch.keep_columns(positions)
@@ -142,8 +147,10 @@ def _replay(known: list[Any], summand: Summand) -> Any:
     return known.pop()
 
 
-def side_by_side(tasks: Sequence[Callable[[Summed], T]], sample: Summed) -> list[T]:
-    """`sharing_passes` for tasks on one sample."""
+def side_by_side(tasks: Sequence[Callable[[Any], T]], sample: Sample) -> list[T]:
+    """Run tasks on one sample. On a source they are `sharing_passes`."""
+    if not isinstance(sample, Summed):
+        return [task(sample) for task in tasks]
 
     def run(task: Callable[[Summed], T], ask: Callable[[Summand], Any]) -> T:
         return task(replace(sample, make_pass=ask))

@@ -39,6 +39,8 @@ _FIRST_KEYWORDS = {
     "C45": "confidence min_leaf",
     "SVM": "kernel C scale gamma degree coef0",
 }
+#: Our methods whose results have changed under the same settings, so that older ones are not used.
+_REVISIONS = {"Multilogit": 2, "Ordinal": 2}  # finite under separation
 
 
 class Outcome(NamedTuple):
@@ -128,7 +130,9 @@ def describe(value: Any) -> Any:
     else:
         raise _indescribable(value)
     described = {name: describe(setting) for name, setting in settings.items()}
-    return {"type": _full_name(type(value)), "settings": described, **_code(type(value))}
+    name = _full_name(type(value))
+    revised = {"revision": _REVISIONS[name]} if name in _REVISIONS else {}
+    return {"type": name, "settings": described, **revised, **_code(type(value))}
 
 
 def _code(named: Any) -> dict[str, str]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from numbers import Real
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
@@ -12,19 +13,21 @@ from statdisc.core import limits
 from statdisc.core.aliasing import dropped_caution
 from statdisc.core.calculation import Apply, Calculation, Expr
 from statdisc.core.decision import softmax
-from statdisc.core.errors import StatdiscError, count
-from statdisc.core.method import Method, NotedRule
+from statdisc.core.errors import StatdiscError, count, quote
+from statdisc.core.method import Method, NotedRule, Rule
 from statdisc.core.sample import Sample
 from statdisc.core.threads import check_stop
 from statdisc.core.types import Floats
 from statdisc.families.logit.basis import Basis, independent_basis
-from statdisc.families.logit.newton import cholesky
+from statdisc.families.logit.newton import cholesky, inverse, maximise
+from statdisc.families.logit.separation import BY_FIRTH
 
 _MOST_STEPS = 200
 #: The search ends when a step promises less gain per case than this.
 _TOLERANCE = 1e-15
 #: If that step is longer than this, the likelihood rises for ever.
 _SETTLED = 1e-3
+SEPARATED = "The terms separate some classes."
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,7 @@ class OrdinalRule(NotedRule):
     prior_factors: Annotated[Floats, "classes"]
     llf: float
     converged: bool
+    firth: bool  # whether the likelihood had Firth's penalty
 
     @property
     def raw_slopes(self) -> Floats:
@@ -74,8 +78,18 @@ class OrdinalRule(NotedRule):
 class Ordinal(Method):
     """Proportional odds, with the classes in their order."""
 
+    penalty: Literal["firth", 0] | None = None
+
     title: ClassVar[str] = "Proportional-odds logit"
     is_ordinal: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        known = isinstance(self.penalty, str | Real | None) and self.penalty in (None, "firth", 0)
+        if not known or self.penalty is False:
+            raise StatdiscError(
+                f"penalty must be None, 'firth' or 0, not {quote(self.penalty)}. For a ridge, use "
+                "multilogit."
+            )
 
     def fit(self, sample: Sample) -> OrdinalRule:
         if len(sample.columns) > limits.COEFFICIENTS:
@@ -84,9 +98,28 @@ class Ordinal(Method):
                 f"{count(len(sample.columns), 'column')}. Use fewer terms or levels."
             )
         basis, cuts = independent_basis(sample), len(sample.classes) - 1
-        point, llf, converged = Cumulative(sample, basis).maximum()
         factors, notes = sample.priors / sample.shares, dropped_caution(sample.columns, basis.kept)
-        return OrdinalRule(basis, point[cuts:], point[:cuts], factors, llf, converged, notes=notes)
+        if not (firth := self.penalty == "firth"):
+            point, llf, converged = Cumulative(sample, basis).maximum()
+            if firth := self.penalty is None and not converged:
+                notes = [*notes, f"{SEPARATED} {BY_FIRTH}"]
+        if firth:
+            point, _, converged = (model := FirthCumulative(sample, basis)).maximum()
+            llf = model.value(point)
+        estimates = point[cuts:], point[:cuts]
+        return OrdinalRule(basis, *estimates, factors, llf, converged, firth, notes=notes)
+
+    def likelihood_and_size(self, sample: Sample) -> tuple[float, float]:
+        """What an AIC is made of. Under separation, the default goes by the likelihood's limit."""
+        rule = Ordinal(self.penalty or 0).fit(sample)
+        return rule.llf, len(rule.slopes) + len(rule.thresholds)
+
+    def title_for(self, rule: Rule) -> str:
+        firth = getattr(rule.innermost, "firth", False)
+        return f"{self.title} with Firth's penalty" if firth else self.title
+
+    def flexibility(self) -> tuple[float, ...]:
+        return self.penalty != "firth", self.penalty == 0
 
 
 class Cumulative:
@@ -110,6 +143,21 @@ class Cumulative:
         near = _inverse_expm1(self._own_gaps(point))
         return w * (expit(-upper) + near), -w * (expit(lower) + near)
 
+    def by_threshold(self, point: Floats) -> Floats:
+        """Each row's weighted derivative by each cumulative logit: thresholds by rows."""
+        (by_upper, by_lower), number = self.row_scores(point), np.arange(self.cuts)[:, None]
+        return by_upper * (self.sample.y == number) + by_lower * (self.sample.y == number + 1)
+
+    def by_class(self, point: Floats) -> tuple[Floats, Floats, Floats]:
+        """Classes by rows: the expected cases, and the `row_scores` of a case of that class."""
+        from scipy.special import expit
+
+        thresholds, eta = point[: self.cuts], point[self.cuts :] @ self.Z
+        logits = np.r_[-np.inf, thresholds, np.inf][:, None] - eta
+        near = _inverse_expm1(_gaps(thresholds))[:, None]
+        mass = self.sample.w * np.exp(log_probabilities(thresholds, eta).T)
+        return mass, expit(-logits[1:]) + near, -expit(logits[:-1]) - near
+
     def derivatives(self, point: Floats) -> tuple[Floats, Floats]:
         """The gradient, and the observed information."""
         from scipy.special import expit
@@ -128,11 +176,15 @@ class Cumulative:
         gradient = np.r_[by_threshold(by_upper, by_lower), -Z @ (by_upper + by_lower)]
         return gradient, np.block([[corner, edge.T], [edge, (Z * (upper + lower)) @ Z.T]])
 
-    def maximum(self) -> tuple[Floats, float, bool]:
-        """Where Newton's method ends, the value there, and whether that is a finite maximum."""
+    def null(self) -> Floats:
+        """The fit without slopes."""
         below = self.sample.shares.cumsum()[:-1]
         above = self.sample.shares[::-1].cumsum()[::-1][1:]
-        value = self.value(point := np.r_[np.log(below / above), np.zeros(len(self.Z))])
+        return np.r_[np.log(below / above), np.zeros(len(self.Z))]
+
+    def maximum(self) -> tuple[Floats, float, bool]:
+        """Where Newton's method ends, the value there, and whether that is a finite maximum."""
+        value = self.value(point := self.null())
         cases = self.sample.counts.sum()
         for _ in range(_MOST_STEPS):
             check_stop()
@@ -154,6 +206,75 @@ class Cumulative:
 
     def _own_gaps(self, point: Floats) -> Floats:
         return _gaps(point[: self.cuts])[self.sample.y]
+
+
+class FirthCumulative(Cumulative):
+    """The log-likelihood plus half the log determinant of the expected information.
+
+    That information is of the slopes, the first threshold and the log of each gap between
+    thresholds. In the thresholds themselves, the penalty would squeeze a rare middle class away.
+    For `maximise`, a point is a matrix of one row.
+    """
+
+    exact: ClassVar[bool] = False
+    plateau: ClassVar[float] = 1e-17
+    curvature_is_free = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return 1, self.cuts + len(self.Z)
+
+    def maximum(self, free: int | None = None) -> tuple[Floats, float, bool]:
+        """The same for the penalised likelihood, with all but the first `free` held at 0."""
+        top = maximise(self, free)
+        return top.coefficients[0], top.value, top.settled
+
+    def starts(self, size: int) -> list[Floats]:
+        return [self.null()[None]]
+
+    def length(self, move: Floats) -> float:
+        shifts = move[0, self.cuts :] @ self.Z
+        return float(np.abs(shifts).max() + np.abs(move[0, : self.cuts]).max())
+
+    def curvature(self, points: Floats) -> Floats:
+        return self._information(*self.by_class(points[0]))
+
+    def evaluate(self, points: Floats) -> tuple[float, Floats]:
+        point, cuts, Z = points[0], self.cuts, self.Z
+        if (value := self.value(point)) == -np.inf:
+            return value, points
+        mass, up, low = self.by_class(point)
+        try:
+            root = np.linalg.cholesky(information := self._information(mass, up, low))
+        except np.linalg.LinAlgError:  # a step so long that the probabilities are 0 and 1
+            return -np.inf, points
+        # The covariances of each row's cumulative logits, with a row of zeros at either end.
+        V = inverse(information)
+        edge = V[:cuts, cuts:] @ Z
+        own = np.einsum("jn,jn->n", V[cuts:, cuts:] @ Z, Z) - 2 * edge
+        shared = np.diag(V, 1)[: cuts - 1, None] + (own[1:] + own[:-1]) / 2
+        own, shared = (np.pad(x, ((1, 1), (0, 0))) for x in (own + np.diag(V)[:cuts, None], shared))
+        with_up, with_low = up * own[1:] + low * shared, up * shared + low * own[:-1]
+        half = (up * with_up + low * with_low) / 2
+        bend = -np.tanh((point[:cuts, None] - point[cuts:] @ Z) / 2)  # the density's log slope
+        pull = (mass * up)[:-1] * (bend * with_up[:-1] - half[:-1])
+        pull += (mass * low)[1:] * (bend * with_low[1:] - half[1:])
+        pull += self.by_threshold(point)
+        gaps = np.diff(point[:cuts])
+        by_cut = pull.sum(axis=1) - np.diff(1 / gaps, prepend=0, append=0)
+        penalty = np.log(np.diag(root)).sum() + np.log(gaps).sum()
+        return value + penalty, np.r_[by_cut, -Z @ pull.sum(axis=0)][None]
+
+    def _information(self, mass: Floats, up: Floats, low: Floats) -> Floats:
+        by_up, by_low, Z = mass * up, mass * low, self.Z
+        shared = (by_up * low)[1:-1].sum(axis=1)
+        corner = np.diag(((by_up * up)[:-1] + (by_low * low)[1:]).sum(axis=1))
+        corner += np.diag(shared, 1) + np.diag(shared, -1)
+        with_slopes = (by_up * (up + low))[:-1] + (by_low * (up + low))[1:]
+        edge = -Z @ with_slopes.T
+        return np.block(
+            [[corner, edge.T], [edge, (Z * (mass * (up + low) ** 2).sum(axis=0)) @ Z.T]]
+        )
 
 
 def log_probabilities(thresholds: Floats, eta: Floats) -> Floats:

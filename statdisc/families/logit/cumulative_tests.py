@@ -8,17 +8,19 @@ import numpy as np
 from statdisc.core import limits
 from statdisc.core.sample import Sample, Term
 from statdisc.core.types import Floats, Ints
-from statdisc.families.logit.basis import independent_basis
+from statdisc.families.logit import crowding, units
+from statdisc.families.logit.basis import Basis, independent_basis
 from statdisc.families.logit.cumulative import (
     Cumulative,
+    FirthCumulative,
     Ordinal,
     OrdinalRule,
     gap_curvatures,
     log_probabilities,
 )
 from statdisc.families.logit.inference import RatioTest
-from statdisc.families.logit.newton import cholesky
-from statdisc.families.logit.sandwich import hotelling_tail, rao_scott_tail
+from statdisc.families.logit.newton import inverse
+from statdisc.families.logit.sandwich import Clustered, Sandwich, hotelling_tail, rao_scott_tail
 
 INFORMATIONS = ("expected", "observed")
 
@@ -29,84 +31,121 @@ class OrdinalStatistics(NamedTuple):
     `covariance` is that of the thresholds and then the slopes, in the data's units, and None
     without a finite maximum. `overall` tests that every slope is 0. `parallel` has chi-square,
     df and p of the tests of proportional odds: for all `terms` together, and then for each. It
-    has them under each kind of information, or is empty.
+    has them under each kind of information, or is empty. The rest is as in `LogitStatistics`,
+    but in the order and the units of `covariance`.
     """
 
     covariance: Annotated[Floats, "size size"] | None
     overall: RatioTest
     terms: Annotated[list[str], "terms"]
     parallel: dict[str, Annotated[Floats, "terms+1 3"]]
+    clustered: Clustered | None
+    swelling: float
+    steps: Annotated[Floats, "kept"]
 
 
 def ordinal_statistics(method: Ordinal, rule: OrdinalRule, sample: Sample) -> OrdinalStatistics:
     """The statistics of the rule that `method` learned from `sample`."""
-    model, basis = Cumulative(sample, rule.basis), rule.basis
+    model, basis = _model(sample, rule.basis, rule.firth), rule.basis
     point, cuts = np.r_[rule.thresholds, rule.slopes], model.cuts
-    llnull = float(sample.counts @ np.log(sample.shares))
-    overall = _ratio_test(model, point, rule.llf - llnull, len(rule.slopes), rule.converged)
+    gain = rule.llf - (llnull := float(sample.counts @ np.log(sample.shares)))
+    if isinstance(model, FirthCumulative):
+        gain = model.evaluate(point[None])[0] - model.maximum(cuts)[1]
+    covariance = clustered = None
+    if rule.converged:
+        to_design = _to_design(basis, cuts)
+        plain, robust, clustered = _covariances(model, point, to_design)
+        covariance = to_design @ robust @ to_design.T
+    overall = _ratio_test(model, gain, len(rule.slopes), llnull, clustered and (plain, clustered))
+    if clustered:
+        clustered = clustered._replace(covariance=to_design @ clustered.covariance @ to_design.T)
     owned: dict[str, list[int]] = {}
     for place, j in enumerate(basis.kept):
         owned.setdefault(sample.columns[j].term.name, []).append(place)
-    if not rule.converged:
-        return OrdinalStatistics(None, overall, list(owned), {})
-    to_design = np.eye(len(point))
-    to_design[cuts:, cuts:] = basis.transform[1:, 1:]
-    to_design[:cuts, cuts:] = basis.centre @ basis.transform[1:, 1:]
-    covariance = to_design @ _covariances(model, point)[1] @ to_design.T
-    parallel = {}
-    if cuts > 1 and owned and cuts * basis.size <= limits.COEFFICIENTS:
+    parallel, at_maximum = {}, rule.converged and not rule.firth
+    if at_maximum and cuts > 1 and owned and cuts * basis.size <= limits.COEFFICIENTS:
         axes = np.linalg.inv(basis.transform[1:, 1:]) / basis.spread
         for kind in INFORMATIONS:
             test = _ScoreTest(model, point, axes, kind)
             parallel[kind] = np.array([test(own) for own in [range(len(axes)), *owned.values()]])
-    return OrdinalStatistics(covariance, overall, list(owned), parallel)
+    swelling = crowding.swelling(basis.size, _cases(sample, rule.llf)) if at_maximum else 1.0
+    steps = units.steps(basis.kept, sample)
+    return OrdinalStatistics(covariance, overall, list(owned), parallel, clustered, swelling, steps)
 
 
-def term_test(sample: Sample, term: Term) -> RatioTest:
-    """The likelihood-ratio test of one term, given all those that do not contain it (type II)."""
+def term_test(rule: OrdinalRule, sample: Sample, term: Term) -> RatioTest:
+    """The likelihood-ratio test of one term, given all those that do not contain it (type II).
+
+    Under Firth's penalty both fits have that of the larger model, as for the multinomial logit.
+    """
     first = sample.columns_of([t for t in sample.terms if not term.variables <= t.variables])
-    smaller, larger = (
-        Cumulative(each, independent_basis(each))
-        for each in map(sample.keep_columns, [first, np.r_[first, sample.terms[term]]])
-    )
-    point, value, converged = larger.maximum()
-    tested = len(larger.Z) - len(smaller.Z)
-    return _ratio_test(larger, point, value - smaller.maximum()[1], tested, converged)
+    smaller, larger = map(sample.keep_columns, [first, np.r_[first, sample.terms[term]]])
+    model = _model(larger, basis := independent_basis(larger), rule.firth)
+    tested = int(np.count_nonzero(basis.kept >= len(first)))
+    point, value, converged = model.maximum()
+    if isinstance(model, FirthCumulative):
+        restricted, least, _ = model.maximum(len(point) - tested)
+        llf = model.value(restricted)
+    else:
+        llf = least = Cumulative(smaller, independent_basis(smaller)).maximum()[1]
+    groups = None
+    if converged and sample.groups is not None:
+        plain, _, clustered = _covariances(model, point, _to_design(basis, model.cuts))
+        groups = clustered and (plain, clustered)
+    return _ratio_test(model, value - least, tested, llf, groups)
+
+
+def _model(sample: Sample, basis: Basis, firth: bool) -> Cumulative:
+    return (FirthCumulative if firth else Cumulative)(sample, basis)
+
+
+def _to_design(basis: Basis, cuts: int) -> Floats:
+    """The matrix from a point to the thresholds and slopes in the data's units."""
+    matrix = np.eye(cuts + basis.size - 1)
+    matrix[cuts:, cuts:] = basis.transform[1:, 1:]
+    matrix[:cuts, cuts:] = basis.centre @ basis.transform[1:, 1:]
+    return matrix
+
+
+def _cases(sample: Sample, llf: float) -> float:
+    """The effective cases. However many classes there are, a case counts for at most one."""
+    llnull = sample.counts @ np.log(sample.shares)
+    return min(crowding.effective_cases(llf), sample.counts.sum() * llf / llnull)
 
 
 def _ratio_test(
-    model: Cumulative, point: Floats, gain: float, df: int, converged: bool
+    model: Cumulative, gain: float, df: int, llf: float, groups: tuple[Floats, Clustered] | None
 ) -> RatioTest:
-    """The test that the last `df` slopes are 0."""
-    from scipy.special import chdtrc
+    """The test that the last `df` slopes are 0, without which the log-likelihood is `llf`.
 
-    chi2, groups = max(2 * gain, 0.0) if df else 0.0, model.sample.groups
-    if not df or (groups is not None and not converged):
-        return RatioTest(chi2, df, np.nan)
-    if groups is None:
-        return RatioTest(chi2, df, float(chdtrc(df, chi2)))
-    plain, robust = (each[-df:, -df:] for each in _covariances(model, point))
-    return RatioTest(chi2, df, rao_scott_tail(chi2, plain, robust, groups.max() + 1))
-
-
-def _covariances(model: Cumulative, point: Floats) -> tuple[Floats, Floats]:
-    """The inverse information and, with groups, the sandwich times G / (G - 1); else it again."""
-    root = np.linalg.inv(cholesky(model.derivatives(point)[1]))
-    plain, groups = root.T @ root, model.sample.groups
-    if groups is None:
-        return plain, plain
-    by_threshold = _by_threshold(model, point)
-    scores = _totals(groups, np.vstack([by_threshold, -model.Z * by_threshold.sum(axis=0)]))
-    number = len(scores)
-    return plain, plain @ scores.T @ scores @ plain * (
-        number / (number - 1) if number > 1 else np.nan
-    )
+    `groups` has the plain covariance and the clustered one, if there are any.
+    """
+    chi2, size, p = max(2 * gain, 0.0) if df else 0.0, model.cuts + len(model.Z), np.nan
+    if groups:
+        p = rao_scott_tail(chi2, *groups, np.arange(size - df, size))
+    elif df and model.sample.groups is None:
+        p = crowding.ratio_tail(chi2, df, len(model.Z) + 1, _cases(model.sample, llf))
+    return RatioTest(chi2, df, p)
 
 
-def _by_threshold(model: Cumulative, point: Floats) -> Floats:
-    """Each row's derivative by each cumulative logit: thresholds by rows."""
-    (by_upper, by_lower), number = model.row_scores(point), np.arange(model.cuts)[:, None]
-    return by_upper * (model.sample.y == number) + by_lower * (model.sample.y == number + 1)
+def _covariances(
+    model: Cumulative, point: Floats, contrasts: Floats
+) -> tuple[Floats, Floats, Clustered | None]:
+    """The inverse information; with groups the sandwich, and else it again; and what tests use."""
+    plain, sample = inverse(model.derivatives(point)[1]), model.sample
+    if sample.groups is None:
+        return plain, plain, None
+    mass, up, low = model.by_class(point)
+
+    def scores(_: Sample, rows: Ints, y: Ints) -> tuple[Floats, Floats]:
+        number = np.arange(model.cuts)[:, None]
+        by_cut = up[y, rows] * (y == number) + low[y, rows] * (y == number + 1)
+        by_slope = -model.Z[:, rows] * by_cut.sum(axis=0)
+        return mass[y, rows] / sample.w[rows], np.vstack([by_cut, by_slope])
+
+    sandwich = Sandwich(sample, scores, plain)
+    robust, raised = sandwich.covariances()
+    return plain, robust, Clustered(raised, sandwich.freedom(contrasts))
 
 
 def _totals(groups: Ints, values: Floats) -> Floats:
@@ -125,7 +164,7 @@ class _ScoreTest:
         cuts, groups = model.cuts, model.sample.groups
         D, by_threshold = (
             np.vstack([np.ones(len(model.sample.y)), model.Z]),
-            _by_threshold(model, point),
+            model.by_threshold(point),
         )
         self._cuts, self._axes, self._totals = cuts, np.pad(axes, ((1, 0), (0, 0))), None
         self._score, self._information = (

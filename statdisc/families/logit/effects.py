@@ -1,9 +1,11 @@
 """Average marginal effects on the class probabilities, with delta-method standard errors.
 
-An average has a row for each class: its value, and then its gradient in the coefficients.
+An average has a row for each class: its value, and then its gradient in the coefficients. The
+probabilities are under the priors, and the rows are weighted to meet them.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +15,55 @@ from statdisc.core.types import Floats, Ints
 from statdisc.families.logit.likelihood import probabilities
 from statdisc.families.logit.multilogit import LogitRule
 
+#: The most by which an effect's standard error may fall short before its test allows for it.
+_NEGLIGIBLE = 1.1
 
-def standard_errors(average: Floats, covariance: Floats | None) -> Floats:
-    """The standard error of each class's value, by the delta method; NaN without a covariance."""
-    if covariance is None:
-        return np.full(len(average), np.nan)
-    gradient = average[:, 1:]
-    return np.sqrt((gradient @ covariance * gradient).sum(axis=1).clip(0))
+
+class Effects(NamedTuple):
+    """Effects with their gradients, and the gradients that they have on the scale of log odds."""
+
+    values: Floats
+    gradients: Floats
+    steadied: Floats
+
+
+def as_change(before: Floats, after: Floats) -> Effects:
+    """The difference of two `average_probability`."""
+    from scipy.special import logit
+
+    change, (p, q) = after - before, np.clip([before[:, :1], after[:, :1]], 1e-300, 1 - 1e-16)
+    log_odds = logit(q) - logit(p)
+    rate = np.divide(q - p, log_odds, out=p * (1 - p), where=np.abs(log_odds) > 1e-8)
+    steadied = rate * (after[:, 1:] / (q * (1 - q)) - before[:, 1:] / (p * (1 - p)))
+    return Effects(change[:, 0], change[:, 1:], steadied)
+
+
+def as_slope(slope: Floats, variance: Floats) -> Effects:
+    """An `average_slope`. Over the `average_variance`, it is a slope of log odds."""
+    steadied = slope[:, 1:] - slope[:, :1] * variance[:, 1:] / variance[:, :1].clip(1e-300)
+    return Effects(slope[:, 0], slope[:, 1:], steadied)
+
+
+def effect_errors(
+    effects: Effects, covariance: Floats | None, for_tests: Floats | None
+) -> tuple[Floats, Floats]:
+    """The standard errors by the delta method, and those for tests; NaN without a covariance.
+
+    Probabilities flatten toward 0 and 1, so on few cases a chance effect gets too small a standard
+    error. Log odds do not. The tests take the share of the excess on that scale that would remain
+    at two standard errors from 0.
+    """
+    if covariance is None or for_tests is None:
+        return effects.values * np.nan, effects.values * np.nan
+    usual = _variances(effects.gradients, covariance)
+    own, steadied = (_variances(each, for_tests) for each in effects[1:])
+    share = 4 * steadied / np.maximum(effects.values**2, 4 * steadied).clip(1e-300)
+    raised = own + share * (steadied - own)
+    return np.sqrt(usual), np.sqrt(np.where(raised > _NEGLIGIBLE**2 * own, raised, own))
+
+
+def _variances(gradients: Floats, covariance: Floats) -> Floats:
+    return (gradients @ covariance * gradients).sum(axis=1).clip(0)
 
 
 def average_probability(rule: LogitRule, sample: Sample, columns: Ints, values: Floats) -> Floats:
@@ -29,9 +73,18 @@ def average_probability(rule: LogitRule, sample: Sample, columns: Ints, values: 
     def block(rows: slice) -> Floats:
         X = sample.X[rows].copy()
         X[:, columns] = values[rows]
-        Z, w = basis.whitened(X), sample.w[rows]
-        p = probabilities(rule.maximum.coefficients, Z)
+        p, w = _under_priors(rule, Z := basis.whitened(X), sample, rows)
         return np.c_[p @ w, _gradient(p, p, Z * w)]
+
+    return _mean(block, sample)
+
+
+def average_variance(rule: LogitRule, sample: Sample) -> Floats:
+    """The mean of p (1 - p), which is the rate at which a probability follows its log odds."""
+
+    def block(rows: slice) -> Floats:
+        p, w = _under_priors(rule, Z := rule.basis.whitened(sample.X[rows]), sample, rows)
+        return np.c_[(p * (1 - p)) @ w, _gradient(p * (1 - 2 * p), p, Z * w)]
 
     return _mean(block, sample)
 
@@ -44,15 +97,21 @@ def average_slope(rule: LogitRule, sample: Sample, columns: Ints, slopes: Floats
     every_class = np.r_[np.zeros((1, basis.size)), rule.maximum.coefficients]
 
     def block(rows: slice) -> Floats:
-        Z, w = basis.whitened(sample.X[rows]), sample.w[rows]
+        p, w = _under_priors(rule, Z := basis.whitened(sample.X[rows]), sample, rows)
         dZ = (slopes[rows] @ to_basis[columns]).T
-        p, d_log_odds = probabilities(rule.maximum.coefficients, Z), every_class @ dZ
+        d_log_odds = every_class @ dZ
         dp = p * (d_log_odds - (p * d_log_odds).sum(axis=0))
         # The product rule, applied to the gradient of the probabilities.
         gradient = _gradient(p, p, dZ * w) + _gradient(dp, p, Z * w) + _gradient(p, dp, Z * w)
         return np.c_[dp @ w, gradient]
 
     return _mean(block, sample)
+
+
+def _under_priors(rule: LogitRule, Z: Floats, sample: Sample, rows: slice) -> tuple[Floats, Floats]:
+    """The posteriors and the weights of some rows."""
+    odds = probabilities(rule.maximum.coefficients, Z).clip(1e-300) * rule.prior_factors[:, None]
+    return odds / odds.sum(axis=0), sample.w[rows] * rule.prior_factors[sample.y[rows]]
 
 
 def _gradient(left: Floats, right: Floats, Z: Floats) -> Floats:

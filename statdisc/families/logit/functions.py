@@ -37,8 +37,8 @@ def multilogit(
     with :math:`\beta = 0` for the reference class. Priors do not change the coefficients. They
     re-weight each class's predicted probability by the ratio of its prior to its sample share.
 
-    If the terms separate the classes, some maximum-likelihood estimates are infinite. The fit then
-    warns, names the terms and withholds the Wald tests, but it still predicts.
+    If the terms separate the classes, the likelihood has no maximum. The default is then Firth's
+    fit, with a warning that names the terms. Past 500 coefficients it is a ridge of weight 1.
 
     Parameters
     ----------
@@ -51,7 +51,8 @@ def multilogit(
         reduces bias and keeps every estimate finite. A number :math:`\lambda` gives a ridge penalty
         of :math:`\lambda / 2` times the sum of the squared slopes of the standardised columns. The
         ridge centres the slopes over the classes, so that the choice of ``reference`` changes no
-        prediction.
+        prediction. 0 is plain maximum likelihood even under separation, where it gives the
+        predictions in the limit, and no standard errors.
 
     Returns
     -------
@@ -89,6 +90,7 @@ def ordinal(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    penalty: Literal["firth", 0] | None = None,
 ) -> OrdinalFit:
     r"""The proportional-odds logit for an ordered response, as in R's ``MASS::polr``.
 
@@ -105,6 +107,10 @@ def ordinal(
     ----------
     formula, data, priors, costs, weights, groups, subset, missing
         The arguments that all fitting functions share; see `lda`.
+    penalty : "firth" or 0, optional
+        "firth" adds half the log determinant of the expected information to the log-likelihood,
+        which keeps every estimate finite. The default does so, with a warning, only if the terms
+        separate the classes. 0 is plain maximum likelihood even then.
 
     Returns
     -------
@@ -119,4 +125,5 @@ def ordinal(
     >>> fit.odds_ratios()["odds_ratio"].round(2).to_dict()
     {'age': 1.05, 'duration': 1.01}
     """
-    return learn(ordinal, Ordinal(), formula, data, priors, costs, weights, groups, subset, missing)
+    method = Ordinal(penalty)
+    return learn(ordinal, method, formula, data, priors, costs, weights, groups, subset, missing)

@@ -24,6 +24,8 @@ _MANY_ROWS = 5_000
 _SMALL = 1_000_000
 #: From so many columns, a symmetric product for each pair of classes beats a few general ones.
 _WIDE = 32
+#: `Likelihood.least_information` takes about so many rows.
+_THINNED = 4_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +120,20 @@ class Likelihood:
         total = self._total(of_rows, g * q)
         return total if g == 2 else _from_pairs(total)
 
+    def least_information(self, coefficients: Floats) -> Floats:
+        """A cheap lower bound of the information, which is that of some of the rows."""
+        return self.information_of_every(self.stride, coefficients)
+
+    @property
+    def stride(self) -> int:
+        """`least_information` takes one row in so many."""
+        return 1 + self.sample.n_rows // max(_THINNED, 40 * self.basis.size)
+
+    def information_of_every(self, stride: int, coefficients: Floats) -> Floats:
+        """The information of one row in `stride`."""
+        Z = self._whitened(rows := slice(0, None, stride))
+        return information_of(Z, probabilities(coefficients, Z), self.sample.w[rows])
+
     def _class_sums(self) -> Floats:
         """Each class's sum of the `Basis.centred` rows."""
         sample, classes = self.sample, np.arange(len(self.sample.classes))[:, None]
@@ -200,6 +216,9 @@ class Firth(Likelihood):
             covariance = unattended(np.linalg.inv, information)
         except np.linalg.LinAlgError:  # a step so long that the probabilities are 0 and 1
             return -np.inf, score
+        condition = np.trace(covariance) * np.trace(information) / max(len(information), 1)
+        if condition > 1e9 + 1e3 * self.cases**2:  # nearly so, and rounding would hide the way back
+            return -np.inf, score
         return value + half_log_det, score + self.adjustment(coefficients, covariance)
 
     def length(self, move: Floats) -> float:
@@ -249,6 +268,16 @@ def probabilities(coefficients: Floats, columns: Floats) -> Floats:
     """The posteriors of all classes, classes by rows."""
     odds = np.exp(_log_odds(coefficients, columns))
     return odds / odds.sum(axis=0)
+
+
+def case_scores(
+    basis: Basis, coefficients: Floats, sample: Sample, rows: Ints, y: Ints
+) -> tuple[Floats, Floats]:
+    """For a case of class `y` in each of some rows: its probability, and its score as a column."""
+    p = probabilities(coefficients, Z := basis.whitened(sample.X[rows]))
+    residuals = (y == np.arange(1, len(p))[:, None]) - p[1:]
+    scores = (residuals[:, None] * Z).reshape(coefficients.size, len(rows))
+    return p[y, np.arange(len(rows))], scores
 
 
 def information_of(Z: Floats, p: Floats, w: Floats) -> Floats:

@@ -1,9 +1,9 @@
 """Marginal effects by variable, each carried through every column that the variable enters."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,16 @@ import pandas as pd
 from statdisc.core.sample import Sample
 from statdisc.core.sums import Summed
 from statdisc.core.types import Floats, Ints
-from statdisc.families.logit.effects import average_probability, average_slope
+from statdisc.families.logit.effects import (
+    Effects,
+    as_change,
+    as_slope,
+    average_probability,
+    average_slope,
+    average_variance,
+)
 from statdisc.families.logit.multilogit import LogitRule
+from statdisc.families.logit.units import Distinct
 from statdisc.formula.coding import fill_matrix
 from statdisc.formula.columns import as_numbers, kind_of
 from statdisc.formula.encoder import Encoder
@@ -22,43 +30,93 @@ from statdisc.formula.frame import Frame
 _STEP = 1e-5
 
 
+#: A column of the data by its name, or one of a variable by their numbers.
+Key: TypeAlias = str | tuple[int, int]
+#: An effect's name, and whether it is a change or a slope.
+Name: TypeAlias = tuple[str, bool]
+
+
 def marginal_effects(
     rule: LogitRule, sample: Sample, encoder: Encoder, design: Any
-) -> list[tuple[str, Floats]]:
-    """Each effect with its name. On a source they take one pass."""
-    if not isinstance(sample, Summed):
-        return list(Margins(rule, sample, encoder, design.frame.take(design.rows)))
-    sums = design.total(partial(_of_batch, rule, sample.positions, encoder), "margins")
-    return [(name, total / sample.counts.sum()) for name, total in sums.items()]
+) -> tuple[list[str], Effects]:
+    """The effects' names, and the effects class after class. On a source they take two passes."""
+
+    def total(job: Callable[[Margins], Any]) -> Any:
+        if not isinstance(sample, Summed):
+            return job(Margins(rule, sample, encoder, design.frame.take(design.rows)))
+        return design.total(partial(_of_batch, job, rule, sample.positions, encoder), "margins")
+
+    pairs = {key: each.values for key, each in total(Margins.distinct).items() if each.is_pair}
+    sums = total(partial(Margins.sums, pairs=pairs))
+    found = [
+        (as_change if is_change else as_slope)(*both / sample.counts.sum())
+        for (_, is_change), both in sums.items()
+    ]
+    if not found:
+        return [], Effects(np.empty(0), *np.empty((2, 0, rule.maximum.coefficients.size)))
+    values, *gradients = (np.stack(each, axis=1) for each in zip(*found, strict=True))
+    flat = (each.reshape(values.size, -1) for each in gradients)
+    return [name for name, _ in sums], Effects(values.ravel(), *flat)
 
 
-def _of_batch(rule: LogitRule, positions: Ints, encoder: Encoder, rows: Any) -> dict[str, Floats]:
+def _of_batch(job: Any, rule: LogitRule, positions: Ints, encoder: Encoder, rows: Any) -> Any:
     sample, frame = rows.sample.keep_columns(positions), rows.screened.rows_of(rows.batch.frame)
-    return {
-        name: mean * sample.counts.sum() for name, mean in Margins(rule, sample, encoder, frame)
-    }
+    return job(Margins(rule, sample, encoder, frame))
 
 
 @dataclass(frozen=True, eq=False)
 class Margins:
-    """The average marginal effects of a rule that was learned on `sample`."""
+    """The average marginal effects of a rule that was learned on `sample`.
+
+    Each comes as the two averages that `as_change` or `as_slope` takes.
+    """
 
     rule: LogitRule
     sample: Sample
     encoder: Encoder
     frame: Frame  # the rows of the sample
 
-    def __iter__(self) -> Iterator[tuple[str, Floats]]:
-        """Each effect with its name, in the order of the formula."""
-        done: set[str] = set()
+    def distinct(self) -> dict[Key, Distinct]:
+        """The values of the numeric variables' columns, and of the numbers that they read."""
+        found: dict[Key, Floats] = {}
         for v, variable in self.encoder.variables.items():
+            if variable.levels is None:
+                found |= {name: as_numbers(name, self.frame[name]) for name in self._inputs(v)}
+                found |= {(v, k): x for k, x in enumerate(self._matrix(v).T)}
+        return {key: Distinct.of(x) for key, x in found.items()}
+
+    def sums(self, pairs: Mapping[Key, Any]) -> dict[Name, Floats]:
+        """The effects times the cases. `pairs` has the values of all that has just two."""
+        return {name: np.array(two) * self.sample.counts.sum() for name, two in self._each(pairs)}
+
+    def _each(self, pairs: Mapping[Key, Any]) -> Iterator[tuple[Name, Any]]:
+        """Each effect with its name, in the order of the formula."""
+        variables = self.encoder.variables.items()
+        # A plain factor answers for its column, also where numbers are computed from that.
+        done = {each.expression.inputs[0] for _, each in variables if each.levels and not each.tree}
+        for v, variable in variables:
+            inputs, computed = self._inputs(v), variable.tree is not None
+            follows = computed and all(n in pairs or n in done for n in variable.expression.inputs)
             if variable.levels is not None:
-                yield from self._level_changes(v)
-            elif inputs := self._numeric_inputs(v):
-                yield from ((name, self._input_slope(name)) for name in inputs if name not in done)
-                done.update(inputs)
+                if not (follows and any(name in pairs for name in inputs)):
+                    yield from self._level_changes(v)
+            elif not follows and (not inputs or (computed and self._is_switch(v, pairs))):
+                yield from self._own_effects(v, pairs)
             else:
-                yield from self._own_slopes(v)
+                for name in (name for name in inputs if name not in done):
+                    if name in pairs:
+                        yield self._input_change(name, *pairs[name])
+                    elif kind_of(self.frame[name]) == "number":
+                        yield (name, False), (self._input_slope(name), self._variance)
+                done.update(inputs)
+
+    def _is_switch(self, v: int, pairs: Mapping[Key, Any]) -> bool:
+        """Whether a computed variable has just two values, and so no slope in what it reads."""
+        return (v, 0) in pairs and self.encoder.variables[v].suffixes is None
+
+    @cached_property
+    def _variance(self) -> Floats:
+        return average_variance(self.rule, self.sample)
 
     @cached_property
     def _columns_of(self) -> dict[int, list[int]]:
@@ -75,17 +133,28 @@ class Margins:
 
     @cached_property
     def _readers(self) -> dict[str, list[int]]:
-        """The numeric variables that are computed from each column of the data."""
+        """The variables that are computed from each column of the data."""
         readers: dict[str, list[int]] = {}
         for v, variable in self.encoder.variables.items():
-            if variable.levels is None:
-                for name in self._numeric_inputs(v):
-                    readers.setdefault(name, []).append(v)
+            for name in variable.expression.inputs:
+                readers.setdefault(name, []).append(v)
         return readers
 
-    def _numeric_inputs(self, v: int) -> list[str]:
+    def _inputs(self, v: int) -> list[str]:
+        """The columns of numbers or booleans that a variable reads."""
         inputs = {name: self.frame[name] for name in self.encoder.variables[v].expression.inputs}
-        return [name for name, x in inputs.items() if x.ndim == 1 and kind_of(x) == "number"]
+        return [n for n, x in inputs.items() if x.ndim == 1 and kind_of(x) in ("number", "boolean")]
+
+    def _matrix(self, v: int) -> Floats:
+        return self._values[v].reshape(len(self.frame), -1)
+
+    def _read_with(self, name: str, values: Any, readers: list[int]) -> dict[int, np.ndarray]:
+        """Some variables, when a column of the data has other values."""
+        frame = self.frame.with_columns({name: pd.Series(values, self.frame.index)})
+        return {v: self.encoder.variables[v].read(frame, strict=False) for v in readers}
+
+    def _at(self, changed: Mapping[int, np.ndarray]) -> Floats:
+        return average_probability(self.rule, self.sample, *self._with(changed))
 
     def _with(self, changed: Mapping[int, np.ndarray]) -> tuple[Ints, Floats]:
         """The columns that other values of some variables change, and what they become."""
@@ -93,7 +162,7 @@ class Margins:
         recipes = [self.encoder.recipes[j] for j in columns]
         return columns, fill_matrix(recipes, {**self._values, **changed}, len(self.frame))
 
-    def _level_changes(self, v: int) -> Iterator[tuple[str, Floats]]:
+    def _level_changes(self, v: int) -> Iterator[tuple[Name, Any]]:
         """Every row at one level, against every row at the level that has no column."""
         variable = self.encoder.variables[v]
         levels = variable.levels or ()
@@ -103,13 +172,23 @@ class Margins:
         base = min(set(range(len(levels))) - indicated, default=0)
 
         def at(level: int) -> Floats:
-            changed = self._with({v: np.full(len(self.frame), level)})
-            return average_probability(self.rule, self.sample, *changed)
+            name = variable.expression.inputs[0]
+            others = [] if variable.tree else [u for u in self._readers[name] if u != v]
+            changed = self._read_with(name, levels[level], others) if others else {}
+            return self._at({**changed, v: np.full(len(self.frame), level)})
 
         at_base = at(base)
         for level, label in enumerate(levels):
             if level != base:
-                yield f"{variable.name}[{label} - {levels[base]}]", at(level) - at_base
+                yield (f"{variable.name}[{label} - {levels[base]}]", True), (at_base, at(level))
+
+    def _input_change(self, name: str, low: float, high: float) -> tuple[Name, Any]:
+        """Every row at the higher of a column's two values, against every row at the lower."""
+        ends: Any = (False, True) if kind_of(self.frame[name]) == "boolean" else (low, high)
+        if pd.api.types.is_integer_dtype(self.frame[name].dtype):
+            ends = int(low), int(high)
+        both = [self._at(self._read_with(name, end, self._readers[name])) for end in ends]
+        return _change_of(name, *ends), both
 
     def _input_slope(self, name: str) -> Floats:
         """The derivative in one numeric column of the data."""
@@ -120,9 +199,8 @@ class Margins:
         step = np.maximum(step, 4 * np.spacing(np.abs(x)))
 
         def one_sided(moved: Floats) -> tuple[Ints, Floats]:
-            frame = self.frame.with_columns({name: pd.Series(moved, self.frame.index)})
-            readers = {v: self.encoder.variables[v] for v in self._readers[name]}
-            columns, X = self._with({v: readers[v].read(frame, strict=False) for v in readers})
+            numeric = [v for v in self._readers[name] if self.encoder.variables[v].levels is None]
+            columns, X = self._with(self._read_with(name, moved, numeric))
             return columns, (X - self.sample.X[:, columns]) / (moved - x)[:, None]
 
         with np.errstate(all="ignore"):
@@ -133,11 +211,22 @@ class Margins:
         slopes = np.where(smooth, (up + down) / 2, gentler)
         return average_slope(self.rule, self.sample, columns, slopes)
 
-    def _own_slopes(self, v: int) -> Iterator[tuple[str, Floats]]:
-        """For a matrix, or numbers made from text: the derivative in each of its own columns."""
+    def _own_effects(self, v: int, pairs: Mapping[Key, Any]) -> Iterator[tuple[Name, Any]]:
+        """For a matrix, a switch or numbers made from text: the effect of each of its columns."""
         variable, values = self.encoder.variables[v], self._values[v]
         suffixes = variable.suffixes or ("",)
         columns, at_zero = self._with({v: np.zeros_like(values)})
-        for suffix, unit in zip(suffixes, np.eye(len(suffixes)), strict=True):
-            slopes = self._with({v: np.zeros_like(values) + unit})[1] - at_zero
-            yield variable.name + suffix, average_slope(self.rule, self.sample, columns, slopes)
+        for k, unit in enumerate(np.eye(len(suffixes))):
+            name = variable.name + suffixes[k]
+            if ends := pairs.get((v, k)):
+                both = [self._at({v: np.where(unit, end, values)}) for end in ends]
+                yield _change_of(name, *ends), both
+            else:
+                slopes = self._with({v: np.zeros_like(values) + unit})[1] - at_zero
+                slope = average_slope(self.rule, self.sample, columns, slopes)
+                yield (name, False), (slope, self._variance)
+
+
+def _change_of(name: str, low: float, high: float) -> Name:
+    ends = (str(end) if isinstance(end, bool) else f"{end:.10g}" for end in (high, low))
+    return f"{name}[{' - '.join(ends)}]", True

@@ -1,13 +1,13 @@
 """Newton's method that keeps its Hessian for as long as secant updates make fast progress."""
 
 from collections import deque
-from typing import Annotated, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from statdisc.core.sample import Sample
 from statdisc.core.threads import unattended
 from statdisc.core.types import Floats
-from statdisc.families.logit.likelihood import Likelihood
 
 #: The search ends when a step promises less gain per case than this.
 TOLERANCE = 1e-21
@@ -25,6 +25,24 @@ _SMALL = 100  # coefficients
 _Secant = tuple[Floats, Floats, float]
 
 
+class Objective(Protocol):
+    """A function to maximise. `Likelihood` describes the members."""
+
+    exact: ClassVar[bool]
+    plateau: ClassVar[float]
+
+    @property
+    def sample(self) -> Sample: ...
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    @property
+    def curvature_is_free(self) -> bool: ...
+    def evaluate(self, coefficients: Floats, /) -> tuple[float, Floats]: ...
+    def curvature(self, coefficients: Floats, /) -> Floats: ...
+    def length(self, move: Floats) -> float: ...
+    def starts(self, size: int) -> list[Floats]: ...
+
+
 class Maximum(NamedTuple):
     """Where a search ended. `settled` is False if it ran out of steps or found no way up."""
 
@@ -35,7 +53,7 @@ class Maximum(NamedTuple):
     settled: bool
 
 
-def maximise(objective: Likelihood, free: int | None = None) -> Maximum:
+def maximise(objective: Objective, free: int | None = None) -> Maximum:
     """Maximise over the first `free` coefficients of each class, with the others held at 0."""
     moving = np.zeros(objective.shape, dtype=bool)
     moving[:, :free] = True
@@ -47,7 +65,7 @@ def maximise(objective: Likelihood, free: int | None = None) -> Maximum:
         curvature, flat = objective.curvature(point), moving.ravel()
         return cholesky(curvature if free is None else curvature[np.ix_(flat, flat)])
 
-    factor, cases = factor_at(point), objective.cases
+    factor, cases = factor_at(point), float(objective.sample.counts.sum())
     secants: deque[_Secant] = deque(maxlen=30)
     last_gain, slow, reach, stalls = np.inf, False, _REACH, 0
     for steps in range(_MOST_STEPS):
@@ -80,7 +98,7 @@ def maximise(objective: Likelihood, free: int | None = None) -> Maximum:
 
 
 def _climb(
-    objective: Likelihood, point: Floats, floor: float, move: Floats, gain: float, share: float
+    objective: Objective, point: Floats, floor: float, move: Floats, gain: float, share: float
 ) -> tuple[float, Floats, float, Floats] | None:
     """The `share` of a move, halved until it rises enough; and there the point, value and gradient.
 
@@ -94,7 +112,7 @@ def _climb(
     return None
 
 
-def _start(objective: Likelihood, size: int) -> tuple[Floats, float, Floats]:
+def _start(objective: Objective, size: int) -> tuple[Floats, float, Floats]:
     """The first starting point that beats the class shares, or the last; its value and gradient."""
     sample = objective.sample
     for point in objective.starts(size):
@@ -119,6 +137,12 @@ def cholesky(curvature: Floats) -> Floats:
         except np.linalg.LinAlgError:
             lift = 10 * lift or 1e-15 * curvature.diagonal().max(initial=1e-200)
             curvature = curvature + lift * np.eye(len(curvature))
+
+
+def inverse(curvature: Floats) -> Floats:
+    """The inverse, by `cholesky`."""
+    root = unattended(np.linalg.inv, cholesky(curvature))
+    return root.T @ root
 
 
 def _direction(factor: Floats, secants: deque[_Secant], score: Floats) -> Floats:

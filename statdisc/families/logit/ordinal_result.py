@@ -7,23 +7,24 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_choice, check_flag, check_integer, check_number
+from statdisc.core.checks import check_choice, check_number
 from statdisc.core.errors import StatdiscError, quote
-from statdisc.families.logit.cumulative import OrdinalRule
-from statdisc.families.logit.cumulative_tests import INFORMATIONS, OrdinalStatistics, term_test
-from statdisc.families.logit.doubts import ROBUST, doubts, freedom_of, with_caution
-from statdisc.families.logit.inference import RatioTest
-from statdisc.families.logit.plots import plot_estimates
-from statdisc.families.logit.tables import HEADS, odds_ratios, ratio_formats, wald_table
-from statdisc.model.fit import Fit
+from statdisc.core.types import Floats
+from statdisc.families.logit.cumulative import SEPARATED, OrdinalRule
+from statdisc.families.logit.cumulative_tests import INFORMATIONS, term_test
+from statdisc.families.logit.separation import AT_THE_LIMIT
+from statdisc.families.logit.tables import (
+    FORMATS,
+    as_printed,
+    odds_ratios,
+    ratio_formats,
+    wald_table,
+)
+from statdisc.families.logit.wald_fit import STOPPED, WaldFit
 from statdisc.model.summary import decision_note, priors_note
 from statdisc.plots.style import Axes, literal
-from statdisc.report.content import Facts, Section, Table, typed_in, write_p
+from statdisc.report.content import Facts, Section, Table, typed_in
 
-_SEPARATED = (
-    "The terms separate some classes, so some estimates are infinite, and standard errors and "
-    "Wald tests are withheld. The fit still predicts, with too much confidence. Use fewer terms."
-)
 _UNORDERED = (
     "The response has no order of its own, so it is taken as {}. If that is wrong, or to confirm "
     "it, use pd.Categorical(values, levels, ordered=True)."
@@ -35,16 +36,17 @@ _PARALLEL = (
 _ALL = "All terms"
 
 
-class OrdinalFit(Fit[OrdinalRule]):
+class OrdinalFit(WaldFit[OrdinalRule]):
     """A fitted proportional-odds logit, as `ordinal` returns.
 
     The signs are those of R's ``polr``, so a positive slope favours higher classes. If the fit has
-    not converged, everything that depends on standard errors is NaN.
+    not converged, everything that depends on standard errors is NaN. Tests and intervals are NaN
+    too after a selection of terms, and for a term that rests on too few groups.
     """
 
     @property
     def converged(self) -> bool:
-        """Whether a finite maximum was found. It is False under separation."""
+        """Whether a finite maximum was found. Under separation, it is False with ``penalty=0``."""
         return self._rule.converged
 
     @property
@@ -62,7 +64,9 @@ class OrdinalFit(Fit[OrdinalRule]):
     @property
     def bse(self) -> pd.Series:
         """The standard errors of the slopes; with groups, cluster-robust as in `LogitFit.bse`."""
-        return self._slopes()["se"]
+        return pd.Series(
+            np.diag(self.cov_params())[: len(self._terms)] ** 0.5, self._terms, name="se"
+        )
 
     @property
     def tvalues(self) -> pd.Series:
@@ -76,7 +80,7 @@ class OrdinalFit(Fit[OrdinalRule]):
 
     @property
     def llf(self) -> float:
-        """The log-likelihood at the estimates."""
+        """The log-likelihood at the estimates, without any penalty."""
         return self._rule.llf
 
     @property
@@ -91,10 +95,7 @@ class OrdinalFit(Fit[OrdinalRule]):
 
     def cov_params(self) -> pd.DataFrame:
         """The covariance matrix of the estimates, with the slopes first and the thresholds last."""
-        index, found = self._terms.append(self.thresholds.index), self._statistics.covariance
-        if found is None:
-            return pd.DataFrame(np.nan, index, index)
-        return pd.DataFrame(np.roll(found, len(self._terms), axis=(0, 1)), index, index)
+        return self._labelled(self._statistics.covariance)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Wald intervals for the slopes: ``lower`` and ``upper`` by term.
@@ -104,7 +105,7 @@ class OrdinalFit(Fit[OrdinalRule]):
         alpha : float
             The intervals have level ``1 - alpha``.
         """
-        return with_caution(self._slopes(alpha)[["lower", "upper"]], self._doubts)
+        return self._marked(self._slopes(alpha)[["lower", "upper"]])
 
     def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """The factor by which one unit of a term multiplies the odds of a higher class.
@@ -119,14 +120,13 @@ class OrdinalFit(Fit[OrdinalRule]):
         DataFrame
             By term: ``odds_ratio``, the bounds ``lower`` and ``upper``, and ``p``.
         """
-        return with_caution(odds_ratios(self._slopes(alpha)), self._doubts)
+        return self._marked(odds_ratios(self._slopes(alpha)))
 
     def anova(self) -> pd.DataFrame:
         """A likelihood-ratio test of each term, as in `LogitFit.anova`: ``chi2``, ``df``, ``p``."""
         sample = self._model.training("anova()").sample
-        index = pd.Index([term.name for term in sample.terms], name="term")
-        tests = [term_test(sample, term) for term in sample.terms]
-        return with_caution(pd.DataFrame(tests, index, list(RatioTest._fields)), self._doubts)
+        tests = [term_test(self._rule, sample, term) for term in sample.terms]
+        return self._ratio_table(tests, [term.name for term in sample.terms])
 
     def proportional_odds(self, information: str = "expected") -> pd.DataFrame:
         r"""Score tests of the assumption that each slope is the same at every threshold.
@@ -157,18 +157,13 @@ class OrdinalFit(Fit[OrdinalRule]):
         check_choice("information", information, INFORMATIONS)
         if not (found := self._statistics).parallel:
             raise StatdiscError(
-                "The test of proportional odds needs three or more classes, a finite maximum, and "
-                "a term, and no more slopes over all thresholds than multilogit takes."
+                "The test of proportional odds needs three or more classes, a term, a maximum of "
+                "the plain likelihood, and no more slopes over all thresholds than multilogit "
+                "takes."
             )
         index = pd.Index([_ALL, *found.terms], name="term")
-        table = pd.DataFrame(found.parallel[information], index, ["chi2", "df", "p"]).astype(
-            {"df": int}
-        )
-        return with_caution(table, self._doubts)
-
-    @property
-    def _statistics(self) -> OrdinalStatistics:
-        return self._model.statistics
+        table = pd.DataFrame(found.parallel[information], index, ["chi2", "df", "p"])
+        return table.astype({"df": int})
 
     @property
     def _terms(self) -> pd.Index:
@@ -179,17 +174,26 @@ class OrdinalFit(Fit[OrdinalRule]):
         return len(self._rule.slopes) + len(self._rule.thresholds)
 
     @property
-    def _doubts(self) -> list[str]:
-        sizes = self._model.overview.n_groups, self._counts, len(self._rule.slopes)
-        return doubts(*sizes, least_groups=100)
+    def _untestable(self) -> tuple[str, str] | None:
+        return None if self.converged else STOPPED
+
+    @property
+    def _freedom(self) -> Floats | None:
+        return None if (found := super()._freedom) is None else np.roll(found, len(self._terms))
+
+    def _labelled(self, covariance: Floats | None) -> pd.DataFrame:
+        index = self._terms.append(self.thresholds.index)
+        if covariance is None:
+            return pd.DataFrame(np.nan, index, index)
+        return pd.DataFrame(np.roll(covariance, len(self._terms), axis=(0, 1)), index, index)
 
     def _wald(self, alpha: float = 0.05) -> pd.DataFrame:
         """Tests and intervals for the slopes and then the thresholds."""
         check_number("alpha", alpha, 0, 1, strict=True)
-        covariance, freedom = self.cov_params(), freedom_of(self._model.overview.n_groups)
-        values, errors = np.r_[self.params, self.thresholds], np.sqrt(np.diag(covariance))
-        names = pd.Index([0]), covariance.index.tolist()
-        return wald_table(values[:, None], errors[:, None], *names, alpha, freedom).droplevel(0)
+        covariance, for_tests = self.cov_params(), self._labelled(self._for_tests)
+        se, errors = np.sqrt([np.diag(covariance), np.diag(for_tests)])
+        values, index = np.r_[self.params, self.thresholds], covariance.index.rename("term")
+        return wald_table(values, se, self._allowance(errors), index, alpha)
 
     def _slopes(self, alpha: float = 0.05) -> pd.DataFrame:
         return self._wald(alpha).iloc[: len(self._terms)]
@@ -197,7 +201,7 @@ class OrdinalFit(Fit[OrdinalRule]):
     def _cautions(self) -> list[str]:
         cautions, classes = super()._cautions(), self.classes
         if not self.converged:
-            cautions.append(_SEPARATED)
+            cautions.append(f"{SEPARATED} {AT_THE_LIMIT}")
         worded = any(isinstance(label, str) for label in classes)
         if worded and len(classes) > 2 and not self._model.predictor.encoder.response.ordered:
             shown = [quote(label) for label in classes[:12]]
@@ -207,49 +211,35 @@ class OrdinalFit(Fit[OrdinalRule]):
         return cautions
 
     def _facts(self) -> Facts:
-        test, grouped = self._statistics.overall, self._model.overview.n_groups is not None
         facts = [
             ("Log-likelihood", f"{self.llf:z.3f}"),
             ("AIC", f"{self.aic:.2f}"),
             ("BIC", f"{self.bic:.2f}"),
             ("Converged", "yes" if self.converged else "no, separated"),
         ]
-        if test.df:
-            facts.append((f"LR chi2({test.df})", f"{test.chi2:.2f}"))
-            facts.append((f"{'Rao-Scott' if grouped else 'LR'} p-value", write_p(test.p)))
-        return facts
+        return facts + self._overall_facts(self._rule.firth)
 
     def _sections(self) -> list[Section]:
         model, basis, slopes = self._model, self._rule.basis, len(self._terms)
-        wald = self._wald().rename(columns=HEADS)
-        wald = wald if self.converged else wald[["coef"]]
-        formats = {
-            "coef": typed_in(np.abs(basis.centre) + 2 * basis.spread),
-            "z": ".2f",
-            "P>|z|": "p",
-        }
+        printed, withheld = as_printed(wald := self._wald(), self._freedom), self._withheld
+        printed = printed[["coef"]] if withheld else printed
+        on_tests = [withheld[1]] if withheld else self._on_tests(wald)
+        formats = {"coef": typed_in(np.abs(basis.centre) + 2 * basis.spread), **FORMATS}
         notes = ["The log odds of a class or lower are its threshold less the terms' sum."]
-        groups = model.overview.n_groups
-        robust = [] if groups is None or not self.converged else [ROBUST.format(freedom_of(groups))]
-        notes += [*robust, *self._doubts, priors_note(model), decision_note(model)]
-        cuts = wald.iloc[slopes:].drop(columns=["z", "P>|z|"], errors="ignore")
+        note = " ".join(filter(None, [*notes, *on_tests, priors_note(model), decision_note(model)]))
+        cuts = printed.iloc[slopes:].drop(columns=["z", "P>|z|"], errors="ignore")
         sections: list[Section] = [
-            Table("Coefficients", wald.iloc[:slopes], formats),
-            Table(
-                "Thresholds", cuts.rename_axis("threshold"), formats, " ".join(filter(None, notes))
-            ),
+            Table("Coefficients", printed.iloc[:slopes], formats),
+            Table("Thresholds", cuts.rename_axis("threshold"), formats, note),
         ]
-        if self.converged and slopes:
-            ratios = odds_ratios(self._slopes())
+        if slopes and not withheld:
+            ratios = odds_ratios(wald.iloc[:slopes])
             note = "The odds of a higher class, for one unit of the term, with 95% bounds."
-            note = " ".join([note, *robust, *self._doubts])
+            note = " ".join([note, *on_tests])
             sections.append(Table("Odds ratios", ratios, ratio_formats(ratios), note))
         if self._statistics.parallel:
-            tests = self.proportional_odds().rename_axis(columns=None)
-            note = " ".join([_PARALLEL, *self._doubts])
-            sections.append(
-                Table("Test of proportional odds", tests, {"chi2": ".2f", "p": "p"}, note)
-            )
+            tests, formats = self.proportional_odds(), {"chi2": ".2f", "p": "p"}
+            sections.append(Table("Test of proportional odds", tests, formats, _PARALLEL))
         return sections
 
     def _plots(self) -> dict[str, Callable[..., Axes]]:
@@ -258,20 +248,10 @@ class OrdinalFit(Fit[OrdinalRule]):
     def _plot_coefficients(
         self, ax: Axes | None, *, standardize: bool = True, alpha: float = 0.05, most: int = 30
     ) -> Axes:
-        """The slopes; if `standardize`, per standard deviation of each column but the dummies."""
-        check_flag("standardize", standardize)
-        check_integer("most", most)
-        basis, table = self._rule.basis, self._slopes(alpha)[["estimate", "lower", "upper"]]
-        if table.empty:
-            raise StatdiscError("The model has no slopes to plot.")
-        label = f"Log odds of a higher {literal(self._model.predictor.encoder.response.name)}"
-        numeric = np.array([not self._columns[j].dummy for j in basis.kept], dtype=bool)
-        if standardize and numeric.any():
-            table = table.mul(np.where(numeric, basis.spread, 1), axis=0)
-            label += ",\nper standard deviation" + ("" if numeric.all() else " or level")
-        note = f"with {100 * (1 - alpha):g}% intervals" if self.converged else "no finite maximum"
-        ax = plot_estimates(
-            pd.concat([table], keys=[0]), pd.Index([0]), f"{label} ({note})", most, ax
-        )
+        """The slopes; if `standardize`, per standard deviation or between a column's two values."""
+        units, per = self._per_unit(standardize, self._rule.basis.kept, self._rule.basis.spread)
+        table = self._slopes(alpha)[["estimate", "lower", "upper"]].mul(units, axis=0)
+        label = f"Log odds of a higher {literal(self._model.predictor.encoder.response.name)}{per}"
+        ax = self._forest(pd.concat([table], keys=[0]), pd.Index([0]), label, alpha, most, ax)
         ax.legend_.remove()  # type: ignore[union-attr]
         return ax

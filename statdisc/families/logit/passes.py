@@ -32,6 +32,9 @@ class SummedLikelihood(Likelihood):
     def information(self, coefficients: Floats) -> Floats:
         return self._at(coefficients, True)[2]
 
+    def least_information(self, coefficients: Floats) -> Floats:
+        return self._at(coefficients, False)[2]
+
     def starts(self, size: int) -> list[Floats]:
         if self._hinted is not None and size == self.basis.size:
             return [self._hinted]
@@ -45,15 +48,18 @@ class SummedLikelihood(Likelihood):
         return np.column_stack([sums.counts, sums.sums[:, kept] + shifted])
 
     def _at(self, coefficients: Floats, informed: bool) -> Any:
+        """The value, the score and the information, which unless `informed` may be a bound."""
         key = coefficients.tobytes()
-        if key not in self._points or (informed and self._points[key][2] is None):
+        if (key, True) not in self._points and (key, informed) not in self._points:
             self._points.clear()
-            summand = partial(_derivatives, self.basis, coefficients, informed)
-            self._points[key] = self.sample.total(summand)
-        return self._points[key]
+            summand = partial(
+                _derivatives, self.basis, coefficients, 0 if informed else self.stride
+            )
+            self._points[key, informed] = self.sample.total(summand)
+        return next(iter(self._points.values()))
 
     @cached_property
-    def _points(self) -> dict[bytes, Any]:
+    def _points(self) -> dict[tuple[bytes, bool], Any]:
         """The last point, with what its pass gave."""
         return {}
 
@@ -95,9 +101,10 @@ class SummedFirth(SummedLikelihood, Firth):
         return self.sample.total(partial(_adjustment, self.basis, coefficients, covariance))
 
 
-def _derivatives(basis: Basis, coefficients: Floats, informed: bool, batch: Sample) -> Any:
+def _derivatives(basis: Basis, coefficients: Floats, stride: int, batch: Sample) -> Any:
     own = Likelihood(batch, basis)
-    return *own.log_likelihood(coefficients), own.information(coefficients) if informed else None
+    information = partial(own.information_of_every, stride) if stride else own.information
+    return *own.log_likelihood(coefficients), information(coefficients)
 
 
 def _adjustment(basis: Basis, coefficients: Floats, covariance: Floats, batch: Sample) -> Floats:

@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_flag, check_integer, check_number
+from statdisc.core.checks import check_number
 from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats
-from statdisc.families.logit.doubts import ROBUST, doubts, freedom_of, with_caution
-from statdisc.families.logit.effects import standard_errors
-from statdisc.families.logit.inference import Estimates, LogitStatistics, RatioTest, term_tests
+from statdisc.families.logit import crowding
+from statdisc.families.logit.effects import effect_errors
+from statdisc.families.logit.inference import Estimates, sandwich_of, term_tests
 from statdisc.families.logit.margins import marginal_effects
-from statdisc.families.logit.multilogit import LogitRule, Multilogit
-from statdisc.families.logit.plots import plot_estimates
+from statdisc.families.logit.multilogit import LogitRule, Multilogit, objective_of
 from statdisc.families.logit.statsmodels_fit import as_statsmodels
 from statdisc.families.logit.tables import (
     by_class_and_term,
@@ -25,25 +25,28 @@ from statdisc.families.logit.tables import (
     wald_table,
 )
 from statdisc.families.logit.wald import WaldTest, wald_test
-from statdisc.model.fit import Fit
+from statdisc.families.logit.wald_fit import CROWDED, STOPPED, WaldFit
 from statdisc.model.summary import decision_note, priors_note
 from statdisc.plots.style import Axes, literal
-from statdisc.report.content import Facts, Section, typed_in, write_p
+from statdisc.report.content import Facts, Section, typed_in
 
 _UNSETTLED = (
     "The estimates did not converge, so standard errors and Wald tests are withheld. "
     "Use fewer terms, or a ridge such as penalty=1."
 )
-_STOPPED = "These are where the search stopped: they predict, but estimate nothing."
-_RIDGE = "A ridge shrinks them toward 0, a bias that .bse and .pvalues ignore."
+_RIDGE = (
+    "A ridge biases the coefficients, so tests and intervals would be false, and are withheld. "
+    "For those, fit with penalty='firth'."
+)
 
 
-class LogitFit(Fit[LogitRule]):
+class LogitFit(WaldFit[LogitRule]):
     """A fitted multinomial logit, as `multilogit` returns. Its members follow statsmodels' names.
 
     The coefficients are log odds against the reference class, in frames with terms in rows and the
     other classes in columns. If the fit has not converged, everything that depends on standard
-    errors is NaN.
+    errors is NaN. Tests and intervals are NaN too under a ridge, after a selection of terms, and
+    for a term that rests on too few groups.
     """
 
     _method: Multilogit
@@ -55,17 +58,18 @@ class LogitFit(Fit[LogitRule]):
 
     @property
     def converged(self) -> bool:
-        """Whether a finite maximum was found. It is False under separation."""
-        return self._rule.maximum.settled and not self.separated
+        """Whether a finite maximum was found. Under separation, it is False with ``penalty=0``."""
+        return self._rule.maximum.settled and self._statistics.separation is None
 
     @property
     def separated(self) -> bool:
-        """Whether separation makes some estimates infinite. With a penalty it is always False."""
-        return not self._method.penalty and self._statistics.separation is not None
+        """Whether the likelihood has no maximum. If a penalty was asked for, it is False."""
+        stood_in = self._method.penalty is None and bool(self._rule.penalty)
+        return stood_in or self._statistics.separation is not None
 
     @property
     def params(self) -> pd.DataFrame:
-        """The coefficients. Under separation, some are only the values at which fitting stopped."""
+        """The coefficients. Unless `converged`, some are only where the search stopped."""
         return self._by_term(self._estimates.coefficients())
 
     @property
@@ -73,21 +77,20 @@ class LogitFit(Fit[LogitRule]):
         """The standard errors of the coefficients.
 
         They come from the inverse information matrix, or from a sandwich estimate under a ridge.
-        With G groups they are cluster-robust, and tests and intervals use Student's t on G - 1
-        degrees of freedom.
+        With groups they are cluster-robust. They are the usual ones, without the corrections that
+        tests and intervals make for few groups or many coefficients.
         """
-        return self._by_term(self._estimates.standard_errors(self._statistics))
+        return self._by_term(self._estimates.standard_errors(self._statistics.covariance))
 
     @property
     def tvalues(self) -> pd.DataFrame:
         """Wald's z statistics, which are the coefficients divided by their standard errors."""
-        return self.params / self.bse
+        return self._of_wald("z")
 
     @property
     def pvalues(self) -> pd.DataFrame:
         """The two-sided p-values of Wald's z."""
-        p = self._wald(0.05)["p"].to_numpy()
-        return self._by_term(p.reshape(len(self._others), -1).T)
+        return self._of_wald("p")
 
     @property
     def llf(self) -> float:
@@ -107,7 +110,7 @@ class LogitFit(Fit[LogitRule]):
     @property
     def llr_pvalue(self) -> float:
         """The p-value of `llr`; with groups, after Rao and Scott's correction."""
-        return self._statistics.overall.p
+        return self._overall.p
 
     @property
     def aic(self) -> float:
@@ -127,7 +130,7 @@ class LogitFit(Fit[LogitRule]):
     def cov_params(self) -> pd.DataFrame:
         """The covariance of the coefficients, with class and term along both axes."""
         index = by_class_and_term(self._others, self._names)
-        return pd.DataFrame(self._estimates.covariance(self._statistics), index, index)
+        return pd.DataFrame(self._estimates.covariance(self._statistics.covariance), index, index)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Wald intervals for the coefficients: ``lower`` and ``upper`` by class and term.
@@ -137,7 +140,7 @@ class LogitFit(Fit[LogitRule]):
         alpha : float
             The intervals have level ``1 - alpha``.
         """
-        return with_caution(self._wald(alpha)[["lower", "upper"]], self._doubts)
+        return self._marked(self._wald(alpha)[["lower", "upper"]])
 
     def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """The factor by which one unit of a term multiplies a class's odds against the reference.
@@ -165,7 +168,7 @@ class LogitFit(Fit[LogitRule]):
         housing[T.rent]        0.55   0.39   0.77  0.00
         housing[T.own]         1.07   0.66   1.74  0.78
         """
-        return with_caution(odds_ratios(self._wald(alpha)), self._doubts)
+        return self._marked(odds_ratios(self._wald(alpha)))
 
     def wald_test(self, hypothesis: Any) -> WaldTest:
         r"""Wald's test of the linear hypothesis :math:`R \beta = r`, as a `WaldTest`.
@@ -191,18 +194,24 @@ class LogitFit(Fit[LogitRule]):
         1
         """
         self._check_inference("Wald's test")
-        covariance, groups = (
-            self._estimates.covariance(self._statistics),
+        factor, groups = (
+            crowding.where_needed(self._statistics.swelling),
             self._model.overview.n_groups,
         )
-        return wald_test(hypothesis, self.params, covariance, groups, " ".join(self._doubts))
+        covariance = self._estimates.covariance(self._for_tests) * factor
+        test = wald_test(hypothesis, self.params, covariance, groups, self._freedom)
+        note = f"{test.note} {CROWDED}".strip() if factor > 1 else test.note
+        if self._withheld:
+            test = WaldTest(np.nan, test.df, np.nan, test.table.assign(se=np.nan))
+            note = self._withheld[1]
+        return replace(test, note=note, title=f"Wald test{self._with_penalty}")
 
     def to_statsmodels(self) -> Any:
         """The same model as a results object of statsmodels, with the same rows and reference.
 
         The model is ``Logit`` or ``MNLogit``, or ``GLM`` for two classes with weights. With groups
         its covariance is cluster-robust. It ignores priors, costs and any cut-off. A penalised fit,
-        or one that has not converged, cannot be converted.
+        one that has not converged, or one whose terms were selected cannot be converted.
 
         Examples
         --------
@@ -211,21 +220,19 @@ class LogitFit(Fit[LogitRule]):
         >>> bool(abs(fit.to_statsmodels().llf - fit.llf) < 1e-8)
         True
         """
-        if self._method.penalty:
+        if self._rule.penalty:
             raise StatdiscError(
-                "statsmodels has neither Firth's penalty nor this ridge. Fit without it."
+                "statsmodels has neither Firth's penalty nor this ridge. Fit without it, on "
+                "terms that do not separate the classes."
             )
         self._check_inference("to_statsmodels()")
+        if self._withheld:
+            raise StatdiscError(f"statsmodels would print p-values. {self._withheld[1]}")
         _, _, design, sample = self._model.training("to_statsmodels()")
-        basis, estimates = self._rule.basis, self._estimates
-        X = np.column_stack(
-            [np.ones((len(sample.y), int(basis.intercept))), sample.X[:, basis.kept]]
-        )
-        codes = np.argsort([estimates.reference, *estimates.others])[sample.y]
+        codes = np.argsort([self._estimates.reference, *self._estimates.others])[sample.y]
         response = pd.Series(codes, design.index, name=design.encoder.response.name)
-        robust = None if sample.groups is None else estimates.covariance(self._statistics)
-        exog = pd.DataFrame(X, design.index, self._names)
-        return as_statsmodels(sample, exog, response, estimates.coefficients(), robust)
+        exog = pd.DataFrame(sample.X[:, self._rule.basis.kept], design.index)
+        return as_statsmodels(sample, exog, response, self.cov_params(), self._wald(0.05))
 
     def anova(self) -> pd.DataFrame:
         """A likelihood-ratio test of each term, over all its columns and all classes.
@@ -233,7 +240,8 @@ class LogitFit(Fit[LogitRule]):
         Each term is tested given all terms that do not contain it (type II), so no test depends on
         the order of the terms or the coding of factors. Unlike Wald tests, these remain available
         under separation. With Firth's penalty they use the penalised likelihood, and under a ridge
-        they raise an error. With groups, p has Rao and Scott's correction.
+        they raise an error. With groups, p has Rao and Scott's correction, and with many
+        coefficients for the cases, one like Bartlett's.
 
         Returns
         -------
@@ -253,21 +261,19 @@ class LogitFit(Fit[LogitRule]):
                 "penalty=None or penalty='firth', or set models side by side with sd.compare."
             )
         sample = self._model.sample("anova()")
-        index = pd.Index([term.name for term in sample.terms], name="term")
-        tests = term_tests(self._method, self._rule, sample)
-        table = pd.DataFrame(tests, index, list(RatioTest._fields))
-        if sample.n_groups is not None and not self.converged:  # the groups' scores vanish
-            table["p"] = np.nan
-        return with_caution(table, self._doubts)
+        tests = term_tests(self._rule, sample)
+        if sample.n_groups is not None and not self._statistics.clustered:  # the scores vanish
+            tests = [test._replace(p=np.nan) for test in tests]
+        return self._ratio_table(tests, [term.name for term in sample.terms])
 
     def margins(self, alpha: float = 0.05) -> pd.DataFrame:
         r"""Average marginal effects: how each variable changes the probability of each class.
 
         For a numeric variable, the effect is the sample mean of
         :math:`\partial P(r \mid x) / \partial x_j`, through every term that the variable enters,
-        such as squares and interactions. For a factor, it is the mean change in probability from
-        the base level to each other level. The effects sum to 0 over the classes, and depend on
-        neither the reference class nor the priors.
+        such as squares and interactions. For a factor, or a number with just two values, it is the
+        mean change in probability from the base level to each other level. The effects sum to 0
+        over the classes. With priors, both the probabilities and the mean are under those priors.
 
         Parameters
         ----------
@@ -289,22 +295,21 @@ class LogitFit(Fit[LogitRule]):
         """
         check_number("alpha", alpha, 0, 1, strict=True)
         (_, design), sample = self._model.origin("margins()"), self._model.sample("margins()")
-        encoder, covariance = self._model.predictor.encoder, self._statistics.covariance
-        effects = marginal_effects(self._rule, sample, encoder, design)
-        values = np.array([average[:, 0] for _, average in effects])
-        errors = np.array([standard_errors(average, covariance) for _, average in effects])
-        table = wald_table(
-            values, errors, self._labels, [name for name, _ in effects], alpha, self._freedom
-        )
-        return with_caution(table.rename(columns={"estimate": "effect"}), self._doubts)
+        rule, found = self._rule, self._statistics
+        names, effects = marginal_effects(rule, sample, self._model.predictor.encoder, design)
+        se, errors = effect_errors(effects, found.covariance, self._for_tests)
+        freedom = None
+        if found.clustered:
+            sandwich = sandwich_of(objective_of(sample, rule.basis, rule.penalty), rule.maximum)
+            freedom = sandwich.freedom(np.vstack(effects[1:])).reshape(2, -1).min(axis=0)
+        allowance = self._allowance(errors, freedom)._replace(swelling=1.0)
+        index = by_class_and_term(self._labels, names)
+        table = wald_table(effects.values, se, allowance, index, alpha)
+        return self._marked(table.rename(columns={"estimate": "effect"}))
 
     @cached_property
     def _estimates(self) -> Estimates:
         return Estimates(self._rule, self._method.reference_code(tuple(self.classes)))
-
-    @property
-    def _statistics(self) -> LogitStatistics:
-        return self._model.statistics
 
     @cached_property
     def _names(self) -> list[str]:
@@ -317,19 +322,14 @@ class LogitFit(Fit[LogitRule]):
         return self._labels[self._estimates.others]
 
     @property
-    def _freedom(self) -> float:
-        return freedom_of(self._model.overview.n_groups)
-
-    @property
-    def _doubts(self) -> list[str]:
-        return doubts(self._model.overview.n_groups, self._counts, len(self._rule.basis.kept))
+    def _untestable(self) -> tuple[str, str] | None:
+        if not self.converged:
+            return STOPPED
+        return ("under a ridge", _RIDGE) if self._rule.ridge else None
 
     def _check_inference(self, what: str) -> None:
-        if self._method.ridge:
-            raise StatdiscError(
-                f"{what} does not hold under a ridge, which biases the coefficients. Fit with "
-                "penalty=None or penalty='firth'."
-            )
+        if self._rule.ridge:
+            raise StatdiscError(f"{what} does not hold. {_RIDGE}")
         if not self.converged or np.isnan(self.bse.to_numpy()).any():
             raise StatdiscError(
                 f"{what} needs standard errors, which this fit lacks. Under separation, use "
@@ -339,14 +339,18 @@ class LogitFit(Fit[LogitRule]):
     def _by_term(self, values: Floats) -> pd.DataFrame:
         return pd.DataFrame(values, pd.Index(self._names, name="term"), self._others)
 
+    def _of_wald(self, column: str) -> pd.DataFrame:
+        return self._by_term(self._wald(0.05)[column].to_numpy().reshape(len(self._others), -1).T)
+
     def _wald(self, alpha: float) -> pd.DataFrame:
         check_number("alpha", alpha, 0, 1, strict=True)
-        estimates = self._estimates
-        values, errors = estimates.coefficients(), estimates.standard_errors(self._statistics)
-        return wald_table(values, errors, self._others, self._names, alpha, self._freedom)
+        estimates, index = self._estimates, by_class_and_term(self._others, self._names)
+        covariances = self._statistics.covariance, self._for_tests
+        se, errors = (estimates.standard_errors(each).T.ravel() for each in covariances)
+        values = estimates.coefficients().T.ravel()
+        return wald_table(values, se, self._allowance(errors), index, alpha)
 
     def _facts(self) -> Facts:
-        test, penalty = self._statistics.overall, self._method.penalty
         facts = [
             ("Log-likelihood", f"{self.llf:z.3f}"),
             ("Null log-likelihood", f"{self.llnull:.3f}"),
@@ -355,28 +359,24 @@ class LogitFit(Fit[LogitRule]):
             ("BIC", f"{self.bic:.2f}"),
             ("Converged", "yes" if self.converged else "no, separated" if self.separated else "no"),
         ]
-        if self._method.ridge:
-            facts.append(("Effective coefficients", f"{self._statistics.n_parameters:.1f}"))
-        elif test.df:
-            name = "Penalised LR" if penalty else "LR"
-            facts.append((f"{name} chi2({test.df})", f"{test.chi2:.2f}"))
-            name = name if self._freedom == math.inf else "Rao-Scott"
-            facts.append((f"{name} p-value", write_p(test.p) or "withheld"))
-        return facts
+        if self._rule.ridge:
+            return [*facts, ("Effective coefficients", f"{self._statistics.n_parameters:.1f}")]
+        return facts + self._overall_facts(firth=bool(self._rule.penalty))
 
     def _cautions(self) -> list[str]:
-        if self.separated:
-            return [*super()._cautions(), str(self._statistics.separation)]
+        if separation := self._statistics.separation:
+            return [*super()._cautions(), separation]
         return super()._cautions() if self.converged else [*super()._cautions(), _UNSETTLED]
 
     def _sections(self) -> list[Section]:
-        doubt = _RIDGE if self._method.ridge else ""
         notes = list(filter(None, [priors_note(self._model), decision_note(self._model)]))
-        on_tests = [ROBUST.format(self._freedom)] if self._freedom < math.inf else []
-        sizes = np.abs(self._rule.basis.centre) + 2 * self._rule.basis.spread
-        tables = self.params, self._wald(0.05), self.reference, typed_in(sizes)
-        doubt = doubt if self.converged else _STOPPED
-        return coefficient_tables(*tables, doubt, notes, [*on_tests, *self._doubts])
+        sizes, wald = (
+            np.abs(self._rule.basis.centre) + 2 * self._rule.basis.spread,
+            self._wald(0.05),
+        )
+        tables = self.params, wald, self._freedom, self.reference, typed_in(sizes)
+        doubt = self._withheld[1] if self._withheld else ""
+        return coefficient_tables(*tables, doubt, notes, self._on_tests(wald))
 
     def _plots(self) -> dict[str, Callable[..., Axes]]:
         return {"coefficients": self._plot_coefficients, "margins": self._plot_margins}
@@ -384,32 +384,20 @@ class LogitFit(Fit[LogitRule]):
     def _plot_coefficients(
         self, ax: Axes | None, *, standardize: bool = True, alpha: float = 0.05, most: int = 30
     ) -> Axes:
-        """The slopes; if `standardize`, per standard deviation of each column but the dummies."""
-        check_flag("standardize", standardize)
-        basis = self._rule.basis
+        """The slopes; if `standardize`, per standard deviation or between a column's two values."""
+        basis, spread = self._rule.basis, self._rule.basis.spread
         slopes = np.tile(np.arange(len(self._names)) >= basis.intercept, len(self._others))
         table = self._wald(alpha).loc[slopes, ["estimate", "lower", "upper"]]
-        label = f"Log odds against {literal(self.reference)}"
-        numeric = np.array([not self._columns[j].dummy for j in basis.kept], dtype=bool)
-        if standardize and numeric.any():
-            spread = basis.spread
-            if not basis.intercept:  # then the basis has the spread about 0
-                sample = self._model.training("Standardising without an intercept").sample
-                columns = sample.X.T[basis.kept]
-                spread = np.sqrt([np.cov(x, ddof=0, aweights=sample.w) for x in columns])
-            table = table.mul(np.tile(np.where(numeric, spread, 1), len(self._others)), axis=0)
-            label += ",\nper standard deviation" + ("" if numeric.all() else " or level")
-        return self._forest(table, label, alpha, most, ax)
+        if standardize and not basis.intercept and np.isnan(self._statistics.steps).any():
+            sample = self._model.training("Standardising without an intercept").sample
+            columns = sample.X.T[basis.kept]  # the basis has their spread about 0
+            spread = np.sqrt([np.cov(x, ddof=0, aweights=sample.w) for x in columns])
+        units, per = self._per_unit(standardize, basis.kept, spread)
+        table = table.mul(np.tile(units, len(self._others)), axis=0)
+        label = f"Log odds against {literal(self.reference)}{per}"
+        return self._forest(table, self._labels, label, alpha, most, ax)
 
     def _plot_margins(self, ax: Axes | None, *, alpha: float = 0.05, most: int = 30) -> Axes:
         table = self.margins(alpha)[["effect", "lower", "upper"]]
-        return self._forest(table, "Average effect on the probability", alpha, most, ax)
-
-    def _forest(
-        self, table: pd.DataFrame, label: str, alpha: float, most: int, ax: Axes | None
-    ) -> Axes:
-        check_integer("most", most)
-        if table.empty:
-            raise StatdiscError("The model has no slopes to plot.")
-        note = f"with {100 * (1 - alpha):g}% intervals" if self.converged else "no finite maximum"
-        return plot_estimates(table, self._labels, f"{label} ({note})", most, ax)
+        label = "Average effect on the probability"
+        return self._forest(table, self._labels, label, alpha, most, ax)

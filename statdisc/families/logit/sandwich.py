@@ -1,94 +1,195 @@
-"""Inference for a logit whose rows come in groups."""
+"""Inference for a logit whose rows come in groups.
 
-from collections.abc import Iterator
+The sandwich is too small where single groups pull the fit toward themselves, and it varies as
+widely as the few groups that carry a contrast let it. Tests allow for both.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from statdisc.core.cells import Cells
 from statdisc.core.sample import Sample
-from statdisc.core.sums import Summed, total_of
-from statdisc.core.threads import blocks
+from statdisc.core.sums import total_of, total_over
+from statdisc.core.threads import blocks, check_stop
 from statdisc.core.types import Floats, Ints
-from statdisc.families.logit.basis import Basis
-from statdisc.families.logit.likelihood import Likelihood, probabilities
 
-#: Scores of rows that are made at a time, and those of groups that one pass adds up.
+#: Values of rows that are made at a time, and those of groups that one pass adds up.
 _CELLS, _HELD = 2_000_000, 10_000_000
+#: A contrast with fewer degrees of freedom than this is not tested.
+_LEAST_FREEDOM = 1.5
+#: Nor is one whose residuals have under this share of the model's variance, as under separation.
+_LEAST_RESIDUAL = 0.25
+#: Shares that come from residuals are uneven by chance too, so their count of groups is raised.
+_BY_RESIDUALS = 1.5
+_MOST_LEVERAGE = 0.9
+FEW_GROUPS = "A term that rests on too few groups has no test."
+
+#: Values of some rows of a batch, with the rows in columns.
+OfRows: TypeAlias = Callable[[Sample, Ints], Floats]
+#: Given a class for each of some rows: its probability, and the score of a case of that class.
+Scores: TypeAlias = Callable[[Sample, Ints, Ints], tuple[Floats, Floats]]
 
 
-def cluster_covariance(objective: Likelihood, coefficients: Floats, bread: Floats) -> Floats:
-    """The sandwich of the groups' scores, times G / (G - 1), as R's ``vcovCL`` has it.
+class Clustered(NamedTuple):
+    """For tests: the `covariance` raised for leverage, and each coefficient's df."""
 
-    `bread` is the inverse curvature. With one group there is no estimate, and all is NaN.
-    """
-    sample, size = objective.sample, coefficients.size
-    meat, total, groups = np.zeros((size, size)), np.zeros(size), sample.n_groups or 0
-    by_group: Any = _of_source if isinstance(sample, Summed) else _of_rows
-    for scores in by_group(sample, objective.basis, coefficients):
-        meat += scores.T @ scores
-        total += scores.sum(axis=0)
-    meat -= np.outer(total, total) / groups  # under a penalty, the scores do not sum to 0
-    return bread @ meat @ bread * (groups / (groups - 1) if groups > 1 else np.nan)
+    covariance: Annotated[Floats, "coefficients coefficients"]
+    freedom: Annotated[Floats, "tested"]
 
 
-def _of_rows(sample: Sample, basis: Basis, coefficients: Floats) -> Iterator[Floats]:
-    """The scores of some groups at a time, groups by coefficients."""
-    assert sample.groups is not None
-    order, size = np.argsort(sample.groups, kind="stable"), coefficients.size
-    last_rows, carried = np.cumsum(np.bincount(sample.groups)) - 1, np.zeros(size)
-    for block in blocks(len(order), 1 + _CELLS // size):
-        running = carried + np.cumsum(_scores(sample, order[block], basis, coefficients).T, axis=0)
-        ends = last_rows[slice(*np.searchsorted(last_rows, [block.start, block.stop]))]
-        closed = np.vstack([np.zeros(size), running[ends - block.start]])
-        carried = running[-1] - closed[-1]
-        yield np.diff(closed, axis=0)
+@dataclass(frozen=True, eq=False)
+class Sandwich:
+    """The rows with their scores, and the inverse curvature as the `bread`."""
+
+    sample: Sample
+    scores: Scores
+    bread: Floats
+
+    def covariances(self) -> tuple[Floats, Floats]:
+        """The sandwich times G / (G - 1), as R's ``vcovCL`` has it, and the one that tests use.
+
+        In that, each group's score is raised for its leverage in the direction of its own
+        influence. A small leverage is treated as by Bell and McCaffrey (2002), and a large one as
+        by the jackknife. With one group, all is NaN.
+        """
+        size, groups = len(self.bread), self.sample.n_groups or 0
+        meats, totals = np.zeros((2, size, size)), np.zeros((2, size))
+        for cells, by_group in self._by_group(partial(_weighted, self.scores), size):
+            influences = self.bread @ cells.sums
+            own = by_group(partial(_along, self.scores, cells.groups, influences)).sums[0]
+            leverage = own / np.einsum("jg,jg->g", influences, cells.sums).clip(1e-300)
+            leverage = leverage.clip(0, _MOST_LEVERAGE)
+            raised = cells.sums / (1 - leverage) ** np.minimum(0.5 + leverage, 1)
+            meats += [cells.sums @ cells.sums.T, raised @ raised.T]
+            totals += [cells.sums.sum(axis=1), raised.sum(axis=1)]
+        # Under a penalty, or once raised, the scores do not sum to 0.
+        plain, raised = (
+            self.bread @ (meats - totals[:, None] * totals[..., None] / groups) @ self.bread
+        )
+        factor = groups / (groups - 1) if groups > 1 else np.nan
+        return plain * factor, raised if groups > 1 else raised * np.nan
+
+    def freedom(self, contrasts: Floats) -> Floats:
+        """The degrees of freedom of each row of `contrasts`; NaN for one that cannot be tested.
+
+        They are one less than the effective number of groups of Carter, Schnepel and Steigerwald
+        (2017), which goes by each group's share of the variance. The groups' totals cannot give
+        those shares, as a group with a coefficient to itself has a total of 0. So it is the least
+        of three counts from the rows. The first takes their residuals, and sees a class that lies
+        in few groups. The second takes the model's variances. The third takes a group's rows to
+        be as one, and counts as far as the leverage of the largest group hides its part.
+        """
+        influence, m = contrasts @ self.bread, len(contrasts)
+        sums, squares = np.zeros((2, 3, m))
+        most, own, largest = np.zeros(m), np.zeros(m), np.zeros(m, dtype=np.intp)
+        for cells, _ in self._by_group(partial(_sizes, self.scores, influence), 3 * m):
+            observed, apart, deviations = cells.sums.reshape(3, m, len(cells))
+            shares = np.array([observed, apart, together := deviations**2])
+            sums, squares = sums + shares.sum(axis=2), squares + (shares**2).sum(axis=2)
+            new = np.flatnonzero(together.max(axis=1, initial=0) > most)
+            top = together[new].argmax(axis=1)
+            most[new], own[new], largest[new] = (
+                together[new, top],
+                apart[new, top],
+                cells.groups[top],
+            )
+        pulls = total_over(self.sample, partial(_pulls, self.scores, influence, largest))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            leverage = (pulls @ self.bread * pulls).sum(axis=1) / own
+            hidden = np.minimum(leverage * sums[2] / most, 1) ** 1.5
+            groups = sums**2 / squares
+            freedom = np.min([_BY_RESIDUALS * groups[0], groups[1], groups[2] / hidden], axis=0) - 1
+        enough = sums[0] >= _LEAST_RESIDUAL * sums[1]
+        return np.where(enough & (freedom >= _LEAST_FREEDOM), freedom, np.nan)
+
+    def _by_group(self, values: OfRows, width: int) -> Iterator[tuple[Cells, Any]]:
+        """The sums of as many groups as can be held at once, and how to sum more of those."""
+        shares = 1 + (self.sample.n_groups or 0) * (width + 2) // _HELD
+        for share in range(shares):
+            of_share = partial(self._sums, share, shares, max(width, len(self.bread)))
+            if (cells := of_share(values)) is not None:
+                yield cells, of_share
+
+    def _sums(self, share: int, shares: int, width: int, values: OfRows) -> Cells | None:
+        cells = total_over(self.sample, partial(_cells, values, share, shares, width))
+        if cells is None:
+            return None
+        order = np.argsort(cells.groups)
+        return Cells(cells.groups[order], cells.codes, cells.sums[:, order])
 
 
-def _of_source(sample: Summed, basis: Basis, coefficients: Floats) -> Iterator[Floats]:
-    """The same, with a pass for as many groups as can be held."""
-    shares = 1 + (sample.n_groups or 0) * (coefficients.size + 2) // _HELD
-    for share in range(shares):
-        if (cells := sample.total(partial(_cells, basis, coefficients, share, shares))) is not None:
-            yield cells.sums.T
+def _in_blocks(rows: Ints, width: int) -> Iterator[Ints]:
+    for block in blocks(len(rows), 1 + _CELLS // max(width, 1)):
+        check_stop()
+        yield rows[block]
 
 
-def _cells(
-    basis: Basis, coefficients: Floats, share: int, shares: int, batch: Sample
-) -> Cells | None:
+def _cells(values: OfRows, share: int, shares: int, width: int, batch: Sample) -> Cells | None:
     assert batch.groups is not None
     own = np.flatnonzero(batch.groups % shares == share)
-    parts = (own[block] for block in blocks(len(own), 1 + _CELLS // coefficients.size))
-    return total_of(
-        Cells.of(batch.groups[rows], None, *_scores(batch, rows, basis, coefficients))
-        for rows in parts
-    )
+    parts = _in_blocks(own[np.argsort(batch.groups[own], kind="stable")], width)
+    return total_of(Cells.of(batch.groups[rows], None, *values(batch, rows)) for rows in parts)
 
 
-def _scores(sample: Sample, rows: Ints, basis: Basis, coefficients: Floats) -> Floats:
-    """Coefficients by rows."""
-    Z = basis.whitened(sample.X[rows])
-    own = sample.y[rows] == np.arange(1, len(sample.classes))[:, None]
-    residuals = (own - probabilities(coefficients, Z)[1:]) * sample.w[rows]
-    return (residuals[:, None] * Z).reshape(coefficients.size, -1)
+def _weighted(scores: Scores, batch: Sample, rows: Ints) -> Floats:
+    return scores(batch, rows, batch.y[rows])[1] * batch.w[rows]
 
 
-def hotelling_tail(chi2: float, df: int, groups: int) -> float:
+def _roots(scores: Scores, batch: Sample, rows: Ints) -> Iterator[Floats]:
+    """For each class, vectors whose outer products add up to the information of a case."""
+    for r in range(len(batch.classes)):
+        p, each = scores(batch, rows, np.full(len(rows), r))
+        yield each * np.sqrt(p)
+
+
+def _along(scores: Scores, groups: Ints, directions: Floats, batch: Sample, rows: Ints) -> Floats:
+    """Each row's information in its group's direction."""
+    assert batch.groups is not None
+    own = directions[:, np.searchsorted(groups, batch.groups[rows])]
+    squares = sum(np.einsum("jn,jn->n", own, root) ** 2 for root in _roots(scores, batch, rows))
+    return (squares * batch.w[rows])[None]
+
+
+def _sizes(scores: Scores, influence: Floats, batch: Sample, rows: Ints) -> Floats:
+    """Each row's squared influences, their expected values, and the roots of those."""
+    observed = (influence @ scores(batch, rows, batch.y[rows])[1]) ** 2
+    expected = sum((influence @ root) ** 2 for root in _roots(scores, batch, rows))
+    return np.vstack([observed, expected, np.sqrt(expected)]) * batch.w[rows]
+
+
+def _pulls(scores: Scores, influence: Floats, groups: Ints, batch: Sample) -> Floats:
+    """Each row of `influence` times the information of the group that goes with it."""
+    assert batch.groups is not None
+    total = np.zeros(influence.shape)
+    for rows in _in_blocks(np.flatnonzero(np.isin(batch.groups, groups)), max(total.shape)):
+        weights = (batch.groups[rows] == groups[:, None]) * batch.w[rows]
+        total += sum((influence @ root * weights) @ root.T for root in _roots(scores, batch, rows))
+    return total
+
+
+def hotelling_tail(chi2: float, df: int, groups: int, freedom: float = np.inf) -> float:
     """The p-value, by F, of a chi-square whose covariance was estimated from the groups."""
     from scipy.special import fdtrc
 
-    return float(fdtrc(df, groups - df, chi2 * (groups - df) / (df * (groups - 1))))
+    ratio = chi2 * (groups - df) / (df * (groups - 1))
+    return float(fdtrc(df, np.minimum(groups - df, freedom), ratio))
 
 
-def rao_scott_tail(chi2: float, plain: Floats, robust: Floats, groups: int) -> float:
-    """The p-value of a likelihood ratio, from the two covariances of the coefficients tested.
+def rao_scott_tail(chi2: float, plain: Floats, clustered: Clustered, tested: Ints) -> float:
+    """The p-value of a likelihood ratio, from the two covariances of the coefficients `tested`.
 
     The ratio is then a weighted sum of chi-squares. Its first two moments give an F (Rao and
-    Scott, 1984), whose denominator allows for the weights being estimated from the groups.
+    Scott, 1984), whose denominator has the harmonic mean of the coefficients' degrees of freedom.
     """
     from scipy.special import fdtrc
 
-    effects = np.linalg.solve(plain, robust)
+    block, freedom = np.ix_(tested, tested), clustered.freedom[tested]
+    if not len(tested) or np.isnan(freedom).any():
+        return np.nan
+    effects = np.linalg.solve(plain[block], clustered.covariance[block])
     trace, squares = np.trace(effects), np.vdot(effects, effects.T)
-    return float(fdtrc(trace**2 / squares, groups - 1, chi2 / trace)) if trace > 0 else np.nan
+    return float(fdtrc(trace**2 / squares, 1 / np.mean(1 / freedom), chi2 / trace))

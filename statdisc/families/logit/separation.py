@@ -5,6 +5,7 @@ their linear predictors. The data are separated if some direction in the coeffic
 margin and raises at least one (Albert and Anderson, 1984). Arrays of contests are classes by rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from statdisc.core.threads import blocks, unattended
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.families.logit.basis import Basis
 from statdisc.families.logit.likelihood import Likelihood, probabilities, sum_over_pairs
-from statdisc.families.logit.newton import Maximum
+from statdisc.families.logit.newton import Maximum, inverse
 
 #: A margin or coefficient of a unit direction that is smaller than this is rounding error.
 _ZERO = 1e-7
@@ -28,35 +29,47 @@ _MOST_UNKNOWNS = 200
 _MOST_PRUNED = 10
 
 
+#: What follows the finding, in a fit that goes to the limit and in one that has a penalty instead.
+AT_THE_LIMIT = (
+    "Some maximum-likelihood estimates are infinite, so standard errors and Wald tests are "
+    "withheld. The fit still predicts, with too much confidence. Without penalty=0 it is finite."
+)
+BY_FIRTH = (
+    "The likelihood has no maximum, so this is Firth's fit, whose estimates are finite. "
+    "penalty='firth' asks for it without this warning, and penalty=0 gives the plain limit."
+)
+
+
 class Separation(NamedTuple):
-    """The terms that separate, the cases for which they rule a class out, and those classes."""
+    """The cases for which some class is ruled out, those classes, and the terms that do it.
+
+    `rows` marks those cases, except on a source. The terms take time, and are found on demand.
+    """
 
     complete: bool
-    terms: list[str]
+    terms: Callable[[], list[Term]]
     cases: float
     classes: list[object]
+    rows: Bools | None = None
 
-    def caution(self) -> str:
-        """The warning that describes the separation."""
-        by = listing(self.terms) + (" together" if len(self.terms) > 1 else "")
+    def finding(self) -> str:
+        """The sentence that describes it."""
+        names = [term.name for term in self.terms()]
+        by = listing(names) + (" together" if len(names) > 1 else "")
         if self.complete:
-            finding = f"Complete separation by {by}: every row is classified without error."
-        else:
-            finding = (
-                f"Quasi-complete separation by {by}: in {count(self.cases, 'row')}, "
-                f"a class has probability 0 ({listing(self.classes, 4)})."
-            )
+            return f"Complete separation by {by}: every row can be classified without error."
         return (
-            f"{finding} Some maximum-likelihood estimates are infinite, so standard errors and "
-            "Wald tests are withheld. The fit still predicts, with too much confidence. "
-            "Use penalty='firth' for finite estimates."
+            f"Quasi-complete separation by {by}: in {count(self.cases, 'row')}, "
+            f"a class can be ruled out ({listing(self.classes, 4)})."
         )
 
 
-def diagnose(likelihood: Likelihood, maximum: Maximum, covariance: Floats) -> Separation | None:
+def diagnose(likelihood: Likelihood, maximum: Maximum) -> Separation | None:
     """The separation in the data, if any, given where the search for the maximum ended."""
-    if _proves_overlap(likelihood, maximum, covariance):
-        return None
+    for information in (likelihood.least_information, likelihood.information):
+        covariance = inverse(information(maximum.coefficients))
+        if _proves_overlap(likelihood, maximum, covariance):
+            return None
     if isinstance(likelihood.sample, Summed):
         return _along_the_step(likelihood.sample, likelihood.basis, maximum, covariance)
     contests = _Contests(likelihood, maximum.coefficients.ravel())
@@ -72,9 +85,10 @@ def diagnose(likelihood: Likelihood, maximum: Maximum, covariance: Floats) -> Se
         return None
     return Separation(
         complete=bool((won == contests.all()).all()),
-        terms=[term.name for term in contests.fewest_terms(space, won, direction)],
+        terms=partial(contests.fewest_terms, space, won, direction),
         cases=float(sample.w @ won.any(axis=0)),
         classes=[sample.classes[r] for r in np.flatnonzero(won.any(axis=1))],
+        rows=won.sum(axis=0) > 0,
     )
 
 
@@ -83,14 +97,15 @@ def _proves_overlap(likelihood: Likelihood, maximum: Maximum, covariance: Floats
 
     The probabilities, extrapolated linearly along that step, solve the score equations. If the
     step moves no margin by 1 they stay positive, and by Stiemke's lemma no direction separates.
+    `covariance` may be too large, as the inverse of a bound of the information.
     """
     score, total_variance = maximum.gradient.ravel(), np.trace(covariance)
-    if total_variance * likelihood.cases > 1e10:  # too near singular to trust the step
+    if not total_variance * likelihood.cases < 1e10:  # too near singular to trust the step
         return False
     sample = likelihood.sample
     least = sample.least_weight if isinstance(sample, Summed) else sample.w.min()
     longest_row = likelihood.cases / least  # squared, as is the step
-    return bool(2 * longest_row * np.sum((covariance @ score) ** 2) < 0.25)
+    return bool(2 * longest_row * total_variance * (score @ covariance @ score) < 0.25)
 
 
 def _along_the_step(
@@ -109,7 +124,7 @@ def _along_the_step(
     moved = {sample.columns[j].term for j in basis.kept[sizes > 1e-3 * sizes.max(initial=0)]}
     return Separation(
         complete=bool(by_rival.sum() == sample.n_rows * len(step)),
-        terms=[term.name for term in sample.terms if term in moved],
+        terms=lambda: [term for term in sample.terms if term in moved],
         cases=cases,
         classes=[sample.classes[r] for r in np.flatnonzero(by_rival)],
     )

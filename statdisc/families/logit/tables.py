@@ -1,42 +1,62 @@
 """The logit's Wald tables, and how its summary lays them out."""
 
 from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from statdisc.core.types import Floats
+from statdisc.families.logit.crowding import is_biased
 from statdisc.report.content import Section, Table
 from statdisc.resampling.intervals import critical_value
 
 #: With more classes than this, the summary has one table of bare coefficients.
 _MOST_CLASSES = 7
 #: As statsmodels heads them.
-HEADS = {"estimate": "coef", "se": "std err", "p": "P>|z|", "lower": "[0.025", "upper": "0.975]"}
+_HEADS = {"estimate": "coef", "se": "std err", "p": "P>|z|", "lower": "[0.025", "upper": "0.975]"}
+FORMATS = {"z": ".2f", "df": ".1f", _HEADS["p"]: "p"}
+
+
+class Allowance(NamedTuple):
+    """What tests and intervals go by, for each estimate.
+
+    `errors` are standard errors with every correction, and NaN where a test is withheld. `freedom`
+    is that of Student's t, or None for the normal. The estimates are too large by `swelling`.
+    """
+
+    errors: Floats
+    freedom: Floats | None
+    swelling: float
 
 
 def wald_table(
-    estimates: Floats,
-    errors: Floats,
-    classes: pd.Index,
-    terms: list[str],
-    alpha: float,
-    freedom: float,
+    estimate: Floats, se: Floats, allowance: Allowance, index: pd.Index, alpha: float
 ) -> pd.DataFrame:
-    """Tests and intervals by class and term, from matrices of terms by classes.
+    """Tests and intervals. `se` is shown, and z is the estimate over it."""
+    from scipy.special import ndtr, stdtr, stdtrit
 
-    They are Student's on these degrees of `freedom`, and so the normal's if that is infinite.
-    """
-    from scipy.special import ndtr, stdtr
-
-    estimate, se = estimates.T.ravel(), errors.T.ravel()
+    errors, freedom, swelling = allowance
+    se = np.where(np.isnan(errors), np.nan, se)
     with np.errstate(divide="ignore", invalid="ignore"):  # an effect may be exactly 0
-        z = estimate / se
-    half = critical_value(alpha, freedom) * se
-    tail = ndtr(-np.abs(z)) if freedom == np.inf else stdtr(freedom, -np.abs(z))
+        z, t = estimate / se, np.abs(estimate) / errors
+    if freedom is None:
+        tail, half = ndtr(-t), critical_value(alpha, np.inf) * errors
+    else:
+        tail, half = stdtr(freedom, -t), stdtrit(freedom, 1 - alpha / 2) * errors
+    bounds = np.array([estimate - half, estimate + half])
+    shrunk = bounds / np.where(is_biased(z, swelling), swelling, 1)
     columns = {"estimate": estimate, "se": se, "z": z, "p": 2 * tail}
-    columns |= {"lower": estimate - half, "upper": estimate + half}
-    return pd.DataFrame(columns, by_class_and_term(classes, terms))
+    columns |= {"lower": np.minimum(bounds, shrunk)[0], "upper": np.maximum(bounds, shrunk)[1]}
+    return pd.DataFrame(columns, index)
+
+
+def as_printed(wald: pd.DataFrame, freedom: Floats | None) -> pd.DataFrame:
+    """A `wald_table` with statsmodels' heads, and any degrees of freedom."""
+    printed = wald.rename(columns=_HEADS)
+    if freedom is not None:
+        printed.insert(3, "df", freedom)
+    return printed
 
 
 def by_class_and_term(classes: pd.Index, terms: list[str]) -> pd.MultiIndex:
@@ -52,6 +72,7 @@ def by_class_and_term(classes: pd.Index, terms: list[str]) -> pd.MultiIndex:
 def coefficient_tables(
     params: pd.DataFrame,
     wald: pd.DataFrame,
+    freedom: Floats | None,
     reference: Hashable,
     spec: str,
     doubt: str,
@@ -67,12 +88,12 @@ def coefficient_tables(
     elif params.shape[1] >= _MOST_CLASSES:
         notes[:0] = "Their tests and intervals are in .bse, .pvalues and .odds_ratios().", *on_tests
     else:
-        size = len(params)
+        size, printed = len(params), as_printed(wald, freedom)
         tests: list[Section] = [
             Table(
                 f"Log odds of {label} against {reference}",
-                wald.iloc[k * size : (k + 1) * size].droplevel(0).rename(columns=HEADS),
-                {"coef": spec, "z": ".2f", HEADS["p"]: "p"},
+                printed.iloc[k * size : (k + 1) * size].droplevel(0),
+                {"coef": spec, **FORMATS},
                 note=" ".join([*on_tests, *notes]) if k == params.shape[1] - 1 else "",
             )
             for k, label in enumerate(params.columns)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from statdisc.core.errors import StatdiscError, count
 from statdisc.core.types import Floats
-from statdisc.families.logit.sandwich import hotelling_tail
+from statdisc.families.logit.sandwich import FEW_GROUPS, hotelling_tail
 from statdisc.formula.constraints import read_constraints
 from statdisc.report.content import Content, Table
 from statdisc.report.report import Reportable
@@ -29,7 +29,9 @@ class WaldTest(Reportable):
     table : DataFrame
         For each equation, the ``estimate`` of its left side minus its right side, with its ``se``.
     note : str
-        Any caution about the test, or an empty string.
+        How the p-value was found or why it is withheld, or an empty string.
+    title : str
+        The heading, which names any penalty of the fit.
     """
 
     statistic: float
@@ -37,17 +39,25 @@ class WaldTest(Reportable):
     pvalue: float
     table: pd.DataFrame
     note: str = ""
+    title: str = "Wald test"
 
     def _content(self) -> Content:
         row = pd.DataFrame([{"chi2": self.statistic, "df": self.df, "p": self.pvalue}])
         test = Table("Wald test", row, {"chi2": ".2f", "p": "p"}, self.note, index=False)
-        return Content("Wald test", sections=[test, Table("Hypothesis", self.table)])
+        return Content(self.title, sections=[test, Table("Hypothesis", self.table)])
 
 
 def wald_test(
-    hypothesis: Any, params: pd.DataFrame, covariance: Floats, groups: int | None, note: str
+    hypothesis: Any,
+    params: pd.DataFrame,
+    covariance: Floats,
+    groups: int | None,
+    freedom: Floats | None,
 ) -> WaldTest:
-    """The test on coefficients that are terms by classes. The covariance is class after class."""
+    """The test on coefficients that are terms by classes.
+
+    The covariance is class after class, and so are the degrees of `freedom` that the groups leave.
+    """
     from scipy.special import chdtrc
 
     terms, classes = params.index.tolist(), params.shape[1]
@@ -72,10 +82,13 @@ def wald_test(
         )
     spreads, axes = np.linalg.eigh(correlations)
     chi2 = float(((z @ axes[:, -df:]) ** 2 / spreads[-df:]).sum())
-    p = chdtrc(df, chi2)
-    if groups is not None:
-        p = hotelling_tail(chi2, df, groups)
-        note = f"It is cluster-robust, and p is by F on {df} and {groups - df:,} df. {note}".strip()
+    p, note = chdtrc(df, chi2), ""
+    if groups is not None and freedom is not None:
+        least = np.minimum(freedom[matrix.any(axis=0)].min(), groups - df)
+        p = hotelling_tail(chi2, df, groups, least)
+        note = f"It is cluster-robust, and p is by F on {df} and {least:,.1f} df."
+        if np.isnan(least):
+            chi2, se, note = np.nan, se * np.nan, FEW_GROUPS
     names = terms if classes == 1 else full
     index = pd.Index([_equation(*each, names) for each in zip(matrix, values, strict=True)])
     table = pd.DataFrame({"estimate": gaps, "se": se}, index.rename("equation"))
