@@ -1,6 +1,5 @@
 """Trials of tests under their null hypotheses, and of typicality on ordinary rows."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -34,13 +33,11 @@ def normal_theory(setting: Setting, method: str, rng: np.random.Generator) -> It
         "Kurtosis": lambda: fit.normality()["p_kurtosis"].iloc[-1],
     }
     for name, test in tests.items():
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            try:
-                p = test()
-            except sd.StatdiscError:
-                p = np.nan
-        bound = name == "Roy" and "lower bound" in repr(fit.manova())
-        yield Outcome((name,), rejected(p), bound or bool(caught))
+        try:
+            p = test()
+        except sd.StatdiscError:
+            p = np.nan
+        yield Outcome((name,), rejected(p))
 
 
 def logit_tests(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:

@@ -98,9 +98,9 @@ def ordinal(
 
     .. math:: \operatorname{logit} \, P(y \le k \mid x) = \zeta_k - x^\top \beta.
 
-    The classes are in the order of a Categorical, and otherwise sorted. If three or more text
-    labels are not an ordered Categorical, a warning shows the order that was used. Priors re-weight
-    the probabilities, as in `multilogit`. The decision is the most probable class, unless you give
+    The classes are in the order of a Categorical, and otherwise sorted. Three or more text labels
+    in no order but the alphabet's are an error, which shows how to give one. Priors re-weight the
+    probabilities, as in `multilogit`. The decision is the most probable class, unless you give
     costs, which can make near misses cheaper.
 
     Parameters

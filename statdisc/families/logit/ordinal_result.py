@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.checks import check_choice, check_number
-from statdisc.core.errors import StatdiscError, quote
+from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats
 from statdisc.families.logit.cumulative import SEPARATED, OrdinalRule
 from statdisc.families.logit.cumulative_tests import INFORMATIONS, term_test
@@ -25,10 +25,6 @@ from statdisc.model.summary import decision_note, priors_note
 from statdisc.plots.style import Axes, literal
 from statdisc.report.content import Facts, Section, Table, typed_in
 
-_UNORDERED = (
-    "The response has no order of its own, so it is taken as {}. If that is wrong, or to confirm "
-    "it, use pd.Categorical(values, levels, ordered=True)."
-)
 _PARALLEL = (
     "Score tests that a term has the same slope at every threshold. A small p speaks against the "
     "model; multilogit does without that assumption."
@@ -199,15 +195,9 @@ class OrdinalFit(WaldFit[OrdinalRule]):
         return self._wald(alpha).iloc[: len(self._terms)]
 
     def _cautions(self) -> list[str]:
-        cautions, classes = super()._cautions(), self.classes
+        cautions = super()._cautions()
         if not self.converged:
             cautions.append(f"{SEPARATED} {AT_THE_LIMIT}")
-        worded = any(isinstance(label, str) for label in classes)
-        if worded and len(classes) > 2 and not self._model.predictor.encoder.response.ordered:
-            shown = [quote(label) for label in classes[:12]]
-            if len(classes) > 12:
-                shown.append("...")
-            cautions.append(_UNORDERED.format(" < ".join(shown)))
         return cautions
 
     def _facts(self) -> Facts:

@@ -26,6 +26,7 @@ from statdisc.families.logit.tables import (
 )
 from statdisc.families.logit.wald import WaldTest, wald_test
 from statdisc.families.logit.wald_fit import CROWDED, STOPPED, WaldFit
+from statdisc.model.about import about
 from statdisc.model.summary import decision_note, priors_note
 from statdisc.plots.style import Axes, literal
 from statdisc.report.content import Facts, Section, typed_in
@@ -204,7 +205,7 @@ class LogitFit(WaldFit[LogitRule]):
         if self._withheld:
             test = WaldTest(np.nan, test.df, np.nan, test.table.assign(se=np.nan))
             note = self._withheld[1]
-        return replace(test, note=note, title=f"Wald test{self._with_penalty}")
+        return replace(test, note=note, _about=about(self._model))
 
     def to_statsmodels(self) -> Any:
         """The same model as a results object of statsmodels, with the same rows and reference.

@@ -1,6 +1,6 @@
 """Wald's test of linear hypotheses about a logit's coefficients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from statdisc.core.errors import StatdiscError, count
 from statdisc.core.types import Floats
 from statdisc.families.logit.sandwich import FEW_GROUPS, hotelling_tail
 from statdisc.formula.constraints import read_constraints
-from statdisc.report.content import Content, Table
+from statdisc.report.content import About, Content, Table
 from statdisc.report.report import Reportable
 
 
@@ -30,8 +30,6 @@ class WaldTest(Reportable):
         For each equation, the ``estimate`` of its left side minus its right side, with its ``se``.
     note : str
         How the p-value was found or why it is withheld, or an empty string.
-    title : str
-        The heading, which names any penalty of the fit.
     """
 
     statistic: float
@@ -39,12 +37,12 @@ class WaldTest(Reportable):
     pvalue: float
     table: pd.DataFrame
     note: str = ""
-    title: str = "Wald test"
+    _about: About = field(default=About([], ""), kw_only=True)
 
     def _content(self) -> Content:
         row = pd.DataFrame([{"chi2": self.statistic, "df": self.df, "p": self.pvalue}])
         test = Table("Wald test", row, {"chi2": ".2f", "p": "p"}, self.note, index=False)
-        return Content(self.title, sections=[test, Table("Hypothesis", self.table)])
+        return self._about.report("Wald test", [test, Table("Hypothesis", self.table)])
 
 
 def wald_test(
