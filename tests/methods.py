@@ -16,7 +16,7 @@ VARIANTS = {
     "shrunk lda": partial(sd.lda, shrinkage="auto"),
     "robust lda": partial(sd.lda, robust=True),
     "robust qda": partial(sd.qda, robust=True),
-    "chosen rda": partial(sd.rda, pooling="auto"),
+    "half-pooled rda": partial(sd.rda, pooling=0.5),
     "elastic net": partial(sd.lasso, penalty=0.02, l1_ratio=0.5),
     "reduced fisher": partial(sd.fisher, q=1),
     "firth": partial(sd.multilogit, penalty="firth"),

@@ -46,8 +46,11 @@ def test_the_releases_study_cache_serves_every_method(tmp_path):
     methods = {name: getattr(sd, name) for name in names.split()} | {"rda": RDA(pooling=0.5)}
     sets = {"iris": sd.datasets.load("iris")}
     study = sd.measure_study(sets, "species", 1, classifiers=methods, folds=3, cache=folder)
-    assert len(list(folder.iterdir())) == len(stored) == 11
-    assert sorted(study.cpu_seconds) == sorted(file["cpu_seconds"] for file in stored)
+    assert len(list(folder.iterdir())) - 1 == len(stored) == 11  # the logit has been revised
+    served = {
+        f["key"]["classifier"]["type"] for f in stored if f["cpu_seconds"] in [*study.cpu_seconds]
+    }
+    assert len(served) == 10 and "Multilogit" not in served
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name} {path.stem}")

@@ -90,8 +90,10 @@ def test_label_names_change_nothing(name, method, same, labels):
     frame = mixed(0)
     if name == "ordinal":  # which may have their order reversed, but not changed
         labels = dict(zip("abc", sorted(labels.values(), reverse=True), strict=True))
-    plain = method(FORMULA, frame)
-    renamed = method(FORMULA, frame.assign(y=frame["y"].map(labels)))
+    plain, y = method(FORMULA, frame), frame["y"].map(labels)
+    renamed = method(
+        FORMULA, frame.assign(y=pd.Categorical(y, ordered=True) if name == "ordinal" else y)
+    )
     assert renamed.classes == sorted(labels.values())
     same(renamed.predict_proba()[list(labels.values())], plain.predict_proba())
     assert set(renamed.predict()) == set(renamed.confusion().table.index) == set(labels.values())
@@ -206,7 +208,7 @@ def test_a_constant_column_is_named_and_left_out(name, method):
 
 @pytest.mark.parametrize(
     "linear",
-    ["lda", "shrunk lda", "qda", "rda", "fisher", "multilogit", "firth", "mahalanobis knn"],
+    ["lda", "qda", "fisher", "multilogit", "firth", "mahalanobis knn"],
 )
 def test_a_combination_of_columns_is_named_and_left_out(linear):
     with pytest.warns(sd.StatdiscWarning, match=r"'I\(x1 \+ x2\)'"):

@@ -91,9 +91,15 @@ def test_each_member_is_the_fits_or_says_that_it_needs_the_rows(again, name):
         else:
             expected = flatten(members(fit, member))
             assert found == {path: near(values, 1e-12) for path, values in expected}
-    own_rows = {"transform", "neighbors", "decision_values"}  # each works on new data
+    own_rows = {
+        "transform",
+        "neighbors",
+        "decision_values",
+        "typicality",
+        "mahalanobis",
+    }  # each works on new data
     own_rows |= {"anova"} if function == "multilogit" else set()
-    assert refused <= {*own_rows, "normality", "margins", "feature_measures"}
+    assert refused <= {*own_rows, "normality", "margins", "feature_measures", "outliers"}
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

@@ -36,6 +36,8 @@ def test_every_method_passes_check_estimator(method):
     if method is sd.qda and sklearn.__version__.startswith(("1.6", "1.7")):
         # Two of their checks give a class no more rows than columns, which qda must refuse.
         failed = {name: error for name, error in failed.items() if "singular" not in str(error)}
+    if method is sd.ordinal:  # one check has the classes "one", "three" and "two"
+        failed = {name: error for name, error in failed.items() if "no order" not in str(error)}
     assert failed == {}
     assert sum(r["status"] == "passed" for r in results) > 40
 

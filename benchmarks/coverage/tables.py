@@ -187,7 +187,9 @@ TABLES = {
         tests.normal_theory,
         "test",
         [Setting(*size, gap=0, exact=True) for size in _NORMAL_SIZES]
-        + _on_noise(Setting(100, 5, RARE, exact=True), Setting(45, 8, THREE), FEW_GROUPS),
+        + _on_noise(Setting(100, 5, RARE, exact=True), Setting(45, 8, THREE), FEW_GROUPS)
+        + _on_noise(Setting(40, 25, (0.1,) * 10, exact=True), MIXED_GROUPS)
+        + [Setting(200, 3, gap=0, groups=20, exact=True, uneven=each) for each in (False, True)],
         ("lda",),
         reps=1000,
     ),

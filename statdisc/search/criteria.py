@@ -16,7 +16,6 @@ from statdisc.core.types import Floats
 from statdisc.families.gaussian.inference import FTest, rao_f
 from statdisc.families.gaussian.wilks import Partial, Wilks
 from statdisc.families.logit.cumulative import Ordinal
-from statdisc.families.logit.inference import likelihood_and_size
 from statdisc.families.logit.multilogit import Multilogit
 from statdisc.resampling.estimates import scale_of
 from statdisc.resampling.plan import Scheme, plan_of
@@ -187,13 +186,7 @@ class LogitInformation(_Refitting):
         self.description = f"the logit's {self.by.upper()}"
 
     def _figure(self, sample: Sample) -> tuple[float, float]:
-        if isinstance(self.method, Ordinal):
-            ordered = self.method.fit(sample)
-            llf, size = ordered.llf, float(len(ordered.slopes) + len(ordered.thresholds))
-        else:
-            rule = self.method.fit(sample)
-            objective = self.method.objective(sample, rule.basis)
-            llf, size, _ = likelihood_and_size(objective, rule.maximum)
+        llf, size = self.method.likelihood_and_size(sample)
         return _price(self.by, sample.counts.sum()) * size - 2 * llf, 0.0
 
 

@@ -21,6 +21,7 @@ from statdisc.core.sample import Sample, Term
 from statdisc.core.types import Coding, Data, Floats, Ints
 from statdisc.families.svm.machines import SVM
 from statdisc.formula.design import build_design
+from statdisc.formula.screening import check_order
 from statdisc.formula.tokens import backticked
 from statdisc.measures.binning import Bins, check_bins
 from statdisc.measures.features import discretize, numeric_names
@@ -132,10 +133,12 @@ def _dataset(name: str, data: Data, protocol: Protocol, methods: Sequence[Method
             coding: build_design(formula, data, coding=coding, missing="keep", scope={})
             for coding in codings
         }
+        if any(method.base.is_ordinal for method in methods):
+            check_order(designs["codes"].encoder.response)
     except StatdiscError as error:
         raise StatdiscError(f"In the data set {quote(name)}: {error}") from error
-    for caution in designs["codes"].suspicions:
-        warn(caution)
+    for caution in designs["codes"].cautions:
+        warn(f"In the data set {quote(name)}: {caution}")
     samples: dict[Any, Sample] = {coding: design.sample for coding, design in designs.items()}
     sample = samples["codes"]
     if not sample.terms or len(sample.y) < 2 * protocol.folds:

@@ -31,6 +31,7 @@ class SavedInput(NamedTuple):
     tidy: bool
     categories: list[Any] | None
     ordered: bool
+    labels: list[Any] | None
 
 
 class SavedVariable(NamedTuple):
@@ -105,11 +106,14 @@ def unsaveable(variable: Variable, reason: object) -> StatdiscError:
 
 def _save_variable(variable: Variable, functions: dict[str, Any]) -> SavedVariable:
     expression, inputs = variable.expression, []
-    for name, trained in zip(expression.inputs, variable.types, strict=False):
+    for name, trained, known in zip(
+        expression.inputs, variable.types, variable.labels, strict=False
+    ):
         categories = list(trained.categories) if isinstance(trained, pd.CategoricalDtype) else None
         kind, ordered = str(trained), getattr(trained, "ordered", False)
         flags = kind == "number", kind == "boolean", kind == "text"
-        inputs.append(SavedInput(name, *flags, categories, ordered))
+        labels = None if known is None else list(known)
+        inputs.append(SavedInput(name, *flags, categories, ordered, labels))
     try:
         write_value([variable.levels, *(each.categories for each in inputs)])
         term = variable.tree and write_term(variable.tree, expression.inputs, functions)
@@ -139,7 +143,7 @@ def _load_variable(saved: SavedVariable, functions: Functions) -> Variable:
         inputs = tuple(each.name for each in saved.inputs)
         tree = read_term(saved.term, inputs, functions)
         expression = Expression("", inputs, saved.name, saved.name, tree, True, saved.sees_missing)
-    for _, numeric, boolean, tidy, categories, ordered in saved.inputs:
+    for _, numeric, boolean, tidy, categories, ordered, _ in saved.inputs:
         kind = "number" if numeric else "boolean" if boolean else "text" if tidy else None
         types.append(
             kind if categories is None else pd.CategoricalDtype(label_index(categories), ordered)
@@ -155,6 +159,7 @@ def _load_variable(saved: SavedVariable, functions: Functions) -> Variable:
         levels=levels,
         ordered=saved.ordered,
         suffixes=suffixes,
+        labels=tuple(None if each.labels is None else tuple(each.labels) for each in saved.inputs),
     )
 
 

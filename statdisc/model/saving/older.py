@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from statdisc.core.calibration import FLOOR
+from statdisc.formula.older import terms_from_version_5
+from statdisc.model.saving.older_logits import logit_from_version_5
 from statdisc.resampling.estimates import APPARENT, NO_AUC
 
 Content = dict[str, Any]
@@ -94,8 +96,9 @@ def from_version_4(content: Content) -> Content:
 
 def from_version_5(content: Content) -> Content:
     """Version 5 never cut or calibrated by logarithms, and gave apparent figures bounds."""
+    content = logit_from_version_5(content)
     own = {name: content[name] for name in ("apparent", "no_information")}
-    return _without_group_means(content) | {
+    return _without_group_means(terms_from_version_5(content)) | {
         "searches": [_search(each) for each in content["searches"]],
         **{name: each and each | {"target": APPARENT} for name, each in own.items()},
     }
