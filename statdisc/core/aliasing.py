@@ -1,10 +1,10 @@
-"""Finding the columns that add nothing to those before them, and the rows that repeat."""
+"""Finding the columns that add nothing to those before them."""
 
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
+from statdisc.core.copies import distinct_rows as distinct_rows
 from statdisc.core.errors import listing
 from statdisc.core.sample import Column
 from statdisc.core.threads import unattended
@@ -75,14 +75,3 @@ def dropped_caution(columns: Sequence[Column], kept: Ints) -> list[str]:
         return []
     dropped = [columns[j].name for j in np.setdiff1d(np.arange(len(columns)), kept)]
     return [f"Left out as constant or as a combination of earlier columns: {listing(dropped)}."]
-
-
-def distinct_rows(X: Floats, y: Ints) -> tuple[Ints, Ints]:
-    """The first of each set of rows with equal values and class, and each row's set."""
-    group = pd.factorize(y)[0]
-    for column in X.T:
-        codes, values = pd.factorize(column + 0.0, use_na_sentinel=False)
-        group, found = pd.factorize(group * len(values) + codes)
-        if len(found) == len(y):
-            break
-    return np.unique(group, return_index=True)[1], group

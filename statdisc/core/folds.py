@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from statdisc.core.sample import Split
-from statdisc.core.types import Ints
+from statdisc.core.sample import Sample, Split
+from statdisc.core.types import Floats, Ints
 
 
 def deal_folds(strata: Ints, folds: int, rng: np.random.Generator) -> Ints:
@@ -18,9 +18,11 @@ def deal_folds(strata: Ints, folds: int, rng: np.random.Generator) -> Ints:
     return fold
 
 
-def deal_groups(strata: Ints, groups: Ints, folds: int, rng: np.random.Generator) -> Ints:
+def deal_groups(
+    strata: Ints, groups: Ints, folds: int, rng: np.random.Generator, w: Floats | None = None
+) -> Ints:
     """A fold number for each row. Groups stay whole, and go where their strata are scarcest."""
-    counts = count_by_group(strata, groups)
+    counts = count_by_group(strata, groups, w)
     shuffled = rng.permutation(len(counts))
     largest_first = shuffled[np.argsort(-np.frexp(counts.sum(axis=1))[1][shuffled], kind="stable")]
     shares = counts / counts.sum(axis=0)
@@ -31,11 +33,15 @@ def deal_groups(strata: Ints, groups: Ints, folds: int, rng: np.random.Generator
     return fold[groups]
 
 
-def deal(strata: Ints, groups: Ints | None, folds: int, rng: np.random.Generator) -> Ints:
-    """A fold number for each row, with any groups whole."""
-    if groups is None:
+def deal(
+    sample: Sample, strata: Ints, whole: Ints | None, folds: int, rng: np.random.Generator
+) -> Ints:
+    """A fold number for each row. Rows that share a code in `whole` stay together."""
+    if whole is None:
         return deal_folds(strata, folds, rng)
-    return deal_groups(strata, groups, folds, rng)
+    if sample.copied:  # there may be as many sets of copies as rows, so the quick way is taken
+        return deal_folds(group_strata(strata, whole, sample.weights), folds, rng)[whole]
+    return deal_groups(strata, whole, folds, rng, sample.weights)
 
 
 def as_they_appear(codes: Ints) -> Ints:
@@ -43,15 +49,15 @@ def as_they_appear(codes: Ints) -> Ints:
     return pd.factorize(codes)[0]
 
 
-def group_strata(strata: Ints, groups: Ints | None) -> Ints:
+def group_strata(strata: Ints, groups: Ints | None, w: Floats | None = None) -> Ints:
     """The commonest stratum of each group. Without groups, each row is one."""
-    return strata if groups is None else count_by_group(strata, groups).argmax(axis=1)
+    return strata if groups is None else count_by_group(strata, groups, w).argmax(axis=1)
 
 
-def count_by_group(strata: Ints, groups: Ints) -> Ints:
-    """The rows of each stratum in each group, groups by strata."""
+def count_by_group(strata: Ints, groups: Ints, w: Floats | None = None) -> Ints:
+    """The rows, or weights, of each stratum in each group, groups by strata."""
     shape = groups.max() + 1, strata.max() + 1
-    return np.bincount(groups * shape[1] + strata, minlength=shape[0] * shape[1]).reshape(shape)
+    return np.bincount(groups * shape[1] + strata, w, shape[0] * shape[1]).reshape(shape)
 
 
 def joined_groups(first: Ints | None, second: Ints | None) -> Ints | None:

@@ -1,18 +1,20 @@
 """The folds in which a method holds rows out for a choice of its own, such as of a penalty."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.aliasing import distinct_rows
-from statdisc.core.copies import repeats_by_chance
+from statdisc.core.copies import distinct_rows
 from statdisc.core.decision import reweight
-from statdisc.core.folds import as_they_appear, deal_groups
+from statdisc.core.folds import as_they_appear, deal
 from statdisc.core.sample import Sample
 from statdisc.core.types import Bools, Floats, Ints
 
 #: As in glmnet, a held-out probability counts as at least this, so that no one case decides.
 _LEAST = 1e-5
+#: If more than this share of the cases are distinct, equal ones stay in one fold.
+_DISTINCT = 0.95
 
 
 class InnerFolds(NamedTuple):
@@ -83,47 +85,70 @@ def deal_rows(Z: Floats, sample: Sample, folds: int) -> tuple[Floats, Ints, Floa
     """The distinct rows, their classes and weights, and the share of each that each fold holds.
 
     Each class is sorted by distance from its mean and dealt out in turn. So the folds are
-    alike, and owe nothing to a seed or to the order of rows, columns or classes. A group stays
-    in one fold, and so do a row's copies, unless they are a table's counts.
+    alike, and owe nothing to a seed or to the order of rows, columns or classes. Groups, and
+    the cases of a table, are dealt by `deal_cases` in such an order.
     """
     first, row = distinct_rows(Z, sample.y)
     Z, y, w = Z[first], sample.y[first], np.bincount(row, sample.w)
-    order = _from_the_mean(Z, y, w)
-    if sample.groups is not None:
-        fold = _deal_whole_groups(sample.y, sample.groups, _places(Z, w)[row], folds)
-        held = np.array([np.bincount(row, sample.w * (fold == number)) for number in range(folds)])
-        return Z[order], y[order], w[order], (held / w)[:, order]
-
-    cases: Floats = np.bincount(row) if sample.bootstrapped or (sample.w % 1).any() else w
-    if cases.max() > 1 and not repeats_by_chance(sample):
-        cases = np.ones(len(w))
-    Z, y, w, cases = Z[order], y[order], w[order], cases[order]
-    start = np.cumsum(cases) - cases
-    start -= start[np.searchsorted(y, y)]
-    fold = np.arange(folds)[:, None]
-    held = (start + cases - fold - 1) // folds - (start - fold - 1) // folds
-    return Z, y, w, held / cases
+    order, sample = _from_the_mean(Z, y, w, y, sample), sample.settled()
+    if sample.copied or (sample.units is None and len(y) > _DISTINCT * sample.cases.sum()):
+        turn = np.arange(len(y)) - np.searchsorted(y[order], y[order])
+        return Z[order], y[order], w[order], (turn % folds == np.arange(folds)[:, None]) * 1.0
+    place = np.argsort(_from_the_mean(Z, y, w, 0 * y, sample))[row]
+    cases, rows, fold = deal_cases(sample, place, folds, 0)
+    held = np.bincount(row[rows] * folds + fold, cases.w, len(y) * folds).reshape(-1, folds).T
+    return Z[order], y[order], w[order], (held / held.sum(axis=0))[:, order]
 
 
-def _deal_whole_groups(y: Ints, groups: Ints, place: Ints, folds: int) -> Ints:
-    """Each row's fold. Groups and classes are numbered by the rows' `place`, not by their order."""
-    mean_place = np.bincount(groups, place)[groups] / np.bincount(groups)[groups]
-    order, fold = np.lexsort((mean_place, place)), np.empty(len(y), dtype=np.intp)
-    strata, groups = as_they_appear(y[order]), as_they_appear(groups[order])
-    fold[order] = deal_groups(strata, groups, folds, np.random.default_rng(0))
-    return fold
+def deal_cases(sample: Sample, place: Ints, folds: int, seed: int) -> tuple[Sample, Ints, Ints]:
+    """`Sample.as_cases` and their folds, which depend on the rows only through their `place`.
+
+    Rows share a place if they are equal. So weights give the folds of repeated rows.
+    """
+    sample = sample.settled()
+    if (units := sample.units) is None:
+        rows = np.lexsort((sample.w, place))
+    else:
+        mean_place = np.bincount(units, sample.w * place) / (sizes := np.bincount(units, sample.w))
+        rows = np.lexsort((sizes[units].astype("f4"), mean_place[units].astype("f4"), place))
+    ordered = sample.take(rows)
+    if units is None and (sample.weights is None or sample.counted) and place.max() + 1 < len(rows):
+        first = np.unique(place[rows], return_index=True)[1]
+        ordered, rows = (
+            replace(ordered.take(first), weights=np.bincount(place, sample.w)),
+            rows[first],
+        )
+    cases, parts = ordered.as_cases()
+    whole = None if cases.units is None else as_they_appear(cases.units)
+    folds = min(folds, cases.n_rows if whole is None else int(whole.max()) + 1)
+    fold = deal(cases, as_they_appear(cases.y), whole, folds, np.random.default_rng(seed))
+    return cases, rows[parts], fold.astype(np.intp)
 
 
-def _places(Z: Floats, w: Floats) -> Ints:
-    """Each row's rank by distance from the mean of all rows."""
-    return np.argsort(_from_the_mean(Z, np.zeros(len(Z), dtype=np.intp), w))
+def places(sample: Sample) -> Ints:
+    """Each row's rank among the distinct rows, by their values."""
+    first, row = distinct_rows(sample.X, sample.y)
+    leading = sample.X[first, int(np.argmin(sample.names))]
+    order = np.argsort(leading)
+    if not (np.diff(leading[order]) > 0).all():
+        order = np.lexsort(
+            _by_values(sample.X[first], sample.y[first], np.bincount(row, sample.w), sample)
+        )
+    return np.argsort(order)[row]
 
 
-def _from_the_mean(Z: Floats, y: Ints, w: Floats) -> Ints:
-    """The order of the rows by class, and then by distance from its mean."""
-    means = np.array([np.average(Z[y == r], axis=0, weights=w[y == r]) for r in np.unique(y)])
-    measures = [((Z**2) ** 2).sum(axis=1), (Z**2).sum(axis=1), ((Z - means[y]) ** 2).sum(axis=1)]
-    keys = np.array([*(np.round(np.log(measure + 1e-9), 5) for measure in measures), y])
+def _by_values(X: Floats, y: Ints, w: Floats, sample: Sample) -> list[np.ndarray]:
+    """Keys that sort distinct rows, with the columns in the order of their names."""
+    columns = X.T[np.argsort(sample.names)[::-1]]
+    return [y, sample.counts[y].astype("f4"), w.astype("f4"), *columns]
+
+
+def _from_the_mean(Z: Floats, y: Ints, w: Floats, strata: Ints, sample: Sample) -> Ints:
+    """The order of distinct rows by stratum, and then by distance from its mean."""
+    members = (strata == r for r in range(strata.max() + 1))
+    means = np.array([np.average(Z[rows], axis=0, weights=w[rows]) for rows in members])
+    measures = ((Z**2) ** 2).sum(axis=1), (Z**2).sum(axis=1), ((Z - means[strata]) ** 2).sum(axis=1)
+    keys = np.array([*(np.round(np.log(measure + 1e-9), 5) for measure in measures), strata])
     order = np.lexsort(keys)
     tied = not np.diff(keys[:, order]).any(axis=0).all()
-    return np.lexsort([*Z.T, *keys]) if tied else order
+    return np.lexsort([*_by_values(Z, y, w, sample), *keys]) if tied else order

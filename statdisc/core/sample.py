@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from statdisc.core import limits
+from statdisc.core.copies import by_chance, repeated
 from statdisc.core.decision import Decision
 from statdisc.core.deferred import Named
 from statdisc.core.types import Bools, Floats, Ints, Labels
 
-#: From so many cases, in all and in the average row, `in_bundles` pays.
-_MANY_CASES, _MANY_EACH = 100_000, 30
+#: A table with more cases than this, and than `BLOCKS` in the average row, is dealt into blocks.
+_MANY_CASES, BLOCKS = 20_000, 30
 
 
 class Term(NamedTuple):
@@ -91,6 +92,10 @@ class Sample:
     #: For formulas that learn from data: (learning rows, their weights, rows) -> full design.
     relearn: Callable[[Ints, Floats | None, Ints], Floats] | None = None
     groups: Ints | None = None
+    #: Whether the groups are not the user's, but sets of copies; None until `settled` has looked.
+    copied: bool | None = None
+    #: Where the cases of a table were dealt at random into blocks, the block of each row.
+    blocks: Ints | None = None
 
     @classmethod
     def from_arrays(cls, X: Floats, y: Ints, weights: Floats | None = None) -> Sample:
@@ -118,6 +123,19 @@ class Sample:
     def n_groups(self) -> int | None:
         """The number of groups; None if the rows are independent."""
         return None if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def units(self) -> Ints | None:
+        """What a random split keeps whole: the groups, or else the blocks; None if just rows."""
+        return self.blocks if self.groups is None else self.groups
+
+    @property
+    def counted(self) -> bool:
+        """Whether each row is as many cases as its weight says, and not one case of that weight."""
+        if self.weights is None or self.bootstrapped:
+            return False
+        is_table = self.groups is None and self.copied is False and self.weights.mean() >= 2
+        return is_table or self.blocks is not None or not (self.weights % 1).any()
 
     @property
     def shares(self) -> Floats:
@@ -180,6 +198,7 @@ class Sample:
             weights=None if self.weights is None else self.weights[rows],
             origin=self.rows[rows],
             groups=None if self.groups is None else renumbered(self.groups[rows]),
+            blocks=None if self.blocks is None else renumbered(self.blocks[rows]),
         )
 
     def split(self, split: Split) -> tuple[Sample, Floats]:
@@ -193,16 +212,60 @@ class Sample:
         X = X[:, [column.position for column in self.columns]]
         return replace(train, X=X[: len(train.y)]), X[len(train.y) :]
 
-    def as_cases(self) -> tuple[Sample, Ints]:
-        """One row per case, ready to be split, and the row that each came from.
+    def settled(self) -> Sample:
+        """The sample with its copies as groups, if it has more of them than chance explains.
 
-        A row of weight 5 is five cases that may fall into different folds. Rows stay whole
-        if their weights are fractions, bootstrap copies, or too large to write out.
+        The finding holds for any rows or columns that are then taken from it.
         """
-        rows = None if self.bootstrapped else repeated_rows(self.weights, len(self.columns))
-        if rows is None:
-            return self, np.arange(len(self.y))
-        return replace(self.take(rows), weights=None), rows
+        if self.copied is not None or self.groups is not None:
+            return self
+        return self._with_copies
+
+    @cached_property
+    def _with_copies(self) -> Sample:
+        if found := repeated(self.X, self.y, cases := self.cases):
+            first, row = found
+            if not by_chance(self.X[first], self.y[first], np.bincount(row, cases), self._mains()):
+                return replace(self, groups=row, copied=True)
+        return replace(self, copied=False)
+
+    @property
+    def cases(self) -> Floats:
+        """The cases in each row. Fractions that average under 2 only weight single cases."""
+        if self.weights is None or self.bootstrapped or (self.w.mean() < 2 and not self.counted):
+            return np.ones(self.n_rows)
+        return np.maximum(np.rint(self.weights), 1)
+
+    def _mains(self) -> list[list[int]]:
+        """The columns of each term, but for interactions of variables that are terms too."""
+        alone = {name for term in self.terms if len(term.variables) == 1 for name in term.variables}
+        terms = self.terms.items()
+        return [j for term, j in terms if len(term.variables) == 1 or not term.variables <= alone]
+
+    @property
+    def divisible(self) -> bool:
+        """Whether the rows of a `settled` sample have cases that may fall into different folds."""
+        return self.weights is not None and self.units is None and self.cases.max() > 1
+
+    def as_cases(self) -> tuple[Sample, Ints]:
+        """Rows that a split may keep whole, and the row that each came from.
+
+        A row of weight 5 in a table of counts becomes five rows. If that would be too many, or a
+        weight is a fraction, each case goes to a random block, and a row's cases in one block
+        become one row. Blocks are samples of the table, so schemes deal them as they would cases.
+        """
+        sample = self.settled()
+        if not sample.divisible:
+            return sample, np.arange(self.n_rows)
+        cases, width = sample.cases, len(self.columns)
+        few = cases.sum() <= max(_MANY_CASES, BLOCKS * self.n_rows)
+        if few and (rows := repeated_rows(self.weights, width)) is not None:
+            return replace(sample.take(rows), weights=None), rows
+        blocks = BLOCKS if BLOCKS * self.X.size <= limits.EXPANDED_CELLS else BLOCKS // 3
+        dealt = np.random.default_rng(0).multinomial(cases.astype(np.int64), [1 / blocks] * blocks)
+        rows, block = np.nonzero(dealt)
+        weights = dealt[rows, block] * (self.w / cases)[rows]
+        return replace(sample.take(rows), weights=weights, blocks=renumbered(block)), rows
 
 
 class UserRows(Protocol):
@@ -261,21 +324,3 @@ def repeated_rows(weights: Floats | None, width: int) -> Ints | None:
     if weights.sum() * max(width, 10) > limits.EXPANDED_CELLS:
         return None
     return np.repeat(np.arange(len(weights)), weights.astype(np.intp))
-
-
-def in_bundles(sample: Sample, deal: Callable[[Sample], Ints]) -> tuple[Sample, Ints, Ints] | None:
-    """`Sample.as_cases` and their folds, with a row's cases in one fold as one weighted row.
-
-    `deal` gives the fold of each case, from a sample without columns. None unless it pays.
-    """
-    if sample.bootstrapped or sample.counts.sum() < max(_MANY_CASES, _MANY_EACH * len(sample.y)):
-        return None
-    if (rows := repeated_rows(sample.weights, len(sample.columns))) is None:
-        return None
-    bare = replace(sample, X=sample.X[:, :0], columns=(), weights=None, relearn=None)
-    fold = deal(bare.take(rows))
-    rows *= (folds := int(fold.max()) + 1)
-    rows += fold
-    cells, sizes = np.unique(rows, return_counts=True)
-    rows, fold = np.divmod(cells, folds)
-    return replace(sample.take(rows), weights=sizes.astype(float)), rows, fold

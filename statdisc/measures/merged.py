@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from statdisc.core import limits
-from statdisc.core.aliasing import distinct_rows
 from statdisc.core.checks import check_cells
+from statdisc.core.copies import distinct_rows
 from statdisc.core.errors import AllRowsNeeded, listing
 from statdisc.core.sample import Sample, Term
 from statdisc.core.sums import Summand

@@ -6,15 +6,16 @@ from itertools import combinations
 import numpy as np
 
 from statdisc.core.types import Floats, Ints
+from statdisc.resampling.tally import Truth
 
 
 class NestedErrors:
     """Collects, for each repeat and fold, the fold's error and that of the CV inside the rest."""
 
-    def __init__(self, weights: Floats, groups: Ints | None, folds: int) -> None:
-        self._w, self._groups, self._folds = weights, groups, folds
+    def __init__(self, truth: Truth, folds: int) -> None:
+        self._w, self._cases, self._groups, self._folds = truth.w, truth.cases, truth.groups, folds
         self._pairs = list(combinations(range(folds), 2))
-        self._fold = np.full(len(weights), -1)
+        self._fold = np.full(len(truth.y), -1)
         self._repeat = 0
         self._outer: dict[tuple[int, int], tuple[float, float]] = {}  # rate, and its variance
         self._inner: dict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros(2))
@@ -36,7 +37,7 @@ class NestedErrors:
     def _variance(self, rows: Ints, wrong: np.ndarray, rate: float) -> float:
         """The variance of one fold's rate, from its cases or its groups."""
         if self._groups is None:
-            return rate * (1 - rate) / (len(rows) - 1)
+            return rate * (1 - rate) / max(self._cases[rows].sum() - 1, 1)
         w, groups = self._w[rows], self._groups[rows]
         totals, number = np.bincount(groups, w * (wrong - rate)) / w.sum(), len(np.unique(groups))
         return totals @ totals * number / (number - 1)

@@ -9,13 +9,17 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.errors import StatdiscError, count
-from statdisc.core.folds import hold_out
-from statdisc.core.sample import Sample, Split, UserRows, in_bundles
+from statdisc.core.sample import Sample, Split, UserRows
 from statdisc.core.types import Ints
 
 TRUE_ERROR = "the true error of this fitted rule"
 
 WHOLE_GROUPS = "Every split keeps the {:,} groups whole, and the intervals allow for them."
+WHOLE_COPIES = (
+    "Rows repeat, or have weights, beyond what chance explains, as after oversampling. So every "
+    "split keeps the copies of each of the {:,} distinct rows together, and the intervals allow "
+    "for them."
+)
 GIVEN_FOLDS = (
     "The {:,} given folds may be sites or years, so the interval treats them as groups. If they "
     "are merely random, sd.CV(folds) with a number gives a narrower one."
@@ -32,7 +36,6 @@ class Plan(NamedTuple):
     groups: Ints | None = None  # the group of each case, if cases are not independent
     target: str = TRUE_ERROR  # what an interval from these splits is for
     note: str = WHOLE_GROUPS  # on any groups, with a place for their number
-    counted: bool = False  # whether a row of the splits is as many cases as its weight says
 
 
 class Scheme(ABC):
@@ -121,25 +124,14 @@ class Dealt(Scheme):
 
 def plan_of(scheme: Scheme, sample: Sample) -> Plan:
     """The scheme's splits of a sample. A scheme from the user needs `for_rows` first."""
-    return scheme._plan(sample)  # noqa: SLF001 (users of a scheme are not to see it)
+    plan = scheme._plan(sample)  # noqa: SLF001 (users of a scheme are not to see it)
+    whole = sample.copied and plan.groups is sample.groups
+    return plan._replace(note=WHOLE_COPIES) if whole else plan
 
 
-def bundled_plan(scheme: Scheme, sample: Sample) -> tuple[Sample, Ints, Plan] | None:
-    """`in_bundles` and its plan, for a scheme that tests every case just once."""
-    plans = []
-
-    def deal(cases: Sample) -> Ints:
-        plans.append(plan := plan_of(scheme, cases))
-        fold = np.empty(len(cases.y), dtype=np.min_scalar_type(plan.total))
-        for number, split in enumerate(plan.splits):
-            fold[split.test] = number
-        return fold
-
-    if (found := in_bundles(sample, deal)) is None:
-        return None
-    (bundles, rows, fold), (plan,) = found, plans
-    splits = (hold_out(fold, number) for number in range(plan.total))
-    return bundles, rows, plan._replace(splits=splits, groups=bundles.groups, counted=True)
+def declared(sample: Sample) -> Ints | None:
+    """The user's own groups. Splits that the user gives must keep those whole, but not copies."""
+    return None if sample.copied else sample.groups
 
 
 def for_rows(scheme: Scheme, rows: UserRows) -> Scheme:

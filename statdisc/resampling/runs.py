@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from statdisc.core.decision import Scores
-from statdisc.core.errors import StatdiscError, count
+from statdisc.core.errors import StatdiscError, listing
 from statdisc.core.folds import hold_out
 from statdisc.core.jobs import Workers
 from statdisc.core.method import Method, refit_scores
@@ -23,11 +23,17 @@ from statdisc.resampling.estimates import (
     with_doubts,
 )
 from statdisc.resampling.nested import NestedErrors
-from statdisc.resampling.plan import Plan, Scheme, bundled_plan, plan_of
+from statdisc.resampling.plan import Plan, Scheme, declared, plan_of
 from statdisc.resampling.refits import Outcome, closed_form, run_plan
-from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV, is_one_deal
+from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV
 from statdisc.resampling.spread import risk_spread
 from statdisc.resampling.tally import Tally
+
+_UNLEARNED = (
+    "{}: the whole class {} is held out at once, so the refit has never seen it and must miss it. "
+    "The error counts those misses, and says nothing of how well the fitted rule finds the class. "
+    "That takes cases of it in several rows, groups and folds."
+)
 
 
 class TooManyRefits(StatdiscError):
@@ -39,7 +45,12 @@ class RefitsFailed(StatdiscError):
 
 
 def failure_cautions(
-    name: str, failures: Counter[str], total: int, *, fatal: bool | None = None
+    name: str,
+    failures: Counter[str],
+    total: int,
+    *,
+    fatal: bool | None = None,
+    fate: str = "are left out",
 ) -> list[str]:
     """The caution about failed refits, if any. Unless told, it is `fatal` that most of them did."""
     why = failures.most_common(1)[0][0] if failures else ""
@@ -48,7 +59,7 @@ def failure_cautions(
         fatal = 2 * failures.total() > total
     if fatal:
         raise RefitsFailed(f"{failed}. {why}")
-    return [f"{failed} and are left out. {why}"] if failures else []
+    return [f"{failed} and {fate}. {why}"] if failures else []
 
 
 class Run:
@@ -56,7 +67,7 @@ class Run:
 
     def __init__(self, cases: Sample, rows: Ints, plan: Plan, *, per_case: bool = False) -> None:
         self.rows, self.plan, self.scale = rows, plan, scale_of(cases)
-        self.truth = truth_of(cases)._replace(groups=plan.groups, counted=plan.counted)
+        self.truth = truth_of(cases)._replace(groups=plan.groups, counted=cases.counted)
         self.held, self.cases = Tally(self.truth, per_case=per_case), self.truth.cases
         self.blend: Blend = [(1, self.held)]
         self.tallies = [self.held]
@@ -65,16 +76,32 @@ class Run:
         self.tested = self.learned = 0.0
         #: By class, the predictions that were made beside those for another class.
         self.in_company = np.zeros(len(cases.classes))
+        #: By class, the predictions of refits that had no case of it.
+        self.unlearned = np.zeros(len(cases.classes))
+        self._classes, self._sizes = (
+            cases.classes,
+            np.bincount(cases.y, self.cases, len(cases.classes)),
+        )
 
     def add(self, number: int, split: Split, outcome: Outcome) -> None:
-        """Take the outcome of the plan's split of this number."""
+        """Take the outcome of the plan's split of this number.
+
+        Refits tend to fail without the hardest cases, such as those of a small class. So where a
+        round tests each case once, the priors decide for a refit that failed.
+        """
         if isinstance(outcome, str):
             self.failures[outcome] += 1
+            if self.plan.per_round > 1:
+                self.count(number, split, self.by_priors(split.test))
         else:
             self.count(number, split, outcome)
         if (number + 1) % self.plan.per_round == 0:
             for tally in self.tallies:
                 tally.end_round()
+
+    def by_priors(self, rows: Ints) -> Scores:
+        """The scores of a rule that knows only the priors."""
+        return Scores(np.tile(self.scale.priors, (len(rows), 1)))
 
     def count(self, number: int, split: Split, scores: Scores) -> np.ndarray:
         """Count the predictions of one split, and say which are wrong."""
@@ -82,30 +109,26 @@ class Run:
         if len(wrong):
             w = self.truth.w[split.test]
             self.split_rates[number] = w @ wrong / w.sum()
-            if (
-                np.count_nonzero(sizes := np.bincount(self.truth.y[split.test], cases[split.test]))
-                > 1
-            ):
-                self.in_company[: len(sizes)] += sizes
+            sizes = np.bincount(self.truth.y[split.test], cases[split.test], len(self._sizes))
+            self.in_company += sizes * (np.count_nonzero(sizes) > 1)
+            self.unlearned += sizes * (sizes >= self._sizes)
         self.tested += cases[split.test].sum()
-        self.learned += cases[split.train].sum() if self.plan.counted else len(split.train)
+        self.learned += cases[split.train].sum() if self.truth.counted else len(split.train)
         return wrong
 
     def estimate(self, apparent: Tally | None = None) -> Estimate:
         """The estimate. With the full fit's `apparent` predictions, it allows for overlap."""
         plan, held, w, failed = self.plan, self.held, self.truth.w, self.failures.total()
         why = self.failures.most_common(1)[0][0] if failed else ""
+        fate = "are left out" if plan.per_round == 1 else "count as deciding by the priors alone"
         cautions = failure_cautions(
-            plan.name, self.failures, plan.total, fatal=self.mostly_failed()
+            plan.name, self.failures, plan.total, fatal=self.mostly_failed(), fate=fate
         )
         if not held.times.any():
             raise RefitsFailed(f"{plan.name}: no row was ever held out.")
-        if w.max() > 1 and not (w % 1).any() and not plan.counted:
-            cautions.append(
-                f"The weights stand for {count(w.sum(), 'case')}, too many to resample one by one, "
-                "so each row was held out whole. That may overstate the error."
-            )
         predicted = np.bincount(self.truth.y, held.times * self.cases, len(self.in_company))
+        if len(lost := np.flatnonzero(2 * self.unlearned > predicted)):
+            cautions.append(_UNLEARNED.format(plan.name, listing(self._classes[r] for r in lost)))
         return Estimate(
             name=plan.name,
             target=plan.target,
@@ -141,7 +164,7 @@ class _Optimism(Run):
     def __init__(self, cases: Sample, rows: Ints, plan: Plan, apparent: Tally) -> None:
         splits = (split._replace(test=np.arange(len(rows))) for split in plan.splits)
         super().__init__(cases, rows, plan._replace(splits=splits), per_case=True)
-        self.whole, self.bag = Tally(self.truth), Tally(self.truth)
+        self.whole, self.bag = (Tally(self.truth, every_round=True) for _ in range(2))
         self.blend = [(1, apparent), (1, self.whole), (-1, self.bag)]
         self.tallies += [self.whole, self.bag]
 
@@ -159,11 +182,16 @@ class _Nested(Run):
         super().__init__(cases, rows, plan)
         folds = math.isqrt(2 * plan.per_round)
         self.folds, self.inner = folds, Tally(self.truth)
-        self.errors = NestedErrors(self.truth.w, self.truth.groups, folds)
+        self.errors = NestedErrors(self.truth, folds)
         # The inner rules learn from fewer rows; the step from them to the outer ones is continued.
         step = (folds - 2) / folds
         self.blend = [(1 + step, self.held), (-step, self.inner)]
         self.tallies.append(self.inner)
+        self.outer_failed = 0
+
+    def add(self, number: int, split: Split, outcome: Outcome) -> None:
+        self.outer_failed += isinstance(outcome, str) and number % self.plan.per_round < self.folds
+        super().add(number, split, outcome)
 
     def count(self, number: int, split: Split, scores: Scores) -> np.ndarray:
         repeat, place = divmod(number, self.plan.per_round)
@@ -181,9 +209,8 @@ class _Nested(Run):
     def mostly_failed(self) -> bool:
         """Whether most of the outer refits failed, or most of the inner ones."""
         outer = self.plan.total // self.plan.per_round * self.folds
-        outer_failed = outer - int(np.count_nonzero(~np.isnan(self.split_rates)))
-        inner_failed = self.failures.total() - outer_failed
-        return 2 * outer_failed > outer or 2 * inner_failed > self.plan.total - outer
+        inner_failed = self.failures.total() - self.outer_failed
+        return 2 * self.outer_failed > outer or 2 * inner_failed > self.plan.total - outer
 
 
 def fill_runs(
@@ -223,38 +250,63 @@ class Resampler:
         return with_doubts(found, self.apparent)
 
     def _run(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
-        if is_one_deal(scheme) and (bundled := bundled_plan(scheme, self.sample)):
-            cases, rows, plan = bundled
-        else:
-            cases, rows = self.sample.as_cases()
-            plan = plan_of(scheme, cases)
+        sample = self.sample.settled()
+        if isinstance(scheme, LOO) and declared(sample) is None and sample.blocks is None:
+            return self._leave_one_out(sample, workers, most_refits)
+        cases, rows = sample.as_cases()
+        plan = plan_of(scheme, cases)
         if isinstance(scheme, NestedCV):
             run: Run = _Nested(cases, rows, plan)
         elif isinstance(scheme, Bootstrap) and scheme.estimator == "optimism":
             run = _Optimism(cases, rows, plan, self.apparent)
         else:
             run = Run(cases, rows, plan, per_case=isinstance(scheme, Bootstrap))
-        if isinstance(scheme, LOO) and cases.groups is None:
-            self._leave_one_out(run, cases, workers, most_refits)
-        else:
-            if isinstance(scheme, LOO):
-                _check_refits(cases.n_groups or 0, most_refits)
-            fill_runs([run], [self.method], cases, workers)
+        if isinstance(scheme, LOO):
+            _check_refits(plan.total, most_refits)
+        fill_runs([run], [self.method], cases, workers)
         return run.estimate(self.apparent)
 
-    def _leave_one_out(self, run: Run, cases: Sample, workers: Workers, most_refits: float) -> None:
-        every, scores = np.arange(len(cases.y)), closed_form(self.method, cases)
-        left = every if scores is None else np.flatnonzero(np.isnan(scores.proba[:, 0]))
+    def _leave_one_out(self, sample: Sample, workers: Workers, most_refits: float) -> Estimate:
+        """One refit at most for each row, however many cases or copies it stands for."""
+        cases, held = _singled_out(sample)
+        plan = plan_of(LOO(), sample if sample.copied else cases)
+        run = Run(
+            sample,
+            np.arange(sample.n_rows),
+            plan._replace(total=sample.n_rows, per_round=sample.n_rows),
+        )
+        scores, wanted = closed_form(self.method, cases), np.flatnonzero(np.bincount(held))
+        left = wanted if scores is None else wanted[np.isnan(scores.proba[wanted, 0])]
         _check_refits(len(left), most_refits)
         if scores is not None:
-            known = np.delete(every, left)
-            scores = scores.take(known) if len(left) else scores
-            run.split_rates[known] = run.held.add(known, scores)
-        plan = run.plan._replace(splits=(hold_out(every, row) for row in left), total=len(left))
+            known = np.flatnonzero(~np.isnan(scores.proba[held, 0]))
+            run.split_rates[known] = run.held.add(known, scores.take(held[known]))
+        every = np.arange(cases.n_rows)
+        plan = plan._replace(splits=(hold_out(every, row) for row in left), total=len(left))
         with run_plan([self.method], cases, plan, workers) as done:
             for split, (outcome,) in done:
-                run.add(split.test[0], split, outcome)
-        run.tested, run.learned = 1, len(every) - 1
+                for row in np.flatnonzero(held == split.test[0]):
+                    run.add(int(row), Split(every[:0], np.array([row])), outcome)
+        run.unlearned *= np.bincount(cases.y, minlength=len(cases.classes)) == 1
+        run.tested, run.learned = 1, run.cases.sum() - 1
+        return run.estimate(self.apparent)
+
+
+def _singled_out(sample: Sample) -> tuple[Sample, Ints]:
+    """The same cases in other rows, and for each row the one that leave-one-out holds out.
+
+    Copies are merged. A row of a table is parted into one of its cases and the rest.
+    """
+    if sample.groups is not None:
+        first = np.unique(sample.groups, return_index=True)[1]
+        return replace(
+            sample.take(first), weights=np.bincount(sample.groups, sample.w)
+        ), sample.groups
+    if not sample.divisible:
+        return sample, np.arange(sample.n_rows)
+    parts = np.column_stack([one := np.minimum(sample.w, 1), sample.w - one])
+    rows, side = np.nonzero(parts)
+    return replace(sample.take(rows), weights=parts[rows, side]), np.flatnonzero(side == 0)
 
 
 def _check_refits(refits: int, most: float) -> None:

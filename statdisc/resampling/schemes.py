@@ -21,7 +21,7 @@ from statdisc.core.folds import (
 from statdisc.core.keywords import point_members
 from statdisc.core.sample import Sample, Split, UserRows, renumbered
 from statdisc.core.types import Ints
-from statdisc.resampling.plan import GIVEN_FOLDS, Plan, Scheme, check_whole
+from statdisc.resampling.plan import GIVEN_FOLDS, Plan, Scheme, check_whole, declared
 
 ESTIMATORS = (".632+", ".632", "oob", "optimism")
 
@@ -82,23 +82,24 @@ class CV(Scheme):
 
     def _plan(self, sample: Sample) -> Plan:
         if _is_given(self.folds):
-            return _given_folds(renumbered(self.folds[sample.rows]), sample.groups)
+            return _given_folds(renumbered(self.folds[sample.rows]), declared(sample))
         own = None if self.groups is None else renumbered(self.groups[sample.rows])
         groups = joined_groups(own, sample.groups)
-        units = _count_units(sample, groups)
-        if self.folds > max(units, CV.folds) and sample.origin is None:
+        whole = sample.blocks if groups is None else groups
+        units = _count_units(sample, whole)
+        if self.folds > max(units, CV.folds) and sample.origin is None and not sample.copied:
             raise StatdiscError(f"folds={self.folds} is more than the {units:,} {_unit(groups)}.")
         folds = min(self.folds, units)
         _check_splits(folds * self.repeats if self.repeats > 1 else 0)
         name = f"{self.repeats} x {folds}-fold CV".removeprefix("1 x ")
-        name += "" if groups is None else ", grouped"
-        splits = self._splits(_strata(sample, self.stratify), groups, folds)
+        name += "" if own is None and declared(sample) is None else ", grouped"
+        splits = self._splits(sample, whole, folds)
         return Plan(name, splits, folds * self.repeats, folds, groups)
 
-    def _splits(self, strata: Ints, groups: Ints | None, folds: int) -> Iterator[Split]:
-        rng = np.random.default_rng(self.seed)
+    def _splits(self, sample: Sample, whole: Ints | None, folds: int) -> Iterator[Split]:
+        rng, strata = np.random.default_rng(self.seed), _strata(sample, self.stratify)
         for _ in range(self.repeats):
-            fold = deal(strata, groups, folds, rng)
+            fold = deal(sample, strata, whole, folds, rng)
             yield from (hold_out(fold, number) for number in range(folds))
 
 
@@ -122,10 +123,9 @@ class LOO(Scheme):
         return super().get_n_splits(X, None, groups)
 
     def _plan(self, sample: Sample) -> Plan:
-        groups = sample.groups
-        units = _count_units(sample, groups)
-        unit = _by_rows(np.arange(units), groups)
-        name = "Leave-one-out" if groups is None else "Leave-one-group-out"
+        groups, units = sample.groups, _count_units(sample, sample.units)
+        unit = _by_rows(np.arange(units), sample.units)
+        name = "Leave-one-out" if declared(sample) is None else "Leave-one-group-out"
         return Plan(name, (hold_out(unit, number) for number in range(units)), units, units, groups)
 
 
@@ -161,18 +161,20 @@ class Subsample(Scheme):
         check_integer("seed", self.seed, 0)
 
     def _plan(self, sample: Sample) -> Plan:
-        groups, rng = sample.groups, np.random.default_rng(self.seed)
-        units, strata = _count_units(sample, groups), group_strata(_strata(sample, True), groups)
+        groups, whole, rng = sample.groups, sample.units, np.random.default_rng(self.seed)
+        units = _count_units(sample, whole)
+        strata = group_strata(_strata(sample, True), whole, sample.weights)
         tested = units - min(max(round(self.train * units), 1), units - 1)
 
         def draw() -> Split:
             # Evenly spaced picks from the units in class order take the same share of each class.
             place = deal_folds(strata, units, rng).astype(np.intp)
             picked = (place * tested + rng.integers(units)) % units < tested
-            return hold_out(_by_rows(picked, groups), True)
+            return hold_out(_by_rows(picked, whole), True)
 
         name = f"{self.reps} subsamples of {self.train:.0%}"
-        target = f"the mean error of rules learned from {self.train:.0%} of the {_unit(groups)}"
+        unit = _unit(declared(sample))
+        target = f"the mean error of rules learned from {self.train:.0%} of the {unit}"
         return Plan(name, (draw() for _ in range(self.reps)), self.reps, 1, groups, target)
 
 
@@ -221,11 +223,11 @@ class Bootstrap(Scheme):
         check_integer("seed", self.seed, 0)
 
     def _plan(self, sample: Sample) -> Plan:
-        groups, rng = sample.groups, np.random.default_rng(self.seed)
-        units = _count_units(sample, groups)
+        groups, whole, rng = sample.groups, sample.units, np.random.default_rng(self.seed)
+        units = _count_units(sample, whole)
 
         def draw() -> Split:
-            copies = _by_rows(np.bincount(rng.integers(units, size=units), minlength=units), groups)
+            copies = _by_rows(np.bincount(rng.integers(units, size=units), minlength=units), whole)
             train = np.flatnonzero(copies)
             return Split(train, np.flatnonzero(copies == 0), copies[train].astype(float))
 
@@ -274,9 +276,8 @@ class NestedCV(Scheme):
         check_integer("seed", self.seed, 0)
 
     def _plan(self, sample: Sample) -> Plan:
-        groups = sample.groups
-        units = _count_units(sample, groups)
-        folds = self.folds if groups is None else min(self.folds, units // 2)
+        groups, units = sample.groups, _count_units(sample, sample.units)
+        folds = self.folds if sample.units is None else min(self.folds, units // 2)
         if units < 2 * max(folds, 3):
             cure = "Use fewer folds." if units >= 6 else "Use 'cv'."
             raise StatdiscError(
@@ -290,18 +291,12 @@ class NestedCV(Scheme):
     def _splits(self, sample: Sample, folds: int) -> Iterator[Split]:
         """In each repeat, every fold held out alone, and then every pair of folds."""
         rng = np.random.default_rng(self.seed)
-        strata = group_strata(_strata(sample, False), sample.groups)
+        strata = group_strata(_strata(sample, False), sample.units)
         for _ in range(self.repeats):
-            fold = _by_rows(deal_folds(strata, folds, rng), sample.groups)
+            fold = _by_rows(deal_folds(strata, folds, rng), sample.units)
             yield from (hold_out(fold, number) for number in range(folds))
             for a, b in combinations(range(folds), 2):
                 yield hold_out((fold == a) | (fold == b), True)
-
-
-def is_one_deal(scheme: Scheme) -> bool:
-    """Whether the scheme only deals the cases, or the sample's own groups, once into folds."""
-    plain = isinstance(scheme, CV) and scheme.repeats == 1 and scheme.groups is None
-    return plain and not _is_given(scheme.folds)  # type: ignore[attr-defined]
 
 
 def _given_folds(fold: Ints, groups: Ints | None) -> Plan:
@@ -331,7 +326,7 @@ def _strata(sample: Sample, stratify: bool) -> Ints:
     return as_they_appear(sample.y) if stratify else np.zeros_like(sample.y)
 
 
-# A unit is what a split keeps whole: a group or, without groups, a row.
+# A unit is what a split keeps whole: a group, a block of a table's cases, or else a row.
 
 
 def _count_units(sample: Sample, groups: Ints | None) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from statdisc.core.errors import StatdiscError, count
 from statdisc.core.sample import Sample, Split, UserRows, renumbered
 from statdisc.core.types import Ints
-from statdisc.resampling.plan import GIVEN_FOLDS, Plan, Scheme, check_whole
+from statdisc.resampling.plan import GIVEN_FOLDS, Plan, Scheme, check_whole, declared
 
 _FOR_GROUPS = "Use sd.CV(), or a splitter that takes groups, such as GroupKFold."
 
@@ -60,7 +60,8 @@ class Splitter(Scheme):
     def _ask(self, sample: Sample, rows: Ints, *, trial: bool = True) -> Iterable[Any]:
         """The splitter's splits of some rows. A `trial` leaves its random state as it was."""
         splitter = deepcopy(self.splitter) if trial else self.splitter
-        groups = [sample.groups[rows]] if sample.groups is not None and self._takes_groups else []
+        own = declared(sample)
+        groups = [own[rows]] if own is not None and self._takes_groups else []
         return splitter.split(sample.X[rows], sample.y[rows], *groups)
 
     @property
@@ -78,7 +79,7 @@ class Splitter(Scheme):
                 [rows[part] for part in pair] for pair in self._ask(sample, first, trial=False)
             ]
         except (ValueError, IndexError) as error:
-            needs = "Group" in name and sample.groups is None
+            needs = "Group" in name and declared(sample) is None
             cure = " Pass groups= to the fitting function." if needs else ""
             raise StatdiscError(f"{name} could not split the rows: {error}{cure}") from error
         return _plan_of_pairs(name, pairs, sample)
@@ -93,7 +94,7 @@ class FixedSplits(Scheme):
 
     def _plan(self, sample: Sample) -> Plan:
         plan = _plan_of_pairs(self.name, self.pairs, sample)
-        if sample.groups is not None or not 1 < plan.total == plan.per_round:
+        if declared(sample) is not None or not 1 < plan.total == plan.per_round:
             return plan
         splits, fold = list(plan.splits), np.zeros(len(sample.y), dtype=np.intp)
         for number, split in enumerate(splits):
@@ -112,14 +113,14 @@ def _plan_of_pairs(name: str, pairs: Sequence[Sequence[Ints]], sample: Sample) -
             raise StatdiscError(f"{name} must give splits whose test rows are not learned from.")
         if len(learned) and len(tested):
             splits.append(Split(learned, tested, copies))
-            check_whole(splits[-1], sample.groups, name, _FOR_GROUPS)
+            check_whole(splits[-1], declared(sample), name, _FOR_GROUPS)
     if not splits:
         raise StatdiscError(f"{name} gave no split with rows to learn from and rows to test.")
     so_far = np.cumsum([len(split.test) for split in splits])
     per_round = min(int(np.searchsorted(so_far, len(rows))) + 1, len(splits))
     first = np.concatenate([split.test for split in splits[:per_round]])
     partition = np.bincount(first).max() <= 1
-    return Plan(name, iter(splits), len(splits), per_round if partition else 1, sample.groups)
+    return Plan(name, iter(splits), len(splits), per_round if partition else 1, declared(sample))
 
 
 def _positions(part: Any) -> Ints:

@@ -7,8 +7,8 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from statdisc.core.aliasing import distinct_rows
 from statdisc.core.checks import check_choice, check_flag, check_integer, check_number
+from statdisc.core.copies import distinct_rows
 from statdisc.core.decision import Scores, reweight
 from statdisc.core.errors import StatdiscError, count, quote
 from statdisc.core.method import BatchShortcut, Method, PathShortcut, Rule, Shortcut

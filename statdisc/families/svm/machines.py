@@ -8,8 +8,8 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from statdisc.core.aliasing import distinct_rows
 from statdisc.core.checks import check_choice, check_flag, check_integer, check_number
+from statdisc.core.copies import distinct_rows
 from statdisc.core.decision import reweight
 from statdisc.core.inner_folds import deal_rows
 from statdisc.core.method import Method, NotedRule, drop_absent_classes

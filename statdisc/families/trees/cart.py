@@ -14,9 +14,10 @@ from statdisc.core.calculation import Calculation, Expr
 from statdisc.core.checks import check_choice, check_integer, check_number
 from statdisc.core.decision import Scores
 from statdisc.core.errors import StatdiscError
-from statdisc.core.folds import as_they_appear, deal, hold_out
+from statdisc.core.folds import hold_out
+from statdisc.core.inner_folds import deal_cases, places
 from statdisc.core.method import Method, Rule, Shortcut
-from statdisc.core.sample import Column, Sample, Split, in_bundles, take_rows
+from statdisc.core.sample import Column, Sample, Split, take_rows
 from statdisc.core.threads import map_threads
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.families.trees.binary import BinaryTree
@@ -154,7 +155,7 @@ class CART(Method):
         return [scores[i] for i in range(len(methods))]
 
     def cp_table(self, rule: CartRule, sample: Sample, fold: Ints | None = None) -> CpTable:
-        """Cross-validate the subtrees of `rule`, on the given fold of each case or seeded ones.
+        """Cross-validate the subtrees of `rule`, on the given fold of each row or seeded ones.
 
         Each is represented by the geometric mean of its range of cp. A fold's tree pays the
         same price per split and case as the whole tree.
@@ -169,11 +170,10 @@ class CART(Method):
         typical = np.r_[10 * cp[0], np.sqrt(cp[1:] * cp[:-1])]
         if sample.groups is not None and not sample.groups.any():
             raise StatdiscError("Cross-validating a tree needs at least two groups.")
-        if fold is None and (bundled := in_bundles(sample, self._deal)):
-            cases, _, fold = bundled
+        if fold is None:
+            cases, _, fold = deal_cases(sample, places(sample), self.folds, self.seed)
         else:
-            cases, _ = sample.as_cases()
-            fold = self._deal(cases) if fold is None else fold
+            cases = sample
         groups = cases.groups
         group_cases = None if groups is None else np.bincount(groups, cases.w)
         shared = presort(cases) if cases.relearn is None else None
@@ -210,11 +210,6 @@ class CART(Method):
             between = group_squares - 2 * mean * products + mean**2 * (group_cases @ group_cases)
             variance = np.maximum(variance, between * len(group_cases) / (len(group_cases) - 1))
         return CpTable(cp, nsplit, rel_error, xerror, np.sqrt(np.maximum(variance, 0)))
-
-    def _deal(self, cases: Sample) -> Ints:
-        units = len(cases.y) if cases.groups is None else int(cases.groups.max()) + 1
-        rng = np.random.default_rng(self.seed)
-        return deal(as_they_appear(cases.y), cases.groups, min(self.folds, units), rng)
 
     def _unpruned(self, sample: Sample, gaps: Bools) -> CartRule:
         from statdisc.families.trees.presort import presort
