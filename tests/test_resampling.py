@@ -132,14 +132,14 @@ def test_folds_are_stratified_and_groups_stay_whole():
         assert not set(frame["patient"].iloc[train]) & set(frame["patient"].iloc[test])
 
 
-def test_copies_of_a_case_flatter_a_rule_unless_grouped():
+def test_copies_of_a_case_flatter_a_rule_only_in_splits_that_the_user_gives():
     twins = noise(0, 100, 3).reset_index(names="case").loc[np.repeat(range(100), 3)]
     fit = sd.knn("y ~ x0 + x1 + x2", twins, k=1)
-    grouped = fit.error(sd.CV(groups="case"))
     with pytest.warns(sd.StatdiscWarning, match="Copies of a row"):
-        assert fit.error().rate < 0.05
-    assert grouped.rate > 0.35
-    assert grouped.se > np.sqrt(0.2 / 100)
+        assert fit.error(model_selection.KFold(10, shuffle=True, random_state=0)).rate < 0.05
+    for whole in fit.error(sd.CV(groups="case")), fit.error():
+        assert whole.rate > 0.35
+        assert whole.se > np.sqrt(0.2 / 100)
 
 
 def test_folds_may_be_given_for_the_frame_or_for_the_rows_used():

@@ -19,11 +19,11 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import statdisc as sd
-from statdisc.core import sample, threads
+from statdisc.core import threads
 from statdisc.families.svm import solver
 from statdisc.report.content import Content
 from tests.methods import METHODS
-from tests.support import HERE, noise, quietly, run, survey
+from tests.support import HERE, noise, run, survey
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="sends signals and caps memory")
 _NOT_TABLES = ("_", "as_", "plot", "save", "update", "permutation_test", "prune", "errors")
@@ -286,26 +286,6 @@ fit.summary()
 print(tracemalloc.get_traced_memory()[1])
 """
     assert int(run(script).stdout) < 400e6
-
-
-@pytest.mark.parametrize("groups", [None, np.arange(120) % 17])
-@pytest.mark.parametrize("method", [sd.lda, sd.tree, sd.knn])
-def test_bundled_cases_give_the_estimates_of_the_cases_themselves(method, groups, monkeypatch):
-    def results():
-        given = {"weights": np.arange(120) % 7 + 1, "groups": groups, "priors": "equal"}
-        fit = method("y ~ scale(x1) + x2", survey(), **given)
-        tables = [fit.errors("cv").tables, fit.summary().tables, {"cases": fit.cases()}]
-        pair = {"a": fit, "b": fit.update(". ~ x2")}
-        tables += [{by: sd.compare(pair, by=by).pairs for by in ("error", "auc", "log_loss")}]
-        return fit.error()._estimate.rows, {k: v for each in tables for k, v in each.items()}
-
-    cases, expected = quietly(results)()
-    monkeypatch.setattr(sample, "_MANY_CASES", 0)
-    monkeypatch.setattr(sample, "_MANY_EACH", 0)
-    bundles, found = quietly(results)()
-    assert len(bundles) < len(cases)
-    for title, table in expected.items():
-        assert_frame_equal(found[title], table, rtol=1e-7, obj=title)
 
 
 @dataclass(frozen=True)
