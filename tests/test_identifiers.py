@@ -153,6 +153,11 @@ def test_a_real_predictor_stays(name, values):
     assert name in terms(shuffled(data))
 
 
+def test_a_fit_with_nothing_but_an_identifier_says_why_it_has_no_terms():
+    with pytest.raises(sd.StatdiscError, match=r"no terms\. The dot leaves out 'id'"):
+        sd.lda("y ~ .", noise(0).assign(id=K))
+
+
 def test_ranks_and_a_lone_predictor_stay():
     assert terms(noise().rank().assign(y=K // 100)) == ["x0", "x1", "x2"]
     assert terms(pd.DataFrame({"a": K, "y": K > 9})) == ["a"]

@@ -34,7 +34,7 @@ _JUDGED = 2_000
 #: A column with fewer values identifies nothing.
 _FEWEST = 6
 #: So many rows clear most columns of numbers, and so many nearly all columns.
-_GLANCES = 64, 5_000
+_GLANCES = 64, 2_000
 _NUMBERED = re.compile(r"[^\W\d][\w .#/-]*\d\w*|\d+")  # "s12", "P-003b"
 
 
@@ -95,19 +95,22 @@ def suspects(names: Sequence[str], response: Expression, frame: Frame, rows: Int
     if not (len(names) and len(rows)):
         return []
     found, places = set(naming(names)), frame.numeric_places(names)
-    numeric = np.flatnonzero(places >= 0)
+    first = np.array(frame.table.iloc[rows[0]].array)[
+        places[numeric := np.flatnonzero(places >= 0)]
+    ]
     with np.errstate(invalid="ignore"):
-        numeric = numeric[~(frame.take(rows[:1]).numbers(places[numeric])[0] % 1 > 0)]
-    others = [names[j] for j in np.flatnonzero(places < 0).tolist() if _has_many(frame[names[j]])]
-    few, many = (_scattered(rows, size) for size in _GLANCES)
-    if (len(numeric) or others) and (classes := _classes(response, frame, many)) is not None:
+        numeric = numeric[~(first.astype(float) % 1 > 0)]
+    others = {names[j]: frame[names[j]] for j in np.flatnonzero(places < 0).tolist()}
+    others = {name: values for name, values in others.items() if _has_many(values)}
+    many = _scattered(rows) if len(numeric) or others else None
+    if many is not None and (classes := _classes(response, frame, many)) is not None:
         y = distinct(response.name, classes)[0]
-        for some in (few, many):
+        for some in (many[:size] for size in _GLANCES):
             if len(numeric):
                 X = frame.table.iloc[some, places[numeric]].to_numpy(dtype=float)
                 numeric = numeric[_keep_classes_apart(X, y[: len(some)], len(some) == len(rows))]
         found |= {names[j] for j in numeric}
-        found |= {name for name in others if not _mixes_classes(name, frame[name].take(many), y)}
+        found |= {name for name, values in others.items() if not _mixes_classes(values, many, y)}
     return [name for name in names if name in found] if found else []
 
 
@@ -151,6 +154,7 @@ def _verdict(name: str, table: Crosstab) -> Verdict:
     coded = numeric or np.mean([bool(_NUMBERED.fullmatch(label)) for label in labels]) > 0.9
     classes = int(np.count_nonzero(table.totals))
     alike = sizes.max() <= (0.4 if named else 0.2) * table.totals.sum()
+    alike &= named or sizes.mean() >= 2
     if alike and by_chance >= 4 and len(labels) >= (classes + 1 if named else max(8, 2 * classes)):
         if named and strays <= 0.25 * by_chance and (coded or clue == "subject"):
             return "subjects"
@@ -191,11 +195,9 @@ def _is_roll(table: Crosstab) -> bool:
     Either the class keeps changing along them, or they count subjects of equally many rows.
     """
     counts, gaps = table.counts.to_numpy(), np.diff(table.counts.index)
-    if (sizes := counts.sum(axis=1)).mean() < 2:
-        return False
     changes = np.count_nonzero(np.diff(counts.argmax(axis=1)))
     scattered = changes >= max(len(gaps) / 5, 2.0 * int(np.count_nonzero(table.totals)))
-    return bool(scattered or (np.ptp(sizes) == 0 and (gaps == 1).all()))
+    return bool(scattered or (np.ptp(counts.sum(axis=1)) == 0 and (gaps == 1).all()))
 
 
 def _is_misread(name: str, labels: pd.Index) -> bool:
@@ -209,10 +211,10 @@ def _is_misread(name: str, labels: pd.Index) -> bool:
 
 def _classes(response: Expression, frame: Frame, rows: Ints) -> pd.Series | None:
     """The response in some rows; None if it is faulty, as the design will say."""
-    part = frame.only(response.inputs).take(rows)
     try:
-        if response.tree is None and (column := part[response.inputs[0]]).ndim == 1:
-            return column
+        if response.tree is None and (column := frame[response.inputs[0]]).ndim == 1:
+            return column.take(rows)
+        part = frame.only(response.inputs).take(rows)
         gaps = missing_inputs(response, part)
         complete = part.take(None if gaps is None else np.flatnonzero(~gaps))
         with silently():
@@ -224,11 +226,10 @@ def _classes(response: Expression, frame: Frame, rows: Ints) -> pd.Series | None
     return pd.Series(codes).where(codes >= 0)
 
 
-def _scattered(rows: Ints, size: int) -> Ints:
-    """Some rows from all over, in step with no period. A larger choice begins with a smaller."""
-    if len(rows) <= _GLANCES[1]:
-        return rows[np.argsort(np.arange(len(rows)) * 0.6180339887 % 1)[:size]]
-    return rows[(np.arange(size) * 0.6180339887 % 1 * len(rows)).astype(np.intp)]
+def _scattered(rows: Ints) -> Ints:
+    """The rows for the longest glance: from all over, and in step with no period."""
+    places = np.arange(min(len(rows), _GLANCES[-1])) * 0.6180339887 % 1
+    return rows[places.argsort() if len(places) == len(rows) else (places * len(rows)).astype(int)]
 
 
 def _has_many(values: Any) -> bool:
@@ -251,11 +252,12 @@ def _keep_classes_apart(X: Floats, y: Ints, every_row: bool) -> Bools:
     return apart
 
 
-def _mixes_classes(name: str, values: Any, y: Ints) -> bool:
-    """Whether labels repeat, and plainly not within one class."""
-    if kind_of(values) not in ("number", "text", "category"):
+def _mixes_classes(values: Any, rows: Ints, y: Ints) -> bool:
+    """Whether labels repeat in some rows, and plainly not within one class."""
+    try:
+        codes, labels = values.array.take(rows).factorize()
+    except (TypeError, NotImplementedError):  # they are no labels, as the design will say
         return True
-    codes, labels = distinct(name, values)
     known = (codes >= 0) & (y >= 0)
     if not 0 < 2 * len(labels) <= known.sum():
         return False

@@ -94,7 +94,8 @@ class Call:
         constant = design.left_out
         if not design.sample.columns and (constant or coding != "regression"):
             why = f"{listing(constant)} never vary" if constant else "the formula has no terms"
-            raise StatdiscError(f"There is nothing to tell the classes apart by: {why}.")
+            said = [f"There is nothing to tell the classes apart by: {why}."]
+            raise StatdiscError(" ".join(said + design.formula.cautions()))
         return self.with_priors_and_costs(design)
 
     def changed(
