@@ -33,8 +33,8 @@ Verdict = Literal["rows", "subjects", "panel", "alike", None]
 _JUDGED = 2_000
 #: A column with fewer values identifies nothing.
 _FEWEST = 6
-#: So many rows clear most columns of numbers, and so many nearly all columns.
-_GLANCES = 64, 2_000
+#: The rows of each glance at the columns that are still in doubt.
+_GLANCES = 64, 2_000, 50_000
 _NUMBERED = re.compile(r"[^\W\d][\w .#/-]*\d\w*|\d+")  # "s12", "P-003b"
 
 
@@ -102,15 +102,20 @@ def suspects(names: Sequence[str], response: Expression, frame: Frame, rows: Int
         numeric = numeric[~(first.astype(float) % 1 > 0)]
     others = {names[j]: frame[names[j]] for j in np.flatnonzero(places < 0).tolist()}
     others = {name: values for name, values in others.items() if _has_many(values)}
-    many = _scattered(rows) if len(numeric) or others else None
-    if many is not None and (classes := _classes(response, frame, many)) is not None:
-        y = distinct(response.name, classes)[0]
-        for some in (many[:size] for size in _GLANCES):
-            if len(numeric):
-                X = frame.table.iloc[some, places[numeric]].to_numpy(dtype=float)
-                numeric = numeric[_keep_classes_apart(X, y[: len(some)], len(some) == len(rows))]
-        found |= {names[j] for j in numeric}
-        found |= {name for name, values in others.items() if not _mixes_classes(values, many, y)}
+    for size in _GLANCES:
+        if not (len(numeric) or others):
+            break
+        if (classes := _classes(response, frame, some := _scattered(rows, size))) is None:
+            return [name for name in names if name in found]
+        y, every_row = distinct(response.name, classes)[0], len(some) == len(rows)
+        if len(numeric):
+            X = frame.table.iloc[some, places[numeric]].to_numpy(dtype=float)
+            numeric = numeric[_keep_classes_apart(X, y, every_row)]
+        if every_row or size > _GLANCES[0]:  # a few rows say little of labels
+            others = {name: x for name, x in others.items() if not _mixes_classes(x, some, y)}
+        if every_row:
+            break
+    found |= {*others, *(names[j] for j in numeric)}
     return [name for name in names if name in found] if found else []
 
 
@@ -226,10 +231,10 @@ def _classes(response: Expression, frame: Frame, rows: Ints) -> pd.Series | None
     return pd.Series(codes).where(codes >= 0)
 
 
-def _scattered(rows: Ints) -> Ints:
-    """The rows for the longest glance: from all over, and in step with no period."""
-    places = np.arange(min(len(rows), _GLANCES[-1])) * 0.6180339887 % 1
-    return rows[places.argsort() if len(places) == len(rows) else (places * len(rows)).astype(int)]
+def _scattered(rows: Ints, size: int) -> Ints:
+    """Some rows from all over, in step with no period."""
+    places = np.arange(size) * 0.6180339887 % 1
+    return rows if size >= len(rows) else rows[np.unique((places * len(rows)).astype(int))]
 
 
 def _has_many(values: Any) -> bool:
