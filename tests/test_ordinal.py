@@ -82,9 +82,9 @@ def test_two_classes_give_logistic_regression():
 
 
 @pytest.mark.parametrize("x", [range(9), [0, 0, 0, 1, 1, 1, 1, 1, 1]])
-def test_separation_withholds_the_tests(x):
+def test_the_limit_under_separation_withholds_the_tests(x):
     with pytest.warns(sd.StatdiscWarning, match="separate some classes"):
-        fit = sd.ordinal("y ~ x", {"y": [1, 1, 1, 2, 2, 2, 3, 3, 3], "x": list(x)})
+        fit = sd.ordinal("y ~ x", {"y": [1, 1, 1, 2, 2, 2, 3, 3, 3], "x": list(x)}, penalty=0)
     assert not fit.converged
     assert fit.bse.isna().all()
     assert fit.predict()[:3].tolist() == [1, 1, 1]
