@@ -68,8 +68,7 @@ def test_a_word_table_of_odds_ratios_stands_alone(method, tmp_path):
     text = paragraphs(tmp_path / "table.docx")
     assert "(arm ~ x1 + x2), on 120 observations in 24 groups" in text
     assert "cluster-robust" in text
-    assert "23 df" in text
-    assert "may be too small" in text
+    assert "Student's t on df from the groups" in text
 
 
 def test_long_labels_wrap_in_word_before_a_table_is_divided(tmp_path):

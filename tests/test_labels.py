@@ -1,6 +1,5 @@
 """Labels mean in a term, in new data and in an order what the user meant, or they are refused."""
 
-import json
 from functools import partial
 
 import duckdb
@@ -16,6 +15,8 @@ from pandas.testing import assert_frame_equal
 import statdisc as sd
 from statdisc.formula.design import build_design
 from statdisc.formula.older import terms_from_version_5
+from statdisc.formula.tree import evaluate
+from statdisc.model.saving.terms import read_term
 from tests.support import blobs, words
 
 K = np.arange(120)
@@ -81,14 +82,16 @@ def test_a_term_takes_new_labels_that_it_can_read(term, trained, fine, wrong):
         fit.predict(DATA.assign(s=wrong))
 
 
-def test_the_terms_of_an_older_file_keep_their_meaning():
-    s = {"op": "column", "name": "s"}
-    cut = {"op": "substr", "args": [s]}
-    variable = {"term": {"op": "nchar", "args": [cut]}, "inputs": [{"name": "s"}]}
+@pytest.mark.parametrize(("op", "expected"), [("nchar", [1, 2]), ("toupper", ["A", "BSS"])])
+def test_the_terms_of_an_older_file_keep_the_values_of_release_0_9(op, expected):
+    places = [{"op": "constant", "value": k} for k in (1, 2)]
+    cut = {"op": "substr", "args": [{"op": "column", "name": "s"}, *places]}
+    variable = {"term": {"op": op, "args": [cut]}, "inputs": [{"name": "s"}]}
     old = {"encoder": {"response": {"term": None, "inputs": []}, "variables": [variable]}}
     (new,) = terms_from_version_5(old)["encoder"]["variables"]
     assert new["inputs"] == [{"name": "s", "labels": None}]
-    assert json.dumps(new["term"]).count("trimws") == 2
+    tree = read_term(new["term"], ["s"], {})
+    assert evaluate(tree, [pd.Series(["a bc", "bßc"])]).tolist() == expected
 
 
 GRADES = ["low", "medium", "high"]

@@ -25,7 +25,8 @@ def _term(old: Content) -> Content:
     name, args = old["op"], [_term(argument) for argument in old["args"]]
     named = {keyword: _term(argument) for keyword, argument in old.get("named", {}).items()}
     if name in ("tolower", "toupper"):  # they were Python's, in which one letter may become two
-        return {"op": f".str.{name[2:]}()", "args": [_trimmed(args[0])]}
+        text = [_trimmed(args[0]), {"op": "constant", "value": "object"}]
+        return {"op": f".str.{name[2:]}()", "args": [{"op": ".astype()", "args": text}]}
     if name == "grepl" and "x" in named:
         named["x"] = _trimmed(named["x"])
     elif name in ("substr", "nchar", "startsWith", "endsWith"):
