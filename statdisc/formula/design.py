@@ -83,11 +83,6 @@ class Design:
         return self.formula.cautions(self.left_out)
 
     @property
-    def suspicions(self) -> list[str]:
-        """The cautions on identifiers."""
-        return self.formula._replace(empty=()).cautions()
-
-    @property
     def constants(self) -> dict[str, Any]:
         """The functions and values that the formula took from the scope."""
         return self.formula.constants()
