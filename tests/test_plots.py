@@ -21,7 +21,7 @@ COMMON = ["regions", "confusion", "roc", "calibration", "errors"]
 PLOTS = [(name, None) for name in FUNCTIONS | SELECTIONS] + [("lda", kind) for kind in COMMON]
 PLOTS += [("tree", "cp"), ("tree", "regions"), ("c45", "importance")]
 PLOTS += [("robust qda", None), ("lasso", "penalty"), ("plsda", "vip"), ("plsda", "components")]
-PLOTS += [("chosen rda", None), ("stepwise", "stability"), ("lda", "permutation_importance")]
+PLOTS += [("half-pooled rda", None), ("stepwise", "stability"), ("lda", "permutation_importance")]
 
 
 def check_drawing(draw):

@@ -127,6 +127,7 @@ def test_every_report_of_a_fit_names_its_method_its_settings_and_the_dropped_row
     penguins = sd.datasets.load("penguins")
     fit = sd.lda("sex ~ body_mass_g + bill_depth_mm", penguins, shrinkage=0.25)
     reports = [fit.error(), fit.errors("cv"), fit.confusion(), fit.diagnostics(), fit.equations()]
+    reports += [fit.canonical, fit.box_m()]
     for report in [*reports, fit.permutation_test(reps=3), sd.compare([fit, fit])]:
         text = " ".join(report.as_text().split())
         assert "Linear discriminant analysis, shrinkage=0.25" in text

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.copies import copies_of
 from statdisc.core.errors import OnlyMoments, RowsNeeded, StatdiscError, count, warn
 from statdisc.core.jobs import Workers
 from statdisc.core.sample import Sample
@@ -49,9 +48,8 @@ _PREPARED = (
     "classes, this estimate is too low: cross-validate the whole pipeline instead."
 )
 _COPIES = (
-    "Copies of a row, from whole-number weights or repeated rows, count as separate cases and fall "
-    "on both sides of a split. That flatters this rule: with copies together it errs at {:.4f}. If "
-    "they are one case, keep them whole with groups=, such as groups=data.index for weights."
+    "Copies of a row, from weights or repeated rows, fall on both sides of the splits that you "
+    "gave. That flatters this rule: how='cv' keeps copies together, and finds an error of {:.4f}."
 )
 
 
@@ -237,12 +235,10 @@ class Assessor:
     @cached_property
     def _with_copies_together(self) -> Estimate | None:
         """If many rows have copies, a cross-validation that keeps those in one fold."""
-        method, sample = self._resampler.method, self._resampler.sample
-        if (copies := copies_of(sample)) is None:
+        if not self._resampler.sample.settled().copied:
             return None
-        whole = Resampler(method, replace(sample, groups=copies), self.apparent.tally)
         try:
-            return whole.estimate(CV(), Workers())
+            return self._resampler.estimate(CV(), Workers())
         except StatdiscError:
             return None
 

@@ -76,10 +76,13 @@ def _importance(
     predictor, scale, encoder = model.predictor, model.assessor.scale, model.predictor.encoder
     if resampled := not (is_test_data(how) or is_apparent(how)):
         cases, plan = _splits(model, how, _PURPOSE)
-        truth = truth_of(cases)._replace(groups=plan.groups)
+        truth = truth_of(cases)._replace(groups=plan.groups, counted=cases.counted)
     elif is_apparent(how):
         cases = model.training(_PURPOSE).sample.as_cases()[0]
-        X, truth = cases.X, truth_of(cases)._replace(decision=predictor.decision)
+        X, truth = (
+            cases.X,
+            truth_of(cases)._replace(decision=predictor.decision, counted=cases.counted),
+        )
     if is_test_data(how):
         estimate = model.assessor.on_test_data(frame := read_frame(how))
         X, _, scorable = predictor.encode(frame)

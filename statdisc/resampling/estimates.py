@@ -298,6 +298,6 @@ def with_doubts(estimate: Estimate, apparent: Tally) -> Estimate:
     held, rate = estimate.tally.rate, estimate.figure("rate")
     if apparent.rate <= held / 2 and held - rate > 1e-12 and held - rate > estimate.se:
         return replace(estimate, flattered=True, notes=[*estimate.notes, _FLATTERED])
-    if (bias := estimate.bias("rate")) and -bias > estimate.se:
+    if (bias := estimate.bias("rate")) and -bias > estimate.se and not estimate.cautions:
         return replace(estimate, notes=[*estimate.notes, _BELOW_CHANCE])
     return estimate

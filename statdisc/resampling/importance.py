@@ -16,6 +16,8 @@ from statdisc.resampling.tally import Truth, brier, log_loss
 
 #: Cells of a matrix that is scored at a time.
 _CELLS = 2_000_000
+#: Of the cases of a table, about so many are swapped in each repeat of a split.
+_TABLE_SWAPS = 5_000
 
 
 class Scorer(Protocol):
@@ -66,7 +68,8 @@ class Swapper:
 
     def _draw(self, cases: Ints, w: Floats) -> tuple[Ints, Ints]:
         rng = np.random.default_rng([self.seed, len(cases), *cases[:20].tolist()])
-        rows = np.tile(np.arange(len(cases)), self.repeats)
+        each = np.clip(self.truth.cases[cases], 1, 1 + _TABLE_SWAPS // len(cases)).astype(np.intp)
+        rows = np.tile(np.repeat(np.arange(len(cases)), each), self.repeats)
         return rows, rng.choice(len(w), len(rows), p=w / w.sum())
 
     def _filled(
@@ -128,7 +131,7 @@ class Rises:
         parts = (
             shares[:, None] * (own - means) + (self._given[:, :-1] - means * gifts) / gifts.sum()
         )
-        variances = (parts**2).sum(axis=0)
+        variances = (1 / np.clip(self._truth.cases, 1, np.maximum(times[:, 0], 1))) @ parts**2
         if groups is not None:
             totals = np.zeros((number := groups.max() + 1, len(means)))
             np.add.at(totals, groups, parts)

@@ -10,7 +10,7 @@ from statdisc.core.errors import StatdiscError
 from statdisc.core.folds import count_by_group
 from statdisc.core.jobs import Workers
 from statdisc.core.method import Method
-from statdisc.core.sample import Sample, repeated_rows
+from statdisc.core.sample import BLOCKS, Sample, repeated_rows
 from statdisc.core.types import Bools, Floats, Ints
 from statdisc.resampling.estimates import APPARENT, Estimate, scale_of
 from statdisc.resampling.plan import Scheme
@@ -29,6 +29,20 @@ def shuffled(y: Ints, groups: Ints | None, rng: np.random.Generator) -> Ints:
     pure, label = pure_groups(y, groups), count_by_group(y, groups).argmax(axis=1)
     label[pure] = rng.permutation(label[pure])
     return np.where(pure[groups], label[groups], within)
+
+
+def scattered(y: Ints, w: Floats, rng: np.random.Generator) -> tuple[Ints, Ints, Floats]:
+    """The rows, classes and weights of a table whose cases' classes are permuted."""
+    left = np.maximum(np.rint(w), 1).astype(np.int64)
+    each, sizes = w / left, np.bincount(y, left).astype(np.int64)
+    if left.sum() >= 10**9:  # numpy's limit; the class sizes then vary by parts in 100,000
+        drawn = rng.multinomial(left, sizes / sizes.sum())
+    else:
+        drawn = np.empty((len(y), len(sizes)), dtype=np.int64)
+        for r, size in enumerate(sizes):
+            drawn[:, r] = rng.multivariate_hypergeometric(left - drawn[:, :r].sum(axis=1), size)
+    rows, y = np.nonzero(drawn)
+    return rows, y, drawn[rows, y] * each[rows]
 
 
 def pure_groups(y: Ints, groups: Ints) -> Bools:
@@ -52,7 +66,11 @@ class Relearning:
 
     def __call__(self, number: int) -> tuple[float, float]:
         rng = np.random.default_rng([self.seed, number])
-        sample = replace(self.cases, y=shuffled(self.cases.y, self.groups, rng))
+        if self.groups is None and self.cases.blocks is not None:
+            rows, y, w = scattered(self.cases.y, self.cases.w, rng)
+            sample = replace(self.cases.take(rows), y=y, weights=w)
+        else:
+            sample = replace(self.cases, y=shuffled(self.cases.y, self.groups, rng))
         try:
             resampler = Resampler.after_fitting(self.method, sample)
             if self.scheme is not None:
@@ -76,7 +94,8 @@ class Rescoring:
 
     def __init__(self, estimate: Estimate, of: str, seed: int) -> None:
         truth, held = estimate.tally.truth, estimate.tally.singly()
-        cases = repeated_rows(truth.w, 1)
+        self._is_table = truth.counted and truth.groups is None and truth.w.mean() > BLOCKS
+        cases = None if self._is_table else repeated_rows(truth.w, 1)
         rows = np.arange(len(truth.y)) if cases is None else cases
         self.y, self._decision, proba = truth.y[rows], held.decision[rows], held.proba[rows]
         self.groups = None if truth.groups is None else truth.groups[rows]
@@ -93,20 +112,24 @@ class Rescoring:
             self._parts = self._scale.losses(of).T[self._decision]
 
     def __call__(self, number: int) -> tuple[float, float]:
-        return self.figures(
-            shuffled(self.y, self.groups, np.random.default_rng([self._seed, number]))
-        )
+        rng = np.random.default_rng([self._seed, number])
+        if self._is_table:
+            return self._figures(*scattered(self.y, self._w, rng))
+        return self.figures(shuffled(self.y, self.groups, rng))
 
     def figures(self, y: Ints) -> tuple[float, float]:
         """The error rate and the figure, if the cases have these classes."""
-        w, classes = self._w / self._w.sum(), self._parts.shape[1]
+        return self._figures(np.arange(len(y)), y, self._w)
+
+    def _figures(self, rows: Ints, y: Ints, w: Floats) -> tuple[float, float]:
+        w, classes = w / w.sum(), self._parts.shape[1]
         shares = np.bincount(y, w, classes)
-        sums = np.bincount(y, w * self._parts[np.arange(len(y)), y], classes)
+        sums = np.bincount(y, w * self._parts[rows, y], classes)
         if self._of == "auc":  # by Mann and Whitney's sums of ranks
             figure = ((sums - shares**2 / 2) / np.maximum(1 - shares, 1e-300)).sum()
         else:
             figure = sums @ self._scale.lifts(self._of, shares)
-        return float(w @ (y != self._decision)), float(figure)
+        return float(w @ (y != self._decision[rows])), float(figure)
 
 
 def _ranks(odds: Floats, w: Floats) -> Floats:

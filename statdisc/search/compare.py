@@ -163,6 +163,19 @@ def _with_common_groups(models: Models) -> Models:
         if groups is not None and (sample.groups is None or (sample.groups != groups).any()):
             design = replace(design, sample=replace(design.sample, groups=groups))
             changed[name] = Model.learn(replace(call, groups=groups), design)
+    return changed if groups is not None else _with_common_copies(models)
+
+
+def _with_common_copies(models: Models) -> Models:
+    """The same for copies, which one model's terms may show and another's not."""
+    trainings = {name: model.training(_PURPOSE) for name, model in models.items()}
+    own = {name: each.design.sample.settled().groups for name, each in trainings.items()}
+    found = [copies for copies in own.values() if copies is not None]
+    finest, changed = max(found, key=np.max, default=None), dict(models)
+    for name, (call, _, design, _) in trainings.items():
+        if finest is not None and not np.array_equal(own[name], finest):
+            sample = replace(design.sample, groups=finest, copied=True)
+            changed[name] = Model.learn(call, replace(design, sample=sample))
     return changed
 
 

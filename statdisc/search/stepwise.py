@@ -153,6 +153,7 @@ class Stepwise(Search):
         if (by := self._by(sample)) == "wilks":
             return criteria.FTests(sample, self.enter, self.stay)
         if by in FIGURES:
+            sample = sample.settled()  # on all columns, so that every subset has the same splits
             scheme = repeatable(as_scheme(self.how), sample)
             return criteria.ResampledLoss(sample, by, self.n_jobs, self.method, scheme)
         if isinstance(self.method, Multilogit | Ordinal):

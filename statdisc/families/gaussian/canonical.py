@@ -98,7 +98,7 @@ class Canonical(Reportable):
 
     def _content(self) -> Content:
         tables = self._tables(len(self._names))
-        return Content("Canonical discriminant analysis", sections=tables)
+        return self._tests.about.report("Canonical discriminant analysis", tables)
 
     def _tables(self, most: int) -> list[Table]:
         """The tables, with coefficients and centroids for the first `most` projections."""

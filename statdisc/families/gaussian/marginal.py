@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from statdisc.core.aliasing import distinct_rows
+from statdisc.core.copies import distinct_rows
 from statdisc.core.errors import StatdiscError
 from statdisc.core.method import Method, Rule
 from statdisc.core.sample import Sample

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.aliasing import distinct_rows, independent_columns
+from statdisc.core.aliasing import independent_columns
+from statdisc.core.copies import distinct_rows
 from statdisc.core.errors import StatdiscError, count, quote
 from statdisc.core.sample import Sample
 from statdisc.core.spreads import standardize

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -26,8 +26,9 @@ from statdisc.families.gaussian.statistics import (
     separate_rule,
     sums_ratios,
 )
+from statdisc.model.about import about
 from statdisc.model.model import Model
-from statdisc.report.content import F_FORMATS, Content, Table
+from statdisc.report.content import F_FORMATS, About, Content, Table
 from statdisc.report.report import Reportable
 
 T = TypeVar("T")
@@ -68,10 +69,11 @@ class BoxM(Reportable):
     chi2: float
     df: int
     pvalue: float
-    note: str = ""
+    note: str
+    _about: About = field(compare=False)
 
     def _content(self) -> Content:
-        return Content("Equality of covariances", sections=[box_table(self)])
+        return self._about.report("Equality of covariances", [box_table(self)])
 
 
 def box_table(test: BoxM) -> Table:
@@ -107,6 +109,11 @@ class Tests:
     """The tests of a `model`. With groups, they are made on the groups' means."""
 
     model: Model[Any]
+
+    @property
+    def about(self) -> About:
+        """What a report of tests says of the fit."""
+        return about(self.model)
 
     @property
     def refusal(self) -> str:
@@ -154,11 +161,12 @@ class Tests:
         own, pooled = _full_rank(log_dets), _full_rank(unshrunk)
         M, chi2, df = inference.box_m(own, pooled.log_det, counts, p := len(pooled.variances))
         if withheld or not self._can_be_normal:
-            return BoxM(M, chi2, df, np.nan, note if withheld else _NOT_NORMAL)
-        if inference.box_m_holds(counts, p):
-            return BoxM(M, chi2, df, float(inference.chi2_tail(chi2, df)), note)
-        note = f"{note} {_SMALL_CLASSES}".strip()
-        return BoxM(M, chi2, df, inference.box_m_tail(M, counts, p), note)
+            tail, note = np.nan, note if withheld else _NOT_NORMAL
+        elif inference.box_m_holds(counts, p):
+            tail = float(inference.chi2_tail(chi2, df))
+        else:
+            tail, note = inference.box_m_tail(M, counts, p), f"{note} {_SMALL_CLASSES}".strip()
+        return BoxM(M, chi2, df, tail, note, self.about)
 
     def normality(self) -> Tested:
         """A selection leaves these tests at their level."""

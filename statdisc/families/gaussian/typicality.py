@@ -7,8 +7,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from statdisc.core.aliasing import distinct_rows
 from statdisc.core.clusters import group_effect, mean_influence
+from statdisc.core.copies import distinct_rows
 from statdisc.core.errors import StatdiscError
 from statdisc.core.folds import as_they_appear, deal_groups, hold_out
 from statdisc.core.method import Method, drop_absent_classes
