@@ -17,6 +17,8 @@ from statdisc.core.types import Bools, Floats, Ints, Labels
 
 #: A table with more cases than this, and than `BLOCKS` in the average row, is dealt into blocks.
 _MANY_CASES, BLOCKS = 20_000, 30
+#: `Sample.evening` leaves the average class at least so many cases.
+_LEAST_EVENED = 15
 
 
 class Term(NamedTuple):
@@ -159,6 +161,24 @@ class Sample:
         missed = np.maximum(self.costs - self.costs.diagonal()[:, None], 0).sum(axis=1)
         altered = self.priors * np.maximum(missed, 1e-6 * missed.max() or 1)
         return altered / altered.sum()
+
+    @property
+    def evening(self) -> Floats | None:
+        """What a case of each class weighs in a method that merely counts errors; None if 1.
+
+        Such a method gives a rare class up, and no posterior can then bring it back. So each share
+        moves toward its altered prior, but never past or away from equal shares, where another
+        class would be given up.
+        """
+        if self.given_priors is None and self.costs is None:
+            return None
+        shares, equal = self.shares, np.full(len(self.classes), 1 / len(self.classes))
+        evened = np.median([shares, self.altered_priors, equal], axis=0)
+        lifts = evened / evened.sum() / shares
+        if np.allclose(lifts, 1):
+            return None
+        # A case that weighed more than 1 would pass for several, and earn a leaf of its own.
+        return lifts * np.clip(_LEAST_EVENED * len(lifts) / self.counts.sum(), 1 / lifts.max(), 1)
 
     @property
     def decision(self) -> Decision:

@@ -38,6 +38,9 @@ def svm(
     probabilities of all pairs are then coupled into one posterior. The decision follows the
     posterior, so priors and costs apply, and near a boundary it can disagree with the sign of f.
 
+    If the priors or costs favour a rare class, the losses of the other classes are weighted down,
+    at most until all classes weigh the same.
+
     Parameters
     ----------
     formula, data, priors, costs, weights, groups, subset, missing

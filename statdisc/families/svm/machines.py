@@ -33,6 +33,8 @@ KERNELS = {
 }
 _TOLERANCE = 1e-6
 _CELLS = 1 << 19
+#: Past so many cases in every row, the losses outweigh the margin, and more hamper the solver.
+_HEAVIEST = 1e8
 
 
 class Kernel(NamedTuple):
@@ -183,7 +185,8 @@ class SVM(Method):
     def fit(self, sample: Sample) -> SVMRule:
         centre, unit, kernel = self._space(sample)
         Z, y, w, held = deal_rows(standardize(sample.X, centre, unit), sample, folds=5)
-        linear, C = kernel.kernel == "linear", float(self.C)
+        linear, C = kernel.kernel == "linear", float(self.C) / max(w.min() / _HEAVIEST, 1)
+        lifts = np.ones(len(y)) if (evening := sample.evening) is None else evening[y]
         with single_threaded_blas():
             steps = steps_worth_trying(Z, y) if linear else 0
 
@@ -192,7 +195,7 @@ class SVM(Method):
             present, codes = np.unique(y[rows], return_inverse=True)
             if len(present) < 2:
                 return None
-            problem = Z[rows], codes, weights[rows]
+            problem = Z[rows], codes, (weights * lifts)[rows]
             if linear:  # only the rule's own support vectors are ever seen
                 found = solve_linear(*problem, steps, C=C, tol=_TOLERANCE, thin=weights is w)
             else:

@@ -87,14 +87,23 @@ class C45(Method):
     def fit(self, sample: Sample) -> C45Rule:
         from statdisc.families.trees.presort import presort
 
-        rule = self._rule(sample, presort(sample), np.arange(len(sample.y)), sample.counts, None)
-        return replace(rule, tree=rule.tree.compacted())
+        lifts = sample.evening
+        data = presort(
+            sample if lifts is None else replace(sample, weights=sample.w * lifts[sample.y])
+        )
+        rule = self._rule(sample, data, np.arange(len(sample.y)), sample.counts, None)
+        tree = rule.tree.compacted()
+        return replace(
+            rule, tree=tree if lifts is None else tree._replace(counts=tree.counts / lifts)
+        )
 
-    def shortcut(self, sample: Sample) -> Shortcut:
+    def shortcut(self, sample: Sample) -> Shortcut | None:
         """Refits that share one sort, and grow anew only the branches which lose a row."""
         from statdisc.families.trees.gain_ratio import grow
         from statdisc.families.trees.presort import keeps_order, presort
 
+        if sample.given_priors is not None or sample.costs is not None:
+            return None  # each split weights its classes anew
         data, classes = presort(sample), len(sample.classes)
 
         @cache

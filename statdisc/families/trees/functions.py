@@ -127,7 +127,8 @@ def c45(
     the number of errors.
 
     A case that lacks the variable of a split is divided among all branches, in proportion to their
-    sizes. Priors and costs affect only the probabilities and decisions, and not the splits.
+    sizes. If the priors or costs favour a rare class, the other classes are weighted down in
+    growing and pruning, at most until all classes weigh the same.
 
     Parameters
     ----------
