@@ -41,34 +41,63 @@ def normal_theory(setting: Setting, method: str, rng: np.random.Generator) -> It
 
 
 def logit_tests(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
-    """The logit's statements about a column that has no effect, and its overall test on noise."""
-    fit = setting.fit(method, setting.draw(rng))
-    term = f"x{setting.columns - 1}"
-    terms, margins, bounds = fit.anova(), fit.margins(), fit.conf_int()
-    cautioned = all(table.columns.name for table in (terms, margins, bounds))
-    margin = margins.xs(term, level="term").iloc[0]
-    yield Outcome(("Wald",), missed(tuple(bounds.loc[(1, term)]), 0), cautioned)
-    yield Outcome(("Margin",), rejected(margin["p"]), cautioned)
-    yield Outcome(("Term",), rejected(terms.loc[term, "p"]), cautioned)
-    if not setting.gap:
-        with suppress(sd.StatdiscError):
-            test = fit.wald_test(f"x0 = 0, {term} = 0")
-            yield Outcome(("Joint Wald",), rejected(test.pvalue), "too small" in test.note)
-        yield Outcome(("Overall",), rejected(fit.llr_pvalue), cautioned)
+    """The logit's statements about a column that has no effect, and about the first one.
+
+    On noise that has no effect either, and otherwise its interval must cover the true slope.
+    """
+    data = setting.draw(rng)
+    if data["y"].nunique() < len(setting.shares):
+        return
+    fit, term = setting.fit(method, data), f"x{setting.columns - 1}"
+    bounds = fit.conf_int().loc[last := fit.classes[-1]]
+    yield Outcome(("Wald",), missed(tuple(bounds.iloc[-1]), 0))
+    yield Outcome(("Margin",), rejected(fit.margins().loc[last, "p"].iloc[-1]))
+    if setting.columns <= 20:  # it takes a fit for each
+        yield Outcome(("Term",), rejected(fit.anova().loc[term, "p"]))
+    if setting.gap:
+        yield Outcome(("Slope",), missed(tuple(bounds.loc["x0"]), last * setting.gap / 2**0.5))
+        return
+    with suppress(sd.StatdiscError):
+        both = dict.fromkeys(["x0", bounds.index[-1]], 0)
+        yield Outcome(("Joint Wald",), rejected(fit.wald_test(both).pvalue))
+    yield Outcome(("Overall",), rejected(fit.llr_pvalue))
 
 
 def ordinal_tests(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
     """The ordinal logit's statements, where the odds are proportional."""
     fit = setting.fit(method, setting.draw(rng))
-    bounds, terms = fit.conf_int(), fit.anova()
-    cautioned = bool(bounds.columns.name)
-    yield Outcome(("Wald",), missed(tuple(bounds.loc["x0"]), setting.gap / 2), cautioned)
-    yield Outcome(("Term",), rejected(terms["p"].iloc[-1]), cautioned)
+    bounds = fit.conf_int()
+    yield Outcome(("Slope",), missed(tuple(bounds.loc["x0"]), setting.gap / 2))
+    yield Outcome(("Wald",), missed(tuple(bounds.iloc[-1]), 0))
+    yield Outcome(("Term",), rejected(fit.anova()["p"].iloc[-1]))
     with suppress(sd.StatdiscError):
-        tests = fit.proportional_odds()
-        cautioned = bool(tests.columns.name)
-        yield Outcome(("Proportional odds",), rejected(tests["p"].iloc[0]), cautioned)
-        yield Outcome(("Of one term",), rejected(tests.loc["x0", "p"]), cautioned)
+        p = fit.proportional_odds()["p"]
+        yield Outcome(("Proportional odds",), rejected(p.iloc[0]))
+        yield Outcome(("Of one term",), rejected(p.iloc[-1]))
+
+
+def chosen_logits(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """Tests of a column without effect after a selection, under a ridge and after tuning.
+
+    The column correlates with the first. "By hand" sets the estimate against its standard error.
+    """
+    data, term = setting.draw(rng), f"x{setting.columns - 1}"
+    fit = setting.fit(method, data.assign(**{term: data[term] + data["x0"]}))
+    fits = {"Tuned": sd.tune(fit, penalty=[None, "firth"], by="log_loss", how=sd.CV(3))}
+    if method == "multilogit":
+        fits["Ridge"] = fit.update(penalty=10)
+    chosen = sd.stepwise("y ~ .", data, getattr(sd, method), by="aic")
+    useless = [name for name in chosen.selected if name != "x0"]
+    for name, each in (fits | {"Selected": chosen} if useless else fits).items():
+        own = useless[0] if each is chosen else term
+        p, z = (np.ravel(table.loc[own])[-1] for table in (each.pvalues, each.params / each.bse))
+        yield Outcome((name,), rejected(p))
+        if np.isnan(p):
+            yield Outcome((f"{name} by hand",), abs(z) > 1.96, cautioned=True)
+    if method == "ordinal" and chosen.selected:
+        with suppress(sd.StatdiscError):
+            p = chosen.proportional_odds()["p"].iloc[0]
+            yield Outcome(("Selected: proportional odds",), rejected(p))
 
 
 def importance(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:

@@ -34,7 +34,8 @@ def ratio_tail(chi2: float, df: int, size: float, cases: float) -> float:
 
     if (left := cases - df / math.log(4)) <= 0:  # what the larger fit has, if they are of no use
         return math.nan
-    return float(chdtrc(df, chi2 / where_needed(1 + _SLOPE * (size - df / 2) / left, df)))
+    between = size - 0.6 * df  # the ratio builds up on the way from the smaller fit to the larger
+    return float(chdtrc(df, chi2 / where_needed(1 + _SLOPE * between / left, df)))
 
 
 def swelling(size: float, cases: float) -> float:

@@ -122,7 +122,7 @@ def _ratio_test(
     """
     chi2, size, p = max(2 * gain, 0.0) if df else 0.0, model.cuts + len(model.Z), np.nan
     if groups:
-        p = rao_scott_tail(chi2, *groups, np.arange(size - df, size))
+        p = rao_scott_tail(chi2, *groups, np.arange(size - df, size), model.sample.n_groups or 0)
     elif df and model.sample.groups is None:
         p = crowding.ratio_tail(chi2, df, len(model.Z) + 1, _cases(model.sample, llf))
     return RatioTest(chi2, df, p)

@@ -128,7 +128,7 @@ def _statistics(method: Multilogit, rule: LogitRule, sample: Sample) -> LogitSta
             estimates = Estimates(rule, method.reference_code(sample.classes))
             clustered = Clustered(raised, sandwich.freedom(estimates.from_basis()))
             slopes = _last(objective, len(rule.basis.kept))
-            p = rao_scott_tail(chi2, sandwich.bread, clustered, slopes)
+            p = rao_scott_tail(chi2, sandwich.bread, clustered, slopes, sample.n_groups)
     return LogitStatistics(
         llf,
         llnull,
@@ -178,9 +178,8 @@ def term_test(rule: LogitRule, sample: Sample, term: Term) -> RatioTest:
     sandwich = sandwich_of(objective, top)
     contrasts = np.kron(np.eye(objective.shape[0]), objective.basis.to_design())
     clustered = Clustered(sandwich.covariances()[1], sandwich.freedom(contrasts))
-    return RatioTest(
-        chi2, df, rao_scott_tail(chi2, sandwich.bread, clustered, _last(objective, tested))
-    )
+    p = rao_scott_tail(chi2, sandwich.bread, clustered, _last(objective, tested), sample.n_groups)
+    return RatioTest(chi2, df, p)
 
 
 def _last(objective: Likelihood, tested: int) -> Ints:

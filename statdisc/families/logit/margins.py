@@ -93,10 +93,13 @@ class Margins:
         """Each effect with its name, in the order of the formula."""
         variables = self.encoder.variables.items()
         # A plain factor answers for its column, also where numbers are computed from that.
-        done = {each.expression.inputs[0] for _, each in variables if each.levels and not each.tree}
+        plain = {
+            each.expression.inputs[0] for _, each in variables if each.levels and not each.tree
+        }
+        done, finite = set(plain), plain | pairs.keys()
         for v, variable in variables:
             inputs, computed = self._inputs(v), variable.tree is not None
-            follows = computed and all(n in pairs or n in done for n in variable.expression.inputs)
+            follows = computed and finite.issuperset(variable.expression.inputs)
             if variable.levels is not None:
                 if not (follows and any(name in pairs for name in inputs)):
                     yield from self._level_changes(v)

@@ -233,7 +233,8 @@ class LogitFit(WaldFit[LogitRule]):
         codes = np.argsort([self._estimates.reference, *self._estimates.others])[sample.y]
         response = pd.Series(codes, design.index, name=design.encoder.response.name)
         exog = pd.DataFrame(sample.X[:, self._rule.basis.kept], design.index)
-        return as_statsmodels(sample, exog, response, self.cov_params(), self._wald(0.05))
+        tests = self.cov_params(), self._wald(0.05), self.llr_pvalue
+        return as_statsmodels(sample, exog, response, *tests)
 
     def anova(self) -> pd.DataFrame:
         """A likelihood-ratio test of each term, over all its columns and all classes.

@@ -23,8 +23,6 @@ _CELLS, _HELD = 2_000_000, 10_000_000
 _LEAST_FREEDOM = 1.5
 #: Nor is one whose residuals have under this share of the model's variance, as under separation.
 _LEAST_RESIDUAL = 0.25
-#: Shares that come from residuals are uneven by chance too, so their count of groups is raised.
-_BY_RESIDUALS = 1.5
 _MOST_LEVERAGE = 0.9
 FEW_GROUPS = "A term that rests on too few groups has no test."
 
@@ -53,8 +51,7 @@ class Sandwich:
         """The sandwich times G / (G - 1), as R's ``vcovCL`` has it, and the one that tests use.
 
         In that, each group's score is raised for its leverage in the direction of its own
-        influence. A small leverage is treated as by Bell and McCaffrey (2002), and a large one as
-        by the jackknife. With one group, all is NaN.
+        influence, which comes near to the jackknife. With one group, all is NaN.
         """
         size, groups = len(self.bread), self.sample.n_groups or 0
         meats, totals = np.zeros((2, size, size)), np.zeros((2, size))
@@ -62,8 +59,7 @@ class Sandwich:
             influences = self.bread @ cells.sums
             own = by_group(partial(_along, self.scores, cells.groups, influences)).sums[0]
             leverage = own / np.einsum("jg,jg->g", influences, cells.sums).clip(1e-300)
-            leverage = leverage.clip(0, _MOST_LEVERAGE)
-            raised = cells.sums / (1 - leverage) ** np.minimum(0.5 + leverage, 1)
+            raised = cells.sums / (1 - leverage.clip(0, _MOST_LEVERAGE))
             meats += [cells.sums @ cells.sums.T, raised @ raised.T]
             totals += [cells.sums.sum(axis=1), raised.sum(axis=1)]
         # Under a penalty, or once raised, the scores do not sum to 0.
@@ -102,7 +98,8 @@ class Sandwich:
             leverage = (pulls @ self.bread * pulls).sum(axis=1) / own
             hidden = np.minimum(leverage * sums[2] / most, 1) ** 1.5
             groups = sums**2 / squares
-            freedom = np.min([_BY_RESIDUALS * groups[0], groups[1], groups[2] / hidden], axis=0) - 1
+            # Residuals are uneven by chance too, so their count is spared the loss of one.
+            freedom = np.min([groups[0], groups[1] - 1, groups[2] / hidden - 1], axis=0)
         enough = sums[0] >= _LEAST_RESIDUAL * sums[1]
         return np.where(enough & (freedom >= _LEAST_FREEDOM), freedom, np.nan)
 
@@ -179,11 +176,14 @@ def hotelling_tail(chi2: float, df: int, groups: int, freedom: float = np.inf) -
     return float(fdtrc(df, np.minimum(groups - df, freedom), ratio))
 
 
-def rao_scott_tail(chi2: float, plain: Floats, clustered: Clustered, tested: Ints) -> float:
+def rao_scott_tail(
+    chi2: float, plain: Floats, clustered: Clustered, tested: Ints, groups: int
+) -> float:
     """The p-value of a likelihood ratio, from the two covariances of the coefficients `tested`.
 
     The ratio is then a weighted sum of chi-squares. Its first two moments give an F (Rao and
-    Scott, 1984), whose denominator has the harmonic mean of the coefficients' degrees of freedom.
+    Scott, 1984), whose denominator has the harmonic mean of the coefficients' degrees of freedom,
+    and more for several coefficients, as the errors of their variances partly cancel.
     """
     from scipy.special import fdtrc
 
@@ -192,4 +192,5 @@ def rao_scott_tail(chi2: float, plain: Floats, clustered: Clustered, tested: Int
         return np.nan
     effects = np.linalg.solve(plain[block], clustered.covariance[block])
     trace, squares = np.trace(effects), np.vdot(effects, effects.T)
-    return float(fdtrc(trace**2 / squares, 1 / np.mean(1 / freedom), chi2 / trace))
+    df = trace**2 / squares
+    return float(fdtrc(df, min(df**0.5 / np.mean(1 / freedom), groups - 1), chi2 / trace))

@@ -15,12 +15,13 @@ def as_statsmodels(
     response: pd.Series,
     covariance: pd.DataFrame,
     wald: pd.DataFrame,
+    overall: float,
 ) -> Any:
     """The model fitted from our estimates on. `response` is 0 for the reference class.
 
     With groups, our covariance replaces the plain one, but for the terms that have no test.
     statsmodels has one t distribution for all terms, and gets the one whose 95% intervals are at
-    least as wide as those of our `wald` table.
+    least as wide as those of our `wald` table. `overall` replaces its likelihood ratio's p-value.
     """
     from scipy.special import stdtridf
     from statsmodels.discrete.discrete_model import Logit, MNLogit
@@ -57,4 +58,5 @@ def as_statsmodels(
         )
         for name in ("bse", "tvalues", "pvalues"):
             inner._cache.pop(name, None)  # noqa: SLF001
+        inner._cache["llr_pvalue"] = overall  # noqa: SLF001
     return results
