@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,8 +79,3 @@ def _expected_copies(variables: Sequence[Ints], cases: Floats) -> Floats:
         odds = (alike - cases) / np.maximum(cases.sum() - alike, 1)
         expected = np.maximum(expected, (np.bincount(rest, cases)[rest] - cases) * odds)
     return expected
-
-
-def copies_of(sample: Any) -> Ints | None:
-    """A code that copies share, if chance does not explain them."""
-    return sample.settled().groups if sample.settled().copied else None
