@@ -111,6 +111,13 @@ def test_a_class_that_is_held_out_whole_is_named(rows, groups, how):
         sd.lda("species ~ .", rows, groups=groups).error(how)
 
 
+def test_a_class_within_one_group_is_not_blamed_on_a_weak_rule():
+    frame = noise(0, 200, 2).sort_values("y").assign(x0=lambda d: d["x0"] + 4 * d["y"])
+    fit = sd.lda("y ~ .", frame, groups=np.where(frame["y"], 0, np.arange(200) % 20 + 1))
+    with pytest.warns(sd.StatdiscWarning, match="whole class 1 is held out"):
+        assert "weak rule" not in " ".join(repr(fit.summary()).split())
+
+
 def test_failed_refits_do_not_hide_a_class():
     """qda cannot spare any of the five rows, so it can find none of them."""
     fit = sd.qda("species ~ .", IRIS.iloc[np.r_[:100, 100:105]])

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from statdisc.core.copies import distinct_rows as distinct_rows
 from statdisc.core.errors import listing
 from statdisc.core.sample import Column
 from statdisc.core.threads import unattended

@@ -13,7 +13,7 @@ from statdisc.core.folds import hold_out
 from statdisc.core.jobs import Workers
 from statdisc.core.method import Method, refit_scores
 from statdisc.core.sample import Sample, Split
-from statdisc.core.types import Ints
+from statdisc.core.types import Floats, Ints, Labels
 from statdisc.resampling.estimates import (
     Blend,
     Estimate,
@@ -29,6 +29,7 @@ from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV
 from statdisc.resampling.spread import risk_spread
 from statdisc.resampling.tally import Tally
 
+BY_PRIORS = "count as deciding by the priors alone"
 _UNLEARNED = (
     "{}: the whole class {} is held out at once, so the refit has never seen it and must miss it. "
     "The error counts those misses, and says nothing of how well the fitted rule finds the class. "
@@ -60,6 +61,14 @@ def failure_cautions(
     if fatal:
         raise RefitsFailed(f"{failed}. {why}")
     return [f"{failed} and {fate}. {why}"] if failures else []
+
+
+def unlearned_caution(
+    name: str, classes: Labels, unlearned: Floats, predicted: Floats
+) -> list[str]:
+    """The caution about classes that were mostly predicted by refits without a case of them."""
+    lost = [classes[r] for r in np.flatnonzero(2 * unlearned > predicted)]
+    return [_UNLEARNED.format(name, listing(lost))] if lost else []
 
 
 class Run:
@@ -120,15 +129,14 @@ class Run:
         """The estimate. With the full fit's `apparent` predictions, it allows for overlap."""
         plan, held, w, failed = self.plan, self.held, self.truth.w, self.failures.total()
         why = self.failures.most_common(1)[0][0] if failed else ""
-        fate = "are left out" if plan.per_round == 1 else "count as deciding by the priors alone"
+        fate = "are left out" if plan.per_round == 1 else BY_PRIORS
         cautions = failure_cautions(
             plan.name, self.failures, plan.total, fatal=self.mostly_failed(), fate=fate
         )
         if not held.times.any():
             raise RefitsFailed(f"{plan.name}: no row was ever held out.")
         predicted = np.bincount(self.truth.y, held.times * self.cases, len(self.in_company))
-        if len(lost := np.flatnonzero(2 * self.unlearned > predicted)):
-            cautions.append(_UNLEARNED.format(plan.name, listing(self._classes[r] for r in lost)))
+        cautions += unlearned_caution(plan.name, self._classes, self.unlearned, predicted)
         return Estimate(
             name=plan.name,
             target=plan.target,

@@ -87,24 +87,18 @@ class C45(Method):
     def fit(self, sample: Sample) -> C45Rule:
         from statdisc.families.trees.presort import presort
 
-        lifts = sample.evening
-        data = presort(
-            sample if lifts is None else replace(sample, weights=sample.w * lifts[sample.y])
-        )
-        rule = self._rule(sample, data, np.arange(len(sample.y)), sample.counts, None)
-        tree = rule.tree.compacted()
-        return replace(
-            rule, tree=tree if lifts is None else tree._replace(counts=tree.counts / lifts)
-        )
+        rows = np.arange(len(sample.y))
+        rule = self._rule(sample, presort(sample), rows, sample.counts, sample.evening, None)
+        return replace(rule, tree=rule.tree.compacted())
 
-    def shortcut(self, sample: Sample) -> Shortcut | None:
+    def shortcut(self, sample: Sample) -> Shortcut:
         """Refits that share one sort, and grow anew only the branches which lose a row."""
         from statdisc.families.trees.gain_ratio import grow
         from statdisc.families.trees.presort import keeps_order, presort
 
-        if sample.given_priors is not None or sample.costs is not None:
-            return None  # each split weights its classes anew
         data, classes = presort(sample), len(sample.classes)
+        plain = sample.given_priors is None and sample.costs is None
+        bare = replace(sample.keep_columns(np.arange(0)), relearn=None)
 
         @cache
         def whole() -> Unpruned:
@@ -114,23 +108,41 @@ class C45(Method):
         def refit(split: Split) -> Scores | None:
             if not keeps_order(split):
                 return None
-            is_close = split.copies is None and len(split.train) > 0.97 * len(sample.y)
+            lifts = None if plain else bare.split(split)[0].evening
+            is_close = (
+                lifts is None and split.copies is None and len(split.train) > 0.97 * len(sample.y)
+            )
             learning = data.learning(split), split.train, learning_counts(sample, split)
-            rule = self._rule(sample, *learning, whole() if is_close else None)
+            rule = self._rule(sample, *learning, lifts, whole() if is_close else None)
             return rule.score(sample.X[split.test])
 
         return refit
 
     def _rule(
-        self, sample: Sample, data: Presorted, rows: Ints, counts: Floats, whole: Unpruned | None
+        self,
+        sample: Sample,
+        data: Presorted,
+        rows: Ints,
+        counts: Floats,
+        lifts: Floats | None,
+        whole: Unpruned | None,
     ) -> C45Rule:
-        """The rule of those `rows` of the sample that `data` has, with these class `counts`."""
+        """The rule of those `rows` of the sample that `data` has, with these class `counts`.
+
+        It is grown with the `lifts` of `Sample.evening`, but its nodes count plain cases.
+        """
         from statdisc.families.trees.gain_ratio import grow
         from statdisc.families.trees.pessimistic import prune
 
+        if lifts is not None:
+            w = data.weights if len(data.weights) else 1
+            data = data._replace(weights=w * lifts[sample.y])
         cases = _cases(sample, data, rows)
         tree = grow(data, *cases, len(counts), float(self.min_leaf), whole).collapsed(len(counts))
         prune(tree, data.values, *cases, float(self.confidence))
+        if lifts is not None:
+            tree = tree.compacted()
+            tree = tree._replace(counts=tree.counts / lifts)
         shares = counts / counts.sum()
         priors = shares if sample.given_priors is None else sample.given_priors
         return C45Rule(tree, data.source, priors, priors / shares)
