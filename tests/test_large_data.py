@@ -281,15 +281,14 @@ def test_a_fit_lets_go_of_the_replicates_once_their_figures_are_shown():
     assert kept(100) < 1.1 * kept(10)
 
 
-def test_weights_too_large_to_write_out_are_held_out_by_whole_rows():
+def test_given_folds_hold_out_whole_rows_of_any_weight():
     frame, scheme = classes(60, 2)[0], sd.CV(np.arange(60) % 3)
     w = (np.arange(60) % 4 + 1) * 10**6
     fit, wrong = sd.lda("y ~ .", frame, weights=w), np.empty(60)
     for train, test in scheme.split(frame):
         part = sd.lda("y ~ .", frame.iloc[train], weights=w[train])
         wrong[test] = part.predict(frame.iloc[test]) != frame["y"].iloc[test]
-    with pytest.warns(sd.StatdiscWarning, match="150,000,000 cases, too many to resample"):
-        assert fit.error(scheme).rate == pytest.approx(np.average(wrong, weights=w))
+    assert fit.error(scheme).rate == pytest.approx(np.average(wrong, weights=w))
 
 
 def test_a_grid_too_large_for_one_pass_gives_the_same_table(monkeypatch, calls):
