@@ -153,7 +153,7 @@ def test_priors_act_by_bayes_theorem(name, method):
         method(FORMULA, frame, priors=priors),
     )
     assert fit.priors.to_dict() == pytest.approx(priors)
-    if name == "tree":  # which also splits by them
+    if name in ("tree", "c45", "lasso", "svm", "radial svm"):  # which also learn by them
         assert (fit.predict() == "c").sum() < (plain.predict() == "c").sum()
     else:
         lifted = plain.predict_proba() * fit.priors / plain.priors
@@ -246,9 +246,9 @@ def test_a_fold_may_lack_a_level_or_a_class(name, method):
     frame = mixed(0)
     frame.loc[0, "g"] = "rare"
     formula = "y ~ bs(x1, df=3) + x2" + " + g" * ("qda" not in name)
-    error = method(formula, frame).error(
-        sd.CV((frame["y"] == "c") + frame.index % 2 * 2 * (frame["y"] != "c"))
-    )
+    folds = (frame["y"] == "c") + frame.index % 2 * 2 * (frame["y"] != "c")
+    with pytest.warns(sd.StatdiscWarning, match="whole class 'c' is held out"):
+        error = method(formula, frame).error(sd.CV(folds))
     assert error.failed == 0
     assert error.confusion.by_class.loc["c", "sensitivity"] == 0
 

@@ -77,10 +77,14 @@ def test_a_class_that_one_fold_has_to_itself_and_a_refit_that_fails():
     alone = DATA.assign(fold=np.where(DATA["y"] == "c", 0, DATA["fold"]))
     rare = DATA.assign(f=np.where((DATA["fold"] == 1) & (DATA["z"] > 2), "rare", "usual"))
     for method, data in [(sd.multilogit, alone), (sd.rda, alone), (sd.naive_bayes, alone)]:
-        assert_same(*(method(FORMULA, d).error(sd.CV("fold")) for d in (arrow(data), data)))
+        with pytest.warns(sd.StatdiscWarning, match="whole class 'c'") as warned:
+            assert_same(*(method(FORMULA, d).error(sd.CV("fold")) for d in (arrow(data), data)))
+        assert len(warned) == 2
     rare.loc[(rare["y"] == "a") & (rare["z"] > 2), "f"] = "rare"
     with pytest.warns(sd.StatdiscWarning, match="1 of 4 refits failed"):
-        assert_same(*(sd.qda(FORMULA, d).error(sd.CV("fold")) for d in (arrow(rare), rare)))
+        found, expected = (sd.qda(FORMULA, d).error(sd.CV("fold")) for d in (arrow(rare), rare))
+    assert (found.rate, found.log_loss) == pytest.approx((expected.rate, expected.log_loss))
+    assert found.auc == pytest.approx(expected.auc, abs=1e-3)  # the priors tie, inside one bin
 
 
 @pytest.mark.parametrize("arguments", [{}, {"groups": "patient"}])

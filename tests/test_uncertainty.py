@@ -214,11 +214,10 @@ def test_nested_cv_whose_inner_refits_all_fail_is_an_error():
         sd.knn("species ~ .", dataset("iris"), k=60).error(sd.NestedCV(3, 2))
 
 
-def test_copies_that_flatter_are_warned_of_with_the_cure():
+def test_copies_do_not_flatter():
     frame = noise(0, 200, 3)
     fit = sd.knn("y ~ .", frame, k=1, weights=np.full(200, 2))
-    with pytest.warns(sd.StatdiscWarning, match="Copies of a row.*groups=data.index"):
-        assert fit.error().rate < 0.15
+    assert fit.error().rate > 0.4
     assert fit.update(groups=frame.index).error().rate > 0.4
     assert fit.update(weights=np.full(200, 2.0001)).error().rate > 0.4
     # Nothing flatters a stiff rule, or a table of counts, so these do not warn.

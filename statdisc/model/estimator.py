@@ -194,7 +194,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return state
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        copied = type(self).__new__(type(self))
+        """Unlike a pickle, a copy keeps the learning rows."""
+        copied: Any = type(self).__new__(type(self))
         vars(copied).update(deepcopy(vars(self), memo))
         return copied
 

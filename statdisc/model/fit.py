@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -104,7 +104,7 @@ class Fit(Assessable[R]):
 
     def summary(
         self,
-        error: How | None = "auto",
+        error: How | Literal["auto"] | None = "auto",
         *,
         digits: int | None = None,
         n_jobs: int | None = None,

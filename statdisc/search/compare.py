@@ -173,7 +173,7 @@ def _with_common_copies(models: Models) -> Models:
     found = [copies for copies in own.values() if copies is not None]
     finest, changed = max(found, key=np.max, default=None), dict(models)
     for name, (call, _, design, _) in trainings.items():
-        if finest is not None and not np.array_equal(own[name], finest):
+        if finest is not None and ((mine := own[name]) is None or not np.array_equal(mine, finest)):
             sample = replace(design.sample, groups=finest, copied=True)
             changed[name] = Model.learn(call, replace(design, sample=sample))
     return changed

@@ -78,14 +78,14 @@ class Tuned(Search):
             return None
         _, candidates = self._candidates()
         path = type(self.method).path_shortcut(candidates, sample)
-        bare = sample.keep_columns(np.arange(0))
+        bare = sample.settled().keep_columns(np.arange(0))
         return path and partial(self._scores_of_best, candidates, path, bare)
 
     def _scores_of_best(
         self, candidates: Sequence[Method], path: PathShortcut, sample: Sample, split: Split
     ) -> Scores | None:
         train, _ = sample.split(split)
-        if train.as_cases()[0] is not train:
+        if train.divisible:
             return None
         confusions = np.zeros((len(candidates), len(train.classes), len(train.classes)))
         splits = plan_of(as_scheme(self.how), train).splits

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from statdisc.core.decision import Decision, Scores
-from statdisc.core.method import Method, Rule, restore_classes, scores_of
+from statdisc.core.method import Method, PriorRule, Rule, restore_classes, scores_of
 from statdisc.core.sample import take_rows
 from statdisc.core.types import Floats, Ints
 from statdisc.resampling.estimates import APPARENT, with_doubts
 from statdisc.resampling.plan import GIVEN_FOLDS, TRUE_ERROR, WHOLE_GROUPS
-from statdisc.resampling.runs import failure_cautions
+from statdisc.resampling.runs import BY_PRIORS, failure_cautions, unlearned_caution
 from statdisc.resampling.scale import Scale
 from statdisc.resampling.summed.estimate import SummedEstimate, score_sums
 from statdisc.resampling.summed.folds import Folds
@@ -76,7 +76,7 @@ class _HeldOut:
                 proba[tested], decision[tested] = scores.proba, self.own.decision(scores)
         held = Judged(full.y, full.w, groups, proba, decision, full)
         held = held._replace(fold=fold, folds=self.folds.number) if self.folds.alike else held
-        return full, held if decision.min() >= 0 else held.take(np.flatnonzero(decision >= 0))
+        return full, held
 
     def sums(self, batch: Batch) -> Any:
         return None if (both := self.both(batch)) is None else tuple(map(score_sums, both))
@@ -103,10 +103,15 @@ def cross_validate(
     """The apparent error and the cross-validated one."""
     refits, cases = refit_folds(design, method, hint, folds, progress)
     name = folds.name(len(refits))
-    rules = {k: refit for k, refit in refits.items() if not isinstance(refit, str)}
+    by_priors = PriorRule(scale.priors), np.arange(len(scale.priors))
+    rules = {k: by_priors if isinstance(refit, str) else refit for k, refit in refits.items()}
     failures = Counter(why for why in refits.values() if isinstance(why, str))
     why = failures.most_common(1)[0][0] if failures else ""
-    cautions = failure_cautions(name, failures, len(refits))
+    cautions = failure_cautions(name, failures, len(refits), fate=BY_PRIORS)
+    sizes = cases.sum(axis=0)
+    cautions += unlearned_caution(
+        name, design.sample.classes, sizes * (cases >= sizes).any(axis=0), sizes
+    )
 
     judge = _HeldOut(own, folds, rules, design.sample.positions)
     columns = [*design.reading.columns, *filter(None, [folds.column])]
@@ -117,12 +122,14 @@ def cross_validate(
     trial = Trial(design.stream, columns, judge, width, progress, folds.numbered)
     in_company = cases[np.count_nonzero(cases, axis=1) > 1].sum(axis=0)
     facts = {"refits": len(refits), "failed": failures.total(), "why": why, "cautions": cautions}
-    facts["mixed"] = bool((2 * in_company > cases.sum(axis=0)).any())
+    facts["mixed"] = bool((2 * in_company > sizes).any())
     estimate = SummedEstimate.of(held, trial, scale, name, TRUE_ERROR, **facts)
     note = GIVEN_FOLDS if folds.given and not design.reading.groups else WHOLE_GROUPS
     notes = [note.format(len(np.unique(held.cells.groups))) if folds.column else _HASHED]
     notes += [_LEARNED_ONCE] if design.learned else []
-    notes += with_doubts(estimate.by_cells, estimate.by_cells.tally).notes
+    notes += with_doubts(
+        replace(estimate.by_cells, cautions=cautions), estimate.by_cells.tally
+    ).notes
     return apparent(design, own, scale, progress, full), replace(
         estimate, notes=[*notes, *estimate.notes]
     )
