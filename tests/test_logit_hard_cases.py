@@ -127,7 +127,8 @@ def test_a_ridge_takes_more_columns_than_rows():
 def test_resampling_survives_the_loss_of_the_reference_class():
     data = blobs().iloc[39:]
     fit = sd.multilogit("y ~ .", data, reference="a", penalty=1)
-    left_out = fit.error("loo")
+    with pytest.warns(sd.StatdiscWarning, match="whole class 'a'"):
+        left_out = fit.error("loo")
     assert left_out.failed == 0 and left_out.proba.iloc[0]["a"] == 0
 
 

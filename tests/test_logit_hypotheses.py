@@ -63,8 +63,9 @@ def test_statsmodels_results_are_the_same_model(response, more):
     assert list(results.params.index) == list(fit.params.index)
     if grouped := "groups" in more:  # statsmodels has one t distribution for all terms
         widths = [np.diff(np.reshape(each.conf_int(), (-1, 2))) for each in (results, fit)]
-        assert (widths[0] / widths[1]).min() == pytest.approx(1)
-    for name in ("params", "bse", "llf") if grouped else ("params", "bse", "pvalues", "llf"):
+        assert np.nanmin(widths[0] / widths[1]) == pytest.approx(1)
+        assert_allclose(np.ravel(results.tvalues), np.ravel(fit.tvalues), 1e-6)
+    for name in ("params", "llf") if grouped else ("params", "bse", "pvalues", "llf"):
         assert_allclose(np.ravel(getattr(results, name)), np.ravel(getattr(fit, name)), 1e-6, 1e-9)
     assert "Intercept" in str(results.summary())
 

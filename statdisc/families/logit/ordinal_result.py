@@ -20,7 +20,7 @@ from statdisc.families.logit.tables import (
     ratio_formats,
     wald_table,
 )
-from statdisc.families.logit.wald_fit import STOPPED, WaldFit
+from statdisc.families.logit.wald_fit import STOPPED, UNSETTLED, WaldFit
 from statdisc.model.summary import decision_note, priors_note
 from statdisc.plots.style import Axes, literal
 from statdisc.report.content import Facts, Section, Table, typed_in
@@ -197,7 +197,7 @@ class OrdinalFit(WaldFit[OrdinalRule]):
     def _cautions(self) -> list[str]:
         cautions = super()._cautions()
         if not self.converged:
-            cautions.append(f"{SEPARATED} {AT_THE_LIMIT}")
+            cautions.append(UNSETTLED if self._rule.firth else f"{SEPARATED} {AT_THE_LIMIT}")
         return cautions
 
     def _facts(self) -> Facts:

@@ -25,20 +25,11 @@ from statdisc.families.logit.tables import (
     wald_table,
 )
 from statdisc.families.logit.wald import WaldTest, wald_test
-from statdisc.families.logit.wald_fit import CROWDED, STOPPED, WaldFit
+from statdisc.families.logit.wald_fit import CROWDED, RIDGE, STOPPED, UNSETTLED, WaldFit
 from statdisc.model.about import about
 from statdisc.model.summary import decision_note, priors_note
 from statdisc.plots.style import Axes, literal
 from statdisc.report.content import Facts, Section, typed_in
-
-_UNSETTLED = (
-    "The estimates did not converge, so standard errors and Wald tests are withheld. "
-    "Use fewer terms, or a ridge such as penalty=1."
-)
-_RIDGE = (
-    "A ridge biases the coefficients, so tests and intervals would be false, and are withheld. "
-    "For those, fit with penalty='firth'."
-)
 
 
 class LogitFit(WaldFit[LogitRule]):
@@ -327,11 +318,11 @@ class LogitFit(WaldFit[LogitRule]):
     def _untestable(self) -> tuple[str, str] | None:
         if not self.converged:
             return STOPPED
-        return ("under a ridge", _RIDGE) if self._rule.ridge else None
+        return ("under a ridge", RIDGE) if self._rule.ridge else None
 
     def _check_inference(self, what: str) -> None:
         if self._rule.ridge:
-            raise StatdiscError(f"{what} does not hold. {_RIDGE}")
+            raise StatdiscError(f"{what} does not hold. {RIDGE}")
         if not self.converged or np.isnan(self.bse.to_numpy()).any():
             raise StatdiscError(
                 f"{what} needs standard errors, which this fit lacks. Under separation, use "
@@ -368,7 +359,7 @@ class LogitFit(WaldFit[LogitRule]):
     def _cautions(self) -> list[str]:
         if separation := self._statistics.separation:
             return [*super()._cautions(), separation]
-        return super()._cautions() if self.converged else [*super()._cautions(), _UNSETTLED]
+        return super()._cautions() if self.converged else [*super()._cautions(), UNSETTLED]
 
     def _sections(self) -> list[Section]:
         notes = list(filter(None, [priors_note(self._model), decision_note(self._model)]))

@@ -25,6 +25,14 @@ _ROBUST = (
     "and use Student's t on df from the groups that carry each term."
 )
 CROWDED = "With so many coefficients for its cases, tests and intervals are corrected for that."
+UNSETTLED = (
+    "The estimates did not converge, so standard errors and Wald tests are withheld. "
+    "Use fewer terms, or multilogit with a ridge such as penalty=1."
+)
+RIDGE = (
+    "A ridge biases the coefficients, so tests and intervals would be false, and are withheld. "
+    "For those, fit with penalty='firth'."
+)
 STOPPED = (
     "without a finite maximum",
     "These are where the search stopped: they predict, but estimate nothing.",
