@@ -40,3 +40,13 @@ def test_a_fit_depends_only_on_its_cases(name, coarse, grouped):
     assert_allclose(
         proba(frame.sample(frac=1, random_state=1), "y ~ g + x2 + x1"), expected, atol=1e-4
     )
+
+
+@pytest.mark.parametrize("groups", [None, "who"])
+def test_a_trees_cp_table_owes_nothing_to_the_order_of_rows(groups):
+    frame = mixed(0).assign(who=np.arange(90) % 23)
+    tables = [
+        sd.tree("y ~ x1 + x2 + g", rows, groups=groups, cp=0, min_split=4).cp_table
+        for rows in (frame, frame.sample(frac=1, random_state=0))
+    ]
+    assert_allclose(*tables)
