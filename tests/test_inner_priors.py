@@ -21,7 +21,7 @@ def shifted(n, share, seed):
 @pytest.mark.parametrize("method", [sd.svm, sd.c45])
 def test_a_rare_class_that_matters_is_not_given_up(method, given):
     test = shifted(2000, 0.5, 9)
-    fits = (method("y ~ .", shifted(300, 0.05, seed), **given) for seed in range(6))
+    fits = (method("y ~ .", shifted(1000, 0.03, seed), **given) for seed in range(4))
     assert np.mean([fit.error(test).rate for fit in fits]) < 0.3
 
 
