@@ -426,7 +426,7 @@ def test_a_sources_ranks_use_log_odds():
 @pytest.mark.parametrize("classes", [2, 3])
 def test_an_extreme_cut_off_or_calibration_is_written_out(classes):
     duckdb = pytest.importorskip("duckdb")
-    data = near_copies(120, 400)
+    data = near_copies(120, 150)
     data["y"] += (classes - 2) * (data.index % 4 == 0)
     fit, how = sd.naive_bayes("y ~ .", data), sd.CV(3)
     screen = quietly(sd.cutoff)(fit, 0, specificity=0.97, how=how)

@@ -290,15 +290,17 @@ def test_the_other_methods_say_why_not(name, tmp_path):
         ("x1.apply(lambda v: v**3)", "Python code"),
         ("qnorm(age / 100)", r"qnorm\(\)"),
         ("round(x1, 1)", "round"),
-        ("toupper(g)", "not known in advance"),
-        ("I(g == h)", "not known in advance"),
-        ("I(g > 'u')", "not known in advance"),
     ],
 )
 def test_a_term_without_a_written_form_is_named(term, cause):
-    frame = people(0).assign(h=lambda d: d["h"].map({"p": "u", "q": "v", "r": "w"}))
     with pytest.raises(sd.StatdiscError, match=f"cannot be written out.*{cause}.*Make the term"):
-        sd.naive_bayes(f"y ~ {term}", frame).as_sql("t")
+        sd.naive_bayes(f"y ~ {term}", people(0)).as_sql("t")
+
+
+@pytest.mark.parametrize("term", ["toupper(g)", "I(g == h)", "I(g > 'u')"])
+def test_a_term_of_a_factors_labels_is_written_as_a_table(agrees, term):
+    frame = people(0).assign(h=lambda d: d["h"].map({"p": "u", "q": "v", "r": "w"}))
+    agrees(sd.naive_bayes(f"y ~ {term}", frame), frame)
 
 
 def test_what_a_program_cannot_take_is_refused(tmp_path):

@@ -258,7 +258,8 @@ def test_qda_names_the_singular_class_and_rda_takes_it(frame):
 def test_a_class_of_one_row_fits_and_is_an_error_when_left_out():
     fit = sd.lda("y ~ x1 + x2", blobs().iloc[:81])
     for how in ("loo", "cv"):
-        error = fit.error(how)
+        with pytest.warns(sd.StatdiscWarning, match="whole class 'c'"):
+            error = fit.error(how)
         assert (error.failed, error.confusion.by_class.loc["c", "sensitivity"]) == (0, 0)
 
 

@@ -23,7 +23,7 @@ LABELS = ["<b>", "a_b%", "$5", "a|b", "=1+1"]
 
 @pytest.fixture(scope="module")
 def reports():
-    frame = hostile()
+    frame = hostile().astype({"y": pd.CategoricalDtype(LABELS, ordered=True)})
     fits = [quietly(method)("y ~ .", frame) for method in (FUNCTIONS | SELECTIONS).values()]
     found = [quietly(fit.summary)(sd.CV(3)) for fit in fits]
     named, rules = dict(zip(LABELS, fits, strict=False)), sd.tree("y ~ .", frame).rules()

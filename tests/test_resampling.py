@@ -109,7 +109,7 @@ def test_one_neighbour_on_noise_gives_the_published_figures():
 
 @given(st.integers(0, 1000), st.sampled_from([".632+", ".632", "oob", "optimism"]))
 def test_every_estimate_stays_in_range(seed, estimator):
-    error = sd.knn("y ~ .", noise(seed, 8, 1), k=1).error(sd.Bootstrap(6, estimator, seed))
+    error = quietly(sd.knn("y ~ .", noise(seed, 8, 1), k=1).error)(sd.Bootstrap(6, estimator, seed))
     low, high = error.conf_int()
     assert 0 <= low <= error.rate <= high <= 1
     assert (error.confusion.table >= 0).all(axis=None)

@@ -119,19 +119,24 @@ def test_the_importance_of_the_only_useful_column_is_what_chance_would_lose(how)
     frame, test = (noise(seed, 3000, 2).eval("x0 = x0 + 2 * y") for seed in (0, 1))
     table = sd.lda("y ~ .", frame).permutation_importance(test if how == "test" else how)
     assert table.index.tolist() == ["x0", "x1"]
-    assert (np.abs(table["importance"] - [0.5 - ndtr(-1), 0]) < 3 * table["se"]).all()
-    assert 0.005 < table.loc["x0", "se"] < 0.015
+    gaps = np.abs(table["importance"] - [0.5 - ndtr(-1), 0])
+    if how == "apparent":
+        assert table["se"].isna().all() and (gaps < 0.02).all()
+    else:
+        assert (gaps < 3 * table["se"]).all() and 0.005 < table.loc["x0", "se"] < 0.015
 
 
 def test_importance_takes_a_factor_whole_and_follows_costs_weights_and_workers():
     frame = mixed(0).assign(w=np.arange(90) % 2 + 1)
     costs = 3 * (1 - pd.DataFrame(np.eye(3), list("abc"), list("abc")))
     fit = sd.lda("y ~ x1 + x2 + g", frame, weights="w", costs=costs)
-    table = fit.permutation_importance()
+    table = fit.permutation_importance(by="error")
     assert set(table.index) == {"x1", "x2", "g"}
     assert_allclose(fit.permutation_importance(by="cost"), 3 * table)
     repeated = sd.lda("y ~ x1 + x2 + g", frame.loc[frame.index.repeat(frame["w"])])
-    assert_allclose(repeated.permutation_importance(n_jobs=2), table)
+    assert_allclose(fit.update().permutation_importance(by="error", n_jobs=2), table)
+    gaps = repeated.permutation_importance() - table  # they draw other swaps
+    assert (gaps.abs().max(axis=1) < table["se"]).all()
 
 
 def test_a_term_that_no_refit_selects_has_no_importance_and_a_loaded_fit_takes_test_data(tmp_path):

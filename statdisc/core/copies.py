@@ -11,6 +11,8 @@ from statdisc.core.types import Floats, Ints
 #: Fewer copies than this share of the cases hardly move an estimate, and fewer than that number
 #: may be luck.
 _FEW, _FEWEST = 0.05, 10
+#: Correlated terms and favourite digits make rows coincide up to twice as often as expected.
+_EXCESS = 3
 #: A table has at least one row for so many combinations of values.
 _SPARSEST = 10
 #: So many distinct numbers show whether they lie on a grid.
@@ -55,8 +57,9 @@ def by_chance(X: Floats, y: Ints, cases: Floats, terms: Iterable[Sequence[int]])
     combinations = -sum(math.log(shares @ shares) for shares in sizes)
     if gridded and combinations < math.log(min(cases.sum(), _SPARSEST * len(y))) + 1e-9:
         return True
-    lone = _expected_copies([*variables.values(), y], cases) < _FEW * cases.min()
-    return bool((cases - 1)[lone].sum() < max(_FEW * cases.sum(), _FEWEST))
+    expected, copies = _expected_copies([*variables.values(), y], cases), cases - 1
+    lone = copies[expected < _FEW * cases.min()].sum()
+    return bool(lone < max(_FEW * cases.sum(), _FEWEST) or copies.sum() < _EXCESS * expected.sum())
 
 
 def _on_a_grid(column: Floats) -> bool:

@@ -156,6 +156,12 @@ def log_proba(proba: Floats) -> Floats:
     return logs
 
 
+def unsqueezed(proba: Floats) -> Floats:
+    """Probabilities as users get them, in which the least have their true values or underflow."""
+    far = proba < np.exp(_TAIL)
+    return np.where(far, np.exp(log_proba(proba)), proba) if proba[far].any() else proba
+
+
 def log_odds(proba: Floats, positive: int) -> Floats:
     """Each row's log odds of one class against the rest, even where its posterior rounds to 1."""
     rest = np.broadcast_to(np.arange(proba.shape[1]) != positive, proba.shape)

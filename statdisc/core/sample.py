@@ -128,7 +128,7 @@ class Sample:
 
     @property
     def units(self) -> Ints | None:
-        """What a random split keeps whole: the groups, or else the blocks; None if just rows."""
+        """The groups, or else the blocks, which a random split keeps whole; None if just rows."""
         return self.blocks if self.groups is None else self.groups
 
     @property

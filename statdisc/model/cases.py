@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.decision import Decision, Scores
+from statdisc.core.decision import Decision, Scores, unsqueezed
 from statdisc.core.errors import StatdiscError
 from statdisc.core.jobs import Workers
 from statdisc.core.types import Floats, Ints
@@ -69,5 +69,5 @@ def _columns(
     }
     return columns, {
         "runner_up": as_labels(second, predictor.labels),
-        "runner_up_posterior": scores.proba[np.arange(len(X)), second],
+        "runner_up_posterior": unsqueezed(scores.proba[np.arange(len(X)), second]),
     }

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.checks import check_choice, check_number
+from statdisc.core.decision import unsqueezed
 from statdisc.core.errors import warn
 from statdisc.core.keywords import point_members
 from statdisc.model import decisions, error_tables
@@ -138,7 +139,7 @@ class ErrorEstimate(Reportable):
     def proba(self) -> pd.DataFrame:
         """Each row's held-out probabilities, averaged over repeats; missing if never held out."""
         estimate = self._estimate
-        return pd.DataFrame(estimate.mean_proba(), copy(estimate.index), self._labels)
+        return pd.DataFrame(unsqueezed(estimate.mean_proba()), copy(estimate.index), self._labels)
 
     def undecided(self, thresholds: Sequence[float] | float = decisions.THRESHOLDS) -> pd.DataFrame:
         """The error that remains if doubtful cases are left undecided, for several thresholds.

@@ -14,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from statdisc.core.decision import Decision, Scores, log_proba
+from statdisc.core.decision import Decision, Scores, log_proba, unsqueezed
 from statdisc.core.errors import AllRowsNeeded, StatdiscError, listing, quote, silently
 from statdisc.core.method import restore_classes
 from statdisc.core.types import Costs, Floats, Groups, Priors, Weights
@@ -207,7 +207,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Floats:
         """The posterior probabilities for each row of ``X``, with columns in ``classes_`` order."""
         scores = self._scores(X)
-        proba = np.array(scores.proba, order="C")
+        proba = np.array(unsqueezed(scores.proba), order="C")
         # scikit-learn takes the first largest for the decision, so the winner of a tie gains a bit.
         winner = Decision()(scores)
         rows = np.flatnonzero(proba.argmax(axis=1) != winner)

@@ -11,7 +11,7 @@ import pandas as pd
 from statdisc.core import limits
 from statdisc.core.calibration import Calibration
 from statdisc.core.checks import check_cells
-from statdisc.core.decision import Decision, Scores, reaches
+from statdisc.core.decision import Decision, Scores, reaches, unsqueezed
 from statdisc.core.method import Rule, scores_of
 from statdisc.core.threads import blocks
 from statdisc.core.types import Data, Floats, Ints
@@ -93,7 +93,10 @@ class Predictor(Generic[R]):
             "Pass fewer rows at a time.",
         )
         return pd.DataFrame(
-            rows.spread(self.score(rows.X).proba, np.nan), rows.index, self.labels, copy=False
+            rows.spread(unsqueezed(self.score(rows.X).proba), np.nan),
+            rows.index,
+            self.labels,
+            copy=False,
         )
 
 

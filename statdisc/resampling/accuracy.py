@@ -14,7 +14,7 @@ from statdisc.resampling.calibration import Parts, calibration
 from statdisc.resampling.estimates import NO_AUC, Estimate
 from statdisc.resampling.findings import Accuracy, Share
 from statdisc.resampling.scale import Scale
-from statdisc.resampling.tally import Predictions, Tally
+from statdisc.resampling.tally import Figures, Predictions, Tally
 
 #: No bin of the calibration plot is made to hold fewer for the sake of its resolution.
 _CASES_IN_BIN = 10
@@ -49,11 +49,7 @@ def accuracy_of(
         return found.allowing(shortfall and shortfall / (right + wrong))
 
     calls = _calls(estimate, positive)
-    parts = [
-        (weight, _lifted(part, priors) if isinstance(part, Tally) and part is not tally else held)
-        for weight, part in estimate.blend
-        if weight
-    ]
+    parts = [(k, _rounds(part, tally, held, priors)) for k, part in estimate.blend if k]
     auc, notes = _auc(estimate, positive)
     intercept, slope, caution = calibration(estimate, held, parts, positive, full)
     brier = _brier(estimate, held, parts, positive)
@@ -104,10 +100,21 @@ def class_lifts(tally: Tally, priors: Floats | None) -> Floats:
     return Scale(priors, True, None).lifts("weighted_rate", shares)
 
 
-def _lifted(tally: Tally, priors: Floats | None) -> Predictions:
+def _lifted(tally: Tally, priors: Floats | None, rounds: slice = slice(None)) -> Predictions:
     """The predictions one by one, weighted to any priors."""
-    each = tally.singly()
+    each = tally.singly(rounds)
     return each._replace(w=each.w * class_lifts(tally, priors)[each.y])
+
+
+def _rounds(
+    part: Tally | Figures, tally: Tally, held: Predictions, priors: Floats | None
+) -> list[Predictions]:
+    """A part of a blend. Where each round is a rule of its own, their figures are averaged."""
+    if part is tally or not isinstance(part, Tally):
+        return [held]
+    if not part.every_round:
+        return [_lifted(part, priors)]
+    return [_lifted(part, priors, slice(k, k + 1)) for k, some in enumerate(part.rounds) if some]
 
 
 def share_of(estimate: Estimate, events: Floats, weights: Floats) -> Share:
@@ -161,7 +168,8 @@ def _brier(estimate: Estimate, held: Predictions, parts: Parts, positive: int) -
     cases = 1 / (weights @ (weights / truth.cases))
     variance = cases * mean_influence(by_case, weights, 0 * truth.y, truth.cases).variance
     greatest = found.rate * (1 - found.rate) + 1 / cases
-    rate = float(np.clip(sum(k * np.average(losses(x), weights=x.w) for k, x in parts), 0, 1))
+    means = (k * np.mean([np.average(losses(x), weights=x.w) for x in each]) for k, each in parts)
+    rate = float(np.clip(sum(means), 0, 1))
     found = found._replace(rate=rate, size=found.size * max(greatest / (variance + 1 / cases), 1))
     return found.allowing(held.w @ losses(held) / held.w.sum() - rate if estimate.flattered else 0)
 

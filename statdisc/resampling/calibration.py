@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from statdisc.core.clusters import Influence, group_effect
 from statdisc.core.decision import log_odds
@@ -23,8 +24,8 @@ _UNSTABLE = (
     "The calibration slope is withheld, as the probabilities change so much from one refit to the "
     "next that the refits' slope is not this rule's. Test data would give it."
 )
-#: Predictions, and the weight that their figures have in an estimate.
-Parts = Sequence[tuple[float, Predictions]]
+#: Sets of predictions, and the weight that the mean of their figures has in an estimate.
+Parts = Sequence[tuple[float, Sequence[Predictions]]]
 
 
 def calibration(
@@ -42,8 +43,13 @@ def calibration(
         x, truth = finite_log_odds(each.proba, positive), estimate.tally.truth
         return _recalibration(x, each.y == positive, each, truth, estimate.overlap("rate"))
 
+    def mean_of(sets: Sequence[Predictions]) -> Floats:
+        mixed = (each for each in sets if np.ptp((each.y == positive) * 1))
+        found = [np.array(own if each is held else of(each))[:, 0] for each in mixed]
+        return pd.DataFrame(found, columns=range(2), dtype=float).mean().to_numpy()
+
     own = of(held)
-    values = np.sum([k * np.array(own if each is held else of(each))[:, 0] for k, each in parts], 0)
+    values = np.sum([k * mean_of(sets) for k, sets in parts], axis=0)
     intercept, slope = (c._replace(value=float(v)) for c, v in zip(own, values, strict=True))
     if full is None:
         return intercept, slope, []

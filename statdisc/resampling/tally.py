@@ -172,9 +172,10 @@ class Tally:
         seen = np.flatnonzero(self.times)
         return self.truth.y[seen], self.proba_sum[seen] / self.times[seen, None], self.truth.w[seen]
 
-    def singly(self) -> Predictions:
+    def singly(self, rounds: slice = slice(None)) -> Predictions:
         """The predictions that were kept. Averaging a case's would judge a bagged rule."""
-        rows, proba, times, decision = _joined([batch for each in self.rounds for batch in each])
+        batches = [batch for each in self.rounds[rounds] for batch in each]
+        rows, proba, times, decision = _joined(batches)
         w = self.truth.w[rows] * times / (np.bincount(rows, times)[rows] if self.per_case else 1)
         return Predictions(rows, self.truth.y[rows], proba, decision, w)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core import limits
-from statdisc.core.decision import softmax
+from statdisc.core.decision import softmax, unsqueezed
 from statdisc.core.errors import StatdiscError, count, quote
 from statdisc.core.threads import blocks
 from statdisc.core.types import Floats, Ints, Labels
@@ -75,7 +75,7 @@ class Mixture:
         """The true posteriors, which are NaN in rows that no class can produce."""
         densities = np.column_stack([each.log_density(X) for each in self.distributions])
         with np.errstate(invalid="ignore"):  # the cap is for a density that has a pole
-            return softmax(np.minimum(densities, 1e300) + np.log(self.priors))
+            return unsqueezed(softmax(np.minimum(densities, 1e300) + np.log(self.priors)))
 
     def trial(self, n: int, rng: np.random.Generator) -> Trial:
         """Fresh rows, on which a decision loses its true probability of being wrong.

@@ -8,7 +8,7 @@ import pandas as pd
 from statdisc.core.errors import count, one_line
 from statdisc.core.types import Ints
 from statdisc.families.trees.outline import Outline
-from statdisc.report.content import Content, Listing
+from statdisc.report.content import About, Content, Listing
 from statdisc.report.layout import pad, shorten, width, wrap
 from statdisc.report.report import Reportable
 from statdisc.report.text import PAGE
@@ -74,7 +74,8 @@ class Rules(Reportable):
         ``errors`` among them.
     """
 
-    def __init__(self, outline: Outline, nodes: pd.DataFrame) -> None:
+    def __init__(self, outline: Outline, nodes: pd.DataFrame, about: About) -> None:
+        self._about = about
         leaves = np.flatnonzero(outline.is_leaf).tolist()
         self._conditions = [[c.text() for c in outline.rule(i)] or ["always"] for i in leaves]
         self.table = nodes.iloc[leaves][["prediction", "n", "errors"]].copy()
@@ -91,4 +92,4 @@ class Rules(Reportable):
                 first, *rest = wrap(one_line(condition), PAGE - 10)
                 lead = "and" if k else "if" if len(self.table) > 1 else ""
                 lines += [f"{lead:>7} {first}", *(" " * 10 + line for line in rest)]
-        return Content("Rules", sections=[Listing("Rules", lines)])
+        return self._about.report("Rules", [Listing("Rules", lines)])

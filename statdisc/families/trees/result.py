@@ -15,6 +15,7 @@ from statdisc.core.types import Floats, Ints
 from statdisc.families.trees.listing import Rules, list_nodes
 from statdisc.families.trees.outline import Outline
 from statdisc.families.trees.plots import plot_importance, plot_tree
+from statdisc.model.about import about
 from statdisc.model.fit import Fit
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, Section, Table
@@ -88,7 +89,7 @@ class TreeFit(Fit[TreeRule]):
         >>> fit.rules().table.loc[6, "rule"]
         'petal_length >= 2.45 and petal_width < 1.75'
         """
-        return Rules(self._outline, self.nodes)
+        return Rules(self._outline, self.nodes, about(self._model))
 
     @property
     def importance(self) -> pd.Series:
