@@ -79,7 +79,7 @@ def ordinal_tests(setting: Setting, method: str, rng: np.random.Generator) -> It
 def chosen_logits(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
     """Tests of a column without effect after a selection, under a ridge and after tuning.
 
-    The column correlates with the first. "By hand" sets the estimate against its standard error.
+    For the last two, the column correlates with one that has an effect.
     """
     data, term = setting.draw(rng), f"x{setting.columns - 1}"
     fit = setting.fit(method, data.assign(**{term: data[term] + data["x0"]}))
@@ -90,10 +90,7 @@ def chosen_logits(setting: Setting, method: str, rng: np.random.Generator) -> It
     useless = [name for name in chosen.selected if name != "x0"]
     for name, each in (fits | {"Selected": chosen} if useless else fits).items():
         own = useless[0] if each is chosen else term
-        p, z = (np.ravel(table.loc[own])[-1] for table in (each.pvalues, each.params / each.bse))
-        yield Outcome((name,), rejected(p))
-        if np.isnan(p):
-            yield Outcome((f"{name} by hand",), abs(z) > 1.96, cautioned=True)
+        yield Outcome((name,), rejected(np.ravel(each.pvalues.loc[own])[-1]))
     if method == "ordinal" and chosen.selected:
         with suppress(sd.StatdiscError):
             p = chosen.proportional_odds()["p"].iloc[0]
