@@ -98,11 +98,30 @@ class Ordered(Setting):
     logistic error too, so the model holds for each row alone.
     """
 
+    treated: int = 0  # the last column is 1 in so many groups, or rows, and otherwise 0
+    levels: int = 0  # the last column is a factor with so many levels
+    giant: float = 0  # the share of the rows that the first group has besides its own
+
+    def __str__(self) -> str:
+        parts = [super().__str__().replace("pure ", "")]
+        if len(self.shares) > 2 and min(self.shares) < 0.1:
+            parts.append(f"least {min(self.shares):.0%}")
+        if self.treated:
+            parts.append(f"term in {self.treated}")
+        if self.levels:
+            parts.append(f"{self.levels} levels")
+        return ", ".join(parts + [f"one has {self.giant:.0%}"] * bool(self.giant))
+
     def draw(self, rng: np.random.Generator) -> pd.DataFrame:
         group = np.arange(self.rows) % (self.groups or self.rows)
+        group[: int(self.giant * self.rows)] = 0
         own, common = rng.normal(size=(2, self.rows, self.columns + 1))
         error, *X = (np.sqrt(1 - self.shared) * own + np.sqrt(self.shared) * common[group]).T
         latent = self.gap / 2 * X[0] + logit(ndtr(error))
         y = np.searchsorted(logit(np.cumsum(self.shares)[:-1]), latent)
-        frame = pd.DataFrame(np.transpose(X)).add_prefix("x").assign(y=y)
-        return frame.assign(group=group) if self.groups else frame
+        frame = pd.DataFrame(np.transpose(X)).add_prefix("x")
+        if self.treated:
+            frame[frame.columns[-1]] = 1 * (group < self.treated)
+        if self.levels:
+            frame[frame.columns[-1]] = pd.Categorical(group % self.levels)
+        return frame.assign(y=y, group=group) if self.groups else frame.assign(y=y)

@@ -198,10 +198,30 @@ TABLES = {
         "test",
         [
             *_LOGIT_NOISE,
-            Setting(200, 5),
-            *_on_noise(*_two_columns(*GROUPED), Setting(600, 4, groups=60)),
-            *_on_noise(Setting(500, 2, groups=50), Setting(1000, 4, groups=100)),
+            *_on_noise(Setting(20, 2), Setting(50, 20), Setting(200, 40), Setting(100, 5, FIVE)),
+            *_on_noise(Setting(150, 5, (0.1,) * 10), Setting(200, 10, (0.95, 0.05))),
+            *_on_noise(Ordered(200, 2, treated=6), Ordered(100, 2, levels=20)),
+            Ordered(300, 3, (0.6, 0.34, 0.03, 0.03), gap=0, levels=5),
+            *(Setting(200, 5), Setting(40, 5, gap=3), Setting(50, 10), Setting(200, 40)),
         ],
+        ("multilogit",),
+        reps=1000,
+    ),
+    "grouped-logit": Table(
+        tests.logit_tests,
+        "test",
+        _on_noise(
+            *_two_columns(*GROUPED),
+            *(Setting(600, 4, groups=60), Setting(300, 10, groups=30), Ordered(100, 2, groups=5)),
+            *(Setting(500, 2, RARE, groups=50), Ordered(400, 3, THREE, groups=20)),
+            *(Ordered(2000, 2, groups=100, treated=some) for some in (1, 2, 3, 5, 10)),
+            *(
+                Ordered(2000, 2, RARE, groups=100, treated=10),
+                Ordered(800, 2, groups=40, levels=10),
+            ),
+            *(Ordered(2000, 2, groups=100, giant=share) for share in (0.15, 0.5)),
+            Ordered(2000, 2, groups=100, treated=1, giant=0.8),
+        ),
         ("multilogit",),
         reps=1000,
     ),
@@ -211,11 +231,21 @@ TABLES = {
         [
             *(Ordered(200, 2, THREE), Ordered(500, 5, FIVE), Ordered(1000, 2, (0.9, 0.07, 0.03))),
             *(Ordered(400, 3, FIVE, gap=5), Ordered(60, 4, FIVE), Ordered(200, 10, THREE)),
+            *(
+                Ordered(20, 3, THREE, gap=5),
+                Ordered(50, 15, FIVE),
+                Ordered(200, 2, FIVE, treated=4),
+            ),
+            Ordered(150, 3, (0.9, 0.07, 0.03), levels=8),
             *(Ordered(500, 2, THREE, groups=50), Ordered(1000, 4, FIVE, groups=100)),
-            Ordered(200, 2, THREE, groups=10),
+            *(Ordered(200, 2, THREE, groups=10), Ordered(1000, 2, THREE, groups=50, giant=0.3)),
+            *(Ordered(1000, 2, THREE, groups=50, treated=some) for some in (1, 3, 10)),
         ],
         ("ordinal",),
         reps=1000,
+    ),
+    "chosen-logit": Table(
+        tests.chosen_logits, "test", [Ordered(100, 6, THREE)], ("multilogit", "ordinal")
     ),
     "importance": Table(
         tests.importance,

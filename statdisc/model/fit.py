@@ -249,7 +249,7 @@ class Fit(Assessable[R]):
         - "penalty" (`lasso`, if it chose its penalty): the held-out log loss by penalty.
         - "coefficients" (`multilogit`, `ordinal`): the slopes and their intervals, with
           ``alpha=0.05`` and ``most=30``. ``standardize=True``, the default, gives the slopes of
-          numeric columns per standard deviation.
+          numeric columns per standard deviation or, if they have two values, from one to the other.
         - "margins" (`multilogit`): the average marginal effects, with ``alpha`` and ``most``.
         - "tree" and "importance" (`tree`, `c45`): the diagram, with ``most=40`` leaves, and the
           importance of ``most=25`` variables.
