@@ -8,6 +8,7 @@ import gzip
 import json
 import re
 import shutil
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -15,6 +16,7 @@ from numpy.testing import assert_allclose
 
 import statdisc as sd
 from statdisc.families.gaussian.regularised import RDA
+from statdisc.families.logit.multilogit import Multilogit
 from tests.released import save_fits
 from tests.released.calls import CALLS, results
 from tests.support import HERE, near, quietly
@@ -43,14 +45,14 @@ def test_the_releases_study_cache_serves_every_method(tmp_path):
     folder = shutil.copytree(HERE / "released/study-cache-1", tmp_path / "cache")
     stored = [json.loads(file.read_text()) for file in folder.iterdir()]
     names = "lda qda rda fisher multilogit naive_bayes kda knn tree c45 svm"
-    methods = {name: getattr(sd, name) for name in names.split()} | {"rda": RDA(pooling=0.5)}
-    sets = {"iris": sd.datasets.load("iris")}
-    study = sd.measure_study(sets, "species", 1, classifiers=methods, folds=3, cache=folder)
-    assert len(list(folder.iterdir())) - 1 == len(stored) == 11  # the logit has been revised
-    served = {
-        f["key"]["classifier"]["type"] for f in stored if f["cpu_seconds"] in [*study.cpu_seconds]
-    }
-    assert len(served) == 10 and "Multilogit" not in served
+    methods = {name: getattr(sd, name) for name in names.split()}
+    methods |= {"rda": RDA(pooling=0.5), "multilogit": Multilogit(penalty=0)}  # the defaults then
+    study = partial(sd.measure_study, {"iris": sd.datasets.load("iris")}, "species", 1, folds=3)
+    served = study(classifiers=methods, cache=folder)
+    assert len(list(folder.iterdir())) == len(stored) == 11
+    assert sorted(served.cpu_seconds) == sorted(file["cpu_seconds"] for file in stored)
+    study(classifiers=["rda", "multilogit"], cache=folder)
+    assert len(list(folder.iterdir())) == 13
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name} {path.stem}")

@@ -26,7 +26,7 @@ def too_often_wrong(trial, setting, method, reps, level):
     found = run_cell(trial, setting, method, reps)
     made = {name: each for name, each in found.items() if each.made > 0.5 and "width" not in name}
     assert len(made) >= 2
-    return {name: each.silently_wrong for name, each in made.items() if each.silently_wrong > bound}
+    return {name: each.wrong for name, each in made.items() if each.wrong > bound}
 
 
 @pytest.mark.parametrize(
@@ -123,10 +123,10 @@ def test_typicality_flags_one_ordinary_row_in_a_thousand(setting, method):
 
 def test_a_table_shows_and_reports_what_misses_its_level():
     table = tables.Table(tests.permutations, "test", [WIDE], ["lda"])
-    levels = {("Fine",): Level(1, 0.05, 0, 0.05), ("Bad",): Level(1, 0.2, 0, 0.2)}
-    levels |= {("Cautioned",): Level(1, 0.2, 1, 0), ("Withheld",): Level(0.1, 0.5, 0, 0.5)}
+    levels = {("Fine",): Level(1, 0.05), ("Bad",): Level(1, 0.2)}
+    levels |= {("Withheld",): Level(0.1, 0.5)}
     found = {(WIDE, "lda"): levels}
-    assert list(table.lines(found))[-1] == "| 50 x 20 | 5.0 | 20.0 | 20.0c | - |"
+    assert list(table.lines(found))[-1] == "| 50 x 20 | 5.0 | 20.0 | - |"
     assert table.failures(found) == ["Missed: 50 x 20, lda, Bad: wrong in 20.00%"]
 
 

@@ -26,7 +26,7 @@ def mean_at(fit, weights=None, **values):
 
 def test_the_margin_of_a_dummy_is_a_difference_of_shares():
     table = pd.DataFrame({"y": [0, 1, 0, 1], "d": [0, 0, 1, 1], "n": [90, 10, 30, 70]})
-    margin = sd.multilogit("y ~ d", table, weights="n").margins().loc[1, "d[1 - 0]"]
+    margin = sd.multilogit("y ~ d", table, weights="n").margins().loc[1, "d"]
     assert (margin["effect"], margin["se"]) == pytest.approx((0.6, np.sqrt(0.0009 + 0.0021)))
 
 
@@ -34,8 +34,8 @@ def test_the_margin_of_a_dummy_is_a_difference_of_shares():
 @pytest.mark.parametrize(
     ("terms", "name", "column", "low", "high"),
     [
-        ("x * d", "d[1 - 0]", "d", 0, 1),
-        ("factor(d) + I(d * x)", "d[1 - 0]", "d", 0, 1),
+        ("x * d", "d", "d", 0, 1),
+        ("factor(d) + I(d * x)", "d", "d", 0, 1),
         ("x + log(s)", "s[2.5 - 1]", "s", 1.0, 2.5),
         ("b + I(b * x)", "b[True - False]", "b", False, True),
         ("x + I(b * x)", "b[True - False]", "b", False, True),

@@ -1,6 +1,6 @@
 """Print the tables of docs/validation.md: ``python -m benchmarks.coverage [TABLE ...]``.
 
-The exit status is 1 if a statement that has no caution misses its level.
+The exit status is 1 if a statement misses its level.
 """
 
 import argparse

@@ -17,16 +17,13 @@ class Outcome(NamedTuple):
 
     name: tuple[str, ...]
     wrong: float
-    cautioned: bool = False
 
 
 class Level(NamedTuple):
-    """The shares of samples in which a statement was made, was wrong, and came with a caution."""
+    """The shares of samples in which a statement was made, and was wrong."""
 
     made: float
     wrong: float  # among those made
-    cautioned: float
-    silently_wrong: float  # wrong with no caution, among those made
 
 
 #: From a setting, a method's name and random numbers to the outcomes on one sample.
@@ -41,8 +38,8 @@ def run_cell(
     with warnings.catch_warnings(action="ignore", category=sd.StatdiscWarning):
         for number in range(reps):
             rng = np.random.default_rng([cell, number, seed])
-            for name, *outcome in trial(setting, method, rng):
-                found[name].append(outcome)
+            for name, wrong in trial(setting, method, rng):
+                found[name].append(wrong)
     return {name: _level(np.array(rows, dtype=float), reps) for name, rows in found.items()}
 
 
@@ -57,10 +54,6 @@ def rejected(p: float) -> float:
     return np.nan if np.isnan(p) else p <= 0.05
 
 
-def _level(rows: np.ndarray, reps: int) -> Level:
-    wrong, cautioned = rows[~np.isnan(rows[:, 0])].T
-    if not len(wrong):
-        return Level(0, np.nan, np.nan, np.nan)
-    return Level(
-        len(wrong) / reps, wrong.mean(), cautioned.mean(), (wrong * (1 - cautioned)).mean()
-    )
+def _level(outcomes: np.ndarray, reps: int) -> Level:
+    wrong = outcomes[~np.isnan(outcomes)]
+    return Level(len(wrong) / reps, wrong.mean() if len(wrong) else np.nan)

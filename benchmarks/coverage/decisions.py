@@ -1,6 +1,5 @@
 """Trials of the intervals of `Fit.diagnostics`, of cut-offs, and of prediction sets."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -85,11 +84,10 @@ def prediction_sets(setting: Setting, method: str, rng: np.random.Generator) -> 
     with suppress(sd.StatdiscError):
         fit, new = setting.fit(method, setting.draw(rng)), setting.new_rows(rng, 500)
         for name, by_class in {"All": False, "By class": True}.items():
-            with warnings.catch_warnings(record=True, action="always") as caught:
-                sets = fit.predict_set(new, 0.9, by_class).to_numpy()
+            sets = fit.predict_set(new, 0.9, by_class).to_numpy()
             held = pd.Series(sets[np.arange(len(new)), new["y"]]).groupby(new["y"]).mean()
             share = held.iloc[-1] if by_class else held @ (setting.priors or setting.shares)
-            yield Outcome((name,), 1 - share, bool(caught))
+            yield Outcome((name,), 1 - share)
 
 
 def true_diagnostics(

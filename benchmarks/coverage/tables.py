@@ -54,15 +54,14 @@ class Table:
         yield from (f"| {' | '.join(row)} |" for row in rows)
 
     def failures(self, found: Found) -> list[str]:
-        """The statements that miss their level without a caution."""
+        """The statements that miss their level."""
         least, most, _ = KINDS[self.kind]
         return [
             f"Missed: {setting}, {method}, {', '.join(name)}: wrong in {level.wrong:.2%}"
             for (setting, method), levels in found.items()
             for name, level in levels.items()
             if level.made >= _SELDOM and "width" not in name
-            if level.silently_wrong > most + 1e-12
-            or (name != ("Own",) and level.wrong < least and level.cautioned < 0.5)
+            if level.wrong > most + 1e-12 or (name != ("Own",) and level.wrong < least)
         ]
 
     def _each(self, found: Found, setting: Setting, name: tuple[str, ...]) -> str:
@@ -83,7 +82,7 @@ class Table:
     def _write(self, level: Level | None) -> str:
         if level is None or level.made < _SELDOM:
             return "-"
-        return KINDS[self.kind][2](level.wrong) + ("c" if level.cautioned >= 0.5 else "")
+        return KINDS[self.kind][2](level.wrong)
 
 
 RARE, EVEN, THREE = (0.9, 0.1), (0.5, 0.5), (1 / 3,) * 3

@@ -39,8 +39,8 @@ _FIRST_KEYWORDS = {
     "C45": "confidence min_leaf",
     "SVM": "kernel C scale gamma degree coef0",
 }
-#: Our methods whose results have changed under the same settings, so that older ones are not used.
-_REVISIONS = {"Multilogit": 2, "Ordinal": 2}  # finite under separation
+#: When the format began, these had the plain limit under separation, which is now ``penalty=0``.
+_LOGITS = ("Multilogit", "Ordinal")
 
 
 class Outcome(NamedTuple):
@@ -129,10 +129,12 @@ def describe(value: Any) -> Any:
         settings = value.get_params(deep=False)
     else:
         raise _indescribable(value)
+    if (name := _full_name(type(value))) in _LOGITS and value.penalty is None:
+        settings["penalty"] = "firth if separated"
+    elif name in _LOGITS and value.penalty == 0:
+        settings = settings | {"penalty": None} if name == "Multilogit" else {}
     described = {name: describe(setting) for name, setting in settings.items()}
-    name = _full_name(type(value))
-    revised = {"revision": _REVISIONS[name]} if name in _REVISIONS else {}
-    return {"type": name, "settings": described, **revised, **_code(type(value))}
+    return {"type": name, "settings": described, **_code(type(value))}
 
 
 def _code(named: Any) -> dict[str, str]:

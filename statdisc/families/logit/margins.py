@@ -231,5 +231,8 @@ class Margins:
 
 
 def _change_of(name: str, low: float, high: float) -> Name:
+    """A change of one unit is the effect per unit, and so needs no more than the name."""
+    if not isinstance(low, bool) and high - low == 1:
+        return name, True
     ends = (str(end) if isinstance(end, bool) else f"{end:.10g}" for end in (high, low))
     return f"{name}[{' - '.join(ends)}]", True
