@@ -24,7 +24,22 @@ from tests.support import HERE, near, quietly
 RECORDED = json.loads(gzip.decompress((HERE / "released/results-0.9.0.json.gz").read_bytes()))
 SAVED = sorted(HERE.glob("released/fits-*/*.json"))
 #: The paths whose recorded values were wrong, as patterns that begin with the call's name.
-CORRECTED = ["none"]
+CORRECTED = [
+    # Apparent figures have no bounds. Those of held-out figures are compared under "plain".
+    r".*/(summary/tables/(Error|Expected)[^/]*|errors/table)/(se|lower|upper)$",
+    r"estimates/apparent/(conf_int|interval_for)",
+    r"(lda/errors/table|estimates/[^/]*)/(brier|log_loss)$",  # they are under the priors
+    r"(multilogit|firth|ridge)/margins",  # and so are these
+    r"(multilogit|firth)/anova/p$",  # with so many coefficients, it is corrected
+    r"ridge/(tvalues|pvalues|conf_int|odds_ratios/(lower|upper|p)$)",  # a ridge has no tests
+    r"(stepwise|select).*/summary/tables/(Tests of|Wilks').*/p$",  # nor has a selection
+    r".*/(box_m/pvalue|Box's M test/p)$",  # a factor's columns cannot be normal
+    r".*/weighted/2$",  # a row's copies stay in one fold
+    r"pruned tree/(?!plain)|tree/.*/x(error|std)$",  # a tree's folds ignore the order of the rows
+    r"decisions/diagnostics/1/table/(lower|upper)$",  # the AUC has the interval of error()
+    r"workflows/datasets/credit",
+    r"signatures/(.*/by|rda/pooling|Fit.summary/error)/0$",
+]
 
 
 @pytest.mark.parametrize("name", CALLS)

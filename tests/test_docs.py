@@ -12,7 +12,7 @@ from tests.support import slow
 from vignettes.build import SCRIPTS, build
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 LONG = {"3-linear-or-quadratic", "4-honest-error", "10-wide-data"}
 VIGNETTES = [slow(script) if script.stem in LONG else script for script in SCRIPTS]
 

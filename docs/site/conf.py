@@ -20,7 +20,13 @@ extensions = [
     "maths",
 ]
 root_doc = "docs/site/contents"
-include_patterns = ["README.md", "docs/**", "vignettes/*.md", "statdisc/datasets/SOURCES.md"]
+include_patterns = [
+    "README.md",
+    "CHANGELOG.md",
+    "docs/**",
+    "vignettes/*.md",
+    "statdisc/datasets/SOURCES.md",
+]
 exclude_patterns = ["docs/site/templates"]
 templates_path = [str(HERE / "templates")]
 

@@ -31,13 +31,14 @@ LINEAR = GAUSSIAN + "functions directions criterion transform canonical"
 LOGIT = """params bse tvalues pvalues conf_int cov_params llf llnull llr llr_pvalue aic bic
 prsquared reference converged separated odds_ratios margins"""
 EVERY_FIT = "classes priors nobs n_dropped formula predict predict_proba confusion cases summary "
+UNSTATED = {"priors": None, "costs": None}
 #: By name: the fitting function, its keywords, and the members of its family.
 FITS = {
     "lda": ("lda", {}, LINEAR + " errors feature_measures"),
     "shrunk lda": ("lda", {"shrinkage": "auto"}, GAUSSIAN + "functions"),
     "fisher": ("fisher", {"q": 1}, LINEAR),
     "qda": ("qda", {}, GAUSSIAN),
-    "rda": ("rda", {}, GAUSSIAN),
+    "rda": ("rda", {"pooling": 0.5}, GAUSSIAN),
     "robust lda": ("lda", {"robust": True}, "means covariance outliers mahalanobis"),
     "plsda": ("plsda", {"components": 2}, "transform vip loadings"),
     "lasso": ("lasso", {"penalty": 0.02}, "params selected"),
@@ -50,12 +51,12 @@ FITS = {
     "knn": ("knn", {}, "neighbors"),
     "tree": ("tree", {"min_split": 10}, "nodes rules importance splits cp_table"),
     "pruned tree": ("tree", {"prune": "1se", "cp": 0}, "nodes cp_table"),
-    "c45": ("c45", {}, "nodes rules importance"),
-    "svm": ("svm", {}, "decision_values n_support coefficients"),
+    "c45": ("c45", UNSTATED, "nodes rules importance"),
+    "svm": ("svm", UNSTATED, "decision_values n_support coefficients"),
     "fit": ("fit", {"method": GaussianNB()}, ""),
     "stepwise": ("stepwise", {}, "selected steps means"),
     "stepwise by error": ("stepwise", {"by": "cost", "how": sd.CV(3, repeats=2)}, "selected steps"),
-    "select": ("select", {"bins": 3, "size": 2}, "selected steps"),
+    "select": ("select", {"bins": 3, "size": 2} | UNSTATED, "selected steps"),
 }
 #: The attributes of each kind of result, by one that only it has.
 ATTRIBUTES = {
@@ -202,6 +203,10 @@ def decisions():
         "stability": sd.stepwise(FORMULA, frame).stability(sd.Subsample(5)),
         "grouped": [grouped.params, grouped.cov_params(), grouped.error(how)],
         "moments": [published.functions, published.anova()],
+        "plain tests": [
+            sd.lda("y ~ x1 + x2", frame).box_m(),
+            sd.multilogit(FORMULA, frame).margins(),
+        ],
         "handed over": [fit.as_sql("cases"), fit.equations().code],
     }
 
