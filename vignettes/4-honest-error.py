@@ -81,7 +81,7 @@ pd.DataFrame(rates).mean().round(2)
 # ## Is it better than chance?
 #
 # The permutation test shuffles the classes and does everything again, the search included. For the
-# last of those searches on noise, it finds that the error is no better than chance.
+# last of those searches on noise, it finds that the rule is no better than chance.
 
 # %%
 chosen.permutation_test(reps=99).plot()

@@ -94,4 +94,4 @@ print(actual.summary().as_text("Expected cost", "Error rates"))
 # holds the 0.25 of accepting everybody: where bad loans are this rare, these variables are worth
 # little.
 #
-# Every method takes `priors` and `costs`, and `tune` and `stepwise` can go `by="cost"`.
+# Every method takes `priors` and `costs`, and `tune` and `compare` go by them.

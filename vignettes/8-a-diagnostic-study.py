@@ -21,7 +21,7 @@ fit.diagnostics("malignant").table.loc[["sensitivity", "specificity", "auc"]].ro
 # ## The cut-off
 #
 # Choosing the likelier class misses about one cancer in ten. `cutoff` lowers the threshold until
-# 95% of the held-out cancers are found. The report below chooses that threshold anew inside each
+# it can expect to find 95% of new cancers. The report below chooses that threshold anew inside each
 # fold, so no case helps to set the threshold by which it is judged. Its predictive values are for a
 # clinic where a tenth of the masses are malignant.
 
@@ -31,7 +31,7 @@ study = test.diagnostics(prevalence=0.1)
 study
 
 # %% [markdown]
-# The threshold is 0.19. The interval for the sensitivity reaches down to 0.90, so 212 cancers
+# The threshold is 0.17. The interval for the sensitivity reaches down to 0.91, so 212 cancers
 # cannot prove the target. In that clinic a negative result would be right 99 times in 100, and a
 # positive one less than half of the time: the test can rule cancer out, and cannot confirm it.
 #

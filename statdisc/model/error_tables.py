@@ -91,7 +91,7 @@ def rates_table(
         by_target.setdefault(rate_target(estimate, scale), {})[estimate.name] = None
     targets = [f"{'; '.join(names)}: for {target}." for target, names in by_target.items()]
     if len(targets) > 1:
-        targets.insert(0, "They are bounds for different quantities.")
+        targets.insert(0, "The bounds are for different quantities.")
     note = " ".join([bounds_note(estimates), *targets]) + _constant_note(estimates, "rate", labels)
     if "brier" in frame:
         note += " The Brier score is summed over the classes, from 0 to 2."
