@@ -19,7 +19,7 @@ from statdisc.families.gaussian.regularised import RDA
 from statdisc.families.logit.multilogit import Multilogit
 from tests.released import save_fits
 from tests.released.calls import CALLS, results
-from tests.support import HERE, near, quietly
+from tests.support import HERE, near, quietly, words
 
 RECORDED = json.loads(gzip.decompress((HERE / "released/results-0.9.0.json.gz").read_bytes()))
 SAVED = sorted(HERE.glob("released/fits-*/*.json"))
@@ -85,3 +85,13 @@ def test_a_fit_saved_by_a_release_opens_whole(path):
 def test_every_method_has_a_saved_file():
     lacking = {name.replace(" ", "-") for name in save_fits.FITS} - {path.stem for path in SAVED}
     assert not lacking, "run `python -m tests.released.save_fits tests/released/fits-VERSION`"
+
+
+def test_an_older_file_says_what_it_lacks():
+    logit, normal = (
+        sd.load(HERE / f"released/fits-5/{name}.json") for name in ("grouped-logit", "lda")
+    )
+    assert "no correction" in words(logit.summary()) and "leverage" not in words(logit.summary())
+    assert "not under the priors" in words(normal.error())
+    assert "are under the priors" not in words(normal.error())
+    assert "are under the priors" in words(sd.load(HERE / "released/fits-6/lda.json").error())

@@ -188,3 +188,8 @@ def test_a_table_of_counts_keeps_its_factors():
     cells = pd.MultiIndex.from_product([[0, 1], list("abcdefghijklmnopqrst")], names=["y", "f"])
     table = cells.to_frame(index=False).assign(h=K[:40] % 3, n=K[:40] + 1)
     assert terms(table, weights="n") == ["f", "h"]
+
+
+def test_a_measurement_that_is_named_after_its_subjects_stays():
+    data = noise().rename(columns={"x1": "patient_index"})
+    assert "patient_index" in sd.lda("y ~ .", data).means

@@ -181,3 +181,9 @@ def test_a_grid_search_goes_by_the_classifiers_priors():
     assert classifier.score(X, y) == pytest.approx(balanced)
     plain = sd.Classifier(sd.fisher).fit(X, y)
     assert plain.score(X, y) == pd.Series(plain.predict(X) == y).mean()
+
+
+def test_stepwise_keeps_its_f_tests_under_fishers_own_priors_or_given_levels():
+    data = three_classes()[["y", "wide", "narrow"]]
+    assert "F" in sd.stepwise("y ~ .", data, sd.fisher, size=1).steps
+    assert "F" in sd.stepwise("y ~ .", data, size=1, enter=0.05, priors="equal").steps

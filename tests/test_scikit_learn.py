@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose
@@ -230,3 +231,20 @@ def test_an_imputing_pipeline_gives_scikit_learns_probabilities_with_missing_lev
         assert (
             sd.fit("species ~ body_mass_g + sex", penguins, method=method).predict().count() == 344
         )
+
+
+def test_a_classifiers_fit_still_claims_no_held_out_error_after_a_refit():
+    data = shifted(60, 2)
+    fit = sd.Classifier(sd.lda).fit(data.drop(columns="y"), data["y"]).fit_
+    for again in (fit.update(priors="equal"), sd.cutoff(fit, 1)):
+        assert again.summary().tables["Error rates"].index.tolist() == ["Apparent"]
+
+
+def test_an_ordinal_classifier_takes_the_order_of_a_categorical():
+    data = noise(0, 200, 2)
+    y = pd.cut(2 * data["x0"] + data["x1"], [-99, -1, 1, 99], labels=["low", "medium", "high"])
+    classifier = sd.Classifier(sd.ordinal).fit(X := data[["x0"]], y)
+    expected = sd.ordinal("y ~ x0", data.assign(y=y))
+    assert classifier.coef_.item() > 0
+    assert_allclose(classifier.predict_proba(X), expected.predict_proba()[classifier.classes_])
+    assert classifier.predict(X).tolist() == expected.predict().tolist()

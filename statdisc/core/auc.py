@@ -36,6 +36,12 @@ def roc_points(positive: Bools, odds: Floats, weights: Floats) -> tuple[Floats, 
     return np.r_[np.inf, midway, -np.inf][apart], hits[apart], 1 - alarms[apart]
 
 
+def tied_levels(odds: Floats) -> Ints:
+    """The rank of each of some log odds among the distinct ones, which those that tie share."""
+    values, level = np.unique(odds, return_inverse=True)
+    return np.r_[0, np.cumsum(values[1:] > values[:-1] + _BLUR)][level]
+
+
 def area(false_rate: Floats, true_rate: Floats) -> float:
     """The area under a ROC curve, in which a tie counts half."""
     return float(np.diff(false_rate) @ (true_rate[1:] + true_rate[:-1]) / 2)
@@ -89,9 +95,9 @@ def auc_influence(y: Ints, proba: Floats, weights: Floats, cases: Floats) -> Flo
     A row's placement is the share of the other side that it is rightly ranked against. `cases`
     counts the independent cases in each row.
     """
-    parts, total, scores = np.zeros(len(y)), weights.sum(), all_log_odds(proba).round(11)
+    parts, total, scores = np.zeros(len(y)), weights.sum(), all_log_odds(proba)
     for r in np.unique(y):
-        level, positive = np.unique(scores[:, r], return_inverse=True)[1], y == r
+        level, positive = tied_levels(scores[:, r]), y == r
         for side, sign in ((positive, 1), (~positive, -1)):
             others = np.bincount(level, weights * ~side)
             below = (np.cumsum(others) - others / 2)[level[side]] / others.sum()

@@ -146,7 +146,7 @@ def _verdict(name: str, table: Crosstab) -> Verdict:
     if numeric and not np.isfinite(labels).all():
         return None
     if numeric and (labels.to_numpy() % 1).any():  # "ID" is also an inner diameter
-        spelled_out = clue == "subject" and len(name.strip()) > 2
+        spelled_out = clue == "subject" and len(name.strip()) > 2 and sizes.mean() >= 2
         if not (spelled_out or (named and _counts_rows(labels.to_numpy(), sizes))):
             return None
     strays, by_chance = _strays(counts, table.totals.to_numpy())

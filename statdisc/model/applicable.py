@@ -31,7 +31,10 @@ class Applicable(Generic[R]):
 
     @property
     def threshold(self) -> float:
-        """After `cutoff`, the probability at or above which the positive class is chosen."""
+        """After `cutoff`, the probability at or above which the positive class is chosen.
+
+        One that rounds to 0 or 1 is applied by its log odds, which the summary shows.
+        """
         if (cut := self._model.predictor.decision.cut) is None:
             raise AttributeError("Only a result of sd.cutoff has this.")
         return cut.threshold

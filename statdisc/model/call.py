@@ -47,6 +47,7 @@ class Call:
     groups: Groups = None
     subset: Subset = None
     missing: Missing = "auto"
+    prepared: bool = False  # as in `Assessor`
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ["auto", "drop", "raise"])

@@ -41,7 +41,7 @@ class Diagnostics(Reportable):
         intercept of 0 and a slope of 1. A figure that could not be trusted is missing, with a note.
     roc : DataFrame
         The ROC curve: the ``sensitivity`` and ``specificity`` at each ``threshold``, highest
-        threshold first.
+        threshold first. The cases are ranked by their log odds, so thresholds may round alike.
     positive : label
         The class that is set against all others.
     prevalence : float

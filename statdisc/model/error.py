@@ -45,7 +45,8 @@ class ErrorEstimate(Reportable):
     interval_for : str
         In words, the quantity that the rate's confidence interval is meant to cover.
     failed : int
-        The number of refits that failed. Their held-out rows are left out of the estimate.
+        The number of refits that failed. In cross-validation and leave-one-out the priors decide
+        their test rows, and other schemes leave those refits out.
     """
 
     def __init__(self, model: Model[Any], estimate: Estimate) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from statdisc.core.errors import quote
 from statdisc.report.content import Facts, Table
-from statdisc.resampling.estimates import Estimate
+from statdisc.resampling.estimates import AT_SHARES, Estimate
 from statdisc.resampling.scale import RISKS, Scale
 
 TITLES = {
@@ -95,7 +95,8 @@ def rates_table(
     note = " ".join([bounds_note(estimates), *targets]) + _constant_note(estimates, "rate", labels)
     if "brier" in frame:
         note += " The Brier score is summed over the classes, from 0 to 2."
-        note += " It and the log loss are under the priors." if scale.given else ""
+        if scale.given and AT_SHARES not in notes_of(estimates):
+            note += " It and the log loss are under the priors."
     if "se" in frame:
         frame = frame.assign(se=frame["se"].where(frame["lower"].notna()))
     formats = {name: ".4f" for name in frame.columns if name not in ("failed", "cost")}

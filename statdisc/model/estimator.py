@@ -16,7 +16,6 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from statdisc.core.decision import Decision, Scores, log_proba, unsqueezed
 from statdisc.core.errors import AllRowsNeeded, StatdiscError, listing, quote, silently
-from statdisc.core.method import restore_classes
 from statdisc.core.types import Costs, Floats, Groups, Priors, Weights
 from statdisc.formula.reading import lazy_engine, read_frame
 from statdisc.model.call import Call
@@ -40,7 +39,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     terms : str
         The right side of a formula. It can use only the columns of ``X``.
     priors, costs : optional
-        As for `lda`. A sequence follows the order of ``classes_``.
+        As for `lda`. A sequence follows the order of ``classes_``, or for `ordinal` that of an
+        ordered Categorical ``y``.
     **keywords
         The method's own keywords, such as ``k``. A grid search can vary any of them, whether or not
         it is given here.
@@ -131,7 +131,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
                 f"terms must be the right side of a formula, such as 'x1 + x2', "
                 f"not {quote(self.terms)}."
             )
-        name = getattr(y, "name", None)
+        name, given = getattr(y, "name", None), getattr(y, "dtype", None)
         y = validate_data(self, y=y)
         check_classification_targets(y)
         frame = self._frame(X, learning=True)
@@ -141,6 +141,9 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         while response in frame.columns:
             response += "_"
         frame[response] = pd.Categorical.from_codes(codes, self.classes_.tolist())
+        if method and method.is_ordinal and getattr(given, "ordered", False):
+            order = [label for label in given.categories if label in self.classes_]  # type: ignore[union-attr]
+            frame[response] = frame[response].cat.reorder_categories(order, ordered=True)
         # Vectors go by position, like X and y.
         weights, groups = (
             v if v is None or isinstance(v, str) else np.asarray(v) for v in (weights, groups)
@@ -149,8 +152,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         if method is None:
             fit = self._searched(formula, frame, weights=weights, groups=groups)
         else:
-            given = self.priors, self.costs, weights, groups
-            call = Call(family_of(self.method), method, formula, *given)
+            common = self.priors, self.costs, weights, groups
+            call = Call(family_of(self.method), method, formula, *common)
             design = call.design(frame, scope={})  # the caller's scope is scikit-learn's own
             if design.n_dropped:
                 raise _incomplete(frame, design.encoder.keep(design.sample.columns).inputs)
@@ -160,9 +163,12 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         names = self._names if model.loaded else model.origin("A Classifier")[1].sample.names
         self._offered = pd.Index(self._names if set(names) <= set(self._names) else names)
         self._no_rows = frame.iloc[:0].copy().reset_index(drop=True)
+        assessor = replace(model.assessor, prepared=True)
+        if training := assessor.training:  # so that `update` and the searches keep the mark
+            training = training._replace(call=replace(training.call, prepared=True))
         with silently():  # it has given its warnings
             self.fit_: Fit[Any] = as_fit(
-                replace(model, assessor=replace(model.assessor, prepared=True))
+                replace(model, assessor=replace(assessor, training=training))
             )
         return self
 
@@ -212,7 +218,9 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         winner = Decision()(scores)
         rows = np.flatnonzero(proba.argmax(axis=1) != winner)
         proba[rows, winner[rows]] = np.nextafter(proba[rows].max(axis=1), 1)
-        return restore_classes(Scores(proba), self._present, len(self.classes_)).proba
+        whole = np.zeros((len(proba), len(self.classes_)))
+        whole[:, self._present] = proba
+        return whole
 
     @available_if(lambda self: self._has("has_discriminants"))
     def decision_function(self, X: Any) -> Floats:

@@ -95,7 +95,8 @@ class Model(Generic[R]):
         weights = call.weights if isinstance(call.weights, str) else None
         groups = call.groups if call.groups is None or isinstance(call.groups, str) else ""
         if isinstance(design, Design):
-            assessor = Assessor(predictor, weights, groups, Training(call, whole, design, sample))
+            training = Training(call, whole, design, sample)
+            assessor = Assessor(predictor, weights, groups, training, prepared=call.prepared)
         else:
             from statdisc.model.streamed import StreamedAssessor
 

@@ -128,7 +128,11 @@ def permutation_test(
         raise StatdiscError("A permutation test needs cases of at least two classes.")
     figures = map_jobs(permuted, range(reps), workers.n_jobs)
     null = np.array([*with_progress(figures, reps, "Permutations", workers.progress)])
-    notes = [*_how_permuted(y, permuted.groups), *notes_of([estimate])]
+    declared = model.overview.n_groups is not None or is_test_data(how) or named
+    notes = [
+        *_how_permuted(y, permuted.groups, "group" if declared else "distinct case"),
+        *notes_of([estimate]),
+    ]
     notes += [_BIASED_AUC] if of == "auc" and not estimate.mixed else []
     failed = np.isnan(null).any(axis=1)
     if failed.any():
@@ -140,11 +144,11 @@ def permutation_test(
     return PermutationTest(model, estimate, of, np.vstack([observed, null[~failed]]), notes)
 
 
-def _how_permuted(y: Ints, groups: Ints | None) -> list[str]:
+def _how_permuted(y: Ints, groups: Ints | None, unit: str) -> list[str]:
     if groups is None:
         return []
     pure = pure_groups(y, groups)
-    whole = f"among the {count(pure.sum(), 'group')} of one class, each as a whole"
-    inside = f"inside each of the {count((~pure).sum(), 'group')} of several"
+    whole = f"among the {count(pure.sum(), unit)} of one class, each as a whole"
+    inside = f"inside each of the {count((~pure).sum(), unit)} of several"
     ways = [way for way, used in ((whole, pure.any()), (inside, not pure.all())) if used]
     return [f"The classes were permuted {', and '.join(ways)}."]

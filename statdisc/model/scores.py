@@ -78,7 +78,7 @@ class Projections:
             )
         arrows = self.loadings.iloc[:, picked] if loadings else None
         unseen, shaded = None, decide if regions else None
-        if not held_out and self._is_overfitted:
+        if not held_out and self._is_overfitted and self.model.overview.n_groups != 1:
             scores, rows = self._held_out
             unseen = self._projected(scores[:, picked], rows, specimens)
             notes.append("The ellipses are from held-out scores, as new cases scatter more widely.")

@@ -36,6 +36,10 @@ NO_AUC = (
     "The AUC is withheld where splits hold out one class at a time, since probabilities from "
     "different refits rank the cases wrongly. Use fewer folds, such as sd.CV(5)."
 )
+AT_SHARES = (
+    "As an earlier release saved them, the Brier score and the log loss are at the sample's class "
+    "shares, and not under the priors."
+)
 _AUC_WITHIN = (
     "The AUC compares only cases that were held out together, since ranking across refits would "
     "understate it."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from statdisc.core.auc import tied_levels
 from statdisc.core.decision import all_log_odds
 from statdisc.core.errors import StatdiscError
 from statdisc.core.folds import count_by_group
@@ -134,6 +135,6 @@ class Rescoring:
 
 def _ranks(odds: Floats, w: Floats) -> Floats:
     """The share of the weight that lies below each case, with half of that which ties."""
-    level = np.unique(odds.round(11), return_inverse=True)[1]
+    level = tied_levels(odds)
     shares = np.bincount(level, w) / w.sum()
     return (np.cumsum(shares) - shares / 2)[level]

@@ -75,13 +75,14 @@ class Stepwise(Search):
 
     def _by(self, sample: Sample) -> str:
         """Wilks' lambda, unless priors or costs must say which classes the few terms are for."""
-        if self.by or self.size is None or len(sample.classes) == 2 or isinstance(sample, Summed):
-            return self.by or "wilks"
-        return (
-            "wilks"
-            if np.allclose(sample.priors, sample.shares) and sample.costs is None
-            else "cost"
+        by_f = (self.enter, self.stay) != (Stepwise.enter, Stepwise.stay) or isinstance(
+            sample, Summed
         )
+        if self.by or by_f or self.size is None or len(sample.classes) == 2:
+            return self.by or "wilks"
+        usual = np.allclose(sample.priors, sample.shares)
+        usual |= self.base.default_priors == "equal" and not np.ptp(sample.priors)
+        return "wilks" if usual and sample.costs is None else "cost"
 
     def first_sums(self) -> Summand:
         summand, logit = self.method.first_sums(), isinstance(self.method, Multilogit)
@@ -247,7 +248,7 @@ def stepwise(
         :math:`\log n`. The last five are the method's own held-out figures, estimated as ``how``
         says. The default is "wilks", which admits every term that tells any classes apart. But if
         ``size`` forces a choice for three or more classes in a frame, and there are costs or priors
-        other than the classes' shares, it is "cost".
+        other than the classes' shares, it is "cost", unless you set ``enter`` or ``stay``.
     direction : {"both", "forward", "backward"}
         "forward" only adds terms, "backward" only drops them, and "both" does either. "backward"
         starts from all terms, and the others start from the terms in ``force``.

@@ -1,4 +1,4 @@
-"""A bounded part of a sample, which is the same from a frame and a source, in any order."""
+"""A bounded part of a sample, the same from a frame and a source if there are no groups."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ from statdisc.core.types import Floats
 #: The factor rises by this with the coefficients per effective case.
 _SLOPE = 1.3
 #: The size that a 5% test may have uncorrected, and the bias of an estimate, in standard errors.
-_MOST_SIZE, _MOST_BIAS = 0.09, 0.7
+_MOST_SIZE, _MOST_BIAS = 0.08, 0.7
 #: With up to so many coefficients, Wald's standard errors swell with the estimates, and suffice.
 _FEW = 8
 

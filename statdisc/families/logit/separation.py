@@ -32,7 +32,7 @@ _MOST_PRUNED = 10
 #: What follows the finding, in a fit that goes to the limit and in one that has a penalty instead.
 AT_THE_LIMIT = (
     "Some maximum-likelihood estimates are infinite, so standard errors and Wald tests are "
-    "withheld. The fit still predicts, with too much confidence. Without penalty=0 it is finite."
+    "withheld. The fit still predicts, with too much confidence. The default fit is finite."
 )
 BY_FIRTH = (
     "The likelihood has no maximum, so this is Firth's fit, whose estimates are finite. "

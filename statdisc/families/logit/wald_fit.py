@@ -20,9 +20,10 @@ from statdisc.model.predictor import R
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, write_p
 
-_ROBUST = (
-    "Standard errors are cluster-robust. Tests and intervals also allow for the groups' leverage, "
-    "and use Student's t on df from the groups that carry each term."
+_ROBUST = "Standard errors are cluster-robust."
+_LEVERAGE = (
+    "Tests and intervals also allow for the groups' leverage, and use Student's t on df from the "
+    "groups that carry each term."
 )
 CROWDED = "With so many coefficients for its cases, tests and intervals are corrected for that."
 UNSETTLED = (
@@ -87,7 +88,9 @@ class WaldFit(Fit[R]):
         """The notes for a table of the coefficients' tests."""
         found, notes = self._statistics, []
         if found.clustered:
-            notes += [_ROBUST, FEW_GROUPS] if wald["p"].isna().any() else [_ROBUST]
+            plain = np.array_equal(found.clustered.covariance, found.covariance)  # an older file's
+            notes += [_ROBUST] if plain else [_ROBUST, _LEVERAGE]
+            notes += [FEW_GROUPS] if wald["p"].isna().any() else []
         biased = crowding.is_biased(wald["z"].to_numpy(), found.swelling).any()
         return [*notes, CROWDED] if biased or crowding.where_needed(found.swelling) > 1 else notes
 

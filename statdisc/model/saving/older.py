@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from statdisc.core.calibration import FLOOR
-from statdisc.formula.older import terms_from_version_5
 from statdisc.model.saving.older_logits import logit_from_version_5
-from statdisc.resampling.estimates import APPARENT, NO_AUC
+from statdisc.model.saving.older_terms import terms_from_version_5
+from statdisc.resampling.estimates import APPARENT, AT_SHARES, NO_AUC
 
 Content = dict[str, Any]
 
@@ -95,11 +95,17 @@ def from_version_4(content: Content) -> Content:
 
 
 def from_version_5(content: Content) -> Content:
-    """Version 5 never cut or calibrated by logarithms, and gave apparent figures bounds."""
+    """Version 5 had no cuts by log odds and no scores under priors, but apparent bounds."""
     content = logit_from_version_5(content)
+    notes = [AT_SHARES] if content["priors_given"] else []
     own = {name: content[name] for name in ("apparent", "no_information")}
+    own, estimates = (
+        {name: each and each | {"notes": each["notes"] + notes} for name, each in some.items()}
+        for some in (own, content["estimates"])
+    )
     return _without_group_means(terms_from_version_5(content)) | {
         "searches": [_search(each) for each in content["searches"]],
+        "estimates": estimates,
         **{name: each and each | {"target": APPARENT} for name, each in own.items()},
     }
 
