@@ -29,7 +29,7 @@ CORRECTED = [
     r".*/(summary/tables/(Error|Expected)[^/]*|errors/table)/(se|lower|upper)$",
     r"estimates/apparent/(conf_int|interval_for)",
     r"(lda/errors/table|estimates/[^/]*)/(brier|log_loss)$",  # they are under the priors
-    r"(multilogit|firth|ridge)/margins",  # and so are these
+    r"(multilogit|firth|ridge)/margins|.*/by_class/specificity$",  # and so are these
     r"(multilogit|firth)/anova/p$",  # with so many coefficients, it is corrected
     r"ridge/(tvalues|pvalues|conf_int|odds_ratios/(lower|upper|p)$)",  # a ridge has no tests
     r"(stepwise|select).*/summary/tables/(Tests of|Wilks').*/p$",  # nor has a selection
@@ -93,5 +93,7 @@ def test_an_older_file_says_what_it_lacks():
     )
     assert "no correction" in words(logit.summary()) and "leverage" not in words(logit.summary())
     assert "not under the priors" in words(normal.error())
-    assert "are under the priors" not in words(normal.error())
-    assert "are under the priors" in words(sd.load(HERE / "released/fits-6/lda.json").error())
+    assert "log loss are under the priors" not in words(normal.error())
+    assert "log loss are under the priors" in words(
+        sd.load(HERE / "released/fits-6/lda.json").error()
+    )

@@ -50,6 +50,7 @@ IDENTIFIERS = [
         (name, SPARSE)
         for name in ("patientid", "SUBJID", "sample.id", "ID_number", "CaseNo", "mrn", "pid")
     ),
+    *((name, SPARSE) for name in ("SEQN", "Sample code number", "time_id")),
 ]
 
 
@@ -193,3 +194,13 @@ def test_a_table_of_counts_keeps_its_factors():
 def test_a_measurement_that_is_named_after_its_subjects_stays():
     data = noise().rename(columns={"x1": "patient_index"})
     assert "patient_index" in sd.lda("y ~ .", data).means
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes"), [("unit", [10] * 17 + [4, 7, 9]), ("Litter", 2 + K[:20] * 7 % 15)]
+)
+def test_numbered_subjects_are_refused_though_their_rows_differ_in_number(name, sizes):
+    subject = np.repeat(K[:20] + 1, sizes)
+    data = noise()[: len(subject)].assign(y=subject > 10, **{name: subject})
+    with pytest.raises(sd.StatdiscError, match=f"groups='{name}'"):
+        sd.lda("y ~ .", data)

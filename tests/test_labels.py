@@ -14,8 +14,8 @@ from pandas.testing import assert_frame_equal
 
 import statdisc as sd
 from statdisc.formula.design import build_design
-from statdisc.formula.older import terms_from_version_5
 from statdisc.formula.tree import evaluate
+from statdisc.model.saving.older_terms import terms_from_version_5
 from statdisc.model.saving.terms import read_term
 from tests.support import blobs, words
 
@@ -228,3 +228,21 @@ def test_weights_that_are_counts_but_for_rounding_error_are_counts(dtype):
     fit = sd.lda("y ~ f + h", data, weights="n")
     assert fit.error().rate == pytest.approx(0.29)
     assert sd.lda("y ~ f + h", pl.from_pandas(data).lazy(), weights="n").nobs == 10_000
+
+
+@pytest.mark.parametrize(
+    ("labels", "ordered"),
+    [
+        (["6 months", "1 year", "2 years"], False),
+        (["10 mg", "50 mg", "1 g"], False),
+        (["1 year", "2 years", "5 years"], True),
+        (["1 low", "2 medium", "3 high"], True),
+    ],
+)
+def test_numbers_give_labels_an_order_unless_their_units_differ(labels, ordered):
+    data = blobs().assign(y=lambda d: d["y"].map(dict(zip("abc", labels, strict=True))))
+    if ordered:
+        assert sd.ordinal("y ~ x1", data).classes == labels
+    else:
+        with pytest.raises(sd.StatdiscError, match="no order"):
+            sd.ordinal("y ~ x1", data)

@@ -187,3 +187,16 @@ def test_stepwise_keeps_its_f_tests_under_fishers_own_priors_or_given_levels():
     data = three_classes()[["y", "wide", "narrow"]]
     assert "F" in sd.stepwise("y ~ .", data, sd.fisher, size=1).steps
     assert "F" in sd.stepwise("y ~ .", data, size=1, enter=0.05, priors="equal").steps
+
+
+def test_the_classes_that_make_up_the_rest_are_mixed_by_the_priors():
+    data, priors = mixed(0), {"a": 0.05, "b": 0.3, "c": 0.65}
+    fit, y = sd.lda("y ~ x1", data, priors=priors), data["y"]
+    error, table = fit.error(), fit.diagnostics("b").table["estimate"]
+    w = y.map(priors) / y.map(y.value_counts())
+    auc = metrics.roc_auc_score(y == "b", error.proba["b"], sample_weight=w)
+    assert table["auc"] == pytest.approx(auc)
+    assert f"{auc:.3f}" in fit.plot("roc", positive="b").get_legend().get_texts()[0].get_text()
+    cleared = np.average(error.proba.idxmax(axis=1) != "b", weights=w * (y != "b"))
+    assert table["specificity"] == pytest.approx(cleared)
+    assert error.confusion.by_class.loc["b", "specificity"] == pytest.approx(cleared)

@@ -147,7 +147,7 @@ def test_folds_and_groups_that_cannot_be():
         sd.lda("y ~ x2", arrow(DATA), groups="f")
 
 
-@pytest.mark.parametrize("total", [1234.5, 10_000, 6e6, 1e12])
+@pytest.mark.parametrize("total", [15, 1234.5, 10_000, 6e6, 1e12])
 @pytest.mark.parametrize("terms", ["f + h", "dose + h"])
 def test_a_table_of_counts_is_divided_among_the_folds(terms, total):
     """The best rule goes by f, and errs in the shares 0.10, 0.12, 0.04 and 0.03."""
@@ -156,7 +156,7 @@ def test_a_table_of_counts_is_divided_among_the_folds(terms, total):
     table["n"] = np.array([0.30, 0.10, 0.12, 0.25, 0.09, 0.04, 0.03, 0.07]) * total
     for method in (sd.lda, sd.multilogit):
         error = method(f"y ~ {terms}", arrow(table), weights="n").error()
-        assert error.rate == pytest.approx(0.29)
+        assert error.rate == pytest.approx(0.29, abs=1e-9)
 
 
 def test_errors_has_what_a_source_allows():
@@ -211,3 +211,8 @@ def test_intervals_under_hashed_folds_cover(kind, draws):
         )
     print(kind, np.mean(covered, axis=0))  # for the manual, with pytest -rP
     assert (np.mean(covered, axis=0) >= 0.95 - 2.5 * (0.0475 / draws) ** 0.5).all()
+
+
+def test_copies_in_a_source_stay_in_one_fold():
+    data = pd.concat([noise(0, 40, 10)] * 4, ignore_index=True)
+    assert sd.qda("y ~ .", arrow(data)).error().rate > 0.35

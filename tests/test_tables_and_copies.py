@@ -123,3 +123,12 @@ def test_failed_refits_do_not_hide_a_class():
     fit = sd.qda("species ~ .", IRIS.iloc[np.r_[:100, 100:105]])
     with pytest.warns(sd.StatdiscWarning, match="5 of 105 refits failed and count as"):
         assert fit.error("loo").rate >= 5 / 105
+
+
+@pytest.mark.parametrize("total", [1, 10, 15])
+@pytest.mark.parametrize("how", ["cv", "loo", sd.Bootstrap(10)], ids=str)
+def test_a_table_of_shares_has_its_error_at_a_small_total(total, how):
+    table = pd.DataFrame({"y": list("aabb") * 2, "f": list("uvuv") * 2, "h": list("ppppqqqq")})
+    shares = np.array([0.30, 0.10, 0.12, 0.25, 0.09, 0.04, 0.03, 0.07])
+    fit = sd.multilogit("y ~ f + h", table, weights=shares * total)
+    assert fit.error(how).rate == pytest.approx(0.29, abs=0.005)

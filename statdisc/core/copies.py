@@ -13,6 +13,8 @@ from statdisc.core.types import Floats, Ints
 _FEW, _FEWEST = 0.05, 10
 #: Correlated terms and favourite digits make rows coincide up to twice as often as expected.
 _EXCESS = 3
+#: The cells of a table have at most this many combinations of values for each of them.
+CELLS = 0.75
 #: A table has at least one row for so many combinations of values.
 _SPARSEST = 10
 #: So many distinct numbers show whether they lie on a grid.
@@ -40,6 +42,12 @@ def repeated(X: Floats, y: Ints, cases: Floats) -> tuple[Ints, Ints] | None:
         return None
     first, row = distinct_rows(X, y, most)
     return (first, row) if len(first) <= most else None
+
+
+def are_cells(X: Floats, y: Ints) -> bool:
+    """Whether rows are the cells of a table: all differ, but most only in their class."""
+    patterns = len(distinct_rows(X, 0 * y, most := CELLS * len(y))[0])
+    return patterns <= most and len(distinct_rows(X, y)[0]) == len(y)
 
 
 def by_chance(X: Floats, y: Ints, cases: Floats, terms: Iterable[Sequence[int]]) -> bool:

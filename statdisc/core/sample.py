@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from statdisc.core import limits
-from statdisc.core.copies import by_chance, repeated
+from statdisc.core.copies import are_cells, by_chance, repeated
 from statdisc.core.decision import Decision
 from statdisc.core.deferred import Named
 from statdisc.core.types import Bools, Floats, Ints, Labels
@@ -251,10 +251,17 @@ class Sample:
 
     @property
     def cases(self) -> Floats:
-        """The cases in each row. Fractions that average under 2 only weight single cases."""
-        if self.weights is None or self.bootstrapped or (self.w.mean() < 2 and not self.counted):
+        """The cases in each row. Fractions that average under 2 only weight single cases.
+
+        But the shares of a table's cells are resampled as if they came from many cases.
+        """
+        if self.weights is None or self.bootstrapped:
             return np.ones(self.n_rows)
-        return np.maximum(np.rint(self.weights), 1)
+        if self.w.mean() >= 2 or self.counted:
+            return np.maximum(np.rint(self.weights), 1)
+        if self.units is None and are_cells(self.X, self.y):
+            return np.ceil(self.weights * _MANY_CASES / self.w.mean())
+        return np.ones(self.n_rows)
 
     def _mains(self) -> list[list[int]]:
         """The columns of each term, but for interactions of variables that are terms too."""

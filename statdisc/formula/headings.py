@@ -13,13 +13,15 @@ _UNITS = (
     f"{_PEOPLE}|pat|pt|usubj|sub|cust|user|member|student|employee|emp|passenger|animal|donor"
     "|case|sample|specimen|record|rec|row|obs|observation|account|serial|unique|study"
 )
+_ANIMALS = "litter|chick|rat|mouse|pig|cow|calf|dog|bird"
 _NUMBER = "ids?|identifier|no|nr|num|number|code|key|index|idx|names?"
 _SUBJECT = re.compile(
-    f"(?:{_PEOPLE})|(?:{_UNITS}) ?(?:{_NUMBER})|id(?: ?(?:{_UNITS}|{_NUMBER}))?|mrn"
+    f"(?:{_PEOPLE})|(?:{_UNITS})(?: ?(?:{_NUMBER}))+|id(?: ?(?:{_UNITS}|{_NUMBER}))?|mrn|seqn"
 )
 _LABEL = re.compile(
     r".*\b(?:ids?|ident|identifier|uu?id|guid)\b.*|.+ (?:no|nr)|(?:.+ )?(?:code|key|name)"
     "|[cefpst]id|index|idx|case|sample|specimen|record|serial|user|animal|donor|student|unnamed"
+    f"|{_ANIMALS}"
 )
 _MEASURE = re.compile(
     r"\b(?:year|yr|age|month|week|day|hour|minute|second|time|date|period|quarter|duration|trend"
@@ -28,7 +30,7 @@ _MEASURE = re.compile(
     r"|altitude|price|cost|income|amount|rate|cycle|wavelength|mg|kg|mm|cm|km)s?\b|^[nt]$"
 )
 #: Every name of a subject or label has one of these, which are quick to seek in many names.
-_STEMS = re.compile(f"{_UNITS}|{_NUMBER}|mrn")
+_STEMS = re.compile(f"{_UNITS}|{_NUMBER}|{_ANIMALS}|mrn|seqn")
 
 
 def hint(name: str) -> Hint:
@@ -36,7 +38,8 @@ def hint(name: str) -> Hint:
     words = " ".join(_WORD.findall(name)).casefold()
     if _SUBJECT.fullmatch(words):
         return "subject"
-    if _MEASURE.search(words) or name == "x":  # "X" is what R calls the row names of a file
+    # "X" is what R calls the row names of a file.
+    if (_MEASURE.search(words) and not words.endswith(" id")) or name == "x":
         return "measure"
     return "label" if _LABEL.fullmatch(words) else None
 

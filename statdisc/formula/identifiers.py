@@ -197,12 +197,14 @@ def _counts_rows(values: Floats, sizes: Ints) -> bool:
 def _is_roll(table: Crosstab) -> bool:
     """Whether numbers that fix the class are those of subjects, and no scale that was cut up.
 
-    Either the class keeps changing along them, or they count subjects of equally many rows.
+    Either the class keeps changing along them, or they count subjects that mostly have one
+    number of rows, as only those who dropped out have fewer.
     """
     counts, gaps = table.counts.to_numpy(), np.diff(table.counts.index)
     changes = np.count_nonzero(np.diff(counts.argmax(axis=1)))
     scattered = changes >= max(len(gaps) / 5, 2.0 * int(np.count_nonzero(table.totals)))
-    return bool(scattered or (np.ptp(counts.sum(axis=1)) == 0 and (gaps == 1).all()))
+    complete = np.mean((sizes := counts.sum(axis=1)) == sizes.max())
+    return bool(scattered or (complete > 2 / 3 and (gaps == 1).all()))
 
 
 def _is_misread(name: str, labels: pd.Index) -> bool:

@@ -8,6 +8,9 @@ from statdisc.core.errors import StatdiscError, listing, quote
 from statdisc.formula.text import tidy
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_UNIT = re.compile(
+    r"(?:sec|min|h|hour|hr|d|day|w|wk|week|mo|month|y|yr|year|[kmcµu]?[gl]|[kmc]?m|lb|oz)s?\b", re.I
+)
 
 
 def is_alphabetical(levels: Sequence[Hashable]) -> bool:
@@ -27,7 +30,12 @@ def _count_up(texts: list[str]) -> bool:
     stem = texts[0][:shared].rstrip("0123456789.")
     numbers = [_NUMBER.match(text, len(stem)) for text in texts]
     rising = all(a and b and float(a[0]) < float(b[0]) for a, b in pairwise(numbers))
-    return rising and not stem.startswith("-")
+    units = {
+        text[found.end() :].strip() for text, found in zip(texts, numbers, strict=True) if found
+    }
+    # A number before a unit is no rank, unless all have one unit: "1 year", "6 months".
+    quantities = len({unit.rstrip("s") for unit in units}) > 1 and any(map(_UNIT.match, units))
+    return rising and not quantities and not stem.startswith("-")
 
 
 def how_to_order(column: str, levels: Sequence[Hashable]) -> str:

@@ -21,7 +21,7 @@ class Confusion(Reportable):
         classifies each case several times, the counts are averages.
     by_class : DataFrame
         The ``n``, ``error``, ``sensitivity``, ``specificity`` and ``precision`` (positive
-        predictive value) of each class against the rest. If priors were given, ``precision`` is
+        predictive value) of each class against the rest. If priors were given, the last two are
         computed under the priors. Further columns then have the ``prior``, the negative predictive
         value ``npv`` under the priors, and the ``sample_precision`` at the sample's class shares.
     kappa : float
@@ -56,6 +56,7 @@ class Confusion(Reportable):
                 joint = counts * scale.lifts("weighted_rate", true)[:, None]
                 right, said = np.diag(joint), joint.sum(axis=0)
                 rates |= {
+                    "specificity": 1 - (said - right) / (1 - joint.sum(axis=1)),
                     "precision": right / said,
                     "prior": scale.priors,
                     "npv": 1 - (joint.sum(axis=1) - right) / (1 - said),
@@ -87,7 +88,7 @@ def confusion_tables(
         note += (
             f" Weighted kappa {linear:.4f} (linear), {confusion.quadratic_kappa:.4f} (quadratic)."
         )
-    under = "Precision and npv are predictive values under the priors." if "npv" in rates else ""
+    under = "Specificity, precision and npv are under the priors." if "npv" in rates else ""
     by_class = Table("Rates by class", rates, dict.fromkeys(rates, ".4f") | {"n": ".6g"}, under)
     return [counts_table(title, table, note), by_class]
 

@@ -16,6 +16,9 @@ from statdisc.core.sample import Sample, repeated_rows
 from statdisc.core.types import Coding, Floats, Ints, Labels
 from statdisc.model.named_columns import as_frame, selections
 
+#: Like the searches and calibrations whose names end in "CV", these pass their rows on unchecked.
+_PASSING = [f"{kind}Classifier" for kind in ("Voting", "Stacking", "Bagging", "OneVsRest")]
+
 
 @dataclass(frozen=True, eq=False)
 class ExternalRule(Rule):
@@ -145,10 +148,9 @@ def _meets_gaps(estimator: Any) -> str:
         return "fills"
     if hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan:
         return "takes"
-    # A search, a calibration or a vote passes its rows on.
     inner = [part for _, part in getattr(estimator, "estimators", ())]
     inner += filter(lambda part: part is not None, [getattr(estimator, "estimator", None)])
-    passes = type(estimator).__name__.endswith(("CV", "VotingClassifier", "StackingClassifier"))
+    passes = type(estimator).__name__.endswith(("CV", *_PASSING))
     return "takes" if passes and inner and "refuses" not in map(_meets_gaps, inner) else "refuses"
 
 

@@ -183,12 +183,13 @@ def _roc(
     if held and (not estimate.mixed or estimate.tally.pooling_misleads):
         warn(_POOLED)
     name = estimate.name if estimate.mixed else f"{estimate.name}, which understates it"
-    truths = estimate.shares.sum(axis=1)
+    lifts = estimate.scale.lifts("brier", estimate.shares.sum(axis=1))  # to any given priors
+    truths = (shares := estimate.shares * lifts[:, None]).sum(axis=1)
     for series in _series(model, estimate, positive, label, color):
-        r, called = series.code, estimate.shares[:, series.code]
+        r, called = series.code, shares[:, series.code]
         point = (called.sum() - called[r]) / (truths.sum() - truths[r]), called[r] / truths[r]
         if held:
-            rates = roc_curve(held.y == r, log_odds(held.proba, r), held.w)
+            rates = roc_curve(held.y == r, log_odds(held.proba, r), held.w * lifts[held.y])
         else:
             _, hits, rejections = decisions.accuracy(model, estimate, r).roc
             rates = 1 - rejections, hits

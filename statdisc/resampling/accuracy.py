@@ -50,7 +50,7 @@ def accuracy_of(
 
     calls = _calls(estimate, positive)
     parts = [(k, _rounds(part, tally, held, priors)) for k, part in estimate.blend if k]
-    auc, notes = _auc(estimate, positive)
+    auc, notes = _auc(estimate, positive, priors)
     intercept, slope, caution = calibration(estimate, held, parts, positive, full)
     brier = _brier(estimate, held, parts, positive)
     thresholds, *rates = roc_points(held.y == positive, log_odds(held.proba, positive), held.w)
@@ -174,23 +174,27 @@ def _brier(estimate: Estimate, held: Predictions, parts: Parts, positive: int) -
     return found.allowing(held.w @ losses(held) / held.w.sum() - rate if estimate.flattered else 0)
 
 
-def _auc(estimate: Estimate, positive: int) -> tuple[Floats, list[str]]:
+def _auc(estimate: Estimate, positive: int, priors: Floats | None) -> tuple[Floats, list[str]]:
     """The area with its 95% bounds, and what is to be said about them."""
     if not estimate.mixed:
         return np.full(3, np.nan), [NO_AUC, _POOLED]
     if estimate.tally.truth.n_classes > 2:
-        estimate = _against_the_rest(estimate, positive)
+        estimate = _against_the_rest(estimate, positive, priors)
     notes = [estimate.spread("auc").note, _POOLED] if estimate.tally.pooling_misleads else []
     return np.array([estimate.figure("auc"), *estimate.interval(0.05, "auc")]), notes
 
 
-def _against_the_rest(estimate: Estimate, positive: int) -> Estimate:
-    """The estimate's predictions as those for two classes, of which this is the second."""
+def _against_the_rest(estimate: Estimate, positive: int, priors: Floats | None) -> Estimate:
+    """The estimate's predictions as those for two classes, of which this is the second.
+
+    The rest are mixed by any priors.
+    """
 
     @cache
     def merged(old: Tally) -> Tally:
         y = (old.truth.y == positive).astype(np.intp)
-        truth = old.truth._replace(y=y, n_classes=2, decision=Decision())
+        w, sizes = old.truth.w * class_lifts(old, priors)[old.truth.y], old.truth.cases
+        truth = old.truth._replace(y=y, w=w, sizes=sizes, n_classes=2, decision=Decision())
         tally = Tally(truth, per_case=old.per_case)
         for batches in old.rounds:
             for rows, proba, copies, _ in batches:

@@ -17,8 +17,8 @@ TRUE_ERROR = "the true error of this fitted rule"
 WHOLE_GROUPS = "Every split keeps the {:,} groups whole, and the intervals allow for them."
 WHOLE_COPIES = (
     "Rows repeat, or have weights, beyond what chance explains, as after oversampling. So every "
-    "split keeps the copies of each of the {:,} distinct rows together, and the intervals allow "
-    "for them."
+    "split keeps the copies of each of the {:,} distinct rows together, and the error's intervals "
+    "allow for them. Tests of the terms count every case, unless groups= names the copies."
 )
 GIVEN_FOLDS = (
     "The {:,} given folds may be sites or years, so the interval treats them as groups. If they "

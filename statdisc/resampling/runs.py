@@ -312,7 +312,7 @@ def _singled_out(sample: Sample) -> tuple[Sample, Ints]:
         ), sample.groups
     if not sample.divisible:
         return sample, np.arange(sample.n_rows)
-    parts = np.column_stack([one := np.minimum(sample.w, 1), sample.w - one])
+    parts = np.column_stack([one := np.minimum(sample.w / sample.cases, 1), sample.w - one])
     rows, side = np.nonzero(parts)
     return replace(sample.take(rows), weights=parts[rows, side]), np.flatnonzero(side == 0)
 

@@ -262,9 +262,12 @@ class Tally:
         # Inside a group, cases may be easier to rank than across groups.
         if len(batches) == 1 or not (self.truth.groups is None or self.truth.by_split):
             return 0.0, 0.0
-        y, w, mixed, pairs = self.truth.y, self.truth.w, [], []
+        y, mixed, pairs = self.truth.y, [], []
         for batch in (batch for batch in batches if len(batch[0]) > 1):
-            sizes = np.bincount(y[batch[0]], w[batch[0]] if self.truth.counted else None) * 1.0
+            sizes = (
+                np.bincount(y[batch[0]], self.truth.cases[batch[0]] if self.truth.counted else None)
+                * 1.0
+            )
             if more := (sizes.sum() ** 2 - sizes @ sizes) / 2:
                 mixed.append(batch)
                 pairs.append(more)

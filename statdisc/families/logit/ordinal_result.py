@@ -130,7 +130,7 @@ class OrdinalFit(WaldFit[OrdinalRule]):
         Let U be the score and I the information of the model with separate slopes, both evaluated
         at the fitted estimates. Then :math:`U^\top I^{-1} U` is compared with a chi-square
         distribution. With groups, the test is Hotelling's, on the groups' scores. A small p is
-        evidence against proportional odds.
+        evidence against proportional odds. After a selection of terms, p is withheld.
 
         Parameters
         ----------
@@ -159,6 +159,8 @@ class OrdinalFit(WaldFit[OrdinalRule]):
             )
         index = pd.Index([_ALL, *found.terms], name="term")
         table = pd.DataFrame(found.parallel[information], index, ["chi2", "df", "p"])
+        if self._model.chose_terms:
+            table = table.assign(p=np.nan).rename_axis(columns="NaN after a selection")
         return table.astype({"df": int})
 
     @property

@@ -119,7 +119,7 @@ def cross_validate(
     full, held = design.stream.total(
         judge.sums, columns, name, progress, width=width, numbered=folds.numbered
     )
-    held = held._replace(fractions=0) if folds.table else held  # its weights count cases
+    held = held._replace(fractions=0) if folds.case else held  # its weights count cases
     trial = Trial(design.stream, columns, judge, width, progress, folds.numbered)
     in_company = cases[np.count_nonzero(cases, axis=1) > 1].sum(axis=0)
     facts = {"refits": len(refits), "failed": failures.total(), "why": why, "cautions": cautions}

@@ -10,6 +10,7 @@ import pandas as pd
 
 from statdisc.core import limits
 from statdisc.core.cells import Cells
+from statdisc.core.copies import CELLS
 from statdisc.core.errors import AllRowsNeeded, StatdiscError, quote
 from statdisc.core.types import Ints
 from statdisc.resampling.plan import Scheme
@@ -19,8 +20,12 @@ from statdisc.streams.design import StreamedDesign
 from statdisc.streams.hashing import label_keys, scrambled
 from statdisc.streams.reading import Rows
 
-#: If the average row occurs more often than this, copies must be free to part.
+#: If the average row occurs more often than this, it matters whether they are copies.
 _MOST_COPIES = 1.5
+#: So many cells are few, whatever their weights.
+_FEW_CELLS = 1_000
+#: The cases that an average cell stands for, if the weights are shares.
+_CASES_IN_SHARE = 20_000
 #: Groups in a fold, from which few of its pairs of cases are inside one group.
 _MANY_GROUPS = 10
 _OTHER_WAYS = "Such data takes 'apparent', test data, and sd.CV() without repeats."
@@ -32,8 +37,8 @@ class Folds:
 
     The labels' seeded keys are divided at `cuts`. With `given`, each label is a fold. Rows are
     `numbered` if their places in the source enter their hashes. Folds are `alike` if each is a fair
-    sample of the rows, and not just a few groups. The rows of a `table` of counts are divided
-    among the folds.
+    sample of the rows, and not just a few groups. The rows of a table of counts are divided
+    among the folds, with `case` as the weight of one case.
     """
 
     number: int
@@ -43,7 +48,7 @@ class Folds:
     given: bool = False
     numbered: bool = False
     alike: bool = True
-    table: bool = False
+    case: float | None = None
 
     @classmethod
     def of(cls, scheme: Scheme, design: StreamedDesign, progress: bool | None) -> Folds:
@@ -59,9 +64,7 @@ class Folds:
         if own and scheme.groups not in (None, own):
             raise AllRowsNeeded(f"Keeping both {quote(own)} and {quote(scheme.groups)} whole")
         if (column := scheme.folds if given else scheme.groups or own) is None:
-            numbered = design.stream.receipt(design.reading.columns).copies > _MOST_COPIES
-            table = _is_table(design, progress)
-            return cls(_checked(scheme.folds), scheme.seed, numbered=numbered, table=table)
+            return cls(_checked(scheme.folds), scheme.seed).parting(design, progress)
         labels = design.stream.total(partial(_labels, column), [column], "folds", progress).groups
         keys = np.sort(scrambled(labels[labels != 0], scheme.seed))
         if len(keys) < 2:
@@ -74,6 +77,23 @@ class Folds:
             number, scheme.seed, column, cuts, given, alike=len(keys) >= _MANY_GROUPS * number
         )
 
+    def parting(self, design: StreamedDesign, progress: bool | None) -> Folds:
+        """Hashed folds that keep copies together, but part the cases that coincide by chance."""
+        copies, sample = design.stream.receipt(design.reading.columns).copies, design.sample
+        repeats, mean = copies > _MOST_COPIES, sample.counts.sum() / sample.size
+        # Holding cells out whole adds a bias of the order of columns over cells, which matters
+        # unless it is far below the standard error.
+        few = max(4 * len(sample.columns) * np.sqrt(sample.counts.sum()), _FEW_CELLS)
+        if not (repeats or design.weighted) or sample.size / max(copies, 1) > few:
+            return self
+        cells = design.total(_cells, "cells", progress=progress)
+        recur = len(np.unique(cells.groups)) <= CELLS * len(cells)  # with different classes
+        by_chance = recur or all(column.dummy or column.levels for column in sample.columns)
+        if recur and len(cells) == sample.size and mean < 2 and not design.counted:
+            return replace(self, case=mean / _CASES_IN_SHARE)
+        case = 1.0 if by_chance and mean >= 2 else None
+        return replace(self, numbered=by_chance and repeats, case=case)
+
     def __call__(self, rows: Rows) -> tuple[Rows, Ints, Ints | None]:
         """The rows, the fold of each, and the key of the group that an interval must allow for."""
         if self.column is None or self.cuts is None:
@@ -82,15 +102,17 @@ class Folds:
             if self.numbered:
                 hashes += (places + rows.batch.start).view(np.uint64)
             fold = (scrambled(hashes, self.seed) % np.uint64(self.number)).view(np.intp)
-            return (*self._divided(rows, fold), None) if self.table else (rows, fold, None)
+            return (
+                (*self._divided(rows, fold, self.case), None) if self.case else (rows, fold, None)
+            )
         keys, own = rows.keys("folds" if self.given else "groups", self.column), rows.sample.groups
         fold = np.searchsorted(self.cuts, scrambled(keys, self.seed), side="right")
         return rows, fold, keys if own is None else own
 
-    def _divided(self, rows: Rows, first: Ints) -> tuple[Rows, Ints]:
+    def _divided(self, rows: Rows, first: Ints, case: float) -> tuple[Rows, Ints]:
         """A row for each part of a row's cases, which are dealt in turn from its `first` fold."""
-        each, rest = np.divmod(rows.sample.w[:, None], self.number)
-        parts = each + (rest - np.arange(self.number)).clip(0, 1)
+        each, rest = np.divmod(rows.sample.w[:, None] / case, self.number)
+        parts = case * (each + (rest - np.arange(self.number)).clip(0, 1))
         row, turn = np.nonzero(parts)
         sample = replace(rows.sample.take(row), weights=parts[row, turn])
         return rows._replace(sample=sample), (first[row] + turn) % self.number
@@ -101,23 +123,9 @@ class Folds:
         return f"{folds}-fold CV{kind}"
 
 
-def _is_table(design: StreamedDesign, progress: bool | None) -> bool:
-    """Whether the weights count the cases of a few cells, so that none may be held out whole.
-
-    That would add a bias of the order of columns over rows, which matters unless it is far below
-    the standard error. The cells of a table have only factors, or recur with different classes.
-    """
-    sample = design.sample
-    if not design.weighted or sample.size > 4 * len(sample.columns) * np.sqrt(sample.counts.sum()):
-        return False
-    if all(column.dummy or column.levels for column in sample.columns):
-        return True
-    return len(design.total(_cells, "cells", progress=progress)) < 0.9 * sample.size
-
-
 def _cells(rows: Rows) -> Cells:
     keys = pd.util.hash_pandas_object(pd.DataFrame(rows.sample.X), index=False)
-    return Cells.of(keys.to_numpy().view(np.intp), None)
+    return Cells.of(keys.to_numpy().view(np.intp), rows.sample.y)
 
 
 def _labels(column: str, batch: Batch) -> Cells:
