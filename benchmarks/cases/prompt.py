@@ -101,7 +101,7 @@ def errors_beside_first_release(fit: str) -> Race:
 def many_levels() -> Race:
     frame = normal_classes(2_000, 3, 2)[0]
     frame["site"] = pd.Categorical(np.random.default_rng(0).integers(200, size=len(frame)))
-    call = "(fit := sd.multilogit('y ~ .', d), repr(fit.summary()))[0]"
+    call = "(fit := sd.multilogit('y ~ .', d, penalty=0), repr(fit.summary()))[0]"
     return beside_first_release(frame, call, "[result.llf, result.error('cv').rate]", "figures")
 
 
@@ -192,7 +192,7 @@ CASES = [
             ("tuned", "tuned `knn`", "sd.tune(sd.knn('risk ~ .', d), k=range(1, 26))"),
         ]
     ),
-    Case("levels", "`multilogit(...).summary()`, 2,000 rows, a 200-level factor", many_levels),
+    Case("levels", "`multilogit(penalty=0).summary()`, 2,000 rows, 200 levels", many_levels),
     Case("wide", "Shrunken `lda`, 100 x 20,000", wide_fit),
     Case("wide_predict", "Its `predict` on that frame", wide_predict),
     Case("one_row", "`lda`, one row from a dict, 1,000 times", one_row),
