@@ -290,11 +290,13 @@ def test_the_other_methods_say_why_not(name, tmp_path):
         ("x1.apply(lambda v: v**3)", "Python code"),
         ("qnorm(age / 100)", r"qnorm\(\)"),
         ("round(x1, 1)", "round"),
+        ("nchar(note)", "not known in advance"),
     ],
 )
 def test_a_term_without_a_written_form_is_named(term, cause):
+    frame = people(0).assign(note=lambda d: [f"free text {row**2}" for row in range(len(d))])
     with pytest.raises(sd.StatdiscError, match=f"cannot be written out.*{cause}.*Make the term"):
-        sd.naive_bayes(f"y ~ {term}", people(0)).as_sql("t")
+        sd.naive_bayes(f"y ~ {term}", frame).as_sql("t")
 
 
 @pytest.mark.parametrize("term", ["toupper(g)", "I(g == h)", "I(g > 'u')"])

@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.feature_selection import RFE, SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -195,6 +195,7 @@ def test_the_pickle_of_a_classifier_holds_no_rows(method):
         assert len(whole.fit_.predict()) == 2000
 
 
+PARTLY = make_column_transformer((SimpleImputer(), ["mass"]), remainder="passthrough")
 IMPUTING = make_pipeline(StandardScaler(), SimpleImputer(), GaussianNB())
 BY_NAME = make_column_transformer((SimpleImputer(), make_column_selector(dtype_include="number")))
 
@@ -209,6 +210,8 @@ BY_NAME = make_column_transformer((SimpleImputer(), make_column_selector(dtype_i
         (make_pipeline(StandardScaler(), RandomForestClassifier(3)), 768),
         (make_pipeline(StandardScaler(), GaussianNB()), 392),
         (GaussianNB(), 392),
+        (make_pipeline(PARTLY, GaussianNB()), 392),
+        (BaggingClassifier(IMPUTING, 2), 768),
     ],
 )
 def test_a_classifier_that_can_take_incomplete_rows_gets_them(method, rows):

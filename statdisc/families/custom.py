@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.model.external import External, GapsRefused
 from statdisc.model.family import OtherMethod, as_method
 from statdisc.model.fit import Fit, learn
 
@@ -57,4 +59,9 @@ def fit(
     0.04
     """
     chosen = as_method(method, **settings)
-    return learn(method, chosen, formula, data, priors, costs, weights, groups, subset, missing)
+    common = priors, costs, weights, groups, subset, missing
+    try:
+        return learn(method, chosen, formula, data, *common)
+    except GapsRefused:
+        assert isinstance(chosen, External)
+        return learn(method, replace(chosen, refused_gaps=True), formula, data, *common)

@@ -50,7 +50,7 @@ def method_in_words(model: Model[Any]) -> str:
             parts.append(
                 f"{len(search.selected):,} of {count(model.overview.n_terms, 'term')} selected"
             )
-    return ", ".join(parts + ["calibrated"] * bool(predictor.calibration))
+    return ", ".join([*parts, "calibrated"] if predictor.calibration else parts)
 
 
 def cutoff_facts(model: Model[Any]) -> Facts:

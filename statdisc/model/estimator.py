@@ -162,7 +162,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         # The names of X's columns, or of the design's if the terms make any that X lacks.
         names = self._names if model.loaded else model.origin("A Classifier")[1].sample.names
         self._offered = pd.Index(self._names if set(names) <= set(self._names) else names)
-        self._no_rows = frame.iloc[:0].copy().reset_index(drop=True)
+        no_rows = read_frame(frame.iloc[:0].copy())
+        self._no_rows = no_rows.only(model.predictor.encoder.inputs).numbered().table
         assessor = replace(model.assessor, prepared=True)
         if training := assessor.training:  # so that `update` and the searches keep the mark
             training = training._replace(call=replace(training.call, prepared=True))

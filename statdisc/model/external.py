@@ -1,7 +1,7 @@
 """Any scikit-learn classifier with probabilities, as a method."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -18,6 +18,10 @@ from statdisc.model.named_columns import as_frame, selections
 
 #: Like the searches and calibrations whose names end in "CV", these pass their rows on unchecked.
 _PASSING = [f"{kind}Classifier" for kind in ("Voting", "Stacking", "Bagging", "OneVsRest")]
+
+
+class GapsRefused(StatdiscError):
+    """An estimator met missing values that it cannot take, as when it imputes only some columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,7 @@ class External(Method):
     """A copy of a scikit-learn classifier. Its keywords are those of ``get_params``."""
 
     estimator: Any
+    refused_gaps: bool = False  # whether it has failed on missing values that it seemed to take
 
     # Method compares its own fields, of which there are none: every copy would equal every other.
     __eq__, __hash__ = object.__eq__, object.__hash__
@@ -63,7 +68,7 @@ class External(Method):
 
     @property
     def takes_missing(self) -> bool:  # type: ignore[override]
-        return _meets_gaps(self.estimator) != "refuses"
+        return not self.refused_gaps and _meets_gaps(self.estimator) != "refuses"
 
     def settings(self) -> dict[str, Any]:
         return dict(self.estimator.get_params())
@@ -78,7 +83,7 @@ class External(Method):
             changed = clone(self.estimator).set_params(**clone(changes, safe=False))
         except ValueError as error:
             raise StatdiscError(str(error)) from error
-        return type(self)(changed)
+        return replace(self, estimator=changed)
 
     def fit(self, sample: Sample) -> ExternalRule:
         labels = _as_targets(sample.classes)
@@ -91,13 +96,10 @@ class External(Method):
         try:
             estimator, present = self._fit(sample, rows, labels[sample.y[rows]], keywords)
         except (ValueError, KeyError) as error:
-            cure = (
-                " To leave out incomplete rows, pass missing='drop'."
-                * np.isnan(sample.X).any().item()
-            )
-            raise StatdiscError(
-                f"{self.title} could not be fitted.{cure} It says: {error}"
-            ) from error
+            failure = f"{self.title} could not be fitted. It says: {error}"
+            if "NaN" in str(error) and np.isnan(sample.X).any():
+                raise GapsRefused(f"{failure} Pass missing='drop'.") from error
+            raise StatdiscError(failure) from error
         found = list(estimator.classes_)
         order = np.array([found.index(label) for label in labels], dtype=np.intp)
         return ExternalRule(estimator, order, sample.priors / sample.shares, present)

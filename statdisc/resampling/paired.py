@@ -92,7 +92,7 @@ def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float
             foreseen = _foreseen_variance(tally, second.tally, parts)
             # A rule that rules a class out foresees no loss there, so four such cases are added.
             sure = not all(each.tally.mean_predictions()[1].all() for each in (first, second))
-            unforeseen = sure * 2 * weights.max() * -math.log(LEAST_PROBABILITY)
+            unforeseen = 2 * weights.max() * -math.log(LEAST_PROBABILITY) if sure else 0.0
             unseen = math.sqrt(max(foreseen - parts.variance, unforeseen**2))
     # The rules may disagree on a case that the data lacks, so the weightiest such case is added.
     effect, freedom = group_effect(parts, groups)

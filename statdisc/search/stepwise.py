@@ -75,10 +75,9 @@ class Stepwise(Search):
 
     def _by(self, sample: Sample) -> str:
         """Wilks' lambda, unless priors or costs must say which classes the few terms are for."""
-        by_f = (self.enter, self.stay) != (Stepwise.enter, Stepwise.stay) or isinstance(
-            sample, Summed
-        )
-        if self.by or by_f or self.size is None or len(sample.classes) == 2:
+        has_levels = (self.enter, self.stay) != (Stepwise.enter, Stepwise.stay)
+        must_choose = self.size is not None and len(sample.classes) > 2
+        if self.by or has_levels or not must_choose or isinstance(sample, Summed):
             return self.by or "wilks"
         usual = np.allclose(sample.priors, sample.shares)
         usual |= self.base.default_priors == "equal" and not np.ptp(sample.priors)
