@@ -294,7 +294,9 @@ def test_the_other_methods_say_why_not(name, tmp_path):
     ],
 )
 def test_a_term_without_a_written_form_is_named(term, cause):
-    frame = people(0).assign(note=lambda d: [f"free text {row**2}" for row in range(len(d))])
+    frame = people(0).assign(
+        note=lambda d: [f"{'long ' * (row % 3)}text {row}" for row in range(len(d))]
+    )
     with pytest.raises(sd.StatdiscError, match=f"cannot be written out.*{cause}.*Make the term"):
         sd.naive_bayes(f"y ~ {term}", frame).as_sql("t")
 
