@@ -266,6 +266,10 @@ class Method(ABC):
         """The classifier itself, inside any tuning or selection."""
         return self
 
+    def equal_by_default(self, priors: Floats) -> bool:
+        """Whether these priors are equal, as the method has them without being asked."""
+        return self.default_priors == "equal" and not np.ptp(priors)
+
     def title_for(self, rule: Rule) -> str:
         """The heading of a report on one of its rules, which names how that was estimated."""
         return self.title

@@ -183,7 +183,7 @@ def _roc(
     if held and (not estimate.mixed or estimate.tally.pooling_misleads):
         warn(_POOLED)
     name = estimate.name if estimate.mixed else f"{estimate.name}, which understates it"
-    lifts = estimate.scale.lifts("brier", estimate.shares.sum(axis=1))  # to any given priors
+    lifts = estimate.scale.given_lifts(estimate.shares.sum(axis=1))
     truths = (shares := estimate.shares * lifts[:, None]).sum(axis=1)
     for series in _series(model, estimate, positive, label, color):
         r, called = series.code, shares[:, series.code]

@@ -117,7 +117,7 @@ class Model(Generic[R]):
     @property
     def states_priors(self) -> bool:
         """Whether the user gave the priors. `fisher` has equal ones without being asked."""
-        unasked = self.method.default_priors == "equal" and not np.ptp(self.predictor.priors)
+        unasked = self.method.equal_by_default(self.predictor.priors)
         return self.predictor.priors_given and not unasked
 
     @property

@@ -150,7 +150,7 @@ def full(
     """The whole report: the short form `head`, the family's `own` tables, and the errors."""
     notes = [*notes, *error_tables.notes_of(estimates)]
     priors, counts = model.predictor.priors, model.overview.counts
-    if model.method.default_priors == "equal" and np.ptp(priors) == 0 < np.ptp(counts):
+    if model.method.equal_by_default(priors) and np.ptp(counts) > 0:
         notes.append(_EQUAL_PRIORS)
     if len(counts) == 2 and len(estimates) > 1:  # the header has their AUC
         if not estimates[1].mixed:

@@ -12,7 +12,7 @@ from statdisc.core.threads import blocks, check_stop
 from statdisc.core.types import Floats, Ints
 from statdisc.resampling.readings import Refit
 from statdisc.resampling.scale import SCORES, Scale
-from statdisc.resampling.tally import Truth, brier, log_loss
+from statdisc.resampling.tally import Truth, score_cases
 
 #: Cells of a matrix that is scored at a time.
 _CELLS = 2_000_000
@@ -104,7 +104,7 @@ class Swapper:
 
     def _losses(self, scores: Scores, y: Ints) -> Floats:
         if self.of in SCORES:
-            return (brier if self.of == "brier" else log_loss)(y, scores.proba)
+            return score_cases(self.of, y, scores.proba)
         return self.scale.losses(self.of)[y, self.truth.decision(scores)]
 
 

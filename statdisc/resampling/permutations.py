@@ -17,7 +17,7 @@ from statdisc.resampling.estimates import APPARENT, Estimate, scale_of
 from statdisc.resampling.plan import Scheme
 from statdisc.resampling.runs import Resampler
 from statdisc.resampling.scale import SCORES
-from statdisc.resampling.tally import brier, log_loss
+from statdisc.resampling.tally import score_cases
 
 
 def shuffled(y: Ints, groups: Ints | None, rng: np.random.Generator) -> Ints:
@@ -107,8 +107,8 @@ class Rescoring:
         if of == "auc":
             self._parts = np.column_stack([_ranks(x, self._w) for x in all_log_odds(proba).T])
         elif of in SCORES:
-            score, classes = {"brier": brier, "log_loss": log_loss}[of], range(truth.n_classes)
-            self._parts = np.column_stack([score(0 * self.y + r, proba) for r in classes])
+            classes = range(truth.n_classes)
+            self._parts = np.column_stack([score_cases(of, 0 * self.y + r, proba) for r in classes])
         else:
             self._parts = self._scale.losses(of).T[self._decision]
 

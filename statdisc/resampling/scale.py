@@ -57,6 +57,10 @@ class Scale(NamedTuple):
             return np.ones(len(shares))
         return self.priors / self.priors[shares > 0].sum() / np.where(shares > 0, shares, 1)
 
+    def given_lifts(self, shares: Floats) -> Floats:
+        """The `lifts` to the priors if they were given, and else 1."""
+        return self.lifts("weighted_rate" if self.given else "rate", shares)
+
     def risk(self, of: str, confusion: Floats) -> tuple[float, float]:
         """The mean and the variance of one case's loss."""
         shares = confusion / confusion.sum()

@@ -14,7 +14,7 @@ from statdisc.core.decision import Decision, Scores, all_log_odds
 from statdisc.core.errors import StatdiscError
 from statdisc.core.threads import blocks
 from statdisc.core.types import Floats, Ints
-from statdisc.resampling.scale import SCORES, Scale
+from statdisc.resampling.scale import Scale
 
 #: In the log loss, no probability counts as less than this.
 LEAST_PROBABILITY = 1e-15
@@ -288,7 +288,7 @@ def at_random(apparent: Tally, scale: Scale) -> Figures:
     """What a rule's predictions would score if they were paired with the classes at random."""
     classes, proba = apparent.confusion.sum(axis=1), apparent.proba_sum
     confusion = np.outer(classes, apparent.confusion.sum(axis=0))
-    classes = classes * scale.lifts(SCORES[0], classes)
+    classes = classes * scale.given_lifts(classes)
     proba = proba / np.maximum(apparent.times, 1)[:, None]
     shares = apparent.shares * apparent.times
     squares = shares @ ((proba**2).sum(axis=1) - 2 * proba @ classes + 1)
@@ -299,6 +299,11 @@ def at_random(apparent: Tally, scale: Scale) -> Figures:
 def off_diagonal(confusion: Floats) -> float:
     """The errors of a confusion table."""
     return float(confusion.sum(where=~np.eye(len(confusion), dtype=bool)))
+
+
+def score_cases(of: str, y: Ints, proba: Floats) -> Floats:
+    """Each case's value of one of the `SCORES`."""
+    return {"brier": brier, "log_loss": log_loss}[of](y, proba)
 
 
 def brier(y: Ints, proba: Floats) -> Floats:

@@ -76,32 +76,33 @@ class CutoffSearch(Search):
         if self.sensitivity is None and self.specificity is None:
             point, aim = _best_point(held, code, sample)
         else:
-            point, aim = self._point_on_target(estimate, resampler.apparent.singly(), code, sample)
+            own = resampler.apparent.singly()
+            point, aim = self._point_on_target(estimate, held, own, code, sample)
         cautions = [*estimate.cautions, *self._cautions(sample, code, *point[1:])]
         record = Cutoff(f"for {aim}, by {estimate.name}", Cut.at_log_odds(code, point[0]))
         return Choice(self.method, None, record, cautions)
 
     def _point_on_target(
-        self, estimate: Estimate, own: Predictions, code: int, sample: Sample
+        self, estimate: Estimate, held: Predictions, own: Predictions, code: int, sample: Sample
     ) -> tuple[Floats, str]:
         """The strictest point that meets the target on new cases, and on the rule's `own` rows.
 
         Cases that the rule cannot tell apart differ a little from one refit to the next. So a
         threshold among them would take some when they are held out, but none in use.
         """
-        sensitive, held = self.sensitivity is not None, estimate.tally.singly()
+        sensitive = self.sensitivity is not None
         target = (self.sensitivity if sensitive else self.specificity) or 0.0
         column, order = (1, 1) if sensitive else (2, -1)
+        held_roc, own_roc = (_roc(cases, code, sample.priors)[::order] for cases in (held, own))
 
-        def first_with(share: float, cases: Predictions) -> Floats:
-            points = _roc(cases, code, sample.priors)[::order]
+        def first_with(share: float, points: Floats) -> Floats:
             return points[np.argmax(points[:, column] >= share - 1e-12)]
 
         side = held.w * ((held.y == code) == sensitive)
-        missed = (log_odds(held.proba, code) >= first_with(target, held)[0]) != sensitive
+        missed = (log_odds(held.proba, code) >= first_with(target, held_roc)[0]) != sensitive
         worth = independent_cases(estimate, held, side, missed)
-        point = first_with(min(target * (1 + 1 / worth), 1), held)
-        point[0] = order * min(order * point[0], order * first_with(target, own)[0])
+        point = first_with(min(target * (1 + 1 / worth), 1), held_roc)
+        point[0] = order * min(order * point[0], order * first_with(target, own_roc)[0])
         return point, f"{'sensitivity' if sensitive else 'specificity'} {target:g}"
 
     def shortcut(self, sample: Sample) -> Shortcut | None:

@@ -80,7 +80,7 @@ class Stepwise(Search):
         if self.by or has_levels or not must_choose or isinstance(sample, Summed):
             return self.by or "wilks"
         usual = np.allclose(sample.priors, sample.shares)
-        usual |= self.base.default_priors == "equal" and not np.ptp(sample.priors)
+        usual |= self.base.equal_by_default(sample.priors)
         return "wilks" if usual and sample.costs is None else "cost"
 
     def first_sums(self) -> Summand:

@@ -132,7 +132,7 @@ def _figures(
     """The predictions' figures, and those that they would have with the classes at random."""
     proba, surprise, squares = sums.proba / cases, sums.surprise / cases, sums.squares / cases
     shares = confusion.sum(axis=1)
-    paired, lifts = np.outer(shares, confusion.sum(axis=0)), scale.lifts("brier", shares)
+    paired, lifts = np.outer(shares, confusion.sum(axis=0)), scale.given_lifts(shares)
     own = lifts @ (squares - 2 * proba.diagonal()) + 1, lifts @ surprise.diagonal()
     priors = shares * lifts
     chance = squares.sum() - 2 * proba.sum(axis=0) @ priors + 1, surprise.sum(axis=0) @ priors
