@@ -24,6 +24,14 @@ def _examples_write_elsewhere(request):
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.engines import postgres_server
+
+    with postgres_server() as connection:
+        yield connection
+
+
 @pytest.fixture(autouse=True)
 def _close_figures():
     yield

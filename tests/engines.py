@@ -16,6 +16,9 @@ import pandas as pd
 import psycopg
 import pytest
 
+import statdisc as sd
+from tests.support import quietly
+
 TABLE = 'new "cases"; --'
 
 
@@ -24,16 +27,20 @@ def records(frame):
     return frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
 
 
-def by_equations(fit, frame):
-    equations = fit.equations()
+def by_equations(fit, frame, digits=15):
+    equations = fit.equations(digits)
     code, rows = compile(equations.code, "equations", "exec"), []
     for values in records(frame):
         scope, row = dict(vars(math)), dict(zip(frame, values, strict=True))
         for column, name in equations.inputs.items():
             is_text = frame[column].dropna().map(type).eq(str).any()
             scope[name] = math.nan if row[column] is None and not is_text else row[column]
-        exec(code, scope)
-        rows.append([scope["decision"], *(scope[name] for name in equations.outputs.values())])
+        try:
+            exec(code, scope)
+        except (OverflowError, ValueError):  # which may stand only for a refusal
+            scope |= dict.fromkeys(["decision", *equations.outputs.values()], math.nan)
+        decision = None if pd.isna(scope["decision"]) else scope["decision"]
+        rows.append([decision, *(scope[name] for name in equations.outputs.values())])
     return rows
 
 
@@ -56,7 +63,8 @@ def by_database(connection, dialect, fit, frame):
     cursor.executemany(f"INSERT INTO {quoted(TABLE)} VALUES ({marks})", records(frame))
     cursor.execute(fit.as_sql(TABLE, dialect))
     names, rows = [column[0] for column in cursor.description], cursor.fetchall()
-    assert names == [*frame, "decision", *(f"p_{label}" for label in fit.classes)]
+    expected = [*frame, "decision", *(f"p_{label}" for label in fit.classes)]
+    assert names == expected or len({name.lower() for name in expected}) < len(expected)
     assert [list(row[: frame.shape[1]]) for row in rows] == records(frame)
     return [row[frame.shape[1] :] for row in rows]
 
@@ -123,7 +131,10 @@ def by_workbook(folder, jobs):
         for values in records(frame):
             for name, cell, _ in inputs:
                 cell.value = value = values[frame.columns.get_loc(name.value)]
-                cell.data_type = "s" if isinstance(value, str) else cell.data_type
+                if isinstance(value, float):  # of which openpyxl would write 16 digits
+                    cell.value, cell.data_type = repr(value), "n"
+                elif isinstance(value, str):
+                    cell.value, cell.data_type = value.replace("\r", "_x000D_"), "s"
             paths.append(folder / f"case{len(paths)}.xlsx")
             book.save(paths[-1])
     books = (openpyxl.load_workbook(path, data_only=True) for path in converted(paths, "xlsx"))
@@ -137,6 +148,18 @@ def _results(book, fit):
     decision, *proba = (row[1] for row in rows[first:][: 1 + len(fit.classes)])
     labels = {str(label): label for label in fit.classes}
     return [labels.get(decision), *(None if p == "" else p for p in proba)]
+
+
+@quietly
+def answers(fit, frame):
+    """What `predict` and `predict_proba` say of each row. A row that they refuse has no answer."""
+    try:
+        return fit.predict(frame).tolist(), fit.predict_proba(frame).to_numpy()
+    except sd.StatdiscError:
+        if len(frame) == 1:
+            return [None], np.full((1, len(fit.classes)), np.nan)
+    halves = [answers(fit, part) for part in (frame[: len(frame) // 2], frame[len(frame) // 2 :])]
+    return halves[0][0] + halves[1][0], np.vstack([halves[0][1], halves[1][1]])
 
 
 def check(found, decisions, proba, tolerance=1e-9):

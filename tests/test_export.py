@@ -12,7 +12,7 @@ import pytest
 
 import statdisc as sd
 from tests import engines
-from tests.engines import check
+from tests.engines import answers, check
 from tests.methods import METHODS
 from tests.support import dataset, hostile, mixed, noise, quietly, survey, words
 
@@ -67,24 +67,6 @@ def awkward(rows):
     return frame
 
 
-@quietly
-def answers(fit, frame):
-    """What `predict` and `predict_proba` say of each row. A row that they refuse has no answer."""
-    try:
-        return fit.predict(frame).tolist(), fit.predict_proba(frame).to_numpy()
-    except sd.StatdiscError:
-        if len(frame) == 1:
-            return [None], np.full((1, len(fit.classes)), np.nan)
-    halves = [answers(fit, part) for part in (frame[: len(frame) // 2], frame[len(frame) // 2 :])]
-    return halves[0][0] + halves[1][0], np.vstack([halves[0][1], halves[1][1]])
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    with engines.postgres_server() as connection:
-        yield connection
-
-
 @pytest.fixture(params=["equations", "duckdb", "sqlite", "postgres"])
 def agrees(request):
     """Checks that one kind of export gives a fit's answers."""
@@ -96,10 +78,10 @@ def agrees(request):
     def agrees(fit, frame):
         decisions, proba = answers(fit, frame)
         assert pd.notna(decisions).mean() > 0.4
-        if request.param == "equations":  # which say in words where there is no answer
-            padded = frame.astype(str).eq(" u ").any(axis=1).to_numpy()
-            frame = frame[pd.notna(decisions) & ~padded]
-            decisions, proba = answers(fit, frame)
+        if request.param == "equations":  # which cannot refuse what they do not read
+            unread = frame.columns.difference(list(fit.equations().inputs))
+            sound = frame[pd.notna(decisions)].iloc[0]
+            decisions, proba = answers(fit, frame.assign(**sound[unread]))
         check(run(fit, frame), decisions, proba)
 
     return agrees

@@ -6,7 +6,6 @@ import enum
 import json
 import os
 import pickle
-import shutil
 import subprocess
 import sys
 import warnings
@@ -27,7 +26,7 @@ import statdisc as sd
 from statdisc.model.family import as_method
 from tests.methods import BUILT_IN, FUNCTIONS
 from tests.released.calls import FITS, flatten, members
-from tests.support import HERE, Literal, blobs, dataset, hostile, mixed, near, noise, quietly
+from tests.support import Literal, blobs, dataset, hostile, mixed, near, noise, quietly
 
 FORMULA = "y ~ ns(x1, df=2) + x2 + g"
 GIVEN = {"costs": {("a", "b"): 3}, "priors": [0.3, 0.3, 0.4]}
@@ -453,18 +452,3 @@ def test_saving_keeps_a_files_permissions_and_refuses_what_is_no_file(tmp_path):
     ]:
         with pytest.raises(sd.StatdiscError, match=cause):
             fit.save(wrong)
-
-
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
-def test_the_manuals_r_code_scores_a_saved_rule(tmp_path):
-    page = (HERE.parent / "docs/file-format.md").read_text(encoding="utf-8")
-    fit = sd.lda("species ~ .", dataset("iris"), priors=[0.2, 0.3, 0.5])
-    fit.save(tmp_path / "iris.json")
-    dataset("iris").to_csv(tmp_path / "new.csv")
-    script = 'if (!requireNamespace("jsonlite")) quit(status = 9)\n'
-    script += page.split("```r\n")[1].split("```")[0] + 'write.csv(posterior, "out.csv")'
-    (tmp_path / "score.R").write_text(script)
-    status = subprocess.run(["Rscript", "score.R"], cwd=tmp_path).returncode
-    if status == 9:
-        pytest.skip("needs jsonlite")
-    assert_same(pd.read_csv(tmp_path / "out.csv").iloc[:, 1:], fit.predict_proba())

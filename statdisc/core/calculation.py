@@ -2,6 +2,7 @@
 
 NaN stands for a missing value. Arithmetic on one is missing, and every test of one but `Missing` is
 false. No step may leave a function's domain, so whoever adds one guards it with a `Case`.
+A spreadsheet has no infinity, so `INFINITY` stands for it, and arithmetic on it needs a guard too.
 """
 
 from __future__ import annotations
@@ -22,12 +23,19 @@ _TERMS, _BRANCHES = 100, 25
 #: A column that lies more of its standard deviations from 0 is centred, or digits would cancel.
 _FAR = 100
 
-Kind: TypeAlias = Literal["number", "text", "boolean", "given"]
+INFINITY = 1e300
+
+Kind: TypeAlias = Literal["number", "decimal", "text", "lower", "boolean", "given"]
 
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """A column of the data. A boolean is 0 or 1, and "given" is 1 wherever it holds anything."""
+    """A column of the data.
+
+    A "decimal" is a number that is read as it was typed, if it is stored in single precision. Text
+    is made tidy, and "lower" is text in lower case. A boolean is 0 or 1, and "given" is 1 wherever
+    the column holds anything.
+    """
 
     column: str
     kind: Kind
@@ -46,7 +54,8 @@ class Step:
 class Apply:
     """One of ``* / **``, or of ``exp log sqrt abs floor sin cos tan asin acos atan max min``.
 
-    The arguments of ``max`` and ``min`` must be missing together, or not at all.
+    The arguments of ``max`` and ``min`` must be missing together, or not at all. ``finite`` of a
+    step is missing where that is too large to be data, and is otherwise the step.
     """
 
     function: str
@@ -139,7 +148,7 @@ class Calculation:
     def read(self, column: str, kind: Kind) -> Step:
         """The step that reads a column."""
         if (column, kind) not in self.inputs:
-            name = f"{column} given" if kind == "given" else column
+            name = f"{column} {kind}" if kind in ("given", "lower") else column
             self.inputs[column, kind] = self.let(name, Input(column, kind))
         return self.inputs[column, kind]
 
@@ -152,12 +161,14 @@ class Calculation:
         """The value as a step, which it may be already."""
         return value if isinstance(value, Step) else self.let(name, value)
 
+    def finite(self, step: Step) -> Step:
+        """The step, but missing where it is too large to be data, as an input is already."""
+        is_read = isinstance(step.value, Input)
+        return step if is_read else self.let(step.name, Apply("finite", (step,)))
+
     def compare(self, left: Expr, sign: str, right: Expr) -> Test:
         """A comparison, in which an infinite bound is a number beyond all data."""
-        a, b = (
-            min(max(float(x), -1e300), 1e300) if isinstance(x, float | int) else self.named(x)
-            for x in (left, right)
-        )
+        a, b = (bounded(x) if isinstance(x, float | int) else self.named(x) for x in (left, right))
         return Compare(a, sign, b)
 
     def sum(self, terms: Iterable[tuple[float, Expr]], name: str = "step") -> Expr:
@@ -265,20 +276,36 @@ def same(a: float, b: float) -> bool:
     return a == b or (math.isnan(a) and math.isnan(b))
 
 
+def bounded(number: float) -> float:
+    """The number, with `INFINITY` for an infinite one."""
+    return min(max(float(number), -INFINITY), INFINITY)
+
+
+def is_long(number: float) -> bool:
+    """Whether a number has more digits than one that was typed, even when rounded to 15."""
+    return float(f"{number:.15g}") != float(f"{number:.12g}")
+
+
 def is_text(step: Step) -> bool:
     """Whether a step's value is text, as only an input's can be."""
-    return isinstance(step.value, Input) and step.value.kind == "text"
+    return isinstance(step.value, Input) and step.value.kind in ("text", "lower")
 
 
-def steps_in(node: Any) -> Iterator[Step]:
-    """The steps that a value or a test refers to directly."""
+def nodes_in(node: Any) -> Iterator[Expr | Test]:
+    """The parts of a value or a test, down to the steps that it refers to."""
     if isinstance(node, Step):
         yield node
     elif isinstance(node, tuple):
         for part in node:
-            yield from steps_in(part)
+            yield from nodes_in(part)
     elif isinstance(node, Apply | Sum | Case | Lookup | Compare | Among | Missing | Joined):
-        yield from steps_in(tuple(getattr(node, each.name) for each in fields(node)))
+        yield node
+        yield from nodes_in(tuple(getattr(node, each.name) for each in fields(node)))
+
+
+def steps_in(node: Any) -> Iterator[Step]:
+    """The steps that a value or a test refers to directly."""
+    return (part for part in nodes_in(node) if isinstance(part, Step))
 
 
 def needed_for(results: Iterable[Step]) -> list[Step]:

@@ -12,6 +12,8 @@ from types import FrameType
 import numpy as np
 
 _silent = ContextVar("silent", default=False)
+#: Spaces and joiners that are part of how words are written, though Python does not print them.
+_SPELLING = frozenset(map(chr, [*range(0x2000, 0x200B), 0x200C, 0x200D, 0x202F, 0x3000]))
 _AT_ONCE = "needs all rows at once, and data that is read in batches is never collected unasked."
 _HOW_TO_SAMPLE = (
     "To work on a sample in memory, pass data.sample(frac=0.01).compute() from Dask, "
@@ -161,4 +163,5 @@ def one_line(text: str) -> str:
     """Text with line breaks and terminal controls written out, so that it cannot break a table."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else " " if c == "\xa0" else repr(c)[1:-1] for c in text)
+    text = text.replace("\xa0", " ")
+    return "".join(c if c.isprintable() or c in _SPELLING else repr(c)[1:-1] for c in text)

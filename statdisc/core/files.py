@@ -22,6 +22,9 @@ def write_file(path: Any, content: str | bytes, example: str) -> None:
     if target.exists() and not target.is_file():
         raise StatdiscError(f"{quote(str(path))} is not a file. Give a name such as {example!r}.")
     try:
+        # Renaming would replace it all the same, and the superuser may write to any file.
+        if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+            raise StatdiscError(f"{quote(str(path))} is read-only. Give another name.")
         write_whole(target, content)
     except OSError as error:
         raise StatdiscError(f"{quote(str(path))} cannot be written: {error.strerror}.") from error

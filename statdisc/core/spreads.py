@@ -15,12 +15,14 @@ from statdisc.core.types import Bools, Floats, Ints
 FAR = 1e50
 
 
-def standardize(X: Floats, centre: Floats | float, unit: Floats | float) -> Floats:
-    """``(X - centre) / unit``, no farther out than `FAR`. An infinite unit gives 0."""
+def standardize(
+    X: Floats, centre: Floats | float, unit: Floats | float, far: float = FAR
+) -> Floats:
+    """``(X - centre) / unit``, no farther out than `far`. An infinite unit gives 0."""
     with np.errstate(over="ignore"):
         Z = np.subtract(X, centre, order="C")
         Z /= unit
-    return np.clip(Z, -FAR, FAR, out=Z)
+    return np.clip(Z, -far, far, out=Z)
 
 
 def column_spreads(X: Floats, w: Floats) -> tuple[Floats, Floats]:

@@ -23,6 +23,7 @@ _KINDS: dict[str, Kind] = {
     "boolean": "boolean",
     "interval": "category",
 }
+_TENS = np.array([float(10**k) for k in range(20)])
 
 
 def kind_of(values: Values) -> Kind:
@@ -71,6 +72,27 @@ def as_numbers(name: str, values: Values) -> Floats:
         example = quote(values.dropna().iloc[0])
         raise StatdiscError(f"{quote(name)} must hold numbers, but it has {example}.")
     return values.to_numpy(dtype=float, na_value=np.nan)
+
+
+def as_typed(values: pd.Series) -> pd.Series:
+    """Decimals and single precision as the doubles of their digits: 0.1, and not 0.100000001."""
+    if values.dtype.kind == "O" and infer_dtype(values) == "decimal":
+        return pd.Series(as_numbers("", values), values.index, name=values.name)
+    if getattr(values.dtype, "numpy_dtype", values.dtype) != np.float32:
+        return values
+    numbers = as_numbers("", values)
+    sizes = np.abs(numbers)
+    usual = (sizes >= 1e-13) & (sizes < 1e6)  # where the powers of ten below are exact
+    rest = np.flatnonzero(usual)
+    x = numbers[rest]
+    powers = _TENS[5 - np.floor(np.log10(sizes[rest])).astype(int)]
+    for _ in range(6, 10):  # significant digits
+        numbers[rest] = rounded = np.rint(x * powers) / powers
+        longer = np.flatnonzero(rounded.astype(np.float32) != x)
+        rest, x, powers = rest[longer], x[longer], powers[longer] * 10
+    rest = np.flatnonzero(~usual & (sizes > 0))
+    numbers[rest] = numbers[rest].astype(np.float32).astype(str).astype(float)
+    return pd.Series(numbers, values.index, name=values.name)
 
 
 def refuse_unusable(name: str, values: Values) -> None:

@@ -1,6 +1,7 @@
 """Labels that a term has not seen. It would take them for unequal to all, and say nothing."""
 
 from collections.abc import Hashable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ _LOOK_UP = {"match", ".map()", "factor", "ordered"}
 _MATCH |= {"recode", ".replace()", *_LOOK_UP}
 _FOLD_CASE = {"tolower", "toupper", ".str.lower()", ".str.upper()", ".str.casefold()"}
 _KEEP_LABELS = _FOLD_CASE | {"I", "trimws", ".str.strip()", "as.character", ".values", ".fillna()"}
+_IGNORE_SPACES = {"eq", "ne", "is.element", "match", "is.na", "trimws", "I", "C", "factor"}
+_IGNORE_SPACES |= {"as.factor", "ordered", "relevel", "addNA", "as.character", "tolower", "toupper"}
 _TRUTHS = ("TRUE", "FALSE")
 _PARSE = {"as.numeric", "as.integer", "pd.to_numeric", "pd.to_datetime", ".astype()"}
 
@@ -84,21 +87,43 @@ def only_labels(tree: Node, number: int, known: Labels | None) -> list[Any] | No
     return sorted({*map(str, known), *named_labels(tree)})
 
 
+def open_labels(tree: Node, number: int, known: Labels) -> tuple[list[str], bool]:
+    """Failing `only_labels`: the labels that a term knows, and whether its input is a factor."""
+    uses = set(_uses(tree, number))
+    allowed = [] if uses and uses <= _PARSE else sorted({*map(str, known), *named_labels(tree)})
+    return allowed, _is_factor(known, uses)
+
+
+def only_tidy(tree: Node, number: int) -> bool:
+    """Whether the term takes no notice of spaces around the input's labels."""
+    return set(_uses(tree, number)) <= _IGNORE_SPACES
+
+
+def only_folded(tree: Node, number: int) -> bool:
+    """Whether the term sees the input's labels only without their case."""
+    if _folds_case(tree) and any(_holds(each, number) for each in tree.arguments):  # type: ignore[union-attr]
+        return True
+    if isinstance(tree, Input):
+        return tree.number != number
+    return all(only_folded(each, number) for each in getattr(tree, "arguments", ()))
+
+
 def _is_factor(known: Labels, uses: set[str]) -> bool:
     return bool(known) and (len(known) <= _FEW or bool(uses & _MATCH))
 
 
 def _uses(tree: Node, number: int) -> Iterator[str]:
     """The operations that take the input's labels, as they are or merely respelled."""
-
-    def holds(node: Any) -> bool:
-        if isinstance(node, Input):
-            return node.number == number
-        return getattr(node, "name", "") in _KEEP_LABELS and holds(node.arguments[0])
-
+    holds = partial(_holds, number=number)
     for node in walk(tree):
         if any(map(holds, getattr(node, "arguments", ()))) and (node is tree or not holds(node)):
             yield node.name  # type: ignore[union-attr]
+
+
+def _holds(node: Any, number: int) -> bool:
+    if isinstance(node, Input):
+        return node.number == number
+    return getattr(node, "name", "") in _KEEP_LABELS and _holds(node.arguments[0], number)
 
 
 def _folds_case(node: Any) -> bool:

@@ -33,7 +33,8 @@ class Variable:
     """An expression with all that it learned, so that new rows are read as the old were."""
 
     expression: Expression
-    #: For each input: "number", "boolean", "text" (made tidy), its Categorical type, or None.
+    #: For each input: "decimal" (a number `as_typed`), "number" (as stored), "boolean", "text"
+    #: (made tidy), its Categorical type, or None.
     types: tuple[Any, ...]
     tree: Node | None  # the expression's tree, with what it learned as constants
     kind: str = "number"  # what it gave: "number", "boolean", "category" or "text"
@@ -253,7 +254,7 @@ def _type_of(name: str, values: Values) -> tuple[Any, tuple[Hashable, ...]]:
     """An input's entry of `Variable.types`, and those of its labels that are merged."""
     kind = columns.kind_of(values)
     if kind != "text" and not isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
-        return kind if kind in ("number", "boolean") else None, ()
+        return {"number": "decimal", "boolean": kind}.get(kind), ()
     labels = tuple(columns.distinct(name, values)[1])
     _, levels, merged = columns.merge_spellings(np.arange(0), labels)
     if kind == "category":
@@ -269,7 +270,8 @@ def _as_trained(name: str, values: Values, trained: Any, strict: bool) -> Values
     if isinstance(trained, pd.CategoricalDtype):
         codes = columns.match_levels(name, values, tuple(trained.categories), strict=strict)
         return pd.Series(pd.Categorical.from_codes(codes, dtype=trained), name=name)
-    if trained == "number":
+    if trained in ("number", "decimal"):
+        values = columns.as_typed(values) if trained == "decimal" and values.ndim == 1 else values
         numbers = columns.as_numbers(name, values)
         if strict:
             _finite(name, numbers)

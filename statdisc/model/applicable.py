@@ -181,12 +181,13 @@ class Applicable(Generic[R]):
 
         return Equations(self._model, digits)
 
-    def as_sql(self, table: str, dialect: str = "duckdb") -> str:
+    def as_sql(self, table: str, dialect: str = "duckdb", *, prefix: str = "") -> str:
         """The rule as one SQL query, for the methods that have `Fit.equations`.
 
         The query returns the table's columns, the ``decision``, and a probability ``p_<class>`` for
         each class. The added columns are NULL where `Fit.predict` has no answer. If the formula
-        uses a column with one of their names, they all get the prefix ``rule_``.
+        uses a column with one of their names, they all get the prefix ``rule_``. If the table has
+        any other column of such a name, the query fails, and calls that name ambiguous.
 
         Parameters
         ----------
@@ -194,6 +195,9 @@ class Applicable(Generic[R]):
             The name of a table or view; or its schema and its name, as a tuple.
         dialect : {"duckdb", "postgres", "sqlite"}
             The database that will run the query.
+        prefix : str
+            What the names of the added columns begin with, such as "new_" for a table that has been
+            scored before.
 
         Examples
         --------
@@ -204,7 +208,7 @@ class Applicable(Generic[R]):
         """
         from statdisc.model.export.sql import as_query
 
-        return as_query(self._model, table, dialect)
+        return as_query(self._model, table, dialect, prefix)
 
     def to_excel(self, path: str | os.PathLike[str]) -> None:
         """Write the rule as an Excel calculator, with input cells, lists of levels and formulas.
@@ -238,7 +242,7 @@ class Applicable(Generic[R]):
         Parameters
         ----------
         path : str or path
-            The file to write.
+            The file to write. If it exists, it must be a saved fit, and not be read-only.
 
         Examples
         --------

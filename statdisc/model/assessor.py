@@ -63,10 +63,11 @@ class Assessor:
     training: Training | None
     #: The finished estimates, by `scheme_key`; by name, the latest of those that have no key.
     resampled: dict[str, Estimate] = field(default_factory=dict)
-    #: Without `training`: the apparent error and the no-information rate. Moments give neither.
+    #: Without `training`: the apparent error and the no-information rate. There may be neither.
     saved: Sequence[Estimate] = ()
     #: Whether steps that no split repeats, as in a scikit-learn pipeline, may have seen the rows.
     prepared: bool = False
+    of_moments: bool = False
 
     @property
     def sample(self) -> Sample | None:
@@ -75,12 +76,12 @@ class Assessor:
 
     @property
     def saw_rows(self) -> bool:
-        """Whether the rule was learned from rows, and so has an apparent error."""
+        """Whether the rule has been or can be judged on its rows, and so has an apparent error."""
         return self.sample is not None or bool(self.saved)
 
     def rows_needed(self, purpose: str) -> RowsNeeded:
         """The error for what cannot be done without the learning rows."""
-        return RowsNeeded(purpose) if self.saw_rows else OnlyMoments(purpose)
+        return OnlyMoments(purpose) if self.of_moments else RowsNeeded(purpose)
 
     def error(self, how: Any, workers: Workers, most_refits: float = np.inf) -> Estimate:
         """The estimate that `how` names."""
@@ -92,7 +93,7 @@ class Assessor:
             return self.on_test_data(read_frame(how))
         key = scheme_key(scheme := as_scheme(how))
         if (estimate := self.resampled.get(key or "")) is None:
-            if not self.saw_rows:
+            if self.of_moments:
                 raise OnlyMoments("Resampling")
             if self.sample is None:
                 raise RowsNeeded(_NOT_SAVED if key else _NOT_RECOGNISED)
@@ -130,7 +131,7 @@ class Assessor:
     def apparent(self) -> Estimate:
         """The error on the learning rows."""
         if not self.saw_rows:
-            raise OnlyMoments("The apparent error")
+            raise self.rows_needed("The apparent error")
         if self.training is None:
             return self.saved[0]
         _, _, design, sample = self.training

@@ -10,7 +10,7 @@ import numpy as np
 
 from statdisc.core.decision import Decision
 from statdisc.core.errors import StatdiscError
-from statdisc.core.method import Method, Rule
+from statdisc.core.method import Method, PriorRule, Rule
 from statdisc.core.sample import Sample
 from statdisc.core.search import (
     Record,
@@ -102,7 +102,10 @@ class Model(Generic[R]):
 
             parts: Any = {"call": call, "method": whole, "design": design, "summed": sample}
             assessor = StreamedAssessor(predictor, weights, groups, None, **parts)
-        return Model(call.family, method, predictor, overview, searches, assessor)
+        model = Model(call.family, method, predictor, overview, searches, assessor)
+        if model.streamed and not isinstance(rule, PriorRule):
+            _ = model.statistics  # by the time that they are wanted, the source may have changed
+        return model
 
     @property
     def loaded(self) -> bool:

@@ -22,7 +22,7 @@ from statdisc.resampling.runs import RefitsFailed
 #: With more classes than this, only one confusion matrix is printed.
 _MOST_CLASSES = 10
 _RATES = ["error", "cost", "log_loss", "brier", "auc", "se", "partial_r2"]
-_MOMENTS_ALONE = "Moments alone give no error rate. Pass labelled cases, as in summary(test_data)."
+_NO_RATE = "{} no error rate. Pass labelled cases, as in summary(test_data)."
 _NO_EVIDENCE = (
     "With {} for {}, even shuffled classes can look well separated. So the apparent error, and "
     "any correlations or scores of the learning rows, are no evidence. Go by the held-out error "
@@ -124,7 +124,8 @@ def estimates_for(
         how = "cv"
     if not assessor.saw_rows:
         unasked = how is None or (isinstance(how, str) and how == "cv")
-        return ([], [_MOMENTS_ALONE]) if unasked else ([assessor.error(how, workers)], [])
+        note = _NO_RATE.format("Moments alone give" if assessor.of_moments else "The file has")
+        return ([], [note]) if unasked else ([assessor.error(how, workers)], [])
     if how is None or is_apparent(how):
         note = "The apparent error flatters the rule; error() gives an honest one."
         return [assessor.error("apparent", workers)], [note]
@@ -148,6 +149,8 @@ def full(
     notes: list[str],
 ) -> Content:
     """The whole report: the short form `head`, the family's `own` tables, and the errors."""
+    if model.streamed:
+        _ = model.held_out  # so that saving has nothing left to read
     notes = [*notes, *error_tables.notes_of(estimates)]
     priors, counts = model.predictor.priors, model.overview.counts
     if model.method.equal_by_default(priors) and np.ptp(counts) > 0:

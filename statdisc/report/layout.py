@@ -16,7 +16,7 @@ def width(text: str) -> int:
     return sum(
         2
         if unicodedata.east_asian_width(c) in "WF"
-        else unicodedata.category(c) not in ("Mn", "Me")
+        else unicodedata.category(c) not in ("Mn", "Me", "Cf")
         for c in text
     )
 

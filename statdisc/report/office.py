@@ -4,10 +4,12 @@ import io
 import re
 from typing import Any
 
-from statdisc.core.errors import StatdiscError, one_line, quote
+from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.files import as_path, write_file
 
 _CELL_LENGTH = 32_767
+#: What XML cannot hold is written as in _x000D_, and so is an underscore that would begin the like.
+_ESCAPED = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def check_suffix(path: Any, suffix: str) -> None:
@@ -28,8 +30,7 @@ def put_text(cell: Any, text: object, **font: Any) -> None:
     """Make a cell hold text, whatever that looks like, also after someone has edited it."""
     from openpyxl.styles import Font
 
-    # Excel reads _x0041_ as "A", unless its underscore is written in the same way.
-    cell.value = re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", one_line(str(text)))[:_CELL_LENGTH]
+    cell.value = _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", str(text))[:_CELL_LENGTH]
     cell.data_type, cell.quotePrefix = "s", cell.value.startswith(("=", "+", "-", "@", "'"))
     if font:
         cell.font = Font(**{"name": "Calibri", "size": 11, **font})

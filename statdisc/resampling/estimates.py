@@ -154,6 +154,10 @@ class Estimate:
             self._spreads[of] = self._find_spread(of)
         return self._spreads[of]
 
+    def known_spread(self, of: str) -> Spread:
+        """The `spread`, if it can be had without reading a source."""
+        return self.spread(of)
+
     def interval(self, alpha: float, of: str = "rate") -> Bounds:
         """The interval of a `BOUNDED` figure; NaN if that is, or if it is apparent."""
         if np.isnan(figure := self.figure(of)) or self.apparent:

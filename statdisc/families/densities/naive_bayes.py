@@ -85,7 +85,7 @@ class NaiveBayesRule(NotedRule):
         logs = np.empty((len(X), len(means)))
         for rows in blocks(len(X), 1 + _CELLS // max(1, means.size)):
             missing = np.isnan(X[rows, None])
-            Z = standardize(X[rows, None], means, sds)
+            Z = standardize(X[rows, None], means, sds, 1e151)  # the widest class wins far out
             if missing.any():
                 np.copyto(Z, 0, where=missing)
             logs[rows] = -np.einsum("irj,irj->ir", Z, Z) / 2

@@ -121,7 +121,7 @@ def from_moments(
     source = "parameters" if sizes is None else "moments"
     overview = Overview(formula, n, None, None, 0, len(names), [], source)
     family, method = (family_of(qda), QDA()) if separate else (family_of(lda), LDA())
-    assessor = Assessor(predictor, None, None, None)
+    assessor = Assessor(predictor, None, None, None, of_moments=True)
     return as_fit(Model(family, method, predictor, overview, [], assessor, statistics))
 
 

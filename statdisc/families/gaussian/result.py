@@ -231,7 +231,7 @@ class GaussianFit(WithOutliers[G]):
             return shares
         if self._model.held_out is not None:
             return self._model.held_out.tail(self._rule.distances(X))
-        if typicality.has_exact_law(self._method):
+        if typicality.has_exact_law(self._method) and self._model.overview.n_groups is None:
             return typicality.of_new_rows(self._method, self._rule, self._counts, X)
         warn(_NO_REFERENCE)
         return inference.chi2_tail(self._rule.distances(X), len(self._rule.kept))

@@ -155,19 +155,20 @@ def _cases(sample: Sample, data: Presorted, rows: Ints) -> tuple[Ints, Ints, Flo
 
 
 class C45Statistics(NamedTuple):
-    """How far above each node's cut it may be written, and whether any case lacked a value."""
+    """The range in which each node's cut may be written, and whether any case lacked a value."""
 
+    lowest: Annotated[Floats, "nodes"]
     highest: Annotated[Floats, "nodes"]
     incomplete: bool
 
 
 def c45_statistics(method: C45, rule: C45Rule, sample: Sample) -> C45Statistics:
-    """A cut may be written as any number up to half way to the next value."""
-    tree, highest = rule.tree, rule.tree.cut.copy()
+    """A cut may be written as the value below it, or any number up to half way to the next."""
+    tree, lowest, highest = rule.tree, rule.tree.cut.copy(), rule.tree.cut.copy()
     at_cuts = np.flatnonzero((tree.width > 0) & ~np.isnan(tree.cut))
     for column in np.unique(tree.column[at_cuts]):
         nodes = at_cuts[tree.column[at_cuts] == column]
         values = np.unique(sample.X[:, rule.source[column]])
-        above = values[np.searchsorted(values, tree.cut[nodes], side="right")]
-        highest[nodes] = tree.cut[nodes] / 2 + above / 2
-    return C45Statistics(highest, bool(np.isnan(sample.X).any()))
+        above = np.searchsorted(values, tree.cut[nodes], side="right")
+        lowest[nodes], highest[nodes] = values[above - 1], values[above - 1] / 2 + values[above] / 2
+    return C45Statistics(lowest, highest, bool(np.isnan(sample.X).any()))

@@ -23,12 +23,12 @@ class C45Fit(TreeFit[C45Rule]):
 
     @cached_property
     def _outline(self) -> Outline:
-        rule, tree, highest = self._rule, self._rule.tree, self._model.statistics.highest
+        rule, tree, (lowest, highest, _) = self._rule, self._rule.tree, self._model.statistics
 
         def branches(node: int) -> Branches:
             if not tree.width[node]:
                 return []
-            column, cut = self._columns[rule.source[tree.column[node]]], tree.cut[node]
+            column, cut = self._columns[rule.source[tree.column[node]]], lowest[node]
             conditions: list[Condition]
             if np.isnan(cut):
                 conditions = [Levels(column, frozenset([code])) for code in range(tree.width[node])]

@@ -25,6 +25,7 @@ from statdisc.families.trees.presort import (
 from statdisc.families.trees.records import LEFT, RIGHT
 
 _SIGN = np.array([1.0, -1.0, 0.0])  # of each side
+_SINGLE = 2.0**-23  # the relative spacing of single precision
 
 
 def xlogx_table(total: float) -> Floats:
@@ -208,8 +209,18 @@ def mimic_cut(
 
 
 @helper()
+def hair(low: float, high: float) -> float:
+    """How far a cut between two values keeps from any value that may occur.
+
+    It covers the rounding of a term in another program and, if single precision can tell the two
+    values apart, storage in that.
+    """
+    gap, size = high / 2 - low / 2, max(abs(low), abs(high))
+    stored = _SINGLE * size if _SINGLE * size < gap / 2 else 4 * np.spacing(size)
+    return min(1e-7 * gap + stored, gap / 2)
+
+
+@helper()
 def halfway(low: float, high: float) -> float:
     """The midpoint, less a hair, so that a value on it lies above it in any units."""
-    gap = high / 2 - low / 2
-    hair = max(1e-9 * gap, 4 * np.spacing(max(abs(low), abs(high))))
-    return max(low + gap - min(hair, gap / 2), np.nextafter(low, np.inf))
+    return max(low + (high / 2 - low / 2) - hair(low, high), np.nextafter(low, np.inf))

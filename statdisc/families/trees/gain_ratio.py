@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from statdisc.core.compiled import for_size, helper, kernel
 from statdisc.core.threads import stoppable
 from statdisc.core.types import Bools, Floats, Ints
-from statdisc.families.trees.cuts import count_known, entropy_cut, xlogx, xlogx_table
+from statdisc.families.trees.cuts import count_known, entropy_cut, hair, xlogx, xlogx_table
 from statdisc.families.trees.multiway import Branches, branch_of, count_classes, measure, spread
 from statdisc.families.trees.presort import RANK_SHIFT, Presorted, case_of
 from statdisc.families.trees.records import MultiwayTree
@@ -264,10 +264,8 @@ def _choose(gains: Floats, ratios: Floats, typical: Bools) -> int:
 
 @helper()
 def _cut(values: Floats, entries: Ints, low: float, high: float) -> float:
-    """The largest value in the whole sample that is not above the midpoint, in any units."""
-    half = high / 2 - low / 2
-    hair = max(1e-9 * half, 1e-15 * max(abs(low), abs(high)))
-    middle = low + half + min(hair, half / 2)
+    """A hair above the largest value in the whole sample that is not above the midpoint."""
+    middle = low + (high / 2 - low / 2) + hair(low, high)
     below, above = 0, len(entries)
     while above - below > 1:
         trial = (below + above) // 2
@@ -276,7 +274,8 @@ def _cut(values: Floats, entries: Ints, low: float, high: float) -> float:
             below = trial
         else:
             above = trial
-    return values[case_of(entries[below])]
+    value, following = values[case_of(entries[below])], values[case_of(entries[above])]
+    return value + hair(value, following)
 
 
 @helper(allocates=True)

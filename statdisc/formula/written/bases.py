@@ -10,18 +10,20 @@ import numpy as np
 from statdisc.core.calculation import Apply, Calculation, Expr, Step
 from statdisc.core.types import Floats
 from statdisc.formula import transforms
+from statdisc.formula.written.arithmetic import Arithmetic
 from statdisc.formula.written.numbers import Unwritable
 
 
-def transformed(work: Calculation, transform: Any, columns: Sequence[Expr]) -> list[Expr]:
-    """The columns that a learned transform makes of these. Only scaling takes several."""
-    if isinstance(transform, transforms.Affine):
-        shifts, divisors = (
-            np.broadcast_to(each, len(columns)) for each in (transform.shift, transform.divisor)
-        )
-        gaps = (work.sum([(1, x), (-s, 1.0)]) for x, s in zip(columns, shifts, strict=True))
-        return [Apply("/", (gap, float(d) or 1.0)) for gap, d in zip(gaps, divisors, strict=True)]
-    x = work.named(columns[0])
+def scaled(by: Arithmetic, affine: transforms.Affine, columns: Sequence[Expr]) -> list[Expr]:
+    """Each column less its shift, over its divisor."""
+    constants = (np.broadcast_to(v, len(columns)).tolist() for v in (affine.shift, affine.divisor))
+    each = zip(columns, *constants, strict=True)
+    return [by.divide(by.subtract(x, float(shift)), float(d or 1)) for x, shift, d in each]
+
+
+def transformed(work: Calculation, transform: Any, column: Expr) -> list[Expr]:
+    """The columns that a learned polynomial or spline makes of this one."""
+    x = work.named(column)
     if isinstance(transform, transforms.Powers):
         return [x, *(Apply("**", (x, float(k))) for k in range(2, transform.degree + 1))]
     if isinstance(transform, transforms.Orthogonal):

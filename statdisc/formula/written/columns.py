@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from statdisc.core import limits
 from statdisc.core.calculation import Apply, Calculation, Expr, Input, Joined, Missing, Step
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.types import Floats
@@ -82,6 +83,7 @@ class _Written:
         self.gaps = inputs if self.takes_missing and not variable.expression.sees_missing else []
         if variable.levels is not None:
             self._as_factor(writer.tabled(value))
+            writer.refuse_misread(self.table.as_expr(work, np.where(self.codes < 0, np.nan, 1)))
             return inputs
         found: Any = value if isinstance(value, Matrix) else writer.number(value)
         columns = found.columns if isinstance(found, Matrix) else [found.expr]
@@ -89,9 +91,15 @@ class _Written:
         steps = [
             work.named(self._unless_incomplete(c), n) for c, n in zip(columns, names, strict=True)
         ]
-        self.columns = [*steps]
-        work.refusals += found.infinite
-        work.refusals += () if self.takes_missing else map(Missing, steps)
+        writer.refuse_misread(steps[0])
+        finite = steps if getattr(found, "logical", False) else list(map(work.finite, steps))
+        self.columns = [*finite]
+        for step, column in zip(steps, finite, strict=True):
+            if not self.takes_missing:
+                work.refusals.append(Missing(column))
+            elif column is not step:
+                work.refusals.append(work.compare(step, ">=", limits.MAGNITUDE))
+                work.refusals.append(work.compare(step, "<=", -limits.MAGNITUDE))
         return inputs
 
     def _as_factor(self, table: Tabled) -> None:

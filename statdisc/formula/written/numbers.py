@@ -1,33 +1,27 @@
-"""A formula's functions of numbers, as steps. Each is missing where it has no finite value."""
+"""A formula's functions of numbers, as steps. Each is missing where it has no value."""
 
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
-from statdisc.core.calculation import Apply, Calculation, Expr, Joined, Missing, Step, Test
+from statdisc.core.calculation import INFINITY, Apply, Expr, Joined, Missing, Step, bounded
 from statdisc.core.errors import StatdiscError
+from statdisc.formula.written.arithmetic import GREATEST_LOG, Arithmetic
 
 _SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
-#: Past this, an exponential or a power counts as infinite.
-_LARGEST_EXPONENT = 345.0
 
 
 class Unwritable(StatdiscError):
     """A term has no form in steps. The message says which part of it."""
 
 
-@dataclass(eq=False)
-class Arithmetic:
-    """The functions. `infinite` collects the tests for where one of them was infinite."""
-
-    work: Calculation
-    infinite: list[Test] = field(default_factory=list)
+class Functions(Arithmetic):
+    """The functions, by the names that terms have for them."""
 
     def function(self, name: str) -> Callable[..., Expr] | None:
         """The function that a term's tree knows by this name, if it has a form here."""
@@ -36,120 +30,66 @@ class Arithmetic:
             return partial(self.r_compare, _SIGNS[name])
         if (sign := _SIGNS.get(bare, name)) in _SIGNS.values():
             return partial(self.python_compare, sign)
-        if bare in ("sin", "cos", "tan", "atan", "arctan", "abs", "floor"):
+        if bare in ("sin", "cos", "tan"):
+            return partial(self.periodic, bare)
+        if bare in ("atan", "arctan", "abs"):
             return lambda x: Apply(bare.replace("arc", "a"), (x,))
         method = _METHODS.get(name) or _METHODS.get(bare)
         return None if method is None else partial(method, self)
 
-    def add(self, *terms: Expr) -> Expr:
-        return self.work.sum((x, 1.0) if isinstance(x, float) else (1, x) for x in terms)
-
-    def subtract(self, first: Expr, *others: Expr) -> Expr:
-        signed = [(1, first), *((-1, x) for x in others)]
-        return self.work.sum((k * x, 1.0) if isinstance(x, float) else (k, x) for k, x in signed)
-
-    def multiply(self, *factors: Expr) -> Expr:
-        return Apply("*", factors)
-
-    def divide(self, a: Expr, b: Expr, *later: Expr) -> Expr:
-        if later:
-            return reduce(lambda x, y: self.work.named(self.divide(x, y)), (b, *later), a)
-        if isinstance(b, float) and b:
-            return Apply("/", (a, b))
-        b = self.work.named(b)
-        self.infinite.append(Joined("and", (self._is(b, "==", 0), self._differs(a, 0.0))))
-        return self.work.case([(self._differs(b, 0.0), Apply("/", (a, b)))])
+    def periodic(self, function: str, x: Expr) -> Expr:
+        x = self.held(x) if self.may_be_infinite(x) else x
+        value = Apply(function, (x,))
+        return self.with_ends(x, value) if isinstance(x, Step) else value
 
     def floor_divide(self, a: Expr, b: Expr) -> Expr:
         """As numpy has it: 1 // 0.1 is 9, though 1 / 0.1 rounds to 10."""
-        if not isinstance(b, float) or (b * 1024) % 1:
+        if not isinstance(b, float) or (b * 1024) % 1 or not 0 < abs(b) < INFINITY:
             raise Unwritable("%/% or %% by anything but a whole number or a simple half")
-        return Apply("floor", (self.divide(a, b),))
+        a = self.held(a)
+        return self.with_ends(a, self.floor(Apply("/", (a, b))))
 
     def modulo(self, a: Expr, b: Expr) -> Expr:
         a = self.work.named(a)
         return self.subtract(a, self.multiply(b, self.floor_divide(a, b)))
-
-    def power(self, a: Expr, b: Expr) -> Expr:
-        if isinstance(b, float) and b >= 0 and b.is_integer():
-            return Apply("**", (a, b)) if b else 1.0
-        if isinstance(a, float) and a > 0:
-            return self.exp(self.multiply(math.log(a), b)) if a != 1 else 1.0
-        a, case = self.work.named(a), self.work.case
-        if isinstance(b, float):
-            self.infinite += [self._is(a, "==", 0)] if b < 0 else []
-            sign = ">" if b < 0 else ">="
-            defined = self._differs(a, 0.0) if b.is_integer() else self._is(a, sign, 0)
-            return case([(defined, Apply("**", (a, b)))])
-        b = self.work.named(b)
-        self.infinite.append(Joined("and", (self._is(a, "==", 0), self._is(b, "<", 0))))
-        whole = Joined("and", (self._is(a, "<", 0), self._is(b, "==", Apply("floor", (b,)))))
-        rises = Joined("and", (self._is(a, "==", 0), self._is(b, ">", 0)))
-        one = Joined("or", (self._is(b, "==", 0), self._is(a, "==", 1)))
-        defined = Joined("or", (self._is(a, ">", 0), whole, rises))
-        return case([(one, 1.0), (defined, Apply("**", (a, b)))])
-
-    def exp(self, x: Expr) -> Expr:
-        x = self.work.named(x)
-        self.infinite.append(self._is(x, ">", _LARGEST_EXPONENT))
-        return self.work.case([(self._is(x, "<=", _LARGEST_EXPONENT), Apply("exp", (x,)))])
-
-    def log(self, x: Expr, base: Expr = math.e) -> Expr:
-        x = self.work.named(x)
-        self.infinite.append(self._is(x, "==", 0))
-        natural = self.work.case([(self._is(x, ">", 0), Apply("log", (x,)))])
-        if isinstance(base, float):
-            return natural if base == math.e else self.divide(natural, math.log(base))
-        return self.divide(natural, self.log(base))
 
     def exact_log(self, x: Expr, base: Expr = math.e) -> Expr:
         """R's logarithm, which at the powers of 2 and of 10 is a whole number."""
         if base not in (2.0, 10.0):
             return self.log(x, base)
         value = self.work.named(self.log(x, base))
-        whole = self.work.named(Apply("floor", (self.add(value, 0.5),)))
+        whole = self.work.named(self.floor(self.add(value, 0.5)))
         gap = Apply("abs", (self.subtract(value, whole),))
-        return self.work.case([(self._is(gap, "<", 1e-14), whole)], value)
-
-    def sqrt(self, x: Expr) -> Expr:
-        x = self.work.named(x)
-        return self.work.case([(self._is(x, ">=", 0), Apply("sqrt", (x,)))])
+        return self.work.case([(self.holds(gap, "<", 1e-14), whole)], value)
 
     def arc(self, x: Expr, function: str) -> Expr:
         x = self.work.named(x)
-        return self.work.case([(self._is(Apply("abs", (x,)), "<=", 1), Apply(function, (x,)))])
-
-    def sign(self, x: Expr) -> Expr:
-        x = self.work.named(x)
-        return self.work.case(
-            (self._is(x, s, 0), v) for s, v in {">": 1.0, "<": -1.0, "==": 0.0}.items()
-        )
+        return self.work.case([(self.holds(Apply("abs", (x,)), "<=", 1), Apply(function, (x,)))])
 
     def ceiling(self, x: Expr) -> Expr:
-        return self.subtract(0.0, Apply("floor", (self.subtract(0.0, x),)))
+        return self.subtract(0.0, self.floor(self.subtract(0.0, x)))
 
     def trunc(self, x: Expr) -> Expr:
         x = self.work.named(x)
-        return self.work.case([(self._is(x, "<", 0), self.ceiling(x))], Apply("floor", (x,)))
+        return self.work.case([(self.holds(x, "<", 0), self.ceiling(x))], self.floor(x))
 
     def round(self, x: Expr, digits: Expr = 0.0) -> Expr:
         """To the nearer whole number, and at a tie to the even one."""
         if digits != 0.0:
             raise Unwritable("round() to decimals, whose ties each program settles in its own way")
         x = self.work.named(x)
-        up = self.work.named(Apply("floor", (self.add(x, 0.5),)))
-        tie = self._is(self.subtract(up, x), "==", 0.5), self._is(self.modulo(up, 2.0), "==", 1)
+        up = self.work.named(self.floor(self.add(x, 0.5)))
+        tie = self.holds(self.subtract(up, x), "==", 0.5), self.holds(self.modulo(up, 2.0), "==", 1)
         return self.work.case([(Joined("and", tie), self.subtract(up, 1.0))], up)
 
     def tanh(self, x: Expr) -> Expr:
-        inside = self.clip(x, -20.0, 20.0)
-        return self.subtract(
-            1.0, Apply("/", (2.0, self.add(self.exp(self.multiply(2.0, inside)), 1.0)))
-        )
+        doubled = Apply("*", (2.0, self.clip(x, -20.0, 20.0)))
+        return self.subtract(1.0, Apply("/", (2.0, self.add(Apply("exp", (doubled,)), 1.0))))
 
     def plogis(self, q: Expr, location: Expr = 0.0, scale: Expr = 1.0) -> Expr:
-        z = self.clip(self.divide(self.subtract(location, q), scale), -300.0, 300.0)
-        return Apply("/", (1.0, self.add(1.0, Apply("exp", (z,)))))
+        z = self.work.named(self.divide(self.subtract(location, q), scale))
+        value = Apply("/", (1.0, self.add(1.0, Apply("exp", (z,)))))
+        return self.work.case([(self.holds(z, ">", GREATEST_LOG), 0.0)], value)
 
     def qlogis(self, p: Expr, location: Expr = 0.0, scale: Expr = 1.0) -> Expr:
         p = self.work.named(p)
@@ -164,7 +104,8 @@ class Arithmetic:
     def basic_power(self, U: Expr, lambda_: Any) -> Expr:
         U = self.work.named(U)
         value = Apply("log", (U,)) if abs(lambda_) <= 1e-6 else Apply("**", (U, lambda_))
-        return self.work.case([(self._is(U, ">", 0), value)])
+        far = INFINITY if lambda_ >= -1e-6 else 0.0
+        return self.with_ends(U, self.work.case([(self.holds(U, ">", 0), value)]), far)
 
     def box_cox(self, U: Expr, lambda_: Any) -> Expr:
         power = self.basic_power(U, lambda_)
@@ -174,14 +115,14 @@ class Arithmetic:
         U = self.work.named(U)
         size = self.work.named(self.add(Apply("abs", (U,)), 1.0))
         below = self.subtract(0.0, self.box_cox(size, 2 - lambda_))
-        return self.work.case([(self._is(U, ">=", 0), self.box_cox(size, lambda_))], below)
+        return self.work.case([(self.holds(U, ">=", 0), self.box_cox(size, lambda_))], below)
 
     def across(self, sign: str, values: Any, na_rm: Any = False) -> Expr:
         """The least or the greatest of some values."""
 
         def of_two(a: Expr, b: Expr) -> Expr:
-            a, b = (x if isinstance(x, float) else self.work.named(x) for x in (a, b))
-            branches = [(self._is(a, sign, b), a), (self._is(a, _OPPOSITE[sign], b), b)]
+            a, b = self.held(a), self.held(b)
+            branches = [(self.holds(a, sign, b), a), (self.holds(a, _OPPOSITE[sign], b), b)]
             gaps = [(Missing(x), y) for x, y in ((a, b), (b, a)) if isinstance(x, Step) and na_rm]
             return self.work.case(branches + gaps)
 
@@ -192,26 +133,26 @@ class Arithmetic:
         return x if upper is None else self.across("<=", [x, upper])
 
     def r_compare(self, sign: str, a: Expr, b: Expr) -> Expr:
-        a, b = (x if isinstance(x, float) else self.work.named(x) for x in (a, b))
+        a, b = self.held(a), self.held(b)
         if sign in _OPPOSITE:
-            yes, no = self._is(a, sign, b), self._is(a, _OPPOSITE[sign], b)
+            yes, no = self.holds(a, sign, b), self.holds(a, _OPPOSITE[sign], b)
         else:
-            yes, no = (self._is(a, "==", b), self._differs(a, b))[:: 1 if sign == "==" else -1]
+            yes, no = (self.holds(a, "==", b), self.differs(a, b))[:: 1 if sign == "==" else -1]
         return self.work.case([(yes, 1.0), (no, 0.0)])
 
     def python_compare(self, sign: str, a: Expr, b: Expr) -> Expr:
         holds = float(sign != "!=")
-        return self.work.case([(self._is(a, sign.replace("!", "="), b), holds)], 1 - holds)
+        return self.work.case([(self.holds(a, sign.replace("!", "="), b), holds)], 1 - holds)
 
     def between(self, x: Expr, left: Expr, right: Expr) -> Expr:
         x = self.work.named(x)
-        inside = Joined("and", (self._is(x, ">=", left), self._is(x, "<=", right)))
+        inside = Joined("and", (self.holds(x, ">=", left), self.holds(x, "<=", right)))
         return self.work.case([(inside, 1.0)], 0.0)
 
     def logic(self, settles: float, operands: Any) -> Expr:
         """R's "or" if one true operand `settles` it, and its "and" if one false operand does."""
         steps = [self.work.named(x) for x in operands]
-        decisive = [self._differs(x, 0.0) if settles else self._is(x, "==", 0) for x in steps]
+        decisive = [self.differs(x, 0.0) if settles else self.holds(x, "==", 0) for x in steps]
         unknown = self.work.any_of([Missing(x) for x in steps])
         branches = [(self.work.any_of(decisive), settles), (unknown, math.nan)]
         return self.work.case(branches, 1 - settles)
@@ -221,13 +162,13 @@ class Arithmetic:
 
     def ifelse(self, test: Expr, yes: Expr, no: Expr) -> Expr:
         test = self.work.named(test)
-        return self.work.case([(self._is(test, "==", 0), no), (self._differs(test, 0.0), yes)])
+        return self.work.case([(self.holds(test, "==", 0), no), (self.differs(test, 0.0), yes)])
 
     def where(self, test: Expr, yes: Expr, no: Expr) -> Expr:
-        return self.work.case([(self._is(test, "==", 0), no)], yes)
+        return self.work.case([(self.holds(test, "==", 0), no)], yes)
 
     def replace(self, x: Expr, list: Expr, values: Expr) -> Expr:
-        return self.work.case([(self._is(list, "==", 1), values)], x)
+        return self.work.case([(self.holds(list, "==", 1), values)], x)
 
     def if_missing(self, x: Expr, value: Expr, otherwise: Expr | None = None) -> Expr:
         x = self.work.named(x)
@@ -235,23 +176,18 @@ class Arithmetic:
 
     def is_element(self, el: Expr, table: Any) -> Expr:
         el, values = self.work.named(el), np.ravel(np.array(table, dtype=float))
-        found = self.work.lookup(el, dict.fromkeys(values[np.isfinite(values)].tolist(), 1.0), 0.0)
+        found = self.work.lookup(
+            el, dict.fromkeys(map(bounded, values[~np.isnan(values)]), 1.0), 0.0
+        )
         return self.if_missing(el, 1.0, found) if np.isnan(values).any() else found
 
     def find_interval(self, x: Expr, vec: Any, *, left_open: Any = False) -> Expr:
         """How many of the rising bounds lie below x, or at it."""
         x, bounds = self.work.named(x), np.ravel(vec).astype(float).tolist()
         below = "<=" if left_open else "<"
-        branches = [(self._is(x, below, bound), float(k)) for k, bound in enumerate(bounds)]
-        last = self._is(x, _OPPOSITE[below], bounds[-1]), float(len(bounds))
+        branches = [(self.holds(x, below, bound), float(k)) for k, bound in enumerate(bounds)]
+        last = self.holds(x, _OPPOSITE[below], bounds[-1]), float(len(bounds))
         return self.work.case([*branches, last])
-
-    def _is(self, a: Expr, sign: str, b: Expr) -> Test:
-        return self.work.compare(a, sign, b)
-
-    def _differs(self, a: Expr, b: Expr) -> Test:
-        a, b = (x if isinstance(x, float) else self.work.named(x) for x in (a, b))
-        return Joined("or", (self._is(a, "<", b), self._is(a, ">", b)))
 
 
 def takes(function: Callable[..., Any], args: list[Any], named: dict[str, Any]) -> bool:
@@ -263,7 +199,7 @@ def takes(function: Callable[..., Any], args: list[Any], named: dict[str, Any]) 
     return True
 
 
-_A = Arithmetic
+_A = Functions
 _BY_NAMES: dict[str, Callable[..., Expr]] = {
     "I as_numeric positive values to_numpy": lambda self, x: x,
     "+ add": _A.add,
@@ -287,7 +223,8 @@ _BY_NAMES: dict[str, Callable[..., Expr]] = {
     "acos arccos": lambda self, x: self.arc(x, "acos"),
     "deg2rad": lambda self, x: self.multiply(math.pi / 180, x),
     "tanh": _A.tanh,
-    "sign": _A.sign,
+    "sign": lambda self, x: self.sign(x),
+    "floor": _A.floor,
     "ceiling ceil": _A.ceiling,
     "trunc as_integer": _A.trunc,
     "round rint": _A.round,

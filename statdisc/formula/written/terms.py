@@ -1,27 +1,39 @@
 """The tree of one term as steps."""
 
+import datetime
 import itertools
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.calculation import Calculation, Expr, Joined, Step, Test, steps_in
+from statdisc.core.calculation import (
+    INFINITY,
+    Among,
+    Calculation,
+    Expr,
+    Joined,
+    Step,
+    Test,
+    bounded,
+    steps_in,
+)
 from statdisc.core.errors import quote
 from statdisc.formula import transforms
 from statdisc.formula.operations import operation
 from statdisc.formula.r.vectors import is_numeric, numbers
-from statdisc.formula.spellings import only_labels
+from statdisc.formula.spellings import only_folded, only_labels, only_tidy, open_labels
 from statdisc.formula.text import tidy
 from statdisc.formula.tree import Constant, Input, Node, Operation, walk
 from statdisc.formula.variable import Variable
 from statdisc.formula.written import bases, tables
-from statdisc.formula.written.numbers import LOGICAL, Arithmetic, Unwritable, takes
+from statdisc.formula.written.numbers import LOGICAL, Functions, Unwritable, takes
 from statdisc.formula.written.tables import OTHER_NUMBER, OTHER_TEXT, Tabled
 
 #: These take numbers for labels.
@@ -36,11 +48,10 @@ _DEPTH = 3
 
 
 class Number(NamedTuple):
-    """Numbers, or truths as 1 and 0. It is missing where one of the tests `infinite` holds."""
+    """Numbers, or truths as 1 and 0."""
 
     expr: Expr
     logical: bool = False
-    infinite: tuple[Test, ...] = ()
     depth: int = 0
 
 
@@ -48,22 +59,30 @@ class Matrix(NamedTuple):
     """Several columns of numbers."""
 
     columns: list[Expr]
-    infinite: tuple[Test, ...] = ()
 
 
 _VARYING = (Number, Matrix, Tabled)
 
 
-def labels_in(work: Calculation, column: str, labels: list[Any], values: Any = None) -> Tabled:
-    """A column that takes no labels but these. `values` stands for them in a term."""
+def labels_in(
+    work: Calculation, column: str, labels: list[Any], values: Any = None, *, folded: bool = False
+) -> Tabled:
+    """A column that takes no labels but these, in any case if `folded`.
+
+    `values` stands for them in a term.
+    """
     keys: list[Any]
+    if any(isinstance(label, datetime.datetime | datetime.timedelta | bytes) for label in labels):
+        raise Unwritable("labels that are times or bytes, which each program spells in its own way")
     if all(isinstance(label, bool | np.bool_) for label in labels):
         key, keys = work.read(column, "boolean"), [float(label) for label in labels]
-    elif all(isinstance(label, Real) and abs(float(label)) <= 2**53 for label in labels):
+    elif all(isinstance(label, Real | Decimal) and abs(float(label)) <= 2**53 for label in labels):
         key, keys = work.read(column, "number"), [float(label) for label in labels]
     else:
-        key, keys = work.read(column, "text"), [tidy(str(label)) for label in labels]
+        key = work.read(column, "lower" if folded else "text")
+        keys = [tidy(str(label)) for label in labels]
     work.levels[column] = keys, True
+    keys = [key.lower() for key in keys] if folded else keys
     table = tables.closed(key, keys, pd.Series(labels, dtype=object) if values is None else values)
     table.refuse(work, np.arange(len(keys) + 2) == len(keys))
     return table
@@ -77,6 +96,7 @@ class TermWriter:
     variable: Variable
 
     def __post_init__(self) -> None:
+        self.functions = Functions(self.work)
         typed = zip(self.variable.expression.inputs, self.variable.types, strict=True)
         self.inputs = [self._input(k, *each) for k, each in enumerate(typed)]
 
@@ -98,24 +118,20 @@ class TermWriter:
         varying = [v for v in values if isinstance(v, _VARYING)]
         if all(isinstance(v, Tabled) or getattr(v, "logical", False) for v in varying):
             as_labels = any(isinstance(v, Tabled | str) for v in values)
-            if as_labels or Arithmetic(self.work).function(name) is None:
+            if as_labels or self.functions.function(name) is None:
                 return self._by_table(node, values)
         return self._by_arithmetic(node, values)
 
     def number(self, value: Any) -> Number:
         """Any single column as numbers."""
         if isinstance(value, Matrix) and len(value.columns) == 1:
-            return Number(value.columns[0], infinite=value.infinite)
+            return Number(value.columns[0])
         if isinstance(value, Number):
             return value
         if not isinstance(value, Tabled) or value.is_open or not is_numeric(value.values):
             raise Unwritable("arithmetic on labels or on a matrix")
         found, logical = numbers(value.values), value.values.dtype.kind == "b"
-        finite = value.as_expr(self.work, np.where(np.isfinite(found), found, np.nan))
-        if not np.isinf(found).any():
-            return Number(finite, logical)
-        infinite = self.work.compare(value.as_expr(self.work, np.isinf(found) * 1.0), "==", 1)
-        return Number(finite, logical, (infinite,))
+        return Number(value.as_expr(self.work, found.clip(-INFINITY, INFINITY)), logical)
 
     def tabled(self, value: Any) -> Tabled:
         """Any single column as labels."""
@@ -123,28 +139,44 @@ class TermWriter:
             return value
         value = self.number(value)
         key = self.work.named(value.expr, self.variable.name)
-        self.work.refusals += value.infinite
         if value.logical:
             return tables.closed(key, [0.0, 1.0], pd.array([False, True], dtype="boolean"))
         keys = sorted({float(v) for v in self._named() if isinstance(v, Real) and math.isfinite(v)})
         return Tabled(key, keys, pd.Series([*keys, OTHER_NUMBER, np.nan]))
 
+    def refuse_misread(self, value: Expr) -> None:
+        """Give no answer where `check_labels` would not, for a term of this `value`."""
+        work, tree = self.work, self.variable.tree
+        for number, known in enumerate(self.variable.labels):
+            table = self.inputs[number]
+            if tree is None or known is None or not getattr(table, "is_open", False):
+                continue
+            assert isinstance(table, Tabled)
+            allowed, is_factor = open_labels(tree, number, known)
+            lower = work.read(self.variable.expression.inputs[number], "lower")
+            stems = {label.lower().rstrip(".") for label in allowed} - {""}
+            signs: list[Test] = [Among(lower, tuple(sorted(stems | {f"{s}." for s in stems})))]
+            signs += [work.compare(value, ">=", -INFINITY)] if is_factor else []
+            if stems:
+                is_new = Among(table.key, tuple(allowed), negated=True)
+                work.refusals.append(Joined("and", (is_new, work.any_of(signs))))
+
     def _input(self, number: int, name: str, trained: Any) -> Number | Tabled:
         if isinstance(trained, pd.CategoricalDtype):
             labels = list(trained.categories)
             return labels_in(self.work, name, labels, pd.Categorical(labels, dtype=trained))
-        if trained == "number":
-            return Number(self.work.read(name, "number"))
+        if trained in ("number", "decimal"):
+            return Number(self.work.read(name, trained))
         if trained == "boolean":
             return labels_in(self.work, name, [False, True], pd.array([False, True]))
-        if trained != "text":
+        tree, known = self.variable.tree, dict(enumerate(self.variable.labels)).get(number)
+        if trained != "text" and not (tree and known is not None and only_tidy(tree, number)):
             raise Unwritable(
                 f"the column {quote(name)}, which holds dates or labels with spaces around them, "
                 "or booleans in a file from before statdisc 0.5"
             )
-        tree, known = self.variable.tree, dict(enumerate(self.variable.labels)).get(number)
         if tree and (only := only_labels(tree, number, known)):
-            return labels_in(self.work, name, only)
+            return labels_in(self.work, name, only, folded=only_folded(tree, number))
         keys = sorted({tidy(label) for label in self._named() if isinstance(label, str)})
         self.work.levels.setdefault(name, ([], False))
         values = pd.Series([*keys, OTHER_TEXT, None], dtype=object)
@@ -184,7 +216,7 @@ class TermWriter:
         return tables.run_on(self.work, call, given)
 
     def _by_arithmetic(self, node: Operation, values: list[Any]) -> Number:
-        arithmetic, name = Arithmetic(self.work), node.name
+        arithmetic, name = self.functions, node.name
         lists = name in ("is.element", ".isin()", "np.isin", "findInterval")
         given = [self.number(v) if isinstance(v, _VARYING) else v for v in values]
         plain = [self._operand(v, node, lists and k > 0) for k, v in enumerate(given)]
@@ -194,26 +226,16 @@ class TermWriter:
         on_bits = name in ("&", "|", "~") and not all(v.logical for v in varying)
         if function is None or on_bits or not takes(function, args, named):
             raise Unwritable(_called(node))
-        if name in ("ifelse", "np.where"):  # only the side that is chosen counts
-            _, (test, *sides), by_name = node.bind(given.__getitem__)
-            args[0], sides = (
-                self.work.named(args[0]),
-                sides + [by_name[k] for k in sorted(by_name)][::-1],
-            )
-            infinite = getattr(test, "infinite", ()) + tuple(
-                Joined("and", (self.work.compare(arithmetic.negate(args[0]), "==", k), each))
-                for k, side in enumerate(sides)
-                for each in getattr(side, "infinite", ())
-            )
+        if name in ("ifelse", "np.where"):
+            _, (_, *sides), by_name = node.bind(given.__getitem__)
+            sides += by_name.values()
             logical = all(getattr(side, "logical", isinstance(side, bool)) for side in sides)
         else:
-            infinite = tuple(test for v in varying for test in v.infinite)
             logical = name in LOGICAL or (name in ("I", ".values") and varying[0].logical)
-        expr, depth = function(*args, **named), 1 + max(v.depth % _DEPTH for v in varying)
-        return Number(expr, logical, infinite + tuple(arithmetic.infinite), depth)
+        return Number(function(*args, **named), logical, 1 + max(v.depth % _DEPTH for v in varying))
 
     def _operand(self, value: Any, node: Operation, is_list: bool) -> Any:
-        """An argument as `Arithmetic` takes it."""
+        """An argument as `Functions` takes it."""
         if isinstance(value, Number) and not is_list:
             return self.work.named(value.expr) if value.depth >= _DEPTH else value.expr
         listed = list(_flat([value]))
@@ -225,9 +247,9 @@ class TermWriter:
             )
         if is_list:
             return listed
-        if len(listed) > 1 or math.isinf(listed[0]):
+        if len(listed) > 1:
             raise Unwritable(f"{_called(node)} with {quote(value)}")
-        return float(listed[0])
+        return bounded(listed[0])
 
     def _of_columns(self, node: Operation, values: list[Any]) -> Number | Matrix:
         """The operations that take or make a matrix."""
@@ -237,26 +259,35 @@ class TermWriter:
             if isinstance(v, _VARYING)
         ]
         columns = [v.columns if isinstance(v, Matrix) else [v.expr] for v in varying]
-        infinite, work = tuple(test for v in varying for test in v.infinite), self.work
-        if node.name == "polym":
-            return Matrix(bases.polynomial_products(work, columns), infinite)
+        work, functions = self.work, self.functions
         if node.name == "cbind" and len(varying) == len(values):
-            return Matrix([column for each in columns for column in each], infinite)
+            return Matrix([column for each in columns for column in each])
         if node.name in ("rowSums", "rowMeans") and not any(values[1:]):
-            share = 1 / len(columns[0]) if node.name == "rowMeans" else 1
-            return Number(work.sum((share, column) for column in columns[0]), infinite=infinite)
+            total, count = functions.add(*columns[0]), float(len(columns[0]))
+            return Number(functions.divide(total, count) if node.name == "rowMeans" else total)
         if node.name == "[" and len(varying) == 1 and isinstance(values[0], Matrix):
             function, args, named = node.bind(
                 lambda k: values[k] if k else np.arange(len(columns[0]))[None]
             )
-            return Matrix(
-                [columns[0][int(k)] for k in np.ravel(function(*args, **named))], infinite
-            )
-        if node.name != "call":
+            return Matrix([columns[0][int(k)] for k in np.ravel(function(*args, **named))])
+        if node.name not in ("call", "polym"):
             raise Unwritable(f"{_called(node)} with these arguments")
+        if isinstance(values[0], transforms.Affine):
+            return Matrix(bases.scaled(functions, values[0], columns[0]))
+        columns = [list(map(self._finite, each)) for each in columns]
+        if node.name == "polym":
+            return Matrix(bases.polynomial_products(work, columns))
         if isinstance(values[0], transforms.TensorProduct):
-            return Matrix(bases.tensor_product(work, values[0], columns), infinite)
-        return Matrix(bases.transformed(work, values[0], columns[0]), infinite)
+            return Matrix(bases.tensor_product(work, values[0], columns))
+        return Matrix(bases.transformed(work, values[0], columns[0][0]))
+
+    def _finite(self, x: Expr) -> Expr:
+        """The argument of a basis, which has no answer where that is infinite."""
+        if not self.functions.may_be_infinite(x):
+            return x
+        x = self.work.named(x)
+        self.work.refusals += self.functions.infinite(x)
+        return self.work.finite(x)
 
     def _cut(self, node: Operation, values: list[Any]) -> Tabled:
         """A number's place among the breaks, and what the function itself makes of each place."""
@@ -265,28 +296,23 @@ class TermWriter:
         if np.ndim(given) != 1 or isinstance(given, (*_VARYING, pd.IntervalIndex)):
             raise Unwritable(f"{_called(node)} with these breaks")
         breaks = np.unique([b for b in np.array(given, dtype=float) if np.isfinite(b)] or [0.0])
-        x, work = self.number(x), self.work
-        step, beyond = work.named(x.expr), 1 + np.abs(breaks).max()
-        between = np.r_[-2 * beyond, (breaks[:-1] + breaks[1:]) / 2]
-        tried = pd.Series([*np.column_stack([between, breaks]).ravel(), 2 * beyond])
-        labels = pd.Series(
-            getattr(made := operation(node.name)(tried, *args, **named), "values", made)
-        )
-        tests: list[Any] = [
-            work.compare(step, sign, b) for b in breaks.tolist() for sign in ("<", "<=")
-        ]
-        tests.append(work.compare(step, ">", float(breaks[-1])))
-        codes = pd.factorize(labels)[0]
-        ends = np.flatnonzero(np.r_[codes[1:] != codes[:-1], True])
-        if len(ends) > 1:  # the last place begins where the one before it ends
-            last = tests[ends[-2]]
-            tests[-1] = replace(last, sign=">=" if last.sign == "<" else ">")
-        else:
-            tests[-1] = work.compare(step, ">", -math.inf)
-        place = work.case((tests[end], k + 1.0) for k, end in enumerate(ends))
-        work.refusals += x.infinite
+        work, holds = self.work, self.functions.holds
+        step, beyond = work.named(self.number(x).expr), 2 + 2 * np.abs(breaks).max()
+        between = np.r_[-beyond, (breaks[:-1] + breaks[1:]) / 2]
+        # Each place has a value that lies in it, and its upper end.
+        tried = [*np.column_stack([between, breaks]).ravel(), beyond]
+        ends = [(sign, b) for b in breaks.tolist() for sign in ("<", "<=")]
+        if self.functions.may_be_infinite(step):
+            tried, ends = [-np.inf, *tried, np.inf], [("<=", -np.inf), *ends, ("<", np.inf)]
+        made = operation(node.name)(pd.Series(tried), *args, **named)
+        codes = pd.factorize(labels := pd.Series(getattr(made, "values", made)))[0]
+        last = np.flatnonzero(np.r_[codes[1:] != codes[:-1], True])
+        ends = [ends[k] for k in last[:-1]]
+        sign, bound = ends[-1] if ends else ("<", -np.inf)
+        ends.append((">=" if sign == "<" else ">", bound))
         keys = [k + 1.0 for k in range(len(ends))]
-        return tables.closed(work.let(f"{step.name} band", place), keys, labels.iloc[ends].array)
+        place = work.case((holds(step, *end), key) for end, key in zip(ends, keys, strict=True))
+        return tables.closed(work.let(f"{step.name} band", place), keys, labels.iloc[last].array)
 
 
 def input_steps(writer: TermWriter) -> list[Step]:

@@ -11,10 +11,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.calculation import Among, Case, Expr, Input, Label, Lookup, Step, Sum, is_text
+from statdisc.core import limits
+from statdisc.core.calculation import (
+    INFINITY,
+    Among,
+    Apply,
+    Case,
+    Expr,
+    Input,
+    Joined,
+    Label,
+    Lookup,
+    Step,
+    Sum,
+    is_text,
+)
 from statdisc.core.checks import check_integer
 from statdisc.core.errors import one_line
 from statdisc.model.about import about
+from statdisc.model.export.labels import respellings
 from statdisc.model.export.notation import Notation
 from statdisc.model.export.steps import Written, write_out
 from statdisc.model.model import Model
@@ -22,16 +37,12 @@ from statdisc.report.content import Content, Listing, Section, Table
 from statdisc.report.report import Reportable
 from statdisc.report.text import PAGE
 
-_RESERVED = {*keyword.kwlist, *dir(math), "abs", "max", "min"}
+_RESERVED = {*keyword.kwlist, *dir(math), "abs", "max", "min", "str"}
 _NOTE = (
     "Work from the top down. ** is a power, log is the natural logarithm, x // 1 rounds down, and "
     "{a: 1}.get(x, 0) is 1 if x is a and else 0. The priors are part of the constants. A margin "
-    "such as 1e-12 in the decision only settles ties. "
-)
-_COMPLETE = "A row has no answer if it has a level that is not listed, or a missing value (nan)."
-_INCOMPLETE = (
-    "A missing number is nan and a missing label None, and no comparison with one holds. A row "
-    "with a level that is not listed, or with an infinite term, has no answer."
+    "such as 1e-12 in the decision only settles ties. A missing number is nan and a missing label "
+    "None, and no comparison with one holds. The results are nan for a row that has no answer."
 )
 
 
@@ -52,12 +63,11 @@ class Equations(Reportable):
 
     def __init__(self, model: Model[Any], digits: int) -> None:
         check_integer("digits", digits, 1, 17)
-        self._model, self._written = model, write_out(model, "none")
+        self._model, self._written = model, write_out(model)
         notation = _Text(self._written, digits)
         steps = self._written.steps
         self.code = "\n".join(line for step in steps for line in notation.lines(step))
-        read = (step for step in steps if isinstance(step.value, Input))
-        self.inputs = {step.name: notation.step(step) for step in read}
+        self.inputs = notation.inputs
         classes = model.predictor.encoder.classes
         self.outputs = dict(zip(classes, map(notation.step, self._written.proba), strict=True))
 
@@ -68,10 +78,9 @@ class Equations(Reportable):
         inputs = inputs.drop(columns=[] if (inputs["column"] != inputs.index).any() else "column")
         priors = zip(model.predictor.labels, model.predictor.priors, strict=True)
         facts = [("Priors", ", ".join(f"{label} {prior:.6g}" for label, prior in priors))]
-        note = _NOTE + (_INCOMPLETE if model.predictor.takes_missing else _COMPLETE)
         sections: list[Section] = [
             Table("Inputs", inputs.rename_axis("name"), most=len(inputs) + 2),
-            Listing("Steps", self.code.split("\n"), note, whole=True),
+            Listing("Steps", self.code.split("\n"), _NOTE, whole=True),
         ]
         sections = sections if len(inputs) else sections[1:]
         return about(model).report("Equations of the rule", sections, facts=facts)
@@ -83,7 +92,7 @@ def describe(read: Input, written: Written) -> str:
     if read.kind == "boolean":
         return "true or false"
     if not closed:
-        return "a number" if read.kind == "number" else "any text"
+        return "a number" if read.kind in ("number", "decimal") else "any text"
     return ", ".join(level if isinstance(level, str) else f"{level:.15g}" for level in levels)
 
 
@@ -91,20 +100,34 @@ class _Text(Notation):
     functions, missing = {}, "nan"
 
     def __init__(self, written: Written, digits: int) -> None:
-        self.digits, self.names, taken = digits, dict[Step, str](), dict.fromkeys(_RESERVED, 1)
-        read = [step for step in written.steps if isinstance(step.value, Input)]
-        for step in dict.fromkeys([written.decision, *read, *written.proba, *written.steps]):
-            name = stem = _identifier(step.name)
+        super().__init__(written)
+        self.digits, taken = digits, dict.fromkeys(_RESERVED, 1)
+
+        def new_name(text: str) -> str:
+            name = stem = _identifier(text)
             while name in taken:
                 taken[stem] += 1
                 name = f"{stem}_{taken[stem]}"
-            self.names[step], taken[name] = name, 1
+            taken[name] = 1
+            return name
+
+        self.names = {written.decision: new_name("decision")}
+        self.inputs = {column: new_name(column) for column in written.inputs}
+        for step in dict.fromkeys([*written.proba, *written.steps[:-1]]):
+            match _source(step), step.value:
+                case Step() as other, _:
+                    self.names[step] = self.names[other]
+                case (str(column), _) | (_, Input(column, "text")):
+                    self.names[step] = self.inputs[column]
+                case _:
+                    self.names[step] = new_name(step.name)
 
     def lines(self, step: Step) -> Iterator[str]:
         """A step's equation. A long one has a line for each term, branch or entry."""
-        if isinstance(value := step.value, Input):
+        if _source(step) is not None:
             return
-        start, parts, brackets = f"{self.step(step)} = ", [self.value(value)], ("(", ")")
+        value, start = step.value, f"{self.step(step)} = "
+        parts, brackets = [self.defined(step)], ("(", ")")
         if len(start) + len(parts[0]) > PAGE:
             if isinstance(value, Sum):
                 parts = self.terms(value)
@@ -129,16 +152,23 @@ class _Text(Notation):
     def number(self, value: float) -> str:
         """A large number may be an offset, whose last digits matter, and so gets more."""
         digits = self.digits + max(len(f"{abs(value):.0f}") - 4, 0)
-        return super().number(float(f"{value:.{digits}g}"))
+        return self.exact_number(float(f"{value:.{digits}g}"))
 
-    def exactly(self, value: Any) -> str:
-        return super().number(value) if isinstance(value, float) else super().exactly(value)
+    def exact_number(self, value: float) -> str:
+        return super().number(value * math.inf if abs(value) >= INFINITY else value)
 
     def compare(self, left: Step | float, sign: str, right: Step | float) -> str:
         return f"{self.exactly(left)} {sign} {self.exactly(right)}"
 
-    def text(self, value: str) -> str:
-        return repr(value)
+    def read(self, step: Step, read: Input) -> str:
+        name, lower = self.inputs[read.column], read.kind == "lower"
+        is_missing = f"{name} is None or {name} != {name}"
+        if read.kind == "given":
+            return f"0 if {is_missing} else 1"
+        text = f"str({name}).strip(){'.lower()' * lower}"
+        if others := respellings(self.written.keys.get(step, [])):
+            text = f"{others!r}.get({text}, {text})"
+        return f"None if {is_missing} else {text}"
 
     def label(self, node: Label) -> str:
         label = node.label.item() if isinstance(node.label, np.generic) else node.label
@@ -157,25 +187,45 @@ class _Text(Notation):
         return self.case(Case(((Among(node.key, (key,)), value),), node.otherwise))
 
     def among(self, node: Among) -> str:
-        if len(node.values) == 1:
-            return f"{self.step(node.key)} == {self.exactly(node.values[0])}"
-        return f"{self.step(node.key)} in ({', '.join(map(self.exactly, node.values))})"
+        key, values = self.step(node.key), list(map(self.exactly, node.values))
+        if node.negated and not is_text(node.key):
+            return f"(not isnan({key}) and {key} not in [{', '.join(values)}])"
+        if node.negated:
+            return f"{key} not in [{', '.join([*values, 'None'])}]"
+        return f"{key} == {values[0]}" if len(values) == 1 else f"{key} in ({', '.join(values)})"
 
     def is_missing(self, key: Step) -> str:
-        return f"{self.step(key)} is None" if is_text(key) else f"isnan({self.step(key)})"
+        if is_text(key):
+            return f"{self.step(key)} is None"
+        name = self.step(key)
+        return f"not abs({name}) < {limits.MAGNITUDE:g}" if _source(key) else f"isnan({name})"
 
     def _branches(self, node: Case) -> list[str]:
         def inner(value: Expr) -> str:
             return self.factor(value) if isinstance(value, Case | Lookup) else self.value(value)
 
-        chosen = [f"{inner(value)} if {self.test(test)} else" for test, value in node.branches]
-        return [*chosen, self.value(node.otherwise)]
+        branches = node.branches
+        match branches:
+            case ((Joined("or", tests), float(value)),):  # as for the rows without an answer
+                branches = tuple((test, value) for test in tests)
+        chosen = (f"{inner(then)} if {self.test(test)} else" for test, then in branches)
+        return [*dict.fromkeys(chosen), self.value(node.otherwise)]
 
     def _entries(self, node: Lookup) -> list[str]:
         return [f"{self.exactly(key)}: {self.value(value)}" for key, value in node.table.items()]
 
     def _get(self, node: Lookup) -> str:
         return f"}}.get({self.step(node.key)}, {self.value(node.otherwise)})"
+
+
+def _source(step: Step) -> str | Step | None:
+    """The column or the step, if any, that a number merely repeats where that is finite."""
+    match step.value:
+        case Input(column, "number" | "decimal" | "boolean"):
+            return column
+        case Apply("finite", (Step() as other,)):
+            return other
+    return None
 
 
 def _identifier(name: str) -> str:

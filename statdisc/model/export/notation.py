@@ -10,6 +10,7 @@ from statdisc.core.calculation import (
     Case,
     Compare,
     Expr,
+    Input,
     Joined,
     Label,
     Lookup,
@@ -18,6 +19,7 @@ from statdisc.core.calculation import (
     Sum,
     Test,
 )
+from statdisc.model.export.steps import Written
 
 
 class Notation(ABC):
@@ -26,6 +28,16 @@ class Notation(ABC):
     #: The functions that go by another name, and how a missing value is written.
     functions: dict[str, str]
     missing: str
+
+    def __init__(self, written: Written) -> None:
+        self.written, self._is_exact = written, False
+
+    def defined(self, step: Step) -> str:
+        """A step's value. If a comparison hangs on it, its numbers are written `exactly`."""
+        self._is_exact = step in self.written.compared
+        return (
+            self.read(step, step.value) if isinstance(step.value, Input) else self.value(step.value)
+        )
 
     def value(self, node: Expr) -> str:
         """A value, with no brackets around it."""
@@ -46,22 +58,24 @@ class Notation(ABC):
                 return self.lookup(node)
             case Label():
                 return self.label(node)
-        return self.missing if math.isnan(node) else self.number(node)
+        if math.isnan(node):
+            return self.missing
+        return self.exact_number(node) if self._is_exact else self.number(node)
 
     def terms(self, node: Sum) -> list[str]:
         """The terms of a sum, each after its sign."""
         written: list[str] = []
         for coefficient, term in node.terms:
-            size = self.value(abs(coefficient))
-            if term != 1.0:
-                size = (
-                    self.factor(term, True)
-                    if abs(coefficient) == 1
-                    else f"{size} * {self.factor(term)}"
-                )
+            size = (
+                self.value(abs(coefficient)) if term == 1.0 else self.term(abs(coefficient), term)
+            )
             signs = ("- ", "+ ") if written else ("-", "")
             written.append(signs[not coefficient < 0] + size)
         return written
+
+    def term(self, size: float, node: Expr) -> str:
+        """A value times a positive coefficient."""
+        return self.factor(node, True) if size == 1 else self.value(Apply("*", (size, node)))
 
     def factor(self, node: Expr, leads: bool = False) -> str:
         """A value in brackets, unless it needs none in a product that it `leads` or follows."""
@@ -91,11 +105,13 @@ class Notation(ABC):
 
     def joined(self, node: Joined) -> str:
         parts = (f"({self.test(t)})" if isinstance(t, Joined) else self.test(t) for t in node.tests)
-        return f" {self.functions.get(node.word, node.word)} ".join(parts)
+        return f" {self.functions.get(node.word, node.word)} ".join(dict.fromkeys(parts))
 
     def exactly(self, value: Any) -> str:
         """A side of a comparison or a key, which must not be rounded."""
-        return self.text(value) if isinstance(value, str) else self.value(value)
+        if isinstance(value, Step):
+            return self.step(value)
+        return self.text(value) if isinstance(value, str) else self.exact_number(value)
 
     def label(self, node: Label) -> str:
         return self.number(float(node.code))
@@ -103,8 +119,14 @@ class Notation(ABC):
     def number(self, value: float) -> str:
         return repr(float(value) + 0.0).removesuffix(".0")
 
+    def exact_number(self, value: float) -> str:
+        return self.number(value)
+
+    def text(self, value: str) -> str:
+        return repr(value)
+
     @abstractmethod
-    def text(self, value: str) -> str: ...
+    def read(self, step: Step, read: Input) -> str: ...
 
     @abstractmethod
     def step(self, node: Step) -> str: ...

@@ -1,19 +1,28 @@
 """A whole predictor as steps: from the data's columns to the probabilities and the decision."""
 
 import math
-from typing import Any, Literal, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from statdisc.core import limits
 from statdisc.core.calculation import (
+    Among,
     Calculation,
+    Compare,
     Expr,
     Input,
     Label,
+    Lookup,
     Missing,
     Step,
     Test,
     needed_for,
+    nodes_in,
     steps_in,
 )
 from statdisc.core.decision import TIE, Cut, Decision
@@ -22,29 +31,61 @@ from statdisc.formula.written.columns import written_columns
 from statdisc.model.model import Model
 
 
-class Written(NamedTuple):
-    """The `steps` that the results need, in order. `levels` is that of the `Calculation`."""
+@dataclass(frozen=True, eq=False)
+class Written:
+    """The `steps` that the results need, in order. `levels` is that of the `Calculation`.
+
+    The steps up to the number `last_term` make the rule's columns.
+    """
 
     steps: list[Step]
     proba: list[Step]
     decision: Step
     levels: dict[str, tuple[list[Any], bool]]
+    last_term: int
 
-    @property
+    @cached_property
     def inputs(self) -> dict[str, Input]:
         """How each column is read, by its name."""
         found = (step.value for step in self.steps if isinstance(step.value, Input))
         return {each.column: each for each in found if each.kind != "given"}
 
+    @cached_property
+    def keys(self) -> dict[Step, list[Any]]:
+        """For each step that is looked up, all the values that it is held against."""
+        found = defaultdict[Step, dict[Any, None]](dict)
+        for node in self._nodes:
+            if isinstance(node, Lookup | Among):
+                found[node.key] |= dict.fromkeys(
+                    node.values if isinstance(node, Among) else node.table
+                )
+        return {step: list(keys) for step, keys in found.items()}
 
-def write_out(model: Model[Any], guards: Literal["all", "needed", "none"]) -> Written:
-    """The steps. With "all" `guards`, the results are missing wherever `predict` has no answer.
+    @cached_property
+    def compared(self) -> set[Step]:
+        """The steps of the terms on whose last digits a comparison may hang."""
+        tests = (node for node in self._nodes if isinstance(node, Compare))
+        sides = (step for test in tests for step in steps_in(test) if not _is_limit(test))
+        return set(needed_for(step for step in sides if step.number <= self.last_term))
 
-    "needed" leaves out the guards on columns that the posteriors do not depend on.
+    @property
+    def _nodes(self) -> Iterator[Expr | Test]:
+        return (node for step in self.steps for node in nodes_in(step.value))
+
+
+def _is_limit(test: Compare) -> bool:
+    return isinstance(test.right, float) and abs(test.right) >= limits.MAGNITUDE
+
+
+def write_out(model: Model[Any], *, every_column: bool = False) -> Written:
+    """The steps. The results are missing wherever `predict` has no answer.
+
+    A column that the posteriors do not depend on is read only for the sake of `every_column`.
     """
     predictor = model.predictor
     work = Calculation(predictor.encoder.classes)
     columns = written_columns(work, predictor.encoder, predictor.takes_missing)
+    last_term = work.size
     if (posteriors := predictor.rule.written_out(work, columns)) is None:
         why = "is code that statdisc cannot look into"
         why = (
@@ -60,17 +101,14 @@ def write_out(model: Model[Any], guards: Literal["all", "needed", "none"]) -> Wr
         )
     if predictor.calibration:
         posteriors = predictor.calibration.written_out(work, posteriors)
-    refusals, used = [] if guards == "none" else work.refusals, _columns_in(tuple(posteriors))
-    if refusals := [test for test in refusals if guards == "all" or _columns_in(test) <= used]:
+    used = _columns_in(tuple(posteriors))
+    if refusals := [test for test in work.refusals if every_column or _columns_in(test) <= used]:
         refused = work.let("no answer", work.case([(work.any_of(refusals), 1.0)], 0.0))
         posteriors = [work.case([(work.compare(refused, "==", 0), p)]) for p in posteriors]
     proba = [work.let(f"p_{r}", p) for r, p in zip(work.classes, posteriors, strict=True)]
-    branches = _decision(work, predictor.decision, proba)
-    if guards == "none":
-        decision = work.let("decision", work.case(branches[:-1], branches[-1][1]))
-    else:
-        decision = work.let("decision", work.case([(Missing(proba[0]), math.nan), *branches]))
-    return Written(needed_for([*proba, decision]), proba, decision, work.levels)
+    branches = [(Missing(proba[0]), math.nan), *_decision(work, predictor.decision, proba)]
+    decision = work.let("decision", work.case(branches))
+    return Written(needed_for([*proba, decision]), proba, decision, work.levels, last_term)
 
 
 def _columns_in(node: Any) -> set[str]:

@@ -10,9 +10,8 @@ import numpy as np
 import statdisc
 from statdisc.core.decision import Decision
 from statdisc.core.errors import StatdiscError, quote, warn
-from statdisc.core.files import write_file
 from statdisc.core.method import PriorRule
-from statdisc.core.search import Record, SearchedRule, calibration_among, cut_among
+from statdisc.core.search import Record, SearchedRule, Tuning, calibration_among, cut_among
 from statdisc.core.types import Floats
 from statdisc.formula.encoder import Encoder
 from statdisc.model.assessor import Assessor
@@ -22,7 +21,7 @@ from statdisc.model.model import Model, Overview
 from statdisc.model.predictor import Predictor
 from statdisc.model.saving import records
 from statdisc.model.saving.encoder import SavedEncoder, load_encoder, save_encoder, unsaveable
-from statdisc.model.saving.file import as_text
+from statdisc.model.saving.file import as_text, write_fit
 from statdisc.model.saving.records import Json
 from statdisc.model.saving.terms import Functions
 from statdisc.resampling.estimates import BOUNDED, Estimate
@@ -74,6 +73,7 @@ class Document(NamedTuple):
     apparent: SavedEstimate | None
     no_information: SavedEstimate | None
     estimates: dict[str, SavedEstimate]
+    order: list[str]  # in which the estimates were made
 
 
 def save_model(model: Model[Any], path: Any) -> None:
@@ -87,7 +87,7 @@ def save_model(model: Model[Any], path: Any) -> None:
             f"{model.method.title}: this rule consists of learning rows, so the file holds their "
             "values in the formula's columns, and their classes. Share it as you would the data."
         )
-    write_file(path, text, "fit.json")
+    write_fit(path, text)
 
 
 def load_model(content: dict[str, Any], functions: Functions) -> Model[Any]:
@@ -114,11 +114,19 @@ def load_model(content: dict[str, Any], functions: Functions) -> Model[Any]:
     calibration = calibration_among(saved.searches)
     predictor = Predictor(encoder, rule, *priors, decision, method.takes_missing, calibration)
     scale = Scale(*priors, saved.costs)
-    resampled = {key: _load_estimate(each, scale) for key, each in saved.estimates.items()}
+    resampled = {key: _load_estimate(saved.estimates[key], scale) for key in saved.order}
     fixed = [_load_estimate(each, scale) for each in (saved.apparent, saved.no_information) if each]
-    assessor = Assessor(predictor, saved.weights, saved.groups, None, resampled, fixed)
-    overview, searches = saved.overview, saved.searches
+    overview, searches = saved.overview, list(map(_in_order, saved.searches))
+    given = saved.weights, saved.groups, None, resampled, fixed
+    assessor = Assessor(predictor, *given, of_moments=overview.source != "rows")
     return Model(family, method, predictor, overview, searches, assessor, statistics, held_out)
+
+
+def _in_order(search: Record) -> Record:
+    """The order of a tuning's keywords is that of its table, since JSON's objects keep none."""
+    if not isinstance(search, Tuning):
+        return search
+    return replace(search, best={k: search.best[k] for k in search.table if k in search.best})
 
 
 def as_if_loaded(model: Model[Any]) -> Model[Any]:
@@ -151,9 +159,10 @@ def _as_document(model: Model[Any], functions: dict[str, Any]) -> Document:
     if not isinstance(predictor.rule, PriorRule):
         rule = records.write(predictor.rule, _returned_by(model.method.fit))
         statistics = records.write(model.statistics, _returned_by(family.statistics))
-        held_out = records.write(model.held_out, _returned_by(family.held_out))
+        found = _unless_changed(model, lambda: model.held_out, "typicality")
+        held_out = records.write(found, _returned_by(family.held_out))
     apparent = no_information = None
-    if assessor.saw_rows:
+    if assessor.saw_rows and _unless_changed(model, lambda: assessor.apparent, "apparent error"):
         apparent = _save_estimate(model, assessor.apparent)
         no_information = _save_estimate(model, assessor.no_information)
     return Document(
@@ -175,7 +184,19 @@ def _as_document(model: Model[Any], functions: dict[str, Any]) -> Document:
         apparent=apparent,
         no_information=no_information,
         estimates={key: _save_estimate(model, e, key) for key, e in assessor.resampled.items()},
+        order=list(assessor.resampled),
     )
+
+
+def _unless_changed(model: Model[Any], find: Callable[[], Any], what: str) -> Any:
+    """What takes a pass over a source if no summary has made one; None if that is too late."""
+    try:
+        return find()
+    except StatdiscError as error:
+        if not model.streamed:
+            raise
+        warn(f"The rule is saved without its {what}, which needs the learning rows. {error}")
+        return None
 
 
 def _check_terms(model: Model[Any], stored: Encoder) -> None:
@@ -196,7 +217,7 @@ def _check_terms(model: Model[Any], stored: Encoder) -> None:
 
 def _save_estimate(model: Model[Any], estimate: Estimate, key: str = "") -> SavedEstimate:
     figures = Figures(estimate.shares, *map(estimate.figure, Figures._fields[1:]))
-    spreads = {of: estimate.spread(of) for of in BOUNDED}
+    spreads = {of: estimate.known_spread(of) for of in BOUNDED}
     findings = findings_to_save(model, estimate, usual=key == scheme_key(CV()))
     own: dict[str, Any] = {"figures": figures, "spreads": spreads, "findings": findings}
     rest = {name: getattr(estimate, name) for name in SavedEstimate._fields if name not in own}
@@ -206,7 +227,7 @@ def _save_estimate(model: Model[Any], estimate: Estimate, key: str = "") -> Save
 def _load_estimate(saved: SavedEstimate, scale: Scale) -> Estimate:
     fields = saved._asdict()
     blend, spreads = [(1, fields.pop("figures"))], fields.pop("spreads")
-    if list(spreads) != list(BOUNDED):
+    if spreads.keys() != set(BOUNDED):
         raise ValueError(f"the estimate {quote(saved.name)} lacks an interval")
     fields["saved_findings"] = fields.pop("findings")
     return Estimate(blend=blend, scale=scale, saved_spreads=spreads, **fields)

@@ -111,7 +111,7 @@ def _save_variable(variable: Variable, functions: dict[str, Any]) -> SavedVariab
     ):
         categories = list(trained.categories) if isinstance(trained, pd.CategoricalDtype) else None
         kind, ordered = str(trained), getattr(trained, "ordered", False)
-        flags = kind == "number", kind == "boolean", kind == "text"
+        flags = kind in ("number", "decimal"), kind == "boolean", kind in ("text", "decimal")
         labels = None if known is None else list(known)
         inputs.append(SavedInput(name, *flags, categories, ordered, labels))
     try:
@@ -144,7 +144,8 @@ def _load_variable(saved: SavedVariable, functions: Functions) -> Variable:
         tree = read_term(saved.term, inputs, functions)
         expression = Expression("", inputs, saved.name, saved.name, tree, True, saved.sees_missing)
     for _, numeric, boolean, tidy, categories, ordered, _ in saved.inputs:
-        kind = "number" if numeric else "boolean" if boolean else "text" if tidy else None
+        number = "decimal" if tidy else "number"
+        kind = number if numeric else "boolean" if boolean else "text" if tidy else None
         types.append(
             kind if categories is None else pd.CategoricalDtype(label_index(categories), ordered)
         )

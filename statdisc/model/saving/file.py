@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,14 +11,15 @@ import numpy as np
 import statdisc
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.files import as_path
+from statdisc.core.files import as_path, write_file
 from statdisc.model.saving.older import UPGRADES
 
 FORMAT = "statdisc-fit"
 #: Later releases must open every earlier version. To change what a field means, or to rename or
 #: remove one, raise this and convert the older content in `older.py`.
-VERSION = 6
+VERSION = 7
 
+_HEAD = f'{{\n"format": "{FORMAT}",'.encode()
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -34,8 +37,31 @@ def as_text(content: dict[str, Any]) -> str:
     return text
 
 
-def read_file(path: Any) -> dict[str, Any]:
-    """The content of a file that is whole, and of a version that this release knows."""
+def write_fit(path: Any, text: str) -> None:
+    """Write the file. It may replace a saved fit or an empty file, and nothing else."""
+    try:
+        is_other = (target := as_path(path)).is_file() and not _may_replace(target)
+    except OSError as error:
+        raise StatdiscError(f"{quote(str(path))} cannot be written: {error.strerror}.") from error
+    if is_other:
+        raise StatdiscError(
+            f"{quote(str(path))} exists and is not a saved fit, so it is left as it is. Give "
+            "another name, such as 'fit.json', or delete that file first."
+        )
+    write_file(path, text, "fit.json")
+
+
+def _may_replace(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(len(_HEAD))
+    try:
+        return head in (b"", _HEAD) or bool(_fields_in(path))  # which a JSON tool has rewritten
+    except StatdiscError:
+        return False
+
+
+def _fields_in(path: Any) -> dict[str, Any]:
+    """The top level of a file that says it is a saved fit."""
     source, name = as_path(path), quote(str(path))
     try:
         size = source.stat().st_size
@@ -59,6 +85,12 @@ def read_file(path: Any) -> dict[str, Any]:
         raise damaged(path, f"it is not whole JSON ({error})") from error
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise foreign
+    return fields
+
+
+def read_file(path: Any) -> dict[str, Any]:
+    """The content of a file that is whole, and of a version that this release knows."""
+    fields, name = _fields_in(path), quote(str(path))
     if type(version := fields.get("version")) is not int or version < 1:
         raise damaged(path, "it has no format version")
     if version > VERSION:
@@ -84,8 +116,14 @@ def damaged(path: Any, cause: str) -> StatdiscError:
 
 
 def checksum(fields: dict[str, Any]) -> str:
-    """A digest of the values alone, which other spacing or line ends leave as it is."""
-    return hashlib.sha256(_compact(fields, sort_keys=True).encode()).hexdigest()
+    """A digest of the values alone, whatever their order, spacing or notation.
+
+    JSON tools write 1.0 as 1, 1e+20 with all its digits, and -0.0 without its sign.
+    """
+    text = _compact(fields, sort_keys=True)
+    if fields.get("version") not in range(1, 7):
+        text = re.sub(r"-0\.0(?!\d)", "0.0", _compact(json.loads(text, parse_int=float)))
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def depth(raw: bytes) -> int:

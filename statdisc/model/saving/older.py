@@ -7,7 +7,7 @@ import numpy as np
 
 from statdisc.core.calibration import FLOOR
 from statdisc.model.saving.older_logits import logit_from_version_5
-from statdisc.model.saving.older_terms import terms_from_version_5
+from statdisc.model.saving.older_terms import terms_from_version_5, terms_from_version_6
 from statdisc.resampling.estimates import APPARENT, AT_SHARES, NO_AUC
 
 Content = dict[str, Any]
@@ -123,5 +123,26 @@ def _search(old: Content) -> Content:
     return old | {"floor": math.log(FLOOR)} if old["type"] == "Calibration" else old
 
 
+def from_version_6(content: Content) -> Content:
+    """Version 6 relied on the order of an object's keys, and C4.5 cut right at a value."""
+    content = terms_from_version_6(content) | {"order": list(content["estimates"])}
+    if content["method"] != "c45" or (rule := content["rule"]) is None:
+        return content
+    statistics, tree = content["statistics"], rule["tree"]
+    cuts, halfway = (np.array(x, dtype=float) for x in (tree["cut"], statistics["highest"]))
+    raised = cuts + np.minimum(2e-7 * np.fmax(np.abs(cuts), halfway - cuts), (halfway - cuts) / 2)
+    return content | {
+        "rule": rule | {"tree": tree | {"cut": raised.tolist()}},
+        "statistics": statistics | {"lowest": tree["cut"]},
+    }
+
+
 #: From each version to the next.
-UPGRADES = (from_version_1, from_version_2, from_version_3, from_version_4, from_version_5)
+UPGRADES = (
+    from_version_1,
+    from_version_2,
+    from_version_3,
+    from_version_4,
+    from_version_5,
+    from_version_6,
+)

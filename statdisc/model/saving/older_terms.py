@@ -1,6 +1,9 @@
-"""The terms of a file of version 5, rewritten so that they keep their values."""
+"""The terms of older files, rewritten so that they keep their values."""
 
+import re
 from typing import Any
+
+from statdisc.model.saving.terms import IN_ORDER
 
 Content = dict[str, Any]
 
@@ -38,3 +41,27 @@ def _term(old: Content) -> Content:
 
 def _trimmed(term: Content) -> Content:
     return {"op": "trimws", "args": [term]}
+
+
+def terms_from_version_6(content: Content) -> Content:
+    """Version 6 kept the names in ``cbind(b=x, a=z)``, which a JSON tool may have reordered."""
+    if list(content)[:2] == ["statdisc", "method"]:
+        return content
+    encoder = content["encoder"]
+    response, *variables = (
+        each | {"term": each["term"] and _as_written(each["term"], each["name"])}
+        for each in (encoder["response"], *encoder["variables"])
+    )
+    return content | {"encoder": encoder | {"response": response, "variables": variables}}
+
+
+def _as_written(old: Content, text: str) -> Content:
+    if "args" not in old:
+        return old
+    named = {keyword: _as_written(each, text) for keyword, each in old.get("named", {}).items()}
+    if old["op"] in IN_ORDER and len(named) > 1:
+        written = re.findall(r"(\w+)`?\s*=(?!=)", text.replace(".", "_"))
+        if any(written.count(keyword) != 1 for keyword in named):
+            raise ValueError("the order of a term's arguments is lost")
+        named = {keyword: named[keyword] for keyword in written if keyword in named}
+    return old | {"args": [_as_written(each, text) for each in old["args"]], "named": named}

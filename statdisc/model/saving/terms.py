@@ -20,6 +20,8 @@ TRANSFORMS: dict[str, type] = {
     "cubic_spline": transforms.CubicSpline,
     "tensor_product": transforms.TensorProduct,
 }
+#: The order of their named arguments counts, which JSON's objects do not keep, and the names not.
+IN_ORDER = ("c", "cbind")
 _LIBRARIES = ("np.", "numpy.", "pd.", "pandas.")
 
 
@@ -49,6 +51,8 @@ def write_term(node: Node, inputs: Sequence[str], functions: dict[str, Any]) -> 
         raise StatdiscError(f"{node.name} is not an operation that a file can hold.")
     if any(key in ("*", "**") for key, _ in parts):
         raise StatdiscError("A file cannot hold arguments that are unpacked with a star.")
+    if node.name in IN_ORDER:
+        parts = [("", part) for _, part in sorted(parts, key=lambda each: each[0] != "")]
     stored["args"] = [write_term(part, inputs, functions) for key, part in parts if not key]
     named = {key: write_term(part, inputs, functions) for key, part in parts if key}
     return stored | {"named": named} if named else stored

@@ -15,7 +15,8 @@ _TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
 
 #: By name: the classes, how a value becomes simpler ones, and how those become the value again.
 _KINDS: dict[str, tuple[Any, Callable[[Any], Any], Callable[[Any], Any]]] = {
-    "float": (float, lambda number: write_float(number), float),
+    "float": (float, lambda number: str(write_float(number)), float),
+    "int": (int, str, int),
     "tuple": (tuple, list, tuple),
     "set": ((set, frozenset), lambda items: sorted(items, key=repr), set),
     "dict": (dict, lambda items: [*map(list, items.items())], dict),
@@ -44,13 +45,14 @@ def write_value(value: Any) -> Any:
     if isinstance(value, np.datetime64 | np.timedelta64):
         value = pd.array([value])[0]
     value = value.item() if isinstance(value, np.generic) else value
-    if value is None or type(value) in (bool, int, str):
+    if value is None or type(value) in (bool, str):
         return value
-    if type(value) is float and math.isfinite(value):
+    if type(value) in (int, float) and abs(value) <= 2**53:  # JSON tools respell larger ones
         return value
     if isinstance(value, list | range) or (isinstance(value, np.ndarray) and value.dtype == object):
         return [write_value(item) for item in value]
     unknown_type = isinstance(value, type) and value not in _TYPES.values()
+    unknown_type |= isinstance(value, int) and type(value) is not int  # as in an IntEnum
     for name, (classes, simplify, _) in _KINDS.items():
         if isinstance(value, classes) and not unknown_type:
             return {"type": name, "value": write_value(simplify(value))}

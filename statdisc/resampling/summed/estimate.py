@@ -25,6 +25,8 @@ from statdisc.resampling.tally import (
     off_diagonal,
 )
 
+_NOT_ASKED = "The AUC has no interval, as none was asked for before saving."
+
 
 class ScoreSums(NamedTuple):
     """Weighted sums over predictions: of the probabilities, minus their logs, and their squares.
@@ -113,6 +115,11 @@ class SummedEstimate(Estimate):
         *full, stray, squares = sums[g:] / w
         own = OwnRule(np.transpose(full), np.maximum(squares - stray**2, 0))
         return replace(found, own=rows.own, own_rule=own)
+
+    def known_spread(self, of: str) -> Spread:
+        if of == "auc" and of not in self._spreads and self.mixed and self.ranks.takes_pass:
+            return Spread(0 * self.scale.priors, note="" if self.apparent else _NOT_ASKED)
+        return self.spread(of)
 
     def _find_spread(self, of: str) -> Spread:
         if of != "auc":

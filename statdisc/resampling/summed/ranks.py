@@ -97,9 +97,14 @@ class Ranks:
             f"{bin_count(self.found.curves):,} bins, which moves it by at most {most:.4f}.{anyway}"
         )
 
+    @property
+    def takes_pass(self) -> bool:
+        """Whether the `variance` does, as it does but for two plain classes."""
+        return self.found.counts.shape[1] > 2 or self.grouped or not self.counted
+
     @cached_property
     def variance(self) -> tuple[float, float, float]:
-        """DeLong's variance, and the `group_effect`. But for two plain classes it takes a pass."""
+        """DeLong's variance, and the `group_effect`."""
         counts = self.found.counts.sum(axis=0)
         totals = np.maximum(counts.sum(axis=2, keepdims=True), 1e-300)
         sizes, shares = totals[:, 1, 0] / totals[0].sum(), counts / totals
@@ -107,7 +112,7 @@ class Ranks:
         placements = np.stack([1 - below[:, 1], below[:, 0]], axis=1)
         parts = placements - (shares * placements).sum(axis=2, keepdims=True)
         parts *= (np.sqrt(totals / np.maximum(totals - 1, 1)) if self.counted else 1) / totals
-        if len(sizes) == 2 and self.counted and not self.grouped:
+        if not self.takes_pass:
             return float((counts[1] * parts[1] ** 2).sum()), 1.0, np.inf
         job = partial(
             _influences,
