@@ -37,6 +37,7 @@ CORRECTED = [
     r".*/weighted/2$",  # a row's copies stay in one fold
     r"pruned tree/(?!plain)|tree/.*/x(error|std)$",  # a tree's folds ignore the order of the rows
     r"decisions/diagnostics/1/table/(lower|upper)$",  # the AUC has the interval of error()
+    r"decisions/handed over",  # the text has more guards. Other tests run it.
     r"decisions/plain tests/1/(p|lower|upper)$",  # a margin of few cases is corrected
     r"workflows/datasets/credit",
     r"signatures/(.*/by|rda/pooling|Fit.summary/error)/0$",

@@ -71,9 +71,9 @@ def _settings(method: Method) -> list[str]:
     if isinstance(method, External):
         own = " ".join(repr(method.estimator).split()).partition("(")[2][:-1]
         return [own] if own else []
-    off = {each.name: repr(each.default) for each in fields(method) if not each.default}
+    off = {each.name: each.default for each in fields(method) if not each.default}
     return [
         f"{name}={value:g}" if isinstance(value, float) else f"{name}={quote(value)}"
         for name, value in method.settings().items()
-        if repr(value) != off.get(name)
+        if name not in off or not np.array_equal(value, off[name])
     ]

@@ -130,14 +130,17 @@ class CartFit(TreeFit[CartRule]):
 
     def _sides(self, split: int) -> tuple[Condition, Condition]:
         """What a split sends to the left and to the right."""
+        from statdisc.families.trees.cuts import hair
+
         tree = self._rule.tree
         column = self._columns[tree.source[tree.splits.column[split]]]
         sides = tree.splits.sides[tree.routes.slot[split] :][: tree.splits.width[split]]
-        cut, leeway = tree.splits.cut[split], tree.splits.gap[split] / 50
+        cut, gap = tree.splits.cut[split], tree.splits.gap[split]
         if np.isnan(cut):
             left, right = (frozenset(np.flatnonzero(sides == side).tolist()) for side in (0, 1))
             return Levels(column, left), Levels(column, right)
-        below, above = either_side(column, cut, cut - leeway, cut + leeway, closed=False)
+        cut += hair(cut - gap, cut + gap)
+        below, above = either_side(column, cut, cut - gap / 50, cut + gap / 50, closed=False)
         return (above, below) if sides[0] else (below, above)
 
     @cached_property

@@ -78,7 +78,7 @@ def write_cut(cut: float, low: float, high: float) -> str:
     >>> write_cut(10918.0, 10900, 10930), write_cut(1 / 3, 0.325, 0.338)
     ('10918', '0.33')
     """
-    slack = min((high - low) * 1e-5 + abs(cut) * 3e-7, (high - low) / 2)  # a hair, and no more
+    slack = (high - low) * 1e-6
     short = float(f"{cut:.6g}")
     if not abs(short - cut) <= slack:
         roundings = (float(f"{low / 2 + high / 2:.{digits}g}") for digits in range(1, 17))

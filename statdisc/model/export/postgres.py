@@ -70,8 +70,7 @@ class Postgres(Query):
         """The spaces are given as bytes, since a database in another encoding lacks some."""
         spaces = f"convert_from(decode('{SPACES.encode().hex()}', 'hex'), 'UTF8')"
         tidy, plain = f"normalize(btrim({text}, {spaces}))", f"btrim({text}, E' \\t\\n\\r')"
-        either = f"CASE getdatabaseencoding() WHEN 'UTF8' THEN {tidy} ELSE {plain} END"
-        return f'({either} COLLATE "C")'
+        return f"CASE getdatabaseencoding() WHEN 'UTF8' THEN {tidy} ELSE {plain} END"
 
     def as_number(self, column: str, *, typed: bool) -> str:
         """By way of text, which any type has, and in which a client gets a `real` too."""

@@ -41,6 +41,8 @@ class Query(Notation):
     title: ClassVar[str]
     most_columns: ClassVar[float]
     composes: ClassVar[bool] = True
+    #: The collation under which labels are equal only if their bytes are.
+    bytewise: ClassVar[str] = '"C"'
 
     missing = f"CAST(NULL AS {DOUBLE})"
     functions = {"log": "ln", "**": "power", "and": "AND", "or": "OR"}  # noqa: RUF012
@@ -70,7 +72,7 @@ class Query(Notation):
 
     @abstractmethod
     def trimmed(self, text: str) -> str:
-        """Text without its outer spaces, whose comparisons are exact."""
+        """Text without its outer spaces."""
 
     @abstractmethod
     def as_number(self, column: str, *, typed: bool) -> str:
@@ -125,9 +127,7 @@ class Query(Notation):
         column = f"{ROW}.{_name(read.column)}"  # SQLite takes a bare unknown name for text
         text = f"CAST({column} AS TEXT)"
         if is_text(step):
-            return self._tidy(
-                self.trimmed(text), self.written.keys.get(step, []), read.kind == "lower"
-            )
+            return self._tidy(text, self.written.keys.get(step, []), read.kind == "lower")
         if read.kind == "boolean":
             return f"CASE LOWER(TRIM({text})) {_TRUTHS} END"
         if read.kind == "given":
@@ -135,10 +135,14 @@ class Query(Notation):
         return self.as_number(column, typed=read.kind == "decimal")
 
     def _tidy(self, text: str, labels: list[str], lower: bool) -> str:
-        text = f"LOWER({text})" if lower else text
-        others = {} if self.composes and not lower else respellings(labels, lower=lower)
-        cases = (f"WHEN {self.text(other)} THEN {self.text(own)}" for other, own in others.items())
-        return f"CASE {text} {' '.join(cases)} ELSE {text} END" if others else text
+        """Most text is one of the labels as it stands, which spares the trimming."""
+        raw = f"({text} COLLATE {self.bytewise})"
+        tidy = f"LOWER({self.trimmed(raw)})" if lower else self.trimmed(raw)
+        if others := {} if self.composes and not lower else respellings(labels, lower=lower):
+            cases = (f"WHEN {self.text(a)} THEN {self.text(b)}" for a, b in others.items())
+            tidy = f"CASE {tidy} {' '.join(cases)} ELSE {tidy} END"
+        known = ", ".join(map(self.text, labels))
+        return f"CASE WHEN {raw} IN ({known}) THEN {raw} ELSE {tidy} END" if labels else tidy
 
     def _select(self, carried: list[str], steps: list[Step]) -> str:
         if (width := len(carried) + len(steps)) > self.most_columns:
@@ -218,7 +222,7 @@ class DuckDB(Query):
 
     def trimmed(self, text: str) -> str:
         spaces = f"array_to_string([chr(code) FOR code IN [{_SPACE_CODES}]], '')"
-        return f"nfc_normalize(trim({text} COLLATE C, {spaces}))"
+        return f"nfc_normalize(trim({text}, {spaces}))"
 
     def as_number(self, column: str, *, typed: bool) -> str:
         number = f"TRY_CAST({column} AS DOUBLE)"
@@ -236,7 +240,7 @@ class SQLite(Query):
     A join would do without JSON, but some versions give it no index and take n squared steps.
     """
 
-    title, most_columns, composes = "sqlite", 2000, False
+    title, most_columns, composes, bytewise = "sqlite", 2000, False, "BINARY"
     functions = Query.functions | {"max": "max", "min": "min"}
 
     def lines(self) -> Iterator[str]:

@@ -124,17 +124,27 @@ def _search(old: Content) -> Content:
 
 
 def from_version_6(content: Content) -> Content:
-    """Version 6 relied on the order of an object's keys, and C4.5 cut right at a value."""
+    """Version 6 relied on the order of an object's keys, and its trees cut too near the data."""
     content = terms_from_version_6(content) | {"order": list(content["estimates"])}
-    if content["method"] != "c45" or (rule := content["rule"]) is None:
+    if content["method"] not in ("tree", "c45") or (rule := content["rule"]) is None:
         return content
     statistics, tree = content["statistics"], rule["tree"]
-    cuts, halfway = (np.array(x, dtype=float) for x in (tree["cut"], statistics["highest"]))
-    raised = cuts + np.minimum(2e-7 * np.fmax(np.abs(cuts), halfway - cuts), (halfway - cuts) / 2)
+    if content["method"] == "tree":
+        cut, gap = (np.array(tree["splits"][name], dtype=float) for name in ("cut", "gap"))
+        lowered = cut + 1e-9 * gap - _hair(cut, gap)  # it had a finer one
+        tree = tree | {"splits": tree["splits"] | {"cut": np.minimum(cut, lowered).tolist()}}
+        return content | {"rule": rule | {"tree": tree}}
+    cut, middle = (np.array(x, dtype=float) for x in (tree["cut"], statistics["highest"]))
     return content | {
-        "rule": rule | {"tree": tree | {"cut": raised.tolist()}},
+        "rule": rule | {"tree": tree | {"cut": (cut + _hair(middle, middle - cut)).tolist()}},
         "statistics": statistics | {"lowest": tree["cut"]},
     }
+
+
+def _hair(middle: Any, gap: Any) -> Any:
+    """That of version 7, for cuts between two values that lie `gap` from their `middle`."""
+    single = 2.0**-23 * (np.abs(middle) + gap)
+    return 1e-7 * gap + np.where(single < gap / 2, single, 0)
 
 
 #: From each version to the next.
