@@ -21,6 +21,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import check_estimator
 
 import statdisc as sd
@@ -41,6 +42,35 @@ def test_every_method_passes_check_estimator(method):
         failed = {name: error for name, error in failed.items() if "no order" not in str(error)}
     assert failed == {}
     assert sum(r["status"] == "passed" for r in results) > 40
+
+
+@pytest.mark.filterwarnings("ignore::statdisc.StatdiscWarning")
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_get_feature_names_out_error",
+        "check_dataframe_column_names_consistency",
+        "check_set_output_transform",
+    ],
+)
+def test_it_passes_the_checks_on_names_that_check_estimator_leaves_out(check):
+    getattr(estimator_checks, check)("Classifier", sd.Classifier(sd.lda))
+
+
+@pytest.mark.parametrize("keywords", [{}, {"C": 5.0}])
+def test_a_grid_search_reaches_the_parameters_of_a_wrapped_classifier(keywords):
+    X, y, Cs = blobs()[["x1", "x2"]], blobs()["y"], [1e-4, 1.0]
+    wrapped = sd.Classifier(LogisticRegression(), **keywords)
+    ours = GridSearchCV(wrapped, {"method__C": Cs}, scoring="neg_log_loss").fit(X, y)
+    theirs = GridSearchCV(LogisticRegression(), {"C": Cs}, scoring="neg_log_loss").fit(X, y)
+    assert_allclose(*(search.cv_results_["mean_test_score"] for search in (ours, theirs)))
+    assert (
+        wrapped.set_params(method=GaussianNB(), method__var_smoothing=2).method.var_smoothing == 2
+    )
+    with pytest.raises(ValueError, match="Invalid parameter 'c'"):
+        wrapped.set_params(method__c=1)
 
 
 def test_a_classifier_on_a_frame_is_the_fit_to_its_formula():

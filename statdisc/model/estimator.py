@@ -101,12 +101,19 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         Parameters
         ----------
         **params
-            The new values. They are checked by `Classifier.fit`.
+            The new values. They are checked by `Classifier.fit`. If the method is a scikit-learn
+            classifier, ``method__C`` sets its ``C``.
         """
-        own = self._get_param_names()
-        keywords = {name: params.pop(name) for name in list(params) if name not in own}
-        self._keywords = self._keywords | keywords
-        return super().set_params(**params)
+        own, keywords = super().get_params(deep=False), dict(self._keywords)
+        nests = hasattr(params.get("method", self.method), "set_params")
+        for name in list(params):
+            if nests and name.startswith("method__"):
+                keywords.pop(name.removeprefix("method__"), None)  # which would override it
+            elif name not in own:
+                keywords[name] = params.pop(name)
+        super().set_params(**params)
+        self._keywords = keywords
+        return self
 
     def fit(self, X: Any, y: Any, weights: Weights = None, groups: Groups = None) -> Self:
         """Fit the method, and return the estimator.
@@ -267,10 +274,19 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        input_features : optional
-            Ignored. It is accepted because scikit-learn passes it.
+        input_features : array of str, optional
+            The names of the columns of ``X``. They are only checked against those seen in `fit`.
         """
         check_is_fitted(self, "fit_")
+        if input_features is not None:  # scikit-learn's checks look for these words
+            seen = getattr(self, "feature_names_in_", input_features)
+            if list(input_features) != list(seen):
+                raise StatdiscError("input_features is not equal to feature_names_in_.")
+            if len(input_features) != self.n_features_in_:
+                raise StatdiscError(
+                    "input_features should have length equal to the number of features, "
+                    f"{self.n_features_in_}, not {len(input_features)}."
+                )
         return np.array(self._outputs, dtype=object)
 
     @property
