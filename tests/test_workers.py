@@ -1,7 +1,11 @@
 """A worker gets the columns and rows that the formula uses, and gets them once."""
 
+import multiprocessing
+import os
 import pickle
+import shutil
 import tempfile
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -11,7 +15,7 @@ from pandas.testing import assert_frame_equal
 
 import statdisc as sd
 from statdisc.core import jobs
-from tests.support import mixed, noise
+from tests.support import mixed, noise, run
 
 
 def patients():
@@ -66,7 +70,7 @@ def test_the_data_is_in_no_task_and_leaves_no_file(monkeypatch, tmp_path):
 
     def measured(self, batch):
         ((task, (data,), _),) = batch.items[:1]
-        tasks.append((len(pickle.dumps(task)), data.filename, data.size))
+        tasks.append((len(pickle.dumps(task)), data, data.stat().st_size))
         return submit(self, batch)
 
     monkeypatch.setattr(reusable_executor._ReusablePoolExecutor, "submit", measured)
@@ -75,6 +79,80 @@ def test_the_data_is_in_no_task_and_leaves_no_file(monkeypatch, tmp_path):
     assert max(sizes) < 5_000 < 200 * 100 * 8 < data[0]
     assert len(set(files)) == 1 < len(files)
     assert not list(tmp_path.glob("statdisc-*"))
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux")
+@pytest.mark.parametrize("taken", [1, 20])
+@pytest.mark.filterwarnings("ignore:.*tasks")  # joblib's, on results that nobody took
+def test_no_process_holds_the_file_when_it_is_removed(monkeypatch, taken):
+    """Windows would leave it behind."""
+    held, remove = [], shutil.rmtree
+
+    def watched(folder, **options):
+        if "statdisc-" in str(folder):
+            ids = [os.getpid(), *(child.pid for child in multiprocessing.active_children())]
+            held.append([k for k in ids if folder in Path(f"/proc/{k}/maps").read_text()])
+        remove(folder, **options)
+
+    monkeypatch.setattr(shutil, "rmtree", watched)
+    results = jobs.map_jobs(abs, range(20), 2)
+    assert [next(results) for _ in range(taken)] == list(range(taken))
+    results.close()
+    assert held == [[]]
+
+
+FORKED = """
+import os, signal, threading, warnings, threadpoolctl, statdisc as sd
+from statdisc.core import jobs, threads
+from statdisc.families.svm import solver
+from tests.support import noise
+warnings.simplefilter("ignore", DeprecationWarning)  # of forking beside threads
+def svm():
+    solver._BRIEF_KERNEL = 0
+    return sd.svm("y ~ .", noise(0, 60, 2), kernel="rbf").predict_proba().sum().tolist()
+def workers():
+    return list(jobs.map_jobs(abs, range(-3, 0), 2))
+def blas():
+    with threads.single_threaded_blas():
+        pass
+    return [each["num_threads"] for each in threadpoolctl.threadpool_info()]
+def in_child(work, expected):
+    if not (child := os.fork()):
+        signal.alarm(60)
+        print(work() == expected, flush=True)
+        raise SystemExit
+    os.waitpid(child, 0)
+"""
+HOLDING = """
+threadpoolctl.threadpool_limits(2)
+threads._release_control()
+expected, inside, done = blas(), threading.Event(), threading.Event()
+def hold():
+    with threads.single_threaded_blas():
+        with threads._LIMITING:
+            inside.set()
+            done.wait(0.3)
+        done.wait()
+threading.Thread(target=hold).start()
+inside.wait()
+in_child(blas, expected)
+done.set()
+print(blas() is not None)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize(
+    "script",
+    [
+        *(f"in_child({f}, first := {f}()); print({f}() == first)" for f in ("svm", "workers")),
+        HOLDING,
+    ],
+    ids=["svm", "workers", "blas"],
+)
+def test_a_forked_child_and_its_parent_both_work_on(script):
+    done = run(FORKED + script)
+    assert done.stdout.split() == ["True", "True"], done.stderr
 
 
 class Counted:

@@ -3,10 +3,11 @@
 import multiprocessing
 import signal
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from statdisc.core.errors import StatdiscError
-from statdisc.core.threads import Result, result_of
+from statdisc.core.threads import Result, at_fork, result_of
 
 #: Pools of one process each, which are not at work. A process leaves after a while without any.
 _idle: list[Any] = []
@@ -36,6 +37,16 @@ def run_aside(function: Callable[..., Result], *arguments: Any) -> Result:
         raise
     _idle.append(pool)
     return result
+
+
+def _end_idle() -> None:
+    """A forked child would wait for ever on a pool whose threads it lacks."""
+    with suppress(IndexError):
+        while True:
+            _idle.pop().shutdown(kill_workers=True)
+
+
+at_fork(before=_end_idle, after_in_child=_idle.clear)
 
 
 def killed_worker() -> StatdiscError:

@@ -2,16 +2,18 @@
 
 import pickle
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from numbers import Integral
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from statdisc.core.aside import killed_worker
 from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.threads import Item, Result, stopping
+from statdisc.core.threads import Item, Result, at_fork, stopping
 
 #: In a worker: the function of the job that it last worked on, under the job's name.
 _received: dict[str, Callable[[Any], Any]] = {}
@@ -50,22 +52,34 @@ def _on_workers(function: Callable[[Any], Any], items: Iterable[Any], n_jobs: in
             yield from run(delayed(in_thread)(function, item) for item in items)
         return
     with TemporaryDirectory(prefix="statdisc-", ignore_cleanup_errors=True) as job:
-        with open(f"{job}/function", "wb") as file:
+        with open(path := Path(job, "function"), "wb") as file:
             pickle.dump(wrap_non_picklable_objects(function, keep_wrapper=False), file)
-        # joblib sends a memory map to its processes by name, and to a Dask cluster once.
-        # As an argument, an item that is a set or a tuple would be taken apart by Dask.
-        pickled = np.memmap(file.name, mode="r")
+        # Local workers read the file. It is never mapped, since Windows could then not remove it.
+        # joblib sends an array to a Dask cluster once. Dask would take apart an item that is a set
+        # or a tuple, if it were an argument.
+        local = isinstance(backend, parallel.LokyBackend | parallel.MultiprocessingBackend)
+        pickled = path if local else np.fromfile(path, np.uint8)
         try:
             yield from run(delayed(partial(_run_task, job, item))(pickled) for item in items)
         except BrokenProcessPool as error:
             raise killed_worker() from error
 
 
-def _run_task(job: str, item: Any, pickled: np.ndarray) -> Any:
+def _run_task(job: str, item: Any, pickled: Path | np.ndarray) -> Any:
     if (function := _received.get(job)) is None:
         _received.clear()
-        function = _received[job] = pickle.loads(pickled.data)
+        content = pickled.read_bytes() if isinstance(pickled, Path) else pickled.data
+        function = _received[job] = pickle.loads(content)
     return function(item)
+
+
+def _forget_workers() -> None:
+    """joblib keeps its pool for the next call, and a forked child would wait on it for ever."""
+    if pools := sys.modules.get("joblib.externals.loky.reusable_executor"):
+        vars(pools).update(_executor=None, _executor_lock=threading.RLock())
+
+
+at_fork(after_in_child=_forget_workers)
 
 
 def uses_workers(n_jobs: int | None) -> bool:

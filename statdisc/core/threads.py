@@ -203,6 +203,27 @@ def single_threaded_blas() -> Iterator[None]:
             _release_control()
 
 
+def at_fork(**hooks: Callable[[], object]) -> None:
+    """`os.register_at_fork`, on systems that can fork. A child inherits no thread but its own."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(**hooks)
+
+
+def _lift_inherited_limits() -> None:
+    """In a forked child, which lacks the threads that would have restored BLAS."""
+    _LIMITING.release()
+    if _limits:
+        _limits[0].restore_original_limits()
+        _release_control()
+
+
+at_fork(
+    before=_LIMITING.acquire,
+    after_in_parent=_LIMITING.release,
+    after_in_child=_lift_inherited_limits,
+)
+
+
 def _release_control() -> None:
     """Let any thread set the next limit. From threadpoolctl 3.8, OpenBLAS heeds only the first."""
     for library in _loaded_libraries().lib_controllers:
