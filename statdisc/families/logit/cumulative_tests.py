@@ -7,6 +7,7 @@ import numpy as np
 
 from statdisc.core import limits
 from statdisc.core.sample import Sample, Term
+from statdisc.core.threads import unattended
 from statdisc.core.types import Floats, Ints
 from statdisc.families.logit import crowding, units
 from statdisc.families.logit.basis import Basis, independent_basis
@@ -63,7 +64,8 @@ def ordinal_statistics(method: Ordinal, rule: OrdinalRule, sample: Sample) -> Or
     for place, j in enumerate(basis.kept):
         owned.setdefault(sample.columns[j].term.name, []).append(place)
     parallel, at_maximum = {}, rule.converged and not rule.firth
-    if at_maximum and cuts > 1 and owned and cuts * basis.size <= limits.COEFFICIENTS:
+    small = cuts * basis.size <= limits.COEFFICIENTS and cuts * len(sample.y) <= limits.TABLE_CELLS
+    if at_maximum and cuts > 1 and owned and small:
         axes = np.linalg.inv(basis.transform[1:, 1:]) / basis.spread
         for kind in INFORMATIONS:
             test = _ScoreTest(model, point, axes, kind)
@@ -161,42 +163,57 @@ class _ScoreTest:
     """
 
     def __init__(self, model: Cumulative, point: Floats, axes: Floats, kind: str) -> None:
-        cuts, groups = model.cuts, model.sample.groups
-        D, by_threshold = (
-            np.vstack([np.ones(len(model.sample.y)), model.Z]),
-            model.by_threshold(point),
-        )
-        self._cuts, self._axes, self._totals = cuts, np.pad(axes, ((1, 0), (0, 0))), None
-        self._score, self._information = (
-            (by_threshold @ D.T).ravel(),
-            _information(model, point, D, kind),
-        )
-        if groups is not None:
-            self._totals = np.hstack([_totals(groups, D * own) for own in by_threshold])
-        each = np.eye(len(D))
-        self._fitted = np.hstack(
-            [np.kron(np.eye(cuts), each[:, :1]), np.tile(each[:, 1:], (cuts, 1))]
-        )
+        cuts, groups, size = model.cuts, model.sample.groups, len(axes) + 1
+
+        def fitted(x: Floats) -> Floats:
+            """From rows for the coefficients to rows for the thresholds and the common slopes."""
+            x = x.reshape(cuts, size, -1)
+            return np.vstack([x[:, 0], x[:, 1:].sum(axis=0)])
+
+        def extra(x: Floats) -> Floats:
+            """To rows for each later threshold's own slopes."""
+            return (axes.T @ x.reshape(cuts, size, -1)[1:, 1:]).reshape(-1, x.shape[1])
+
+        D = np.vstack([np.ones(len(model.sample.y)), model.Z])
+        by_threshold, information = model.by_threshold(point), _information(model, point, D, kind)
+        pulled = fitted(information).T
+        shared = extra(pulled)
+        explained = np.linalg.solve(fitted(pulled), shared.T).T
+        # The scores of the extra slopes, less their regression on those of the fitted model.
+        if groups is None:
+            scores = (by_threshold @ D.T).reshape(-1, 1)
+            information = extra(information)
+            self._information = extra(information.T)
+            self._information -= explained @ shared.T
+        else:
+            scores = np.hstack([_totals(groups, D * own) for own in by_threshold]).T
+        self._scores, self._grouped = extra(scores) - explained @ fitted(scores), groups is not None
+        self._places = np.arange(len(shared)).reshape(cuts - 1, -1)
 
     def __call__(self, columns: Sequence[int]) -> tuple[float, float, float]:
         """Chi-square, df and p for the hypothesis that some columns' slopes are all alike."""
         from scipy.special import chdtrc
 
-        extra = np.kron(np.eye(self._cuts)[:, 1:], self._axes[:, list(columns)])
-        pulled = self._fitted.T @ self._information
-        extra -= self._fitted @ np.linalg.solve(pulled @ self._fitted, pulled @ extra)
-        score, df = self._score @ extra, extra.shape[1]
-        if self._totals is None:
-            chi2 = (
-                score @ np.linalg.pinv(extra.T @ self._information @ extra, hermitian=True) @ score
-            )
+        own = self._places[:, list(columns)].ravel()
+        scores, df = self._scores[own], len(own)
+        if not self._grouped:
+            chi2 = _quadratic_form(scores[:, 0], self._information[np.ix_(own, own)])
             return chi2, df, chdtrc(df, chi2)
-        if (groups := len(self._totals)) <= df + 1:
+        if (groups := scores.shape[1]) <= df + 1:
             return np.nan, df, np.nan
         # Hotelling's test that the groups' scores have mean 0.
-        spread = groups * np.atleast_2d(np.cov(self._totals @ extra, rowvar=False))
-        chi2 = score @ np.linalg.pinv(spread, hermitian=True) @ score
+        chi2 = _quadratic_form(scores.sum(axis=1), groups * np.atleast_2d(np.cov(scores)))
         return chi2, df, hotelling_tail(chi2, df, groups)
+
+
+def _quadratic_form(score: Floats, variance: Floats) -> float:
+    """By Cholesky's factor or, if `variance` is close to singular, by its slower pseudo-inverse."""
+    from scipy.linalg.lapack import dpotrf, dpotrs
+
+    root, failed = unattended(dpotrf, variance)
+    if failed or np.diag(root).min() ** 2 < 1e-10 * np.diag(variance).max():
+        return score @ unattended(np.linalg.pinv, variance, hermitian=True) @ score
+    return score @ dpotrs(root, score)[0]
 
 
 def _information(model: Cumulative, point: Floats, D: Floats, kind: str) -> Floats:

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from statdisc.core import limits
 from statdisc.core.checks import check_choice, check_number
 from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats
@@ -154,8 +155,8 @@ class OrdinalFit(WaldFit[OrdinalRule]):
         if not (found := self._statistics).parallel:
             raise StatdiscError(
                 "The test of proportional odds needs three or more classes, a term, a maximum of "
-                "the plain likelihood, and no more slopes over all thresholds than multilogit "
-                "takes."
+                "the plain likelihood, no more slopes over all thresholds than multilogit takes, "
+                f"and at most {limits.TABLE_CELLS:,} rows times thresholds."
             )
         index = pd.Index([_ALL, *found.terms], name="term")
         table = pd.DataFrame(found.parallel[information], index, ["chi2", "df", "p"])
