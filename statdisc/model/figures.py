@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from statdisc.core import limits
 from statdisc.core.auc import roc_curve
-from statdisc.core.checks import check_choice, check_integer
+from statdisc.core.checks import check_cells, check_choice, check_integer
 from statdisc.core.decision import log_odds
 from statdisc.core.errors import StatdiscError, count, quote, warn
 from statdisc.core.jobs import Workers
 from statdisc.core.keywords import check_keywords
 from statdisc.core.search import Search, Selection, Tuning
+from statdisc.core.threads import blocks
 from statdisc.core.types import Bools, Ints
 from statdisc.formula.grid import Grid, grid_over
 from statdisc.model import decisions, terms
@@ -29,7 +31,7 @@ from statdisc.plots.performance import Series, plot_calibration, plot_confusion,
 from statdisc.plots.plane import in_plane
 from statdisc.plots.regions import plot_decisions, plot_regions
 from statdisc.plots.searches import plot_selection, plot_tuning
-from statdisc.plots.style import Axes, drawn_rows
+from statdisc.plots.style import Axes, drawn_rows, footnote, only_first, told_apart
 from statdisc.resampling.accuracy import observed_shares
 from statdisc.resampling.bins import ByClass
 from statdisc.resampling.estimates import Estimate
@@ -37,6 +39,9 @@ from statdisc.resampling.scale import FIGURES
 
 Plots = dict[str, Callable[..., Axes]]
 _AS_CONFIGURED = Workers(None, None)
+_OTHER_VIEW = "For the rule on all its variables, use plot('decisions')."
+#: Cells of a grid's matrix that are held at a time.
+_CELLS = 5_000_000
 _POOLED = (
     "This curve ranks probabilities from different refits, which lowers it here. "
     "Use fewer folds, such as how=sd.CV(5), or test data."
@@ -105,8 +110,7 @@ def of_searches(model: Model[Any]) -> Plots:
 def _regions(
     model: Model[Any], ax: Axes | None, x: str | None = None, y: str | None = None, at: Any = None
 ) -> Axes:
-    hint = "For the rule on all its variables, use plot('decisions')."
-    return slice_of_regions(model, ax, x, y, at, hint)
+    return slice_of_regions(model, ax, x, y, at, _OTHER_VIEW)
 
 
 class _Slice(NamedTuple):
@@ -122,8 +126,18 @@ class _Slice(NamedTuple):
         cls, model: Model[Any], x: str | None = None, y: str | None = None, at: Any = None
     ) -> "_Slice":
         predictor, (_, _, design, sample) = model.predictor, model.training("The regions plot")
+        if (variables := len(predictor.encoder.inputs)) > limits.SLICED_VARIABLES:
+            raise StatdiscError(
+                f"Regions would be a slice through two of {variables:,} variables; the limit is "
+                f"{limits.SLICED_VARIABLES:,}. {_OTHER_VIEW}"
+            )
         grid = grid_over(design, predictor.encoder, x, y, at or {})
-        decision = predictor.decide(predictor.encode(grid.frame, strict=False))
+        points, width = np.arange(len(grid.frame)), max(len(predictor.encoder.columns), 1)
+        check_cells("The grid of the regions", len(points) * width, limits.CELLS, _OTHER_VIEW)
+        parts = (grid.frame.take(points[part]) for part in blocks(len(points), _CELLS // width))
+        decision = np.concatenate(
+            [predictor.decide(predictor.encode(part, strict=False)) for part in parts]
+        )
         placed = ~np.isnan([axis.points for axis in grid.axes]).any(axis=0)
         rows = np.flatnonzero(drawn_rows(len(sample.y)) & placed)
         # A row on a boundary is right in either of the cells that it lies between.
@@ -185,7 +199,8 @@ def _roc(
     name = estimate.name if estimate.mixed else f"{estimate.name}, which understates it"
     lifts = estimate.scale.given_lifts(estimate.shares.sum(axis=1))
     truths = (shares := estimate.shares * lifts[:, None]).sum(axis=1)
-    for series in _series(model, estimate, positive, label, color):
+    curves, note = _series(model, estimate, positive, label, color)
+    for series in curves:
         r, called = series.code, shares[:, series.code]
         point = (called.sum() - called[r]) / (truths.sum() - truths[r]), called[r] / truths[r]
         if held:
@@ -194,7 +209,7 @@ def _roc(
             _, hits, rejections = decisions.accuracy(model, estimate, r).roc
             rates = 1 - rejections, hits
         ax = plot_roc(ax, series, name, rates, point)
-    return ax  # type: ignore[return-value]
+    return _noted(ax, note)
 
 
 def _calibration(
@@ -209,16 +224,25 @@ def _calibration(
     check_integer("bins", bins, 2, 1000)
     estimate, priors = model.assessor.error(how, _AS_CONFIGURED), model.predictor.given_priors
     name = estimate.name if priors is None else f"{estimate.name}, under the priors"
-    for series in _series(model, estimate, positive, label, color):
+    curves, note = _series(model, estimate, positive, label, color)
+    for series in curves:
         cases = estimate.in_bins(ByClass(series.code))
         ax = plot_calibration(ax, series, name, observed_shares(cases, series.code, priors, bins))
-    return ax  # type: ignore[return-value]
+    return _noted(ax, note)
+
+
+def _noted(ax: Any, note: str) -> Axes:
+    footnote(ax, note and f"{note} Name another with positive=.")
+    return ax
 
 
 def _series(
     model: Model[Any], estimate: Estimate, positive: Hashable | None, label: Any, color: Any
-) -> list[Series]:
-    """The class named, that of a cut-off, the second of two, or else each that has cases."""
+) -> tuple[list[Series], str]:
+    """The class named, that of a cut-off, the second of two, or else each that has cases.
+
+    With them comes a note, if they are too many to draw.
+    """
     predictor, present = model.predictor, np.flatnonzero(estimate.shares.sum(axis=1)).tolist()
     if len(present) < 2:
         raise StatdiscError("This plot needs rows of at least two classes.")
@@ -228,7 +252,8 @@ def _series(
         if codes[0] not in present:
             raise StatdiscError(f"This plot needs rows of the class {quote(labels[codes[0]])}.")
     name = model.family.name if model.family else method_name(model.method)
-    return [Series(r, labels[r], name, None if label is None else str(label), color) for r in codes]
+    label, drawn = None if label is None else str(label), codes[: told_apart(len(codes))]
+    return [Series(r, labels[r], name, label, color) for r in drawn], only_first(len(codes))
 
 
 def _errors(model: Model[Any], ax: Axes | None, of: str | None = None) -> Axes:

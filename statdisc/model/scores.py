@@ -11,6 +11,7 @@ from statdisc.core.checks import check_flag, check_integer
 from statdisc.core.decision import Scores, softmax
 from statdisc.core.errors import StatdiscError, count
 from statdisc.core.jobs import Workers
+from statdisc.core.threads import blocks
 from statdisc.core.types import Data, Floats, Ints
 from statdisc.model.model import Model
 from statdisc.model.summary import flatters
@@ -22,6 +23,8 @@ from statdisc.resampling.schemes import CV
 
 #: With more spare columns than this for each case, new cases scatter beyond the learning rows.
 _FEW_SPARE = 0.04
+#: Posteriors that are held at a time.
+_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,9 +140,12 @@ class Projections:
         kept = np.array(picked)[used]
         centroids = self.centroids[:, kept]
         slopes = np.linalg.solve(self.covariance[np.ix_(kept, kept)], centroids.T)
-        logs = scores[:, used] @ slopes - (centroids * slopes.T).sum(axis=1) / 2
-        proba = softmax(logs + np.log(predictor.priors))
-        return predictor.decision(predictor.calibrated(Scores(proba)))
+        decisions = []
+        for part in blocks(len(scores), _CELLS // len(centroids)):
+            logs = scores[part, used] @ slopes - (centroids * slopes.T).sum(axis=1) / 2
+            proba = softmax(logs + np.log(predictor.priors))
+            decisions.append(predictor.decision(predictor.calibrated(Scores(proba))))
+        return np.concatenate(decisions)
 
 
 def _aligned(own: Floats, refit: Refit) -> Floats:

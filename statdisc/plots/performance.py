@@ -13,8 +13,10 @@ from statdisc.plots.style import (
     GREY,
     INK,
     PALETTE,
+    SLANTED,
     Axes,
     colour,
+    label_levels,
     literal,
     marker,
     side_legend,
@@ -42,11 +44,10 @@ def plot_confusion(ax: Axes | None, table: pd.DataFrame, name: str) -> Axes:
             ha="center",
             va="center",
         )
-    labels = [literal(label, 22) for label in table.index]
-    slanted: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    crowded = classes * max(map(len, labels)) > 40
-    ax.set_xticks(range(classes), labels, **(slanted if crowded else {}))
-    ax.set_yticks(range(classes), labels)
+    labels = table.index.tolist()
+    crowded = classes * max(len(literal(label, 22)) for label in labels) > 40
+    label_levels(ax.xaxis, labels, 22, **(SLANTED if crowded else {}))
+    label_levels(ax.yaxis, labels, 22)
     ax.set(xlabel="Decision", ylabel="Truth")
     ax.set_title(f"Confusion matrix: {name}", fontsize="medium")
     ax.spines[:].set_visible(False)
@@ -78,16 +79,15 @@ def plot_roc(
 
 def plot_calibration(ax: Axes | None, series: Series, name: str, bins: Floats) -> Axes:
     """Add `bins`: rows of the mean probability, the observed share and its bounds."""
-    ax = _square(
-        ax, "Calibration", name, "Predicted probability", "Observed share", "95% intervals"
-    )
     predicted, observed, lower, upper = bins.T
+    key = "" if np.isnan(lower).all() else "95% intervals"
+    ax = _square(ax, "Calibration", name, "Predicted probability", "Observed share", key)
     line = _add(ax, series, name, predicted, observed)
     line.set(marker=marker(series.code), markersize=5, linewidth=1, clip_on=False)
     ax.vlines(predicted, lower, upper, color=line.get_color(), linewidth=1.2, alpha=0.55)
     _legend(ax, "")
     # A rare class has its whole story near 0.
-    top = max(bins.max(), ax.get_xlim()[1] / 1.02 if len(_drawn(ax)) > 1 else 0)
+    top = max(np.nanmax(bins), ax.get_xlim()[1] / 1.02 if len(_drawn(ax)) > 1 else 0)
     limits = np.array([-0.02, 1.02]) * (1 if top > 0.6 else top)
     ax.set(xlim=limits, ylim=limits)
     return ax

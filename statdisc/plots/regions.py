@@ -9,13 +9,16 @@ from statdisc.core.types import Bools, Floats, GridAxis, Ints
 from statdisc.plots.style import (
     GREY,
     Axes,
-    colour,
+    class_colours,
+    class_labels,
     footnote,
+    label_levels,
     literal,
     marker,
     scatter_classes,
     side_legend,
     styled_axes,
+    told_apart,
 )
 
 
@@ -43,15 +46,18 @@ def plot_regions(
     rng = np.random.default_rng(0)
     x, height = _places(across, rng), _places(up, rng)
     handles = scatter_classes(ax, x[~astray], height[~astray], y[~astray], len(classes))
-    for r in np.unique(y[astray]):
-        hollow: dict[str, Any] = {"marker": marker(r), "edgecolors": colour(r), "linewidths": 0.5}
-        rows = astray & (y == r)
+    looks, colours = np.minimum(y, told_apart(len(classes))), class_colours(len(classes))
+    for r in np.unique(looks[astray]):
+        hollow: dict[str, Any] = {"marker": marker(r), "edgecolors": colours[r], "linewidths": 0.5}
+        rows = astray & (looks == r)
+        if r == told_apart(len(classes)):
+            hollow |= {"marker": "o", "zorder": 0.9}
         ax.scatter(x[rows], height[rows], 14, "none", **hollow)
-    side_legend(ax, handles, classes, response)
+    side_legend(ax, handles, class_labels(classes), response)
     for side, axis in [(ax.xaxis, across), (ax.yaxis, up)]:
         side.set_label_text(literal(axis.name, 50))
         if axis.levels is not None:
-            side.set_ticks(axis.steps, [literal(level, 20) for level in axis.levels])
+            label_levels(side, axis.levels, 20)
     ax.set(xlim=_span(across), ylim=_span(up))
     ax.set_title(_title(held), fontsize="medium")
     footnote(ax, note)
@@ -74,14 +80,17 @@ def plot_decisions(
     if scores.shape[1] == 1:
         by_class = GridAxis(response, np.arange(len(classes)) * 1.0, y * 1.0, tuple(classes))
         scores = np.column_stack([scores, _places(by_class, np.random.default_rng(0))])
-        ax.set_yticks(by_class.steps, [literal(label, 20) for label in classes])
+        label_levels(ax.yaxis, classes, 20)
         ax.set_ylabel(literal(response, 50))
     (x, up), wrong = scores.T, decision != y
     handles = scatter_classes(ax, x, up, y, len(classes))
     size, width = (85, 1.1) if len(y) < 500 else (40, 0.5)
-    rings = [colour(r) for r in decision[wrong]]
+    if (named := told_apart(len(classes))) < len(classes):
+        wrong &= y < named
+        note += f"\nOnly the rows of the first {named} classes are ringed."
+    rings = np.array(class_colours(len(classes)))[decision[wrong]].tolist()
     ax.scatter(x[wrong], up[wrong], size, "none", edgecolors=rings, linewidths=width)
-    side_legend(ax, handles, classes, response)
+    side_legend(ax, handles, class_labels(classes), response)
     title = "Rows by true class; a ring has the colour of a wrong decision"
     ax.set_title(title, fontsize="small", loc="left")
     footnote(ax, note)
@@ -92,13 +101,15 @@ def shade(ax: Axes, across: GridAxis, up: GridAxis, decided: Ints, classes: int)
     """Tint each cell of a grid by its class, with lines between the classes if both are numbers."""
     from matplotlib.colors import to_rgba
 
-    shades = np.array([*(to_rgba(colour(r), 0.2) for r in range(classes)), (1, 1, 1, 0)])
-    extent = (*_span(across), *_span(up))
-    ax.imshow(
-        shades[decided], origin="lower", extent=extent, aspect="auto", interpolation="nearest"
-    )
+    shades = np.array([*(to_rgba(each, 0.2) for each in class_colours(classes)), (1, 1, 1, 0)])
+    image, extent, named = shades[decided], (*_span(across), *_span(up)), told_apart(classes)
+    for k, axis in enumerate([up, across]):  # between two greys, a darker cell is the line
+        if axis.levels is None:
+            changes = np.diff(decided, axis=k, prepend=decided.take([0], k)) != 0
+            image[changes & (decided >= named)] = to_rgba(GREY, 0.5)
+    ax.imshow(image, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
     if across.levels is None and up.levels is None:
-        for r in np.unique(decided[decided >= 0]):
+        for r in np.unique(decided[(decided >= 0) & (decided < named)]):
             if (decided != r).any():
                 ax.contour(across.steps, up.steps, decided == r, [0.5], colors=GREY, linewidths=0.6)
 

@@ -12,13 +12,16 @@ from statdisc.plots.regions import shade
 from statdisc.plots.style import (
     INK,
     Axes,
+    class_labels,
     colour,
     footnote,
     literal,
     marker,
+    only_first,
     scatter_classes,
     side_legend,
     styled_axes,
+    told_apart,
 )
 
 _MOST_ARROWS, _MOST_NAMED, _STEPS = 6, 15, 400
@@ -42,7 +45,7 @@ class Projected(NamedTuple):
 def _ellipses(data: Projected) -> dict[int, Floats]:
     """The ellipse of each class that has enough rows."""
     found = {}
-    for r in np.unique(data.y).tolist():
+    for r in np.unique(data.y[data.y < told_apart(len(data.classes))]).tolist():
         own = data.y == r
         groups = None if data.groups is None else data.groups[own]
         if (ellipse := _ellipse(data.scores[own], data.w[own], groups)) is not None:
@@ -83,7 +86,7 @@ def plot_scores(
     scores, y, w, classes, response, new, _ = data
     ax = styled_axes(ax, (7.2, 5.0))
     handles = scatter_classes(ax, scores[:, 0], scores[:, 1], y, len(classes))
-    for r in np.unique(y):  # a class may have no row that could be held out
+    for r in np.unique(y[y < told_apart(len(classes))]):  # some may have no held-out row
         centroid = np.average(scores[y == r], axis=0, weights=w[y == r])
         ax.plot(*centroid, marker=marker(r), ms=9, color=colour(r), mec=INK, mew=1.2, zorder=4)
     note, marks = "Centroids", _draw_new(ax, new, new.to_numpy())
@@ -112,7 +115,7 @@ def plot_scores(
             ]
     ax.set(xlabel=titles[0], ylabel=titles[1])
     ax.set_title(note, fontsize="small", loc="left")
-    side_legend(ax, [*handles, *marks.values()], [*classes, *marks], response)
+    side_legend(ax, [*handles, *marks.values()], [*class_labels(classes), *marks], response)
     footnote(ax, "\n".join(notes))
     return ax
 
@@ -132,8 +135,10 @@ def plot_projected_densities(
     ax = styled_axes(ax)
     bins = int(np.clip(2 * np.sqrt(len(y)), 12, 60))
     edges = np.histogram_bin_edges(scores, bins)
-    handles = []
-    for r, centroid in enumerate(centroids):
+    handles, named = [], told_apart(len(classes))
+    if named < len(classes):  # the cut-offs would be those of classes that are not drawn
+        notes, decide = [*notes, only_first(len(classes))], None
+    for r, centroid in enumerate(centroids[:named]):
         heights = np.histogram(scores[y == r, 0], edges, weights=w[y == r])[0]
         heights = heights / np.diff(edges) / (heights.sum() or 1)
         ax.stairs(heights, edges, fill=True, color=colour(r), alpha=0.3)
@@ -152,7 +157,7 @@ def plot_projected_densities(
     ax.set(xlabel=title, ylabel="Density")
     note = f"Scores, centroids and fitted normal densities{proviso}"
     ax.set_title(note, fontsize="small", loc="left")
-    side_legend(ax, [*handles, *marks.values()], [*classes, *marks], response)
+    side_legend(ax, [*handles, *marks.values()], [*classes[:named], *marks], response)
     footnote(ax, "\n".join(notes))
     return ax
 

@@ -4,7 +4,18 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core.search import Selection, Tuning
-from statdisc.plots.style import INK, Axes, colour, literal, marker, side_legend, styled_axes
+from statdisc.plots.style import (
+    INK,
+    Axes,
+    colour,
+    footnote,
+    label_levels,
+    literal,
+    marker,
+    side_legend,
+    styled_axes,
+    told_apart,
+)
 
 _MOST_STEPS = 40
 
@@ -25,21 +36,24 @@ def plot_tuning(tuning: Tuning, ax: Axes | None) -> Axes:
             ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     else:
         x, levels = pd.factorize(text[across])
-        ax.set_xticks(range(len(levels)), [literal(level, 16) for level in levels])
+        label_levels(ax.xaxis, list(levels), 16)
         ax.margins(x=0.1)
 
     line, names = pd.factorize(pd.Series(map(", ".join, text[others].to_numpy()), dtype=object))
     y, se = table[tuning.criterion].to_numpy(), table["se"].to_numpy()
-    handles = []
-    for k in range(len(names)):
-        rows = np.flatnonzero(line == k)
+    handles, chosen, shown = [], table["chosen"].to_numpy(), np.arange(len(names))
+    if (most := told_apart(len(names))) < len(names):
+        best_first = np.lexsort((-y if tuning.criterion == "auc" else y, ~chosen))
+        shown = np.sort(pd.unique(line[best_first])[:most])
+        footnote(ax, f"Only the best {most} of {len(names):,} lines are drawn.")
+    for k, each in enumerate(shown):
+        rows = np.flatnonzero(line == each)
         rows = rows[np.argsort(x[rows])]
         handles += ax.plot(x[rows], y[rows], color=colour(k), marker=marker(k), markersize=4)
         ax.vlines(x[rows], (y - se)[rows], (y + se)[rows], color=colour(k), alpha=0.35)
-    chosen = table["chosen"].to_numpy()
     ax.scatter(x[chosen], y[chosen], 160, facecolors="none", edgecolors=INK, zorder=3)
     if others:
-        side_legend(ax, handles, list(names), ", ".join(others))
+        side_legend(ax, handles, list(names[shown]), ", ".join(others))
     ax.set(
         xlabel=literal(across), ylabel=f"{_capital(tuning.criterion)} (bars: one standard error)"
     )

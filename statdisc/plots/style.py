@@ -23,6 +23,10 @@ PALETTE = (
 MARKERS = ("o", "^", "s", "D", "v", "P", "X", "<", "h", ">", "*")
 INK = "#222222"
 GREY = "#888888"
+FAINT = "#C4C4C4"
+SLANTED: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+#: Two columns of a legend, and the labels that an axis has room for.
+_MOST_SERIES, _MOST_TICKS = 36, 60
 
 
 def colour(code: int) -> str:
@@ -33,6 +37,36 @@ def colour(code: int) -> str:
 def marker(code: int) -> str:
     """The marker of a class or series."""
     return MARKERS[code % len(MARKERS)]
+
+
+def told_apart(series: int) -> int:
+    """How many classes or series get a look of their own: all, or of very many the first ten."""
+    return series if series <= _MOST_SERIES else len(PALETTE)
+
+
+def class_colours(classes: int) -> list[str]:
+    """The colour of each class. Those that are not `told_apart` share a grey."""
+    return [colour(r) if r < told_apart(classes) else FAINT for r in range(classes)]
+
+
+def class_labels(classes: Sequence[object]) -> list[object]:
+    """The legend's labels for the handles of `scatter_classes`."""
+    rest = len(classes) - (named := told_apart(len(classes)))
+    return [*classes[:named], *([f"{rest:,} others"] if rest else [])]
+
+
+def only_first(classes: int) -> str:
+    """The note for a plot that leaves out the classes that are not `told_apart`, if any."""
+    named = told_apart(classes)
+    return f"Only the first {named} of {classes:,} classes are drawn." if named < classes else ""
+
+
+def label_levels(axis: Any, levels: Sequence[object], most: int, **look: Any) -> None:
+    """Put the `levels` at 0, 1, ..., in `most` characters. Of very many, 20 evenly spaced ones."""
+    places = range(0, len(levels), 1 if len(levels) <= _MOST_TICKS else -(-len(levels) // 20))
+    if len(places) < len(levels) and axis.axis_name == "x":
+        look = SLANTED
+    axis.set_ticks(places, [literal(levels[k], most) for k in places], **look)
 
 
 def literal(label: object, most: int = 32) -> str:
@@ -66,13 +100,15 @@ def drawn_rows(rows: int) -> Bools:
 
 
 def scatter_classes(ax: Axes, x: Floats, y: Floats, codes: Ints, classes: int) -> list[Any]:
-    """The `drawn_rows` as points, and a legend handle for each class."""
+    """The `drawn_rows` as points, and a legend handle for each of the `class_labels`."""
     drawn = drawn_rows(len(codes))
     size = 18 if len(codes) < 500 else 9
-    handles = []
-    for r in range(classes):
-        rows = drawn & (codes == r)
+    handles, named = [], told_apart(classes)
+    for r in range(min(named + 1, classes)):
+        rows = drawn & (np.minimum(codes, named) == r)
         style: dict[str, Any] = {"color": colour(r), "marker": marker(r)}
+        if r == named:
+            style = {"color": FAINT, "marker": "o", "zorder": 0.9}
         ax.scatter(x[rows], y[rows], size, edgecolors="white", linewidths=0.3, alpha=0.85, **style)
         handles += ax.plot([], [], linestyle="", **style)
     return handles

@@ -17,7 +17,7 @@ from statdisc.families.densities.naive_bayes import NaiveBayesRule
 from statdisc.families.densities.plots import plot_densities
 from statdisc.model.fit import Fit
 from statdisc.model.predictor import R
-from statdisc.plots.style import Axes
+from statdisc.plots.style import Axes, footnote, only_first, told_apart
 from statdisc.report.content import Facts, Section, Table
 
 _GRID = 600
@@ -50,13 +50,14 @@ class _DensityFit(Fit[R]):
         check_choice("x", x, names)
         j = names.index(x)
         values = sample.X[:, columns[j]]
-        parts = [self._marginal(sample, r, j) for r in range(len(self._labels))]
+        parts = [self._marginal(sample, r, j) for r in range(told_apart(len(self._labels)))]
         low, high = np.nanmin(values), np.nanmax(values)
         margin = min(2.5 * max(part.bandwidths[0] for part in parts), 0.15 * (high - low))
         grid = np.linspace(low - margin, high + margin, _GRID)
         heights = np.exp([part.log_density(grid[:, None]) for part in parts])
-        curves = pd.DataFrame(heights.T, index=pd.Index(grid, name=x), columns=self._labels)
-        return plot_densities(curves, values, sample.y, ax)
+        curves = pd.DataFrame(heights.T, pd.Index(grid, name=x), self._labels[: len(parts)])
+        footnote(ax := plot_densities(curves, values, sample.y, ax), only_first(len(self._labels)))
+        return ax
 
 
 class KernelFit(_DensityFit[KernelRule]):

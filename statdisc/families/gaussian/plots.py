@@ -11,13 +11,16 @@ from statdisc.plots.style import (
     GREY,
     INK,
     Axes,
+    class_labels,
     colour,
     footnote,
     literal,
     marker,
+    only_first,
     scatter_classes,
     side_legend,
     styled_axes,
+    told_apart,
 )
 
 _MOST_NAMED = 6
@@ -25,6 +28,7 @@ _MOST_NAMED = 6
 
 def plot_means(ax: Axes | None, means: pd.DataFrame, response: str, most: int) -> Axes:
     """Standardised `means`, classes by terms, on the terms in which they differ most."""
+    notes, means = [only_first(len(means))], means.iloc[: told_apart(len(means))]
     shown = means.iloc[:, np.argsort(-np.ptp(means.to_numpy(), axis=0), kind="stable")[:most]]
     ax, places = styled_axes(ax, (6.8, 1.8 + 0.26 * shown.shape[1])), np.arange(shown.shape[1])
     ax.hlines(places, shown.min(), shown.max(), GREY, linewidth=0.8)
@@ -37,7 +41,8 @@ def plot_means(ax: Axes | None, means: pd.DataFrame, response: str, most: int) -
     ax.set_xlabel("Class mean less the overall mean, in pooled standard deviations")
     side_legend(ax, handles, list(means.index), response)
     if most < means.shape[1]:
-        footnote(ax, f"Only the {most} of {means.shape[1]:,} terms that differ most are drawn.")
+        notes.append(f"Only the {most} of {means.shape[1]:,} terms that differ most are drawn.")
+    footnote(ax, "\n".join(filter(None, notes)))
     return ax
 
 
@@ -54,7 +59,7 @@ def plot_distances(
 
     ax, least = styled_axes(ax, (7.0, 5.0)), bound / 100
     x, up = (rows[name].to_numpy().clip(least) for name in ("classical", "robust"))
-    handles, labels = scatter_classes(ax, x, up, y, len(classes)), list(classes)
+    handles, labels = scatter_classes(ax, x, up, y, len(classes)), class_labels(classes)
     out = np.flatnonzero(rows["outlier"])
     if 0 < len(out) <= 200:
         handles.append(ax.scatter(x[out], up[out], 70, "none", edgecolors=INK, linewidths=0.6))

@@ -3,7 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from statdisc.plots.style import GREY, Axes, colour, literal, marker, side_legend, styled_axes
+from statdisc.plots.style import (
+    GREY,
+    Axes,
+    colour,
+    footnote,
+    literal,
+    marker,
+    only_first,
+    side_legend,
+    styled_axes,
+    told_apart,
+)
 
 
 def plot_estimates(
@@ -15,7 +26,9 @@ def plot_estimates(
     those with the largest estimates are kept. `classes` gives each class its colour.
     """
     shown, terms = table.index.unique(0), table.index.unique(1)
-    estimate, lower, upper = table.to_numpy().T.reshape(3, len(shown), len(terms))
+    values = table.to_numpy().T.reshape(3, len(shown), len(terms))
+    note, shown = only_first(len(shown)), shown[: told_apart(len(shown))]
+    estimate, lower, upper = values[:, : len(shown)]
     kept = np.sort(np.argsort(-np.abs(estimate).max(axis=0), kind="stable")[:most])
     line = 0.2 + 0.075 * len(shown)
     ax = styled_axes(ax, (7.4, float(np.clip(1.2 + line * len(kept), 2.8, 11))))
@@ -38,6 +51,7 @@ def plot_estimates(
     ax.tick_params(axis="y", length=0)
     ax.set_ylim(len(kept) - 0.5, -0.5)
     ax.set_xlabel(label)
+    footnote(ax, note)
     if len(kept) < len(terms):
         ax.set_title(f"The largest {len(kept)} of {len(terms):,}", fontsize="medium")
     return ax
