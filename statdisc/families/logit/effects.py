@@ -1,7 +1,8 @@
 """Average marginal effects on the class probabilities, with delta-method standard errors.
 
 An average has a row for each class: its value, and then its gradient in the coefficients. The
-probabilities are under the priors, and the rows are weighted to meet them.
+probabilities are under the priors, and the rows are weighted to meet them. `whitened` has the
+sample's rows in the rule's basis.
 """
 
 from collections.abc import Callable
@@ -66,39 +67,40 @@ def _variances(gradients: Floats, covariance: Floats) -> Floats:
     return (gradients @ covariance * gradients).sum(axis=1).clip(0)
 
 
-def average_probability(rule: LogitRule, sample: Sample, columns: Ints, values: Floats) -> Floats:
+def average_probability(
+    rule: LogitRule, sample: Sample, whitened: Floats, columns: Ints, values: Floats
+) -> Floats:
     """The mean probabilities when `columns` of the design are set to `values`."""
-    basis = rule.basis
+    to_basis = _to_basis(rule, columns)
 
     def block(rows: slice) -> Floats:
-        X = sample.X[rows].copy()
-        X[:, columns] = values[rows]
-        p, w = _under_priors(rule, Z := basis.whitened(X), sample, rows)
+        Z = whitened[:, rows] + ((values[rows] - sample.X[rows, columns]) @ to_basis).T
+        p, w = _under_priors(rule, Z, sample, rows)
         return np.c_[p @ w, _gradient(p, p, Z * w)]
 
     return _mean(block, sample)
 
 
-def average_variance(rule: LogitRule, sample: Sample) -> Floats:
+def average_variance(rule: LogitRule, sample: Sample, whitened: Floats) -> Floats:
     """The mean of p (1 - p), which is the rate at which a probability follows its log odds."""
 
     def block(rows: slice) -> Floats:
-        p, w = _under_priors(rule, Z := rule.basis.whitened(sample.X[rows]), sample, rows)
+        p, w = _under_priors(rule, Z := whitened[:, rows], sample, rows)
         return np.c_[(p * (1 - p)) @ w, _gradient(p * (1 - 2 * p), p, Z * w)]
 
     return _mean(block, sample)
 
 
-def average_slope(rule: LogitRule, sample: Sample, columns: Ints, slopes: Floats) -> Floats:
+def average_slope(
+    rule: LogitRule, sample: Sample, whitened: Floats, columns: Ints, slopes: Floats
+) -> Floats:
     """The mean derivative of the probabilities as `columns` change at the rates `slopes`."""
-    basis = rule.basis
-    to_basis = np.zeros((len(sample.columns), basis.size))
-    to_basis[basis.kept] = basis.transform[basis.intercept :]
-    every_class = np.r_[np.zeros((1, basis.size)), rule.maximum.coefficients]
+    to_basis = _to_basis(rule, columns)
+    every_class = np.r_[np.zeros((1, rule.basis.size)), rule.maximum.coefficients]
 
     def block(rows: slice) -> Floats:
-        p, w = _under_priors(rule, Z := basis.whitened(sample.X[rows]), sample, rows)
-        dZ = (slopes[rows] @ to_basis[columns]).T
+        p, w = _under_priors(rule, Z := whitened[:, rows], sample, rows)
+        dZ = (slopes[rows] @ to_basis).T
         d_log_odds = every_class @ dZ
         dp = p * (d_log_odds - (p * d_log_odds).sum(axis=0))
         # The product rule, applied to the gradient of the probabilities.
@@ -106,6 +108,14 @@ def average_slope(rule: LogitRule, sample: Sample, columns: Ints, slopes: Floats
         return np.c_[dp @ w, gradient]
 
     return _mean(block, sample)
+
+
+def _to_basis(rule: LogitRule, columns: Ints) -> Floats:
+    """How a row moves in the basis with each of some columns. One that was left out has zeros."""
+    basis = rule.basis
+    moves, kept = np.zeros((len(columns), basis.size)), np.isin(columns, basis.kept)
+    moves[kept] = basis.transform[basis.intercept + np.searchsorted(basis.kept, columns[kept])]
+    return moves
 
 
 def _under_priors(rule: LogitRule, Z: Floats, sample: Sample, rows: slice) -> tuple[Floats, Floats]:

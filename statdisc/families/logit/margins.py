@@ -119,7 +119,12 @@ class Margins:
 
     @cached_property
     def _variance(self) -> Floats:
-        return average_variance(self.rule, self.sample)
+        return average_variance(*self._averaged)
+
+    @cached_property
+    def _averaged(self) -> tuple[LogitRule, Sample, Floats]:
+        """What every average takes."""
+        return self.rule, self.sample, self.rule.basis.whitened(self.sample.X)
 
     @cached_property
     def _columns_of(self) -> dict[int, list[int]]:
@@ -153,17 +158,20 @@ class Margins:
 
     def _read_with(self, name: str, values: Any, readers: list[int]) -> dict[int, np.ndarray]:
         """Some variables, when a column of the data has other values."""
-        frame = self.frame.with_columns({name: pd.Series(values, self.frame.index)})
+        read = (each for v in readers for each in self.encoder.variables[v].expression.inputs)
+        frame = self.frame.only(read).with_columns({name: pd.Series(values, self.frame.index)})
         return {v: self.encoder.variables[v].read(frame, strict=False) for v in readers}
 
     def _at(self, changed: Mapping[int, np.ndarray]) -> Floats:
-        return average_probability(self.rule, self.sample, *self._with(changed))
+        return average_probability(*self._averaged, *self._with(changed))
 
     def _with(self, changed: Mapping[int, np.ndarray]) -> tuple[Ints, Floats]:
         """The columns that other values of some variables change, and what they become."""
         columns = np.unique([j for v in changed for j in self._columns_of[v]])
         recipes = [self.encoder.recipes[j] for j in columns]
-        return columns, fill_matrix(recipes, {**self._values, **changed}, len(self.frame))
+        read = {part.variable for recipe in recipes for part in recipe.parts}
+        values = {v: changed[v] if v in changed else self._values[v] for v in read}
+        return columns, fill_matrix(recipes, values, len(self.frame))
 
     def _level_changes(self, v: int) -> Iterator[tuple[Name, Any]]:
         """Every row at one level, against every row at the level that has no column."""
@@ -212,7 +220,7 @@ class Margins:
         gentler = np.where(np.isnan(down) | (np.abs(up) < np.abs(down)), up, down)
         smooth = np.abs(up - down) <= 0.01 * np.abs(up + down)
         slopes = np.where(smooth, (up + down) / 2, gentler)
-        return average_slope(self.rule, self.sample, columns, slopes)
+        return average_slope(*self._averaged, columns, slopes)
 
     def _own_effects(self, v: int, pairs: Mapping[Key, Any]) -> Iterator[tuple[Name, Any]]:
         """For a matrix, a switch or numbers made from text: the effect of each of its columns."""
@@ -226,7 +234,7 @@ class Margins:
                 yield _change_of(name, *ends), both
             else:
                 slopes = self._with({v: np.zeros_like(values) + unit})[1] - at_zero
-                slope = average_slope(self.rule, self.sample, columns, slopes)
+                slope = average_slope(*self._averaged, columns, slopes)
                 yield (name, False), (slope, self._variance)
 
 
