@@ -6,6 +6,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, listing, nearest, quote
 
 
@@ -48,3 +49,16 @@ def check_cells(what: str, cells: float, limit: int, cure: str) -> None:
     """Refuse a result that would be larger than its limit."""
     if cells > limit:
         raise StatdiscError(f"{what} would have {cells:,.0f} cells; the limit is {limit:,}. {cure}")
+
+
+def check_by_class(rows: int, classes: int, each: str = "classes") -> None:
+    """Refuse to hold a number for each row and class, if that is too many."""
+    cure = "Pass fewer rows at a time."
+    check_cells(f"The table of rows by {each}", rows * classes, limits.CELLS, cure)
+
+
+def check_for_fit(what: str, rows: int, classes: int) -> None:
+    """Refuse a fit that would hold a number for each row and class, several times over."""
+    if classes > limits.FEW_CLASSES:
+        cure = "Merge some classes, or use fewer rows."
+        check_cells(f"The rows by classes of {what}", rows * classes, limits.TABLE_CELLS, cure)

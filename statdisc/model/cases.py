@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statdisc.core.checks import check_by_class
 from statdisc.core.decision import Decision, Scores, unsqueezed
 from statdisc.core.errors import StatdiscError
 from statdisc.core.jobs import Workers
@@ -25,9 +26,10 @@ def of_own_rows(model: Model[Any], how: Any, workers: Workers, further: Further)
     _, _, design, sample = model.training("cases() without new data")
     if is_test_data(how):
         raise StatdiscError("To see the cases of test data, pass it as cases(new).")
+    check_by_class(len(sample.y), len(sample.classes))
+    held_out = None if how is None else model.assessor.error(how, workers)  # it may refuse too
     columns, last = _columns(model.predictor, sample.X, sample.y, further, own=True)
-    if how is not None:
-        held_out = model.assessor.error(how, workers)
+    if held_out is not None:
         proba, votes = held_out.mean_proba(), held_out.by_row(held_out.tally.decided)
         # The decision made most often; among those that tie, the likeliest.
         decision = Decision()(Scores(votes, -np.nan_to_num(proba)))
@@ -38,17 +40,21 @@ def of_own_rows(model: Model[Any], how: Any, workers: Workers, further: Further)
 
 
 def of_new_rows(
-    predictor: Predictor[Any], rows: Encoded, frame: Frame, further: Further
+    predictor: Predictor[Any], rows: Encoded, frame: Frame, further: Further, *, whole: bool = False
 ) -> pd.DataFrame:
-    """The `rows` of a new frame, with their truth if they have it."""
+    """The `rows` of a new frame, with any truth. `further` gets them in parts, or `whole`."""
     X, index, scorable = rows
+    check_by_class(len(index), len(predictor.priors))
     labelled = all(name in frame for name in predictor.encoder.response.expression.inputs)
     y = predictor.encoder.truth(frame) if labelled else np.full(len(frame), -1)
-    columns, last = _columns(predictor, X, y[scorable], further, own=False)
-    table = pd.DataFrame(columns | last, np.flatnonzero(scorable))
+    tables, places = [], np.flatnonzero(scorable)
+    for part in [slice(None)] if whole else predictor.parts(X):
+        columns, last = _columns(predictor, X[part], y[places[part]], further, own=False)
+        tables.append(pd.DataFrame(columns | last, places[part]))
+    table = pd.concat(tables)
     if not scorable.all():
-        whole = table.select_dtypes(["bool", "integer"])  # these need a type that can be missing
-        table = table.assign(**{name: pd.array(whole[name].to_numpy()) for name in whole})
+        plain = table.select_dtypes(["bool", "integer"])  # these need a type that can be missing
+        table = table.assign(**{name: pd.array(plain[name].to_numpy()) for name in plain})
         table = table.reindex(range(len(frame))).assign(truth=as_labels(y, predictor.labels))
     return table.set_axis(index).drop(columns=[] if labelled else ["truth", "misclassified"])
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_flag, check_number
+from statdisc.core.checks import check_by_class, check_flag, check_number
 from statdisc.core.errors import RowsNeeded, StatdiscError, listing, warn
 from statdisc.core.jobs import Workers
 from statdisc.core.types import Floats
@@ -73,6 +73,7 @@ def prediction_sets(
     check_flag("by_class", by_class)
     if isinstance(how, str) and how == "apparent":
         raise StatdiscError("Prediction sets need held-out probabilities, so not how='apparent'.")
+    check_by_class(len(rows.index), len(model.predictor.priors))
     predictor, estimate = model.predictor, model.assessor.error(how, workers)
     if not estimate.has_cases:
         level = _saved_level(
@@ -86,7 +87,9 @@ def prediction_sets(
             f"held-out cases{' in each class' if by_class else ''}, so no set leaves out {which}."
         )
     lots = abstention.lots_of(rows.X) if _draws_lots(model) else np.full(len(rows.X), -1.0)
-    inside = abstention.in_set(bounds, predictor.score(rows.X).proba, lots)
+    inside = np.empty((len(lots), len(predictor.labels)), dtype=bool)
+    for part in predictor.parts(rows.X):
+        inside[part] = abstention.in_set(bounds, predictor.score(rows.X[part]).proba, lots[part])
     table = pd.DataFrame(rows.spread(inside, False), rows.index, predictor.labels)
     if rows.scorable.all():
         return table

@@ -14,9 +14,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from statdisc.core.decision import Decision, Scores, log_proba, unsqueezed
+from statdisc.core.checks import check_by_class
+from statdisc.core.decision import Decision, log_proba, unsqueezed
 from statdisc.core.errors import AllRowsNeeded, StatdiscError, listing, quote, silently
 from statdisc.core.types import Costs, Floats, Groups, Priors, Weights
+from statdisc.formula.encoder import Encoded
 from statdisc.formula.reading import lazy_engine, read_frame
 from statdisc.model.call import Call
 from statdisc.model.family import OtherMethod, as_method, family_of
@@ -215,12 +217,13 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of least expected cost for each row of ``X``."""
-        scores = self._scores(X)
-        return self.classes_[self._present[model_of(self.fit_).predictor.decision(scores)]]
+        rows = self._rows(X)
+        return self.classes_[self._present[model_of(self.fit_).predictor.decide(rows)]]
 
     def predict_proba(self, X: Any) -> Floats:
         """The posterior probabilities for each row of ``X``, with columns in ``classes_`` order."""
-        scores = self._scores(X)
+        encoded = self._rows(X).X
+        scores = model_of(self.fit_).predictor.score(encoded)
         proba = np.array(unsqueezed(scores.proba), order="C")
         # scikit-learn takes the first largest for the decision, so the winner of a tie gains a bit.
         winner = Decision()(scores)
@@ -240,7 +243,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         `lda`, `qda`, `rda`, `fisher`, `multilogit`, `lasso`, `plsda` and `svm`.
         """
         check_is_fitted(self, "fit_")
-        predictor, encoded = model_of(self.fit_).predictor, self._encoded(X)
+        predictor, encoded = model_of(self.fit_).predictor, self._rows(X).X
+        check_by_class(len(encoded), len(self.classes_))
         linear = None if predictor.calibration else predictor.rule.linear_scores()
         if linear is None:
             logs = log_proba(predictor.score(encoded).proba)
@@ -254,7 +258,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Floats:
         """The scores of the rows of ``X`` on the projections of `lda`, `fisher` or `plsda`."""
-        encoded = self._encoded(X)
+        encoded = self._rows(X).X
         return model_of(self.fit_).predictor.rule.projected(encoded)[:, : len(self._outputs)]
 
     def fit_transform(self, X: Any, y: Any = None, **arguments: Any) -> Floats:
@@ -382,11 +386,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         """The places in `classes_` of the fit's classes; weights of 0 can remove one."""
         return pd.Index(self.classes_.tolist()).get_indexer(self.fit_.classes)
 
-    def _scores(self, X: Any) -> Scores:
-        encoded = self._encoded(X)
-        return model_of(self.fit_).predictor.score(encoded)
-
-    def _encoded(self, X: Any) -> Floats:
+    def _rows(self, X: Any) -> Encoded:
         check_is_fitted(self, "fit_")
         frame, model = self._frame(X, learning=False), model_of(self.fit_)
         predictor = model.predictor
@@ -396,7 +396,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         encoded = predictor.encode(frame)
         if not encoded.scorable.all():
             raise _incomplete(frame, predictor.encoder.inputs)
-        return encoded.X
+        return encoded
 
     def _frame(self, X: Any, *, learning: bool) -> pd.DataFrame:
         """`X` after scikit-learn's checks, with its columns named as they were in `fit`."""

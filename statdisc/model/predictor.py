@@ -8,9 +8,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
 from statdisc.core.calibration import Calibration
-from statdisc.core.checks import check_cells
+from statdisc.core.checks import check_by_class
 from statdisc.core.decision import Decision, Scores, reaches, unsqueezed
 from statdisc.core.method import Rule, scores_of
 from statdisc.core.threads import blocks
@@ -21,7 +20,7 @@ from statdisc.formula.reading import read_frame
 
 R = TypeVar("R", bound=Rule)
 #: Posteriors that are held at a time on the way to decisions.
-_CELLS = 10_000_000
+_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +60,7 @@ class Predictor(Generic[R]):
 
     def score(self, X: Floats) -> Scores:
         """The posteriors of encoded rows."""
-        classes = len(self.priors)
+        check_by_class(len(X), classes := len(self.priors))
         if not len(X):
             return Scores(np.empty((0, classes)))
         return self.calibrated(scores_of(self.rule, X, classes))
@@ -70,10 +69,14 @@ class Predictor(Generic[R]):
         """The rule's own scores after any calibration."""
         return scores._replace(proba=self.calibration(scores.proba)) if self.calibration else scores
 
+    def parts(self, X: Floats) -> list[slice]:
+        """The rows in blocks whose posteriors take little memory. There is at least one."""
+        return blocks(max(len(X), 1), _CELLS // len(self.priors))
+
     def decide(self, rows: Encoded, unscorable: int = -1, least: float | None = None) -> Ints:
         """The code of the class decided on for every row; -1 if its posterior is below `least`."""
         codes = []
-        for part in blocks(max(len(rows.X), 1), _CELLS // len(self.priors)):
+        for part in self.parts(rows.X):
             codes.append(decision := self.decision(scores := self.score(rows.X[part])))
             if least is not None:
                 decision[~reaches(scores.proba[np.arange(len(decision)), decision], least)] = -1
@@ -86,12 +89,7 @@ class Predictor(Generic[R]):
 
     def predict_proba(self, rows: Encoded) -> pd.DataFrame:
         """The posteriors of every row, with a column for each class."""
-        check_cells(
-            "The table of probabilities",
-            len(rows.X) * len(self.labels),
-            limits.CELLS,
-            "Pass fewer rows at a time.",
-        )
+        check_by_class(len(rows.index), len(self.priors))
         return pd.DataFrame(
             rows.spread(unsqueezed(self.score(rows.X).proba), np.nan),
             rows.index,

@@ -27,7 +27,7 @@ from statdisc.resampling.plan import Plan, Scheme, declared, plan_of
 from statdisc.resampling.refits import Outcome, closed_form, run_plan
 from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV
 from statdisc.resampling.spread import risk_spread
-from statdisc.resampling.tally import Tally
+from statdisc.resampling.tally import Tally, check_size
 
 BY_PRIORS = "count as deciding by the priors alone"
 _UNLEARNED = (
@@ -243,6 +243,7 @@ class Resampler:
     @classmethod
     def after_fitting(cls, method: Method, sample: Sample) -> "Resampler":
         """The resampler of a method that has not been fitted to the sample yet."""
+        check_size(len(sample.y), len(sample.classes))
         scores = refit_scores(method, sample, sample.X)
         return cls(method, sample, Tally.of(truth_of(sample), scores))
 

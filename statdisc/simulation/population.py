@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core import limits
-from statdisc.core.checks import check_flag, check_integer
+from statdisc.core.checks import check_by_class, check_flag, check_integer
 from statdisc.core.decision import Decision, Scores
 from statdisc.core.errors import StatdiscError, count, quote
 from statdisc.core.jobs import map_jobs, with_progress
@@ -113,6 +113,7 @@ class Population(Reportable):
             frame.require([name], "The new data")
             if kind_of(frame[name]) != "number":
                 raise StatdiscError(f"{quote(name)} must hold numbers.")
+        check_by_class(len(frame), len(self.classes))
         X = np.column_stack([as_numbers(name, frame[name]) for name in names])
         complete = ~np.isnan(X).any(axis=1)
         proba = np.full((len(X), len(self.classes)), np.nan)

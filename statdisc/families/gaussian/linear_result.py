@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statdisc.core.checks import check_by_class
 from statdisc.core.errors import StatdiscError, count
 from statdisc.core.types import Data
 from statdisc.families.gaussian.canonical import Canonical, canonical_tables
@@ -101,6 +102,7 @@ class LinearFit(GaussianFit[LinearRule]):
             As for `Fit.predict`.
         """
         rows = self._model.encode(new)
+        check_by_class(len(rows.index), self._rule.q, "projections")
         scores = rows.spread(self._rule.projected(rows.X)[:, : self._rule.q], np.nan)
         return pd.DataFrame(scores, rows.index, self.canonical.eigenvalues.index[: self._rule.q])
 

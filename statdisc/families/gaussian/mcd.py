@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statdisc.core.aliasing import independent_columns
+from statdisc.core.checks import check_for_fit
 from statdisc.core.copies import distinct_rows
 from statdisc.core.errors import StatdiscError, count, quote
 from statdisc.core.sample import Sample
@@ -196,6 +197,7 @@ def _own_bound(distances: Floats, w: Floats) -> float:
 
 
 def _clean(X: Floats, y: Ints, w: Floats) -> Bools:
+    check_for_fit("a robust fit", len(y), y.max() + 1)
     Z, floors = _standard_units(X, y, w)
     tame = np.abs(Z).max(axis=1, initial=0) < _GROSS
     if (2 * np.bincount(y, w * tame) <= np.bincount(y, w)).any():

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.core import limits
-from statdisc.core.checks import check_cells, check_integer
+from statdisc.core.checks import check_by_class, check_cells, check_integer
 from statdisc.core.errors import StatdiscError, warn
 from statdisc.core.jobs import Workers
 from statdisc.core.types import Data, Floats, Gaps, Ints
@@ -116,7 +116,7 @@ class GaussianFit(WithOutliers[G]):
         >>> fit.mahalanobis().iloc[70].round(2).to_dict()
         {'setosa': 130.86, 'versicolor': 8.67, 'virginica': 6.51}
         """
-        _, rows = self._answering(new, missing)
+        rows = self._by_class(new, missing)
         distances = rows.spread(self._distances(rows.X), np.nan)
         return pd.DataFrame(distances, rows.index, self._labels)
 
@@ -147,7 +147,7 @@ class GaussianFit(WithOutliers[G]):
         0     0.0        0.37       0.26
         1     0.0        0.00       0.00
         """
-        _, rows = self._answering(new, missing)
+        rows = self._by_class(new, missing)
         if new is not None:
             values = rows.spread(self._typicality(rows.X), np.nan)
         else:
@@ -157,6 +157,12 @@ class GaussianFit(WithOutliers[G]):
                 values[others] = self._typicality(rows.X[others[rows.scorable]])
             values[learned] = self._own_typicality
         return pd.DataFrame(values, rows.index, self._labels)
+
+    def _by_class(self, new: Data | None, missing: Gaps) -> Encoded:
+        """The rows for a table with a column for each class."""
+        _, rows = self._answering(new, missing)
+        check_by_class(len(rows.index), len(self._labels))
+        return rows
 
     def _sections(self) -> Sequence[Section]:
         means = Table("Group means", self.means.T, most=MOST_TERMS)
@@ -194,7 +200,7 @@ class GaussianFit(WithOutliers[G]):
                 columns["rule_error"] = incomplete.rule_errors(self._model, X, how, workers)
             return columns
 
-        table = of_new_rows(predictor, rows, self._model.frame(new), further)
+        table = of_new_rows(predictor, rows, self._model.frame(new), further, whole=True)
         if new is None and how is not None:  # the incomplete rows were never learned from
             own = self.cases(how=how).filter(like="held_out").reset_index(drop=True)
             learned = self._model.training("cases()").design.learned

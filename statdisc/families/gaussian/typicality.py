@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, NamedTuple
 
@@ -14,6 +15,7 @@ from statdisc.core.folds import as_they_appear, deal_groups, hold_out
 from statdisc.core.method import Method, drop_absent_classes
 from statdisc.core.sample import Sample
 from statdisc.core.sums import Summed
+from statdisc.core.threads import blocks
 from statdisc.core.types import Floats, Ints
 from statdisc.families.gaussian import linear, quadratic
 from statdisc.families.gaussian.passes import held_out_powers
@@ -26,6 +28,8 @@ ATYPICAL = 0.001
 _POWER = 0.28
 #: Held-out distances this many robust standard deviations out are no guide to the ordinary.
 _GROSS = 5
+#: Distances that are held at a time on the way to those from each row's own class.
+_CELLS = 2_000_000
 
 
 class HeldOutDistances(NamedTuple):
@@ -73,9 +77,11 @@ def of_new_rows(method: Method, rule: GaussianRule, counts: Floats, X: Floats) -
 def of_own_rows(method: Method, rule: GaussianRule, sample: Sample) -> Floats:
     """The same for the learning rows, each under a rule learned without it."""
     if not has_exact_law(method) or sample.groups is not None:
-        distances = cross_validated(method, rule, sample)
-        law, own = ordinary_distances(distances, sample), (np.arange(len(sample.y)), sample.y)
-        shares = law.tail(distances)
+        distances = np.full((len(sample.y), len(sample.classes)), np.nan)
+        for refit, test, X, present in _refits(method, rule, sample):
+            distances[np.ix_(test, present)] = refit.distances(X)
+        own = np.arange(len(sample.y)), sample.y
+        shares = (law := ordinary_distances(distances[own], sample)).tail(distances)
         if sample.groups is None:
             shares[own] = law.own_tail(distances[own], sample.y)
         return shares
@@ -99,28 +105,38 @@ def held_out_distances(
         return None
     if isinstance(sample, Summed):
         return _of_bins(*held_out_powers(method, used_columns(rule, sample), _POWER), sample)
-    return ordinary_distances(cross_validated(method, rule, sample), sample)
+    distances = np.full(len(sample.y), np.nan)
+    for refit, test, X, present in _refits(method, rule, sample):
+        y, known = np.searchsorted(present, sample.y[test]), np.isin(sample.y[test], present)
+        distances[test[known]] = _from_own_class(refit, X, y * known)[known]
+    return ordinary_distances(distances, sample)
 
 
-def cross_validated(method: Method, rule: GaussianRule, sample: Sample) -> Floats:
-    """Each row's squared distances under a rule learned without its fold; NaN if there is none."""
+def _refits(
+    method: Method, rule: GaussianRule, sample: Sample
+) -> Iterator[tuple[GaussianRule, Ints, Floats, Ints]]:
+    """Any rule learned without each fold, the fold's rows and their matrix, and its classes."""
     # Outliers are looked for in all columns, whichever of the collinear ones the rule left out.
     used = sample if method.settings().get("robust") else used_columns(rule, sample)
     fold = _folds(rule, sample)
-    distances = np.full((len(fold), len(sample.classes)), np.nan)
     for number in np.unique(fold):
         train, test, _ = hold_out(fold, number)
         rest, present = drop_absent_classes(used.take(train if len(train) else test))
         with suppress(StatdiscError):
             refit = method.fit(rest)
             if len(train) and isinstance(refit, GaussianRule):
-                distances[np.ix_(test, present)] = refit.distances(used.X[test])
-    return distances
+                yield refit, test, used.X[test], present
+
+
+def _from_own_class(rule: GaussianRule, X: Floats, y: Ints) -> Floats:
+    """Each row's squared distance from the mean of its class."""
+    parts = blocks(len(y), _CELLS // len(rule.means))
+    return np.concatenate([rule.distances(X[k])[np.arange(len(y[k])), y[k]] for k in parts])
 
 
 def ordinary_distances(distances: Floats, sample: Sample) -> HeldOutDistances:
     """The law of the rows' cross-validated `distances` from their own classes."""
-    g, roots = len(sample.classes), distances[np.arange(len(sample.y)), sample.y] ** _POWER
+    g, roots = len(sample.classes), distances**_POWER
     known = roots > 0
     if known.sum() < g + 2:
         return HeldOutDistances(np.full(g, np.nan), np.ones(g), np.nan, 1.0)
@@ -174,7 +190,7 @@ def _folds(rule: GaussianRule, sample: Sample) -> Ints:
     folds = 20 if len(sample.y) <= 1000 else 5
     first, row = distinct_rows(sample.X, sample.y)
     y = sample.y[first]
-    own = np.round(np.log(rule.distances(sample.X[first])[np.arange(len(y)), y] + 1e-9), 6)
+    own = np.round(np.log(_from_own_class(rule, sample.X[first], y) + 1e-9), 6)
     if (groups := sample.groups) is not None:
         means = np.bincount(groups, own[row] * sample.w) / np.bincount(groups, sample.w)
         order, fold = np.lexsort((own[row], means.round(6)[groups])), np.empty_like(row)

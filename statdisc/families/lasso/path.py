@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from statdisc.core.checks import check_for_fit
 from statdisc.core.decision import softmax
 from statdisc.core.spreads import column_spreads, standardize
 from statdisc.core.threads import stoppable
@@ -38,6 +39,7 @@ class Net:
     def __init__(self, X: Floats, y: Ints, w: Floats, l1_ratio: float) -> None:
         from statdisc.families.lasso.solver import Problem, State, solve
 
+        check_for_fit("lasso", len(y), y.max() + 1)
         self._solve = solve
         self.centre, self.unit = standard_units(X, w)
         Z, shares = np.ones((X.shape[1] + 1, len(y))), np.bincount(y, w) / w.sum()

@@ -12,6 +12,7 @@ import numpy as np
 from statdisc.core import limits
 from statdisc.core.aliasing import dropped_caution
 from statdisc.core.calculation import Apply, Calculation, Expr
+from statdisc.core.checks import check_for_fit
 from statdisc.core.decision import softmax
 from statdisc.core.errors import StatdiscError, count, quote
 from statdisc.core.method import Method, NotedRule, Rule
@@ -152,6 +153,7 @@ class Cumulative:
         """Classes by rows: the expected cases, and the `row_scores` of a case of that class."""
         from scipy.special import expit
 
+        check_for_fit("ordinal with groups or Firth's penalty", len(self.sample.y), self.cuts + 1)
         thresholds, eta = point[: self.cuts], point[self.cuts :] @ self.Z
         logits = np.r_[-np.inf, thresholds, np.inf][:, None] - eta
         near = _inverse_expm1(_gaps(thresholds))[:, None]

@@ -212,7 +212,7 @@ def _quadratic_form(score: Floats, variance: Floats) -> float:
 
     root, failed = unattended(dpotrf, variance)
     if failed or np.diag(root).min() ** 2 < 1e-10 * np.diag(variance).max():
-        return score @ unattended(np.linalg.pinv, variance, hermitian=True) @ score
+        return float(score @ unattended(np.linalg.pinv, variance, hermitian=True) @ score)
     return score @ dpotrs(root, score)[0]
 
 

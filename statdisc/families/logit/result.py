@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_number
+from statdisc.core import limits
+from statdisc.core.checks import check_cells, check_number
 from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Floats
 from statdisc.families.logit import crowding
@@ -122,6 +123,7 @@ class LogitFit(WaldFit[LogitRule]):
     def cov_params(self) -> pd.DataFrame:
         """The covariance of the coefficients, with class and term along both axes."""
         index = by_class_and_term(self._others, self._names)
+        check_cells("The covariance", len(index) ** 2, limits.TABLE_CELLS, "Fit to fewer columns.")
         return pd.DataFrame(self._estimates.covariance(self._statistics.covariance), index, index)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:

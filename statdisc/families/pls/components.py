@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from statdisc.core.checks import check_for_fit
 from statdisc.core.spreads import column_spreads, degrees_of_freedom, standardize
-from statdisc.core.threads import check_stop
+from statdisc.core.threads import blocks, check_stop
 from statdisc.core.types import Floats, Ints
 
 #: The components end when this share of the first covariance with the classes is all that is left.
 _SPENT = 1e-9
 #: Each score keeps this share of its variance inside the classes, however well it separates them.
 _LEAST_WITHIN = 1e-9
+#: Log densities that are held at a time.
+_CELLS = 1_000_000
 
 
 class Components(NamedTuple):
@@ -36,6 +40,7 @@ class Components(NamedTuple):
     @classmethod
     def of(cls, X: Floats, y: Ints, w: Floats, most: int, *, scale: bool) -> Components:
         """Up to `most` components, by the kernel algorithm of Dayal and MacGregor (1997)."""
+        check_for_fit("plsda", len(y), y.max() + 1)
         counts, (centre, sds) = np.bincount(y, w), column_spreads(X, w)
         unit = np.where(sds > 0, sds if scale else 1.0, np.inf)
         size = 1.0 if scale else sds.max() or 1.0  # one unit for all, so that no square overflows
@@ -80,12 +85,18 @@ class Components(NamedTuple):
         factor = np.linalg.cholesky(self.covariance / sds / sds[:, None])
         return np.triu(np.linalg.inv(factor).T) / sds[:, None]
 
-    def log_densities(self, X: Floats) -> Floats:
-        """Under the first 0, 1, ... components, up to a constant: numbers by rows by classes."""
+    def log_densities(self, X: Floats) -> Iterator[Floats]:
+        """Under the first 0, 1, ... components, up to a constant: numbers by rows by classes.
+
+        They come a few numbers at a time.
+        """
         triangle = self.whitening()
         white, means = (self.scores(X) @ triangle).T, (self.centroids @ triangle).T
-        parts = white[:, :, None] * means[:, None] - means[:, None] ** 2 / 2
-        return np.pad(parts.cumsum(axis=0), ((1, 0), (0, 0), (0, 0)))
+        logs = np.zeros((1, len(X), len(self.centroids)))
+        for some in blocks(max(self.size, 1), 1 + _CELLS // max(logs.size, 1)):
+            parts = white[some, :, None] * means[some, None] - means[some, None] ** 2 / 2
+            logs = np.concatenate([logs[-1:], parts]).cumsum(axis=0)
+            yield logs[bool(some.start) :]
 
     def discriminant(self) -> tuple[Floats, Floats]:
         """The constants, and the slopes of the scores, of the log densities under all."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
@@ -90,16 +91,14 @@ class PLSDA(Method):
         sizes = [method.components for method in methods if method.components != "auto"]
         if len(sizes) < len(methods):
             return None
-        logs = {
-            scale: Components.of(
-                sample.X, sample.y, sample.w, max(sizes), scale=scale
-            ).log_densities(X)
-            for scale in {method.scale for method in methods}
-        }
-        each = (
-            logs[method.scale][: size + 1][-1] for method, size in zip(methods, sizes, strict=True)
-        )
-        return [Scores(softmax(own + np.log(sample.priors))) for own in each]
+        scores = {}
+        for scale in {method.scale for method in methods}:
+            found = Components.of(sample.X, sample.y, sample.w, max(sizes), scale=scale)
+            for number, logs in enumerate(chain.from_iterable(found.log_densities(X))):
+                for k, (method, size) in enumerate(zip(methods, sizes, strict=True)):
+                    if method.scale == scale and min(size, found.size) == number:
+                        scores[k] = Scores(softmax(logs + np.log(sample.priors)))
+        return [scores[k] for k in range(len(methods))]
 
     def flexibility(self) -> tuple[float, ...]:
         return (np.inf if self.components == "auto" else self.components,)
@@ -117,7 +116,9 @@ class PLSDA(Method):
 
     def _fold_losses(self, folds: InnerFolds, fold: int, most: int) -> Floats:
         (X, y, w), new = folds.learned(fold), folds.held_out(fold)[0]
-        logs = Components.of(X, y, w, most, scale=self.scale).log_densities(new)
-        logs += np.log(counts := np.bincount(y, w))
-        losses = folds.brier(fold, softmax(logs.reshape(-1, len(counts))).reshape(logs.shape))
+        priors, briers = np.log(np.bincount(y, w)), []
+        for logs in Components.of(X, y, w, most, scale=self.scale).log_densities(new):
+            proba = softmax((logs + priors).reshape(-1, len(priors)))
+            briers.append(folds.brier(fold, proba.reshape(logs.shape)))
+        losses = np.concatenate(briers)
         return np.pad(losses, (0, most + 1 - len(losses)), mode="edge")[1:]

@@ -8,7 +8,13 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from statdisc.core.checks import check_choice, check_flag, check_integer, check_number
+from statdisc.core.checks import (
+    check_choice,
+    check_flag,
+    check_for_fit,
+    check_integer,
+    check_number,
+)
 from statdisc.core.copies import distinct_rows
 from statdisc.core.decision import reweight
 from statdisc.core.inner_folds import deal_rows
@@ -183,6 +189,7 @@ class SVM(Method):
         return (degree, self.gamma or 0, self.C)
 
     def fit(self, sample: Sample) -> SVMRule:
+        check_for_fit("svm", len(sample.y), len(sample.classes))
         centre, unit, kernel = self._space(sample)
         Z, y, w, held = deal_rows(standardize(sample.X, centre, unit), sample, folds=5)
         linear, C = kernel.kernel == "linear", float(self.C) / max(w.min() / _HEAVIEST, 1)

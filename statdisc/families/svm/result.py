@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from statdisc.core.checks import check_by_class
 from statdisc.core.errors import StatdiscError
 from statdisc.core.types import Data
 from statdisc.families.svm.machines import SVMRule
@@ -33,6 +34,7 @@ class SVMFit(Fit[SVMRule]):
         [1.0, -0.5]
         """
         rows = self._model.encode(new)
+        check_by_class(len(rows.index), len(self._pairs), "pairs of classes")
         values = rows.spread(self._rule.pair_values(rows.X), np.nan)
         return pd.DataFrame(values, index=rows.index, columns=self._pairs)
 
