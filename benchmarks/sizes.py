@@ -38,8 +38,11 @@ SHAPES = {
     "wide": (60, 7_000, 3, 0),
     "classes": (6_000, 5, 300, 0),
     "levels": (5_000, 2, 3, 500),
+    "tall classes": (600_000, 2, 1_000, 0),
 }
 _SMALL, _TEST_ROWS = (150, 9, 3, 3), 2_000
+#: A fit may take so many times the cap, since all other calls wait for it.
+_FIT_CAPS = 8
 METHODS: dict[str, Callable[..., Any]] = {name: getattr(sd, name) for name in family_names()} | {
     "shrunk lda": partial(sd.lda, shrinkage="auto"),
     "robust lda": partial(sd.lda, robust=True),
@@ -62,6 +65,10 @@ METHODS: dict[str, Callable[..., Any]] = {name: getattr(sd, name) for name in fa
     ),
 }
 _FORMATS = ["as_html", "as_latex", "as_markdown", "as_csv", "to_excel", "to_docx"]
+
+
+class OutOfTimeError(BaseException):
+    """The cap on CPU time, which no handler of the package is to catch."""
 
 
 def table(rows: int, columns: int, classes: int, levels: int, seed: int = 0) -> pd.DataFrame:
@@ -125,7 +132,7 @@ def measured(name: str, call: Callable[[], Any], caps: argparse.Namespace) -> An
     """Call it under the caps, in a child. Log what it cost and how it ended."""
 
     def stop(*_: Any) -> None:
-        raise TimeoutError
+        raise OutOfTimeError
 
     held = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (held + caps.megabytes * 2**20, -1))
@@ -137,7 +144,7 @@ def measured(name: str, call: Callable[[], Any], caps: argparse.Namespace) -> An
         result = call()
     except sd.StatdiscError as error:
         end = f"refused: {error}"
-    except Exception as error:
+    except (Exception, OutOfTimeError) as error:
         stack = traceback.extract_tb(error.__traceback__)
         ours = [
             f"{Path(at.filename).stem}.{at.name}" for at in stack if "/statdisc/" in at.filename
@@ -162,11 +169,12 @@ def _forked(name: str, work: Callable[[], Any], caps: argparse.Namespace) -> Non
     child.start()
     child.join()
     if child.exitcode:
-        _log(2 * caps.seconds + 1, 0, name, f"ended with status {child.exitcode}", caps)
+        _log(np.inf, 0, name, f"ended with status {child.exitcode}", caps)
 
 
 def _sweep(label: str, fitting: Callable[[], Any], test: Any, caps: argparse.Namespace) -> None:
-    if (fit := measured(f"{label}: fit", fitting, caps)) is None:
+    longer = argparse.Namespace(**vars(caps) | {"seconds": _FIT_CAPS * caps.seconds})
+    if (fit := measured(f"{label}: fit", fitting, longer)) is None:
         return
     resource.setrlimit(resource.RLIMIT_CPU, (-1, -1))
     for name, call in calls(fit, test):
@@ -195,7 +203,8 @@ def main() -> None:
                             shown(call())
         for shape in caps.shapes:
             rows, *rest = SHAPES[shape]
-            data, test = table(rows, *rest), table(min(rows, _TEST_ROWS), *rest, seed=1)
+            data = table(rows, *rest)
+            test = table(rows if shape == "tall classes" else min(rows, _TEST_ROWS), *rest, seed=1)
             for method in caps.methods:
                 label, fitting = f"{shape}, {method}", partial(METHODS[method], "y ~ .", data)
                 _forked(f"{label}: fit", partial(_sweep, label, fitting, test, caps), caps)
