@@ -16,6 +16,8 @@ from statdisc.core import limits
 from statdisc.families.gaussian import typicality
 from statdisc.families.logit.basis import Basis
 from statdisc.families.pls import components
+from statdisc.families.svm import machines
+from statdisc.families.svm.calibration import fit_sigmoids
 from statdisc.formula.frame import Frame
 from statdisc.model import predictor
 
@@ -206,3 +208,13 @@ def test_no_marginal_effect_goes_through_all_columns(monkeypatch):
 def test_the_covariance_of_a_wide_ridge_is_refused():
     with pytest.raises(sd.StatdiscError, match="limit is 100,000,000"):
         sd.multilogit("y ~ .", classes(4, 5, 3_400), penalty=1).cov_params()
+
+
+def test_sigmoids_fitted_together_are_those_of_each_pair_alone(monkeypatch):
+    calls = calls_of(monkeypatch, machines, "fit_sigmoids")
+    sd.svm("y ~ .", classes(6)[3:], weights=np.arange(45) % 3 + 1)
+    assert len(calls) == 5
+    *columns, sizes = calls[0]
+    pairs = zip(*(np.split(column, sizes.cumsum()[:-1]) for column in columns), strict=True)
+    alone = [fit_sigmoids(*pair, np.array([len(pair[0])])) for pair in pairs]
+    assert_allclose(fit_sigmoids(*calls[0]), np.hstack(alone), atol=1e-12)

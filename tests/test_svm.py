@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 import statdisc as sd
 from statdisc.core.sample import Sample
 from statdisc.families.svm import machines as svm, solver
-from statdisc.families.svm.calibration import couple, fit_sigmoid
+from statdisc.families.svm.calibration import couple, fit_sigmoids
 from tests.nonparametric_cases import each_case, halves
 from tests.support import blobs, dataset
 
@@ -106,7 +106,7 @@ def test_the_sigmoid_maximises_platts_likelihood(seed):
         return -w @ (target * np.log(p) + (1 - target) * np.log1p(-p))
 
     best = minimize(loss, [1, 0], method="Nelder-Mead", tol=1e-6).x
-    assert_allclose(fit_sigmoid(values, first, w), best, atol=5e-3)
+    assert_allclose(fit_sigmoids(values, first, w, np.array([len(w)]))[:, 0], best, atol=5e-3)
 
 
 @given(seeds, st.integers(2, 8))

@@ -75,8 +75,10 @@ class Estimates:
 
     def standard_errors(self, found: Floats | None) -> Floats:
         """The standard errors, class by class: a wide ridge's covariance may not fit in memory."""
-        contrasts, to_design = self._maps()
-        by_class = np.einsum("ar,risj,as->aij", contrasts, self._covariance(found), contrasts)
+        V = np.pad(self._covariance(found), [(1, 0), (0, 0)] * 2)  # the first class has zeros
+        a, b, to_design = self.others, self.reference, self.rule.basis.to_design()
+        shared = V[a, :, b]
+        by_class = V[a, :, a] - shared - shared.transpose(0, 2, 1) + V[b, :, b]
         return np.sqrt(((to_design @ by_class) * to_design).sum(axis=2).T)
 
     def covariance(self, found: Floats | None) -> Floats:

@@ -1,11 +1,14 @@
 """From decision values between pairs of classes to posterior probabilities."""
 
+from functools import partial
+
 import numpy as np
 
-from statdisc.core.types import Floats
+from statdisc.core.types import Bools, Floats, Ints
 
 #: Keeps the slope finite where decision values differ by the solver's tolerance alone.
 _RIDGE = 1e-3
+_SINGULAR = 2 * np.finfo(float).eps
 _LEAST = 1e-10  # pairwise probability
 
 
@@ -14,36 +17,43 @@ def logistic(log_odds: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, -log_odds))
 
 
-def fit_sigmoid(values: Floats, first: np.ndarray, w: Floats) -> tuple[float, float]:
-    """Slope and offset of the log odds of the `first` class, by Platt's method.
+def fit_sigmoids(values: Floats, first: Bools, w: Floats, sizes: Ints) -> Floats:
+    """Slopes and offsets of the log odds of the `first` class, by Platt's method.
 
-    The targets are drawn in from 0 and 1 by the rule of succession. The slope is never
-    negative: values that say nothing give every row the class shares.
+    Each pair of classes has a run of the rows, of its length in `sizes`. The targets are drawn in
+    from 0 and 1 by the rule of succession. A slope is never negative: values that say nothing give
+    every row the class shares.
     """
-    n_first, n_second = w[first].sum(), w[~first].sum()
-    target = np.where(first, (n_first + 1) / (n_first + 2), 1 / (n_second + 2))
-    unit = max(1.0, np.abs(values).max() / 1e3)
-    terms = np.array([values / unit, np.ones(len(values))])
-    ridge = np.diag([_RIDGE / unit**2, 0])
+    starts, each = np.cumsum(sizes) - sizes, partial(np.repeat, repeats=sizes, axis=-1)
+    total = partial(np.add.reduceat, indices=starts, axis=-1)
+    n_first, n_second = total(w * first), total(w * ~first)
+    target = np.where(first, each((n_first + 1) / (n_first + 2)), each(1 / (n_second + 2)))
+    unit = np.maximum(np.maximum.reduceat(np.abs(values), starts) / 1e3, 1)
+    x, ridge = values / each(unit), _RIDGE / unit**2
 
-    def loss(theta: Floats) -> float:
-        log_odds = theta @ terms
-        return w @ (np.logaddexp(0, log_odds) - target * log_odds) + theta @ ridge @ theta / 2
+    def log_odds(theta: Floats) -> Floats:
+        return each(theta[0]) * x + each(theta[1])
 
-    flat = np.log(w @ target) - np.log(w @ (1 - target))
-    theta = np.array([0, flat])
+    def loss(theta: Floats) -> Floats:
+        z = log_odds(theta)
+        return total(w * (np.logaddexp(0, z) - target * z)) + ridge * theta[0] ** 2 / 2
+
+    flat = np.array([0 * unit, np.log(total(w * target)) - np.log(total(w * (1 - target)))])
+    theta, moving = flat, np.ones(len(sizes), dtype=bool)
     for _ in range(100):
-        p = logistic(theta @ terms)
-        gradient = terms @ (w * (p - target)) + ridge @ theta
-        hessian = (terms * (w * p * (1 - p))) @ terms.T + ridge
-        step = np.linalg.lstsq(hessian, gradient, rcond=None)[0]
+        p = logistic(log_odds(theta))
+        pull, bend = w * (p - target), w * p * (1 - p)
+        gradient = np.array([total(pull * x) + ridge * theta[0], total(pull)])
+        shared = total(bend * x)
+        hessian = np.array([[total(bend * x * x) + ridge, shared], [shared, total(bend)]])
+        step = (np.linalg.pinv(hessian.T, _SINGULAR) @ gradient.T[:, :, None])[:, :, 0].T * moving
         before = loss(theta) * (1 + 1e-12)
-        while loss(theta - step) > before:
-            step /= 2
+        while (worse := loss(theta - step) > before).any():
+            step[:, worse] /= 2
         theta = theta - step
-        if np.abs(step).max() < 1e-8:
+        if not (moving := np.abs(step).max(axis=0) >= 1e-8).any():
             break
-    return (theta[0] / unit, theta[1]) if theta[0] > 0 else (0.0, flat)
+    return np.where(theta[0] > 0, [theta[0] / unit, theta[1]], flat)
 
 
 def couple(log_odds: Floats) -> Floats:

@@ -21,9 +21,9 @@ from statdisc.core.inner_folds import deal_rows
 from statdisc.core.method import Method, NotedRule, drop_absent_classes
 from statdisc.core.sample import Sample
 from statdisc.core.spreads import column_spreads, constant_caution, standardize
-from statdisc.core.threads import blocks, map_products, single_threaded_blas
+from statdisc.core.threads import blocks, check_stop, map_products, single_threaded_blas
 from statdisc.core.types import Coding, Floats, Ints
-from statdisc.families.svm.calibration import couple, fit_sigmoid
+from statdisc.families.svm.calibration import couple, fit_sigmoids
 from statdisc.families.svm.cancelling import product
 from statdisc.families.svm.solver import ROUGH, Solution, solve, solve_linear
 from statdisc.families.svm.solver_choice import steps_worth_trying
@@ -288,8 +288,12 @@ def _calibrate(
     g = values.shape[1]
     members = [np.flatnonzero(truth == r) for r in range(g)]
     slopes, offsets = np.zeros((2, g, g))
-    for a, b in combinations(range(g), 2):
-        both = np.r_[members[a], members[b]]
-        pair = np.r_[values[members[a], b], -values[members[b], a]]
-        slopes[a, b], offsets[a, b] = fit_sigmoid(pair, truth[both] == a, weights[both])
+    for a, own in enumerate(members[:-1]):  # against all later classes at once
+        check_stop()
+        later = members[a + 1 :]
+        both = np.concatenate([part for other in later for part in (own, other)])
+        sizes, first = len(own) + np.array([*map(len, later)]), truth[both] == a
+        against = np.repeat(np.arange(a + 1, g), sizes)
+        pairs = np.where(first, values[both, against], -values[both, a])
+        slopes[a, a + 1 :], offsets[a, a + 1 :] = fit_sigmoids(pairs, first, weights[both], sizes)
     return slopes + slopes.T, offsets - offsets.T
