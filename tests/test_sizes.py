@@ -115,6 +115,15 @@ def test_the_tests_of_proportional_odds_factor_no_large_matrix_twice(monkeypatch
     assert len(solved) == 2 and not inverted  # once for each kind of information
 
 
+def test_nor_do_they_hold_the_rows_by_classes(monkeypatch):
+    data = classes(100, 200)
+    sd.ordinal("y ~ .", classes(3)).proportional_odds()
+    assert megabytes(sd.ordinal("y ~ .", data).proportional_odds) < 16
+    monkeypatch.setattr(limits, "TABLE_CELLS", 1_000_000)
+    with pytest.raises(sd.StatdiscError, match="1,000,000 rows times thresholds"):
+        sd.ordinal("y ~ .", data).proportional_odds()
+
+
 @cache
 def crowd():
     return classes(1_000, 600)

@@ -1,6 +1,7 @@
 """Inference for the proportional-odds model, and the test of its assumption."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -17,7 +18,6 @@ from statdisc.families.logit.cumulative import (
     Ordinal,
     OrdinalRule,
     gap_curvatures,
-    log_probabilities,
 )
 from statdisc.families.logit.inference import RatioTest
 from statdisc.families.logit.newton import inverse
@@ -175,13 +175,15 @@ class _ScoreTest:
             return (axes.T @ x.reshape(cuts, size, -1)[1:, 1:]).reshape(-1, x.shape[1])
 
         D = np.vstack([np.ones(len(model.sample.y)), model.Z])
-        by_threshold, information = model.by_threshold(point), _information(model, point, D, kind)
+        (up, low), y = model.row_scores(point), model.sample.y
+        by_threshold = (up * (y == k) + low * (y == k + 1) for k in range(cuts))
+        information = _information(model, point, D, kind)
         pulled = fitted(information).T
         shared = extra(pulled)
         explained = np.linalg.solve(fitted(pulled), shared.T).T
         # The scores of the extra slopes, less their regression on those of the fitted model.
         if groups is None:
-            scores = (by_threshold @ D.T).reshape(-1, 1)
+            scores = np.concatenate([D @ own for own in by_threshold])[:, None]
             information = extra(information)
             self._information = extra(information.T)
             self._information -= explained @ shared.T
@@ -222,16 +224,22 @@ def _information(model: Cumulative, point: Floats, D: Floats, kind: str) -> Floa
     A row counts for its own class in the "observed" one, and for each by its probability in the
     "expected" one.
     """
+    from scipy.special import expit
+
     cuts, size, eta = model.cuts, len(D), point[model.cuts :] @ model.Z
-    shares = model.sample.y == np.arange(cuts + 1)[:, None]
-    if kind == "expected":
-        shares = np.exp(log_probabilities(point[:cuts], eta).T)
-    weights, logits = shares * model.sample.w, point[:cuts, None] - eta
-    densities = np.exp(-np.logaddexp(0, logits) - np.logaddexp(0, -logits))
+    edges, y, w = np.r_[-np.inf, point[:cuts], np.inf], model.sample.y, model.sample.w
+
+    def of_class(k: int) -> Floats:
+        if kind == "observed":
+            return w * (y == k)
+        low, high = edges[k : k + 2]
+        return w * expit(high - eta) * expit(eta - low) * -np.expm1(low - high)
+
     ties, information = gap_curvatures(point[:cuts]), np.zeros((cuts, size, cuts, size))
-    for k in range(cuts):
-        own = weights[k] * (densities[k] + ties[k]) + weights[k + 1] * (densities[k] + ties[k + 1])
+    for k, (below, above) in enumerate(pairwise(map(of_class, range(cuts + 1)))):
+        density = expit(point[k] - eta) * expit(eta - point[k])
+        own = below * (density + ties[k]) + above * (density + ties[k + 1])
         information[k, :, k] = (D * own) @ D.T
         if k:
-            information[k, :, k - 1] = information[k - 1, :, k] = -ties[k] * (D * weights[k]) @ D.T
+            information[k, :, k - 1] = information[k - 1, :, k] = -ties[k] * (D * below) @ D.T
     return information.reshape(cuts * size, -1)
