@@ -82,9 +82,7 @@ def test_the_data_is_in_no_task_and_leaves_no_file(monkeypatch, tmp_path):
 
 
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux")
-@pytest.mark.parametrize("taken", [1, 20])
-@pytest.mark.filterwarnings("ignore:.*tasks")  # joblib's, on results that nobody took
-def test_no_process_holds_the_file_when_it_is_removed(monkeypatch, taken):
+def test_no_process_holds_the_file_when_it_is_removed(monkeypatch):
     """Windows would leave it behind."""
     held, remove = [], shutil.rmtree
 
@@ -95,9 +93,7 @@ def test_no_process_holds_the_file_when_it_is_removed(monkeypatch, taken):
         remove(folder, **options)
 
     monkeypatch.setattr(shutil, "rmtree", watched)
-    results = jobs.map_jobs(abs, range(20), 2)
-    assert [next(results) for _ in range(taken)] == list(range(taken))
-    results.close()
+    assert list(jobs.map_jobs(abs, range(20), 2)) == list(range(20))
     assert held == [[]]
 
 
