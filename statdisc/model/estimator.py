@@ -14,9 +14,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from statdisc.core.decision import Decision, Scores, log_proba, unsqueezed
+from statdisc.core.checks import check_by_class
+from statdisc.core.decision import Decision, log_proba, unsqueezed
 from statdisc.core.errors import AllRowsNeeded, StatdiscError, listing, quote, silently
 from statdisc.core.types import Costs, Floats, Groups, Priors, Weights
+from statdisc.formula.encoder import Encoded
 from statdisc.formula.reading import lazy_engine, read_frame
 from statdisc.model.call import Call
 from statdisc.model.family import OtherMethod, as_method, family_of
@@ -101,12 +103,19 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         Parameters
         ----------
         **params
-            The new values. They are checked by `Classifier.fit`.
+            The new values. They are checked by `Classifier.fit`. If the method is a scikit-learn
+            classifier, ``method__C`` sets its ``C``.
         """
-        own = self._get_param_names()
-        keywords = {name: params.pop(name) for name in list(params) if name not in own}
-        self._keywords = self._keywords | keywords
-        return super().set_params(**params)
+        own, keywords = super().get_params(deep=False), dict(self._keywords)
+        nests = hasattr(params.get("method", self.method), "set_params")
+        for name in list(params):
+            if nests and name.startswith("method__"):
+                keywords.pop(name.removeprefix("method__"), None)  # which would override it
+            elif name not in own:
+                keywords[name] = params.pop(name)
+        super().set_params(**params)
+        self._keywords = keywords
+        return self
 
     def fit(self, X: Any, y: Any, weights: Weights = None, groups: Groups = None) -> Self:
         """Fit the method, and return the estimator.
@@ -208,12 +217,13 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of least expected cost for each row of ``X``."""
-        scores = self._scores(X)
-        return self.classes_[self._present[model_of(self.fit_).predictor.decision(scores)]]
+        rows = self._rows(X)
+        return self.classes_[self._present[model_of(self.fit_).predictor.decide(rows)]]
 
     def predict_proba(self, X: Any) -> Floats:
         """The posterior probabilities for each row of ``X``, with columns in ``classes_`` order."""
-        scores = self._scores(X)
+        encoded = self._rows(X).X
+        scores = model_of(self.fit_).predictor.score(encoded)
         proba = np.array(unsqueezed(scores.proba), order="C")
         # scikit-learn takes the first largest for the decision, so the winner of a tie gains a bit.
         winner = Decision()(scores)
@@ -233,7 +243,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         `lda`, `qda`, `rda`, `fisher`, `multilogit`, `lasso`, `plsda` and `svm`.
         """
         check_is_fitted(self, "fit_")
-        predictor, encoded = model_of(self.fit_).predictor, self._encoded(X)
+        predictor, encoded = model_of(self.fit_).predictor, self._rows(X).X
+        check_by_class(len(encoded), len(self.classes_))
         linear = None if predictor.calibration else predictor.rule.linear_scores()
         if linear is None:
             logs = log_proba(predictor.score(encoded).proba)
@@ -247,7 +258,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Floats:
         """The scores of the rows of ``X`` on the projections of `lda`, `fisher` or `plsda`."""
-        encoded = self._encoded(X)
+        encoded = self._rows(X).X
         return model_of(self.fit_).predictor.rule.projected(encoded)[:, : len(self._outputs)]
 
     def fit_transform(self, X: Any, y: Any = None, **arguments: Any) -> Floats:
@@ -267,10 +278,19 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        input_features : optional
-            Ignored. It is accepted because scikit-learn passes it.
+        input_features : array of str, optional
+            The names of the columns of ``X``. They are only checked against those seen in `fit`.
         """
         check_is_fitted(self, "fit_")
+        if input_features is not None:  # scikit-learn's checks look for these words
+            seen = getattr(self, "feature_names_in_", input_features)
+            if list(input_features) != list(seen):
+                raise StatdiscError("input_features is not equal to feature_names_in_.")
+            if len(input_features) != self.n_features_in_:
+                raise StatdiscError(
+                    "input_features should have length equal to the number of features, "
+                    f"{self.n_features_in_}, not {len(input_features)}."
+                )
         return np.array(self._outputs, dtype=object)
 
     @property
@@ -366,11 +386,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         """The places in `classes_` of the fit's classes; weights of 0 can remove one."""
         return pd.Index(self.classes_.tolist()).get_indexer(self.fit_.classes)
 
-    def _scores(self, X: Any) -> Scores:
-        encoded = self._encoded(X)
-        return model_of(self.fit_).predictor.score(encoded)
-
-    def _encoded(self, X: Any) -> Floats:
+    def _rows(self, X: Any) -> Encoded:
         check_is_fitted(self, "fit_")
         frame, model = self._frame(X, learning=False), model_of(self.fit_)
         predictor = model.predictor
@@ -380,7 +396,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         encoded = predictor.encode(frame)
         if not encoded.scorable.all():
             raise _incomplete(frame, predictor.encoder.inputs)
-        return encoded.X
+        return encoded
 
     def _frame(self, X: Any, *, learning: bool) -> pd.DataFrame:
         """`X` after scikit-learn's checks, with its columns named as they were in `fit`."""
