@@ -227,3 +227,10 @@ def test_sigmoids_fitted_together_are_those_of_each_pair_alone(monkeypatch):
     pairs = zip(*(np.split(column, sizes.cumsum()[:-1]) for column in columns), strict=True)
     alone = [fit_sigmoids(*pair, np.array([len(pair[0])])) for pair in pairs]
     assert_allclose(fit_sigmoids(*calls[0]), np.hstack(alone), atol=1e-12)
+
+
+@pytest.mark.parametrize("method", [sd.tree, sd.c45])
+def test_a_tree_of_too_many_nodes_by_classes_is_refused(monkeypatch, method):
+    monkeypatch.setattr(limits, "TABLE_CELLS", 300)
+    with pytest.raises(sd.StatdiscError, match=r"nodes by classes.*the limit is 300"):
+        method("y ~ .", classes(40))

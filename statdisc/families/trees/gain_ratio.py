@@ -13,7 +13,7 @@ from statdisc.core.types import Bools, Floats, Ints
 from statdisc.families.trees.cuts import count_known, entropy_cut, hair, xlogx, xlogx_table
 from statdisc.families.trees.multiway import Branches, branch_of, count_classes, measure, spread
 from statdisc.families.trees.presort import RANK_SHIFT, Presorted, case_of
-from statdisc.families.trees.records import MultiwayTree
+from statdisc.families.trees.records import MultiwayTree, check_nodes
 
 #: Weights, and gains in bits, that are this close count as equal.
 SMALL = 1e-6
@@ -47,6 +47,7 @@ class Unpruned(NamedTuple):
 
     def collapsed(self, classes: int) -> MultiwayTree:
         """The tree without the branches that mend no training error. Its counts are not yet set."""
+        check_nodes(len(self.nodes), classes)
         fields = [self.nodes[field].copy() for field in ("column", "cut", "child", "mending")]
         return MultiwayTree._make([*fields, np.zeros((len(self.nodes), classes))])
 

@@ -14,7 +14,7 @@ from statdisc.families.trees.binary import BinaryTree, Splits
 from statdisc.families.trees.branch import Found, Grown, grow_branch
 from statdisc.families.trees.cuts import xlogx_table
 from statdisc.families.trees.presort import Presorted
-from statdisc.families.trees.records import GrowthLimits, Routes, Weighting
+from statdisc.families.trees.records import GrowthLimits, Routes, Weighting, check_nodes
 from statdisc.families.trees.subsets import EXHAUSTIVE_LEVELS, LevelRoom
 
 #: A node with more entries is split in a call of its own, so that threads can share its branches.
@@ -72,6 +72,7 @@ class Grower:
             grown = map_threads(self._branch, pending[:now])
             pending[:now] = [node for branch in grown for node in branch.pending]
             branches += grown
+            check_nodes(sum(len(branch.counts) for branch in branches), len(counts))
         whole = branches[0] if len(branches) == 1 else _joined(branches)
         is_inner = whole.n_splits > 0
         child = (2 * is_inner.cumsum() - 1) * is_inner

@@ -6,6 +6,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from statdisc.core import limits
+from statdisc.core.checks import check_cells
 from statdisc.core.sample import Sample, Split
 from statdisc.core.types import Bytes, Floats, Ints
 
@@ -47,6 +49,12 @@ class Weighting(NamedTuple):
     def risk(self, counts: Floats) -> Floats:
         """The loss of the best decision, for each row of class counts."""
         return (counts @ self.loss).min(axis=-1)
+
+
+def check_nodes(nodes: int, classes: int) -> None:
+    """Refuse a tree whose class counts would not fit in memory."""
+    cure = "Raise min_leaf, or merge some classes."
+    check_cells("The tree's nodes by classes", nodes * classes, limits.TABLE_CELLS, cure)
 
 
 def learning_counts(sample: Sample, split: Split) -> Floats:
