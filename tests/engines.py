@@ -117,7 +117,9 @@ def converted(paths, kind):
     folder = paths[0].parent
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
     options = [profile, "--headless", "--convert-to", kind, "--outdir", folder / "converted"]
-    subprocess.run([program, *options, *paths], check=True, capture_output=True, timeout=500)
+    for first in range(0, len(paths), 200):  # it ignores its arguments past about 250
+        command = [program, *options, *paths[first : first + 200]]
+        subprocess.run(command, check=True, capture_output=True, timeout=500)
     return [folder / "converted" / f"{path.stem}.{kind.partition(':')[0]}" for path in paths]
 
 
