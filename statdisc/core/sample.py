@@ -87,7 +87,8 @@ class Sample:
     given_priors: Floats | None = None
     costs: Floats | None = None
     intercept: bool = True
-    #: Each row's place in the design; None if the rows are the design's own.
+    #: Each row's place in the design; None if the rows are the design's own. In a batch whose last
+    #: bits vary between passes, it is a hash of each row that does not.
     origin: Ints | None = None
     #: Whether the weights count copies of one case, which must stay together.
     bootstrapped: bool = False

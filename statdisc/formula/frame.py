@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from itertools import filterfalse, repeat
 from typing import Any, TypeAlias
@@ -16,6 +17,7 @@ from pandas.api.extensions import ExtensionArray
 from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
 from statdisc.core.types import Floats, Ints
 from statdisc.formula.advice import option
+from statdisc.formula.storage import is_converted, ordinary
 from statdisc.formula.text import tidy
 
 #: One variable: a Series, or a frame if it is a matrix.
@@ -43,12 +45,13 @@ class Frame:
     def __getitem__(self, name: str) -> Values:
         name = self.header(name)
         if name in self.extra:
-            return self.extra[name]
+            values = self.extra[name]
+            return ordinary(values) if values.ndim == 1 else values
         if name not in self._places:
             raise self.no_column(name)
         if name in self._repeated:
             raise StatdiscError(f"The data has several columns named {quote(name)}. Rename them.")
-        return self.table[self._labels[self._places[name]]]
+        return ordinary(self.table[self._labels[self._places[name]]])
 
     @property
     def index(self) -> pd.Index:
@@ -283,13 +286,18 @@ def _from_foreign(values: Any) -> Any:
     dtype = getattr(values, "dtype", None)
     if dtype is None:  # a frame
         return values.to_numpy()
+    if is_converted(getattr(native := values.to_native(), "type", None)):  # of Arrow
+        return pd.arrays.ArrowExtensionArray(native)
     if isinstance(dtype, nw.Enum | nw.Categorical):
-        native, levels = values.to_native(), getattr(dtype, "categories", None)
+        levels = getattr(dtype, "categories", None)
         if getattr(getattr(native, "type", None), "ordered", False):  # of Arrow
             levels = native.unify_dictionaries().combine_chunks().dictionary.to_pylist()
         return pd.Categorical(values.to_list(), levels, ordered=levels is not None)
+    if isinstance(dtype, nw.Int128 | nw.UInt128):
+        return np.array([x if x is None else Decimal(x) for x in values.to_list()], dtype=object)
     if (dtype.is_integer() or dtype == nw.Boolean) and values.null_count():
-        return pd.array(values.to_list(), "Int64" if dtype.is_integer() else "boolean")
+        whole = "UInt64" if dtype == nw.UInt64 else "Int64"
+        return pd.array(values.to_list(), whole if dtype.is_integer() else "boolean")
     if dtype.is_nested() and not isinstance(dtype, nw.Array):
         return pd.Series(values.to_list(), dtype=object).array
     return values.to_numpy()

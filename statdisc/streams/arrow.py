@@ -19,7 +19,9 @@ from statdisc.core.jobs import with_progress
 from statdisc.core.sums import total_of
 from statdisc.core.threads import blocks, stream_products
 from statdisc.core.types import Ints
+from statdisc.formula.storage import from_arrow, from_digits, is_converted
 from statdisc.streams.source import Arrays, Pass, Source, add_up_piece
+from statdisc.streams.unreadable import parquet_files
 
 #: A piece's batches, and the number of its first row.
 Piece = tuple[Iterable[pa.RecordBatch], int]
@@ -31,6 +33,8 @@ class _ArrowSource(Source):
 
     #: Columns whose levels have an order though Arrow's type does not say so.
     _ordered: Collection[str] = ()
+    #: Columns of integers that are too wide for Arrow, and so come as their digits.
+    _digits: Collection[str] = ()
 
     @abstractmethod
     def _pieces(self, reading: Pass) -> Iterator[Piece]:
@@ -39,7 +43,7 @@ class _ArrowSource(Source):
     def add_up(self, reading: Pass) -> tuple[list[int], Any]:
         def add(piece: Piece) -> Any:
             parts = (part for batch in piece[0] for part in _slices(batch, reading.batch_rows))
-            arrays = (as_arrays(part, self._ordered, reading.coded) for part in parts)
+            arrays = (self._arrays(part, reading.coded) for part in parts)
             return add_up_piece(reading.job, arrays, piece[1])
 
         wanted = islice(self._pieces(reading), reading.pieces)
@@ -47,12 +51,37 @@ class _ArrowSource(Source):
             pieces = len(reading.lengths) or None
             return total_of(with_progress(parts, pieces, reading.label, reading.progress))
 
+    def lacks_order(self, column: Any) -> bool:
+        return isinstance(column.dtype, pd.CategoricalDtype) and not column.dtype.ordered
+
+    def _arrays(self, batch: pa.RecordBatch, coded: Collection[str]) -> Arrays:
+        """A batch's columns, with the types that an Arrow table in memory gets."""
+        each = zip(batch.schema.names, batch.columns, strict=True)
+        return {n: self._array(n, x.dictionary_encode() if n in coded else x) for n, x in each}
+
+    def _array(self, name: str, values: Any) -> Any:
+        return (
+            from_digits(values) if name in self._digits else _column(values, name in self._ordered)
+        )
+
+    def _header(self, schema: pa.Schema) -> pd.DataFrame:
+        return pd.DataFrame(dict(enumerate(map(self._empty, schema)))).set_axis(
+            schema.names, axis=1
+        )
+
+    def _empty(self, field: pa.Field) -> Any:
+        """A column without rows. What pandas could not hold is an object, and may never be read."""
+        if field.type in (pa.string(), pa.large_string()) and field.name not in self._digits:
+            return pd.array([], dtype="string")
+        nested = pa.types.is_nested(field.type)
+        return np.empty(0, object) if nested else self._array(field.name, pa.nulls(0, field.type))
+
 
 class DatasetSource(_ArrowSource):
     """A pyarrow dataset. Its own scanner reads ahead without limit, so we take it file by file."""
 
     def __init__(self, dataset: Any) -> None:
-        self.data, self.header = dataset, _header(dataset.schema)
+        self.data, self.header = dataset, self._header(dataset.schema)
 
     def places(self) -> Iterable[str]:
         return getattr(self.data, "files", ())
@@ -125,11 +154,11 @@ class PolarsSource(_ArrowSource):
                 + remedy("polars>=1.37", "polars")
             )
         types = frame.collect_schema().items()
-        huge = [name for name, kind in types if str(kind).endswith("Int128")]  # unknown to Arrow
-        self.data = frame.cast(dict.fromkeys(huge, pl.Float64)) if huge else frame
+        self.data = frame
+        self._digits = [name for name, kind in types if str(kind).endswith("Int128")]
         self._ordered = {name for name, kind in types if kind == pl.Enum}
-        schema = pl.DataFrame(schema=self.data.collect_schema()).to_arrow().schema
-        self.header = _header(schema, self._ordered)
+        schema = pl.DataFrame(schema=self._readable().collect_schema()).to_arrow().schema
+        self.header = self._header(schema)
 
     def places(self) -> Iterable[str]:
         """The plan names only the first of several files, so the others are sought beside it."""
@@ -138,54 +167,64 @@ class PolarsSource(_ArrowSource):
             yield str(next(folders)) if others else first
 
     def only_refers(self) -> bool:
-        return not re.search(r"\bDF \[|in-mem", self.data.explain(optimized=False))
+        return not re.search(r"\bDF \[|in-mem", self.plan())
+
+    def plan(self) -> str:
+        return str(self.data.explain(optimized=False))
 
     def _pieces(self, reading: Pass) -> Iterator[Piece]:
         import polars as pl
 
         # By number, since polars takes a name such as "^x$" for a pattern.
         columns = pl.nth([self.header.columns.get_loc(name) for name in reading.columns])
-        return _numbered(self.data.select(columns).collect_batches())
+        return _numbered(self._readable().select(columns).collect_batches())
+
+    def _readable(self) -> Any:
+        return self.data.cast(dict.fromkeys(self._digits, str)) if self._digits else self.data
 
 
 class DuckDBSource(_ArrowSource):
     """A relation, which is run again for each pass."""
 
     def __init__(self, relation: Any) -> None:
-        types = zip(relation.columns, relation.types, strict=True)
-        self.data, self._ordered = relation, {name for name, t in types if t.id == "enum"}
-        self.header = _header(_reader(relation.limit(0), 1).schema, self._ordered)
+        types = {name: t.id for name, t in zip(relation.columns, relation.types, strict=True)}
+        wide = ["uhugeint", "bignum", "varint"]
+        if "hugeint" in types.values():  # which a setting turns from a decimal into bytes
+            (kind,) = _reader(relation.project("0::hugeint").limit(0), 1).schema.types
+            wide += [] if pa.types.is_decimal(kind) else ["hugeint"]
+        self._ordered = {name for name, kind in types.items() if kind == "enum"}
+        self._digits = [name for name, kind in types.items() if kind in wide]
+        self.data = relation
+        self.header = self._header(_reader(self._readable().limit(0), 1).schema)
 
     def only_refers(self) -> bool:
         return False
 
     def places(self) -> Iterable[str]:
-        return re.findall(r"'([^']+)'", self.data.sql_query())
+        """The arguments of Parquet's readers, and other names with its endings."""
+        query = self.data.sql_query()
+        read = " ".join(re.findall(r"parquet\w*\([^)]*", query))
+        return re.findall(r"'([^']+)'", read) + re.findall(r"""([^'"]+\.p\w*q\w*)['"]""", query)
+
+    def lacks_order(self, column: Any) -> bool:
+        """DuckDB reads a factor as text, so only a file's own schema tells."""
+        import pyarrow.parquet as pq
+
+        files = islice(parquet_files(self), 1) if column.dtype == "string" else ()
+        fields = (field for file in files for field in pq.read_schema(file))
+        return any(f.name == column.name and pa.types.is_dictionary(f.type) for f in fields)
+
+    def plan(self) -> str:
+        """The query hides what its views and macros do, and a wide plan is cut off."""
+        return f"{self.data.sql_query()} {self.data.explain()}"
 
     def _pieces(self, reading: Pass) -> Iterator[Piece]:
-        names = ", ".join('"{}"'.format(name.replace('"', '""')) for name in reading.columns)
-        return _numbered(_reader(self.data.project(names), reading.batch_rows))
+        names = ", ".join(map(_quoted, reading.columns))
+        return _numbered(_reader(self._readable().project(names), reading.batch_rows))
 
-
-def as_arrays(batch: pa.RecordBatch, ordered: Collection[str], coded: Collection[str]) -> Arrays:
-    """A batch's columns, with the types that an Arrow table in memory gets."""
-    each = zip(batch.schema.names, batch.columns, strict=True)
-    return {
-        name: _column(x.dictionary_encode() if name in coded else x, name in ordered)
-        for name, x in each
-    }
-
-
-def _header(schema: pa.Schema, ordered: Collection[str] = ()) -> pd.DataFrame:
-    columns = (_empty(field.type, field.name in ordered) for field in schema)
-    return pd.DataFrame(dict(enumerate(columns))).set_axis(schema.names, axis=1)
-
-
-def _empty(kind: pa.DataType, ordered: bool) -> Any:
-    """A column without rows. What pandas could not hold is an object, and may never be read."""
-    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
-        return pd.array([], dtype="string")
-    return np.empty(0, object) if pa.types.is_nested(kind) else _column(pa.nulls(0, kind), ordered)
+    def _readable(self) -> Any:
+        casts = ", ".join(f"{name}::varchar as {name}" for name in map(_quoted, self._digits))
+        return self.data.project(f"* replace ({casts})") if casts else self.data
 
 
 def _slices(batch: Any, rows: int) -> list[pa.RecordBatch]:
@@ -197,9 +236,10 @@ def _slices(batch: Any, rows: int) -> list[pa.RecordBatch]:
 
 def _column(values: Any, ordered: bool) -> Any:
     kind = values.type
-    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        exact = values if pa.types.is_floating(kind) else values.cast(pa.float64())
-        return exact.to_numpy(zero_copy_only=False)
+    if pa.types.is_floating(kind):
+        return values.to_numpy(zero_copy_only=False)
+    if is_converted(kind):
+        return from_arrow(values)
     if values.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         nullable = _NULLABLE.get(kind, pd.Int64Dtype())
         return values.to_pandas(types_mapper=lambda _: nullable).array
@@ -239,6 +279,10 @@ def _partition_keys(fragment: Any) -> dict[str, Any]:
     import pyarrow.dataset as ds
 
     return dict(ds.get_partition_keys(fragment.partition_expression))
+
+
+def _quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
 
 
 def _reader(relation: Any, rows: int) -> pa.RecordBatchReader:

@@ -1,6 +1,6 @@
 """One batch as a job gets it, and the receipt by which passes are compared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,8 +12,10 @@ from statdisc.formula.advice import advising
 from statdisc.formula.columns import distinct
 from statdisc.formula.frame import Frame
 from statdisc.formula.reading import read_frame
+from statdisc.formula.storage import ordinary
 from statdisc.formula.text import tidy
 from statdisc.streams.hashing import fingerprint
+from statdisc.streams.rounding import Rounding
 from statdisc.streams.source import Arrays
 
 T = TypeVar("T")
@@ -24,13 +26,15 @@ IN_JOB = "This happened after a batch had been read, and so is no fault of the s
 class Batch(NamedTuple):
     """Some rows of a source, with a hash of each and the number of the first.
 
-    `sound` has the columns of numbers in which nothing is missing or too large.
+    `sound` has the columns of numbers in which nothing is missing or too large. If the hashes
+    are of `rounded` values, the values themselves may have other last bits in the next pass.
     """
 
     frame: Frame
     hashes: np.ndarray
     start: int
     sound: dict[str, Floats]
+    rounded: bool
 
 
 class Receipt(NamedTuple):
@@ -51,6 +55,7 @@ def with_receipt(
     job: Callable[[Batch], T],
     engine: str | None,
     coded: list[Any],
+    roundings: Mapping[str, Rounding],
     numbered: bool,
     arrays: Arrays,
     start: int,
@@ -58,14 +63,14 @@ def with_receipt(
     """A job on one batch, and the receipt for its rows."""
     with advising(engine), silently():  # what deserves a warning is counted, and said once
         frame = _as_frame(arrays, coded)
-        hashes, checksums, sound = fingerprint(frame)
+        hashes, checksums, sound = fingerprint(frame, roundings)
         places = np.arange(start, start + len(frame) if numbered else start, dtype=np.uint64)
         buckets = np.bincount(hashes.view(np.intp) & (_BUCKETS - 1), minlength=_BUCKETS)
         receipt = Receipt(
             checksums, int(hashes.sum()), int(hashes[: len(places)] @ places), buckets
         )
         try:
-            return receipt, job(Batch(frame, hashes, start, sound))
+            return receipt, job(Batch(frame, hashes, start, sound, bool(roundings)))
         except StatdiscError:
             raise
         except Exception as error:
@@ -84,5 +89,5 @@ def _as_frame(arrays: Arrays, coded: list[Any]) -> Frame:
             column = pd.Series(
                 pd.Categorical.from_codes(codes, pd.Index(labels, dtype=object)), name=label
             )
-        columns[str(label)] = column
+        columns[str(label)] = ordinary(column)
     return Frame(pd.DataFrame(index=index), columns)

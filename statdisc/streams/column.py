@@ -87,13 +87,13 @@ class Column:
         prefixes = np.zeros(len(ranks), dtype=np.intp)
         for shift in range(64 - _DIGIT, -1, -_DIGIT):
             order = np.argsort(counts.groups)
-            keys, before = counts.groups[order], np.r_[0, np.cumsum(counts.sums[0, order])]
-            if shift < 64 - _DIGIT:  # a rank counts from the first value with its prefix
-                ranks = ranks + before[np.searchsorted(keys, prefixes << _DIGIT)]
-            found = np.searchsorted(before, ranks, side="right") - 1
-            prefixes, ranks = keys[found], ranks - before[found]
+            before = np.r_[0, np.cumsum(counts.sums[0, order])[:-1]]
+            keys = counts.groups[order][np.searchsorted(before, ranks, side="right") - 1]
+            if shift < 64 - _DIGIT:  # a value whose last bits vary may have left its prefix
+                keys = keys.clip((prefixes << _DIGIT) - 1, (prefixes + 1) << _DIGIT)
+            prefixes = keys
             if shift:
-                counts = self.ask(partial(digits, shift - _DIGIT, prefixes))
+                counts = self.ask(partial(digits, shift - _DIGIT, np.unique(prefixes)))
         below, above = np.split(_in_order(prefixes).view(float), 2)
         return below + (above - below) * (place % 1)
 
@@ -147,14 +147,19 @@ def _digit_counts(
     prefixes: Ints | None,
     rows: Learning,
 ) -> Cells:
-    """The cases by their leading bits, among those that begin with one of the `prefixes`."""
+    """The cases by their leading bits. Those between two sorted `prefixes` get one key."""
     x = _numbers(expression, rows)
     if x.ndim != 1:
         raise StatdiscError(f"The term {expression.name!r} takes one variable, not a matrix.")
     keys, inside = _in_order((x + 0.0).view(np.intp)) >> shift, (low <= x) & (x <= high)
-    if prefixes is not None:
-        inside &= np.isin(keys >> _DIGIT, prefixes)
-    return Cells.of(keys[inside], None, rows.w[inside])
+    if prefixes is None:
+        return Cells.of(keys[inside], None, rows.w[inside])
+    own = inside & np.isin(leading := keys >> _DIGIT, prefixes)
+    between = np.bincount(
+        prefixes.searchsorted(leading), rows.w * (inside & ~own), len(prefixes) + 1
+    )
+    edges = np.r_[(prefixes << _DIGIT) - 1, (prefixes[-1] + 1) << _DIGIT]
+    return Cells.of(np.r_[keys[own], edges], None, np.r_[rows.w[own], between])
 
 
 def _in_order(bits: Ints) -> Ints:

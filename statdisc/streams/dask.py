@@ -11,6 +11,7 @@ from uuid import uuid4
 import dask
 import numpy as np
 import pandas as pd
+from dask.dataframe.utils import make_meta
 
 from statdisc.core.jobs import shows_progress, with_progress
 from statdisc.core.sums import added
@@ -41,7 +42,8 @@ class DaskSource(Source):
 
     def __init__(self, frame: Any) -> None:
         self.data = frame
-        self.header = frame._meta.copy()  # noqa: SLF001 (Dask documents it)
+        self._numbers = _numbered_partitions(frame)
+        self.header = make_meta(frame).astype(self._numbers)
 
     def places(self) -> Iterable[str]:
         for step in self.data.expr.walk():
@@ -52,9 +54,12 @@ class DaskSource(Source):
         leaves = (step for step in self.data.expr.walk() if not step.dependencies())
         return all(re.search("Read|FromMap", type(step).__name__) for step in leaves)
 
+    def plan(self) -> str:
+        return " ".join(f"{type(step).__name__}()" for step in self.data.expr.walk())
+
     def add_up(self, reading: Pass) -> tuple[list[int], Any]:
         job = dask.delayed(_Sealed(reading.job), traverse=False)
-        every = self.data[reading.columns].to_delayed()
+        every = self._only(reading.columns).to_delayed()
         partitions = zip(every[: reading.pieces], reading.starts(), strict=False)
         task = dask.delayed(_add_up_partition)
         layer = leaves = [task(job, part, start, reading.batch_rows) for part, start in partitions]
@@ -65,7 +70,24 @@ class DaskSource(Source):
     def mapped(self, function: Callable[[pd.DataFrame], Any], columns: list[Any], meta: Any) -> Any:
         """A function of some columns, lazily for each partition. `meta` is its empty result."""
         meta = meta.set_axis(self.header.index)
-        return self.data[columns].map_partitions(_Sealed(function), meta=meta)
+        return self._only(columns).map_partitions(_Sealed(function), meta=meta)
+
+    def _only(self, columns: list[Any]) -> Any:
+        numbers = {label: kind for label, kind in self._numbers.items() if label in columns}
+        return self.data[columns].astype(numbers) if numbers else self.data[columns]
+
+
+def _numbered_partitions(frame: Any) -> dict[Any, Any]:
+    """The type of each hive partition of integers, which Dask reads as categories unasked."""
+    dtypes = make_meta(frame).dtypes.items()
+    coded = {n: t for n, t in dtypes if isinstance(t, pd.CategoricalDtype)}
+    if not (coded := {n: t for n, t in coded.items() if t.categories.dtype.kind == "i"}):
+        return {}
+    steps = [(type(step).__name__, step) for step in frame.expr.walk()]
+    read = [t for name, step in steps if "Parquet" in name for t in step.dtypes]
+    casts = [step.operands[1] for name, step in steps if name == "AsType"]
+    asked = {label for cast in casts if isinstance(cast, dict) for label in cast}
+    return {n: t.categories.dtype for n, t in coded.items() if n not in asked and t in read}
 
 
 def _add_up_partition(job: _Sealed, partition: pd.DataFrame, start: int, rows: int) -> Any:

@@ -1,5 +1,6 @@
 """Hashes of rows and labels, which depend on the values alone and not on a batch or a type."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from statdisc.core.types import Floats, Ints
 from statdisc.formula.columns import as_numbers, distinct, kind_of
 from statdisc.formula.frame import Frame
 from statdisc.formula.text import tidy
+from statdisc.streams.rounding import Rounding
 
 _MISSING = np.float64(np.nan).view(np.uint64)
 _TOO_LARGE = np.float64(limits.MAGNITUDE).view(np.int64)
@@ -24,7 +26,7 @@ class Fingerprint(NamedTuple):
     sound: dict[str, Floats]
 
 
-def fingerprint(frame: Frame) -> Fingerprint:
+def fingerprint(frame: Frame, roundings: Mapping[str, Rounding]) -> Fingerprint:
     """One sweep over every value. A column is sound if none is missing or too large."""
     from statdisc.core.batch_kernels import mix_column
 
@@ -35,7 +37,8 @@ def fingerprint(frame: Frame) -> Fingerprint:
             checksums[name], _ = mix_column(hashes, _label_bits(name, values))
             continue
         numbers = np.ascontiguousarray(as_numbers(name, values))
-        checksums[name], greatest = mix_column(hashes, _read_only(numbers.view(np.uint64)))
+        steady = roundings[name](numbers) if name in roundings else numbers
+        checksums[name], greatest = mix_column(hashes, _read_only(steady.view(np.uint64)))
         if kind == "number" and greatest < _TOO_LARGE:
             sound[name] = numbers
     return Fingerprint(hashes, checksums, sound)

@@ -46,7 +46,9 @@ def _spline(basis: Callable[..., transforms.Spline], x: Column, **named: Any) ->
     inner = len(spline.knots) - 2 * (spline.degree + 1)
     if not inner or named.get("knots") is not None:
         return spline
-    return basis(x.quantiles(np.linspace(0, 1, inner + 2), *ends), **named)
+    # The column's own extremes are no bounds, since their last bits may vary between passes.
+    bounds = np.where(ends == [x.low, x.high], [-np.inf, np.inf], ends)
+    return basis(x.quantiles(np.linspace(0, 1, inner + 2), *bounds), **named)
 
 
 def _quantile(

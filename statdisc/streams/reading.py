@@ -85,6 +85,8 @@ class Reading:
         groups = label_keys("groups", frame[self.groups]) if self.groups else None
         labels = encoder.classes
         sample = Sample(X, y, labels, encoder.columns, w, intercept=self.intercept, groups=groups)
+        if batch.rounded:
+            sample = replace(sample, origin=batch.hashes[rows].view(np.intp))
         return Rows(batch, screened, sample, values)
 
 

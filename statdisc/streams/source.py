@@ -1,7 +1,9 @@
 """What every source of batches is."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate, chain, repeat
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,6 +17,12 @@ from statdisc.formula.withheld import bare_frame
 Arrays: TypeAlias = dict[Any, Any]
 #: What a batch adds to a total, from its arrays and the number of its first row.
 Job: TypeAlias = Callable[[Arrays, int], Any]
+#: A call in a query's plan that adds or multiplies the numbers of many rows.
+_SUMS = re.compile(
+    r"(sum|sumkahan|avg|mean|std|stddev|sem|var|variance|cov|covar|corr|regr|dot|prod|product"
+    r"|skew|skewness|kurtosis|entropy|aggregation)(_\w+)?\(",
+    re.IGNORECASE,
+)
 
 
 class Pass(NamedTuple):
@@ -57,6 +65,19 @@ class Source(ABC):
     @abstractmethod
     def only_refers(self) -> bool:
         """Whether the user's object can be pickled, and would bring none of its rows along."""
+
+    def lacks_order(self, column: Any) -> bool:
+        """Whether a column of the header is a stored factor whose levels come without order."""
+        return False
+
+    def plan(self) -> str:
+        """The steps that the engine takes, with each function as ``name(``."""
+        return ""
+
+    @cached_property
+    def aggregates(self) -> bool:
+        """Whether its numbers may be sums, whose last bits vary with the order of their terms."""
+        return bool(_SUMS.search(self.plan()))
 
     def __getstate__(self) -> dict[str, Any]:
         kept = self.data is not None and self.only_refers()

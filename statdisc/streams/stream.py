@@ -13,6 +13,7 @@ from statdisc.formula.reading import lazy_engine, read_frame
 from statdisc.formula.text import tidy
 from statdisc.formula.withheld import not_in_pickle
 from statdisc.streams.batch import IN_JOB, Batch, Receipt, with_receipt
+from statdisc.streams.rounding import Rounding, find_roundings
 from statdisc.streams.source import Pass, Source, unlabelled
 from statdisc.streams.unreadable import unreadable
 
@@ -30,6 +31,9 @@ class Stream:
         self.passes = 0
         #: Columns of text that batches have as categories, which is much quicker.
         self.coded: list[str] = []
+        #: Columns that serve as labels, in which even the last bit counts.
+        self.exact: set[str] = set()
+        self._roundings: dict[str, Rounding] = {}
         self._rows: int | None = None
         self._checksums: dict[str, int] = {}
         self._orders: dict[tuple[str, ...], int] = {}
@@ -57,11 +61,9 @@ class Stream:
         """
         names = self._names(columns)
         lengths, before = self._last.get(names, ([], None))
-        self.passes += 1
-        title = f"Pass {self.passes}: {label}"
-        reading = self._reading(job, names, width, numbered)
-        reading = reading._replace(lengths=lengths, label=title, progress=progress)
-        now, (receipt, total) = self._add_up(reading)
+        self._round(names, progress)
+        reading = self._reading(job, names, width, numbered)._replace(lengths=lengths)
+        now, (receipt, total) = self._counted(reading, label, progress)
         self._compare(sum(now), receipt, before)
         if numbered and (receipt.order - self._orders.setdefault(names, receipt.order)) % 2**64:
             raise StatdiscError(
@@ -101,10 +103,28 @@ class Stream:
         """The columns under the source's own labels, which may not be text."""
         return [self.header[name].name for name in names]
 
+    def _round(self, names: tuple[str, ...], progress: bool | None) -> None:
+        """Find a rounding for the hashes of each new column whose last bits may vary."""
+        known = self._checksums.keys() | self.exact
+        new = tuple(n for n in names if n not in known and self.header[n].dtype.kind == "f")
+
+        def total(job: Callable[[Frame], T]) -> T:
+            reading = self._reading(lambda batch: job(batch.frame), new, 0, False)
+            return self._counted(reading, "last bits", progress)[1][1]
+
+        if new and self.readable().aggregates:
+            self._roundings |= find_roundings(total)
+
+    def _counted(self, reading: Pass, label: str, progress: bool | None) -> tuple[list[int], Any]:
+        self.passes += 1
+        return self._add_up(
+            reading._replace(label=f"Pass {self.passes}: {label}", progress=progress)
+        )
+
     def _reading(self, job: Any, names: tuple[str, ...], width: int, numbered: bool) -> Pass:
         coded = self.labels(name for name in names if name in self.coded)
         rows = min(max(_CELLS // max(width, len(names)), _FEWEST), _MOST)
-        each = partial(with_receipt, job, self.engine, coded, numbered)
+        each = partial(with_receipt, job, self.engine, coded, self._roundings, numbered)
         return Pass(each, self.labels(names), (), coded, rows, "", False)
 
     def _add_up(self, reading: Pass) -> tuple[list[int], Any]:
@@ -137,7 +157,7 @@ class Stream:
             raise _changed(f"it had {self._rows:,} rows, and now has {rows:,}")
         now = {name: checksum % 2**64 for name, checksum in receipt.columns.items()}
         if other := [name for name in now if self._checksums.get(name, now[name]) != now[name]]:
-            raise _changed(f"{listing(other)} now has other values")
+            raise _changed(f"{listing(other)} now has other values", self.source.aggregates)
         if before and (before.rows - receipt.rows) % 2**64:
             raise _changed("its values now belong to other rows")
         self._rows = rows
@@ -157,8 +177,10 @@ def _open(data: Any) -> Source:
     return kinds.get(engine or "", arrow.DatasetSource)(data)
 
 
-def _changed(how: str) -> StatdiscError:
+def _changed(how: str, aggregates: bool = False) -> StatdiscError:
     return StatdiscError(
         f"The source has changed between two passes: {how}. Fit again to data that stays as it "
         "is. If the query draws at random, give it a seed or write its result to files first."
+        + " If it sums numbers in single precision, cast them to double."
+        * aggregates
     )

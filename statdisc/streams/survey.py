@@ -6,7 +6,7 @@ labels alone. The first full pass shows whether the guess was right, and is repe
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -29,11 +29,13 @@ from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
 from statdisc.formula.rows import check_cases
 from statdisc.formula.screening import Handling
+from statdisc.formula.tree import Input, Operation, walk
 from statdisc.formula.variable import Variable, learn_variable
 from statdisc.streams.batch import Batch
 from statdisc.streams.design import StreamedDesign, method_pass
 from statdisc.streams.examples import Examples
 from statdisc.streams.identifiers import find_identifiers
+from statdisc.streams.order import FACTORS, refuse_lost_order
 from statdisc.streams.reading import Counts, Reading, first_pass
 from statdisc.streams.screen import RowCounts, Screen, check_row_counts, empty_columns, values_of
 from statdisc.streams.stream import Stream
@@ -75,6 +77,9 @@ def _design(
     spared = [request.weights, request.groups, *not_in_dot]
     parsed, _ = resolve(formula, stream.header, scope, not_in_dot=spared)
     screening.refuse_counts(parsed.response)
+    for term in (parsed.response, *parsed.variables()):
+        refuse_lost_order(term, stream)
+    stream.exact |= {stream.header.header(name) for name in _labels(parsed, request.groups)}
     if found := find_identifiers(parsed, stream, request.weights, request.groups is not None):
         parsed = parsed.without(found)
         parsed = parsed._replace(swept=parsed.swept.difference(found), identifiers=tuple(found))
@@ -84,6 +89,15 @@ def _design(
         except _Empty as found:
             empty = sorted(parsed.empty + found.args, key=stream.header.names.index)
             parsed = parsed.without(empty)._replace(empty=tuple(empty))
+
+
+def _labels(formula: Formula, groups: str | None) -> Iterator[str]:
+    """The columns whose values are labels, even if they are numbers."""
+    yield from filter(None, [groups, not formula.response.tree and formula.response.inputs[0]])
+    for term in (formula.response, *formula.variables()):
+        for node in walk(term.tree) if term.tree else ():
+            if isinstance(node, Operation) and node.name in FACTORS:
+                yield from (term.inputs[x.number] for x in node.arguments if isinstance(x, Input))
 
 
 def _check_arguments(request: Request, stream: Stream) -> None:

@@ -11,13 +11,14 @@ from statdisc.streams.source import Source
 
 def unreadable(source: Source, columns: list[Any], error: Exception) -> StatdiscError:
     """Most engines do not say which file they failed on, so the local ones are tried in turn."""
-    bad = next((file for file in _parquet_files(source) if not _is_whole(file, columns)), None)
+    bad = next((file for file in parquet_files(source) if not _is_whole(file, columns)), None)
     what = "The source" if bad is None else f"The file {str(bad)!r}"
     cure = "" if bad is None else " Mend it, or leave it out."
     return StatdiscError(f"{what} cannot be read.{cure} The engine says: {str(error).strip()}")
 
 
-def _parquet_files(source: Source) -> Iterator[Path]:
+def parquet_files(source: Source) -> Iterator[Path]:
+    """The local ones that a source may read."""
     for place in source.places():
         for path in map(Path, sorted(glob(place, recursive=True))):
             files = sorted(path.rglob("*")) if path.is_dir() else [path]

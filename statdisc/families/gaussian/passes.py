@@ -76,7 +76,8 @@ def _fold_of(batch: Sample) -> Ints:
     from statdisc.core.batch_kernels import mix_column
 
     hashes = np.zeros(len(batch.y), dtype=np.uint64)
-    for column in batch.X.T if batch.groups is None else [batch.groups]:
+    keys = batch.origin if batch.groups is None else batch.groups
+    for column in batch.X.T if keys is None else [keys]:
         mix_column(hashes, np.frombuffer(column.tobytes(), dtype=np.uint64))
     return (hashes % np.uint64(_FOLDS)).view(np.intp)
 

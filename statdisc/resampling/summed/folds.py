@@ -65,6 +65,7 @@ class Folds:
             raise AllRowsNeeded(f"Keeping both {quote(own)} and {quote(scheme.groups)} whole")
         if (column := scheme.folds if given else scheme.groups or own) is None:
             return cls(_checked(scheme.folds), scheme.seed).parting(design, progress)
+        design.stream.exact.add(column)
         labels = design.stream.total(partial(_labels, column), [column], "folds", progress).groups
         keys = np.sort(scrambled(labels[labels != 0], scheme.seed))
         if len(keys) < 2:
