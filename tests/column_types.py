@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 from uuid import UUID
 
+import dask
 import dask.dataframe as dd
 import duckdb
 import numpy as np
@@ -12,6 +13,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.dataset as ds
+
+from tests.sources import partitioned
 
 
 class Values(NamedTuple):
@@ -24,7 +27,10 @@ class Values(NamedTuple):
     def plain(self, cells):
         if self.dtype is float:
             cells = [np.nan if cell is None else float(cell) for cell in cells]
-        return pd.Series(cells, dtype=self.dtype)
+        # From a list, pandas would take large integers through floats.
+        return pd.Series(
+            np.array(cells, object) if self.dtype == "UInt64" else cells, dtype=self.dtype
+        )
 
 
 def whole(low, high):
@@ -66,10 +72,13 @@ YEARS = Values("number", [9, 10, 2020, 2023], "Int64")
 BYTES = Values("label", [b"a", b"\xff", b"cc", b"d\x00"])
 UUIDS = Values("label", [UUID(int=k * 2**125 + k) for k in range(4)])
 UUID_TEXT = Values("label", [*map(str, UUIDS.cells)])
-DATES = Values("time", [dt.date(2020, 1, day) for day in (1, 2, 9, 30)])
+DAYS = Values("time", [dt.date(2020, 1, day) for day in (1, 2, 9, 30)])
+DATES = DAYS._replace(dtype="M8[s]")
 TIMES = Values("time", [dt.time(hour) for hour in (1, 2, 9, 20)])
 STAMPS = Values("time", [dt.datetime(2020, 1, day, 5) for day in (1, 2, 9, 30)], "M8[us]")
-ZONED = Values("time", [x.replace(tzinfo=dt.UTC) for x in STAMPS.cells], "datetime64[us, UTC]")
+ZONED = Values(
+    "time", [x.replace(tzinfo=dt.UTC) for x in STAMPS.cells], "datetime64[us, Asia/Tokyo]"
+)
 SPANS = Values("time", [dt.timedelta(days, 60) for days in (-1, 2, 9, 45)], "m8[us]")
 LISTS = Values("nested", [[1, 2], [3, 4], [5, 6], [7, 8]])
 STRUCTS = Values("nested", [{"a": k} for k in range(4)])
@@ -126,7 +135,7 @@ ARROW = {
     "date64": (DATES, pa.date64()),
     "time": (TIMES, pa.time64("us")),
     "timestamp": (STAMPS, pa.timestamp("s")),
-    "zoned": (ZONED, pa.timestamp("ns", "UTC")),
+    "zoned": (ZONED, pa.timestamp("ns", "Asia/Tokyo")),
     "duration": (SPANS, pa.duration("ms")),
     "interval": (SPANS, _intervals),
     "list": (LISTS, pa.list_(pa.int8())),
@@ -150,13 +159,15 @@ POLARS = {
     "Date": (DATES, pl.Date),
     "Time": (TIMES, pl.Time),
     "Datetime": (STAMPS, pl.Datetime("ms")),
-    "zoned": (ZONED, pl.Datetime("ns", "UTC")),
+    "zoned": (ZONED, pl.Datetime("ns", "Asia/Tokyo")),
     "Duration": (SPANS, pl.Duration("us")),
     "List": (LISTS, pl.List(pl.Int8)),
     "Struct": (STRUCTS, pl.Struct({"a": pl.Int8})),
     "Null": (NULLS, pl.Null),
 }
-_SIZES = dict(zip(("tinyint", "smallint", "integer", "bigint", "hugeint"), (*BITS, 128), strict=True))
+_SIZES = dict(
+    zip(("tinyint", "smallint", "integer", "bigint", "hugeint"), (*BITS, 128), strict=True)
+)
 DUCKDB = {
     **{name: (signed(bits), name) for name, bits in _SIZES.items()},
     **{f"u{name}": (unsigned(bits), f"u{name}") for name, bits in _SIZES.items()},
@@ -186,7 +197,7 @@ DASK = {
     **{t.__name__: (floats(t), t) for t in (np.float16, np.float32, np.float64)},
     "Decimal objects": (CENTS, object),
     "UUID objects": (UUIDS, object),
-    "date objects": (DATES, object),
+    "date objects": (DAYS, object),
     "boolean": (FLAGS, "boolean"),
     "string": (TEXT, "string"),
     "category": (FACTOR, FACTOR.dtype),
@@ -196,7 +207,7 @@ DASK = {
     **{
         f"arrow {name}": (values, kind and pd.ArrowDtype(kind))
         for name, (values, kind) in ARROW.items()
-        if name in ("int8", "uint64", "float32", "bool", "string", "binary", "date32", "null")
+        if name in ("int8", "uint64", "float32", "bool", "string", "binary", "null")
         or "decimal" in name
     },
 }
@@ -210,6 +221,7 @@ def _pyarrow(others, cells, kind):
 
 
 def _polars(others, cells, kind):
+    cells = [x if x is None or kind != pl.Decimal else Decimal(x) for x in cells]
     frame = pl.DataFrame(others).with_columns(v=pl.Series(cells, dtype=kind))
     return pl.concat([frame[:7].lazy(), frame[7:].lazy()]), frame
 
@@ -225,12 +237,14 @@ def _duckdb(others, cells, kind):
 
     each = zip(others["y"], others["x"], map(literal, cells), strict=True)
     rows = ", ".join(f"('{y}', {x:.17e}, {v})" for y, x, v in each)
-    return duckdb.sql(f"select y, x, v::{kind} as v from (values {rows}) as t(y, x, v)"), None
+    duckdb.sql("set timezone = 'Asia/Tokyo'", connection=(connection := duckdb.connect()))
+    return connection.sql(f"select y, x, v::{kind} as v from (values {rows}) as t(y, x, v)"), None
 
 
 def _dask(others, cells, kind):
     frame = pd.DataFrame(others).assign(v=pd.Series(cells, dtype=kind))
-    return dd.from_map(frame.iloc.__getitem__, [slice(7), slice(7, None)], meta=frame[:0]), frame
+    with dask.config.set({"dataframe.convert-string": False}):  # or objects would become text
+        return partitioned(frame, [7]), frame
 
 
 def _hive(engine, others, cells, folder):

@@ -283,14 +283,13 @@ def foreign(value: object) -> Any:
 def _from_foreign(values: Any) -> Any:
     import narwhals.stable.v2 as nw
 
-    dtype = getattr(values, "dtype", None)
-    if dtype is None:  # a frame
+    if isinstance(values, nw.DataFrame):
         return values.to_numpy()
-    if is_converted(getattr(native := values.to_native(), "type", None)):  # of Arrow
+    if is_converted(kind := getattr(native := values.to_native(), "type", None)):  # of Arrow
         return pd.arrays.ArrowExtensionArray(native)
-    if isinstance(dtype, nw.Enum | nw.Categorical):
+    if isinstance(dtype := values.dtype, nw.Enum | nw.Categorical):
         levels = getattr(dtype, "categories", None)
-        if getattr(getattr(native, "type", None), "ordered", False):  # of Arrow
+        if getattr(kind, "ordered", False):
             levels = native.unify_dictionaries().combine_chunks().dictionary.to_pylist()
         return pd.Categorical(values.to_list(), levels, ordered=levels is not None)
     if isinstance(dtype, nw.Int128 | nw.UInt128):
@@ -298,6 +297,8 @@ def _from_foreign(values: Any) -> Any:
     if (dtype.is_integer() or dtype == nw.Boolean) and values.null_count():
         whole = "UInt64" if dtype == nw.UInt64 else "Int64"
         return pd.array(values.to_list(), whole if dtype.is_integer() else "boolean")
-    if dtype.is_nested() and not isinstance(dtype, nw.Array):
+    if zone := getattr(dtype, "time_zone", None):
+        return pd.DatetimeIndex(values.to_numpy(), tz="UTC").tz_convert(zone).array
+    if (dtype.is_nested() and not isinstance(dtype, nw.Array)) or str(kind).endswith(".uuid>"):
         return pd.Series(values.to_list(), dtype=object).array
     return values.to_numpy()

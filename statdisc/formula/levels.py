@@ -78,7 +78,7 @@ def _codes(node: Operation, x: Any) -> Operation:
     if getattr(node.arguments[0], "name", "") == "as.character":
         return node
     if kind(x) == "text":
-        labels = as_series(x).dropna().unique()
+        labels = np.asarray(as_series(x).dropna().unique())
         if 2 * pd.notna(pd.to_numeric(labels, errors="coerce")).sum() > len(labels):
             return node
     if kind(x) not in ("text", "category"):

@@ -74,7 +74,10 @@ def read_labels(name: str, value: Any, frame: Frame, used: Ints | None) -> Ints:
         column = aligned(name, value, index)
     else:
         column = aligned(name, value, frame.index).iloc[rows]
-    codes = label_codes(column)
+    try:
+        codes = label_codes(column)
+    except (TypeError, NotImplementedError):
+        raise StatdiscError(f"{quote(name)} holds lists or the like, not labels.") from None
     if (codes < 0).any():
         raise StatdiscError(
             f"{name} has missing values in {count((codes < 0).sum(), 'row')} to be used. "

@@ -16,13 +16,15 @@ _INTERVAL = np.dtype([("months", "i4"), ("days", "i4"), ("nanoseconds", "i8")])
 
 
 def ordinary(values: pd.Series) -> pd.Series:
-    """The column, converted if it holds decimals or intervals."""
+    """The column, converted if it holds decimals, intervals or half-precision floats."""
     found = None
     if isinstance(values.dtype, pd.ArrowDtype):
         import pyarrow as pa
 
         if is_converted(values.dtype.pyarrow_dtype):
             found = from_arrow(pa.chunked_array(pa.array(values.array)).combine_chunks())
+    elif values.dtype == np.float16:  # which pandas cannot hash
+        found = values.to_numpy(float)
     elif values.dtype == object:
         cells = values.to_numpy()
         first = next((cell for cell in cells if pd.isna(cell) is not True), None)

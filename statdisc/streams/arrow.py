@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import lru_cache
 from itertools import islice
@@ -37,7 +37,7 @@ class _ArrowSource(Source):
     _digits: Collection[str] = ()
 
     @abstractmethod
-    def _pieces(self, reading: Pass) -> Iterator[Piece]:
+    def _pieces(self, reading: Pass) -> Generator[Piece, None, None]:
         """The pieces, in the order of their rows."""
 
     def add_up(self, reading: Pass) -> tuple[list[int], Any]:
@@ -46,8 +46,10 @@ class _ArrowSource(Source):
             arrays = (self._arrays(part, reading.coded) for part in parts)
             return add_up_piece(reading.job, arrays, piece[1])
 
-        wanted = islice(self._pieces(reading), reading.pieces)
-        with closing(stream_products(add, wanted)) as parts:
+        with (
+            closing(self._pieces(reading)) as every,
+            closing(stream_products(add, islice(every, reading.pieces))) as parts,
+        ):
             pieces = len(reading.lengths) or None
             return total_of(with_progress(parts, pieces, reading.label, reading.progress))
 
@@ -89,8 +91,8 @@ class DatasetSource(_ArrowSource):
     def only_refers(self) -> bool:
         return hasattr(self.data, "files")
 
-    def _pieces(self, reading: Pass) -> Iterator[Piece]:
-        return zip(self._batches(reading), reading.starts(), strict=False)
+    def _pieces(self, reading: Pass) -> Generator[Piece, None, None]:
+        yield from zip(self._batches(reading), reading.starts(), strict=False)
 
     def _batches(self, reading: Pass) -> Iterator[Iterable[pa.RecordBatch]]:
         import pyarrow.dataset as ds
@@ -172,12 +174,12 @@ class PolarsSource(_ArrowSource):
     def plan(self) -> str:
         return str(self.data.explain(optimized=False))
 
-    def _pieces(self, reading: Pass) -> Iterator[Piece]:
+    def _pieces(self, reading: Pass) -> Generator[Piece, None, None]:
         import polars as pl
 
         # By number, since polars takes a name such as "^x$" for a pattern.
         columns = pl.nth([self.header.columns.get_loc(name) for name in reading.columns])
-        return _numbered(self._readable().select(columns).collect_batches())
+        yield from _numbered(self._readable().select(columns).collect_batches())
 
     def _readable(self) -> Any:
         return self.data.cast(dict.fromkeys(self._digits, str)) if self._digits else self.data
@@ -218,9 +220,11 @@ class DuckDBSource(_ArrowSource):
         """The query hides what its views and macros do, and a wide plan is cut off."""
         return f"{self.data.sql_query()} {self.data.explain()}"
 
-    def _pieces(self, reading: Pass) -> Iterator[Piece]:
+    def _pieces(self, reading: Pass) -> Generator[Piece, None, None]:
         names = ", ".join(map(_quoted, reading.columns))
-        return _numbered(_reader(self._readable().project(names), reading.batch_rows))
+        # A result that is left open would block the user's connection.
+        with _reader(self._readable().project(names), reading.batch_rows) as batches:
+            yield from _numbered(batches)
 
     def _readable(self) -> Any:
         casts = ", ".join(f"{name}::varchar as {name}" for name in map(_quoted, self._digits))
@@ -244,7 +248,7 @@ def _column(values: Any, ordered: bool) -> Any:
         nullable = _NULLABLE.get(kind, pd.Int64Dtype())
         return values.to_pandas(types_mapper=lambda _: nullable).array
     if not pa.types.is_dictionary(kind):
-        return values.to_pandas().array
+        return values.to_pandas(date_as_object=False).array
     ordered, levels = ordered or kind.ordered, values.dictionary.to_pylist()
     dtype, places = _categories(tuple(levels), kind.value_type, ordered)
     codes = values.indices.cast(pa.int32()).fill_null(-1) if values.null_count else values.indices

@@ -9,7 +9,7 @@ import pandas as pd
 from statdisc.core.errors import StatdiscError, silently
 from statdisc.core.types import Floats, Ints
 from statdisc.formula.advice import advising
-from statdisc.formula.columns import distinct
+from statdisc.formula.columns import as_numbers, distinct
 from statdisc.formula.frame import Frame
 from statdisc.formula.reading import read_frame
 from statdisc.formula.storage import ordinary
@@ -63,6 +63,10 @@ def with_receipt(
     """A job on one batch, and the receipt for its rows."""
     with advising(engine), silently():  # what deserves a warning is counted, and said once
         frame = _as_frame(arrays, coded)
+        cut = {name: grid for name, grid in roundings.items() if grid.cuts and name in frame}
+        frame = frame.with_columns(
+            {n: pd.Series(g.on_cuts(as_numbers(n, frame[n])), name=n) for n, g in cut.items()}
+        )
         hashes, checksums, sound = fingerprint(frame, roundings)
         places = np.arange(start, start + len(frame) if numbered else start, dtype=np.uint64)
         buckets = np.bincount(hashes.view(np.intp) & (_BUCKETS - 1), minlength=_BUCKETS)

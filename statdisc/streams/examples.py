@@ -12,7 +12,7 @@ import pandas as pd
 from statdisc.core import limits
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.sample import one_row_each
-from statdisc.formula.columns import as_factor, as_numbers, distinct, kind_of, missing_rows
+from statdisc.formula.columns import as_numbers, distinct, kind_of, missing_rows
 from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame, Values
 from statdisc.streams.screen import evaluated
@@ -131,4 +131,4 @@ def _levels(a: pd.Index, b: pd.Index, *, ordered: bool) -> pd.Index:
     both = a.append(b.difference(a, sort=False)) if len(a) else b
     if a.equals(b) or (len(both) == max(len(a), len(b)) and len(a) != len(b)):
         return max(a, b, key=len)
-    return both if ordered else pd.Index(as_factor("", pd.Series(both))[1], dtype=both.dtype)
+    return both if ordered else pd.Categorical(both).categories

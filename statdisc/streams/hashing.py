@@ -31,7 +31,7 @@ def fingerprint(frame: Frame, roundings: Mapping[str, Rounding]) -> Fingerprint:
     from statdisc.core.batch_kernels import mix_column
 
     hashes, checksums, sound = np.zeros(len(frame), dtype=np.uint64), {}, {}
-    for name in sorted(frame.names):
+    for name in sorted(set(frame.names)):
         values = frame[name]
         if (kind := kind_of(values)) not in ("number", "boolean"):
             checksums[name], _ = mix_column(hashes, _label_bits(name, values))

@@ -17,6 +17,7 @@ from statdisc.core.sums import Extremes
 from statdisc.core.types import Floats, Ints
 from statdisc.formula.columns import as_numbers
 from statdisc.formula.frame import Frame
+from statdisc.formula.tree import Constant, Node, walk
 
 #: The grid is tried at 2 ** _TRIES offsets.
 _TRIES = 6
@@ -24,22 +25,32 @@ _TRIES = 6
 _STEP, _GAP = 26, 13
 #: In bits: the steps that a column's range must cover, unless so small a range may be all noise.
 _COVERED, _NOISE = 12, 14
+#: The relative error within which a value lies on a cut.
+_ERROR = 1e-13
 
 
 class Rounding(NamedTuple):
     """A grid with steps of 2 ** `bits` units in the last place.
 
     Values below `unit` count as of that size, because a sum near 0 has the error of its terms.
+    The grid serves only the hashes. Values stay as they are, unless they lie on a term's `cuts`.
     """
 
     unit: float
     bits: int = 0
     offset: int = 0
+    cuts: tuple[float, ...] = ()
 
     def __call__(self, x: Floats) -> Floats:
         """The number of each value's step. What is missing or too large stays as it is."""
         steps = (self.places(x) - self.offset) >> self.bits
         return np.where(np.abs(x) < limits.MAGNITUDE, steps, x)
+
+    def on_cuts(self, x: Floats) -> Floats:
+        """The values, of which none changes sides of a cut by its last bits alone."""
+        for cut in self.cuts:
+            x = np.where(np.abs(x - cut) < _ERROR * abs(cut), cut, x)
+        return x
 
     def places(self, x: Floats) -> Ints:
         """Each value's distance from 0, in units in the last place."""
@@ -55,6 +66,13 @@ def find_roundings(total: Callable[[Callable[[Frame], Any]], Any]) -> dict[str, 
         name: grid._replace(offset=int(found[name].low.argmax()) << (grid.bits - _TRIES))
         for name, grid in grids.items()
     }
+
+
+def constants_in(tree: Node) -> list[float]:
+    """The numbers at which a term may cut, such as its breaks or a median."""
+    values = (node.value for node in walk(tree) if isinstance(node, Constant))
+    plain = (np.ravel(v) for v in values if isinstance(v, int | float | np.ndarray))
+    return [x for v in plain if v.dtype.kind in "if" for x in v[np.isfinite(v)].tolist()]
 
 
 def _usable(frame: Frame, name: str) -> Floats:

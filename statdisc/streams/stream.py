@@ -34,6 +34,7 @@ class Stream:
         #: Columns that serve as labels, in which even the last bit counts.
         self.exact: set[str] = set()
         self._roundings: dict[str, Rounding] = {}
+        self._varying: set[str] = set()
         self._rows: int | None = None
         self._checksums: dict[str, int] = {}
         self._orders: dict[tuple[str, ...], int] = {}
@@ -90,6 +91,12 @@ class Stream:
         names = names if all(tidy(name) == name for name in self.header.names) else ()
         self.coded = [name for name in names if isinstance(self.header[name].dtype, pd.StringDtype)]
 
+    def cut_at(self, names: Iterable[str], cuts: list[float]) -> None:
+        """Keep the values of columns that were seen to vary from straying across these cuts."""
+        for name in self._varying.intersection(map(self.header.header, names), self._roundings):
+            grid = self._roundings[name]
+            self._roundings[name] = grid._replace(cuts=tuple(sorted({*grid.cuts, *cuts})))
+
     def as_text(self, table: pd.DataFrame) -> Frame:
         """Rows of batches, with the coded columns as they were."""
         coded = [label for label in table if str(label) in self.coded]
@@ -107,10 +114,15 @@ class Stream:
         """Find a rounding for the hashes of each new column whose last bits may vary."""
         known = self._checksums.keys() | self.exact
         new = tuple(n for n in names if n not in known and self.header[n].dtype.kind == "f")
+        first: dict[str, int] = {}
 
         def total(job: Callable[[Frame], T]) -> T:
             reading = self._reading(lambda batch: job(batch.frame), new, 0, False)
-            return self._counted(reading, "last bits", progress)[1][1]
+            receipt, found = self._counted(reading, "last bits", progress)[1]
+            for name, checksum in receipt.columns.items():
+                if (checksum - first.setdefault(name, checksum)) % 2**64:
+                    self._varying.add(name)
+            return found
 
         if new and self.readable().aggregates:
             self._roundings |= find_roundings(total)

@@ -17,6 +17,7 @@ from statdisc.formula.tree import Constant, Input, Node, Operation, evaluate, wa
 from statdisc.streams.batch import Batch
 from statdisc.streams.column import Column, Learning
 from statdisc.streams.learners import SUMMARIES, TRANSFORMS, key_of, stand_in
+from statdisc.streams.rounding import constants_in
 from statdisc.streams.screen import RowCounts, Screen, needs_all_rows
 from statdisc.streams.stream import Stream
 
@@ -57,7 +58,10 @@ class TermLearner:
 
         self.rows = None
         tasks = [partial(task, expression) for expression in expressions]
-        return sharing_passes(tasks, partial(self._pass, screen))
+        terms = sharing_passes(tasks, partial(self._pass, screen))
+        for term in terms:
+            self.stream.cut_at(term.inputs, constants_in(term.tree) if term.tree else [])
+        return terms
 
     def _pass(self, screen: Screen, wanted: dict[int, Any]) -> dict[int, Any]:
         if (weights := screen.weights) and self._whole_weights is None:
