@@ -5,7 +5,6 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 from uuid import UUID
 
-import dask
 import dask.dataframe as dd
 import duckdb
 import numpy as np
@@ -226,6 +225,10 @@ def _polars(others, cells, kind):
     return pl.concat([frame[:7].lazy(), frame[7:].lazy()]), frame
 
 
+_CONNECTION = duckdb.connect()
+_CONNECTION.sql("set timezone = 'Asia/Tokyo'")
+
+
 def _duckdb(others, cells, kind):
     def literal(cell):
         if isinstance(cell, bytes):
@@ -237,14 +240,12 @@ def _duckdb(others, cells, kind):
 
     each = zip(others["y"], others["x"], map(literal, cells), strict=True)
     rows = ", ".join(f"('{y}', {x:.17e}, {v})" for y, x, v in each)
-    duckdb.sql("set timezone = 'Asia/Tokyo'", connection=(connection := duckdb.connect()))
-    return connection.sql(f"select y, x, v::{kind} as v from (values {rows}) as t(y, x, v)"), None
+    return _CONNECTION.sql(f"select y, x, v::{kind} as v from (values {rows}) as t(y, x, v)"), None
 
 
 def _dask(others, cells, kind):
     frame = pd.DataFrame(others).assign(v=pd.Series(cells, dtype=kind))
-    with dask.config.set({"dataframe.convert-string": False}):  # or objects would become text
-        return partitioned(frame, [7]), frame
+    return partitioned(frame, [7]), frame
 
 
 def _hive(engine, others, cells, folder):

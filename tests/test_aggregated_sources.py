@@ -52,9 +52,10 @@ def shuffled(frame):
 @pytest.mark.parametrize("engine", ["duckdb", "polars", "dask"])
 def test_sums_over_groups_fit_and_give_one_estimate(engine):
     frame = payments(10_000, 40)
+    _, relation = stored(frame)
     named = {"mean": pl.col("paid").mean(), "balance": pl.col("amount").sum()}
     source = {
-        "duckdb": lambda: stored(frame)[1],
+        "duckdb": lambda: relation,
         "polars": lambda: pl.from_pandas(frame).lazy().group_by("who", "y").agg(**named),
         "dask": lambda: totals(dd.from_pandas(frame, npartitions=4).shuffle("y")),
     }[engine]()

@@ -45,13 +45,23 @@ class Frame:
     def __getitem__(self, name: str) -> Values:
         name = self.header(name)
         if name in self.extra:
-            values = self.extra[name]
-            return ordinary(values) if values.ndim == 1 else values
+            return self._ordinary(name, self.extra[name])
         if name not in self._places:
             raise self.no_column(name)
         if name in self._repeated:
             raise StatdiscError(f"The data has several columns named {quote(name)}. Rename them.")
-        return ordinary(self.table[self._labels[self._places[name]]])
+        return self._ordinary(name, self.table[self._labels[self._places[name]]])
+
+    def _ordinary(self, name: str, values: Values) -> Values:
+        """Decimals are converted once, and only if they are read."""
+        if name not in self._converted and values.ndim == 1:
+            if (found := ordinary(values)) is not values:
+                self._converted[name] = found
+        return self._converted.get(name, values)
+
+    @cached_property
+    def _converted(self) -> dict[str, pd.Series]:
+        return {}
 
     @property
     def index(self) -> pd.Index:

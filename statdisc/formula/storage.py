@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from statdisc.core.errors import StatdiscError, quote
 from statdisc.core.types import Floats
@@ -25,15 +26,14 @@ def ordinary(values: pd.Series) -> pd.Series:
             found = from_arrow(pa.chunked_array(pa.array(values.array)).combine_chunks())
     elif values.dtype == np.float16:  # which pandas cannot hash
         found = values.to_numpy(float)
-    elif values.dtype == object:
-        cells = values.to_numpy()
-        first = next((cell for cell in cells if pd.isna(cell) is not True), None)
+    elif values.dtype == object and len(cells := values.to_numpy()):
+        first = cells[pd.notna(cells).argmax() if pd.isna(cells[:1])[0] else 0]
         if isinstance(first, pd.DateOffset):
             raise StatdiscError(
                 f"{quote(values.name)} holds intervals of time. Leave it out, or turn it into a "
                 "number, such as the days."
             )
-        if isinstance(first, Decimal) and all(isinstance(x, Decimal) for x in values.dropna()):
+        if isinstance(first, Decimal) and infer_dtype(values.dropna()) == "decimal":
             found = _told_apart(values.to_numpy(float, na_value=np.nan), lambda: cells)
     return values if found is None else pd.Series(found, values.index, found.dtype, values.name)
 

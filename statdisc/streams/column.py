@@ -155,9 +155,8 @@ def _digit_counts(
     if prefixes is None:
         return Cells.of(keys[inside], None, rows.w[inside])
     own = inside & np.isin(leading := keys >> _DIGIT, prefixes)
-    between = np.bincount(
-        prefixes.searchsorted(leading), rows.w * (inside & ~own), len(prefixes) + 1
-    )
+    others = rows.w * (inside & ~own)
+    between = np.diff([0, *(others @ (leading < prefix) for prefix in prefixes), others.sum()])
     edges = np.r_[(prefixes << _DIGIT) - 1, (prefixes[-1] + 1) << _DIGIT]
     return Cells.of(np.r_[keys[own], edges], None, np.r_[rows.w[own], between])
 
