@@ -148,6 +148,14 @@ def test_decimals_in_files_fall_on_the_right_side_of_a_cut(engine, tmp_path):
         assert_allclose(expected.predict_proba(stored), expected.predict_proba(plain), atol=1e-12)
 
 
+def test_a_decimal_that_polars_cannot_read_matters_only_if_it_is_used(tmp_path):
+    wide = pd.array([Decimal("0.35")] * len(DATA), pd.ArrowDtype(pa.decimal256(60, 2)))
+    source = ENGINES["polars"](write(DATA.assign(wide=wide), tmp_path))
+    assert gap(sd.lda("y ~ x2", source), sd.lda("y ~ x2", DATA), DATA) < 1e-9
+    with pytest.raises(sd.StatdiscError, match="cannot be read"):
+        sd.lda("y ~ wide", source)
+
+
 def test_intervals_are_durations():
     relation = duckdb.from_df(DATA[["y", "patient"]].astype({"y": object}))
     relation = relation.project("y, to_days(patient::int) as stay")

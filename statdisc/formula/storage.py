@@ -71,9 +71,11 @@ def from_digits(values: Any) -> np.ndarray:
 
 
 def _told_apart(x: Floats, exact: Callable[[], Any]) -> np.ndarray:
-    """The floats, with integers where those would lose digits, which may be identifiers."""
+    """The floats; but long numbers without decimal places may be identifiers, and stay exact."""
     if not (large := np.flatnonzero((np.abs(x) >= _WHOLE) & np.isfinite(x))).size:
         return x
     cells, given = x.astype(object), exact()
-    cells[large] = [int(given[k]) if given[k] == int(given[k]) else cells[k] for k in large]
+    if any(given[k].as_tuple().exponent < 0 for k in large):
+        return x
+    cells[large] = [int(given[k]) for k in large]
     return cells

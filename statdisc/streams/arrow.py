@@ -159,8 +159,10 @@ class PolarsSource(_ArrowSource):
         self.data = frame
         self._digits = [name for name, kind in types if str(kind).endswith("Int128")]
         self._ordered = {name for name, kind in types if kind == pl.Enum}
-        schema = pl.DataFrame(schema=self._readable().collect_schema()).to_arrow().schema
-        self.header = self._header(schema)
+        # polars lists a file's decimals of over 38 digits, but refuses them once they are read.
+        each = self._readable().collect_schema().items()
+        known = {n: float if (getattr(t, "precision", 0) or 0) > 38 else t for n, t in each}
+        self.header = self._header(pl.DataFrame(schema=known).to_arrow().schema)
 
     def places(self) -> Iterable[str]:
         """The plan names only the first of several files, so the others are sought beside it."""
