@@ -1,5 +1,7 @@
 """Queries that add on several threads, so that their last bits vary between passes."""
 
+from itertools import product
+
 import dask.dataframe as dd
 import duckdb
 import numpy as np
@@ -9,7 +11,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
+from statdisc.formula.expression import Expression
 from statdisc.formula.frame import Frame
+from statdisc.streams.column import Column, Learning
 from statdisc.streams.rounding import find_roundings
 from tests.sources import gap, passes
 
@@ -88,6 +92,18 @@ def test_terms_and_newtons_steps_allow_for_the_last_bits(terms):
         found, expected = (method(f"y ~ {terms}", data) for data in (relation, totals(SMALL)))
         losses = (fit.error("apparent").log_loss for fit in (found, expected))
         assert next(losses) == pytest.approx(next(losses), rel=1e-9)
+
+
+@pytest.mark.parametrize("sides", list(product([-1, 1], repeat=4)), ids=str)
+def test_a_median_may_lie_on_either_side_of_a_round_number_in_each_pass(sides):
+    medians = iter(2 + 4e-16 * np.array(sides))
+
+    def ask(job):
+        frame = Frame(pd.DataFrame({"x": [1, 1.9, next(medians), 2.1, 3]}))
+        return job(Learning(frame, frame, np.ones(5)))
+
+    found = Column(Expression.column("x"), ask).quantiles([0, 0.5, 1])
+    assert_allclose(found, [1, 2, 3], rtol=1e-14)
 
 
 def test_every_pass_has_the_same_folds():

@@ -54,10 +54,11 @@ class Frame:
 
     def _ordinary(self, name: str, values: Values) -> Values:
         """Decimals are converted once, and only if they are read."""
-        if name not in self._converted and values.ndim == 1:
-            if (found := ordinary(values)) is not values:
-                self._converted[name] = found
-        return self._converted.get(name, values)
+        if name in self._converted or values.ndim > 1:
+            return self._converted.get(name, values)
+        if (found := ordinary(values)) is not values:
+            self._converted[name] = found
+        return found
 
     @cached_property
     def _converted(self) -> dict[str, pd.Series]:
