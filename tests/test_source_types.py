@@ -148,6 +148,7 @@ def test_decimals_in_files_fall_on_the_right_side_of_a_cut(engine, tmp_path):
         assert_allclose(expected.predict_proba(stored), expected.predict_proba(plain), atol=1e-12)
 
 
+@pytest.mark.skipif(pl.__version__ < "2", reason="An old polars cannot open the file.")
 def test_a_decimal_that_polars_cannot_read_matters_only_if_it_is_used(tmp_path):
     wide = pd.array([Decimal("0.35")] * len(DATA), pd.ArrowDtype(pa.decimal256(60, 2)))
     source = ENGINES["polars"](write(DATA.assign(wide=wide), tmp_path))
