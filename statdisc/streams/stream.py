@@ -94,8 +94,9 @@ class Stream:
     def cut_at(self, names: Iterable[str], cuts: list[float]) -> None:
         """Keep the values of columns that were seen to vary from straying across these cuts."""
         for name in self._varying.intersection(map(self.header.header, names), self._roundings):
-            grid = self._roundings[name]
-            self._roundings[name] = grid._replace(cuts=tuple(sorted({*grid.cuts, *cuts})))
+            if self.header[name].dtype.itemsize == 8:  # single precision must keep its type
+                grid = self._roundings[name]
+                self._roundings[name] = grid._replace(cuts=tuple(sorted({*grid.cuts, *cuts})))
 
     def as_text(self, table: pd.DataFrame) -> Frame:
         """Rows of batches, with the coded columns as they were."""
