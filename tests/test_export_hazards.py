@@ -1,6 +1,7 @@
 """The tables and values on which an exported rule could differ from `predict`, one by one."""
 
 import unicodedata
+import uuid
 from decimal import Decimal
 
 import numpy as np
@@ -98,12 +99,12 @@ def test_single_precision_is_read_as_numpy_prints_it(values):
     np.testing.assert_array_equal(as_typed(pd.Series(values)), [float(str(x)) for x in values])
 
 
-def test_an_older_file_reads_single_precision_as_it_learned_it():
-    """Its levels and breaks are the widened values, which the typed ones would miss."""
-    fit = sd.load(HERE / "released/fits-5/terms.json", {"halved": lambda x: x / 2})
-    single = mixed(0).astype({"x1": np.float32, "x2": np.float32})
-    widened = single.astype({"x1": float, "x2": float})
-    np.testing.assert_allclose(fit.predict_proba(single), fit.predict_proba(widened), 0, 1e-14)
+def test_an_older_file_reads_single_precision_as_it_learned_it(tables):
+    """The file is from 0.9.0. Its levels are the widened values, which typed ones would miss."""
+    fit, single = sd.load(HERE / "released/terms-5/singles.json"), doses().astype({"dose": "f4"})
+    expected = sd.lda("y ~ factor(dose)", doses()).predict_proba()
+    np.testing.assert_allclose(fit.predict_proba(single), expected)
+    tables.check(fit, single.astype({"dose": float})[:20])
 
 
 @pytest.mark.parametrize("old", ["decision", "p_b"])
@@ -229,3 +230,65 @@ def test_labels_that_are_times_are_refused_by_name():
     frame = doses(40).assign(day=pd.Categorical(pd.to_datetime(["2020-01-01", "2020-02-01"] * 20)))
     with pytest.raises(sd.StatdiscError, match=r"'day' cannot be written out.*times"):
         sd.lda("y ~ day", frame).as_sql("t")
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "I(a / b > 1 / 3)",
+        "cut(a / b, c(0, 1 / 3, 2 / 3, Inf))",
+        "floor((a * 30)^(1 / 3))",
+        "plogis(a, 0, b - 0.5)",
+    ],
+)
+def test_a_term_that_lands_on_its_bound_falls_on_the_side_of_predict(tables, term):
+    a, b = (each.ravel() / 10 for each in np.mgrid[1:10, 1:10])
+    frame = pd.DataFrame({"y": (a > b) ^ (np.arange(81) % 5 == 0), "a": a, "b": b})
+    fit = quietly(sd.lda)(f"y ~ {term}", frame)
+    tables.check(fit, frame[["a", "b"]])
+    check(engines.by_equations(fit, frame), *answers(fit, frame))
+
+
+def test_a_cube_root_is_that_of_r():
+    fit = sd.lda("y ~ I(m^(1 / 3))", {"y": list("aabb"), "m": [27, 27, 1, 8]})
+    assert fit.means.iloc[0, 0] == 3
+
+
+@pytest.mark.parametrize("method", [sd.c45, sd.tree])
+def test_dates_as_numbers_are_cut_as_small_numbers_are(method):
+    rows = [("a", 101, "p"), ("a", 111, "q"), ("b", 105, "r"), ("b", 107, "r"), ("a", 401, "p")]
+    small = pd.DataFrame(rows * 10, columns=["g", "day", "y"])
+    new = pd.DataFrame({"g": "a", "day": np.arange(100, 410)})
+    large, later = (d.assign(day=d["day"] + 20240000) for d in (small, new))
+    expected = method("y ~ g + day", small).predict(new)
+    assert expected.nunique() == 2
+    assert method("y ~ g + day", large).predict(later).equals(expected)
+
+
+def test_a_fit_on_booleans_runs_on_decimals(tables):
+    frame = doses(60).assign(flag=np.arange(60) % 2 == 0)
+    fit = sd.lda("y ~ dose + flag", frame)
+    tables.check(fit, frame.astype({"flag": float}), flag="NUMERIC(6, 2)")
+    assert [row[0] for row in tables.scored(fit)] == fit.predict().tolist()
+
+
+@pytest.mark.parametrize(
+    ("term", "labels", "cause"),
+    [
+        ("tolower(v)", ["İzmir", "Bursa"], "changes in its own way"),
+        ("toupper(v)", ["Straße", "Weg"], "changes in its own way"),
+        ("factor(v)", [2**60 + 1, 2**61 + 1], "would not be found"),
+        ("factor(v)", [uuid.UUID(int=1), uuid.UUID(int=2)], "would not be found"),
+    ],
+)
+def test_labels_that_another_program_would_miss_are_refused(term, labels, cause):
+    with pytest.raises(sd.StatdiscError, match=f"cannot be written out.*{cause}"):
+        sd.lda(f"y ~ dose + {term}", doses(40).assign(v=labels * 20)).as_sql("t")
+
+
+def test_an_older_file_with_decimal_levels_still_finds_them(tables):
+    """The file is from 0.9.0, which kept the levels of factor(dose) as decimals."""
+    fit = sd.load(HERE / "released/terms-5/decimals.json")
+    stored = tables.check(fit, doses(40), dose="DECIMAL(4, 2)")
+    expected = sd.lda("y ~ factor(dose)", doses()).predict_proba(doses(40))
+    np.testing.assert_allclose(fit.predict_proba(stored), expected)

@@ -6,7 +6,7 @@ import re
 from tests.test_packaging import EXTRAS, PACKAGES, REQUIRED, ROOT
 
 #: Libraries whose private members are reached through their objects, and not by an import.
-BY_ATTRIBUTE = {"patsy", "statsmodels"}
+BY_ATTRIBUTE = {"patsy", "statsmodels", "pyarrow", "polars", "dask[dataframe]"}
 INNER = re.compile(r"(?!statdisc)(\w+)\.(.*\.)?(_[a-z]|(core|externals|oxml|internals)\b)")
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable
+from decimal import Decimal
 from typing import Any, Literal
 
 import numpy as np
@@ -75,9 +76,7 @@ def as_numbers(name: str, values: Values) -> Floats:
 
 
 def as_typed(values: pd.Series) -> pd.Series:
-    """Decimals and single precision as the doubles of their digits: 0.1, and not 0.100000001."""
-    if values.dtype.kind == "O" and infer_dtype(values) == "decimal":
-        return pd.Series(as_numbers("", values), values.index, name=values.name)
+    """Single precision as the shortest decimals that it stands for: 0.1, and not 0.100000001."""
     if getattr(values.dtype, "numpy_dtype", values.dtype) != np.float32:
         return values
     numbers = as_numbers("", values)
@@ -189,12 +188,16 @@ def match_levels(name: str, values: Values, levels: Labels, *, strict: bool = Tr
     codes, labels = as_factor(name, values)
     place = {level: code for code, level in enumerate(levels)}
     if not place.keys() >= set(labels):
-        loose = {tidy(level): code for level, code in place.items()}
-        place = {label: loose[tidy(label)] for label in labels if tidy(label) in loose} | place
+        loose = {_loosely(level): code for level, code in place.items()}
+        place = {x: loose[_loosely(x)] for x in labels if _loosely(x) in loose} | place
     unseen = [label for label in labels if label not in place]
     if unseen and strict:
         raise unseen_labels(name, unseen, levels)
     return np.array([*(place.get(label, -1) for label in labels), -1], dtype=np.intp)[codes]
+
+
+def _loosely(label: Hashable) -> Hashable:
+    return float(label) if isinstance(label, Decimal) else tidy(label)
 
 
 def unseen_labels(name: str, unseen: list[Hashable], levels: Labels) -> StatdiscError:

@@ -213,11 +213,11 @@ def hair(low: float, high: float) -> float:
     """How far a cut between two values keeps from any value that may occur.
 
     It covers the rounding of a term in another program and, if single precision can tell the two
-    values apart, storage in that.
+    values apart, storage in that. It never reaches the next whole number, such as the next day.
     """
     gap, size = high / 2 - low / 2, max(abs(low), abs(high))
-    stored = _SINGLE * size if _SINGLE * size < gap / 2 else 4 * np.spacing(size)
-    return min(1e-7 * gap + stored, gap / 2)
+    stored = _SINGLE * size if _SINGLE * size < gap / 2 else 0.0
+    return min(max(min(1e-7 * gap + stored, 0.25), 4 * np.spacing(size)), gap / 2)
 
 
 @helper()

@@ -266,7 +266,11 @@ def _choose(gains: Floats, ratios: Floats, typical: Bools) -> int:
 @helper()
 def _cut(values: Floats, entries: Ints, low: float, high: float) -> float:
     """A hair above the largest value in the whole sample that is not above the midpoint."""
-    middle = low + (high / 2 - low / 2) + hair(low, high)
+    half, size = high / 2 - low / 2, max(abs(low), abs(high))
+    margin = min(max(1e-9 * half, 1e-15 * size), half / 2)
+    if size < 1e38 and float(np.float32(low)) == low and float(np.float32(high)) == high:
+        margin = hair(low, high)  # the data may have come in single precision
+    middle = low + half + margin
     below, above = 0, len(entries)
     while above - below > 1:
         trial = (below + above) // 2

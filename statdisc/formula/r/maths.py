@@ -18,13 +18,19 @@ from statdisc.formula.r.vectors import kind, like, numbers, plain
 _EXACT = 2**53
 
 
+def _power(a: Any, b: Any) -> Any:
+    """By the C library, as in R and in databases. numpy's own may miss 27 ^ (1 / 3) by a bit."""
+    if isinstance(b, int | float) and b in (0.5, 2):
+        return (a * 1.0 if _dtype_kind(a) in ("i", "u") else a) ** b
+    return np.float_power(a, b)
+
+
 def arithmetic(function: Callable[[Any, Any], Any], *operands: Any) -> Any:
     """The operands from left to right, with booleans as 0 and 1 and no error for 1 / 0."""
 
     def step(a: Any, b: Any) -> Any:
         if not (isinstance(a, int | float) and isinstance(b, int | float)):
-            negative_power = function is operator.pow and _dtype_kind(a) in ("i", "u")
-            return function(a * 1.0 if negative_power else a, b)
+            return _power(a, b) if function is operator.pow else function(a, b)
         value = float(function(np.float64(a), np.float64(b)))
         counts = isinstance(a, int) and isinstance(b, int) and function is not operator.truediv
         return int(value) if counts and value.is_integer() and abs(value) < _EXACT else value

@@ -19,6 +19,8 @@ from statdisc.core.calculation import (
     Test,
     is_long,
     needed_for,
+    nodes_in,
+    steps_in,
 )
 
 #: The logarithms past which a power counts as 0, and as infinite.
@@ -112,17 +114,16 @@ class Arithmetic:
         return self.work.case((self.holds(x, s, 0), v) for s, v in signs.items() if v == v)
 
     def holds(self, a: Expr, sign: str, b: Expr) -> Test:
-        """A comparison. A computed value within rounding of a learned bound is taken to equal it.
+        """A comparison. A logarithm or the like that is within rounding of a long bound equals it.
 
-        Such a bound may be a median, and so the very value that the term has in some row.
+        Such a bound may be a median, and so the very value that numpy gave the term in some row.
         """
         test = self.work.compare(a, sign, b)
         assert isinstance(test, Compare)
         x, bound = test.left, test.right
         if isinstance(x, float) and isinstance(bound, Step):
             return self.holds(bound, sign.translate(str.maketrans("<>", "><")), x)
-        is_computed = isinstance(x, Step) and not isinstance(x.value, Input)
-        if not (is_computed and isinstance(bound, float) and is_long(bound)):
+        if not (isinstance(bound, float) and is_long(bound) and _is_rounded(x)):
             return test
         low, high = (bound + side * _ROUNDING * abs(bound) for side in (-1, 1))
         if sign == "==":
@@ -214,3 +215,10 @@ class Arithmetic:
         if isinstance(value, Apply) and value.function == "**":  # whose underflow may be an error
             branches.insert(0, (self.holds(x, within, _LEAST_LOG / rate), 0.0))
         return self.work.case(branches)
+
+
+def _is_rounded(x: Step | float) -> bool:
+    """Whether a value rests on a function whose last bit differs between programs."""
+    nodes = (node for step in needed_for(steps_in(x)) for node in nodes_in(step.value))
+    exact = ("*", "/", "sqrt", "abs", "floor", "finite")
+    return any(isinstance(node, Apply) and node.function not in exact for node in nodes)

@@ -106,6 +106,9 @@ class _Written:
         variable, work = self.variable, self.work
         self.table = table
         self.codes = match_levels(variable.name, table.values, variable.levels or (), strict=False)
+        if lost := sorted(set(range(len(variable.levels or ()))) - set(self.codes.tolist())):
+            level = quote((variable.levels or ())[lost[0]])
+            raise Unwritable(f"its level {level}, which would not be found in another program")
         unseen = (self.codes < 0) & (table.values.notna().to_numpy() | (not self.takes_missing))
         table.refuse(work, unseen)
         work.refusals += [Missing(table.key)] if unseen[-1] and not self.gaps else []

@@ -88,8 +88,9 @@ class Functions(Arithmetic):
 
     def plogis(self, q: Expr, location: Expr = 0.0, scale: Expr = 1.0) -> Expr:
         z = self.work.named(self.divide(self.subtract(location, q), scale))
-        value = Apply("/", (1.0, self.add(1.0, Apply("exp", (z,)))))
-        return self.work.case([(self.holds(z, ">", GREATEST_LOG), 0.0)], value)
+        share = Apply("/", (1.0, self.add(1.0, Apply("exp", (z,)))))
+        value = self.work.case([(self.holds(z, ">", GREATEST_LOG), 0.0)], share)
+        return value if scale == 1.0 else self.work.case([(self.holds(scale, ">", 0), value)])
 
     def qlogis(self, p: Expr, location: Expr = 0.0, scale: Expr = 1.0) -> Expr:
         p = self.work.named(p)

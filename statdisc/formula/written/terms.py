@@ -82,6 +82,10 @@ def labels_in(
         key = work.read(column, "lower" if folded else "text")
         keys = [tidy(str(label)) for label in labels]
     work.levels[column] = keys, True
+    if folded and (odd := [key for key in keys if not _folds_alike(key)]):
+        raise Unwritable(
+            f"the label {quote(odd[0])}, whose case each program changes in its own way"
+        )
     keys = [key.lower() for key in keys] if folded else keys
     table = tables.closed(key, keys, pd.Series(labels, dtype=object) if values is None else values)
     table.refuse(work, np.arange(len(keys) + 2) == len(keys))
@@ -141,7 +145,9 @@ class TermWriter:
         key = self.work.named(value.expr, self.variable.name)
         if value.logical:
             return tables.closed(key, [0.0, 1.0], pd.array([False, True], dtype="boolean"))
-        keys = sorted({float(v) for v in self._named() if isinstance(v, Real) and math.isfinite(v)})
+        keys = sorted(
+            {float(v) for v in self._named() if isinstance(v, Real | Decimal) and math.isfinite(v)}
+        )
         return Tabled(key, keys, pd.Series([*keys, OTHER_NUMBER, np.nan]))
 
     def refuse_misread(self, value: Expr) -> None:
@@ -313,6 +319,13 @@ class TermWriter:
         keys = [k + 1.0 for k in range(len(ends))]
         place = work.case((holds(step, *end), key) for end, key in zip(ends, keys, strict=True))
         return tables.closed(work.let(f"{step.name} band", place), keys, labels.iloc[last].array)
+
+
+def _folds_alike(label: str) -> bool:
+    """Whether each letter has one capital and one small form, unlike a sharp s or a sigma."""
+    small = label.lower()
+    is_plain = small == label.casefold() == label.upper().lower() and len(small) == len(label)
+    return is_plain and "\N{GREEK SMALL LETTER SIGMA}" not in small
 
 
 def input_steps(writer: TermWriter) -> list[Step]:

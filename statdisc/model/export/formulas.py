@@ -11,6 +11,7 @@ from typing import Any
 
 from statdisc.core import limits
 from statdisc.core.calculation import (
+    INFINITY,
     Among,
     Case,
     Expr,
@@ -28,13 +29,15 @@ from statdisc.model.export.steps import Written
 from statdisc.report.office import put_text
 
 _FORMULA = 8_192  # Excel's limit, in characters
+#: In a cell of several lines, LibreOffice gives a tab the code 1.
+_SPACES = SPACES.replace(" ", "\x01")
 
 
 class Formulas(Notation):
     """The steps stand in column B from row 2, and the inputs in column B from `first_input`."""
 
     missing = '""'
-    functions = {"log": "LN", "**": "POWER"}  # noqa: RUF012
+    functions = {"log": "LN"}  # noqa: RUF012
 
     def __init__(self, written: Written, lists: Any, first_input: int) -> None:
         super().__init__(written)
@@ -92,7 +95,7 @@ class Formulas(Notation):
         """
         closed_up = [" ".join(label.split()) for label in codes]
         labels, plain, numbers = self.listed([*codes], closed_up, [*codes.values()])
-        spaces = (f"CHAR({ord(c)})" if c < " " else f'"{c}"' for c in SPACES.replace(" ", ""))
+        spaces = (f"CHAR({ord(c)})" if c < " " else f'"{c}"' for c in _SPACES)
         spaced = reduce(lambda inner, space: f'SUBSTITUTE({inner},{space}," ")', spaces, text)
         within = f'(SUBSTITUTE({text},{labels},"")<>{text})+(LEN({labels})=0)'
         return f"SUMPRODUCT(EXACT({plain},TRIM({spaced}))*({within})*{numbers})"
@@ -106,10 +109,20 @@ class Formulas(Notation):
             return self._finite(values[0])
         if function == "exp":  # some programs make an error of an underflow
             return f"IF({values[0]}+0<-708,0,EXP({values[0]}))"
+        if function == "**":
+            return self._power(*arguments)
         if function == "floor":  # INT may round to 15 digits first
             whole = f"INT({values[0]})"
             return f"({whole}-IF({_to_the_bit(f'({values[0]})', '<', whole)},1,0))"
         return f"{self.functions.get(function, function.upper())}({','.join(values)})"
+
+    def _power(self, base: Expr, exponent: Expr) -> str:
+        """POWER makes an error of an underflow, which a plain product does not."""
+        a, b = self.factor(base), self.factor(exponent)
+        if exponent == 2.0 or (exponent == 3.0 and not self._is_exact):
+            return f"({'*'.join([a] * int(b))})"
+        beyond = f"IF({b}*LN(ABS({a}))<0,0,POWER(SIGN({a}),{b})*{INFINITY:G})"
+        return f"IFERROR(POWER({a},{b}),{beyond})"
 
     def exact_number(self, value: float) -> str:
         """In two parts, if it has more than the 15 digits that a spreadsheet reads."""

@@ -111,7 +111,9 @@ class Notation(ABC):
         """A side of a comparison or a key, which must not be rounded."""
         if isinstance(value, Step):
             return self.step(value)
-        return self.text(value) if isinstance(value, str) else self.exact_number(value)
+        if isinstance(value, str):
+            return self.text(value)
+        return self.missing if math.isnan(value) else self.exact_number(value)
 
     def label(self, node: Label) -> str:
         return self.number(float(node.code))

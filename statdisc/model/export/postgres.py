@@ -14,6 +14,8 @@ from statdisc.model.export.labels import SPACES
 from statdisc.model.export.query import DOUBLE, ROW, Query
 
 _LEAST = 5e-324
+#: The logarithms of the sizes past which a result is made 0, and infinite.
+_LOW, _HIGH = -743, 690.5
 #: Adding this and taking it away makes 0 of what is far smaller, and leaves what is far larger.
 _FLUSH = 1e-270
 _OVERFLOW = f"CAST('Infinity' AS {DOUBLE})"
@@ -96,11 +98,10 @@ class Postgres(Query):
         if not isinstance(node, Apply) or self._unguarded(node).are_safe:
             return super().value(node)
         *first, last = node.arguments
+        if (bounded := self._by_bounds(node)) is not None:
+            return bounded
         if node.function == "exp":
-            x = self.value(last)
-            return (
-                f"CASE WHEN {x} < -744 THEN 0 WHEN {x} > 690.5 THEN {_OVERFLOW} ELSE exp({x}) END"
-            )
+            return _by_size(x := self.value(last), "0", f"exp({x})", f"({x}) * {_OVERFLOW}")
         a = self.factor(Apply("*", tuple(first)) if len(first) > 1 else first[0])
         b = self.factor(last)
         if node.function == "**":
@@ -108,6 +109,25 @@ class Postgres(Query):
             return _by_size(size, "0", f"power({a}, {b})", f"power(sign({a}), {b}) * {_OVERFLOW}")
         size = f"{_log(a)} {'+' if node.function == '*' else '-'} {_log(b)}"
         return f"{a} * {_by_size(size, '0', '1', _OVERFLOW)} {node.function} {b}"
+
+    def _by_bounds(self, node: Apply) -> str | None:
+        """With a constant, it is enough to look at the size of the other operand."""
+        match node.function, node.arguments:
+            case "**", (x, float(power)) if power >= 1:
+                scale, value = 0.0, f"power({self.value(x)}, {self.value(power)})"
+            case "*", (float(factor), x) if factor > 0:
+                scale, power, value = math.log(factor), 1.0, Query.value(self, node)
+            case _:
+                return None
+        size, (least, most), branches = f"abs({self.value(x)})", self._unguarded(node), []
+        if least < _ANY.least:
+            bound = max(math.exp((_LOW - scale) / power), _LEAST)
+            branches.append(f"WHEN {size} < {bound!r} THEN 0")
+        if most > _ANY.most:
+            large = f"power(sign({self.value(x)}), {self.value(power)}) * {_OVERFLOW}"
+            bound = math.exp(min((_HIGH - scale) / power, 709))
+            branches.append(f"WHEN {size} > {bound!r} THEN {large}")
+        return f"CASE {' '.join(branches)} ELSE {value} END"
 
     def term(self, size: float, node: Expr) -> str:
         if size == 1 and not self._sizes(node).are_safe:  # lest the sum overflow
@@ -179,5 +199,5 @@ def _log(x: str) -> str:
 
 def _by_size(log: str, small: str, safe: str, large: str) -> str:
     """One of three values, by the logarithm of a result's size."""
-    band = f"width_bucket(CAST({log} AS {DOUBLE}), CAST('{{-744,690.5}}' AS {DOUBLE}[]))"
-    return f"CASE {band} WHEN 0 THEN {small} WHEN 1 THEN {safe} ELSE {large} END"
+    band = f"width_bucket(CAST({log} AS {DOUBLE}), CAST('{{{_LOW},{_HIGH}}}' AS {DOUBLE}[]))"
+    return f"CASE {band} WHEN 0 THEN {small} WHEN 2 THEN {large} ELSE {safe} END"

@@ -28,8 +28,6 @@ from statdisc.model.export.steps import Written
 
 DOUBLE, ROW = "DOUBLE PRECISION", "statdisc_row"
 _ARGUMENTS = 100  # of one function in SQLite
-_TRUTHS = "WHEN 'true' THEN 1 WHEN 'false' THEN 0 WHEN '1' THEN 1 WHEN '0' THEN 0"
-_TRUTHS += " WHEN '1.0' THEN 1 WHEN '0.0' THEN 0"
 _CLASH = '/* "Ambiguous" here means that the table has such a column. Use as_sql(prefix=...). */'
 _SPACE_CODES = ", ".join(str(ord(space)) for space in SPACES)
 
@@ -129,7 +127,10 @@ class Query(Notation):
         if is_text(step):
             return self._tidy(text, self.written.keys.get(step, []), read.kind == "lower")
         if read.kind == "boolean":
-            return f"CASE LOWER(TRIM({text})) {_TRUTHS} END"
+            number = self.as_number(column, typed=False)
+            return (
+                f"CASE LOWER(TRIM({text})) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {number} END"
+            )
         if read.kind == "given":
             return f"CASE WHEN LOWER(TRIM({text})) NOT IN ('', 'nan', '-nan') THEN 1 ELSE 0 END"
         return self.as_number(column, typed=read.kind == "decimal")

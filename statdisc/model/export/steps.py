@@ -12,6 +12,7 @@ import numpy as np
 from statdisc.core import limits
 from statdisc.core.calculation import (
     Among,
+    Apply,
     Calculation,
     Compare,
     Expr,
@@ -63,9 +64,8 @@ class Written:
 
     @cached_property
     def compared(self) -> set[Step]:
-        """The steps of the terms on whose last digits a comparison may hang."""
-        tests = (node for node in self._nodes if isinstance(node, Compare))
-        sides = (step for test in tests for step in steps_in(test) if not _is_limit(test))
+        """The steps of the terms whose last digits may decide a comparison or a rounding."""
+        sides = (step for node in filter(_is_abrupt, self._nodes) for step in steps_in(node))
         return set(needed_for(step for step in sides if step.number <= self.last_term))
 
     @property
@@ -73,8 +73,13 @@ class Written:
         return (node for step in self.steps for node in nodes_in(step.value))
 
 
-def _is_limit(test: Compare) -> bool:
-    return isinstance(test.right, float) and abs(test.right) >= limits.MAGNITUDE
+def _is_abrupt(node: Expr | Test) -> bool:
+    match node:
+        case Compare(_, _, float(bound)):
+            return abs(bound) < limits.MAGNITUDE
+        case Compare() | Lookup() | Among() | Apply("floor"):
+            return True
+    return False
 
 
 def write_out(model: Model[Any], *, every_column: bool = False) -> Written:

@@ -144,7 +144,7 @@ def from_version_6(content: Content) -> Content:
 def _hair(middle: Any, gap: Any) -> Any:
     """That of version 7, for cuts between two values that lie `gap` from their `middle`."""
     single = 2.0**-23 * (np.abs(middle) + gap)
-    return 1e-7 * gap + np.where(single < gap / 2, single, 0)
+    return np.minimum(1e-7 * gap + np.where(single < gap / 2, single, 0), 0.25)
 
 
 #: From each version to the next.
