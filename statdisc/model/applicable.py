@@ -196,7 +196,7 @@ class Applicable(Generic[R]):
         dialect : {"duckdb", "postgres", "sqlite"}
             The database that will run the query.
         prefix : str
-            What the names of the added columns begin with, such as "new_" for a table that has been
+            What the names of the added columns begin with, such as ``"new_"`` for a table that was
             scored before.
 
         Examples
