@@ -249,6 +249,14 @@ def test_a_term_that_lands_on_its_bound_falls_on_the_side_of_predict(tables, ter
     check(engines.by_equations(fit, frame), *answers(fit, frame))
 
 
+@pytest.mark.parametrize("sign", [">", ">=", "=="])
+def test_the_rows_at_the_median_of_a_logarithm_stay_at_it(tables, sign):
+    """log(1 + x) lies above log1p(x) at the first of these medians, and below at the second."""
+    for median in (0.1, 0.2):
+        frame = doses(60).assign(dose=np.tile([median / 2, median, 2 * median], 20))
+        tables.check(sd.lda(f"y ~ I(log1p(dose) {sign} median(log1p(dose)))", frame), frame)
+
+
 def test_a_cube_root_is_that_of_r():
     fit = sd.lda("y ~ I(m^(1 / 3))", {"y": list("aabb"), "m": [27, 27, 1, 8]})
     assert fit.means.iloc[0, 0] == 3
