@@ -1,7 +1,6 @@
 """Many rows, columns or classes: a call holds and draws what its job needs, or names a limit."""
 
 import io
-import tracemalloc
 from functools import cache
 
 import matplotlib.pyplot as plt
@@ -12,6 +11,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import statdisc as sd
+from benchmarks.harness import peak_megabytes
 from statdisc.core import limits
 from statdisc.families.gaussian import typicality
 from statdisc.families.logit.basis import Basis
@@ -33,15 +33,6 @@ def classes(g, each=8, p=2):
 @cache
 def fitted(method, g, formula="y ~ ."):
     return method(formula, classes(g))
-
-
-def megabytes(call):
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1] / 1e6
-    finally:
-        tracemalloc.stop()
 
 
 def calls_of(monkeypatch, owner, name):
@@ -94,15 +85,15 @@ def test_a_crowded_tuning_plot_keeps_the_chosen_line():
 
 def test_the_plots_of_a_wide_fit_hold_no_grid_of_all_columns():
     fit = sd.rda("y ~ .", classes(3, 10, 3_000), pooling=0.5)
-    assert megabytes(fit.plot) < 30
+    assert peak_megabytes(fit.plot) < 30
     with pytest.raises(sd.StatdiscError, match="3,000 variables; the limit is 1,000"):
         fit.plot("regions")
 
 
 def test_a_grid_is_expanded_and_scored_in_parts(monkeypatch):
     fit = sd.lda("y ~ .", classes(2, 600).assign(f=pd.Categorical(np.arange(1200) // 4)))
-    assert megabytes(lambda: fit.plot("regions")) < 100  # the whole grid has 139
-    assert megabytes(lambda: fitted(sd.lda, 100).plot("scores", regions=True)) < 100  # 128
+    assert peak_megabytes(lambda: fit.plot("regions")) < 100  # the whole grid has 139
+    assert peak_megabytes(lambda: fitted(sd.lda, 100).plot("scores", regions=True)) < 100  # 128
     monkeypatch.setattr(limits, "CELLS", 1_000_000)
     with pytest.raises(sd.StatdiscError, match="grid of the regions"):
         fit.plot("regions")
@@ -118,7 +109,7 @@ def test_the_tests_of_proportional_odds_factor_no_large_matrix_twice(monkeypatch
 def test_nor_do_they_hold_the_rows_by_classes(monkeypatch):
     data = classes(100, 200)
     sd.ordinal("y ~ .", classes(3)).proportional_odds()
-    assert megabytes(sd.ordinal("y ~ .", data).proportional_odds) < 16
+    assert peak_megabytes(sd.ordinal("y ~ .", data).proportional_odds) < 16
     monkeypatch.setattr(limits, "TABLE_CELLS", 1_000_000)
     with pytest.raises(sd.StatdiscError, match="1,000,000 rows times thresholds"):
         sd.ordinal("y ~ .", data).proportional_odds()
@@ -139,7 +130,7 @@ def test_too_many_rows_by_classes_are_refused_before_they_are_held(member):
             call(*new)
 
     new, fit = crowd(), fitted(sd.lda, 1_000)
-    assert megabytes(lambda: refused(getattr(fit, member), new)) < 100
+    assert peak_megabytes(lambda: refused(getattr(fit, member), new)) < 100
     if member != "predict_set":
         refused(getattr(sd.lda("y ~ .", new), member))
 
@@ -172,7 +163,7 @@ def test_a_fit_that_would_hold_too_many_rows_by_classes_is_refused(fit, limit):
             fit("y ~ .", data)
 
     data = crowd()[:101_000]
-    assert megabytes(refused) < 100
+    assert peak_megabytes(refused) < 100
 
 
 def test_work_in_parts_holds_less_and_finds_the_same(monkeypatch):
@@ -191,7 +182,7 @@ def test_work_in_parts_holds_less_and_finds_the_same(monkeypatch):
         for module in (predictor, typicality, components):
             monkeypatch.setattr(module, "_CELLS", cells)
         tables = []
-        return tables, [megabytes(lambda call=call: tables.append(call())) for call in calls]
+        return tables, [peak_megabytes(lambda call=call: tables.append(call())) for call in calls]
 
     for expected, most, found, held in zip(*run(10**9), *run(30_000), strict=True):
         assert_frame_equal(found, expected)

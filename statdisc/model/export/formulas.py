@@ -104,13 +104,13 @@ class Formulas(Notation):
         return f'IF(ISNUMBER({cell}),IF(ABS({cell})<{limits.MAGNITUDE:G},{cell},""),"")'
 
     def call(self, function: str, arguments: tuple[Expr, ...]) -> str:
+        if function == "**":
+            return self._power(*arguments)
         values = list(map(self.value, arguments))
         if function == "finite":
             return self._finite(values[0])
         if function == "exp":  # some programs make an error of an underflow
             return f"IF({values[0]}+0<-708,0,EXP({values[0]}))"
-        if function == "**":
-            return self._power(*arguments)
         if function == "floor":  # INT may round to 15 digits first
             whole = f"INT({values[0]})"
             return f"({whole}-IF({_to_the_bit(f'({values[0]})', '<', whole)},1,0))"
