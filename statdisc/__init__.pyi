@@ -1,9 +1,15 @@
 # The public names, for the package itself and for type checkers.
 
 from . import datasets as datasets
-from .core.errors import StatdiscError as StatdiscError, StatdiscWarning as StatdiscWarning
-from .core.method import Method as Method, Rule as Rule
-from .core.sample import Sample as Sample
+from .assess.schemes import (
+    CV as CV,
+    LOO as LOO,
+    Bootstrap as Bootstrap,
+    NestedCV as NestedCV,
+    Subsample as Subsample,
+)
+from .base.errors import StatdiscError as StatdiscError, StatdiscWarning as StatdiscWarning
+from .export.equations import Equations as Equations
 from .families.custom import fit as fit
 from .families.densities.functions import kda as kda, naive_bayes as naive_bayes
 from .families.densities.result import KernelFit as KernelFit, NaiveBayesFit as NaiveBayesFit
@@ -29,28 +35,23 @@ from .families.trees.c45_result import C45Fit as C45Fit
 from .families.trees.cart_result import CartFit as CartFit
 from .families.trees.functions import c45 as c45, tree as tree
 from .families.trees.listing import Rules as Rules
+from .fits.estimator import Classifier as Classifier
+from .fits.fit import Fit as Fit
+from .fits.load import load as load
+from .learn.method import Method as Method, Rule as Rule
+from .learn.sample import Sample as Sample
+from .learn.step import Step as Step, Transform as Transform
 from .measures.functions import (
     feature_measures as feature_measures,
     lp_distance as lp_distance,
     lp_measure as lp_measure,
 )
 from .measures.report import FeatureReport as FeatureReport
-from .model.confusion import Confusion as Confusion
-from .model.diagnostics import Diagnostics as Diagnostics
-from .model.error import ErrorEstimate as ErrorEstimate, ErrorTable as ErrorTable
-from .model.estimator import Classifier as Classifier
-from .model.export.equations import Equations as Equations
-from .model.fit import Fit as Fit
-from .model.load import load as load
-from .model.permutation import PermutationTest as PermutationTest
 from .report.report import Report as Report
-from .resampling.schemes import (
-    CV as CV,
-    LOO as LOO,
-    Bootstrap as Bootstrap,
-    NestedCV as NestedCV,
-    Subsample as Subsample,
-)
+from .results.confusion import Confusion as Confusion
+from .results.diagnostics import Diagnostics as Diagnostics
+from .results.error import ErrorEstimate as ErrorEstimate, ErrorTable as ErrorTable
+from .results.permutation import PermutationTest as PermutationTest
 from .search.calibrate import calibrate as calibrate
 from .search.compare import compare as compare
 from .search.comparison import Comparison as Comparison

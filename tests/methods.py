@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import statdisc as sd
-from statdisc.model.family import family_names
+from statdisc.calls.family import family_names
 
 #: Every fitting function, at its defaults.
 FUNCTIONS = {name: getattr(sd, name) for name in family_names()}

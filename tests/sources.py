@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from statdisc.model.fit import model_of
+from statdisc.fits.fit import origin_of
 
 FORMULA = "y ~ x1 + scale(x2) + log(z) + f"
 
@@ -76,7 +76,7 @@ ENGINES = {
 
 def passes(fit):
     """How often the fit's source has been read."""
-    return model_of(fit).origin("")[1].stream.passes
+    return origin_of(fit).design.stream.passes
 
 
 def gap(first, second, new):

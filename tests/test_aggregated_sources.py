@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import statdisc as sd
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame
+from statdisc.frames.frame import Frame
 from statdisc.streams.column import Column, Learning
 from statdisc.streams.rounding import find_roundings
 from tests.sources import gap, passes

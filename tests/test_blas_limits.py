@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from statdisc.core.threads import single_threaded_blas
+from statdisc.base.threads import single_threaded_blas
 
 BLAS = np.show_config(mode="dicts")["Build Dependencies"]["blas"]["name"]
 

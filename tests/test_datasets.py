@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import statdisc as sd
-from statdisc.core.errors import StatdiscError
+from statdisc.base.errors import StatdiscError
 from tests.support import dataset
 
 CLASS_SIZES = {

@@ -19,7 +19,7 @@ from distributed import Client, LocalCluster
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import statdisc as sd
-from statdisc.model.family import family_names
+from statdisc.calls.family import family_names
 from statdisc.streams import stream
 from tests.sources import ENGINES, FORMULA, arrow, gap, partitioned, pieces, visits, write
 from tests.support import hostile, quietly

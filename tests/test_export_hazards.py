@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 import statdisc as sd
-from statdisc.formula.columns import as_typed
-from statdisc.model.export.labels import SPACES, respellings
+from statdisc.export.labels import SPACES, respellings
+from statdisc.frames.columns import as_typed
 from tests import engines
 from tests.engines import answers, check
 from tests.support import HERE, dataset, mixed, quietly

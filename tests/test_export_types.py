@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import statdisc as sd
-from statdisc.model.fit import model_of
+from statdisc.fits.fit import origin_of
 from tests import engines
 from tests.engines import answers, check
 from tests.support import quietly, slow
@@ -118,7 +118,7 @@ def test_a_query_answers_as_predict_does_on_the_table(dialect, seed, request):
 
 def readable(fit, new):
     """The rows, but for those that `predict` may refuse for a column which the rule never reads."""
-    if len(fit.equations().inputs) == len(model_of(fit).predictor.encoder.inputs):
+    if len(fit.equations().inputs) == len(origin_of(fit).pipeline.encoder.inputs):
         return new
     return new[pd.notna(answers(fit, new)[0])]
 

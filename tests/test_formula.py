@@ -16,8 +16,8 @@ from pandas.testing import assert_frame_equal
 
 import statdisc as sd
 from statdisc.formula.design import build_design
-from statdisc.formula.frame import Frame
 from statdisc.formula.tokens import backticked
+from statdisc.frames.frame import Frame
 from tests.support import blobs, dataset, mixed, quietly, reference
 
 FRAME = mixed(0).assign(h=np.arange(90) % 4 == 0, k=np.arange(90) % 5)

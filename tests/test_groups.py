@@ -15,8 +15,8 @@ from sklearn import model_selection
 from statsmodels.discrete.discrete_model import MNLogit
 
 import statdisc as sd
-from statdisc.core.method import PriorRule
 from statdisc.families.logit import sandwich
+from statdisc.learn.method import PriorRule
 from tests.methods import METHODS
 from tests.support import dataset, mixed, noise, quietly, reference, words
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
-from statdisc.core.inner_folds import InnerFolds
+from statdisc.learn.inner_folds import InnerFolds
 from tests.support import noise
 
 FOR_THE_RARE = [{"priors": "equal"}, {"costs": {(1, 0): 19}}]

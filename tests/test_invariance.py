@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
-from statdisc.core.errors import silently
+from statdisc.base.errors import silently
 from tests.methods import FUNCTIONS
 from tests.support import mixed
 

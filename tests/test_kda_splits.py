@@ -8,12 +8,12 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
 import statdisc as sd
-from statdisc.core.folds import hold_out
-from statdisc.core.method import refit_scores
-from statdisc.core.sample import Sample
+from statdisc.assess.plan import plan_of
 from statdisc.families.densities import kda, kernels, loops
 from statdisc.families.densities.kda import KDA
-from statdisc.resampling.plan import plan_of
+from statdisc.learn.folds import hold_out
+from statdisc.learn.sample import Sample
+from statdisc.pipeline.pipeline import refit_scores
 
 ROWS = 45
 WEIGHTED = {"weights": np.linspace(0.3, 3, ROWS), "given_priors": np.array([0.2, 0.5, 0.3])}

@@ -15,8 +15,8 @@ from pandas.testing import assert_frame_equal
 import statdisc as sd
 from statdisc.formula.design import build_design
 from statdisc.formula.tree import evaluate
-from statdisc.model.saving.older_terms import terms_from_version_5
-from statdisc.model.saving.terms import read_term
+from statdisc.store.older_terms import terms_from_version_5
+from statdisc.store.terms import read_term
 from tests.support import blobs, words
 
 K = np.arange(120)

@@ -15,12 +15,12 @@ from scipy.stats import multivariate_normal, norm
 from sklearn.svm import SVC
 
 import statdisc as sd
-from statdisc.core import threads
+from statdisc.assess import refits, tally
+from statdisc.base import threads
 from statdisc.families.logit.likelihood import Likelihood
 from statdisc.families.neighbors.search import Index
 from statdisc.families.svm.machines import Machines
 from statdisc.families.trees import growth, presort
-from statdisc.resampling import refits, tally
 from statdisc.search import losses
 from tests.support import noise
 

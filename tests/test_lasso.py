@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import statdisc as sd
-from statdisc.core.inner_folds import InnerFolds
 from statdisc.families.lasso.lasso import Lasso
+from statdisc.learn.inner_folds import InnerFolds
 from tests.support import Literal, blobs, mixed, noise, quietly, reference
 
 R = reference("wide")
@@ -80,7 +80,7 @@ def test_params_give_the_probabilities():
 def test_auto_takes_the_least_loss_of_literal_refits_and_1se_a_larger_penalty():
     frame = blobs().join(noise(0, 120, 8).drop(columns="y").add_prefix("n"))
     fit = sd.lasso("y ~ .", frame)
-    path, sample = fit.path, fit._model.training("").design.sample
+    path, sample = fit.path, fit._origin.design.sample
     X = (sample.X - sample.X.mean(axis=0)) / sample.X.std(axis=0)
     folds, total = InnerFolds.of(X, sample, 10), 0
     for fold in range(10):

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import statdisc as sd
-from statdisc.core import limits
+from statdisc.base import limits
 from statdisc.formula.operations import KNOWN
-from statdisc.model.saving.file import checksum, depth
+from statdisc.store.file import checksum, depth
 from tests.released.save_fits import halved
 from tests.support import HERE, blobs, mixed, slow
 

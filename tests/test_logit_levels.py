@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import statdisc as sd
-from statdisc.core.search import AFTER_SELECTION
+from statdisc.pipeline.records import AFTER_SELECTION
 from tests.sources import arrow
 from tests.support import dataset, noise, quietly, shifted, words
 

@@ -6,12 +6,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
-from statdisc.core.method import refit_scores
-from statdisc.core.sample import Split
+from statdisc.assess.plan import plan_of
 from statdisc.families.gaussian.sweeps import Sweeps
 from statdisc.families.gaussian.wilks import Wilks
-from statdisc.model.fit import model_of
-from statdisc.resampling.plan import plan_of
+from statdisc.fits.fit import origin_of
+from statdisc.learn.sample import Split
+from statdisc.pipeline.pipeline import refit_scores
 from tests.support import quietly
 
 SCHEMES = [sd.CV(4), sd.Subsample(4, 0.45), sd.Bootstrap(6), sd.LOO()]
@@ -32,7 +32,8 @@ def strained(classes, seed=0, rows=150):
 
 def both_ways(fit, schemes=SCHEMES, most=25):
     """For some splits of each scheme, the shortcut's posteriors (or None) and the literal ones."""
-    _, method, design, _ = model_of(fit).training("")
+    origin = origin_of(fit)
+    method, design = origin.method, origin.design
     shortcut = method.shortcut(sample := design.sample)
     for scheme in schemes:
         splits = list(plan_of(scheme, sample).splits)[:most]
@@ -64,7 +65,8 @@ def test_the_logit_declines_the_splits_that_separate_and_equals_the_rest(formula
 def test_the_logit_declines_a_split_in_which_a_column_is_lost(row):
     frame, pair = strained(2), np.array([row, row + 1])
     frame["pair"] = frame.index.isin(pair) * 1.0
-    _, method, _, sample = model_of(sd.multilogit("y ~ x2 + pair", frame)).training("")
+    origin = origin_of(sd.multilogit("y ~ x2 + pair", frame))
+    method, sample = origin.method, origin.sample
     without = [Split(np.delete(np.arange(150), test), test) for test in (pair, pair + 2)]
     lost, whole = method.shortcut(sample).many(without)
     assert lost is None and whole is not None
@@ -73,7 +75,8 @@ def test_the_logit_declines_a_split_in_which_a_column_is_lost(row):
 @pytest.mark.parametrize("formula", ["y ~ x2 + once", "y ~ x2 + x3 + I(x2 + x3)"])
 def test_a_logit_at_its_limit_or_aliased_has_no_shortcut(formula):
     fit = quietly(sd.multilogit)(formula, strained(2), penalty=0)
-    _, method, _, sample = model_of(fit).training("")
+    origin = origin_of(fit)
+    method, sample = origin.method, origin.sample
     assert method.shortcut(sample) is None
 
 
@@ -126,7 +129,8 @@ def test_a_search_with_a_tie_is_left_to_the_literal_one():
     half = np.random.default_rng(0).normal(size=(40, 2)) + np.arange(40)[:, None] % 2
     frame = pd.DataFrame(np.r_[half, half[:, ::-1], half[:1]], columns=["a", "b"])
     fit = sd.stepwise("y ~ .", frame.assign(y=np.arange(81) % 2), size=1)
-    _, method, design, _ = model_of(fit).training("")
+    origin = origin_of(fit)
+    method, design = origin.method, origin.design
     rows = np.arange(81)
     tied, untied = method.shortcut(design.sample).many(
         [Split(rows[:80], rows[80:]), Split(rows[2:], rows[:2])]
@@ -136,7 +140,7 @@ def test_a_search_with_a_tie_is_left_to_the_literal_one():
 
 def test_sweeps_give_the_ratios_of_determinants():
     frame = strained(3)
-    _, _, _, sample = model_of(sd.lda("y ~ x1 + x2 + x3 + g", frame)).training("")
+    sample = origin_of(sd.lda("y ~ x1 + x2 + x3 + g", frame)).sample
     terms, sweeps = list(sample.terms), Sweeps([Wilks(sample)])
 
     def log_wilks(held):

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from statdisc.core.decision import Decision
-from statdisc.core.method import refit_scores
-from statdisc.core.sample import Sample
 from statdisc.families.neighbors import search
 from statdisc.families.neighbors.knn import KNN
 from statdisc.families.neighbors.search import Index
+from statdisc.learn.decision import Decision
+from statdisc.learn.sample import Sample
+from statdisc.pipeline.pipeline import refit_scores
 
 seeds = st.integers(0, 10_000)
 

@@ -7,11 +7,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import statdisc as sd
-from statdisc.core.method import refit_scores
-from statdisc.core.sample import Sample, Split
+from statdisc.assess import refits
+from statdisc.assess.plan import plan_of
 from statdisc.families.neighbors.knn import KNN
-from statdisc.resampling import refits
-from statdisc.resampling.plan import plan_of
+from statdisc.learn.sample import Sample, Split
+from statdisc.pipeline.pipeline import refit_scores
 from statdisc.search.tune import Tuned
 from tests.support import Literal, dataset
 

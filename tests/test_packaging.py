@@ -122,7 +122,7 @@ def test_a_missing_extra_is_named(feature, monkeypatch, tmp_path):
     assert package in bounds(EXTRAS[extra])
     monkeypatch.chdir(tmp_path)
     # Hiding pyarrow from everyone would break pandas, which has found it by now.
-    monkeypatch.setattr("statdisc.core.extras.importlib", SimpleNamespace(import_module=missing))
+    monkeypatch.setattr("statdisc.base.extras.importlib", SimpleNamespace(import_module=missing))
     check_extras.assert_refuses(feature, extra, package)
 
 

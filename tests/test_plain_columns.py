@@ -12,10 +12,11 @@ from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import statdisc as sd
-from statdisc.core.deferred import Deferred
-from statdisc.formula import plain, runs
+from statdisc.base.deferred import Deferred
+from statdisc.fits.fit import origin_of
+from statdisc.formula import runs
 from statdisc.formula.encoder import Encoder
-from statdisc.model.fit import model_of
+from statdisc.frames import plain
 from tests.support import noise, quietly
 
 
@@ -41,7 +42,8 @@ def outcome(formula, frame, **given):
             fit = sd.lda(formula, frame, shrinkage=0.5, **given)
         except sd.StatdiscError as error:
             return False, str(error)
-        _, _, design, sample = model_of(fit).training("")
+        origin = origin_of(fit)
+        design, sample = origin.design, origin.sample
         encoder = design.encoder
         found = [
             design.formula.text(),
@@ -51,7 +53,7 @@ def outcome(formula, frame, **given):
             repr(tuple(encoder.recipes)),
             [(v, each.expression, each.name, each.levels) for v, each in encoder.variables.items()],
             sample.X.tolist(),
-            model_of(fit).overview.n_terms,
+            origin_of(fit).overview.n_terms,
             fit.predict_proba(frame[::-1]).round(12).fillna(-1).to_numpy().tolist(),
             round(fit.error(sd.CV(2)).log_loss, 10),
         ]
@@ -137,7 +139,7 @@ def test_very_many_whole_numbers_as_labels(labels):
     frame = pd.DataFrame({"y": y, "x": np.sin(np.arange(len(y)))})
     fit = quietly(sd.lda)("y ~ x", frame)
     assert fit.classes == sorted(labels)
-    assert_array_equal(np.array(fit.classes)[model_of(fit).training("").sample.y], y)
+    assert_array_equal(np.array(fit.classes)[origin_of(fit).sample.y], y)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +172,7 @@ def test_a_dict_is_answered_as_a_frame_is(monkeypatch, method, terms, changes):
         except sd.StatdiscError as error:
             return pd.Series(str(error)), pd.DataFrame()
 
-    assert changes or model_of(fit).predictor.encoder.encode_row(row)
+    assert changes or origin_of(fit).pipeline.encoder.encode_row(row)
     decision, proba = answers()
     monkeypatch.setattr(Encoder, "encode_row", lambda *_: None)
     assert_series_equal(decision, answers()[0])
@@ -207,7 +209,7 @@ def test_a_tall_frame_lends_its_numbers_and_is_left_as_it_was(
     new["y"] = np.arange(60) % 2
     before, copied = new.copy(), answers()
     monkeypatch.setattr(plain, "_TALL", 1)
-    X = model_of(fit).encode(new).X
+    X = origin_of(fit).encode(new).X
     lent &= method is not sd.knn and not pd.__version__.startswith("2.")  # which slices by copying
     assert np.shares_memory(X, numbers) == lent
     for found, expected in zip([*answers(), new], [*copied, before], strict=True):

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
-from statdisc.core.inner_folds import InnerFolds
 from statdisc.families.pls.plsda import PLSDA
+from statdisc.learn.inner_folds import InnerFolds
 from tests.support import blobs, mixed, reference
 
 R = reference("wide")["pls"]
@@ -45,7 +45,7 @@ def test_every_number_of_components_comes_from_one_fit():
 
 def test_auto_goes_by_the_brier_score_of_literal_refits():
     fit = sd.plsda("object ~ .", sd.datasets.load("sonar"))
-    sample = fit._model.training("").sample
+    sample = fit._origin.sample
     X = (sample.X - sample.X.mean(axis=0)) / sample.X.std(axis=0, ddof=1)
     folds, total = InnerFolds.of(X, sample, 10), 0
     for fold in range(10):

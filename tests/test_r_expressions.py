@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import statdisc as sd
 from statdisc.formula.design import build_design
-from statdisc.formula.reading import read_frame
+from statdisc.frames.reading import read_frame
 from tests.support import quietly, reference
 
 R = reference("expressions")

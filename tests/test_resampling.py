@@ -12,7 +12,7 @@ from sklearn import metrics, model_selection
 from statsmodels.stats.proportion import proportion_confint
 
 import statdisc as sd
-from statdisc.model.family import as_method
+from statdisc.calls.family import as_method
 from tests.support import Literal, blobs, dataset, mixed, noise, quietly, reference
 
 FORMULA = "y ~ x1 + x2"

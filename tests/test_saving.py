@@ -23,7 +23,7 @@ from scipy.stats import norm
 from sklearn.naive_bayes import GaussianNB
 
 import statdisc as sd
-from statdisc.model.family import as_method
+from statdisc.calls.family import as_method
 from tests.methods import BUILT_IN, FUNCTIONS
 from tests.released.calls import FITS, flatten, members
 from tests.support import Literal, blobs, dataset, hostile, mixed, near, noise, quietly
@@ -370,7 +370,7 @@ def test_a_loaded_fit_checks_new_data_as_the_fit_did(again):
 )
 def test_awkward_fits_are_saved(again, fit):
     fit = quietly(fit)()
-    data, summary = fit._model.assessor.training.design.frame.table, quietly(fit.summary)()
+    data, summary = fit._origin.design.frame.table, quietly(fit.summary)()
     assert quietly(again(fit).summary)().tables.keys() == summary.tables.keys()
     assert repr(again(fit).summary(None)) == repr(fit.summary(None))
     assert_same(again(fit).predict_proba(data), fit.predict_proba(data))

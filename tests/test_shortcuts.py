@@ -6,11 +6,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
-from statdisc.core.auc import one_vs_rest_auc
-from statdisc.core.folds import hold_out
-from statdisc.model.family import as_method
-from statdisc.model.fit import model_of
-from statdisc.resampling import refits, schemes
+from statdisc.assess import refits, schemes
+from statdisc.assess.auc import one_vs_rest_auc
+from statdisc.calls.family import as_method
+from statdisc.fits.fit import origin_of
+from statdisc.learn.folds import hold_out
 from tests.methods import FUNCTIONS
 from tests.support import Literal, blobs, quietly
 
@@ -52,7 +52,7 @@ def test_no_split_is_refitted_literally(literal_refits, method, keywords, hows):
 @pytest.mark.parametrize("method", [sd.lda, sd.qda, sd.fisher, sd.knn])
 def test_leave_one_out_runs_through_no_split(monkeypatch, method):
     splits = []
-    monkeypatch.setattr("statdisc.resampling.runs.hold_out", lambda *args: splits.append(1))
+    monkeypatch.setattr("statdisc.assess.runs.hold_out", lambda *args: splits.append(1))
     assert method(FORMULA, blobs()).error("loo").proba.notna().all(axis=None)
     assert not splits
 
@@ -119,7 +119,8 @@ def test_a_shortcut_scores_a_row_without_regard_to_its_class(function):
     frame = pd.DataFrame(rng.integers(2, size=(600, 2)), columns=["x1", "x2"])
     frame["y"] = (rng.random(600) < 0.3 + 0.25 * frame["x1"]) * 1
     fit = quietly(function)(FORMULA, frame, **(HALF_POOLED if function is sd.rda else {}))
-    _, method, design, _ = model_of(fit).training("")
+    origin = origin_of(fit)
+    method, design = origin.method, origin.design
     shortcut = method.shortcut(design.sample)
     for fold in range(5):
         split = hold_out(rows % 5, fold)

@@ -12,14 +12,14 @@ from pandas.testing import assert_frame_equal
 
 import statdisc as sd
 from benchmarks.harness import peak_megabytes
-from statdisc.core import limits
+from statdisc.base import limits
 from statdisc.families.gaussian import typicality
 from statdisc.families.logit.basis import Basis
 from statdisc.families.pls import components
 from statdisc.families.svm import machines
 from statdisc.families.svm.calibration import fit_sigmoids
-from statdisc.formula.frame import Frame
-from statdisc.model import predictor
+from statdisc.frames.frame import Frame
+from statdisc.pipeline import pipeline as predictor
 
 pytestmark = pytest.mark.filterwarnings("ignore::statdisc.StatdiscWarning")
 

@@ -19,7 +19,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import statdisc as sd
-from statdisc.core import threads
+from statdisc.base import threads
 from statdisc.families.svm import solver
 from statdisc.report.content import Content
 from tests.methods import METHODS
@@ -406,7 +406,7 @@ import os
 for name in [name for name in os.environ if name.endswith("_NUM_THREADS")]:
     del os.environ[name]
 import joblib, threadpoolctl
-from statdisc.core.threads import thread_count
+from statdisc.base.threads import thread_count
 print(thread_count() > 1)
 with threadpoolctl.threadpool_limits(1):
     print(thread_count())

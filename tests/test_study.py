@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 
 import statdisc as sd
 from benchmarks import paper_study
-from statdisc.core.method import Method, PriorRule
+from statdisc.learn.method import Method, PriorRule
 from statdisc.study.run import Protocol, prepare
 from tests.support import blobs, dataset, outside
 

@@ -12,9 +12,9 @@ from scipy.special import expit
 from sklearn.svm import SVC
 
 import statdisc as sd
-from statdisc.core.sample import Sample
 from statdisc.families.svm import machines as svm, solver
 from statdisc.families.svm.calibration import couple, fit_sigmoids
+from statdisc.learn.sample import Sample
 from tests.nonparametric_cases import each_case, halves
 from tests.support import blobs, dataset
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.model_selection import PredefinedSplit
 
 import statdisc as sd
-from statdisc.model.fit import model_of
+from statdisc.fits.fit import origin_of
 from tests.support import noise
 
 COUNTS = pd.DataFrame({"y": list("aabb") * 2, "f": list("uvuv") * 2, "h": list("ppppqqqq")})
@@ -23,7 +23,7 @@ def table(total, method=sd.lda):
 
 
 def sample_of(fit):
-    return model_of(fit).training("").design.sample
+    return origin_of(fit).design.sample
 
 
 @pytest.mark.parametrize("total", [699.5, 1234.5, 10_000, 6e6, 1e15])

@@ -8,13 +8,13 @@ import pytest
 from numpy.testing import assert_array_equal, assert_equal
 
 import statdisc as sd
-from statdisc.core import compiled
-from statdisc.core.folds import hold_out
-from statdisc.core.sample import Split
+from statdisc.base import compiled
 from statdisc.families.trees import gain_ratio, growth, pessimistic, presort
 from statdisc.families.trees.c45 import C45
 from statdisc.families.trees.cart import CART
-from statdisc.model.fit import model_of
+from statdisc.fits.fit import origin_of
+from statdisc.learn.folds import hold_out
+from statdisc.learn.sample import Split
 from tests.support import dataset, quietly, run
 
 ROWS = 90
@@ -45,7 +45,7 @@ def awkward(holes=True, **given):
     if holes:
         frame = frame.mask(rng.random(frame.shape) < [0.1, 0, 0.1, 0, 0, 0])
     fit = quietly(sd.c45)("y ~ .", frame.assign(y=y), **given)
-    return model_of(fit).training("the test").sample
+    return origin_of(fit).sample
 
 
 def splits():
@@ -99,7 +99,7 @@ def test_c45_borrows_only_the_branches_that_a_refit_would_grow(seed, levels):
     frame["a"] = frame["a"].mask(rng.random(41) < 0.2)
     # 12 levels are fewer than 30% of 41 rows, and not of 40.
     frame = frame.assign(y=y, g=pd.Categorical(every % levels))
-    sample = model_of(quietly(sd.c45)("y ~ .", frame)).training("the test").sample
+    sample = origin_of(quietly(sd.c45)("y ~ .", frame)).sample
 
     def grown(rows, whole=None):
         data = presort.presort(sample).learning(Split(rows, rows))
@@ -140,7 +140,7 @@ def test_the_radix_sort_orders_ties_as_numpys_sort_does(monkeypatch):
 def test_a_held_out_row_that_alone_lacks_its_values_follows_a_surrogate():
     iris = dataset("iris").copy()
     iris.loc[0, ["petal_length", "petal_width"]] = np.nan
-    sample = model_of(sd.tree("species ~ .", iris)).training("the test").sample
+    sample = origin_of(sd.tree("species ~ .", iris)).sample
     split = hold_out(np.arange(150), 0)
     by_grid = CART.path([CART(0), CART(0.1)], *sample.split(split))
     # Its short sepal marks it as setosa, where the majority would lead it astray.

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import statdisc as sd
-from statdisc.model.fit import model_of
+from statdisc.fits.fit import origin_of
 from tests.support import dataset
 from tests.tree_cases import each_tree, formula_of, with_holes
 
@@ -63,9 +63,9 @@ def test_subtrees_are_rparts(case):
 
 
 def on_rparts_folds(fit, case):
-    model = model_of(fit)
-    sample = model.training("cp_table").sample
-    return model.method.cp_table(model.predictor.rule, sample, np.array(case["fold"]))
+    model = origin_of(fit)
+    sample = model.sample
+    return model.pipeline.method.cp_table(model.pipeline.rule, sample, np.array(case["fold"]))
 
 
 # With costs or without surrogates, rpart's table is at odds with its own predictions.

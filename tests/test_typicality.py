@@ -8,8 +8,8 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 import statdisc as sd
+from statdisc.calls.family import as_method
 from statdisc.families.gaussian import inference
-from statdisc.model.family import as_method
 from tests.support import HERE, Literal, blobs, dataset, mixed, noise, quietly, reference, words
 
 WINE = dataset("wine")

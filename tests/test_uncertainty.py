@@ -13,7 +13,7 @@ from sklearn import metrics, model_selection
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 import statdisc as sd
-from statdisc.resampling.permutations import shuffled
+from statdisc.assess.permutations import shuffled
 from tests.support import blobs, dataset, mixed, noise, quietly, reference, words
 
 CREDIT, FIVE = dataset("credit"), {("bad", "good"): 5}

@@ -10,7 +10,7 @@ from pandas import cut  # noqa: F401 (a formula calls it)
 from pandas.testing import assert_frame_equal
 
 import statdisc as sd
-from statdisc.core.errors import nearest
+from statdisc.base.errors import nearest
 from statdisc.formula.design import build_design
 from tests.support import quietly, survey
 

@@ -14,7 +14,7 @@ from joblib.externals.loky import reusable_executor
 from pandas.testing import assert_frame_equal
 
 import statdisc as sd
-from statdisc.core import jobs
+from statdisc.base import jobs
 from tests.support import mixed, noise, run
 
 
@@ -99,7 +99,8 @@ def test_no_process_holds_the_file_when_it_is_removed(monkeypatch):
 
 FORKED = """
 import os, signal, threading, warnings, threadpoolctl, statdisc as sd
-from statdisc.core import jobs, threads
+from statdisc.base import jobs
+from statdisc.base import threads
 from statdisc.families.svm import solver
 from tests.support import noise
 warnings.simplefilter("ignore", DeprecationWarning)  # of forking beside threads

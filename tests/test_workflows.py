@@ -147,8 +147,9 @@ def test_tuned_neighbours_on_noise_err_half_the_time_under_the_bootstrap():
     fits = [sd.tune(sd.knn("y ~ .", noise(s, 60, 4)), sd.CV(5), k=[1, 3, 9]) for s in range(15)]
     assert np.mean([f.error(sd.Bootstrap(12)).rate for f in fits]) == pytest.approx(0.5, abs=0.05)
     # Copies of a row on both sides of an inner fold would make one neighbour win every time.
-    _, search, _, sample = fits[0]._model.assessor.training
-    choices = [search.choose(sample.split(s)[0]) for s in sd.Bootstrap(12)._plan(sample).splits]
+    origin = fits[0]._origin
+    search, sample = origin.method, origin.sample
+    choices = [search.link(sample.split(s)[0]) for s in sd.Bootstrap(12)._plan(sample).splits]
     assert np.mean([choice.record.table["error"][0] for choice in choices]) > 0.3
 
 

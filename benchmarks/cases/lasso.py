@@ -13,7 +13,7 @@ from scipy.special import log_softmax
 
 import statdisc as sd
 from benchmarks.harness import Case, Peer, Race, Timed, best_of, time_in_r, within
-from statdisc.model.fit import model_of
+from statdisc.fits.fit import origin_of
 
 _GROUPED = (
     'as.matrix(d[names(d) != "y"]), d$y, family = "multinomial", type.multinomial = "grouped"'
@@ -34,7 +34,7 @@ def _khan() -> pd.DataFrame:
 
 
 def _objectives(fit: Any, y: pd.Series) -> np.ndarray:
-    path, shares = model_of(fit).predictor.rule.path, np.bincount(y) / len(y)
+    path, shares = origin_of(fit).pipeline.rule.path, np.bincount(y) / len(y)
     null = -shares @ np.log(shares)
     return (null * (1 - path.explained) + path.penalties * path.sizes.sum(axis=1))[:100]
 

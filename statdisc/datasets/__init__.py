@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from statdisc.core.checks import check_choice
-from statdisc.core.errors import StatdiscError
+from statdisc.base.checks import check_choice
+from statdisc.base.errors import StatdiscError
 
 __all__ = ["catalog", "load"]
 

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
-from statdisc.model.external import External, GapsRefused
-from statdisc.model.family import OtherMethod, as_method
-from statdisc.model.fit import Fit, learn
+from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.calls.external import External, GapsRefused
+from statdisc.calls.family import OtherMethod, as_method
+from statdisc.fits.fit import Fit, learn
+from statdisc.pipeline.wrappers import Steps
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -28,6 +29,7 @@ def fit(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     **settings: Any,
 ) -> F:
     """Fit a scikit-learn classifier, or one of your own, to a formula.
@@ -36,7 +38,7 @@ def fit(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     method : estimator, Method or function
         A scikit-learn classifier with ``predict_proba``; a subclass of `Method`, or an instance of
@@ -59,9 +61,10 @@ def fit(
     0.04
     """
     chosen = as_method(method, **settings)
-    common = priors, costs, weights, groups, subset, missing
+    common = priors, costs, weights, groups, subset, missing, prepare
     try:
         return learn(method, chosen, formula, data, *common)
     except GapsRefused:
         assert isinstance(chosen, External)
-        return learn(method, replace(chosen, refused_gaps=True), formula, data, *common)
+        method = replace(chosen, refused_gaps=True)
+    return learn(method, method, formula, data, *common)

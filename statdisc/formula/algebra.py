@@ -7,8 +7,8 @@ an expansion will be before it has made it. The tests check that both give the s
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from statdisc.core import limits
-from statdisc.core.errors import StatdiscError, listing, warn
+from statdisc.base import limits
+from statdisc.base.errors import StatdiscError, listing, warn
 from statdisc.formula.expression import Expression
 from statdisc.formula.tokens import OPENING, Token, backticked, outermost, syntax_error, tokenize
 

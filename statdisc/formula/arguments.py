@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
+from statdisc.base.errors import StatdiscError, count, listing, nearest, quote
 from statdisc.formula.tree import Node
 
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.errors import StatdiscError, listing, quote
-from statdisc.core.sample import Column, Term
-from statdisc.core.threads import map_threads
-from statdisc.core.types import Coding, Floats
+from statdisc.base import limits
+from statdisc.base.errors import StatdiscError, listing, quote
+from statdisc.base.threads import map_threads
+from statdisc.base.types import Coding, Floats
 from statdisc.formula.r.factors import Contrast, RContrast
 from statdisc.formula.variable import Variable
+from statdisc.learn.sample import Column, Term
 
 
 class Part(NamedTuple):

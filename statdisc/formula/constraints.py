@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core.errors import StatdiscError, listing, quote
-from statdisc.core.types import Floats
+from statdisc.base.errors import StatdiscError, listing, quote
+from statdisc.base.types import Floats
 
 
 def read_constraints(constraints: Any, names: Sequence[str]) -> tuple[Floats, Floats]:

@@ -10,25 +10,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, quote, silently
-from statdisc.core.sample import Sample, Term
-from statdisc.core.types import Bools, Coding, Data, Floats, Groups, Ints, Subset, Weights
+from statdisc.base.errors import StatdiscError, quote, silently
+from statdisc.base.types import Bools, Coding, Data, Floats, Groups, Ints, Subset, Weights
 from statdisc.formula import screening
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import Recipe, fill_matrix, plan_columns
-from statdisc.formula.columns import refuse_unusable
 from statdisc.formula.dot import empty_columns, resolve_in_runs
 from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame, is_vector, pruned
 from statdisc.formula.identifiers import find_identifiers, unnamed_columns
 from statdisc.formula.names import callers_scope
-from statdisc.formula.plain import screened
-from statdisc.formula.reading import read_frame
-from statdisc.formula.rows import read_labels, read_subset, read_weights, take_vector
 from statdisc.formula.screening import Handling
 from statdisc.formula.variable import Variable, is_missing, learn_variable, noting_unused, settled
 from statdisc.formula.withheld import Withheld, bare_formula, bare_frame, masked, not_in_pickle
+from statdisc.frames.columns import refuse_unusable
+from statdisc.frames.frame import Frame, is_vector, pruned
+from statdisc.frames.plain import screened
+from statdisc.frames.reading import read_frame
+from statdisc.frames.rows import read_labels, read_subset, read_weights, take_vector
+from statdisc.learn.sample import Column, Sample, Term
 
 #: A larger frame is not copied whole, if the sample already has most of it.
 _TALL = 10_000
@@ -225,7 +225,7 @@ def build_design(
         intercept=intercept,
         relearn=None
         if read is None
-        else _Relearn(bare_frame(read.numbered(), {}), learners, values, recipes),
+        else _Relearn(bare_frame(read.numbered(), {}), learners, values, recipes, columns),
         groups=None if groups is None else read_labels("groups", groups, whole, rows),
     )
     dropped = int(offered.sum()) - len(y)
@@ -279,16 +279,17 @@ class _Relearn:
     learners: dict[int, Variable]
     values: dict[int, np.ndarray]
     recipes: tuple[Recipe, ...]
+    columns: Sequence[Column]
 
-    def __call__(self, train: Ints, weights: Floats | None, rows: Ints) -> Floats:
+    def __call__(self, train: Sample, rows: Ints) -> tuple[Floats, Sequence[Column]]:
         values = {v: found[rows] for v, found in self.values.items()}
-        learning, every = self.frame.take(train), self.frame.take(rows)
+        learning, every = self.frame.take(train.rows), self.frame.take(rows)
         for v, variable in self.learners.items():
-            fresh = variable.relearned(learning, weights).read(every)
+            fresh = variable.relearned(learning, train.weights).read(every)
             if (is_missing(fresh) & ~is_missing(values[v])).any():
                 raise StatdiscError(f"{quote(variable.name)} is undefined in held-out rows.")
             values[v] = fresh
-        return fill_matrix(self.recipes, values, len(rows))
+        return fill_matrix(self.recipes, values, len(rows)), self.columns
 
 
 def _plain_columns(encoder: Encoder, X: Floats, frame: Frame) -> dict[str, Floats]:

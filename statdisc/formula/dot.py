@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, listing, quote, warn
-from statdisc.core.types import Bools
+from statdisc.base.errors import StatdiscError, listing, quote, warn
+from statdisc.base.types import Bools
 from statdisc.formula.algebra import Formula, only_adds_dot, parse
-from statdisc.formula.columns import same_values
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame, aligned, common_index, is_vector
 from statdisc.formula.names import Names
 from statdisc.formula.runs import Runs
 from statdisc.formula.tokens import Token, tokenize, unquoted
+from statdisc.frames.columns import same_values
+from statdisc.frames.frame import Frame, aligned, common_index, is_vector
 
 #: With fewer rows, a predictor may match the classes by chance.
 _CONVINCING = 20

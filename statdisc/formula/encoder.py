@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from statdisc.core.sample import Column, Term
-from statdisc.core.types import Bools, Floats, Ints, Labels
+from statdisc.base.types import Bools, Floats, Ints, Labels
 from statdisc.formula.coding import Part, Recipe, fill_matrix, fill_row
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame
-from statdisc.formula.plain import copy_numbers, lent_numbers, read_cell
 from statdisc.formula.screening import warn_if_lost
 from statdisc.formula.variable import Variable, is_missing
+from statdisc.frames.frame import Frame
+from statdisc.frames.plain import copy_numbers, lent_numbers, read_cell
+from statdisc.learn.sample import Column, Term
 
 
 class Encoded(NamedTuple):

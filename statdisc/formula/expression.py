@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.errors import (
+from statdisc.base import limits
+from statdisc.base.errors import (
     AllRowsNeeded,
     StatdiscError,
     StatdiscWarning,
@@ -19,12 +19,12 @@ from statdisc.core.errors import (
     quote,
     raise_if_interrupted,
 )
-from statdisc.formula.frame import Frame
 from statdisc.formula.functions import FUNCTIONS, UNSUPPORTED
 from statdisc.formula.syntax import as_tree
 from statdisc.formula.tokens import backticked
 from statdisc.formula.traits import is_row_by_row, order_of, sees_missing
 from statdisc.formula.tree import Node, depth
+from statdisc.frames.frame import Frame
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_choice
-from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.types import GridAxis
-from statdisc.formula.columns import as_factor, as_numbers, kind_of
+from statdisc.base.checks import check_choice
+from statdisc.base.errors import StatdiscError, quote
+from statdisc.base.types import GridAxis
 from statdisc.formula.design import Design
 from statdisc.formula.encoder import Encoder
-from statdisc.formula.frame import Frame
 from statdisc.formula.variable import Variable
+from statdisc.frames.columns import as_factor, as_numbers, kind_of
+from statdisc.frames.frame import Frame
 
 _STEPS, _FEW_VALUES = 240, 12
 

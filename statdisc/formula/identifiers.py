@@ -14,16 +14,16 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, quote, silently
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.errors import StatdiscError, quote, silently
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.formula.algebra import Formula
-from statdisc.formula.columns import as_numbers, distinct, kind_of
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame
-from statdisc.formula.headings import hint, naming
-from statdisc.formula.text import refuse_disguised
 from statdisc.formula.tokens import backticked
 from statdisc.formula.variable import learn_variable, missing_inputs, settled
+from statdisc.frames.columns import as_numbers, distinct, kind_of
+from statdisc.frames.frame import Frame
+from statdisc.frames.headings import hint, naming
+from statdisc.frames.text import refuse_disguised
 
 #: What a column identifies. "subjects" have about one class each, and those of a "panel" several.
 #: One that is "alike" acts as a column of subjects does, but may describe them.

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.checks import check_integer
-from statdisc.core.errors import StatdiscError, listing, quote, warn
-from statdisc.formula.columns import refuse_unusable
-from statdisc.formula.frame import Values
-from statdisc.formula.order import is_alphabetical
+from statdisc.base import limits
+from statdisc.base.checks import check_integer
+from statdisc.base.errors import StatdiscError, listing, quote, warn
 from statdisc.formula.r import car, factors
 from statdisc.formula.r.vectors import as_series, kind, numbers, text_of, whole
 from statdisc.formula.traits import order_of
 from statdisc.formula.tree import Constant, Input, Node, Operation, evaluate, learn, walk
+from statdisc.frames.columns import refuse_unusable
+from statdisc.frames.frame import Values
+from statdisc.frames.order import is_alphabetical
 
 
 def has_levels_to_settle(tree: Node) -> bool:

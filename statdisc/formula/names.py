@@ -16,17 +16,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.errors import StatdiscError, count, quote, user_frame
-from statdisc.formula.columns import kind_of, same_values
+from statdisc.base import limits
+from statdisc.base.errors import StatdiscError, count, quote, user_frame
 from statdisc.formula.expression import Expression, no_function
-from statdisc.formula.frame import Frame, Values, aligned, is_vector
 from statdisc.formula.functions import CONSTANTS, FUNCTIONS, PACKAGES
 from statdisc.formula.precedence import HELPERS, as_python
 from statdisc.formula.r.vectors import plain
-from statdisc.formula.reading import read_frame
 from statdisc.formula.tokens import Token, backticked, in_python, outermost, syntax_error, unquoted
 from statdisc.formula.tree import Module, evaluate
+from statdisc.frames.columns import kind_of, same_values
+from statdisc.frames.frame import Frame, Values, aligned, is_vector
+from statdisc.frames.reading import read_frame
 
 _NO_TOKEN = Token("end", "", 0)
 #: Methods whose argument is a function, as in ``x.map(sqrt)``.

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from statdisc.core.errors import StatdiscError
+from statdisc.base.errors import StatdiscError
 from statdisc.formula.functions import FUNCTIONS
 from statdisc.formula.operations import NAMED_FUNCTIONS
 from statdisc.formula.tokens import OPENING

@@ -4,24 +4,24 @@ Only the first column of a run, its leader, goes through the formula and the des
 then join it as one matrix, and their terms and variables are made when something asks for them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.deferred import Deferred, Named, Numbered
-from statdisc.core.sample import Sample
-from statdisc.core.types import Coding, Floats, Ints
+from statdisc.base import limits
+from statdisc.base.deferred import Deferred, Named, Numbered
+from statdisc.base.types import Coding, Floats, Ints
 from statdisc.formula.algebra import Formula, Product
 from statdisc.formula.coding import plan_columns
 from statdisc.formula.encoder import Encoder, Layout
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame, as_slice
-from statdisc.formula.plain import is_tame
 from statdisc.formula.variable import Variable
+from statdisc.frames.frame import Frame, as_slice
+from statdisc.frames.plain import is_tame
+from statdisc.learn.sample import Column, Relearn, Sample
 
 #: Runs pay from so many columns, and up to so many rows.
 _WIDE, _MOST_ROWS = 100, 10_000
@@ -94,7 +94,7 @@ class Runs(NamedTuple):
         names[own], names[places] = sample.names, self.names
         columns, recipes = Named(names.tolist(), lambda: plan()[0]), Deferred(p, lambda: plan()[1])
         layout = Layout(self.names, places, narrow.variables, narrow.recipes, own)
-        relearn = sample.relearn and _RelearnLeaders(sample.relearn, X, own)
+        relearn = sample.relearn and _RelearnLeaders(sample.relearn, X, own, columns)
         encoder = Encoder(narrow.response, Numbered(variables), columns, recipes, layout)
         return encoder, replace(sample, X=X, columns=columns, relearn=relearn)
 
@@ -107,11 +107,12 @@ class Runs(NamedTuple):
 class _RelearnLeaders:
     """Rebuilds the columns at some `places` of `X` for one split."""
 
-    narrow: Callable[[Ints, Floats | None, Ints], Floats]
+    narrow: Relearn
     X: Floats
     places: Ints
+    columns: Sequence[Column]
 
-    def __call__(self, train: Ints, weights: Floats | None, rows: Ints) -> Floats:
+    def __call__(self, train: Sample, rows: Ints) -> tuple[Floats, Sequence[Column]]:
         X = np.asfortranarray(self.X[rows])
-        X[:, self.places] = self.narrow(train, weights, rows)
-        return X
+        X[:, self.places] = self.narrow(train, rows)[0]
+        return X, self.columns

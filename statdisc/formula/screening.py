@@ -5,22 +5,22 @@ from typing import Literal
 
 import numpy as np
 
-from statdisc.core.errors import StatdiscError, count, listing, quote, warn
-from statdisc.core.types import Bools, Floats, Ints
-from statdisc.formula.columns import distinct, missing_rows
+from statdisc.base.errors import StatdiscError, count, listing, quote, warn
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame
-from statdisc.formula.order import how_to_order, is_alphabetical, no_order
-from statdisc.formula.text import (
+from statdisc.formula.tokens import backticked
+from statdisc.formula.traits import sets_missing
+from statdisc.formula.variable import Variable, is_missing, missing_inputs
+from statdisc.frames.columns import distinct, missing_rows
+from statdisc.frames.frame import Frame
+from statdisc.frames.order import how_to_order, is_alphabetical, no_order
+from statdisc.frames.text import (
     check_not_identifier,
     check_response,
     refuse_near_twins,
     warn_of_numbers_as_levels,
     warn_of_odd_levels,
 )
-from statdisc.formula.tokens import backticked
-from statdisc.formula.traits import sets_missing
-from statdisc.formula.variable import Variable, is_missing, missing_inputs
 
 Handling = Literal["keep", "drop", "raise"]
 _LONG_FORM = (

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core.types import Bools, Labels
-from statdisc.formula.columns import distinct, kind_of, unseen_labels
-from statdisc.formula.frame import Values
-from statdisc.formula.text import tidy
+from statdisc.base.types import Bools, Labels
 from statdisc.formula.tree import Constant, Input, Node, walk
+from statdisc.frames.columns import distinct, kind_of, unseen_labels
+from statdisc.frames.frame import Values
+from statdisc.frames.text import tidy
 
 #: A column with more labels is free text. One with `_FEW` is a factor, whatever a term does to it.
 _MOST, _FEW = 20, 4

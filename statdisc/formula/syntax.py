@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, count
+from statdisc.base.errors import StatdiscError, count
 from statdisc.formula.arguments import Argument, match_arguments
-from statdisc.formula.frame import is_vector
 from statdisc.formula.functions import FUNCTIONS, R_CONTRASTS
 from statdisc.formula.operations import COMPARISONS, NAMED_FUNCTIONS, R_FUNCTIONS
 from statdisc.formula.r.factors import Contrast
 from statdisc.formula.r.strings import pythons_pattern
 from statdisc.formula.transforms import TRANSFORMS
 from statdisc.formula.tree import Constant, Input, Node, Operation, Python, evaluate
+from statdisc.frames.frame import is_vector
 
 _ARITHMETIC: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%",

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from statdisc.core import limits
-from statdisc.core.errors import StatdiscError
+from statdisc.base import limits
+from statdisc.base.errors import StatdiscError
 
 _NAME = r"(?:[A-Za-z_]|[^\x00-\x7f\s])(?:[\w.]|[^\x00-\x7f\s])*"
 _TOKEN = re.compile(

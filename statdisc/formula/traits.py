@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from statdisc.formula.frame import is_vector
 from statdisc.formula.functions import ROW_BY_ROW, SUMMARIES
 from statdisc.formula.operations import (
     NAMED_FUNCTIONS,
@@ -12,6 +11,7 @@ from statdisc.formula.operations import (
 )
 from statdisc.formula.transforms import bs, ns, poly, scale
 from statdisc.formula.tree import Constant, Input, Node, Operation, Python, walk
+from statdisc.frames.frame import is_vector
 
 _ELEMENTWISE = {*R_OPERATORS, *PYTHON_OPERATORS, *ROW_BY_ROW, "not", "and", "or", "polym"}
 _ELEMENTWISE |= {name for name, f in NAMED_FUNCTIONS.items() if isinstance(f, np.ufunc)}

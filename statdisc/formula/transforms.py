@@ -11,10 +11,10 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.checks import check_integer
-from statdisc.core.errors import StatdiscError
-from statdisc.core.types import Floats
+from statdisc.base import limits
+from statdisc.base.checks import check_integer
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Floats
 from statdisc.formula.r.vectors import numbers, whole
 
 _MOST_COLUMNS = limits.BASIS

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from statdisc.formula.columns import as_numbers, kind_of
-from statdisc.formula.frame import Values
 from statdisc.formula.operations import is_call, operation
 from statdisc.formula.transforms import learner_of
+from statdisc.frames.columns import as_numbers, kind_of
+from statdisc.frames.frame import Values
 
 
 class Module(NamedTuple):

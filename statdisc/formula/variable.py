@@ -10,22 +10,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.sample import repeated_rows
-from statdisc.core.types import Bools, Floats, Ints, Labels
-from statdisc.formula import columns
+from statdisc.base import limits
+from statdisc.base.errors import StatdiscError, quote
+from statdisc.base.types import Bools, Floats, Ints, Labels
 from statdisc.formula.batches import depends_on_batch, one_per_row
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame, Values
 from statdisc.formula.levels import has_levels_to_settle, settle
-from statdisc.formula.plain import is_tame
 from statdisc.formula.r.vectors import Declared
 from statdisc.formula.spellings import check_labels, labels_to_check, named_labels
-from statdisc.formula.text import refuse_disguised, refuse_partly_labelled, tidy
 from statdisc.formula.traits import looks_among_rows
 from statdisc.formula.tree import Node, evaluate, learn
 from statdisc.formula.withheld import masked
+from statdisc.frames import columns
+from statdisc.frames.frame import Frame, Values
+from statdisc.frames.plain import is_tame
+from statdisc.frames.text import refuse_disguised, refuse_partly_labelled, tidy
+from statdisc.learn.sample import repeated_rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError
-from statdisc.core.types import Ints
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Ints
 from statdisc.formula.algebra import Formula
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame, Values, is_vector, pruned
 from statdisc.formula.tree import Constant, Node, Python, walk
+from statdisc.frames.frame import Frame, Values, is_vector, pruned
 
 
 class Withheld(NamedTuple):

@@ -6,8 +6,8 @@ from itertools import islice
 
 import numpy as np
 
-from statdisc.core.sample import Sample
-from statdisc.core.types import Floats, Ints
+from statdisc.base.types import Floats, Ints
+from statdisc.learn.sample import Sample
 from statdisc.measures.features import Feature
 from statdisc.measures.patterns import PatternCounts, count_patterns, has_fractions
 

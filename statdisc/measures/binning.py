@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.checks import check_choice, check_integer
-from statdisc.core.errors import StatdiscError, listing, nearest, quote
-from statdisc.core.sample import Sample
-from statdisc.core.types import Floats, Ints
+from statdisc.base import limits
+from statdisc.base.checks import check_choice, check_integer
+from statdisc.base.errors import StatdiscError, listing, nearest, quote
+from statdisc.base.types import Floats, Ints
+from statdisc.learn.sample import Sample
 
 #: "mdl", "frequency", "width", a count, (kind, count), cuts or None; or those by column name.
 Bins: TypeAlias = str | int | Sequence[Any] | Floats | Mapping[str, Any] | None

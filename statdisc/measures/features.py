@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from statdisc.core.sample import Sample
-from statdisc.core.threads import map_threads
-from statdisc.core.types import Floats
+from statdisc.base.threads import map_threads
+from statdisc.base.types import Floats
+from statdisc.learn.sample import Sample
 from statdisc.measures.binning import Binning, Bins, find_cuts, read_bins
 
 Codes: TypeAlias = NDArray[np.integer]

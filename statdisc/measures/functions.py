@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from statdisc.core.checks import check_choice
-from statdisc.core.errors import StatdiscError, warn
-from statdisc.core.keywords import with_pointers
-from statdisc.core.sample import Sample
-from statdisc.core.types import Data, Missing, Subset, Weights
+from statdisc.base.checks import check_choice
+from statdisc.base.errors import StatdiscError, warn
+from statdisc.base.keywords import with_pointers
+from statdisc.base.types import Data, Missing, Subset, Weights
 from statdisc.formula.design import build_design
 from statdisc.formula.names import callers_scope
-from statdisc.formula.reading import lazy_engine
+from statdisc.frames.reading import lazy_engine
+from statdisc.learn.sample import Sample
 from statdisc.measures.binning import Bins, check_bins
 from statdisc.measures.features import discretize, numeric_names
 from statdisc.measures.norm import check_order, table_measure

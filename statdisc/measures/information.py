@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from statdisc.core.sample import Sample
-from statdisc.core.types import Floats
+from statdisc.base.types import Floats
+from statdisc.learn.sample import Sample
 from statdisc.measures.features import Feature, join
 
 

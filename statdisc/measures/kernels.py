@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core.compiled import kernel
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.compiled import kernel
+from statdisc.base.types import Bools, Floats, Ints
 
 
 @kernel()

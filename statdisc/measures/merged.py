@@ -8,14 +8,14 @@ from functools import partial
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.checks import check_cells
-from statdisc.core.copies import distinct_rows
-from statdisc.core.errors import AllRowsNeeded, listing
-from statdisc.core.sample import Sample, Term
-from statdisc.core.sums import Summand
-from statdisc.core.types import Floats, Ints
+from statdisc.base import limits
+from statdisc.base.checks import check_cells
+from statdisc.base.errors import AllRowsNeeded, listing
+from statdisc.base.types import Floats, Ints
 from statdisc.formula.encoder import Encoder
+from statdisc.learn.copies import distinct_rows
+from statdisc.learn.sample import Sample, Term
+from statdisc.learn.sums import Summand
 from statdisc.measures.binning import Binning, Bins, check_bins, read_bins
 from statdisc.streams.design import StreamedDesign
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.types import Floats
+from statdisc.base.errors import StatdiscError, quote
+from statdisc.base.types import Floats
 
 
 def check_order(p: object) -> None:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.sample import Sample
-from statdisc.core.types import Floats
+from statdisc.base.types import Floats
+from statdisc.learn.sample import Sample
 from statdisc.measures.features import Codes, Feature, joint_key
 from statdisc.measures.norm import lp_norm
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.checks import check_integer
-from statdisc.core.errors import StatdiscError, count, listing, quote, warn
-from statdisc.core.sample import Sample
-from statdisc.core.types import Floats
+from statdisc.base import limits
+from statdisc.base.checks import check_integer
+from statdisc.base.errors import StatdiscError, count, listing, quote, warn
+from statdisc.base.types import Floats
+from statdisc.learn.sample import Sample
 from statdisc.measures.baseline import permuted_measures
 from statdisc.measures.binning import Bins, check_bins, describe_bins
 from statdisc.measures.features import discretize, numeric_names

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from statdisc.core.jobs import map_jobs, with_progress
+from statdisc.base.jobs import map_jobs, with_progress
 from statdisc.measures.features import Feature
 from statdisc.measures.patterns import Patterns
 
@@ -20,7 +20,7 @@ TIE = 1e-12
 Subset = tuple[int, ...]
 
 
-class Step(NamedTuple):
+class Turn(NamedTuple):
     """What a search did to the features it `moved`, and the measure of those it then `held`."""
 
     action: str
@@ -59,7 +59,7 @@ class Goal:
         return not _is_below(self.lowest + self.threshold, measure)
 
 
-def forward(goal: Goal) -> Iterator[Step]:
+def forward(goal: Goal) -> Iterator[Turn]:
     """Add the feature that gives the lowest measure, until the goal is met."""
     patterns, held = goal.start, list[int]()
     candidates = list(range(len(goal.features)))
@@ -75,15 +75,15 @@ def forward(goal: Goal) -> Iterator[Step]:
         if not splitting:
             return
         patterns, held, candidates = goal.split(patterns, [best]), [*held, best], splitting
-        yield Step("add", [best], held, least)
+        yield Turn("add", [best], held, least)
 
 
-def backward(goal: Goal) -> Iterator[Step]:
+def backward(goal: Goal) -> Iterator[Turn]:
     """Drop the feature whose loss raises the measure least, while the goal stays met."""
     return _eliminate(goal, list(range(len(goal.features))))
 
 
-def consistency(goal: Goal) -> Iterator[Step]:
+def consistency(goal: Goal) -> Iterator[Turn]:
     """Drop features from the worst up, keeping each one without which the goal is missed.
 
     A feature never raises the measure, so the next one to keep is found by binary search.
@@ -94,17 +94,17 @@ def consistency(goal: Goal) -> Iterator[Step]:
         enough, measure = _shortest_prefix(goal, needed, undecided)
         held = [*range(enough), *kept]
         if enough < undecided:
-            yield Step("drop", range(undecided - 1, enough - 1, -1), held, measure)
+            yield Turn("drop", range(undecided - 1, enough - 1, -1), held, measure)
         if not enough:
             break
         undecided = enough - 1
         kept, needed = [undecided, *kept], goal.split(needed, [undecided])
-        yield Step("keep", [undecided], held, measure)
+        yield Turn("keep", [undecided], held, measure)
     if len(kept) > goal.size:
         yield from _eliminate(goal, kept)
 
 
-def exhaustive(goal: Goal) -> Iterator[Step]:
+def exhaustive(goal: Goal) -> Iterator[Turn]:
     """Try all subsets of one feature, then two, and so on, until the goal is met."""
     best, least = Subset(), goal.start.measure(goal.p)
     for size in range(1, goal.size + 1):
@@ -115,10 +115,10 @@ def exhaustive(goal: Goal) -> Iterator[Step]:
         shown = with_progress(found, len(firsts), f"subsets of {size}", goal.progress)
         best, least = _first_lowest([(best, least), *shown])
         if len(best) == size:
-            yield Step("best", best, best, least)
+            yield Turn("best", best, best, least)
 
 
-SEARCHES: dict[str, Callable[[Goal], Iterator[Step]]] = {
+SEARCHES: dict[str, Callable[[Goal], Iterator[Turn]]] = {
     search.__name__: search for search in (forward, backward, exhaustive, consistency)
 }
 
@@ -127,7 +127,7 @@ def _is_below(measure: float, other: float) -> bool:
     return measure < other * (1 - TIE)
 
 
-def _eliminate(goal: Goal, held: list[int]) -> Iterator[Step]:
+def _eliminate(goal: Goal, held: list[int]) -> Iterator[Turn]:
     # The measure without a feature only rises as others go. An old value is thus a lower
     # bound, and only the feature at the head of the queue needs measuring again.
     def place(j: int, measure: float) -> tuple[float, int]:
@@ -143,7 +143,7 @@ def _eliminate(goal: Goal, held: list[int]) -> Iterator[Step]:
             heapq.heappush(queue, place(j, measure))
         elif len(held) > goal.size or goal.is_met(measure):
             held = others
-            yield Step("drop", [j], held, measure)
+            yield Turn("drop", [j], held, measure)
         else:
             return
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_integer
-from statdisc.core.types import Floats
+from statdisc.base.checks import check_integer
+from statdisc.base.types import Floats
 from statdisc.plots.style import GREY, INK, Axes, colour, literal, styled_axes
 
 

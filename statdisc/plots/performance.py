@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from statdisc.core.auc import area
-from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.types import Floats
+from statdisc.assess.auc import area
+from statdisc.base.errors import StatdiscError, quote
+from statdisc.base.types import Floats
 from statdisc.plots.style import (
     GREY,
     INK,

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from statdisc.core.errors import StatdiscError
-from statdisc.core.sample import Sample
-from statdisc.core.spreads import column_spreads, standardize
-from statdisc.core.types import Floats
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Floats
+from statdisc.learn.sample import Sample
+from statdisc.moments.spreads import column_spreads, standardize
 
 #: With more columns, the canonical variates would take long to find.
 _MOST_COLUMNS = 1_000

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core.types import Bools, Floats, GridAxis, Ints
+from statdisc.base.types import Bools, Floats, GridAxis, Ints
 from statdisc.plots.style import (
     GREY,
     Axes,

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from statdisc.core.clusters import group_effect, mean_influence
-from statdisc.core.types import Floats, GridAxis, Ints
+from statdisc.assess.clusters import group_effect, mean_influence
+from statdisc.base.types import Floats, GridAxis, Ints
 from statdisc.plots.regions import shade
 from statdisc.plots.style import (
     INK,

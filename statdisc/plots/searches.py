@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from statdisc.core.search import Selection, Tuning
+from statdisc.pipeline.records import Selection, Tuning
 from statdisc.plots.style import (
     INK,
     Axes,

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from statdisc.core.errors import one_line
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.errors import one_line
+from statdisc.base.types import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import one_line
+from statdisc.base.errors import one_line
 
 #: Labelled values for the header block.
 Facts = list[tuple[str, str]]

@@ -4,8 +4,8 @@ import math
 import re
 from typing import Any
 
-from statdisc.core.errors import StatdiscError, one_line, quote
-from statdisc.core.extras import extra
+from statdisc.base.errors import StatdiscError, one_line, quote
+from statdisc.base.extras import extra
 from statdisc.report import office
 from statdisc.report.content import Content, Listing, Table, is_number
 from statdisc.report.layout import column_widths

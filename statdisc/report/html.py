@@ -2,7 +2,7 @@
 
 from html import escape
 
-from statdisc.core.errors import one_line
+from statdisc.base.errors import one_line
 from statdisc.report.content import Cells, Content, Listing, Section
 
 # These classes keep MathJax from reading the dollar signs in labels as maths.

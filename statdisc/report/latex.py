@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from statdisc.core.errors import one_line
+from statdisc.base.errors import one_line
 from statdisc.report.content import Cells, Content, Listing, Section
 from statdisc.report.layout import panels, wrap
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from statdisc.core.errors import one_line
+from statdisc.base.errors import one_line
 from statdisc.report.content import Cells, Content, Listing
 from statdisc.report.layout import column_widths, pad
 

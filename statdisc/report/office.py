@@ -4,8 +4,8 @@ import io
 import re
 from typing import Any
 
-from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.files import as_path, write_file
+from statdisc.base.errors import StatdiscError, quote
+from statdisc.base.files import as_path, write_file
 
 _CELL_LENGTH = 32_767
 #: What XML cannot hold is written as in _x000D_, and so is an underscore that would begin the like.

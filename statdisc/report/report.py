@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from statdisc.core.checks import check_choice
-from statdisc.core.keywords import point_members
+from statdisc.base.checks import check_choice
+from statdisc.base.keywords import point_members
 from statdisc.report import csv, excel, html, latex, markdown, text, word
 from statdisc.report.content import Content, Table
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from statdisc.core.errors import one_line
+from statdisc.base.errors import one_line
 from statdisc.report.content import PERCENT, RIGHT, TOTAL, Cells, Content, Facts, Listing, Section
 from statdisc.report.layout import GAP, column_widths, pad, panels, shorten, width, wrap
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from statdisc.core import limits
-from statdisc.core.checks import check_cells
-from statdisc.core.errors import one_line
-from statdisc.core.extras import extra
+from statdisc.base import limits
+from statdisc.base.checks import check_cells
+from statdisc.base.errors import one_line
+from statdisc.base.extras import extra
 from statdisc.report import office
 from statdisc.report.content import PERCENT, Cells, Content, Listing, Table
 from statdisc.report.layout import column_widths, panels

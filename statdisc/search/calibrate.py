@@ -5,18 +5,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from statdisc.core.calibration import Calibration, evidence, floor_for
-from statdisc.core.decision import softmax
-from statdisc.core.jobs import Workers
-from statdisc.core.keywords import with_pointers
-from statdisc.core.method import Method
-from statdisc.core.sample import Sample, UserRows
-from statdisc.core.search import Choice, Search, quiet, without
-from statdisc.core.types import Floats, Ints
-from statdisc.model.fit import F, fit_design, model_of
-from statdisc.resampling.plan import for_rows
-from statdisc.resampling.resolve import Resampling, as_scheme, own_copy
-from statdisc.resampling.runs import Resampler
+from statdisc.assess.plan import for_rows
+from statdisc.assess.resolve import Resampling, as_scheme, own_copy
+from statdisc.assess.runs import Resampler
+from statdisc.base.jobs import Workers
+from statdisc.base.keywords import with_pointers
+from statdisc.base.types import Floats, Ints
+from statdisc.fits.fit import F, fit_with, origin_of
+from statdisc.learn.decision import softmax
+from statdisc.learn.method import Method
+from statdisc.learn.sample import Sample, UserRows
+from statdisc.pipeline.calibration import Calibration, evidence, floor_for
+from statdisc.pipeline.pipeline import Pipeline
+from statdisc.pipeline.wrappers import Wrapper, quiet, without
 from statdisc.search.cutoff import CutoffSearch
 
 #: The weight of the ridge on the offsets, in cases.
@@ -28,7 +29,7 @@ _USELESS = (
 
 
 @dataclass(frozen=True)
-class Calibrated(Search):
+class Calibrated(Wrapper):
     """The settings of `statdisc.calibrate`."""
 
     how: Any = "cv"
@@ -39,7 +40,7 @@ class Calibrated(Search):
     def for_rows(self, rows: UserRows) -> Self:
         return replace(self, how=for_rows(as_scheme(self.how), rows))
 
-    def choose(self, sample: Sample) -> Choice:
+    def fit(self, sample: Sample) -> Pipeline[Any]:
         resampler = Resampler.after_fitting(quiet(self.method), sample)
         estimate = resampler.estimate(as_scheme(self.how), Workers(self.n_jobs, self.progress))
         held = estimate.tally.singly()
@@ -50,7 +51,7 @@ class Calibrated(Search):
         cautions = list(estimate.cautions)
         if np.ptp(record(held.proba), axis=0).max() < 0.01:
             cautions.append(_USELESS)
-        return Choice(self.method, None, record, cautions)
+        return Pipeline.learn(self.method, sample).noting(record, cautions)
 
 
 def _best_map(logs: Floats, y: Ints, w: Floats, shares: Floats) -> tuple[float, Floats, float]:
@@ -129,7 +130,7 @@ def calibrate(
     >>> bool(fit.error().log_loss > 2 * sd.calibrate(fit).error().log_loss)
     True
     """
-    call, _, design, _ = model_of(fit, "calibrate").training("calibrate()")
+    origin = origin_of(fit, "calibrate").rows("calibrate()")
     settings = {"how": own_copy(how), "n_jobs": n_jobs, "progress": progress}
-    search = _beneath_any_cutoff(without(Calibrated, call.method), **settings)
-    return fit_design(*replace(call, method=search).on(design))
+    search = _beneath_any_cutoff(without(Calibrated, origin.call.method), **settings)
+    return fit_with(origin, search)

@@ -7,24 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core.checks import check_choice
-from statdisc.core.errors import AllRowsNeeded, StatdiscError, count, quote, warn
-from statdisc.core.folds import joined_groups
-from statdisc.core.jobs import Workers
-from statdisc.core.keywords import with_pointers
-from statdisc.core.types import Bools, Costs, Priors
-from statdisc.formula.reading import lazy_engine, read_frame
-from statdisc.model.common_scale import common_scale
-from statdisc.model.family import method_name
-from statdisc.model.fit import Fit, fit_design, model_of
-from statdisc.model.model import Model
-from statdisc.resampling.plan import for_rows
-from statdisc.resampling.resolve import How, as_scheme, is_apparent, is_test_data, repeatable
-from statdisc.resampling.scale import FIGURES
-from statdisc.resampling.splitters import Splitter
+from statdisc.assess.plan import for_rows
+from statdisc.assess.priors_costs import FIGURES
+from statdisc.assess.resolve import How, as_scheme, is_apparent, is_test_data, repeatable
+from statdisc.assess.splitters import Splitter
+from statdisc.base.checks import check_choice
+from statdisc.base.errors import AllRowsNeeded, StatdiscError, count, quote, warn
+from statdisc.base.jobs import Workers
+from statdisc.base.keywords import with_pointers
+from statdisc.base.types import Bools, Costs, Priors
+from statdisc.calls.family import method_name
+from statdisc.fits.fit import Fit, fit_design, origin_of
+from statdisc.frames.reading import lazy_engine, read_frame
+from statdisc.learn.folds import joined_groups
+from statdisc.origin.origin import Origin, Rows
+from statdisc.results.common_priors_costs import common_priors_costs
 from statdisc.search.comparison import Comparison
 
-Models = Mapping[Any, Model[Any]]
+Models = Mapping[Any, Origin[Any]]
 _PURPOSE = "Comparing on anything but test data"
 
 
@@ -83,7 +83,7 @@ def compare(
     listed = list(fits.values()) if isinstance(fits, Mapping) else fits
     if not isinstance(listed, list | tuple) or len(listed) < 2:
         raise StatdiscError("compare needs two or more fits, as in {'linear': a, 'tree': b}.")
-    inside = [model_of(fit, "compare") for fit in listed]
+    inside = [origin_of(fit, "compare") for fit in listed]
     names = fits if isinstance(fits, Mapping) else _names(inside)
     models: Models = dict(zip(names, inside, strict=True))
     notes = []
@@ -91,15 +91,15 @@ def compare(
         raise AllRowsNeeded("A comparison", "Each fit's own error(test_data) does not.")
     if is_test_data(how):
         frame = read_frame(how)
-        usable = np.logical_and.reduce([model.assessor.usable(frame) for model in inside])
+        usable = np.logical_and.reduce([origin.usable(frame) for origin in inside])
         _check_classes(models)
-        columns = [m.assessor.groups for m in inside if m.assessor.groups is not None]
+        columns = [m.groups for m in inside if m.groups is not None]
         groups = max(columns, key=frame.__contains__, default=None)
-        assessors = {name: replace(m.assessor, groups=groups) for name, m in models.items()}
-        estimates = {name: each.on_test_data(frame, usable) for name, each in assessors.items()}
+        regrouped = {name: replace(m, groups=groups) for name, m in models.items()}
+        estimates = {name: each.on_test_data(frame, usable) for name, each in regrouped.items()}
     else:
         models = _on_common_rows(models)
-        sample = next(iter(models.values())).training(_PURPOSE).design.sample
+        sample = next(iter(models.values())).rows(_PURPOSE).design.sample
         if list(models.values()) != inside:
             rows = count(len(sample.y), "row")
             notes.append(f"The models were refitted to the {rows} that all can use.")
@@ -108,27 +108,27 @@ def compare(
             notes.append("The groups of each model were kept whole for all.")
         models, scheme = grouped, how if is_apparent(how) else as_scheme(how)
         if isinstance(scheme, Splitter):
-            design = next(iter(models.values())).training(_PURPOSE).design
+            design = next(iter(models.values())).rows(_PURPOSE).design
             scheme = repeatable(for_rows(scheme, design), design.sample)
         workers = Workers(n_jobs, progress)
-        estimates = {name: model.assessor.error(scheme, workers) for name, model in models.items()}
-    scales, cautions = common_scale(models, priors, costs)
+        estimates = {name: origin.error(scheme, workers) for name, origin in models.items()}
+    by_model, cautions = common_priors_costs(models, priors, costs)
     for caution in cautions:
         warn(caution)
-    of = next(iter(scales.values())).leading if by is None else FIGURES[by]
+    of = next(iter(by_model.values())).leading if by is None else FIGURES[by]
     of = "weighted_rate" if by == "error" and priors is not None else of
-    return Comparison(models, estimates, scales, of, cautions + notes)
+    return Comparison(models, estimates, by_model, of, cautions + notes)
 
 
-def _names(models: Sequence[Model[Any]]) -> list[str]:
+def _names(models: Sequence[Origin[Any]]) -> list[str]:
     """The names of the methods, numbered where one recurs."""
-    titles = [method_name(model.method) for model in models]
+    titles = [method_name(origin.pipeline.method) for origin in models]
     return [f"{t} ({i + 1})" if titles.count(t) > 1 else t for i, t in enumerate(titles)]
 
 
 def _on_common_rows(models: Models) -> Models:
     """The fits on the rows that they share: by position in one frame, else by index label."""
-    designs = [model.training(_PURPOSE).design for model in models.values()]
+    designs = [origin.rows(_PURPOSE).design for origin in models.values()]
     if all(design.frame.index.equals(designs[0].frame.index) for design in designs):
         keys = [np.arange(len(design.frame)) for design in designs]
     elif all(design.frame.index.is_unique for design in designs):
@@ -144,54 +144,55 @@ def _on_common_rows(models: Models) -> Models:
     if not len(shared):
         raise StatdiscError("The models have no row in common. Fit them to one frame.")
     return {
-        name: model if len(own) == len(shared) else _on_subset(model, np.isin(key, shared))
-        for (name, model), key, own in zip(models.items(), keys, used, strict=True)
+        name: origin if len(own) == len(shared) else _on_subset(origin, np.isin(key, shared))
+        for (name, origin), key, own in zip(models.items(), keys, used, strict=True)
     }
 
 
-def _on_subset(model: Model[Any], subset: Bools) -> Model[Any]:
-    call, _, design, _ = model.training(_PURPOSE)
-    return model_of(fit_design(*call.changed(design, None, {"subset": subset})))
+def _on_subset(origin: Origin[Any], subset: Bools) -> Origin[Any]:
+    own = origin.rows(_PURPOSE)
+    return origin_of(fit_design(*own.call.changed(own.design, None, {"subset": subset})))
 
 
 def _with_common_groups(models: Models) -> Models:
     """The fits with groups that keep those of each whole."""
-    trainings = {name: model.training(_PURPOSE) for name, model in models.items()}
-    groups = reduce(joined_groups, (each.sample.groups for each in trainings.values()))
+    learned = {name: origin.rows(_PURPOSE) for name, origin in models.items()}
+    groups = reduce(joined_groups, (each.design.sample.groups for each in learned.values()))
     changed = dict(models)
-    for name, (call, _, design, sample) in trainings.items():
+    for name, each in learned.items():
+        call, design, sample = each.call, each.design, each.design.sample
         if groups is not None and (sample.groups is None or (sample.groups != groups).any()):
             design = replace(design, sample=replace(design.sample, groups=groups))
-            changed[name] = Model.learn(replace(call, groups=groups), design)
+            changed[name] = Rows.of(replace(call, groups=groups), design)
     return changed if groups is not None else _with_common_copies(models)
 
 
 def _with_common_copies(models: Models) -> Models:
     """The same for copies, which one model's terms may show and another's not."""
-    trainings = {name: model.training(_PURPOSE) for name, model in models.items()}
-    own = {name: each.design.sample.settled().groups for name, each in trainings.items()}
+    learned = {name: origin.rows(_PURPOSE) for name, origin in models.items()}
+    own = {name: each.design.sample.settled().groups for name, each in learned.items()}
     found = [copies for copies in own.values() if copies is not None]
     finest, changed = max(found, key=np.max, default=None), dict(models)
-    for name, (call, _, design, _) in trainings.items():
+    for name, each in learned.items():
         if finest is not None and ((mine := own[name]) is None or not np.array_equal(mine, finest)):
-            sample = replace(design.sample, groups=finest, copied=True)
-            changed[name] = Model.learn(call, replace(design, sample=sample))
+            sample = replace(each.design.sample, groups=finest, copied=True)
+            changed[name] = Rows.of(each.call, replace(each.design, sample=sample))
     return changed
 
 
 def _check_classes(models: Models) -> None:
     (first, one), *others = models.items()
-    for name, model in others:
-        if set(model.predictor.labels) != set(one.predictor.labels):
+    for name, origin in others:
+        if set(origin.pipeline.labels) != set(one.pipeline.labels):
             raise StatdiscError(f"{quote(first)} and {quote(name)} have different classes.")
 
 
 def _check_same_cases(models: Models) -> None:
     _check_classes(models)
     (first, one), *others = models.items()
-    for name, model in others:
-        a, b = one.training(_PURPOSE).design, model.training(_PURPOSE).design
-        recoded = one.predictor.labels.get_indexer(model.predictor.labels)[b.sample.y]
+    for name, origin in others:
+        a, b = one.rows(_PURPOSE).design, origin.rows(_PURPOSE).design
+        recoded = one.pipeline.labels.get_indexer(origin.pipeline.labels)[b.sample.y]
         agree = {
             "order of rows": a.index.equals(b.index),
             "response": np.array_equal(recoded, a.sample.y),

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError
-from statdisc.model import error_tables
-from statdisc.model.about import about
-from statdisc.model.model import Model
+from statdisc.assess.estimates import BOUNDED, NO_AUC, Estimate
+from statdisc.assess.paired import paired_test
+from statdisc.assess.priors_costs import RISKS, PriorsCosts
+from statdisc.base.errors import StatdiscError
+from statdisc.origin.origin import Origin
 from statdisc.plots.estimates import plot_intervals
 from statdisc.plots.style import Axes
 from statdisc.report.content import Content, Table
 from statdisc.report.report import Reportable
-from statdisc.resampling.estimates import BOUNDED, NO_AUC, Estimate
-from statdisc.resampling.paired import paired_test
-from statdisc.resampling.scale import RISKS, Scale
+from statdisc.results import error_tables
+from statdisc.results.about import about
 
 
 class Comparison(Reportable):
@@ -40,23 +40,26 @@ class Comparison(Reportable):
 
     def __init__(
         self,
-        models: Mapping[Hashable, Model[Any]],
+        models: Mapping[Hashable, Origin[Any]],
         estimates: Mapping[Hashable, Estimate],
-        scales: Mapping[Hashable, Scale],
+        by_model: Mapping[Hashable, PriorsCosts],
         of: str,
         notes: Sequence[str],
     ) -> None:
-        estimates = {name: each.on_scale(scales[name]) for name, each in estimates.items()}
+        estimates = {name: each.judged_under(by_model[name]) for name, each in estimates.items()}
         figures = {name: each.figure(of) for name, each in estimates.items()}
         if np.isnan(list(figures.values())).any():
             mixed = all(each.mixed for each in estimates.values())
             raise StatdiscError("An AUC needs cases of two classes." if mixed else NO_AUC)
         names = sorted(figures, key=lambda n: round(figures[n], 12), reverse=of == "auc")
         self._of, self._estimates = of, [estimates[name] for name in names]
-        self._scale, self._labels = scales[names[0]], models[names[0]].predictor.labels
+        self._priors_costs, self._labels = (
+            by_model[names[0]],
+            models[names[0]].pipeline.labels,
+        )
         index = pd.Index(names, name="model", tupleize_cols=False)
         self.table = pd.DataFrame(map(error_tables.figures_of, self._estimates), index)
-        self._apparent = [models[name].assessor.apparent.on_scale(scales[name]) for name in names]
+        self._apparent = [models[name].apparent.judged_under(by_model[name]) for name in names]
         self.table.insert(0, "apparent", [each.figure("rate") for each in self._apparent])
         self.constant = error_tables.constant_rules(self._estimates[0], self._labels)
 
@@ -96,7 +99,9 @@ class Comparison(Reportable):
     def _content(self) -> Content:
         of, estimates, labels = self._of, self._estimates, self._labels
         table = self.table.drop(columns="se")
-        sections = [error_tables.rates_table("Models", table, estimates, self._scale, labels)]
+        sections = [
+            error_tables.rates_table("Models", table, estimates, self._priors_costs, labels)
+        ]
         if of in BOUNDED[1:]:
             sections.insert(0, error_tables.figure_table(estimates, of, labels, table.index))
         names = [f"{a} - {b}" for a, b in self.pairs[["first", "second"]].to_numpy()]

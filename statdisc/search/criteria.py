@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statdisc.core.errors import StatdiscError, count
-from statdisc.core.jobs import Workers, map_jobs
-from statdisc.core.method import Method
-from statdisc.core.sample import Sample, Term
-from statdisc.core.types import Floats
+from statdisc.assess.estimates import priors_costs_of
+from statdisc.assess.plan import Scheme, plan_of
+from statdisc.base.errors import StatdiscError, count
+from statdisc.base.jobs import Workers, map_jobs
+from statdisc.base.types import Floats
 from statdisc.families.gaussian.inference import FTest, rao_f
 from statdisc.families.gaussian.wilks import Partial, Wilks
 from statdisc.families.logit.cumulative import Ordinal
 from statdisc.families.logit.multilogit import Multilogit
-from statdisc.resampling.estimates import scale_of
-from statdisc.resampling.plan import Scheme, plan_of
+from statdisc.learn.method import Method
+from statdisc.learn.sample import Sample, Term
 from statdisc.search.losses import as_loss, in_words, resampled_losses
 
 Terms = Sequence[Term]
@@ -199,10 +199,9 @@ class ResampledLoss(_Refitting):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        words = in_words(self.by, priors_costs_of(self.sample))
         name = plan_of(self.scheme, self.sample.as_cases()[0]).name
-        self.description = (
-            f"{in_words(self.by, scale_of(self.sample))} ({name}), whose best figure is optimistic"
-        )
+        self.description = f"{words} ({name}), whose best figure is optimistic"
 
     def _figure(self, sample: Sample) -> tuple[float, float]:
         (found,) = resampled_losses([self.method], sample, self.scheme, self.by, Workers())

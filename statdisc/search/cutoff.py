@@ -6,32 +6,34 @@ from typing import Any, Self
 
 import numpy as np
 
-from statdisc.core.auc import roc_points
-from statdisc.core.checks import check_number
-from statdisc.core.decision import Cut, Scores, log_odds
-from statdisc.core.errors import AllRowsNeeded, StatdiscError, count, listing, quote
-from statdisc.core.jobs import Workers
-from statdisc.core.keywords import with_pointers
-from statdisc.core.method import Shortcut
-from statdisc.core.sample import Sample, Split, UserRows
-from statdisc.core.search import Choice, Cutoff, Search, quiet, without
-from statdisc.core.sums import Summand
-from statdisc.core.types import Floats
-from statdisc.model.arguments import read_positive
-from statdisc.model.fit import F, as_fit, fit_design, model_of
-from statdisc.model.model import Model
-from statdisc.resampling.abstention import independent_cases
-from statdisc.resampling.estimates import Estimate
-from statdisc.resampling.plan import for_rows
-from statdisc.resampling.resolve import Resampling, as_scheme, own_copy
-from statdisc.resampling.runs import Resampler
-from statdisc.resampling.tally import Predictions
+from statdisc.assess.abstention import independent_cases
+from statdisc.assess.auc import roc_points
+from statdisc.assess.estimates import Estimate
+from statdisc.assess.plan import for_rows
+from statdisc.assess.resolve import Resampling, as_scheme, own_copy
+from statdisc.assess.runs import Resampler
+from statdisc.assess.tally import Predictions
+from statdisc.base.checks import check_number
+from statdisc.base.errors import AllRowsNeeded, StatdiscError, count, listing, quote
+from statdisc.base.jobs import Workers
+from statdisc.base.keywords import with_pointers
+from statdisc.base.types import Floats
+from statdisc.calls.arguments import read_positive
+from statdisc.fits.fit import F, as_fit, fit_with, origin_of
+from statdisc.learn.decision import Cut, Decision, Scores, log_odds
+from statdisc.learn.method import Shortcut
+from statdisc.learn.sample import Sample, UserRows
+from statdisc.learn.sums import Summand
+from statdisc.origin.origin import Origin
+from statdisc.pipeline.pipeline import Pipeline
+from statdisc.pipeline.records import Cutoff
+from statdisc.pipeline.wrappers import Wrapper, quiet, without
 
 _TARGETS = ("at", "sensitivity", "specificity")
 
 
 @dataclass(frozen=True)
-class CutoffSearch(Search):
+class CutoffSearch(Wrapper):
     """The settings of `statdisc.cutoff`."""
 
     positive: Hashable
@@ -62,12 +64,17 @@ class CutoffSearch(Search):
         cleared = dict.fromkeys(_TARGETS) if changes.keys() & _TARGETS else {}
         return super().with_settings(**cleared | changes)
 
-    def choose(self, sample: Sample) -> Choice:
+    def fit(self, sample: Sample) -> Pipeline[Any]:
+        found = self._choose(sample)
+        return Pipeline.learn(self.method, sample).noting(*found)
+
+    def _choose(self, sample: Sample) -> tuple[Cutoff, list[str]]:
+        """The cut-off, and what the user is to be warned of."""
         if self.positive not in sample.classes:
             raise StatdiscError(f"There is no case of {quote(self.positive)} to learn from.")
         code = sample.classes.index(self.positive)
         if self.at is not None:
-            return Choice(self.method, None, Cutoff("given", Cut(code, float(self.at))))
+            return Cutoff("given", Cut(code, float(self.at))), []
         resampler = Resampler.after_fitting(quiet(self.method), sample)
         estimate = resampler.estimate(as_scheme(self.how), Workers(self.n_jobs, self.progress))
         held = estimate.tally.singly()
@@ -80,7 +87,7 @@ class CutoffSearch(Search):
             point, aim = self._point_on_target(estimate, held, own, code, sample)
         cautions = [*estimate.cautions, *self._cautions(sample, code, *point[1:])]
         record = Cutoff(f"for {aim}, by {estimate.name}", Cut.at_log_odds(code, point[0]))
-        return Choice(self.method, None, record, cautions)
+        return record, cautions
 
     def _point_on_target(
         self, estimate: Estimate, held: Predictions, own: Predictions, code: int, sample: Sample
@@ -108,16 +115,12 @@ class CutoffSearch(Search):
     def shortcut(self, sample: Sample) -> Shortcut | None:
         if self.at is None or (inner := self.method.shortcut(sample)) is None:
             return None
-        cut = self.choose(sample).cut
-
-        def with_cut(split: Split) -> Scores | None:
-            return (scores := inner(split)) and scores._replace(cut=cut)
-
-        return with_cut
+        decision = Decision(sample.costs, self._choose(sample)[0].cut)
+        return lambda split: (scores := inner(split)) and decision.marked(scores)
 
     def leave_one_out(self, sample: Sample) -> Scores | None:
         scores = None if self.at is None else self.method.leave_one_out(sample)
-        return scores and scores._replace(cut=self.choose(sample).cut)
+        return scores and Decision(sample.costs, self._choose(sample)[0].cut).marked(scores)
 
     def _cautions(self, sample: Sample, code: int, hits: float, rejections: float) -> list[str]:
         if hits + rejections < 1 + 1e-12:
@@ -160,13 +163,10 @@ def _check_targets(*values: float | None) -> None:
         check_number(name, value, 0, 1)
 
 
-def _on_moments(model: Model[Any], positive: Hashable, at: float) -> Model[Any]:
+def _on_moments(origin: Origin[Any], positive: Hashable, at: float) -> Origin[Any]:
     """A rule from moments has no estimate that another decision would outdate."""
-    old = model.predictor
-    cut = Cut(read_positive(positive, old.encoder.classes), at)
-    predictor = replace(old, decision=replace(old.decision, cut=cut))
-    assessor = replace(model.assessor, predictor=predictor)
-    return replace(model, predictor=predictor, searches=[Cutoff("given", cut)], assessor=assessor)
+    cut = Cut(read_positive(positive, origin.pipeline.encoder.classes), at)
+    return replace(origin, pipeline=replace(origin.pipeline, records=(Cutoff("given", cut),)))
 
 
 @with_pointers
@@ -225,13 +225,13 @@ def cutoff(
     >>> round(screen.threshold, 1), screen.diagnostics().table["estimate"].round(1)["sensitivity"]
     (0.1, ...0.9...)
     """
-    model, targets = model_of(fit, "cutoff"), (at, sensitivity, specificity)
-    if at is not None and not model.assessor.saw_rows:
+    origin, targets = origin_of(fit, "cutoff"), (at, sensitivity, specificity)
+    if at is not None and not origin.has_apparent:
         _check_targets(*targets)
-        return as_fit(_on_moments(model, positive, float(at)))
-    call, design = model.origin("cutoff()")
-    method = without(CutoffSearch, call.method)
+        return as_fit(_on_moments(origin, positive, float(at)))
+    origin = origin.learned("cutoff()")
+    method = without(CutoffSearch, origin.call.method)
     search = CutoffSearch(
         method, positive, *targets, own_copy(how), n_jobs=n_jobs, progress=progress
     )
-    return fit_design(*replace(call, method=search).on(design))
+    return fit_with(origin, search)

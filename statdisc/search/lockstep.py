@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core.decision import Scores
-from statdisc.core.errors import StatdiscError
-from statdisc.core.method import BatchShortcut, Method
-from statdisc.core.sample import Sample, Split, Term
+from statdisc.assess.refits import attempt
+from statdisc.base.errors import StatdiscError
 from statdisc.families.gaussian.sweeps import MOST_COLUMNS, Sweeps, can_sweep
 from statdisc.families.gaussian.wilks import Wilks
-from statdisc.resampling.refits import attempt
+from statdisc.learn.decision import Scores
+from statdisc.learn.method import BatchShortcut
+from statdisc.learn.sample import Sample, Split, Term
+from statdisc.learn.step import Kept
+from statdisc.pipeline.wrappers import StepFirst
 from statdisc.search.criteria import Criterion, Move, Terms, f_tests
 
 #: P-values that are closer than this share might change places through rounding.
@@ -35,7 +37,7 @@ class Lockstep(BatchShortcut):
     """`walk` is the search itself: given a criterion, it changes the held terms step by step."""
 
     sample: Sample
-    method: Method
+    selection: StepFirst
     walk: Callable[[Criterion, list[Term]], Iterator[Any]]
     first: list[Term]
     enter: float
@@ -51,7 +53,8 @@ class Lockstep(BatchShortcut):
         for s, held in zip(regular, self._selections([*regular.values()]), strict=True):
             if held is not None:
                 (train, X), columns = parts[s], self.sample.columns_of(held)
-                outcome = attempt(self.method, train.keep_columns(columns), X[:, columns])
+                train = self.selection.after(train, Kept(columns))
+                outcome = attempt(self.selection.method, train, X[:, columns])
                 found[s] = None if isinstance(outcome, str) else outcome
         return found
 

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from statdisc.core.clusters import group_effect
-from statdisc.core.errors import StatdiscError
-from statdisc.core.jobs import Workers, map_jobs, with_progress
-from statdisc.core.method import Method
-from statdisc.core.sample import Sample
-from statdisc.core.search import quiet
-from statdisc.core.threads import blocks
-from statdisc.resampling.estimates import NO_AUC, Estimate
-from statdisc.resampling.plan import Scheme, plan_of
-from statdisc.resampling.runs import RefitsFailed, Resampler, Run, fill_runs
-from statdisc.resampling.scale import FIGURES, SCORES, Scale
-from statdisc.resampling.schemes import LOO, Bootstrap, NestedCV
-from statdisc.resampling.spread import influence
+from statdisc.assess.clusters import group_effect
+from statdisc.assess.effective_size import influence
+from statdisc.assess.estimates import NO_AUC, Estimate
+from statdisc.assess.plan import Scheme, plan_of
+from statdisc.assess.priors_costs import FIGURES, SCORES, PriorsCosts
+from statdisc.assess.runs import RefitsFailed, Resampler, Run, fill_runs
+from statdisc.assess.schemes import LOO, Bootstrap, NestedCV
+from statdisc.base.errors import StatdiscError
+from statdisc.base.jobs import Workers, map_jobs, with_progress
+from statdisc.base.threads import blocks
+from statdisc.learn.method import Method
+from statdisc.learn.sample import Sample
+from statdisc.pipeline.wrappers import quiet
 
 #: Held-out probabilities that the candidates of one pass through the splits may hold.
 _CELLS = 20_000_000
@@ -71,18 +71,20 @@ def _alone(sample: Sample, scheme: Scheme, by: str, method: Method) -> Loss:
 
 def _loss(estimate: Estimate, by: str, *, of_means: bool) -> Loss:
     """The standard error is that over the distinct cases or groups, so repeats do not shrink it."""
-    of, tally, scale = FIGURES[by], estimate.tally, estimate.scale
+    of, tally, priors_costs = FIGURES[by], estimate.tally, estimate.priors_costs
     figure, w = estimate.figure(of), tally.truth.w
     if math.isnan(figure):
         raise StatdiscError("Tuning or selecting by AUC is not possible here. " + NO_AUC)
     if by == "auc":
-        variance = influence(tally, scale, of).variance
+        variance = influence(tally, priors_costs, of).variance
     elif of in SCORES:
-        variance = tally.score_variance(of, scale, of_means=of_means) * (w @ w) / w.sum() ** 2
+        variance = (
+            tally.score_variance(of, priors_costs, of_means=of_means) * (w @ w) / w.sum() ** 2
+        )
     else:
-        variance = scale.risk(of, estimate.shares)[1] * (w @ w) / w.sum() ** 2
+        variance = priors_costs.risk(of, estimate.shares)[1] * (w @ w) / w.sum() ** 2
     if tally.truth.groups is not None:
-        variance *= group_effect(influence(tally, scale, of), tally.truth.groups)[0]
+        variance *= group_effect(influence(tally, priors_costs, of), tally.truth.groups)[0]
     se, log_loss = math.sqrt(max(variance, 0)), estimate.figure("log_loss")
     return Loss(as_loss(figure, by), se, log_loss, estimate.failed, estimate.why)
 
@@ -92,8 +94,8 @@ def as_loss(figure: float, by: str) -> float:
     return 1 - figure if by == "auc" else figure
 
 
-def in_words(by: str, scale: Scale) -> str:
+def in_words(by: str, priors_costs: PriorsCosts) -> str:
     """A criterion as a sentence has it."""
-    if by == "cost" and scale.costs is None:
+    if by == "cost" and priors_costs.costs is None:
         return "error under the priors"
     return {"auc": "AUC", "brier": "Brier score"}.get(by, by.replace("_", " "))

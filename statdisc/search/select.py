@@ -10,29 +10,31 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.checks import check_choice, check_integer, check_number
-from statdisc.core.errors import StatdiscError, count
-from statdisc.core.jobs import with_progress
-from statdisc.core.sample import Sample
-from statdisc.core.search import Choice, Search, Selection
-from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.base import limits
+from statdisc.base.checks import check_choice, check_integer, check_number
+from statdisc.base.errors import StatdiscError, count
+from statdisc.base.jobs import with_progress
+from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.calls.family import OtherMethod, as_method
 from statdisc.families.gaussian.functions import lda
+from statdisc.fits.fit import learn
+from statdisc.learn.sample import Sample
+from statdisc.learn.step import Kept
 from statdisc.measures.binning import Bins, check_bins, describe_bins
 from statdisc.measures.features import discretize, numeric_names
 from statdisc.measures.information import information, ranking
 from statdisc.measures.norm import check_order
 from statdisc.measures.patterns import Patterns, count_patterns
-from statdisc.measures.searches import SEARCHES, Goal, Step
-from statdisc.model.family import OtherMethod, as_method
-from statdisc.model.fit import learn
+from statdisc.measures.searches import SEARCHES, Goal, Turn
+from statdisc.pipeline.records import Selection
+from statdisc.pipeline.wrappers import Link, StepFirst, Steps
 
 if TYPE_CHECKING:
     from statdisc.search.stepwise import Selected
 
 
 @dataclass(frozen=True)
-class MeasureSearch(Search):
+class MeasureSearch(StepFirst):
     """The settings of `statdisc.select`."""
 
     p: float = 1
@@ -48,7 +50,7 @@ class MeasureSearch(Search):
             check_integer("size", self.size)
         check_number("threshold", self.threshold, 0, 1)
 
-    def choose(self, sample: Sample) -> Choice:
+    def link(self, sample: Sample) -> Link:
         terms = list(sample.terms)
         size = len(terms) if self.size is None else min(self.size, len(terms))
         if self.search == "exhaustive":
@@ -61,7 +63,7 @@ class MeasureSearch(Search):
         goal = Goal(patterns, ranked, self.p, size, self.threshold, self.n_jobs, self.progress)
 
         held = range(len(terms) if self.search in ("backward", "consistency") else 0)
-        first = Step("start", [], held, goal.measure(held))
+        first = Turn("start", [], held, goal.measure(held))
         by_step = False if self.search == "exhaustive" else self.progress  # it has its own bar
         steps = [first, *with_progress(SEARCHES[self.search](goal), None, "select", by_step)]
         chosen = [order[j] for j in steps[-1].held]
@@ -81,7 +83,7 @@ class MeasureSearch(Search):
             [names[j] for j in chosen],
             "measure",
         )
-        return Choice(self.method, sample.columns_of([terms[j] for j in chosen]), record, cautions)
+        return Link(Kept(sample.columns_of([terms[j] for j in chosen])), record, cautions)
 
 
 def _at_stake(sample: Sample) -> Sample:
@@ -112,7 +114,7 @@ def _nothing_chosen(uncut: int) -> str:
     return message + (cure if uncut else "")
 
 
-def _rows(steps: Sequence[Step], names: Sequence[str]) -> Iterator[tuple[str, str, int, float]]:
+def _rows(steps: Sequence[Turn], names: Sequence[str]) -> Iterator[tuple[str, str, int, float]]:
     for action, moved, held, measure in steps:
         shown = [names[j] for j in moved]
         if action == "drop" and len(shown) > 3:
@@ -136,6 +138,7 @@ def select(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
     **keywords: Any,
@@ -150,7 +153,7 @@ def select(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     method : fitting function, Method or scikit-learn classifier
         The classifier that is fitted to the chosen terms.
@@ -187,4 +190,5 @@ def select(
     chooser = MeasureSearch(
         wrapped, p, search, size, threshold, deepcopy(bins), n_jobs=n_jobs, progress=progress
     )
-    return learn(method, chooser, formula, data, priors, costs, weights, groups, subset, missing)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(method, chooser, formula, data, *common)

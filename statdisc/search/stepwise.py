@@ -12,24 +12,26 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_choice, check_integer, check_number
-from statdisc.core.class_sums import class_sums, class_sums_to_fourth
-from statdisc.core.errors import AllRowsNeeded, StatdiscError, count, listing, nearest, quote
-from statdisc.core.jobs import with_progress
-from statdisc.core.method import Shortcut
-from statdisc.core.sample import Sample, Term, UserRows
-from statdisc.core.search import Choice, Search, Selection
-from statdisc.core.sums import Summand, Summed
-from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.assess.plan import for_rows
+from statdisc.assess.priors_costs import FIGURES
+from statdisc.assess.resolve import Resampling, as_scheme, own_copy, repeatable
+from statdisc.base.checks import check_choice, check_integer, check_number
+from statdisc.base.errors import AllRowsNeeded, StatdiscError, count, listing, nearest, quote
+from statdisc.base.jobs import with_progress
+from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.calls.family import OtherMethod, as_method
 from statdisc.families.gaussian.functions import lda
 from statdisc.families.gaussian.linear_result import LinearFit
 from statdisc.families.logit.cumulative import Ordinal
 from statdisc.families.logit.multilogit import Multilogit
-from statdisc.model.family import OtherMethod, as_method
-from statdisc.model.fit import Fit, learn
-from statdisc.resampling.plan import for_rows
-from statdisc.resampling.resolve import Resampling, as_scheme, own_copy, repeatable
-from statdisc.resampling.scale import FIGURES
+from statdisc.fits.fit import Fit, learn
+from statdisc.learn.method import Shortcut
+from statdisc.learn.sample import Sample, Term, UserRows
+from statdisc.learn.step import Kept
+from statdisc.learn.sums import Summand, Summed
+from statdisc.moments.class_sums import class_sums, class_sums_to_fourth
+from statdisc.pipeline.records import Selection
+from statdisc.pipeline.wrappers import Link, StepFirst, Steps
 from statdisc.search import criteria
 from statdisc.search.lockstep import Lockstep, suits_lockstep
 
@@ -46,7 +48,7 @@ _NOTHING = "No term was worth a place, so the rule knows only the priors."
 
 
 @dataclass(frozen=True)
-class Stepwise(Search):
+class Stepwise(StepFirst):
     """The settings of `statdisc.stepwise`."""
 
     by: str | None = None
@@ -91,9 +93,9 @@ class Stepwise(Search):
             raise AllRowsNeeded(f"A search for the terms of {self.method.title}")
         return summand
 
-    def choose(self, sample: Sample) -> Choice:
+    def link(self, sample: Sample) -> Link:
         terms, criterion = list(sample.terms), self._criterion(sample)
-        forced = self._forced(terms, strict=sample.origin is None)
+        forced = self._forced(terms, strict=not sample.resampled)
         held = self._first(terms, forced)
         rows = [{"action": "start", "term": "", "terms": len(held), **criterion.start(held)}]
         steps = self._walk(criterion, held, terms, forced)
@@ -106,7 +108,10 @@ class Stepwise(Search):
         )
         cautions = [] if held else [_NOTHING]
         columns = sample.columns_of(held)
-        return Choice(self.method, columns, record, cautions + _used_up(sample, len(columns)))
+        return Link(Kept(columns), record, cautions + _used_up(sample, len(columns)))
+
+    def judges_method(self, sample: Sample) -> bool:
+        return self._by(sample) in FIGURES
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
         if self._by(sample) != "wilks" or not suits_lockstep(sample):
@@ -114,9 +119,7 @@ class Stepwise(Search):
         terms = list(sample.terms)
         forced = self._forced(terms, strict=False)
         walk = partial(self._walk, terms=terms, forced=forced)
-        return Lockstep(
-            sample, self.method, walk, self._first(terms, forced), self.enter, self.stay
-        )
+        return Lockstep(sample, self, walk, self._first(terms, forced), self.enter, self.stay)
 
     def _first(self, terms: list[Term], forced: list[Term]) -> list[Term]:
         """The terms that are held at the start."""
@@ -220,6 +223,7 @@ def stepwise(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
     **keywords: Any,
@@ -236,7 +240,7 @@ def stepwise(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     method : fitting function, Method or scikit-learn classifier
         The classifier that is fitted to the chosen terms.
@@ -278,4 +282,5 @@ def stepwise(
     settings = *deepcopy((by, direction, size, force, enter, stay)), own_copy(how)
     wrapped = as_method(method, [field.name for field in fields(Stepwise)], **keywords)
     search = Stepwise(wrapped, *settings, n_jobs=n_jobs, progress=progress)
-    return learn(method, search, formula, data, priors, costs, weights, groups, subset, missing)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(method, search, formula, data, *common)

@@ -10,23 +10,25 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.checks import check_choice
-from statdisc.core.decision import Scores
-from statdisc.core.errors import StatdiscError, count
-from statdisc.core.jobs import Workers
-from statdisc.core.keywords import check_keywords
-from statdisc.core.method import Method, PathShortcut, Shortcut
-from statdisc.core.sample import Sample, Split, UserRows
-from statdisc.core.search import Choice, Search, Tuning
-from statdisc.core.threads import check_stop
-from statdisc.core.types import Floats, Ints
-from statdisc.model.fit import F, fit_design, model_of
-from statdisc.resampling.estimates import scale_of
-from statdisc.resampling.plan import for_rows, plan_of
-from statdisc.resampling.resolve import Resampling, as_scheme, own_copy, repeatable
-from statdisc.resampling.scale import FIGURES
-from statdisc.resampling.schemes import CV, Subsample
+from statdisc.assess.estimates import priors_costs_of
+from statdisc.assess.plan import for_rows, plan_of
+from statdisc.assess.priors_costs import FIGURES
+from statdisc.assess.resolve import Resampling, as_scheme, own_copy, repeatable
+from statdisc.assess.schemes import CV, Subsample
+from statdisc.base import limits
+from statdisc.base.checks import check_choice
+from statdisc.base.errors import StatdiscError, count
+from statdisc.base.jobs import Workers
+from statdisc.base.keywords import check_keywords
+from statdisc.base.threads import check_stop
+from statdisc.base.types import Floats, Ints
+from statdisc.fits.fit import F, fit_with, origin_of
+from statdisc.learn.decision import Scores
+from statdisc.learn.method import Method, PathShortcut, Shortcut
+from statdisc.learn.sample import Sample, Split, UserRows
+from statdisc.pipeline.pipeline import Pipeline
+from statdisc.pipeline.records import Tuning
+from statdisc.pipeline.wrappers import Wrapper
 from statdisc.search.losses import Loss, as_loss, in_words, resampled_losses
 
 _RULES = {"min": "", "1se": "the simplest within one standard error of "}
@@ -34,7 +36,7 @@ _BATCH = 10  # inner splits that a shortcut is given at a time
 
 
 @dataclass(frozen=True)
-class Tuned(Search):
+class Tuned(Wrapper):
     """The settings of `statdisc.tune`."""
 
     grid: Mapping[str, Sequence[Any]]
@@ -52,11 +54,11 @@ class Tuned(Search):
     def for_rows(self, rows: UserRows) -> Self:
         return replace(self, how=for_rows(as_scheme(self.how), rows))
 
-    def choose(self, sample: Sample) -> Choice:
+    def fit(self, sample: Sample) -> Pipeline[Any]:
         points, candidates = self._candidates()
         scheme = repeatable(as_scheme(self.how), sample)
         workers = Workers(self.n_jobs, self.progress)
-        by = (scale := scale_of(sample)).criterion(self.by)
+        by = (priors_costs := priors_costs_of(sample)).criterion(self.by)
         losses = resampled_losses(candidates, sample, scheme, by, workers)
         best = self._best(candidates, losses)
 
@@ -67,9 +69,11 @@ class Tuned(Search):
         table["chosen"] = np.arange(len(points)) == best
         name = plan_of(scheme, sample.as_cases()[0]).name
         extreme = "greatest" if by == "auc" else "least"
-        description = f"{name}; * marks {_RULES[self.rule]}the {extreme} {in_words(by, scale)}"
+        description = (
+            f"{name}; * marks {_RULES[self.rule]}the {extreme} {in_words(by, priors_costs)}"
+        )
         record = Tuning(description, table, points[best], by)
-        return Choice(candidates[best], None, record, _cautions(losses))
+        return Pipeline.learn(candidates[best], sample).noting(record, _cautions(losses))
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
         """The search in each split, by the candidates' shared shortcut and without its table."""
@@ -95,9 +99,10 @@ class Tuned(Search):
                 if not found:
                     return None
                 confusions += _confusions(found, train, own.test)
-        scale = scale_of(train)
+        priors_costs = priors_costs_of(train)
         risks = [
-            scale.risk(FIGURES[scale.criterion(self.by)], confusion)[0] for confusion in confusions
+            priors_costs.risk(FIGURES[priors_costs.criterion(self.by)], confusion)[0]
+            for confusion in confusions
         ]
         best = self._best(candidates, [Loss(risk, math.nan, math.nan, 0, "") for risk in risks])
         return found[best] if (found := path([split])[0]) else None
@@ -228,10 +233,10 @@ def tune(
     >>> sd.tune(sd.fisher("word ~ . - speaker", sd.datasets.load("vowel")), q=[1, 3]).best
     {'q': 3}
     """
-    call, _, design, _ = model_of(fit, "tune").training("tune()")
-    method, earlier = call.method, {}
+    origin = origin_of(fit, "tune").rows("tune()")
+    method, earlier = origin.call.method, {}
     if isinstance(method, Tuned):  # one search over both grids
         earlier, method = dict(method.grid), method.method
     values = _read_grid(method, earlier | grid)
     search = Tuned(method, values, own_copy(how), by, rule, n_jobs=n_jobs, progress=progress)
-    return fit_design(*replace(call, method=search).on(design))
+    return fit_with(origin, search)

@@ -9,21 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from statdisc.core.decision import Scores
-from statdisc.core.errors import StatdiscError, count, listing, quote, silently, warn
-from statdisc.core.folds import joined_groups
-from statdisc.core.method import Method
-from statdisc.core.search import label_columns
-from statdisc.core.types import Data, Groups, Ints
+from statdisc.assess.priors_costs import PriorsCosts
+from statdisc.base.errors import StatdiscError, count, listing, quote, silently, warn
+from statdisc.base.types import Data, Groups, Ints
+from statdisc.calls.call import Call
+from statdisc.calls.family import as_method, family_of
+from statdisc.fits.fit import Fit, fit_design, origin_of
 from statdisc.formula.names import callers_scope
-from statdisc.formula.reading import read_frame
-from statdisc.formula.rows import read_labels
-from statdisc.model.call import Call
-from statdisc.model.common_scale import common_scale, reordered
-from statdisc.model.family import as_method, family_of
-from statdisc.model.fit import Fit, fit_design, model_of
-from statdisc.model.model import Model
-from statdisc.resampling.scale import Scale
+from statdisc.frames.reading import read_frame
+from statdisc.frames.rows import read_labels
+from statdisc.learn.decision import Scores
+from statdisc.learn.folds import joined_groups
+from statdisc.learn.method import Method
+from statdisc.origin.origin import Origin
+from statdisc.pipeline.wrappers import label_columns
+from statdisc.results.common_priors_costs import common_priors_costs, reordered
 from statdisc.simulation.mixture import Mixture, Trial, apportion
 
 #: From a learning sample to a fit.
@@ -68,7 +68,7 @@ class Pool:
     labels: pd.Index
     n_dropped: int
     groups: Ints | None
-    scale: Scale  # the models' priors and costs, in the order of the labels
+    priors_costs: PriorsCosts  # the models' priors and costs, in the order of the labels
 
     def draw(self, size: int, tested: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Trial]:
         """A stratified learning sample, and at most `tested` rows of other groups."""
@@ -88,9 +88,9 @@ class Pool:
                     "Use smaller sizes."
                 )
         test = rng.permutation(others)[:tested]
-        of, y = self.scale.leading, self.y[test]
-        lifts = self.scale.lifts(of, np.bincount(y, minlength=len(self.labels)) / len(y))
-        losses = (self.scale.losses(of) * lifts[:, None])[y]
+        of, y = self.priors_costs.leading, self.y[test]
+        lifts = self.priors_costs.lifts(of, np.bincount(y, minlength=len(self.labels)) / len(y))
+        losses = (self.priors_costs.losses(of) * lifts[:, None])[y]
         return self.frame.iloc[order[chosen]], Trial(self.frame.iloc[test], losses)
 
 
@@ -119,11 +119,11 @@ class Experiment:
     def _rates(self, name: Hashable, sample: pd.DataFrame, trial: Trial) -> tuple[float, float]:
         fit = _quiet_fit(name, self.learners[name], sample)
         loss = trial.loss_of(decisions(fit, trial.frame, self.source.labels))
-        model, of = model_of(fit), "rate"
-        own = model.assessor.apparent
+        model, of = origin_of(fit), "rate"
+        own = model.apparent
         if isinstance(pool := self.source, Pool):
-            of = pool.scale.leading
-            own = own.on_scale(reordered(pool.scale, pool.labels, model.predictor.labels))
+            of = pool.priors_costs.leading
+            own = own.judged_under(reordered(pool.priors_costs, pool.labels, model.pipeline.labels))
         return own.figure(of), float(loss.mean())
 
 
@@ -140,32 +140,34 @@ def pool_for(data: Data, learners: Learners, groups: Groups) -> tuple[Pool, Lear
         lacking = {name: _regrouped(learners[name], given[0]) for name in own if own[name] is None}
         learners = {**learners, **lacking}
     models = {name: _pilot(name, learner, frame.table) for name, learner in learners.items()}
-    responses = dict.fromkeys(model.predictor.encoder.response.name for model in models.values())
+    responses = dict.fromkeys(model.pipeline.encoder.response.name for model in models.values())
     if len(responses) > 1:
         raise StatdiscError(f"The models must share one response, not {listing(responses)}.")
-    usable = np.all([model.assessor.usable(frame) for model in models.values()], axis=0)
-    first = next(iter(models.values())).predictor
+    usable = np.all([model.usable(frame) for model in models.values()], axis=0)
+    first = next(iter(models.values())).pipeline
     # Numbered as they first appear, so that the samples do not depend on the labels.
     y, present = pd.factorize(first.encoder.truth(frame)[usable])
-    given += [model.assessor.groups or None for model in models.values()]
+    given += [model.groups or None for model in models.values()]
     rows = np.flatnonzero(usable)
     every = (read_labels("groups", each, frame, rows) for each in given if each is not None)
     codes = reduce(joined_groups, every, None)
     used, written = [*first.encoder.response.expression.inputs], dict(learners)
     for name, model in models.items():
         if isinstance(learners[name], Refit):
-            call, _, design, _ = model.training(_PURPOSE)
-            call = replace(call, formula=design.formula.text())
+            design = (origin := model.rows(_PURPOSE)).design
+            call = replace(origin.call, formula=design.formula.text())
             written[name] = Refit(call, design.constants, grouped=codes is not None)
             used += [*design.encoder.inputs, *label_columns(call.method)]
     if all(isinstance(learner, Refit) for learner in learners.values()):
         frame = frame.only(used).numbered()
     table = frame.table[usable] if codes is None else frame.table[usable].set_axis(pd.Index(codes))
-    scales, cautions = common_scale(models, None, None)
+    by_model, cautions = common_priors_costs(models, None, None)
     for caution in cautions:
         warn(caution)
-    scale = reordered(next(iter(scales.values())), first.labels, labels := first.labels[present])
-    return Pool(table, y, labels, int((~usable).sum()), codes, scale), written
+    priors_costs = reordered(
+        next(iter(by_model.values())), first.labels, labels := first.labels[present]
+    )
+    return Pool(table, y, labels, int((~usable).sum()), codes, priors_costs), written
 
 
 def without_groups(learners: Learners) -> Learners:
@@ -181,10 +183,10 @@ def _regrouped(learner: Learner, groups: Groups) -> Learner:
 
 def decisions(fit: Fit[Any], frame: pd.DataFrame, labels: pd.Index) -> Ints:
     """Places in `labels`. A row that cannot be scored, as at a new level, goes by the priors."""
-    predictor = model_of(fit).predictor
-    places = places_among(labels, predictor.labels)
-    by_priors = int(predictor.decision(Scores(predictor.priors[None]))[0])
-    return places[predictor.decide(predictor.encode(frame, strict=False), by_priors)]
+    pipeline = origin_of(fit).pipeline
+    places = places_among(labels, pipeline.labels)
+    by_priors = int(pipeline.decision(Scores(pipeline.priors[None]))[0])
+    return places[pipeline.decide(pipeline.encode(frame, strict=False), by_priors)]
 
 
 def places_among(labels: pd.Index, decided: pd.Index) -> Ints:
@@ -212,9 +214,9 @@ def as_learners(models: Any, formula: str) -> Learners:
 
 def _as_learner(name: Hashable, model: Any, formula: str) -> Learner:
     if isinstance(model, Fit):
-        call, _, design, _ = model_of(model).training(_PURPOSE)
-        _check_whole_rows(name, call)
-        return Refit(call, design.constants)
+        origin = origin_of(model).rows(_PURPOSE)
+        _check_whole_rows(name, origin.call)
+        return Refit(origin.call, origin.design.constants)
     if family_of(model) or isinstance(model, Method | type) or hasattr(model, "get_params"):
         return Refit(Call(family_of(model), as_method(model), formula), {})
     if not callable(model):
@@ -228,7 +230,7 @@ def _as_learner(name: Hashable, model: Any, formula: str) -> Learner:
 
 def _name_of(model: Any) -> str:
     if isinstance(model, Fit):
-        return model_of(model).method.title
+        return origin_of(model).pipeline.method.title
     return getattr(getattr(model, "func", model), "__name__", type(model).__name__)
 
 
@@ -241,15 +243,15 @@ def _quiet_fit(name: Hashable, learner: Learner, sample: pd.DataFrame) -> Fit[An
     return fit
 
 
-def _pilot(name: Hashable, learner: Learner, data: pd.DataFrame) -> Model[Any]:
+def _pilot(name: Hashable, learner: Learner, data: pd.DataFrame) -> Origin[Any]:
     try:
-        model = model_of(_quiet_fit(name, learner, data))
+        model = origin_of(_quiet_fit(name, learner, data))
     except StatdiscError as error:
         cure = "" if "y" in data else " A bare method needs formula=, which is 'y ~ .' by default."
         raise StatdiscError(
             f"Model {quote(name)} cannot be fitted to all {count(len(data), 'row')}. {error}{cure}"
         ) from error
-    _check_whole_rows(name, model.training(_PURPOSE).call)
+    _check_whole_rows(name, model.rows(_PURPOSE).call)
     return model
 
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.decision import softmax, unsqueezed
-from statdisc.core.errors import StatdiscError, count, quote
-from statdisc.core.threads import blocks
-from statdisc.core.types import Floats, Ints, Labels
-from statdisc.model.predictor import label_index
+from statdisc.base import limits
+from statdisc.base.errors import StatdiscError, count, quote
+from statdisc.base.threads import blocks
+from statdisc.base.types import Floats, Ints, Labels
+from statdisc.learn.decision import softmax, unsqueezed
+from statdisc.pipeline.pipeline import label_index
 from statdisc.simulation.distributions import Distribution
 
 _BLOCK_CELLS = 2_000_000

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.checks import check_by_class, check_flag, check_integer
-from statdisc.core.decision import Decision, Scores
-from statdisc.core.errors import StatdiscError, count, quote
-from statdisc.core.jobs import map_jobs, with_progress
-from statdisc.core.keywords import with_pointers
-from statdisc.core.types import Data, Floats, Groups, Priors
-from statdisc.formula.columns import as_numbers, kind_of
-from statdisc.formula.reading import read_frame
-from statdisc.model.arguments import read_priors
-from statdisc.model.fit import Fit, model_of
-from statdisc.model.predictor import as_labels
+from statdisc.base import limits
+from statdisc.base.checks import check_by_class, check_flag, check_integer
+from statdisc.base.errors import StatdiscError, count, quote
+from statdisc.base.jobs import map_jobs, with_progress
+from statdisc.base.keywords import with_pointers
+from statdisc.base.types import Data, Floats, Groups, Priors
+from statdisc.calls.arguments import read_priors
+from statdisc.fits.fit import Fit, origin_of
+from statdisc.frames.columns import as_numbers, kind_of
+from statdisc.frames.reading import read_frame
+from statdisc.learn.decision import Decision, Scores
+from statdisc.pipeline.pipeline import as_labels
 from statdisc.report.content import Content, Table
 from statdisc.report.report import Reportable
 from statdisc.simulation import learning
@@ -183,7 +183,7 @@ class Population(Reportable):
             decided = pd.Index(fit.predict(trial.frame), tupleize_cols=False)
             return trial.loss_of(learning.places_among(labels, decided))
 
-        name = model_of(fit).method.title if isinstance(fit, Fit) else type(fit).__name__
+        name = origin_of(fit).pipeline.method.title if isinstance(fit, Fit) else type(fit).__name__
         return self._simulate(name, loss, draws, seed)
 
     def _simulate(
@@ -280,7 +280,7 @@ def learning_curve(
     else:
         pool, learners = learning.pool_for(population_or_data, learners, groups)
         source, rows, n_dropped, bayes_error = pool, len(pool.y), pool.n_dropped, None
-        of = pool.scale.leading
+        of = pool.priors_costs.leading
     steps = _read_sizes(sizes, len(source.labels), rows)
     experiment = learning.Experiment(source, learners, steps, test_size, seed)
     done = with_progress(map_jobs(experiment, range(reps), n_jobs), reps, "Samples", progress)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from statdisc.core.checks import check_choice, check_flag
-from statdisc.core.errors import StatdiscError, listing, quote, warn
-from statdisc.model.error_tables import TITLES
+from statdisc.base.checks import check_choice, check_flag
+from statdisc.base.errors import StatdiscError, listing, quote, warn
 from statdisc.plots.style import Axes
 from statdisc.report.content import Content, Table
 from statdisc.report.report import Reportable
+from statdisc.results.error_tables import TITLES
 from statdisc.simulation.plots import plot_learning
 
 

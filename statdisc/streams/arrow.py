@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from statdisc.core.errors import StatdiscError
-from statdisc.core.extras import remedy
-from statdisc.core.jobs import with_progress
-from statdisc.core.sums import total_of
-from statdisc.core.threads import blocks, stream_products
-from statdisc.core.types import Ints
-from statdisc.formula.storage import from_arrow, from_digits, is_converted
-from statdisc.streams.source import Arrays, Pass, Source, add_up_piece
+from statdisc.base.errors import StatdiscError
+from statdisc.base.extras import remedy
+from statdisc.base.jobs import with_progress
+from statdisc.base.threads import blocks, stream_products
+from statdisc.base.types import Ints
+from statdisc.frames.storage import from_arrow, from_digits, is_converted
+from statdisc.learn.sums import total_of
+from statdisc.streams.source import Arrays, Pass, Reader, add_up_piece
 from statdisc.streams.unreadable import parquet_files
 
 #: A piece's batches, and the number of its first row.
@@ -28,7 +28,7 @@ Piece = tuple[Iterable[pa.RecordBatch], int]
 _NULLABLE = {pa.bool_(): pd.BooleanDtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
-class _ArrowSource(Source):
+class _ArrowSource(Reader):
     """Pieces are summed on our own threads, and only a few are in memory at a time."""
 
     #: Columns whose levels have an order though Arrow's type does not say so.

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, silently
-from statdisc.core.types import Floats, Ints
-from statdisc.formula.advice import advising
-from statdisc.formula.columns import as_numbers, distinct
-from statdisc.formula.frame import Frame
-from statdisc.formula.reading import read_frame
-from statdisc.formula.storage import ordinary
-from statdisc.formula.text import tidy
+from statdisc.base.errors import StatdiscError, silently
+from statdisc.base.types import Floats, Ints
+from statdisc.frames.advice import advising
+from statdisc.frames.columns import as_numbers, distinct
+from statdisc.frames.frame import Frame
+from statdisc.frames.reading import read_frame
+from statdisc.frames.storage import ordinary
+from statdisc.frames.text import tidy
 from statdisc.streams.hashing import fingerprint
 from statdisc.streams.rounding import Rounding
 from statdisc.streams.source import Arrays

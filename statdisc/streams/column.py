@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statdisc.core.cells import Cells
-from statdisc.core.column_sums import ColumnSums
-from statdisc.core.errors import StatdiscError
-from statdisc.core.sums import Extremes
-from statdisc.core.types import Floats, Ints
-from statdisc.formula.columns import as_numbers, kind_of
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Floats, Ints
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame
 from statdisc.formula.transforms import Orthogonal
+from statdisc.frames.columns import as_numbers, kind_of
+from statdisc.frames.frame import Frame
+from statdisc.learn.sums import Extremes
+from statdisc.moments.cells import Cells
+from statdisc.moments.column_sums import ColumnSums
 from statdisc.streams.examples import Examples
 from statdisc.streams.screen import evaluated, needs_all_rows, values_of
 

@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 from dask.dataframe.utils import make_meta
 
-from statdisc.core.jobs import shows_progress, with_progress
-from statdisc.core.sums import added
-from statdisc.core.threads import blocks, single_threaded_blas, stopping
-from statdisc.streams.source import Pass, Source, add_up_piece
+from statdisc.base.jobs import shows_progress, with_progress
+from statdisc.base.threads import blocks, single_threaded_blas, stopping
+from statdisc.learn.sums import added
+from statdisc.streams.source import Pass, Reader, add_up_piece
 
 #: Sums that one task merges.
 _FAN = 8
@@ -37,7 +37,7 @@ class _Sealed:
         return self.token
 
 
-class DaskSource(Source):
+class DaskSource(Reader):
     """Each partition is a task, and further tasks merge their sums."""
 
     def __init__(self, frame: Any) -> None:

@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from statdisc.core.sample import Term
-from statdisc.core.sums import Summand, Summed
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import plan_columns
 from statdisc.formula.design import term_numbers
 from statdisc.formula.encoder import Encoder
-from statdisc.formula.frame import Frame
-from statdisc.streams.reading import Reading, Rows, on_rows, on_sample
+from statdisc.frames.frame import Frame
+from statdisc.learn.sample import Term
+from statdisc.learn.sums import Summand, Summed
+from statdisc.streams.reading import CleanBatch, Reading, on_rows, on_sample
 from statdisc.streams.stream import Stream
 
 T = TypeVar("T")
@@ -66,7 +66,7 @@ class StreamedDesign:
         return self.formula.cautions(self.left_out)
 
     def total(
-        self, job: Callable[[Rows], T], label: str, also: Iterable[str] = (), **options: Any
+        self, job: Callable[[CleanBatch], T], label: str, also: Iterable[str] = (), **options: Any
     ) -> T:
         """The sum of a job over the clean rows, as in `Stream.total`. It may read more columns."""
         each, columns = partial(on_rows, self.reading, job), [*self.reading.columns, *also]

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.sample import one_row_each
-from statdisc.formula.columns import as_numbers, distinct, kind_of, missing_rows
+from statdisc.base import limits
+from statdisc.base.errors import StatdiscError, quote
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame, Values
+from statdisc.frames.columns import as_numbers, distinct, kind_of, missing_rows
+from statdisc.frames.frame import Frame, Values
+from statdisc.learn.sample import one_row_each
 from statdisc.streams.screen import evaluated
 
 _LABELS = ("text", "category", "boolean")

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.errors import StatdiscError, count
-from statdisc.core.types import Floats, Ints
-from statdisc.formula.columns import as_numbers, distinct, kind_of
-from statdisc.formula.frame import Frame
-from statdisc.formula.text import tidy
+from statdisc.base import limits
+from statdisc.base.errors import StatdiscError, count
+from statdisc.base.types import Floats, Ints
+from statdisc.frames.columns import as_numbers, distinct, kind_of
+from statdisc.frames.frame import Frame
+from statdisc.frames.text import tidy
 from statdisc.streams.rounding import Rounding
 
 _MISSING = np.float64(np.nan).view(np.uint64)
@@ -28,7 +28,7 @@ class Fingerprint(NamedTuple):
 
 def fingerprint(frame: Frame, roundings: Mapping[str, Rounding]) -> Fingerprint:
     """One sweep over every value. A column is sound if none is missing or too large."""
-    from statdisc.core.batch_kernels import mix_column
+    from statdisc.moments.batch_kernels import mix_column
 
     hashes, checksums, sound = np.zeros(len(frame), dtype=np.uint64), {}, {}
     for name in sorted(set(frame.names)):

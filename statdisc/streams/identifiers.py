@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from statdisc.core.errors import StatdiscError
+from statdisc.base.errors import StatdiscError
 from statdisc.formula.algebra import Formula
 from statdisc.formula.expression import Expression
 from statdisc.formula.identifiers import Crosstab, judged, suspects, unnamed_columns

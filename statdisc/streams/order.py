@@ -1,6 +1,6 @@
 """Terms that go by the order of a factor's levels, which some engines lose."""
 
-from statdisc.core.errors import StatdiscError, quote
+from statdisc.base.errors import StatdiscError, quote
 from statdisc.formula.expression import Expression
 from statdisc.formula.tree import Input, Node, Operation, walk
 from statdisc.streams.stream import Stream

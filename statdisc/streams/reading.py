@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statdisc.core.cells import Cells
-from statdisc.core.sample import Sample
-from statdisc.core.sums import Extremes, Summand
-from statdisc.core.types import Floats, Ints
+from statdisc.base.types import Floats, Ints
 from statdisc.formula import screening
 from statdisc.formula.coding import fill_matrix
 from statdisc.formula.encoder import Encoder
 from statdisc.formula.variable import is_missing
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import Extremes, Summand
+from statdisc.moments.cells import Cells
 from statdisc.streams.batch import Batch
 from statdisc.streams.hashing import label_keys
 from statdisc.streams.screen import RowCounts, Screen, Screened
 
 
-class Rows(NamedTuple):
+class CleanBatch(NamedTuple):
     """A batch, which of its rows are used, those as a sample, and each variable's values there."""
 
     batch: Batch
@@ -58,7 +58,7 @@ class Reading:
         """The numbers that a job may hold for each row."""
         return self.encoder.width
 
-    def __call__(self, batch: Batch) -> Rows:
+    def __call__(self, batch: Batch) -> CleanBatch:
         screened, encoder = self.screen(batch), self.encoder
         values, required = {}, self.screen.required
         frame, rows = screened.rows_of(batch.frame), np.flatnonzero(screened.used)
@@ -86,17 +86,17 @@ class Reading:
         labels = encoder.classes
         sample = Sample(X, y, labels, encoder.columns, w, intercept=self.intercept, groups=groups)
         if batch.rounded:
-            sample = replace(sample, origin=batch.hashes[rows].view(np.intp))
-        return Rows(batch, screened, sample, values)
+            sample = replace(sample, hashes=batch.hashes[rows].view(np.intp))
+        return CleanBatch(batch, screened, sample, values)
 
 
-def on_rows(reading: Reading, job: Callable[[Rows], Any], batch: Batch) -> Any:
+def on_rows(reading: Reading, job: Callable[[CleanBatch], Any], batch: Batch) -> Any:
     """A job on a batch's clean rows; None if it has none."""
     rows = reading(batch)
     return job(rows) if rows.are_sound else None
 
 
-def on_sample(summand: Summand, rows: Rows) -> Any:
+def on_sample(summand: Summand, rows: CleanBatch) -> Any:
     """A method's summand as a job on rows."""
     return summand(rows.sample)
 

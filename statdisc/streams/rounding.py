@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.sums import Extremes
-from statdisc.core.types import Floats, Ints
-from statdisc.formula.columns import as_numbers
-from statdisc.formula.frame import Frame
+from statdisc.base import limits
+from statdisc.base.types import Floats, Ints
 from statdisc.formula.tree import Constant, Node, walk
+from statdisc.frames.columns import as_numbers
+from statdisc.frames.frame import Frame
+from statdisc.learn.sums import Extremes
 
 #: The grid is tried at 2 ** _TRIES offsets.
 _TRIES = 6

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.errors import AllRowsNeeded, StatdiscError, quote
-from statdisc.core.types import Bools, Floats
+from statdisc.base.errors import AllRowsNeeded, StatdiscError, quote
+from statdisc.base.types import Bools, Floats
 from statdisc.formula import screening
 from statdisc.formula.algebra import Formula
-from statdisc.formula.columns import missing_rows
 from statdisc.formula.encoder import inputs_of
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame, Values
 from statdisc.formula.r.vectors import Declared
-from statdisc.formula.rows import read_weights
 from statdisc.formula.variable import missing_inputs, refuse_if_batch_matters, untrained
+from statdisc.frames.columns import missing_rows
+from statdisc.frames.frame import Frame, Values
+from statdisc.frames.rows import read_weights
 from statdisc.streams.batch import Batch
 
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from statdisc.core.sums import total_of
-from statdisc.formula.frame import Frame
 from statdisc.formula.withheld import bare_frame
+from statdisc.frames.frame import Frame
+from statdisc.learn.sums import total_of
 
 #: A batch as a numpy or pandas array for each column. A whole frame would take longer to make.
 Arrays: TypeAlias = dict[Any, Any]
@@ -46,7 +46,7 @@ class Pass(NamedTuple):
         return accumulate(chain(self.lengths, repeat(0)), initial=0)
 
 
-class Source(ABC):
+class Reader(ABC):
     """Rows in pieces, such as partitions or row groups, which can be read again and again."""
 
     #: What the user gave.
@@ -90,7 +90,7 @@ def unlabelled(header: pd.DataFrame) -> pd.DataFrame:
 
 
 def add_up_piece(job: Job, batches: Iterable[Arrays], start: int) -> tuple[list[int], Any]:
-    """`Source.add_up` for the batches of one piece."""
+    """`Reader.add_up` for the batches of one piece."""
     rows = 0
 
     def parts() -> Iterator[Any]:

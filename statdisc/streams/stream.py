@@ -6,15 +6,15 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, listing, raise_if_interrupted
-from statdisc.core.extras import extra
-from statdisc.formula.frame import Frame
-from statdisc.formula.reading import lazy_engine, read_frame
-from statdisc.formula.text import tidy
+from statdisc.base.errors import StatdiscError, listing, raise_if_interrupted
+from statdisc.base.extras import extra
 from statdisc.formula.withheld import not_in_pickle
+from statdisc.frames.frame import Frame
+from statdisc.frames.reading import lazy_engine, read_frame
+from statdisc.frames.text import tidy
 from statdisc.streams.batch import IN_JOB, Batch, Receipt, with_receipt
 from statdisc.streams.rounding import Rounding, find_roundings
-from statdisc.streams.source import Pass, Source, unlabelled
+from statdisc.streams.source import Pass, Reader, unlabelled
 from statdisc.streams.unreadable import unreadable
 
 T = TypeVar("T")
@@ -74,7 +74,7 @@ class Stream:
         self._last[names] = now, receipt
         return total
 
-    def readable(self) -> Source:
+    def readable(self) -> Reader:
         """The source, unless a pickle has left its data out."""
         if self.source.data is None:
             raise not_in_pickle("A further pass", "a DuckDB relation or a source in memory")
@@ -177,7 +177,7 @@ class Stream:
         self._checksums |= now
 
 
-def _open(data: Any) -> Source:
+def _open(data: Any) -> Reader:
     engine = lazy_engine(data)
     if engine == "dask":
         from statdisc.streams.dask import DaskSource

@@ -13,24 +13,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.errors import StatdiscError, silently
-from statdisc.core.sums import Summand, Summed
-from statdisc.core.types import Coding
+from statdisc.base import limits
+from statdisc.base.errors import StatdiscError, silently
+from statdisc.base.types import Coding
 from statdisc.formula import screening
-from statdisc.formula.advice import advising
 from statdisc.formula.algebra import Formula
 from statdisc.formula.coding import plan_columns
-from statdisc.formula.columns import distinct
 from statdisc.formula.design import MOST_PASSES
 from statdisc.formula.dot import resolve
 from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
-from statdisc.formula.frame import Frame
-from statdisc.formula.rows import check_cases
 from statdisc.formula.screening import Handling
 from statdisc.formula.tree import Input, Operation, walk
 from statdisc.formula.variable import Variable, learn_variable
+from statdisc.frames.advice import advising
+from statdisc.frames.columns import distinct
+from statdisc.frames.frame import Frame
+from statdisc.frames.rows import check_cases
+from statdisc.learn.sums import Summand, Summed
 from statdisc.streams.batch import Batch
 from statdisc.streams.design import StreamedDesign, method_pass
 from statdisc.streams.examples import Examples
@@ -255,7 +255,7 @@ class _Survey:
             all_classes=labels,
             all_counts=counts.classes,
             size=row_counts.used,
-            least_weight=float(counts.weights.low),
+            lightest=float(counts.weights.low),
             sums=sums,
             make_pass=partial(method_pass, self.stream, reading),
             group_count=None if counts.groups is None else len(counts.groups),

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core.sums import sharing_passes
 from statdisc.formula.expression import Expression
 from statdisc.formula.levels import SETTLERS, has_levels_to_settle
 from statdisc.formula.r.vectors import numbers
-from statdisc.formula.rows import read_weights
 from statdisc.formula.tree import Constant, Input, Node, Operation, evaluate, walk
+from statdisc.frames.rows import read_weights
+from statdisc.learn.sums import sharing_passes
 from statdisc.streams.batch import Batch
 from statdisc.streams.column import Column, Learning
 from statdisc.streams.learners import SUMMARIES, TRANSFORMS, key_of, stand_in

@@ -5,11 +5,11 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
-from statdisc.core.errors import StatdiscError
-from statdisc.streams.source import Source
+from statdisc.base.errors import StatdiscError
+from statdisc.streams.source import Reader
 
 
-def unreadable(source: Source, columns: list[Any], error: Exception) -> StatdiscError:
+def unreadable(source: Reader, columns: list[Any], error: Exception) -> StatdiscError:
     """Most engines do not say which file they failed on, so the local ones are tried in turn."""
     bad = next((file for file in parquet_files(source) if not _is_whole(file, columns)), None)
     what = "The source" if bad is None else f"The file {str(bad)!r}"
@@ -17,7 +17,7 @@ def unreadable(source: Source, columns: list[Any], error: Exception) -> Statdisc
     return StatdiscError(f"{what} cannot be read.{cure} The engine says: {str(error).strip()}")
 
 
-def parquet_files(source: Source) -> Iterator[Path]:
+def parquet_files(source: Reader) -> Iterator[Path]:
     """The local ones that a source may read."""
     for place in source.places():
         for path in map(Path, sorted(glob(place, recursive=True))):

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.files import write_whole
-from statdisc.core.sample import Sample
+from statdisc.base.errors import StatdiscError, quote
+from statdisc.base.files import write_whole
+from statdisc.learn.sample import Sample
 from statdisc.study.fingerprint import fingerprint
 
 FORMAT = "statdisc-study"

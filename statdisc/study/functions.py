@@ -4,14 +4,14 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from statdisc.core.checks import check_choice
-from statdisc.core.errors import StatdiscError, listing, quote
-from statdisc.core.keywords import with_pointers
-from statdisc.core.method import Method
-from statdisc.core.types import Data
+from statdisc.base.checks import check_choice
+from statdisc.base.errors import StatdiscError, listing, quote
+from statdisc.base.keywords import with_pointers
+from statdisc.base.types import Data
+from statdisc.calls.family import as_method, family_named, family_names
+from statdisc.learn.method import Method
 from statdisc.measures.binning import Bins
 from statdisc.measures.norm import as_orders
-from statdisc.model.family import as_method, family_named, family_names
 from statdisc.study.cache import Cache
 from statdisc.study.result import Study, point_columns
 from statdisc.study.run import Protocol, evaluate, prepare

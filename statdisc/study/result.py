@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_choice, check_number
-from statdisc.core.errors import StatdiscError, listing, quote
+from statdisc.base.checks import check_choice, check_number
+from statdisc.base.errors import StatdiscError, listing, quote
 from statdisc.measures.binning import describe_bins
 from statdisc.measures.norm import order_label
 from statdisc.plots.style import Axes

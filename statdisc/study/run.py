@@ -9,23 +9,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.auc import one_vs_rest_aucs
-from statdisc.core.checks import check_choice, check_integer
-from statdisc.core.decision import all_log_odds
-from statdisc.core.errors import StatdiscError, count, quote, warn
-from statdisc.core.folds import deal_folds, hold_out
-from statdisc.core.jobs import map_jobs, with_progress
-from statdisc.core.method import Method, refit_scores
-from statdisc.core.sample import Sample, Term
-from statdisc.core.types import Coding, Data, Floats, Ints
+from statdisc.assess.auc import one_vs_rest_aucs
+from statdisc.base import limits
+from statdisc.base.checks import check_choice, check_integer
+from statdisc.base.errors import StatdiscError, count, quote, warn
+from statdisc.base.jobs import map_jobs, with_progress
+from statdisc.base.types import Coding, Data, Floats, Ints
 from statdisc.families.svm.machines import SVM
 from statdisc.formula.design import build_design
 from statdisc.formula.screening import check_order
 from statdisc.formula.tokens import backticked
+from statdisc.learn.decision import all_log_odds
+from statdisc.learn.folds import deal_folds, hold_out
+from statdisc.learn.method import Method
+from statdisc.learn.sample import Sample, Term
 from statdisc.measures.binning import Bins, check_bins
 from statdisc.measures.features import discretize, numeric_names
 from statdisc.measures.patterns import Patterns
+from statdisc.pipeline.pipeline import refit_scores
 from statdisc.study.cache import Cache, Key, Outcome, describe, digest, sample_digest
 
 #: One cross-validation: the number of a data set, and some of its terms.

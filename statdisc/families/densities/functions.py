@@ -2,12 +2,13 @@
 
 from typing import Literal
 
-from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.calls.family import fitting
 from statdisc.families.densities.kda import KDA
 from statdisc.families.densities.naive_bayes import NaiveBayes
 from statdisc.families.densities.result import KernelFit, NaiveBayesFit
-from statdisc.model.family import fitting
-from statdisc.model.fit import learn
+from statdisc.fits.fit import learn
+from statdisc.pipeline.wrappers import Steps
 
 
 @fitting(KDA, KernelFit)
@@ -21,6 +22,7 @@ def kda(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     bandwidth: Literal["scott", "silverman"] | float = "scott",
 ) -> KernelFit:
     r"""Kernel discriminant analysis: the Bayes rule on a kernel estimate of each class density.
@@ -37,7 +39,7 @@ def kda(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     bandwidth : {"scott", "silverman"} or float
         The bandwidth :math:`h_r` in standard deviations, which `tune` can choose. With d numeric
@@ -56,9 +58,9 @@ def kda(
     >>> fit.predict({"petal_length": [1.5, 4.0, 6.0]}).tolist()
     ['setosa', 'versicolor', 'virginica']
     """
-    return learn(
-        kda, KDA(bandwidth), formula, data, priors, costs, weights, groups, subset, missing
-    )
+    method = KDA(bandwidth)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(kda, method, formula, data, *common)
 
 
 @fitting(NaiveBayes, NaiveBayesFit)
@@ -72,6 +74,7 @@ def naive_bayes(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     laplace: float = 1,
     density: Literal["normal", "kernel"] = "normal",
 ) -> NaiveBayesFit:
@@ -88,7 +91,7 @@ def naive_bayes(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     laplace : float
         The count a that is added to every level in every class.
@@ -111,6 +114,5 @@ def naive_bayes(
     ['Adelie']
     """
     method = NaiveBayes(laplace, density)
-    return learn(
-        naive_bayes, method, formula, data, priors, costs, weights, groups, subset, missing
-    )
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(naive_bayes, method, formula, data, *common)

@@ -5,14 +5,14 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from statdisc.core.aliasing import is_constant
-from statdisc.core.checks import check_choice, check_number
-from statdisc.core.decision import Scores, softmax
-from statdisc.core.method import Method, NotedRule, Shortcut
-from statdisc.core.sample import Sample, Split
-from statdisc.core.spreads import class_spreads, constant_caution
-from statdisc.core.types import Coding, Floats, Ints
+from statdisc.base.checks import check_choice, check_number
+from statdisc.base.types import Coding, Floats, Ints
 from statdisc.families.densities.kernels import KernelDensity, Summing, log_sums
+from statdisc.learn.decision import Scores, softmax
+from statdisc.learn.method import Method, NotedRule, Shortcut
+from statdisc.learn.sample import Sample, Split
+from statdisc.moments.aliasing import is_constant
+from statdisc.moments.spreads import class_spreads, constant_caution
 
 #: Leave-one-out in closed form needs this share of a class, and of its sums of squares, to be left.
 _KEPT = 1e-3

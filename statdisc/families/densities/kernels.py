@@ -7,9 +7,9 @@ from typing import Annotated
 
 import numpy as np
 
-from statdisc.core.spreads import standardize
-from statdisc.core.threads import blocks, map_products
-from statdisc.core.types import Floats
+from statdisc.base.threads import blocks, map_products
+from statdisc.base.types import Floats
+from statdisc.moments.spreads import standardize
 
 _TILE = 2048  # learning rows
 _CELLS = 1 << 17  # kernel values held at once by one thread

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from statdisc.core.compiled import kernel
-from statdisc.core.types import Floats
+from statdisc.base.compiled import kernel
+from statdisc.base.types import Floats
 
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 

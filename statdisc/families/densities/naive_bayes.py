@@ -6,19 +6,19 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from statdisc.core.aliasing import is_constant
-from statdisc.core.calculation import Apply, Calculation, Expr, Missing
-from statdisc.core.checks import check_choice, check_number
-from statdisc.core.decision import softmax
-from statdisc.core.errors import AllRowsNeeded
-from statdisc.core.method import Method, NotedRule
-from statdisc.core.sample import Column, Sample
-from statdisc.core.spreads import ClassSpreads, class_spreads, constant_caution, standardize
-from statdisc.core.sums import Summand, Summed
-from statdisc.core.threads import blocks
-from statdisc.core.types import Bools, Coding, Floats, Ints
+from statdisc.base.checks import check_choice, check_number
+from statdisc.base.errors import AllRowsNeeded
+from statdisc.base.threads import blocks
+from statdisc.base.types import Bools, Coding, Floats, Ints
 from statdisc.families.densities.kernels import KernelDensity
 from statdisc.families.densities.sums import level_tables, naive_sums
+from statdisc.learn.calculation import Apply, Calculation, Expr, Missing
+from statdisc.learn.decision import softmax
+from statdisc.learn.method import Method, NotedRule
+from statdisc.learn.sample import Column, Sample
+from statdisc.learn.sums import Summand, Summed
+from statdisc.moments.aliasing import is_constant
+from statdisc.moments.spreads import ClassSpreads, class_spreads, constant_caution, standardize
 
 #: Stands for ``laplace=0``, so that a row that every class rules out still has a posterior.
 _VANISHING = 1e-100

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from statdisc.core.types import Floats, Ints
+from statdisc.base.types import Floats, Ints
 from statdisc.plots.style import PALETTE, Axes, colour, literal, side_legend, styled_axes
 
 _DASHES = ("-", "--", ":", "-.")

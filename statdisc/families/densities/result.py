@@ -6,17 +6,17 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_choice
-from statdisc.core.errors import StatdiscError
-from statdisc.core.sample import Sample
-from statdisc.core.spreads import class_spreads
-from statdisc.core.types import Floats, Ints
+from statdisc.base.checks import check_choice
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Floats, Ints
 from statdisc.families.densities.kda import KernelRule
 from statdisc.families.densities.kernels import KernelDensity
 from statdisc.families.densities.naive_bayes import NaiveBayesRule
 from statdisc.families.densities.plots import plot_densities
-from statdisc.model.fit import Fit
-from statdisc.model.predictor import R
+from statdisc.fits.fit import Fit
+from statdisc.learn.sample import Sample
+from statdisc.moments.spreads import class_spreads
+from statdisc.pipeline.pipeline import R
 from statdisc.plots.style import Axes, footnote, only_first, told_apart
 from statdisc.report.content import Facts, Section, Table
 
@@ -39,7 +39,7 @@ class _DensityFit(Fit[R]):
 
     def _plot_densities(self, ax: Axes | None, x: str | None = None) -> Axes:
         """The densities of `x`; by default, of the column whose class means lie farthest apart."""
-        sample = self._model.training("The densities plot").sample
+        sample = self._origin.rows("The densities plot").sample
         columns, means, sds, _ = class_spreads(sample)
         names = [sample.columns[j].name for j in columns]
         if not names:

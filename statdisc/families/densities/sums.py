@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statdisc.core.column_sums import ColumnSums
-from statdisc.core.sample import Sample
-from statdisc.core.sums import added
-from statdisc.core.types import Floats, Ints
+from statdisc.base.types import Floats, Ints
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import added
+from statdisc.moments.column_sums import ColumnSums
 
 
 @dataclass(frozen=True, eq=False)

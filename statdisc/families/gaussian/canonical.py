@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError
-from statdisc.core.types import Floats
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Floats
 from statdisc.families.gaussian.covariance import Shrunk
 from statdisc.families.gaussian.linear import LinearRule
 from statdisc.families.gaussian.result import MOST_TERMS

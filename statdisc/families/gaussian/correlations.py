@@ -6,8 +6,8 @@ only the small matrix Z Z', and never holds Z.
 
 import numpy as np
 
-from statdisc.core.threads import sum_over_rows, unattended
-from statdisc.core.types import Floats
+from statdisc.base.threads import sum_over_rows, unattended
+from statdisc.base.types import Floats
 
 
 class Correlations:

@@ -11,9 +11,9 @@ from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 
-from statdisc.core.checks import check_choice, check_number
-from statdisc.core.threads import unattended
-from statdisc.core.types import Bools, Floats
+from statdisc.base.checks import check_choice, check_number
+from statdisc.base.threads import unattended
+from statdisc.base.types import Bools, Floats
 from statdisc.families.gaussian.correlations import Correlations, axes_of
 
 Shrinkage: TypeAlias = float | Literal["auto"] | None

@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from statdisc.core.sample import Sample
-from statdisc.core.sums import Summed
-from statdisc.core.types import Floats, Ints
+from statdisc.base.types import Floats, Ints
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import Summed
 
 
 def excerpt(sample: Sample, most: int) -> Sample:

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.calls.family import fitting
 from statdisc.families.gaussian.covariance import Shrinkage
 from statdisc.families.gaussian.linear import LDA, Fisher
 from statdisc.families.gaussian.linear_result import LinearFit
@@ -11,8 +12,8 @@ from statdisc.families.gaussian.quadratic_result import QuadraticFit
 from statdisc.families.gaussian.regularised import RDA
 from statdisc.families.gaussian.statistics import normal_statistics
 from statdisc.families.gaussian.typicality import held_out_distances
-from statdisc.model.family import fitting
-from statdisc.model.fit import learn
+from statdisc.fits.fit import learn
+from statdisc.pipeline.wrappers import Steps
 
 
 @fitting(LDA, LinearFit, normal_statistics, held_out_distances)
@@ -26,6 +27,7 @@ def lda(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     shrinkage: Shrinkage = None,
     robust: bool = False,
 ) -> LinearFit:
@@ -37,7 +39,7 @@ def lda(
 
     .. math:: P(r \mid x) \propto \pi_r \exp(-(x - \bar x_r)^\top S^{-1} (x - \bar x_r) / 2).
 
-    Every fitting function takes the arguments from ``formula`` to ``missing``.
+    Every fitting function takes the arguments from ``formula`` to ``prepare``.
 
     Parameters
     ----------
@@ -68,6 +70,9 @@ def lda(
     missing : {"auto", "drop", "raise"}
         What to do with incomplete rows. With "auto", `tree`, `c45` and `naive_bayes` use them, and
         the other methods drop them. "drop" always drops them, and "raise" makes them an error.
+    prepare : Step or list of Step, optional
+        Steps that turn the formula's columns, in order, into those that the method sees. They are
+        learned again in every split, and are saved and exported with the rule.
     shrinkage : float or "auto", optional
         An amount a from 0 to 1, which replaces S by ``(1 - a) S + a diag(S)`` and so allows more
         columns than rows, and collinear ones. "auto" estimates a as Schäfer and Strimmer (2005) do.
@@ -97,7 +102,8 @@ def lda(
     virginica        0           1         49
     """
     method = LDA(shrinkage, robust)
-    return learn(lda, method, formula, data, priors, costs, weights, groups, subset, missing)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(lda, method, formula, data, *common)
 
 
 @fitting(QDA, QuadraticFit, normal_statistics, held_out_distances)
@@ -111,6 +117,7 @@ def qda(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     robust: bool = False,
 ) -> QuadraticFit:
     r"""Quadratic discriminant analysis: normal classes, each with its own covariance.
@@ -123,7 +130,7 @@ def qda(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     robust : bool
         As for `lda`, but the outliers are found in each class separately.
@@ -140,7 +147,9 @@ def qda(
     >>> round(fit.error("apparent").rate, 4), round(fit.error("loo").rate, 4)
     (0.02, 0.0267)
     """
-    return learn(qda, QDA(robust), formula, data, priors, costs, weights, groups, subset, missing)
+    method = QDA(robust)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(qda, method, formula, data, *common)
 
 
 @fitting(RDA, QuadraticFit, normal_statistics, held_out_distances)
@@ -154,6 +163,7 @@ def rda(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     pooling: float | Literal["auto"] = "auto",
     shrinkage: Shrinkage = "auto",
 ) -> QuadraticFit:
@@ -169,7 +179,7 @@ def rda(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     pooling : float or "auto"
         The weight :math:`\lambda`, from 0 to 1. Without shrinkage, 0 gives `qda` and 1 gives `lda`.
@@ -194,7 +204,8 @@ def rda(
     (30, (3, 13))
     """
     method = RDA(pooling, shrinkage)
-    return learn(rda, method, formula, data, priors, costs, weights, groups, subset, missing)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(rda, method, formula, data, *common)
 
 
 @fitting(Fisher, LinearFit, normal_statistics, held_out_distances)
@@ -208,6 +219,7 @@ def fisher(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     q: int | None = None,
 ) -> LinearFit:
     r"""Fisher's discriminant analysis: the nearest centroid on the best-separating projections.
@@ -220,7 +232,7 @@ def fisher(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     q : int, optional
         The number of projections that the rule uses. The default is all of them: one fewer than the
@@ -238,4 +250,6 @@ def fisher(
     >>> fit.directions["LD1"].round(3).tolist()
     [0.209, 0.386, -0.554, -0.707]
     """
-    return learn(fisher, Fisher(q), formula, data, priors, costs, weights, groups, subset, missing)
+    method = Fisher(q)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(fisher, method, formula, data, *common)

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.cells import Cells
-from statdisc.core.sample import Sample
-from statdisc.core.sums import Summed
-from statdisc.core.types import Floats
+from statdisc.base import limits
+from statdisc.base.types import Floats
 from statdisc.families.gaussian.linear import LinearRule
 from statdisc.families.gaussian.moments import residuals
 from statdisc.families.gaussian.rule import squared_lengths
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import Summed
+from statdisc.moments.cells import Cells
 
 _MIXED = "Some groups have several classes."
 _TOO_FEW = "Each class is a single group."

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from statdisc.core.threads import blocks
-from statdisc.core.types import Floats
+from statdisc.base.threads import blocks
+from statdisc.base.types import Floats
 from statdisc.families.gaussian.roy import roy_tail
 
 

@@ -6,15 +6,9 @@ from typing import Annotated
 
 import numpy as np
 
-from statdisc.core.aliasing import dropped_caution
-from statdisc.core.checks import check_flag, check_integer
-from statdisc.core.decision import Scores
-from statdisc.core.errors import AllRowsNeeded, StatdiscError
-from statdisc.core.method import LinearScores, Method, Shortcut
-from statdisc.core.sample import Sample
-from statdisc.core.spreads import degrees_of_freedom
-from statdisc.core.sums import Summand
-from statdisc.core.types import Floats, Ints
+from statdisc.base.checks import check_flag, check_integer
+from statdisc.base.errors import AllRowsNeeded, StatdiscError
+from statdisc.base.types import Floats, Ints
 from statdisc.families.gaussian import mcd, screening
 from statdisc.families.gaussian.covariance import Dense, Shrinkage, Shrunk, check_shrinkage
 from statdisc.families.gaussian.linear_refits import LinearRefits
@@ -28,6 +22,12 @@ from statdisc.families.gaussian.rule import (
     squared_lengths,
 )
 from statdisc.families.gaussian.shrinking import deviations_of, summand_for
+from statdisc.learn.decision import Scores
+from statdisc.learn.method import LinearScores, Method, Shortcut
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import Summand
+from statdisc.moments.aliasing import dropped_caution
+from statdisc.moments.spreads import degrees_of_freedom
 
 _CURE = "shrink it with sd.lda(..., shrinkage='auto')"
 #: With a centroid farther out than this, linear scores would cancel, so distances are used.

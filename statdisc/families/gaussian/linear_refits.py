@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core.aliasing import exceeds, is_constant
-from statdisc.core.decision import Scores, softmax
-from statdisc.core.method import Shortcut
-from statdisc.core.sample import Sample, Split, one_row_each
-from statdisc.core.threads import blocks, check_stop
-from statdisc.core.types import Floats, Ints
+from statdisc.base.threads import blocks, check_stop
+from statdisc.base.types import Floats, Ints
 from statdisc.families.gaussian.moments import BLOCK, FEW_CLASSES, LEAST_LEFT, Moments, row_blocks
 from statdisc.families.gaussian.rule import priors_of
+from statdisc.learn.decision import Scores, softmax
+from statdisc.learn.method import Shortcut
+from statdisc.learn.sample import Sample, Split, one_row_each
+from statdisc.moments.aliasing import exceeds, is_constant
 
 #: No variance may be inflated by more than this, nor any class's squared distance exceed it.
 _TAME = 1e6

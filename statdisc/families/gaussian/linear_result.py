@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_by_class
-from statdisc.core.errors import StatdiscError, count
-from statdisc.core.types import Data
+from statdisc.base.checks import check_by_class
+from statdisc.base.errors import StatdiscError, count
+from statdisc.base.types import Data
 from statdisc.families.gaussian.canonical import Canonical, canonical_tables
 from statdisc.families.gaussian.covariance import Shrunk
 from statdisc.families.gaussian.linear import LDA, Fisher, LinearRule
 from statdisc.families.gaussian.result import MOST_TERMS, GaussianFit
-from statdisc.model.figures import slice_of_regions
-from statdisc.model.model import Model
-from statdisc.model.scores import Projections
-from statdisc.model.summary import decision_note, flatters
+from statdisc.origin.origin import Origin
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, Section, Table, typed_in, write_number
+from statdisc.results.figures import slice_of_regions
+from statdisc.results.scores import Projections
+from statdisc.results.summary import decision_note, flatters
 
 #: Projections whose coefficients a summary prints.
 _MOST_PROJECTIONS = 5
@@ -33,10 +33,14 @@ class LinearFit(GaussianFit[LinearRule]):
     after a selection, or if a group has several classes. A robust fit has no tests.
     """
 
-    def __init__(self, model: Model[LinearRule]) -> None:
-        super().__init__(model)
+    def __init__(self, origin: Origin[LinearRule]) -> None:
+        super().__init__(origin)
         # In a search or a resampled split, q is a cap. Only the user's own q can be wrong.
-        q = model.method.q if isinstance(model.method, Fisher) and not model.searches else None
+        q = (
+            origin.pipeline.method.q
+            if isinstance(origin.pipeline.method, Fisher) and not origin.pipeline.searched
+            else None
+        )
         if q and q > self._rule.q:
             raise StatdiscError(
                 f"q is {q}, but {len(self.classes)} classes on "
@@ -87,7 +91,7 @@ class LinearFit(GaussianFit[LinearRule]):
     @property
     def canonical(self) -> Canonical:
         """The `Canonical` analysis, with eigenvalues, correlations, coefficients and tests."""
-        return Canonical(self._rule, self._labels, self._terms, self._tests, flatters(self._model))
+        return Canonical(self._rule, self._labels, self._terms, self._tests, flatters(self._origin))
 
     def transform(self, new: Data | None = None) -> pd.DataFrame:
         """The scores of each row on the projections that the rule uses.
@@ -101,7 +105,7 @@ class LinearFit(GaussianFit[LinearRule]):
         new : DataFrame, optional
             As for `Fit.predict`.
         """
-        rows = self._model.encode(new)
+        rows = self._origin.encode(new)
         check_by_class(len(rows.index), self._rule.q, "projections")
         scores = rows.spread(self._rule.projected(rows.X)[:, : self._rule.q], np.nan)
         return pd.DataFrame(scores, rows.index, self.canonical.eigenvalues.index[: self._rule.q])
@@ -122,7 +126,7 @@ class LinearFit(GaussianFit[LinearRule]):
             own = Table("Directions", directions, note="Of unit length.", most=MOST_TERMS)
         else:
             note = "The class with the largest function has the largest posterior."
-            note = f"{note} {decision_note(self._model)}".strip()
+            note = f"{note} {decision_note(self._origin)}".strip()
             formats = dict.fromkeys(self._labels, typed_in(self._rule.sizes))
             own = Table("Classification functions", self.functions, formats, note, most=MOST_TERMS)
         tested = not isinstance(self._rule.covariance, Shrunk)
@@ -136,12 +140,12 @@ class LinearFit(GaussianFit[LinearRule]):
         self, ax: Axes | None, x: str | None = None, y: str | None = None, at: Any = None
     ) -> Axes:
         """Over two variables or, as SPSS's territorial map, over two projections."""
-        names, inputs = self.canonical.eigenvalues.index, self._model.predictor.encoder.inputs
+        names, inputs = self.canonical.eigenvalues.index, self._origin.pipeline.encoder.inputs
         numbers = {name: k + 1 for k, name in enumerate(names) if name not in inputs}
         if at is None and x in numbers and (y is None or y in numbers):
             return self._projections.plot(ax, numbers[x], numbers.get(y or ""), False, regions=True)
         hint = "For a map of the whole rule, use plot('regions', x='LD1')."
-        return slice_of_regions(self._model, ax, x, y, at, hint)
+        return slice_of_regions(self._origin, ax, x, y, at, hint)
 
     @cached_property
     def _projections(self) -> Projections:
@@ -153,4 +157,4 @@ class LinearFit(GaussianFit[LinearRule]):
         proviso = " under shrinkage" if isinstance(rule.covariance, Shrunk) else ""
         arrows = f"loadings{proviso}" if proviso else "within-class correlations"
         normals = rule.q, rule.centroids, np.eye(len(titles))
-        return Projections(self._model, titles, *normals, canonical.structure, arrows, proviso)
+        return Projections(self._origin, titles, *normals, canonical.structure, arrows, proviso)

@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from statdisc.core.copies import distinct_rows
-from statdisc.core.errors import StatdiscError
-from statdisc.core.method import Method, Rule
-from statdisc.core.sample import Sample
-from statdisc.core.search import SearchedRule, Unwrapped, quiet
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.gaussian.linear import LinearRule, canonical_rule
 from statdisc.families.gaussian.quadratic import QuadraticRule
 from statdisc.families.gaussian.rule import GaussianRule
+from statdisc.learn.copies import distinct_rows
+from statdisc.learn.method import Method, Rule
+from statdisc.learn.sample import Sample
+from statdisc.pipeline.pipeline import Pipeline
+from statdisc.pipeline.wrappers import quiet
 
 
 def marginal(rule: GaussianRule, counts: Floats, present: Bools) -> GaussianRule:
@@ -60,13 +61,10 @@ class WithoutColumns(Method):
     positions: tuple[int, ...]
 
     def fit(self, sample: Sample) -> Rule:
-        rule, columns, choices = Unwrapped.of(quiet(self.method).fit(sample))
-        used = sample.columns if columns is None else [sample.columns[j] for j in columns]
-        present = ~np.isin([column.position for column in used], self.positions)
-        if isinstance(rule, GaussianRule):
-            if not present[rule.kept].any():
-                raise StatdiscError("The rule uses none of the columns that are left.")
-            rule = marginal(rule, sample.counts, present)
-        for choice in reversed(choices):
-            rule = SearchedRule(choice, rule)
-        return rule
+        pipeline = Pipeline.learn(quiet(self.method), sample)
+        if not isinstance(rule := pipeline.rule, GaussianRule):
+            return pipeline
+        present = ~np.isin([column.position for column in pipeline.columns], self.positions)
+        if not present[rule.kept].any():
+            raise StatdiscError("The rule uses none of the columns that are left.")
+        return replace(pipeline, rule=marginal(rule, sample.counts, present))

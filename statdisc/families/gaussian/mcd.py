@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.aliasing import independent_columns
-from statdisc.core.checks import check_for_fit
-from statdisc.core.copies import distinct_rows
-from statdisc.core.errors import StatdiscError, count, quote
-from statdisc.core.sample import Sample
-from statdisc.core.spreads import standardize
-from statdisc.core.threads import check_stop
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.checks import check_for_fit
+from statdisc.base.errors import StatdiscError, count, quote
+from statdisc.base.threads import check_stop
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.gaussian.rule import squared_lengths
+from statdisc.learn.copies import distinct_rows
+from statdisc.learn.sample import Sample
+from statdisc.moments.aliasing import independent_columns
+from statdisc.moments.spreads import standardize
 
 #: The share of a normal class that is its core, and the share that is kept in the end.
 _CORE, KEPT = 0.975, 0.999

@@ -11,12 +11,12 @@ from operator import iadd
 
 import numpy as np
 
-from statdisc.core.decision import Scores
-from statdisc.core.method import Rule
-from statdisc.core.sample import Sample, Split, one_row_each, take_rows
-from statdisc.core.sums import Summed
-from statdisc.core.threads import blocks, in_groups, map_products
-from statdisc.core.types import Floats, Ints
+from statdisc.base.threads import blocks, in_groups, map_products
+from statdisc.base.types import Floats, Ints
+from statdisc.learn.decision import Scores
+from statdisc.learn.method import Rule
+from statdisc.learn.sample import Sample, Split, one_row_each, take_rows
+from statdisc.learn.sums import Summed
 
 #: Numbers in a block of rows, which then stays in the processor's cache.
 BLOCK = 131_072

@@ -7,13 +7,13 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import count
-from statdisc.core.types import Bools
+from statdisc.base.errors import count
+from statdisc.base.types import Bools
 from statdisc.families.gaussian.mcd import KEPT
 from statdisc.families.gaussian.plots import plot_distances
 from statdisc.families.gaussian.rule import GaussianRule, used_columns
 from statdisc.families.gaussian.statistics import is_robust, outlying
-from statdisc.model.fit import Fit
+from statdisc.fits.fit import Fit
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, Table
 
@@ -48,12 +48,12 @@ class WithOutliers(Fit[G]):
         """
         if not is_robust(self._method):
             raise AttributeError("Only a fit with robust=True has this. See cases() for others.")
-        index = self._model.training("outliers").design.index
+        index = self._origin.rows("outliers").design.index
         return pd.Series(self._outlying, index, name="outlier", copy=True)
 
     @cached_property
     def _outlying(self) -> Bools:
-        return outlying(self._rule, self._model.training("outliers").sample)
+        return outlying(self._rule, self._origin.rows("outliers").sample)
 
     def _facts(self) -> Facts:
         return [("Estimates", "robust (MCD)")] if is_robust(self._method) else []
@@ -61,13 +61,13 @@ class WithOutliers(Fit[G]):
     def _outlier_tables(self) -> list[Table]:
         if not is_robust(self._method):
             return []
-        outliers = self._model.statistics.outliers
+        outliers = self._origin.statistics.outliers
         columns = {"n": self._counts, "outliers": outliers, "share": outliers / self._counts}
         formats = {"n": ",.10g", "outliers": ",.10g", "share": ".4f"}
         return [Table("Outliers", pd.DataFrame(columns, self._labels), formats, _LEFT_OUT)]
 
     def _notes(self) -> list[str]:
-        share = self._model.statistics.atypical or 0.0
+        share = self._origin.statistics.atypical or 0.0
         cases = round(share * self._counts.sum())
         if share < _MANY_ATYPICAL or cases < _FEWEST_ATYPICAL:
             return []
@@ -79,12 +79,12 @@ class WithOutliers(Fit[G]):
     def _plot_distances(self, ax: Axes | None) -> Axes:
         from scipy.special import chdtri
 
-        sample, rows = self._model.training("The distances plot").sample, self.outliers.to_frame()
+        sample, rows = self._origin.rows("The distances plot").sample, self.outliers.to_frame()
         used, own = used_columns(self._rule, sample), (np.arange(len(rows)), sample.y)
         classical = self._method.with_settings(robust=False).fit(used)
         assert isinstance(classical, GaussianRule)
         rows["classical"] = np.sqrt(classical.distances(used.X)[own])
         rows["robust"] = np.sqrt(self._rule.distances(sample.X)[own])
-        names = self.classes, self._model.predictor.encoder.response.name
+        names = self.classes, self._origin.pipeline.encoder.response.name
         bound = np.sqrt(chdtri(len(self._rule.kept), 1 - KEPT))
         return plot_distances(ax, rows, sample.y, *names, bound)

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.cells import Cells
-from statdisc.core.checks import check_cells
-from statdisc.core.errors import StatdiscError
-from statdisc.core.method import Method, drop_absent_classes
-from statdisc.core.sample import Sample, take_rows
-from statdisc.core.sums import Summand, Summed, total_of
-from statdisc.core.types import Floats, Ints
+from statdisc.base import limits
+from statdisc.base.checks import check_cells
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Floats, Ints
 from statdisc.families.gaussian import inference
 from statdisc.families.gaussian.quadratic import QuadraticRule
 from statdisc.families.gaussian.rule import GaussianRule
+from statdisc.learn.method import Method, drop_absent_classes
+from statdisc.learn.sample import Sample, take_rows
+from statdisc.learn.sums import Summand, Summed, total_of
+from statdisc.moments.cells import Cells
 
 _FOLDS = 5
 
@@ -73,10 +73,10 @@ def held_out_powers(method: Method, used: Summed, power: float) -> tuple[Ints, F
 
 def _fold_of(batch: Sample) -> Ints:
     """Folds that keep groups, or else copies, whole."""
-    from statdisc.core.batch_kernels import mix_column
+    from statdisc.moments.batch_kernels import mix_column
 
     hashes = np.zeros(len(batch.y), dtype=np.uint64)
-    keys = batch.origin if batch.groups is None else batch.groups
+    keys = batch.hashes if batch.groups is None else batch.groups
     for column in batch.X.T if keys is None else [keys]:
         mix_column(hashes, np.frombuffer(column.tobytes(), dtype=np.uint64))
     return (hashes % np.uint64(_FOLDS)).view(np.intp)

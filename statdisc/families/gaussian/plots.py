@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.types import Ints
+from statdisc.base.types import Ints
 from statdisc.plots.style import (
     GREY,
     INK,

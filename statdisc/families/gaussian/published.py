@@ -6,28 +6,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.aliasing import independent_columns
-from statdisc.core.checks import check_number
-from statdisc.core.decision import Decision
-from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
-from statdisc.core.keywords import with_pointers
-from statdisc.core.types import Costs, Floats, Labels, Priors
+from statdisc.base import limits
+from statdisc.base.checks import check_number
+from statdisc.base.errors import StatdiscError, count, listing, nearest, quote
+from statdisc.base.keywords import with_pointers
+from statdisc.base.types import Costs, Floats, Labels, Priors
+from statdisc.calls.arguments import by_class, read_costs, read_priors
+from statdisc.calls.family import family_of
 from statdisc.families.gaussian.covariance import Dense
 from statdisc.families.gaussian.functions import lda, qda
 from statdisc.families.gaussian.linear import LDA, canonical_rule
 from statdisc.families.gaussian.quadratic import QDA, QuadraticRule
 from statdisc.families.gaussian.statistics import NormalStatistics, Pooled
-from statdisc.formula.columns import as_numbers
+from statdisc.fits.fit import as_fit
 from statdisc.formula.encoder import plain_encoder
-from statdisc.formula.text import tidy
 from statdisc.formula.tokens import backticked
-from statdisc.model.arguments import by_class, read_costs, read_priors
-from statdisc.model.assessor import Assessor
-from statdisc.model.family import family_of
-from statdisc.model.fit import as_fit
-from statdisc.model.model import Model, Overview
-from statdisc.model.predictor import Predictor
+from statdisc.frames.columns import as_numbers
+from statdisc.frames.text import tidy
+from statdisc.moments.aliasing import independent_columns
+from statdisc.origin.origin import Overview
+from statdisc.origin.saved import Saved
+from statdisc.pipeline.pipeline import Pipeline
 
 #: Without counts, the moments are taken as exact, which they would be from so many cases.
 _ALL_CASES = 1e12
@@ -112,17 +111,14 @@ def from_moments(
     statistics = NormalStatistics(Pooled.of(linear), Pooled.of(linear), log_dets)
 
     response = "class" if means.index.name is None else str(means.index.name)
-    encoder, decision = (
-        plain_encoder(response, classes, names),
-        Decision(read_costs(costs, classes)),
-    )
-    predictor = Predictor(encoder, rule, shares, given is not None, decision, False)
+    encoder = plain_encoder(response, classes, names)
     formula = f"{backticked(response)} ~ {' + '.join(map(backticked, names))}"
     source = "parameters" if sizes is None else "moments"
     overview = Overview(formula, n, None, None, 0, len(names), [], source)
     family, method = (family_of(qda), QDA()) if separate else (family_of(lda), LDA())
-    assessor = Assessor(predictor, None, None, None, of_moments=True)
-    return as_fit(Model(family, method, predictor, overview, [], assessor, statistics))
+    stakes = shares, given is not None, read_costs(costs, classes)
+    pipeline = Pipeline(method, encoder.columns, rule, *stakes, own_encoder=encoder)
+    return as_fit(Saved(family, pipeline, overview, statistics=statistics))
 
 
 def _read_means(means: Any) -> tuple[Labels, list[str], Floats]:

@@ -6,16 +6,9 @@ from typing import Annotated
 
 import numpy as np
 
-from statdisc.core.aliasing import dropped_caution, independent_columns, is_constant
-from statdisc.core.calculation import Apply, Calculation, Expr
-from statdisc.core.checks import check_flag
-from statdisc.core.decision import Scores
-from statdisc.core.errors import AllRowsNeeded, count, listing, quote
-from statdisc.core.method import Method, Shortcut
-from statdisc.core.sample import Sample
-from statdisc.core.spreads import degrees_of_freedom
-from statdisc.core.sums import Summand
-from statdisc.core.types import Floats, Ints
+from statdisc.base.checks import check_flag
+from statdisc.base.errors import AllRowsNeeded, count, listing, quote
+from statdisc.base.types import Floats, Ints
 from statdisc.families.gaussian import mcd, screening
 from statdisc.families.gaussian.covariance import Dense, Shrunk
 from statdisc.families.gaussian.moments import Moments, MomentsShortcut
@@ -28,6 +21,13 @@ from statdisc.families.gaussian.rule import (
     squared_lengths,
 )
 from statdisc.families.gaussian.shrinking import summand_for
+from statdisc.learn.calculation import Apply, Calculation, Expr
+from statdisc.learn.decision import Scores
+from statdisc.learn.method import Method, Shortcut
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import Summand
+from statdisc.moments.aliasing import dropped_caution, independent_columns, is_constant
+from statdisc.moments.spreads import degrees_of_freedom
 
 _CURE = "regularise with sd.rda, whose pooling and shrinkage are then above 0"
 

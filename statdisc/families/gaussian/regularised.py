@@ -3,22 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from statdisc.core.aliasing import dropped_caution, is_constant
-from statdisc.core.checks import check_choice, check_number
-from statdisc.core.errors import StatdiscError
-from statdisc.core.inner_folds import InnerFolds
-from statdisc.core.method import Method, Shortcut
-from statdisc.core.sample import Sample
-from statdisc.core.search import Choice, SearchedRule, Tuning
-from statdisc.core.spreads import column_spreads, degrees_of_freedom, standardize
-from statdisc.core.sums import Summand
-from statdisc.core.threads import check_stop
-from statdisc.core.types import Floats
+from statdisc.base.checks import check_choice, check_number
+from statdisc.base.errors import StatdiscError
+from statdisc.base.threads import check_stop
+from statdisc.base.types import Floats
 from statdisc.families.gaussian.covariance import Shrinkage, Shrunk, check_shrinkage
 from statdisc.families.gaussian.excerpt import excerpt
 from statdisc.families.gaussian.quadratic import (
@@ -29,6 +22,14 @@ from statdisc.families.gaussian.quadratic import (
     plain_fit,
 )
 from statdisc.families.gaussian.shrinking import deviations_of, summand_for
+from statdisc.learn.inner_folds import InnerFolds
+from statdisc.learn.method import Method, Shortcut
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import Summand
+from statdisc.moments.aliasing import dropped_caution, is_constant
+from statdisc.moments.spreads import column_spreads, degrees_of_freedom, standardize
+from statdisc.pipeline.pipeline import Pipeline
+from statdisc.pipeline.records import Tuning
 
 #: What "auto" tries, simplest first.
 _POOLINGS = (1.0, 0.9, 0.75, 0.5, 0.25, 0.0)
@@ -55,11 +56,11 @@ class RDA(Method):
             check_number("pooling", self.pooling, 0, 1)
         check_shrinkage(self.shrinkage)
 
-    def fit(self, sample: Sample) -> QuadraticRule | SearchedRule:
+    def fit(self, sample: Sample) -> QuadraticRule | Pipeline[Any]:
         if self.pooling != "auto":
             return _rules(sample, self.pooling, [self.shrinkage])[0]
-        choice = self._choose(sample)
-        return SearchedRule(choice, choice.method.fit(sample))
+        tuning = self._choose(sample)
+        return Pipeline.learn(RDA(**tuning.best), sample).noting(tuning)
 
     def first_sums(self) -> Summand:
         return summand_for(self.shrinkage)
@@ -73,7 +74,7 @@ class RDA(Method):
         amounts = self.pooling, self.shrinkage
         return tuple(-0.5 if amount == "auto" else -(amount or 0) for amount in amounts)
 
-    def _choose(self, sample: Sample) -> Choice:
+    def _choose(self, sample: Sample) -> Tuning:
         """The amounts of the least Brier score in an inner cross-validation."""
         degrees_of_freedom(sample.counts)
         sample = excerpt(
@@ -100,7 +101,7 @@ class RDA(Method):
         )
         chosen = dict(zip(["pooling", "shrinkage"], points[best], strict=True))
         description = f"an inner {len(losses)}-fold CV; * marks the least Brier score"
-        return Choice(RDA(*points[best]), None, Tuning(description, table, chosen, "brier"))
+        return Tuning(description, table, chosen, "brier")
 
 
 def _briers(

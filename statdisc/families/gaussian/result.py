@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.checks import check_by_class, check_cells, check_integer
-from statdisc.core.errors import StatdiscError, warn
-from statdisc.core.jobs import Workers
-from statdisc.core.types import Data, Floats, Gaps, Ints
+from statdisc.base import limits
+from statdisc.base.checks import check_by_class, check_cells, check_integer
+from statdisc.base.errors import StatdiscError, warn
+from statdisc.base.jobs import Workers
+from statdisc.base.types import Data, Floats, Gaps, Ints
 from statdisc.families.gaussian import incomplete, inference, typicality
 from statdisc.families.gaussian.linear import grand_mean
 from statdisc.families.gaussian.outliers import G, WithOutliers
 from statdisc.families.gaussian.plots import plot_means
 from statdisc.families.gaussian.significance import BoxM, Tests, box_table
 from statdisc.formula.encoder import Encoded
-from statdisc.formula.frame import Frame
-from statdisc.model.cases import of_new_rows
-from statdisc.model.predictor import Predictor
+from statdisc.frames.frame import Frame
+from statdisc.pipeline.pipeline import Pipeline
 from statdisc.plots.style import Axes
 from statdisc.report.content import Section, Table
+from statdisc.results.cases import of_new_rows
 
 #: Rows of a table by term that a summary prints.
 MOST_TERMS = 30
@@ -151,7 +151,7 @@ class GaussianFit(WithOutliers[G]):
         if new is not None:
             values = rows.spread(self._typicality(rows.X), np.nan)
         else:
-            learned = self._model.training("typicality() without new data").design.learned
+            learned = self._origin.rows("typicality() without new data").design.learned
             values = np.full((len(learned), len(self._labels)), np.nan)
             if (others := rows.scorable & ~learned).any():  # such as rows of weight 0
                 values[others] = self._typicality(rows.X[others[rows.scorable]])
@@ -177,16 +177,16 @@ class GaussianFit(WithOutliers[G]):
     def _plot_means(self, ax: Axes | None, most: int = 20) -> Axes:
         check_integer("most", most)
         gaps = self.means - grand_mean(self._rule.means, self._counts)
-        response = self._model.predictor.encoder.response.name
+        response = self._origin.pipeline.encoder.response.name
         return plot_means(ax, gaps / np.sqrt(self._tests.pooled.variances), response, most)
 
-    def _with_gaps(self, new: Data | Frame | None) -> tuple[Predictor[G], Encoded]:
-        return incomplete.marginal_rows(self._model, new)
+    def _with_gaps(self, new: Data | Frame | None) -> tuple[Pipeline[G], Encoded]:
+        return incomplete.marginal_rows(self._origin, new)
 
     def _cases(self, new: Data | None, missing: Gaps, how: Any, workers: Workers) -> pd.DataFrame:
         if missing == "auto":
             return super()._cases(new, missing, how, workers)
-        predictor, rows = self._answering(new, missing)
+        pipeline, rows = self._answering(new, missing)
 
         def further(X: Floats, decision: Ints, own: bool) -> dict[str, np.ndarray]:
             shares = (
@@ -197,13 +197,13 @@ class GaussianFit(WithOutliers[G]):
             columns = self._judged(X, decision, self._typicality(X) if shares is None else shares)
             columns["columns_used"] = np.isfinite(X[:, self._rule.kept]).sum(axis=1)
             if how is not None:
-                columns["rule_error"] = incomplete.rule_errors(self._model, X, how, workers)
+                columns["rule_error"] = incomplete.rule_errors(self._origin, X, how, workers)
             return columns
 
-        table = of_new_rows(predictor, rows, self._model.frame(new), further, whole=True)
+        table = of_new_rows(pipeline, rows, self._origin.frame(new), further, whole=True)
         if new is None and how is not None:  # the incomplete rows were never learned from
             own = self.cases(how=how).filter(like="held_out").reset_index(drop=True)
-            learned = self._model.training("cases()").design.learned
+            learned = self._origin.rows("cases()").design.learned
             own = own.set_axis(np.flatnonzero(learned)).reindex(range(len(table)))
             for name in own:
                 source = table[name.removeprefix("held_out_")].reset_index(drop=True)
@@ -224,32 +224,32 @@ class GaussianFit(WithOutliers[G]):
 
     def _distances(self, X: Floats) -> Floats:
         return (
-            incomplete.distances(self._model, X) if np.isnan(X).any() else self._rule.distances(X)
+            incomplete.distances(self._origin, X) if np.isnan(X).any() else self._rule.distances(X)
         )
 
     def _typicality(self, X: Floats) -> Floats:
         if (gaps := np.isnan(X[:, self._rule.kept]).any(axis=1)).any():
             shares = np.empty((len(X), len(self._labels)))
             shares[gaps], shares[~gaps] = (
-                incomplete.typicalities(self._model, X[gaps]),
+                incomplete.typicalities(self._origin, X[gaps]),
                 self._typicality(X[~gaps]),
             )
             return shares
-        if self._model.held_out is not None:
-            return self._model.held_out.tail(self._rule.distances(X))
-        if typicality.has_exact_law(self._method) and self._model.overview.n_groups is None:
+        if self._origin.held_out is not None:
+            return self._origin.held_out.tail(self._rule.distances(X))
+        if typicality.has_exact_law(self._method) and self._origin.overview.n_groups is None:
             return typicality.of_new_rows(self._method, self._rule, self._counts, X)
         warn(_NO_REFERENCE)
         return inference.chi2_tail(self._rule.distances(X), len(self._rule.kept))
 
     @cached_property
     def _own_typicality(self) -> Floats:
-        sample = self._model.training("The typicality of the learning rows").sample
+        sample = self._origin.rows("The typicality of the learning rows").sample
         return typicality.of_own_rows(self._method, self._rule, sample)
 
     @property
     def _tests(self) -> Tests:
-        return Tests(self._model)
+        return Tests(self._origin)
 
     def _box_section(self) -> list[Table]:
         with suppress(StatdiscError):  # a robust fit or a singular class has no test

@@ -7,7 +7,7 @@ orthonormal polynomials, which keep them well conditioned.
 
 import numpy as np
 
-from statdisc.core.types import Floats
+from statdisc.base.types import Floats
 
 #: With more roots, the weights underflow.
 _MOST_ROOTS = 200

@@ -7,12 +7,12 @@ from typing import Annotated, TypeVar
 
 import numpy as np
 
-from statdisc.core.decision import Scores, softmax
-from statdisc.core.method import NotedRule
-from statdisc.core.sample import Sample
-from statdisc.core.threads import in_groups, map_products
-from statdisc.core.types import Floats, Ints
+from statdisc.base.threads import in_groups, map_products
+from statdisc.base.types import Floats, Ints
 from statdisc.families.gaussian.moments import row_blocks
+from statdisc.learn.decision import Scores, softmax
+from statdisc.learn.method import NotedRule
+from statdisc.learn.sample import Sample
 
 S = TypeVar("S", bound=Sample)
 #: A row that leaves less than this share of the scatter's determinant is refitted literally.

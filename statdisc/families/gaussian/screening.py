@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from statdisc.core.aliasing import TOLERANCE, independent_columns, is_constant
-from statdisc.core.errors import StatdiscError, count, listing
-from statdisc.core.sample import Sample
-from statdisc.core.spreads import degrees_of_freedom
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.errors import StatdiscError, count, listing
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.gaussian.moments import Moments
+from statdisc.learn.sample import Sample
+from statdisc.moments.aliasing import TOLERANCE, independent_columns, is_constant
+from statdisc.moments.spreads import degrees_of_freedom
 
 #: Past this many columns, too few rows are refused before any square matrix is formed.
 _WIDE = 200

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from statdisc.core.class_sums import class_sums, class_sums_to_fourth
-from statdisc.core.errors import StatdiscError
-from statdisc.core.sample import Sample
-from statdisc.core.spreads import degrees_of_freedom
-from statdisc.core.sums import Summand, Summed
-from statdisc.core.types import Floats
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Floats
 from statdisc.families.gaussian import screening
 from statdisc.families.gaussian.covariance import Shrinkage, Shrunk
 from statdisc.families.gaussian.moments import Moments, residuals
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import Summand, Summed
+from statdisc.moments.class_sums import class_sums, class_sums_to_fourth
+from statdisc.moments.spreads import degrees_of_freedom
 
 
 class Deviations:

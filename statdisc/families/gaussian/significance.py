@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, count, listing, warn
-from statdisc.core.search import AFTER_SELECTION
+from statdisc.base.errors import StatdiscError, count, listing, warn
 from statdisc.families.gaussian import inference
 from statdisc.families.gaussian.covariance import Dense
 from statdisc.families.gaussian.group_means import GroupMeans
@@ -26,10 +25,11 @@ from statdisc.families.gaussian.statistics import (
     separate_rule,
     sums_ratios,
 )
-from statdisc.model.about import about
-from statdisc.model.model import Model
+from statdisc.origin.origin import Origin
+from statdisc.pipeline.records import AFTER_SELECTION
 from statdisc.report.content import F_FORMATS, About, Content, Table
 from statdisc.report.report import Reportable
+from statdisc.results.about import about
 
 T = TypeVar("T")
 
@@ -106,27 +106,27 @@ class Tested(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tests:
-    """The tests of a `model`. With groups, they are made on the groups' means."""
+    """The tests of a `origin`. With groups, they are made on the groups' means."""
 
-    model: Model[Any]
+    origin: Origin[Any]
 
     @property
     def about(self) -> About:
         """What a report of tests says of the fit."""
-        return about(self.model)
+        return about(self.origin)
 
     @property
     def refusal(self) -> str:
         """Why the fit has no tests; nothing if it has."""
-        if is_robust(self.model.method):
+        if is_robust(self.origin.pipeline.method):
             return NOT_CLASSICAL
-        return _NO_COUNTS if self.model.overview.source == "parameters" else ""
+        return _NO_COUNTS if self.origin.overview.source == "parameters" else ""
 
     @property
     def pooled(self) -> Pooled:
         """The rows' pooled covariance, shrunk if this fit is."""
-        rule = self.model.predictor.rule
-        return Pooled.of(rule) if isinstance(rule, LinearRule) else self.model.statistics.pooled
+        rule = self.origin.pipeline.rule
+        return Pooled.of(rule) if isinstance(rule, LinearRule) else self.origin.statistics.pooled
 
     def anova(self, terms: pd.Index) -> Tested:
         (counts, ratios, _, _), note, withheld = self._evidence("ratios")
@@ -149,7 +149,7 @@ class Tests:
 
     def distances(self) -> Tested:
         (counts, _, unshrunk, _), note, withheld = self._evidence("unshrunk")
-        rule, labels = _full_rank(unshrunk), self.model.predictor.labels
+        rule, labels = _full_rank(unshrunk), self.origin.pipeline.labels
         first, second = np.triu_indices(len(counts), 1)
         sizes = counts[first], counts[second], counts.sum() - len(counts)
         test = inference.two_classes(rule.distances[first, second], *sizes, len(rule.variances))
@@ -170,8 +170,8 @@ class Tests:
 
     def normality(self) -> Tested:
         """A selection leaves these tests at their level."""
-        method, rule = self.model.method, self.model.predictor.rule
-        sample = used_columns(rule, self.model.sample("normality()"))
+        method, rule = self.origin.pipeline.method, self.origin.pipeline.rule
+        sample = used_columns(rule, self.origin.learned("normality()").sample)
         _, note, withheld = self._of_independent_cases("log_dets")
         if sample.n_groups is None or withheld:
             own = _full_rank(separate_rule(method, rule, sample))
@@ -179,9 +179,9 @@ class Tests:
             means = GroupMeans.of(sample, pooled_rule(method, rule, sample))
             assert isinstance(means, GroupMeans)
             own = QDA().fit(sample := means.sample)
-        table = pd.DataFrame(mardia_by_class(own, sample), self.model.predictor.labels)
+        table = pd.DataFrame(mardia_by_class(own, sample), self.origin.pipeline.labels)
         if not withheld and len(untested := table.index[table["z"].isna()]):
-            cases = "rows" if self.model.overview.n_groups is None else "groups"
+            cases = "rows" if self.origin.overview.n_groups is None else "groups"
             warn(
                 f"Class {listing(untested)} has too few {cases} for Mardia's tests, so it has no p."
             )
@@ -190,35 +190,36 @@ class Tests:
     def _evidence(self, needed: str) -> tuple[Evidence, str, bool]:
         """`_of_independent_cases`, which a selection makes false."""
         found = self._of_independent_cases(needed)
-        return (found[0], AFTER_SELECTION, True) if self.model.chose_terms else found
+        return (found[0], AFTER_SELECTION, True) if self.origin.pipeline.chose_terms else found
 
     def _of_independent_cases(self, needed: str) -> tuple[Evidence, str, bool]:
         """Evidence that has the `needed` field, a note on it, and whether p is withheld."""
         if self.refusal:
             raise StatdiscError(self.refusal)
-        if (groups := self.model.overview.n_groups) is None:
+        if (groups := self.origin.overview.n_groups) is None:
             return self._of_rows(needed), "", False
-        found: Any = self.model.statistics.of_groups or _NOT_SAVED
+        found: Any = self.origin.statistics.of_groups or _NOT_SAVED
         if isinstance(lack := found if isinstance(found, str) else getattr(found, needed), str):
             return self._of_rows(needed), _GROUPED.format(lack), True
         return found, f"On the means of {count(groups, 'group')}.", False
 
     def _of_rows(self, needed: str) -> Evidence:
         """Only what is `needed` waits for the statistics, which take further fits."""
-        counts, rule, pooled = self.model.overview.counts, self.model.predictor.rule, self.pooled
+        counts, rule, pooled = self.origin.overview.counts, self.origin.pipeline.rule, self.pooled
         ratios = sums_ratios(counts, rule.means, pooled.variances * (counts.sum() - len(counts)))
         plain = isinstance(getattr(rule, "covariance", None), Dense)
         if needed == "ratios" or (needed == "unshrunk" and plain):
             return Evidence(counts, ratios, pooled, "")
         return Evidence(
-            counts, ratios, self.model.statistics.unshrunk, self.model.statistics.log_dets
+            counts, ratios, self.origin.statistics.unshrunk, self.origin.statistics.log_dets
         )
 
     @property
     def _can_be_normal(self) -> bool:
         """Whether no column is a dummy, even as a number, or is made from another's variable."""
-        encoder, rule = self.model.predictor.encoder, self.model.predictor.rule
-        counts, columns = self.model.overview.counts, [encoder.columns[j] for j in rule.kept]
+        encoder, rule = self.origin.pipeline.encoder, self.origin.pipeline.rule
+        counts = self.origin.overview.counts
+        columns = [self.origin.pipeline.columns[j] for j in rule.kept]
         within = self.pooled.variances * (counts.sum() - len(counts))
         binary = np.isclose(counts @ (rule.means * (1 - rule.means)), within, 1e-9, 0).any()
         inputs = [name for v in encoder.variables.values() for name in v.expression.inputs]

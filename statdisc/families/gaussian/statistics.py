@@ -7,11 +7,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from statdisc.core.errors import StatdiscError
-from statdisc.core.method import Method
-from statdisc.core.sample import Sample
-from statdisc.core.sums import Summed
-from statdisc.core.types import Bools, Floats
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Bools, Floats
 from statdisc.families.gaussian import mcd, typicality
 from statdisc.families.gaussian.covariance import Dense, Shrunk
 from statdisc.families.gaussian.group_means import GroupMeans
@@ -19,6 +16,9 @@ from statdisc.families.gaussian.linear import LDA, LinearRule, canonical_rule, g
 from statdisc.families.gaussian.moments import residuals
 from statdisc.families.gaussian.quadratic import QDA, QuadraticRule
 from statdisc.families.gaussian.rule import GaussianRule, squared_lengths, used_columns
+from statdisc.learn.method import Method
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import Summed
 
 NOT_CLASSICAL = (
     "This test assumes classical means and covariances, and does not hold for robust ones. "

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from statdisc.core.aliasing import exceeds
-from statdisc.core.sample import Term
-from statdisc.core.types import Floats, Ints
+from statdisc.base.types import Floats, Ints
 from statdisc.families.gaussian.wilks import Partial, Wilks
+from statdisc.learn.sample import Term
+from statdisc.moments.aliasing import exceeds
 
 #: The most columns or classes. Past that, a search does better to look only at what it needs.
 MOST_COLUMNS = 200

@@ -8,18 +8,18 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from statdisc.core.clusters import group_effect, mean_influence
-from statdisc.core.copies import distinct_rows
-from statdisc.core.errors import StatdiscError
-from statdisc.core.folds import as_they_appear, deal_groups, hold_out
-from statdisc.core.method import Method, drop_absent_classes
-from statdisc.core.sample import Sample
-from statdisc.core.sums import Summed
-from statdisc.core.threads import blocks
-from statdisc.core.types import Floats, Ints
+from statdisc.assess.clusters import group_effect, mean_influence
+from statdisc.base.errors import StatdiscError
+from statdisc.base.threads import blocks
+from statdisc.base.types import Floats, Ints
 from statdisc.families.gaussian import linear, quadratic
 from statdisc.families.gaussian.passes import held_out_powers
 from statdisc.families.gaussian.rule import GaussianRule, used_columns
+from statdisc.learn.copies import distinct_rows
+from statdisc.learn.folds import as_they_appear, deal_groups, hold_out
+from statdisc.learn.method import Method, drop_absent_classes
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import Summed
 
 #: A row is atypical if its typicality is below this for every class.
 ATYPICAL = 0.001

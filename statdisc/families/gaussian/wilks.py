@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.aliasing import independent_columns
-from statdisc.core.errors import StatdiscError, listing
-from statdisc.core.sample import Sample, Term
-from statdisc.core.sums import Summed
-from statdisc.core.types import Floats, Ints
+from statdisc.base.errors import StatdiscError, listing
+from statdisc.base.types import Floats, Ints
 from statdisc.families.gaussian.moments import Moments, residuals
 from statdisc.families.gaussian.screening import constant_in_classes
+from statdisc.learn.sample import Sample, Term
+from statdisc.learn.sums import Summed
+from statdisc.moments.aliasing import independent_columns
 
 #: To enter, a column must keep this share of its variance given those held, as in SAS.
 TOLERANCE = 1e-8

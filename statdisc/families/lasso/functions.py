@@ -1,10 +1,11 @@
 """The lasso."""
 
-from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.calls.family import fitting
 from statdisc.families.lasso.lasso import Lasso, Penalty
 from statdisc.families.lasso.result import LassoFit
-from statdisc.model.family import fitting
-from statdisc.model.fit import learn
+from statdisc.fits.fit import learn
+from statdisc.pipeline.wrappers import Steps
 
 
 @fitting(Lasso, LassoFit)
@@ -18,6 +19,7 @@ def lasso(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     penalty: Penalty = "auto",
     l1_ratio: float = 1.0,
 ) -> LassoFit:
@@ -36,7 +38,7 @@ def lasso(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     penalty : float, "auto" or "1se"
         The weight :math:`\lambda`. "auto" chooses the value with the lowest log loss in an inner
@@ -60,4 +62,5 @@ def lasso(
     ['alcohol', 'flavanoids', 'color_intensity', 'od280_od315', 'proline']
     """
     method = Lasso(penalty, l1_ratio)
-    return learn(lasso, method, formula, data, priors, costs, weights, groups, subset, missing)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(lasso, method, formula, data, *common)

@@ -9,15 +9,15 @@ from typing import Annotated, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from statdisc.core.checks import check_choice, check_number
-from statdisc.core.decision import Scores, softmax
-from statdisc.core.inner_folds import InnerFolds
-from statdisc.core.method import LinearScores, Method, NotedRule
-from statdisc.core.sample import Sample
-from statdisc.core.spreads import constant_caution, standardize
-from statdisc.core.threads import map_products
-from statdisc.core.types import Coding, Floats, Ints
+from statdisc.base.checks import check_choice, check_number
+from statdisc.base.threads import map_products
+from statdisc.base.types import Coding, Floats, Ints
 from statdisc.families.lasso.path import Net, Solution
+from statdisc.learn.decision import Scores, softmax
+from statdisc.learn.inner_folds import InnerFolds
+from statdisc.learn.method import LinearScores, Method, NotedRule
+from statdisc.learn.sample import Sample
+from statdisc.moments.spreads import constant_caution, standardize
 
 Penalty: TypeAlias = float | Literal["auto", "1se"]
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.checks import check_for_fit
-from statdisc.core.decision import softmax
-from statdisc.core.spreads import column_spreads, standardize
-from statdisc.core.threads import stoppable
-from statdisc.core.types import Floats, Ints
+from statdisc.base.checks import check_for_fit
+from statdisc.base.threads import stoppable
+from statdisc.base.types import Floats, Ints
+from statdisc.learn.decision import softmax
+from statdisc.moments.spreads import column_spreads, standardize
 
 #: As in glmnet: the length of the grid, and the shares of the null deviance at which it ends early.
 _PENALTIES, _SATURATED, _NO_GAIN = 100, 0.999, 1e-5

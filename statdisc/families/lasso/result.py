@@ -5,15 +5,15 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_integer
-from statdisc.core.errors import StatdiscError, count
+from statdisc.base.checks import check_integer
+from statdisc.base.errors import StatdiscError, count
 from statdisc.families.lasso.lasso import Lasso, LassoRule
 from statdisc.families.lasso.plots import plot_path
-from statdisc.model.fit import Fit
-from statdisc.model.summary import decision_note, priors_note
+from statdisc.fits.fit import Fit
 from statdisc.plots.searches import plot_inner_choice
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, Section, Table, typed_in
+from statdisc.results.summary import decision_note, priors_note
 
 #: Steps of the path that a summary prints, besides the chosen one.
 _STEPS = 10
@@ -85,8 +85,8 @@ class LassoFit(Fit[LassoRule]):
         notes = [
             "The selected columns, strongest first. The coefficients are shrunk and have no "
             "tests; stability() shows how surely each term was selected.",
-            priors_note(self._model),
-            decision_note(self._model),
+            priors_note(self._origin),
+            decision_note(self._origin),
         ]
         formats = dict.fromkeys(self._labels, typed_in(np.abs(rule.centre) + 2 * rule.unit))
         note = " ".join(filter(None, notes))

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statdisc.core.compiled import kernel
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.compiled import kernel
+from statdisc.base.types import Bools, Floats, Ints
 
 _MOST_STEPS, _HALVINGS = 500, 40
 #: The most unknowns of a Newton step, and the most sweeps in place of one.

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import numpy as np
 
-from statdisc.core.aliasing import TOLERANCE, independent_columns, is_constant
-from statdisc.core.sample import Sample
-from statdisc.core.sums import Summed
-from statdisc.core.threads import blocks, sum_over_rows, unattended
-from statdisc.core.types import Floats, Ints
+from statdisc.base.threads import blocks, sum_over_rows, unattended
+from statdisc.base.types import Floats, Ints
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import Summed
+from statdisc.moments.aliasing import TOLERANCE, independent_columns, is_constant
 
 
 @dataclass(frozen=True, eq=False)

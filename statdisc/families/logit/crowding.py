@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from statdisc.core.types import Floats
+from statdisc.base.types import Floats
 
 #: The factor rises by this with the coefficients per effective case.
 _SLOPE = 1.3

@@ -9,19 +9,19 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.aliasing import dropped_caution
-from statdisc.core.calculation import Apply, Calculation, Expr
-from statdisc.core.checks import check_for_fit
-from statdisc.core.decision import softmax
-from statdisc.core.errors import StatdiscError, count, quote
-from statdisc.core.method import Method, NotedRule, Rule
-from statdisc.core.sample import Sample
-from statdisc.core.threads import check_stop
-from statdisc.core.types import Floats
+from statdisc.base import limits
+from statdisc.base.checks import check_for_fit
+from statdisc.base.errors import StatdiscError, count, quote
+from statdisc.base.threads import check_stop
+from statdisc.base.types import Floats
 from statdisc.families.logit.basis import Basis, independent_basis
 from statdisc.families.logit.newton import cholesky, inverse, maximise
 from statdisc.families.logit.separation import BY_FIRTH
+from statdisc.learn.calculation import Apply, Calculation, Expr
+from statdisc.learn.decision import softmax
+from statdisc.learn.method import Method, NotedRule, Rule
+from statdisc.learn.sample import Sample
+from statdisc.moments.aliasing import dropped_caution
 
 _MOST_STEPS = 200
 #: The search ends when a step promises less gain per case than this.
@@ -116,7 +116,7 @@ class Ordinal(Method):
         return rule.llf, len(rule.slopes) + len(rule.thresholds)
 
     def title_for(self, rule: Rule) -> str:
-        firth = getattr(rule.innermost, "firth", False)
+        firth = getattr(rule, "firth", False)
         return f"{self.title} with Firth's penalty" if firth else self.title
 
     def flexibility(self) -> tuple[float, ...]:

@@ -6,10 +6,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.sample import Sample, Term
-from statdisc.core.threads import unattended
-from statdisc.core.types import Floats, Ints
+from statdisc.base import limits
+from statdisc.base.threads import unattended
+from statdisc.base.types import Floats, Ints
 from statdisc.families.logit import crowding, units
 from statdisc.families.logit.basis import Basis, independent_basis
 from statdisc.families.logit.cumulative import (
@@ -22,6 +21,7 @@ from statdisc.families.logit.cumulative import (
 from statdisc.families.logit.inference import RatioTest
 from statdisc.families.logit.newton import inverse
 from statdisc.families.logit.sandwich import Clustered, Sandwich, hotelling_tail, rao_scott_tail
+from statdisc.learn.sample import Sample, Term
 
 INFORMATIONS = ("expected", "observed")
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.sample import Sample
-from statdisc.core.threads import sum_over_rows
-from statdisc.core.types import Floats, Ints
+from statdisc.base.threads import sum_over_rows
+from statdisc.base.types import Floats, Ints
 from statdisc.families.logit.likelihood import probabilities
 from statdisc.families.logit.multilogit import LogitRule
+from statdisc.learn.sample import Sample
 
 #: The most by which an effect's standard error may fall short before its test allows for it.
 _NEGLIGIBLE = 1.1

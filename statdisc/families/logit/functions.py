@@ -3,15 +3,16 @@
 from collections.abc import Hashable
 from typing import Literal
 
-from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.calls.family import fitting
 from statdisc.families.logit.cumulative import Ordinal
 from statdisc.families.logit.cumulative_tests import ordinal_statistics
 from statdisc.families.logit.inference import logit_statistics
 from statdisc.families.logit.multilogit import Multilogit
 from statdisc.families.logit.ordinal_result import OrdinalFit
 from statdisc.families.logit.result import LogitFit
-from statdisc.model.family import fitting
-from statdisc.model.fit import learn
+from statdisc.fits.fit import learn
+from statdisc.pipeline.wrappers import Steps
 
 
 @fitting(Multilogit, LogitFit, logit_statistics)
@@ -25,6 +26,7 @@ def multilogit(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     reference: Hashable | None = None,
     penalty: Literal["firth"] | float | None = None,
 ) -> LogitFit:
@@ -42,7 +44,7 @@ def multilogit(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     reference : label, optional
         The baseline class of the log odds. The default is the first class.
@@ -76,7 +78,8 @@ def multilogit(
     True
     """
     method = Multilogit(reference, penalty)
-    return learn(multilogit, method, formula, data, priors, costs, weights, groups, subset, missing)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(multilogit, method, formula, data, *common)
 
 
 @fitting(Ordinal, OrdinalFit, ordinal_statistics)
@@ -90,6 +93,7 @@ def ordinal(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     penalty: Literal["firth", 0] | None = None,
 ) -> OrdinalFit:
     r"""The proportional-odds logit for an ordered response, as in R's ``MASS::polr``.
@@ -105,7 +109,7 @@ def ordinal(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     penalty : "firth" or 0, optional
         "firth" adds half the log determinant of the expected information to the log-likelihood,
@@ -126,4 +130,5 @@ def ordinal(
     {'age': 1.05, 'duration': 1.01}
     """
     method = Ordinal(penalty)
-    return learn(ordinal, method, formula, data, priors, costs, weights, groups, subset, missing)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(ordinal, method, formula, data, *common)

@@ -6,9 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from statdisc.core.sample import Sample, Term
-from statdisc.core.sums import side_by_side
-from statdisc.core.types import Floats, Ints
+from statdisc.base.types import Floats, Ints
 from statdisc.families.logit import crowding, units
 from statdisc.families.logit.basis import independent_basis
 from statdisc.families.logit.likelihood import Firth, Likelihood, case_scores
@@ -21,6 +19,8 @@ from statdisc.families.logit.multilogit import (
 from statdisc.families.logit.newton import Maximum, inverse, maximise
 from statdisc.families.logit.sandwich import Clustered, Sandwich, rao_scott_tail
 from statdisc.families.logit.separation import AT_THE_LIMIT, diagnose
+from statdisc.learn.sample import Sample, Term
+from statdisc.learn.sums import side_by_side
 
 
 class RatioTest(NamedTuple):

@@ -13,10 +13,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from statdisc.core.sample import Sample
-from statdisc.core.threads import blocks, sum_over_rows, unattended
-from statdisc.core.types import Floats, Ints
+from statdisc.base.threads import blocks, sum_over_rows, unattended
+from statdisc.base.types import Floats, Ints
 from statdisc.families.logit.basis import Basis
+from statdisc.learn.sample import Sample
 
 #: From this many rows, a better start saves more than it costs.
 _MANY_ROWS = 5_000

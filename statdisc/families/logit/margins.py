@@ -8,9 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from statdisc.core.sample import Sample
-from statdisc.core.sums import Summed
-from statdisc.core.types import Floats, Ints
+from statdisc.base.types import Floats, Ints
 from statdisc.families.logit.effects import (
     Effects,
     as_change,
@@ -22,9 +20,11 @@ from statdisc.families.logit.effects import (
 from statdisc.families.logit.multilogit import LogitRule
 from statdisc.families.logit.units import Distinct
 from statdisc.formula.coding import fill_matrix
-from statdisc.formula.columns import as_numbers, kind_of
 from statdisc.formula.encoder import Encoder
-from statdisc.formula.frame import Frame
+from statdisc.frames.columns import as_numbers, kind_of
+from statdisc.frames.frame import Frame
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import Summed
 
 #: The step of a numerical derivative, in standard deviations.
 _STEP = 1e-5

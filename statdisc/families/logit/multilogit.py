@@ -9,22 +9,22 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.aliasing import dropped_caution
-from statdisc.core.checks import check_choice, check_number
-from statdisc.core.class_sums import class_sums
-from statdisc.core.decision import Scores, softmax
-from statdisc.core.errors import StatdiscError, count, listing, nearest, quote
-from statdisc.core.method import LinearScores, Method, NotedRule, Rule, Shortcut
-from statdisc.core.sample import Sample, Split
-from statdisc.core.sums import Summand, Summed
-from statdisc.core.types import Bools, Coding, Floats, Labels
+from statdisc.base import limits
+from statdisc.base.checks import check_choice, check_number
+from statdisc.base.errors import StatdiscError, count, listing, nearest, quote
+from statdisc.base.types import Bools, Coding, Floats, Labels
 from statdisc.families.logit.basis import Basis, independent_basis, principal_basis
 from statdisc.families.logit.likelihood import Firth, Likelihood, Ridge
 from statdisc.families.logit.newton import Maximum, inverse, maximise
 from statdisc.families.logit.passes import SummedFirth, SummedLikelihood, SummedRidge
 from statdisc.families.logit.separation import BY_FIRTH, Separation, diagnose
 from statdisc.families.logit.shortcut import NearbyRefits
+from statdisc.learn.decision import Scores, softmax
+from statdisc.learn.method import LinearScores, Method, NotedRule, Rule, Shortcut
+from statdisc.learn.sample import Sample, Split
+from statdisc.learn.sums import Summand, Summed
+from statdisc.moments.aliasing import dropped_caution
+from statdisc.moments.class_sums import class_sums
 
 _LARGE = 1_000_000  # cells
 #: The most coefficients of a Firth's fit that was not asked for, and the ridge that serves past it.
@@ -96,14 +96,14 @@ class Multilogit(Method):
             check_number("penalty, unless it is 'firth',", self.penalty)
 
     def fit(self, sample: Sample) -> LogitRule:
-        if sample.origin is None:  # a resampled split may lack the class, and shows no table
+        if not sample.resampled:  # a resampled split may lack the class, and shows no table
             self.reference_code(sample.classes)
         _check_size(sample, ridge=self.ridge > 0)
         rule, objective = _maximised(sample, "firth" if self.penalty == "firth" else self.ridge)
-        if not self.penalty and sample.origin is None:
+        if not self.penalty and not sample.resampled:
             _whole_fits[sample] = rule
         if self.penalty is None and (separation := diagnose(objective, rule.maximum)):
-            return _finite(sample, separation if sample.origin is None else None)
+            return _finite(sample, separation if not sample.resampled else None)
         return rule
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
@@ -120,7 +120,7 @@ class Multilogit(Method):
         return _decline if self.threaded_from <= sample.X.size <= _LARGE else None
 
     def title_for(self, rule: Rule) -> str:
-        penalty = getattr(rule.innermost, "penalty", 0)
+        penalty = getattr(rule, "penalty", 0)
         if penalty == "firth":
             return f"{self.title} with Firth's penalty"
         return f"{self.title} with a ridge of {penalty:g}" if penalty else self.title

@@ -5,9 +5,9 @@ from typing import Annotated, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from statdisc.core.sample import Sample
-from statdisc.core.threads import unattended
-from statdisc.core.types import Floats
+from statdisc.base.threads import unattended
+from statdisc.base.types import Floats
+from statdisc.learn.sample import Sample
 
 #: The search ends when a step promises less gain per case than this.
 TOLERANCE = 1e-21

@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.checks import check_choice, check_number
-from statdisc.core.errors import StatdiscError
-from statdisc.core.types import Floats
+from statdisc.base import limits
+from statdisc.base.checks import check_choice, check_number
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Floats
 from statdisc.families.logit.cumulative import SEPARATED, OrdinalRule
 from statdisc.families.logit.cumulative_tests import INFORMATIONS, term_test
 from statdisc.families.logit.separation import AT_THE_LIMIT
@@ -22,9 +22,9 @@ from statdisc.families.logit.tables import (
     wald_table,
 )
 from statdisc.families.logit.wald_fit import STOPPED, UNSETTLED, WaldFit
-from statdisc.model.summary import decision_note, priors_note
 from statdisc.plots.style import Axes, literal
 from statdisc.report.content import Facts, Section, Table, typed_in
+from statdisc.results.summary import decision_note, priors_note
 
 _PARALLEL = (
     "Score tests that a term has the same slope at every threshold. A small p speaks against the "
@@ -121,7 +121,7 @@ class OrdinalFit(WaldFit[OrdinalRule]):
 
     def anova(self) -> pd.DataFrame:
         """A likelihood-ratio test of each term, as in `LogitFit.anova`: ``chi2``, ``df``, ``p``."""
-        sample = self._model.training("anova()").sample
+        sample = self._origin.rows("anova()").sample
         tests = [term_test(self._rule, sample, term) for term in sample.terms]
         return self._ratio_table(tests, [term.name for term in sample.terms])
 
@@ -160,7 +160,7 @@ class OrdinalFit(WaldFit[OrdinalRule]):
             )
         index = pd.Index([_ALL, *found.terms], name="term")
         table = pd.DataFrame(found.parallel[information], index, ["chi2", "df", "p"])
-        if self._model.chose_terms:
+        if self._origin.pipeline.chose_terms:
             table = table.assign(p=np.nan).rename_axis(columns="NaN after a selection")
         return table.astype({"df": int})
 
@@ -213,7 +213,7 @@ class OrdinalFit(WaldFit[OrdinalRule]):
         return facts + self._overall_facts(self._rule.firth)
 
     def _sections(self) -> list[Section]:
-        model, basis, slopes = self._model, self._rule.basis, len(self._terms)
+        model, basis, slopes = self._origin, self._rule.basis, len(self._terms)
         printed, withheld = as_printed(wald := self._wald(), self._freedom), self._withheld
         printed = printed[["coef"]] if withheld else printed
         on_tests = [withheld[1]] if withheld else self._on_tests(wald)
@@ -244,7 +244,7 @@ class OrdinalFit(WaldFit[OrdinalRule]):
         """The slopes; if `standardize`, per standard deviation or between a column's two values."""
         units, per = self._per_unit(standardize, self._rule.basis.kept, self._rule.basis.spread)
         table = self._slopes(alpha)[["estimate", "lower", "upper"]].mul(units, axis=0)
-        label = f"Log odds of a higher {literal(self._model.predictor.encoder.response.name)}{per}"
+        label = f"Log odds of a higher {literal(self._origin.pipeline.encoder.response.name)}{per}"
         ax = self._forest(pd.concat([table], keys=[0]), pd.Index([0]), label, alpha, most, ax)
         ax.legend_.remove()  # type: ignore[union-attr]
         return ax

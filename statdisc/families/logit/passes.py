@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core.sample import Sample
-from statdisc.core.sums import Summed
-from statdisc.core.types import Floats
+from statdisc.base.types import Floats
 from statdisc.families.logit.basis import Basis
 from statdisc.families.logit.likelihood import Firth, Likelihood, Ridge
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import Summed
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.checks import check_cells, check_number
-from statdisc.core.errors import StatdiscError
-from statdisc.core.types import Floats
+from statdisc.base import limits
+from statdisc.base.checks import check_cells, check_number
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Floats
 from statdisc.families.logit import crowding
 from statdisc.families.logit.effects import effect_errors
 from statdisc.families.logit.inference import Estimates, sandwich_of, term_tests
@@ -27,10 +27,10 @@ from statdisc.families.logit.tables import (
 )
 from statdisc.families.logit.wald import WaldTest, wald_test
 from statdisc.families.logit.wald_fit import CROWDED, RIDGE, STOPPED, UNSETTLED, WaldFit
-from statdisc.model.about import about
-from statdisc.model.summary import decision_note, priors_note
 from statdisc.plots.style import Axes, literal
 from statdisc.report.content import Facts, Section, typed_in
+from statdisc.results.about import about
+from statdisc.results.summary import decision_note, priors_note
 
 
 class LogitFit(WaldFit[LogitRule]):
@@ -190,7 +190,7 @@ class LogitFit(WaldFit[LogitRule]):
         self._check_inference("Wald's test")
         factor, groups = (
             crowding.where_needed(self._statistics.swelling),
-            self._model.overview.n_groups,
+            self._origin.overview.n_groups,
         )
         covariance = self._estimates.covariance(self._for_tests) * factor
         test = wald_test(hypothesis, self.params, covariance, groups, self._freedom)
@@ -198,7 +198,7 @@ class LogitFit(WaldFit[LogitRule]):
         if self._withheld:
             test = WaldTest(np.nan, test.df, np.nan, test.table.assign(se=np.nan))
             note = self._withheld[1]
-        return replace(test, note=note, _about=about(self._model))
+        return replace(test, note=note, _about=about(self._origin))
 
     def to_statsmodels(self) -> Any:
         """The same model as a results object of statsmodels, with the same rows and reference.
@@ -222,7 +222,8 @@ class LogitFit(WaldFit[LogitRule]):
         self._check_inference("to_statsmodels()")
         if self._withheld:
             raise StatdiscError(f"statsmodels would print p-values. {self._withheld[1]}")
-        _, _, design, sample = self._model.training("to_statsmodels()")
+        origin = self._origin.rows("to_statsmodels()")
+        design, sample = origin.design, origin.sample
         codes = np.argsort([self._estimates.reference, *self._estimates.others])[sample.y]
         response = pd.Series(codes, design.index, name=design.encoder.response.name)
         exog = pd.DataFrame(sample.X[:, self._rule.basis.kept], design.index)
@@ -255,7 +256,7 @@ class LogitFit(WaldFit[LogitRule]):
                 "Under a ridge the likelihood ratio is not chi-square. Test the terms with "
                 "penalty=None or penalty='firth', or set models side by side with sd.compare."
             )
-        sample = self._model.sample("anova()")
+        sample = self._origin.learned("anova()").sample
         tests = term_tests(self._rule, sample)
         if sample.n_groups is not None and not self._statistics.clustered:  # the scores vanish
             tests = [test._replace(p=np.nan) for test in tests]
@@ -289,9 +290,12 @@ class LogitFit(WaldFit[LogitRule]):
         {'housing[rent - free]': -0.13, 'housing[own - free]': 0.016}
         """
         check_number("alpha", alpha, 0, 1, strict=True)
-        (_, design), sample = self._model.origin("margins()"), self._model.sample("margins()")
+        origin = self._origin.learned("margins()")
+        if origin.pipeline.transforms:
+            raise StatdiscError("margins() cannot follow a variable through the steps of prepare=.")
+        design, sample = origin.design, origin.sample
         rule, found = self._rule, self._statistics
-        names, effects = marginal_effects(rule, sample, self._model.predictor.encoder, design)
+        names, effects = marginal_effects(rule, sample, self._origin.pipeline.encoder, design)
         se, errors = effect_errors(effects, found.covariance, self._for_tests)
         freedom = None
         if found.clustered:
@@ -364,7 +368,7 @@ class LogitFit(WaldFit[LogitRule]):
         return super()._cautions() if self.converged else [*super()._cautions(), UNSETTLED]
 
     def _sections(self) -> list[Section]:
-        notes = list(filter(None, [priors_note(self._model), decision_note(self._model)]))
+        notes = list(filter(None, [priors_note(self._origin), decision_note(self._origin)]))
         sizes, wald = (
             np.abs(self._rule.basis.centre) + 2 * self._rule.basis.spread,
             self._wald(0.05),
@@ -384,7 +388,7 @@ class LogitFit(WaldFit[LogitRule]):
         slopes = np.tile(np.arange(len(self._names)) >= basis.intercept, len(self._others))
         table = self._wald(alpha).loc[slopes, ["estimate", "lower", "upper"]]
         if standardize and not basis.intercept and np.isnan(self._statistics.steps).any():
-            sample = self._model.training("Standardising without an intercept").sample
+            sample = self._origin.rows("Standardising without an intercept").sample
             columns = sample.X.T[basis.kept]  # the basis has their spread about 0
             spread = np.sqrt([np.cov(x, ddof=0, aweights=sample.w) for x in columns])
         units, per = self._per_unit(standardize, basis.kept, spread)

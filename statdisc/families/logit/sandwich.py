@@ -11,11 +11,11 @@ from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from statdisc.core.cells import Cells
-from statdisc.core.sample import Sample
-from statdisc.core.sums import total_of, total_over
-from statdisc.core.threads import blocks, check_stop
-from statdisc.core.types import Floats, Ints
+from statdisc.base.threads import blocks, check_stop
+from statdisc.base.types import Floats, Ints
+from statdisc.learn.sample import Sample
+from statdisc.learn.sums import total_of
+from statdisc.moments.cells import Cells
 
 #: Values of rows that are made at a time, and those of groups that one pass adds up.
 _CELLS, _HELD = 2_000_000, 10_000_000
@@ -93,7 +93,7 @@ class Sandwich:
                 apart[new, top],
                 cells.groups[top],
             )
-        pulls = total_over(self.sample, partial(_pulls, self.scores, influence, largest))
+        pulls = self.sample.total(partial(_pulls, self.scores, influence, largest))
         with np.errstate(divide="ignore", invalid="ignore"):
             leverage = (pulls @ self.bread * pulls).sum(axis=1) / own
             hidden = np.minimum(leverage * sums[2] / most, 1) ** 1.5
@@ -112,7 +112,7 @@ class Sandwich:
                 yield cells, of_share
 
     def _sums(self, share: int, shares: int, width: int, values: OfRows) -> Cells | None:
-        cells = total_over(self.sample, partial(_cells, values, share, shares, width))
+        cells = self.sample.total(partial(_cells, values, share, shares, width))
         if cells is None:
             return None
         order = np.argsort(cells.groups)

@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.errors import count, listing
-from statdisc.core.sample import Sample, Term
-from statdisc.core.sums import Summed
-from statdisc.core.threads import blocks, unattended
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.errors import count, listing
+from statdisc.base.threads import blocks, unattended
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.logit.basis import Basis
 from statdisc.families.logit.likelihood import Likelihood, probabilities, sum_over_pairs
 from statdisc.families.logit.newton import Maximum, inverse
+from statdisc.learn.sample import Sample, Term
+from statdisc.learn.sums import Summed
 
 #: A margin or coefficient of a unit direction that is smaller than this is rounding error.
 _ZERO = 1e-7

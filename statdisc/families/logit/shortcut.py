@@ -10,14 +10,14 @@ from functools import reduce
 
 import numpy as np
 
-from statdisc.core.aliasing import TOLERANCE as ALIASED
-from statdisc.core.decision import Scores, softmax
-from statdisc.core.method import BatchShortcut
-from statdisc.core.sample import Sample, Split
-from statdisc.core.threads import blocks, check_stop
-from statdisc.core.types import Floats, Ints
+from statdisc.base.threads import blocks, check_stop
+from statdisc.base.types import Floats, Ints
 from statdisc.families.logit.likelihood import Likelihood, information_of, probabilities
 from statdisc.families.logit.newton import TOLERANCE, Maximum, cholesky
+from statdisc.learn.decision import Scores, softmax
+from statdisc.learn.method import BatchShortcut
+from statdisc.learn.sample import Sample, Split
+from statdisc.moments.aliasing import TOLERANCE as ALIASED
 
 #: A split must keep at least this share of the information in every direction.
 _LEAST_LEFT = 1e-3

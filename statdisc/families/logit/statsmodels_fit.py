@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError
-from statdisc.core.sample import Sample, repeated_rows
+from statdisc.base.errors import StatdiscError
+from statdisc.learn.sample import Sample, repeated_rows
 
 
 def as_statsmodels(

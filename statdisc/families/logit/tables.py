@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from statdisc.core.types import Floats
+from statdisc.assess.intervals import critical_value
+from statdisc.base.types import Floats
 from statdisc.families.logit.crowding import is_biased
 from statdisc.report.content import Section, Table
-from statdisc.resampling.intervals import critical_value
 
 #: With more classes than this, the summary has one table of bare coefficients.
 _MOST_CLASSES = 7

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statdisc.core.sample import Sample
-from statdisc.core.sums import total_over
-from statdisc.core.types import Floats, Ints
+from statdisc.base.types import Floats, Ints
+from statdisc.learn.sample import Sample
 
 #: So many rows show of most columns that they have more than two values.
 _GLANCE = 50
@@ -37,7 +36,7 @@ class Distinct:
 
 def steps(kept: Ints, sample: Sample) -> Floats:
     """The distance between the two values of each column `kept`; NaN for one with more."""
-    found = total_over(sample, _of_columns)
+    found = sample.total(_of_columns)
     return np.array([np.ptp(found[j].values) if found[j].is_pair else np.nan for j in kept])
 
 

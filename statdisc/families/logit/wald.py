@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, count
-from statdisc.core.types import Floats
+from statdisc.base.errors import StatdiscError, count
+from statdisc.base.types import Floats
 from statdisc.families.logit.sandwich import FEW_GROUPS, hotelling_tail
 from statdisc.formula.constraints import read_constraints
 from statdisc.report.content import About, Content, Table

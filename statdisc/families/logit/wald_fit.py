@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_flag, check_integer
-from statdisc.core.errors import StatdiscError
-from statdisc.core.search import AFTER_SELECTION
-from statdisc.core.types import Floats
+from statdisc.base.checks import check_flag, check_integer
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Floats
 from statdisc.families.logit import crowding
 from statdisc.families.logit.inference import RatioTest
 from statdisc.families.logit.plots import plot_estimates
 from statdisc.families.logit.sandwich import FEW_GROUPS
 from statdisc.families.logit.tables import Allowance
-from statdisc.model.fit import Fit
-from statdisc.model.predictor import R
+from statdisc.fits.fit import Fit
+from statdisc.pipeline.pipeline import R
+from statdisc.pipeline.records import AFTER_SELECTION
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, write_p
 
@@ -45,7 +45,7 @@ class WaldFit(Fit[R]):
 
     @property
     def _statistics(self) -> Any:
-        return self._model.statistics
+        return self._origin.statistics
 
     @property
     @abstractmethod
@@ -56,7 +56,9 @@ class WaldFit(Fit[R]):
     def _withheld(self) -> tuple[str, str] | None:
         """The same, with the selection of terms among the reasons."""
         return (
-            ("after a selection", AFTER_SELECTION) if self._model.chose_terms else self._untestable
+            ("after a selection", AFTER_SELECTION)
+            if self._origin.pipeline.chose_terms
+            else self._untestable
         )
 
     @property
@@ -106,19 +108,19 @@ class WaldFit(Fit[R]):
 
     def _ratio_table(self, tests: list[RatioTest], terms: list[str]) -> pd.DataFrame:
         table = pd.DataFrame(tests, pd.Index(terms, name="term"), list(RatioTest._fields))
-        return self._marked(table.assign(p=np.nan) if self._model.chose_terms else table)
+        return self._marked(table.assign(p=np.nan) if self._origin.pipeline.chose_terms else table)
 
     @property
     def _overall(self) -> RatioTest:
         test = self._statistics.overall
-        return test._replace(p=np.nan) if self._model.chose_terms else test
+        return test._replace(p=np.nan) if self._origin.pipeline.chose_terms else test
 
     def _overall_facts(self, firth: bool) -> Facts:
         from scipy.special import chdtrc
 
         chi2, df, p = self._overall
         name = by = "Penalised LR" if firth else "LR"
-        if self._model.overview.n_groups is not None:
+        if self._origin.overview.n_groups is not None:
             by = "Rao-Scott"
         elif p > chdtrc(df, chi2) * (1 + 1e-9):
             by = "Corrected LR"

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.calls.family import fitting
 from statdisc.families.neighbors.knn import KNN, knn_statistics
 from statdisc.families.neighbors.result import NeighborsFit
-from statdisc.model.family import fitting
-from statdisc.model.fit import learn
+from statdisc.fits.fit import learn
+from statdisc.pipeline.wrappers import Steps
 
 
 @fitting(KNN, NeighborsFit, knn_statistics)
@@ -20,6 +21,7 @@ def knn(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     k: int = 5,
     metric: Literal["euclidean", "manhattan", "minkowski", "mahalanobis"] = "euclidean",
     scale: bool = True,
@@ -39,7 +41,7 @@ def knn(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     k : int
         The number of neighbours, which `tune` can choose. A row of weight 3 counts as three.
@@ -64,4 +66,5 @@ def knn(
     [0.0, 0.4, 0.6]
     """
     method = KNN(k, metric, scale, p)
-    return learn(knn, method, formula, data, priors, costs, weights, groups, subset, missing)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(knn, method, formula, data, *common)

@@ -7,17 +7,17 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from statdisc.core.checks import check_choice, check_flag, check_integer, check_number
-from statdisc.core.copies import distinct_rows
-from statdisc.core.decision import Scores, reweight
-from statdisc.core.errors import StatdiscError, count, quote
-from statdisc.core.method import BatchShortcut, Method, PathShortcut, Rule, Shortcut
-from statdisc.core.sample import Column, Sample, Split
-from statdisc.core.spreads import column_spreads
-from statdisc.core.types import Coding, Floats, Ints
+from statdisc.base.checks import check_choice, check_flag, check_integer, check_number
+from statdisc.base.errors import StatdiscError, count, quote
+from statdisc.base.types import Coding, Floats, Ints
 from statdisc.families.neighbors.search import Index
 from statdisc.families.neighbors.space import TIE, Space, lengths
 from statdisc.families.neighbors.vote import Candidates, gather
+from statdisc.learn.copies import distinct_rows
+from statdisc.learn.decision import Scores, reweight
+from statdisc.learn.method import BatchShortcut, Method, PathShortcut, Rule, Shortcut
+from statdisc.learn.sample import Column, Sample, Split
+from statdisc.moments.spreads import column_spreads
 
 #: The power of each metric; Minkowski's is `p`.
 METRICS = {"euclidean": 2, "manhattan": 1, "minkowski": 2, "mahalanobis": 2}

@@ -17,16 +17,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from statdisc.core.aliasing import is_constant
-from statdisc.core.compiled import kernel
-from statdisc.core.decision import Scores
-from statdisc.core.sample import Sample, Split
-from statdisc.core.spreads import column_spreads, standardize
-from statdisc.core.threads import blocks, check_stop, map_products
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.compiled import kernel
+from statdisc.base.threads import blocks, check_stop, map_products
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.neighbors.screen import margin_of
 from statdisc.families.neighbors.space import ROUNDING, TIE, reach
 from statdisc.families.neighbors.vote import ranks_of
+from statdisc.learn.decision import Scores
+from statdisc.learn.sample import Sample, Split
+from statdisc.moments.aliasing import is_constant
+from statdisc.moments.spreads import column_spreads, standardize
 
 #: With values above this or spreads below its inverse, squares could leave the range of floats.
 EXTREME = 1e20

@@ -7,7 +7,7 @@ within that limit are measured from their own coordinates.
 
 import numpy as np
 
-from statdisc.core.types import Floats, Ints
+from statdisc.base.types import Floats, Ints
 
 _HEAPS = 4  # for each neighbour that is wanted
 

@@ -1,13 +1,16 @@
 """The result of `statdisc.knn`."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.checks import check_cells
-from statdisc.core.types import Data
+from statdisc.base import limits
+from statdisc.base.checks import check_cells
+from statdisc.base.errors import RowsNeeded
+from statdisc.base.types import Data
 from statdisc.families.neighbors.knn import NeighborsRule
-from statdisc.model.fit import Fit
+from statdisc.fits.fit import Fit
 from statdisc.report.content import Facts, Section, Table
 
 
@@ -41,12 +44,13 @@ class NeighborsFit(Fit[NeighborsRule]):
         0         2     b       0.5     1.0
         0         1     a       1.5     1.0
         """
-        X, index, scorable = self._model.encode(new)
+        X, index, scorable = self._origin.encode(new)
         cells = 4 * len(X) * min(self._rule.k, len(self._rule.y))
         check_cells("The neighbours", cells, limits.TABLE_CELLS, "Pass fewer rows at a time.")
         queries, voters, distances = self._rule.neighbors(X)
-        training = self._model.assessor.training
-        names = pd.RangeIndex(len(self._rule.y)) if training is None else training.design.index
+        names: pd.Index = pd.RangeIndex(len(self._rule.y))
+        with suppress(RowsNeeded):
+            names = self._origin.rows("neighbors()").design.index
         columns = {
             "neighbor": names.to_flat_index()[voters].array,
             "class": self._labels[self._rule.y[voters]].array,
@@ -65,7 +69,7 @@ class NeighborsFit(Fit[NeighborsRule]):
         return [("Neighbours", f"{self._rule.k:,}"), ("Distance", distance)]
 
     def _sections(self) -> list[Section]:
-        (mean, sd), space = self._model.statistics, self._rule.space
+        (mean, sd), space = self._origin.statistics, self._rule.space
         frame = pd.DataFrame({"mean": mean, "std": sd}, index=self._column_names)
         if space.whitener is not None:
             return [Table("Columns", frame)]

@@ -23,9 +23,9 @@ import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS does the products, and must be loaded to be limited)
 from numpy.typing import NDArray
 
-from statdisc.core.compiled import kernel
-from statdisc.core.threads import blocks, map_products
-from statdisc.core.types import Floats, Ints
+from statdisc.base.compiled import kernel
+from statdisc.base.threads import blocks, map_products
+from statdisc.base.types import Floats, Ints
 
 Singles = NDArray[np.float32]
 

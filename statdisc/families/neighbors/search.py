@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
-from statdisc.core.threads import blocks, map_products, map_threads
-from statdisc.core.types import Floats, Ints
+from statdisc.base.threads import blocks, map_products, map_threads
+from statdisc.base.types import Floats, Ints
 from statdisc.families.neighbors.products import nearest_by_products
 from statdisc.families.neighbors.space import lengths
 

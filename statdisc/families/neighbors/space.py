@@ -5,12 +5,12 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from statdisc.core.aliasing import dropped_caution, independent_columns
-from statdisc.core.errors import StatdiscError, count
-from statdisc.core.sample import Sample
-from statdisc.core.spreads import column_spreads, constant_caution, standardize
-from statdisc.core.threads import unattended
-from statdisc.core.types import Floats
+from statdisc.base.errors import StatdiscError, count
+from statdisc.base.threads import unattended
+from statdisc.base.types import Floats
+from statdisc.learn.sample import Sample
+from statdisc.moments.aliasing import dropped_caution, independent_columns
+from statdisc.moments.spreads import column_spreads, constant_caution, standardize
 
 #: Distances that differ by less than this share are tied.
 TIE = 1e-9

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.threads import blocks
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.threads import blocks
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.neighbors.space import TIE, reach
 
 _CELLS = 1 << 20

@@ -7,10 +7,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from statdisc.core.checks import check_for_fit
-from statdisc.core.spreads import column_spreads, degrees_of_freedom, standardize
-from statdisc.core.threads import blocks, check_stop
-from statdisc.core.types import Floats, Ints
+from statdisc.base.checks import check_for_fit
+from statdisc.base.threads import blocks, check_stop
+from statdisc.base.types import Floats, Ints
+from statdisc.moments.spreads import column_spreads, degrees_of_freedom, standardize
 
 #: The components end when this share of the first covariance with the classes is all that is left.
 _SPENT = 1e-9

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.calls.family import fitting
 from statdisc.families.pls.plsda import PLSDA
 from statdisc.families.pls.result import PLSFit
-from statdisc.model.family import fitting
-from statdisc.model.fit import learn
+from statdisc.fits.fit import learn
+from statdisc.pipeline.wrappers import Steps
 
 
 @fitting(PLSDA, PLSFit)
@@ -20,6 +21,7 @@ def plsda(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     components: int | Literal["auto"] = "auto",
     scale: bool = True,
 ) -> PLSFit:
@@ -35,7 +37,7 @@ def plsda(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     components : int or "auto"
         The number of components. "auto" chooses the smallest number whose Brier score in an inner
@@ -58,4 +60,5 @@ def plsda(
     ['alcohol', 'color_intensity']
     """
     method = PLSDA(components, scale)
-    return learn(plsda, method, formula, data, priors, costs, weights, groups, subset, missing)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(plsda, method, formula, data, *common)

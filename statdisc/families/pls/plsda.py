@@ -7,15 +7,15 @@ from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 
-from statdisc.core.checks import check_choice, check_flag, check_integer
-from statdisc.core.decision import Scores, softmax
-from statdisc.core.errors import StatdiscError
-from statdisc.core.inner_folds import InnerFolds
-from statdisc.core.method import LinearScores, Method, NotedRule
-from statdisc.core.sample import Sample
-from statdisc.core.spreads import column_spreads, constant_caution, standardize
-from statdisc.core.types import Coding, Floats
+from statdisc.base.checks import check_choice, check_flag, check_integer
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Coding, Floats
 from statdisc.families.pls.components import Components
+from statdisc.learn.decision import Scores, softmax
+from statdisc.learn.inner_folds import InnerFolds
+from statdisc.learn.method import LinearScores, Method, NotedRule
+from statdisc.learn.sample import Sample
+from statdisc.moments.spreads import column_spreads, constant_caution, standardize
 
 _FOLDS = 10
 #: "auto" tries this many components, or twice as many as there are classes.

@@ -6,16 +6,16 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, count
-from statdisc.core.types import Data
+from statdisc.base.errors import StatdiscError, count
+from statdisc.base.types import Data
 from statdisc.families.pls.plsda import PLSDA, PLSRule
-from statdisc.model.fit import Fit
-from statdisc.model.model import Model
-from statdisc.model.scores import Projections
+from statdisc.fits.fit import Fit
+from statdisc.origin.origin import Origin
 from statdisc.plots.estimates import plot_ranking
 from statdisc.plots.searches import plot_inner_choice
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, Section, Table
+from statdisc.results.scores import Projections
 
 #: What a summary prints: components beside the terms, components past those used, and terms.
 _BESIDE, _PAST, _TERMS = 4, 3, 20
@@ -30,11 +30,11 @@ class PLSFit(Fit[PLSRule]):
 
     _method: PLSDA
 
-    def __init__(self, model: Model[PLSRule]) -> None:
-        super().__init__(model)
+    def __init__(self, origin: Origin[PLSRule]) -> None:
+        super().__init__(origin)
         # In a search or a resampled split the number is a cap. Only the user's own can be wrong.
         asked = self._method.components
-        if asked != "auto" and asked > self.components and not model.searches:
+        if asked != "auto" and asked > self.components and not origin.pipeline.searched:
             raise StatdiscError(
                 f"components is {asked}, but these data have "
                 f"{count(self.components, 'component')} that say anything about the classes."
@@ -104,7 +104,7 @@ class PLSFit(Fit[PLSRule]):
         >>> sd.plsda("cultivar ~ .", sd.datasets.load("wine"), components=2).transform().shape
         (178, 2)
         """
-        rows = self._model.encode(new)
+        rows = self._origin.encode(new)
         scores = rows.spread(self._rule.projected(rows.X), np.nan)
         return pd.DataFrame(scores, rows.index, self._names)
 
@@ -118,7 +118,7 @@ class PLSFit(Fit[PLSRule]):
         each = zip(self._names, parts.x_shares, strict=True)
         titles = [f"{name} ({share:.1%} of the columns' variance)" for name, share in each]
         normals = parts.size, parts.centroids, parts.covariance
-        return Projections(self._model, titles, *normals, self.loadings, "loadings")
+        return Projections(self._origin, titles, *normals, self.loadings, "loadings")
 
     def _facts(self) -> Facts:
         how = " (auto)" if self._method.components == "auto" else ""

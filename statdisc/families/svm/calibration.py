@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.types import Bools, Floats, Ints
 
 #: Keeps the slope finite where decision values differ by the solver's tolerance alone.
 _RIDGE = 1e-3

@@ -6,7 +6,7 @@ is in thousandths. A plain sum then loses twice as many digits as the column's u
 
 import numpy as np
 
-from statdisc.core.types import Floats
+from statdisc.base.types import Floats
 
 #: Products of two numbers of so many bits add up without rounding, over two million rows.
 _BITS = 16

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.calls.family import fitting
 from statdisc.families.svm.machines import SVM
 from statdisc.families.svm.result import SVMFit
-from statdisc.model.family import fitting
-from statdisc.model.fit import learn
+from statdisc.fits.fit import learn
+from statdisc.pipeline.wrappers import Steps
 
 
 @fitting(SVM, SVMFit)
@@ -20,6 +21,7 @@ def svm(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     kernel: Literal["linear", "rbf", "radial", "poly", "polynomial", "sigmoid"] = "linear",
     C: float = 1.0,
     scale: bool = True,
@@ -43,7 +45,7 @@ def svm(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     kernel : {"linear", "rbf", "poly", "sigmoid"}
         The kernels are, in this order, :math:`u^\top v`,
@@ -74,4 +76,5 @@ def svm(
     0.0
     """
     method = SVM(kernel, C, scale, gamma, degree, coef0)
-    return learn(svm, method, formula, data, priors, costs, weights, groups, subset, missing)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(svm, method, formula, data, *common)

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dpotrs
 
-from statdisc.core.threads import blocks, check_stop, unattended
-from statdisc.core.types import Bools, Floats
+from statdisc.base.threads import blocks, check_stop, unattended
+from statdisc.base.types import Bools, Floats
 
 _MOST_STEPS = 200
 #: A step goes this share of the way to the nearest bound. Once one has widened the gap, the next

@@ -8,25 +8,25 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from statdisc.core.checks import (
+from statdisc.base.checks import (
     check_choice,
     check_flag,
     check_for_fit,
     check_integer,
     check_number,
 )
-from statdisc.core.copies import distinct_rows
-from statdisc.core.decision import reweight
-from statdisc.core.inner_folds import deal_rows
-from statdisc.core.method import Method, NotedRule, drop_absent_classes
-from statdisc.core.sample import Sample
-from statdisc.core.spreads import column_spreads, constant_caution, standardize
-from statdisc.core.threads import blocks, check_stop, map_products, single_threaded_blas
-from statdisc.core.types import Coding, Floats, Ints
+from statdisc.base.threads import blocks, check_stop, map_products, single_threaded_blas
+from statdisc.base.types import Coding, Floats, Ints
 from statdisc.families.svm.calibration import couple, fit_sigmoids
 from statdisc.families.svm.cancelling import product
 from statdisc.families.svm.solver import ROUGH, Solution, solve, solve_linear
 from statdisc.families.svm.solver_choice import steps_worth_trying
+from statdisc.learn.copies import distinct_rows
+from statdisc.learn.decision import reweight
+from statdisc.learn.inner_folds import deal_rows
+from statdisc.learn.method import Method, NotedRule, drop_absent_classes
+from statdisc.learn.sample import Sample
+from statdisc.moments.spreads import column_spreads, constant_caution, standardize
 
 #: scikit-learn's name of each kernel, by its own and by R's.
 KERNELS = {

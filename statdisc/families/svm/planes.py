@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.threads import blocks, check_stop, unattended
-from statdisc.core.types import Bools, Floats
+from statdisc.base.threads import blocks, check_stop, unattended
+from statdisc.base.types import Bools, Floats
 from statdisc.families.svm.cancelling import product
 from statdisc.families.svm.interior import guesses
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_by_class
-from statdisc.core.errors import StatdiscError
-from statdisc.core.types import Data
+from statdisc.base.checks import check_by_class
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Data
 from statdisc.families.svm.machines import SVMRule
-from statdisc.model.fit import Fit
+from statdisc.fits.fit import Fit
 from statdisc.report.content import Facts, Section, Table
 
 _PAIRS_SHOWN = 10
@@ -33,7 +33,7 @@ class SVMFit(Fit[SVMRule]):
         >>> fit.decision_values({"x": [1, 2.5]})["a", "b"].round(3).tolist()
         [1.0, -0.5]
         """
-        rows = self._model.encode(new)
+        rows = self._origin.encode(new)
         check_by_class(len(rows.index), len(self._pairs), "pairs of classes")
         values = rows.spread(self._rule.pair_values(rows.X), np.nan)
         return pd.DataFrame(values, index=rows.index, columns=self._pairs)

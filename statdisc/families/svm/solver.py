@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statdisc.core.aside import can_run_aside, run_aside
-from statdisc.core.errors import StatdiscError
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.aside import can_run_aside, run_aside
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Bools, Floats, Ints
 
 _ITERATIONS = 10_000_000
 #: What takes about half a second: cells of the kernel times its cost; steps times the rows.

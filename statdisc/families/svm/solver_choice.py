@@ -6,8 +6,8 @@ classes that lie apart. Both solve the same problem, so a wrong guess only costs
 
 import numpy as np
 
-from statdisc.core.threads import unattended
-from statdisc.core.types import Floats, Ints
+from statdisc.base.threads import unattended
+from statdisc.base.types import Floats, Ints
 
 #: libsvm's seconds for one row in one step, and for one column in a cell of the kernel.
 _STEP, _CELL = 3e-9, 3e-10

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from statdisc.core.types import Bools, Bytes, Floats, Ints
+from statdisc.base.types import Bools, Bytes, Floats, Ints
 from statdisc.families.trees.records import Routes
 
 #: Complexities, which are shares of the root's risk, are equal within this.
@@ -81,7 +81,7 @@ class BinaryTree:
         It is the risk saved per split by the node's branch, as a share of the root's risk,
         once a child that saves less per split has been cut back, the weaker child first.
         """
-        from statdisc.core.compiled import for_size
+        from statdisc.base.compiled import for_size
         from statdisc.families.trees.walks import weakest_links
 
         rate, saved, splits = np.zeros((3, len(self.child)))
@@ -96,7 +96,7 @@ class BinaryTree:
 
     def ends(self, X: Floats, cp: float) -> Ints:
         """The node at which each row ends in the subtree for `cp`."""
-        from statdisc.core.compiled import for_size
+        from statdisc.base.compiled import for_size
         from statdisc.families.trees.presort import by_column
         from statdisc.families.trees.walks import descend
 

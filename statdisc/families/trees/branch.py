@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.compiled import helper, kernel
-from statdisc.core.types import Bools, Bytes, Floats, Ints
+from statdisc.base.compiled import helper, kernel
+from statdisc.base.types import Bools, Bytes, Floats, Ints
 from statdisc.families.trees.cuts import best_cut, halfway, mimic_cut
 from statdisc.families.trees.presort import TIE, Presorted, case_of, class_of, weight_of
 from statdisc.families.trees.records import LEFT, NEITHER, RIGHT, GrowthLimits, Routes

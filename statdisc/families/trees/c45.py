@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.calculation import Calculation, Expr
-from statdisc.core.checks import check_integer, check_number
-from statdisc.core.decision import Scores
-from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.method import Method, Rule, Shortcut
-from statdisc.core.sample import Column, Sample, Split
-from statdisc.core.types import Floats, Ints
+from statdisc.base import limits
+from statdisc.base.checks import check_integer, check_number
+from statdisc.base.errors import StatdiscError, quote
+from statdisc.base.types import Floats, Ints
 from statdisc.families.trees.outline import posteriors
 from statdisc.families.trees.records import MultiwayTree, learning_counts
 from statdisc.families.trees.written import multiway_steps
+from statdisc.learn.calculation import Calculation, Expr
+from statdisc.learn.decision import Scores
+from statdisc.learn.method import Method, Rule, Shortcut
+from statdisc.learn.sample import Column, Sample, Split
 
 if TYPE_CHECKING:
     from statdisc.families.trees.gain_ratio import Unpruned
@@ -36,7 +36,7 @@ class C45Rule(Rule):
     factors: Annotated[Floats, "classes"]  # prior over sample share
 
     def proba(self, X: Floats) -> Floats:
-        from statdisc.core.compiled import for_size
+        from statdisc.base.compiled import for_size
         from statdisc.families.trees.multiway import mix_leaves
         from statdisc.families.trees.presort import by_column
 

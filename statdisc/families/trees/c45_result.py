@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from statdisc.core.types import Floats, Ints
+from statdisc.base.types import Floats, Ints
 from statdisc.families.trees.c45 import C45Rule
 from statdisc.families.trees.conditions import Condition, Levels, either_side
 from statdisc.families.trees.outline import Branches, Outline, posteriors
@@ -23,7 +23,7 @@ class C45Fit(TreeFit[C45Rule]):
 
     @cached_property
     def _outline(self) -> Outline:
-        rule, tree, (lowest, highest, _) = self._rule, self._rule.tree, self._model.statistics
+        rule, tree, (lowest, highest, _) = self._rule, self._rule.tree, self._origin.statistics
 
         def branches(node: int) -> Branches:
             if not tree.width[node]:
@@ -39,7 +39,7 @@ class C45Fit(TreeFit[C45Rule]):
         has_cases = tree.counts.any(axis=1, keepdims=True)
         basis = np.where(has_cases, tree.counts, tree.counts[self._parent])
         proba = posteriors(basis, rule.factors, rule.priors)
-        return Outline.of(branches, tree.counts, proba, self._model.predictor.decision)
+        return Outline.of(branches, tree.counts, proba, self._origin.pipeline.decision)
 
     @property
     def _parent(self) -> Ints:
@@ -58,6 +58,6 @@ class C45Fit(TreeFit[C45Rule]):
     def _remarks(self) -> list[str]:
         if len(self._outline.node) == 1:
             return ["No split survived. Raise confidence or lower min_leaf for a larger tree."]
-        if self._model.statistics.incomplete:
+        if self._origin.statistics.incomplete:
             return ["A case that lacks a value is shared among the branches."]
         return []

@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.calculation import Calculation, Expr
-from statdisc.core.checks import check_choice, check_integer, check_number
-from statdisc.core.decision import Scores
-from statdisc.core.errors import StatdiscError
-from statdisc.core.folds import hold_out
-from statdisc.core.inner_folds import deal_cases, places
-from statdisc.core.method import Method, Rule, Shortcut
-from statdisc.core.sample import Column, Sample, Split, take_rows
-from statdisc.core.threads import map_threads
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base import limits
+from statdisc.base.checks import check_choice, check_integer, check_number
+from statdisc.base.errors import StatdiscError
+from statdisc.base.threads import map_threads
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.trees.binary import BinaryTree
 from statdisc.families.trees.outline import posteriors
 from statdisc.families.trees.records import GrowthLimits, Weighting, learning_counts
 from statdisc.families.trees.written import binary_steps
+from statdisc.learn.calculation import Calculation, Expr
+from statdisc.learn.decision import Scores
+from statdisc.learn.folds import hold_out
+from statdisc.learn.inner_folds import deal_cases, places
+from statdisc.learn.method import Method, Rule, Shortcut
+from statdisc.learn.sample import Column, Sample, Split, take_rows
 
 if TYPE_CHECKING:
     from statdisc.families.trees.presort import Presorted

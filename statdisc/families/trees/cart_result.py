@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_choice, check_number
-from statdisc.core.errors import count
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.checks import check_choice, check_number
+from statdisc.base.errors import count
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.trees.cart import CART, CartRule, CpTable
 from statdisc.families.trees.conditions import Condition, Levels, either_side
 from statdisc.families.trees.outline import Branches, Outline
@@ -118,7 +118,7 @@ class CartFit(TreeFit[CartRule]):
 
     @property
     def _table(self) -> CpTable:
-        return self._model.statistics
+        return self._origin.statistics
 
     @cached_property
     def _swapped(self) -> Bools:
@@ -154,7 +154,7 @@ class CartFit(TreeFit[CartRule]):
             both = list(enumerate(self._sides(tree.routes.first[node]), start=tree.child[node]))
             return both[::-1] if self._swapped[node] else both
 
-        return Outline.of(branches, tree.counts, rule.node_proba, self._model.predictor.decision)
+        return Outline.of(branches, tree.counts, rule.node_proba, self._origin.pipeline.decision)
 
     @cached_property
     def _numbers(self) -> Ints:

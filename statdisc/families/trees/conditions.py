@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from statdisc.core.sample import Column
+from statdisc.learn.sample import Column
 
 
 @dataclass(frozen=True)

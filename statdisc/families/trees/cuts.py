@@ -11,8 +11,8 @@ from functools import cache
 
 import numpy as np
 
-from statdisc.core.compiled import helper
-from statdisc.core.types import Bytes, Floats, Ints
+from statdisc.base.compiled import helper
+from statdisc.base.types import Bytes, Floats, Ints
 from statdisc.families.trees.presort import (
     MISSING,
     RANK_SHIFT,

@@ -2,13 +2,14 @@
 
 from typing import Literal
 
-from statdisc.core.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
+from statdisc.calls.family import fitting
 from statdisc.families.trees.c45 import C45, c45_statistics
 from statdisc.families.trees.c45_result import C45Fit
 from statdisc.families.trees.cart import CART, cart_statistics
 from statdisc.families.trees.cart_result import CartFit
-from statdisc.model.family import fitting
-from statdisc.model.fit import learn
+from statdisc.fits.fit import learn
+from statdisc.pipeline.wrappers import Steps
 
 
 @fitting(CART, CartFit, cart_statistics)
@@ -22,6 +23,7 @@ def tree(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     cp: float = 0.01,
     min_split: int = 20,
     min_leaf: int | None = None,
@@ -50,7 +52,7 @@ def tree(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     cp : float
         The complexity parameter: the penalty for each split, as a share of the root's risk.
@@ -97,7 +99,8 @@ def tree(
     7                island = Biscoe  123       0     Gentoo
     """
     method = CART(cp, min_split, min_leaf, max_depth, criterion, surrogates, prune, folds, seed)
-    return learn(tree, method, formula, data, priors, costs, weights, groups, subset, missing)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(tree, method, formula, data, *common)
 
 
 @fitting(C45, C45Fit, c45_statistics)
@@ -111,6 +114,7 @@ def c45(
     groups: Groups = None,
     subset: Subset = None,
     missing: Missing = "auto",
+    prepare: Steps = None,
     confidence: float = 0.25,
     min_leaf: int = 2,
 ) -> C45Fit:
@@ -132,7 +136,7 @@ def c45(
 
     Parameters
     ----------
-    formula, data, priors, costs, weights, groups, subset, missing
+    formula, data, priors, costs, weights, groups, subset, missing, prepare
         The arguments that all fitting functions share; see `lda`.
     confidence : float
         The tail probability of the confidence limit, above 0 and at most 0.5. Smaller values prune
@@ -159,4 +163,5 @@ def c45(
     9       petal_width > 1.7  46       1   virginica
     """
     method = C45(confidence, min_leaf)
-    return learn(c45, method, formula, data, priors, costs, weights, groups, subset, missing)
+    common = priors, costs, weights, groups, subset, missing, prepare
+    return learn(c45, method, formula, data, *common)

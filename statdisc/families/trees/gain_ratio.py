@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from statdisc.core.compiled import for_size, helper, kernel
-from statdisc.core.threads import stoppable
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.compiled import for_size, helper, kernel
+from statdisc.base.threads import stoppable
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.trees.cuts import count_known, entropy_cut, hair, xlogx, xlogx_table
 from statdisc.families.trees.multiway import Branches, branch_of, count_classes, measure, spread
 from statdisc.families.trees.presort import RANK_SHIFT, Presorted, case_of

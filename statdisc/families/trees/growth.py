@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.compiled import for_size
-from statdisc.core.threads import map_threads, stoppable
-from statdisc.core.types import Bools, Bytes, Floats, Ints
+from statdisc.base.compiled import for_size
+from statdisc.base.threads import map_threads, stoppable
+from statdisc.base.types import Bools, Bytes, Floats, Ints
 from statdisc.families.trees.binary import BinaryTree, Splits
 from statdisc.families.trees.branch import Found, Grown, grow_branch
 from statdisc.families.trees.cuts import xlogx_table

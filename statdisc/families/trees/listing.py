@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import count, one_line
-from statdisc.core.types import Ints
+from statdisc.base.errors import count, one_line
+from statdisc.base.types import Ints
 from statdisc.families.trees.outline import Outline
 from statdisc.report.content import About, Content, Listing
 from statdisc.report.layout import pad, shorten, width, wrap

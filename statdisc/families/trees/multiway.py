@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.compiled import helper, kernel
-from statdisc.core.types import Floats, Ints
+from statdisc.base.compiled import helper, kernel
+from statdisc.base.types import Floats, Ints
 from statdisc.families.trees.records import MultiwayTree
 
 

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from statdisc.core.decision import Decision, Scores
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.trees.conditions import Condition, merged
+from statdisc.learn.decision import Decision, Scores
 
 #: A node's children in the order shown, each with the condition that leads to it.
 Branches = Sequence[tuple[int, Condition]]

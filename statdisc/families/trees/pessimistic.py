@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.compiled import for_size, helper, kernel
-from statdisc.core.threads import stoppable
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.compiled import for_size, helper, kernel
+from statdisc.base.threads import stoppable
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.trees.gain_ratio import LARGE, SMALL
 from statdisc.families.trees.multiway import Branches, count_classes, measure, spread
 from statdisc.families.trees.records import MultiwayTree

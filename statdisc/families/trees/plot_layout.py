@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.types import Floats
+from statdisc.base.types import Floats
 
 _BESIDE = 7  # between siblings
 _BELOW = 20  # between a node and its children

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.core.compiled import for_size, helper, kernel
-from statdisc.core.errors import StatdiscError
-from statdisc.core.sample import Sample, Split
-from statdisc.core.threads import blocks, map_threads
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.compiled import for_size, helper, kernel
+from statdisc.base.errors import StatdiscError
+from statdisc.base.threads import blocks, map_threads
+from statdisc.base.types import Bools, Floats, Ints
+from statdisc.learn.sample import Sample, Split
 
 _CASE_BITS = 27
 CASE_SHIFT = 10

@@ -6,10 +6,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from statdisc.core import limits
-from statdisc.core.checks import check_cells
-from statdisc.core.sample import Sample, Split
-from statdisc.core.types import Bytes, Floats, Ints
+from statdisc.base import limits
+from statdisc.base.checks import check_cells
+from statdisc.base.types import Bytes, Floats, Ints
+from statdisc.learn.sample import Sample, Split
 
 #: Where a CART split sends a case.
 LEFT, RIGHT, NEITHER = 0, 1, 2

@@ -8,17 +8,17 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from statdisc.core.checks import check_integer
-from statdisc.core.errors import count
-from statdisc.core.method import Rule
-from statdisc.core.types import Floats, Ints
+from statdisc.base.checks import check_integer
+from statdisc.base.errors import count
+from statdisc.base.types import Floats, Ints
 from statdisc.families.trees.listing import Rules, list_nodes
 from statdisc.families.trees.outline import Outline
 from statdisc.families.trees.plots import plot_importance, plot_tree
-from statdisc.model.about import about
-from statdisc.model.fit import Fit
+from statdisc.fits.fit import Fit
+from statdisc.learn.method import Rule
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, Section, Table
+from statdisc.results.about import about
 
 TreeRule = TypeVar("TreeRule", bound=Rule)
 
@@ -89,7 +89,7 @@ class TreeFit(Fit[TreeRule]):
         >>> fit.rules().table.loc[6, "rule"]
         'petal_length >= 2.45 and petal_width < 1.75'
         """
-        return Rules(self._outline, self.nodes, about(self._model))
+        return Rules(self._outline, self.nodes, about(self._origin))
 
     @property
     def importance(self) -> pd.Series:

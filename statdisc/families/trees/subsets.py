@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from statdisc.core.compiled import helper
-from statdisc.core.types import Bytes, Floats, Ints
+from statdisc.base.compiled import helper
+from statdisc.base.types import Bytes, Floats, Ints
 from statdisc.families.trees.presort import TIE, case_of, class_of, weight_of
 from statdisc.families.trees.records import LEFT, NEITHER, RIGHT
 

@@ -1,7 +1,7 @@
 """Passes over a grown CART tree: down with the cases, and up with the risks."""
 
-from statdisc.core.compiled import helper, kernel
-from statdisc.core.types import Floats, Ints
+from statdisc.base.compiled import helper, kernel
+from statdisc.base.types import Floats, Ints
 from statdisc.families.trees.records import NEITHER, Routes
 
 

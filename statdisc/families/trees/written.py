@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from statdisc.core.calculation import Apply, Calculation, Expr, Missing, Test
-from statdisc.core.types import Bools, Floats, Ints
+from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.trees.binary import BinaryTree
 from statdisc.families.trees.records import NEITHER, MultiwayTree
+from statdisc.learn.calculation import Apply, Calculation, Expr, Missing, Test
 
 
 def binary_steps(

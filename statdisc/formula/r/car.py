@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, quote
+from statdisc.base.errors import StatdiscError, quote
 from statdisc.formula.r.factors import factor
 from statdisc.formula.r.logic import is_element
 from statdisc.formula.r.vectors import as_series, combine, kind, like, numbers, text_of, texts

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.checks import check_integer
-from statdisc.core.errors import StatdiscError, count, listing
-from statdisc.core.types import Floats, Ints
-from statdisc.formula.columns import as_factor, distinct
+from statdisc.base import limits
+from statdisc.base.checks import check_integer
+from statdisc.base.errors import StatdiscError, count, listing
+from statdisc.base.types import Floats, Ints
 from statdisc.formula.r.vectors import (
     Declared,
     as_series,
@@ -28,6 +27,7 @@ from statdisc.formula.r.vectors import (
     truths,
     whole,
 )
+from statdisc.frames.columns import as_factor, distinct
 
 
 @dataclass(frozen=True)

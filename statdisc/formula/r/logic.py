@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError, listing, quote
-from statdisc.formula.columns import refuse_unusable
+from statdisc.base.errors import StatdiscError, listing, quote
 from statdisc.formula.r.strings import toupper
 from statdisc.formula.r.vectors import (
     as_series,
@@ -22,6 +21,7 @@ from statdisc.formula.r.vectors import (
     texts,
     truths,
 )
+from statdisc.frames.columns import refuse_unusable
 
 Relation = Callable[[Any, Any], Any]
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.core.errors import StatdiscError
+from statdisc.base.errors import StatdiscError
 from statdisc.formula.r.vectors import kind, like, numbers, plain
 
 #: Whole numbers stay whole up to here, so that ``df=2 + 1`` is a count.

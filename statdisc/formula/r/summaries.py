@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.core.types import Floats
+from statdisc.base.types import Floats
 from statdisc.formula.r.vectors import is_numeric, like, numbers, plain
 
 _QUARTILES = (0, 0.25, 0.5, 0.75, 1)

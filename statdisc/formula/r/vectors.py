@@ -8,11 +8,11 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from statdisc.core import limits
-from statdisc.core.errors import StatdiscError, quote
-from statdisc.core.types import Floats
-from statdisc.formula.columns import as_numbers, kind_of
-from statdisc.formula.text import tidy
+from statdisc.base import limits
+from statdisc.base.errors import StatdiscError, quote
+from statdisc.base.types import Floats
+from statdisc.frames.columns import as_numbers, kind_of
+from statdisc.frames.text import tidy
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,321 @@
+"""Error estimates, each a blend of tallies, and their intervals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from statdisc.assess.bins import Bins
+from statdisc.assess.effective_size import EffectiveSize, auc_size, overlap_effect, risk_size
+from statdisc.assess.findings import Findings
+from statdisc.assess.intervals import (
+    Bounds,
+    agresti_coull,
+    auc_interval,
+    critical_value,
+    loss_margins,
+    wilson,
+)
+from statdisc.assess.plan import TRUE_ERROR
+from statdisc.assess.priors_costs import RISKS, SCORES, PriorsCosts
+from statdisc.assess.tally import Figures, Tally, Truth, at_random
+from statdisc.base.errors import RowsNeeded
+from statdisc.base.types import Floats, Ints
+from statdisc.learn.decision import Scores
+from statdisc.learn.sample import Sample
+
+Blend: TypeAlias = Sequence[tuple[float, Tally | Figures]]
+
+#: The figures that have an interval.
+BOUNDED = (*RISKS, "auc")
+APPARENT = "nothing, since an apparent figure has no bounds"
+NO_AUC = (
+    "The AUC is withheld where splits hold out one class at a time, since probabilities from "
+    "different refits rank the cases wrongly. Use fewer folds, such as sd.CV(5)."
+)
+AT_SHARES = (
+    "As an earlier release saved them, the Brier score and the log loss are at the sample's class "
+    "shares, and not under the priors."
+)
+_AUC_WITHIN = (
+    "The AUC compares only cases that were held out together, since ranking across refits would "
+    "understate it."
+)
+_BELOW_CHANCE = (
+    "An error worse than chance comes from resampling itself: holding cases out tilts a weak rule "
+    "against their class. The interval therefore reaches down to that of chance."
+)
+_ONE_GROUP = (
+    "The test data is one group, so the figures and their intervals are for new rows of that "
+    "group. They say nothing of how other groups differ."
+)
+_FLATTERED = (
+    "The apparent error is under half the held-out one, so an estimate that leans on it, as the "
+    "bootstrap's do, may be too low. Its interval reaches up to that of the held-out error."
+)
+
+
+class OwnRule(NamedTuple):
+    """Where a resampling's cases are bins: the full rule's mean probabilities in each, and the
+    variance there of the gap between its log odds and the held-out ones."""
+
+    proba: Floats
+    strays: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """One estimate of a rule's error."""
+
+    name: str
+    target: str  # what its interval is for
+    blend: Blend  # every figure is this weighted sum; the weights add up to 1
+    cases: float  # the number predicted
+    priors_costs: PriorsCosts
+    own: Ints | None = None  # under resampling, the full rule's decision for each case
+    least_overlap: float = 1.0  # what the scheme itself found for `overlap_effect`
+    refits: int = 0
+    failed: int = 0
+    why: str = ""  # the commonest reason for which refits failed
+    cautions: Sequence[str] = ()  # notes that are also given as warnings
+    notes: Sequence[str] = ()
+    #: The predictions to show, case by case. A loaded fit's estimates have none.
+    predictions: Tally | None = None
+    rows: Ints = field(default_factory=lambda: np.arange(0))  # the row of each case
+    index: pd.Index | None = None  # the user's label of each row
+    #: The held-out error of each split, NaN where the refit failed.
+    split_rates: Floats = field(default_factory=lambda: np.empty(0))
+    test_ratio: float = 0.0  # rows tested per row learned from, in an average split
+    mixed: bool = True  # whether cases of different classes were held out together
+    flattered: bool = False  # whether the blend may fall short of the true error
+    saved_sizes: dict[str, EffectiveSize] | None = None
+    saved_findings: Findings | None = None
+    own_rule: OwnRule | None = None
+
+    @property
+    def tally(self) -> Tally:
+        """The predictions, which must be there."""
+        if self.predictions is None:
+            raise RowsNeeded(f"{self.name}, row by row,")
+        return self.predictions
+
+    @property
+    def has_cases(self) -> bool:
+        """Whether more can be found from the cases, which for a loaded fit it cannot."""
+        return self.predictions is not None
+
+    def in_bins(self, bins: Bins) -> "Estimate":
+        """An estimate whose `tally` tells the cases apart at least as finely as the bins do."""
+        return self
+
+    def chance(self) -> Figures:
+        """What the predictions would score if they were paired with the classes at random."""
+        return at_random(self.tally, self.priors_costs)
+
+    def figure(self, name: str) -> float:
+        """One of the `RISKS`, or the ``auc``, ``brier`` or ``log_loss``, held within its range."""
+        if name in RISKS[1:]:
+            return self.priors_costs.risk(name, self.shares)[0]
+        if name == "auc" and not self.mixed:
+            return np.nan
+
+        def of(part: Tally | Figures) -> float:
+            scored = name in SCORES and isinstance(part, Tally)
+            return part.score(name, self.priors_costs) if scored else getattr(part, name)  # type: ignore[union-attr]
+
+        total = sum(weight * of(part) for weight, part in self.blend if weight)
+        return float(np.clip(total, 0.0, {"brier": 2, "log_loss": np.inf}.get(name, 1)))
+
+    def judged_under(self, priors_costs: PriorsCosts) -> "Estimate":
+        """The same decisions under other priors and costs."""
+        return replace(
+            self,
+            priors_costs=priors_costs._replace(on_test_data=not (self.refits or self.apparent)),
+        )
+
+    @property
+    def apparent(self) -> bool:
+        """Whether the rule is judged on its own learning rows."""
+        return self.target == APPARENT
+
+    @property
+    def size(self) -> float:
+        """The number of independent cases that the rate is worth."""
+        return float(self.effective_size("rate").sizes.sum())
+
+    @property
+    def se(self) -> float:
+        """The standard error of the rate."""
+        return float(np.sqrt(self.figure("rate") * (1 - self.figure("rate")) / self.size))
+
+    def effective_size(self, of: str) -> EffectiveSize:
+        """What the interval of a `BOUNDED` figure rests on."""
+        if of not in self._effective_sizes:
+            self._effective_sizes[of] = self._find_size(of)
+        return self._effective_sizes[of]
+
+    def known_size(self, of: str) -> EffectiveSize:
+        """The `effective_size`, if it can be had without reading a source."""
+        return self.effective_size(of)
+
+    def interval(self, alpha: float, of: str = "rate") -> Bounds:
+        """The interval of a `BOUNDED` figure; NaN if that is, or if it is apparent."""
+        if np.isnan(figure := self.figure(of)) or self.apparent:
+            return np.nan, np.nan
+        worth = self.effective_size(of)
+        z, centres = (
+            critical_value(alpha, worth.freedom),
+            (figure, figure + worth.bias),
+        )
+        if of == "rate":
+            lower, upper = zip(*(wilson(c, self.size, z) for c in centres), strict=True)
+            return min(lower), max(upper)
+        if of != "auc":
+            below, above = self._margins(of, worth.sizes, z)
+            most = float(self.priors_costs.losses(of).max())
+            return max(min(centres) - below, 0.0), min(max(centres) + above, most)
+        if worth.se is not None:
+            return max(figure - z * worth.se, 0.0), min(figure + z * worth.se, 1.0)
+        lower, upper = zip(*(auc_interval(c, worth.sizes, z) for c in centres), strict=True)
+        return min(lower), max(upper)
+
+    def bias(self, of: str) -> float:
+        """How far resampling itself may have moved a figure from the truth, with its sign turned.
+
+        Holding cases out tilts a weak rule against their class, and can make it look worse than
+        chance. A blend with the apparent error can make a rule look too good.
+        """
+        if not self.refits or of not in BOUNDED:
+            return 0.0
+        figure = self.figure(of)
+        if of == "auc" and figure < 0.5:
+            return 0.5 - figure
+        if of != "auc":
+            shares = self.shares
+            chance = self.priors_costs.risk(of, np.outer(shares.sum(axis=1), shares.sum(axis=0)))[0]
+            if figure > chance + 1e-12:
+                return chance - figure
+        return replace(self, blend=[(1, self.tally)]).figure(of) - figure if self.flattered else 0.0
+
+    @cached_property
+    def findings(self) -> Findings:
+        """What has been found from the cases so far, for making decisions."""
+        return self.saved_findings or Findings()
+
+    @cached_property
+    def _effective_sizes(self) -> dict[str, EffectiveSize]:
+        return dict(self.saved_sizes or {})
+
+    def _find_size(self, of: str) -> EffectiveSize:
+        tally = self.tally
+        if of != "auc":
+            worth = risk_size(tally, self.priors_costs, of, self.overlap(of))
+        elif np.isnan(self.figure(of)):
+            return EffectiveSize(np.zeros(tally.truth.n_classes), note="" if self.mixed else NO_AUC)
+        else:
+            worth = auc_size(tally, self.overlap("rate"), resampled=self.refits > 0)
+            worth = worth._replace(note=_AUC_WITHIN if tally.pooling_misleads else "")
+        return worth._replace(bias=self.bias(of))
+
+    def overlap(self, of: str) -> float:
+        """The greater effect of shared learning rows: that on the rate, or on this mean loss."""
+        if self.own is None:
+            return self.least_overlap
+        effects = (
+            overlap_effect(self.tally, self.own, self.priors_costs, each) for each in {"rate", of}
+        )
+        effect = max(self.least_overlap, *effects)
+        # Rules that differ in one row all share the same luck, so the excess counts twice.
+        one_by_one = not self.mixed and self.tally.truth.groups is None
+        return 2 * effect - 1 if one_by_one else effect
+
+    def _margins(self, of: str, sizes: Floats, z: float) -> Bounds:
+        """How far a weighted rate or a cost may lie below and above its estimate."""
+        shares, losses = self.shares, self.priors_costs.losses(of)
+        if not self.priors_costs.by_class(of):
+            return loss_margins(shares, losses, sizes.sum(), z, wilson)
+        present = np.flatnonzero(sizes * shares.sum(axis=1))
+        # A class may have few errors, and under resampling Wilson's lower bound is then too high.
+        each = agresti_coull if self.refits else wilson
+        margins = np.array([loss_margins(shares[r], losses[r], sizes[r], z, each) for r in present])
+        priors = self.priors_costs.priors[present]
+        below, above = np.linalg.norm(margins.T * priors / priors.sum(), axis=1)
+        return float(below), float(above)
+
+    @property
+    def shares(self) -> Floats:
+        """The shares of the cases by truth and decision."""
+        return np.maximum(sum(weight * part.confusion for weight, part in self.blend), 0)
+
+    @property
+    def confusion(self) -> Floats:
+        """Cases by truth and decision, averaged over repeats."""
+        return self.shares * self.cases / self.shares.sum()
+
+    def by_row(self, by_case: Floats) -> Floats:
+        """Sums over the cases of each row."""
+        rows = 0 if self.index is None else len(self.index)
+        weighted = by_case.T * self.tally.truth.cases
+        return np.column_stack([np.bincount(self.rows, values, rows) for values in weighted])
+
+    def mean_proba(self) -> Floats:
+        """Each row's probabilities, averaged over repeats; NaN in a row never predicted."""
+        times = self.by_row(self.tally.times[:, None])
+        return self.by_row(self.tally.proba_sum) / np.where(times > 0, times, np.nan)
+
+
+def truth_of(sample: Sample) -> Truth:
+    """A sample's cases, as predictions are judged on them."""
+    return Truth(sample.y, sample.w, len(sample.classes), sample.decision, sample.groups)
+
+
+def priors_costs_of(sample: Sample) -> PriorsCosts:
+    """The sample's own priors and costs."""
+    return PriorsCosts(sample.priors, sample.given_priors is not None, sample.costs)
+
+
+def direct_estimate(
+    truth: Truth, scores: Scores, priors_costs: PriorsCosts, *, apparent: bool
+) -> Estimate:
+    """The fitted rule on its own rows or on test data."""
+    tally = Tally.of(truth._replace(counted=not (truth.w % 1).any()), scores)
+    name, target = ("Apparent", APPARENT) if apparent else ("Test data", TRUE_ERROR)
+    rows, cases = np.arange(len(truth.y)), float(truth.w.sum())
+    return Estimate(name, target, [(1, tally)], cases, priors_costs, predictions=tally, rows=rows)
+
+
+def in_one_group(estimate: Estimate) -> Estimate:
+    """Test data from a single group, whose rows were taken as independent, labelled so."""
+    target = "the true error of this fitted rule in this one group"
+    return replace(estimate, target=target, notes=[*estimate.notes, _ONE_GROUP])
+
+
+def no_information(apparent: Estimate) -> Estimate:
+    """What the fitted rule would score if its decisions met the classes at random."""
+    return replace(apparent, name="No information", blend=[(1, apparent.chance())])
+
+
+def point_632(out_of_bag: Estimate, apparent: Tally, estimator: str) -> Estimate:
+    """The .632 or .632+ estimate, as a blend of apparent, out-of-bag and no-information error."""
+    held, chance = out_of_bag.tally, at_random(apparent, out_of_bag.priors_costs)
+    capped = min(held.rate, chance.rate)
+    overfit = 0.0
+    if estimator == ".632+" and capped > apparent.rate:
+        overfit = (capped - apparent.rate) / (chance.rate - apparent.rate)
+    extra = 0.368 * 0.632 * overfit / (1 - 0.368 * overfit)
+    cap: Tally | Figures = held if held.rate <= chance.rate else chance
+    blend: Blend = [(0.368 - extra, apparent), (0.632, held), (extra, cap)]
+    return replace(out_of_bag, name=f"Bootstrap {estimator}", target=TRUE_ERROR, blend=blend)
+
+
+def with_doubts(estimate: Estimate, apparent: Tally) -> Estimate:
+    """A resampled estimate, with a note of any bias that is larger than its standard error."""
+    held, rate = estimate.tally.rate, estimate.figure("rate")
+    if apparent.rate <= held / 2 and held - rate > 1e-12 and held - rate > estimate.se:
+        return replace(estimate, flattered=True, notes=[*estimate.notes, _FLATTERED])
+    if (bias := estimate.bias("rate")) and -bias > estimate.se and not estimate.cautions:
+        return replace(estimate, notes=[*estimate.notes, _BELOW_CHANCE])
+    return estimate

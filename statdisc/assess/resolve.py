@@ -1,0 +1,87 @@
+"""From whatever a user passes as ``how`` to a scheme."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any, Literal, Protocol, TypeAlias, TypeGuard
+
+from statdisc.assess.plan import Dealt, Scheme, plan_of
+from statdisc.assess.schemes import CV, ESTIMATORS, LOO, Bootstrap, NestedCV, Subsample
+from statdisc.assess.splitters import Splitter
+from statdisc.base.checks import check_choice
+from statdisc.base.errors import StatdiscError, quote
+from statdisc.base.types import Data
+from statdisc.frames.reading import lazy_engine
+from statdisc.learn.sample import Sample
+
+
+class ForeignSplitter(Protocol):
+    """A scheme of ours, or one of scikit-learn's splitters."""
+
+    def split(self, X: Any, y: Any, /) -> Any: ...
+
+    def get_n_splits(self, X: Any, y: Any, /) -> int: ...
+
+
+_Bootstraps: TypeAlias = Literal["bootstrap", ".632+", ".632", "oob", "optimism"]
+#: What a search takes as ``how``, and what an error estimate takes.
+Resampling: TypeAlias = Literal["cv", "loo", "subsample", "nested"] | _Bootstraps | ForeignSplitter
+How: TypeAlias = Literal["apparent"] | Resampling | Data
+
+#: Row numbers, over all splits, that a search may keep.
+_KEPT_ROWS = 5_000_000
+_NAMED: dict[str, Scheme] = {
+    "cv": CV(),
+    "loo": LOO(),
+    "subsample": Subsample(),
+    "bootstrap": Bootstrap(),
+    **{estimator: Bootstrap(estimator=estimator) for estimator in ESTIMATORS},
+    "nested": NestedCV(),
+}
+
+
+def is_apparent(how: Any) -> bool:
+    """Whether `how` asks for the learning sample itself."""
+    return isinstance(how, str) and how == "apparent"
+
+
+def is_test_data(how: Any) -> TypeGuard[Data]:
+    """Whether `how` is a frame, a source of batches, a dict of columns or a list of records."""
+    records = isinstance(how, list) and bool(how) and isinstance(how[0], Mapping)
+    return records or isinstance(how, Mapping) or bool(lazy_engine(how)) or hasattr(how, "columns")
+
+
+def as_scheme(how: Any) -> Scheme:
+    """The scheme for a name, a scheme or a scikit-learn splitter."""
+    if isinstance(how, str):
+        check_choice("how", how, ["apparent", *_NAMED])
+    if is_apparent(how) or is_test_data(how):
+        raise StatdiscError("A search must judge by resampling: pass how='cv' or another scheme.")
+    if isinstance(how, str):
+        return _NAMED[how]
+    if isinstance(how, Scheme):
+        return how
+    if isinstance(how, type) or not hasattr(how, "split"):
+        raise StatdiscError(
+            "how must be test data, a name such as 'cv', a scheme such as sd.CV(folds=5), or a "
+            f"scikit-learn splitter, not {quote(how)}."
+        )
+    return Splitter(how)
+
+
+def own_copy(how: Any) -> Any:
+    """A search's `how`, checked, and safe from later edits."""
+    as_scheme(how)
+    return deepcopy(how)
+
+
+def repeatable(scheme: Scheme, sample: Sample) -> Scheme:
+    """The scheme with its splits of this sample made once, where that is needed or saves time.
+
+    A foreign splitter may shuffle anew at each call. Ours are seeded.
+    """
+    if not isinstance(scheme, Splitter | CV):
+        return scheme
+    cases, _ = sample.as_cases()
+    plan = plan_of(scheme, cases)
+    few = sample.weights is None and plan.total * len(cases.y) <= _KEPT_ROWS
+    return Dealt.of(plan) if few or isinstance(scheme, Splitter) else scheme

@@ -1,0 +1,1 @@
+"""What any program needs: errors, checks, limits, threads, workers and compiling."""

@@ -1,0 +1,1 @@
+"""What a fitting function was given: its method and its other arguments."""

@@ -1,1 +1,0 @@
-"""Types, errors and numerics that every other layer shares."""

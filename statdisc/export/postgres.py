@@ -1,0 +1,203 @@
+"""Steps as PostgreSQL's SQL, in which an overflow or an underflow aborts the whole query.
+
+So we work out how small and how large each value can be, and guard the operations that could fail.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import reduce
+from typing import NamedTuple
+
+from statdisc.base import limits
+from statdisc.export.labels import SPACES
+from statdisc.export.query import DOUBLE, ROW, Query
+from statdisc.learn.calculation import INFINITY, Apply, Case, Expr, Input, Line, Lookup, Sum
+
+_LEAST = 5e-324
+#: The logarithms of the sizes past which a result is made 0, and infinite.
+_LOW, _HIGH = -743, 690.5
+#: Adding this and taking it away makes 0 of what is far smaller, and leaves what is far larger.
+_FLUSH = 1e-270
+_OVERFLOW = f"CAST('Infinity' AS {DOUBLE})"
+_NUMBERS = "CAST('{int2,int4,int8,float4,float8}' AS regtype[])"
+_NUMERAL = "'^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,4})? *$'"
+
+
+class Sizes(NamedTuple):
+    """The logarithms of the least size other than 0, and the greatest, that a value can have."""
+
+    least: float = math.log(_LEAST)
+    most: float = math.log(INFINITY)
+
+    @property
+    def are_safe(self) -> bool:
+        """Whether a result of these sizes neither underflows nor comes near to overflowing."""
+        return self.least >= _ANY.least and self.most <= _ANY.most
+
+    def times(self, other: "Sizes") -> "Sizes":
+        """Those of a product."""
+        return Sizes(self.least + other.least, self.most + other.most)
+
+    def to_the(self, power: float) -> "Sizes":
+        """Those of a power."""
+        return Sizes(*(power * size for size in self[:: 1 if power > 0 else -1]))
+
+    def guarded(self) -> "Sizes":
+        """What is left of them after a guard."""
+        return Sizes(max(self.least, _ANY.least), min(self.most, _ANY.most))
+
+
+_ANY, _NONE, _UNSAFE = Sizes(), Sizes(1e4, -1e4), Sizes(-1e4, 1e4)
+_DATA = Sizes(most=math.log(limits.MAGNITUDE))
+_DIGITS = math.log(2.0**-54)  # what cancelling can leave of a term
+
+
+class Postgres(Query):
+    """The row travels through the stages as one value."""
+
+    title, most_columns = "postgres", 1600
+
+    def lines(self) -> Iterator[str]:
+        self._known: dict[Line, Sizes] = {}
+        for step in self.written.steps:
+            least, most = self._sizes(step.value)
+            flushed = math.log(_FLUSH) + _DIGITS if self._is_flushed(step) else least
+            self._known[step] = Sizes(max(least, flushed), most)
+        source = f"{self.rows} {self.unless_taken([*self.results, ROW])}"
+        yield from self.with_clause([ROW], source, lambda alive: [ROW, *alive], " OFFSET 0")
+        yield f"SELECT ({ROW}).*,"
+        yield from (self.results_from(self.answers()), f"FROM {self.last}")
+
+    def trimmed(self, text: str) -> str:
+        """The spaces are given as bytes, since a database in another encoding lacks some."""
+        spaces = f"convert_from(decode('{SPACES.encode().hex()}', 'hex'), 'UTF8')"
+        tidy, plain = f"normalize(btrim({text}, {spaces}))", f"btrim({text}, E' \\t\\n\\r')"
+        return f"CASE getdatabaseencoding() WHEN 'UTF8' THEN {tidy} ELSE {plain} END"
+
+    def as_number(self, column: str, *, typed: bool) -> str:
+        """By way of text, which any type has, and in which a client gets a `real` too."""
+        text, most = f'CAST({column} AS TEXT) COLLATE "C"', f"{limits.MAGNITUDE:g}"
+        exact = f"round(least(greatest(CAST({text} AS NUMERIC), -{most}), {most}), 323)"
+        number = (
+            f"CASE WHEN pg_typeof({column}) = ANY({_NUMBERS}) THEN CAST({text} AS {DOUBLE})"
+            f" WHEN length({text}) < 5000 AND {text} ~ {_NUMERAL} THEN CAST({exact} AS {DOUBLE})"
+            f" WHEN {text} = 'true' THEN 1 WHEN {text} = 'false' THEN 0 END"
+        )
+        return f"NULLIF(NULLIF(least(greatest({number}, -{most}), {most}), -{most}), {most})"
+
+    def definition(self, step: Line) -> str:
+        value = super().definition(step)
+        return f"{value} + {_FLUSH} - {_FLUSH}" if self._is_flushed(step) else value
+
+    def text(self, value: str) -> str:
+        """An escaped string means the same under any setting of standard_conforming_strings."""
+        quoted = super().text(value)
+        return "E" + quoted.replace("\\", "\\\\") if "\\" in value else quoted
+
+    def value(self, node: Expr) -> str:
+        if not isinstance(node, Apply) or self._unguarded(node).are_safe:
+            return super().value(node)
+        *first, last = node.arguments
+        if (bounded := self._by_bounds(node)) is not None:
+            return bounded
+        if node.function == "exp":
+            return _by_size(x := self.value(last), "0", f"exp({x})", f"({x}) * {_OVERFLOW}")
+        a = self.factor(Apply("*", tuple(first)) if len(first) > 1 else first[0])
+        b = self.factor(last)
+        if node.function == "**":
+            size = f"({b} + {_FLUSH} - {_FLUSH}) * {_log(a)}"
+            return _by_size(size, "0", f"power({a}, {b})", f"power(sign({a}), {b}) * {_OVERFLOW}")
+        size = f"{_log(a)} {'+' if node.function == '*' else '-'} {_log(b)}"
+        return f"{a} * {_by_size(size, '0', '1', _OVERFLOW)} {node.function} {b}"
+
+    def _by_bounds(self, node: Apply) -> str | None:
+        """With a constant, it is enough to look at the size of the other operand."""
+        match node.function, node.arguments:
+            case "**", (x, float(power)) if power >= 1:
+                scale, value = 0.0, f"power({self.value(x)}, {self.value(power)})"
+            case "*", (float(factor), x) if factor > 0:
+                scale, power, value = math.log(factor), 1.0, Query.value(self, node)
+            case _:
+                return None
+        size, (least, most), branches = f"abs({self.value(x)})", self._unguarded(node), []
+        if least < _ANY.least:
+            bound = max(math.exp((_LOW - scale) / power), _LEAST)
+            branches.append(f"WHEN {size} < {bound!r} THEN 0")
+        if most > _ANY.most:
+            large = f"power(sign({self.value(x)}), {self.value(power)}) * {_OVERFLOW}"
+            bound = math.exp(min((_HIGH - scale) / power, 709))
+            branches.append(f"WHEN {size} > {bound!r} THEN {large}")
+        return f"CASE {' '.join(branches)} ELSE {value} END"
+
+    def term(self, size: float, node: Expr) -> str:
+        if size == 1 and not self._sizes(node).are_safe:  # lest the sum overflow
+            return self.value(Apply("*", (1.0, node)))
+        return super().term(size, node)
+
+    def _is_flushed(self, step: Line) -> bool:
+        """The rule's columns are, which spares a guard for each of their coefficients."""
+        value = step.value
+        is_column = (
+            value.kind == "number"
+            if isinstance(value, Input)
+            else getattr(value, "function", "") == "finite"
+        )
+        return is_column and step not in self.written.compared
+
+    def _sizes(self, node: Expr | Input) -> Sizes:
+        match node:
+            case Line():
+                return self._known[node]
+            case Input():
+                return _DATA
+            case Apply():
+                return self._unguarded(node).guarded()
+            case Sum():
+                terms = (self._sizes(Apply("*", term)) for term in node.terms)
+                least, most = _either(terms)
+                return Sizes(max(least + _DIGITS, _ANY.least), most + math.log(len(node.terms)))
+            case Case():
+                return _either(map(self._sizes, [*(v for _, v in node.branches), node.otherwise]))
+            case Lookup():
+                return _either(map(self._sizes, [*node.table.values(), node.otherwise]))
+        return (
+            Sizes(*[math.log(abs(node))] * 2)
+            if isinstance(node, float) and abs(node) > 0
+            else _NONE
+        )
+
+    def _unguarded(self, node: Apply) -> Sizes:
+        sizes = list(map(self._sizes, node.arguments))
+        match node.function, node.arguments[-1]:
+            case "*", _:  # each partial product must be safe too
+                return reduce(
+                    lambda a, b: a.times(b) if a.are_safe else _UNSAFE,
+                    sizes[1:],
+                    sizes[0].guarded(),
+                )
+            case "/", _:
+                return sizes[0].times(sizes[1].to_the(-1))
+            case "**", float(power):
+                return sizes[0].to_the(power)
+            case "**" | "exp", _:
+                return _UNSAFE
+            case "finite", _:
+                return Sizes(sizes[0].least, min(sizes[0].most, _DATA.most))
+            case "log", _:
+                return Sizes(_DIGITS, math.log(745))
+        return Sizes(most=min(max(_either(sizes).most, -_DIGITS), _ANY.most))
+
+
+def _either(sizes: Iterator[Sizes] | list[Sizes]) -> Sizes:
+    least, most = zip(*sizes, strict=True)
+    return Sizes(min(least), max(most))
+
+
+def _log(x: str) -> str:
+    return f"ln(abs({x}) + {_LEAST})"
+
+
+def _by_size(log: str, small: str, safe: str, large: str) -> str:
+    """One of three values, by the logarithm of a result's size."""
+    band = f"width_bucket(CAST({log} AS {DOUBLE}), CAST('{{{_LOW},{_HIGH}}}' AS {DOUBLE}[]))"
+    return f"CASE {band} WHEN 0 THEN {small} WHEN 2 THEN {large} ELSE {safe} END"

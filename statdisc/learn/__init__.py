@@ -1,0 +1,1 @@
+"""Learning on arrays: the sample, steps and methods, and the pipeline that they give."""

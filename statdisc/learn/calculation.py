@@ -1,0 +1,322 @@
+"""A rule as named steps in a small language, which text, SQL and a spreadsheet can all express.
+
+NaN stands for a missing value. Arithmetic on one is missing, and every test of one but `Missing` is
+false. No step may leave a function's domain, so whoever adds one guards it with a `Case`.
+A spreadsheet has no infinity, so `INFINITY` stands for it, and arithmetic on it needs a guard too.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from statdisc.base import limits
+from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Floats
+
+#: Terms of a sum and branches of a case in one step, which a spreadsheet's cell can still hold.
+_TERMS, _BRANCHES = 100, 25
+#: A column that lies more of its standard deviations from 0 is centred, or digits would cancel.
+_FAR = 100
+
+INFINITY = 1e300
+
+Kind: TypeAlias = Literal["number", "decimal", "text", "lower", "boolean", "given"]
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A column of the data.
+
+    A "decimal" is a number that is read as it was typed, if it is stored in single precision. Text
+    is made tidy, and "lower" is text in lower case. A boolean is 0 or 1, and "given" is 1 wherever
+    the column holds anything.
+    """
+
+    column: str
+    kind: Kind
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """A value with a name, by which later steps refer to it."""
+
+    name: str
+    value: Expr | Input
+    number: int
+
+
+@dataclass(frozen=True, eq=False)
+class Apply:
+    """One of ``* / **``, or of ``exp log sqrt abs floor sin cos tan asin acos atan max min``.
+
+    The arguments of ``max`` and ``min`` must be missing together, or not at all. ``finite`` of a
+    step is missing where that is too large to be data, and is otherwise the step.
+    """
+
+    function: str
+    arguments: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Sum:
+    """Terms, each with its coefficient. A constant is a coefficient of 1.0."""
+
+    terms: tuple[tuple[float, Expr], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """The value beside the first test that holds."""
+
+    branches: tuple[tuple[Test, Expr], ...]
+    otherwise: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """The number that a table has for a key; `otherwise` for any other key, or none."""
+
+    key: Line
+    table: Mapping[Any, float]
+    otherwise: float
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    """A class: its code, or where that can be written, its label."""
+
+    code: int
+    label: Hashable
+
+
+@dataclass(frozen=True, eq=False)
+class Compare:
+    """One of ``< <= > >= ==`` between numbers."""
+
+    left: Line | float
+    sign: str
+    right: Line | float
+
+
+@dataclass(frozen=True, eq=False)
+class Among:
+    """Whether a key is one of some values or, if `negated`, is there and is none of them."""
+
+    key: Line
+    values: tuple[Any, ...]
+    negated: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Missing:
+    """Whether a value is missing."""
+
+    key: Line
+
+
+@dataclass(frozen=True, eq=False)
+class Joined:
+    """Several tests, with "and" or "or" between them."""
+
+    word: str
+    tests: tuple[Test, ...]
+
+
+Expr: TypeAlias = float | Line | Apply | Sum | Case | Lookup | Label
+Test: TypeAlias = Compare | Among | Missing | Joined
+
+
+@dataclass(eq=False)
+class Calculation:
+    """The steps made so far. Those that no result needs are never written."""
+
+    classes: Sequence[Hashable]
+    inputs: dict[Any, Line] = field(default_factory=dict)
+    #: By column: the labels that it is known to take, and whether it may take no others.
+    levels: dict[str, tuple[list[Any], bool]] = field(default_factory=dict)
+    #: Where any of these holds, the rule has no answer.
+    refusals: list[Test] = field(default_factory=list)
+    size: int = 0
+    #: The logarithms of the latest posteriors, less that of the largest, if they came from scores.
+    gaps: list[Expr] | None = None
+
+    def read(self, column: str, kind: Kind) -> Line:
+        """The step that reads a column."""
+        if (column, kind) not in self.inputs:
+            name = f"{column} {kind}" if kind in ("given", "lower") else column
+            self.inputs[column, kind] = self.let(name, Input(column, kind))
+        return self.inputs[column, kind]
+
+    def let(self, name: str, value: Expr | Input) -> Line:
+        """The value as a step of this name."""
+        self.spend(1)
+        return Line(name, value, self.size)
+
+    def named(self, value: Expr, name: str = "step") -> Line:
+        """The value as a step, which it may be already."""
+        return value if isinstance(value, Line) else self.let(name, value)
+
+    def finite(self, step: Line) -> Line:
+        """The step, but missing where it is too large to be data, as an input is already."""
+        is_read = isinstance(step.value, Input)
+        return step if is_read else self.let(step.name, Apply("finite", (step,)))
+
+    def compare(self, left: Expr, sign: str, right: Expr) -> Test:
+        """A comparison, in which an infinite bound is a number beyond all data."""
+        a, b = (bounded(x) if isinstance(x, float | int) else self.named(x) for x in (left, right))
+        return Compare(a, sign, b)
+
+    def sum(self, terms: Iterable[tuple[float, Expr]], name: str = "step") -> Expr:
+        """A weighted sum. A long one is made of partial sums, which take its `name`."""
+        kept = [(float(coefficient), term) for coefficient, term in terms if coefficient]
+        self.spend(len(kept))
+        if len(kept) > _TERMS:
+            parts = (self.let(f"{name} part", Sum(part)) for part in _runs(kept, _TERMS))
+            return self.sum(((1, part) for part in parts), name)
+        return Sum(tuple(kept)) if kept else 0.0
+
+    def extreme(self, function: str, values: Sequence[Expr]) -> Expr:
+        """The "max" or the "min" of values that are missing together."""
+        if len(values) > _TERMS:
+            values = [self.named(self.extreme(function, run)) for run in _runs(values, _TERMS)]
+        return Apply(function, tuple(values)) if len(values) > 1 else values[0]
+
+    def case(self, branches: Iterable[tuple[Test, Expr]], otherwise: Expr = math.nan) -> Expr:
+        """A `Case`. A long one goes on in further steps."""
+        first, *later = _runs(list(branches), _BRANCHES) or [()]
+        for run in reversed(later):
+            otherwise = self.let("further cases", Case(run, otherwise))
+        return Case(first, otherwise) if first else otherwise
+
+    def any_of(self, tests: Sequence[Test]) -> Test:
+        """The test that one of many holds."""
+        if len(tests) > _BRANCHES:
+            flags = [self.case([(self.any_of(run), 1.0)], 0.0) for run in _runs(tests, _BRANCHES)]
+            return self.compare(self.sum((1, self.named(flag)) for flag in flags), ">", 0)
+        return tests[0] if len(tests) == 1 else Joined("or", tuple(tests))
+
+    def among(self, key: Expr, values: Iterable[Any]) -> Test:
+        """An `Among`. For the codes of a factor, it names the labels in their place."""
+        key, wanted = self.named(key), set(values)
+        if isinstance(inner := key.value, Lookup) and inner.otherwise not in wanted:
+            labels = tuple(label for label, code in inner.table.items() if code in wanted)
+            if labels:
+                return Among(inner.key, labels)
+        return Among(key, tuple(sorted(wanted)))
+
+    def lookup(self, key: Expr, table: Mapping[Any, float], otherwise: float) -> Expr:
+        """A `Lookup`. For the codes of a factor, it has the labels in their place."""
+        key = self.named(key)
+        if isinstance(inner := key.value, Lookup):
+            labelled = {label: table.get(code, otherwise) for label, code in inner.table.items()}
+            return self.lookup(inner.key, labelled, table.get(inner.otherwise, otherwise))
+        own = {k: float(value) for k, value in table.items() if not same(value, otherwise)}
+        self.spend(len(own))
+        return Lookup(key, own, float(otherwise)) if own else float(otherwise)
+
+    def centred(self, column: Expr, centre: float, spread: float) -> tuple[Expr, float]:
+        """The column, less a round number if it lies far from 0, and what is left of `centre`."""
+        if abs(centre) <= _FAR * spread:
+            return column, centre
+        shift, name = round(centre, -math.floor(math.log10(spread))), self.named(column).name
+        return self.let(f"{name} centred", self.sum([(1, column), (-shift, 1.0)])), centre - shift
+
+    def all_centred(
+        self, columns: Sequence[Expr], centres: Floats, spreads: Floats
+    ) -> tuple[list[Expr], Floats]:
+        """`centred` for several columns."""
+        pairs = list(map(self.centred, columns, centres.tolist(), spreads.tolist()))
+        return [column for column, _ in pairs], np.array([left for _, left in pairs])
+
+    def linear(self, name: str, constant: float, slopes: Any, columns: Sequence[Expr]) -> Line:
+        """The step ``constant + slopes . columns``."""
+        return self.let(name, self.sum([(constant, 1.0), *zip(slopes, columns, strict=True)], name))
+
+    def softmax(self, scores: Sequence[Expr]) -> list[Expr]:
+        """The posteriors, from a log score for each class."""
+        largest = self.let("largest", self.extreme("max", scores))
+        gaps = [self.sum([(1, score), (-1, largest)]) for score in scores]
+        posteriors = self.shares("odds", [Apply("exp", (gap,)) for gap in gaps])
+        self.gaps = gaps
+        return posteriors
+
+    def log_total(self, name: str, logs: Sequence[Expr]) -> Expr:
+        """The logarithm of a sum, from those of its terms."""
+        if len(logs) == 1:
+            return logs[0]
+        most = self.let(f"largest of {name}", self.extreme("max", logs))
+        terms = (Apply("exp", (self.sum([(1, each), (-1, most)]),)) for each in logs)
+        total = self.let(f"total of {name}", self.sum((1, self.named(term)) for term in terms))
+        return self.sum([(1, most), (1, Apply("log", (total,)))])
+
+    def shares(self, name: str, masses: Sequence[Expr]) -> list[Expr]:
+        """Each class's mass as a share of their total, which must be above 0."""
+        self.gaps = None
+        own = [self.let(f"{name} {r}", mass) for r, mass in zip(self.classes, masses, strict=True)]
+        total = self.let("total", self.sum(((1, mass) for mass in own), "total"))
+        return [Apply("/", (mass, total)) for mass in own]
+
+    def spend(self, numbers: int) -> None:
+        """Count numbers that are to be written, and refuse too many."""
+        self.size += numbers
+        if self.size > limits.WRITTEN_NUMBERS:
+            raise StatdiscError(
+                f"Written out, this rule has over {limits.WRITTEN_NUMBERS:,} numbers, which is the "
+                "limit. Use fewer columns, or hand it over with save()."
+            )
+
+
+def same(a: float, b: float) -> bool:
+    """Whether two numbers are equal, or both missing."""
+    return a == b or (math.isnan(a) and math.isnan(b))
+
+
+def bounded(number: float) -> float:
+    """The number, with `INFINITY` for an infinite one."""
+    return min(max(float(number), -INFINITY), INFINITY)
+
+
+def is_long(number: float) -> bool:
+    """Whether a number has more digits than one that was typed, even when rounded to 15."""
+    return float(f"{number:.15g}") != float(f"{number:.12g}")
+
+
+def is_text(step: Line) -> bool:
+    """Whether a step's value is text, as only an input's can be."""
+    return isinstance(step.value, Input) and step.value.kind in ("text", "lower")
+
+
+def nodes_in(node: Any) -> Iterator[Expr | Test]:
+    """The parts of a value or a test, down to the steps that it refers to."""
+    if isinstance(node, Line):
+        yield node
+    elif isinstance(node, tuple):
+        for part in node:
+            yield from nodes_in(part)
+    elif isinstance(node, Apply | Sum | Case | Lookup | Compare | Among | Missing | Joined):
+        yield node
+        yield from nodes_in(tuple(getattr(node, each.name) for each in fields(node)))
+
+
+def steps_in(node: Any) -> Iterator[Line]:
+    """The steps that a value or a test refers to directly."""
+    return (part for part in nodes_in(node) if isinstance(part, Line))
+
+
+def needed_for(results: Iterable[Line]) -> list[Line]:
+    """The results and all steps that they rest on, each after those that it refers to."""
+    found, waiting = set[Line](), list(results)
+    while waiting:
+        if (step := waiting.pop()) not in found:
+            found.add(step)
+            waiting += steps_in(step.value)
+    return sorted(found, key=lambda step: step.number)
+
+
+def _runs(items: Sequence[Any], size: int) -> list[tuple[Any, ...]]:
+    return [tuple(items[start : start + size]) for start in range(0, len(items), size)]

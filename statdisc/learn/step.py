@@ -1,0 +1,195 @@
+"""What comes before a rule: a `Step` that learns a `Transform` from a `Sample`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar
+
+import numpy as np
+
+from statdisc.base.errors import StatdiscError, listing, quote
+from statdisc.base.types import Floats, Ints
+from statdisc.learn.calculation import Calculation, Expr
+from statdisc.learn.sample import Column, Sample, Term
+
+
+class Transform(ABC):
+    """The base class of what a `Step` has learned, which turns columns into other columns.
+
+    A subclass holds the learned arrays as a frozen dataclass, and implements `Transform.apply`.
+    `Fit.save` stores its fields by their annotations, which may be ``np.ndarray``, ``float``,
+    ``int``, ``bool``, ``str``, or lists of those. `Step` has an example.
+    """
+
+    @abstractmethod
+    def apply(self, X: Floats) -> Floats:
+        """The new columns of some rows. A row's values must not depend on the other rows.
+
+        Parameters
+        ----------
+        X : ndarray
+            Rows with the same columns as ``X`` of the `Sample`. It must not be written to.
+
+        Returns
+        -------
+        ndarray
+            A row for each row of ``X``, and a column for each of the `Transform.names`.
+        """
+
+    def names(self, names: Sequence[str]) -> Sequence[str]:
+        """The names of the new columns. By default they keep the old ones.
+
+        Parameters
+        ----------
+        names : list of str
+            The names of the columns of ``X``.
+        """
+        return names
+
+    def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr] | None:
+        """The new columns as equations, for `Fit.equations`, `Fit.as_sql` and `Fit.to_excel`.
+
+        By default there are none, and those three refuse the fit.
+
+        Parameters
+        ----------
+        work : object
+            ``work.linear(name, constant, slopes, columns)`` adds the equation
+            ``name = constant + slopes . columns``, and returns its left side.
+        columns : list
+            A symbol for each column of ``X``.
+
+        Returns
+        -------
+        list
+            A symbol for each new column.
+        """
+        return None
+
+
+@dataclass(frozen=True)
+class Step(ABC):
+    """The base class for a step of your own, which prepares the columns for a classifier.
+
+    Write a subclass as a frozen dataclass whose fields are the step's keywords, implement
+    `Step.fit`, and pass an instance as ``prepare=`` to any fitting function. The step is learned
+    again in every split, also in those by which a method chooses its own settings. `tune` takes its
+    keywords behind the class's name in lower case, as in ``centre__weight=[0, 1]``.
+
+    Attributes
+    ----------
+    uses_classes : bool
+        Whether `Step.fit` looks at the classes. If so, which is the default, the p-values of the
+        classifier's tables would be false, and are withheld as they are after a selection.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> import numpy as np, statdisc as sd
+    >>> @dataclass(frozen=True)
+    ... class Centred(sd.Transform):
+    ...     means: np.ndarray
+    ...
+    ...     def apply(self, X):
+    ...         return X - self.means
+    >>> @dataclass(frozen=True)
+    ... class Centre(sd.Step):
+    ...     uses_classes = False
+    ...
+    ...     def fit(self, sample):
+    ...         return Centred(np.average(sample.X, axis=0, weights=sample.w))
+    >>> fit = sd.lda("species ~ .", sd.datasets.load("iris"), prepare=Centre())
+    >>> fit.means["sepal_length"].round(2).tolist()
+    [-0.84, 0.09, 0.74]
+    """
+
+    uses_classes: ClassVar[bool] = True
+
+    @abstractmethod
+    def fit(self, sample: Sample) -> Transform:
+        """Learn a transform from a sample, or raise `StatdiscError` if that is impossible.
+
+        Parameters
+        ----------
+        sample : Sample
+            The learning rows, with the formula's columns or those of the step before. The transform
+            must respect their weights, `Sample.w`.
+
+        Returns
+        -------
+        Transform
+        """
+
+
+@dataclass(frozen=True, eq=False)
+class Kept(Transform):
+    """What a selection has learned: the places of the columns that stay."""
+
+    places: Annotated[Ints, "kept < columns"]
+
+    def apply(self, X: Floats) -> Floats:
+        return X[:, self.places]
+
+    def names(self, names: Sequence[str]) -> Sequence[str]:
+        return [names[j] for j in self.places]
+
+    def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr]:
+        return [columns[j] for j in self.places]
+
+
+def columns_after(transform: Transform, columns: Sequence[Column]) -> tuple[Column, ...]:
+    """The transform's columns. One with an old name is that column, and any other is a new term."""
+    if isinstance(transform, Kept):
+        return tuple(columns[j] for j in transform.places)
+    old = {column.name: column for column in columns}
+    names = list(transform.names(list(old)))
+    if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
+        raise StatdiscError(
+            f"{type(transform).__name__}.names must give distinct strings, not {listing(names)}."
+        )
+    return tuple(
+        old.get(name) or Column(name, Term(name, frozenset([name])), j)
+        for j, name in enumerate(names)
+    )
+
+
+def applied(
+    transform: Transform, X: Floats, before: Sequence[Column], after: Sequence[Column]
+) -> Floats:
+    """`Transform.apply` between these columns, with checks that no method meets unsound values."""
+    if isinstance(transform, Kept):
+        return transform.apply(X)
+    if not len(X):
+        return np.empty((0, len(after)))
+    given, name = X.view(), f"{type(transform).__name__}.apply"
+    given.flags.writeable = False
+    with np.errstate(all="ignore"):
+        new = np.array(transform.apply(given), dtype=float)
+    if new.shape != (len(X), len(after)):
+        raise StatdiscError(
+            f"{name} must give numbers of shape {len(X), len(after)}, with a column for each of "
+            f"its names(), but it gave shape {new.shape}."
+        )
+    unsound = np.isinf(new) | np.isnan(new) & ~np.isnan(X).any(axis=1, keepdims=True)
+    if unsound.any():
+        column = after[unsound.any(axis=0).argmax()].name
+        raise StatdiscError(f"{name} gave {new[unsound][0]} in the column {quote(column)}.")
+    for j, column in enumerate(after):  # compiled loops take a factor's codes as indices
+        if column.levels and not np.array_equal(new[:, j], X[:, before.index(column)], True):
+            raise StatdiscError(
+                f"{name} changed {quote(column.name)}, which holds the codes of a factor. Leave "
+                "it as it is, or give the new column another name."
+            )
+    return new
+
+
+def transformed(sample: Sample, transform: Transform) -> Sample:
+    """The same rows in the transform's columns. A split of them does not learn it again."""
+    if isinstance(transform, Kept):
+        return sample.keep_columns(transform.places)
+    columns = columns_after(transform, sample.columns)
+    X = applied(transform, sample.X, sample.columns, columns)
+    # Copies are sought before the step, which may make distinct rows equal.
+    return replace(sample.settled(), X=X, columns=columns, relearn=None)

@@ -1,0 +1,165 @@
+"""Learning from rows that are never held at once: sums that merge, and the sample behind them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from statdisc.base.types import Floats, Ints, Labels
+from statdisc.learn.sample import Sample
+
+T = TypeVar("T")
+#: What one batch adds to a total. A batch may lack classes, and its `groups` are hashes.
+Summand: TypeAlias = Callable[[Sample], Any]
+
+
+def added(a: Any, b: Any) -> Any:
+    """Two sums as one. Tuples add field by field and dicts key by key. None adds nothing."""
+    if a is None or b is None:
+        return b if a is None else a
+    if isinstance(a, tuple):
+        return getattr(type(a), "_make", tuple)(map(added, a, b))
+    if isinstance(a, dict):
+        return {key: added(a.get(key), b.get(key)) for key in a | b}
+    return a + b
+
+
+def total_of(parts: Iterable[Any]) -> Any:
+    """The sum of the parts, added in pairs, so that neither rounding nor merging piles up."""
+    subtotals: list[Any] = []
+    for number, part in enumerate(parts, start=1):
+        subtotals.append(part)
+        for _ in range((number & -number).bit_length() - 1):
+            subtotals[-2:] = [added(*subtotals[-2:])]
+    return reduce(added, subtotals, None)
+
+
+@dataclass(frozen=True, eq=False)
+class Extremes:
+    """The least and the greatest values so far. NaN stands for none."""
+
+    low: Any
+    high: Any
+
+    def __add__(self, other: Extremes) -> Extremes:
+        return Extremes(np.fmin(self.low, other.low), np.fmax(self.high, other.high))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Summed(Sample):
+    """A sample whose rows stay in their source, so that `X` and `y` are empty.
+
+    `sums` is the total of the method's `first_sums`. Like `all_counts`, it is of every class and
+    column of the design, whatever was left out since. `hint` has a rule that was learned from
+    nearly the same rows, and the positions of its columns.
+    """
+
+    all_classes: Labels
+    all_counts: Floats
+    size: int
+    lightest: float
+    sums: Any
+    make_pass: Callable[[Summand], Any]
+    group_count: int | None = None
+    hint: Any = None
+
+    @cached_property
+    def counts(self) -> Floats:
+        return self.all_counts[self.codes]
+
+    @property
+    def n_rows(self) -> int:
+        return self.size
+
+    @property
+    def least_weight(self) -> float:
+        return self.lightest
+
+    @property
+    def n_groups(self) -> int | None:
+        return self.group_count
+
+    @cached_property
+    def codes(self) -> Ints:
+        """The place of each class among `all_classes`."""
+        return np.array([self.all_classes.index(label) for label in self.classes])
+
+    @property
+    def positions(self) -> Ints:
+        """The place of each column in the design."""
+        return np.array([column.position for column in self.columns], dtype=np.intp)
+
+    @property
+    def own_sums(self) -> Any:
+        """`sums`, cut to this sample's classes and columns."""
+        return self.sums.cut(self.codes, self.positions)
+
+    def first_total(self, summand: Summand) -> Any:
+        return self.own_sums
+
+    def total(self, summand: Summand) -> Any:
+        """The total over all batches, which takes a pass. Rows that are held out weigh 0."""
+        return self.make_pass(partial(_on_part, summand, self.codes, self.positions))
+
+
+def _on_part(summand: Summand, codes: Ints, positions: Ints, batch: Sample) -> Any:
+    if not np.array_equal(positions, np.arange(len(batch.columns))):
+        batch = batch.keep_columns(positions)
+    if len(codes) < len(batch.classes):  # any rows of the others are held out
+        y = np.searchsorted(codes, batch.y) % len(codes)
+        batch = replace(batch, y=y, classes=tuple(batch.classes[r] for r in codes))
+    return summand(batch)
+
+
+class _PassWanted(BaseException):
+    """Unwinds a task that has come to a total which is not known yet."""
+
+
+def sharing_passes(
+    tasks: Sequence[Callable[[Callable[[Summand], Any]], T]],
+    make_pass: Callable[[dict[int, Summand]], dict[int, Any]],
+) -> list[T]:
+    """Run tasks that each take passes, so that one pass serves them all.
+
+    A task gets the function by which it asks for a total. It runs until it asks for a new one, and
+    after the shared pass it runs again from its start, with the totals that it has had so far.
+    """
+    totals: list[list[Any]] = [[] for _ in tasks]
+    results: dict[int, T] = {}
+    while True:
+        wanted = {}
+        for k in sorted(set(range(len(tasks))) - results.keys()):
+            try:
+                results[k] = tasks[k](partial(_replay, totals[k][::-1]))
+            except _PassWanted as request:
+                wanted[k] = request.args[0]
+        if not wanted:
+            return [results[k] for k in range(len(tasks))]
+        for k, total in make_pass(wanted).items():
+            totals[k].append(total)
+
+
+def _replay(known: list[Any], summand: Summand) -> Any:
+    if not known:
+        raise _PassWanted(summand)
+    return known.pop()
+
+
+def side_by_side(tasks: Sequence[Callable[[Any], T]], sample: Sample) -> list[T]:
+    """Run tasks on one sample. On a source they are `sharing_passes`."""
+    if not isinstance(sample, Summed):
+        return [task(sample) for task in tasks]
+
+    def run(task: Callable[[Summed], T], ask: Callable[[Summand], Any]) -> T:
+        return task(replace(sample, make_pass=ask))
+
+    each = [partial(run, task) for task in tasks]
+    return sharing_passes(each, lambda wanted: sample.make_pass(partial(_each, wanted)))
+
+
+def _each(summands: dict[int, Summand], batch: Sample) -> dict[int, Any]:
+    return {k: summand(batch) for k, summand in summands.items()}

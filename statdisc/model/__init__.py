@@ -1,1 +1,0 @@
-"""What every classifier shares once it is fitted: predictions, error estimates and reports."""

@@ -1,0 +1,1 @@
+"""Means, variances and products of columns, by class or group, in forms that merge."""

@@ -1,0 +1,403 @@
+"""Where a pipeline was learned, which answers for its error and its statistics."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from typing import Annotated, Any, Generic, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from statdisc.assess import plan
+from statdisc.assess.estimates import (
+    Estimate,
+    direct_estimate,
+    in_one_group,
+    no_information,
+    truth_of,
+)
+from statdisc.assess.plan import Scheme, scheme_key
+from statdisc.assess.priors_costs import PriorsCosts
+from statdisc.assess.resolve import as_scheme, is_apparent, is_test_data
+from statdisc.assess.runs import RefitsFailed, Resampler, TooManyRefits
+from statdisc.assess.schemes import CV
+from statdisc.assess.tally import Truth, check_size
+from statdisc.base.errors import StatdiscError, count, warn
+from statdisc.base.jobs import Workers
+from statdisc.base.types import Bools, Data, Floats, Ints
+from statdisc.calls.call import Call
+from statdisc.calls.family import Family
+from statdisc.formula.design import Design
+from statdisc.formula.encoder import Encoded
+from statdisc.frames.frame import Frame
+from statdisc.frames.reading import lazy_engine, read_frame
+from statdisc.frames.rows import read_labels, read_weights
+from statdisc.learn.method import Method, PriorRule
+from statdisc.learn.sample import Sample
+from statdisc.learn.step import transformed
+from statdisc.pipeline.pipeline import Pipeline, R
+from statdisc.pipeline.records import Preparation
+from statdisc.pipeline.wrappers import for_rows, searches
+
+#: The estimates that `Fit.errors` gives after the apparent one.
+USUAL = ("loo", "cv", "subsample", ".632+")
+#: Unasked, `Fit.errors` refits this often at most for leave-one-out. A search counts as ten.
+_MOST_REFITS = 1_000
+_IN_SKLEARN = (
+    "The splits cannot repeat any step that came before this classifier. If one learned from the "
+    "classes, this estimate is too low: cross-validate the whole pipeline instead."
+)
+_COPIES = (
+    "Copies of a row, from weights or repeated rows, fall on both sides of the splits that you "
+    "gave. That flatters this rule: how='cv' keeps copies together, and finds an error of {:.4f}."
+)
+_UNGROUPED = (
+    "The fit has groups, but the test data has no column for them, so its rows count as "
+    "independent. {} if they are not."
+)
+
+
+class Overview(NamedTuple):
+    """What every summary says of the learning sample.
+
+    `counts` has the cases of each class, and `weighted_rows` and `n_groups` are None without
+    weights and groups. `n_terms` counts the terms before any selection. `cautions` are those of
+    the design and of any search. The `source` is "rows", "moments", or "parameters" for moments
+    without counts, which are taken as exact.
+    """
+
+    formula: str
+    counts: Annotated[Floats, "classes"]
+    weighted_rows: int | None
+    n_groups: int | None
+    n_dropped: int
+    n_terms: int
+    cautions: list[str]
+    source: str = "rows"
+
+
+@dataclass(frozen=True, eq=False)
+class Origin(ABC, Generic[R]):
+    """Where a `pipeline` was learned: from `Rows` in memory, from a `Source`, or `Saved` earlier.
+
+    Code that needs more than an overview asks for `rows` or `learned`, and says what for. An origin
+    that cannot serve that purpose raises `RowsNeeded`, with the reason and the cure.
+    """
+
+    family: Family | None
+    pipeline: Pipeline[R]
+    overview: Overview
+    weights: str | None = None  # the column of weights, which test data may have too
+    groups: str | None = None  # likewise; empty if the groups came as a vector
+    #: Whether earlier steps of a scikit-learn pipeline, which no split repeats, may have seen rows.
+    in_sklearn: bool = False
+    #: The finished estimates, by `scheme_key`; by name, the latest of those that have no key.
+    estimates: dict[str, Estimate] = field(default_factory=dict)
+    #: Stabilities and importances found so far, which a plot then need not wait for.
+    found: dict[str, Any] = field(default_factory=dict)
+
+    @abstractmethod
+    def rows(self, purpose: str) -> Rows[R]:
+        """Itself, if the learning rows are in memory."""
+
+    @abstractmethod
+    def learned(self, purpose: str) -> Learned[R]:
+        """Itself, if the learning rows can still be read."""
+
+    @property
+    @abstractmethod
+    def statistics(self) -> Any:
+        """The family's statistics of the learning rows."""
+
+    @property
+    @abstractmethod
+    def held_out(self) -> Any:
+        """The family's statistics that take refits."""
+
+    @abstractmethod
+    def usual(self, workers: Workers) -> tuple[list[Estimate], list[str]]:
+        """The estimates that `Fit.errors` gives unasked, and why any is left out."""
+
+    @abstractmethod
+    def own_error(self, workers: Workers) -> Estimate:
+        """The error on the learning rows."""
+
+    @abstractmethod
+    def resampled(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
+        """A new estimate by resampling."""
+
+    def before_saving(self, find: Callable[[], Any], what: str) -> Any:
+        """Something that a file is to hold; None if it is too late to find it."""
+        return find()
+
+    def after_summary(self) -> None:
+        """Find all else that a file would hold, if that could fail later."""
+
+    @property
+    def apparent(self) -> Estimate:
+        """`own_error`, with the default progress bar."""
+        return self.own_error(Workers(None, None))
+
+    @property
+    def has_apparent(self) -> bool:
+        """Whether the rule has been or can be judged on its rows."""
+        return True
+
+    @property
+    def no_information(self) -> Estimate:
+        """The error if the decisions had nothing to do with the classes."""
+        return no_information(self.apparent)
+
+    @property
+    def priors_costs(self) -> PriorsCosts:
+        """The fit's own priors and costs."""
+        return PriorsCosts(self.pipeline.priors, self.pipeline.priors_given, self.pipeline.costs)
+
+    def frame(self, new: Data | Frame | None) -> Frame:
+        """New rows. None stands for those that were given to learn from, the dropped ones too."""
+        if new is not None:
+            return read_frame(new)
+        encoder = self.pipeline.encoder
+        names = [*encoder.inputs, *encoder.response.expression.inputs]
+        return self.rows("A call without new data").design.offered(list(dict.fromkeys(names)))
+
+    def encode(self, new: Data | Frame | None) -> Encoded:
+        """New rows as the rule's matrix. None stands for the fit's own, dropped rows included."""
+        if new is not None:
+            return self.pipeline.encode(new)
+        design = (own := self.rows("A call without new data")).design
+        if design.rows is None:
+            return Encoded(own.sample.X, design.index, np.ones(own.sample.n_rows, dtype=bool))
+        return self.pipeline.encode(design.offered(self.pipeline.encoder.inputs), strict=False)
+
+    def batches(self, new: Data | None) -> Any:
+        """The source of batches that `new` stands for; None for rows in memory."""
+        return new if lazy_engine(new) else None
+
+    def error(self, how: Any, workers: Workers, most_refits: float = np.inf) -> Estimate:
+        """The estimate that `how` names."""
+        if is_apparent(how):
+            return self.own_error(workers)
+        if lazy_engine(how):
+            return self._on_test_stream(how, workers)
+        if is_test_data(how):
+            return self.on_test_data(read_frame(how))
+        key = scheme_key(scheme := as_scheme(how))
+        if (estimate := self.estimates.get(key or "")) is None:
+            estimate = self.resampled(scheme, workers, most_refits)
+            self.estimates[key or estimate.name] = estimate
+        for caution in estimate.cautions:
+            warn(caution)
+        return estimate
+
+    def usable(self, frame: Frame) -> Bools:
+        """The rows of test data that have a class and a weight, and can be scored."""
+        return self._read(frame)[-1]
+
+    def on_test_data(self, frame: Frame, among: Bools | None = None) -> Estimate:
+        """The error on test data, or on those of its rows that are `among`."""
+        pipeline, ((X, index, scorable), y, w, usable) = self.pipeline, self._read(frame)
+        rows = np.flatnonzero(usable if among is None else usable & among)
+        if not len(rows):
+            raise StatdiscError("The test data has no complete row.")
+        check_size(len(rows), len(pipeline.labels))
+        scores = pipeline.score_prepared(X := X[np.searchsorted(np.flatnonzero(scorable), rows)])
+        grouped = self.groups and self.groups in frame
+        groups = read_labels("groups", self.groups, frame, rows) if grouped else None
+        notes = [] if grouped else self._ungrouped
+        notes += self.seen_before(frame, rows, X, groups)
+        if alone := groups is not None and not np.ptp(groups):
+            groups = None
+        truth = Truth(y[rows], w[rows], len(pipeline.labels), pipeline.decision, groups)
+        lost = len(frame) - len(rows) - int((w == 0).sum())
+        notes += [f"Left out as incomplete: {count(lost, 'test row')}."] if lost > 0 else []
+        priors_costs = self.priors_costs._replace(on_test_data=True)
+        estimate = direct_estimate(truth, scores, priors_costs, apparent=False)
+        estimate = replace(estimate, rows=rows, index=index, notes=notes)
+        return in_one_group(estimate) if alone else estimate
+
+    def seen_before(self, frame: Frame, rows: Ints, X: Floats, groups: Ints | None) -> list[str]:
+        """What is to be said if the rule learned from some of these test rows, or their groups."""
+        return []
+
+    def _on_test_stream(self, data: Any, workers: Workers) -> Estimate:
+        from statdisc.assess.summed.new_rows import on_test_stream
+        from statdisc.streams.stream import Stream
+
+        stream, priors_costs = Stream(data), self.priors_costs._replace(on_test_data=True)
+        weights, groups = (
+            c if c and c in stream.header else None for c in (self.weights, self.groups)
+        )
+        given = priors_costs, weights, groups, workers.progress
+        estimate = on_test_stream(self.pipeline, stream, *given)
+        return replace(estimate, notes=[*([] if groups else self._ungrouped), *estimate.notes])
+
+    @property
+    def _ungrouped(self) -> list[str]:
+        """What is to be said of test data that has no groups."""
+        cure = "Give it that column" if self.groups else "Give groups= as a column's name"
+        return [] if self.groups is None else [_UNGROUPED.format(cure)]
+
+    def _read(self, frame: Frame) -> tuple[Encoded, Ints, Floats, Bools]:
+        encoded, y = self.pipeline.encode(frame), self.pipeline.encoder.truth(frame)
+        weighted = self.weights is not None and self.weights in frame
+        given = read_weights(self.weights if weighted else None, frame)
+        w = np.ones(len(frame)) if given is None else given
+        return encoded, y, w, encoded.scorable & (y >= 0) & (w > 0)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Learned(Origin[R]):
+    """What `Rows` and `Source` share: the `call` and its `design`, so that it can be fitted again.
+
+    `method` is the call's, ready to run without the frame. `sample` is the design's, in the columns
+    that the rule reads.
+    """
+
+    call: Call
+    method: Method
+    design: Any
+    sample: Sample
+
+    @classmethod
+    def of(cls, call: Call, design: Any) -> Self:
+        """Fit the call's method to the design."""
+        method, sample = for_rows(call.method, design), design.sample
+        pipeline = Pipeline.learn(method, sample)
+        if narrowed := pipeline.narrowed():  # so that new rows need only the variables that it uses
+            sample, pipeline = sample.keep_columns(narrowed[0]), narrowed[1]
+        pipeline = replace(pipeline, own_encoder=design.encoder.keep(sample.columns))
+        sample = reduce(transformed, pipeline.transforms, sample)
+        overview = Overview(
+            formula=call.formula,
+            counts=sample.counts,
+            weighted_rows=sample.n_rows if design.weighted else None,
+            n_groups=design.sample.n_groups,
+            n_dropped=design.n_dropped,
+            n_terms=len(design.sample.terms if design.left_out else design.formula.terms),
+            cautions=[*design.cautions, *pipeline.warnings],
+        )
+        weights = call.weights if isinstance(call.weights, str) else None
+        groups = call.groups if call.groups is None or isinstance(call.groups, str) else ""
+        known = call.family, pipeline, overview, weights, groups, call.in_sklearn
+        return cls(*known, call=call, method=method, design=design, sample=sample)
+
+    def learned(self, purpose: str) -> Self:
+        return self
+
+    @cached_property
+    def statistics(self) -> Any:
+        return self._from_rows(self.family and self.family.statistics)
+
+    @cached_property
+    def held_out(self) -> Any:
+        return self._from_rows(self.family and self.family.held_out)
+
+    def _from_rows(self, compute: Any) -> Any:
+        method, rule = self.pipeline.method, self.pipeline.rule
+        known = compute and not isinstance(rule, PriorRule)
+        return compute(method, rule, self.sample) if known else None
+
+    @property
+    def repeated(self) -> list[str]:
+        """What a resampled estimate says of any steps and searches."""
+        notes = {
+            "Each step was learned anew inside every split.": self.pipeline.found(Preparation),
+            "The search was repeated inside every split.": searches(self.method),
+        }
+        return [note for note, applies in notes.items() if applies]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rows(Learned[R]):
+    """Learning rows that are in memory."""
+
+    design: Design
+
+    def rows(self, purpose: str) -> Self:
+        return self
+
+    def own_error(self, workers: Workers) -> Estimate:
+        return self._apparent
+
+    @cached_property
+    def _apparent(self) -> Estimate:
+        sample = self.sample
+        check_size(sample.n_rows, len(sample.classes))
+        scores, truth = self.pipeline.score_prepared(sample.X), truth_of(self.design.sample)
+        estimate = direct_estimate(truth, scores, self.priors_costs, apparent=True)
+        return replace(estimate, index=self.design.index)
+
+    def usual(self, workers: Workers) -> tuple[list[Estimate], list[str]]:
+        estimates, notes = [self.apparent], list[str]()
+        for how in USUAL:
+            try:
+                most = _MOST_REFITS / (10 if searches(self.method) else 1)
+                estimates.append(self.error(how, workers, most))
+            except TooManyRefits as reason:
+                notes.append(f"Leave-one-out is left out, as {reason}. Ask with errors('loo').")
+            except RefitsFailed as reason:
+                notes.append(f"An estimate is left out. {reason}")
+                warn(notes[-1])
+        return estimates, notes
+
+    def resampled(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
+        estimate = self._resampler.estimate(
+            plan.for_rows(scheme, self.design), workers, most_refits
+        )
+        notes = [*estimate.notes, *self.repeated, *([_IN_SKLEARN] if self.in_sklearn else [])]
+        cautions = list(estimate.cautions)
+        if estimate.tally.truth.groups is None:
+            whole = self._with_copies_together
+            if whole and estimate.figure("rate") < whole.figure("rate") - 2 * whole.se:
+                cautions.append(_COPIES.format(whole.figure("rate")))
+        return replace(estimate, index=self.apparent.index, notes=notes, cautions=cautions)
+
+    @cached_property
+    def _resampler(self) -> Resampler:
+        return Resampler(self.method, self.design.sample, self.apparent.tally)
+
+    @cached_property
+    def _with_copies_together(self) -> Estimate | None:
+        """If many rows have copies, a cross-validation that keeps those in one fold."""
+        if not self.design.sample.settled().copied:
+            return None
+        try:
+            return self._resampler.estimate(CV(), Workers())
+        except StatdiscError:
+            return None
+
+    def seen_before(self, frame: Frame, rows: Ints, X: Floats, groups: Ints | None) -> list[str]:
+        notes, design = [], self.design
+        if groups is not None and self.groups:
+            seen = frame[self.groups].iloc[rows].isin(design.frame[self.groups][design.used])
+            if seen.any():
+                number = count(len(np.unique(groups[seen.to_numpy()])), "test group")
+                notes.append(f"The rule learned from {number} too, so new groups may fare worse.")
+        if shared := self._shared_rows(frame.index[rows], X):
+            notes.append(f"The rule learned from {count(shared, 'test row')}, which flatters it.")
+        return notes
+
+    def _shared_rows(self, labels: pd.Index, X: Floats) -> int:
+        """The number of test rows that are learning rows, by their labels and values."""
+        own = self.design.index
+        if not own.is_unique or own.dtype != labels.dtype or own.nlevels + labels.nlevels > 2:
+            return 0
+        shared = np.flatnonzero((places := own.get_indexer(labels)) >= 0)
+        some = shared[:: 1 + len(shared) // 100]
+        same = np.allclose(X[some], self.sample.X[places[some]], atol=0, equal_nan=True)
+        return len(shared) if same and len(some) > 1 else 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds only the rows and columns that the fit used."""
+        bare = self.design.bare(name for name in self.call.not_in_dot if isinstance(name, str))
+        return vars(self) | {"call": self.call.bare(self.method, bare.sample), "design": bare}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        copy = object.__new__(type(self))
+        vars(copy).update(deepcopy(vars(self), memo))
+        return copy

@@ -1,0 +1,80 @@
+"""The origin of a fit whose rows stay in their source."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn, Self
+
+from statdisc.assess.estimates import Estimate
+from statdisc.assess.plan import Scheme
+from statdisc.assess.runs import RefitsFailed
+from statdisc.assess.summed.cross_validation import OwnRows, apparent, cross_validate
+from statdisc.assess.summed.folds import Folds
+from statdisc.base.errors import AllRowsNeeded, StatdiscError, warn
+from statdisc.base.jobs import Workers
+from statdisc.base.types import Data
+from statdisc.calls.call import Call
+from statdisc.learn.sums import Summed
+from statdisc.origin.origin import Learned
+from statdisc.pipeline.pipeline import R
+from statdisc.streams.design import StreamedDesign
+
+_ONLY_CV = (
+    "Leave-one-out, subsampling and the bootstrap are left out, as they need all rows at once."
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Source(Learned[R]):
+    """Learning rows that are read in passes, and may have changed by the next one."""
+
+    design: StreamedDesign
+    sample: Summed
+    _apparent: list[Estimate] = field(default_factory=list, init=False)
+
+    @classmethod
+    def of(cls, call: Call, design: Any) -> Self:
+        _ = (source := super().of(call, design)).statistics
+        return source
+
+    def rows(self, purpose: str) -> NoReturn:
+        raise AllRowsNeeded(purpose)
+
+    def batches(self, new: Data | None) -> Any:
+        return self.design.source if new is None else super().batches(new)
+
+    def after_summary(self) -> None:
+        _ = self.held_out
+
+    def before_saving(self, find: Callable[[], Any], what: str) -> Any:
+        try:
+            return find()
+        except StatdiscError as error:
+            warn(f"The rule is saved without its {what}, which needs the learning rows. {error}")
+            return None
+
+    def usual(self, workers: Workers) -> tuple[list[Estimate], list[str]]:
+        try:
+            held, notes = [self.error("cv", workers)], [_ONLY_CV]
+        except RefitsFailed as reason:
+            held, notes = [], [_ONLY_CV, f"An estimate is left out. {reason}"]
+        return [self.own_error(workers), *held], notes
+
+    def own_error(self, workers: Workers) -> Estimate:
+        if not self._apparent:
+            given = self.design, self._own, self.priors_costs, workers.progress
+            self._apparent.append(apparent(*given))
+        return self._apparent[0]
+
+    def resampled(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
+        folds = Folds.of(scheme, self.design, workers.progress)
+        hint = self.pipeline.rule, self.sample.positions
+        given = self.method, hint, folds, self._own, self.priors_costs, workers.progress
+        full, held = cross_validate(self.design, *given)
+        self._apparent.append(full)
+        return replace(held, notes=[*held.notes, *self.repeated])
+
+    @property
+    def _own(self) -> OwnRows:
+        return OwnRows(self.design.reading, self.pipeline, self.sample.positions)

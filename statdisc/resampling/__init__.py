@@ -1,1 +1,0 @@
-"""Splitting schemes, refitting and error estimators."""

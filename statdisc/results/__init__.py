@@ -1,0 +1,1 @@
+"""What a fit reports: its summary, error estimates, diagnostics, cases and plots."""

@@ -1,0 +1,92 @@
+"""What every report says of its fit: the method as it was fitted, and the rows."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from statdisc.base.errors import count, quote
+from statdisc.calls.external import External
+from statdisc.learn.method import Method, PriorRule
+from statdisc.origin.origin import Origin
+from statdisc.pipeline.pipeline import Pipeline
+from statdisc.pipeline.records import Cutoff, Preparation, Selection, Tuning
+from statdisc.report.content import About, Facts
+
+
+def about(origin: Origin[Any]) -> About:
+    """The facts that head a report, and the sentence that goes with a table on its own."""
+    overview, method = origin.overview, method_in_words(origin)
+    rows = count(overview.counts.sum(), "observation")
+    if overview.n_groups is not None:
+        rows += f" in {count(overview.n_groups, 'group')}"
+    if overview.n_dropped:
+        rows += f", with {count(overview.n_dropped, 'incomplete row')} dropped"
+    facts, cut = [("Method", method), ("Formula", overview.formula)], cutoff_facts(origin)
+    caption = f"{method} ({overview.formula})"
+    if overview.source != "parameters":
+        facts.append(("Learned from", rows))
+        caption += f", on {rows}"
+    return About(facts + cut, " ".join([f"{caption}.", *(f"{a}: {b}." for a, b in cut)]))
+
+
+def title_of(origin: Origin[Any]) -> str:
+    """The method's name, with any penalty that it used."""
+    rule = origin.pipeline.rule
+    return (
+        origin.pipeline.method.title
+        if isinstance(rule, PriorRule)
+        else origin.pipeline.method.title_for(rule)
+    )
+
+
+def method_in_words(origin: Origin[Any]) -> str:
+    """The title with the settings, any priors and costs, and what searches did."""
+    pipeline, parts = origin.pipeline, [title_of(origin), *_settings(origin.pipeline.method)]
+    if steps := steps_in_words(pipeline):
+        parts.append(f"after {steps}")
+    if pipeline.priors_given:
+        equal, each = not np.ptp(pipeline.priors), " : ".join(f"{p:.3g}" for p in pipeline.priors)
+        parts.append("equal priors" if equal else f"priors {each}")
+    if pipeline.costs is not None:
+        parts.append("given costs")
+    for search in origin.pipeline.records:
+        if isinstance(search, Tuning):
+            parts.append(f"{' and '.join(search.best)} tuned")
+        elif isinstance(search, Selection):
+            parts.append(
+                f"{len(search.selected):,} of {count(origin.overview.n_terms, 'term')} selected"
+            )
+    return ", ".join([*parts, "calibrated"] if pipeline.calibration else parts)
+
+
+def steps_in_words(pipeline: Pipeline[Any]) -> str:
+    """The steps of ``prepare=`` with their settings, in order."""
+    steps = (each.description for each in pipeline.records if isinstance(each, Preparation))
+    return " and ".join(steps)
+
+
+def cutoff_facts(origin: Origin[Any]) -> Facts:
+    """The cut-off and how it came about, if the fit has one."""
+    for search in origin.pipeline.records:
+        if isinstance(search, Cutoff):
+            positive, threshold, log_odds = search.cut
+            label = quote(origin.pipeline.labels[positive])
+            shown = f"{threshold:.4g}" if threshold < 0.999 else f"{threshold:.15g}"
+            rule = f"P({label}) >= {shown}"
+            rule = rule if log_odds is None else f"log odds of {label} >= {log_odds:.6g}"
+            return [("Cut-off", f"{rule} ({search.description})")]
+    return []
+
+
+def _settings(method: Method) -> list[str]:
+    """The keywords, but for those that are off by default and were left so."""
+    if isinstance(method, External):
+        own = " ".join(repr(method.estimator).split()).partition("(")[2][:-1]
+        return [own] if own else []
+    off = {each.name: each.default for each in fields(method) if not each.default}
+    return [
+        f"{name}={value:g}" if isinstance(value, float) else f"{name}={quote(value)}"
+        for name, value in method.settings().items()
+        if name not in off or not np.array_equal(value, off[name])
+    ]

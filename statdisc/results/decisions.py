@@ -1,0 +1,170 @@
+"""What a fit's estimates say about deciding. A loaded fit has what was found before saving."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from statdisc.assess import abstention
+from statdisc.assess.accuracy import accuracy_of
+from statdisc.assess.bins import ByClass, ByThreshold, ByTruth
+from statdisc.assess.estimates import Estimate
+from statdisc.assess.findings import Accuracy, Findings, SetBounds
+from statdisc.base.checks import check_by_class, check_flag, check_number
+from statdisc.base.errors import RowsNeeded, StatdiscError, listing, warn
+from statdisc.base.jobs import Workers
+from statdisc.base.types import Floats
+from statdisc.formula.encoder import Encoded
+from statdisc.origin.origin import Origin
+
+T = TypeVar("T")
+
+THRESHOLDS: tuple[float, ...] = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+#: The levels of prediction sets, and the number of ROC points, that a saved fit keeps.
+_LEVELS = (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.975, 0.98, 0.99, 0.995, 0.999)
+_ROC_POINTS = 50
+_THINNED = f"A saved fit keeps {_ROC_POINTS} of the ROC points."
+
+
+def accuracy(origin: Origin[Any], estimate: Estimate, positive: int) -> Accuracy:
+    """The figures for one class against the rest."""
+
+    def find() -> Accuracy:
+        cases = estimate.in_bins(ByClass(positive))
+        full = _own_proba(origin, cases) if estimate.refits else None
+        return accuracy_of(cases, positive, origin.pipeline.given_priors, full)
+
+    return _cached(estimate, estimate.findings.accuracy, positive, "A diagnostic table", find)
+
+
+def undecided(
+    estimate: Estimate, thresholds: Sequence[float] | float, priors: Floats | None
+) -> pd.DataFrame:
+    """The table of `ErrorEstimate.undecided`."""
+
+    def row(least: float) -> Floats:
+        found, key = estimate.findings.undecided, float(least)
+        return _cached(
+            estimate,
+            found,
+            key,
+            "A threshold",
+            lambda: abstention.among_decided(estimate.in_bins(bins), key, priors),
+        )
+
+    listed = np.atleast_1d(np.array(thresholds, dtype=object)).tolist()
+    for least in listed:
+        check_number("Each threshold", least, 0, 1)
+    bins = ByThreshold(tuple(sorted(listed)))
+    columns = ["decided", "error", "lower", "upper", "weighted_decided", "weighted_error"]
+    table = pd.DataFrame(
+        [*map(row, listed)], pd.Index(listed, float, name="min_posterior"), columns
+    )
+    return table.iloc[:, :4] if priors is None else table
+
+
+def prediction_sets(
+    origin: Origin[Any], rows: Encoded, level: float, by_class: bool, how: Any, workers: Workers
+) -> pd.DataFrame:
+    """The table of `Fit.predict_set`."""
+    check_number("level", level, 0, 1, strict=True)
+    check_flag("by_class", by_class)
+    if isinstance(how, str) and how == "apparent":
+        raise StatdiscError("Prediction sets need held-out probabilities, so not how='apparent'.")
+    check_by_class(len(rows.index), len(origin.pipeline.priors))
+    pipeline, estimate = origin.pipeline, origin.error(how, workers)
+    if not estimate.has_cases:
+        level = _saved_level(
+            estimate.findings.sets_by_class if by_class else estimate.findings.sets, level
+        )
+    bounds = _set_bounds(origin, estimate, float(level), by_class)
+    if bounds.too_few:
+        which = f"class {listing(pipeline.labels[bounds.too_few])}" if by_class else "any class"
+        warn(
+            f"A level of {level:g} needs at least {np.ceil(level / (1 - level) - 1e-9):,.0f} "
+            f"held-out cases{' in each class' if by_class else ''}, so no set leaves out {which}."
+        )
+    lots = abstention.lots_of(rows.X) if _draws_lots(origin) else np.full(len(rows.X), -1.0)
+    inside = np.empty((len(lots), len(pipeline.labels)), dtype=bool)
+    for part in pipeline.parts(rows.X):
+        inside[part] = abstention.in_set(
+            bounds, pipeline.score_prepared(rows.X[part]).proba, lots[part]
+        )
+    table = pd.DataFrame(rows.spread(inside, False), rows.index, pipeline.labels)
+    if rows.scorable.all():
+        return table
+    return table.astype("boolean").mask(np.broadcast_to(~rows.scorable[:, None], table.shape))
+
+
+def findings_to_save(origin: Origin[Any], estimate: Estimate, *, usual: bool) -> Findings:
+    """What was asked of an estimate and, if it is the `usual` one, what is likely to be asked."""
+    pipeline = origin.pipeline
+    if estimate.predictions is not None:
+        if estimate.refits:
+            undecided(estimate, THRESHOLDS, pipeline.given_priors)
+        if usual:
+            for level in _LEVELS:
+                _set_bounds(origin, estimate, level, by_class=False)
+                _set_bounds(origin, estimate, level, by_class=True)
+            cut, present = pipeline.decision.cut, np.unique(estimate.tally.singly().y)
+            likely = [0, 1] if len(pipeline.labels) == 2 else [cut.positive] if cut else []
+            for positive in np.intersect1d(likely, present) if len(present) > 1 else ():
+                accuracy(origin, estimate, int(positive))
+    thinned = {key: _thinned(found) for key, found in estimate.findings.accuracy.items()}
+    return replace(estimate.findings, accuracy=thinned)
+
+
+def _set_bounds(origin: Origin[Any], estimate: Estimate, level: float, by_class: bool) -> SetBounds:
+    findings, priors = (
+        estimate.findings,
+        origin.pipeline.priors if origin.pipeline.states_priors else None,
+    )
+
+    def find() -> SetBounds:
+        cases = estimate.in_bins(ByTruth())
+        own = _own_proba(origin, cases) if estimate.refits and _draws_lots(origin) else None
+        return abstention.set_bounds(cases, level, priors, own, by_class=by_class)
+
+    found = findings.sets_by_class if by_class else findings.sets
+    return _cached(estimate, found, level, "A prediction set", find)
+
+
+def _own_proba(origin: Origin[Any], estimate: Estimate) -> Floats:
+    if estimate.own_rule is not None:
+        return estimate.own_rule.proba
+    return origin.apparent.tally.singly().proba
+
+
+def _draws_lots(origin: Origin[Any]) -> bool:
+    """Factors alone have too few distinct rows to draw lots among, so all of their ties enter."""
+    return any(not (column.dummy or column.levels) for column in origin.pipeline.columns)
+
+
+def _saved_level(saved: dict[str, SetBounds], level: float) -> float:
+    """The level itself if it was saved, or else the next above it."""
+    above = min((each for each in map(float, saved) if each >= level), default=level)
+    if above != level:
+        warn(f"The fit was saved without sets of level {level:g}, so these are of level {above:g}.")
+    return above
+
+
+def _cached(
+    estimate: Estimate, found: dict[str, T], key: float, what: str, find: Callable[[], T]
+) -> T:
+    if str(key) not in found:
+        if not estimate.has_cases:
+            raise RowsNeeded(f"{what} that was not asked for before saving")
+        found[str(key)] = find()
+    return found[str(key)]
+
+
+def _thinned(found: Accuracy) -> Accuracy:
+    """With few enough ROC points that the file does not trace the cases one by one."""
+    _, hits, rejections = found.roc
+    if len(hits) <= _ROC_POINTS:
+        return found
+    along = hits + 1 - rejections
+    points = np.unique(np.searchsorted(along, np.linspace(0, along[-1], _ROC_POINTS)))
+    return found._replace(roc=found.roc[:, points], notes=[*found.notes, _THINNED])

@@ -1,0 +1,289 @@
+"""The plots that every fit has: from a fit to the arrays that `statdisc.plots` draws."""
+
+import inspect
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statdisc.assess.accuracy import observed_shares
+from statdisc.assess.auc import roc_curve
+from statdisc.assess.bins import ByClass
+from statdisc.assess.estimates import Estimate
+from statdisc.assess.priors_costs import FIGURES
+from statdisc.base import limits
+from statdisc.base.checks import check_cells, check_choice, check_integer
+from statdisc.base.errors import StatdiscError, count, quote, warn
+from statdisc.base.jobs import Workers
+from statdisc.base.keywords import check_keywords
+from statdisc.base.threads import blocks
+from statdisc.base.types import Bools, Ints
+from statdisc.calls.family import method_name
+from statdisc.formula.grid import Grid, grid_over
+from statdisc.learn.decision import log_odds
+from statdisc.origin.origin import Origin, Rows
+from statdisc.pipeline.records import Selection, Tuning
+from statdisc.pipeline.wrappers import searches
+from statdisc.plots.estimates import plot_ranking
+from statdisc.plots.performance import Series, plot_calibration, plot_confusion, plot_roc
+from statdisc.plots.plane import in_plane
+from statdisc.plots.regions import plot_decisions, plot_regions
+from statdisc.plots.searches import plot_selection, plot_tuning
+from statdisc.plots.style import Axes, drawn_rows, footnote, only_first, told_apart
+from statdisc.results import decisions, terms
+from statdisc.results.diagnostics import positive_code
+from statdisc.results.error import ErrorEstimate, ErrorTable
+from statdisc.results.error_tables import TITLES
+from statdisc.results.summary import flatters
+
+Plots = dict[str, Callable[..., Axes]]
+_AS_CONFIGURED = Workers(None, None)
+_OTHER_VIEW = "For the rule on all its variables, use plot('decisions')."
+#: Cells of a grid's matrix that are held at a time.
+_CELLS = 5_000_000
+_POOLED = (
+    "This curve ranks probabilities from different refits, which lowers it here. "
+    "Use fewer folds, such as how=sd.CV(5), or test data."
+)
+
+
+def draw(
+    origin: Origin[Any], own: Plots, kind: str | None, ax: Axes | None, options: dict[str, Any]
+) -> Axes:
+    """The work of `Fit.plot`. The family's `own` plots come early, or stand in for common ones."""
+    kinds = of_searches(origin) | own | of_any_fit(origin) | own
+    if kind is None and not options:
+        for name in _defaults(origin, own):
+            with suppress(StatdiscError):  # such as for want of the rows
+                return kinds[name](ax)
+        return _confusion(origin, ax, "apparent")
+    if kind is None:
+        able = (name for name, plot in kinds.items() if options.keys() <= set(_keywords(plot)))
+        kind = next(able, next(iter(kinds)))
+    check_choice("kind", kind, kinds)
+    check_keywords(f"The {kind} plot", options, _keywords(kinds[kind]))
+    return kinds[kind](ax, **options)
+
+
+def _keywords(plot: Callable[..., Axes]) -> list[str]:
+    return list(inspect.signature(plot).parameters)[1:]
+
+
+def _defaults(origin: Origin[Any], own: Plots) -> Iterator[str]:
+    """The kinds to try in turn. Rows on factors alone would hide each other."""
+    has_rows = isinstance(origin, Rows)
+    if not isinstance(origin, Rows) or searches(origin.method):  # not a method's own search
+        yield from of_searches(origin)
+    yield from (kind for kind in own if kind not in ("regions", "means"))
+    if not all(column.dummy or column.levels for column in origin.pipeline.inputs):
+        with suppress(StatdiscError):
+            if len(origin.pipeline.encoder.inputs) <= 2 and not _Slice.of(origin).astray.any():
+                yield "regions"
+        yield "decisions"
+    if not has_rows and "means" in own:
+        yield "means"
+    yield "confusion"
+
+
+def of_any_fit(origin: Origin[Any]) -> Plots:
+    """The plots by kind."""
+    kinds: dict[str, Any] = {"regions": _regions, "decisions": _decisions}
+    kinds |= {"confusion": _confusion, "roc": _roc, "calibration": _calibration, "errors": _errors}
+    kinds["permutation_importance"] = _importance
+    if terms.selects(origin):
+        kinds["stability"] = _stability
+    return {kind: partial(plot, origin) for kind, plot in kinds.items()}
+
+
+def of_searches(origin: Origin[Any]) -> Plots:
+    """The tuning curve and the selection path, if the fit has them."""
+    plots: Plots = {}
+    for search in origin.pipeline.records:
+        if isinstance(search, Tuning):
+            plots["tuning"] = partial(plot_tuning, search)
+        elif isinstance(search, Selection):
+            plots["selection"] = partial(plot_selection, search)
+    return plots
+
+
+def _regions(
+    origin: Origin[Any], ax: Axes | None, x: str | None = None, y: str | None = None, at: Any = None
+) -> Axes:
+    return slice_of_regions(origin, ax, x, y, at, _OTHER_VIEW)
+
+
+class _Slice(NamedTuple):
+    """The `decision` on a `grid`, the `rows` to draw, and which lie `astray` in another region."""
+
+    grid: Grid
+    decision: Ints
+    rows: Ints
+    astray: Bools
+
+    @classmethod
+    def of(
+        cls, origin: Origin[Any], x: str | None = None, y: str | None = None, at: Any = None
+    ) -> "_Slice":
+        pipeline, sample = origin.pipeline, (own := origin.rows("The regions plot")).sample
+        if (variables := len(pipeline.encoder.inputs)) > limits.SLICED_VARIABLES:
+            raise StatdiscError(
+                f"Regions would be a slice through two of {variables:,} variables; the limit is "
+                f"{limits.SLICED_VARIABLES:,}. {_OTHER_VIEW}"
+            )
+        grid = grid_over(own.design, pipeline.encoder, x, y, at or {})
+        points, width = np.arange(len(grid.frame)), max(len(pipeline.inputs), 1)
+        check_cells("The grid of the regions", len(points) * width, limits.CELLS, _OTHER_VIEW)
+        parts = (grid.frame.take(points[part]) for part in blocks(len(points), _CELLS // width))
+        decision = np.concatenate(
+            [pipeline.decide(pipeline.encode(part, strict=False)) for part in parts]
+        )
+        placed = ~np.isnan([axis.points for axis in grid.axes]).any(axis=0)
+        rows = np.flatnonzero(drawn_rows(len(sample.y)) & placed)
+        # A row on a boundary is right in either of the cells that it lies between.
+        places = [np.interp(a.points[rows], a.steps, np.arange(len(a.steps))) for a in grid.axes]
+        cells = np.array([[np.floor(k), np.ceil(k)] for k in places], dtype=np.intp)
+        around = (
+            cells[0] if len(cells) == 1 else cells[0] + cells[1, :, None] * len(grid.axes[0].steps)
+        )
+        agrees = decision[around] == pipeline.decision(pipeline.score_prepared(sample.X[rows]))
+        return cls(grid, decision, rows, ~agrees.any(axis=tuple(range(len(cells)))))
+
+
+def slice_of_regions(
+    origin: Origin[Any], ax: Axes | None, x: str | None, y: str | None, at: Any, hint: str
+) -> Axes:
+    """The regions over two variables. If that misplaces rows, it says so and adds the `hint`."""
+    grid, decision, rows, astray = _Slice.of(origin, x, y, at)
+    sample, response = (
+        origin.learned("The regions plot").sample,
+        origin.pipeline.encoder.response.name,
+    )
+    axes, note = [axis._replace(points=axis.points[rows]) for axis in grid.axes], ""
+    if astray.any():
+        cause = "Only a slice" if grid.held else "The rule is finer than the shading"
+        share = f"{astray.mean():.0%}" if astray.mean() >= 0.01 else "under 1%"
+        note = f"{cause}: {share} of the rows, drawn hollow, are decided otherwise.\n{hint}"
+    drawn = sample.y[rows], astray, sample.classes, response
+    return plot_regions(ax, axes, grid.held, decision, *drawn, note)
+
+
+def _decisions(origin: Origin[Any], ax: Axes | None) -> Axes:
+    pipeline, whole = origin.pipeline, origin.rows("The decisions plot").sample
+    sample = whole.take(np.flatnonzero(drawn_rows(len(whole.y))))
+    scores, titles = in_plane(sample, wide=flatters(origin))
+    decision = pipeline.decision(pipeline.score_prepared(sample.X))
+    note = (
+        f"Misclassified: {(decision != sample.y).sum():,} of the {count(len(sample.y), 'row')} "
+        "drawn. The rule learned from them, so this flatters it.\n"
+        "The axes are only a view of the columns: the rule decides on all of them."
+    )
+    names = sample.classes, pipeline.encoder.response.name
+    return plot_decisions(ax, scores, sample.y, decision, *names, titles, note)
+
+
+def _confusion(origin: Origin[Any], ax: Axes | None, how: Any = "cv") -> Axes:
+    estimate = origin.error(how, _AS_CONFIGURED)
+    return plot_confusion(ax, ErrorEstimate(origin, estimate).confusion.table, estimate.name)
+
+
+def _roc(
+    origin: Origin[Any],
+    ax: Axes | None,
+    how: Any = "cv",
+    positive: Hashable | None = None,
+    label: str | None = None,
+    color: Any = None,
+) -> Axes:
+    estimate = origin.error(how, _AS_CONFIGURED)
+    held = estimate.predictions and estimate.tally.singly()
+    if held and (not estimate.mixed or estimate.tally.pooling_misleads):
+        warn(_POOLED)
+    name = estimate.name if estimate.mixed else f"{estimate.name}, which understates it"
+    lifts = estimate.priors_costs.given_lifts(estimate.shares.sum(axis=1))
+    truths = (shares := estimate.shares * lifts[:, None]).sum(axis=1)
+    curves, note = _series(origin, estimate, positive, label, color)
+    for series in curves:
+        r, called = series.code, shares[:, series.code]
+        point = (called.sum() - called[r]) / (truths.sum() - truths[r]), called[r] / truths[r]
+        if held:
+            rates = roc_curve(held.y == r, log_odds(held.proba, r), held.w * lifts[held.y])
+        else:
+            _, hits, rejections = decisions.accuracy(origin, estimate, r).roc
+            rates = 1 - rejections, hits
+        ax = plot_roc(ax, series, name, rates, point)
+    return _noted(ax, note)
+
+
+def _calibration(
+    origin: Origin[Any],
+    ax: Axes | None,
+    how: Any = "cv",
+    bins: int = 10,
+    positive: Hashable | None = None,
+    label: str | None = None,
+    color: Any = None,
+) -> Axes:
+    check_integer("bins", bins, 2, 1000)
+    estimate, priors = origin.error(how, _AS_CONFIGURED), origin.pipeline.given_priors
+    name = estimate.name if priors is None else f"{estimate.name}, under the priors"
+    curves, note = _series(origin, estimate, positive, label, color)
+    for series in curves:
+        cases = estimate.in_bins(ByClass(series.code))
+        ax = plot_calibration(ax, series, name, observed_shares(cases, series.code, priors, bins))
+    return _noted(ax, note)
+
+
+def _noted(ax: Any, note: str) -> Axes:
+    footnote(ax, note and f"{note} Name another with positive=.")
+    return ax
+
+
+def _series(
+    origin: Origin[Any], estimate: Estimate, positive: Hashable | None, label: Any, color: Any
+) -> tuple[list[Series], str]:
+    """The class named, that of a cut-off, the second of two, or else each that has cases.
+
+    With them comes a note, if they are too many to draw.
+    """
+    pipeline, present = origin.pipeline, np.flatnonzero(estimate.shares.sum(axis=1)).tolist()
+    if len(present) < 2:
+        raise StatdiscError("This plot needs rows of at least two classes.")
+    codes, labels = present, pipeline.labels
+    if positive is not None or pipeline.decision.cut or len(labels) == 2:
+        codes = [positive_code(pipeline, positive)]
+        if codes[0] not in present:
+            raise StatdiscError(f"This plot needs rows of the class {quote(labels[codes[0]])}.")
+    name = origin.family.name if origin.family else method_name(origin.pipeline.method)
+    label, drawn = None if label is None else str(label), codes[: told_apart(len(codes))]
+    return [Series(r, labels[r], name, label, color) for r in drawn], only_first(len(codes))
+
+
+def _errors(origin: Origin[Any], ax: Axes | None, of: str | None = None) -> Axes:
+    return ErrorTable(origin, *origin.usual(_AS_CONFIGURED)).plot(ax, of=of)
+
+
+def _stability(
+    origin: Origin[Any], ax: Axes | None, how: Any = "subsample", most: int = 20
+) -> Axes:
+    shares = terms.stability(origin, how, _AS_CONFIGURED).to_frame()
+    ax = plot_ranking(shares, "Share of the splits that selected the term", 0.5, ax, most)
+    ax.set_xlim(0, 1)
+    return ax
+
+
+def _importance(
+    origin: Origin[Any],
+    ax: Axes | None,
+    how: Any = "cv",
+    by: str | None = None,
+    repeats: int = 5,
+    seed: int = 0,
+    most: int = 20,
+) -> Axes:
+    table = terms.permutation_importance(origin, how, by, repeats, seed, _AS_CONFIGURED)
+    table["lower"], table["upper"] = (table["importance"] + k * table["se"] for k in (-2, 2))
+    of = origin.priors_costs.leading if by is None else FIGURES[by]
+    label = f"{TITLES[of]}: its rise (bars: two standard errors)"
+    return plot_ranking(table, label, 0.0, ax, most)

@@ -1,0 +1,221 @@
+"""What a fit prints: the short form, and the full summary."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statdisc.assess.estimates import NO_AUC, Estimate
+from statdisc.assess.resolve import is_apparent
+from statdisc.assess.runs import RefitsFailed
+from statdisc.base.errors import RowsNeeded, count, warn
+from statdisc.base.jobs import Workers
+from statdisc.origin.origin import Origin
+from statdisc.origin.saved import Saved
+from statdisc.pipeline.records import AFTER_SELECTION, Selection, Tuning
+from statdisc.report.content import F_FORMATS, Content, Facts, Section, Table
+from statdisc.results import error_tables
+from statdisc.results.about import about, cutoff_facts, steps_in_words, title_of
+from statdisc.results.confusion import Confusion, confusion_tables
+
+#: With more classes than this, only one confusion matrix is printed.
+_MOST_CLASSES = 10
+_RATES = ["error", "cost", "log_loss", "brier", "auc", "se", "partial_r2"]
+_NO_RATE = "{} no error rate. Pass labelled cases, as in summary(test_data)."
+_NO_EVIDENCE = (
+    "With {} for {}, even shuffled classes can look well separated. So the apparent error, and "
+    "any correlations or scores of the learning rows, are no evidence. Go by the held-out error "
+    "and permutation_test()."
+)
+_EQUAL_PRIORS = (
+    "This method's priors are equal by default, so the header's figures weigh all classes alike. "
+    "priors='proportional' uses their shares."
+)
+_AUC_BELOW_HALF = (
+    "An AUC below 0.5 comes from resampling a rule that tells little or nothing: each refit leans "
+    "away from the cases that it did not see. The interval therefore reaches above 0.5."
+)
+_NO_P_TO_ENTER = "The rows of a group are not independent, so F only ranks the terms, and has no p."
+_UNASKED = (
+    "The apparent error flatters the rule. There is no held-out one, as an earlier step of a "
+    "pipeline may have seen these rows. Cross-validate the whole pipeline or, if there is no such "
+    "step, ask for summary('cv')."
+)
+_NONE_SAVED = (
+    "No honest error was estimated before saving, and that needs the learning rows. The apparent "
+    "error flatters the rule; error(test_data) gives an honest one."
+)
+
+
+def short(origin: Origin[Any], own_facts: Facts, cautions: Sequence[str]) -> Content:
+    """The header block and the classes. Nothing is predicted, so it is instant."""
+    overview, pipeline, counts = origin.overview, origin.pipeline, origin.overview.counts
+    counted = overview.source != "parameters"
+    cases = f"{counts.sum():,.10g}" if counted else "not given"
+    facts = [("Formula", overview.formula), *cutoff_facts(origin), ("Observations", cases)]
+    if overview.weighted_rows is not None:
+        facts.append(("Weighted rows", f"{overview.weighted_rows:,}"))
+    if overview.n_groups is not None:
+        facts.append(("Groups", f"{overview.n_groups:,}"))
+    dropped = "Incomplete rows dropped", f"{overview.n_dropped:,}"
+    facts += [
+        dropped if overview.source == "rows" else ("Made from", "moments"),
+        ("Classes", f"{len(counts):,}"),
+        ("Columns", f"{len(pipeline.columns):,}"),
+        *own_facts,
+    ]
+    if steps := steps_in_words(pipeline):
+        facts.append(("Prepared by", steps))
+    for search in pipeline.records:
+        if isinstance(search, Tuning):
+            facts.append(("Tuned", ", ".join(f"{k}={v!r}" for k, v in search.best.items())))
+        elif isinstance(search, Selection):
+            among = count(overview.n_terms, "term")
+            facts.append(("Selected", f"{' + '.join(search.selected) or 'none'} (of {among})"))
+    if found := pipeline.calibration:
+        amounts = f"power {found.power:.3g} and doubt {found.doubt:.3g}"
+        facts.append(("Calibrated", f"{amounts}, by {found.description}"))
+    columns = {"n": counts, "share": counts / counts.sum(), "prior": pipeline.priors}
+    frame = pd.DataFrame(columns, pipeline.labels.rename(pipeline.encoder.response.name))
+    frame = frame if counted else frame[["prior"]]
+    classes = Table("Classes", frame, {"n": ",.10g", "share": ".4f", "prior": ".4f"})
+    return Content(title_of(origin), facts, [classes], cautions, about(origin).caption)
+
+
+def decision_note(origin: Origin[Any]) -> str:
+    """What stands between the largest posterior and the decision; nothing if they are one."""
+    decision = origin.pipeline.decision
+    if origin.pipeline.calibration:
+        return "That is before the calibration: equations() gives the whole rule."
+    if decision.cut is None and decision.costs is None:
+        return ""
+    cause = "costs" if decision.cut is None else "cut-off"
+    return f"The decision also depends on the {cause}: equations() gives the whole rule."
+
+
+def priors_note(origin: Origin[Any]) -> str:
+    """What a logit's coefficients must say if the priors are not the classes' shares."""
+    counts = origin.overview.counts
+    if np.allclose(origin.pipeline.priors, counts / counts.sum()):
+        return ""
+    return "The coefficients hold under the sample's class shares; predictions use the priors."
+
+
+def flatters(origin: Origin[Any]) -> bool:
+    """Whether there were so many columns to choose from that any classes could be separated.
+
+    Under shuffled classes, squared canonical correlations average the columns over the cases.
+    """
+    counts = origin.overview.counts
+    return origin.has_apparent and 2 * _width(origin) > float(counts.sum()) - len(counts)
+
+
+def _width(origin: Origin[Any]) -> int:
+    return max(origin.overview.n_terms, len(origin.pipeline.columns))
+
+
+def estimates_for(
+    origin: Origin[Any], how: Any, workers: Workers
+) -> tuple[list[Estimate], list[str]]:
+    """The apparent error and the estimate that `how` names, or a note on why there is none."""
+    if isinstance(how, str) and how == "auto":
+        if origin.in_sklearn:
+            return [origin.apparent], [_UNASKED]
+        how = "cv"
+    if not origin.has_apparent:
+        unasked = how is None or (isinstance(how, str) and how == "cv")
+        note = _NO_RATE.format(
+            "The file has" if origin.overview.source == "rows" else "Moments alone give"
+        )
+        return ([], [note]) if unasked else ([origin.error(how, workers)], [])
+    if how is None or is_apparent(how):
+        note = "The apparent error flatters the rule; error() gives an honest one."
+        return [origin.error("apparent", workers)], [note]
+    try:
+        held = origin.error(how, workers)  # on a source, its last pass gives the apparent one too
+        return [origin.error("apparent", workers), held], []
+    except RefitsFailed as reason:
+        warn(note := f"There is no honest error. {reason}")
+        return [origin.apparent], [note]
+    except RowsNeeded:
+        if not isinstance(origin, Saved) or not (isinstance(how, str) and how == "cv"):
+            raise
+        return origin.usual(workers)[0], [] if origin.estimates else [_NONE_SAVED]
+
+
+def full(
+    origin: Origin[Any],
+    head: Content,
+    own: Sequence[Section],
+    estimates: list[Estimate],
+    notes: list[str],
+) -> Content:
+    """The whole report: the short form `head`, the family's `own` tables, and the errors."""
+    origin.after_summary()
+    notes = [*notes, *error_tables.notes_of(estimates)]
+    priors, counts = origin.pipeline.priors, origin.overview.counts
+    if origin.pipeline.method.equal_by_default(priors) and np.ptp(counts) > 0:
+        notes.append(_EQUAL_PRIORS)
+    if len(counts) == 2 and len(estimates) > 1:  # the header has their AUC
+        if not estimates[1].mixed:
+            notes.append(NO_AUC)
+        elif estimates[1].bias("auc") > 0.01:
+            notes.append(_AUC_BELOW_HALF)
+    if flatters(origin):
+        sizes = count(_width(origin), "column"), count(counts.sum(), "case")
+        notes.append(_NO_EVIDENCE.format(*sizes))
+    if origin.pipeline.chose_terms and not any(AFTER_SELECTION in section.note for section in own):
+        notes.append(AFTER_SELECTION)
+    searched = (
+        search for search in origin.pipeline.records if isinstance(search, Tuning | Selection)
+    )
+    searches = [_search(search, origin.overview.n_groups) for search in searched]
+    sections, facts = [*head.sections, *_costs(origin), *searches, *own], list(head.facts)
+    if estimates:
+        sections += _classification(origin, estimates)
+        facts[:0] = error_tables.headline(estimates, origin.priors_costs, origin.pipeline.labels)
+    return replace(head, facts=facts, sections=sections, notes=[*head.notes, *notes])
+
+
+def _costs(origin: Origin[Any]) -> list[Table]:
+    costs, labels = origin.pipeline.costs, origin.pipeline.labels
+    if costs is None:
+        return []
+    frame, formats = pd.DataFrame(costs, labels.rename("truth"), labels), dict.fromkeys(labels, "g")
+    return [Table("Costs", frame, formats, "Truth in rows, decision in columns.")]
+
+
+def _search(search: Tuning | Selection, groups: int | None) -> Table:
+    note = search.description[0].upper() + search.description[1:] + "."
+    if isinstance(search, Selection):
+        steps = search.steps
+        steps = steps.drop(columns="terms") if "F" in steps else steps  # to fit the page
+        if "F" in steps and groups is not None:
+            steps, note = steps.drop(columns="p"), f"{note} {_NO_P_TO_ENTER}"
+        return Table("Selection", steps, F_FORMATS | dict.fromkeys(_RATES, ".4f"), note)
+    table = search.table.assign(chosen=search.table["chosen"].map({True: "*", False: ""}))
+    formats = dict.fromkeys(_RATES, ".4f") | dict.fromkeys(search.best, "g")
+    note += " That figure is optimistic."
+    idle = [] if table["failed"].any() else ["failed"]
+    return Table("Tuning", table.drop(columns=idle), formats, note, index=False)
+
+
+def _classification(origin: Origin[Any], estimates: list[Estimate]) -> list[Table]:
+    labels, priors_costs = origin.pipeline.labels, origin.priors_costs
+    each = [
+        (Confusion(e, labels, priors_costs, origin.pipeline.ordered, about(origin)), e.name)
+        for e in estimates
+    ]
+    matrices = confusion_tables(*each[0])[:1]
+    if len(estimates) > 1 and len(labels) <= _MOST_CLASSES:
+        matrices += confusion_tables(*each[-1], "Held-out confusion matrix")[:1]
+    by_class = pd.DataFrame({name: confusion.by_class["error"] for confusion, name in each})
+    rows = [error_tables.figures_of(estimate, scores=False) for estimate in estimates]
+    rates = pd.DataFrame(rows, error_tables.names_of(estimates))
+    return [
+        *matrices,
+        Table("Error by class", by_class, dict.fromkeys(by_class.columns, ".4f")),
+        *error_tables.error_sections("Error rates", rates, estimates, priors_costs, labels),
+    ]

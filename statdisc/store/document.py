@@ -1,0 +1,265 @@
+"""A model as the content of a file, and back."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any, NamedTuple, get_args, get_type_hints
+
+import numpy as np
+
+import statdisc
+from statdisc.assess.effective_size import EffectiveSize
+from statdisc.assess.estimates import BOUNDED, Estimate
+from statdisc.assess.findings import Findings
+from statdisc.assess.plan import scheme_key
+from statdisc.assess.priors_costs import PriorsCosts
+from statdisc.assess.schemes import CV
+from statdisc.assess.tally import Figures
+from statdisc.base.errors import StatdiscError, quote, warn
+from statdisc.base.types import Floats
+from statdisc.calls.family import family_named, method_name
+from statdisc.formula.encoder import Encoder
+from statdisc.learn.method import PriorRule
+from statdisc.learn.step import Kept, Transform, columns_after
+from statdisc.origin.origin import Origin, Overview, Rows
+from statdisc.origin.saved import Saved
+from statdisc.pipeline.pipeline import Pipeline
+from statdisc.pipeline.records import Record, Tuning
+from statdisc.results.decisions import findings_to_save
+from statdisc.store import records
+from statdisc.store.encoder import SavedEncoder, load_encoder, save_encoder, unsaveable
+from statdisc.store.file import as_text, write_fit
+from statdisc.store.records import Json
+from statdisc.store.terms import Functions
+
+#: Learning rows on which the stored terms are tried before a file is written.
+_TRIED_ROWS = 200
+#: The stored name of `Kept`, which no class of a user's can have.
+_KEPT = "kept columns"
+
+
+class SavedEstimate(NamedTuple):
+    """An `Estimate` without its cases."""
+
+    name: str
+    target: str
+    figures: Figures
+    cases: float
+    effective_sizes: dict[str, EffectiveSize]
+    mixed: bool
+    refits: int
+    failed: int
+    cautions: list[str]
+    notes: list[str]
+    findings: Findings
+
+
+class SavedTransform(NamedTuple):
+    """The name of a `Transform`'s class, and its fields."""
+
+    kind: str
+    fields: Json
+
+
+class Document(NamedTuple):
+    """The content of a file. The method says what its `rule` and `statistics` are."""
+
+    statdisc: str
+    method: str
+    settings: dict[str, Any]
+    functions: list[str]
+    encoder: SavedEncoder
+    transforms: list[SavedTransform]
+    priors: Annotated[Floats, "classes"]
+    priors_given: bool
+    costs: Annotated[Floats, "classes classes"] | None
+    rule: Json
+    statistics: Json
+    held_out: Json
+    overview: Overview
+    weights: str | None
+    groups: str | None
+    searches: list[Record]
+    apparent: SavedEstimate | None
+    no_information: SavedEstimate | None
+    estimates: dict[str, SavedEstimate]
+    order: list[str]  # in which the estimates were made
+
+
+def save_model(origin: Origin[Any], path: Any) -> None:
+    """The work of `Fit.save`. Nothing is written that would not open again."""
+    functions: dict[str, Any] = {}
+    content = records.write(_as_document(origin, functions), Document)
+    text = as_text(content)
+    _check_terms(origin, load_model(content, functions).pipeline.encoder)
+    if origin.pipeline.rule.holds_rows():
+        title = origin.pipeline.method.title
+        warn(
+            f"{title}: this rule consists of learning rows, so the file holds their "
+            "values in the formula's columns, and their classes. Share it as you would the data."
+        )
+    write_fit(path, text)
+
+
+def load_model(content: dict[str, Any], functions: Functions) -> Origin[Any]:
+    """The model in a file's content. Content that is not sound raises some exception."""
+    saved: Document = records.read(content, Document, {}, "fit")
+    if (family := family_named(saved.method)) is None:
+        raise ValueError(f"this release has no method {quote(saved.method)}")
+    method, encoder = family.method(**saved.settings), load_encoder(saved.encoder, functions)
+    sizes = {"classes": len(encoder.classes), "columns": len(encoder.columns)}
+    if len(saved.priors) != sizes["classes"]:
+        raise ValueError("the priors do not fit the classes")
+    transforms, columns = list[Transform](), encoder.columns
+    for name, stored in saved.transforms:
+        kind = Kept if name == _KEPT else functions[name]
+        if not (isinstance(kind, type) and issubclass(kind, Transform)):
+            raise ValueError(f"{quote(name)} must be given as the subclass of Transform")
+        transforms.append(records.read(stored, kind, sizes, name))
+        sizes["columns"] = len(columns := columns_after(transforms[-1], columns))
+    rule, found = PriorRule(saved.priors), dict[str, Any]()
+    if saved.rule is not None:
+        rule = records.read(saved.rule, _returned_by(method.fit), sizes, "rule")
+        rule.verify(columns)
+        for name in ("statistics", "held_out"):
+            hint = _returned_by(getattr(family, name))
+            found[name] = records.read(getattr(saved, name), hint, sizes, name)
+    given = saved.priors, saved.priors_given, saved.costs
+    links = tuple(transforms), tuple(map(_in_order, saved.searches))
+    pipeline = Pipeline(method, encoder.columns, rule, *given, *links, own_encoder=encoder)
+    if pipeline.decision.cut and not 0 <= pipeline.decision.cut.positive < sizes["classes"]:
+        raise ValueError("the cut-off is for no class")
+    estimate = partial(_load_estimate, priors_costs=PriorsCosts(*given))
+    found["estimates"] = {key: estimate(saved.estimates[key]) for key in saved.order}
+    found["own"] = tuple(estimate(each) for each in (saved.apparent, saved.no_information) if each)
+    return Saved(family, pipeline, saved.overview, saved.weights, saved.groups, **found)
+
+
+def _in_order(search: Record) -> Record:
+    """The order of a tuning's keywords is that of its table, since JSON's objects keep none."""
+    if not isinstance(search, Tuning):
+        return search
+    return replace(search, best={k: search.best[k] for k in search.table if k in search.best})
+
+
+def as_if_loaded(origin: Origin[Any]) -> Origin[Any]:
+    """The model with what a file would keep of its rows, whether or not it can be saved."""
+    if not isinstance(origin, Rows):
+        return origin
+
+    def bare(estimate: Estimate, key: str = "") -> Estimate:
+        return _load_estimate(_save_estimate(origin, estimate, key), origin.priors_costs)
+
+    return Saved(
+        *(origin.family, origin.pipeline, origin.overview),
+        *(origin.weights, origin.groups, origin.in_sklearn),
+        estimates={key: bare(each, key) for key, each in origin.estimates.items()},
+        found=origin.found,
+        statistics=origin.statistics,
+        held_out=origin.held_out,
+        own=(bare(origin.apparent), bare(origin.no_information)),
+    )
+
+
+def _as_document(origin: Origin[Any], functions: dict[str, Any]) -> Document:
+    family, pipeline = origin.family, origin.pipeline
+    if family is None:
+        raise StatdiscError(
+            f"The method {method_name(pipeline.method)} cannot be saved: a file holds no code, and "
+            "so only statdisc's own methods. Keep the data and the script, or pickle the fit for "
+            "use with the same versions."
+        )
+    encoder = save_encoder(pipeline.encoder, functions)
+    transforms = [_save_transform(each, functions) for each in pipeline.transforms]
+    rule = statistics = held_out = None
+    if not isinstance(pipeline.rule, PriorRule):
+        rule = records.write(pipeline.rule, _returned_by(origin.pipeline.method.fit))
+        statistics = records.write(origin.statistics, _returned_by(family.statistics))
+        found = origin.before_saving(lambda: origin.held_out, "typicality")
+        held_out = records.write(found, _returned_by(family.held_out))
+    apparent = no_information = None
+    if origin.has_apparent and origin.before_saving(lambda: origin.apparent, "apparent error"):
+        apparent = _save_estimate(origin, origin.apparent)
+        no_information = _save_estimate(origin, origin.no_information)
+    return Document(
+        statdisc=statdisc.__version__,
+        method=family.name,
+        settings=origin.pipeline.method.settings(),
+        functions=sorted(functions),
+        encoder=encoder,
+        transforms=transforms,
+        priors=pipeline.priors,
+        priors_given=pipeline.priors_given,
+        costs=pipeline.costs,
+        rule=rule,
+        statistics=statistics,
+        held_out=held_out,
+        overview=origin.overview,
+        weights=origin.weights,
+        groups=origin.groups,
+        searches=list(pipeline.records),
+        apparent=apparent,
+        no_information=no_information,
+        estimates={key: _save_estimate(origin, e, key) for key, e in origin.estimates.items()},
+        order=list(origin.estimates),
+    )
+
+
+def _save_transform(transform: Transform, functions: dict[str, Any]) -> SavedTransform:
+    """A user's own class is named among the `functions`, which `load` must be given."""
+    kind = type(transform)
+    name = _KEPT if kind is Kept else kind.__name__
+    if kind is not Kept and functions.setdefault(name, kind) is not kind:
+        raise StatdiscError(f"Two of the fit's classes or functions are named {quote(name)}.")
+    try:
+        return SavedTransform(name, records.write(transform, kind))
+    except (TypeError, ValueError, NameError, StopIteration) as error:
+        raise StatdiscError(
+            f"{name} cannot be saved: {error}. It must be a dataclass whose fields are annotated "
+            "as np.ndarray, float, int, bool, str, or lists of those."
+        ) from error
+
+
+def _check_terms(origin: Origin[Any], stored: Encoder) -> None:
+    """Refuse a term whose stored form gives other values on some of the learning rows."""
+    if not isinstance(origin, Rows):
+        return
+    design, encoder = origin.design, origin.pipeline.encoder
+    rows = np.arange(len(design.frame)) if design.rows is None else design.rows
+    frame = design.frame.take(rows[:: 1 + len(rows) // _TRIED_ROWS])
+    pairs = zip(*([e.response, *e.variables.values()] for e in (encoder, stored)), strict=True)
+    for variable, copy in pairs:
+        expected = variable.read(frame, strict=False)
+        with suppress(StatdiscError):
+            if np.allclose(copy.read(frame, strict=False), expected, 1e-9, equal_nan=True):
+                continue
+        raise unsaveable(variable, "Its stored form would give other values.")
+
+
+def _save_estimate(origin: Origin[Any], estimate: Estimate, key: str = "") -> SavedEstimate:
+    figures = Figures(estimate.shares, *map(estimate.figure, Figures._fields[1:]))
+    effective_sizes = {of: estimate.known_size(of) for of in BOUNDED}
+    findings = findings_to_save(origin, estimate, usual=key == scheme_key(CV()))
+    own: dict[str, Any] = {
+        "figures": figures,
+        "effective_sizes": effective_sizes,
+        "findings": findings,
+    }
+    rest = {name: getattr(estimate, name) for name in SavedEstimate._fields if name not in own}
+    return SavedEstimate(**own | rest)
+
+
+def _load_estimate(saved: SavedEstimate, priors_costs: PriorsCosts) -> Estimate:
+    fields = saved._asdict()
+    blend, effective_sizes = [(1, fields.pop("figures"))], fields.pop("effective_sizes")
+    if effective_sizes.keys() != set(BOUNDED):
+        raise ValueError(f"the estimate {quote(saved.name)} lacks an interval")
+    fields["saved_findings"] = fields.pop("findings")
+    return Estimate(blend=blend, priors_costs=priors_costs, saved_sizes=effective_sizes, **fields)
+
+
+def _returned_by(function: Callable[..., Any] | None) -> Any:
+    """A method that may choose its own settings is saved as the one that it chose."""
+    hint = type(None) if function is None else get_type_hints(function)["return"]
+    return get_args(hint)[0] if Pipeline[Any] in get_args(hint) else hint

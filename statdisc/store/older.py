@@ -1,0 +1,172 @@
+"""The content of files of earlier versions, as the present version has it."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from statdisc.assess.estimates import APPARENT, AT_SHARES, NO_AUC
+from statdisc.pipeline.calibration import FLOOR
+from statdisc.store.older_logits import logit_from_version_5
+from statdisc.store.older_terms import terms_from_version_5, terms_from_version_6
+
+Content = dict[str, Any]
+
+
+def from_version_1(content: Content) -> Content:
+    """Version 1 knew no groups and no held-out distances, and had one interval for an estimate."""
+    by_class = content["priors_given"]
+    return content | {
+        "held_out": None,
+        "groups": None,
+        "overview": content["overview"] | {"n_groups": None},
+        **{name: _estimate(content[name], by_class) for name in ("apparent", "no_information")},
+        "estimates": {key: _estimate(e, by_class) for key, e in content["estimates"].items()},
+    }
+
+
+def _estimate(old: Content, by_class: bool) -> Content:
+    """The rate's independent cases, shared out among the classes, serve the other intervals."""
+    new: Content = dict(old, mixed=old["name"] not in ("Leave-one-out", "LeaveOneOut"))
+    whole = [new.pop("size")]
+    shares = np.array(old["figures"]["confusion"], dtype=float).sum(axis=1)
+    classes = (whole[0] * shares / shares.sum()).tolist()
+    weighted = classes if by_class else whole
+    sizes = {"rate": whole, "weighted_rate": weighted, "cost": weighted, "auc": classes}
+    rest = {"freedom": "Inf", "bias": 0.0, "se": None, "note": ""}
+    new["spreads"] = {of: {"sizes": each, **rest} for of, each in sizes.items()}
+    new["spreads"]["auc"]["note"] = "" if new["mixed"] else NO_AUC
+    return new
+
+
+def from_version_2(content: Content) -> Content:
+    """Version 2 took text as it came, and some of its functions were numpy's and not yet R's."""
+    encoder = content["encoder"]
+    response, *variables = map(_variable, [encoder["response"], *encoder["variables"]])
+    return content | {"encoder": encoder | {"response": response, "variables": variables}}
+
+
+def _variable(old: Content) -> Content:
+    return old | {
+        "column": old["name"] if old["term"] is None else None,
+        "term": old["term"] and _term(old["term"]),
+        "inputs": [each | {"tidy": False} for each in old["inputs"]],
+    }
+
+
+def _term(old: Content) -> Content:
+    if "args" not in old:
+        return old
+    name, args = old["op"], [_term(argument) for argument in old["args"]]
+    named = {keyword: _term(argument) for keyword, argument in old.get("named", {}).items()}
+    if name in ("pmin", "pmax"):  # a third argument took the result
+        name, args = {"pmin": "np.minimum", "pmax": "np.maximum"}[name], args[:2]
+    elif name == "round":
+        name, args, named = "np.round", [*args, *named.values()], {}
+    elif name == "factor":  # a value outside the levels was an error
+        name, args, named = "C", args[:1], named | dict(zip(["levels"], args[1:], strict=False))
+    elif name == "ifelse" and args:  # a missing test was false
+        args[0] = {"op": "is.element", "args": [args[0], {"op": "constant", "value": True}]}
+    return old | {"op": name, "args": args, "named": named}
+
+
+def from_version_3(content: Content) -> Content:
+    """Version 3 knew no rule from moments, no findings, and not which inputs were booleans."""
+    kinds = "accuracy", "undecided", "sets", "sets_by_class", "without"
+    found: Content = {"findings": {kind: {} for kind in kinds}}
+    encoder = content["encoder"]
+    response, *variables = (
+        each | {"inputs": [one | {"boolean": False} for one in each["inputs"]]}
+        for each in (encoder["response"], *encoder["variables"])
+    )
+    return content | {
+        "encoder": encoder | {"response": response, "variables": variables},
+        "overview": content["overview"] | {"source": "rows"},
+        **{name: content[name] | found for name in ("apparent", "no_information")},
+        "estimates": {key: each | found for key, each in content["estimates"].items()},
+    }
+
+
+def from_version_4(content: Content) -> Content:
+    """Version 4 had no robust normal rules, and did not count a classical one's atypical rows."""
+    if content["method"] not in ("lda", "qda", "rda", "fisher") or content["statistics"] is None:
+        return content
+    return content | {"statistics": content["statistics"] | {"outliers": None, "atypical": None}}
+
+
+def from_version_5(content: Content) -> Content:
+    """Version 5 had no cuts by log odds and no scores under priors, but apparent bounds."""
+    content = logit_from_version_5(content)
+    notes = [AT_SHARES] if content["priors_given"] else []
+    own = {name: content[name] for name in ("apparent", "no_information")}
+    own, estimates = (
+        {name: each and each | {"notes": each["notes"] + notes} for name, each in some.items()}
+        for some in (own, content["estimates"])
+    )
+    return _without_group_means(terms_from_version_5(content)) | {
+        "searches": [_search(each) for each in content["searches"]],
+        "estimates": estimates,
+        **{name: each and each | {"target": APPARENT} for name, each in own.items()},
+    }
+
+
+def _without_group_means(content: Content) -> Content:
+    """The tests of a normal fit took no account of groups."""
+    if content["method"] not in ("lda", "qda", "rda", "fisher") or content["statistics"] is None:
+        return content
+    return content | {"statistics": content["statistics"] | {"of_groups": None}}
+
+
+def _search(old: Content) -> Content:
+    if old["type"] == "Cutoff":
+        return old | {"cut": old["cut"] | {"log_odds": None}}
+    return old | {"floor": math.log(FLOOR)} if old["type"] == "Calibration" else old
+
+
+def from_version_6(content: Content) -> Content:
+    """Version 6 relied on the order of an object's keys, and its trees cut too near the data."""
+    content = terms_from_version_6(content) | {"order": list(content["estimates"])}
+    if content["method"] not in ("tree", "c45") or (rule := content["rule"]) is None:
+        return content
+    statistics, tree = content["statistics"], rule["tree"]
+    if content["method"] == "tree":
+        cut, gap = (np.array(tree["splits"][name], dtype=float) for name in ("cut", "gap"))
+        lowered = cut + 1e-9 * gap - _hair(cut, gap)  # it had a finer one
+        tree = tree | {"splits": tree["splits"] | {"cut": np.minimum(cut, lowered).tolist()}}
+        return content | {"rule": rule | {"tree": tree}}
+    cut, middle = (np.array(x, dtype=float) for x in (tree["cut"], statistics["highest"]))
+    return content | {
+        "rule": rule | {"tree": tree | {"cut": (cut + _hair(middle, middle - cut)).tolist()}},
+        "statistics": statistics | {"lowest": tree["cut"]},
+    }
+
+
+def _hair(middle: Any, gap: Any) -> Any:
+    """That of version 7, for cuts between two values that lie `gap` from their `middle`."""
+    single = 2.0**-23 * (np.abs(middle) + gap)
+    return np.minimum(1e-7 * gap + np.where(single < gap / 2, single, 0), 0.25)
+
+
+def from_version_7(content: Content) -> Content:
+    """Version 7 had no transforms, and called an estimate's effective sizes its spreads."""
+
+    def renamed(old: Content | None) -> Content | None:
+        return old and {"effective_sizes" if k == "spreads" else k: v for k, v in old.items()}
+
+    return content | {
+        "transforms": [],
+        **{name: renamed(content[name]) for name in ("apparent", "no_information")},
+        "estimates": {key: renamed(each) for key, each in content["estimates"].items()},
+    }
+
+
+#: From each version to the next.
+UPGRADES = (
+    from_version_1,
+    from_version_2,
+    from_version_3,
+    from_version_4,
+    from_version_5,
+    from_version_6,
+    from_version_7,
+)
