@@ -102,7 +102,7 @@ benchmarks: $(VENV)/main/benchmarks
 	$(BIN)/python -m benchmarks
 
 levels: $(VENV)/main/base
-	$(BIN)/python -m benchmarks.coverage
+	$(BIN)/python -m benchmarks.coverage --out docs/simulations.md
 
 accuracy: $(VENV)/main/base
 	$(BIN)/pip download -q --no-deps -d $(VENV)/islp ISLP==0.6.0

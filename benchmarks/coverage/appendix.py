@@ -1,0 +1,171 @@
+"""The page docs/simulations.md, which has each table under its heading and its legend."""
+
+from collections.abc import Iterable
+from textwrap import fill
+
+_OPENING = """\
+# Appendix: the simulations
+
+<!-- Written by `make levels`. To change the text, edit benchmarks/coverage/appendix.py. -->
+
+These tables are the evidence for [How the numbers are checked](validation.md). `make levels` runs
+the simulations and writes this page, which takes over an hour on two cores. It fails if a 95%
+interval covers less than 90%, or if a test at 5% rejects a true hypothesis more than 7.5% of the
+time. Prediction sets must come within two points of their level, and cut-offs within one point of
+their target. Typicality and robust fits must flag 0.05% to 0.3% of ordinary new rows.
+
+This run had the seed {seed}. To check one table on other samples, give its key and another seed, as
+in `python -m benchmarks.coverage default --seed 2`. On 400 samples, a figure near 95% or 5% has a
+standard error of about 1.1 points.
+
+The classes are normal with unit variances. Two columns set them a distance of 2 apart, which gives
+a Bayes error of 0.159, and the other columns are noise. A rule's true error is measured on at least
+2,000 new rows of each class. The tables use these short forms.
+
+| Form | Meaning |
+|---|---|"""
+
+_FORMS = {
+    "50 x 20": """There are 50 rows and 20 columns. An `f` after it says that the classes' sizes are
+        fixed, and not drawn at random.""",
+    "gap 3.5": "The classes are that far apart.",
+    "noise": "The classes do not differ.",
+    "10% class, least 3%": "The second class, or the smallest, has that share of the cases.",
+    "prior 0.1, cost 10": """The fit is given that prior for the second class, or that cost for
+        missing it.""",
+    "pure groups, mixed groups": """Each group has only one class, or has both. The rows of a group
+        share half of each column's variance, unless the setting says more. Uneven groups differ in
+        size.""",
+    "10 groups": """Where a setting says neither "pure" nor "mixed", a group's rows share half of
+        the variance of the logit's error.""",
+    "one has 50%": "One group has that share of the rows.",
+    "term in 6, 20 levels": "The tested variable is 1 in six rows or groups, or is a factor.",
+    "CV, Test": "The default 10-fold cross-validation, and a second sample like the first.",
+    "`-`": """The output withheld the figure in over three quarters of the samples. Elsewhere, a
+        figure is over the samples in which it was given.""",
+}
+
+#: The heading and the legend of each table, by its key.
+_SECTIONS = {
+    "default": (
+        "The default intervals",
+        """Each cell has three coverages in percent, for `lda`, `knn` and `tree`. Where priors but
+        no costs are given, the cost is the error under the priors. The width is the mean width of
+        the error's interval.""",
+    ),
+    "schemes": (
+        "The other resampling schemes",
+        """Each cell has the coverage for the error, then for the cost if there are priors or costs,
+        and then for the AUC. Each figure is the worst among `lda`, `knn` and `tree`, and each
+        interval is judged against what its `interval_for` says that it estimates. To save time, the
+        schemes have 25 subsamples, 30 bootstrap samples (20 for optimism), and 3 repeats of 4
+        nested folds.""",
+    ),
+    "equal": (
+        "Comparing equal models",
+        """The two models are equally good, because each has one of two columns that are alike. Each
+        cell has the percentage of rejections by error, by AUC, by log loss and by Brier score.
+        Under costs, the cost replaces the error, because two rules fitted to noise then do differ
+        in their plain error rates. The first row is the worst among `lda`, one neighbour and
+        `tree`, and the other rows are for `lda`.""",
+    ),
+    "differences": (
+        "The difference between two models",
+        """Each cell shows how often the interval of `compare` held the true difference from `lda`,
+        for `knn` and for `tree`. With 10 pure groups, cross-validation has no AUC to compare.""",
+    ),
+    "diagnostics": (
+        "Diagnostics by cross-validation",
+        """Each cell has the coverage for `lda`, `knn` and `tree`, with the second class as the
+        positive one. The columns are the sensitivity and specificity, the predictive values, the
+        likelihood ratios, the AUC, the Brier score and the calibration. "Undecided" is the error
+        among the cases that are decided at a posterior of 0.8.""",
+    ),
+    "validation": ("Diagnostics on test data", "The cells are as in the table above."),
+    "optimism": (
+        "Diagnostics by the bootstrap",
+        "Each cell has the coverage for `lda` and `tree`, with 20 bootstrap samples.",
+    ),
+    "target": (
+        "Cut-offs for a target",
+        """Each cell has the true sensitivity, or specificity, in percent that a cut-off for a
+        target of 0.9 reached on average, for `lda`, `knn` and `tree`.""",
+    ),
+    "cutoff": (
+        "Diagnostics after a cut-off",
+        """These are the coverages for `lda` after `cutoff` has chosen a threshold on the same
+        sample, either for a sensitivity of 0.9 or by Youden's index.""",
+    ),
+    "sets": (
+        "Prediction sets",
+        """Each cell has the percentage of new cases whose set of level 0.9 held their class, for
+        `lda`, `multilogit`, `naive_bayes`, `knn` and `tree`. "By class" is for the last class, with
+        `by_class=True`.""",
+    ),
+    "permutation": (
+        "The permutation test",
+        """Each cell has the percentage of rejections for `lda` and for `stepwise`, with 19
+        permutations and 3 folds. The statistic is the AUC.""",
+    ),
+    "normal": (
+        "Tests of normal classes",
+        """These are percentages of rejections. With groups, the tests are made on the groups'
+        means. A dash also marks a test that needs more cases than the classes have.""",
+    ),
+    "logit": (
+        "Tests of the logit",
+        """These are percentages of rejections. The first three columns test a variable that has no
+        effect, by its Wald interval, by its marginal effect and by its likelihood ratio. "Joint
+        Wald" is `wald_test` for two such variables, "Overall" tests the whole model, and "Slope" is
+        how often the interval missed a true slope. Samples that separate the classes get Firth's
+        fit.""",
+    ),
+    "grouped-logit": ("Tests of the logit with groups", "The columns are as in the table above."),
+    "ordinal": (
+        "Tests of the ordinal logit",
+        """These are percentages of rejections where the odds are proportional. The true slope is 1,
+        or 2.5 for "gap 5". The last two columns are the tests of proportional odds, for all terms
+        and for the one without effect.""",
+    ),
+    "chosen-logit": (
+        "Tests of a logit after a search",
+        """Each cell has the percentage of rejections for a variable without effect, for
+        `multilogit` and `ordinal`. The fit is the one that `tune` chose between the plain fit and
+        Firth's, a ridge, or the result of `stepwise`.""",
+    ),
+    "importance": (
+        "Permutation importance",
+        """Each cell has the percentage of samples in which the true importance lay within 1.96
+        standard errors, for `lda`, `knn` and `tree`. One column carries signal and one is
+        noise.""",
+    ),
+    "robust": (
+        "Robust fits",
+        """The samples have no outliers, and each cell has a percentage for robust `lda` and for
+        robust `qda`. "Left out" counts the learning rows that were taken for outliers, and "New"
+        counts the new rows with a typicality below 0.001. Both should be 0.1.""",
+    ),
+    "typicality": (
+        "Typicality",
+        """Each cell has the percentage of ordinary rows with a typicality below 0.001, for `lda`,
+        `qda`, shrunken `lda` and `rda`. It should be 0.1. "Own" is for the learning rows.""",
+    ),
+}
+
+
+def section(key: str, lines: Iterable[str], reps: int) -> str:
+    """One table with its heading and its legend."""
+    title, legend = _SECTIONS[key]
+    legend += f" This table has the key `{key}`, and {reps:,} samples a cell."
+    text = fill(_one_line(legend), 100, break_on_hyphens=False)
+    return "\n".join([f"## {title}", "", text, "", *lines])
+
+
+def page(sections: Iterable[str], seed: int) -> str:
+    """The whole appendix."""
+    forms = (f"| {form} | {_one_line(meaning)} |" for form, meaning in _FORMS.items())
+    return "\n\n".join(["\n".join([_OPENING.format(seed=seed), *forms]), *sections]) + "\n"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
