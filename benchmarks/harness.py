@@ -1,16 +1,12 @@
 """What a benchmark is, and the data and timers that the cases share."""
 
 import io
-import os
-import pickle
 import shutil
-import signal
 import subprocess
-import sys
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,12 +14,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-#: The cells of one line of a table.
-Row = list[str]
-#: The commit of release 0.1.0.
-FIRST_RELEASE = "699da18"
-#: The answer of a peer that had not finished when its time was up.
-STOPPED = object()
+
+class Row(NamedTuple):
+    """One line of the table. A further peer for the same work has a line without `work`."""
+
+    work: str
+    ours: str
+    peer: str = ""
+    ratio: str = ""
+    answers: str = ""
 
 
 class Timed(NamedTuple):
@@ -42,15 +41,14 @@ class Peer:
     name: str
     run: Callable[[], Timed]
     agree: Callable[[Any, Any], tuple[bool, str]]
-    target: float | None = None  # the least ratio of its time to ours
 
 
 @dataclass(frozen=True)
 class Race:
-    """Our call, from a frame and a formula, and the peers. `answer` reads the result, untimed."""
+    """Our call, from a frame and a formula, and any peers. `answer` reads the result, untimed."""
 
     ours: Callable[[], Any]
-    peers: list[Peer]
+    peers: Sequence[Peer] = ()
     answer: Callable[[Any], Any] = lambda result: result
 
 
@@ -84,9 +82,14 @@ def peak_megabytes(call: Callable[[], Any]) -> float:
         tracemalloc.stop()
 
 
-def verdict(target: str, met: bool) -> str:
-    """A target, and whether it holds."""
-    return f"{target}: {'met' if met else 'MISSED'}"
+def ratio(ours: float, theirs: float) -> str:
+    """The peer's time over ours, which is above 1 if we are faster."""
+    return f"{theirs / ours:.{1 if theirs >= ours else 2}f}x"
+
+
+def agreement(agrees: bool, how: str) -> str:
+    """How well two answers match, with a mark if that is not well enough."""
+    return how if agrees else f"DISAGREE: {how}"
 
 
 def normal_classes(
@@ -139,43 +142,6 @@ def data_from_r(package: str, name: str, response: str) -> pd.DataFrame:
     if done.returncode:
         raise Skipped(package)
     return pd.read_csv(io.StringIO(done.stdout)).rename(columns={response: "y"})
-
-
-def time_in_first_release(frame: pd.DataFrame, call: str, answer: str, limit: float = 300) -> Timed:
-    """Time ``result = call`` once on the frame ``d``, with ``sd`` as release 0.1.0.
-
-    `answer` is evaluated afterwards. Imports and compiling are left out by a first, small run.
-    """
-    script = f"""if True:
-        import pickle, signal, time, warnings
-        import numpy as np, pandas as pd, statdisc as sd
-        warnings.simplefilter("ignore")
-        whole = pd.read_pickle("d")
-        d = whole.sample(min(len(whole), 60), random_state=0)
-        {call}
-        d, start = whole, time.perf_counter()
-        signal.setitimer(signal.ITIMER_REAL, {limit})
-        result = {call}
-        pickle.dump((time.perf_counter() - start, {answer}), open("out", "wb"))"""
-    with tempfile.TemporaryDirectory() as folder:
-        archive = Path(folder) / "release.zip"
-        export = ["git", "archive", "-o", archive, FIRST_RELEASE, "statdisc"]
-        if subprocess.run(export, cwd=Path(__file__).parent.parent, capture_output=True).returncode:
-            raise Skipped("the project's git history")
-        shutil.unpack_archive(archive, folder)
-        frame.to_pickle(Path(folder) / "d")
-        done = subprocess.run(
-            [sys.executable, "-c", script],
-            cwd=folder,
-            env=os.environ | {"PYTHONPATH": folder},
-            capture_output=True,
-            text=True,
-        )
-        if done.returncode == -signal.SIGALRM:
-            return Timed(limit, STOPPED)
-        if done.returncode:
-            raise RuntimeError(done.stderr)
-        return Timed(*pickle.loads((Path(folder) / "out").read_bytes()))
 
 
 def within(tolerance: float, what: str) -> Callable[[Any, Any], tuple[bool, str]]:

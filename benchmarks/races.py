@@ -7,47 +7,40 @@ from joblib.externals.loky import get_reusable_executor
 
 import statdisc as sd
 from benchmarks.cases import gaussian, lasso, logit, measures, neighbors, prompt, svm, trees
-from benchmarks.harness import STOPPED, Peer, Row, Skipped, Timed, best_of, peak_megabytes, verdict
+from benchmarks.harness import Peer, Row, Skipped, Timed, agreement, best_of, peak_megabytes, ratio
 
 AT_THE_PROMPT = [*prompt.CASES, *svm.CASES, *lasso.CASES]
 LARGE = [case for family in (gaussian, logit, trees, neighbors, measures) for case in family.CASES]
 CASES = {case.key: case for case in AT_THE_PROMPT + LARGE}
-HEADER = ["Work", "Ours, s", "Peak MB", "Peer", "Its s", "Ratio", "Target", "Answers"]
 
 
 def run(key: str) -> list[Row]:
-    """A row for each peer of one case."""
+    """A row for each peer of one case, or one row if it has none."""
     warnings.simplefilter("ignore", sd.StatdiscWarning)
     try:
         race = CASES[key].prepare()
     except Skipped:
-        return [[CASES[key].work, *[""] * 6, "skipped: its data is not installed"]]
+        return [Row(CASES[key].work, "", answers="skipped: its data is not installed")]
     race.ours()  # compiles, and loads what is imported late
     peak = peak_megabytes(race.ours)
     seconds, result = best_of(race.ours)
-    ours, rows = Timed(seconds, race.answer(result)), []
-    for peer in race.peers:
-        lead = [CASES[key].work, _figure(seconds), f"{peak:.0f}"] if not rows else [""] * 3
-        rows.append([*lead, peer.name, *_beside(ours, peer)])
+    ours = Timed(seconds, race.answer(result))
+    first, *rest = [_beside(ours, peer) for peer in race.peers] or [Row("", "")]
     get_reusable_executor().shutdown()  # a peer's idle workers would hold this process up
-    return rows
+    return [
+        first._replace(work=CASES[key].work, ours=f"{_figure(seconds)} s, {peak:.0f} MB"),
+        *rest,
+    ]
 
 
 def _beside(ours: Timed, peer: Peer) -> Row:
-    """The peer's time, the ratio, the target, and how well the answers agree."""
+    """A row with the peer, the ratio, and how well the answers agree."""
     try:
         theirs = peer.run()
     except (Skipped, ImportError):
-        return ["", "", "", "skipped: not installed"]
-    ratio, target = theirs.seconds / ours.seconds, ""
-    if peer.target:
-        goal = f"{peer.target:g}x" if peer.target >= 1 else f"within {1 / peer.target:g}x"
-        target = verdict(goal, ratio >= peer.target)
-    figures = [_figure(theirs.seconds), f"{ratio:.{1 if ratio >= 1 else 2}f}x"]
-    if theirs.answer is STOPPED:
-        return [*(f"over {figure}" for figure in figures), target, "the peer was stopped"]
-    agrees, how = peer.agree(ours.answer, theirs.answer)
-    return [*figures, target, how if agrees else f"DISAGREE: {how}"]
+        return Row("", "", peer.name, answers="skipped: not installed")
+    answers = agreement(*peer.agree(ours.answer, theirs.answer))
+    return Row("", "", peer.name, ratio(ours.seconds, theirs.seconds), answers)
 
 
 def _figure(seconds: float) -> str:

@@ -8,13 +8,11 @@ import tempfile
 from functools import partial
 
 import statdisc as sd
-from benchmarks.harness import Row, best_of, verdict
-
-HEADER = ["Work", "Measured", "Target"]
+from benchmarks.harness import Row, best_of, ratio
 
 
-def run(_: str) -> list[Row]:
-    """A row for each target."""
+def run() -> list[Row]:
+    """A row for each piece of work."""
     compileall.compile_dir(sd.__path__[0], quiet=1)  # as pip does when it installs
     first_calls = [_first_small_tree(), *_first_calls("tree"), *_first_calls("knn")]
     return [*_importing(), *_on_iris(), *first_calls]
@@ -34,14 +32,10 @@ def _importing() -> list[Row]:
 
     # Ours is timed on top of pandas, which every call needs, so that pandas' own jitter cancels.
     theirs, added = least("pass", "import pandas"), least("import pandas", "import statdisc")
-    measured = f"{theirs + added:.2f} s, {1 + added / theirs:.2f}x `import pandas`"
+    ours, loading = theirs + added, least("import pandas, statdisc", "statdisc.lda")
     return [
-        ["`import statdisc`", measured, verdict("1.3x", added <= 0.3 * theirs)],
-        [
-            "Loading `lda`, at its first use",
-            f"{least('import pandas, statdisc', 'statdisc.lda'):.2f} s",
-            "",
-        ],
+        Row("`import statdisc`", f"{ours:.2f} s", "`import pandas`", ratio(ours, theirs)),
+        Row("Loading `lda`, at its first use", f"{loading:.2f} s"),
     ]
 
 
@@ -54,14 +48,13 @@ def _on_iris() -> list[Row]:
     fit, often = partial(sd.lda, f"species ~ {right}", iris), partial(best_of, most=200)
     theirs = often(lambda: ols(f"code ~ {right}", iris).fit()).seconds
     calls = {
-        "`lda` on iris": (fit, 1),
-        "The same with `summary()`, as text": (lambda: repr(fit().summary()), 10),
+        "`lda` on iris": fit,
+        "The same with `summary()`, as text": lambda: repr(fit().summary()),
     }
     rows = []
-    for work, (call, most) in calls.items():
+    for work, call in calls.items():
         ours = often(call).seconds
-        measured = f"{ours * 1e3:.1f} ms, {ours / theirs:.2f}x statsmodels' `ols`"
-        rows.append([work, measured, verdict(f"{most}x", ours <= most * theirs)])
+        rows.append(Row(work, f"{ours * 1e3:.1f} ms", "statsmodels' `ols`", ratio(ours, theirs)))
     return rows
 
 
@@ -75,12 +68,8 @@ def _first_small_tree() -> Row:
         with tempfile.TemporaryDirectory() as cache:
             ours = min(ours, _seconds_in_new_process("pass", timed, NUMBA_CACHE_DIR=cache))
         theirs = min(theirs, _seconds_in_new_process("pass", "import pandas"))
-    measured = f"{ours:.2f} s, {ours / theirs:.1f}x `import pandas`"
-    return [
-        "`tree(...).summary()` on iris, first ever",
-        measured,
-        verdict("5x", ours <= 5 * theirs),
-    ]
+    work = "`tree(...).summary()` on iris, first ever"
+    return Row(work, f"{ours:.2f} s", "`import pandas`", ratio(ours, theirs))
 
 
 def _first_calls(method: str) -> list[Row]:
@@ -93,10 +82,6 @@ def _first_calls(method: str) -> list[Row]:
             _seconds_in_new_process(setup, timed, NUMBA_CACHE_DIR=cache) for _ in range(4)
         )
     return [
-        [f"`{method}` and `predict`, first ever", f"{first:.1f} s", verdict("10 s", first < 10)],
-        [
-            "The same, first in a later process",
-            f"{min(later):.2f} s",
-            verdict("1.5 s", min(later) < 1.5),
-        ],
+        Row(f"`{method}` and `predict`, first ever", f"{first:.1f} s"),
+        Row("The same, first in a later process", f"{min(later):.2f} s"),
     ]

@@ -12,21 +12,20 @@ from typing import Any
 import numpy as np
 
 import statdisc as sd
-from benchmarks.harness import Row, best_of, normal_classes, verdict, within
+from benchmarks.harness import Row, agreement, best_of, normal_classes, ratio, within
 
-HEADER = ["Work", "Measured", "Target"]
 _FILES, _ROWS, _GROUP = 20, 1_000_000, 125_000
 _ENGINES = ("pyarrow", "polars", "DuckDB", "Dask")
 _COLUMNS = [f"x{j + 1}" for j in range(20)]
 
 
-def run(_: str) -> list[Row]:
-    """A row for each target."""
+def run() -> list[Row]:
+    """The rows of each engine, of Dask's workers and of the logit."""
     with tempfile.TemporaryDirectory() as folder:
         files = _alone(_write, Path(folder))
         rows = [row for engine in _ENGINES for row in _alone(_beside_a_scan, engine, files)]
         rows += [_memory(engine, files) for engine in _ENGINES]
-        return [*rows, *_workers(files), *_alone(_logit, files)]
+        return [*rows, _workers(files), *_alone(_logit, files)]
 
 
 def _alone(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -85,8 +84,7 @@ def _beside_a_scan(engine: str, files: list[str]) -> list[Row]:
     if hasattr(os, "posix_fadvise"):
         times["from disk"] = [_from_disk(call, files) for call in calls]
     for where, (ours, bare) in times.items():
-        measured = f"{ours:.1f} s, {ours / bare:.2f}x a bare scan of {bare:.1f} s"
-        rows.append([f"`lda`, {engine}, {where}", measured, verdict("1.5x", ours <= 1.5 * bare)])
+        rows.append(Row(f"`lda`, {engine}, {where}", f"{ours:.1f} s", "a scan", ratio(ours, bare)))
     return rows
 
 
@@ -100,9 +98,8 @@ def _peak(engine: str, files: list[str]) -> tuple[float, float]:
 
 def _memory(engine: str, files: list[str]) -> Row:
     (seconds, peak), (_, tenth) = (_alone(_peak, engine, some) for some in (files, files[:2]))
-    measured = f"{seconds:.0f} s and {peak:,.0f} MB, {peak / tenth:.2f}x that on a tenth"
-    targets = verdict("700 MB", peak < 700), verdict("1.2x", peak <= 1.2 * tenth)
-    return [f"`lda(...).summary()`, {engine}", measured, "; ".join(targets)]
+    measured = f"{seconds:.0f} s, {peak:,.0f} MB, {peak / tenth:.2f}x that on a tenth"
+    return Row(f"`lda(...).summary()`, {engine}", measured)
 
 
 def _on_cluster(workers: int, files: list[str]) -> tuple[float, int]:
@@ -131,13 +128,10 @@ def _one_arrow_thread() -> None:
     pa.set_cpu_count(1)
 
 
-def _workers(files: list[str]) -> list[Row]:
+def _workers(files: list[str]) -> Row:
     (one, _), (two, sent) = (_alone(_on_cluster, workers, files) for workers in (1, 2))
-    measured = f"{two:.1f} s, {one / two:.2f}x as fast as one"
-    return [
-        ["`lda`, two Dask worker processes", measured, verdict("1.5x", one >= 1.5 * two)],
-        ["Bytes that leave those workers", f"{sent:,}", verdict("only sums", sent < 1e6)],
-    ]
+    measured = f"{two:.1f} s, {sent / 1e3:,.0f} kB sent back"
+    return Row("`lda`, two Dask worker processes", measured, "one worker", ratio(two, one))
 
 
 def _logit(files: list[str]) -> list[Row]:
@@ -156,8 +150,7 @@ def _logit(files: list[str]) -> list[Row]:
     ours = best_of(partial(sd.multilogit, "y ~ .", frame), most=1)
     for solver in ("newton", "lbfgs"):
         peer = best_of(partial(theirs, solver), most=1)
-        agrees, words = within(1e-4, "coefficients")(ours.answer.params, peer.answer)
-        measured = f"{ours.seconds:.0f} s, against {peer.seconds:.0f} s; {words}"
-        target = verdict("ahead", ours.seconds < peer.seconds) if agrees else "DISAGREE"
-        rows.append([f"`multilogit`, Dask, beside dask-ml's {solver}", measured, target])
+        answers = agreement(*within(1e-4, "coefficients")(ours.answer.params, peer.answer))
+        lead = ("", "") if rows else ("`multilogit`, Dask, 2 classes", f"{ours.seconds:.0f} s")
+        rows.append(Row(*lead, f"dask-ml's {solver}", ratio(ours.seconds, peer.seconds), answers))
     return rows

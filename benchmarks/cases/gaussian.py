@@ -35,7 +35,7 @@ def _quadratic() -> Any:
     return model.set_params(solver="eigen") if "solver" in model.get_params() else model
 
 
-def fitting(name: str, model: Callable[[], Any], target: float) -> Race:
+def fitting(name: str, model: Callable[[], Any]) -> Race:
     frame, X, y = normal_classes(1_000_000)
 
     def by_scikit_learn() -> Timed:
@@ -46,9 +46,9 @@ def fitting(name: str, model: Callable[[], Any], target: float) -> Race:
     mass = partial(time_in_r, frame, "MASS", f"{name}(y ~ ., d)", posteriors)
     floor = partial(best_of, lambda: (copy := X.copy()).T @ copy)
     peers = [
-        Peer("one copy and X'X", floor, lambda *_: (True, ""), 1 / 1.5),
+        Peer("one copy and X'X", floor, lambda *_: (True, "")),
         # scikit-learn's covariances divide by n.
-        Peer("scikit-learn", by_scikit_learn, within(1e-5, "posteriors"), target),
+        Peer("scikit-learn", by_scikit_learn, within(1e-5, "posteriors")),
         Peer("MASS", mass, within(1e-8, "posteriors")),
     ]
     return Race(
@@ -69,7 +69,7 @@ def repeated_cv() -> Race:
         )
         return Timed(seconds, 1 - right.mean())
 
-    peer = Peer("scikit-learn", by_scikit_learn, within(1e-4, "error rate"), 20)
+    peer = Peer("scikit-learn", by_scikit_learn, within(1e-4, "error rate"))
     return Race(lambda: sd.lda("y ~ .", frame).error(scheme).rate, [peer])
 
 
@@ -79,7 +79,7 @@ def leave_one_out() -> Race:
     mass = partial(time_in_r, frame, "MASS", "lda(y ~ ., d, CV = TRUE)", "t(result$posterior)")
     return Race(
         lambda: sd.lda("y ~ .", frame, priors=shares).error("loo"),
-        [Peer("MASS", mass, within(1e-8, "held-out posteriors"), 5)],
+        [Peer("MASS", mass, within(1e-8, "held-out posteriors"))],
         lambda error: error.proba,
     )
 
@@ -90,7 +90,7 @@ def bootstrap() -> Race:
         predict = function(fit, newdata) predict(fit, newdata)$class,
         est.para = control.errorest(nboot = 200))"""
     ipred = partial(time_in_r, frame, "ipred", call, "result$error")
-    peer = Peer("ipred", ipred, within(3e-3, "error rate, from other samples,"), 60)
+    peer = Peer("ipred", ipred, within(3e-3, "error rate, from other samples,"))
     return Race(lambda: sd.lda("y ~ .", frame).error(".632+").rate, [peer])
 
 
@@ -123,8 +123,8 @@ def steps_by_aic() -> Race:
 
 
 CASES = [
-    Case("lda", "`lda` fit, 1e6 rows", partial(fitting, "lda", _linear, 4)),
-    Case("qda", "`qda` fit, 1e6 rows", partial(fitting, "qda", _quadratic, 2)),
+    Case("lda", "`lda` fit, 1e6 rows", partial(fitting, "lda", _linear)),
+    Case("qda", "`qda` fit, 1e6 rows", partial(fitting, "qda", _quadratic)),
     Case("cv", "`lda`, 10 x 10-fold CV, 1e5 rows", repeated_cv),
     Case("loo", "`lda` leave-one-out, 1e5 rows", leave_one_out),
     Case("bootstrap", "`lda` .632+, 200 samples, 5,000 x 50, 3 classes", bootstrap),

@@ -65,8 +65,8 @@ def path() -> Race:
     penalties = sd.lasso("y ~ .", frame).path["penalty"].to_numpy()
     glmnet = partial(time_in_r, frame, "glmnet", f"glmnet({_GROUPED})", _GLMNET_OBJECTIVES)
     peers = [
-        Peer("adelie", partial(_adelie, frame, penalties), _as_near_the_minimum, 1),
-        Peer("glmnet", glmnet, _as_near_the_minimum, 1),
+        Peer("adelie", partial(_adelie, frame, penalties), _as_near_the_minimum),
+        Peer("glmnet", glmnet, _as_near_the_minimum),
     ]
     answer = partial(_objectives, y=frame["y"])
     return Race(lambda: sd.lasso("y ~ .", frame, penalty=penalties[-1]), peers, answer)
@@ -75,7 +75,7 @@ def path() -> Race:
 def with_cross_validation() -> Race:
     frame = _khan()
     glmnet = partial(time_in_r, frame, "glmnet", f"cv.glmnet({_GROUPED})", "result$cvm / 2")
-    peer = Peer("cv.glmnet", glmnet, within(0.1, "held-out log losses, from other folds,"), 3)
+    peer = Peer("cv.glmnet", glmnet, within(0.1, "held-out log losses, from other folds,"))
     return Race(lambda: sd.lasso("y ~ .", frame), [peer], lambda fit: fit.path["log_loss"])
 
 

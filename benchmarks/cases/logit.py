@@ -47,8 +47,8 @@ def with_standard_errors() -> Race:
     frame, X, y = normal_classes(100_000)
     both = within(1e-6, "coefficients and standard errors")
     peers = [
-        Peer("scikit-learn", partial(_scikit_learn, X, y), _same_coefficients, 4),
-        Peer("scikit-learn-intelex", partial(_intelex, X, y), _same_coefficients, 1),
+        Peer("scikit-learn", partial(_scikit_learn, X, y), _same_coefficients),
+        Peer("scikit-learn-intelex", partial(_intelex, X, y), _same_coefficients),
         Peer("statsmodels", partial(_statsmodels, X, y), both),
     ]
     return Race(lambda: _with_errors(sd.multilogit("y ~ .", frame)), peers)

@@ -17,7 +17,7 @@ def joint_measure() -> Race:
         cells = codes.groupby([*names, "y"], sort=False).size()
         return 1 - cells.groupby(level=names, sort=False).max().sum() / len(codes)
 
-    peer = Peer("pandas groupby", lambda: best_of(with_pandas), within(1e-12, "measure"), 10)
+    peer = Peer("pandas groupby", lambda: best_of(with_pandas), within(1e-12, "measure"))
     return Race(lambda: sd.lp_measure("y ~ .", frame), [peer])
 
 

@@ -66,8 +66,8 @@ def many_columns() -> Race:
     ours, arrays = _neighbours(90_000, 10_000, 20)
     exact = within(1e-12, "votes")
     peers = [
-        Peer("scikit-learn", partial(_scikit_learn, *arrays), exact, 5),
-        Peer("scikit-learn-intelex", partial(_intelex, *arrays), exact, 1),
+        Peer("scikit-learn", partial(_scikit_learn, *arrays), exact),
+        Peer("scikit-learn-intelex", partial(_intelex, *arrays), exact),
         # faiss works in single precision, so it may miss a neighbour now and then.
         Peer("faiss", partial(_faiss, *arrays), same_share(0.999, "votes")),
     ]
@@ -79,7 +79,7 @@ def few_columns() -> Race:
     # A distance within 1e-9 of the k-th votes here, and not with the peers.
     agree = same_share(0.9999, "votes")
     peers = [
-        Peer("scikit-learn", partial(_scikit_learn, *arrays), agree, 2),
+        Peer("scikit-learn", partial(_scikit_learn, *arrays), agree),
         Peer("scikit-learn-intelex", partial(_intelex, *arrays), agree),
         Peer("scipy's k-d tree alone", partial(_kd_tree, *arrays), agree),
     ]
@@ -103,7 +103,7 @@ def tuned_k() -> Race:
         return Timed(seconds, 1 - found.cv_results_["mean_test_score"])
 
     # scikit-learn gives a tied vote to the first class, and we to the nearer.
-    peer = Peer("GridSearchCV", grid_search, within(0.02, "error rates"), 20)
+    peer = Peer("GridSearchCV", grid_search, within(0.02, "error rates"))
     return Race(
         lambda: sd.tune(sd.knn("y ~ .", frame), how=scheme, k=ks),
         [peer],

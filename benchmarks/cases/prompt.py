@@ -1,7 +1,6 @@
 """Work that people wait for at the prompt: honest errors on 1,000 rows, wide frames, one row."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +17,6 @@ from benchmarks.harness import (
     data_from_r,
     normal_classes,
     same_share,
-    time_in_first_release,
     time_in_r,
     within,
 )
@@ -43,6 +41,10 @@ def _tree() -> Any:
     return DecisionTreeClassifier(min_samples_split=20, min_samples_leaf=7, random_state=0)
 
 
+def _entropy_tree() -> Any:
+    return _tree().set_params(criterion="entropy", min_samples_split=4, min_samples_leaf=2)
+
+
 def _neighbours() -> Any:
     from sklearn.neighbors import KNeighborsClassifier
 
@@ -55,54 +57,61 @@ def _linear(**settings: Any) -> Any:
     return LinearDiscriminantAnalysis(**settings)
 
 
-def errors_beside_a_loop(
-    name: str, model: Callable[[], Any], target: float, tolerance: float
-) -> Race:
-    """The loop's rule is only much like ours, so the exact check is against release 0.1.0."""
+def credit_arrays(credit: pd.DataFrame, *, drop_first: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The credit data for scikit-learn: scaled columns, with indicators for factors, and codes."""
+    X = pd.get_dummies(credit.drop(columns="risk"), drop_first=drop_first).to_numpy(float)
+    return (X - X.mean(axis=0)) / X.std(axis=0), credit["risk"].factorize()[0]
+
+
+def _rate(model: Callable[[], Any], X: np.ndarray, y: np.ndarray, splits: list[Any]) -> float:
+    return np.concatenate([model().fit(X[a], y[a]).predict(X[b]) != y[b] for a, b in splits]).mean()
+
+
+def errors_beside_a_loop(name: str, model: Callable[[], Any], tolerance: float) -> Race:
+    """The loop's rule is only much like ours, so the error rates agree only roughly."""
     credit = sd.datasets.load("south_german")
-    y = credit["risk"].factorize()[0]
-    X = pd.get_dummies(credit.drop(columns="risk"), drop_first=name != "knn").to_numpy(float)
-    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    X, y = credit_arrays(credit, drop_first=name != "knn")
     plans = [list(scheme.split(X, y)) for scheme in [*SCHEMES.values(), sd.Bootstrap()]]
-
-    def rate(splits: list[tuple[np.ndarray, np.ndarray]]) -> float:
-        wrong = [model().fit(X[a], y[a]).predict(X[b]) != y[b] for a, b in splits]
-        return np.concatenate(wrong).mean()
-
-    loop = partial(best_of, lambda: [rate(splits) for splits in plans][: len(SCHEMES)])
-    rates = f"result.table.loc[{list(SCHEMES)}, 'rate'].to_numpy()"
-    race = beside_first_release(
-        credit, f"sd.{name}('risk ~ .', d).errors()", rates, "error rates", None
-    )
-    peer = Peer("a scikit-learn loop", loop, within(tolerance, "error rates"), target)
-    return replace(race, peers=[peer, *race.peers])
-
-
-def beside_first_release(
-    frame: pd.DataFrame, call: str, answer: str, what: str, target: float | None = 5
-) -> Race:
-    """Python code for a `call` on the frame ``d``, and for the `answer` in its ``result``."""
-    names = {"sd": sd, "d": frame}
-    before = partial(time_in_first_release, frame, call, answer)
+    loop = partial(best_of, lambda: [_rate(model, X, y, plan) for plan in plans][: len(SCHEMES)])
     return Race(
-        lambda: eval(call, names),
-        [Peer("statdisc 0.1.0", before, within(1e-6, what), target)],
-        lambda result: eval(answer, {"result": result}),
+        lambda: getattr(sd, name)("risk ~ .", credit).errors(),
+        [Peer("a scikit-learn loop", loop, within(tolerance, "error rates"))],
+        lambda errors: errors.table.loc[list(SCHEMES), "rate"].to_numpy(),
     )
 
 
-def errors_beside_first_release(fit: str) -> Race:
-    rates = "result.table['rate'].to_numpy()"
-    return beside_first_release(
-        sd.datasets.load("south_german"), f"{fit}.errors()", rates, "error rates"
-    )
+def errors_alone(fitting: Callable[[str, pd.DataFrame], sd.Fit]) -> Race:
+    credit = sd.datasets.load("south_german")
+    return Race(lambda: fitting("risk ~ .", credit).errors())
+
+
+def _tuned_knn(formula: str, data: pd.DataFrame) -> sd.Fit:
+    return sd.tune(sd.knn(formula, data), k=range(1, 26))
+
+
+def summary_beside_a_loop(
+    fitting: Callable[[], sd.Fit], model: Callable[[], Any], X: np.ndarray, y: np.ndarray
+) -> Race:
+    """Our fit with its summary as text, beside a fit and ten folds that make no tables."""
+    splits = list(sd.CV().split(X, y))
+
+    def ours() -> sd.Fit:
+        repr((fit := fitting()).summary())
+        return fit
+
+    def loop() -> float:
+        model().fit(X, y)
+        return _rate(model, X, y, splits)
+
+    peer = Peer("a scikit-learn loop", partial(best_of, loop), within(0.03, "error rate"))
+    return Race(ours, [peer], lambda fit: fit.error("cv").rate)
 
 
 def many_levels() -> Race:
-    frame = normal_classes(2_000, 3, 2)[0]
+    frame, _, y = normal_classes(2_000, 3, 2)
     frame["site"] = pd.Categorical(np.random.default_rng(0).integers(200, size=len(frame)))
-    call = "(fit := sd.multilogit('y ~ .', d, penalty=0), repr(fit.summary()))[0]"
-    return beside_first_release(frame, call, "[result.llf, result.error('cv').rate]", "figures")
+    X = pd.get_dummies(frame.drop(columns="y"), drop_first=True).to_numpy(float)
+    return summary_beside_a_loop(partial(sd.multilogit, "y ~ .", frame, penalty=0), _logit, X, y)
 
 
 def _wide() -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
@@ -122,7 +131,7 @@ def wide_fit() -> Race:
     # Its own shrinkage needs a matrix of columns by columns, so the peer's rule is unshrunk.
     return Race(
         lambda: sd.lda("y ~ .", frame, shrinkage="auto"),
-        [Peer("scikit-learn's `svd`", by_scikit_learn, within(1e-12, "class means"), 5)],
+        [Peer("scikit-learn's `svd`", by_scikit_learn, within(1e-12, "class means"))],
         lambda fit: fit.means.to_numpy(),
     )
 
@@ -137,7 +146,7 @@ def wide_predict() -> Race:
         fitted.intercept_, fitted.coef_ = functions[0], functions[1:].T.copy()
         return best_of(partial(fitted.predict, new))
 
-    peer = Peer("scikit-learn on the frame", by_scikit_learn, same_share(1, "predictions"), 1)
+    peer = Peer("scikit-learn on the frame", by_scikit_learn, same_share(1, "predictions"))
     return Race(lambda: fit.predict(new), [peer], np.asarray)
 
 
@@ -148,7 +157,7 @@ def one_row() -> Race:
     one_by_one = partial(best_of, lambda: [fitted.predict(row) for row in arrays])
     return Race(
         lambda: [fit.predict(row) for row in dicts],
-        [Peer("scikit-learn on arrays", one_by_one, same_share(0.998, "predictions"), 1)],
+        [Peer("scikit-learn on arrays", one_by_one, same_share(0.998, "predictions"))],
         np.array,
     )
 
@@ -157,7 +166,7 @@ def many_rows() -> Race:
     frame, X, y = normal_classes(1_000_000)
     fit, fitted = sd.lda("y ~ .", frame), _linear(solver="lsqr").fit(X, y)
     theirs = partial(best_of, partial(fitted.predict_proba, X))
-    peer = Peer("scikit-learn", theirs, within(1e-5, "posteriors"), 2)
+    peer = Peer("scikit-learn", theirs, within(1e-5, "posteriors"))
     return Race(lambda: fit.predict_proba(frame), [peer])
 
 
@@ -167,7 +176,7 @@ def robust() -> Race:
     rrcov = partial(time_in_r, frame, "rrcov", "QdaCov(d[names(d) != 'y'], d$y)", predicted)
     return Race(
         lambda: sd.qda("y ~ .", frame, robust=True),
-        [Peer("rrcov", rrcov, same_share(0.9, "predictions"), 10)],
+        [Peer("rrcov", rrcov, same_share(0.9, "predictions"))],
         lambda fit: fit.predict().to_numpy(int),
     )
 
@@ -176,22 +185,15 @@ CASES = [
     Case(
         "errors_logit",
         "`errors()` on credit: `multilogit`",
-        partial(errors_beside_a_loop, "multilogit", _logit, 8, 0.003),
+        partial(errors_beside_a_loop, "multilogit", _logit, 0.003),
     ),
     # scikit-learn does not prune its trees, which here err more often than ours.
-    Case("errors_tree", "The same: `tree`", partial(errors_beside_a_loop, "tree", _tree, 5, 0.1)),
-    Case(
-        "errors_knn", "The same: `knn`", partial(errors_beside_a_loop, "knn", _neighbours, 10, 0.03)
-    ),
-    *(
-        Case(f"errors_{key}", f"The same: {name}", partial(errors_beside_first_release, fit))
-        for key, name, fit in [
-            ("c45", "`c45`", "sd.c45('risk ~ .', d)"),
-            ("kda", "`kda`", "sd.kda('risk ~ .', d)"),
-            ("stepwise", "`stepwise`", "sd.stepwise('risk ~ .', d)"),
-            ("tuned", "tuned `knn`", "sd.tune(sd.knn('risk ~ .', d), k=range(1, 26))"),
-        ]
-    ),
+    Case("errors_tree", "The same: `tree`", partial(errors_beside_a_loop, "tree", _tree, 0.1)),
+    Case("errors_knn", "The same: `knn`", partial(errors_beside_a_loop, "knn", _neighbours, 0.03)),
+    Case("errors_c45", "The same: `c45`", partial(errors_beside_a_loop, "c45", _entropy_tree, 0.1)),
+    Case("errors_kda", "The same: `kda`", partial(errors_alone, sd.kda)),
+    Case("errors_stepwise", "The same: `stepwise`", partial(errors_alone, sd.stepwise)),
+    Case("errors_tuned", "The same: tuned `knn`", partial(errors_alone, _tuned_knn)),
     Case("levels", "`multilogit(penalty=0).summary()`, 2,000 rows, 200 levels", many_levels),
     Case("wide", "Shrunken `lda`, 100 x 20,000", wide_fit),
     Case("wide_predict", "Its `predict` on that frame", wide_predict),

@@ -2,21 +2,13 @@
 
 import warnings
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 import statdisc as sd
-from benchmarks.harness import (
-    Case,
-    Peer,
-    Race,
-    Timed,
-    best_of,
-    normal_classes,
-    same_share,
-    time_in_first_release,
-    within,
-)
+from benchmarks.cases.prompt import credit_arrays, summary_beside_a_loop
+from benchmarks.harness import Case, Peer, Race, Timed, best_of, normal_classes, same_share
 
 
 def _liblinear(X: np.ndarray, y: np.ndarray) -> Timed:
@@ -31,33 +23,27 @@ def _liblinear(X: np.ndarray, y: np.ndarray) -> Timed:
 def many_rows() -> Race:
     frame, X, y = normal_classes(20_000)
     # LinearSVC sets each class against all others, and so solves another problem.
-    peer = Peer(
-        "`LinearSVC`, hinge", partial(_liblinear, X, y), same_share(0.9, "decisions"), 1 / 3
-    )
+    peer = Peer("`LinearSVC`, hinge", partial(_liblinear, X, y), same_share(0.9, "decisions"))
     return Race(lambda: sd.svm("y ~ .", frame), [peer], lambda fit: fit.predict())
+
+
+def _with_probabilities() -> Any:
+    from sklearn.calibration import CalibratedClassifierCV
+    from sklearn.svm import SVC
+
+    return CalibratedClassifierCV(SVC(kernel="linear"), ensemble=False)
 
 
 def credit_summary() -> Race:
     credit = sd.datasets.load("south_german")
-    call = "(fit := sd.svm('risk ~ .', d), repr(fit.summary()))[0]"
-    answer = "np.append(result.predict_proba(), result.error('cv').rate)"
-    before = partial(time_in_first_release, credit, call, answer)
-    return Race(
-        lambda: eval(call, {"sd": sd, "d": credit}),
-        [Peer("statdisc 0.1.0", before, within(1e-3, "posteriors and error rate"), 20)],
-        lambda result: eval(answer, {"np": np, "result": result}),
-    )
+    fitting, arrays = partial(sd.svm, "risk ~ .", credit), credit_arrays(credit, drop_first=False)
+    return summary_beside_a_loop(fitting, _with_probabilities, *arrays)
 
 
 def credit_unscaled() -> Race:
     credit = sd.datasets.load("south_german")
-    call, answer = "sd.svm('risk ~ .', d, scale=False)", "result.predict_proba().to_numpy()"
-    before = partial(time_in_first_release, credit, call, answer, limit=15)
-    return Race(
-        lambda: sd.svm("risk ~ .", credit, scale=False),
-        [Peer("statdisc 0.1.0", before, within(1e-3, "posteriors"), 20)],
-        lambda fit: fit.predict_proba(),
-    )
+    # No peer, since libsvm hardly converges in these units.
+    return Race(lambda: sd.svm("risk ~ .", credit, scale=False))
 
 
 CASES = [

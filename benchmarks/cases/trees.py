@@ -40,15 +40,11 @@ def whole_tree() -> Race:
     frame, X, y = normal_classes(ROWS)
     call = "rpart(y ~ ., d, cp = 0, maxsurrogate = 0, maxcompete = 0, xval = 0)"
     answer = 'as.integer(predict(result, type = "class")) - 1'
+    rpart = partial(time_in_r, frame, "rpart", call, answer)
     # Small nodes often have equally good splits, among which each program chooses in its way.
     peers = [
-        Peer("scikit-learn", partial(_scikit_learn, X, y), same_share(0.95, "predictions"), 10),
-        Peer(
-            "rpart",
-            partial(time_in_r, frame, "rpart", call, answer),
-            same_share(0.98, "predictions"),
-            9,
-        ),
+        Peer("scikit-learn", partial(_scikit_learn, X, y), same_share(0.95, "predictions")),
+        Peer("rpart", rpart, same_share(0.98, "predictions")),
     ]
     return Race(
         lambda: sd.tree("y ~ .", frame, cp=0, surrogates=0),
@@ -63,7 +59,7 @@ def cp_table() -> Race:
     rpart = partial(time_in_r, frame, "rpart", "rpart(y ~ ., d)", "t(result$cptable[, 1:3])")
     return Race(
         lambda: sd.tree("y ~ .", frame).cp_table,
-        [Peer("rpart", rpart, within(1e-10, "cp, nsplit and rel_error"), 8)],
+        [Peer("rpart", rpart, within(1e-10, "cp, nsplit and rel_error"))],
         lambda table: table[["cp", "nsplit", "rel_error"]].to_numpy(),
     )
 
