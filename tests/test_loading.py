@@ -51,7 +51,7 @@ def load(tmp_path):
         (LDA.read_bytes()[:-200], "damaged: it is not whole JSON"),
         (LDA.read_bytes().replace(b"0.3", b"0.2", 1), "damaged: it has changed"),
         (b'{"format": "statdisc-fit"}', "no format version"),
-        (b'{"format": "statdisc-fit", "version": 8}', "version 8, from a newer statdisc"),
+        (b'{"format": "statdisc-fit", "version": 99}', "version 99, from a newer statdisc"),
         (b'{"format": "statdisc-fit", "a": ' + b"[" * 10**6, "nest deeper than the limit"),
         (b'{"format": "statdisc-fit", "a": ' + b"9" * 10**6 + b"}", "not whole JSON"),
     ],

@@ -149,8 +149,8 @@ def test_tuned_neighbours_on_noise_err_half_the_time_under_the_bootstrap():
     # Copies of a row on both sides of an inner fold would make one neighbour win every time.
     origin = fits[0]._origin
     search, sample = origin.method, origin.sample
-    choices = [search.link(sample.split(s)[0]) for s in sd.Bootstrap(12)._plan(sample).splits]
-    assert np.mean([choice.record.table["error"][0] for choice in choices]) > 0.3
+    refits = [search.fit(sample.split(s)[0]) for s in sd.Bootstrap(12)._plan(sample).splits]
+    assert np.mean([refit.records[0].table["error"][0] for refit in refits]) > 0.3
 
 
 def test_updating_a_tuned_keyword_fixes_it_and_tuning_again_joins_the_grids():

@@ -224,7 +224,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         scores = origin_of(self.fit_).pipeline.score_prepared(encoded)
         proba = np.array(unsqueezed(scores.proba), order="C")
         # scikit-learn takes the first largest for the decision, so the winner of a tie gains a bit.
-        winner = Decision()(scores)
+        winner = Decision()(scores._replace(decided=None))
         rows = np.flatnonzero(proba.argmax(axis=1) != winner)
         proba[rows, winner[rows]] = np.nextafter(proba[rows].max(axis=1), 1)
         whole = np.zeros((len(proba), len(self.classes_)))
