@@ -29,7 +29,8 @@ def fitted(k=4, **given):
 
 
 def held_out_error(k):
-    peer = make_pipeline(PCA(k), LinearDiscriminantAnalysis())
+    """Under equal priors, the divisor of scikit-learn's covariance changes no decision."""
+    peer = make_pipeline(PCA(k), LinearDiscriminantAnalysis(priors=[1 / 3] * 3))
     return np.mean(cross_val_predict(peer, X, Y, cv=FOLDS) != Y)
 
 
@@ -53,8 +54,8 @@ def test_the_tables_are_those_of_lda_on_the_prepared_columns():
 
 def test_the_error_and_the_tuning_learn_the_step_in_every_split():
     expected = [held_out_error(k) for k in (2, 3, 6)]
-    assert fitted(3).error(FOLDS).rate == pytest.approx(expected[1])
-    tuned = sd.tune(fitted(), how=FOLDS, components__k=[2, 3, 6])
+    assert fitted(3, priors="equal").error(FOLDS).rate == pytest.approx(expected[1])
+    tuned = sd.tune(fitted(priors="equal"), FOLDS, "error", components__k=[2, 3, 6])
     assert_allclose(tuned.tuning["error"], expected)
     assert tuned.best == {"components__k": 6}
     assert tuned.means.shape == (3, 6)
