@@ -109,7 +109,7 @@ def _lifted(tally: Tally, priors: Floats | None, rounds: slice = slice(None)) ->
 def _rounds(
     part: Tally | Figures, tally: Tally, held: Predictions, priors: Floats | None
 ) -> list[Predictions]:
-    """A part of a blend. Where each round is a rule of its own, their figures are averaged."""
+    """The predictions of one part of a blend: by round if each round had a rule of its own."""
     if part is tally or not isinstance(part, Tally):
         return [held]
     if not part.every_round:
@@ -180,9 +180,8 @@ def _auc(estimate: Estimate, positive: int, priors: Floats | None) -> tuple[Floa
         return np.full(3, np.nan), [NO_AUC, _POOLED]
     if estimate.tally.truth.n_classes > 2:
         estimate = _against_the_rest(estimate, positive, priors)
-    notes = (
-        [estimate.effective_size("auc").note, _POOLED] if estimate.tally.pooling_misleads else []
-    )
+    misleads = estimate.tally.pooling_misleads
+    notes = [estimate.effective_size("auc").note, _POOLED] if misleads else []
     return np.array([estimate.figure("auc"), *estimate.interval(0.05, "auc")]), notes
 
 

@@ -98,14 +98,14 @@ def _instability(x: Floats, own: Floats, w: Floats, unseen: float) -> float:
 
 
 def finite_log_odds(proba: Floats, positive: int) -> Floats:
-    """Those of one class against the rest, kept finite."""
+    """The log odds of one class against the rest, kept finite."""
     return log_odds(proba, positive).clip(_LEAST_ODDS, -_LEAST_ODDS)
 
 
 def _last_coefficient(
     Z: Floats, offset: Floats, event: Bools, held: Predictions, truth: Truth, overlap: float
 ) -> Coefficient:
-    """Of a logit. Its variance is the model's or the sandwich, whichever is the greater."""
+    """The last coefficient of a logit, with the model's variance or the sandwich if greater."""
     w = held.w / held.w.sum()
     beta, p = _logit(Z, offset, event, w)
     curvature = w * p * (1 - p)

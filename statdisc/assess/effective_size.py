@@ -1,4 +1,4 @@
-"""How many independent cases an estimate is worth."""
+"""Effective sample sizes: how many independent cases an estimate is worth."""
 
 from typing import Annotated, NamedTuple
 
@@ -70,7 +70,7 @@ def case_losses(tally: Tally, priors_costs: PriorsCosts, of: str) -> Floats:
 
 
 def risk_size(tally: Tally, priors_costs: PriorsCosts, of: str, overlap: float) -> EffectiveSize:
-    """The spread of an error rate or an expected cost."""
+    """The effective size behind an error rate or an expected cost."""
     y, groups = tally.truth.y, tally.truth.groups
     sizes = class_sizes(tally) if priors_costs.by_class(of) else tally.sizes(np.zeros_like(y))
     if groups is None:
@@ -80,7 +80,7 @@ def risk_size(tally: Tally, priors_costs: PriorsCosts, of: str, overlap: float) 
 
 
 def auc_size(tally: Tally, overlap: float, *, resampled: bool) -> EffectiveSize:
-    """The spread of an AUC: at least that of a model, and more if the ranks show more."""
+    """The effective size behind an AUC, by Hanley and McNeil's variance or DeLong's if greater."""
     sizes, parts = class_sizes(tally), _auc_influence(tally)
     effect, freedom = group_effect(parts, tally.truth.groups)
     auc = one_vs_rest_auc(*tally.mean_predictions())

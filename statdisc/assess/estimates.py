@@ -1,4 +1,4 @@
-"""Error estimates, each a blend of tallies, and their intervals."""
+"""Error estimates and their intervals. An estimate such as .632 is a weighted sum of tallies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -48,10 +48,6 @@ _BELOW_CHANCE = (
     "An error worse than chance comes from resampling itself: holding cases out tilts a weak rule "
     "against their class. The interval therefore reaches down to that of chance."
 )
-_ONE_GROUP = (
-    "The test data is one group, so the figures and their intervals are for new rows of that "
-    "group. They say nothing of how other groups differ."
-)
 _FLATTERED = (
     "The apparent error is under half the held-out one, so an estimate that leans on it, as the "
     "bootstrap's do, may be too low. Its interval reaches up to that of the held-out error."
@@ -59,8 +55,11 @@ _FLATTERED = (
 
 
 class OwnRule(NamedTuple):
-    """Where a resampling's cases are bins: the full rule's mean probabilities in each, and the
-    variance there of the gap between its log odds and the held-out ones."""
+    """What the rule fitted to all rows says in each bin, where a source's cases are binned.
+
+    `proba` has its mean probabilities, and `strays` the variance of the gap between its log odds
+    and the held-out ones.
+    """
 
     proba: Floats
     strays: Floats
@@ -76,7 +75,7 @@ class Estimate:
     cases: float  # the number predicted
     priors_costs: PriorsCosts
     own: Ints | None = None  # under resampling, the full rule's decision for each case
-    least_overlap: float = 1.0  # what the scheme itself found for `overlap_effect`
+    least_overlap: float = 1.0  # a lower bound on `overlap_effect`, which nested CV estimates
     refits: int = 0
     failed: int = 0
     why: str = ""  # the commonest reason for which refits failed
@@ -90,7 +89,7 @@ class Estimate:
     split_rates: Floats = field(default_factory=lambda: np.empty(0))
     test_ratio: float = 0.0  # rows tested per row learned from, in an average split
     mixed: bool = True  # whether cases of different classes were held out together
-    flattered: bool = False  # whether the blend may fall short of the true error
+    flattered: bool = False  # whether its share of the apparent error may make it too low
     saved_sizes: dict[str, EffectiveSize] | None = None
     saved_findings: Findings | None = None
     own_rule: OwnRule | None = None
@@ -131,10 +130,8 @@ class Estimate:
 
     def judged_under(self, priors_costs: PriorsCosts) -> "Estimate":
         """The same decisions under other priors and costs."""
-        return replace(
-            self,
-            priors_costs=priors_costs._replace(on_test_data=not (self.refits or self.apparent)),
-        )
+        tested = not (self.refits or self.apparent)
+        return replace(self, priors_costs=priors_costs._replace(on_test_data=tested))
 
     @property
     def apparent(self) -> bool:
@@ -166,10 +163,7 @@ class Estimate:
         if np.isnan(figure := self.figure(of)) or self.apparent:
             return np.nan, np.nan
         worth = self.effective_size(of)
-        z, centres = (
-            critical_value(alpha, worth.freedom),
-            (figure, figure + worth.bias),
-        )
+        z, centres = critical_value(alpha, worth.freedom), (figure, figure + worth.bias)
         if of == "rate":
             lower, upper = zip(*(wilson(c, self.size, z) for c in centres), strict=True)
             return min(lower), max(upper)
@@ -183,7 +177,7 @@ class Estimate:
         return min(lower), max(upper)
 
     def bias(self, of: str) -> float:
-        """How far resampling itself may have moved a figure from the truth, with its sign turned.
+        """The shift that would undo a bias which resampling itself may have given a figure.
 
         Holding cases out tilts a weak rule against their class, and can make it look worse than
         chance. A blend with the apparent error can make a rule look too good.
@@ -202,7 +196,7 @@ class Estimate:
 
     @cached_property
     def findings(self) -> Findings:
-        """What has been found from the cases so far, for making decisions."""
+        """The diagnostics, undecided shares and prediction sets that were computed so far."""
         return self.saved_findings or Findings()
 
     @cached_property
@@ -221,7 +215,10 @@ class Estimate:
         return worth._replace(bias=self.bias(of))
 
     def overlap(self, of: str) -> float:
-        """The greater effect of shared learning rows: that on the rate, or on this mean loss."""
+        """The factor by which shared learning rows inflate the variance of a mean loss.
+
+        It is at least the factor for the error rate.
+        """
         if self.own is None:
             return self.least_overlap
         effects = (
@@ -272,11 +269,6 @@ def truth_of(sample: Sample) -> Truth:
     return Truth(sample.y, sample.w, len(sample.classes), sample.decision, sample.groups)
 
 
-def priors_costs_of(sample: Sample) -> PriorsCosts:
-    """The sample's own priors and costs."""
-    return PriorsCosts(sample.priors, sample.given_priors is not None, sample.costs)
-
-
 def direct_estimate(
     truth: Truth, scores: Scores, priors_costs: PriorsCosts, *, apparent: bool
 ) -> Estimate:
@@ -285,12 +277,6 @@ def direct_estimate(
     name, target = ("Apparent", APPARENT) if apparent else ("Test data", TRUE_ERROR)
     rows, cases = np.arange(len(truth.y)), float(truth.w.sum())
     return Estimate(name, target, [(1, tally)], cases, priors_costs, predictions=tally, rows=rows)
-
-
-def in_one_group(estimate: Estimate) -> Estimate:
-    """Test data from a single group, whose rows were taken as independent, labelled so."""
-    target = "the true error of this fitted rule in this one group"
-    return replace(estimate, target=target, notes=[*estimate.notes, _ONE_GROUP])
 
 
 def no_information(apparent: Estimate) -> Estimate:

@@ -1,4 +1,4 @@
-"""What is found from an estimate's cases for making decisions. None of it holds a case."""
+"""The figures behind diagnostics and prediction sets, which hold no case and so can be saved."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, NamedTuple

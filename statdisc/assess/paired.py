@@ -78,10 +78,7 @@ def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float
     tally, priors_costs, groups = first.tally, first.priors_costs, first.tally.truth.groups
     sizes, test = class_sizes(tally), "Paired test on the cases"
     if of == "auc":
-        parts, other = (
-            influence(tally, priors_costs, of),
-            influence(second.tally, second.priors_costs, of),
-        )
+        parts, other = (influence(each.tally, each.priors_costs, of) for each in (first, second))
         gaps = parts.deviations - other.deviations
         parts = parts._replace(deviations=gaps, events=other.events | parts.events)
         unseen = 0.5 / sizes[sizes > 0].min()

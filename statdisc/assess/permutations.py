@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from statdisc.assess.auc import tied_levels
-from statdisc.assess.estimates import APPARENT, Estimate, priors_costs_of
+from statdisc.assess.estimates import APPARENT, Estimate
 from statdisc.assess.plan import Scheme
-from statdisc.assess.priors_costs import SCORES
+from statdisc.assess.priors_costs import SCORES, PriorsCosts
 from statdisc.assess.runs import Resampler
 from statdisc.assess.tally import score_cases
 from statdisc.base.errors import StatdiscError
@@ -52,8 +52,8 @@ def pure_groups(y: Ints, groups: Ints) -> Bools:
 
 
 @dataclass(frozen=True, eq=False)
-class Relearning:
-    """Called with a permutation's number, it learns all anew and gives `rate_and` a figure.
+class PermutedRefits:
+    """Given a permutation's number, it fits the method to those classes and gives its figures.
 
     Without a `scheme` the figures are apparent. They are NaN if there is no estimate.
     """
@@ -75,14 +75,14 @@ class Relearning:
         try:
             resampler = Resampler.after_fitting(self.method, sample)
             if self.scheme is not None:
-                return rate_and(self.of, resampler.estimate(self.scheme, Workers()))
-            own = Estimate("", APPARENT, [(1, resampler.apparent)], 0, priors_costs_of(sample))
-            return rate_and(self.of, own)
+                return rate_and_figure(self.of, resampler.estimate(self.scheme, Workers()))
+            own = Estimate("", APPARENT, [(1, resampler.apparent)], 0, PriorsCosts.of(sample))
+            return rate_and_figure(self.of, own)
         except StatdiscError:
             return math.nan, math.nan
 
 
-def rate_and(of: str, estimate: Estimate) -> tuple[float, float]:
+def rate_and_figure(of: str, estimate: Estimate) -> tuple[float, float]:
     """The error rate and another figure.
 
     Where an AUC is withheld for its bias it still makes a test, as the permuted ones share that.
@@ -90,7 +90,7 @@ def rate_and(of: str, estimate: Estimate) -> tuple[float, float]:
     return estimate.figure("rate"), replace(estimate, mixed=True).figure(of)
 
 
-class Rescoring:
+class PermutedTestData:
     """The same for test data, where the rule and its predictions stay as they are."""
 
     def __init__(self, estimate: Estimate, of: str, seed: int) -> None:
@@ -101,7 +101,7 @@ class Rescoring:
         self.y, self._decision, proba = truth.y[rows], held.decision[rows], held.proba[rows]
         self.groups = None if truth.groups is None else truth.groups[rows]
         self._w = truth.w if cases is None else np.ones(len(rows))
-        self._scale, self._of, self._seed = estimate.priors_costs, of, seed
+        self._priors_costs, self._of, self._seed = estimate.priors_costs, of, seed
         #: What each case adds to the figure if it is of each class.
         self._parts: Floats
         if of == "auc":
@@ -110,7 +110,7 @@ class Rescoring:
             classes = range(truth.n_classes)
             self._parts = np.column_stack([score_cases(of, 0 * self.y + r, proba) for r in classes])
         else:
-            self._parts = self._scale.losses(of).T[self._decision]
+            self._parts = self._priors_costs.losses(of).T[self._decision]
 
     def __call__(self, number: int) -> tuple[float, float]:
         rng = np.random.default_rng([self._seed, number])
@@ -129,7 +129,7 @@ class Rescoring:
         if self._of == "auc":  # by Mann and Whitney's sums of ranks
             figure = ((sums - shares**2 / 2) / np.maximum(1 - shares, 1e-300)).sum()
         else:
-            figure = sums @ self._scale.lifts(self._of, shares)
+            figure = sums @ self._priors_costs.lifts(self._of, shares)
         return float(w @ (y != self._decision[rows])), float(figure)
 
 

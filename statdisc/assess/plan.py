@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,10 +43,10 @@ class Scheme(ABC):
 
     @abstractmethod
     def _plan(self, sample: Sample) -> Plan:
-        """The splits, made as they are needed. None parts one of the sample's groups."""
+        """The splits, made as they are needed. No split divides one of the sample's groups."""
 
     def _for_rows(self, rows: UserRows) -> "Scheme":
-        """The scheme with whatever it says about the user's rows as arrays for the sample."""
+        """The scheme with any groups or folds read from the user's data, as codes."""
         return self
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
@@ -108,20 +108,6 @@ class _Arrays:
         return pd.factorize(np.asarray(value), use_na_sentinel=False)[0]
 
 
-@dataclass(frozen=True, eq=False)
-class Dealt(Scheme):
-    """The plan of one sample, kept so that several methods get the same splits."""
-
-    plan: Plan
-
-    @classmethod
-    def of(cls, plan: Plan) -> "Dealt":
-        return cls(plan._replace(splits=list(plan.splits)))  # type: ignore[arg-type]
-
-    def _plan(self, sample: Sample) -> Plan:
-        return self.plan._replace(splits=iter(self.plan.splits))
-
-
 def plan_of(scheme: Scheme, sample: Sample) -> Plan:
     """The scheme's splits of a sample. A scheme from the user needs `for_rows` first."""
     plan = scheme._plan(sample)  # noqa: SLF001 (users of a scheme are not to see it)
@@ -130,7 +116,7 @@ def plan_of(scheme: Scheme, sample: Sample) -> Plan:
 
 
 def declared(sample: Sample) -> Ints | None:
-    """The user's own groups. Splits that the user gives must keep those whole, but not copies."""
+    """The groups that the user named, as opposed to sets of copies that were found."""
     return None if sample.copied else sample.groups
 
 

@@ -1,11 +1,13 @@
 """The priors and costs under which a confusion table becomes one figure."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from statdisc.base.types import Floats
 from statdisc.learn.decision import Decision
+from statdisc.learn.sample import Sample
+from statdisc.pipeline.pipeline import Pipeline
 
 #: The figures that are a mean loss, by their names in the tables.
 RISKS = ("rate", "weighted_rate", "cost")
@@ -22,6 +24,11 @@ class PriorsCosts(NamedTuple):
     given: bool
     costs: Floats | None
     on_test_data: bool = False
+
+    @classmethod
+    def of(cls, owner: Sample | Pipeline[Any], on_test_data: bool = False) -> "PriorsCosts":
+        """Those of a sample, or of the pipeline that was learned from it."""
+        return cls(owner.priors, owner.given_priors is not None, owner.costs, on_test_data)
 
     @property
     def fixed(self) -> bool:
@@ -58,7 +65,7 @@ class PriorsCosts(NamedTuple):
         return self.priors / self.priors[shares > 0].sum() / np.where(shares > 0, shares, 1)
 
     def given_lifts(self, shares: Floats) -> Floats:
-        """The `lifts` to the priors if they were given, and else 1."""
+        """Each class's prior over its share if the priors were given, and otherwise 1."""
         return self.lifts("weighted_rate" if self.given else "rate", shares)
 
     def risk(self, of: str, confusion: Floats) -> tuple[float, float]:

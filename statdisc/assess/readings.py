@@ -1,4 +1,4 @@
-"""Reading something other than predictions off the rule of each split."""
+"""Refitting on each split for something other than predictions, such as the selected terms."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -32,7 +32,7 @@ class Refit(NamedTuple):
 def readings(
     read: Callable[[Refit], T], method: Method, cases: Sample, plan: Plan, workers: Workers
 ) -> Iterator[tuple[Split, T]]:
-    """Each split with what was `read` there. Failures are left out, and owned up to at the end."""
+    """Each split with what was `read` there. Failures are left out, with a warning at the end."""
     results = map_jobs(partial(_read, read, quiet(method), cases), plan.splits, workers.n_jobs)
     failures: Counter[str] = Counter()
     for result in with_progress(results, plan.total, plan.name, workers.progress):

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any, Literal, Protocol, TypeAlias, TypeGuard
 
-from statdisc.assess.plan import Dealt, Scheme, plan_of
+from statdisc.assess.plan import Scheme
 from statdisc.assess.schemes import CV, ESTIMATORS, LOO, Bootstrap, NestedCV, Subsample
 from statdisc.assess.splitters import Splitter
 from statdisc.base.checks import check_choice
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import Data
 from statdisc.frames.reading import lazy_engine
-from statdisc.learn.sample import Sample
 
 
 class ForeignSplitter(Protocol):
@@ -27,8 +26,6 @@ _Bootstraps: TypeAlias = Literal["bootstrap", ".632+", ".632", "oob", "optimism"
 Resampling: TypeAlias = Literal["cv", "loo", "subsample", "nested"] | _Bootstraps | ForeignSplitter
 How: TypeAlias = Literal["apparent"] | Resampling | Data
 
-#: Row numbers, over all splits, that a search may keep.
-_KEPT_ROWS = 5_000_000
 _NAMED: dict[str, Scheme] = {
     "cv": CV(),
     "loo": LOO(),
@@ -72,16 +69,3 @@ def own_copy(how: Any) -> Any:
     """A search's `how`, checked, and safe from later edits."""
     as_scheme(how)
     return deepcopy(how)
-
-
-def repeatable(scheme: Scheme, sample: Sample) -> Scheme:
-    """The scheme with its splits of this sample made once, where that is needed or saves time.
-
-    A foreign splitter may shuffle anew at each call. Ours are seeded.
-    """
-    if not isinstance(scheme, Splitter | CV):
-        return scheme
-    cases, _ = sample.as_cases()
-    plan = plan_of(scheme, cases)
-    few = sample.weights is None and plan.total * len(cases.y) <= _KEPT_ROWS
-    return Dealt.of(plan) if few or isinstance(scheme, Splitter) else scheme

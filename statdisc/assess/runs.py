@@ -12,12 +12,12 @@ from statdisc.assess.estimates import (
     Blend,
     Estimate,
     point_632,
-    priors_costs_of,
     truth_of,
     with_doubts,
 )
 from statdisc.assess.nested import NestedErrors
 from statdisc.assess.plan import Plan, Scheme, declared, plan_of
+from statdisc.assess.priors_costs import PriorsCosts
 from statdisc.assess.refits import Outcome, closed_form, run_plan
 from statdisc.assess.schemes import LOO, Bootstrap, NestedCV
 from statdisc.assess.tally import Tally, check_size
@@ -76,7 +76,7 @@ class Run:
     """One method's held-out predictions over the splits of a plan, pooled."""
 
     def __init__(self, cases: Sample, rows: Ints, plan: Plan, *, per_case: bool = False) -> None:
-        self.rows, self.plan, self.priors_costs = rows, plan, priors_costs_of(cases)
+        self.rows, self.plan, self.priors_costs = rows, plan, PriorsCosts.of(cases)
         self.truth = truth_of(cases)._replace(groups=plan.groups, counted=cases.counted)
         self.held, self.cases = Tally(self.truth, per_case=per_case), self.truth.cases
         self.blend: Blend = [(1, self.held)]
@@ -303,7 +303,7 @@ class Resampler:
 
 
 def _singled_out(sample: Sample) -> tuple[Sample, Ints]:
-    """The same cases in other rows, and for each row the one that leave-one-out holds out.
+    """The sample rearranged for leave-one-out, and for each old row the new one to hold out.
 
     Copies are merged. A row of a table is parted into one of its cases and the rest.
     """

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.assess.plan import GIVEN_FOLDS, Plan, Scheme, check_whole, declared
+from statdisc.assess.plan import GIVEN_FOLDS, Plan, Scheme, check_whole, declared, plan_of
 from statdisc.base.errors import StatdiscError, count
 from statdisc.base.types import Ints
 from statdisc.learn.sample import Sample, Split, UserRows, renumbered
@@ -100,6 +100,25 @@ class FixedSplits(Scheme):
         for number, split in enumerate(splits):
             fold[split.test] = number
         return plan._replace(splits=iter(splits), groups=renumbered(fold), note=GIVEN_FOLDS)
+
+
+@dataclass(frozen=True, eq=False)
+class _Recorded(Scheme):
+    """The splits that a splitter gave for one sample."""
+
+    plan: Plan
+    splits: list[Split]
+
+    def _plan(self, sample: Sample) -> Plan:
+        return self.plan._replace(splits=iter(self.splits))
+
+
+def repeatable(scheme: Scheme, sample: Sample) -> Scheme:
+    """A scheme that splits this sample alike each time. A foreign splitter may shuffle anew."""
+    if not isinstance(scheme, Splitter):
+        return scheme
+    plan = plan_of(scheme, sample.as_cases()[0])
+    return _Recorded(plan, list(plan.splits))
 
 
 def _plan_of_pairs(name: str, pairs: Sequence[Sequence[Ints]], sample: Sample) -> Plan:

@@ -55,7 +55,7 @@ class Truth(NamedTuple):
 
 
 class Figures(NamedTuple):
-    """What a tally comes to, without its cases. `confusion` has shares, with truth in rows."""
+    """The figures of a tally, without its cases. `confusion` has shares, with truth in rows."""
 
     confusion: Annotated[Floats, "classes classes"]
     rate: float
@@ -202,10 +202,8 @@ class Tally:
         """The variance of one prediction's score, or of one case's mean score."""
         sums, squares = self._summed(of)
         squares = sums**2 / np.maximum(self.times, 1) if of_means else squares
-        return (
-            float(squares @ (self.shares * self.lifts(of, priors_costs) ** 2))
-            - self.score(of, priors_costs) ** 2
-        )
+        weights = self.shares * self.lifts(of, priors_costs) ** 2
+        return float(squares @ weights) - self.score(of, priors_costs) ** 2
 
     @property
     def auc(self) -> float:
@@ -265,10 +263,8 @@ class Tally:
             return 0.0, 0.0
         y, mixed, pairs = self.truth.y, [], []
         for batch in (batch for batch in batches if len(batch[0]) > 1):
-            sizes = (
-                np.bincount(y[batch[0]], self.truth.cases[batch[0]] if self.truth.counted else None)
-                * 1.0
-            )
+            cases = self.truth.cases[batch[0]] if self.truth.counted else None
+            sizes = np.bincount(y[batch[0]], cases) * 1.0
             if more := (sizes.sum() ** 2 - sizes @ sizes) / 2:
                 mixed.append(batch)
                 pairs.append(more)

@@ -112,11 +112,9 @@ def _about(sheet: Any, origin: Origin[Any]) -> None:
     if pipeline.costs is not None and pipeline.decision.cut is None:
         facts.append(("Decision", "the least expected cost, which need not be the likeliest class"))
     if estimates := list(origin.estimates.values()):
-        facts += error_tables.headline(estimates, origin.priors_costs, pipeline.labels)
+        facts += error_tables.headline(estimates, pipeline.labels)
     if estimates and (cut := pipeline.decision.cut):
-        rates = Confusion(
-            estimates[0], pipeline.labels, origin.priors_costs, False, about(origin)
-        ).by_class
+        rates = Confusion(origin, estimates[0]).by_class
         for name in ("sensitivity", "specificity"):
             rate = rates[name].iloc[cut.positive]
             facts.append((name.capitalize(), f"{rate:.4f}, by {estimates[0].name}"))

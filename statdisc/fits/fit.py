@@ -291,8 +291,7 @@ class Fit(Generic[R]):
     def equations(self, digits: int = 15) -> "Equations":
         """The whole rule as equations, from the data's columns to the decision.
 
-        Equations exist for `lda`, `qda`, `rda`, `fisher`, `plsda`, `multilogit`, `lasso`,
-        `ordinal`, `tree`, `c45`, and `naive_bayes` with normal densities.
+        Equations exist for every built-in rule that does not consist of learning rows.
 
         Parameters
         ----------

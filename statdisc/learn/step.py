@@ -191,5 +191,4 @@ def transformed(sample: Sample, transform: Transform) -> Sample:
         return sample.keep_columns(transform.places)
     columns = columns_after(transform, sample.columns)
     X = applied(transform, sample.X, sample.columns, columns)
-    # Copies are sought before the step, which may make distinct rows equal.
-    return replace(sample.settled(), X=X, columns=columns, relearn=None)
+    return replace(sample, X=X, columns=columns, relearn=None)

@@ -16,16 +16,16 @@ from statdisc.assess import plan
 from statdisc.assess.estimates import (
     Estimate,
     direct_estimate,
-    in_one_group,
     no_information,
     truth_of,
 )
+from statdisc.assess.new_rows import Labelled, check_usable
 from statdisc.assess.plan import Scheme, scheme_key
 from statdisc.assess.priors_costs import PriorsCosts
 from statdisc.assess.resolve import as_scheme, is_apparent, is_test_data
 from statdisc.assess.runs import RefitsFailed, Resampler, TooManyRefits
 from statdisc.assess.schemes import CV
-from statdisc.assess.tally import Truth, check_size
+from statdisc.assess.tally import check_size
 from statdisc.base.errors import StatdiscError, count, warn
 from statdisc.base.jobs import Workers
 from statdisc.base.types import Bools, Data, Floats, Ints
@@ -35,7 +35,7 @@ from statdisc.formula.design import Design
 from statdisc.formula.encoder import Encoded
 from statdisc.frames.frame import Frame
 from statdisc.frames.reading import lazy_engine, read_frame
-from statdisc.frames.rows import read_labels, read_weights
+from statdisc.frames.rows import read_labels
 from statdisc.learn.method import Method, PriorRule
 from statdisc.learn.sample import Sample
 from statdisc.learn.step import transformed
@@ -155,7 +155,7 @@ class Origin(ABC, Generic[R]):
     @property
     def priors_costs(self) -> PriorsCosts:
         """The fit's own priors and costs."""
-        return PriorsCosts(self.pipeline.priors, self.pipeline.priors_given, self.pipeline.costs)
+        return PriorsCosts.of(self.pipeline)
 
     def frame(self, new: Data | Frame | None) -> Frame:
         """New rows. None stands for those that were given to learn from, the dropped ones too."""
@@ -196,31 +196,19 @@ class Origin(ABC, Generic[R]):
 
     def usable(self, frame: Frame) -> Bools:
         """The rows of test data that have a class and a weight, and can be scored."""
-        return self._read(frame)[-1]
+        return np.isin(np.arange(len(frame)), Labelled.of(self.pipeline, frame, self.weights).rows)
 
-    def on_test_data(self, frame: Frame, among: Bools | None = None) -> Estimate:
+    def on_test_data(self, frame: Frame, among: Bools | bool = True) -> Estimate:
         """The error on test data, or on those of its rows that are `among`."""
-        pipeline, ((X, index, scorable), y, w, usable) = self.pipeline, self._read(frame)
-        rows = np.flatnonzero(usable if among is None else usable & among)
-        if not len(rows):
-            raise StatdiscError("The test data has no complete row.")
-        check_size(len(rows), len(pipeline.labels))
-        scores = pipeline.score_prepared(X := X[np.searchsorted(np.flatnonzero(scorable), rows)])
+        test = Labelled.of(self.pipeline, frame, self.weights, among)
+        check_usable(len(test.rows))
         grouped = self.groups and self.groups in frame
-        groups = read_labels("groups", self.groups, frame, rows) if grouped else None
-        notes = [] if grouped else self._ungrouped
-        notes += self.seen_before(frame, rows, X, groups)
-        if alone := groups is not None and not np.ptp(groups):
-            groups = None
-        truth = Truth(y[rows], w[rows], len(pipeline.labels), pipeline.decision, groups)
-        lost = len(frame) - len(rows) - int((w == 0).sum())
-        notes += [f"Left out as incomplete: {count(lost, 'test row')}."] if lost > 0 else []
-        priors_costs = self.priors_costs._replace(on_test_data=True)
-        estimate = direct_estimate(truth, scores, priors_costs, apparent=False)
-        estimate = replace(estimate, rows=rows, index=index, notes=notes)
-        return in_one_group(estimate) if alone else estimate
+        groups = read_labels("groups", self.groups, frame, test.rows) if grouped else None
+        notes = ([] if grouped else self._ungrouped) + self.seen_before(frame, test, groups)
+        estimate = test.estimate(self.pipeline, groups)
+        return replace(estimate, index=frame.index, notes=[*notes, *estimate.notes])
 
-    def seen_before(self, frame: Frame, rows: Ints, X: Floats, groups: Ints | None) -> list[str]:
+    def seen_before(self, frame: Frame, test: Labelled, groups: Ints | None) -> list[str]:
         """What is to be said if the rule learned from some of these test rows, or their groups."""
         return []
 
@@ -228,12 +216,9 @@ class Origin(ABC, Generic[R]):
         from statdisc.assess.summed.new_rows import on_test_stream
         from statdisc.streams.stream import Stream
 
-        stream, priors_costs = Stream(data), self.priors_costs._replace(on_test_data=True)
-        weights, groups = (
-            c if c and c in stream.header else None for c in (self.weights, self.groups)
-        )
-        given = priors_costs, weights, groups, workers.progress
-        estimate = on_test_stream(self.pipeline, stream, *given)
+        stream, names = Stream(data), (self.weights, self.groups)
+        weights, groups = (name if name and name in stream.header else None for name in names)
+        estimate = on_test_stream(self.pipeline, stream, weights, groups, workers.progress)
         return replace(estimate, notes=[*([] if groups else self._ungrouped), *estimate.notes])
 
     @property
@@ -241,13 +226,6 @@ class Origin(ABC, Generic[R]):
         """What is to be said of test data that has no groups."""
         cure = "Give it that column" if self.groups else "Give groups= as a column's name"
         return [] if self.groups is None else [_UNGROUPED.format(cure)]
-
-    def _read(self, frame: Frame) -> tuple[Encoded, Ints, Floats, Bools]:
-        encoded, y = self.pipeline.encode(frame), self.pipeline.encoder.truth(frame)
-        weighted = self.weights is not None and self.weights in frame
-        given = read_weights(self.weights if weighted else None, frame)
-        w = np.ones(len(frame)) if given is None else given
-        return encoded, y, w, encoded.scorable & (y >= 0) & (w > 0)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -371,14 +349,14 @@ class Rows(Learned[R]):
         except StatdiscError:
             return None
 
-    def seen_before(self, frame: Frame, rows: Ints, X: Floats, groups: Ints | None) -> list[str]:
+    def seen_before(self, frame: Frame, test: Labelled, groups: Ints | None) -> list[str]:
         notes, design = [], self.design
         if groups is not None and self.groups:
-            seen = frame[self.groups].iloc[rows].isin(design.frame[self.groups][design.used])
+            seen = frame[self.groups].iloc[test.rows].isin(design.frame[self.groups][design.used])
             if seen.any():
                 number = count(len(np.unique(groups[seen.to_numpy()])), "test group")
                 notes.append(f"The rule learned from {number} too, so new groups may fare worse.")
-        if shared := self._shared_rows(frame.index[rows], X):
+        if shared := self._shared_rows(frame.index[test.rows], test.X):
             notes.append(f"The rule learned from {count(shared, 'test row')}, which flatters it.")
         return notes
 

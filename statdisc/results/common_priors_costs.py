@@ -16,40 +16,34 @@ from statdisc.origin.origin import Origin
 def common_priors_costs(
     models: Mapping[Hashable, Origin[Any]], priors: Priors, costs: Costs
 ) -> tuple[dict[Hashable, PriorsCosts], list[str]]:
-    """The scale in each model's order of classes, and warnings of where the models differ.
+    """The priors and costs in each model's order of classes, and warnings where the models differ.
 
     What the user leaves out is taken from the first model that states it.
     """
-    first = next(iter(models.values()))
+    first, pipelines = next(iter(models.values())), {n: m.pipeline for n, m in models.items()}
     labels, cautions = first.pipeline.labels, []
-    own = {name: reordered(m.priors_costs, m.pipeline.labels, labels) for name, m in models.items()}
+    own = {name: reordered(PriorsCosts.of(p), p.labels, labels) for name, p in pipelines.items()}
     if priors is None:
-        source = max(
-            own, key=lambda name: (models[name].pipeline.states_priors, not own[name].given)
-        )
-        priors_costs = own[source]
+        source = max(own, key=lambda name: (pipelines[name].states_priors, not own[name].given))
+        common = own[source]
         if any(each.given for each in own.values()) and _differ([s.priors for s in own.values()]):
             cautions.append(_differing("priors", source))
     else:
         given, counts = read_priors(priors, tuple(labels)), first.overview.counts
-        priors_costs = PriorsCosts(
-            counts / counts.sum() if given is None else given, given is not None, None
-        )
+        shares = counts / counts.sum()
+        common = PriorsCosts(shares if given is None else given, given is not None, None)
     if costs is None:
         source = max(own, key=lambda name: own[name].costs is not None)
-        priors_costs = priors_costs._replace(costs=own[source].costs)
+        common = common._replace(costs=own[source].costs)
         if _differ([each.losses("cost") for each in own.values()]):
             cautions.append(_differing("costs", source))
     else:
-        priors_costs = priors_costs._replace(costs=read_costs(costs, tuple(labels)))
-    by_model = {
-        name: reordered(priors_costs, labels, m.pipeline.labels) for name, m in models.items()
-    }
-    return by_model, cautions
+        common = common._replace(costs=read_costs(costs, tuple(labels)))
+    return {name: reordered(common, labels, p.labels) for name, p in pipelines.items()}, cautions
 
 
 def reordered(priors_costs: PriorsCosts, labels: pd.Index, wanted: pd.Index) -> PriorsCosts:
-    """A scale for classes of these `labels`, as one for the classes `wanted`."""
+    """Priors and costs in the order of the `labels`, put into the order that is `wanted`."""
     order = labels.get_indexer(wanted)
     costs = None if priors_costs.costs is None else priors_costs.costs[np.ix_(order, order)]
     return PriorsCosts(priors_costs.priors[order], priors_costs.given, costs)

@@ -1,12 +1,15 @@
 """The confusion matrix and the rates that follow from it."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from statdisc.assess.estimates import Estimate
-from statdisc.assess.priors_costs import PriorsCosts
-from statdisc.report.content import PERCENT, RIGHT, TOTAL, About, Content, Table
+from statdisc.origin.origin import Origin
+from statdisc.report.content import PERCENT, RIGHT, TOTAL, Content, Table
 from statdisc.report.report import Reportable
+from statdisc.results.about import about
 
 _MOST_WITH_PERCENTAGES = 12
 
@@ -33,15 +36,10 @@ class Confusion(Reportable):
         The same as ``weighted_kappa``, with the squared number of steps as the weight.
     """
 
-    def __init__(
-        self,
-        estimate: Estimate,
-        labels: pd.Index,
-        priors_costs: PriorsCosts,
-        ordered: bool,
-        about: About,
-    ) -> None:
-        cases, self._name, self._about = estimate.confusion, estimate.name, about
+    def __init__(self, origin: Origin[Any], estimate: Estimate) -> None:
+        cases, self._name, self._about = estimate.confusion, estimate.name, about(origin)
+        labels, ordered = origin.pipeline.labels, origin.pipeline.ordered
+        priors_costs = estimate.priors_costs
         whole = np.round(cases)
         integers = whole.sum() < 2**63 and np.allclose(cases, whole, rtol=1e-12, atol=1e-9)
         counts = whole.astype(int) if integers else cases
@@ -84,10 +82,7 @@ def confusion_tables(
     confusion: Confusion, name: str, title: str = "Confusion matrix"
 ) -> list[Table]:
     """The matrix and the rates by class, ready to print. `name` is that of their estimate."""
-    table, rates = (
-        confusion.table,
-        confusion.by_class.drop(columns="sample_precision", errors="ignore"),
-    )
+    rates = confusion.by_class.drop(columns="sample_precision", errors="ignore")
     note = f"{name}; truth in rows, decision in columns. Kappa {confusion.kappa:.4f}."
     if not np.isnan(linear := confusion.weighted_kappa):
         note += (
@@ -95,7 +90,7 @@ def confusion_tables(
         )
     under = "Specificity, precision and npv are under the priors." if "npv" in rates else ""
     by_class = Table("Rates by class", rates, dict.fromkeys(rates, ".4f") | {"n": ".6g"}, under)
-    return [counts_table(title, table, note), by_class]
+    return [counts_table(title, confusion.table, note), by_class]
 
 
 def counts_table(title: str, table: pd.DataFrame, note: str) -> Table:

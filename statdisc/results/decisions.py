@@ -1,4 +1,4 @@
-"""What a fit's estimates say about deciding. A loaded fit has what was found before saving."""
+"""Diagnostics, undecided cases and prediction sets. A loaded fit has those found before saving."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -39,10 +39,9 @@ def accuracy(origin: Origin[Any], estimate: Estimate, positive: int) -> Accuracy
     return _cached(estimate, estimate.findings.accuracy, positive, "A diagnostic table", find)
 
 
-def undecided(
-    estimate: Estimate, thresholds: Sequence[float] | float, priors: Floats | None
-) -> pd.DataFrame:
+def undecided(estimate: Estimate, thresholds: Sequence[float] | float) -> pd.DataFrame:
     """The table of `ErrorEstimate.undecided`."""
+    priors = estimate.priors_costs.priors if estimate.priors_costs.given else None
 
     def row(least: float) -> Floats:
         found, key = estimate.findings.undecided, float(least)
@@ -103,7 +102,7 @@ def findings_to_save(origin: Origin[Any], estimate: Estimate, *, usual: bool) ->
     pipeline = origin.pipeline
     if estimate.predictions is not None:
         if estimate.refits:
-            undecided(estimate, THRESHOLDS, pipeline.given_priors)
+            undecided(estimate, THRESHOLDS)
         if usual:
             for level in _LEVELS:
                 _set_bounds(origin, estimate, level, by_class=False)

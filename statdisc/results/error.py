@@ -44,6 +44,8 @@ class ErrorEstimate(Reportable):
         The standard error of the rate. Repeating the resampling does not shrink it.
     interval_for : str
         In words, the quantity that the rate's confidence interval is meant to cover.
+    confusion : Confusion
+        The confusion matrix of this estimate, with the rates by class.
     failed : int
         The number of refits that failed. In cross-validation and leave-one-out the priors decide
         their test rows, and other schemes leave those refits out.
@@ -51,10 +53,9 @@ class ErrorEstimate(Reportable):
 
     def __init__(self, origin: Origin[Any], estimate: Estimate) -> None:
         self._estimate, self._labels = estimate, origin.pipeline.labels
-        self._priors_costs, self._ordered = origin.priors_costs, origin.pipeline.ordered
-        self._about = about(origin)
+        self._about, self.confusion = about(origin), Confusion(origin, estimate)
         self.rate, self.se, self.failed = estimate.figure("rate"), estimate.se, estimate.failed
-        self.interval_for = error_tables.rate_target(estimate, self._priors_costs)
+        self.interval_for = error_tables.rate_target(estimate)
 
     def conf_int(self, alpha: float = 0.05, of: str = "rate") -> Interval:
         """A confidence interval that allows for groups and for the overlap between refits.
@@ -88,13 +89,6 @@ class ErrorEstimate(Reportable):
         if of == "auc" and not self._estimate.mixed:
             warn(NO_AUC)
         return Interval(*self._estimate.interval(alpha, of))
-
-    @cached_property
-    def confusion(self) -> Confusion:
-        """The `Confusion` matrix of this estimate, with the rates by class."""
-        return Confusion(
-            self._estimate, self._labels, self._priors_costs, self._ordered, self._about
-        )
 
     @property
     def constant(self) -> pd.DataFrame:
@@ -169,16 +163,13 @@ class ErrorEstimate(Reportable):
         >>> (table.loc[0.8] < table.loc[0])[["decided", "error"]].tolist()
         [True, True]
         """
-        priors = self._priors_costs.priors if self._priors_costs.given else None
-        return decisions.undecided(self._estimate, thresholds, priors)
+        return decisions.undecided(self._estimate, thresholds)
 
     def _content(self) -> Content:
         estimate = self._estimate
         frame = pd.DataFrame([error_tables.figures_of(estimate)], error_tables.names_of([estimate]))
         sections = [
-            *error_tables.error_sections(
-                "Error rate", frame, [estimate], self._priors_costs, self._labels
-            ),
+            *error_tables.error_sections("Error rate", frame, [estimate], self._labels),
             error_tables.figure_table([estimate], "auc", self._labels),
             *confusion_tables(self.confusion, estimate.name),
         ]
@@ -204,7 +195,7 @@ class ErrorTable(Reportable):
         self, origin: Origin[Any], estimates: Sequence[Estimate], notes: list[str]
     ) -> None:
         self._estimates, self._labels = estimates, origin.pipeline.labels
-        self._priors_costs, self._about = origin.priors_costs, about(origin)
+        self._about = about(origin)
         self._chance = (
             origin.no_information if origin.has_apparent else no_information(estimates[0])
         )
@@ -224,7 +215,7 @@ class ErrorTable(Reportable):
         of : {"rate", "weighted_rate", "cost", "auc"}, optional
             The figure to plot. The default is the one that the fit's summary opens with.
         """
-        of = self._priors_costs.leading if of is None else of
+        of = self._chance.priors_costs.leading if of is None else of
         check_choice("of", of, BOUNDED)
         rows = error_tables.bounded(self._estimates, of, self.table.index[:-1])
         lines = {"no information": self._chance.figure(of)}
@@ -234,8 +225,6 @@ class ErrorTable(Reportable):
 
     def _content(self) -> Content:
         estimates, labels = self._estimates, self._labels
-        tables = error_tables.error_sections(
-            "Error rates", self.table, estimates, self._priors_costs, labels
-        )
+        tables = error_tables.error_sections("Error rates", self.table, estimates, labels)
         tables.append(error_tables.figure_table(estimates, "auc", labels))
         return self._about.report("Error rates", tables, self._notes)

@@ -1,4 +1,4 @@
-"""Error estimates as tables, led by the figure that the priors and costs make matter."""
+"""Error estimates as tables. With costs or priors, the figure that respects them comes first."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.assess.estimates import AT_SHARES, Estimate
-from statdisc.assess.priors_costs import RISKS, PriorsCosts
+from statdisc.assess.priors_costs import RISKS
 from statdisc.base.errors import quote
 from statdisc.report.content import Facts, Table
 
@@ -48,11 +48,11 @@ def constant_in_words(estimate: Estimate, of: str, labels: pd.Index) -> str:
     return f"{write_figure(value)} (always {quote(labels[code])})"
 
 
-def headline(estimates: Sequence[Estimate], priors_costs: PriorsCosts, labels: pd.Index) -> Facts:
-    """The answer: the held-out figures that matter, the apparent one, and the constant rule's."""
+def headline(estimates: Sequence[Estimate], labels: pd.Index) -> Facts:
+    """The first lines of a summary: the held-out figures, the apparent one, and the baseline."""
     apparent = [estimate for estimate in estimates if estimate.apparent]
     held = [estimate for estimate in estimates if not estimate.apparent][:1]
-    first, *others = priors_costs.stated or ["rate"]
+    first, *others = estimates[0].priors_costs.stated or ["rate"]
 
     def with_interval(of: str) -> Facts:
         title = "Held-out error" if of == "rate" else TITLES[of]
@@ -80,19 +80,16 @@ def figure_table(
 
 
 def rates_table(
-    title: str,
-    frame: pd.DataFrame,
-    estimates: Sequence[Estimate],
-    priors_costs: PriorsCosts,
-    labels: pd.Index,
+    title: str, frame: pd.DataFrame, estimates: Sequence[Estimate], labels: pd.Index
 ) -> Table:
-    """A frame of `figures_of`, less the columns that say nothing, with its intervals explained."""
+    """A frame of `figures_of`, without its redundant columns, with its intervals explained."""
+    priors_costs = estimates[0].priors_costs
     idle = {name: name not in priors_costs.stated for name in RISKS[1:]}
     idle["failed"] = not any(e.failed for e in estimates)
     frame = frame.drop(columns=[name for name in idle if idle[name]])
     by_target: dict[str, dict[str, None]] = {}
     for estimate in (each for each in estimates if not each.apparent):
-        by_target.setdefault(rate_target(estimate, priors_costs), {})[estimate.name] = None
+        by_target.setdefault(rate_target(estimate), {})[estimate.name] = None
     targets = [f"{'; '.join(names)}: for {target}." for target, names in by_target.items()]
     if len(targets) > 1:
         targets.insert(0, "The bounds are for different quantities.")
@@ -108,20 +105,16 @@ def rates_table(
 
 
 def error_sections(
-    title: str,
-    frame: pd.DataFrame,
-    estimates: Sequence[Estimate],
-    priors_costs: PriorsCosts,
-    labels: pd.Index,
+    title: str, frame: pd.DataFrame, estimates: Sequence[Estimate], labels: pd.Index
 ) -> list[Table]:
     """A table for each figure that the priors and costs call for, and then the `rates_table`."""
-    leading = [figure_table(estimates, of, labels) for of in priors_costs.stated]
-    return [*leading, rates_table(title, frame, estimates, priors_costs, labels)]
+    leading = [figure_table(estimates, of, labels) for of in estimates[0].priors_costs.stated]
+    return [*leading, rates_table(title, frame, estimates, labels)]
 
 
-def rate_target(estimate: Estimate, priors_costs: PriorsCosts) -> str:
+def rate_target(estimate: Estimate) -> str:
     """What the plain rate's interval is for. Under other priors, that is not the true error."""
-    shares = estimate.shares.sum(axis=1)
+    shares, priors_costs = estimate.shares.sum(axis=1), estimate.priors_costs
     if estimate.apparent or not priors_costs.given or np.allclose(shares, priors_costs.priors):
         return estimate.target
     return f"{estimate.target.replace('true ', '')} at the sample's class shares, not the priors"

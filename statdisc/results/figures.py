@@ -33,8 +33,9 @@ from statdisc.plots.regions import plot_decisions, plot_regions
 from statdisc.plots.searches import plot_selection, plot_tuning
 from statdisc.plots.style import Axes, drawn_rows, footnote, only_first, told_apart
 from statdisc.results import decisions, terms
+from statdisc.results.confusion import Confusion
 from statdisc.results.diagnostics import positive_code
-from statdisc.results.error import ErrorEstimate, ErrorTable
+from statdisc.results.error import ErrorTable
 from statdisc.results.error_tables import TITLES
 from statdisc.results.summary import flatters
 
@@ -185,7 +186,7 @@ def _decisions(origin: Origin[Any], ax: Axes | None) -> Axes:
 
 def _confusion(origin: Origin[Any], ax: Axes | None, how: Any = "cv") -> Axes:
     estimate = origin.error(how, _AS_CONFIGURED)
-    return plot_confusion(ax, ErrorEstimate(origin, estimate).confusion.table, estimate.name)
+    return plot_confusion(ax, Confusion(origin, estimate).table, estimate.name)
 
 
 def _roc(

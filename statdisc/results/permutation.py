@@ -6,7 +6,12 @@ import numpy as np
 import pandas as pd
 
 from statdisc.assess.estimates import Estimate
-from statdisc.assess.permutations import Relearning, Rescoring, pure_groups, rate_and
+from statdisc.assess.permutations import (
+    PermutedRefits,
+    PermutedTestData,
+    pure_groups,
+    rate_and_figure,
+)
 from statdisc.assess.plan import for_rows
 from statdisc.assess.priors_costs import FIGURES
 from statdisc.assess.resolve import as_scheme, is_apparent, is_test_data
@@ -109,10 +114,10 @@ def permutation_test(
     check_integer("reps", reps, 1, limits.PERMUTATIONS)
     check_integer("seed", seed, 0)
     of = FIGURES[by]
-    permuted: Rescoring | Relearning
+    permuted: PermutedTestData | PermutedRefits
     if is_test_data(how):
         estimate = origin.error(how, workers)
-        permuted = Rescoring(estimate, of, seed)
+        permuted = PermutedTestData(estimate, of, seed)
         y, workers = permuted.y, workers._replace(n_jobs=1)
         observed = permuted.figures(y)
     else:
@@ -123,8 +128,8 @@ def permutation_test(
         # Groups that the scheme names count as well, but given folds are only splits.
         named = isinstance(scheme, CV) and scheme.groups is not None
         groups = estimate.tally.truth.groups if named else cases.groups
-        permuted, y = Relearning(quiet(method), cases, scheme, groups, of, seed), cases.y
-        observed = rate_and(of, estimate)
+        permuted, y = PermutedRefits(quiet(method), cases, scheme, groups, of, seed), cases.y
+        observed = rate_and_figure(of, estimate)
     if np.ptp(y) == 0:
         raise StatdiscError("A permutation test needs cases of at least two classes.")
     figures = map_jobs(permuted, range(reps), workers.n_jobs)

@@ -175,7 +175,7 @@ def full(
     sections, facts = [*head.sections, *_costs(origin), *searches, *own], list(head.facts)
     if estimates:
         sections += _classification(origin, estimates)
-        facts[:0] = error_tables.headline(estimates, origin.priors_costs, origin.pipeline.labels)
+        facts[:0] = error_tables.headline(estimates, origin.pipeline.labels)
     return replace(head, facts=facts, sections=sections, notes=[*head.notes, *notes])
 
 
@@ -203,11 +203,8 @@ def _search(search: Tuning | Selection, groups: int | None) -> Table:
 
 
 def _classification(origin: Origin[Any], estimates: list[Estimate]) -> list[Table]:
-    labels, priors_costs = origin.pipeline.labels, origin.priors_costs
-    each = [
-        (Confusion(e, labels, priors_costs, origin.pipeline.ordered, about(origin)), e.name)
-        for e in estimates
-    ]
+    labels = origin.pipeline.labels
+    each = [(Confusion(origin, estimate), estimate.name) for estimate in estimates]
     matrices = confusion_tables(*each[0])[:1]
     if len(estimates) > 1 and len(labels) <= _MOST_CLASSES:
         matrices += confusion_tables(*each[-1], "Held-out confusion matrix")[:1]
@@ -217,5 +214,5 @@ def _classification(origin: Origin[Any], estimates: list[Estimate]) -> list[Tabl
     return [
         *matrices,
         Table("Error by class", by_class, dict.fromkeys(by_class.columns, ".4f")),
-        *error_tables.error_sections("Error rates", rates, estimates, priors_costs, labels),
+        *error_tables.error_sections("Error rates", rates, estimates, labels),
     ]

@@ -9,8 +9,8 @@ import numpy as np
 
 from statdisc.assess.plan import for_rows
 from statdisc.assess.priors_costs import FIGURES
-from statdisc.assess.resolve import How, as_scheme, is_apparent, is_test_data, repeatable
-from statdisc.assess.splitters import Splitter
+from statdisc.assess.resolve import How, as_scheme, is_apparent, is_test_data
+from statdisc.assess.splitters import Splitter, repeatable
 from statdisc.base.checks import check_choice
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, count, quote, warn
 from statdisc.base.jobs import Workers

@@ -53,10 +53,7 @@ class Comparison(Reportable):
             raise StatdiscError("An AUC needs cases of two classes." if mixed else NO_AUC)
         names = sorted(figures, key=lambda n: round(figures[n], 12), reverse=of == "auc")
         self._of, self._estimates = of, [estimates[name] for name in names]
-        self._priors_costs, self._labels = (
-            by_model[names[0]],
-            models[names[0]].pipeline.labels,
-        )
+        self._labels = models[names[0]].pipeline.labels
         index = pd.Index(names, name="model", tupleize_cols=False)
         self.table = pd.DataFrame(map(error_tables.figures_of, self._estimates), index)
         self._apparent = [models[name].apparent.judged_under(by_model[name]) for name in names]
@@ -99,9 +96,7 @@ class Comparison(Reportable):
     def _content(self) -> Content:
         of, estimates, labels = self._of, self._estimates, self._labels
         table = self.table.drop(columns="se")
-        sections = [
-            error_tables.rates_table("Models", table, estimates, self._priors_costs, labels)
-        ]
+        sections = [error_tables.rates_table("Models", table, estimates, labels)]
         if of in BOUNDED[1:]:
             sections.insert(0, error_tables.figure_table(estimates, of, labels, table.index))
         names = [f"{a} - {b}" for a, b in self.pairs[["first", "second"]].to_numpy()]

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statdisc.assess.estimates import priors_costs_of
 from statdisc.assess.plan import Scheme, plan_of
+from statdisc.assess.priors_costs import PriorsCosts
 from statdisc.base.errors import StatdiscError, count
 from statdisc.base.jobs import Workers, map_jobs
 from statdisc.base.types import Floats
@@ -89,10 +89,8 @@ class FTests(_Normal):
         found, free = self._partial(held, terms, adding)
         if not len(free):
             return None
-        logs, (test, strength) = (
-            found.log_wilks,
-            f_tests(found, self._wilks.cases, self._wilks.classes),
-        )
+        logs = found.log_wilks
+        test, strength = f_tests(found, self._wilks.cases, self._wilks.classes)
         t = free[np.lexsort((-strength[free], test.p[free]))[0 if adding else -1]]
         figures = {
             "partial_r2": -math.expm1(logs[t]),
@@ -139,7 +137,7 @@ class NormalInformation(_Normal):
 
 @dataclass
 class _Refitting(Criterion):
-    """A figure to be made small, which takes a fit of each candidate."""
+    """A criterion to be minimised, for which each candidate is fitted."""
 
     sample: Sample
     by: str
@@ -199,7 +197,7 @@ class ResampledLoss(_Refitting):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        words = in_words(self.by, priors_costs_of(self.sample))
+        words = in_words(self.by, PriorsCosts.of(self.sample))
         name = plan_of(self.scheme, self.sample.as_cases()[0]).name
         self.description = f"{words} ({name}), whose best figure is optimistic"
 

@@ -14,7 +14,8 @@ import pandas as pd
 
 from statdisc.assess.plan import for_rows
 from statdisc.assess.priors_costs import FIGURES
-from statdisc.assess.resolve import Resampling, as_scheme, own_copy, repeatable
+from statdisc.assess.resolve import Resampling, as_scheme, own_copy
+from statdisc.assess.splitters import repeatable
 from statdisc.base.checks import check_choice, check_integer, check_number
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, count, listing, nearest, quote
 from statdisc.base.jobs import with_progress

@@ -10,11 +10,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from statdisc.assess.estimates import priors_costs_of
 from statdisc.assess.plan import for_rows, plan_of
-from statdisc.assess.priors_costs import FIGURES
-from statdisc.assess.resolve import Resampling, as_scheme, own_copy, repeatable
+from statdisc.assess.priors_costs import FIGURES, PriorsCosts
+from statdisc.assess.resolve import Resampling, as_scheme, own_copy
 from statdisc.assess.schemes import CV, Subsample
+from statdisc.assess.splitters import repeatable
 from statdisc.base import limits
 from statdisc.base.checks import check_choice
 from statdisc.base.errors import StatdiscError, count
@@ -58,7 +58,7 @@ class Tuned(Wrapper):
         points, candidates = self._candidates()
         scheme = repeatable(as_scheme(self.how), sample)
         workers = Workers(self.n_jobs, self.progress)
-        by = (priors_costs := priors_costs_of(sample)).criterion(self.by)
+        by = (priors_costs := PriorsCosts.of(sample)).criterion(self.by)
         losses = resampled_losses(candidates, sample, scheme, by, workers)
         best = self._best(candidates, losses)
 
@@ -99,7 +99,7 @@ class Tuned(Wrapper):
                 if not found:
                     return None
                 confusions += _confusions(found, train, own.test)
-        priors_costs = priors_costs_of(train)
+        priors_costs = PriorsCosts.of(train)
         risks = [
             priors_costs.risk(FIGURES[priors_costs.criterion(self.by)], confusion)[0]
             for confusion in confusions

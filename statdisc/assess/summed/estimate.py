@@ -61,7 +61,11 @@ def score_sums(judged: Judged) -> ScoreSums | None:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SummedEstimate(Estimate):
-    """It has no cases. `by_cells` has the same spreads, and a further pass can put them in bins."""
+    """An estimate that holds no cases. A further pass can count them in bins.
+
+    `by_cells` treats each cell of the confusion table, in each group, as one weighted row, and so
+    has the same effective sizes.
+    """
 
     by_cells: Estimate
     ranks: Ranks

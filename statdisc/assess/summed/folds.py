@@ -119,7 +119,7 @@ class Folds:
         return rows._replace(sample=sample), (first[row] + turn) % self.number
 
     def name(self, folds: int) -> str:
-        """That of the estimate, if so many folds have rows."""
+        """The name of the estimate, if so many folds have rows."""
         kind = ", given folds" if self.given else ", grouped" if self.column else ""
         return f"{folds}-fold CV{kind}"
 

@@ -83,7 +83,7 @@ class Ranks:
 
     @property
     def auc(self) -> float:
-        """As `one_vs_rest_auc`."""
+        """Each class's AUC against the rest, averaged by class size."""
         return self._areas[0]
 
     @property
@@ -99,7 +99,7 @@ class Ranks:
 
     @property
     def takes_pass(self) -> bool:
-        """Whether the `variance` does, as it does but for two plain classes."""
+        """Whether the `variance` takes a pass. Only two classes of plain cases need none."""
         return self.found.counts.shape[1] > 2 or self.grouped or not self.counted
 
     @cached_property

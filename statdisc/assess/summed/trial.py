@@ -47,7 +47,7 @@ class Judged(NamedTuple):
 
 
 class CellRows(NamedTuple):
-    """`Judged.cells` taken apart. A cell then serves as one weighted row."""
+    """The cells of `Judged.cells`, each as one weighted row with its truth and decisions."""
 
     truth: Truth
     decision: Ints
@@ -79,7 +79,10 @@ class CellRows(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """`judge` makes the predictions for a batch of these columns; None if it has no usable row."""
+    """Passes over the predictions for a source's rows.
+
+    `judge` makes those of one batch of these `columns`, or gives None if it has no usable row.
+    """
 
     stream: Stream
     columns: Sequence[str]
