@@ -12,7 +12,7 @@ OLDEST = sed -n -e 's/^[[:space:]]*\([a-z-]*\)\(\[[a-z,]*\]\)\{0,1\}>=\([0-9.]*\
 # With the programs in the first folder, builds the sdist and from it the wheel into the second, and
 # checks them. An old SOURCES.txt would add files that MANIFEST.in has lost.
 DIST = rm -rf $(2) statdisc.egg-info/SOURCES.txt && $(1)/pyproject-build -q -o $(2) $(3) . \
-	&& $(1)/python tests/check_dist.py $(2)
+	&& $(1)/python tests/project/check_dist.py $(2)
 SPHINX = rm -rf $(2) docs/api && $(1)/sphinx-build -q -W -c docs/site -d $(2)/.doctrees . $(2)
 
 # Only what is imported gets compiled, which needs Python to keep its bytecode.
@@ -31,10 +31,11 @@ test-all: $(VENV)/main/test
 	$(call PYTEST,$(BIN))
 
 # Every family against the released results, the paths of large data, and some of R's references.
-QUICK = compatibility gaussian large_data logit shortcuts
+QUICK = project/test_released_results families/gaussian/test_rules families/test_large_data \
+	families/logit/test_multilogit assess/test_shortcuts
 
 quick: $(VENV)/main/test
-	$(call PYTEST,$(BIN)) -k 'not 5000' $(QUICK:%=tests/test_%.py)
+	$(call PYTEST,$(BIN)) -k 'not 5000' $(QUICK:%=tests/%.py)
 
 lint: $(VENV)/main/dev
 	$(BIN)/ruff check .
@@ -58,20 +59,21 @@ test-versions:
 
 # The tests that lean most on other libraries, with the oldest of those beside the newest numpy,
 # pandas and scipy. The old ones may use what the new ones deprecate. Needs Python 3.11 or 3.12.
-MIXED = blas_limits engines formula logit_hypotheses output_for_review plots scikit_learn workers
+MIXED = base/test_threads base/test_jobs streams/test_engines formula/test_formula \
+	families/logit/test_wald results/test_summary plots/test_plots fits/test_scikit_learn
 
 test-mixed:
 	$(PYTHON) -m venv --clear $(VENV)/mixed
 	$(OLDEST) | grep -v -E '^(numba|numpy|pandas|scipy)=' > $(VENV)/mixed.txt
 	$(VENV)/mixed/bin/pip install -q -c $(VENV)/mixed.txt -e '.[test]'
-	$(call PYTEST,$(VENV)/mixed/bin) -m 'not slow' -W ignore::DeprecationWarning $(MIXED:%=tests/test_%.py)
+	$(call PYTEST,$(VENV)/mixed/bin) -m 'not slow' -W ignore::DeprecationWarning $(MIXED:%=tests/%.py)
 
 # The last commit, away from the checkout: the tour and the messages without extras, from a wheel and
 # from a git URL. Then with the engines but no pyarrow, and at last with the extras.
 test-install:
 	$(PYTHON) -m venv --clear $(VENV)/installed
 	set -e; bin=$$(cd $(VENV)/installed/bin && pwd); away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; \
-	git clone -q . "$$away/source"; cd "$$away"; cp source/tests/check_extras.py .; \
+	git clone -q . "$$away/source"; cd "$$away"; cp source/tests/project/check_extras.py .; \
 	"$$bin/pip" wheel -q --no-deps ./source; "$$bin/pip" install -q ./*.whl; \
 	"$$bin/python" -m statdisc > /dev/null; "$$bin/python" check_extras.py bare; \
 	"$$bin/pip" install -q --force-reinstall --no-deps "git+file://$$away/source"; \

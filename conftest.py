@@ -26,7 +26,7 @@ def _examples_write_elsewhere(request):
 
 @pytest.fixture(scope="session")
 def postgres():
-    from tests.engines import postgres_server
+    from tests.support.engines import postgres_server
 
     with postgres_server() as connection:
         yield connection

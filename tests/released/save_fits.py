@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import statdisc as sd
-from tests.methods import BUILT_IN
 from tests.support import mixed, quietly
+from tests.support.methods import BUILT_IN
 
 
 def halved(x):

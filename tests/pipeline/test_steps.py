@@ -1,0 +1,175 @@
+"""A step of the user's own, against scikit-learn's pipelines and against steps done by hand."""
+
+import pickle
+from dataclasses import dataclass
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+
+import statdisc as sd
+from tests.support import mixed, quietly
+from tests.support.methods import BUILT_IN
+from tests.support.own_steps import Best, Components, Projection, Screen
+
+WINE = sd.datasets.load("wine")
+X, Y = WINE.drop(columns="cultivar"), WINE["cultivar"]
+FOLDS = KFold(5, shuffle=True, random_state=0)
+OWN = {"Projection": Projection, "Best": Best}
+
+
+def fitted(k=4, **given):
+    return sd.lda("cultivar ~ .", WINE, prepare=Components(k), **given)
+
+
+def held_out_error(k):
+    """Under equal priors, the divisor of scikit-learn's covariance changes no decision."""
+    peer = make_pipeline(PCA(k), LinearDiscriminantAnalysis(priors=[1 / 3] * 3))
+    return np.mean(cross_val_predict(peer, X, Y, cv=FOLDS) != Y)
+
+
+def noise(seed, rows=60, columns=400):
+    values = np.random.default_rng(seed).normal(size=(rows, columns))
+    return pd.DataFrame(values).add_prefix("x").assign(y=["a", "b"] * (rows // 2))
+
+
+def test_the_tables_are_those_of_lda_on_the_prepared_columns():
+    scores = pd.DataFrame(PCA(4).fit_transform(X), columns=["PC1", "PC2", "PC3", "PC4"])
+    by_hand, fit = sd.lda("cultivar ~ .", scores.assign(cultivar=Y)), fitted()
+    assert type(fit) is sd.LinearFit
+    assert list(fit.summary().tables) == list(by_hand.summary().tables)
+    pd.testing.assert_frame_equal(fit.means.abs(), by_hand.means.abs())
+    pd.testing.assert_frame_equal(fit.manova(), by_hand.manova())
+    assert_allclose(fit.predict_proba(X), by_hand.predict_proba(scores), atol=1e-10)
+    assert_allclose(fit.typicality(X), by_hand.typicality(scores), atol=1e-10)
+    assert_allclose(fit.transform(X).abs(), by_hand.transform(scores).abs(), atol=1e-8)
+    assert "Components(k=4)" in repr(fit)
+
+
+def test_the_error_and_the_tuning_learn_the_step_in_every_split():
+    expected = [held_out_error(k) for k in (2, 3, 6)]
+    assert fitted(3, priors="equal").error(FOLDS).rate == pytest.approx(expected[1])
+    tuned = sd.tune(fitted(priors="equal"), FOLDS, "error", components__k=[2, 3, 6])
+    assert_allclose(tuned.tuning["error"], expected)
+    assert tuned.best == {"components__k": 6}
+    assert tuned.means.shape == (3, 6)
+
+
+def test_a_step_that_sees_the_classes_finds_nothing_in_noise():
+    fits = [sd.lda("y ~ .", noise(seed), prepare=Screen(10)) for seed in range(6)]
+    assert np.mean([fit.error("apparent").rate for fit in fits]) < 0.15
+    assert np.mean([fit.error().rate for fit in fits]) == pytest.approx(0.5, abs=0.08)
+    with pytest.warns(sd.StatdiscWarning, match="withheld"):
+        assert fits[0].anova()["p"].isna().all()
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_every_method_takes_steps_and_is_saved_with_them(name, tmp_path):
+    steps, data = [Screen(2), Components(2)], mixed(0).assign(x3=np.arange(90) % 7 / 20)
+    fit = quietly(BUILT_IN[name])("y ~ x1 + x2 + x3", data, prepare=steps)
+    quietly(fit.save)(tmp_path / "fit.json")
+    loaded = sd.load(tmp_path / "fit.json", OWN)
+    assert (fit.predict(data) == data["y"]).mean() > 0.5
+    for copy in (loaded, pickle.loads(pickle.dumps(fit))):
+        assert_allclose(copy.predict_proba(data), fit.predict_proba(data), atol=1e-12)
+        assert str(quietly(copy.summary)(None)) == str(quietly(fit.summary)(None))
+
+
+def test_a_file_names_the_class_that_it_needs(tmp_path):
+    fitted().save(tmp_path / "fit.json")
+    with pytest.raises(sd.StatdiscError, match=r"functions=\{'Projection'"):
+        sd.load(tmp_path / "fit.json")
+    with pytest.raises(sd.StatdiscError, match="subclass of Transform"):
+        sd.load(tmp_path / "fit.json", {"Projection": Components})
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        fitted,
+        lambda: sd.cutoff(sd.calibrate(fitted()), Y.iloc[0], at=0.2),
+        lambda: sd.stepwise("cultivar ~ .", WINE, size=2, prepare=Components(6)),
+        lambda: sd.lasso("cultivar ~ .", WINE, penalty=0.2, prepare=Components(6)),
+    ],
+)
+def test_the_query_and_the_file_take_raw_rows(make, tmp_path):
+    fit, con = make(), duckdb.connect()
+    con.register("wine", X)
+    fit.save(tmp_path / "fit.json")
+    for each in (fit, sd.load(tmp_path / "fit.json", OWN)):
+        found = con.sql(each.as_sql("wine")).df()
+        assert_allclose(found.filter(regex="^p_"), fit.predict_proba(X), atol=1e-9)
+        assert found["decision"].tolist() == fit.predict(X).tolist()
+
+
+def test_a_selection_chooses_among_the_prepared_columns():
+    fit = sd.stepwise("cultivar ~ .", WINE, size=2, prepare=Components(6))
+    scores = pd.DataFrame(PCA(6).fit_transform(X), columns=[f"PC{k}" for k in range(1, 7)])
+    assert fit.selected == sd.stepwise("cultivar ~ .", scores.assign(cultivar=Y), size=2).selected
+    assert fit.stability()["PC1"] == 1
+
+
+def test_importance_is_that_of_the_raw_variables():
+    for how in ("apparent", "cv", WINE):
+        found = fitted(1).permutation_importance(how, repeats=1)["importance"]
+        assert set(found.index) == set(X)
+        assert found.index[0] == "proline"  # the first component is little else
+
+
+def test_update_changes_adds_and_removes_steps():
+    plain = sd.lda("cultivar ~ .", WINE)
+    for fit in (plain.update(prepare=Components(2)), fitted(5).update(components__k=2)):
+        assert_allclose(fit.predict_proba(), fitted(2).predict_proba())
+    assert_allclose(fitted().update(prepare=None).predict_proba(), plain.predict_proba())
+    twice = plain.update(prepare=[Components(5), Components(4)]).update(components2__k=1)
+    assert_allclose(twice.predict_proba(), fitted(1).predict_proba(), atol=1e-10)
+
+
+@dataclass(frozen=True)
+class Applying(sd.Transform):
+    function: object
+
+    def apply(self, X):
+        return self.function(X)
+
+
+@dataclass(frozen=True)
+class Apply(sd.Step):
+    function: object
+
+    def fit(self, sample):
+        return Applying(self.function)
+
+
+@pytest.mark.parametrize(
+    ("method", "prepare", "message"),
+    [
+        (sd.lda, Components, "an instance of sd.Step"),
+        (sd.lda, Apply(lambda X: X[:, :1]), r"shape \(90, 4\)"),
+        (sd.lda, Apply(np.log), "Applying.apply gave nan in the column 'x1'"),
+        (sd.tree, Apply(lambda X: X * 9), "changed 'g', which holds the codes of a factor"),
+    ],
+)
+def test_an_unsound_step_is_named(method, prepare, message):
+    with pytest.raises(sd.StatdiscError, match=message):
+        method("y ~ x1 + x2 + g", mixed(0), prepare=prepare)
+
+
+def test_what_cannot_follow_a_step_says_so(tmp_path):
+    fit = sd.multilogit("y ~ x1 + x2", mixed(0), prepare=Apply(np.tanh))
+    refusals = {
+        "Applying has no written_out": fit.equations,
+        "Applying cannot be saved": lambda: fit.save(tmp_path / "fit.json"),
+        "cannot follow a variable": fit.margins,
+        "does not go with prepare": lambda: fitted().predict(X, missing="marginal"),
+        "prepare=": lambda: sd.lda("cultivar ~ .", duckdb.from_df(WINE), prepare=Components()),
+    }
+    for message, call in refusals.items():
+        with pytest.raises(sd.StatdiscError, match=message):
+            call()
