@@ -31,8 +31,9 @@ test-all: $(VENV)/main/test
 	$(call PYTEST,$(BIN))
 
 # Every family against the released results, the paths of large data, and some of R's references.
-QUICK = project/test_released_results families/gaussian/test_rules families/test_large_data \
-	families/logit/test_multilogit assess/test_shortcuts
+QUICK = project/test_released_results families/gaussian/test_rules families/logit/test_multilogit \
+	assess/test_shortcuts assess/test_large_data families/test_large_data \
+	families/trees/test_large_data moments/test_large_data
 
 quick: $(VENV)/main/test
 	$(call PYTEST,$(BIN)) -k 'not 5000' $(QUICK:%=tests/%.py)
@@ -60,7 +61,8 @@ test-versions:
 # The tests that lean most on other libraries, with the oldest of those beside the newest numpy,
 # pandas and scipy. The old ones may use what the new ones deprecate. Needs Python 3.11 or 3.12.
 MIXED = base/test_threads base/test_jobs streams/test_engines formula/test_formula \
-	families/logit/test_wald results/test_summary plots/test_plots fits/test_scikit_learn
+	families/logit/test_wald report/test_office results/test_summary plots/test_decisions \
+	plots/test_plots fits/test_scikit_learn
 
 test-mixed:
 	$(PYTHON) -m venv --clear $(VENV)/mixed

@@ -1,6 +1,4 @@
-"""The figure that matters and its interval, comparisons on one scale, and the permutation test."""
-
-from itertools import permutations
+"""The leading figure of an estimate, and its interval."""
 
 import numpy as np
 import pandas as pd
@@ -13,8 +11,7 @@ from sklearn import metrics, model_selection
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 import statdisc as sd
-from statdisc.assess.permutations import shuffled
-from tests.support import blobs, dataset, mixed, noise, quietly, reference, words
+from tests.support import dataset, mixed, noise, reference, threshold_rules, words
 
 CREDIT, FIVE = dataset("credit"), {("bad", "good"): 5}
 
@@ -22,12 +19,6 @@ CREDIT, FIVE = dataset("credit"), {("bad", "good"): 5}
 def two_normals(seed, each, gap=1.5):
     y = np.repeat([0, 1], each)
     return pd.DataFrame({"x": np.random.default_rng(seed).normal(gap * y), "y": y})
-
-
-def threshold_rules(**keywords):
-    """Two rules that say 1 where their own column is positive."""
-    frame = pd.DataFrame({"a": [-2, -1, 1, 2], "b": [-2, -1, 1, 2], "y": [0, 0, 1, 1]})
-    return {name: sd.lda(f"y ~ {name}", frame, **keywords) for name in "ab"}
 
 
 def test_under_priors_the_error_under_them_leads():
@@ -261,81 +252,6 @@ def test_a_splitter_for_other_data_is_refused(rows):
         sd.lda("y ~ .", mixed(0)).error(model_selection.PredefinedSplit(np.arange(rows) % 3))
 
 
-def test_compare_puts_models_on_one_scale():
-    fits = {"costs": sd.lda("risk ~ .", CREDIT, costs=FIVE), "none": sd.lda("risk ~ .", CREDIT)}
-    with pytest.warns(sd.StatdiscWarning) as caught:
-        assert sd.compare(fits).table["cost"].round(3).to_dict() == {"none": 0.891, "costs": 0.545}
-    assert ["differ in their costs" in str(each.message) for each in caught] == [True]
-    result = sd.compare(fits, by="cost", costs=FIVE)
-    assert result.table.index.tolist() == ["costs", "none"]
-    assert result.pairs.loc[0, "difference"] == pytest.approx(0.545 - 0.891)
-    assert result.pairs.loc[0, "p"] < 0.001
-
-
-def backward_classes(frame):
-    return frame.assign(y=pd.Categorical(frame["y"], [*"cba"]))
-
-
-def test_priors_weigh_every_models_errors_whatever_its_order_of_classes():
-    frame, priors = mixed(0), {"a": 0.7, "b": 0.2, "c": 0.1}
-    backward = backward_classes(frame)
-    fits = {"one": sd.lda("y ~ x1", frame), "two": sd.lda("y ~ x2", backward, priors=priors)}
-    with pytest.warns(sd.StatdiscWarning, match="differ in their priors.*'two'"):
-        sd.compare(fits)
-    result = sd.compare(fits, priors=priors)
-    each = {n: f.confusion("cv").by_class["error"] @ pd.Series(priors) for n, f in fits.items()}
-    assert result.table["weighted_rate"].to_dict() == pytest.approx(each)
-    assert result.pairs.loc[0, "difference"] == pytest.approx(-abs(each["one"] - each["two"]))
-
-
-def test_a_difference_in_log_loss_allows_for_a_class_that_a_rule_rules_out():
-    """Both rules rule the same classes out, so nothing but four unseen cases make the variance."""
-    frame = pd.DataFrame({"x": [0, 1] * 8, "y": ["a", "b"] * 8})
-    fits = [sd.knn("y ~ x", frame, k=1), sd.tree("y ~ x", frame, min_split=2)]
-    pair = sd.compare(fits, frame, "log_loss").pairs.iloc[0]
-    assert pair["se"] == pytest.approx(-2 * np.log(1e-15) / 16)
-
-
-def test_a_difference_in_log_loss_allows_for_a_sure_rules_error_that_the_data_lacks():
-    frame = pd.DataFrame({"x": [0, 1] * 8, "z": [0, 0, 1, 1] * 4, "y": ["a", "b"] * 8})
-    fits = {"sure": sd.knn("y ~ x", frame, k=1), "even": sd.lda("y ~ z", frame)}
-    pair = sd.compare(fits, frame, "log_loss").pairs.iloc[0]
-    square = 1 * np.log(1 / 0.5) ** 2 + 0.5 * np.log(1e-15 / 0.5) ** 2
-    assert pair[["difference", "se"]].tolist() == pytest.approx([-np.log(2), (square / 16) ** 0.5])
-    twins = [sd.lda("y ~ x1", data) for data in (mixed(0), backward_classes(mixed(0)))]
-    assert not sd.compare(twins, by="log_loss").pairs.loc[0, "se"] > 1e-9
-
-
-def discordant(worse, better, size):
-    """Two rules on test data of which each alone gets so many cases wrong."""
-    place = np.arange(size)
-    wrong = {"a": place < worse, "b": (place >= worse) & (place < worse + better)}
-    test = pd.DataFrame({name: np.where(each, -1, 1) for name, each in wrong.items()}).assign(y=1)
-    return sd.compare(threshold_rules(), test).pairs.iloc[0]
-
-
-@given(st.integers(0, 14), st.integers(0, 14), st.sampled_from([28, 200]))
-def test_mcnemars_interval_leaves_out_zero_just_when_its_test_rejects(worse, better, size):
-    pair = discordant(worse, better, size)
-    assert pair["lower"] <= pair["difference"] < pair["upper"]
-    assert (pair["upper"] < 0) == (pair["p"] < 0.05)
-
-
-def test_mcnemars_interval_is_the_melded_one():
-    assert discordant(0, 0, 50)["upper"] == pytest.approx(1 - 0.025 ** (1 / 50))
-    pair, rng = discordant(2, 9, 67), np.random.default_rng(0)
-    share = rng.beta(12, 56, 10**6)  # the upper law serves both bounds, as they enclose 0
-    lower = np.quantile(share * (2 * rng.beta(2, 10, 10**6) - 1), 0.025)
-    upper = np.quantile(share * (2 * rng.beta(3, 9, 10**6) - 1), 0.975)
-    assert_allclose([pair["lower"], pair["upper"]], [lower, upper], atol=5e-4)
-
-
-def test_apparent_figures_have_no_test():
-    result = sd.compare([sd.knn("y ~ .", blobs(), k=1), sd.lda("y ~ .", blobs())], "apparent")
-    assert result.pairs[["se", "lower", "upper", "p", "p_holm"]].isna().all(axis=None)
-    assert "so have no test" in words(result)
-
-
 def test_searches_go_by_the_greatest_auc():
     frame = two_normals(0, 60).assign(z=noise(1, 120, 1)["x0"])
     fit, ks = sd.knn("y ~ .", frame), [1, 5, 31]
@@ -346,52 +262,6 @@ def test_searches_go_by_the_greatest_auc():
     chosen = sd.stepwise("y ~ .", frame, by="auc", size=1)
     assert chosen.selected == ["x"]
     assert_allclose(chosen.steps["auc"], [0.5, sd.lda("y ~ x", frame).error().auc])
-
-
-def test_the_permutation_test_counts_the_observed_rate_among_the_others():
-    fit = sd.lda("y ~ .", blobs())
-    test = fit.permutation_test(reps=49)
-    assert (test.rate, test.pvalue, len(test.null)) == (fit.error().rate, 1 / 50, 49)
-    assert test.null.mean() == pytest.approx(2 / 3, abs=0.03)
-    assert_allclose(fit.permutation_test(reps=49, n_jobs=2).null, test.null)
-    assert (fit.permutation_test(reps=49, seed=1).null != test.null).any()
-    assert sum(bar.get_height() for bar in test.plot().patches) == 49
-    # A rule that always says one class ties with every permutation.
-    constant = sd.tree("y ~ .", noise(0, 60, 1)[1:], max_depth=0)
-    assert constant.permutation_test("apparent", 9).pvalue == 1
-
-
-def test_the_permutation_test_repeats_the_search():
-    fit = sd.stepwise("y ~ .", noise(0, 40, 100), direction="forward", size=3)
-    fixed = sd.lda(f"y ~ {' + '.join(fit.selected)}", noise(0, 40, 100))
-    assert fixed.permutation_test("apparent", 39).pvalue == 1 / 40
-    assert fit.permutation_test("apparent", 39).pvalue > 0.1
-
-
-def test_on_test_data_the_permutation_test_is_fishers():
-    test = pd.DataFrame({"a": [-1] * 10 + [1] * 10, "y": [0] * 7 + [1] * 3 + [0] * 3 + [1] * 7})
-    exact = stats.fisher_exact([[7, 3], [3, 7]], "greater").pvalue
-    found = threshold_rules()["a"].permutation_test(test, 9999)
-    assert found.pvalue == pytest.approx(exact, abs=0.01)
-
-
-def test_groups_of_one_class_trade_it_whole_and_others_shuffle_inside():
-    groups, y = np.array([0, 1, 2, 3, 3, 0, 3, 2]), np.array([0, 1, 2, 0, 1, 0, 1, 2])
-    rng = np.random.default_rng(0)
-    drawn = {tuple(shuffled(y, groups, rng)) for _ in range(300)}
-    assert drawn == {
-        (a, b, c, d, e, a, f, c)
-        for a, b, c in permutations([0, 1, 2])
-        for d, e, f in permutations([0, 1, 1])
-    }
-
-
-def test_permutations_that_give_no_estimate_are_counted():
-    frame = pd.DataFrame({"x": [0, 0, 0, 1, 2, 0, 3, 0.0], "y": [0, 0, 0, 0, 1, 1, 1, 1]})
-    with pytest.warns(sd.StatdiscWarning, match="permutations gave no estimate"):
-        assert 30 < len(sd.qda("y ~ x", frame).permutation_test("apparent", 60).null) < 60
-    with pytest.raises(sd.StatdiscError, match="reps must be"):
-        quietly(sd.lda("y ~ x", frame).permutation_test)(reps=10**9)
 
 
 @pytest.mark.parametrize("lazy", [False, True])

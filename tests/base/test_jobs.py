@@ -1,10 +1,11 @@
-"""A worker gets the columns and rows that the formula uses, and gets them once."""
+"""Worker processes get only the data that they need, once, and survive forks and kills."""
 
 import multiprocessing
 import os
 import pickle
 import shutil
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import joblib
@@ -15,7 +16,7 @@ from pandas.testing import assert_frame_equal
 
 import statdisc as sd
 from statdisc.base import jobs
-from tests.support import mixed, noise, run
+from tests.support import Given, GivenRule, mixed, noise, on_linux, run
 
 
 def patients():
@@ -171,3 +172,32 @@ def test_each_worker_unpickles_a_job_once_and_threads_not_at_all():
     assert set(jobs.map_jobs(Counted(), range(50), 2)) == {1}
     with joblib.parallel_config(backend="threading"):
         assert set(jobs.map_jobs(Counted(), range(50), 2)) == {0}
+
+
+@on_linux
+def test_joblibs_multiprocessing_backend_works():
+    script = """
+import joblib, statdisc as sd
+fit = sd.qda("species ~ scale(sepal_width)", sd.datasets.load("iris"))
+with joblib.parallel_config("multiprocessing", n_jobs=2):
+    print(fit.error().rate)
+"""
+    expected = sd.qda("species ~ scale(sepal_width)", sd.datasets.load("iris")).error().rate
+    assert float(run(script, PYTHONWARNINGS="ignore:This process").stdout) == expected
+
+
+@dataclass(frozen=True)
+class Fatal(sd.Method):
+    """Ends any process but the one that made it."""
+
+    maker: int
+
+    def fit(self, sample):
+        return GivenRule((0.5, 0.5)) if os.getpid() == self.maker else os._exit(1)
+
+
+def test_a_killed_worker_is_named_and_the_next_call_works():
+    with pytest.raises(sd.StatdiscError, match="worker process was killed"):
+        sd.fit("y ~ .", noise(0, 40, 2), method=Fatal(os.getpid())).error(n_jobs=2)
+    fit = sd.fit("y ~ .", noise(0, 40, 2), method=Given((0.5, 0.5)))
+    assert fit.error(n_jobs=2).rate == pytest.approx(0.5)

@@ -1,9 +1,8 @@
-"""Many rows, columns or classes: a call holds and draws what its job needs, or names a limit."""
+"""Many rows, columns or classes: a call holds only what its job needs, or names a limit."""
 
-import io
+import json
 from functools import cache
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +19,7 @@ from statdisc.families.svm import machines
 from statdisc.families.svm.calibration import fit_sigmoids
 from statdisc.frames.frame import Frame
 from statdisc.pipeline import pipeline as predictor
+from tests.support import on_linux, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::statdisc.StatdiscWarning")
 
@@ -40,63 +40,6 @@ def calls_of(monkeypatch, owner, name):
     calls, function = [], getattr(owner, name)
     monkeypatch.setattr(owner, name, lambda *a, **k: calls.append(a) or function(*a, **k))
     return calls
-
-
-@pytest.fixture(autouse=True)
-def closed():
-    yield
-    plt.close("all")
-
-
-@pytest.mark.parametrize(
-    ("method", "formula", "kind", "options"),
-    [
-        *((sd.lda, "y ~ .", kind, {}) for kind in ("regions", "decisions", "means", "confusion")),
-        *((sd.lda, "y ~ .", kind, {"how": "apparent"}) for kind in ("roc", "calibration")),
-        (sd.lda, "y ~ .", "scores", {"regions": True}),
-        *((sd.lda, "y ~ x0", kind, {}) for kind in ("scores", "regions", "decisions")),
-        (sd.naive_bayes, "y ~ .", "densities", {}),
-        (sd.multilogit, "y ~ x0", "coefficients", {}),
-    ],
-)
-def test_a_plot_of_many_classes_has_few_artists_and_says_so(method, formula, kind, options):
-    ax = fitted(method, 70, formula).plot(kind, **options)
-    ax.figure.savefig(io.BytesIO(), dpi=30)
-    legend = [text.get_text() for text in ax.get_legend().get_texts()] if ax.get_legend() else []
-    assert len(ax.get_children()) < 80 and len(legend) <= 11
-    assert len(ax.get_xticks()) <= 20 and len(ax.get_yticks()) <= 20
-    said = " ".join([*legend, *(text.get_text() for text in ax.texts)])
-    assert kind == "confusion" or "60 others" in said or "Only the first 10 of" in said
-
-
-def test_every_row_is_drawn_and_any_class_can_have_its_curve():
-    fit = fitted(sd.lda, 70)
-    assert sum(len(dots.get_offsets()) for dots in fit.plot().collections) == 560
-    assert fit.plot("roc", positive=69).get_legend().get_texts()[0].get_text().endswith(" 69")
-    assert len(fitted(sd.lda, 36).plot().get_legend().get_texts()) == 36
-
-
-def test_a_crowded_tuning_plot_keeps_the_chosen_line():
-    grid = {"min_split": range(2, 42), "min_leaf": range(38, 0, -1)}
-    tuned = sd.tune(sd.tree("y ~ .", classes(2, 20)), how=sd.CV(2), **grid)
-    names = [text.get_text() for text in tuned.plot().get_legend().get_texts()]
-    assert len(names) == 10 and str(tuned.best["min_leaf"]) in names
-
-
-def test_the_plots_of_a_wide_fit_hold_no_grid_of_all_columns():
-    fit = sd.rda("y ~ .", classes(3, 10, 3_000), pooling=0.5)
-    assert peak_megabytes(fit.plot) < 30
-    with pytest.raises(sd.StatdiscError, match="3,000 variables; the limit is 1,000"):
-        fit.plot("regions")
-
-
-def test_a_grid_is_expanded_and_scored_in_parts(monkeypatch):
-    fit = sd.lda("y ~ .", classes(2, 600).assign(f=pd.Categorical(np.arange(1200) // 4)))
-    assert peak_megabytes(lambda: fit.plot("regions")) < 100  # the whole grid has 139
-    assert peak_megabytes(lambda: fitted(sd.lda, 100).plot("scores", regions=True)) < 100  # 128
-    monkeypatch.setattr(limits, "CELLS", 1_000_000)
-    with pytest.raises(sd.StatdiscError, match="grid of the regions"):
-        fit.plot("regions")
 
 
 def test_the_tests_of_proportional_odds_factor_no_large_matrix_twice(monkeypatch):
@@ -225,3 +168,67 @@ def test_a_tree_of_too_many_nodes_by_classes_is_refused(monkeypatch, method):
     monkeypatch.setattr(limits, "TABLE_CELLS", 300)
     with pytest.raises(sd.StatdiscError, match=r"nodes by classes.*the limit is 300"):
         method("y ~ .", classes(40))
+
+
+CAPPED = """
+import resource; resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
+import json, warnings, numpy as np, pandas as pd, statdisc as sd
+from tests.support import noise, survey
+warnings.simplefilter("ignore", sd.StatdiscWarning)
+d, many = survey(), noise(0, 100_000, 2).assign(y=pd.Categorical(np.arange(100_000) % 1000))
+flags = (noise(0, 300, 12) > 0).add_prefix("f")
+found = {}
+for call in CALLS:
+    try:
+        found[call] = bool(repr(eval(call)))
+    except sd.StatdiscError as error:
+        found[call] = str(error)
+print(json.dumps(found))
+"""
+#: A call, and the limit that its refusal names; None if it has a result.
+SIZES = {
+    "sd.Bootstrap(10**9)": "1,000,000",
+    "sd.Subsample(10**9)": "1,000,000",
+    "sd.lda('y ~ .', d).error(sd.CV(repeats=10**6))": "1,000,000",
+    "sd.lda('y ~ .', d).error(sd.NestedCV(repeats=10**6))": "1,000,000",
+    "sd.tree('y ~ .', d, folds=10**9)": "1,000,000",
+    "sd.tree('y ~ .', d, folds=10**6).cp_table": None,
+    "sd.feature_measures('y ~ .', d, permutations=10**10)": "1,000,000",
+    "sd.measure_study({'d': d}, 'y', subsets=10**10)": "1,000,000",
+    "sd.lda('y ~ cr(x1, df=100000)', d)": "200",
+    "sd.lda('y ~ bs(x1, knots=seq(0, 1, 1e-5))', d)": "200",
+    "sd.lda('y ~ poly(x1, x2, age, degree=30)', d)": "200",
+    "sd.lda('y ~ te(cr(x1, df=100), cr(x2, df=100))', d)": "5,000",
+    "sd.lda('y ~ I(kids %in% 1:1e9)', d)": "1,000,000",
+    "sd.lda('y ~ interaction(x1, x2, age)', d)": "10,000",
+    "sd.lda('y ~ I(x1 + 9^9^9)', d)": "infinite",
+    "sd.lda('y ~ .', many).summary()": "20,000,000",
+    "sd.lda('y ~ .', many).predict()": None,
+    "sd.lda('y ~ .', d, weights=np.full(120, 1e18))": "1e+15",
+    "sd.tree('y ~ .', d, weights=np.full(120, 1e40))": "1e+15",
+    "sd.lda('y ~ .', d, weights=np.full(120, 8e12)).summary()": None,
+    "sd.lda('y ~ .', noise(0, 20, 10_001), shrinkage=0.5).covariance": "100,000,000",
+    "sd.knn('y ~ .', noise(0, 60_000, 2), k=50_000).neighbors()": "100,000,000",
+    "sd.lda('fy ~ ' + ':'.join(flags.columns[:12]), flags, shrinkage=0.5)": None,
+}
+
+
+@on_linux
+def test_every_size_gives_a_result_or_names_its_limit_under_a_memory_cap():
+    done = run(CAPPED.replace("CALLS", repr(list(SIZES))), OPENBLAS_NUM_THREADS="1")
+    assert not done.returncode, done.stderr
+    for call, outcome in json.loads(done.stdout).items():
+        assert outcome is True if SIZES[call] is None else SIZES[call] in str(outcome), call
+
+
+@on_linux
+def test_heavy_weights_are_not_written_out_for_a_summary():
+    script = """
+import tracemalloc, statdisc as sd
+from tests.support import noise
+fit = sd.lda("y ~ .", noise(0, 20, 2).assign(w=250_000), weights="w")
+tracemalloc.start()
+fit.summary()
+print(tracemalloc.get_traced_memory()[1])
+"""
+    assert int(run(script).stdout) < 400e6

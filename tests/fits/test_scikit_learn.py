@@ -19,7 +19,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import check_estimator
@@ -281,3 +281,25 @@ def test_an_ordinal_classifier_takes_the_order_of_a_categorical():
     assert classifier.coef_.item() > 0
     assert_allclose(classifier.predict_proba(X), expected.predict_proba()[classifier.classes_])
     assert classifier.predict(X).tolist() == expected.predict().tolist()
+
+
+@pytest.mark.parametrize(
+    ("step", "by_hand"),
+    [
+        (make_column_transformer(("passthrough", ["x2"])), "x2"),
+        (make_column_transformer(("passthrough", ["x2", "g[T.v]"])), "x2 + I(g == 'v')"),
+        (make_column_transformer((OneHotEncoder(drop="first"), ["g"])), "g"),
+        (
+            make_column_transformer((StandardScaler(), make_column_selector("x1"))),
+            "standardize(x1)",
+        ),
+        (FunctionTransformer(lambda X: X[["x2"]]), "x2"),
+        (FunctionTransformer(lambda X: X[:, 1:2]), "x2"),
+    ],
+)
+def test_a_pipeline_may_pick_its_columns_by_name(step, by_hand):
+    logit = LogisticRegression(tol=1e-10)
+    found = sd.fit("y ~ .", mixed(0), method=make_pipeline(step, logit))
+    expected = sd.fit(f"y ~ {by_hand}", mixed(0), method=logit)
+    assert_allclose(found.predict_proba(mixed(1)), expected.predict_proba(mixed(1)), atol=1e-6)
+    assert found.error().failed == 0

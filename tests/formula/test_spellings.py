@@ -1,4 +1,4 @@
-"""A formula or a call pasted from elsewhere means what its author meant, or names the cure."""
+"""A formula that is spelt as in R or pandas means the same here, or its error names the cure."""
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,12 @@ from pandas import cut  # noqa: F401 (a formula calls it)
 from pandas.testing import assert_frame_equal
 
 import statdisc as sd
-from statdisc.base.errors import nearest
 from statdisc.formula.design import build_design
 from tests.support import quietly, survey
 
 d = survey()
 g = np.array(list("uvw"))[np.arange(120) % 3]
-target, is_a, shuffled = d["y"].to_numpy(), d["y"] == "a", d["x1"][::-1].reset_index(drop=True)
+shuffled = d["x1"][::-1].reset_index(drop=True)
 other, first_half = d.assign(x1=shuffled), d[:60]
 PREDICTORS = ["x1", "x2", "age", "kids", "ok[T.True]"]
 
@@ -27,29 +26,6 @@ def columns_of(fit):
 
 def values(term, data=d):
     return quietly(build_design)(f"y ~ {term}", data, coding="contrasts", scope=globals()).sample.X
-
-
-@pytest.mark.parametrize(
-    "response",
-    ["d.y", "d$y", "d$`y`", "d['y']", "d[['y']]", "d[[1]]", "d[, 'y']", "d[, 1]", "d.iloc[:, 0]",
-     "d.loc[:, 'y']", "d.y.values", "d.y.str.upper()", "factor(d$y)", "factor(d.y)", "survey_$y",
-     "as.factor(y)", "target"],
-)  # fmt: skip
-def test_the_response_stays_out_of_the_dot_however_it_is_spelled(response):
-    assert sd.knn(f"{response} ~ .", d).error().rate == pytest.approx(0.425)
-
-
-@pytest.mark.parametrize(
-    "response", ["is_a", "y == 'a'", "I(d.y == 'a')", "ifelse(d$y == 'a', 1, 0)"]
-)
-def test_so_does_the_column_that_a_response_is_made_of(response):
-    assert columns_of(sd.lda(f"{response} ~ .", d)) == PREDICTORS
-
-
-def test_a_recoded_response_is_left_out_with_a_warning():
-    codes = pd.factorize(d["y"])[0] * 7  # noqa: F841
-    with pytest.warns(sd.StatdiscWarning, match="leaves out 'y', which is 'codes' recoded"):
-        assert columns_of(sd.lda("codes ~ .", d)) == PREDICTORS
 
 
 @pytest.mark.parametrize("formula", ["d$y ~ d$x1", "d.y ~ d.x1", "d['y'] ~ d[['x1']]"])
@@ -84,34 +60,6 @@ def test_another_frames_column_is_not_the_datas():
     assert_allclose(values("I(x1 - mean(first_half$x1))")[:, 0], d["x1"] - d["x1"][:60].mean())
     with pytest.raises(sd.StatdiscError, match="60 values, but the data has 120 rows"):
         values("first_half$x1")
-
-
-@pytest.mark.parametrize("argument", ["weights", "groups"])
-@pytest.mark.parametrize("kids", ["kids", d["kids"], d["kids"].tolist()], ids=type)
-def test_weights_and_groups_stay_out_of_the_dot_by_any_route(argument, kids):
-    direct = sd.lda("y ~ x1 + x2 + age + ok", d, **{argument: "kids"})
-    plain, given = sd.lda("y ~ .", d), {argument: kids}
-    for fit in (
-        sd.lda("y ~ .", d, **given),
-        plain.update(**given),
-        plain.update(data=d, **given),
-        plain.update(". ~ .", **given),
-        plain.update(". ~ . + I(x1^2)").update(". ~ . - I(x1^2)").update(**given),
-    ):
-        assert_frame_equal(fit.means, direct.means)
-    assert "kids" not in columns_of(plain.update(**given).update(**{argument: None}))
-
-
-def test_a_searchs_own_groups_stay_out_of_the_dot():
-    how = sd.CV(3, groups="kids")
-    assert "kids" not in columns_of(sd.tune(sd.lda("y ~ .", d), how, shrinkage=[0.1, 0.5]))
-    chosen = sd.stepwise("y ~ .", d, by="error", how=how, direction="backward")
-    assert "of 4 terms" in repr(chosen)
-
-
-@pytest.mark.parametrize("response", ["ok", "d.ok", "I(!ok)"])
-def test_a_new_response_leaves_the_old_right_side(response):
-    assert columns_of(sd.lda("y ~ x1 * ok + age", d).update(f"{response} ~ .")) == ["x1", "age"]
 
 
 @pytest.mark.parametrize(
@@ -251,63 +199,3 @@ def test_a_row_alone_is_predicted_as_in_any_incomplete_batch(term, holes):
         new.iloc[cell] = None
     alone = [fit.predict_proba(row) for row in new.to_dict("records")]
     assert_allclose(pd.concat(alone), fit.predict_proba(new), atol=1e-12)
-
-
-@pytest.mark.parametrize(
-    ("call", "pointer"),
-    [
-        (lambda: sd.lda("y ~ .", d, prior=[0.2, 0.3, 0.5]), "that is priors="),
-        (lambda: sd.qda("y ~ .", d, CV=True), r"error\('loo'\)"),
-        (lambda: sd.lda("y ~ .", d, **{"na.action": None}), "that is missing="),
-        (lambda: sd.lda("y ~ .", d).predict(newdata=d), "that is new="),
-        (lambda: sd.lda("y ~ .", d).transform(X=d), "that is new="),
-        (lambda: sd.lda("y ~ .", d).predict(d, type="prob"), "predict_proba"),
-        (lambda: sd.lda("y ~ .", d).error(cv=5), "that is how="),
-        (lambda: sd.tree("y ~ .", d, minsplit=5), "that is min_split="),
-        (lambda: sd.tree("y ~ .", d, min_samples_leaf=5), "that is min_leaf="),
-        (lambda: sd.tree("y ~ .", d, cost=5), "that is costs="),
-        (lambda: sd.svm("y ~ .", d, cost=5), "that is C="),
-        (lambda: sd.knn("y ~ .", d, n_neighbors=5), "that is k="),
-        (lambda: sd.multilogit("y ~ .", d, C=5), "penalty=, which is its inverse"),
-        (lambda: sd.CV(n_splits=5), "that is folds="),
-        (lambda: sd.Bootstrap(random_state=5), "that is seed="),
-        (lambda: sd.lda("y ~ .", d, shrinkge=0.5), "Did you mean 'shrinkage'"),
-        (lambda: sd.lda("y ~ .", d, minsplit=5), r"'minsplit'\.$"),
-    ],
-)
-def test_another_tools_keyword_is_a_type_error_that_points_to_ours(call, pointer):
-    with pytest.raises(TypeError, match=pointer):
-        call()
-
-
-@pytest.mark.parametrize(
-    ("call", "pointer"),
-    [
-        (lambda: sd.stepwise("y ~ .", d, slentry=0.1), "that is enter="),
-        (lambda: sd.select("y ~ .", d, prior="equal"), "that is priors="),
-        (lambda: sd.tune(sd.knn("y ~ .", d), n_neighbors=[1, 3]), "that is k="),
-        (lambda: sd.svm("y ~ .", d).update(cost=2), "that is C="),
-        (lambda: sd.select("y ~ .", d, sd.knn, metric="minkowski").update(p=3), "'p' is ambiguous"),
-    ],
-)
-def test_so_does_the_error_of_a_call_that_takes_a_methods_keywords(call, pointer):
-    with pytest.raises(sd.StatdiscError, match=pointer):
-        call()
-
-
-@pytest.mark.parametrize(
-    ("typed", "known", "meant"),
-    [
-        ("sepal.length", ["Sepal_Length", "sepal_width"], "Sepal_Length"),
-        ("speices", ["species", "sex"], "species"),
-        ("bill_length", ["bill_length_mm", "bill_depth_mm"], "bill_length_mm"),
-        ("bill", ["bill_length_mm", "bill_depth_mm"], None),
-        ("x3", ["x1", "y"], None),
-        ("income2019", ["income2018"], None),
-        ("male", ["female"], None),
-        ("lag", ["log"], None),
-        ("cbind", ["sin"], None),
-    ],
-)
-def test_a_hint_is_given_only_for_a_likely_slip(typed, known, meant):
-    assert nearest(typed, known) == (f" Did you mean {meant!r}?" if meant else "")

@@ -12,10 +12,6 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 import statdisc as sd
 from tests.support import dataset, mixed, quietly, survey
@@ -191,25 +187,3 @@ def test_an_enum_keeps_its_order_and_nested_columns_may_lie_unused():
     for data in (table, arrow):
         assert sd.lda("y ~ x1", data).classes == ["c", "a", "b"]
     assert sd.lda("I(y > 'c') ~ x1", table).priors[True] == pytest.approx(2 / 3)
-
-
-@pytest.mark.parametrize(
-    ("step", "by_hand"),
-    [
-        (make_column_transformer(("passthrough", ["x2"])), "x2"),
-        (make_column_transformer(("passthrough", ["x2", "g[T.v]"])), "x2 + I(g == 'v')"),
-        (make_column_transformer((OneHotEncoder(drop="first"), ["g"])), "g"),
-        (
-            make_column_transformer((StandardScaler(), make_column_selector("x1"))),
-            "standardize(x1)",
-        ),
-        (FunctionTransformer(lambda X: X[["x2"]]), "x2"),
-        (FunctionTransformer(lambda X: X[:, 1:2]), "x2"),
-    ],
-)
-def test_a_pipeline_may_pick_its_columns_by_name(step, by_hand):
-    logit = LogisticRegression(tol=1e-10)
-    found = sd.fit("y ~ .", mixed(0), method=make_pipeline(step, logit))
-    expected = sd.fit(f"y ~ {by_hand}", mixed(0), method=logit)
-    assert_allclose(found.predict_proba(mixed(1)), expected.predict_proba(mixed(1)), atol=1e-6)
-    assert found.error().failed == 0

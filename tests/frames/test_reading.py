@@ -1,4 +1,4 @@
-"""Data as people bring it gives the clean result, or a message that names the cause."""
+"""Any frame gives the result of the clean one, or a message that names the cause."""
 
 import io
 import sys
@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 
 import statdisc as sd
 from tests.support import blobs, dataset, mixed, quietly, run
+from tests.support.two_arms import visits
 
 #: One entry for each way in which a formula meets data, as a function that gives numbers.
 USES = {
@@ -283,22 +284,8 @@ for use in (sd.lda, sd.tree, sd.lp_measure):
     assert run(script).stdout.split() == ["True"] * 15
 
 
-def test_import_leaves_the_slow_packages_alone():
-    slow = {"numba", "matplotlib", "sklearn", "scipy", "statsmodels", "patsy", "joblib", "narwhals"}
-    every_name = "[getattr(sd, name) for name in sd.__all__ if name != 'Classifier']"
-    script = f"import statdisc as sd, sys; {every_name}; print({slow} & sys.modules.keys())"
-    assert run(script).stdout == "set()\n"
-
-
-def test_compiled_code_runs_with_no_folder_for_its_cache():
-    script = """
-from numba.core import caching
-def unwritable(self): raise PermissionError
-caching._CacheLocator.ensure_cache_path = unwritable
-import numpy as np, statdisc as sd
-from statdisc.families.trees.presort import presort
-print(presort(sd.Sample.from_arrays(np.ones((2000, 5)), np.zeros(2000, int))).entries.shape[0])
-"""
-    done = run(script)
-    assert done.stdout == "5\n"
-    assert "compiling its inner loops, for this process" in done.stderr
+def test_a_column_that_the_rule_needs_is_not_offered_as_the_typo_of_another():
+    fit = sd.lda("arm ~ x1 + x11", visits().rename(columns={"x2": "x11"}))
+    with pytest.raises(sd.StatdiscError, match="no column 'x1'") as caught:
+        fit.predict({"x11": [0.0], "other": [1]})
+    assert "Did you mean" not in str(caught.value)

@@ -307,3 +307,12 @@ def test_bad_keywords(function, keywords, message):
 def test_bad_tables(table):
     with pytest.raises(sd.StatdiscError, match="table"):
         sd.lp_distance(table)
+
+
+def test_the_measure_of_many_rows_is_that_of_their_table(pools):
+    codes = np.random.default_rng(0).integers(5, size=(250_000, 4))
+    frame = pd.DataFrame(codes, columns=list("abcy"))
+    table = np.sort(frame.value_counts().unstack("y").to_numpy(), axis=1)[:, :-1] / len(frame)
+    found = sd.lp_measure("y ~ .", frame.astype("category"), p=2)
+    assert pools
+    assert found == pytest.approx(np.linalg.norm(table))

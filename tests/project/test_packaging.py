@@ -131,3 +131,10 @@ def test_an_old_polars_is_refused_with_the_declared_bound(monkeypatch):
     bound = bounds(EXTRAS["polars"])["polars"]
     with pytest.raises(sd.StatdiscError, match=rf"extra 'polars'.*\"polars>={bound}\""):
         check_extras.polars_source()
+
+
+def test_import_leaves_the_slow_packages_alone():
+    slow = {"numba", "matplotlib", "sklearn", "scipy", "statsmodels", "patsy", "joblib", "narwhals"}
+    every_name = "[getattr(sd, name) for name in sd.__all__ if name != 'Classifier']"
+    script = f"import statdisc as sd, sys; {every_name}; print({slow} & sys.modules.keys())"
+    assert run(script).stdout == "set()\n"

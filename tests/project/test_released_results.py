@@ -98,3 +98,9 @@ def test_an_older_file_says_what_it_lacks():
     assert "log loss are under the priors" in words(
         sd.load(HERE / "released/fits-6/lda.json").error()
     )
+
+
+def test_a_version_2_term_keeps_the_answers_that_it_gave():
+    fit = sd.load(HERE / "released/terms-2/numpys.json")
+    stored = json.loads((HERE / "released/terms-2/numpys.answers").read_text())
+    assert_allclose(fit.predict_proba(stored["new"]), stored["proba"], rtol=0, atol=1e-12)

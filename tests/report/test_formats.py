@@ -15,7 +15,13 @@ import statdisc as sd
 from statdisc.report.content import Content
 from statdisc.report.layout import shorten, width
 from statdisc.report.report import Report
-from tests.support import dataset, hostile, quietly, slow
+from tests.support import (
+    dataset,
+    hostile,
+    quietly,
+    slow,
+    survey,
+)
 from tests.support.methods import FUNCTIONS, SELECTIONS
 
 LABELS = ["<b>", "a_b%", "$5", "a|b", "=1+1"]
@@ -135,3 +141,26 @@ def test_every_report_of_a_fit_names_its_method_its_settings_and_the_dropped_row
     tuned = sd.calibrate(sd.tune(sd.knn(fit.formula, penguins, priors="equal"), k=[7]))
     text = " ".join(tuned.confusion().as_text().split())
     assert "k=7" in text and "equal priors, k tuned, calibrated" in text
+
+
+def test_a_negative_number_stays_a_number_in_csv():
+    fit = sd.multilogit("y ~ x1", survey())
+    (line,) = [x for x in fit.summary(None).as_csv().splitlines() if x.startswith("Log-lik")]
+    assert float(line.split(",")[1]) == pytest.approx(fit.llf, abs=1e-3)
+    assert "'-1+1" in sd.Report(Content("A", [("b", "-1+1")])).as_csv()
+
+
+@pytest.mark.parametrize(
+    ("note", "written"),
+    [("1. Low", r"1\. Low"), ("2) Low", r"2\) Low"), ("- a", r"\- a"), ("---", r"\---"),
+     ("    a", "a"), ("1.5 is low", "1.5 is low")],
+)  # fmt: skip
+def test_a_note_is_a_paragraph_in_markdown(note, written):
+    assert sd.Report(Content("A", notes=[note])).as_markdown().splitlines()[-1] == written
+
+
+def test_a_wrapped_table_keeps_the_bounds_of_an_interval_together():
+    credit = sd.datasets.load("south_german").rename(columns={"age": "age_at_the_time_of_loan"})
+    fit = sd.multilogit("risk ~ amount + age_at_the_time_of_loan", credit)
+    heads = [line for line in repr(fit.summary(None)).splitlines() if "0.975]" in line]
+    assert [head.split() for head in heads] == [["term", "[0.025", "0.975]"]]

@@ -1,6 +1,4 @@
-"""Diagnostics, cut-offs, abstaining and prediction sets."""
-
-from functools import partial
+"""Sensitivity, specificity, predictive values, the AUC and calibration."""
 
 import numpy as np
 import pandas as pd
@@ -11,12 +9,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 import statdisc as sd
-from benchmarks.coverage import decisions
-from benchmarks.coverage.cells import run_cell
 from benchmarks.coverage.settings import Setting
 from tests.support import (
-    Literal,
-    blobs,
     dataset,
     mixed,
     near_copies,
@@ -26,7 +20,7 @@ from tests.support import (
     shifted,
     words,
 )
-from tests.support.methods import BUILT_IN, METHODS
+from tests.support.methods import METHODS
 
 R = reference("decisions")
 LOANS = sd.datasets.load("south_german")
@@ -166,155 +160,6 @@ def test_copies_in_a_group_narrow_no_interval():
     assert_allclose(often["upper"] - often["lower"], once["upper"] - once["lower"], rtol=0.13)
 
 
-@pytest.mark.parametrize("target", [{"sensitivity": 0.9}, {"specificity": 0.95}, {}], ids=str)
-def test_a_cut_off_is_the_best_on_the_held_out_probabilities(target):
-    fit = sd.lda(FORMULA, PIMA)
-    p, y = fit.error().proba["pos"].to_numpy(), (PIMA["diabetes"] == "pos").to_numpy()
-    rates = pd.DataFrame(
-        [[(p[y] >= t).mean(), (p[~y] < t).mean()] for t in p], p, ["sensitivity", "specificity"]
-    )
-    for name, least in target.items():
-        cases = np.count_nonzero(y == (name == "sensitivity"))
-        rates = rates[rates[name] >= least * (cases + 1) / cases].drop(columns=name)
-    threshold = sd.cutoff(fit, "pos", **target).threshold
-    assert rates.sum(axis=1)[p[p >= threshold].min()] == pytest.approx(rates.sum(axis=1).max())
-    assert threshold == pytest.approx((p[p >= threshold].min() + p[p < threshold].max()) / 2)
-
-
-@pytest.mark.parametrize("groups", [None, "site"])
-def test_a_cut_off_is_chosen_anew_inside_every_split(groups):
-    frame = PIMA[:200].assign(site=np.arange(200) % 20, fold=np.arange(200) % 4)
-
-    def screen(rows):
-        return sd.cutoff(sd.lda(FORMULA, rows, groups=groups), "pos", sensitivity=0.85)
-
-    parts = [(screen(frame[frame["fold"] != k]), frame[frame["fold"] == k]) for k in range(4)]
-    assert len({rule.threshold for rule, _ in parts}) == 4
-    literal = sum(rule.confusion(test).table for rule, test in parts)
-    assert_frame_equal(screen(frame).confusion(sd.CV("fold")).table, literal)
-
-
-def test_youdens_cut_off_finds_nothing_in_noise():
-    found = []
-    for seed in range(25):
-        table = quietly(sd.cutoff)(sd.lda("y ~ .", noise(seed, 40, 2)), 1).diagnostics().table
-        found.append(table["estimate"][["sensitivity", "specificity"]].sum() - 1)
-    assert np.mean(found) < 0.06
-
-
-@pytest.mark.parametrize("how", ["loo", "cv", sd.Bootstrap(5)])
-def test_a_given_cut_off_keeps_the_shortcuts_and_equals_the_costs_that_imply_it(how):
-    fit = sd.lda(FORMULA, PIMA[:120])
-    literal = sd.fit(FORMULA, PIMA[:120], method=Literal(fit._method))
-    costly = fit.update(costs={("pos", "neg"): 4})
-    for each in (fit, literal):
-        assert_frame_equal(
-            sd.cutoff(each, "pos", at=0.2).confusion(how).table, costly.confusion(how).table
-        )
-
-
-def test_a_cut_off_goes_with_searches_and_updates():
-    screen = sd.cutoff(sd.tune(sd.knn("y ~ .", blobs()), k=[3, 9]), "b", at=1 / 3)
-    assert screen.best and screen.predict().eq("b").equals(screen.predict_proba()["b"] > 0.33)
-    assert sd.tune(sd.cutoff(sd.knn("y ~ .", blobs()), "b", at=0.1), k=[3, 9]).threshold == 0.1
-    assert sd.cutoff(screen, "a", at=0.7).diagnostics(how="apparent").positive == "a"
-    plain = sd.cutoff(sd.lda("y ~ .", blobs()), "b", at=0.2)
-    assert (
-        plain.update(sensitivity=0.8).threshold == sd.cutoff(plain, "b", sensitivity=0.8).threshold
-    )
-    assert "P('b') >= 0.2 (given)" in words(plain.update(". ~ x1"))
-    assert not hasattr(sd.lda("y ~ .", blobs()), "threshold")
-
-
-def test_a_target_that_the_cases_cannot_support_is_warned_of():
-    with pytest.warns(sd.StatdiscWarning, match="40 cases.*only 0.976"):
-        sd.cutoff(sd.lda("y ~ .", blobs()), "b", sensitivity=0.99)
-    with pytest.warns(sd.StatdiscWarning, match="no better than chance"):
-        sd.cutoff(sd.knn("y ~ .", blobs(), k=1), "b", sensitivity=1)
-
-
-@pytest.mark.parametrize("costs", [None, {("a", "b"): 5}])
-def test_undecided_is_what_predict_leaves_open(costs):
-    fit, new = sd.qda("y ~ .", mixed(0).drop(columns="g"), costs=costs), mixed(1)
-    table = fit.error(new).undecided([0, 0.6, 0.9])
-    for least, row in table.iterrows():
-        decided = fit.predict(new, least)
-        assert decided.notna().equals(fit.cases(new)["posterior"] >= least)
-        wrong = (decided != new["y"])[decided.notna()]
-        assert row[["decided", "error"]].tolist() == pytest.approx([len(wrong) / 90, wrong.mean()])
-    assert table.loc[0, ["lower", "upper"]].tolist() == pytest.approx(fit.error(new).conf_int())
-
-
-def test_undecided_is_given_under_the_priors_too():
-    error = sd.lda(FORMULA, PIMA, priors=[0.9, 0.1]).error()
-    row = error.undecided(0).iloc[0]
-    assert [row["error"], row["weighted_error"]] == pytest.approx([error.rate, error.weighted_rate])
-
-
-@pytest.mark.parametrize("by_class", [False, True])
-def test_a_set_has_the_classes_that_reach_the_conformal_rank(by_class):
-    frame, new = mixed(0), mixed(1)
-    fit = sd.lda("y ~ .", frame)
-    own = pd.Series(fit.error().proba.to_numpy()[np.arange(90), frame["y"].factorize()[0]])
-    for label, column in fit.predict_set(new, 0.85, by_class).items():
-        held = own[frame["y"] == label] if by_class else own
-        bound = np.quantile(held, 0.15, method="weibull")  # of rank 0.15 (n + 1)
-        assert column.equals(fit.predict_proba(new)[label] >= bound)
-
-
-def test_a_rows_set_does_not_depend_on_its_batch_and_is_missing_without_an_answer():
-    fit, new = sd.knn("y ~ x1 + x2", mixed(0)), mixed(1)
-    whole = fit.predict_set(new)
-    assert_frame_equal(fit.predict_set(new[::-7]), whole[::-7])
-    sets = fit.predict_set(new.assign(x1=new["x1"].mask(new.index == 2)))
-    assert sets.isna().all(axis=1).tolist() == (new.index == 2).tolist()
-
-
-def test_too_few_cases_for_a_level_leave_no_class_out():
-    with pytest.warns(sd.StatdiscWarning, match="at least 33 .* leaves out class 'a', 'b'"):
-        sets = sd.lda("y ~ .", mixed(0)).predict_set(mixed(1), 0.97, by_class=True)
-    assert sets.all().tolist() == [True, True, False]
-
-
-@pytest.mark.parametrize("name", BUILT_IN)
-def test_decisions_survive_saving(name, tmp_path):
-    fit = quietly(BUILT_IN[name])(FORMULA, PIMA[:90].assign(site=np.arange(90) // 2), groups="site")
-    screen, new = quietly(sd.cutoff)(fit, "pos", sensitivity=0.8, how=sd.CV(2)), PIMA[90:]
-    screen.error()
-    quietly(screen.save)(tmp_path / "fit.json")
-    loaded = sd.load(tmp_path / "fit.json")
-    assert loaded.threshold == screen.threshold
-    assert loaded.predict(new, 0.6).equals(screen.predict(new, 0.6))
-    for ask in (
-        lambda f: f.diagnostics(prevalence=0.02).table,
-        lambda f: f.diagnostics("neg").table,
-        lambda f: f.diagnostics("pos", new).table,
-        lambda f: f.error().undecided(),
-        lambda f: f.predict_set(new, 0.8, by_class=True),
-        lambda f: f.predict_set(new),
-    ):
-        assert_frame_equal(ask(loaded), ask(screen))
-    kept, every = loaded.diagnostics().roc, screen.diagnostics().roc
-    assert len(kept) <= 50 and len(kept.merge(every)) == len(kept)
-
-
-def test_a_loaded_fit_has_what_was_asked_before_saving_and_names_what_was_not(tmp_path):
-    fit, new = sd.lda("y ~ .", mixed(0)), mixed(1)
-    table, sets = fit.diagnostics("b").table, fit.predict_set(new, 0.83)
-    fit.save(tmp_path / "fit.json")
-    loaded = sd.load(tmp_path / "fit.json")
-    assert_frame_equal(loaded.diagnostics("b").table, table)
-    assert_frame_equal(loaded.predict_set(new, 0.83), sets)
-    with pytest.warns(sd.StatdiscWarning, match="these are of level 0.9"):
-        assert_frame_equal(loaded.predict_set(new, 0.88), fit.predict_set(new, 0.9))
-    assert_frame_equal(
-        loaded.predict_set(new, 0.88, how=mixed(2)), fit.predict_set(new, 0.88, how=mixed(2))
-    )
-    for ask in (partial(loaded.diagnostics, "a"), partial(loaded.error().undecided, 0.55)):
-        with pytest.raises(sd.StatdiscError, match="not asked for before saving"):
-            ask()
-
-
 @pytest.mark.parametrize(
     "call, cause",
     [
@@ -372,34 +217,6 @@ def test_a_blend_has_one_brier_score_and_each_table_says_its_scale(estimator):
         assert "from 0 to 2" in words(report)
 
 
-def test_a_cut_off_does_not_fall_inside_a_tie():
-    """By hand: the two riskiest levels have 135 and 105 of the 300 bad loans."""
-    fit, bad = sd.multilogit("risk ~ checking", LOANS), LOANS["risk"] == "bad"
-    assert sd.cutoff(fit, "bad", sensitivity=0.6).predict()[bad].eq("bad").mean() == 0.8
-    for target in (0.3, 0.5, 0.7, 0.82, 0.9):
-        for method in (sd.multilogit, sd.naive_bayes, sd.tree):
-            fit = method("risk ~ checking + housing", LOANS)
-            assert (
-                sd.cutoff(fit, "bad", sensitivity=target).predict()[bad].eq("bad").mean() >= target
-            )
-            assert (
-                sd.cutoff(fit, "bad", specificity=target).predict()[~bad].eq("good").mean()
-                >= target
-            )
-
-
-def test_a_cut_off_meets_its_target_on_average():
-    found = run_cell(decisions.on_target, Setting(60, 2, exact=True), "lda", 150)
-    assert all(0.06 < level.wrong < 0.1 for level in found.values())
-
-
-def test_with_costs_a_cut_off_goes_by_them():
-    """Bayes' threshold is 1 / (1 + 9), and Youden's for equal classes 1 / 2."""
-    fit = sd.lda("y ~ x0", shifted(4000, 1), costs={(1, 0): 9})
-    assert sd.cutoff(fit, 1).threshold == pytest.approx(0.1, abs=0.04)
-    assert sd.cutoff(fit.update(costs=None), 1).threshold == pytest.approx(0.5, abs=0.1)
-
-
 @pytest.mark.parametrize("copies", [200, 1500])
 def test_ranks_and_cuts_use_log_odds(copies, tmp_path):
     data, how = near_copies(300, copies), sd.CV(3)
@@ -421,17 +238,3 @@ def test_a_sources_ranks_use_log_odds():
     fit = sd.naive_bayes("y ~ .", data)
     source = pytest.importorskip("polars").from_pandas(data).lazy()
     assert fit.error(source).auc == pytest.approx(fit.error(data).auc, abs=0.002)
-
-
-@pytest.mark.parametrize("classes", [2, 3])
-def test_an_extreme_cut_off_or_calibration_is_written_out(classes):
-    duckdb = pytest.importorskip("duckdb")
-    data = near_copies(120, 150)
-    data["y"] += (classes - 2) * (data.index % 4 == 0)
-    fit, how = sd.naive_bayes("y ~ .", data), sd.CV(3)
-    screen = quietly(sd.cutoff)(fit, 0, specificity=0.97, how=how)
-    assert "log odds" in words(screen)
-    for each in (screen, sd.calibrate(fit, how)):
-        found = duckdb.sql(each.as_sql("data", dialect="duckdb")).df()
-        assert found["decision"].astype(int).tolist() == each.predict().tolist()
-        assert_allclose(found["p_0"], each.predict_proba()[0], atol=1e-9)

@@ -1,19 +1,13 @@
-"""The summary's header and digits, workbooks and Word files, and the plots of a decision."""
+"""The summary's header, notes and digits."""
 
-import csv
-import re
-
-import docx
-import matplotlib.pyplot as plt
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
-from tests.support import dataset, hostile, mixed, quietly, words
-from tests.support.engines import converted
+from tests.support import dataset, mixed, noise, quietly, words
+from tests.support.two_arms import visits
 
 PIMA = dataset("pima").dropna()
 FORMULA = "diabetes ~ glucose + mass + age"
@@ -104,128 +98,56 @@ def test_digits_round_the_print_and_not_the_tables():
     assert summary.tables["Group means"].iloc[0, 0] == pytest.approx(5.006)
 
 
-def reports():
-    fit = sd.lda("y ~ .", hostile().replace({"a_b%": "_x0041_\x07"}))
-    summaries = [fit.summary(), sd.tree("y ~ .", hostile()).summary(None)]
-    return [*summaries, fit.diagnostics("=1+1"), fit.equations(), fit.errors("cv"), fit.box_m()]
+def test_a_summary_says_why_its_auc_is_missing_or_below_a_half():
+    assert "AUC is withheld" in words(sd.lda("arm ~ x1", visits(8), groups="subject").summary())
+    stump = sd.tree("arm ~ x1", visits(25), groups="subject", cp=1)
+    assert stump.error().auc < 0.49
+    assert "An AUC below 0.5" in words(stump.summary())
 
 
-def test_a_workbook_has_every_table_at_full_precision_with_its_notes(tmp_path):
-    for report in reports():
-        report.to_excel(tmp_path / "report.xlsx")
-        book = openpyxl.load_workbook(tmp_path / "report.xlsx")
-        cells = [cell for sheet in book for row in sheet for cell in row]
-        assert {cell.data_type for cell in cells} <= {"s", "inlineStr", "n"}
-        numbers = np.array(
-            [c.value for c in cells if c.data_type == "n" and c.value is not None], float
-        )
-        for table in report.tables.values():
-            for value in table.select_dtypes("number").stack().dropna():
-                assert (
-                    not np.isfinite(value) or np.isclose(numbers, value, rtol=1e-15, atol=0).any()
-                )
-        content, texts = report._content(), {cell.value for cell in cells}
-        notes = [*content.notes, *(section.note for section in content.sections)]
-        assert {note for note in notes if note and note.isprintable()} <= texts
+def test_fisher_says_when_its_equal_priors_matter():
+    assert "equal by default" in words(sd.fisher("arm ~ x1", visits()[:90]).summary())
+    assert "equal by default" not in words(sd.fisher("arm ~ x1", visits()).summary())
 
 
-def test_a_word_file_has_the_printed_tables_and_notes(tmp_path):
-    summary = sd.lda("y ~ .", hostile()).summary()
-    summary.to_docx(tmp_path / "one.docx", "Confusion matrix")
-    document = docx.Document(tmp_path / "one.docx")
-    (table,) = document.tables
-    labels = sorted(set(hostile()["y"]))
-    assert [cell.text for cell in table.rows[0].cells] == ["truth", *labels, "Total"]
-    assert [cell.text for cell in table.columns[6].cells][1::2] == ["40"] * 5 + ["200"]
-    assert "Apparent; truth in rows" in document.paragraphs[-1].text
+def test_zero_is_written_without_a_sign_or_a_remainder():
+    data = pd.DataFrame({"y": list("aaaabbbb"), "x": [0, 1, 2, 4, 3, 5, 6, 8]})
+    fit = sd.lda("y ~ x + z", data.assign(z=[1, -1, 1, -1, -1, 1, -1, 1] + data["x"] * 1e-9))
+    assert [text.get_text().strip() for text in fit.plot().texts] == ["0"]
+    tiny = quietly(sd.multilogit)("y ~ x", data.assign(x=[0, 1, 2, 3, 0, 1, 2, 3 - 1e-6]))
+    assert "-0.00 " not in words(tiny.summary(None))
 
 
-def test_libreoffice_opens_both_and_reads_labels_as_text(tmp_path):
-    summary = reports()[0]
-    summary.to_excel(tmp_path / "a.xlsx", "Classes")
-    summary.to_docx(tmp_path / "b.docx")
-    with converted([tmp_path / "a.xlsx"], "csv")[0].open(encoding="latin-1") as file:
-        assert [row[0] for row in csv.reader(file)][3:] == [
-            "$5",
-            "<b>",
-            "=1+1",
-            "_x0041_\\x07",
-            "a|b",
-        ]
-    text = converted([tmp_path / "b.docx"], "txt:Text")[0].read_text(encoding="utf-8")
-    assert all(part in text for part in [*summary.tables, "=1+1|#&\\", "Held-out error"])
+def separation(ax):
+    """The share of the drawn points' variance that lies between the classes."""
+    parts = [np.asarray(part.get_offsets()) for part in ax.collections[:3]]
+    return (
+        1 - np.mean([part.var(axis=0).sum() for part in parts]) / np.vstack(parts).var(axis=0).sum()
+    )
 
 
-def legend(ax):
-    return [text.get_text() for text in ax.get_legend().get_texts()]
+@pytest.mark.parametrize(
+    "method",
+    [
+        lambda *given: sd.lda(*given, shrinkage="auto"),
+        lambda *given: sd.plsda(*given, components=3),
+        lambda *given: sd.stepwise(*given, size=12),
+    ],
+)
+def test_on_wide_noise_the_summary_warns_and_the_plot_holds_rows_out(method):
+    fit = method("y ~ .", noise(0, 60, 300).assign(y=np.arange(60) % 3))
+    assert "With 300 columns for 60 cases, even shuffled" in words(fit.summary(None))
+    assert (
+        separation(fit.plot("scores")) < 0.2 < 0.7 < separation(fit.plot("scores", held_out=False))
+    )
 
 
-def notes(ax):
-    return " ".join(text.get_text() for text in ax.texts)
-
-
-def test_roc_curves_overlay_and_mark_the_operating_point():
-    screen, tree = sd.cutoff(sd.lda(FORMULA, PIMA), "neg", at=0.8), sd.tree(FORMULA, PIMA)
-    ax = screen.plot("roc", label="_$screen$", color="red")
-    tree.plot("roc", ax, positive="neg")
-    assert legend(ax) == [
-        f"{screen.error().auc:.3f}  _\\$screen\\$",
-        f"{tree.error().auc:.3f}  tree",
-    ]
-    _, curve, point, other, _ = ax.lines
-    assert curve.get_color() == point.get_color() == "red" != other.get_color()
-    rates = screen.confusion("cv").by_class.loc["neg"]
-    assert_allclose(point.get_xydata(), [[1 - rates["specificity"], rates["sensitivity"]]])
-
-
-def test_calibration_has_intervals_and_resolves_a_rare_class():
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=8000)
-    frame = pd.DataFrame({"x": x, "y": rng.random(8000) < 1 / (1 + np.exp(4.7 - x))})
-    ax = sd.multilogit("y ~ x", frame).plot("calibration")
-    bars = np.array(ax.collections[0].get_segments())
-    predicted, lower, upper = bars[:, 0, 0], bars[:, 0, 1], bars[:, 1, 1]
-    assert 0.012 < frame["y"].mean() < 0.018 and len(bars) == 10
-    assert ((lower < predicted) & (predicted < upper)).sum() >= 9
-    assert upper.max() < ax.get_xlim()[1] < 0.3
-
-
-def test_the_scores_plot_shows_new_specimens_and_the_cut_off():
-    fit = sd.cutoff(sd.lda(FORMULA, PIMA), "pos", at=0.2)
-    new = pd.DataFrame({"glucose": [90, 180, None], "mass": 30, "age": 40}, ["$a", "b", "c"])
-    ax = fit.plot("scores", new=new)
-    assert legend(ax) == ["neg", "pos", "new", "cut-off"]
-    assert "1 new row" in notes(ax) and "\\$a" in notes(ax)
-    assert_allclose(ax.lines[-2].get_xdata(), fit.transform(new)["LD1"][:2])
-    assert (fit.transform()["LD1"] < ax.lines[-1].get_xdata()[0]).equals(fit.predict() == "pos")
-
-
-def test_the_scores_plot_says_when_arrows_are_left_out():
-    assert "6 longest of 13" in notes(sd.lda("cultivar ~ .", dataset("wine")).plot())
-    assert "longest" not in notes(sd.lda("species ~ .", dataset("iris")).plot())
-
-
-def test_the_territorial_map_puts_every_row_in_the_region_of_its_decision():
-    from matplotlib.colors import to_rgb
-
-    from statdisc.plots.style import colour
-
-    fit = sd.lda("cultivar ~ .", dataset("wine"), costs={("A", "B"): 50})
-    (image,) = fit.plot("regions", x="LD1", y="LD2").images
-    (left, right, bottom, top), pixels = image.get_extent(), image.get_array()
-    places = (
-        (fit.transform() - [left, bottom]) / [right - left, top - bottom] * len(pixels)
-    ).astype(int)
-    expected = [to_rgb(colour(fit.classes.index(label))) for label in fit.predict()]
-    assert_allclose(pixels[places["LD2"], places["LD1"], :3], expected)
-    assert re.search(r"slice: \d+%.*\n.*x='LD1'", notes(fit.plot("regions")))
-    plt.close("all")
-    glass = quietly(sd.lda)("Type ~ .", dataset("glass"))
-    assert "other projections change" in notes(glass.plot("scores", regions=True))
-
-
-def test_a_wrapped_table_keeps_the_bounds_of_an_interval_together():
-    credit = sd.datasets.load("south_german").rename(columns={"age": "age_at_the_time_of_loan"})
-    fit = sd.multilogit("risk ~ amount + age_at_the_time_of_loan", credit)
-    heads = [line for line in repr(fit.summary(None)).splitlines() if "0.975]" in line]
-    assert [head.split() for head in heads] == [["term", "[0.025", "0.975]"]]
+def test_real_separation_survives_being_held_out():
+    fit = sd.lda("cultivar ~ .", sd.datasets.load("wine"))
+    own, held = (
+        np.vstack([part.get_offsets() for part in fit.plot(**options).collections[:3]])
+        for options in ({}, {"held_out": True})
+    )
+    assert_allclose(own, fit.transform())
+    assert 0.01 < np.abs(held - own).mean() < 0.2
+    assert "no evidence" not in words(fit.summary(None))

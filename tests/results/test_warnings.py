@@ -1,4 +1,4 @@
-"""What someone meets on the way from a file of grouped data to a saved rule and a Word table."""
+"""A warning about identifiers or subjects names the cure, and stays with the report and file."""
 
 import io
 
@@ -8,15 +8,8 @@ import pandas as pd
 import pytest
 
 import statdisc as sd
-from tests.support import noise, quietly, words
-
-
-def visits(subjects=24, each=5, seed=0):
-    """Subjects of two arms, sorted by arm, whose measurements say nothing about it."""
-    subject = np.repeat(np.arange(subjects), each)
-    x = np.random.default_rng(seed).normal(size=(len(subject), 2))
-    arm = np.where(subject < subjects // 2, "drug", "placebo")
-    return pd.DataFrame({"arm": arm, "subject": subject, "x1": x[:, 0], "x2": x[:, 1]})
+from tests.support import noise, words
+from tests.support.two_arms import visits
 
 
 def paragraphs(path):
@@ -59,54 +52,3 @@ def test_an_ordinary_sorted_predictor_is_not_taken_for_subjects(dose):
     assert "subjects" not in words(
         sd.knn("arm ~ .", visits().drop(columns="subject").assign(z=dose))
     )
-
-
-@pytest.mark.parametrize("method", [sd.multilogit, sd.ordinal])
-def test_a_word_table_of_odds_ratios_stands_alone(method, tmp_path):
-    fit = method("arm ~ x1 + x2", visits(), groups="subject")
-    fit.summary().to_docx(tmp_path / "table.docx", "Odds ratios")
-    text = paragraphs(tmp_path / "table.docx")
-    assert "(arm ~ x1 + x2), on 120 observations in 24 groups" in text
-    assert "cluster-robust" in text
-    assert "Student's t on df from the groups" in text
-
-
-def test_long_labels_wrap_in_word_before_a_table_is_divided(tmp_path):
-    name = "a measurement with a long name, as questionnaires have them"
-    summary = sd.multilogit(
-        "arm ~ .", visits()[["arm", "x1"]].rename(columns={"x1": name})
-    ).summary()
-    summary.to_docx(tmp_path / "table.docx", "Log odds of placebo against drug")
-    assert [len(table.columns) for table in docx.Document(tmp_path / "table.docx").tables] == [7]
-
-
-def test_digits_in_an_export_point_to_the_summary():
-    with pytest.raises(TypeError, match=r"summary\(digits=3\)"):
-        sd.lda("arm ~ x1", visits()).summary().to_docx("table.docx", digits=2)
-
-
-def test_a_summary_says_why_its_auc_is_missing_or_below_a_half():
-    assert "AUC is withheld" in words(sd.lda("arm ~ x1", visits(8), groups="subject").summary())
-    stump = sd.tree("arm ~ x1", visits(25), groups="subject", cp=1)
-    assert stump.error().auc < 0.49
-    assert "An AUC below 0.5" in words(stump.summary())
-
-
-def test_fisher_says_when_its_equal_priors_matter():
-    assert "equal by default" in words(sd.fisher("arm ~ x1", visits()[:90]).summary())
-    assert "equal by default" not in words(sd.fisher("arm ~ x1", visits()).summary())
-
-
-def test_zero_is_written_without_a_sign_or_a_remainder():
-    data = pd.DataFrame({"y": list("aaaabbbb"), "x": [0, 1, 2, 4, 3, 5, 6, 8]})
-    fit = sd.lda("y ~ x + z", data.assign(z=[1, -1, 1, -1, -1, 1, -1, 1] + data["x"] * 1e-9))
-    assert [text.get_text().strip() for text in fit.plot().texts] == ["0"]
-    tiny = quietly(sd.multilogit)("y ~ x", data.assign(x=[0, 1, 2, 3, 0, 1, 2, 3 - 1e-6]))
-    assert "-0.00 " not in words(tiny.summary(None))
-
-
-def test_a_column_that_the_rule_needs_is_not_offered_as_the_typo_of_another():
-    fit = sd.lda("arm ~ x1 + x11", visits().rename(columns={"x2": "x11"}))
-    with pytest.raises(sd.StatdiscError, match="no column 'x1'") as caught:
-        fit.predict({"x11": [0.0], "other": [1]})
-    assert "Did you mean" not in str(caught.value)

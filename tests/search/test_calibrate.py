@@ -1,17 +1,16 @@
-"""What keeps wide data from flattering: calibration, stability, importance, held-out scores."""
+"""Calibrating a rule's probabilities."""
 
 import sqlite3
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
-from scipy.special import expit, ndtr
+from scipy.special import expit
 
 import statdisc as sd
-from tests.support import blobs, mixed, noise, quietly, words
+from tests.support import blobs, mixed, noise
 
 
 def copied(rows, seed=0):
@@ -82,121 +81,3 @@ def test_incomplete_rows_are_calibrated_too():
     found = fit.predict_proba(new, missing="marginal")
     assert_allclose(found[:1], fit.predict_proba(new)[:1])
     assert fit.cases(new, missing="marginal")["rule_error"][0] == fit.error().rate
-
-
-@pytest.mark.parametrize(
-    "method",
-    [
-        lambda *given: sd.stepwise(*given, size=3),
-        lambda *given: sd.select(*given, size=2, bins=3),
-        lambda *given: sd.lasso(*given, penalty=0.08),
-        lambda *given: sd.calibrate(sd.stepwise(*given, sd.lasso, size=5, penalty=0.1)),
-    ],
-)
-def test_stability_counts_the_selections_of_literal_refits(method):
-    frame = mixed(0).join(noise(0, 90, 12).drop(columns="y").add_prefix("n"))
-    scheme, method = sd.Subsample(8, 0.5), quietly(method)
-    chosen = [
-        term
-        for train, _ in scheme.split(frame, frame["y"])
-        for term in method("y ~ .", frame.iloc[train]).selected
-    ]
-    found = method("y ~ .", frame).stability(scheme)
-    assert found[found > 0].to_dict() == (pd.Series(chosen).value_counts() / 8).to_dict()
-    assert len(found) == 15
-    assert found.is_monotonic_decreasing
-
-
-def test_stability_needs_a_selection_and_a_resampling():
-    with pytest.raises(sd.StatdiscError, match="selects terms"):
-        sd.lda("y ~ .", blobs()).stability()
-    with pytest.raises(sd.StatdiscError, match="must name a resampling"):
-        sd.stepwise("y ~ .", blobs()).stability(blobs())
-
-
-@pytest.mark.parametrize("how", ["cv", "apparent", "test"])
-def test_the_importance_of_the_only_useful_column_is_what_chance_would_lose(how):
-    frame, test = (noise(seed, 3000, 2).eval("x0 = x0 + 2 * y") for seed in (0, 1))
-    table = sd.lda("y ~ .", frame).permutation_importance(test if how == "test" else how)
-    assert table.index.tolist() == ["x0", "x1"]
-    gaps = np.abs(table["importance"] - [0.5 - ndtr(-1), 0])
-    if how == "apparent":
-        assert table["se"].isna().all() and (gaps < 0.02).all()
-    else:
-        assert (gaps < 3 * table["se"]).all() and 0.005 < table.loc["x0", "se"] < 0.015
-
-
-def test_importance_takes_a_factor_whole_and_follows_costs_weights_and_workers():
-    frame = mixed(0).assign(w=np.arange(90) % 2 + 1)
-    costs = 3 * (1 - pd.DataFrame(np.eye(3), list("abc"), list("abc")))
-    fit = sd.lda("y ~ x1 + x2 + g", frame, weights="w", costs=costs)
-    table = fit.permutation_importance(by="error")
-    assert set(table.index) == {"x1", "x2", "g"}
-    assert_allclose(fit.permutation_importance(by="cost"), 3 * table)
-    repeated = sd.lda("y ~ x1 + x2 + g", frame.loc[frame.index.repeat(frame["w"])])
-    assert_allclose(fit.update().permutation_importance(by="error", n_jobs=2), table)
-    gaps = repeated.permutation_importance() - table  # they draw other swaps
-    assert (gaps.abs().max(axis=1) < table["se"]).all()
-
-
-def test_a_term_that_no_refit_selects_has_no_importance_and_a_loaded_fit_takes_test_data(tmp_path):
-    frame = blobs().assign(z=np.arange(120) % 5)
-    fit = sd.lasso("y ~ .", frame, penalty=0.15)
-    assert fit.permutation_importance(by="log_loss").loc["z"].tolist() == [0, 0]
-    fit.save(tmp_path / "fit.json")
-    loaded = sd.load(tmp_path / "fit.json")
-    assert_frame_equal(loaded.permutation_importance(frame), fit.permutation_importance(frame))
-
-
-def test_failed_refits_are_owned_up_to():
-    @dataclass(frozen=True)
-    class Fussy(sd.Method):
-        def fit(self, sample):
-            if sample.rows[0]:
-                raise sd.StatdiscError("It needs the first row.")
-            return sd.lda("y ~ .", blobs())._rule
-
-    with pytest.warns(sd.StatdiscWarning, match="1 of 10 refits failed.*first row"):
-        sd.fit("y ~ .", blobs(), method=Fussy()).permutation_importance()
-
-
-def separation(ax):
-    """The share of the drawn points' variance that lies between the classes."""
-    parts = [np.asarray(part.get_offsets()) for part in ax.collections[:3]]
-    return (
-        1 - np.mean([part.var(axis=0).sum() for part in parts]) / np.vstack(parts).var(axis=0).sum()
-    )
-
-
-@pytest.mark.parametrize(
-    "method",
-    [
-        lambda *given: sd.lda(*given, shrinkage="auto"),
-        lambda *given: sd.plsda(*given, components=3),
-        lambda *given: sd.stepwise(*given, size=12),
-    ],
-)
-def test_on_wide_noise_the_summary_warns_and_the_plot_holds_rows_out(method):
-    fit = method("y ~ .", noise(0, 60, 300).assign(y=np.arange(60) % 3))
-    assert "With 300 columns for 60 cases, even shuffled" in words(fit.summary(None))
-    assert (
-        separation(fit.plot("scores")) < 0.2 < 0.7 < separation(fit.plot("scores", held_out=False))
-    )
-
-
-def test_real_separation_survives_being_held_out():
-    fit = sd.lda("cultivar ~ .", sd.datasets.load("wine"))
-    own, held = (
-        np.vstack([part.get_offsets() for part in fit.plot(**options).collections[:3]])
-        for options in ({}, {"held_out": True})
-    )
-    assert_allclose(own, fit.transform())
-    assert 0.01 < np.abs(held - own).mean() < 0.2
-    assert "no evidence" not in words(fit.summary(None))
-
-
-def test_stepwise_warns_when_the_rows_are_used_up():
-    frame = noise(0, 30, 200)
-    with pytest.warns(sd.StatdiscWarning, match=r"holds 2\d columns for 30 rows"):
-        sd.stepwise("y ~ .", frame)
-    assert len(sd.stepwise("y ~ .", frame, size=5).selected) == 5

@@ -1,9 +1,11 @@
 """The study of the measures against classifiers' AUC, and its cache."""
 
 import hashlib
+import importlib
 import json
 import math
 import pickle
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -299,3 +301,40 @@ def test_the_papers_twelve_sets_run():
     points = sd.measure_study(sets, subsets=1, classifiers="naive_bayes").points
     assert len(points) == 12
     assert points["naive_bayes"].between(0.5, 1).all()
+
+
+OWN_METHOD = """
+from dataclasses import dataclass
+import numpy as np, statdisc as sd
+SIGN, FITS = {sign}, []
+def score(X):
+    return 1 / (1 + np.exp(SIGN * {column}))
+class Own(sd.Rule):
+    def proba(self, X):
+        return np.c_[score(X), 1 - score(X)]
+@dataclass(frozen=True)
+class Mine(sd.Method):
+    def fit(self, sample):{comment}
+        FITS.append(1)
+        return Own()
+"""
+
+
+def test_the_cache_notices_an_edit_to_the_users_own_method(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    data = {"d": pd.DataFrame({"y": np.arange(40) // 20, "x": np.sqrt(np.arange(40))})}
+
+    def study(sign=1, column="X[:, 0]", comment=""):
+        (tmp_path / "mine.py").write_text(OWN_METHOD.format(**locals()))
+        sys.modules.pop("mine", None)
+        importlib.invalidate_caches()
+        mine = importlib.import_module("mine")
+        own = {"own": mine.Mine()}
+        found = sd.measure_study(data, "y", 1, classifiers=own, folds=2, cache=tmp_path / "cache")
+        return found.points["own"].iloc[0], bool(mine.FITS)
+
+    assert study() == (1, True)
+    assert study(comment="\n        # only a comment") == (1, False)
+    assert study(sign=-1) == (0, True)
+    assert study(column="-X[:, 0]") == (0, True)

@@ -162,3 +162,30 @@ def words(result):
 def slow(*values):
     """A case of a parametrized test that only `make test-all` runs."""
     return pytest.param(*values, marks=pytest.mark.slow)
+
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="sends signals and caps memory")
+
+
+@dataclass(frozen=True)
+class Given(sd.Method):
+    """A rule that gives every row these values."""
+
+    row: tuple
+
+    def fit(self, sample):
+        return GivenRule(self.row)
+
+
+@dataclass(frozen=True)
+class GivenRule(sd.Rule):
+    row: tuple
+
+    def proba(self, X):
+        return np.tile(self.row, (len(X), 1))
+
+
+def threshold_rules(**keywords):
+    """Two rules that say 1 where their own column is positive."""
+    frame = pd.DataFrame({"a": [-2, -1, 1, 2], "b": [-2, -1, 1, 2], "y": [0, 0, 1, 1]})
+    return {name: sd.lda(f"y ~ {name}", frame, **keywords) for name in "ab"}

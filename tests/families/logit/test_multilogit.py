@@ -261,3 +261,32 @@ def test_the_coefficient_plot_draws_slopes_per_standard_deviation():
     effects = fit.plot("margins").collections[-1].get_offsets()[:, 0]
     assert_allclose(effects, fit.margins().loc["good", "effect"])
     assert fit.plot(most=1).get_title() == "The largest 1 of 2"
+
+
+def test_resampling_survives_the_loss_of_the_reference_class():
+    data = blobs().iloc[39:]
+    fit = sd.multilogit("y ~ .", data, reference="a", penalty=1)
+    with pytest.warns(sd.StatdiscWarning, match="whole class 'a'"):
+        left_out = fit.error("loo")
+    assert left_out.failed == 0 and left_out.proba.iloc[0]["a"] == 0
+
+
+def test_too_many_coefficients_are_refused():
+    data = pd.DataFrame({"y": np.arange(3000) % 30, "f": pd.Categorical(np.arange(3000) // 10)})
+    with pytest.raises(sd.StatdiscError, match="8,700 coefficients"):
+        sd.multilogit("y ~ f", data)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"reference": "B"}, "Did you mean 'b'"),
+        ({"reference": ["a"]}, "one class label"),
+        ({"penalty": "frith"}, "Did you mean 'firth'"),
+        ({"penalty": -1}, "at least 0"),
+        ({"penalty": True}, "must be a number"),
+    ],
+)
+def test_bad_keywords_are_refused(keywords, message):
+    with pytest.raises(sd.StatdiscError, match=message):
+        sd.multilogit("y ~ .", blobs(), **keywords)

@@ -1,15 +1,15 @@
-"""The logits' finite default where the likelihood has no maximum."""
+"""The logits where the likelihood has no maximum: the diagnosis, and the finite default."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import minimize
+from scipy.optimize import linprog, minimize
 from scipy.special import expit
 
 import statdisc as sd
 from statdisc.families.logit import multilogit
-from tests.support import blobs, quietly, shifted, words
+from tests.support import blobs, dataset, quietly, shifted, words
 from tests.support.sources import arrow
 
 #: No case of level v is of class a.
@@ -131,3 +131,65 @@ def test_firths_search_recovers_from_a_nearly_singular_information():
     X, y = load_digits(return_X_y=True)
     fit = quietly(sd.multilogit)("y ~ X", {"y": y[:1200], "X": X[:1200]}, penalty="firth")
     assert fit.converged
+
+
+def is_separated(X, y):
+    """The definition: some direction lowers no margin of a row's class, and raises one."""
+    Z, classes = np.c_[np.ones(len(X)), X], np.eye(y.max() + 1)
+    margins = np.array(
+        [np.kron(classes[r] - rival, z) for z, r in zip(Z, y, strict=True) for rival in classes]
+    )
+    best = linprog(-margins.sum(axis=0), -margins, np.zeros(len(margins)), bounds=(-1, 1))
+    return -best.fun > 1e-6
+
+
+def test_complete_separation_is_named_and_still_predicts():
+    data = blobs()
+    data["x1"] += 20 * np.repeat([0, 1, 2], 40)
+    with pytest.warns(sd.StatdiscWarning, match="Complete separation by 'x1':.*are withheld"):
+        fit = sd.multilogit("y ~ .", data, penalty=0)
+    assert fit.separated and not fit.converged
+    for withheld in (fit.bse, fit.pvalues, fit.conf_int(), fit.cov_params(), fit.margins()["se"]):
+        assert withheld.isna().to_numpy().all()
+    assert fit.error("apparent").rate == fit.error("cv").rate == 0
+    assert fit.llr == pytest.approx(2 * 120 * np.log(3))
+    assert "std err" not in fit.summary(None).as_text()
+    assert np.isfinite(fit.update(penalty="firth").bse.to_numpy()).all()
+
+
+def test_a_dummy_inside_one_class_is_quasi_complete_separation():
+    data = blobs().assign(flag=(np.arange(120) < 5).astype(int))
+    with pytest.warns(sd.StatdiscWarning, match="Quasi-complete separation by 'flag': in 5 rows"):
+        fit = sd.multilogit("y ~ .", data, penalty=0)
+    # In the limit those rows are predicted with certainty, and the others fitted without them.
+    assert fit.llf == pytest.approx(sd.multilogit("y ~ x1 + x2", data.iloc[5:]).llf, abs=1e-6)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("penguins", "Complete"), ("iris", "Quasi-complete")])
+def test_separated_real_data_has_finite_estimates_under_firth(name, kind):
+    with pytest.warns(sd.StatdiscWarning, match=f"^{kind} separation"):
+        fit = sd.multilogit("species ~ .", dataset(name))
+    firth = fit.update(penalty="firth")
+    assert fit.separated and fit.params.equals(firth.params) and fit.pvalues.equals(firth.pvalues)
+    assert firth.converged and np.isfinite(firth.bse.to_numpy()).all()
+    assert firth.error("apparent").rate < 0.03
+
+
+def test_one_overlapping_pair_is_not_separation():
+    x = np.r_[np.arange(-50.0, 0), 1e-4, -1e-4, np.arange(1.0, 51)]
+    assert sd.multilogit("y ~ x", {"y": np.repeat([0, 1], 51), "x": x}).converged
+
+
+def test_the_diagnosis_agrees_with_the_definition():
+    rng, verdicts = np.random.default_rng(0), []
+    for trial in range(120):
+        classes, rows, columns = rng.integers(2, 5), rng.integers(12, 40), rng.integers(1, 5)
+        y = np.arange(rows) % classes
+        X = rng.normal(size=(rows, columns)) + rng.normal(size=(classes, columns))[y]
+        X = X.round() if trial % 2 else X
+        verdicts.append(is_separated(X, y))
+        fit = quietly(sd.multilogit)("y ~ X", {"y": y, "X": X})
+        assert fit.separated == verdicts[-1], trial
+        assert fit.converged and ("Firth" in repr(fit)) == verdicts[-1], trial
+        assert quietly(fit.update)(penalty=0).converged != verdicts[-1], trial
+    assert 30 < sum(verdicts) < 90

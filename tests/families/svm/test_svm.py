@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.svm import SVC
@@ -15,7 +16,7 @@ import statdisc as sd
 from statdisc.families.svm import machines as svm, solver
 from statdisc.families.svm.calibration import couple, fit_sigmoids
 from statdisc.learn.sample import Sample
-from tests.support import blobs, dataset
+from tests.support import blobs, dataset, survey
 from tests.support.nonparametric_cases import each_case, halves
 
 seeds = st.integers(0, 10_000)
@@ -143,3 +144,11 @@ def test_uncalibrated_scores_put_an_absent_class_last():
 def test_bad_settings_are_refused(keywords, message):
     with pytest.raises(sd.StatdiscError, match=message):
         sd.svm("y ~ .", blobs(), **keywords)
+
+
+def test_an_svm_is_the_same_in_a_process_of_its_own(monkeypatch):
+    expected = sd.svm("y ~ .", survey(), kernel="rbf").predict_proba()
+    monkeypatch.setattr(solver, "_BRIEF_STEPS", 5000)
+    monkeypatch.setattr(solver, "can_run_aside", lambda: True)
+    found = sd.svm("y ~ .", survey(), kernel="rbf").predict_proba()
+    assert_frame_equal(found, expected, check_exact=True)
