@@ -1,0 +1,153 @@
+"""The summary's header, notes and digits."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import statdisc as sd
+from tests.support import dataset, mixed, noise, quietly, words
+from tests.support.two_arms import visits
+
+PIMA = dataset("pima").dropna()
+FORMULA = "diabetes ~ glucose + mass + age"
+
+
+def printed(report, title):
+    """A table as a reader would type it in."""
+    rows = [
+        line.strip("| ").split(" | ")
+        for line in report.as_markdown(title).splitlines()
+        if line[:1] == "|"
+    ]
+    head, _, *body = ([cell.strip() for cell in row] for row in rows)
+    return pd.DataFrame(body, columns=head).set_index(head[0])
+
+
+def test_the_header_answers_first():
+    fit = sd.lda(FORMULA, PIMA)
+    error, lines = fit.error(), repr(fit.summary()).splitlines()[2:6]
+    assert [" ".join(line.split()) for line in lines] == [
+        "Held-out error: {:.4f} (95%: {:.4f} to {:.4f}), by 10-fold CV".format(
+            error.rate, *error.conf_int()
+        ),
+        f"Apparent error: {fit.error('apparent').rate:.4f}",
+        f"Best constant rule: {130 / 392:.4f} (always 'neg')",
+        "AUC: {:.4f} (95%: {:.4f} to {:.4f}), by 10-fold CV".format(
+            error.auc, *error.conf_int(of="auc")
+        ),
+    ]
+    assert "AUC" not in repr(sd.lda("y ~ .", mixed(0)).summary())
+
+
+def test_a_confusion_table_prints_totals_and_row_percentages():
+    confusion = sd.lda("species ~ .", dataset("iris")).confusion()
+    expected = "versicolor 0 48 2 50 row % 0.0 96.0 4.0 100.0 virginica 0 1 49 50"
+    assert f"{expected} row % 0.0 2.0 98.0 100.0 Total 50 49 51 150" in words(confusion)
+    assert confusion.tables["Confusion matrix"].shape == (3, 3)
+
+
+@pytest.mark.parametrize(
+    "name, response", [("glass", "Type"), ("vehicle", "Class"), ("wine", "cultivar")]
+)
+def test_printed_coefficients_reproduce_every_decision_and_score(name, response):
+    frame = dataset(name)
+    fit, X = (
+        sd.lda(f"{response} ~ .", frame),
+        np.c_[np.ones(len(frame)), frame.drop(columns=response)],
+    )
+    functions = printed(fit.summary(None), "Classification functions").astype(float)
+    assert (
+        functions.columns[(X @ functions.to_numpy()).argmax(axis=1)].tolist()
+        == fit.predict().tolist()
+    )
+    raw = printed(fit.summary(None), "Raw canonical coefficients").astype(float)
+    assert_allclose(X @ raw, fit.transform(), atol=1e-4)
+    assert_allclose(
+        X[:, 1:] @ fit.canonical.coefficients + fit.canonical.constants, fit.transform(), atol=1e-9
+    )
+
+
+def test_the_logits_printed_coefficients_reproduce_its_log_odds():
+    credit = dataset("credit")
+    fit = sd.multilogit("risk ~ amount + age", credit)
+    b = printed(fit.summary(None), "Log odds of good against bad")["coef"].astype(float).to_numpy()
+    proba = fit.predict_proba()
+    assert_allclose(
+        b[0] + credit[["amount", "age"]] @ b[1:], np.log(proba["good"] / proba["bad"]), atol=1e-4
+    )
+
+
+def test_functions_say_when_they_are_not_the_whole_rule():
+    fit = sd.lda(FORMULA, PIMA)
+    assert "equations()" not in words(fit.summary(None))
+    assert "depends on the costs" in words(fit.update(costs={("pos", "neg"): 3}).summary(None))
+    assert "depends on the cut-off" in words(sd.cutoff(fit, "pos", at=0.3).summary(None))
+
+
+def test_digits_round_the_print_and_not_the_tables():
+    summary = sd.lda("species ~ .", dataset("iris")).summary(None, digits=2)
+    assert printed(summary, "Group means").iloc[0].tolist() == ["5.0", "5.9", "6.6"]
+    assert printed(summary, "Tests of equal means").iloc[0].tolist() == [
+        "0.38",
+        "120",
+        "2",
+        "147",
+        "\\<0.0001",
+    ]
+    assert summary.tables["Group means"].iloc[0, 0] == pytest.approx(5.006)
+
+
+def test_a_summary_says_why_its_auc_is_missing_or_below_a_half():
+    assert "AUC is withheld" in words(sd.lda("arm ~ x1", visits(8), groups="subject").summary())
+    stump = sd.tree("arm ~ x1", visits(25), groups="subject", cp=1)
+    assert stump.error().auc < 0.49
+    assert "An AUC below 0.5" in words(stump.summary())
+
+
+def test_fisher_says_when_its_equal_priors_matter():
+    assert "equal by default" in words(sd.fisher("arm ~ x1", visits()[:90]).summary())
+    assert "equal by default" not in words(sd.fisher("arm ~ x1", visits()).summary())
+
+
+def test_zero_is_written_without_a_sign_or_a_remainder():
+    data = pd.DataFrame({"y": list("aaaabbbb"), "x": [0, 1, 2, 4, 3, 5, 6, 8]})
+    fit = sd.lda("y ~ x + z", data.assign(z=[1, -1, 1, -1, -1, 1, -1, 1] + data["x"] * 1e-9))
+    assert [text.get_text().strip() for text in fit.plot().texts] == ["0"]
+    tiny = quietly(sd.multilogit)("y ~ x", data.assign(x=[0, 1, 2, 3, 0, 1, 2, 3 - 1e-6]))
+    assert "-0.00 " not in words(tiny.summary(None))
+
+
+def separation(ax):
+    """The share of the drawn points' variance that lies between the classes."""
+    parts = [np.asarray(part.get_offsets()) for part in ax.collections[:3]]
+    return (
+        1 - np.mean([part.var(axis=0).sum() for part in parts]) / np.vstack(parts).var(axis=0).sum()
+    )
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        lambda *given: sd.lda(*given, shrinkage="auto"),
+        lambda *given: sd.plsda(*given, components=3),
+        lambda *given: sd.stepwise(*given, size=12),
+    ],
+)
+def test_on_wide_noise_the_summary_warns_and_the_plot_holds_rows_out(method):
+    fit = method("y ~ .", noise(0, 60, 300).assign(y=np.arange(60) % 3))
+    assert "With 300 columns for 60 cases, even shuffled" in words(fit.summary(None))
+    assert (
+        separation(fit.plot("scores")) < 0.2 < 0.7 < separation(fit.plot("scores", held_out=False))
+    )
+
+
+def test_real_separation_survives_being_held_out():
+    fit = sd.lda("cultivar ~ .", sd.datasets.load("wine"))
+    own, held = (
+        np.vstack([part.get_offsets() for part in fit.plot(**options).collections[:3]])
+        for options in ({}, {"held_out": True})
+    )
+    assert_allclose(own, fit.transform())
+    assert 0.01 < np.abs(held - own).mean() < 0.2
+    assert "no evidence" not in words(fit.summary(None))
