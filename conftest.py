@@ -1,5 +1,6 @@
 """Set-up shared by the tests and the docstring examples."""
 
+import gc
 import sys
 
 import matplotlib
@@ -16,6 +17,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+# At Python's default, a fifteenth of the time went to searching the imported libraries for cycles.
+gc.set_threshold(50_000, 10, 10)
+
+
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
