@@ -14,7 +14,7 @@ from statdisc.base.keywords import check_keywords
 from statdisc.base.types import Coding, Floats, Ints
 from statdisc.learn.calculation import Calculation, Expr
 from statdisc.learn.decision import Scores
-from statdisc.learn.sample import Column, Sample, Split
+from statdisc.learn.sample import Column, S, Sample, Split
 from statdisc.learn.sums import Summand
 
 
@@ -313,20 +313,10 @@ def scores_of(rule: Rule, X: Floats, classes: int) -> Scores:
     return scores._replace(proba=proba.astype(float))
 
 
-def drop_absent_classes(sample: Sample) -> tuple[Sample, Ints]:
+def drop_absent_classes(sample: S) -> tuple[S, Ints]:
     """The sample recoded to the classes that it has, and their old codes."""
     present = np.flatnonzero(sample.counts)
-    if len(present) == len(sample.classes):
-        return sample, present
-    priors, costs = sample.given_priors, sample.costs
-    reduced = replace(
-        sample,
-        y=np.searchsorted(present, sample.y),
-        classes=tuple(sample.classes[r] for r in present),
-        given_priors=None if priors is None else priors[present] / priors[present].sum(),
-        costs=None if costs is None else costs[np.ix_(present, present)],
-    )
-    return reduced, present
+    return sample if len(present) == len(sample.classes) else sample.keep_classes(present), present
 
 
 def restore_classes(scores: Scores, present: Ints, n_classes: int) -> Scores:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol, Self, TypeAlias
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from statdisc.learn.decision import Decision
 
 #: A table with more cases than this, and than `BLOCKS` in the average row, is dealt into blocks.
 _MANY_CASES, BLOCKS = 20_000, 30
-#: `Sample.evening` leaves the average class at least so many cases.
+#: The weights of `Sample.evening` leave the average class at least so many cases.
 _LEAST_EVENED = 15
 
 
@@ -47,13 +48,117 @@ class Split(NamedTuple):
     copies: Floats | None = None
 
 
-#: From a split's learning sample, and the places in the design of its rows and then of its test
-#: rows, to the matrix of all those rows and its columns.
+#: Learns the columns again in a split. It takes the split's learning sample, and the places in the
+#: design of its learning rows and then its test rows. It returns their matrix and its columns.
 Relearn: TypeAlias = Callable[["Sample", Ints], tuple[Floats, Sequence[Column]]]
 
 
+#: What one batch adds to a total. A batch may lack classes, and its `groups` are hashes.
+Summand: TypeAlias = Callable[["Sample"], Any]
+S = TypeVar("S", bound="BaseSample")
+
+
+class BaseSample(ABC):
+    """What a learning sample can answer, whether it is a `Sample` in memory or `Summed` in passes.
+
+    A method that uses no more than this can learn from a source.
+    """
+
+    classes: Labels
+    columns: Sequence[Column]
+    given_priors: Floats | None
+    costs: Floats | None
+    intercept: bool
+    resampled: bool
+    bootstrapped: bool = False
+    relearn: Relearn | None = None
+
+    @property
+    @abstractmethod
+    def counts(self) -> Floats:
+        """The number of cases in each class."""
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int:
+        """The number of rows."""
+
+    @property
+    @abstractmethod
+    def least_weight(self) -> float:
+        """The weight of the lightest row."""
+
+    @property
+    @abstractmethod
+    def n_groups(self) -> int | None:
+        """The number of groups; None if the rows are independent."""
+
+    @abstractmethod
+    def total(self, summand: Summand) -> Any:
+        """The total of a function over the batches. Rows in memory are one batch."""
+
+    @abstractmethod
+    def first_total(self, summand: Summand) -> Any:
+        """A `total` that the method's `first_sums` hold, so that a source needs no further pass.
+
+        A source returns those first sums, which may hold more than `summand` asks for.
+        """
+
+    @property
+    def shares(self) -> Floats:
+        """Each class's share of the cases."""
+        return self.counts / self.counts.sum()
+
+    @property
+    def priors(self) -> Floats:
+        """The prior of each class, as given or else as its share of the cases."""
+        return self.shares if self.given_priors is None else self.given_priors
+
+    @property
+    def decision(self) -> Decision:
+        """How the posteriors of a rule learned here become a class."""
+        return Decision(self.costs)
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each column of ``X``."""
+        columns = self.columns
+        return [*columns.names] if isinstance(columns, Named) else [c.name for c in columns]
+
+    @cached_property
+    def terms(self) -> dict[Term, list[int]]:
+        """The columns of `X` that each term owns."""
+        return columns_by_term(self.columns)
+
+    def columns_of(self, terms: Sequence[Term]) -> Ints:
+        """The columns of `X` that `terms` own, in design order."""
+        return np.array(sorted(j for term in terms for j in self.terms[term]), dtype=np.intp)
+
+    def keep_columns(self: Any, kept: Ints) -> Any:
+        """The same rows with fewer columns."""
+        return replace(self, columns=tuple(self.columns[j] for j in kept))
+
+    def keep_classes(self: Any, kept: Ints) -> Any:
+        """The sample with only these classes, coded anew, and their priors and costs."""
+        priors, costs = self.given_priors, self.costs
+        return replace(
+            self,
+            classes=tuple(self.classes[r] for r in kept),
+            given_priors=None if priors is None else priors[kept] / priors[kept].sum(),
+            costs=None if costs is None else costs[np.ix_(kept, kept)],
+        )
+
+    def relearning(self, relearn: Relearn) -> Self:
+        """The sample with another way to learn its columns again, if it can be split."""
+        return self
+
+    def numeric(self) -> BaseSample:
+        """The complete rows, with any factor that is held as codes turned into indicators."""
+        return self
+
+
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(BaseSample):
     """The learning rows as arrays, which `Method.fit` receives.
 
     The arrays are shared with other fits, so never write to them.
@@ -127,17 +232,14 @@ class Sample:
 
     @property
     def n_rows(self) -> int:
-        """The number of rows."""
         return len(self.y)
 
     @property
     def least_weight(self) -> float:
-        """The weight of the lightest row."""
         return float(self.w.min())
 
     @property
     def n_groups(self) -> int | None:
-        """The number of groups; None if the rows are independent."""
         return None if self.groups is None else int(self.groups.max()) + 1
 
     @property
@@ -154,16 +256,6 @@ class Sample:
         return is_table or self.blocks is not None or not (self.weights % 1).any()
 
     @property
-    def shares(self) -> Floats:
-        """Each class's share of the cases."""
-        return self.counts / self.counts.sum()
-
-    @property
-    def priors(self) -> Floats:
-        """The prior of each class, as given or else as its share of the cases."""
-        return self.shares if self.given_priors is None else self.given_priors
-
-    @property
     def altered_priors(self) -> Floats:
         """Each prior times the mean cost of missing its class, scaled to sum to 1.
 
@@ -178,11 +270,11 @@ class Sample:
 
     @property
     def evening(self) -> Floats | None:
-        """What a case of each class weighs in a method that merely counts errors; None if 1.
+        """Class weights for a method that only counts errors, such as a tree; None if all are 1.
 
-        Such a method gives a rare class up, and no posterior can then bring it back. So each share
-        moves toward its altered prior, but never past or away from equal shares, where another
-        class would be given up.
+        Such a method may never predict a rare class, and rescaling its posteriors cannot repair
+        that. So the weights move each class's share toward its altered prior. They never move it
+        past equal shares or away from them, as another class would then be the rare one.
         """
         if self.given_priors is None and self.costs is None:
             return None
@@ -195,35 +287,33 @@ class Sample:
         return lifts * np.clip(_LEAST_EVENED * len(lifts) / self.counts.sum(), 1 / lifts.max(), 1)
 
     @property
-    def decision(self) -> Decision:
-        """How the posteriors of a rule learned here become a class."""
-        return Decision(self.costs)
-
-    @property
-    def names(self) -> list[str]:
-        """The name of each column of ``X``."""
-        columns = self.columns
-        return [*columns.names] if isinstance(columns, Named) else [c.name for c in columns]
-
-    @property
     def rows(self) -> Ints:
         """Each row's place in the design."""
         return np.arange(len(self.y)) if self.places is None else self.places
 
-    @cached_property
-    def terms(self) -> dict[Term, list[int]]:
-        """The columns of `X` that each term owns."""
-        return columns_by_term(self.columns)
-
-    def columns_of(self, terms: Sequence[Term]) -> Ints:
-        """The columns of `X` that `terms` own, in design order."""
-        return np.array(sorted(j for term in terms for j in self.terms[term]), dtype=np.intp)
-
     def keep_columns(self, kept: Ints) -> Self:
-        """The same rows with fewer columns."""
         columns = tuple(self.columns[j] for j in kept)
         relearn = self.relearn and partial(_relearn_kept, self.relearn, columns)
         return replace(self, X=self.X[:, kept], columns=columns, relearn=relearn)
+
+    def keep_classes(self, kept: Ints) -> Self:
+        y = np.searchsorted(kept, self.y) % len(kept)  # any rows of other classes weigh 0
+        return replace(super().keep_classes(kept), y=y)
+
+    def relearning(self, relearn: Relearn) -> Self:
+        return replace(self, relearn=relearn)
+
+    def numeric(self) -> Sample:
+        if np.isnan(self.X.sum()) and (gaps := np.isnan(self.X).any(axis=1)).any():
+            return self.take(np.flatnonzero(~gaps)).numeric()
+        if all(column.levels is None for column in self.columns):
+            return self
+        parts = [
+            x[:, None] if column.levels is None else x[:, None] == np.arange(1, len(column.levels))
+            for x, column in zip(self.X.T, self.columns, strict=True)
+        ]
+        columns = [c for c, part in zip(self.columns, parts, strict=True) for _ in part.T]
+        return replace(self, X=np.hstack(parts, dtype=float), columns=tuple(columns))
 
     def take(self, rows: Ints) -> Sample:
         """Some of the rows, with their columns as they were learned from all."""
@@ -251,18 +341,16 @@ class Sample:
         X, columns = self.relearn(train, np.r_[train.rows, self.rows[split.test]])
         return replace(train, X=X[: train.n_rows], columns=columns), X[train.n_rows :]
 
-    def total(self, summand: Callable[[Sample], Any]) -> Any:
-        """The total of a function of a batch. Rows in memory are one batch."""
+    def total(self, summand: Summand) -> Any:
         return summand(self)
 
-    def first_total(self, summand: Callable[[Sample], Any]) -> Any:
-        """The total of the method's `first_sums`, which for a source takes no further pass."""
+    def first_total(self, summand: Summand) -> Any:
         return summand(self)
 
     def settled(self) -> Sample:
-        """The sample with its copies as groups, if it has more of them than chance explains.
+        """The sample with equal rows as groups, if it has more of them than chance explains.
 
-        The finding holds for any rows or columns that are then taken from it.
+        Rows or columns that are then taken from it inherit the answer, and are not examined again.
         """
         if self.copied is not None or self.groups is not None:
             return self
@@ -278,9 +366,10 @@ class Sample:
 
     @property
     def cases(self) -> Floats:
-        """The cases in each row. Fractions that average under 2 only weight single cases.
+        """The number of cases that each row stands for in resampling.
 
-        But the shares of a table's cells are resampled as if they came from many cases.
+        With fractional weights that average under 2, each row is one weighted case. The exception
+        is a table of proportions, which is resampled as if it came from many cases.
         """
         if self.weights is None or self.bootstrapped:
             return np.ones(self.n_rows)
@@ -291,14 +380,14 @@ class Sample:
         return np.ones(self.n_rows)
 
     def _mains(self) -> list[list[int]]:
-        """The columns of each term, but for interactions of variables that are terms too."""
+        """The columns of each term, except interactions whose main effects are all terms too."""
         alone = {name for term in self.terms if len(term.variables) == 1 for name in term.variables}
         terms = self.terms.items()
         return [j for term, j in terms if len(term.variables) == 1 or not term.variables <= alone]
 
     @property
     def divisible(self) -> bool:
-        """Whether the rows of a `settled` sample have cases that may fall into different folds."""
+        """For a `settled` sample, whether the cases of one row may fall into different folds."""
         return self.weights is not None and self.units is None and self.cases.max() > 1
 
     def as_cases(self) -> tuple[Sample, Ints]:
@@ -369,7 +458,7 @@ def take_rows(X: Floats, rows: Ints) -> Floats:
 def one_row_each(y: Ints, classes: int) -> Ints:
     """A row of each class; -1 for one that has none."""
     rows = np.full(classes, -1)
-    for step in (1 + len(y) // 1000, 1):  # a glance usually meets every class
+    for step in (1 + len(y) // 1000, 1):  # a thousand rows usually have every class
         rows[y[::step]] = np.arange(0, len(y), step)
         if step == 1 or rows.min() >= 0:
             break

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, partial, reduce
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from statdisc.base.types import Floats, Ints, Labels
-from statdisc.learn.sample import Sample
+from statdisc.learn.sample import BaseSample, Column, Sample, Summand
 
 T = TypeVar("T")
-#: What one batch adds to a total. A batch may lack classes, and its `groups` are hashes.
-Summand: TypeAlias = Callable[[Sample], Any]
 
 
 def added(a: Any, b: Any) -> Any:
@@ -29,7 +27,7 @@ def added(a: Any, b: Any) -> Any:
 
 
 def total_of(parts: Iterable[Any]) -> Any:
-    """The sum of the parts, added in pairs, so that neither rounding nor merging piles up."""
+    """The sum of the parts, added pairwise, which keeps rounding error and merging time low."""
     subtotals: list[Any] = []
     for number, part in enumerate(parts, start=1):
         subtotals.append(part)
@@ -49,15 +47,22 @@ class Extremes:
         return Extremes(np.fmin(self.low, other.low), np.fmax(self.high, other.high))
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Summed(Sample):
-    """A sample whose rows stay in their source, so that `X` and `y` are empty.
+@dataclass(frozen=True, eq=False)
+class Summed(BaseSample):
+    """A sample whose rows stay in their source.
 
     `sums` is the total of the method's `first_sums`. Like `all_counts`, it is of every class and
     column of the design, whatever was left out since. `hint` has a rule that was learned from
     nearly the same rows, and the positions of its columns.
     """
 
+    classes: Labels
+    columns: Sequence[Column]
+    _: KW_ONLY
+    given_priors: Floats | None = None
+    costs: Floats | None = None
+    intercept: bool = True
+    resampled: bool = False
     all_classes: Labels
     all_counts: Floats
     size: int
@@ -110,8 +115,7 @@ def _on_part(summand: Summand, codes: Ints, positions: Ints, batch: Sample) -> A
     if not np.array_equal(positions, np.arange(len(batch.columns))):
         batch = batch.keep_columns(positions)
     if len(codes) < len(batch.classes):  # any rows of the others are held out
-        y = np.searchsorted(codes, batch.y) % len(codes)
-        batch = replace(batch, y=y, classes=tuple(batch.classes[r] for r in codes))
+        batch = batch.keep_classes(codes)
     return summand(batch)
 
 
@@ -125,8 +129,8 @@ def sharing_passes(
 ) -> list[T]:
     """Run tasks that each take passes, so that one pass serves them all.
 
-    A task gets the function by which it asks for a total. It runs until it asks for a new one, and
-    after the shared pass it runs again from its start, with the totals that it has had so far.
+    A task is given a function by which it asks for totals. It is stopped at the first total that is
+    not known. After the shared pass it runs again from its start, and gets the known ones at once.
     """
     totals: list[list[Any]] = [[] for _ in tasks]
     results: dict[int, T] = {}
@@ -149,8 +153,8 @@ def _replay(known: list[Any], summand: Summand) -> Any:
     return known.pop()
 
 
-def side_by_side(tasks: Sequence[Callable[[Any], T]], sample: Sample) -> list[T]:
-    """Run tasks on one sample. On a source they are `sharing_passes`."""
+def side_by_side(tasks: Sequence[Callable[[Any], T]], sample: BaseSample) -> list[T]:
+    """Run tasks on one sample. On a source, one pass serves them all, as in `sharing_passes`."""
     if not isinstance(sample, Summed):
         return [task(sample) for task in tasks]
 

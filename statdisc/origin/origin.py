@@ -239,7 +239,7 @@ class Learned(Origin[R]):
     call: Call
     method: Method
     design: Any
-    sample: Sample
+    sample: Any
 
     @classmethod
     def of(cls, call: Call, design: Any) -> Self:
@@ -295,6 +295,7 @@ class Rows(Learned[R]):
     """Learning rows that are in memory."""
 
     design: Design
+    sample: Sample
 
     def rows(self, purpose: str) -> Self:
         return self

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ from statdisc.learn.method import (
     restore_classes,
     scores_of,
 )
-from statdisc.learn.sample import Column, Sample
+from statdisc.learn.sample import BaseSample, Column, Sample
 from statdisc.learn.step import Kept, Transform, applied, columns_after
 from statdisc.pipeline.calibration import Calibration
 from statdisc.pipeline.records import Cutoff, Preparation, Record, Selection
@@ -62,9 +62,10 @@ class Pipeline(Rule, Generic[R]):
     own_encoder: Encoder | None = None
 
     @classmethod
-    def learn(cls, method: Method, sample: Sample, *, trivial: bool = False) -> Pipeline[Any]:
+    def learn(cls, method: Method, sample: BaseSample, *, trivial: bool = False) -> Pipeline[Any]:
         """Fit any method. A `trivial` sample gives the rule that knows only the priors."""
-        rule = PriorRule(sample.priors) if trivial else method.fit(sample)
+        # Only a method that has `first_sums` meets a sample that is not a `Sample`.
+        rule = PriorRule(sample.priors) if trivial else method.fit(cast(Sample, sample))
         if isinstance(rule, Pipeline):
             return rule
         if not isinstance(rule, Rule):
@@ -229,7 +230,7 @@ class Pipeline(Rule, Generic[R]):
         return pd.DataFrame(proba, rows.index, self.labels, copy=False)
 
 
-def refit(method: Method, sample: Sample) -> Pipeline[Any]:
+def refit(method: Method, sample: BaseSample) -> Pipeline[Any]:
     """The pipeline of a resampled `sample`, which may lack classes or columns."""
     reduced, present = drop_absent_classes(sample)
     pipeline = Pipeline.learn(method, reduced, trivial=len(present) == 1 or not sample.columns)

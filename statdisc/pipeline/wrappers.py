@@ -104,9 +104,7 @@ class StepFirst(Wrapper):
         after = transformed(sample, transform)
         if self.judges_method(sample):
             return after
-        return replace(
-            after, relearn=_Relearn(replace(self, n_jobs=1, progress=False).link, sample)
-        )
+        return after.relearning(_Relearn(replace(self, n_jobs=1, progress=False).link, sample))
 
 
 @dataclass(frozen=True, eq=False)

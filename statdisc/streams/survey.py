@@ -247,8 +247,6 @@ class _Survey:
     ) -> StreamedDesign:
         encoder, labels = reading.encoder, reading.encoder.classes
         sample = Summed(
-            np.empty((0, len(encoder.columns))),
-            np.empty(0, dtype=np.intp),
             labels,
             encoder.columns,
             intercept=reading.intercept,

@@ -66,7 +66,7 @@ def held_out_powers(method: Method, used: Summed, power: float) -> tuple[Ints, F
             replace(used, columns=columns, sums=sums, all_counts=sums.counts)
         )
         with suppress(StatdiscError):
-            refits[k] = method.fit(rest), present
+            refits[k] = method.fit(rest), present  # type: ignore[arg-type]
     cells = used.total(partial(_binned_powers, refits, power))
     return cells.codes % g, cells.sums
 

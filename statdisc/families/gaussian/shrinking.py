@@ -1,6 +1,7 @@
 """Shrunk covariances, from the rows' deviations or from their sums."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class Deviations:
 class SummedDeviations:
     """The same from a source's sums."""
 
-    def __init__(self, sample: Summed) -> None:
+    def __init__(self, sample: Any) -> None:
         moments, freedom = Moments.of(sample, pooled=True), degrees_of_freedom(sample.counts)
         variances = np.diag(moments.within) / freedom
         self.kept = np.flatnonzero(screening.varying(sample, variances, moments.means))

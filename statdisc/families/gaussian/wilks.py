@@ -1,7 +1,6 @@
 """Wilks' lambda of a set of terms, and what one term adds to it or takes from it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +34,10 @@ class Wilks:
     """
 
     def __init__(self, sample: Sample) -> None:
-        sample = _as_numbers(sample)
+        if not (sample := sample.numeric()).counts.all():
+            raise StatdiscError(
+                "Wilks' lambda needs complete rows, and a class has none. Select by='error'."
+            )
         self.rows, self.cases, self.classes = sample.n_rows, sample.counts.sum(), len(sample.counts)
         self.owned = sample.terms
         self._within: Floats | None = None
@@ -138,21 +140,3 @@ def _log_det(matrix: Floats, own: Ints) -> float:
     if len(own) == 1:
         return np.log(matrix[own[0], own[0]])
     return np.linalg.slogdet(matrix[np.ix_(own, own)])[1]
-
-
-def _as_numbers(sample: Sample) -> Sample:
-    """The complete rows, with factors that a method takes as codes turned into indicators."""
-    if np.isnan(sample.X.sum()):
-        sample = sample.take(np.flatnonzero(~np.isnan(sample.X).any(axis=1)))
-        if not sample.counts.all():
-            raise StatdiscError(
-                "Wilks' lambda needs complete rows, and a class has none. Select by='error'."
-            )
-    if all(column.levels is None for column in sample.columns):
-        return sample
-    parts = [
-        x[:, None] if column.levels is None else x[:, None] == np.arange(1, len(column.levels))
-        for x, column in zip(sample.X.T, sample.columns, strict=True)
-    ]
-    columns = [c for c, part in zip(sample.columns, parts, strict=True) for _ in part.T]
-    return replace(sample, X=np.hstack(parts, dtype=float), columns=tuple(columns))

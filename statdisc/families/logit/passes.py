@@ -20,7 +20,7 @@ class SummedLikelihood(Likelihood):
     A refit starts so near its maximum that its first Hessian serves to the end.
     """
 
-    sample: Summed
+    sample: Summed  # type: ignore[assignment]
 
     @property
     def curvature_is_free(self) -> bool:
