@@ -1,9 +1,12 @@
 """Dealing rows into folds."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
 from statdisc.base.types import Floats, Ints
+from statdisc.learn.copies import distinct_rows
 from statdisc.learn.sample import Sample, Split
 
 
@@ -42,6 +45,29 @@ def deal(
     if sample.copied:  # there may be as many sets of copies as rows, so the quick way is taken
         return deal_folds(group_strata(strata, whole, sample.weights), folds, rng)[whole]
     return deal_groups(strata, whole, folds, rng, sample.weights)
+
+
+def deal_in_turn(strata: Ints, order: Ints, folds: int) -> Ints:
+    """A fold number for each row. Each stratum is dealt out in an `order` that sorts the strata."""
+    fold = np.empty(len(order), dtype=np.intp)
+    fold[order] = (np.arange(len(order)) - np.searchsorted(strata[order], strata[order])) % folds
+    return fold
+
+
+def deal_by_measure(sample: Sample, measure: Callable[[Floats, Ints], Floats], folds: int) -> Ints:
+    """Folds that keep groups, or else equal rows, whole, and do not depend on the rows' order.
+
+    Rows are dealt in the order of a `measure` of their values and classes, and groups by its mean.
+    """
+    first, row = distinct_rows(sample.X, sample.y)
+    key = measure(sample.X[first], y := sample.y[first])
+    if (groups := sample.groups) is None:
+        return deal_in_turn(y, np.lexsort((key, y)), folds)[row]
+    means = np.bincount(groups, key[row] * sample.w) / np.bincount(groups, sample.w)
+    order, fold = np.lexsort((key[row], means.round(6)[groups])), np.empty_like(row)
+    strata, groups = as_they_appear(sample.y[order]), as_they_appear(groups[order])
+    fold[order] = deal_groups(strata, groups, folds, np.random.default_rng(0))
+    return fold
 
 
 def as_they_appear(codes: Ints) -> Ints:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -72,6 +73,8 @@ class BaseSample(ABC):
     resampled: bool
     bootstrapped: bool = False
     relearn: Relearn | None = None
+    #: Whether a search can resample it for each of its candidates.
+    splittable: ClassVar[bool] = True
 
     @property
     @abstractmethod
@@ -148,6 +151,11 @@ class BaseSample(ABC):
             costs=None if costs is None else costs[np.ix_(kept, kept)],
         )
 
+    @property
+    def largest_total(self) -> int:
+        """How many numbers a `total` may have. One that goes from batch to batch is limited."""
+        return sys.maxsize
+
     def relearning(self, relearn: Relearn) -> Self:
         """The sample with another way to learn its columns again, if it can be split."""
         return self
@@ -155,6 +163,10 @@ class BaseSample(ABC):
     def numeric(self) -> BaseSample:
         """The complete rows, with any factor that is held as codes turned into indicators."""
         return self
+
+    def thinned(self, most: int) -> Sample | None:
+        """Evenly spaced rows, up to `most` of them; None if reading any would take a pass."""
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -314,6 +326,10 @@ class Sample(BaseSample):
         ]
         columns = [c for c, part in zip(self.columns, parts, strict=True) for _ in part.T]
         return replace(self, X=np.hstack(parts, dtype=float), columns=tuple(columns))
+
+    def thinned(self, most: int) -> Sample:
+        step = 1 + self.n_rows // most
+        return self if step == 1 else self.take(np.arange(0, self.n_rows, step))
 
     def take(self, rows: Ints) -> Sample:
         """Some of the rows, with their columns as they were learned from all."""

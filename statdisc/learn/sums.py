@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, partial, reduce
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from statdisc.base import limits
 from statdisc.base.types import Floats, Ints, Labels
 from statdisc.learn.sample import BaseSample, Column, Sample, Summand
 
@@ -72,6 +73,8 @@ class Summed(BaseSample):
     group_count: int | None = None
     hint: Any = None
 
+    splittable = False
+
     @cached_property
     def counts(self) -> Floats:
         return self.all_counts[self.codes]
@@ -103,6 +106,10 @@ class Summed(BaseSample):
         """`sums`, cut to this sample's classes and columns."""
         return self.sums.cut(self.codes, self.positions)
 
+    @property
+    def largest_total(self) -> int:
+        return limits.SUMS
+
     def first_total(self, summand: Summand) -> Any:
         return self.own_sums
 
@@ -117,6 +124,39 @@ def _on_part(summand: Summand, codes: Ints, positions: Ints, batch: Sample) -> A
     if len(codes) < len(batch.classes):  # any rows of the others are held out
         batch = batch.keep_classes(codes)
     return summand(batch)
+
+
+class FoldSums(NamedTuple):
+    """A method's first sums in each fold, so that one pass serves the refits without each."""
+
+    cases: Floats  # folds by classes
+    rows: Ints  # likewise
+    sums: Any  # with a class for each pair of a fold and a class
+
+    @classmethod
+    def of(cls, summand: Summand, batch: Sample, fold: Ints, folds: int) -> FoldSums:
+        """What one batch adds."""
+        g = len(batch.classes)
+        pairs = replace(batch, y=fold * g + batch.y, classes=tuple(range(folds * g)), groups=None)
+        rows = np.bincount(pairs.y, minlength=folds * g)
+        return cls(pairs.counts.reshape(-1, g), rows.reshape(-1, g), summand(pairs))
+
+    def without_each(self, sample: Summed, width: int) -> dict[int, Summed]:
+        """For each fold that has rows, the `sample` of the others. The sums are `width` wide."""
+        g, filled = len(sample.classes), np.flatnonzero(self.rows.sum(axis=1)).tolist()
+        parts = {k: self.sums.cut(k * g + np.arange(g), np.arange(width)) for k in filled}
+        return {
+            k: replace(
+                sample,
+                resampled=True,
+                group_count=None,
+                all_counts=self.cases[rest].sum(axis=0),
+                size=int(self.rows[rest].sum()),
+                sums=total_of(parts[other] for other in rest),
+            )
+            for k in filled
+            if (rest := [other for other in filled if other != k])
+        }
 
 
 class _PassWanted(BaseException):

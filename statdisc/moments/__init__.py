@@ -1,1 +1,1 @@
-"""Means, variances and products of columns, by class or group, in forms that merge."""
+"""Moments and other summaries of the rows, found from memory or batch by batch."""

@@ -1,117 +1,192 @@
-"""The sums of products of each class, in a form that merges exactly at any offset."""
+"""The sufficient statistics of normal classes: counts, sums and sums of products."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from itertools import pairwise
+from operator import iadd
 
 import numpy as np
 
 from statdisc.base import limits
 from statdisc.base.checks import check_cells
-from statdisc.base.threads import blocks
-from statdisc.base.types import Floats, Ints
-from statdisc.learn.sample import Sample, one_row_each
+from statdisc.base.errors import StatdiscError
+from statdisc.base.threads import blocks, in_groups, map_products
+from statdisc.base.types import Bools, Floats, Ints
+from statdisc.learn.sample import BaseSample, Sample, one_row_each, take_rows
 
-#: Rows that are gathered at a time, and the most columns for which our own loop beats BLAS.
-_BLOCK, _NARROW = 1024, 64
+#: Numbers in a block of rows. Smaller blocks would spend their time in calls that hold the GIL.
+_BLOCK = 524_288
 
 
 @dataclass(frozen=True, eq=False)
 class ClassSums:
-    """For each class, the weighted sum of v v' over its rows.
+    """Weighted sums over each class of the deviations from its anchor, and of their products.
 
-    v has a 1, the deviations d from the class's anchor and, for fourth moments, their squares.
-    Another anchor is a linear map of v, so sums merge without a loss of precision.
+    An anchor is one of the class's own rows. So no offset in the data costs precision, and a
+    column that is constant in a class has a scatter of exactly zero.
+
+    For fourth moments, the squared deviations follow the deviations as further columns of `sums`
+    and `products`. Pooled sums have one matrix of products for all classes, and can be neither
+    added nor cut.
     """
 
     anchors: Floats  # classes by columns
-    grams: Floats
+    counts: Floats
+    sums: Floats  # classes by columns
+    products: Floats  # classes by columns by columns
 
     @classmethod
-    def of(cls, batch: Sample, *, fourth: bool = False) -> ClassSums:
-        """The sums of one batch. Each anchor is one of its rows."""
-        from statdisc.moments.batch_kernels import add_class_products, gather_deviations
+    def of(cls, batch: Sample, *, pooled: bool = False, fourth: bool = False) -> ClassSums:
+        """The sums of rows in memory, among which a class may be absent."""
+        members = one_row_each(batch.y, len(batch.classes))
+        anchors = batch.X[members] * (members >= 0)[:, None]
+        return cls.about(anchors, batch.X, batch.y, batch.weights, pooled=pooled, fourth=fourth)
 
-        g, p = len(batch.classes), len(batch.columns)
-        width = 1 + p * (2 if fourth else 1)
-        check_cells("The sums", g * width**2, limits.SUMS, "Use fewer columns, levels or folds.")
-        y, by_column = np.ascontiguousarray(batch.y, np.intp), np.ascontiguousarray(batch.X.T)
-        roots = np.empty(0) if batch.weights is None else np.sqrt(batch.weights)
-        member = one_row_each(y, g)
-        anchors = np.ascontiguousarray(batch.X[member] * (member >= 0)[:, None])
-        if width <= _NARROW:
-            lower = np.zeros((g, padded := width + -width % 3, padded))
-            add_class_products(by_column, y, roots, anchors, lower, width, _BLOCK)
-            lower = lower[:, :width, :width]
-            return cls(anchors, np.tril(lower) + np.tril(lower, -1).swapaxes(1, 2))
-        grams = np.zeros((g, width, width))
-        for r in np.flatnonzero(member >= 0):
-            rows = np.flatnonzero(y == r)
-            for block in blocks(len(rows), max(_BLOCK, 4 * width)):
-                V = np.empty((width, block.stop - block.start))
-                gather_deviations(by_column, rows[block], roots, anchors[r], V)
-                grams[r] += np.dot(V, V.T)
-        return cls(anchors, grams)
+    @classmethod
+    def about(
+        cls,
+        anchors: Floats,
+        X: Floats,
+        y: Ints,
+        w: Floats | None,
+        rows: Ints | None = None,
+        *,
+        pooled: bool,
+        fourth: bool = False,
+    ) -> ClassSums:
+        """Sum over `rows` of `X`, or over all. `y` and `w` go with those rows."""
+        g, width = len(anchors), X.shape[1] * (2 if fourth else 1)
+        shape = 1 if pooled else g, width, width
+
+        def subtotal(group: Sequence[slice]) -> tuple[Floats, Floats]:
+            sums, products = np.zeros((g, width)), np.zeros(shape)
+            for block in group:
+                part = X[block] if rows is None else X.take(rows[block], axis=0)
+                _add_rows(sums, products, part, y[block], None if w is None else w[block], anchors)
+            return sums, products
+
+        every = blocks(len(y), max(256, _BLOCK // max(width, 1), 2 * width))
+        parts = map_products(subtotal, in_groups(every, small=shape[0] * width**2 <= _BLOCK))
+        sums, products = (reduce(iadd, each) for each in zip(*parts, strict=True))
+        return cls(anchors, np.bincount(y, w, g).astype(float), sums, products)
 
     def __add__(self, other: ClassSums) -> ClassSums:
         anchors = np.where(self.counts[:, None] > 0, self.anchors, other.anchors)
-        moves = (other.anchors - anchors) * (other.counts[:, None] > 0)
-        return ClassSums(anchors, self.grams + other.moved(moves))
+        sums, products = other._shifted((other.anchors - anchors) * (other.counts[:, None] > 0))
+        counts = self.counts + other.counts
+        return ClassSums(anchors, counts, self.sums + sums, self.products + products)
 
-    @property
-    def counts(self) -> Floats:
-        return self.grams[:, 0, 0]
-
-    @property
-    def sums(self) -> Floats:
-        """The sums of the deviations, classes by columns."""
-        return self.grams[:, 0, 1 : 1 + self.anchors.shape[1]]
-
-    @property
-    def products(self) -> Floats:
-        """The sums of their products, a matrix for each class."""
-        own = slice(1, 1 + self.anchors.shape[1])
-        return self.grams[:, own, own]
-
-    @property
-    def varies(self) -> np.ndarray:
-        """Whether each column has more than one value."""
-        return np.einsum("rjj->j", self.products) + np.ptp(self.anchors, axis=0) > 0
-
-    def about_means(self) -> tuple[Floats, Floats]:
-        """Each class's sums of d d' and of d^2 d^2', with the deviations d from its mean."""
-        p, grams = self.anchors.shape[1], self.moved(-self.sums / self.counts[:, None])
-        return grams[:, 1 : 1 + p, 1 : 1 + p], grams[:, 1 + p :, 1 + p :]
+    def without(self, part: ClassSums) -> ClassSums:
+        """The sums less those of some of the rows, taken about the same anchors."""
+        differences = self.counts - part.counts, self.sums - part.sums
+        return ClassSums(self.anchors, *differences, self.products - part.products)
 
     def cut(self, classes: Ints, columns: Ints) -> ClassSums:
         """The sums of some classes and columns."""
-        kept = np.r_[0, 1 + columns]
-        if self._has_squares:
-            kept = np.r_[kept, 1 + self.anchors.shape[1] + columns]
+        p = self.anchors.shape[1]
+        kept = np.r_[columns, p + columns] if self.sums.shape[1] > p else columns
         return ClassSums(
-            self.anchors[np.ix_(classes, columns)], self.grams[np.ix_(classes, kept, kept)]
+            self.anchors[np.ix_(classes, columns)],
+            self.counts[classes],
+            self.sums[np.ix_(classes, kept)],
+            self.products[np.ix_(classes, kept, kept)],
         )
 
-    def moved(self, by: Floats) -> Floats:
-        """`grams` with `by` added to every deviation."""
-        p, grams = self.anchors.shape[1], self.grams.copy()
-        plain, squares, by = slice(1, 1 + p), slice(1 + p, None), by[:, :, None]
-        for side in (grams, grams.swapaxes(1, 2)):
-            if self._has_squares:
-                side[:, squares] += by * (2 * side[:, plain] + by * side[:, :1])
-            side[:, plain] += by * side[:, :1]
-        return grams
-
     @property
-    def _has_squares(self) -> bool:
-        return self.grams.shape[1] > 1 + self.anchors.shape[1]
+    def varies(self) -> Bools:
+        """Whether each column has more than one value."""
+        squares = np.einsum("rjj->j", self.products)[: self.anchors.shape[1]]
+        return squares + np.ptp(self.anchors, axis=0) > 0
+
+    @cached_property
+    def means(self) -> Floats:
+        """The class means, classes by columns."""
+        return self.anchors + self.sums[:, : self.anchors.shape[1]] / self.counts[:, None]
+
+    @cached_property
+    def scatter(self) -> Floats:
+        """Sums of squares and products about the class means: a matrix for each of `products`."""
+        p = self.anchors.shape[1]
+        sums, products = self.sums[:, :p], self.products[:, :p, :p]
+        shifts = sums / self.counts[:, None]
+        if len(products) == 1:
+            return products - sums.T @ shifts
+        return products - sums[:, :, None] * shifts[:, None, :]
+
+    @cached_property
+    def within(self) -> Floats:
+        """The pooled scatter, W."""
+        return self.scatter.sum(axis=0)
+
+    def about_means(self) -> tuple[Floats, Floats]:
+        """Each class's sums of d d' and of d^2 d^2', with the deviations d from its mean."""
+        p = self.anchors.shape[1]
+        products = self._shifted(-self.sums[:, :p] / self.counts[:, None])[1]
+        return products[:, :p, :p], products[:, p:, p:]
+
+    def _shifted(self, by: Floats) -> tuple[Floats, Floats]:
+        """`sums` and `products` as they would be with `by` added to every deviation."""
+        p, sums, products = by.shape[1], self.sums.copy(), self.products.copy()
+        if sums.shape[1] > p:  # (d + b)^2 = d^2 + 2 b d + b^2
+            for side in (sums[:, :, None], products, products.swapaxes(1, 2)):
+                side[:, p:] += 2 * by[:, :, None] * side[:, :p]
+            by = np.hstack([by, by**2])
+        shifted = sums + self.counts[:, None] * by
+        products += sums[:, :, None] * by[:, None] + by[:, :, None] * shifted[:, None]
+        return shifted, products
 
 
-def class_sums(batch: Sample) -> ClassSums:
-    """The summand of the means and the scatter matrices."""
-    return ClassSums.of(batch)
+def _add_rows(
+    sums: Floats, products: Floats, X: Floats, y: Ints, w: Floats | None, anchors: Floats
+) -> None:
+    """Add a block of rows to the sums, gathered class by class."""
+    order = np.argsort(y.astype(np.min_scalar_type(len(sums))), kind="stable")  # in linear time
+    roots = np.ones(len(y)) if w is None else np.sqrt(w[order])
+    X, parts = X if X.flags.c_contiguous else np.asfortranarray(X), []
+    for r, (start, end) in enumerate(pairwise([0, *np.bincount(y).cumsum().tolist()])):
+        if start == end:
+            continue
+        part = take_rows(X, order[start:end])
+        part -= anchors[r]
+        if sums.shape[1] > X.shape[1]:
+            part = np.hstack([part, part**2])
+        if w is not None:
+            part *= roots[start:end, None]
+        sums[r] += np.dot(roots[start:end], part)
+        if len(products) == len(sums):
+            products[r] += np.dot(part.T, part)
+        else:
+            parts.append(part)
+    if parts:
+        products += np.dot((Z := np.concatenate(parts)).T, Z)
+
+
+def degrees_of_freedom(counts: Floats) -> float:
+    """Cases less classes, by which the pooled scatter is divided."""
+    freedom = float(counts.sum()) - len(counts)
+    if freedom < 1e-9:
+        raise StatdiscError(
+            f"A covariance needs more cases than classes, and there are {counts.sum():g} in "
+            f"{len(counts)} classes. Weights count cases, so do not scale them to sum to 1."
+        )
+    return freedom
+
+
+def sums_of(sample: BaseSample, *, pooled: bool) -> ClassSums:
+    """The sums of a whole sample. They may be `pooled` if only W and the means are wanted."""
+    return sample.first_total(partial(ClassSums.of, pooled=pooled))
+
+
+def class_sums(batch: Sample, *, fourth: bool = False) -> ClassSums:
+    """What a batch adds to the means and the scatter matrices."""
+    cells = len(batch.classes) * (1 + len(batch.columns) * (2 if fourth else 1)) ** 2
+    check_cells("The sums", cells, limits.SUMS, "Use fewer columns, levels or folds.")
+    return ClassSums.of(batch, fourth=fourth)
 
 
 def class_sums_to_fourth(batch: Sample) -> ClassSums:
-    """The summand that an estimate of the shrinkage needs."""
-    return ClassSums.of(batch, fourth=True)
+    """The same with fourth moments, which an estimate of the shrinkage needs."""
+    return class_sums(batch, fourth=True)

@@ -29,7 +29,7 @@ from statdisc.fits.fit import Fit, learn
 from statdisc.learn.method import Shortcut
 from statdisc.learn.sample import Sample, Term, UserRows
 from statdisc.learn.step import Kept
-from statdisc.learn.sums import Summand, Summed
+from statdisc.learn.sums import Summand
 from statdisc.moments.class_sums import class_sums, class_sums_to_fourth
 from statdisc.pipeline.records import Selection
 from statdisc.pipeline.wrappers import Link, StepFirst, Steps
@@ -80,7 +80,7 @@ class Stepwise(StepFirst):
         """Wilks' lambda, unless priors or costs must say which classes the few terms are for."""
         has_levels = (self.enter, self.stay) != (Stepwise.enter, Stepwise.stay)
         must_choose = self.size is not None and len(sample.classes) > 2
-        if self.by or has_levels or not must_choose or isinstance(sample, Summed):
+        if self.by or has_levels or not must_choose or not sample.splittable:
             return self.by or "wilks"
         usual = np.allclose(sample.priors, sample.shares)
         usual |= self.base.equal_by_default(sample.priors)

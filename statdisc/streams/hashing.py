@@ -28,7 +28,7 @@ class Fingerprint(NamedTuple):
 
 def fingerprint(frame: Frame, roundings: Mapping[str, Rounding]) -> Fingerprint:
     """One sweep over every value. A column is sound if none is missing or too large."""
-    from statdisc.moments.batch_kernels import mix_column
+    from statdisc.streams.hash_kernel import mix_column
 
     hashes, checksums, sound = np.zeros(len(frame), dtype=np.uint64), {}, {}
     for name in sorted(set(frame.names)):

@@ -11,14 +11,14 @@ from statdisc.base.errors import AllRowsNeeded
 from statdisc.base.threads import blocks
 from statdisc.base.types import Bools, Coding, Floats, Ints
 from statdisc.families.densities.kernels import KernelDensity
-from statdisc.families.densities.sums import level_tables, naive_sums
 from statdisc.learn.calculation import Apply, Calculation, Expr, Missing
 from statdisc.learn.decision import softmax
 from statdisc.learn.method import Method, NotedRule
 from statdisc.learn.sample import Column, Sample
-from statdisc.learn.sums import Summand, Summed
+from statdisc.learn.sums import Summand
 from statdisc.moments.aliasing import is_constant
-from statdisc.moments.spreads import ClassSpreads, class_spreads, constant_caution, standardize
+from statdisc.moments.column_sums import ColumnSums, column_sums_with_tables
+from statdisc.moments.spreads import ClassSpreads, constant_caution, standardize
 
 #: Stands for ``laplace=0``, so that a row that every class rules out still has a posterior.
 _VANISHING = 1e-100
@@ -122,13 +122,14 @@ class NaiveBayes(Method):
     def first_sums(self) -> Summand:
         if self.density == "kernel":
             raise AllRowsNeeded("density='kernel'")
-        return naive_sums
+        return column_sums_with_tables
 
     def fit(self, sample: Sample) -> NaiveBayesRule:
-        spreads = class_spreads(sample)
+        sums = sample.first_total(column_sums_with_tables)
+        spreads = ClassSpreads.of(sums)
         kernels = _kernels(sample, spreads) if self.density == "kernel" else None
         factors = np.flatnonzero([column.levels is not None for column in sample.columns])
-        starts, log_tables, seen = self._tables(sample, factors)
+        starts, log_tables, seen = self._tables(sums)
         varies = np.zeros(len(sample.columns), dtype=bool)
         varies[spreads.columns] = True
         varies[factors] = np.diff(np.r_[0, np.cumsum(seen)][starts]) > 1
@@ -136,18 +137,17 @@ class NaiveBayes(Method):
         tables = factors, starts, log_tables, seen
         return NaiveBayesRule(sample.priors, spreads, kernels, *tables, notes=notes)
 
-    def _tables(self, sample: Sample, factors: Ints) -> tuple[Ints, Floats, Bools]:
+    def _tables(self, sums: ColumnSums) -> tuple[Ints, Floats, Bools]:
         """`starts`, `log_tables` and `seen` of the rule."""
-        g = len(sample.classes)
-        sizes = np.array([len(sample.columns[j].levels or ()) for j in factors], dtype=np.intp)
+        g, tables = len(sums.n), [table for table in sums.tables if table is not None]
+        sizes = np.array([len(table) for table in tables], dtype=np.intp)
         starts = np.r_[0, np.cumsum(sizes)]
-        tables = sample.own_sums.tables if isinstance(sample, Summed) else level_tables(sample)
-        counts = np.vstack([*(tables[j] for j in factors), np.zeros(g)])
+        counts = np.vstack([*tables, np.zeros(g)])
 
         seen = np.any(counts[:-1] > 0, axis=1)
-        owner = np.repeat(np.arange(len(factors)), sizes)[seen]
+        owner = np.repeat(np.arange(len(tables)), sizes)[seen]
         smoothed = counts[:-1][seen] + max(self.laplace, _VANISHING)
-        totals = np.zeros((len(factors), g))
+        totals = np.zeros((len(tables), g))
         np.add.at(totals, owner, smoothed)
         log_tables = np.zeros(counts.shape)
         log_tables[:-1][seen] = np.log(smoothed / totals[owner])

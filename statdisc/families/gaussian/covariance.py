@@ -1,5 +1,6 @@
-"""A covariance S in two forms, each of which applies a matrix T with T T' the inverse of S.
+"""The covariances of normal classes: their estimates, and what is said if they are singular.
 
+A covariance S is `Dense` or `Shrunk`. Both apply a matrix T for which T T' is the inverse of S.
 Matrices are kept in row order, as a file gives them back, so that products with them round alike.
 """
 
@@ -12,14 +13,28 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 
 from statdisc.base.checks import check_choice, check_number
+from statdisc.base.errors import StatdiscError, count, listing, quote
 from statdisc.base.threads import unattended
-from statdisc.base.types import Bools, Floats
-from statdisc.families.gaussian.correlations import Correlations, axes_of
+from statdisc.base.types import Bools, Floats, Ints
+from statdisc.learn.sample import BaseSample, Summand
+from statdisc.moments.aliasing import TOLERANCE, independent_columns, is_constant
+from statdisc.moments.class_sums import (
+    ClassSums,
+    class_sums,
+    class_sums_to_fourth,
+    degrees_of_freedom,
+)
+from statdisc.moments.scatter import Correlations, Scatter, axes_of, scatter_of
 
 Shrinkage: TypeAlias = float | Literal["auto"] | None
 
 #: Keeps a singular correlation matrix invertible, however little shrinkage was asked for.
 _LEAST_SHRINKAGE = 1e-10
+#: Past this many columns, too few rows are refused before any square matrix is formed.
+_WIDE = 200
+#: The cures for a singular covariance in the linear and in the quadratic rule.
+SHRINK = "shrink it with sd.lda(..., shrinkage='auto')"
+REGULARISE = "regularise with sd.rda, whose pooling and shrinkage are then above 0"
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,20 +89,9 @@ class Shrunk:
     log_det: float
 
     @classmethod
-    def of_matrix(cls, S: Floats, amount: float) -> Shrunk:
-        """Shrink a covariance that is at hand."""
-        sds = np.sqrt(np.diag(S))
-        values, vectors = unattended(np.linalg.eigh, S / sds / sds[:, None])
-        axes = np.ascontiguousarray(vectors.T)
-        return cls._around(sds, np.maximum(values, 0), axes, max(amount, _LEAST_SHRINKAGE))
-
-    @classmethod
-    def each(
-        cls, deviations: Floats, w: Floats, scale: Floats, amounts: Sequence[Shrinkage]
-    ) -> list[Shrunk]:
-        """The sum of each row's outer product times ``w * scale``, shrunk by each amount."""
-        R = Correlations(deviations, w * scale)
-        numbers = (R.best_amount(w) if each == "auto" else float(each or 0) for each in amounts)
+    def each(cls, R: Correlations, amounts: Sequence[Shrinkage]) -> list[Shrunk]:
+        """One covariance shrunk by each of the amounts."""
+        numbers = (R.best_shrinkage() if each == "auto" else float(each or 0) for each in amounts)
         return [cls._around(R.sds, R.values, R.axes, max(a, _LEAST_SHRINKAGE)) for a in numbers]
 
     def on(self, columns: Bools) -> Shrunk:
@@ -127,3 +131,133 @@ def check_shrinkage(shrinkage: Shrinkage) -> None:
         check_choice("shrinkage, unless a number from 0 to 1,", shrinkage, [None, "auto"])
     else:
         check_number("shrinkage", shrinkage, 0, 1)
+
+
+def summand_for(shrinkage: Shrinkage) -> Summand:
+    """The sums that a source must give for this shrinkage."""
+    return class_sums_to_fourth if shrinkage == "auto" else class_sums
+
+
+class Singular(StatdiscError):
+    """A covariance has no inverse. The arguments are the cause and the cure."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
+
+
+def check_width(sample: BaseSample, cure: str) -> None:
+    """Refuse at once a design that is far too wide for an unshrunk covariance."""
+    rank = min(sample.n_rows, sample.counts.sum()) - len(sample.classes)
+    if len(sample.columns) > max(_WIDE, rank):
+        raise _too_wide(sample, sample.counts, cure)
+
+
+def full_rank_columns(sample: BaseSample, sums: ClassSums, cure: str) -> tuple[Ints, Floats]:
+    """The columns that are not redundant, and the Cholesky factor of their pooled covariance."""
+    freedom = degrees_of_freedom(sums.counts)
+    within, means = sums.within, sums.means
+    varies = _varying(sample, np.diag(within) / freedom, means)
+    usable = within if varies.all() else within * np.outer(varies, varies)
+    kept, factor = independent_columns(usable)
+    if len(kept) < varies.sum():
+        separating = _separating(within, means, sums.counts, kept, varies)
+        if len(separating) and len(sample.columns) > min(freedom, sample.n_rows - len(means)):
+            raise _too_wide(sample, sums.counts, cure)
+        if len(separating):
+            raise Singular(
+                f"Inside the classes, {listing(sample.columns[j].name for j in separating)} "
+                "follows exactly from earlier columns, but not between them. Together they "
+                "separate classes, so the covariance is singular.",
+                f"Leave one out, or {cure}.",
+            )
+    return kept, factor / np.sqrt(freedom)
+
+
+def class_covariances(
+    sample: BaseSample, sums: ClassSums, pooling: float
+) -> tuple[Ints, list[Dense]]:
+    """The columns that are not redundant, and each class's covariance with so much `pooling`."""
+    kept, _ = full_rank_columns(sample, sums, REGULARISE)
+    freedom = degrees_of_freedom(sums.counts)
+    scatters, means = sums.scatter[:, kept[:, None], kept], sums.means[:, kept]
+    within, covariances = scatters.sum(axis=0), []
+    for r, n in enumerate(sums.counts):
+        own, pooled = blend(n, freedom, pooling)
+        S = own * scatters[r] + pooled * within
+        varies = ~is_constant(np.sqrt(np.maximum(np.diag(S), 0)), means[r])
+        free, factor = independent_columns(S * np.outer(varies, varies))
+        check_class(sample, r, n, kept, free)
+        covariances.append(Dense.of(factor))
+    return kept, covariances
+
+
+def blend(n: float, freedom: float, pooling: float) -> tuple[float, float]:
+    """The multiples of a class's own scatter and of W. A class of one case has only W."""
+    if n <= 1 + 1e-9:
+        return 0.0, (pooling > 0) / freedom
+    return (1 - pooling) / (n - 1), pooling / freedom
+
+
+def check_class(sample: BaseSample, r: int, n: float, kept: Ints, free: Ints) -> None:
+    """Refuse a class in which only the `free` ones among the `kept` columns have a spread."""
+    if len(free) == len(kept):
+        return
+    names = listing((sample.columns[j].name for j in np.delete(kept, free).tolist()), 4)
+    size = f" It has {count(n, 'case')} for {count(len(kept), 'column')}." if n <= len(kept) else ""
+    raise Singular(
+        f"The covariance of class {quote(sample.classes[r])} is singular: there, {names} is "
+        f"constant or follows from earlier columns.{size}",
+        f"Use fewer columns or sd.lda, or {REGULARISE}.",
+    )
+
+
+def scatter_to_shrink(sample: BaseSample) -> tuple[Ints, Scatter]:
+    """The columns that vary, and their scatter.
+
+    Collinear columns stay: a shrunk rule would depend on which of them was left out.
+    """
+    freedom, scatter = degrees_of_freedom(sample.counts), scatter_of(sample)
+    kept = np.flatnonzero(_varying(sample, scatter.squares() / freedom, scatter.means))
+    return kept, scatter.on(kept)
+
+
+def constant_in_classes(sds: Floats, means: Floats) -> tuple[Bools, Ints]:
+    """Whether each column is constant inside the classes, and which such differ between them."""
+    level = np.abs(means).max(axis=0)
+    constant = is_constant(sds, level)
+    if not constant.any():
+        return constant, np.empty(0, dtype=np.intp)
+    return constant, np.flatnonzero(constant & ~is_constant(np.ptp(means, axis=0) / 4, level))
+
+
+def _varying(sample: BaseSample, variances: Floats, means: Floats) -> Bools:
+    """Whether each column varies inside the classes. If not, it must not vary between them."""
+    constant, separating = constant_in_classes(np.sqrt(np.maximum(variances, 0)), means)
+    if len(separating):
+        raise StatdiscError(
+            f"{listing(sample.columns[j].name for j in separating)} is constant inside every "
+            "class, so this column alone separates the classes and has no normal density. "
+            "If it is the response in disguise, leave it out; else sd.tree can use it."
+        )
+    if constant.all():
+        raise StatdiscError("No column varies, so there is nothing to tell the classes apart by.")
+    return ~constant
+
+
+def _separating(within: Floats, means: Floats, counts: Floats, kept: Ints, varies: Bools) -> Ints:
+    """The columns that follow from the `kept` ones inside the classes, but not between them."""
+    others = np.setdiff1d(np.flatnonzero(varies), kept)
+    sds = np.sqrt(np.diag(within), where=varies, out=np.ones(len(varies)))
+    R, centred = within / np.outer(sds, sds), (means - counts @ means / counts.sum()) / sds
+    slopes = np.linalg.solve(R[np.ix_(kept, kept)], R[np.ix_(kept, others)])
+    unexplained = counts @ (centred[:, others] - centred[:, kept] @ slopes) ** 2
+    return others[unexplained > 1e3 * TOLERANCE * (1 + counts @ centred[:, others] ** 2)]
+
+
+def _too_wide(sample: BaseSample, counts: Floats, cure: str) -> StatdiscError:
+    rows = min(sample.n_rows, counts.sum())
+    return Singular(
+        f"{count(len(sample.columns), 'column')} are too many for {count(rows, 'row')} in "
+        f"{len(counts)} classes: the covariance is singular.",
+        f"Use fewer columns, or {cure}.",
+    )

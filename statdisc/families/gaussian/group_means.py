@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.base import limits
 from statdisc.base.types import Floats
 from statdisc.families.gaussian.linear import LinearRule
-from statdisc.families.gaussian.moments import residuals
 from statdisc.families.gaussian.rule import squared_lengths
-from statdisc.learn.sample import Sample
-from statdisc.learn.sums import Summed
+from statdisc.learn.sample import BaseSample, Sample
 from statdisc.moments.cells import Cells
+from statdisc.moments.scatter import residuals
 
 _MIXED = "Some groups have several classes."
 _TOO_FEW = "Each class is a single group."
@@ -26,14 +24,11 @@ class GroupMeans(NamedTuple):
     variances: Floats
 
     @classmethod
-    def of(cls, rows: Sample, pooled: LinearRule) -> "GroupMeans | str":
+    def of(cls, rows: BaseSample, pooled: LinearRule) -> "GroupMeans | str":
         """Those of grouped `rows` with their `pooled` rule, or why there are none."""
-        if not isinstance(rows, Summed):
-            cells = _by_group(pooled.centre, rows)
-        elif (rows.n_groups or 0) * (len(rows.columns) + 3) * 2 > limits.SUMS:
+        if (rows.n_groups or 0) * (len(rows.columns) + 3) * 2 > rows.largest_total:
             return _TOO_MANY
-        else:
-            cells = rows.total(partial(_by_group, pooled.centre))
+        cells = rows.total(partial(_by_group, pooled.centre))
         if len(cells) > len(np.unique(cells.groups)):
             return _MIXED
         if len(cells) == len(rows.classes):

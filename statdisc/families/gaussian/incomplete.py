@@ -1,6 +1,7 @@
 """A normal fit's answers for incomplete rows, and how far each such answer can be trusted."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,15 @@ import pandas as pd
 from statdisc.assess.plan import for_rows
 from statdisc.assess.resolve import as_scheme, is_apparent, is_test_data
 from statdisc.assess.runs import Resampler
-from statdisc.base.errors import RowsNeeded, StatdiscError, count, listing, nearest, warn
+from statdisc.base.errors import (
+    AllRowsNeeded,
+    RowsNeeded,
+    StatdiscError,
+    count,
+    listing,
+    nearest,
+    warn,
+)
 from statdisc.base.jobs import Workers, with_progress
 from statdisc.base.types import Bools, Data, Floats
 from statdisc.families.gaussian import typicality
@@ -17,11 +26,12 @@ from statdisc.families.gaussian.marginal import MarginalRule, WithoutColumns, ma
 from statdisc.families.gaussian.statistics import is_robust
 from statdisc.formula.encoder import Encoded
 from statdisc.frames.frame import Frame
-from statdisc.origin.origin import Origin, Rows
-from statdisc.origin.saved import Saved
+from statdisc.origin.origin import Origin
 from statdisc.pipeline.pipeline import Pipeline
 
 _ON_LOADED = "{} needs the learning rows, which this fit does not have, so it is missing for {}."
+_TYPICALITY = "Under shrinkage, partial pooling or groups, typicality on fewer columns"
+_NOT_ASKED = "The error of a rule on columns that cases() was not asked about before saving"
 
 
 def marginal_rows(origin: Origin[Any], new: Data | Frame | None) -> tuple[Pipeline[Any], Encoded]:
@@ -59,73 +69,50 @@ def distances(origin: Origin[Any], X: Floats) -> Floats:
 
 def typicalities(origin: Origin[Any], X: Floats) -> Floats:
     """The typicality of rows that each lack a column, as that of the rule on the other columns."""
-    method, counts, training = (
-        origin.pipeline.method,
-        origin.overview.counts,
-        _rows_of(origin),
-    )
-    found = np.full((len(X), len(counts)), np.nan)
+    method, counts = origin.pipeline.method, origin.overview.counts
     by_f = typicality.has_exact_law(method) and origin.overview.n_groups is None
-    if len(X) and not by_f and training is None:
-        what = "Under shrinkage, partial pooling or groups, typicality on fewer columns"
-        warn(_ON_LOADED.format(what, count(len(X), "row")))
-        return found
-    for present, rows in patterns(X):
-        rule = marginal(origin.pipeline.rule, counts, present)
-        alone, law = replace(rule, kept=np.arange(len(rule.kept))), None
-        if training and not by_f:
-            law = typicality.held_out_distances(
-                method, alone, training.sample.keep_columns(rule.kept)
-            )
-        if law:
+    found = np.full((len(X), len(counts)), np.nan)
+    try:
+        for present, rows in patterns(X):
+            rule = marginal(origin.pipeline.rule, counts, present)
+            if by_f:
+                found[rows] = typicality.of_new_rows(method, rule, counts, X[rows])
+                continue
+            sample = origin.rows(_TYPICALITY).sample.keep_columns(rule.kept)
+            alone = replace(rule, kept=np.arange(len(rule.kept)))
+            law = typicality.HeldOutDistances.by_refits(method, alone, sample)
             found[rows] = law.tail(rule.distances(X[rows]))
-        else:
-            found[rows] = typicality.of_new_rows(method, rule, counts, X[rows])
+    except RowsNeeded:
+        warn(_ON_LOADED.format(_TYPICALITY, count(len(X), "row")))
     return found
 
 
 def rule_errors(origin: Origin[Any], X: Floats, how: Any, workers: Workers) -> Floats:
     """For each row, the error under `how` of the rule on the columns that it has."""
-    errors = np.full(len(X), np.nan)
-    every = list(patterns(X))
-    try:
-        whole = origin.error(how, workers)
-    except RowsNeeded:
-        whole = None
+    errors, every, refusal = np.full(len(X), np.nan), list(patterns(X)), None
+    whole = cache(lambda: origin.error(how, workers))
     for present, rows in with_progress(every, len(every), "Sets of columns", workers.progress):
-        if whole is None:
-            break
-        known, key = whole.findings.without, str(np.flatnonzero(~present).tolist())
-        if present.all():
-            errors[rows] = whole.figure("rate")
-        elif key not in known and (_rows_of(origin) or is_test_data(how)):
-            known[key] = _error_on(origin, present, how, workers._replace(progress=False))
-        errors[rows] = known.get(key, errors[rows])
-    if (unknown := np.isnan(errors).sum()) and _rows_of(origin) is None:
-        what = "The error of a rule on columns that cases() was not asked about before saving"
-        what = (
-            what
-            if isinstance(origin, Saved) and origin.has_apparent
-            else "The error of each row's rule"
-        )
-        warn(_ON_LOADED.format(what, count(unknown, "row")))
+        try:
+            known, key = whole().findings.without, str(np.flatnonzero(~present).tolist())
+            if not present.all() and key not in known:
+                known[key] = _error_on(origin, present, how, workers._replace(progress=False))
+            errors[rows] = whole().figure("rate") if present.all() else known[key]
+        except RowsNeeded as reason:
+            refusal = reason
+    if refusal:
+        too_late = origin.has_apparent and not isinstance(refusal, AllRowsNeeded)
+        what = _NOT_ASKED if too_late else "The error of each row's rule"
+        warn(_ON_LOADED.format(what, count(np.isnan(errors).sum(), "row")))
     return errors
 
 
-def _rows_of(origin: Origin[Any]) -> Rows[Any] | None:
-    try:
-        return origin.rows("")
-    except RowsNeeded:
-        return None
-
-
 def _error_on(origin: Origin[Any], present: Bools, how: Any, workers: Workers) -> float:
-    pipeline = origin.pipeline
-    if is_test_data(how) or is_apparent(how):
+    """The error of the rule on the columns that are `present`."""
+    pipeline, own = origin.pipeline, None if is_test_data(how) else origin.rows(_NOT_ASKED)
+    if own is None or is_apparent(how):
         rule = marginal(pipeline.rule, origin.overview.counts, present)
         reduced = replace(origin, pipeline=replace(pipeline, rule=rule))
         return reduced.error(how, workers).figure("rate")
-    own = origin.rows("The error on fewer columns")
     method, design, sample = own.method, own.design, own.sample
     if origin.pipeline.records or method.settings().get("shrinkage") == "auto" or is_robust(method):
         absent = tuple(sample.columns[j].position for j in np.flatnonzero(~present).tolist())

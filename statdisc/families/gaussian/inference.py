@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from statdisc.base.threads import blocks
 from statdisc.base.types import Floats
 from statdisc.families.gaussian.roy import roy_tail
 
@@ -141,36 +140,16 @@ def box_m_holds(counts: Floats, p: int) -> bool:
     return chi2 > 0 and box_m_tail(chdtri(df, 0.05) * unit / chi2, counts, p) <= 0.06
 
 
-def mardia(white: Floats, w: Floats) -> dict[str, float]:
-    """Mardia's tests on one class's rows, whitened by its covariance over n - 1.
+def predictive_tail(distances: Floats, counts: Floats, p: int, *, pooled: bool) -> Floats:
+    """The probability that a new member of each class lies beyond these squared distances.
 
-    The kurtosis is standardised by its exact mean and variance (Mardia, 1974). With one row more
-    than columns, both statistics are constants, and there is no test.
+    This is Hotelling's F, for means and covariances that were estimated from `counts` cases. Those
+    may differ from row to row.
     """
-    Z, p = white, white.shape[1]
-    if p * p < len(Z):  # the same sum, by triples of columns or by pairs of rows
-        cubes = sum((((Z.T * (w * column)) @ Z) ** 2).sum() for column in Z.T)
-    else:
-        cubes = sum(w[rows] @ (Z[rows] @ Z.T) ** 3 @ w for rows in blocks(len(Z), 256))
-    return mardia_tests(cubes, w @ np.einsum("ij,ij->i", Z, Z) ** 2, w.sum(), len(w), p)
+    from scipy.special import chdtrc, fdtrc
 
-
-def mardia_tests(cubes: Any, fourths: float, n: float, rows: int, p: int) -> dict[str, float]:
-    """`mardia` from the sums of the cubed inner products, and of the lengths' fourth powers."""
-    from scipy.special import ndtr
-
-    skewness, kurtosis = cubes * n / (n - 1) ** 3, fourths * n / (n - 1) ** 2
-    df = p * (p + 1) * (p + 2) // 6
-    chi2, z = n * skewness / 6, np.nan
-    if testable := min(n, rows) > max(p + 1, 3):
-        variance = 8 * p * (p + 2) * (n - 3) * (n - p - 1) * (n - p + 1) / (n + 3) / (n + 5)
-        z = ((n + 1) * kurtosis - p * (p + 2) * (n - 1)) / np.sqrt(variance)
-    return {
-        "skewness": skewness,
-        "chi2": chi2,
-        "df": df,
-        "p_skewness": float(chi2_tail(chi2, df)) if testable else np.nan,
-        "kurtosis": kurtosis,
-        "z": z,
-        "p_kurtosis": 2 * ndtr(-abs(z)),
-    }
+    freedom = (counts - (counts > 1e-9)).sum(axis=-1, keepdims=True) if pooled else counts - 1
+    df2 = np.where(freedom - p + 1 > 1e-9, freedom - p + 1, np.nan)
+    F = np.maximum(distances, 0) * counts / (counts + 1) * df2 / (p * (df2 + p - 1))
+    # With so many cases F is a chi-square, and older SciPy loses digits of its tail.
+    return chdtrc(p, p * F) if np.all(df2 > 1e10) else fdtrc(p, df2, F)

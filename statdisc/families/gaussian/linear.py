@@ -9,27 +9,34 @@ import numpy as np
 from statdisc.base.checks import check_flag, check_integer
 from statdisc.base.errors import AllRowsNeeded, StatdiscError
 from statdisc.base.types import Floats, Ints
-from statdisc.families.gaussian import mcd, screening
-from statdisc.families.gaussian.covariance import Dense, Shrinkage, Shrunk, check_shrinkage
-from statdisc.families.gaussian.linear_refits import LinearRefits
-from statdisc.families.gaussian.moments import Moments, MomentsShortcut
+from statdisc.families.gaussian import mcd
+from statdisc.families.gaussian.covariance import (
+    SHRINK,
+    Dense,
+    Shrinkage,
+    Shrunk,
+    check_shrinkage,
+    check_width,
+    full_rank_columns,
+    scatter_to_shrink,
+    summand_for,
+)
 from statdisc.families.gaussian.rule import (
     EPSILON,
     LEAST_DETERMINANT,
     GaussianRule,
+    SumsShortcut,
     held_out_scores,
     priors_of,
     squared_lengths,
 )
-from statdisc.families.gaussian.shrinking import deviations_of, summand_for
 from statdisc.learn.decision import Scores
 from statdisc.learn.method import LinearScores, Method, Shortcut
-from statdisc.learn.sample import Sample
+from statdisc.learn.sample import BaseSample, Sample
 from statdisc.learn.sums import Summand
 from statdisc.moments.aliasing import dropped_caution
-from statdisc.moments.spreads import degrees_of_freedom
+from statdisc.moments.class_sums import ClassSums, degrees_of_freedom, sums_of
 
-_CURE = "shrink it with sd.lda(..., shrinkage='auto')"
 #: With a centroid farther out than this, linear scores would cancel, so distances are used.
 _FAR = 1e3
 
@@ -46,6 +53,8 @@ class LinearRule(GaussianRule):
     eigenvalues: Annotated[Floats, "dimensions"]
     #: The dimensions that the rule uses. With all, it is the normal Bayes rule.
     q: int
+
+    pooled = True
 
     @property
     def sizes(self) -> Floats:
@@ -73,6 +82,29 @@ class LinearRule(GaussianRule):
     def squared_distances(self, rows: Floats) -> Floats:
         white, means = (self.covariance.whiten(x - self.centre) for x in (rows, self.means))
         return np.column_stack([squared_lengths(white - mean) for mean in means])
+
+    def distances_without(self, sample: Sample, w: Floats) -> tuple[Floats, Floats]:
+        """A row that is all of its class is at a distance of NaN from it."""
+        y, rows = sample.y, np.arange(len(sample.y))
+        freedom = sample.counts.sum() - len(sample.classes)
+        # In these coordinates W is the identity, and u is a row's deviation from its own class.
+        means = self.covariance.whiten(self.means - self.centre) / np.sqrt(freedom)
+        u = self.by_blocks(sample.X, lambda X: self.covariance.whiten(X - self.centre))
+        u /= np.sqrt(freedom)
+        u -= means[y]
+        length, along = squared_lengths(u), u @ means.T
+        toward = along[rows, y][:, None] - along
+        between = np.array([squared_lengths(means - mean) for mean in means])
+        others = sample.counts[y] - w
+        alone = others <= 1e-9
+        stretch = sample.counts[y] / np.where(alone, 1, others)
+        determinant = np.maximum(1 - w * stretch * length, EPSILON)
+        distances = length[:, None] + 2 * toward + between[y]
+        distances += (w * stretch / determinant)[:, None] * (length[:, None] + toward) ** 2
+        # Its own class's mean moves away from it.
+        distances[rows, y] *= np.where(alone, np.nan, stretch**2)
+        left = freedom - w + alone
+        return distances * np.where(left > 1e-9, left, np.nan)[:, None], determinant
 
     def linear_scores(self) -> LinearScores:
         centroids, sds = self.centroids[:, : self.q], np.sqrt(self.covariance.variances())
@@ -105,10 +137,11 @@ class LDA(Method):
             return _robust_fit(sample)
         if not self.shrinkage:
             return _plain_fit(sample, None)
-        found = deviations_of(sample)
+        kept, scatter = scatter_to_shrink(sample)
         scales = np.full(len(sample.classes), 1 / degrees_of_freedom(sample.counts))
-        (covariance,) = found.shrunk(scales, [self.shrinkage])
-        return _of_sample(sample, sample.counts, found.kept, found.means, covariance, None)
+        (S,) = Shrunk.each(scatter.correlations(scales), [self.shrinkage])
+        notes = dropped_caution(sample.columns, kept)
+        return canonical_rule(sample.counts, sample.priors, kept, scatter.means, S, None, notes)
 
     def first_sums(self) -> Summand:
         if self.robust:
@@ -116,7 +149,7 @@ class LDA(Method):
         return summand_for(self.shrinkage)
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
-        return None if self.shrinkage or self.robust else _by_moments(sample, None)
+        return None if self.shrinkage or self.robust else _by_sums(sample, None)
 
     def leave_one_out(self, sample: Sample) -> Scores | None:
         return None if self.shrinkage or self.robust else _leave_one_out(sample)
@@ -146,10 +179,11 @@ class Fisher(Method):
         return summand_for(None)
 
     def shortcut(self, sample: Sample) -> Shortcut:
-        return _by_moments(sample, self.q)
+        return _by_sums(sample, self.q)
 
     def leave_one_out(self, sample: Sample) -> Scores | None:
-        return _leave_one_out(sample) if _uses_all(sample, self.q) else None
+        most = min(len(sample.classes) - 1, len(sample.columns))
+        return _leave_one_out(sample) if (self.q or most) >= most else None  # then it is LDA
 
     def flexibility(self) -> tuple[float, ...]:
         return (self.q or np.inf,)
@@ -160,33 +194,27 @@ def grand_mean(means: Floats, counts: Floats) -> Floats:
     return means[0] + counts @ (means - means[0]) / counts.sum()
 
 
-def _plain_fit(sample: Sample, q: int | None) -> LinearRule:
-    screening.check_width(sample, _CURE)
-    return _from_moments(sample, Moments.of(sample, pooled=True), q)
+def _plain_fit(sample: BaseSample, q: int | None) -> LinearRule:
+    check_width(sample, SHRINK)
+    return _from_sums(sample, sums_of(sample, pooled=True), q)
 
 
 def _robust_fit(sample: Sample) -> LinearRule:
-    screening.check_width(sample, _CURE)
+    check_width(sample, SHRINK)
     with mcd.without_outliers(sample, pooled=True) as clean:
-        kept, factor = screening.full_rank_columns(
-            clean, sums := Moments.of(clean, pooled=True), _CURE
-        )
+        sums = sums_of(clean, pooled=True)
+        kept, factor = full_rank_columns(clean, sums, SHRINK)
     S = Dense.of(factor * np.sqrt(mcd.consistency(mcd.KEPT, len(kept))))
     notes = dropped_caution(sample.columns, kept) + mcd.size_caution(sample, len(kept), pooled=True)
     return canonical_rule(sample.counts, sample.priors, kept, sums.means[:, kept], S, None, notes)
 
 
-def _from_moments(sample: Sample, moments: Moments, q: int | None) -> LinearRule:
-    kept, factor = screening.full_rank_columns(sample, moments, _CURE)
-    means = moments.means[:, kept]
-    return _of_sample(sample, moments.counts, kept, means, Dense.of(factor), q)
-
-
-def _of_sample(
-    sample: Sample, counts: Floats, kept: Ints, means: Floats, S: Dense | Shrunk, q: int | None
-) -> LinearRule:
-    notes = dropped_caution(sample.columns, kept)
-    return canonical_rule(counts, priors_of(sample, counts), kept, means, S, q, notes)
+def _from_sums(sample: BaseSample, sums: ClassSums, q: int | None) -> LinearRule:
+    kept, factor = full_rank_columns(sample, sums, SHRINK)
+    priors, notes = priors_of(sample, sums.counts), dropped_caution(sample.columns, kept)
+    return canonical_rule(
+        sums.counts, priors, kept, sums.means[:, kept], Dense.of(factor), q, notes
+    )
 
 
 def canonical_rule(
@@ -221,47 +249,13 @@ def canonical_rule(
     )
 
 
-def _by_moments(sample: Sample, q: int | None) -> Shortcut:
-    general = MomentsShortcut(sample, lambda sums: _from_moments(sample, sums, q), pooled=True)
-    return LinearRefits.before(general, sample) if _uses_all(sample, q) else general
-
-
-def _uses_all(sample: Sample, q: int | None) -> bool:
-    """Whether `q` projections are all that there are, and so give the normal Bayes rule."""
-    return q is None or q >= min(len(sample.classes) - 1, len(sample.columns))
+def _by_sums(sample: Sample, q: int | None) -> Shortcut:
+    return SumsShortcut(sample, lambda sums: _from_sums(sample, sums, q), pooled=True)
 
 
 def _leave_one_out(sample: Sample) -> Scores:
     rule, w = _plain_fit(sample, None), sample.w
-    distances, determinant = distances_without(rule, sample, w)
+    distances, determinant = rule.distances_without(sample, w)
     spare_rows = len(w) - 1 - len(sample.classes) >= len(rule.kept)
     exact = (determinant > LEAST_DETERMINANT) & np.isfinite(distances).all(axis=1) & spare_rows
     return held_out_scores(sample, -distances / 2, exact)
-
-
-def distances_without(rule: LinearRule, sample: Sample, w: Floats) -> tuple[Floats, Floats]:
-    """Each row's squared distances under the rule learned without `w` of its cases.
-
-    The row takes a matrix of rank one out of W (Sherman and Morrison), and leaves the share of
-    its determinant that comes second. A class that has no other case is at a distance of NaN.
-    """
-    y, rows = sample.y, np.arange(len(sample.y))
-    freedom = sample.counts.sum() - len(sample.classes)
-    # In these coordinates W is the identity, and u is a row's deviation from its own class.
-    means = rule.covariance.whiten(rule.means - rule.centre) / np.sqrt(freedom)
-    u = rule.by_blocks(sample.X, lambda X: rule.covariance.whiten(X - rule.centre))
-    u /= np.sqrt(freedom)
-    u -= means[y]
-    length, along = squared_lengths(u), u @ means.T
-    toward = along[rows, y][:, None] - along
-    between = np.array([squared_lengths(means - mean) for mean in means])
-    others = sample.counts[y] - w
-    alone = others <= 1e-9
-    stretch = sample.counts[y] / np.where(alone, 1, others)
-    determinant = np.maximum(1 - w * stretch * length, EPSILON)
-    distances = length[:, None] + 2 * toward + between[y]
-    distances += (w * stretch / determinant)[:, None] * (length[:, None] + toward) ** 2
-    # Its own class's mean moves away from it.
-    distances[rows, y] *= np.where(alone, np.nan, stretch**2)
-    left = freedom - w + alone
-    return distances * np.where(left > 1e-9, left, np.nan)[:, None], determinant

@@ -7,29 +7,33 @@ from typing import Annotated
 import numpy as np
 
 from statdisc.base.checks import check_flag
-from statdisc.base.errors import AllRowsNeeded, count, listing, quote
-from statdisc.base.types import Floats, Ints
-from statdisc.families.gaussian import mcd, screening
-from statdisc.families.gaussian.covariance import Dense, Shrunk
-from statdisc.families.gaussian.moments import Moments, MomentsShortcut
+from statdisc.base.errors import AllRowsNeeded
+from statdisc.base.types import Floats
+from statdisc.families.gaussian import mcd
+from statdisc.families.gaussian.covariance import (
+    REGULARISE,
+    Dense,
+    Shrunk,
+    check_width,
+    class_covariances,
+    summand_for,
+)
 from statdisc.families.gaussian.rule import (
     EPSILON,
     LEAST_DETERMINANT,
     GaussianRule,
+    SumsShortcut,
     held_out_scores,
     priors_of,
     squared_lengths,
 )
-from statdisc.families.gaussian.shrinking import summand_for
 from statdisc.learn.calculation import Apply, Calculation, Expr
 from statdisc.learn.decision import Scores
 from statdisc.learn.method import Method, Shortcut
-from statdisc.learn.sample import Sample
+from statdisc.learn.sample import BaseSample, Sample
 from statdisc.learn.sums import Summand
-from statdisc.moments.aliasing import dropped_caution, independent_columns, is_constant
-from statdisc.moments.spreads import degrees_of_freedom
-
-_CURE = "regularise with sd.rda, whose pooling and shrinkage are then above 0"
+from statdisc.moments.aliasing import dropped_caution
+from statdisc.moments.class_sums import ClassSums, sums_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,15 @@ class QuadraticRule(GaussianRule):
     def squared_distances(self, rows: Floats) -> Floats:
         classes = zip(self.means, self.covariances, strict=True)
         return np.array([squared_lengths(S.whiten(rows - mean)) for mean, S in classes]).T
+
+    def distances_without(self, sample: Sample, w: Floats) -> tuple[Floats, Floats]:
+        n, own = sample.counts[sample.y], (np.arange(len(sample.y)), sample.y)
+        distances = self.distances(sample.X)
+        others = np.where(n - w > 1 + 1e-9, n - w, np.nan)
+        length = distances[own] / (n - 1)
+        determinant = np.maximum(1 - w * n / others * length, EPSILON)
+        distances[own] = (others - 1) * (n / others) ** 2 * length / determinant
+        return distances, determinant
 
     def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr]:
         """The squares of a class's uncorrelated scores z sum to the distance from its mean."""
@@ -87,13 +100,13 @@ class QDA(Method):
         return summand_for(None)
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
-        return None if self.robust else by_moments(sample, 0)
+        return None if self.robust else by_sums(sample, 0)
 
     def leave_one_out(self, sample: Sample) -> Scores | None:
         if self.robust:
             return None
         rule, y, w = self.fit(sample), sample.y, sample.w
-        distances, determinant = distances_without(rule, sample, w)
+        distances, determinant = rule.distances_without(sample, w)
         n, p = sample.counts[y], len(rule.kept)
         exact = (n - w > 1 + 1e-9) & (determinant > LEAST_DETERMINANT) & (np.bincount(y)[y] > p + 1)
         change = np.log(determinant) + p * np.log((n - 1) / np.where(exact, n - w - 1, 1))
@@ -102,28 +115,14 @@ class QDA(Method):
         return held_out_scores(sample, -(distances + log_dets) / 2, exact)
 
 
-def distances_without(rule: QuadraticRule, sample: Sample, w: Floats) -> tuple[Floats, Floats]:
-    """Each row's squared distances under the `QDA` learned without `w` of its cases.
-
-    The row changes only its own class, by a matrix of rank one, and leaves the share of that
-    class's determinant that comes second.
-    """
-    n, own = sample.counts[sample.y], (np.arange(len(sample.y)), sample.y)
-    distances = rule.distances(sample.X)
-    others = np.where(n - w > 1 + 1e-9, n - w, np.nan)
-    length = distances[own] / (n - 1)
-    determinant = np.maximum(1 - w * n / others * length, EPSILON)
-    distances[own] = (others - 1) * (n / others) ** 2 * length / determinant
-    return distances, determinant
-
-
-def plain_fit(sample: Sample, pooling: float) -> QuadraticRule:
-    screening.check_width(sample, _CURE)
-    return _from_moments(sample, Moments.of(sample, pooled=False), pooling)
+def plain_fit(sample: BaseSample, pooling: float) -> QuadraticRule:
+    """The rule without shrinkage."""
+    check_width(sample, REGULARISE)
+    return _from_sums(sample, sums_of(sample, pooled=False), pooling)
 
 
 def _robust_fit(sample: Sample) -> QuadraticRule:
-    screening.check_width(sample, _CURE)
+    check_width(sample, REGULARISE)
     with mcd.without_outliers(sample, pooled=False) as clean:
         rule = plain_fit(clean, 0)
     stretch = np.sqrt(mcd.consistency(mcd.KEPT, len(rule.kept)))
@@ -132,41 +131,12 @@ def _robust_fit(sample: Sample) -> QuadraticRule:
     return QuadraticRule(rule.kept, sample.priors, rule.means, [*widened], notes=notes)
 
 
-def by_moments(sample: Sample, pooling: float) -> Shortcut:
-    return MomentsShortcut(sample, lambda sums: _from_moments(sample, sums, pooling), pooled=False)
+def by_sums(sample: Sample, pooling: float) -> Shortcut:
+    """The shortcut of `plain_fit`."""
+    return SumsShortcut(sample, lambda sums: _from_sums(sample, sums, pooling), pooled=False)
 
 
-def _from_moments(sample: Sample, moments: Moments, pooling: float) -> QuadraticRule:
-    kept, _ = screening.full_rank_columns(sample, moments, _CURE)
-    freedom = degrees_of_freedom(moments.counts)
-    scatters, means = moments.scatter[:, kept[:, None], kept], moments.means[:, kept]
-    within, covariances = scatters.sum(axis=0), list[Dense | Shrunk]()
-    for r, n in enumerate(moments.counts):
-        own, pooled = blend(n, freedom, pooling)
-        S = own * scatters[r] + pooled * within
-        varies = ~is_constant(np.sqrt(np.maximum(np.diag(S), 0)), means[r])
-        free, factor = independent_columns(S * np.outer(varies, varies))
-        check_class(sample, r, n, kept, free)
-        covariances.append(Dense.of(factor))
-    priors, notes = priors_of(sample, moments.counts), dropped_caution(sample.columns, kept)
-    return QuadraticRule(kept, priors, means, covariances, notes=notes)
-
-
-def blend(n: float, freedom: float, pooling: float) -> tuple[float, float]:
-    """The factors of a class's own scatter and of W. A single case has only W to go by."""
-    if n <= 1 + 1e-9:
-        return 0.0, (pooling > 0) / freedom
-    return (1 - pooling) / (n - 1), pooling / freedom
-
-
-def check_class(sample: Sample, r: int, n: float, kept: Ints, free: Ints) -> None:
-    """Refuse a class in which only the `free` ones among the `kept` columns have a spread."""
-    if len(free) == len(kept):
-        return
-    names = listing((sample.columns[j].name for j in np.delete(kept, free).tolist()), 4)
-    size = f" It has {count(n, 'case')} for {count(len(kept), 'column')}." if n <= len(kept) else ""
-    raise screening.Singular(
-        f"The covariance of class {quote(sample.classes[r])} is singular: there, {names} is "
-        f"constant or follows from earlier columns.{size}",
-        f"Use fewer columns or sd.lda, or {_CURE}.",
-    )
+def _from_sums(sample: BaseSample, sums: ClassSums, pooling: float) -> QuadraticRule:
+    kept, covariances = class_covariances(sample, sums, pooling)
+    priors, notes = priors_of(sample, sums.counts), dropped_caution(sample.columns, kept)
+    return QuadraticRule(kept, priors, sums.means[:, kept], [*covariances], notes=notes)

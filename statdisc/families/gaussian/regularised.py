@@ -12,22 +12,28 @@ from statdisc.base.checks import check_choice, check_number
 from statdisc.base.errors import StatdiscError
 from statdisc.base.threads import check_stop
 from statdisc.base.types import Floats
-from statdisc.families.gaussian.covariance import Shrinkage, Shrunk, check_shrinkage
-from statdisc.families.gaussian.excerpt import excerpt
+from statdisc.families.gaussian.covariance import (
+    Shrinkage,
+    Shrunk,
+    blend,
+    check_class,
+    check_shrinkage,
+    scatter_to_shrink,
+    summand_for,
+)
 from statdisc.families.gaussian.quadratic import (
     QuadraticRule,
-    blend,
-    by_moments,
-    check_class,
+    by_sums,
     plain_fit,
 )
-from statdisc.families.gaussian.shrinking import deviations_of, summand_for
+from statdisc.learn.excerpt import excerpt
 from statdisc.learn.inner_folds import InnerFolds
 from statdisc.learn.method import Method, Shortcut
 from statdisc.learn.sample import Sample
 from statdisc.learn.sums import Summand
 from statdisc.moments.aliasing import dropped_caution, is_constant
-from statdisc.moments.spreads import column_spreads, degrees_of_freedom, standardize
+from statdisc.moments.class_sums import degrees_of_freedom
+from statdisc.moments.spreads import column_spreads, standardize
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.pipeline.records import Tuning
 
@@ -66,9 +72,7 @@ class RDA(Method):
         return summand_for(self.shrinkage)
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
-        return (
-            None if self.shrinkage or self.pooling == "auto" else by_moments(sample, self.pooling)
-        )
+        return None if self.shrinkage or self.pooling == "auto" else by_sums(sample, self.pooling)
 
     def flexibility(self) -> tuple[float, ...]:
         amounts = self.pooling, self.shrinkage
@@ -121,16 +125,17 @@ def _rules(sample: Sample, pooling: float, amounts: Sequence[Shrinkage]) -> list
     """The rule for each amount of shrinkage. They share their eigenvectors."""
     if not amounts[0]:
         return [plain_fit(sample, pooling)]
-    found = deviations_of(sample)
-    kept, means = found.kept, found.means
+    kept, scatter = scatter_to_shrink(sample)
+    means = scatter.means
     freedom, by_class = degrees_of_freedom(sample.counts), list[list[Shrunk]]()
     for r, n in enumerate(sample.counts):
         own, pooled = blend(n, freedom, pooling)
         scales = pooled + own * (np.arange(len(means)) == r)
         if not pooled:
-            spread = found.spread(r) if own else np.zeros(len(kept))
+            spread = scatter.spread(r) if own else np.zeros(len(kept))
             check_class(sample, r, n, kept, np.flatnonzero(~is_constant(spread, means[r])))
-        by_class.append(by_class[0] if r and pooling == 1 else found.shrunk(scales, amounts))
+        same = r and pooling == 1
+        by_class.append(by_class[0] if same else Shrunk.each(scatter.correlations(scales), amounts))
     notes = dropped_caution(sample.columns, kept)
     return [
         QuadraticRule(kept, sample.priors, means, list(covariances), notes=notes)

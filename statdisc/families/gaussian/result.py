@@ -18,6 +18,7 @@ from statdisc.families.gaussian.linear import grand_mean
 from statdisc.families.gaussian.outliers import G, WithOutliers
 from statdisc.families.gaussian.plots import plot_means
 from statdisc.families.gaussian.significance import BoxM, Tests, box_table
+from statdisc.families.gaussian.statistics import ATYPICAL
 from statdisc.formula.encoder import Encoded
 from statdisc.frames.frame import Frame
 from statdisc.pipeline.pipeline import Pipeline
@@ -219,7 +220,7 @@ class GaussianFit(WithOutliers[G]):
         return {
             "distance": self._distances(X)[rows, decision],
             "typicality": shares[rows, decision],
-            "atypical": shares.max(axis=1) < typicality.ATYPICAL,
+            "atypical": shares.max(axis=1) < ATYPICAL,
         }
 
     def _distances(self, X: Floats) -> Floats:

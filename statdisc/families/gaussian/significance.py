@@ -13,7 +13,7 @@ from statdisc.families.gaussian import inference
 from statdisc.families.gaussian.covariance import Dense
 from statdisc.families.gaussian.group_means import GroupMeans
 from statdisc.families.gaussian.linear import LinearRule
-from statdisc.families.gaussian.passes import mardia_by_class
+from statdisc.families.gaussian.mardia import mardia_by_class
 from statdisc.families.gaussian.quadratic import QDA
 from statdisc.families.gaussian.rule import used_columns
 from statdisc.families.gaussian.statistics import (
@@ -21,8 +21,8 @@ from statdisc.families.gaussian.statistics import (
     Evidence,
     Pooled,
     is_robust,
+    or_reason,
     pooled_rule,
-    separate_rule,
     sums_ratios,
 )
 from statdisc.origin.origin import Origin
@@ -174,7 +174,11 @@ class Tests:
         sample = used_columns(rule, self.origin.learned("normality()").sample)
         _, note, withheld = self._of_independent_cases("log_dets")
         if sample.n_groups is None or withheld:
-            own = _full_rank(separate_rule(method, rule, sample))
+            own = (
+                rule
+                if isinstance(method, QDA)
+                else _full_rank(or_reason(lambda: QDA().fit(sample)))
+            )
         else:
             means = GroupMeans.of(sample, pooled_rule(method, rule, sample))
             assert isinstance(means, GroupMeans)

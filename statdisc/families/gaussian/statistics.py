@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Bools, Floats
-from statdisc.families.gaussian import mcd, typicality
-from statdisc.families.gaussian.covariance import Dense, Shrunk
+from statdisc.families.gaussian import mcd
+from statdisc.families.gaussian.covariance import (
+    REGULARISE,
+    Dense,
+    Shrunk,
+    check_width,
+    class_covariances,
+)
 from statdisc.families.gaussian.group_means import GroupMeans
+from statdisc.families.gaussian.inference import predictive_tail
 from statdisc.families.gaussian.linear import LDA, LinearRule, canonical_rule, grand_mean
-from statdisc.families.gaussian.moments import residuals
 from statdisc.families.gaussian.quadratic import QDA, QuadraticRule
 from statdisc.families.gaussian.rule import GaussianRule, squared_lengths, used_columns
 from statdisc.learn.method import Method
-from statdisc.learn.sample import Sample
-from statdisc.learn.sums import Summed
+from statdisc.learn.sample import BaseSample, Sample
+from statdisc.moments.class_sums import sums_of
+from statdisc.moments.scatter import residuals
+
+T = TypeVar("T")
 
 NOT_CLASSICAL = (
     "This test assumes classical means and covariances, and does not hold for robust ones. "
@@ -27,6 +36,8 @@ NOT_CLASSICAL = (
 _SINGULAR = "The groups' means have a singular covariance, as they do if they are too few."
 _UNEVEN = "The groups differ so much in size that their means have unequal variances."
 _UNEVEN_CLASSES = "The groups of some classes are so much smaller that their means vary more."
+#: A row is atypical if its typicality is below this for every class.
+ATYPICAL = 0.001
 _JUDGED_ROWS = 10_000
 
 
@@ -78,18 +89,18 @@ class NormalStatistics(NamedTuple):
     of_groups: Evidence | str | None = None
 
 
-def normal_statistics(method: Method, rule: GaussianRule, sample: Sample) -> NormalStatistics:
+def normal_statistics(method: Method, rule: Any, sample: Sample) -> NormalStatistics:
     """The statistics of the rule that `method` learned from `sample`."""
     if is_robust(method):
         return _robust_statistics(rule, sample)
     used = used_columns(rule, sample)
     pooled = pooled_rule(method, rule, used)
-    plain = unshrunk_rule(LDA(), used) if isinstance(pooled.covariance, Shrunk) else pooled
+    shrunk = isinstance(pooled.covariance, Shrunk)
     return NormalStatistics(
         Pooled.of(pooled),
-        plain if isinstance(plain, str) else Pooled.of(plain),
-        _log_dets(separate_rule(method, rule, used)),
-        atypical=_atypical(method, rule, sample) if isinstance(method, LDA | QDA) else None,
+        _unshrunk(used) if shrunk else Pooled.of(pooled),
+        _log_dets(used, rule.covariances if isinstance(method, QDA) else None),
+        atypical=_atypical(rule, sample) if isinstance(method, LDA | QDA) and not shrunk else None,
         of_groups=None if sample.n_groups is None else _of_groups(GroupMeans.of(used, pooled)),
     )
 
@@ -111,17 +122,35 @@ def _of_groups(found: GroupMeans | str) -> Evidence | str:
     if found.biases_means:
         return _UNEVEN_CLASSES
     sample, (means, deviations) = found.sample, residuals(found.sample)
-    plain, own = unshrunk_rule(LDA(), sample), unshrunk_rule(QDA(), sample)
+    plain, own = _unshrunk(sample), _log_dets(sample)
     return Evidence(
         sample.counts,
         sums_ratios(sample.counts, means, (deviations**2).sum(axis=0)),
-        _SINGULAR if isinstance(plain, str) else Pooled.of(plain),
-        _UNEVEN if found.biases_shapes else _SINGULAR if isinstance(own, str) else _log_dets(own),
+        _SINGULAR if isinstance(plain, str) else plain,
+        _UNEVEN if found.biases_shapes else _SINGULAR if isinstance(own, str) else own,
     )
 
 
-def _log_dets(own: QuadraticRule | str) -> Floats | str:
-    return own if isinstance(own, str) else np.array([S.log_det for S in own.covariances])
+def or_reason(estimate: Callable[[], T]) -> T | str:
+    """The estimate, or why there is none."""
+    try:
+        return estimate()
+    except StatdiscError as error:
+        return str(error.args[0])  # the cure of a `Singular` is meant for a fit, not for a test
+
+
+def _unshrunk(sample: Sample) -> Pooled | str:
+    return or_reason(lambda: Pooled.of(LDA().fit(sample)))
+
+
+def _log_dets(sample: Sample, known: list[Dense] | None = None) -> Floats | str:
+    """Those of the classes' own covariances, which are estimated unless they are `known`."""
+
+    def estimate() -> list[Dense]:
+        check_width(sample, REGULARISE)
+        return class_covariances(sample, sums_of(sample, pooled=False), 0)[1]
+
+    return or_reason(lambda: np.array([S.log_det for S in known or estimate()]))
 
 
 def is_robust(method: Method) -> bool:
@@ -131,7 +160,7 @@ def is_robust(method: Method) -> bool:
 
 def outlying(rule: GaussianRule, sample: Sample) -> Bools:
     """The rows that a robust rule left out."""
-    return ~mcd.clean_rows(sample, pooled=isinstance(rule, LinearRule))
+    return ~mcd.clean_rows(sample, pooled=rule.pooled)
 
 
 def _robust_statistics(rule: Any, sample: Sample) -> NormalStatistics:
@@ -144,25 +173,13 @@ def _robust_statistics(rule: Any, sample: Sample) -> NormalStatistics:
     return NormalStatistics(Pooled.of(rule), NOT_CLASSICAL, NOT_CLASSICAL, outliers)
 
 
-def _atypical(method: Method, rule: GaussianRule, sample: Sample) -> float | None:
+def _atypical(rule: GaussianRule, sample: BaseSample) -> float | None:
     """The share of the cases that are like no class. Of very many rows, some are enough."""
-    if isinstance(sample, Summed) or not typicality.has_exact_law(method):
+    if (some := sample.thinned(_JUDGED_ROWS)) is None:
         return None
-    if (step := 1 + len(sample.y) // _JUDGED_ROWS) > 1:
-        shares = typicality.of_new_rows(method, rule, sample.counts, sample.X[::step])
+    if some is sample:
+        shares = rule.own_typicality(some)
     else:
-        shares = typicality.of_own_rows(method, rule, replace(sample, groups=None))
-    return float(np.average(shares.max(axis=1) < typicality.ATYPICAL, weights=sample.w[::step]))
-
-
-def separate_rule(method: Method, rule: Any, used: Sample) -> QuadraticRule | str:
-    """The rule with an unshrunk covariance for each class, or why there is none."""
-    return rule if isinstance(method, QDA) else unshrunk_rule(QDA(), used)
-
-
-def unshrunk_rule(method: LDA | QDA, used: Sample) -> Any:
-    """The method's rule, or why there is none."""
-    try:
-        return method.fit(used)
-    except StatdiscError as error:
-        return str(error.args[0])  # the cure of a `Singular` is meant for a fit, not for a test
+        distances = rule.distances(some.X)
+        shares = predictive_tail(distances, sample.counts, len(rule.kept), pooled=rule.pooled)
+    return float(np.average(shares.max(axis=1) < ATYPICAL, weights=some.w))

@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from statdisc.assess.clusters import group_effect, mean_influence
-from statdisc.base.errors import StatdiscError
+from statdisc.assess.held_out import HeldOutValues, held_out_values, refits_by_fold
 from statdisc.base.threads import blocks
 from statdisc.base.types import Floats, Ints
-from statdisc.families.gaussian import linear, quadratic
-from statdisc.families.gaussian.passes import held_out_powers
+from statdisc.families.gaussian.inference import predictive_tail
+from statdisc.families.gaussian.linear import LDA
 from statdisc.families.gaussian.rule import GaussianRule, used_columns
-from statdisc.learn.copies import distinct_rows
-from statdisc.learn.folds import as_they_appear, deal_groups, hold_out
-from statdisc.learn.method import Method, drop_absent_classes
-from statdisc.learn.sample import Sample
-from statdisc.learn.sums import Summed
+from statdisc.learn.folds import deal_by_measure
+from statdisc.learn.method import Method
+from statdisc.learn.sample import BaseSample, Sample
 
-#: A row is atypical if its typicality is below this for every class.
-ATYPICAL = 0.001
 #: Squared distances to this power are nearly normal. Wilson and Hilferty's third suits a
 #: chi-square, and the heavier tails under shrinkage need a little less.
 _POWER = 0.28
-#: Held-out distances this many robust standard deviations out are no guide to the ordinary.
+#: Held-out distances this many robust standard deviations out are outliers, and are left out.
 _GROSS = 5
 #: Distances that are held at a time on the way to those from each row's own class.
 _CELLS = 2_000_000
@@ -44,6 +38,37 @@ class HeldOutDistances(NamedTuple):
     spread: float
     freedom: float
 
+    @classmethod
+    def by_refits(cls, method: Method, rule: GaussianRule, sample: Sample) -> HeldOutDistances:
+        """Cross-validate the `method` that learned `rule` from `sample`."""
+        used = _refitted_on(method, rule, sample)
+        return cls.of(held_out_values(method, used, _roots, lambda: _folds(rule, sample)), sample)
+
+    @classmethod
+    def of(cls, found: HeldOutValues, sample: BaseSample) -> HeldOutDistances:
+        """The distribution of the roots that were `found`, less the gross outliers."""
+        g, y, roots = len(sample.classes), found.y, found.values
+        if found.rows.sum() < g + 2:
+            return cls(np.full(g, np.nan), np.ones(g), np.nan, 1.0)
+        medians = np.array([found.median(roots, y == r) if r in y else 1 for r in range(g)])
+        gaps = roots / medians[y] - 1
+        ordinary = gaps <= _GROSS * 1.4826 * found.median(np.abs(gaps))
+
+        cases = np.bincount(y, w := found.w * ordinary, g)
+        overall = np.full(g, w @ roots / w.sum())  # for a class that was never held out
+        means = np.divide(np.bincount(y, w * roots, g), cases, out=overall, where=cases > 0)
+        sizes, gaps = np.maximum(np.bincount(y, found.rows * ordinary, g), 1), roots / means[y] - 1
+        freedom = max(sizes.sum() - g, 1)
+        squares = w @ gaps**2 + ordinary @ (found.squares / means[y] ** 2)
+        spread = np.sqrt(squares / w.sum() * sizes.sum() / freedom)
+        if found.groups is not None:  # the means and the spread rest on fewer independent rows
+            one = np.ones(len(y))
+            sizes /= group_effect(mean_influence(gaps, w, y, one), found.groups)[0]
+            freedom /= group_effect(mean_influence(gaps**2, w, 0 * y, one), found.groups)[0]
+        elif groups := sample.n_groups:  # bins do not tell how alike rows are, so a group is one
+            sizes, freedom = np.minimum(sizes, groups), min(freedom, groups - 1)
+        return cls(means, sizes, max(float(spread), 1e-12), max(float(freedom), 1))
+
     def tail(self, distances: Floats) -> Floats:
         """The share of new rows expected beyond each distance, by Student's prediction bound."""
         from scipy.special import stdtr
@@ -52,7 +77,7 @@ class HeldOutDistances(NamedTuple):
         return stdtr(self.freedom, -t)
 
     def own_tail(self, distances: Floats, y: Ints) -> Floats:
-        """`tail` for distances that the law was estimated from, each with its part taken out."""
+        """`tail` for the very distances that were held out, each judged by the others."""
         from scipy.special import stdtr
 
         others = np.where(self.sizes > 1, 1 - 1 / self.sizes, np.nan)[y]
@@ -70,62 +95,40 @@ def has_exact_law(method: Method) -> bool:
 
 def of_new_rows(method: Method, rule: GaussianRule, counts: Floats, X: Floats) -> Floats:
     """Typicality by Hotelling's predictive F, rows by classes."""
-    freedom = counts.sum() - len(counts) if _is_pooled(method, rule) else counts - 1
-    return _predictive_f(rule.distances(X), counts, freedom, len(rule.kept))
+    pooled = rule.pooled or method.settings().get("pooling") == 1
+    return predictive_tail(rule.distances(X), counts, len(rule.kept), pooled=pooled)
 
 
 def of_own_rows(method: Method, rule: GaussianRule, sample: Sample) -> Floats:
-    """The same for the learning rows, each under a rule learned without it."""
-    if not has_exact_law(method) or sample.groups is not None:
-        distances = np.full((len(sample.y), len(sample.classes)), np.nan)
-        for refit, test, X, present in _refits(method, rule, sample):
-            distances[np.ix_(test, present)] = refit.distances(X)
-        own = np.arange(len(sample.y)), sample.y
-        shares = (law := ordinary_distances(distances[own], sample)).tail(distances)
-        if sample.groups is None:
-            shares[own] = law.own_tail(distances[own], sample.y)
-        return shares
-    w, g = np.minimum(sample.w, 1), len(sample.classes)  # one case, as among repeated rows
-    counts = sample.counts - w[:, None] * (sample.y[:, None] == np.arange(g))
-    if isinstance(rule, quadratic.QuadraticRule) and not _is_pooled(method, rule):
-        distances, freedom = quadratic.distances_without(rule, sample, w)[0], counts - 1
-    else:
-        if not isinstance(rule, linear.LinearRule):
-            rule = linear.LDA().fit(sample := used_columns(rule, sample))
-        distances = linear.distances_without(rule, sample, w)[0]
-        freedom = (counts - (counts > 1e-9)).sum(axis=1, keepdims=True)
-    return _predictive_f(distances, counts, freedom, len(rule.kept))
+    """Typicality of the learning rows, each under a rule learned without it."""
+    if has_exact_law(method) and sample.groups is None:
+        if method.settings().get("pooling") == 1:
+            rule = LDA().fit(sample := used_columns(rule, sample))
+        return rule.own_typicality(sample)
+    used, fold = _refitted_on(method, rule, sample), _folds(rule, sample)
+    distances = np.full((len(sample.y), len(sample.classes)), np.nan)
+    for k, refit, present in refits_by_fold(method, used, fold):
+        test = np.flatnonzero(fold == k)
+        distances[np.ix_(test, present)] = refit.distances(used.X[test])
+    own = np.arange(len(sample.y)), sample.y
+    law = HeldOutDistances.of(HeldOutValues.of_rows(distances[own] ** _POWER, sample), sample)
+    shares = law.tail(distances)
+    if sample.groups is None:
+        shares[own] = law.own_tail(distances[own], sample.y)
+    return shares
 
 
 def held_out_distances(
     method: Method, rule: GaussianRule, sample: Sample
 ) -> HeldOutDistances | None:
     """What distances are judged against where F does not hold; None where it does."""
-    if has_exact_law(method) and sample.n_groups is None:
-        return None
-    if isinstance(sample, Summed):
-        return _of_bins(*held_out_powers(method, used_columns(rule, sample), _POWER), sample)
-    distances = np.full(len(sample.y), np.nan)
-    for refit, test, X, present in _refits(method, rule, sample):
-        y, known = np.searchsorted(present, sample.y[test]), np.isin(sample.y[test], present)
-        distances[test[known]] = _from_own_class(refit, X, y * known)[known]
-    return ordinary_distances(distances, sample)
+    exact = has_exact_law(method) and sample.n_groups is None
+    return None if exact else HeldOutDistances.by_refits(method, rule, sample)
 
 
-def _refits(
-    method: Method, rule: GaussianRule, sample: Sample
-) -> Iterator[tuple[GaussianRule, Ints, Floats, Ints]]:
-    """Any rule learned without each fold, the fold's rows and their matrix, and its classes."""
-    # Outliers are looked for in all columns, whichever of the collinear ones the rule left out.
-    used = sample if method.settings().get("robust") else used_columns(rule, sample)
-    fold = _folds(rule, sample)
-    for number in np.unique(fold):
-        train, test, _ = hold_out(fold, number)
-        rest, present = drop_absent_classes(used.take(train if len(train) else test))
-        with suppress(StatdiscError):
-            refit = method.fit(rest)
-            if len(train) and isinstance(refit, GaussianRule):
-                yield refit, test, used.X[test], present
+def _refitted_on(method: Method, rule: GaussianRule, sample: Sample) -> Sample:
+    """Refits have the rule's columns. But outliers are looked for in the collinear ones too."""
+    return sample if method.settings().get("robust") else used_columns(rule, sample)
 
 
 def _from_own_class(rule: GaussianRule, X: Floats, y: Ints) -> Floats:
@@ -134,84 +137,14 @@ def _from_own_class(rule: GaussianRule, X: Floats, y: Ints) -> Floats:
     return np.concatenate([rule.distances(X[k])[np.arange(len(y[k])), y[k]] for k in parts])
 
 
-def ordinary_distances(distances: Floats, sample: Sample) -> HeldOutDistances:
-    """The law of the rows' cross-validated `distances` from their own classes."""
-    g, roots = len(sample.classes), distances**_POWER
-    known = roots > 0
-    if known.sum() < g + 2:
-        return HeldOutDistances(np.full(g, np.nan), np.ones(g), np.nan, 1.0)
-    roots, y = roots[known], sample.y[known]
-    medians = np.array([np.median(roots[y == r]) if (y == r).any() else 1 for r in range(g)])
-    gaps = roots / medians[y] - 1
-    w = sample.w[known] * (gaps <= _GROSS * 1.4826 * np.median(np.abs(gaps)))
-
-    cases = np.bincount(y, w, g)
-    overall = np.full(g, w @ roots / w.sum())  # for a class that was never held out
-    means = np.divide(np.bincount(y, w * roots, g), cases, out=overall, where=cases > 0)
-    sizes, gaps = np.maximum(np.bincount(y, w > 0, g), 1), roots / means[y] - 1
-    freedom = max(sizes.sum() - g, 1)
-    spread = np.sqrt(w @ gaps**2 / w.sum() * sizes.sum() / freedom)
-    if sample.groups is not None:  # the means and the spread rest on fewer independent rows
-        groups, one = sample.groups[known], np.ones(len(y))
-        sizes /= group_effect(mean_influence(gaps, w, y, one), groups)[0]
-        freedom /= group_effect(mean_influence(gaps**2, w, 0 * y, one), groups)[0]
-    return HeldOutDistances(means, sizes, max(float(spread), 1e-12), max(float(freedom), 1))
-
-
-def _of_bins(y: Ints, sums: Floats, sample: Sample) -> HeldOutDistances:
-    """`ordinary_distances` from `held_out_powers`. A group counts as just one row."""
-    g, (rows, w, first, _) = len(sample.classes), sums
-    if rows.sum() < g + 2:
-        return HeldOutDistances(np.full(g, np.nan), np.ones(g), np.nan, 1.0)
-    medians = np.array([_median(first[y == r] / w[y == r], rows[y == r]) for r in range(g)])
-    gaps = first / w / medians[y] - 1
-    ordinary = gaps <= _GROSS * 1.4826 * _median(np.abs(gaps), rows)
-    rows, w, first, second = (np.bincount(y, each * ordinary, g) for each in sums)
-    means = np.divide(first, w, out=np.full(g, first.sum() / w.sum()), where=w > 0)
-    sizes, groups = np.maximum(rows, 1), sample.n_groups or np.inf
-    freedom = max(sizes.sum() - g, 1)
-    spread = np.sqrt(max((second / means**2 - w).sum(), 0) / w.sum() * sizes.sum() / freedom)
-    least = max(float(spread), 1e-12), max(float(min(freedom, groups - 1)), 1)
-    return HeldOutDistances(means, np.minimum(sizes, groups), *least)
-
-
-def _median(values: Floats, times: Floats) -> float:
-    """That of values which each occur so many times; 1 if there are none."""
-    order = np.argsort(values)
-    return (
-        values[order[np.searchsorted(np.cumsum(times[order]), times.sum() / 2)]]
-        if len(order)
-        else 1
-    )
+def _roots(rule: GaussianRule, X: Floats, y: Ints) -> Floats:
+    return _from_own_class(rule, X, y) ** _POWER
 
 
 def _folds(rule: GaussianRule, sample: Sample) -> Ints:
-    """Folds that keep groups, or else copies, whole. Rows are dealt in the order of distance."""
-    folds = 20 if len(sample.y) <= 1000 else 5
-    first, row = distinct_rows(sample.X, sample.y)
-    y = sample.y[first]
-    own = np.round(np.log(_from_own_class(rule, sample.X[first], y) + 1e-9), 6)
-    if (groups := sample.groups) is not None:
-        means = np.bincount(groups, own[row] * sample.w) / np.bincount(groups, sample.w)
-        order, fold = np.lexsort((own[row], means.round(6)[groups])), np.empty_like(row)
-        strata, groups = as_they_appear(sample.y[order]), as_they_appear(groups[order])
-        fold[order] = deal_groups(strata, groups, folds, np.random.default_rng(0))
-        return fold
-    order = np.lexsort((own, y))
-    fold = np.empty(len(y), dtype=np.intp)
-    fold[order] = (np.arange(len(y)) - np.searchsorted(y[order], y[order])) % folds
-    return fold[row]
+    """Folds that each get their share of the near and the far rows."""
 
+    def log_distance(X: Floats, y: Ints) -> Floats:
+        return np.round(np.log(_from_own_class(rule, X, y) + 1e-9), 6)
 
-def _is_pooled(method: Method, rule: GaussianRule) -> bool:
-    return isinstance(rule, linear.LinearRule) or method.settings().get("pooling") == 1
-
-
-def _predictive_f(distances: Floats, counts: Floats, freedom: Floats, columns: int) -> Floats:
-    """The tail of F for a new row, if the mean has `counts` cases and the covariance `freedom`."""
-    from scipy.special import chdtrc, fdtrc
-
-    df2 = np.where(freedom - columns + 1 > 1e-9, freedom - columns + 1, np.nan)
-    F = np.maximum(distances, 0) * counts / (counts + 1) * df2 / (columns * (df2 + columns - 1))
-    # With so many cases F is a chi-square, and older SciPy loses digits of its tail.
-    return chdtrc(columns, columns * F) if np.all(df2 > 1e10) else fdtrc(columns, df2, F)
+    return deal_by_measure(sample, log_distance, 20 if sample.n_rows <= 1000 else 5)

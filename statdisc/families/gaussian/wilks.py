@@ -7,11 +7,11 @@ import numpy as np
 
 from statdisc.base.errors import StatdiscError, listing
 from statdisc.base.types import Floats, Ints
-from statdisc.families.gaussian.moments import Moments, residuals
-from statdisc.families.gaussian.screening import constant_in_classes
-from statdisc.learn.sample import Sample, Term
-from statdisc.learn.sums import Summed
+from statdisc.families.gaussian.covariance import constant_in_classes
+from statdisc.learn.sample import BaseSample, Term
 from statdisc.moments.aliasing import independent_columns
+from statdisc.moments.class_sums import sums_of
+from statdisc.moments.scatter import ScatterOfSums, scatter_of
 
 #: To enter, a column must keep this share of its variance given those held, as in SAS.
 TOLERANCE = 1e-8
@@ -33,22 +33,18 @@ class Wilks:
     The between-class scatter is ``M.T @ M``, with a row of M for each class.
     """
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: BaseSample) -> None:
         if not (sample := sample.numeric()).counts.all():
             raise StatdiscError(
                 "Wilks' lambda needs complete rows, and a class has none. Select by='error'."
             )
         self.rows, self.cases, self.classes = sample.n_rows, sample.counts.sum(), len(sample.counts)
         self.owned = sample.terms
-        self._within: Floats | None = None
-        if len(sample.columns) <= _WIDE or isinstance(sample, Summed):
-            moments = Moments.of(sample, pooled=True)
-            means, self._within, squares = moments.means, moments.within, np.diag(moments.within)
+        if len(sample.columns) > _WIDE:
+            self._scatter = scatter_of(sample)
         else:
-            means, self._deviations = residuals(sample)
-            self._deviations *= np.sqrt(sample.w)[:, None]
-            squares = np.einsum("ij,ij->j", self._deviations, self._deviations)
-        lengths = np.sqrt(np.maximum(squares, 0))
+            self._scatter = ScatterOfSums(sums_of(sample, pooled=True))
+        means, lengths = self._scatter.means, np.sqrt(np.maximum(self._scatter.squares(), 0))
         constant, separating = constant_in_classes(lengths / np.sqrt(self.cases), means)
         self._varies = ~constant
         if len(separating):
@@ -60,14 +56,12 @@ class Wilks:
         shifts = means - means[0]
         shifts -= sample.counts @ shifts / self.cases
         self._M = shifts * np.sqrt(sample.counts)[:, None] * self._units
-        if self._within is not None:
-            self._within = self._within * self._units[:, None] * self._units
         self._last: tuple[list[Term], Ints, Floats] | None = None
 
     def scatters(self) -> tuple[Floats, Floats]:
         """W and M."""
         every = np.arange(len(self._units))
-        return self._W(every, every) if self._within is None else self._within, self._M
+        return self._W(every, every), self._M
 
     def of(self, held: Sequence[Term]) -> tuple[float, int]:
         """The log of lambda for the terms together, and their rank."""
@@ -130,10 +124,7 @@ class Wilks:
         return self._last[1:]
 
     def _W(self, rows: Ints, columns: Ints) -> Floats:
-        if self._within is not None:
-            return self._within[rows[:, None], columns]
-        block = self._deviations[:, rows].T @ self._deviations[:, columns]
-        return block * self._units[rows, None] * self._units[columns]
+        return self._scatter.block(rows, columns) * self._units[rows, None] * self._units[columns]
 
 
 def _log_det(matrix: Floats, own: Ints) -> float:

@@ -10,7 +10,8 @@ import numpy as np
 from statdisc.base.checks import check_for_fit
 from statdisc.base.threads import blocks, check_stop
 from statdisc.base.types import Floats, Ints
-from statdisc.moments.spreads import column_spreads, degrees_of_freedom, standardize
+from statdisc.moments.class_sums import degrees_of_freedom
+from statdisc.moments.spreads import column_spreads, standardize
 
 #: The components end when this share of the first covariance with the classes is all that is left.
 _SPENT = 1e-9

@@ -9,7 +9,7 @@ from scipy import stats
 
 import statdisc as sd
 from statdisc.calls.family import as_method
-from statdisc.families.gaussian import inference
+from statdisc.families.gaussian.mardia import mardia_sums, mardia_tests
 from tests.support import HERE, Literal, blobs, dataset, mixed, noise, quietly, reference, words
 
 WINE = dataset("wine")
@@ -97,7 +97,7 @@ def test_mardias_kurtosis_is_standard_in_small_samples(rows, columns):
     rng, z = np.random.default_rng(0), []
     for X in rng.normal(size=(1500, rows, columns)):
         white = np.linalg.qr(X - X.mean(axis=0))[0] * np.sqrt(rows - 1)
-        z.append(inference.mardia(white, np.ones(rows))["z"])
+        z.append(mardia_tests(mardia_sums(white, np.ones(rows), whole=True), white.shape[1])["z"])
     assert_allclose([np.mean(z), np.std(z)], [0, 1], atol=0.08)
     assert np.mean(np.abs(z) > 1.96) < 0.065
 

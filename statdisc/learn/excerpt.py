@@ -1,4 +1,7 @@
-"""A bounded part of a sample, the same from a frame and a source if there are no groups."""
+"""A subsample of bounded size, chosen by the hashes of the rows.
+
+Without groups, a frame and a source that hold the same rows give the same subsample.
+"""
 
 from __future__ import annotations
 
@@ -9,18 +12,17 @@ import numpy as np
 import pandas as pd
 
 from statdisc.base.types import Floats, Ints
-from statdisc.learn.sample import Sample
-from statdisc.learn.sums import Summed
+from statdisc.learn.sample import BaseSample, Sample
 
 
-def excerpt(sample: Sample, most: int) -> Sample:
-    """At `most` so many distinct rows of each class, under the priors of the whole sample."""
-    if isinstance(sample, Summed):
-        rows = sample.total(partial(_Lowest.of, most))
-    elif np.bincount(sample.y).max() > most:
-        rows = _Lowest.of(most, sample)
-    else:
+def excerpt(sample: BaseSample, most: int) -> Sample:
+    """Up to `most` distinct rows of each class, in memory, with the priors of the whole sample.
+
+    A sample that is in memory and small enough is its own excerpt.
+    """
+    if isinstance(sample, Sample) and np.bincount(sample.y).max() <= most:
         return sample
+    rows = sample.total(partial(_Lowest.of, most))
     groups = None if sample.n_groups is None else np.unique(rows.groups, return_inverse=True)[1]
     part = Sample(rows.X, rows.y, sample.classes, sample.columns, rows.w, sample.priors)
     return replace(part, costs=sample.costs, bootstrapped=sample.bootstrapped, groups=groups)
