@@ -1,4 +1,4 @@
-"""Declining to decide: the cases that a least posterior leaves open, and prediction sets."""
+"""Declining to decide: the reject option, and conformal prediction sets."""
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from statdisc.learn.decision import TIE, reaches
 
 
 def among_decided(estimate: Estimate, least: float, priors: Floats | None) -> Floats:
-    """The share decided, and its error with 95% bounds; then the first two under `priors`."""
+    """The share decided, its error and 95% bounds; then the share and error under `priors`."""
     tally, held = estimate.tally, estimate.tally.singly()
     decided = held.w * reaches(held.proba[np.arange(len(held.y)), held.decision], least)
     weights, wrong = (
@@ -90,7 +90,7 @@ def _bound(
     cases = independent_cases(estimate, held, w, 1 - above - part * tied)
     least, part, above, tied = at(min(level * (1 + 1 / cases), 1))
     if w @ tied <= 1.5 * w[tied].max() / truth.cases[held.rows[tied]].max() and w @ above:
-        # One case is no lump that new cases could tie with, so the bound moves toward the next.
+        # New cases will not tie with a single case, so interpolate toward the next one.
         return least + (1 - part) * (float(p[above & (w > 0)].min()) - least), 1.0
     return least, part
 
@@ -98,7 +98,7 @@ def _bound(
 def independent_cases(
     estimate: Estimate, held: Predictions, w: Floats, missed: np.ndarray | None = None
 ) -> float:
-    """What the predictions of weights `w` are worth; less if those `missed` cluster in groups."""
+    """The effective sample size of weights `w`. It is less if those `missed` cluster in groups."""
     truth = estimate.tally.truth
     weights = np.bincount(held.rows, w, len(truth.y)) / w.sum()
     if truth.groups is None or missed is None:

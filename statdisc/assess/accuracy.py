@@ -109,7 +109,7 @@ def _lifted(tally: Tally, priors: Floats | None, rounds: slice = slice(None)) ->
 def _rounds(
     part: Tally | Figures, tally: Tally, held: Predictions, priors: Floats | None
 ) -> list[Predictions]:
-    """The predictions of one part of a blend: by round if each round had a rule of its own."""
+    """The predictions of one term of a blend, by round if each round had a rule of its own."""
     if part is tally or not isinstance(part, Tally):
         return [held]
     if not part.every_round:
@@ -118,7 +118,7 @@ def _rounds(
 
 
 def share_of(estimate: Estimate, events: Floats, weights: Floats) -> Share:
-    """The weighted mean of each case's share of `events`, and what that mean is worth."""
+    """The weighted mean of each case's share of `events`, with its effective sample size."""
     truth, resampled = estimate.tally.truth, estimate.refits > 0
     if not weights.any():
         return Share(np.nan, 0.0, np.inf, resampled)
@@ -175,7 +175,7 @@ def _brier(estimate: Estimate, held: Predictions, parts: Parts, positive: int) -
 
 
 def _auc(estimate: Estimate, positive: int, priors: Floats | None) -> tuple[Floats, list[str]]:
-    """The area with its 95% bounds, and what is to be said about them."""
+    """The area with its 95% bounds, and any notes on them."""
     if not estimate.mixed:
         return np.full(3, np.nan), [NO_AUC, _POOLED]
     if estimate.tally.truth.n_classes > 2:

@@ -1,4 +1,4 @@
-"""Ways to put predictions into bins, inside which a figure needs no case by itself."""
+"""Narrow bins of predictions, whose counts stand in for the single cases of a source."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

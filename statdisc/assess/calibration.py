@@ -62,7 +62,7 @@ def calibration(
 
 
 def _regroups(tally: Tally, whole: Floats, positive: int) -> bool:
-    """Whether the full rule puts the cases in a few sets, as a tree does, which a refit divides."""
+    """Whether the full rule has a few leaves, as a tree does, and some refit cuts through one."""
     return are_few(whole) and any(
         np.unique([whole[rows].round(9), proba[:, positive].round(9)], axis=1).shape[1]
         > len(np.unique(whole[rows].round(9)))

@@ -1,4 +1,4 @@
-"""How much less a mean is worth when its cases come in groups."""
+"""The design effect: how much groups of cases inflate the variance of a mean."""
 
 from typing import NamedTuple
 
@@ -8,13 +8,13 @@ from statdisc.base.types import Bools, Floats, Ints
 
 
 class Influence(NamedTuple):
-    """Each row's part in a weighted mean, or in a sum of such means over `strata`."""
+    """Each row's influence on a weighted mean, or on a sum of such means over `strata`."""
 
     deviations: Floats  # its weight times its distance from the mean of its stratum
     weights: Floats
     strata: Ints
     cases: Floats  # the independent cases in it
-    events: Bools  # whether it shows anything, such as an error
+    events: Bools  # whether it has an event, such as an error
 
     @property
     def variance(self) -> float:
@@ -31,7 +31,7 @@ def group_effect(
     hide how strongly events cluster, so the factor is drawn toward its greatest value, at which a
     group is one case, the more so the fewer groups have any.
 
-    If the parts are sums of unlike rows, `variance` is what those rows gave.
+    If each part is itself a sum over rows, `variance` is the variance from those rows.
     """
     if groups is None:
         return 1.0, np.inf
@@ -52,7 +52,7 @@ def group_effect(
 
 
 def mean_influence(values: Floats, weights: Floats, strata: Ints, cases: Floats) -> Influence:
-    """The parts of the weighted sum of `values`. Any value but 0 is an event."""
+    """The influences on the weighted sum of `values`. Any value but 0 is an event."""
     means = np.bincount(strata, weights * values) / np.bincount(strata, weights).clip(1e-300)
     deviations = weights * (values - means[strata])
     return Influence(deviations, weights, strata, cases, (values != 0) & (weights > 0))

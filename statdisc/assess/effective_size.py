@@ -16,10 +16,10 @@ _DELONG_CASES, _DELONG_WRONG = 25, 3
 
 
 class EffectiveSize(NamedTuple):
-    """What the interval of one figure rests on.
+    """The effective sample size behind one figure, from which its interval follows.
 
     `sizes` counts independent cases, by class or in all, and `freedom` is that of Student's t.
-    One bound is moved by `bias`. An AUC with an `se` has the plain interval of that.
+    One bound is moved by `bias`. An AUC that has an `se` gets Wald's interval instead.
     """
 
     sizes: Annotated[Floats, "strata"]
@@ -52,7 +52,7 @@ def overlap_effect(held: Tally, own: Ints, priors_costs: PriorsCosts, of: str) -
 def influence(
     tally: Tally, priors_costs: PriorsCosts, of: str, less: Floats | float = 0.0
 ) -> Influence:
-    """Each case's part in a figure. `less` is taken from the cases' losses first."""
+    """Each case's influence on a figure. `less` is first subtracted from the cases' losses."""
     if of == "auc":
         return _auc_influence(tally)
     truth, weights = tally.truth, _case_weights(tally, priors_costs, of)

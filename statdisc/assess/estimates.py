@@ -55,10 +55,10 @@ _FLATTERED = (
 
 
 class OwnRule(NamedTuple):
-    """What the rule fitted to all rows says in each bin, where a source's cases are binned.
+    """The predictions of the full rule, which was fitted to all rows, by bin of a source's cases.
 
-    `proba` has its mean probabilities, and `strays` the variance of the gap between its log odds
-    and the held-out ones.
+    `proba` has its mean probabilities, and `strays` the variance of the difference between its log
+    odds and the held-out ones.
     """
 
     proba: Floats
@@ -89,14 +89,14 @@ class Estimate:
     split_rates: Floats = field(default_factory=lambda: np.empty(0))
     test_ratio: float = 0.0  # rows tested per row learned from, in an average split
     mixed: bool = True  # whether cases of different classes were held out together
-    flattered: bool = False  # whether its share of the apparent error may make it too low
+    flattered: bool = False  # whether the apparent error in its blend may make it too low
     saved_sizes: dict[str, EffectiveSize] | None = None
     saved_findings: Findings | None = None
     own_rule: OwnRule | None = None
 
     @property
     def tally(self) -> Tally:
-        """The predictions, which must be there."""
+        """The predictions case by case. A loaded fit has none, and raises `RowsNeeded`."""
         if self.predictions is None:
             raise RowsNeeded(f"{self.name}, row by row,")
         return self.predictions
@@ -107,7 +107,7 @@ class Estimate:
         return self.predictions is not None
 
     def in_bins(self, bins: Bins) -> "Estimate":
-        """An estimate whose `tally` tells the cases apart at least as finely as the bins do."""
+        """The estimate with a `tally`. A source's cases must be counted in `bins` for that."""
         return self
 
     def chance(self) -> Figures:
@@ -149,7 +149,7 @@ class Estimate:
         return float(np.sqrt(self.figure("rate") * (1 - self.figure("rate")) / self.size))
 
     def effective_size(self, of: str) -> EffectiveSize:
-        """What the interval of a `BOUNDED` figure rests on."""
+        """The effective sample size behind a `BOUNDED` figure."""
         if of not in self._effective_sizes:
             self._effective_sizes[of] = self._find_size(of)
         return self._effective_sizes[of]
@@ -159,7 +159,7 @@ class Estimate:
         return self.effective_size(of)
 
     def interval(self, alpha: float, of: str = "rate") -> Bounds:
-        """The interval of a `BOUNDED` figure; NaN if that is, or if it is apparent."""
+        """The interval of a `BOUNDED` figure; NaN if the figure is NaN or apparent."""
         if np.isnan(figure := self.figure(of)) or self.apparent:
             return np.nan, np.nan
         worth = self.effective_size(of)

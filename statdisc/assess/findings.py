@@ -10,7 +10,7 @@ from statdisc.base.types import Floats
 
 
 class Share(NamedTuple):
-    """A proportion that is worth `size` independent cases, with the `freedom` of Student's t."""
+    """A proportion with its effective sample `size`, and degrees of `freedom` for Student's t."""
 
     rate: float
     size: float
@@ -25,7 +25,7 @@ class Share(NamedTuple):
         return interval(self.rate, self.size, critical_value(alpha, self.freedom))
 
     def allowing(self, shift: float) -> "Share":
-        """The share, with a possible `shift` as a further standard error."""
+        """The proportion, with the square of a possible bias `shift` added to its variance."""
         if not shift or not self.size:
             return self
         variance = self.rate * (1 - self.rate) or 0.25

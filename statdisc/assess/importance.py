@@ -73,11 +73,11 @@ class Swapper:
         swaps: Swaps,
         pipeline: Pipeline[Any],
         refit: Refit | None,
-        takers: tuple[Floats, Ints],
-        givers: tuple[Floats, Ints],
+        taking: tuple[Floats, Ints],
+        giving: tuple[Floats, Ints],
     ) -> Swaps:
-        """The swaps with their rises. Takers and givers are each some rows of a matrix."""
-        (X, rows), (pool, donors) = takers, givers
+        """The swaps with their rises. Recipients and donors are each a matrix and rows of it."""
+        (X, rows), (pool, donors) = taking, giving
         narrowed = refit and pipeline.narrowed()
         used = set(narrowed[0].tolist() if narrowed else range(X.shape[1]))
         recompute = self.recomputing and self.recomputing(refit)
@@ -105,7 +105,7 @@ class Swapper:
 
 
 class Rises:
-    """The swaps summed by case, both as the taker of values and as their giver."""
+    """The rises in the loss, summed by case: as the recipient of a value, and as its donor."""
 
     def __init__(self, truth: Truth, variables: int) -> None:
         self._truth, cases = truth, len(truth.y)
@@ -119,7 +119,7 @@ class Rises:
         np.add.at(self._given, donors, counted * self._truth.w[rows, None])
 
     def means_and_variances(self) -> tuple[Floats, Floats]:
-        """Each variable's mean rise, and its variance over cases or groups in both their parts."""
+        """Each variable's mean rise, and its variance over the cases or groups in both roles."""
         times, w, groups = self._taken[:, -1:], self._truth.w, self._truth.groups
         shares = (w := w * (times[:, 0] > 0)) / w.sum()
         own = self._taken[:, :-1] / np.maximum(times, 1)

@@ -64,7 +64,7 @@ def check_usable(rows: int) -> None:
 
 
 def with_test_notes(estimate: Estimate, lost: int, one_group: bool) -> Estimate:
-    """With notes on the rows `lost`, and on one group whose rows were taken as independent."""
+    """The estimate, with notes on any rows `lost`, and on test data that is `one_group`."""
     notes = [f"Left out as incomplete: {count(lost, 'test row')}."] if lost else []
     if not one_group:
         return replace(estimate, notes=[*notes, *estimate.notes])

@@ -106,7 +106,7 @@ def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float
 
 
 def _foreseen_variance(first: Tally, second: Tally, parts: Influence) -> float:
-    """The variance of a difference in log loss, if each class is as likely as either rule says.
+    """The variance of a difference in log loss, if the rules' own probabilities are right.
 
     A rule that is sure of itself loses much on a rare case, which a small sample may not hold.
     """

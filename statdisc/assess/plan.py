@@ -116,7 +116,7 @@ def plan_of(scheme: Scheme, sample: Sample) -> Plan:
 
 
 def declared(sample: Sample) -> Ints | None:
-    """The groups that the user named, as opposed to sets of copies that were found."""
+    """The groups that the user declared, as opposed to sets of copies that were found."""
     return None if sample.copied else sample.groups
 
 

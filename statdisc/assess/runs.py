@@ -54,7 +54,7 @@ def failure_cautions(
     fatal: bool | None = None,
     fate: str = "are left out",
 ) -> list[str]:
-    """The caution about failed refits, if any. Unless told, it is `fatal` that most of them did."""
+    """The caution about failed refits, if any. By default it is `fatal` if most of them failed."""
     why = failures.most_common(1)[0][0] if failures else ""
     failed = f"{name}: {failures.total():,} of {total:,} refits failed"
     if fatal is None:
@@ -84,7 +84,7 @@ class Run:
         self.failures: Counter[str] = Counter()
         self.split_rates = np.full(plan.total, np.nan)
         self.tested = self.learned = 0.0
-        #: By class, the predictions that were made beside those for another class.
+        #: By class, the cases that were held out together with cases of another class.
         self.in_company = np.zeros(len(cases.classes))
         #: By class, the predictions of refits that had no case of it.
         self.unlearned = np.zeros(len(cases.classes))
@@ -168,7 +168,7 @@ class Run:
 
 
 class _Optimism(Run):
-    """Each bootstrap rule on all rows, less the same on its own sample, added to `apparent`."""
+    """The `apparent` error plus the optimism: a refit's error on all rows, less on its sample."""
 
     def __init__(self, cases: Sample, rows: Ints, plan: Plan, apparent: Tally) -> None:
         splits = (split._replace(test=np.arange(len(rows))) for split in plan.splits)
@@ -225,7 +225,7 @@ class _Nested(Run):
 def fill_runs(
     runs: Sequence[Run], methods: Sequence[Method], cases: Sample, workers: Workers
 ) -> None:
-    """Take each method through the plan that the `runs` share, into the run of its own."""
+    """Refit each method on the splits that the `runs` share, and add its outcomes to its run."""
     with run_plan(methods, cases, runs[0].plan, workers) as done:
         for number, (split, outcomes) in enumerate(done):
             for run, outcome in zip(runs, outcomes, strict=True):

@@ -19,7 +19,7 @@ _FOR_GROUPS = "Use sd.CV(), or a splitter that takes groups, such as GroupKFold.
 
 @dataclass(frozen=True, eq=False)
 class Splitter(Scheme):
-    """A splitter that is asked to split each sample."""
+    """A scikit-learn splitter, which is called anew for each sample."""
 
     splitter: Any
 

@@ -43,7 +43,7 @@ class Truth(NamedTuple):
     decision: Decision
     groups: Ints | None = None
     counted: bool = False
-    sizes: Floats | None = None  # if each row sums up several, the cases that it is worth
+    sizes: Floats | None = None  # if each row sums up several, its effective sample size
     by_split: bool = False  # whether the AUC must compare only cases of one split
 
     @property
@@ -83,8 +83,11 @@ class _Areas(NamedTuple):
 
 
 class Tally:
-    """The predictions for each case. With `per_case`, a case counts once however often it was
-    predicted; otherwise all predictions are pooled. `every_round` is kept as far as memory allows.
+    """The running totals of the predictions for each case.
+
+    With `per_case`, a case counts once however often it was predicted; otherwise all predictions
+    are pooled. Single predictions are kept for the first rounds or, with `every_round`, for as many
+    as memory allows. A round is one set of folds, or one split of any other scheme.
     """
 
     def __init__(self, truth: Truth, *, per_case: bool = False, every_round: bool = False) -> None:

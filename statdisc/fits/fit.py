@@ -96,15 +96,11 @@ class Fit(Generic[R]):
         point_members(cls)
 
     def __init__(self, origin: Origin[R]) -> None:
-        self._origin, self._rule, self._method = (
-            origin,
-            origin.pipeline.rule,
-            origin.pipeline.method,
-        )
-        self._columns, self._counts = origin.pipeline.columns, origin.overview.counts
-        cases = float(self._counts.sum())
-        self.formula, self.n_dropped = origin.overview.formula, origin.overview.n_dropped
-        cases = math.nan if origin.overview.source == "parameters" else cases
+        pipeline, overview = origin.pipeline, origin.overview
+        self._origin, self._rule, self._method = origin, pipeline.rule, pipeline.method
+        self._columns, self._counts = pipeline.columns, overview.counts
+        self.formula, self.n_dropped = overview.formula, overview.n_dropped
+        cases = math.nan if overview.source == "parameters" else float(self._counts.sum())
         self.nobs = int(cases) if cases.is_integer() else cases
         for caution in () if isinstance(origin, Saved) else self._cautions():
             warn(caution)
@@ -370,9 +366,8 @@ class Fit(Generic[R]):
 
         The file holds the rule, its tables and the error estimates made so far, so call
         `Fit.summary` or `Fit.errors` first. It holds no learning rows, unless the rule itself
-        consists of rows. That is so for `knn`, `kda`, `svm` and `naive_bayes` with kernel
-        densities, and saving them gives a warning. A scikit-learn classifier or a `Method` of your
-        own cannot be saved.
+        consists of rows, as that of `knn` does; saving then gives a warning. A scikit-learn
+        classifier or a `Method` of your own cannot be saved.
 
         Parameters
         ----------
@@ -457,8 +452,8 @@ class Fit(Generic[R]):
         """
         origin, workers = self._origin, Workers(n_jobs, progress)
         if not hows:
-            return ErrorTable(self._origin, *origin.usual(workers))
-        return ErrorTable(self._origin, [origin.error(how, workers) for how in hows], [])
+            return ErrorTable(origin, *origin.usual(workers))
+        return ErrorTable(origin, [origin.error(how, workers) for how in hows], [])
 
     def confusion(
         self, how: How = "apparent", *, n_jobs: int | None = None, progress: bool | None = None
@@ -859,7 +854,7 @@ class Fit(Generic[R]):
         return lazy_answers(answer, self._origin.pipeline, source, **kinds)
 
     def _answering(self, new: Data | Frame | None, missing: Gaps) -> tuple[Pipeline[R], Encoded]:
-        """The predictor that `missing` asks for, and the rows as it takes them."""
+        """The pipeline that `missing` asks for, and the rows as it takes them."""
         check_choice("missing", missing, ["auto", "marginal"])
         if missing == "auto":
             return self._origin.pipeline, self._origin.encode(new)

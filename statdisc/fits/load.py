@@ -63,13 +63,13 @@ def load(
         )
     try:
         with np.errstate(all="ignore"):
-            model = load_model(content, functions)
+            pipeline = (origin := load_model(content, functions)).pipeline
             # What the checks of shapes and ranges cannot see fails here, and not in later use.
-            proba = model.pipeline.score_prepared(np.zeros((1, len(model.pipeline.columns)))).proba
-            if proba.shape != (1, len(model.pipeline.labels)) or not np.isclose(proba.sum(), 1):
+            proba = pipeline.score_prepared(np.zeros((1, len(pipeline.columns)))).proba
+            if proba.shape != (1, len(pipeline.labels)) or not np.isclose(proba.sum(), 1):
                 raise ValueError("its rule gives no probabilities")
-            fit = as_fit(model)
-            repr([fit.summary(None), fit.errors() if model.has_apparent else None])
+            fit = as_fit(origin)
+            repr([fit.summary(None), fit.errors() if origin.has_apparent else None])
     except Exception as error:
         cause = str(error).rstrip(".") if isinstance(error, ValueError) else repr(error)
         if content.get("statdisc", statdisc.__version__) == statdisc.__version__:

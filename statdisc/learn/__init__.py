@@ -1,1 +1,1 @@
-"""Learning on arrays: the sample, steps and methods, and the pipeline that they give."""
+"""Learning on arrays: the sample, steps and methods, and what those learn."""

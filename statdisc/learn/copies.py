@@ -8,8 +8,7 @@ import pandas as pd
 
 from statdisc.base.types import Floats, Ints
 
-#: Fewer copies than this share of the cases hardly move an estimate, and fewer than that number
-#: may be luck.
+#: Copies are ignored if they are under this share of the cases, or under this number.
 _FEW, _FEWEST = 0.05, 10
 #: Correlated terms and favourite digits make rows coincide up to twice as often as expected.
 _EXCESS = 3

@@ -84,7 +84,7 @@ class Decision:
         return self._least(risk, scores)
 
     def merits(self, logs: Floats) -> Floats:
-        """From log posteriors, up to a constant in each row, scores that the decision maximises."""
+        """Decision scores, largest for the class decided on, from unnormalised log posteriors."""
         from scipy.special import logsumexp
 
         merits = logs.copy()

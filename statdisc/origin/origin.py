@@ -98,7 +98,7 @@ class Origin(ABC, Generic[R]):
     #: The finished estimates, by `scheme_key`; by name, the latest of those that have no key.
     estimates: dict[str, Estimate] = field(default_factory=dict)
     #: Stabilities and importances found so far, which a plot then need not wait for.
-    found: dict[str, Any] = field(default_factory=dict)
+    cache: dict[str, Any] = field(default_factory=dict)
 
     @abstractmethod
     def rows(self, purpose: str) -> Rows[R]:
@@ -131,11 +131,11 @@ class Origin(ABC, Generic[R]):
         """A new estimate by resampling."""
 
     def before_saving(self, find: Callable[[], Any], what: str) -> Any:
-        """Something that a file is to hold; None if it is too late to find it."""
+        """Compute something for a file; None, with a warning, if the source has changed."""
         return find()
 
     def after_summary(self) -> None:
-        """Find all else that a file would hold, if that could fail later."""
+        """Compute all else that a file would hold, if the rows may be gone by then."""
 
     @property
     def apparent(self) -> Estimate:

@@ -38,7 +38,7 @@ class Calibration:
         return reweight(mixed, self.priors / self.shares)
 
     def written_out(self, work: Calculation, proba: Sequence[Expr]) -> list[Expr]:
-        """The same as steps."""
+        """The same as equations."""
         scores, constants = [], self.offsets - self.power * np.log(self.priors)
         for label, constant, log in zip(
             work.classes, constants, self._logs(work, proba), strict=True

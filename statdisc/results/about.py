@@ -32,12 +32,8 @@ def about(origin: Origin[Any]) -> About:
 
 def title_of(origin: Origin[Any]) -> str:
     """The method's name, with any penalty that it used."""
-    rule = origin.pipeline.rule
-    return (
-        origin.pipeline.method.title
-        if isinstance(rule, PriorRule)
-        else origin.pipeline.method.title_for(rule)
-    )
+    method, rule = origin.pipeline.method, origin.pipeline.rule
+    return method.title if isinstance(rule, PriorRule) else method.title_for(rule)
 
 
 def method_in_words(origin: Origin[Any]) -> str:
@@ -50,7 +46,7 @@ def method_in_words(origin: Origin[Any]) -> str:
         parts.append("equal priors" if equal else f"priors {each}")
     if pipeline.costs is not None:
         parts.append("given costs")
-    for search in origin.pipeline.records:
+    for search in pipeline.records:
         if isinstance(search, Tuning):
             parts.append(f"{' and '.join(search.best)} tuned")
         elif isinstance(search, Selection):
@@ -68,19 +64,18 @@ def steps_in_words(pipeline: Pipeline[Any]) -> str:
 
 def cutoff_facts(origin: Origin[Any]) -> Facts:
     """The cut-off and how it came about, if the fit has one."""
-    for search in origin.pipeline.records:
-        if isinstance(search, Cutoff):
-            positive, threshold, log_odds = search.cut
-            label = quote(origin.pipeline.labels[positive])
-            shown = f"{threshold:.4g}" if threshold < 0.999 else f"{threshold:.15g}"
-            rule = f"P({label}) >= {shown}"
-            rule = rule if log_odds is None else f"log odds of {label} >= {log_odds:.6g}"
-            return [("Cut-off", f"{rule} ({search.description})")]
-    return []
+    if (cutoff := origin.pipeline.found(Cutoff)) is None:
+        return []
+    positive, threshold, log_odds = cutoff.cut
+    label = quote(origin.pipeline.labels[positive])
+    shown = f"{threshold:.4g}" if threshold < 0.999 else f"{threshold:.15g}"
+    rule = f"P({label}) >= {shown}"
+    rule = rule if log_odds is None else f"log odds of {label} >= {log_odds:.6g}"
+    return [("Cut-off", f"{rule} ({cutoff.description})")]
 
 
 def _settings(method: Method) -> list[str]:
-    """The keywords, but for those that are off by default and were left so."""
+    """The keywords as text, without those that were left at a default of None, False or 0."""
     if isinstance(method, External):
         own = " ".join(repr(method.estimator).split()).partition("(")[2][:-1]
         return [own] if own else []

@@ -44,14 +44,10 @@ def undecided(estimate: Estimate, thresholds: Sequence[float] | float) -> pd.Dat
     priors = estimate.priors_costs.priors if estimate.priors_costs.given else None
 
     def row(least: float) -> Floats:
-        found, key = estimate.findings.undecided, float(least)
-        return _cached(
-            estimate,
-            found,
-            key,
-            "A threshold",
-            lambda: abstention.among_decided(estimate.in_bins(bins), key, priors),
-        )
+        def find() -> Floats:
+            return abstention.among_decided(estimate.in_bins(bins), float(least), priors)
+
+        return _cached(estimate, estimate.findings.undecided, float(least), "A threshold", find)
 
     listed = np.atleast_1d(np.array(thresholds, dtype=object)).tolist()
     for least in listed:
@@ -98,7 +94,7 @@ def prediction_sets(
 
 
 def findings_to_save(origin: Origin[Any], estimate: Estimate, *, usual: bool) -> Findings:
-    """What was asked of an estimate and, if it is the `usual` one, what is likely to be asked."""
+    """The findings so far. For the `usual` 10-fold CV, the commonest ones are computed first."""
     pipeline = origin.pipeline
     if estimate.predictions is not None:
         if estimate.refits:
@@ -116,10 +112,8 @@ def findings_to_save(origin: Origin[Any], estimate: Estimate, *, usual: bool) ->
 
 
 def _set_bounds(origin: Origin[Any], estimate: Estimate, level: float, by_class: bool) -> SetBounds:
-    findings, priors = (
-        estimate.findings,
-        origin.pipeline.priors if origin.pipeline.states_priors else None,
-    )
+    findings, pipeline = estimate.findings, origin.pipeline
+    priors = pipeline.priors if pipeline.states_priors else None
 
     def find() -> SetBounds:
         cases = estimate.in_bins(ByTruth())
@@ -137,7 +131,7 @@ def _own_proba(origin: Origin[Any], estimate: Estimate) -> Floats:
 
 
 def _draws_lots(origin: Origin[Any]) -> bool:
-    """Factors alone have too few distinct rows to draw lots among, so all of their ties enter."""
+    """Whether ties in a prediction set are broken at random. With factors alone, all enter."""
     return any(not (column.dummy or column.levels) for column in origin.pipeline.columns)
 
 

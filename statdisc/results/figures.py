@@ -53,7 +53,7 @@ _POOLED = (
 def draw(
     origin: Origin[Any], own: Plots, kind: str | None, ax: Axes | None, options: dict[str, Any]
 ) -> Axes:
-    """The work of `Fit.plot`. The family's `own` plots come early, or stand in for common ones."""
+    """The work of `Fit.plot`. The family's `own` plots replace common ones of the same name."""
     kinds = of_searches(origin) | own | of_any_fit(origin) | own
     if kind is None and not options:
         for name in _defaults(origin, own):
@@ -73,7 +73,7 @@ def _keywords(plot: Callable[..., Axes]) -> list[str]:
 
 
 def _defaults(origin: Origin[Any], own: Plots) -> Iterator[str]:
-    """The kinds to try in turn. Rows on factors alone would hide each other."""
+    """The default kinds, best first. On factors alone, points would hide each other."""
     has_rows = isinstance(origin, Rows)
     if not isinstance(origin, Rows) or searches(origin.method):  # not a method's own search
         yield from of_searches(origin)
@@ -157,16 +157,13 @@ def slice_of_regions(
 ) -> Axes:
     """The regions over two variables. If that misplaces rows, it says so and adds the `hint`."""
     grid, decision, rows, astray = _Slice.of(origin, x, y, at)
-    sample, response = (
-        origin.learned("The regions plot").sample,
-        origin.pipeline.encoder.response.name,
-    )
+    sample = origin.rows("The regions plot").sample
     axes, note = [axis._replace(points=axis.points[rows]) for axis in grid.axes], ""
     if astray.any():
         cause = "Only a slice" if grid.held else "The rule is finer than the shading"
         share = f"{astray.mean():.0%}" if astray.mean() >= 0.01 else "under 1%"
         note = f"{cause}: {share} of the rows, drawn hollow, are decided otherwise.\n{hint}"
-    drawn = sample.y[rows], astray, sample.classes, response
+    drawn = sample.y[rows], astray, sample.classes, origin.pipeline.encoder.response.name
     return plot_regions(ax, axes, grid.held, decision, *drawn, note)
 
 

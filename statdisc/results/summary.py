@@ -85,7 +85,7 @@ def short(origin: Origin[Any], own_facts: Facts, cautions: Sequence[str]) -> Con
 
 
 def decision_note(origin: Origin[Any]) -> str:
-    """What stands between the largest posterior and the decision; nothing if they are one."""
+    """A note for a rule that does not simply decide on its largest posterior; else empty."""
     decision = origin.pipeline.decision
     if origin.pipeline.calibration:
         return "That is before the calibration: equations() gives the whole rule."
@@ -96,7 +96,7 @@ def decision_note(origin: Origin[Any]) -> str:
 
 
 def priors_note(origin: Origin[Any]) -> str:
-    """What a logit's coefficients must say if the priors are not the classes' shares."""
+    """A note for a logit's coefficients, if the priors are not the classes' shares."""
     counts = origin.overview.counts
     if np.allclose(origin.pipeline.priors, counts / counts.sum()):
         return ""
@@ -168,9 +168,7 @@ def full(
         notes.append(_NO_EVIDENCE.format(*sizes))
     if origin.pipeline.chose_terms and not any(AFTER_SELECTION in section.note for section in own):
         notes.append(AFTER_SELECTION)
-    searched = (
-        search for search in origin.pipeline.records if isinstance(search, Tuning | Selection)
-    )
+    searched = (each for each in origin.pipeline.records if isinstance(each, Tuning | Selection))
     searches = [_search(search, origin.overview.n_groups) for search in searched]
     sections, facts = [*head.sections, *_costs(origin), *searches, *own], list(head.facts)
     if estimates:

@@ -46,15 +46,15 @@ def stability(origin: Origin[Any], how: Any, workers: Workers) -> pd.Series:
     if is_apparent(how) or is_test_data(how):
         raise StatdiscError("stability() repeats the selection, so how must name a resampling.")
     method = origin.rows("stability()").method
-    if (key := _key("stability", how)) not in origin.found or not key:
+    if (key := _key("stability", how)) not in origin.cache or not key:
         cases, plan = _splits(origin, how, "stability()")
         chosen = [terms for _, terms in readings(_selected, method, cases, plan, workers)]
         offered = () if origin.pipeline.found(Preparation) else cases.terms  # a step makes others
         times = Counter(dict.fromkeys((term.name for term in offered), 0))
         times.update(chain.from_iterable(chosen))
         found = (pd.Series(times, name="stability") / len(chosen)).rename_axis("term")
-        origin.found[key] = found.sort_values(ascending=False, kind="stable")
-    return origin.found[key].copy()
+        origin.cache[key] = found.sort_values(ascending=False, kind="stable")
+    return origin.cache[key].copy()
 
 
 def permutation_importance(
@@ -65,20 +65,16 @@ def permutation_importance(
     by = origin.priors_costs.criterion(by)
     check_integer("repeats", repeats, 1, 1_000)
     check_integer("seed", seed, 0)
-    if (key := _key(f"importance {by} {repeats} {seed}", how)) not in origin.found or not key:
+    if (key := _key(f"importance {by} {repeats} {seed}", how)) not in origin.cache or not key:
         found = _importance(origin, how, FIGURES[by], repeats, seed, workers)
-        origin.found[key] = found.sort_values("importance", ascending=False, kind="stable")
-    return origin.found[key].copy()
+        origin.cache[key] = found.sort_values("importance", ascending=False, kind="stable")
+    return origin.cache[key].copy()
 
 
 def _importance(
     origin: Origin[Any], how: Any, of: str, repeats: int, seed: int, workers: Workers
 ) -> pd.DataFrame:
-    pipeline, priors_costs, encoder = (
-        origin.pipeline,
-        origin.priors_costs,
-        origin.pipeline.encoder,
-    )
+    pipeline, priors_costs, encoder = origin.pipeline, origin.priors_costs, origin.pipeline.encoder
     if resampled := not (is_test_data(how) or is_apparent(how)):
         cases, plan = _splits(origin, how, _PURPOSE)
         truth = truth_of(cases)._replace(groups=plan.groups, counted=cases.counted)
@@ -87,10 +83,8 @@ def _importance(
         inputs = set(pipeline.inputs)
         read = [j for j, column in enumerate(sample.columns) if column in inputs]
         cases = sample.keep_columns(np.array(read, dtype=np.intp)).as_cases()[0]
-        X, truth = (
-            cases.X,
-            truth_of(cases)._replace(decision=pipeline.decision, counted=cases.counted),
-        )
+        X = cases.X
+        truth = truth_of(cases)._replace(decision=pipeline.decision, counted=cases.counted)
     if is_test_data(how):
         estimate = origin.on_test_data(frame := read_frame(how))
         X, _, scorable = encoder.encode(frame, keep_missing=pipeline.method.takes_missing)
@@ -161,7 +155,7 @@ class _Recomputing:
 
 
 def _key(what: str, how: Any) -> str:
-    """Under which a result is kept; empty for data, or for a scheme that holds any."""
+    """The key under which a result is cached; empty if `how` holds data, and so has none."""
     scheme = None if is_apparent(how) or is_test_data(how) else scheme_key(as_scheme(how))
     return f"{what} {scheme}" if scheme else ""
 

@@ -57,7 +57,7 @@ class Calibrated(Wrapper):
 def _best_map(logs: Floats, y: Ints, w: Floats, shares: Floats) -> tuple[float, Floats, float]:
     """The power, offsets and doubt of the least penalised log loss.
 
-    One imagined case, shared among all rows, has its class at random. So a rule that never erred
+    One pseudo-case, spread over all rows, has its class at random. So a rule that never erred
     still does not become certain.
     """
     from scipy.optimize import minimize

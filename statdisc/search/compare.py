@@ -17,15 +17,15 @@ from statdisc.base.jobs import Workers
 from statdisc.base.keywords import with_pointers
 from statdisc.base.types import Bools, Costs, Priors
 from statdisc.calls.family import method_name
-from statdisc.fits.fit import Fit, fit_design, origin_of
+from statdisc.fits.fit import Fit, origin_of
 from statdisc.frames.reading import lazy_engine, read_frame
 from statdisc.learn.folds import joined_groups
 from statdisc.origin.origin import Origin, Rows
 from statdisc.results.common_priors_costs import common_priors_costs
 from statdisc.search.comparison import Comparison
 
-Models = Mapping[Any, Origin[Any]]
-_PURPOSE = "Comparing on anything but test data"
+#: Each model's learning rows, by its name.
+_ByName = dict[Any, Rows[Any]]
 
 
 @with_pointers
@@ -85,7 +85,7 @@ def compare(
         raise StatdiscError("compare needs two or more fits, as in {'linear': a, 'tree': b}.")
     inside = [origin_of(fit, "compare") for fit in listed]
     names = fits if isinstance(fits, Mapping) else _names(inside)
-    models: Models = dict(zip(names, inside, strict=True))
+    models: Mapping[Any, Origin[Any]] = dict(zip(names, inside, strict=True))
     notes = []
     if lazy_engine(how):
         raise AllRowsNeeded("A comparison", "Each fit's own error(test_data) does not.")
@@ -98,17 +98,16 @@ def compare(
         regrouped = {name: replace(m, groups=groups) for name, m in models.items()}
         estimates = {name: each.on_test_data(frame, usable) for name, each in regrouped.items()}
     else:
-        models = _on_common_rows(models)
-        sample = next(iter(models.values())).rows(_PURPOSE).design.sample
-        if list(models.values()) != inside:
-            rows = count(len(sample.y), "row")
+        given = {name: m.rows("Comparing on anything but test data") for name, m in models.items()}
+        if (shared := _on_common_rows(given)) != given:
+            rows = count(next(iter(shared.values())).sample.n_rows, "row")
             notes.append(f"The models were refitted to the {rows} that all can use.")
-        _check_same_cases(models)
-        if (grouped := _with_common_groups(models)) != models:
+        _check_same_cases(shared)
+        if (grouped := _with_common_groups(shared)) != shared:
             notes.append("The groups of each model were kept whole for all.")
         models, scheme = grouped, how if is_apparent(how) else as_scheme(how)
         if isinstance(scheme, Splitter):
-            design = next(iter(models.values())).rows(_PURPOSE).design
+            design = next(iter(grouped.values())).design
             scheme = repeatable(for_rows(scheme, design), design.sample)
         workers = Workers(n_jobs, progress)
         estimates = {name: origin.error(scheme, workers) for name, origin in models.items()}
@@ -126,9 +125,9 @@ def _names(models: Sequence[Origin[Any]]) -> list[str]:
     return [f"{t} ({i + 1})" if titles.count(t) > 1 else t for i, t in enumerate(titles)]
 
 
-def _on_common_rows(models: Models) -> Models:
+def _on_common_rows(models: _ByName) -> _ByName:
     """The fits on the rows that they share: by position in one frame, else by index label."""
-    designs = [origin.rows(_PURPOSE).design for origin in models.values()]
+    designs = [origin.design for origin in models.values()]
     if all(design.frame.index.equals(designs[0].frame.index) for design in designs):
         keys = [np.arange(len(design.frame)) for design in designs]
     elif all(design.frame.index.is_unique for design in designs):
@@ -149,49 +148,47 @@ def _on_common_rows(models: Models) -> Models:
     }
 
 
-def _on_subset(origin: Origin[Any], subset: Bools) -> Origin[Any]:
-    own = origin.rows(_PURPOSE)
-    return origin_of(fit_design(*own.call.changed(own.design, None, {"subset": subset})))
+def _on_subset(origin: Rows[Any], subset: Bools) -> Rows[Any]:
+    return Rows.of(*origin.call.changed(origin.design, None, {"subset": subset}))
 
 
-def _with_common_groups(models: Models) -> Models:
-    """The fits with groups that keep those of each whole."""
-    learned = {name: origin.rows(_PURPOSE) for name, origin in models.items()}
-    groups = reduce(joined_groups, (each.design.sample.groups for each in learned.values()))
+def _with_common_groups(models: _ByName) -> _ByName:
+    """The fits with groups that keep the groups of each one whole."""
+    groups = reduce(joined_groups, (each.design.sample.groups for each in models.values()))
+    if groups is None:
+        return _with_common_copies(models)
     changed = dict(models)
-    for name, each in learned.items():
-        call, design, sample = each.call, each.design, each.design.sample
-        if groups is not None and (sample.groups is None or (sample.groups != groups).any()):
-            design = replace(design, sample=replace(design.sample, groups=groups))
-            changed[name] = Rows.of(replace(call, groups=groups), design)
-    return changed if groups is not None else _with_common_copies(models)
+    for name, each in models.items():
+        if not np.array_equal(each.design.sample.groups, groups):  # type: ignore[arg-type]
+            design = replace(each.design, sample=replace(each.design.sample, groups=groups))
+            changed[name] = Rows.of(replace(each.call, groups=groups), design)
+    return changed
 
 
-def _with_common_copies(models: Models) -> Models:
-    """The same for copies, which one model's terms may show and another's not."""
-    learned = {name: origin.rows(_PURPOSE) for name, origin in models.items()}
-    own = {name: each.design.sample.settled().groups for name, each in learned.items()}
+def _with_common_copies(models: _ByName) -> _ByName:
+    """The same for copies of rows, which one model's terms may show and another's not."""
+    own = {name: each.design.sample.settled().groups for name, each in models.items()}
     found = [copies for copies in own.values() if copies is not None]
     finest, changed = max(found, key=np.max, default=None), dict(models)
-    for name, each in learned.items():
+    for name, each in models.items():
         if finest is not None and ((mine := own[name]) is None or not np.array_equal(mine, finest)):
             sample = replace(each.design.sample, groups=finest, copied=True)
             changed[name] = Rows.of(each.call, replace(each.design, sample=sample))
     return changed
 
 
-def _check_classes(models: Models) -> None:
+def _check_classes(models: Mapping[Any, Origin[Any]]) -> None:
     (first, one), *others = models.items()
     for name, origin in others:
         if set(origin.pipeline.labels) != set(one.pipeline.labels):
             raise StatdiscError(f"{quote(first)} and {quote(name)} have different classes.")
 
 
-def _check_same_cases(models: Models) -> None:
+def _check_same_cases(models: _ByName) -> None:
     _check_classes(models)
     (first, one), *others = models.items()
     for name, origin in others:
-        a, b = one.rows(_PURPOSE).design, origin.rows(_PURPOSE).design
+        a, b = one.design, origin.design
         recoded = one.pipeline.labels.get_indexer(origin.pipeline.labels)[b.sample.y]
         agree = {
             "order of rows": a.index.equals(b.index),

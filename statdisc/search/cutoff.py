@@ -164,7 +164,7 @@ def _check_targets(*values: float | None) -> None:
 
 
 def _on_moments(origin: Origin[Any], positive: Hashable, at: float) -> Origin[Any]:
-    """A rule from moments has no estimate that another decision would outdate."""
+    """The rule from moments with a cut-off. It has no error estimates to discard."""
     cut = Cut(read_positive(positive, origin.pipeline.encoder.classes), at)
     return replace(origin, pipeline=replace(origin.pipeline, records=(Cutoff("given", cut),)))
 

@@ -46,7 +46,7 @@ def resampled_losses(
 def _together(
     methods: Sequence[Method], sample: Sample, scheme: Scheme, by: str, workers: Workers
 ) -> Iterator[Loss]:
-    """The losses under a scheme that merely pools, so that candidates share work in each split."""
+    """The losses under CV or subsampling, where the candidates share work in each split."""
     cases, rows = sample.as_cases()
     plan = plan_of(scheme, cases)
     cells = len(rows) * len(cases.classes) * (3 + plan.total // plan.per_round)

@@ -155,7 +155,7 @@ def as_if_loaded(origin: Origin[Any]) -> Origin[Any]:
         *(origin.family, origin.pipeline, origin.overview),
         *(origin.weights, origin.groups, origin.in_sklearn),
         estimates={key: bare(each, key) for key, each in origin.estimates.items()},
-        found=origin.found,
+        cache=origin.cache,
         statistics=origin.statistics,
         held_out=origin.held_out,
         own=(bare(origin.apparent), bare(origin.no_information)),
