@@ -23,7 +23,9 @@ from statdisc.fits.fit import Fit, as_fit, fit_design, origin_of
 from statdisc.formula.encoder import Encoded
 from statdisc.frames.reading import lazy_engine, read_frame
 from statdisc.learn.decision import Decision, log_proba, unsqueezed
+from statdisc.learn.method import Method
 from statdisc.origin.origin import Learned
+from statdisc.pipeline.wrappers import with_steps
 from statdisc.results.terms import selects
 from statdisc.store.document import as_if_loaded
 
@@ -45,8 +47,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         As for `lda`. A sequence follows the order of ``classes_``, or for `ordinal` that of an
         ordered Categorical ``y``.
     **keywords
-        The method's own keywords, such as ``k``. A grid search can vary any of them, whether or not
-        it is given here.
+        The method's own keywords, such as ``k``, or ``prepare`` and those of its steps. A grid
+        search can vary any of them, whether or not it is given here.
 
     Attributes
     ----------
@@ -135,7 +137,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             As for `lda`. Groups stay whole in the method's own folds, and in the error estimates of
             ``fit_``.
         """
-        method = None if self._is_search else as_method(self.method, **self._keywords)
+        method = None if self._is_search else self._with_keywords()
         if not isinstance(self.terms, str) or "~" in self.terms.split("`")[0]:
             raise StatdiscError(
                 f"terms must be the right side of a formula, such as 'x1 + x2', "
@@ -151,7 +153,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         while response in frame.columns:
             response += "_"
         frame[response] = pd.Categorical.from_codes(codes, self.classes_.tolist())
-        if method and method.is_ordinal and getattr(given, "ordered", False):
+        if method and method.base.is_ordinal and getattr(given, "ordered", False):
             order = [label for label in given.categories if label in self.classes_]  # type: ignore[union-attr]
             frame[response] = frame[response].cat.reorder_categories(order, ordered=True)
         # Vectors go by position, like X and y.
@@ -322,6 +324,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
         The columns are those of ``X``, or those of the design matrix if ``terms`` make new columns.
         """
+        if origin_of(self.fit_).pipeline.transforms:
+            raise AttributeError("After a step, see fit_.importance for the step's columns.")
         by_name = self.fit_.importance  # type: ignore[attr-defined]
         importance = by_name.reindex(self._offered, fill_value=0.0).to_numpy()
         return importance / (importance.sum() or 1)
@@ -353,6 +357,12 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             family = family_of(self.method)
             method, result = as_method(self.method), family.result if family else Fit
         return bool(getattr(method, trait, False)) or hasattr(result, trait)
+
+    def _with_keywords(self) -> Method:
+        settings = dict(self._keywords)
+        if (prepare := settings.pop("prepare", None)) is None:
+            return as_method(self.method, **settings)
+        return with_steps(as_method(self.method), prepare).with_settings(**settings)
 
     def _searched(self, formula: str, frame: pd.DataFrame, **vectors: Any) -> Fit[Any]:
         given = {"priors": self.priors, "costs": self.costs, **vectors}

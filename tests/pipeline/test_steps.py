@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import statdisc as sd
@@ -59,6 +59,19 @@ def test_the_error_and_the_tuning_learn_the_step_in_every_split():
     assert_allclose(tuned.tuning["error"], expected)
     assert tuned.best == {"components__k": 6}
     assert tuned.means.shape == (3, 6)
+
+
+def test_a_classifier_takes_steps_and_a_grid_search_their_keywords():
+    ours = sd.Classifier(sd.lda, priors="equal", prepare=Components())
+    peer = make_pipeline(PCA(), LinearDiscriminantAnalysis(priors=[1 / 3] * 3))
+    found, expected = (
+        GridSearchCV(each, {name: [2, 6]}, scoring="accuracy", cv=FOLDS).fit(X, Y).cv_results_
+        for each, name in ((ours, "components__k"), (peer, "pca__n_components"))
+    )
+    assert_allclose(found["mean_test_score"], expected["mean_test_score"])
+    assert not hasattr(ours.fit(X, Y), "coef_")
+    tree = sd.Classifier(sd.tree, prepare=Components()).fit(X, Y)
+    assert not hasattr(tree, "feature_importances_")
 
 
 def test_a_step_that_sees_the_classes_finds_nothing_in_noise():
