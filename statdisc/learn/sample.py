@@ -474,10 +474,7 @@ def take_rows(X: Floats, rows: Ints) -> Floats:
 def one_row_each(y: Ints, classes: int) -> Ints:
     """A row of each class; -1 for one that has none."""
     rows = np.full(classes, -1)
-    for step in (1 + len(y) // 1000, 1):  # a thousand rows usually have every class
-        rows[y[::step]] = np.arange(0, len(y), step)
-        if step == 1 or rows.min() >= 0:
-            break
+    rows[y] = np.arange(len(y))
     return rows
 
 

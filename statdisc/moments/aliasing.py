@@ -20,15 +20,6 @@ def is_constant(spread: Floats, level: Floats) -> np.ndarray:
     return spread <= 8 * np.finfo(float).eps * np.abs(level)
 
 
-def exceeds(scatter: Floats, other: Floats) -> bool:
-    """Whether one scatter is larger than another in every direction."""
-    try:
-        np.linalg.cholesky(scatter - other)
-    except np.linalg.LinAlgError:
-        return False
-    return True
-
-
 def independent_columns(scatter: Floats) -> tuple[Ints, Floats]:
     """The columns kept in a pass from left to right, and the Cholesky factor of their scatter.
 

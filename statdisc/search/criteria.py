@@ -14,7 +14,7 @@ from statdisc.base.errors import StatdiscError, count
 from statdisc.base.jobs import Workers, map_jobs
 from statdisc.base.types import Floats
 from statdisc.families.gaussian.inference import FTest, rao_f
-from statdisc.families.gaussian.wilks import Partial, Wilks
+from statdisc.families.gaussian.wilks import PartialLambdas, Wilks
 from statdisc.families.logit.cumulative import Ordinal
 from statdisc.families.logit.multilogit import Multilogit
 from statdisc.learn.method import Method
@@ -25,7 +25,7 @@ Terms = Sequence[Term]
 
 
 class Move(NamedTuple):
-    """The best term to add or to drop. Of an addition and a drop, the lower `rank` is made."""
+    """The best term to add or to drop. If both are `worthwhile`, the lower `rank` wins."""
 
     term: Term
     worthwhile: bool
@@ -64,7 +64,9 @@ class _Normal(Criterion):
                 f"{count(self._wilks.rows, 'row')}. Use direction='forward' or 'both'."
             )
 
-    def _partial(self, held: Terms, terms: Terms, adding: bool) -> tuple[Partial, np.ndarray]:
+    def _partial(
+        self, held: Terms, terms: Terms, adding: bool
+    ) -> tuple[PartialLambdas, np.ndarray]:
         """The terms' partial lambdas, and which of them can move."""
         if not adding:
             return self._wilks.leaving(held, terms), np.arange(len(terms))
@@ -101,8 +103,8 @@ class FTests(_Normal):
         return Move(terms[t], worthwhile, float(adding), figures)  # as in SAS, drops come first
 
 
-def f_tests(terms: Partial, cases: Any, classes: int) -> tuple[FTest, Floats]:
-    """The partial F tests, and their strengths, which order them where p-values underflow."""
+def f_tests(terms: PartialLambdas, cases: Any, classes: int) -> tuple[FTest, Floats]:
+    """The partial F tests, and normal deviates that rank them where p-values underflow."""
     logs, rank, given = terms
     test = rao_f(logs, np.maximum(rank, 1), classes - 1, cases - classes - given)
     spread = 2 / (9 * test.df1)  # Wilson and Hilferty's normal deviate
@@ -110,11 +112,11 @@ def f_tests(terms: Partial, cases: Any, classes: int) -> tuple[FTest, Floats]:
 
 
 class NormalInformation(_Normal):
-    """Fujikoshi's (1985) criterion: n log(lambda), and a price for each mean difference."""
+    """Fujikoshi's (1985) criterion: n log(lambda), and a penalty for each mean difference."""
 
     def __init__(self, sample: Sample, by: str) -> None:
         super().__init__(sample)
-        self._by, self._price = by, _price(by, self._wilks.cases) * (self._wilks.classes - 1)
+        self._by, self._penalty = by, _penalty(by, self._wilks.cases) * (self._wilks.classes - 1)
         self.description = f"the {by.upper()} of the linear normal model{self._rows}"
 
     def start(self, held: Terms) -> dict[str, float]:
@@ -122,7 +124,7 @@ class NormalInformation(_Normal):
         return {self._by: self._value(*self._wilks.of(held))}
 
     def _value(self, log_wilks: Any, rank: Any) -> Any:
-        return self._wilks.cases * log_wilks + self._price * rank
+        return self._wilks.cases * log_wilks + self._penalty * rank
 
     def best(self, held: Terms, terms: Terms, *, adding: bool) -> Move | None:
         (logs, rank, _), free = self._partial(held, terms, adding)
@@ -185,7 +187,7 @@ class LogitInformation(_Refitting):
 
     def _figure(self, sample: Sample) -> tuple[float, float]:
         llf, size = self.method.likelihood_and_size(sample)
-        return _price(self.by, sample.counts.sum()) * size - 2 * llf, 0.0
+        return _penalty(self.by, sample.counts.sum()) * size - 2 * llf, 0.0
 
 
 @dataclass
@@ -208,6 +210,6 @@ class ResampledLoss(_Refitting):
         return found.loss, found.log_loss
 
 
-def _price(by: str, cases: float) -> float:
+def _penalty(by: str, cases: float) -> float:
     """What one parameter adds to the criterion."""
     return 2.0 if by == "aic" else math.log(cases)

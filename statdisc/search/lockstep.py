@@ -27,14 +27,17 @@ class _TooClose(Exception):
 
 
 def suits_lockstep(sample: Sample) -> bool:
-    """Whether the sample is narrow, once any factors that it holds as codes are spread out."""
+    """Whether the sample is narrow, with a column for each contrast of a coded factor."""
     sizes = [1 if column.levels is None else len(column.levels) - 1 for column in sample.columns]
     return min(sizes) > 0 and max(sum(sizes), len(sample.classes)) <= MOST_COLUMNS
 
 
 @dataclass(frozen=True, eq=False)
 class Lockstep(BatchShortcut):
-    """`walk` is the search itself: given a criterion, it changes the held terms step by step."""
+    """The searches of many splits, which take their steps together.
+
+    `walk` is the literal search. Given a criterion, it changes the held terms step by step.
+    """
 
     sample: Sample
     selection: StepFirst
@@ -63,7 +66,7 @@ class Lockstep(BatchShortcut):
         if not samples:
             return []
         sweeps, cases = Sweeps(samples), np.array([[wilks.cases] for wilks in samples])
-        table = _Table(self.sample.terms, self.enter, self.stay)
+        table = _KnownTests(self.sample.terms, self.enter, self.stay)
         ends: list[Any] = [self.first.copy() for _ in samples]
         walks = {s: self.walk(table, held) for s, held in enumerate(ends)}
         for s in walks:
@@ -86,7 +89,7 @@ class Lockstep(BatchShortcut):
         return ends
 
 
-class _Table(Criterion):
+class _KnownTests(Criterion):
     """`FTests` that are looked up. Before a step, it is given each term's `p` and `strength`."""
 
     p: list[float]
@@ -114,4 +117,4 @@ class _Table(Criterion):
 
 
 def _close(a: float, b: float) -> bool:
-    return not abs(a - b) > _CLOSE * abs(a)  # as is NaN
+    return not abs(a - b) > _CLOSE * abs(a)  # NaN counts as close

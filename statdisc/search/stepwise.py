@@ -22,7 +22,7 @@ from statdisc.base.jobs import with_progress
 from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.calls.family import OtherMethod, as_method
 from statdisc.families.gaussian.functions import lda
-from statdisc.families.gaussian.linear_result import LinearFit
+from statdisc.families.gaussian.result.linear import LinearFit
 from statdisc.families.logit.cumulative import Ordinal
 from statdisc.families.logit.multilogit import Multilogit
 from statdisc.fits.fit import Fit, learn
@@ -77,7 +77,7 @@ class Stepwise(StepFirst):
         return replace(self, by=by, how=how)
 
     def _by(self, sample: Sample) -> str:
-        """Wilks' lambda, unless priors or costs must say which classes the few terms are for."""
+        """By default Wilks' lambda, but the cost if few terms must serve priors or costs."""
         has_levels = (self.enter, self.stay) != (Stepwise.enter, Stepwise.stay)
         must_choose = self.size is not None and len(sample.classes) > 2
         if self.by or has_levels or not must_choose or not sample.splittable:

@@ -33,7 +33,7 @@ def test_moments_summed_in_blocks_are_numpys(pools, method, rows, g, weighted):
 
 def test_a_rare_class_and_a_rare_level_are_found_among_many_rows(pools):
     frame, X, y = classes(120_000, 2, 2)
-    y[[1, 2, 3]] = 2  # rows that a glance at every 121st passes over
+    y[[1, 2, 3]] = 2
     level = pd.Categorical(np.where(np.isin(np.arange(len(y)), [5, 6]), "rare", "usual"))
     fit = sd.lda("y ~ x0 * x1 + g", frame.assign(y=pd.Categorical(y), g=level))
     columns = np.c_[X, level == "usual", X.prod(axis=1)]

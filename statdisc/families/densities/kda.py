@@ -108,7 +108,7 @@ class KDA(Method):
         others = np.maximum(cases - w, 1 + _KEPT)
         squares = ((numbers - means[y]) / sds[y]) ** 2
         kept = 1 - (w * cases / others / np.maximum(cases - 1, _KEPT))[:, None] * squares
-        # Without a row that its class, a column's spread or a level hangs on, the refit is literal.
+        # A row is refitted literally if it is nearly all of a class, a column's spread or a level.
         literal = (others <= np.maximum(1 + _KEPT, _KEPT * cases)) | (kept <= _KEPT).any(axis=1)
         for column in codes.T.astype(np.intp):
             literal |= np.bincount(column)[column] == 1

@@ -21,7 +21,8 @@ Summing = Callable[[Floats, Floats, Floats, Floats], Floats]
 def log_sums(logs: Floats, levels: Floats, codes: Floats, gains: Floats) -> Floats:
     """The log of the sum of exponentials in each row of `logs`, which is overwritten.
 
-    An exponent first gets the row's gain for each factor in which its level is the column's code.
+    Its rows are queries and its columns learning rows. First, for each factor on which the query's
+    level equals the learning row's code, the query's gain is added.
     """
     for j, code in enumerate(codes):
         logs += gains[:, j, None] * (levels[:, j, None] == code)

@@ -6,10 +6,10 @@ from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, We
 from statdisc.calls.family import fitting
 from statdisc.families.gaussian.covariance import Shrinkage
 from statdisc.families.gaussian.linear import LDA, Fisher
-from statdisc.families.gaussian.linear_result import LinearFit
 from statdisc.families.gaussian.quadratic import QDA
-from statdisc.families.gaussian.quadratic_result import QuadraticFit
 from statdisc.families.gaussian.regularised import RDA
+from statdisc.families.gaussian.result.linear import LinearFit
+from statdisc.families.gaussian.result.quadratic import QuadraticFit
 from statdisc.families.gaussian.statistics import normal_statistics
 from statdisc.families.gaussian.typicality import held_out_distances
 from statdisc.fits.fit import learn

@@ -1,4 +1,4 @@
-"""The means of groups that each have one class, which are independent where the rows are not."""
+"""The means of the groups, which tests use as independent cases if each group has one class."""
 
 from functools import partial
 from typing import NamedTuple
@@ -48,17 +48,15 @@ class GroupMeans(NamedTuple):
         counts, own, pooled = self._by_class
         pairs = np.add.outer(own / counts, own / counts) / np.add.outer(1 / counts, 1 / counts)
         # Unequal variances also cost the pooled covariance some of its degrees of freedom.
-        p, unequal = (
-            len(self.sample.columns),
-            np.average((own / pooled - 1) ** 2, weights=counts - 1),
-        )
+        unequal = np.average((own / pooled - 1) ** 2, weights=counts - 1)
+        p = len(self.sample.columns)
         inflation = pairs[np.triu_indices(len(counts), 1)].max() / pooled
         inflation *= 1 + unequal * min(p / max(counts.sum() - len(counts) - p, 1), 1)
         return bool(inflation > 1 + 0.4 / np.sqrt(p))
 
     @property
     def biases_shapes(self) -> bool:
-        """Whether the sizes alone would pass for heavy tails, or for unequal covariances."""
+        """Whether unequal group sizes alone would look like heavy tails or unequal covariances."""
         (counts, own, pooled), p = self._by_class, len(self.sample.columns)
         kurtosis = self.variances.var() / self.variances.mean() ** 2
         noncentrality = p * counts @ np.log(own / pooled) ** 2 / 2
@@ -74,7 +72,10 @@ class GroupMeans(NamedTuple):
 
 
 def _intraclass(deviations: Floats, sizes: Floats, classes: int, pooled: LinearRule) -> float:
-    """The least correlation within groups that shows, as their sizes then matter most."""
+    """The intraclass correlation of the column where it is least, or of all columns if less.
+
+    That is the cautious choice: the lower it is, the more a mean's variance depends on group size.
+    """
     freedom, S = sizes.sum() - classes, pooled.covariance
     by_column = sizes @ deviations**2 / S.variances()
     overall = sizes @ squared_lengths(S.whiten(deviations)) / len(by_column)

@@ -71,7 +71,7 @@ class LinearRule(GaussianRule):
 
     @cached_property
     def _constants(self) -> Floats | None:
-        """Those of the linear scores, as a column; None if a centroid is too `_FAR` for them."""
+        """The linear scores' constants, as a column; None if a centroid is beyond `_FAR`."""
         if np.abs(centroids := self.centroids[:, : self.q]).max() > _FAR:
             return None
         return (np.log(self.priors) - squared_lengths(centroids) / 2)[:, None]

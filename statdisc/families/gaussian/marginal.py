@@ -31,10 +31,8 @@ def marginal(rule: GaussianRule, counts: Floats, present: Bools) -> GaussianRule
 def patterns(X: Floats) -> Iterator[tuple[Bools, Ints]]:
     """Each set of columns that some rows have, with those rows."""
     if len(X):
-        present = ~np.isnan(X)
-        first, pattern = distinct_rows(
-            np.packbits(present, axis=1) * 1.0, np.zeros(len(X), np.intp)
-        )
+        packed = np.packbits(present := ~np.isnan(X), axis=1)
+        first, pattern = distinct_rows(packed * 1.0, np.zeros(len(X), np.intp))
         rows = np.split(np.argsort(pattern, kind="stable"), np.cumsum(np.bincount(pattern))[:-1])
         yield from zip(present[first], rows, strict=True)
 

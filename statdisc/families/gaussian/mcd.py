@@ -1,7 +1,7 @@
 """Finding outliers by a deterministic, reweighted minimum covariance determinant.
 
 The starts follow Hubert, Rousseeuw and Verdonck (2012). Every step works on weighted distinct rows
-in robust standard units, so the result owes nothing to row order, column order or units.
+in robust standard units, so the result does not depend on row order, column order or units.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from statdisc.base.threads import check_stop
 from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.gaussian.rule import squared_lengths
 from statdisc.learn.copies import distinct_rows
+from statdisc.learn.folds import deal_in_turn
 from statdisc.learn.sample import Sample
 from statdisc.moments.aliasing import independent_columns
 from statdisc.moments.spreads import standardize
@@ -26,10 +27,10 @@ from statdisc.moments.spreads import standardize
 _CORE, KEPT = 0.975, 0.999
 #: A value so many robust standard deviations out would swamp every sum. Its row is an outlier.
 _GROSS = 1e4
-#: A heap of ties has at least this share of a class, and lies within so many times the range of the
-#: middle 80% of the other values, which makes ten standard deviations.
+#: A spike is one value that at least this share of a class has. It lies within so many times the
+#: range of the middle 80% of the other values, which is ten standard deviations.
 _LEAST_SPIKE, _FARTHEST_SPIKE = 0.05, 4
-#: The rows on which the starts compete.
+#: The starting estimates are compared on about so many rows.
 _TRIAL_ROWS = 2_000
 _MOST_STEPS = 100
 
@@ -78,7 +79,7 @@ def consistency(share: float, columns: int) -> float:
     return share / float(chdtr(columns + 2, chdtri(columns, 1 - share))) if share < 1 else 1.0
 
 
-class _Cloud(NamedTuple):
+class _ScaledRows(NamedTuple):
     """Rows about their classes' medians. The variances `floors` are added to every covariance.
 
     Collinear columns all stay, as the choice among them would depend on their order.
@@ -109,12 +110,11 @@ class _Cloud(NamedTuple):
         inside = deviations[subset] * np.sqrt(self.w[subset])[:, None]
         S = inside.T @ inside * (factor / max(members.sum() - len(members), 1e-9))
         root = np.linalg.cholesky(S + np.diag(self.floors + 1e-10 * S.diagonal()))
-        return squared_lengths(deviations @ np.linalg.inv(root).T), 2 * np.log(
-            root.diagonal()
-        ).sum()
+        log_det = 2 * np.log(root.diagonal()).sum()
+        return squared_lengths(deviations @ np.linalg.inv(root).T), log_det
 
     def concentrated(self, distances: Floats) -> tuple[float, Bools]:
-        """Refit to the nearest half while that lowers the log determinant, which comes first."""
+        """Refit to the nearest half until the log determinant stops falling; return both."""
         least, best = np.inf, np.ones(len(self.y), dtype=bool)
         for _ in range(_MOST_STEPS):
             distances, log_det = self.fitted_to(subset := self.nearest(distances, self.half))
@@ -131,8 +131,8 @@ class _Cloud(NamedTuple):
         ranks = np.column_stack([_ranks(column, w) for column in Z.T])
         signs = Z / np.sqrt(np.maximum(lengths, 1e-12))[:, None]
         inner = Z * self.nearest(lengths, 0.5)[:, None]
-        for tamed in (np.tanh(Z), ranks - 0.5, ndtri(ranks.clip(1e-9, 1 - 1e-9)), signs, inner):
-            axes = np.linalg.eigh((tamed.T * w) @ tamed)[1]
+        for bounded in (np.tanh(Z), ranks - 0.5, ndtri(ranks.clip(1e-9, 1 - 1e-9)), signs, inner):
+            axes = np.linalg.eigh((bounded.T * w) @ bounded)[1]
             scores = Z @ axes
             variances = (1.4826 * _medians(np.abs(scores), w)) ** 2 + self.floors @ axes**2
             yield scores**2 @ (1 / variances)
@@ -141,13 +141,9 @@ class _Cloud(NamedTuple):
         """Some rows of each class, evenly spaced by their distance from its medians."""
         step = len(self.y) // max(_TRIAL_ROWS, 20 * self.Z.shape[1]) + 1
         order = np.lexsort((np.round(np.log(squared_lengths(self.Z) + 1e-9), 6), self.y))
-        picked = np.empty(len(order), dtype=bool)
-        picked[order] = (
-            np.arange(len(order)) - np.searchsorted(self.y[order], self.y[order])
-        ) % step == 0
-        return picked
+        return deal_in_turn(self.y, order, step) == 0
 
-    def take(self, rows: Bools) -> _Cloud:
+    def take(self, rows: Bools) -> _ScaledRows:
         return self._replace(Z=self.Z[rows], y=self.y[rows], w=self.w[rows])
 
     def smallest(self) -> Bools:
@@ -199,18 +195,18 @@ def _own_bound(distances: Floats, w: Floats) -> float:
 def _clean(X: Floats, y: Ints, w: Floats) -> Bools:
     check_for_fit("a robust fit", len(y), y.max() + 1)
     Z, floors = _standard_units(X, y, w)
-    tame = np.abs(Z).max(axis=1, initial=0) < _GROSS
-    if (2 * np.bincount(y, w * tame) <= np.bincount(y, w)).any():
-        Z, tame = Z.clip(-_GROSS, _GROSS), np.ones(len(y), dtype=bool)
-    Z, y, w = Z[tame], y[tame], w[tame]
+    moderate = np.abs(Z).max(axis=1, initial=0) < _GROSS
+    if (2 * np.bincount(y, w * moderate) <= np.bincount(y, w)).any():
+        Z, moderate = Z.clip(-_GROSS, _GROSS), np.ones(len(y), dtype=bool)
+    Z, y, w = Z[moderate], y[moderate], w[moderate]
     members = _classes(y) * w
     deviations = Z - (members @ Z / members.sum(axis=1)[:, None])[y]
     scatter = (deviations.T * w) @ deviations
     if rank := len(independent_columns(scatter)[0]):
         varies = np.ptp(deviations, axis=0) > 1e-9
-        cloud = _Cloud(Z[:, varies], y, w, floors[varies], rank)
-        tame[tame] = cloud.reweighted(cloud.smallest())
-    return tame
+        rows = _ScaledRows(Z[:, varies], y, w, floors[varies], rank)
+        moderate[moderate] = rows.reweighted(rows.smallest())
+    return moderate
 
 
 def _standard_units(X: Floats, y: Ints, w: Floats) -> tuple[Floats, Floats]:
@@ -230,21 +226,21 @@ def _standard_units(X: Floats, y: Ints, w: Floats) -> tuple[Floats, Floats]:
 
 
 def _spike(x: Floats, w: Floats) -> float:
-    """The least standard deviation at which a heap of ties and the other values are one class.
+    """The least standard deviation at which a spike of ties and the other values look like one class.
 
-    The heap may be a detection limit or the zeros of a count. One far from all other values is a
+    The spike may be a detection limit or the zeros of a count. One far from all other values is a
     code such as 999, and gives 0.
     """
     values, place = np.unique(x, return_inverse=True)
     mass = np.bincount(place, w) / w.sum()
-    # Rounding gives many values a like mass, whereas a floor and a ceiling are only two.
+    # The third largest mass is due to rounding, as a floor and a ceiling are two spikes.
     if len(values) < 2 or (excess := mass.max() - np.sort(np.r_[0, mass])[-3] - _LEAST_SPIKE) <= 0:
         return 0.0
-    heap = np.flatnonzero(mass >= mass.max() - 1e-12)
-    heap = heap[np.abs(values[heap] - _medians(x[:, None], w)).argmin()]
-    others, shares = np.delete(values, heap)[:, None], np.delete(mass, heap)
+    spike = np.flatnonzero(mass >= mass.max() - 1e-12)
+    spike = spike[np.abs(values[spike] - _medians(x[:, None], w)).argmin()]
+    others, shares = np.delete(values, spike)[:, None], np.delete(mass, spike)
     low, high = _quantiles(others, shares, 0.1, 0.9)
-    gap = _medians(np.abs(others - values[heap]), shares).item()
+    gap = _medians(np.abs(others - values[spike]), shares).item()
     return 0.0 if 0 < _FARTHEST_SPIKE * (high - low).item() < gap else min(3 * excess, 0.8) * gap
 
 

@@ -1,4 +1,4 @@
-"""The further fits on which the tests of a normal rule rest."""
+"""What the tests of a normal fit need from the rows, and a saved fit keeps in their place."""
 
 from __future__ import annotations
 
@@ -76,9 +76,9 @@ class Evidence(NamedTuple):
 class NormalStatistics(NamedTuple):
     """The pooled covariance, as shrunk as the rule's and unshrunk, and each class's own.
 
-    Text stands for a covariance that is singular, and says why. A robust fit has the cases of each
-    class that were `outliers`. One that could be robust has the share that is `atypical`. With
-    groups, `of_groups` has the evidence of their means, or says why there is none.
+    Text stands for a covariance that is singular, and says why. A robust fit has the number of
+    `outliers` in each class, and a plain `lda` or `qda` the share of cases that are `atypical`.
+    With groups, `of_groups` has the evidence of their means, or says why there is none.
     """
 
     pooled: Pooled
@@ -112,7 +112,7 @@ def pooled_rule(method: Method, rule: GaussianRule, used: Sample) -> LinearRule:
 
 
 def sums_ratios(counts: Floats, means: Floats, within: Floats) -> Floats:
-    """`Evidence.ratios`, which are NaN for a column that has nothing `within`."""
+    """Each column's sum of squares between the classes over that `within`; NaN if that is 0."""
     return counts @ (means - grand_mean(means, counts)) ** 2 / np.where(within > 0, within, np.nan)
 
 

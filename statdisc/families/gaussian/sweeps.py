@@ -10,21 +10,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from statdisc.base.types import Floats, Ints
-from statdisc.families.gaussian.wilks import Partial, Wilks
+from statdisc.families.gaussian.wilks import PartialLambdas, Wilks
 from statdisc.learn.sample import Term
-from statdisc.moments.aliasing import exceeds
 
-#: The most columns or classes. Past that, a search does better to look only at what it needs.
+#: With more columns or classes, sweeping them all is slower than testing just the candidates.
 MOST_COLUMNS = 200
-#: The largest variance inflation, and ratio of between to within scatter, that sweeps are good for.
-_TAME = 1e4
+#: Sweeps are accurate up to this variance inflation, and this ratio of between to within scatter.
+_MOST_INFLATION = 1e4
 
 
 def can_sweep(wilks: Wilks) -> bool:
     """Whether every set of columns is far from singular, so that no tolerance comes into play."""
     W, M = wilks.scatters()
     enough_rows = len(W) <= min(wilks.rows, wilks.cases) - wilks.classes
-    return enough_rows and float(np.vdot(M, M)) < _TAME and exceeds(W, np.eye(len(W)) / _TAME)
+    if not enough_rows or not np.vdot(M, M) < _MOST_INFLATION:
+        return False
+    try:
+        np.linalg.cholesky(W - np.eye(len(W)) / _MOST_INFLATION)
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 class Sweeps:
@@ -52,7 +57,7 @@ class Sweeps:
         A[own[:, None], own] = -inverse
         held[t] = not held[t]
 
-    def partials(self, samples: Ints) -> Partial:
+    def partials(self, samples: Ints) -> PartialLambdas:
         """Each term given the others held, as samples by terms."""
         matrices, held = self._matrices[samples], self._held[samples]
         columns, p = list(self._owned.values()), self._sizes.sum()
@@ -65,7 +70,9 @@ class Sweeps:
             through_corner = solved[:, places] @ border[:, places].swapaxes(2, 3)
             change[:, terms] = _log_dets(blocks - through_corner) - _log_dets(blocks)
         given = (held @ self._sizes)[:, None] - held * self._sizes
-        return Partial(-np.abs(change), np.broadcast_to(self._sizes * 1.0, held.shape), given * 1.0)
+        return PartialLambdas(
+            -np.abs(change), np.broadcast_to(self._sizes * 1.0, held.shape), given * 1.0
+        )
 
 
 def _log_dets(matrices: Floats) -> Floats:

@@ -19,7 +19,7 @@ TOLERANCE = 1e-8
 _WIDE = 1_000
 
 
-class Partial(NamedTuple):
+class PartialLambdas(NamedTuple):
     """For each of several terms: the log of its partial lambda, its rank, and the others' rank."""
 
     log_wilks: Floats
@@ -56,7 +56,6 @@ class Wilks:
         shifts = means - means[0]
         shifts -= sample.counts @ shifts / self.cases
         self._M = shifts * np.sqrt(sample.counts)[:, None] * self._units
-        self._last: tuple[list[Term], Ints, Floats] | None = None
 
     def scatters(self) -> tuple[Floats, Floats]:
         """W and M."""
@@ -69,7 +68,7 @@ class Wilks:
         white = np.linalg.solve(factor, self._M[:, columns].T)
         return -float(np.linalg.slogdet(np.eye(self.classes) + white.T @ white)[1]), len(columns)
 
-    def entering(self, held: Sequence[Term], terms: Sequence[Term]) -> Partial:
+    def entering(self, held: Sequence[Term], terms: Sequence[Term]) -> PartialLambdas:
         """Each of `terms`, given those held."""
         columns, factor = self._independent(held)
         every = np.concatenate([self.owned[term] for term in terms])
@@ -98,30 +97,28 @@ class Wilks:
             gain = np.linalg.solve(lower, R[:, own[kept]].T)
             log_wilks[t] = -np.linalg.slogdet(np.eye(self.classes) + gain.T @ gain)[1]
             rank[t] = len(kept)
-        return Partial(log_wilks, rank, np.full(len(terms), float(len(columns))))
+        return PartialLambdas(log_wilks, rank, np.full(len(terms), float(len(columns))))
 
-    def leaving(self, held: Sequence[Term], terms: Sequence[Term]) -> Partial:
+    def leaving(self, held: Sequence[Term], terms: Sequence[Term]) -> PartialLambdas:
         """Each of `terms`, given all the others held."""
         columns, factor = self._independent(held)
         whole, rank = self.of(held)
         if len(columns) < sum(len(self.owned[term]) for term in held):
             # A redundant column may stand in for one that leaves, so each term is tried alone.
             logs, ranks = np.array([self.of([t for t in held if t != term]) for term in terms]).T
-            return Partial(np.minimum(whole - logs, 0), rank - ranks, ranks)
+            return PartialLambdas(np.minimum(whole - logs, 0), rank - ranks, ranks)
         M, root = self._M[:, columns], np.linalg.inv(factor)
         within, total = root.T @ root, np.linalg.inv(factor @ factor.T + M.T @ M)
         blocks = [np.searchsorted(columns, self.owned[term]) for term in terms]
         logs = np.array([_log_det(total, own) - _log_det(within, own) for own in blocks])
         sizes = np.array([len(own) for own in blocks], dtype=float)
-        return Partial(np.minimum(logs, 0), sizes, rank - sizes)
+        return PartialLambdas(np.minimum(logs, 0), sizes, rank - sizes)
 
     def _independent(self, held: Sequence[Term]) -> tuple[Ints, Floats]:
-        """The independent columns and their Cholesky factor, which a step asks for often."""
-        if self._last is None or self._last[0] != held:
-            columns = np.array(sorted(j for term in held for j in self.owned[term]), dtype=np.intp)
-            kept, factor = independent_columns(self._W(columns, columns))
-            self._last = list(held), columns[kept], factor
-        return self._last[1:]
+        """The independent columns of the terms, and the Cholesky factor of their scatter."""
+        columns = np.array(sorted(j for term in held for j in self.owned[term]), dtype=np.intp)
+        kept, factor = independent_columns(self._W(columns, columns))
+        return columns[kept], factor
 
     def _W(self, rows: Ints, columns: Ints) -> Floats:
         return self._scatter.block(rows, columns) * self._units[rows, None] * self._units[columns]

@@ -35,7 +35,7 @@ _NOT_ASKED = "The error of a rule on columns that cases() was not asked about be
 
 
 def marginal_rows(origin: Origin[Any], new: Data | Frame | None) -> tuple[Pipeline[Any], Encoded]:
-    """The predictor for incomplete rows, and the rows that have a column that it uses."""
+    """The pipeline for incomplete rows, and the rows that have any of the columns that it uses."""
     pipeline, frame = origin.pipeline, origin.frame(new)
     if pipeline.transforms:
         raise StatdiscError(
@@ -59,11 +59,10 @@ def marginal_rows(origin: Origin[Any], new: Data | Frame | None) -> tuple[Pipeli
 
 def distances(origin: Origin[Any], X: Floats) -> Floats:
     """Each row's squared distances on the columns that it has."""
-    found = np.empty((len(X), len(origin.overview.counts)))
+    rule, counts = origin.pipeline.rule, origin.overview.counts
+    found = np.empty((len(X), len(counts)))
     for present, rows in patterns(X):
-        found[rows] = marginal(origin.pipeline.rule, origin.overview.counts, present).distances(
-            X[rows]
-        )
+        found[rows] = marginal(rule, counts, present).distances(X[rows])
     return found
 
 

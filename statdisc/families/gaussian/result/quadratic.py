@@ -8,7 +8,7 @@ import pandas as pd
 from statdisc.families.gaussian.covariance import Shrunk
 from statdisc.families.gaussian.quadratic import QDA, QuadraticRule
 from statdisc.families.gaussian.regularised import RDA
-from statdisc.families.gaussian.result import MOST_TERMS, GaussianFit
+from statdisc.families.gaussian.result.fit import MOST_TERMS, GaussianFit
 from statdisc.report.content import Facts, Section, Table
 
 
@@ -27,7 +27,7 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
         The matrices are stacked as by pandas' ``groupby().cov()``, so ``.loc[label]`` gives one.
         """
         index = pd.MultiIndex.from_product([self._labels, self._terms])
-        matrices = self._written_out(self._rule.covariances)
+        matrices = self._as_matrices(self._rule.covariances)
         return pd.DataFrame(np.vstack(matrices), index, self._terms)
 
     def _facts(self) -> Facts:

@@ -106,7 +106,7 @@ class Tested(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tests:
-    """The tests of a `origin`. With groups, they are made on the groups' means."""
+    """The tests of a fit. With groups, they are made on the groups' means."""
 
     origin: Origin[Any]
 
@@ -117,7 +117,7 @@ class Tests:
 
     @property
     def refusal(self) -> str:
-        """Why the fit has no tests; nothing if it has."""
+        """Why the fit has no tests; empty if it has them."""
         if is_robust(self.origin.pipeline.method):
             return NOT_CLASSICAL
         return _NO_COUNTS if self.origin.overview.source == "parameters" else ""
@@ -169,7 +169,7 @@ class Tests:
         return BoxM(M, chi2, df, tail, note, self.about)
 
     def normality(self) -> Tested:
-        """A selection leaves these tests at their level."""
+        """Mardia's tests, whose p stays valid after a selection of terms."""
         method, rule = self.origin.pipeline.method, self.origin.pipeline.rule
         sample = used_columns(rule, self.origin.learned("normality()").sample)
         _, note, withheld = self._of_independent_cases("log_dets")
@@ -192,7 +192,7 @@ class Tests:
         return Tested(table, note, withheld)
 
     def _evidence(self, needed: str) -> tuple[Evidence, str, bool]:
-        """`_of_independent_cases`, which a selection makes false."""
+        """`_of_independent_cases`, with p withheld if the terms were selected."""
         found = self._of_independent_cases(needed)
         return (found[0], AFTER_SELECTION, True) if self.origin.pipeline.chose_terms else found
 
@@ -208,19 +208,18 @@ class Tests:
         return found, f"On the means of {count(groups, 'group')}.", False
 
     def _of_rows(self, needed: str) -> Evidence:
-        """Only what is `needed` waits for the statistics, which take further fits."""
+        """The rows' evidence. The further fits are made only if the `needed` field takes them."""
         counts, rule, pooled = self.origin.overview.counts, self.origin.pipeline.rule, self.pooled
         ratios = sums_ratios(counts, rule.means, pooled.variances * (counts.sum() - len(counts)))
         plain = isinstance(getattr(rule, "covariance", None), Dense)
         if needed == "ratios" or (needed == "unshrunk" and plain):
             return Evidence(counts, ratios, pooled, "")
-        return Evidence(
-            counts, ratios, self.origin.statistics.unshrunk, self.origin.statistics.log_dets
-        )
+        statistics = self.origin.statistics
+        return Evidence(counts, ratios, statistics.unshrunk, statistics.log_dets)
 
     @property
     def _can_be_normal(self) -> bool:
-        """Whether no column is a dummy, even as a number, or is made from another's variable."""
+        """False if a column is a dummy, has only 0 and 1, or shares a variable with another."""
         encoder, rule = self.origin.pipeline.encoder, self.origin.pipeline.rule
         counts = self.origin.overview.counts
         columns = [self.origin.pipeline.columns[j] for j in rule.kept]

@@ -12,9 +12,8 @@ from statdisc.base.errors import StatdiscError, count, listing, nearest, quote
 from statdisc.base.keywords import with_pointers
 from statdisc.base.types import Costs, Floats, Labels, Priors
 from statdisc.calls.arguments import by_class, read_costs, read_priors
-from statdisc.calls.family import family_of
+from statdisc.calls.family import family_named
 from statdisc.families.gaussian.covariance import Dense
-from statdisc.families.gaussian.functions import lda, qda
 from statdisc.families.gaussian.linear import LDA, canonical_rule
 from statdisc.families.gaussian.quadratic import QDA, QuadraticRule
 from statdisc.families.gaussian.statistics import NormalStatistics, Pooled
@@ -115,7 +114,7 @@ def from_moments(
     formula = f"{backticked(response)} ~ {' + '.join(map(backticked, names))}"
     source = "parameters" if sizes is None else "moments"
     overview = Overview(formula, n, None, None, 0, len(names), [], source)
-    family, method = (family_of(qda), QDA()) if separate else (family_of(lda), LDA())
+    family, method = (family_named("qda"), QDA()) if separate else (family_named("lda"), LDA())
     stakes = shares, given is not None, read_costs(costs, classes)
     pipeline = Pipeline(method, encoder.columns, rule, *stakes, own_encoder=encoder)
     return as_fit(Saved(family, pipeline, overview, statistics=statistics))

@@ -1,31 +1,46 @@
-"""Fits of normal classes: their means, covariances and the checks on their assumptions."""
+"""What the fits of normal classes share: means, distances, outliers and checks of assumptions."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from statdisc.base import limits
 from statdisc.base.checks import check_by_class, check_cells, check_integer
-from statdisc.base.errors import StatdiscError, warn
+from statdisc.base.errors import StatdiscError, count, warn
 from statdisc.base.jobs import Workers
-from statdisc.base.types import Data, Floats, Gaps, Ints
-from statdisc.families.gaussian import incomplete, inference, typicality
+from statdisc.base.types import Bools, Data, Floats, Gaps, Ints
+from statdisc.families.gaussian import inference, typicality
 from statdisc.families.gaussian.linear import grand_mean
-from statdisc.families.gaussian.outliers import G, WithOutliers
-from statdisc.families.gaussian.plots import plot_means
-from statdisc.families.gaussian.significance import BoxM, Tests, box_table
-from statdisc.families.gaussian.statistics import ATYPICAL
+from statdisc.families.gaussian.mcd import KEPT
+from statdisc.families.gaussian.plots import plot_distances, plot_means
+from statdisc.families.gaussian.result import incomplete
+from statdisc.families.gaussian.result.significance import BoxM, Tests, box_table
+from statdisc.families.gaussian.rule import GaussianRule, used_columns
+from statdisc.families.gaussian.statistics import ATYPICAL, is_robust, outlying
+from statdisc.fits.fit import Fit
 from statdisc.formula.encoder import Encoded
 from statdisc.frames.frame import Frame
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.plots.style import Axes
-from statdisc.report.content import Section, Table
+from statdisc.report.content import Facts, Section, Table
 from statdisc.results.cases import of_new_rows
 
+G = TypeVar("G", bound=GaussianRule)
+
+#: From this share and this number of atypical cases, a classical fit points to the robust one.
+_MANY_ATYPICAL, _FEWEST_ATYPICAL = 0.03, 5
+_TRY_ROBUST = (
+    "{} ({:.1%}) are atypical of every class, where 0.1% are expected; cases() shows them. If they "
+    "are errors, they distort this rule, and robust=True fits it without them."
+)
+_LEFT_OUT = (
+    "Left out of the means and covariances; .outliers has the rows. A normal class loses about "
+    "0.1%, and one with heavy tails more. Tests that assume classical estimates are not shown."
+)
 #: Rows of a table by term that a summary prints.
 MOST_TERMS = 30
 _NO_REFERENCE = (
@@ -34,7 +49,7 @@ _NO_REFERENCE = (
 )
 
 
-class GaussianFit(WithOutliers[G]):
+class GaussianFit(Fit[G]):
     """What `statdisc.lda`, `statdisc.fisher`, `statdisc.qda` and `statdisc.rda` share."""
 
     @property
@@ -47,7 +62,24 @@ class GaussianFit(WithOutliers[G]):
         """Squared Mahalanobis distances between the class means, under the pooled covariance."""
         return pd.DataFrame(self._tests.pooled.distances, self._labels, self._labels)
 
-    def _written_out(self, covariances: Sequence[Any]) -> list[Floats]:
+    @property
+    def outliers(self) -> pd.Series:
+        """With ``robust=True``, whether each learning row was left out of the estimates.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> iris = sd.datasets.load("iris")
+        >>> iris.loc[7, "sepal_width"] *= 10
+        >>> bool(sd.lda("species ~ .", iris, robust=True).outliers[7])
+        True
+        """
+        if not is_robust(self._method):
+            raise AttributeError("Only a fit with robust=True has this. See cases() for others.")
+        index = self._origin.rows("outliers").design.index
+        return pd.Series(self._outlying, index, name="outlier", copy=True)
+
+    def _as_matrices(self, covariances: Sequence[Any]) -> list[Floats]:
         """Covariances as full matrices, which a shrunk one otherwise never needs."""
         cells = len(covariances) * len(self._terms) ** 2
         check_cells("The covariance", cells, limits.TABLE_CELLS, "Fit to fewer columns to see it.")
@@ -165,6 +197,28 @@ class GaussianFit(WithOutliers[G]):
         check_by_class(len(rows.index), len(self._labels))
         return rows
 
+    @cached_property
+    def _outlying(self) -> Bools:
+        return outlying(self._rule, self._origin.rows("outliers").sample)
+
+    def _facts(self) -> Facts:
+        return [("Estimates", "robust (MCD)")] if is_robust(self._method) else []
+
+    def _outlier_tables(self) -> list[Table]:
+        if not is_robust(self._method):
+            return []
+        outliers = self._origin.statistics.outliers
+        columns = {"n": self._counts, "outliers": outliers, "share": outliers / self._counts}
+        formats = {"n": ",.10g", "outliers": ",.10g", "share": ".4f"}
+        return [Table("Outliers", pd.DataFrame(columns, self._labels), formats, _LEFT_OUT)]
+
+    def _notes(self) -> list[str]:
+        share = self._origin.statistics.atypical or 0.0
+        cases = round(share * self._counts.sum())
+        if share < _MANY_ATYPICAL or cases < _FEWEST_ATYPICAL:
+            return []
+        return [_TRY_ROBUST.format(count(cases, "case"), share)]
+
     def _sections(self) -> Sequence[Section]:
         means = Table("Group means", self.means.T, most=MOST_TERMS)
         if self._tests.refusal:
@@ -173,7 +227,21 @@ class GaussianFit(WithOutliers[G]):
         return [means, tests.table("Tests of equal means", most=MOST_TERMS)]
 
     def _plots(self) -> dict[str, Callable[..., Axes]]:
-        return super()._plots() | {"means": self._plot_means}
+        robust = {"distances": self._plot_distances} if is_robust(self._method) else {}
+        return robust | {"means": self._plot_means}
+
+    def _plot_distances(self, ax: Axes | None) -> Axes:
+        from scipy.special import chdtri
+
+        sample, rows = self._origin.rows("The distances plot").sample, self.outliers.to_frame()
+        used, own = used_columns(self._rule, sample), (np.arange(len(rows)), sample.y)
+        classical = self._method.with_settings(robust=False).fit(used)
+        assert isinstance(classical, GaussianRule)
+        rows["classical"] = np.sqrt(classical.distances(used.X)[own])
+        rows["robust"] = np.sqrt(self._rule.distances(sample.X)[own])
+        names = self.classes, self._origin.pipeline.encoder.response.name
+        bound = np.sqrt(chdtri(len(self._rule.kept), 1 - KEPT))
+        return plot_distances(ax, rows, sample.y, *names, bound)
 
     def _plot_means(self, ax: Axes | None, most: int = 20) -> Axes:
         check_integer("most", most)
@@ -190,12 +258,11 @@ class GaussianFit(WithOutliers[G]):
         pipeline, rows = self._answering(new, missing)
 
         def further(X: Floats, decision: Ints, own: bool) -> dict[str, np.ndarray]:
-            shares = (
-                None
-                if new is not None
-                else self.typicality(missing=missing).to_numpy()[rows.scorable]
-            )
-            columns = self._judged(X, decision, self._typicality(X) if shares is None else shares)
+            if new is None:
+                shares = self.typicality(missing=missing).to_numpy()[rows.scorable]
+            else:
+                shares = self._typicality(X)
+            columns = self._distance_columns(X, decision, shares)
             columns["columns_used"] = np.isfinite(X[:, self._rule.kept]).sum(axis=1)
             if how is not None:
                 columns["rule_error"] = incomplete.rule_errors(self._origin, X, how, workers)
@@ -213,9 +280,11 @@ class GaussianFit(WithOutliers[G]):
         return table
 
     def _case_columns(self, X: Floats, decision: Ints, own: bool) -> dict[str, np.ndarray]:
-        return self._judged(X, decision, self._own_typicality if own else self._typicality(X))
+        return self._distance_columns(
+            X, decision, self._own_typicality if own else self._typicality(X)
+        )
 
-    def _judged(self, X: Floats, decision: Ints, shares: Floats) -> dict[str, np.ndarray]:
+    def _distance_columns(self, X: Floats, decision: Ints, shares: Floats) -> dict[str, np.ndarray]:
         rows = np.arange(len(X))
         return {
             "distance": self._distances(X)[rows, decision],
@@ -224,17 +293,15 @@ class GaussianFit(WithOutliers[G]):
         }
 
     def _distances(self, X: Floats) -> Floats:
-        return (
-            incomplete.distances(self._origin, X) if np.isnan(X).any() else self._rule.distances(X)
-        )
+        if np.isnan(X).any():
+            return incomplete.distances(self._origin, X)
+        return self._rule.distances(X)
 
     def _typicality(self, X: Floats) -> Floats:
         if (gaps := np.isnan(X[:, self._rule.kept]).any(axis=1)).any():
             shares = np.empty((len(X), len(self._labels)))
-            shares[gaps], shares[~gaps] = (
-                incomplete.typicalities(self._origin, X[gaps]),
-                self._typicality(X[~gaps]),
-            )
+            shares[gaps] = incomplete.typicalities(self._origin, X[gaps])
+            shares[~gaps] = self._typicality(X[~gaps])
             return shares
         if self._origin.held_out is not None:
             return self._origin.held_out.tail(self._rule.distances(X))
