@@ -6,19 +6,21 @@ no rows at hand. So both forms are needed, and `scatter_of` chooses between them
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from statdisc.base.errors import StatdiscError
-from statdisc.base.threads import sum_over_rows, unattended
+from statdisc.base.threads import blocks, unattended
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.sample import BaseSample, Sample, one_row_each
 from statdisc.moments.class_sums import ClassSums, sums_of
+
+#: Numbers that are squared at a time, which saves a copy of wide data.
+_BLOCK = 131_072
 
 
 class Correlations(NamedTuple):
@@ -29,32 +31,6 @@ class Correlations(NamedTuple):
     axes: Floats  # the eigenvectors, as rows
     #: Computes the estimate of how far R should be shrunk toward the identity.
     best_shrinkage: Callable[[], float]
-
-
-class Scatter(ABC):
-    """The class means, and the sums of squares and products about them."""
-
-    means: Floats
-
-    @abstractmethod
-    def squares(self) -> Floats:
-        """The diagonal of the pooled scatter W."""
-
-    @abstractmethod
-    def block(self, rows: Ints, columns: Ints) -> Floats:
-        """Some rows and columns of W."""
-
-    @abstractmethod
-    def on(self, columns: Ints) -> Scatter:
-        """The scatter of some of the columns."""
-
-    @abstractmethod
-    def spread(self, r: int) -> Floats:
-        """A measure of each column's spread in class r, by which to tell if it is constant."""
-
-    @abstractmethod
-    def correlations(self, scales: Floats) -> Correlations:
-        """Those of the sum of each class's scatter times its scale."""
 
 
 def scatter_of(sample: BaseSample) -> Scatter:
@@ -77,8 +53,8 @@ def residuals(sample: Sample) -> tuple[Floats, Floats]:
 
 
 @dataclass(eq=False)
-class ScatterOfRows(Scatter):
-    """A scatter held as each row's deviation from its class mean."""
+class ScatterOfRows:
+    """The class means, and the scatter about them as each row's deviation from its own."""
 
     means: Floats
     deviations: Floats
@@ -86,64 +62,48 @@ class ScatterOfRows(Scatter):
     w: Floats
 
     def squares(self) -> Floats:
+        """The diagonal of the pooled scatter W."""
         weighted = self.deviations if (self.w == 1).all() else self.deviations * self.w[:, None]
         return np.einsum("ij,ij->j", weighted, self.deviations)
 
     def block(self, rows: Ints, columns: Ints) -> Floats:
+        """Some rows and columns of W."""
         return (self.deviations[:, rows].T * self.w) @ self.deviations[:, columns]
 
     def on(self, columns: Ints) -> Scatter:
+        """The scatter of some of the columns."""
         if len(columns) == self.means.shape[1]:
             return self
         return replace(self, means=self.means[:, columns], deviations=self.deviations[:, columns])
 
     def spread(self, r: int) -> Floats:
+        """A measure of each column's spread in class r, by which to tell if it is constant."""
         return np.ptp(self.deviations[self.y == r], axis=0)
 
     def correlations(self, scales: Floats) -> Correlations:
-        """R is Z'Z, where Z has the weighted deviations in columns of length 1.
+        """Those of the sum of each class's scatter times its scale.
 
-        With fewer rows than columns, the small matrix Z Z' serves instead, and Z is never held.
+        R is Z'Z, where Z has the weighted deviations in columns of length 1.
         """
         rows = slice(None) if scales.all() else scales[self.y] > 0
-        deviations, w = self.deviations[rows], self.w[rows]
-        (n, p), mass = deviations.shape, w * scales[self.y[rows]]
-        roots, share, sds = np.sqrt(mass)[:, None], mass / mass.sum(), np.empty(p)
-
-        def columns_of_z(some: slice) -> Floats:
-            Z = deviations[:, some] * roots
-            sds[some] = np.sqrt(np.einsum("ij,ij->j", Z, Z))
-            Z /= sds[some]
-            return Z
-
-        def products_and_fourths(some: slice) -> Floats:
-            square = np.dot(Z := columns_of_z(some), Z.T)
-            Z *= Z
-            return np.vstack([square, _dots(Z, Z)])
-
-        if n < p:
-            sums = sum_over_rows(products_and_fourths, p, n)
-            values, weights = _row_weights(square := sums[:-1])
-            axes = (weights * roots.T) @ deviations
-            axes /= sds
-        else:
-            Z = columns_of_z(slice(None))
-            values, axes = _eigen(square := Z.T @ Z)
+        mass = (w := self.w[rows]) * scales[self.y[rows]]
+        Z, share = self.deviations[rows] * np.sqrt(mass)[:, None], mass / mass.sum()
+        Z /= (sds := np.sqrt(_dots(Z.T, Z.T)))
+        square = _smaller_square(Z)
 
         def best_shrinkage() -> float:
-            if n < p:
-                lengths, fourths, with_R = square.diagonal(), sums[-1], _dots(square, square)
-            else:
-                with_R, squared = _dots(Z @ square, Z), Z**2
-                lengths, fourths = squared.sum(axis=1), _dots(squared, squared)
+            with_R = _dots(square, square) if len(square) < len(sds) else _dots(Z @ square, Z)
+            squared = (Z[some] ** 2 for some in blocks(len(Z), 1 + _BLOCK // len(sds)))
+            lengths, fourths = _dots(Z, Z), np.concatenate([_dots(part, part) for part in squared])
             by_row = np.array([lengths**2 - fourths, share * (with_R - lengths), share**2])
-            return _schafer_strimmer(np.vdot(square, square) - p, *(by_row @ (1 / w)))
+            squares = float(np.vdot(square, square)) - len(sds)
+            return _schafer_strimmer(squares, *(by_row @ (1 / w)))
 
-        return Correlations(sds, values, axes, best_shrinkage)
+        return Correlations(sds, *axes_of(Z, square), best_shrinkage)
 
 
-class ScatterOfSums(Scatter):
-    """A scatter held as sums of products. An estimate of the shrinkage needs fourth moments."""
+class ScatterOfSums:
+    """The same from sums of products. An estimate of the shrinkage needs fourth moments."""
 
     def __init__(self, sums: ClassSums) -> None:
         self._sums, self.means = sums, sums.means
@@ -179,6 +139,9 @@ class ScatterOfSums(Scatter):
         return _schafer_strimmer(np.vdot(S * S, units), own, with_R, shares)
 
 
+Scatter: TypeAlias = ScatterOfRows | ScatterOfSums
+
+
 def _schafer_strimmer(squares: float, own: float, with_R: float, shares: float) -> float:
     """Schäfer and Strimmer's (2005) shrinkage: the correlations' variances over their `squares`.
 
@@ -193,24 +156,23 @@ def _schafer_strimmer(squares: float, own: float, with_R: float, shares: float) 
     return float(np.clip(variance / max(1 - shares, 1e-12) / squares, 0, 1))
 
 
-def axes_of(Z: Floats) -> tuple[Floats, Floats]:
-    """The eigenvalues of Z'Z, and its eigenvectors as rows."""
+def _smaller_square(Z: Floats) -> Floats:
+    """Z'Z or Z Z', which have the same positive eigenvalues."""
+    return Z @ Z.T if len(Z) < Z.shape[1] else Z.T @ Z
+
+
+def axes_of(Z: Floats, square: Floats | None = None) -> tuple[Floats, Floats]:
+    """The eigenvalues of Z'Z, and its eigenvectors as rows. A wide Z gives only positive ones."""
+    values, vectors = _eigen(_smaller_square(Z) if square is None else square)
     if len(Z) >= Z.shape[1]:
-        return _eigen(Z.T @ Z)
-    values, weights = _row_weights(Z @ Z.T)
-    return values, weights @ Z
+        return values, vectors
+    real = values > 1e-12 * values[-1]
+    return values[real], (vectors[real] / np.sqrt(values[real, None])) @ Z
 
 
 def _eigen(square: Floats) -> tuple[Floats, Floats]:
     values, vectors = unattended(np.linalg.eigh, square)
     return np.maximum(values, 0), np.ascontiguousarray(vectors.T)
-
-
-def _row_weights(square: Floats) -> tuple[Floats, Floats]:
-    """From Z Z', the positive eigenvalues, and what each axis takes of each row of Z."""
-    values, vectors = _eigen(square)
-    real = values > 1e-12 * values[-1]
-    return values[real], vectors[real] / np.sqrt(values[real, None])
 
 
 def _dots(a: Floats, b: Floats) -> Floats:

@@ -226,7 +226,7 @@ def _standard_units(X: Floats, y: Ints, w: Floats) -> tuple[Floats, Floats]:
 
 
 def _spike(x: Floats, w: Floats) -> float:
-    """The least standard deviation at which a spike of ties and the other values look like one class.
+    """The least standard deviation at which a spike and the other values look like one class.
 
     The spike may be a detection limit or the zeros of a count. One far from all other values is a
     code such as 999, and gives 0.
