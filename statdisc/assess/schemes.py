@@ -9,9 +9,14 @@ import numpy as np
 
 from statdisc.assess.plan import GIVEN_FOLDS, Plan, Scheme, check_whole, declared
 from statdisc.base import limits
-from statdisc.base.checks import check_choice, check_flag, check_integer, check_number
+from statdisc.base.checks import (
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+    with_keyword_hints,
+)
 from statdisc.base.errors import StatdiscError
-from statdisc.base.keywords import point_members
 from statdisc.base.types import Ints
 from statdisc.learn.folds import (
     as_they_appear,
@@ -26,7 +31,7 @@ from statdisc.learn.sample import Sample, Split, UserRows, renumbered
 ESTIMATORS = (".632+", ".632", "oob", "optimism")
 
 
-@point_members
+@with_keyword_hints
 @dataclass(frozen=True)
 class CV(Scheme):
     """K-fold cross-validation, in which the error rate pools all held-out predictions.
@@ -103,7 +108,7 @@ class CV(Scheme):
             yield from (hold_out(fold, number) for number in range(folds))
 
 
-@point_members
+@with_keyword_hints
 @dataclass(frozen=True)
 class LOO(Scheme):
     """Leave-one-out cross-validation, in closed form where the method has one.
@@ -129,7 +134,7 @@ class LOO(Scheme):
         return Plan(name, (hold_out(unit, number) for number in range(units)), units, units, groups)
 
 
-@point_members
+@with_keyword_hints
 @dataclass(frozen=True)
 class Subsample(Scheme):
     """Repeated random splits into learning and test rows, stratified by class.
@@ -178,7 +183,7 @@ class Subsample(Scheme):
         return Plan(name, (draw() for _ in range(self.reps)), self.reps, 1, groups, target)
 
 
-@point_members
+@with_keyword_hints
 @dataclass(frozen=True)
 class Bootstrap(Scheme):
     r"""Bootstrap estimates of the error, after Efron and Tibshirani (1997).
@@ -238,7 +243,7 @@ class Bootstrap(Scheme):
         return Plan("Bootstrap out-of-bag", splits, self.reps, 1, groups, target)
 
 
-@point_members
+@with_keyword_hints
 @dataclass(frozen=True)
 class NestedCV(Scheme):
     """Nested cross-validation, with the interval of Bates, Hastie and Tibshirani (2024).

@@ -1,1 +1,1 @@
-"""What any program needs: errors, checks, limits, threads, workers and compiling."""
+"""Groundwork that holds no statistics: errors, checks, limits, threads, workers and compiling."""

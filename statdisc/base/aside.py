@@ -1,4 +1,4 @@
-"""Running foreign code that Ctrl-C cannot stop, in a process that it can end."""
+"""Running a library's code that ignores Ctrl-C in another process, which can be killed."""
 
 import multiprocessing
 import signal
@@ -9,13 +9,13 @@ from typing import Any
 from statdisc.base.errors import StatdiscError
 from statdisc.base.threads import Result, at_fork, result_of
 
-#: Pools of one process each, which are not at work. A process leaves after a while without any.
+#: Idle pools of one process each, kept for reuse. A process exits once it has idled so long.
 _idle: list[Any] = []
 _IDLE_SECONDS = 30
 
 
 def can_run_aside() -> bool:
-    """Whether there is any need to: a worker process is ended by the one that started it."""
+    """Whether this is the main process. A worker needs none: its parent can kill it."""
     return multiprocessing.parent_process() is None
 
 
@@ -40,7 +40,7 @@ def run_aside(function: Callable[..., Result], *arguments: Any) -> Result:
 
 
 def _end_idle() -> None:
-    """A forked child would wait for ever on a pool whose threads it lacks."""
+    """Shut the idle pools before a fork: the child lacks their threads, and would hang on them."""
     with suppress(IndexError):
         while True:
             _idle.pop().shutdown(kill_workers=True)

@@ -1,13 +1,19 @@
-"""Checks on keyword arguments, with one wording for every function."""
+"""Checks on the names, values and sizes of arguments, with one wording for every function."""
 
+import functools
+import inspect
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from numbers import Integral, Real
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from statdisc.base import limits
 from statdisc.base.errors import StatdiscError, listing, nearest, quote
+from statdisc.base.keywords import keyword_hint
+
+Public = TypeVar("Public", bound=Callable[..., Any])
 
 
 def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
@@ -62,3 +68,39 @@ def check_for_fit(what: str, rows: int, classes: int) -> None:
     if classes > limits.FEW_CLASSES:
         cure = "Merge some classes, or use fewer rows."
         check_cells(f"The rows by classes of {what}", rows * classes, limits.TABLE_CELLS, cure)
+
+
+def check_keywords(
+    owner: str, given: Iterable[str], known: Collection[str], beside: Collection[str] = ()
+) -> None:
+    """Refuse a keyword that is not `known`. The hint may also suggest one of those `beside`."""
+    for name in given:
+        if name not in known:
+            own = f" It has {listing(known, 20)}." if known else ""
+            hint = keyword_hint(name, [*known, *beside])
+            raise StatdiscError(f"{owner} has no keyword {name!r}.{hint}{own}")
+
+
+def with_keyword_hints(public: Public) -> Public:
+    """Decorate a function so that its TypeError for an unknown keyword has a `keyword_hint`.
+
+    Of a class, the constructor and the public methods are decorated.
+    """
+    if isinstance(public, type):
+        for name, member in list(vars(public).items()):
+            if inspect.isfunction(member) and (name == "__init__" or not name.startswith("_")):
+                setattr(public, name, with_keyword_hints(member))
+        return cast(Public, public)
+
+    @functools.wraps(public)
+    def call(*args: Any, **named: Any) -> Any:
+        try:
+            return public(*args, **named)
+        except TypeError as error:
+            known = inspect.signature(public).parameters
+            unknown = [name for name in named if name not in known]
+            if not unknown or error.__traceback__.tb_next:  # type: ignore[union-attr]
+                raise
+            raise TypeError(f"{error}.{keyword_hint(unknown[0], known)}") from None
+
+    return cast(Public, call)

@@ -17,7 +17,7 @@ from statdisc.base.errors import StatdiscError, raise_if_interrupted
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-#: The cells that Python may work through in place of a kernel: in one call, and in all of them.
+#: The most cells for which a kernel runs as plain Python: in one call, and in all its calls.
 _CELLS_AT_ONCE, _CELLS_IN_ALL = 3_000, 30_000
 
 
@@ -52,7 +52,7 @@ def helper(*, allocates: bool = False, inline: bool = False) -> Callable[[Functi
 
 
 def for_size(function: Function, cells: float) -> Function:
-    """A kernel; or its Python, if that is done with so many `cells` long before the compiler.
+    """The kernel, or its plain Python if so few `cells` would take less time than compiling it.
 
     The kernel may call only helpers, and must mean the same in Python: it has no fastmath, divides
     no Python number by 0, and does no arithmetic on unsigned and signed numbers together.
@@ -70,7 +70,7 @@ class _Kernel(CPUDispatcher):
     cells_left: float = _CELLS_IN_ALL
 
     def can_wait(self, cells: float) -> bool:
-        """Whether it is yet to be compiled, and Python may take on so many cells."""
+        """Whether no compiled code exists yet, and so many cells are within Python's allowance."""
         return not (self.overloads or cells > min(_CELLS_AT_ONCE, self.cells_left) or self.on_disk)
 
     @cached_property
@@ -88,7 +88,7 @@ class _Kernel(CPUDispatcher):
     def __call__(self, *args: Any, **named: Any) -> Any:
         try:
             return super().__call__(*args, **named)
-        except SystemError as error:  # numba's wrapping of a Ctrl-C, as results are handed back
+        except SystemError as error:  # numba wraps a Ctrl-C that arrives as the kernel returns
             raise_if_interrupted(error)
             raise
 

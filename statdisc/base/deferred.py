@@ -1,4 +1,4 @@
-"""Collections that are made when first looked into, since those of a wide design are costly."""
+"""Lazy collections, which spare a wide design from building all its terms and columns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
@@ -7,7 +7,7 @@ Item = TypeVar("Item")
 
 
 class Deferred(Sequence[Item]):
-    """The `length` items that `make` gives. It equals, and is pickled as, a tuple of them."""
+    """The `length` items that `make` builds on first use. It equals, and pickles as, a tuple."""
 
     def __init__(self, length: int, make: Callable[[], Sequence[Item]]) -> None:
         self._length, self._make = length, make
@@ -39,7 +39,7 @@ class Deferred(Sequence[Item]):
 
 
 class Named(Deferred[Item]):
-    """Deferred items whose `names` are known without them."""
+    """Deferred items whose `names` can be read without building them."""
 
     def __init__(self, names: Sequence[str], make: Callable[[], Sequence[Item]]) -> None:
         super().__init__(len(names), make)
@@ -47,7 +47,7 @@ class Named(Deferred[Item]):
 
 
 class Numbered(Mapping[int, Item]):
-    """``dict(enumerate(items))``, without a look into them."""
+    """``dict(enumerate(items))``, without building deferred items."""
 
     def __init__(self, items: Sequence[Item]) -> None:
         self._items = items

@@ -43,7 +43,7 @@ class RowsNeeded(StatdiscError):
 
 
 class OnlyMoments(RowsNeeded):
-    """The same for a rule from `statdisc.from_moments`."""
+    """`RowsNeeded` for a rule from `statdisc.from_moments`."""
 
     def __str__(self) -> str:
         return (
@@ -53,7 +53,7 @@ class OnlyMoments(RowsNeeded):
 
 
 class AllRowsNeeded(RowsNeeded):
-    """The same for data that is read in batches. A second argument offers another way."""
+    """`RowsNeeded` for data that is read in batches. A second argument offers another way."""
 
     def __str__(self) -> str:
         return " ".join([f"{self.args[0]} {_AT_ONCE}", *self.args[1:], _HOW_TO_SAMPLE])
@@ -133,7 +133,7 @@ def _letters(word: object) -> str:
 
 
 def _slips(typed: str, meant: str) -> float:
-    """How many slips of the finger lie between two words; infinite if they are just different."""
+    """The number of typing errors between two words; infinite if they are simply different."""
     if typed == meant:
         return 0
     short, long = sorted((typed, meant), key=len)

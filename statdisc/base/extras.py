@@ -1,4 +1,4 @@
-"""Packages that come only with one of the extras."""
+"""Importing optional packages, with advice on how to install one that is missing."""
 
 import importlib
 from types import ModuleType
@@ -8,7 +8,7 @@ _PACKAGES = {"docx": "python-docx"}
 
 
 def extra(module: str, name: str) -> ModuleType:
-    """A module that comes with the extra of this name."""
+    """Import a module that ``pip install statdisc[name]`` provides."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
@@ -17,7 +17,7 @@ def extra(module: str, name: str) -> ModuleType:
 
 
 def remedy(requirement: str, name: str) -> str:
-    """The end of a message that asks for a package of the extra of this name."""
+    """The end of an error message, which says how to install a package of the extra `name`."""
     return (
         f'which comes with statdisc\'s extra {name!r}. Run pip install ".[{name}]" in a copy of '
         f'the project, or pip install "{requirement}" anywhere.'

@@ -10,19 +10,19 @@ from statdisc.base.errors import StatdiscError, quote
 
 
 def as_path(path: Any) -> Path:
-    """The user's name for a file."""
+    """The path that the user gave, checked, and with ``~`` expanded."""
     if not isinstance(path, str | os.PathLike):
         raise StatdiscError(f"path must be the name of a file, not {quote(path)}.")
     return Path(path).expanduser()
 
 
 def write_file(path: Any, content: str | bytes, example: str) -> None:
-    """Write the user's file, or leave things as they were. `example` is a name that would do."""
+    """Write the user's file, or leave things as they were. An error suggests the name `example`."""
     target = as_path(path).resolve()
     if target.exists() and not target.is_file():
         raise StatdiscError(f"{quote(str(path))} is not a file. Give a name such as {example!r}.")
     try:
-        # Renaming would replace it all the same, and the superuser may write to any file.
+        # A rename would replace a read-only file, and os.access alone lets the superuser pass.
         if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
             raise StatdiscError(f"{quote(str(path))} is read-only. Give another name.")
         write_whole(target, content)

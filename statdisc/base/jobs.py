@@ -15,7 +15,7 @@ from statdisc.base.aside import killed_worker
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.threads import Item, Result, at_fork, stopping
 
-#: In a worker: the function of the job that it last worked on, under the job's name.
+#: A worker's unpickled function, by its job's name, so that the job's next task reuses it.
 _received: dict[str, Callable[[Any], Any]] = {}
 
 
@@ -45,7 +45,7 @@ def _on_workers(function: Callable[[Any], Any], items: Iterable[Any], n_jobs: in
     from joblib.externals.loky import BrokenProcessPool
 
     backend = parallel.get_active_backend()[0]
-    lazy = getattr(backend, "supports_return_generator", False)  # multiprocessing's is not
+    lazy = getattr(backend, "supports_return_generator", False)  # not multiprocessing's
     run = Parallel(n_jobs, return_as="generator" if lazy else "list")
     if getattr(backend, "supports_sharedmem", False):  # threads
         with stopping() as in_thread:
@@ -74,7 +74,7 @@ def _run_task(job: str, item: Any, pickled: Path | np.ndarray) -> Any:
 
 
 def _forget_workers() -> None:
-    """joblib keeps its pool for the next call, and a forked child would wait on it for ever."""
+    """Drop joblib's reusable pool in a forked child, which would wait on it for ever."""
     if pools := sys.modules.get("joblib.externals.loky.reusable_executor"):
         vars(pools).update(_executor=None, _executor_lock=threading.RLock())
 
@@ -99,7 +99,7 @@ def shows_progress(progress: bool | None) -> bool:
 def with_progress(
     items: Iterable[Item], total: int | None, label: str, progress: bool | None
 ) -> Iterable[Item]:
-    """`items` behind a bar that shows after a second: always, never, or (None) at a prompt."""
+    """Iterate over `items` with a progress bar, if one is wanted. It appears after a second."""
     if not shows_progress(progress):
         return items
     from tqdm import tqdm

@@ -1,19 +1,13 @@
-"""The names that R, SAS and scikit-learn give to our arguments, and the way from them to ours."""
+"""What R, SAS and scikit-learn call our keywords, for the hint in an error message."""
 
-import functools
-import inspect
-from collections.abc import Callable, Collection, Iterable
-from typing import Any, TypeVar, cast
+from collections.abc import Collection
 
-from statdisc.base.errors import StatdiscError, listing, nearest
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Class = TypeVar("Class", bound=type)
+from statdisc.base.errors import nearest
 
 #: What every fitting function takes.
 COMMON = ("formula", "data", "priors", "costs", "weights", "groups", "subset", "missing", "prepare")
 
-#: Our keyword, and its names elsewhere. Of several that a function has, the first is meant.
+#: Our keyword, and its names elsewhere. If a name fits several of a function's, the first wins.
 _ELSEWHERE = {
     "C": "cost",
     "priors": "prior class_prior class_weight class_weights parms",
@@ -81,7 +75,7 @@ _DIFFERS = {
 }
 _LEAVE_ONE_OUT = "For leave-one-out, fit first and then call error('loo')."
 _BY_FORMULA = "Pass a formula and one frame, as in ('y ~ .', X.assign(y=y))."
-#: What has no keyword here, under one of ours that shows what kind of function was called.
+#: Advice for a keyword that has no equivalent, by (one of the called function's, the user's).
 _OTHER_WAYS = {
     ("formula", "cv"): _LEAVE_ONE_OUT,
     ("formula", "crossvalidate"): _LEAVE_ONE_OUT,
@@ -107,46 +101,10 @@ _OTHER_WAYS = {
 
 
 def keyword_hint(keyword: str, known: Collection[str]) -> str:
-    """A sentence, after a space, that leads from a wrong keyword to ours. Empty if in doubt."""
+    """A sentence, after a space, that says what to use for a wrong keyword. Empty if in doubt."""
     theirs = keyword.casefold().replace(".", "_").rstrip("_")
     for ours, names in _ELSEWHERE.items():
         if ours in known and theirs in names.split():
             return f" Here that is {ours}={_DIFFERS.get((ours, theirs), '')}."
     ways = (way for (ours, name), way in _OTHER_WAYS.items() if ours in known and name == theirs)
     return next((f" {way}" for way in ways), None) or nearest(keyword, known)
-
-
-def check_keywords(
-    owner: str, given: Iterable[str], known: Collection[str], beside: Collection[str] = ()
-) -> None:
-    """Refuse a keyword that `owner` does not have. The call takes those `beside` them too."""
-    for name in given:
-        if name not in known:
-            own = f" It has {listing(known, 20)}." if known else ""
-            hint = keyword_hint(name, [*known, *beside])
-            raise StatdiscError(f"{owner} has no keyword {name!r}.{hint}{own}")
-
-
-def with_pointers(function: Function) -> Function:
-    """The function, with a `keyword_hint` in the TypeError for a keyword that it does not have."""
-
-    @functools.wraps(function)
-    def call(*args: Any, **named: Any) -> Any:
-        try:
-            return function(*args, **named)
-        except TypeError as error:
-            known = inspect.signature(function).parameters
-            unknown = [name for name in named if name not in known]
-            if not unknown or error.__traceback__.tb_next:  # type: ignore[union-attr]
-                raise
-            raise TypeError(f"{error}.{keyword_hint(unknown[0], known)}") from None
-
-    return cast(Function, call)
-
-
-def point_members(cls: Class) -> Class:
-    """The class, `with_pointers` on its public methods and its constructor."""
-    for name, member in list(vars(cls).items()):
-        if inspect.isfunction(member) and (name == "__init__" or not name.startswith("_")):
-            setattr(cls, name, with_pointers(member))
-    return cls

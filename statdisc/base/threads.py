@@ -19,9 +19,11 @@ from statdisc.base.types import Bools, Floats
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_GROUPS = 8
+#: The most subtotals of one sum, and the numbers in a block of rows that stays in cache.
+_GROUPS, _BLOCK_CELLS = 8, 131_072
+#: The lock on BLAS's number of threads, and the limits on it that are in force.
 _LIMITING, _limits = threading.Lock(), list[Any]()
-#: In a thread of ours, `stop` is its `stop_flag`.
+#: In a thread that we started, the attribute `stop` holds its `stop_flag`.
 _own = threading.local()
 _NEVER = np.zeros(1, dtype=bool)
 
@@ -69,9 +71,10 @@ def stoppable(function: Callable[[Bools], Result], *, worthwhile: bool) -> Resul
 def unattended(
     function: Callable[..., Result], matrix: Floats, *, long: int = 1_000_000, **options: Any
 ) -> Result:
-    """A library's work on a matrix, which nothing can stop, and which changes nothing else.
+    """``function(matrix, **options)``, for a library's call that ignores Ctrl-C.
 
-    From `long` cells on, a thread does it. After Ctrl-C that runs out, and its result is dropped.
+    From `long` cells on it runs in a thread, so that this one can still be interrupted. The call
+    then runs on and its result is dropped, so it must have no side effects.
     """
     if matrix.size < long:
         return function(matrix, **options)
@@ -100,7 +103,7 @@ def check_stop() -> None:
 
 
 def result_of(future: Future[Result]) -> Result:
-    """The result, awaited in short steps, between which Ctrl-C is heard on any system."""
+    """Wait for a result, in waits short enough for Ctrl-C to be heard on any system."""
     while True:
         try:
             return future.result(0.1)
@@ -120,7 +123,10 @@ def _in_turn(function: Callable[[Item], Result], items: Sequence[Item]) -> list[
 
 @contextmanager
 def stopping() -> Iterator[Callable[..., Any]]:
-    """Gives the way for other threads to call ``function(item)``. On leaving, they are stopped."""
+    """Yield a wrapper through which other threads call ``function(item)``.
+
+    It gives them a `stop_flag`, which is raised when the context is left.
+    """
     stop = np.zeros(1, dtype=bool)
 
     def in_thread(function: Callable[[Item], Result], item: Item) -> Result:
@@ -169,7 +175,7 @@ def blocks(length: int, size: int) -> list[slice]:
 
 
 def map_products(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`map_threads`, with BLAS kept from starting more threads inside each of ours.
+    """`map_threads` for matrix products: BLAS starts no more threads inside each of ours.
 
     In `function`, use ``np.dot`` for a product with a small result: there ``@`` holds the GIL.
     """
@@ -182,7 +188,7 @@ def map_products(function: Callable[[Item], Result], items: Sequence[Item]) -> l
 def in_groups(every: Sequence[slice], *, small: bool) -> list[Sequence[slice]]:
     """Blocks in groups for `map_products`, the same on any machine, so that sums round alike.
 
-    Products that are not `small` are left to BLAS's own threads, which need no subtotals.
+    Unless the products are `small`, there is one group, and BLAS's own threads share the work.
     """
     size = -(-len(every) // _GROUPS) if small and len(every) >= _GROUPS else len(every)
     return [every[group] for group in blocks(len(every), size)] if every else [every]
@@ -191,7 +197,7 @@ def in_groups(every: Sequence[slice], *, small: bool) -> list[Sequence[slice]]:
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """Keep BLAS to one thread, for work that has threads of its own."""
-    # The limit is process-wide, so of callers that overlap the last one restores the first's find.
+    # The limit is process-wide. With a stack, whoever leaves last restores the original number.
     with _LIMITING:
         _limits.append(_loaded_libraries().limit(limits=1, user_api="blas"))
         _release_control()
@@ -210,7 +216,7 @@ def at_fork(**hooks: Callable[[], object]) -> None:
 
 
 def _lift_inherited_limits() -> None:
-    """In a forked child, which lacks the threads that would have restored BLAS."""
+    """Restore BLAS's threads in a forked child, which lacks the callers that would have."""
     _LIMITING.release()
     if _limits:
         _limits[0].restore_original_limits()
@@ -232,7 +238,7 @@ def _release_control() -> None:
 
 
 def _loaded_libraries() -> Any:
-    """BLAS and OpenMP. scipy and scikit-learn bring their own, so they are sought again after."""
+    """The BLAS and OpenMP libraries, found again once scipy or scikit-learn has loaded its own."""
     return _libraries("scipy.linalg" in sys.modules, "sklearn" in sys.modules)
 
 
@@ -243,11 +249,12 @@ def _libraries(with_scipy: bool, with_sklearn: bool) -> Any:
     return ThreadpoolController()
 
 
-_BLOCK_CELLS = 131_072
-
-
 def sum_over_rows(term: Callable[[slice], Floats], rows: int, width: int) -> Floats:
-    """The sum of `term`, which holds `width` numbers for each row and returns a new array."""
+    """The sum of ``term(block)`` over blocks of rows, on threads.
+
+    `width`, the numbers that `term` works on for each row, sets the size of a block. `term` must
+    return a new array, since the sums are made in place.
+    """
 
     def checked(block: slice) -> Floats:
         check_stop()

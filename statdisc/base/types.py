@@ -21,7 +21,7 @@ class AnyFrame(Protocol):
     def columns(self) -> Any: ...
 
 
-class Dataset(Protocol):
+class ArrowDataset(Protocol):
     """A pyarrow dataset."""
 
     def to_batches(self) -> Any: ...
@@ -33,7 +33,7 @@ class Row(Protocol):
     def to_dict(self) -> Any: ...
 
 
-Data: TypeAlias = AnyFrame | Dataset | Mapping[Any, Any] | Sequence[Mapping[Any, Any]] | Row
+Data: TypeAlias = AnyFrame | ArrowDataset | Mapping[Any, Any] | Sequence[Mapping[Any, Any]] | Row
 Priors: TypeAlias = str | Mapping[Any, float] | Sequence[float] | pd.Series | Floats | None
 Costs: TypeAlias = pd.DataFrame | Mapping[tuple[Any, Any], float] | None
 Weights: TypeAlias = str | ArrayLike | None
@@ -52,7 +52,10 @@ Coding: TypeAlias = Literal["contrasts", "regression", "indicators", "codes"]
 
 
 class GridAxis(NamedTuple):
-    """One side of a grid: its `steps`, and the data's `points`. A factor's are level numbers."""
+    """One axis of a plot's grid: its values `steps`, and the data's values `points`.
+
+    For a factor, both are level numbers.
+    """
 
     name: str
     steps: Floats

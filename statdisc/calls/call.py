@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.base.checks import check_choice
+from statdisc.base.checks import check_choice, check_keywords
 from statdisc.base.errors import StatdiscError, listing
-from statdisc.base.keywords import check_keywords
 from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.calls.arguments import read_costs, read_priors
 from statdisc.calls.family import Family

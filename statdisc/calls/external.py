@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from statdisc.base.checks import check_keywords
 from statdisc.base.errors import StatdiscError, quote
-from statdisc.base.keywords import check_keywords
 from statdisc.base.types import Coding, Floats, Ints, Labels
 from statdisc.calls.named_columns import as_frame, selections
 from statdisc.learn.decision import reweight

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import statdisc
+from statdisc.base.checks import check_keywords, with_keyword_hints
 from statdisc.base.errors import StatdiscError, quote
-from statdisc.base.keywords import COMMON, check_keywords, with_pointers
+from statdisc.base.keywords import COMMON
 from statdisc.calls.external import External
 from statdisc.learn.method import Method
 from statdisc.learn.sample import Sample
@@ -45,7 +46,7 @@ def fitting(
 
     def mark(function: Function) -> Function:
         vars(function)["family"] = Family(function.__name__, method, result, statistics, held_out)
-        return with_pointers(function)
+        return with_keyword_hints(function)
 
     return mark
 

@@ -47,10 +47,8 @@ def write_calculator(origin: Origin[Any], path: Any) -> None:
     for column, width in _WIDTHS.items():
         front.column_dimensions[column].width = width
     front.sheet_view.showGridLines = False
-    for sheet in book:
-        office.fit_to_page(sheet)
     book.calculation.fullCalcOnLoad = True
-    office.write_document(book, path, "calculator.xlsx")
+    office.save_workbook(book, path, "calculator.xlsx")
 
 
 def _inputs(sheet: Any, written: Written, formulas: Formulas) -> None:

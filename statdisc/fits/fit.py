@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 
 from statdisc.assess.resolve import How, Resampling
-from statdisc.base.checks import check_choice, check_integer, check_number
+from statdisc.base.checks import check_choice, check_integer, check_number, with_keyword_hints
 from statdisc.base.errors import StatdiscError, quote, warn
 from statdisc.base.jobs import Workers
-from statdisc.base.keywords import point_members
 from statdisc.base.types import (
     Costs,
     Data,
@@ -59,7 +58,7 @@ S = TypeVar("S", Tuning, Selection)
 F = TypeVar("F", bound="Fit[Any]")
 
 
-@point_members
+@with_keyword_hints
 class Fit(Generic[R]):
     """A fitted classifier, as every fitting function returns.
 
@@ -93,7 +92,7 @@ class Fit(Generic[R]):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        point_members(cls)
+        with_keyword_hints(cls)
 
     def __init__(self, origin: Origin[R]) -> None:
         pipeline, overview = origin.pipeline, origin.overview
@@ -874,7 +873,7 @@ class Fit(Generic[R]):
         return text.as_text(self._short())
 
     def _repr_html_(self) -> str:
-        return html.as_html(self._short(), whole=False)
+        return html.as_html(self._short().for_screen())
 
     def _short(self) -> Content:
         return summary.short(self._origin, self._facts(), self._cautions())

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 import statdisc
+from statdisc.base.checks import with_keyword_hints
 from statdisc.base.errors import StatdiscError, listing, quote
-from statdisc.base.keywords import with_pointers
 from statdisc.fits.fit import Fit, as_fit
 from statdisc.store.document import load_model
 from statdisc.store.file import damaged, read_file
 
 
-@with_pointers
+@with_keyword_hints
 def load(
     path: str | os.PathLike[str], functions: Mapping[str, Callable[..., Any]] | None = None
 ) -> Fit[Any]:

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from statdisc.base.checks import check_keywords
 from statdisc.base.errors import AllRowsNeeded, StatdiscError
-from statdisc.base.keywords import check_keywords
 from statdisc.base.types import Coding, Floats, Ints
 from statdisc.learn.calculation import Calculation, Expr
 from statdisc.learn.decision import Scores

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from statdisc.base.checks import check_choice
+from statdisc.base.checks import check_choice, with_keyword_hints
 from statdisc.base.errors import StatdiscError, warn
-from statdisc.base.keywords import with_pointers
 from statdisc.base.types import Data, Missing, Subset, Weights
 from statdisc.formula.design import build_design
 from statdisc.formula.names import callers_scope
@@ -24,7 +23,7 @@ from statdisc.measures.patterns import count_patterns
 from statdisc.measures.report import FeatureReport, feature_report
 
 
-@with_pointers
+@with_keyword_hints
 def lp_distance(table: ArrayLike | pd.DataFrame, p: float = 1) -> float:
     r"""The l^p distance from a table to the nearest one in which each pattern has one class.
 
@@ -71,7 +70,7 @@ def lp_distance(table: ArrayLike | pd.DataFrame, p: float = 1) -> float:
     return table_measure(cells, p)
 
 
-@with_pointers
+@with_keyword_hints
 def lp_measure(
     formula: str,
     data: Data | None = None,
@@ -127,7 +126,7 @@ def lp_measure(
     return counts.measure(p)
 
 
-@with_pointers
+@with_keyword_hints
 def feature_measures(
     formula: str,
     data: Data | None = None,

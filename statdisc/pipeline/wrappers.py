@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from statdisc.base.checks import check_keywords
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, listing, quote
-from statdisc.base.keywords import check_keywords
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.method import Method, drop_absent_classes
 from statdisc.learn.sample import Column, Sample, UserRows

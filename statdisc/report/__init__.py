@@ -1,1 +1,1 @@
-"""Tables as text, HTML, LaTeX, Markdown and CSV."""
+"""Tables of results, as text, HTML, LaTeX, Markdown, CSV, Excel and Word."""

@@ -19,8 +19,8 @@ F_FORMATS = {"F": ".2f", "df1": ".6g", "df2": ".7g", "p": "p"}
 PERCENT, RIGHT, TOTAL = "row %", "% right", "Total"
 
 
-class Cells(NamedTuple):
-    """A table as text. Its first column holds the row labels, if it has any."""
+class TextTable(NamedTuple):
+    """A table whose cells are written as text. If `labelled`, its first column has row labels."""
 
     header: list[str]
     rows: list[list[str]]
@@ -42,7 +42,7 @@ class Table:
     index: bool = True
     #: Rows shown on a screen. LaTeX, CSV and the frame always have all.
     most: int = 60
-    #: What is printed in place of `frame`, if that is to have more, such as totals.
+    #: A frame to print in place of `frame`, with additions such as totals.
     printed: pd.DataFrame | None = None
     #: A format for each printed row, in place of `formats`.
     row_formats: Sequence[str] = ()
@@ -54,13 +54,17 @@ class Table:
         """The frame as a reader gets it."""
         return self.frame if self.printed is None else self.printed
 
-    def cells(self, *, whole: bool) -> tuple[Cells, str]:
-        """The table as text, and its note, which owns up to anything cut."""
-        frame, note = self.shown, self.note
-        if not whole and (len(frame) > self.most or frame.shape[1] > self.most):
-            frame = frame.iloc[: self.most, : self.most]
-            size = "{:,} x {:,}".format(*self.frame.shape)
-            note = f"Cut short; all {size} are in .tables[{self.title!r}]. {note}".strip()
+    def cut_short(self) -> "Table":
+        """The table with at most `most` rows and columns, and a note if that left any out."""
+        if max(self.shown.shape) <= self.most:
+            return self
+        size = "{:,} x {:,}".format(*self.frame.shape)
+        note = f"Cut short; all {size} are in .tables[{self.title!r}]. {self.note}".strip()
+        return replace(self, printed=self.shown.iloc[: self.most, : self.most], note=note)
+
+    def cells(self) -> TextTable:
+        """The table with each cell written as text."""
+        frame = self.shown
         header = [str(label) for label in frame.columns]
         columns, numeric = [], []
         for label, column in frame.items():
@@ -72,7 +76,7 @@ class Table:
             columns.insert(0, [str(label) for label in frame.index])
             numeric.insert(0, False)
         rows = [[one_line(cell) for cell in row] for row in zip(*columns, strict=True)]
-        return Cells([one_line(cell) for cell in header], rows, numeric, self.index), note
+        return TextTable([one_line(cell) for cell in header], rows, numeric, self.index)
 
     def _written(self, label: Any, values: list[Any]) -> list[str]:
         if self.row_formats:
@@ -105,12 +109,17 @@ class Content:
     facts: Facts = field(default_factory=list)
     sections: Sequence[Section] = ()
     notes: Sequence[str] = ()
-    #: In a sentence, what was fitted to what. It goes with tables that leave the header behind.
+    #: A sentence on the method and the data, for tables that are exported without the header.
     caption: str = ""
 
     def with_digits(self, digits: int) -> "Content":
         """The same, with so many significant digits in its tables."""
         sections = [replace(s, digits=digits) if isinstance(s, Table) else s for s in self.sections]
+        return replace(self, sections=sections)
+
+    def for_screen(self) -> "Content":
+        """The same, with long tables cut short."""
+        sections = [s.cut_short() if isinstance(s, Table) else s for s in self.sections]
         return replace(self, sections=sections)
 
 
@@ -132,9 +141,9 @@ class About(NamedTuple):
 
 
 def typed_in(sizes: np.ndarray) -> str:
-    """A format for coefficients whose rounding moves a score by about 0.00001 at most.
+    """A format for coefficients that a reader may type in, to get a score within about 0.00001.
 
-    `sizes` has how large the values are that they multiply.
+    `sizes` are the magnitudes of the values that the coefficients multiply.
     """
     decimals = 5 + math.ceil(math.log10(max(np.max(sizes, initial=1), 1)))
     return f"z.{decimals}f" if decimals <= 12 else ".16g"

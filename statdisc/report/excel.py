@@ -8,8 +8,8 @@ from statdisc.base.errors import StatdiscError, one_line, quote
 from statdisc.base.extras import extra
 from statdisc.report import office
 from statdisc.report.content import Content, Listing, Table, is_number
-from statdisc.report.layout import column_widths
 from statdisc.report.office import put_paragraph, put_text
+from statdisc.report.text import column_widths
 
 _MOST_ROWS, _MOST_COLUMNS = 1_000_000, 16_000
 _WIDE = 100  # characters of the first sheet
@@ -39,8 +39,7 @@ def write_workbook(content: Content, path: Any) -> None:
             put_paragraph(sheet, sheet.max_row + 2, section.note, columns, 65, italic=True)
     for sheet in book:
         sheet.sheet_view.showGridLines = False
-        office.fit_to_page(sheet)
-    office.write_document(book, path, "report.xlsx")
+    office.save_workbook(book, path, "report.xlsx")
 
 
 def _front(sheet: Any, content: Content) -> None:
@@ -64,7 +63,7 @@ def _table(sheet: Any, table: Table) -> None:
     frame = table.shown
     if len(frame) > _MOST_ROWS or frame.shape[1] > _MOST_COLUMNS:
         raise StatdiscError(f"The table {quote(table.title)} is larger than a sheet. Use as_csv().")
-    cells, _ = table.cells(whole=True)
+    cells = table.cells()
     line, right = Side(style="thin"), Alignment(horizontal="right")
     for j, (label, width) in enumerate(zip(cells.header, column_widths(cells), strict=True)):
         put_text(head := sheet.cell(3, j + 1), label, bold=True)
@@ -100,10 +99,8 @@ def _number_format(printed: str) -> str:
 def _sheet_name(title: str, taken: list[str]) -> str:
     """The title within Excel's limits, and unlike the names that are `taken`."""
     plain = re.sub(r"[\[\]:*?/\\]", " ", one_line(title))
-    name = stem = (
-        plain.encode("utf-16-le")[:62].decode("utf-16-le", "ignore").strip("' ") or "Table"
-    )
-    number = 1
+    stem = plain.encode("utf-16-le")[:62].decode("utf-16-le", "ignore").strip("' ") or "Table"
+    name, number = stem, 1
     while name.lower() in ("history", *map(str.lower, taken)):
         number += 1
         name = f"{stem[:24]} ({number})"

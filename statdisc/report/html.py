@@ -3,7 +3,7 @@
 from html import escape
 
 from statdisc.base.errors import one_line
-from statdisc.report.content import Cells, Content, Listing, Section
+from statdisc.report.content import Content, Listing, TextTable
 
 # These classes keep MathJax from reading the dollar signs in labels as maths.
 _OPEN = '<div class="statdisc tex2jax_ignore mathjax_ignore">'
@@ -20,8 +20,8 @@ _STYLE = """<style>
 </style>"""
 
 
-def as_html(content: Content, *, whole: bool) -> str:
-    """The report as one ``div``. Long tables are cut short unless `whole`."""
+def as_html(content: Content) -> str:
+    """The report as one ``div``."""
     parts = [_OPEN, _STYLE, f"<h3>{_text(content.title)}</h3>"]
     if content.facts:
         rows = (f"<tr><th>{_text(k)}</th><td>{_text(v)}</td></tr>" for k, v in content.facts)
@@ -29,21 +29,17 @@ def as_html(content: Content, *, whole: bool) -> str:
     for section in content.sections:
         if section.title != content.title:
             parts.append(f"<h4>{_text(section.title)}</h4>")
-        parts += _section(section, whole)
+        if isinstance(section, Listing):
+            parts.append("<div><pre>" + "\n".join(map(_text, section.lines)) + "</pre></div>")
+        else:
+            parts.append(f"<div>{_table(section.cells())}</div>")
+        if section.note:
+            parts.append(f"<p>{_text(section.note)}</p>")
     parts += [f"<p>{_text(note)}</p>" for note in content.notes]
     return "\n".join([*parts, "</div>"])
 
 
-def _section(section: Section, whole: bool) -> list[str]:
-    if isinstance(section, Listing):
-        body, note = "<pre>" + "\n".join(map(_text, section.lines)) + "</pre>", section.note
-    else:
-        cells, note = section.cells(whole=whole)
-        body = _table(cells)
-    return [f"<div>{body}</div>", f"<p>{_text(note)}</p>"] if note else [f"<div>{body}</div>"]
-
-
-def _table(cells: Cells) -> str:
+def _table(cells: TextTable) -> str:
     def line(row: list[str], headings: int) -> str:
         parts = []
         for j, (cell, numeric) in enumerate(zip(row, cells.numeric, strict=True)):

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from statdisc.base.errors import one_line
-from statdisc.report.content import Cells, Content, Listing, Section
-from statdisc.report.layout import panels, wrap
+from statdisc.report.content import Content, Listing, Section, TextTable
+from statdisc.report.text import panels, wrap
 
 _PAGE_COLUMNS, _PAGE_ROWS = 74, 40
 _ESCAPES = str.maketrans(
@@ -43,17 +43,16 @@ def as_latex(content: Content) -> str:
 
 def _section(section: Section) -> Iterator[str]:
     if isinstance(section, Listing):
-        pieces, note = [_typewritten(page) for page in _pages(section.lines)], section.note
+        pieces = [_typewritten(page) for page in _pages(section.lines)]
     else:
-        cells, note = section.cells(whole=True)
         pieces = [
             _tabular(panel._replace(rows=list(page)))
-            for panel in panels(cells, _PAGE_COLUMNS)
+            for panel in panels(section.cells(), _PAGE_COLUMNS)
             for page in _pages(panel.rows)
         ]
     for place, piece in enumerate(pieces):
         title = f"{section.title} (continued)" if place else section.title
-        yield from _block(title, piece, note if piece is pieces[-1] else "")
+        yield from _block(title, piece, section.note if piece is pieces[-1] else "")
 
 
 def _pages(rows: Sequence[Any]) -> list[Sequence[Any]]:
@@ -74,7 +73,7 @@ def _block(title: str, body: list[str], note: str) -> list[str]:
     return [*head, *body, *foot, r"\end{minipage}\par\bigskip", ""]
 
 
-def _tabular(cells: Cells) -> list[str]:
+def _tabular(cells: TextTable) -> list[str]:
     def line(row: list[str], numeric: list[bool]) -> str:
         written = (_number(c) if n else _text(c) for c, n in zip(row, numeric, strict=True))
         return " & ".join(written) + r" \\"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from statdisc.base.errors import one_line
-from statdisc.report.content import Cells, Content, Listing
-from statdisc.report.layout import column_widths, pad
+from statdisc.report.content import Content, Listing, TextTable
+from statdisc.report.text import column_widths, pad
 
 # An underscore inside a word is not emphasis, so snake_case names stay readable.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|$&~#^]|(?<![^\W_])_|_(?![^\W_])")
@@ -21,15 +21,15 @@ def as_markdown(content: Content) -> str:
         if section.title != content.title:
             blocks.append(f"#### {_text(section.title)}")
         if isinstance(section, Listing):
-            body, note = ["    " + one_line(line) for line in section.lines], section.note
+            blocks.append("\n".join("    " + one_line(line) for line in section.lines))
         else:
-            cells, note = section.cells(whole=True)
-            body = list(_table(cells))
-        blocks += ["\n".join(body), _paragraph(note)] if note else ["\n".join(body)]
+            blocks.append("\n".join(_table(section.cells())))
+        if section.note:
+            blocks.append(_paragraph(section.note))
     return "\n\n".join([*blocks, *map(_paragraph, content.notes)]) + "\n"
 
 
-def _table(cells: Cells) -> Iterator[str]:
+def _table(cells: TextTable) -> Iterator[str]:
     header, *rows = ([_text(cell) for cell in row] for row in [cells.header, *cells.rows])
     widths = [max(size, 3) for size in column_widths(cells._replace(header=header, rows=rows))]
     layout = list(zip(widths, cells.numeric, strict=True))

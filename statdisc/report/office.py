@@ -1,4 +1,4 @@
-"""What the workbooks and the Word file share: their files, and cells that stay text."""
+"""What the workbooks and the Word file share: saving, and cells that stay text."""
 
 import io
 import re
@@ -8,7 +8,7 @@ from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.files import as_path, write_file
 
 _CELL_LENGTH = 32_767
-#: What XML cannot hold is written as in _x000D_, and so is an underscore that would begin the like.
+#: Characters that Excel stores as in _x000D_: those that XML forbids, and the _ of such a code.
 _ESCAPED = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -20,14 +20,22 @@ def check_suffix(path: Any, suffix: str) -> None:
         )
 
 
-def write_document(document: Any, path: Any, example: str) -> None:
+def save_document(document: Any, path: Any, example: str) -> None:
     """Save a workbook or a Word document, whole or not at all."""
     document.save(content := io.BytesIO())
     write_file(path, content.getvalue(), example)
 
 
+def save_workbook(book: Any, path: Any, example: str) -> None:
+    """`save_document` for a workbook, whose sheets will print one page wide."""
+    for sheet in book:
+        sheet.sheet_properties.pageSetUpPr.fitToPage = True
+        sheet.page_setup.fitToHeight = 0
+    save_document(book, path, example)
+
+
 def put_text(cell: Any, text: object, **font: Any) -> None:
-    """Make a cell hold text, whatever that looks like, also after someone has edited it."""
+    """Put text in a cell so that it is never read as a number or a formula, even once edited."""
     from openpyxl.styles import Font
 
     cell.value = _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", str(text))[:_CELL_LENGTH]
@@ -46,9 +54,3 @@ def put_paragraph(
     cell.alignment = Alignment(wrap_text=True, vertical="top")
     sheet.merge_cells(start_row=row, end_row=row, start_column=1, end_column=columns)
     sheet.row_dimensions[row].height = min(15 * (1 + len(text) // characters), 400)
-
-
-def fit_to_page(sheet: Any) -> None:
-    """Have the sheet print one page wide."""
-    sheet.sheet_properties.pageSetUpPr.fitToPage = True
-    sheet.page_setup.fitToHeight = 0

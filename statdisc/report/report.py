@@ -1,4 +1,4 @@
-"""What every printed result can do."""
+"""The base class of every result that prints as a report and exports its tables."""
 
 import os
 from abc import ABC, abstractmethod
@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from statdisc.base.checks import check_choice
-from statdisc.base.keywords import point_members
+from statdisc.base.checks import check_choice, with_keyword_hints
 from statdisc.report import csv, excel, html, latex, markdown, text, word
 from statdisc.report.content import Content, Table
 
 
-@point_members
+@with_keyword_hints
 class Reportable(ABC):
     """A result that shows itself in a terminal and in Jupyter, and exports its tables.
 
@@ -47,7 +46,7 @@ class Reportable(ABC):
         *titles : str
             The titles of the tables to export. By default the whole report is exported.
         """
-        return html.as_html(self._only(titles), whole=True)
+        return html.as_html(self._only(titles))
 
     def as_latex(self, *titles: str) -> str:
         r"""The report as a LaTeX fragment.
@@ -127,7 +126,7 @@ class Reportable(ABC):
         return self.as_text()
 
     def _repr_html_(self) -> str:
-        return html.as_html(self._content(), whole=False)
+        return html.as_html(self._content().for_screen())
 
     def _only(self, titles: tuple[str, ...]) -> Content:
         return _chosen(self._content(), titles)

@@ -1,14 +1,28 @@
-"""A report as 80 columns of text, in the look of a statsmodels summary."""
+"""A report as 80 columns of text, in the look of a statsmodels summary.
 
+The other formats size their columns and pages by this text, and so use its measures too.
+"""
+
+import unicodedata
 from collections.abc import Iterator
 
 from statdisc.base.errors import one_line
-from statdisc.report.content import PERCENT, RIGHT, TOTAL, Cells, Content, Facts, Listing, Section
-from statdisc.report.layout import GAP, column_widths, pad, panels, shorten, width, wrap
+from statdisc.report.content import (
+    PERCENT,
+    RIGHT,
+    TOTAL,
+    Content,
+    Facts,
+    Listing,
+    Section,
+    TextTable,
+)
 
-PAGE = 80
+PAGE, GAP = 80, 2
+_NARROWEST = 10  # columns of a wrapped line
 _HALF = PAGE // 2 - GAP
 _FACT_LINES = 4
+#: The facts that get a whole line of the header, however short they are.
 _OWN_LINE = (
     "Method:",
     "Formula:",
@@ -22,7 +36,7 @@ _OWN_LINE = (
 
 def as_text(content: Content) -> str:
     """The report for a terminal."""
-    title = shorten(one_line(content.title), PAGE)
+    content, title = content.for_screen(), shorten(one_line(content.title), PAGE)
     lines = [" " * ((PAGE - width(title)) // 2) + title, "=" * PAGE]
     if content.facts:
         lines += [*_facts(content.facts), "=" * PAGE]
@@ -38,7 +52,7 @@ def as_text(content: Content) -> str:
 
 
 def _facts(facts: Facts) -> Iterator[str]:
-    """Facts too long to pair, a line each; then the rest in two columns."""
+    """The header block: a line for each long fact, and then the short ones in two columns."""
     facts = [(one_line(name) + ":", one_line(value)) for name, value in facts]
     long = [fact for fact in facts if fact[0] in _OWN_LINE or sum(map(width, fact)) >= _HALF]
     margin = max((width(name) for name, _ in long), default=0) + 1
@@ -65,17 +79,15 @@ def _section(section: Section, *, titled: bool) -> Iterator[str]:
         lines = map(one_line, section.lines)
         yield from lines if section.whole else (shorten(line, PAGE) for line in lines)
         yield "-" * PAGE
-        note = section.note
     else:
-        cells, note = section.cells(whole=False)
-        for place, panel in enumerate(panels(_narrowed(cells), PAGE)):
+        for place, panel in enumerate(panels(_narrowed(section.cells()), PAGE)):
             yield from _panel(panel, opens=titled and place == 0)
-    if note:
-        yield from wrap(one_line(note), PAGE)
+    if section.note:
+        yield from wrap(one_line(section.note), PAGE)
 
 
-def _narrowed(cells: Cells) -> Cells:
-    """A table too wide for the page, with long cells cut; if square, with numbered columns."""
+def _narrowed(cells: TextTable) -> TextTable:
+    """A table that is too wide, with long cells cut and a confusion matrix's classes numbered."""
     widths = column_widths(cells)
     if sum(widths) + GAP * (len(widths) - 1) <= PAGE:
         return cells
@@ -91,7 +103,7 @@ def _narrowed(cells: Cells) -> Cells:
     return cells._replace(header=header, rows=rows)
 
 
-def _panel(cells: Cells, *, opens: bool) -> Iterator[str]:
+def _panel(cells: TextTable, *, opens: bool) -> Iterator[str]:
     widths = column_widths(cells)
     gaps = max(len(widths) - 1, 1)
     gap = " " * min((PAGE - sum(widths)) // gaps, 2 * GAP)
@@ -109,3 +121,71 @@ def _panel(cells: Cells, *, opens: bool) -> Iterator[str]:
 def _hanging(lead: str, text: str) -> list[str]:
     first, *rest = wrap(one_line(text), PAGE - width(lead))
     return [lead + first, *(" " * width(lead) + line for line in rest)]
+
+
+def width(text: str) -> int:
+    """Columns on a terminal: two for a wide character, none for a combining one."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        2
+        if unicodedata.east_asian_width(c) in "WF"
+        else unicodedata.category(c) not in ("Mn", "Me", "Cf")
+        for c in text
+    )
+
+
+def pad(text: str, size: int, *, right: bool = False) -> str:
+    """Text filled with spaces to `size` columns."""
+    space = " " * (size - width(text))
+    return space + text if right else text + space
+
+
+def shorten(text: str, size: int) -> str:
+    """Text cut in the middle to `size` columns, as long names tend to differ at their ends."""
+    if width(text) <= size:
+        return text
+    tail = _head(text[::-1], (size - 3) // 2)[::-1]
+    return _head(text, size - 3 - width(tail)) + "..." + tail
+
+
+def wrap(text: str, size: int) -> list[str]:
+    """Lines of at most `size` columns, broken at spaces where there are any."""
+    size, lines = max(size, _NARROWEST), []
+    while width(text) > size:
+        head = _head(text, size + 1)
+        head = head.rpartition(" ")[0] if " " in head.strip() else _head(text, size)
+        lines.append(head.rstrip())
+        text = text[len(head) :].lstrip(" ")
+    return [*lines, text]
+
+
+def column_widths(cells: TextTable) -> list[int]:
+    """The width of each column, header included."""
+    return [max(map(width, column)) for column in zip(cells.header, *cells.rows, strict=True)]
+
+
+def panels(cells: TextTable, size: int) -> Iterator[TextTable]:
+    """The table split into panels of columns that are at most `size` wide, each with row labels."""
+    widths = column_widths(cells)
+    fixed = [0] if cells.labelled else []
+    runs: list[list[int]] = [list(fixed)]
+    for j in range(len(fixed), len(widths)):
+        if runs[-1] != fixed and sum(widths[i] + GAP for i in runs[-1]) + widths[j] > size:
+            runs.append(list(fixed))
+        runs[-1].append(j)
+    # A last column that stood alone might part an interval's bounds, so it takes its neighbour.
+    alone = len(runs) == 2 and len(runs[1]) == len(fixed) + 1 < len(runs[0]) - 2
+    if alone and sum(widths[i] + GAP for i in runs[1]) + widths[runs[0][-1]] <= size:
+        runs[1].insert(-1, runs[0].pop())
+    for run in runs:
+        rows = [[row[j] for j in run] for row in cells.rows]
+        header, numeric = [cells.header[j] for j in run], [cells.numeric[j] for j in run]
+        yield TextTable(header, rows, numeric, cells.labelled)
+
+
+def _head(text: str, size: int) -> str:
+    head = text[:size]
+    while head and width(head) > size:
+        head = head[:-1]
+    return head

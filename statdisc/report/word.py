@@ -8,10 +8,10 @@ from statdisc.base.checks import check_cells
 from statdisc.base.errors import one_line
 from statdisc.base.extras import extra
 from statdisc.report import office
-from statdisc.report.content import PERCENT, Cells, Content, Listing, Table
-from statdisc.report.layout import column_widths, panels
+from statdisc.report.content import PERCENT, Content, Listing, Table, TextTable
+from statdisc.report.text import column_widths, panels
 
-#: The characters across a page, and the points that each takes in a table.
+#: The characters across a page, and the width of each in points.
 _PAGE_COLUMNS, _POINTS = 92, 5.1
 #: Row labels may wrap down to about so many characters.
 _LABEL_COLUMNS = 24
@@ -29,7 +29,7 @@ def write_word(content: Content, path: Any) -> None:
     document.add_heading(one_line(content.title), 1)
     if content.facts:
         rows = [[one_line(name), one_line(value)] for name, value in content.facts]
-        _table(document, Cells(["", ""], rows, [False, False], True))
+        _table(document, TextTable(["", ""], rows, [False, False], True))
     elif content.caption:
         caption = document.add_paragraph(one_line(content.caption), "Note")
         caption.paragraph_format.keep_with_next = True
@@ -40,20 +40,19 @@ def write_word(content: Content, path: Any) -> None:
             for line in section.lines:
                 document.add_paragraph(one_line(line), "Listing")
         else:
-            for place, panel in enumerate(_panels(section.cells(whole=True)[0])):
+            for place, panel in enumerate(_panels(section.cells())):
                 if place:  # Word joins two tables that touch
-                    document.add_paragraph(
-                        "Continued", "Note"
-                    ).paragraph_format.keep_with_next = True
+                    between = document.add_paragraph("Continued", "Note")
+                    between.paragraph_format.keep_with_next = True
                 _table(document, panel, keeps_note=bool(section.note))
         if section.note:
             document.add_paragraph(one_line(section.note), "Note")
     for note in content.notes:
         document.add_paragraph(one_line(note), "Note")
-    office.write_document(document, path, "report.docx")
+    office.save_document(document, path, "report.docx")
 
 
-def _panels(cells: Cells) -> Iterator[Cells]:
+def _panels(cells: TextTable) -> Iterator[TextTable]:
     """The table in runs of columns that fit a page. Long row labels wrap before it is divided."""
     labels = column_widths(cells)[0] if cells.labelled else 0
     return panels(cells, _PAGE_COLUMNS + max(labels - _LABEL_COLUMNS, 0))
@@ -83,7 +82,7 @@ def _blank(docx: Any) -> Any:
     return document
 
 
-def _table(document: Any, cells: Cells, *, keeps_note: bool = False) -> None:
+def _table(document: Any, cells: TextTable, *, keeps_note: bool = False) -> None:
     from docx.enum.text import WD_ALIGN_PARAGRAPH
     from docx.shared import Pt
 

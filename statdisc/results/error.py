@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from statdisc.assess.estimates import BOUNDED, NO_AUC, Estimate, no_information
-from statdisc.base.checks import check_choice, check_number
+from statdisc.base.checks import check_choice, check_number, with_keyword_hints
 from statdisc.base.errors import warn
-from statdisc.base.keywords import point_members
 from statdisc.learn.decision import unsqueezed
 from statdisc.origin.origin import Origin
 from statdisc.plots.estimates import plot_intervals
@@ -32,7 +31,7 @@ class Interval(NamedTuple):
     upper: float
 
 
-@point_members
+@with_keyword_hints
 class ErrorEstimate(Reportable):
     """One estimate of a rule's error, as `Fit.error` returns.
 

@@ -14,10 +14,9 @@ from statdisc.assess.bins import ByClass
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.priors_costs import FIGURES
 from statdisc.base import limits
-from statdisc.base.checks import check_cells, check_choice, check_integer
+from statdisc.base.checks import check_cells, check_choice, check_integer, check_keywords
 from statdisc.base.errors import StatdiscError, count, quote, warn
 from statdisc.base.jobs import Workers
-from statdisc.base.keywords import check_keywords
 from statdisc.base.threads import blocks
 from statdisc.base.types import Bools, Ints
 from statdisc.calls.family import method_name

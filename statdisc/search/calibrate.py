@@ -8,8 +8,8 @@ import numpy as np
 from statdisc.assess.plan import for_rows
 from statdisc.assess.resolve import Resampling, as_scheme, own_copy
 from statdisc.assess.runs import Resampler
+from statdisc.base.checks import with_keyword_hints
 from statdisc.base.jobs import Workers
-from statdisc.base.keywords import with_pointers
 from statdisc.base.types import Floats, Ints
 from statdisc.fits.fit import F, fit_with, origin_of
 from statdisc.learn.decision import softmax
@@ -91,7 +91,7 @@ def _beneath_any_cutoff(method: Method, **settings: Any) -> Method:
     return Calibrated(method, **settings)
 
 
-@with_pointers
+@with_keyword_hints
 def calibrate(
     fit: F, how: Resampling = "cv", *, n_jobs: int | None = None, progress: bool | None = None
 ) -> F:

@@ -11,10 +11,9 @@ from statdisc.assess.plan import for_rows
 from statdisc.assess.priors_costs import FIGURES
 from statdisc.assess.resolve import How, as_scheme, is_apparent, is_test_data
 from statdisc.assess.splitters import Splitter, repeatable
-from statdisc.base.checks import check_choice
+from statdisc.base.checks import check_choice, with_keyword_hints
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, count, quote, warn
 from statdisc.base.jobs import Workers
-from statdisc.base.keywords import with_pointers
 from statdisc.base.types import Bools, Costs, Priors
 from statdisc.calls.family import method_name
 from statdisc.fits.fit import Fit, origin_of
@@ -28,7 +27,7 @@ from statdisc.search.comparison import Comparison
 _ByName = dict[Any, Rows[Any]]
 
 
-@with_pointers
+@with_keyword_hints
 def compare(
     fits: Mapping[Any, Fit[Any]] | Sequence[Fit[Any]],
     how: How = "cv",

@@ -13,10 +13,9 @@ from statdisc.assess.plan import for_rows
 from statdisc.assess.resolve import Resampling, as_scheme, own_copy
 from statdisc.assess.runs import Resampler
 from statdisc.assess.tally import Predictions
-from statdisc.base.checks import check_number
+from statdisc.base.checks import check_number, with_keyword_hints
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, count, listing, quote
 from statdisc.base.jobs import Workers
-from statdisc.base.keywords import with_pointers
 from statdisc.base.types import Floats
 from statdisc.calls.arguments import read_positive
 from statdisc.fits.fit import F, as_fit, fit_with, origin_of
@@ -169,7 +168,7 @@ def _on_moments(origin: Origin[Any], positive: Hashable, at: float) -> Origin[An
     return replace(origin, pipeline=replace(origin.pipeline, records=(Cutoff("given", cut),)))
 
 
-@with_pointers
+@with_keyword_hints
 def cutoff(
     fit: F,
     positive: Hashable,

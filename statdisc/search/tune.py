@@ -16,10 +16,9 @@ from statdisc.assess.resolve import Resampling, as_scheme, own_copy
 from statdisc.assess.schemes import CV, Subsample
 from statdisc.assess.splitters import repeatable
 from statdisc.base import limits
-from statdisc.base.checks import check_choice
+from statdisc.base.checks import check_choice, check_keywords
 from statdisc.base.errors import StatdiscError, count
 from statdisc.base.jobs import Workers
-from statdisc.base.keywords import check_keywords
 from statdisc.base.threads import check_stop
 from statdisc.base.types import Floats, Ints
 from statdisc.fits.fit import F, fit_with, origin_of

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from statdisc.base import limits
-from statdisc.base.checks import check_by_class, check_flag, check_integer
+from statdisc.base.checks import check_by_class, check_flag, check_integer, with_keyword_hints
 from statdisc.base.errors import StatdiscError, count, quote
 from statdisc.base.jobs import map_jobs, with_progress
-from statdisc.base.keywords import with_pointers
 from statdisc.base.types import Data, Floats, Groups, Priors
 from statdisc.calls.arguments import read_priors
 from statdisc.fits.fit import Fit, origin_of
@@ -205,7 +204,7 @@ def _check_draws(draws: int, seed: int) -> None:
     check_integer("seed", seed, 0)
 
 
-@with_pointers
+@with_keyword_hints
 def learning_curve(
     population_or_data: Population | Data,
     models: Any,

@@ -4,9 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from statdisc.base.checks import check_choice
+from statdisc.base.checks import check_choice, with_keyword_hints
 from statdisc.base.errors import StatdiscError, listing, quote
-from statdisc.base.keywords import with_pointers
 from statdisc.base.types import Data
 from statdisc.calls.family import as_method, family_named, family_names
 from statdisc.learn.method import Method
@@ -17,7 +16,7 @@ from statdisc.study.result import Study, point_columns
 from statdisc.study.run import Protocol, evaluate, prepare
 
 
-@with_pointers
+@with_keyword_hints
 def measure_study(
     datasets: Mapping[str, Data],
     response: str = "class",

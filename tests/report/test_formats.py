@@ -13,8 +13,8 @@ import pytest
 
 import statdisc as sd
 from statdisc.report.content import Content
-from statdisc.report.layout import shorten, width
 from statdisc.report.report import Report
+from statdisc.report.text import shorten, width
 from tests.support import (
     dataset,
     hostile,

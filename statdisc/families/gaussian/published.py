@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from statdisc.base import limits
-from statdisc.base.checks import check_number
+from statdisc.base.checks import check_number, with_keyword_hints
 from statdisc.base.errors import StatdiscError, count, listing, nearest, quote
-from statdisc.base.keywords import with_pointers
 from statdisc.base.types import Costs, Floats, Labels, Priors
 from statdisc.calls.arguments import by_class, read_costs, read_priors
 from statdisc.calls.family import family_of
@@ -32,7 +31,7 @@ from statdisc.pipeline.pipeline import Pipeline
 _ALL_CASES = 1e12
 
 
-@with_pointers
+@with_keyword_hints
 def from_moments(
     means: pd.DataFrame,
     covariance: pd.DataFrame | Mapping[Any, pd.DataFrame],

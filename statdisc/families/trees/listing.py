@@ -9,9 +9,8 @@ from statdisc.base.errors import count, one_line
 from statdisc.base.types import Ints
 from statdisc.families.trees.outline import Outline
 from statdisc.report.content import About, Content, Listing
-from statdisc.report.layout import pad, shorten, width, wrap
 from statdisc.report.report import Reportable
-from statdisc.report.text import PAGE
+from statdisc.report.text import PAGE, pad, shorten, width, wrap
 
 _LISTED_TIPS = 30
 _LABEL = 20  # characters of a class label
