@@ -1,1 +1,1 @@
-"""A rule for use without Python: as equations, as a query and as a workbook."""
+"""Writing a fit out for use without Python: as equations, as a query and as a workbook."""

@@ -15,15 +15,15 @@ from statdisc.base import limits
 from statdisc.base.checks import check_integer
 from statdisc.base.errors import one_line
 from statdisc.export.labels import respellings
-from statdisc.export.lines import Written, write_out
+from statdisc.export.lines import WrittenRule, write_out
 from statdisc.export.notation import Notation
 from statdisc.learn.calculation import (
     INFINITY,
     Among,
     Apply,
     Case,
+    DataColumn,
     Expr,
-    Input,
     Joined,
     Label,
     Line,
@@ -64,16 +64,16 @@ class Equations(Reportable):
     def __init__(self, origin: Origin[Any], digits: int) -> None:
         check_integer("digits", digits, 1, 17)
         self._origin, self._written = origin, write_out(origin)
-        notation = _Text(self._written, digits)
-        steps = self._written.steps
-        self.code = "\n".join(line for step in steps for line in notation.lines(step))
+        notation = _PythonNotation(self._written, digits)
+        lines = self._written.lines
+        self.code = "\n".join(text for line in lines for text in notation.equation(line))
         self.inputs = notation.inputs
         classes = origin.pipeline.encoder.classes
-        self.outputs = dict(zip(classes, map(notation.step, self._written.proba), strict=True))
+        self.outputs = dict(zip(classes, map(notation.reference, self._written.proba), strict=True))
 
     def _content(self) -> Content:
         origin, written = self._origin, self._written
-        values = [describe(each, written) for each in written.inputs.values()]
+        values = [allowed_values(each, written) for each in written.inputs.values()]
         inputs = pd.DataFrame({"column": list(self.inputs), "values": values}, self.inputs.values())
         inputs = inputs.drop(columns=[] if (inputs["column"] != inputs.index).any() else "column")
         priors = zip(origin.pipeline.labels, origin.pipeline.priors, strict=True)
@@ -86,7 +86,7 @@ class Equations(Reportable):
         return about(origin).report("Equations of the rule", sections, facts=facts)
 
 
-def describe(read: Input, written: Written) -> str:
+def allowed_values(read: DataColumn, written: WrittenRule) -> str:
     """What an input may hold, in words."""
     levels, closed = written.levels.get(read.column, ([], False))
     if read.kind == "boolean":
@@ -96,10 +96,10 @@ def describe(read: Input, written: Written) -> str:
     return ", ".join(level if isinstance(level, str) else f"{level:.15g}" for level in levels)
 
 
-class _Text(Notation):
+class _PythonNotation(Notation):
     functions, missing = {}, "nan"
 
-    def __init__(self, written: Written, digits: int) -> None:
+    def __init__(self, written: WrittenRule, digits: int) -> None:
         super().__init__(written)
         self.digits, taken = digits, dict.fromkeys(_RESERVED, 1)
 
@@ -113,21 +113,21 @@ class _Text(Notation):
 
         self.names = {written.decision: new_name("decision")}
         self.inputs = {column: new_name(column) for column in written.inputs}
-        for step in dict.fromkeys([*written.proba, *written.steps[:-1]]):
-            match _source(step), step.value:
+        for line in dict.fromkeys([*written.proba, *written.lines[:-1]]):
+            match _copied(line), line.value:
                 case Line() as other, _:
-                    self.names[step] = self.names[other]
-                case (str(column), _) | (_, Input(column, "text")):
-                    self.names[step] = self.inputs[column]
+                    self.names[line] = self.names[other]
+                case (str(column), _) | (_, DataColumn(column, "text")):
+                    self.names[line] = self.inputs[column]
                 case _:
-                    self.names[step] = new_name(step.name)
+                    self.names[line] = new_name(line.name)
 
-    def lines(self, step: Line) -> Iterator[str]:
-        """A step's equation. A long one has a line for each term, branch or entry."""
-        if _source(step) is not None:
+    def equation(self, line: Line) -> Iterator[str]:
+        """A line's equation. A long one has a row of text for each term, branch or entry."""
+        if _copied(line) is not None:
             return
-        value, start = step.value, f"{self.step(step)} = "
-        parts, brackets = [self.defined(step)], ("(", ")")
+        value, start = line.value, f"{self.reference(line)} = "
+        parts, brackets = [self.defined(line)], ("(", ")")
         if len(start) + len(parts[0]) > PAGE:
             if isinstance(value, Sum):
                 parts = self.terms(value)
@@ -150,7 +150,7 @@ class _Text(Notation):
         return "**".join(text if is_bare else f"({text})" for text, is_bare in written)
 
     def number(self, value: float) -> str:
-        """A large number may be an offset, whose last digits matter, and so gets more."""
+        """Rounded to `digits`. A large number may be an offset, and so keeps more of them."""
         digits = self.digits + max(len(f"{abs(value):.0f}") - 4, 0)
         return self.exact_number(float(f"{value:.{digits}g}"))
 
@@ -160,22 +160,19 @@ class _Text(Notation):
     def compare(self, left: Line | float, sign: str, right: Line | float) -> str:
         return f"{self.exactly(left)} {sign} {self.exactly(right)}"
 
-    def read(self, step: Line, read: Input) -> str:
+    def read(self, line: Line, read: DataColumn) -> str:
         name, lower = self.inputs[read.column], read.kind == "lower"
         is_missing = f"{name} is None or {name} != {name}"
         if read.kind == "given":
             return f"0 if {is_missing} else 1"
         text = f"str({name}).strip(){'.lower()' * lower}"
-        if others := respellings(self.written.keys.get(step, [])):
+        if others := respellings(self.written.keys.get(line, [])):
             text = f"{others!r}.get({text}, {text})"
         return f"None if {is_missing} else {text}"
 
     def label(self, node: Label) -> str:
         label = node.label.item() if isinstance(node.label, np.generic) else node.label
         return repr(label if isinstance(label, Real) else str(label))
-
-    def step(self, node: Line) -> str:
-        return self.names[node]
 
     def case(self, node: Case) -> str:
         return " ".join(self._branches(node))
@@ -187,7 +184,7 @@ class _Text(Notation):
         return self.case(Case(((Among(node.key, (key,)), value),), node.otherwise))
 
     def among(self, node: Among) -> str:
-        key, values = self.step(node.key), list(map(self.exactly, node.values))
+        key, values = self.reference(node.key), list(map(self.exactly, node.values))
         if node.negated and not is_text(node.key):
             return f"(not isnan({key}) and {key} not in [{', '.join(values)}])"
         if node.negated:
@@ -196,9 +193,9 @@ class _Text(Notation):
 
     def is_missing(self, key: Line) -> str:
         if is_text(key):
-            return f"{self.step(key)} is None"
-        name = self.step(key)
-        return f"not abs({name}) < {limits.MAGNITUDE:g}" if _source(key) else f"isnan({name})"
+            return f"{self.reference(key)} is None"
+        name = self.reference(key)
+        return f"not abs({name}) < {limits.MAGNITUDE:g}" if _copied(key) else f"isnan({name})"
 
     def _branches(self, node: Case) -> list[str]:
         def inner(value: Expr) -> str:
@@ -215,13 +212,13 @@ class _Text(Notation):
         return [f"{self.exactly(key)}: {self.value(value)}" for key, value in node.table.items()]
 
     def _get(self, node: Lookup) -> str:
-        return f"}}.get({self.step(node.key)}, {self.value(node.otherwise)})"
+        return f"}}.get({self.reference(node.key)}, {self.value(node.otherwise)})"
 
 
-def _source(step: Line) -> str | Line | None:
-    """The column or the step, if any, that a number merely repeats where that is finite."""
-    match step.value:
-        case Input(column, "number" | "decimal" | "boolean"):
+def _copied(line: Line) -> str | Line | None:
+    """The column or line that this line only copies where finite, and so shares a name with."""
+    match line.value:
+        case DataColumn(column, "number" | "decimal" | "boolean"):
             return column
         case Apply("finite", (Line() as other,)):
             return other

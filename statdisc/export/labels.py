@@ -1,4 +1,4 @@
-"""What `tidy` does to a label, for programs that cannot run it."""
+"""Unicode spellings of labels, for programs that cannot normalize text as `frames.text` does."""
 
 import itertools
 import math
@@ -8,16 +8,16 @@ from functools import cache, partial
 
 #: What `str.strip` removes.
 SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
-#: Of one label. Past this, its letters are all spelled in one way, and not in each mixture.
+#: The most for one label. Past this, only the fully composed and decomposed ones are listed.
 _MOST_SPELLINGS = 256
 _composed = partial(unicodedata.normalize, "NFC")
 _decomposed = partial(unicodedata.normalize, "NFD")
 
 
 def respellings(labels: Iterable[str], *, lower: bool = False) -> dict[str, str]:
-    """Each other way to write these tidy labels' accents, with its label.
+    """A map to each label from its other spellings, such as an accent apart from its letter.
 
-    If they are in `lower` case, capitals count too, as some programs lower only those of ASCII.
+    If the labels are in `lower` case, capitals count too, as some programs lower only ASCII's.
     """
     found: dict[str, str] = {}
     for label in (label for label in labels if not label.isascii()):

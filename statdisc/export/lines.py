@@ -1,4 +1,4 @@
-"""A whole predictor as steps: from the data's columns to the probabilities and the decision."""
+"""A whole pipeline as a calculation: from the data's columns to the posteriors and the decision."""
 
 import math
 from collections import defaultdict
@@ -17,63 +17,62 @@ from statdisc.learn.calculation import (
     Apply,
     Calculation,
     Compare,
+    DataColumn,
     Expr,
-    Input,
+    IsMissing,
     Label,
     Line,
     Lookup,
-    Missing,
     Test,
+    lines_in,
     needed_for,
     nodes_in,
-    steps_in,
 )
 from statdisc.learn.decision import TIE, Cut, Decision
 from statdisc.origin.origin import Origin
 
 
 @dataclass(frozen=True, eq=False)
-class Written:
-    """The `steps` that the results need, in order. `levels` is that of the `Calculation`.
+class WrittenRule:
+    """The `lines` that the results need, in order. `levels` is that of the `Calculation`.
 
-    The steps up to the number `last_term` make the rule's columns.
+    The lines up to the number `last_term` compute the formula's terms.
     """
 
-    steps: list[Line]
+    lines: list[Line]
     proba: list[Line]
     decision: Line
     levels: dict[str, tuple[list[Any], bool]]
     last_term: int
 
     @cached_property
-    def inputs(self) -> dict[str, Input]:
+    def inputs(self) -> dict[str, DataColumn]:
         """How each column is read, by its name."""
-        found = (step.value for step in self.steps if isinstance(step.value, Input))
+        found = (line.value for line in self.lines if isinstance(line.value, DataColumn))
         return {each.column: each for each in found if each.kind != "given"}
 
     @cached_property
     def keys(self) -> dict[Line, list[Any]]:
-        """For each step that is looked up, all the values that it is held against."""
+        """For each key of a `Lookup` or an `Among`, all the values that it is tested for."""
         found = defaultdict[Line, dict[Any, None]](dict)
         for node in self._nodes:
             if isinstance(node, Lookup | Among):
-                found[node.key] |= dict.fromkeys(
-                    node.values if isinstance(node, Among) else node.table
-                )
-        return {step: list(keys) for step, keys in found.items()}
+                values = node.values if isinstance(node, Among) else node.table
+                found[node.key] |= dict.fromkeys(values)
+        return {line: list(keys) for line, keys in found.items()}
 
     @cached_property
     def compared(self) -> set[Line]:
-        """The steps of the terms whose last digits may decide a comparison or a rounding."""
-        sides = (step for node in filter(_is_abrupt, self._nodes) for step in steps_in(node))
-        return set(needed_for(step for step in sides if step.number <= self.last_term))
+        """The terms' lines whose last digits may decide a comparison or a rounding."""
+        sides = (line for node in filter(_is_discontinuous, self._nodes) for line in lines_in(node))
+        return set(needed_for(line for line in sides if line.number <= self.last_term))
 
     @property
     def _nodes(self) -> Iterator[Expr | Test]:
-        return (node for step in self.steps for node in nodes_in(step.value))
+        return (node for line in self.lines for node in nodes_in(line.value))
 
 
-def _is_abrupt(node: Expr | Test) -> bool:
+def _is_discontinuous(node: Expr | Test) -> bool:
     match node:
         case Compare(_, _, float(bound)):
             return abs(bound) < limits.MAGNITUDE
@@ -82,10 +81,11 @@ def _is_abrupt(node: Expr | Test) -> bool:
     return False
 
 
-def write_out(origin: Origin[Any], *, every_column: bool = False) -> Written:
-    """The steps. The results are missing wherever `predict` has no answer.
+def write_out(origin: Origin[Any], *, every_column: bool = False) -> WrittenRule:
+    """The lines of a fit's pipeline. The results are missing wherever `predict` has no answer.
 
-    A column that the posteriors do not depend on is read only for the sake of `every_column`.
+    With `every_column`, that holds even for a bad value in a column that the posteriors do not
+    depend on. Otherwise such a column is not read.
     """
     pipeline = origin.pipeline
     work = Calculation(pipeline.encoder.classes)
@@ -100,11 +100,8 @@ def write_out(origin: Origin[Any], *, every_column: bool = False) -> Written:
         columns = made
     if (posteriors := pipeline.rule.written_out(work, columns)) is None:
         why = "is code that statdisc cannot look into"
-        why = (
-            "consists of learning rows, which no equations sum up"
-            if pipeline.rule.holds_rows()
-            else why
-        )
+        if pipeline.rule.holds_rows():
+            why = "consists of learning rows, which no equations sum up"
         cure = "Hand it over with save(), or fit" if origin.family else "Fit"
         raise StatdiscError(
             f"{pipeline.method.title} cannot be written out, as this rule {why}. {cure} lda, "
@@ -118,18 +115,18 @@ def write_out(origin: Origin[Any], *, every_column: bool = False) -> Written:
         refused = work.let("no answer", work.case([(work.any_of(refusals), 1.0)], 0.0))
         posteriors = [work.case([(work.compare(refused, "==", 0), p)]) for p in posteriors]
     proba = [work.let(f"p_{r}", p) for r, p in zip(work.classes, posteriors, strict=True)]
-    branches = [(Missing(proba[0]), math.nan), *_decision(work, pipeline.decision, proba)]
+    branches = [(IsMissing(proba[0]), math.nan), *_decision(work, pipeline.decision, proba)]
     decision = work.let("decision", work.case(branches))
-    return Written(needed_for([*proba, decision]), proba, decision, work.levels, last_term)
+    return WrittenRule(needed_for([*proba, decision]), proba, decision, work.levels, last_term)
 
 
 def _columns_in(node: Any) -> set[str]:
-    steps = needed_for(steps_in(node))
-    return {step.value.column for step in steps if isinstance(step.value, Input)}
+    lines = needed_for(lines_in(node))
+    return {line.value.column for line in lines if isinstance(line.value, DataColumn)}
 
 
 def _reached(work: Calculation, cut: Cut, proba: list[Line]) -> Test:
-    """As `Cut.is_reached` has it."""
+    """The test of `Cut.is_reached`, written out."""
     if cut.log_odds is None:
         return work.compare(proba[cut.positive], ">=", cut.threshold * (1 - TIE))
     rest: list[Expr] = list(work.gaps or proba)
@@ -142,7 +139,7 @@ def _reached(work: Calculation, cut: Cut, proba: list[Line]) -> Test:
 
 
 def _decision(work: Calculation, decision: Decision, proba: list[Line]) -> list[tuple[Test, Expr]]:
-    """As `Decision` has it: any cut-off, then the least expected cost, with ties to the first."""
+    """`Decision` written out: any cut-off, then the least expected cost, with ties to the first."""
     rivals, branches = list(range(len(proba))), list[tuple[Test, Expr]]()
     if (cut := decision.cut) is not None:
         rivals.remove(cut.positive)

@@ -1,22 +1,22 @@
-"""What the three notations for steps share: arithmetic with its brackets."""
+"""What equations, SQL and spreadsheets share in writing a line: arithmetic and its brackets."""
 
 import math
 from abc import ABC, abstractmethod
 from typing import Any
 
-from statdisc.export.lines import Written
+from statdisc.export.lines import WrittenRule
 from statdisc.learn.calculation import (
     Among,
     Apply,
     Case,
     Compare,
+    DataColumn,
     Expr,
-    Input,
+    IsMissing,
     Joined,
     Label,
     Line,
     Lookup,
-    Missing,
     Sum,
     Test,
 )
@@ -29,27 +29,30 @@ class Notation(ABC):
     functions: dict[str, str]
     missing: str
 
-    def __init__(self, written: Written) -> None:
+    def __init__(self, written: WrittenRule) -> None:
         self.written, self._is_exact = written, False
+        self.names: dict[Line, str] = {}  # which a subclass fills
 
-    def defined(self, step: Line) -> str:
-        """A step's value. If a comparison hangs on it, its numbers are written `exactly`."""
-        self._is_exact = step in self.written.compared
-        return (
-            self.read(step, step.value) if isinstance(step.value, Input) else self.value(step.value)
-        )
+    def reference(self, line: Line) -> str:
+        """The name, or the cell, by which later lines refer to this one."""
+        return self.names[line]
+
+    def defined(self, line: Line) -> str:
+        """A line's value. If a comparison depends on it, its numbers are not rounded."""
+        self._is_exact = line in self.written.compared
+        value = line.value
+        return self.read(line, value) if isinstance(value, DataColumn) else self.value(value)
 
     def value(self, node: Expr) -> str:
         """A value, with no brackets around it."""
         match node:
             case Line():
-                return self.step(node)
+                return self.reference(node)
             case Sum():
                 return " ".join(self.terms(node))
             case Apply("*" | "/" as sign, (first, *others)):
-                return f" {sign} ".join(
-                    [self.factor(first, sign == "/"), *map(self.factor, others)]
-                )
+                factors = [self.factor(first, sign == "/"), *map(self.factor, others)]
+                return f" {sign} ".join(factors)
             case Apply(function, arguments):
                 return self.call(function, arguments)
             case Case():
@@ -66,11 +69,10 @@ class Notation(ABC):
         """The terms of a sum, each after its sign."""
         written: list[str] = []
         for coefficient, term in node.terms:
-            size = (
-                self.value(abs(coefficient)) if term == 1.0 else self.term(abs(coefficient), term)
-            )
+            size = abs(coefficient)
+            text = self.value(size) if term == 1.0 else self.term(size, term)
             signs = ("- ", "+ ") if written else ("-", "")
-            written.append(signs[not coefficient < 0] + size)
+            written.append(signs[not coefficient < 0] + text)
         return written
 
     def term(self, size: float, node: Expr) -> str:
@@ -78,7 +80,7 @@ class Notation(ABC):
         return self.factor(node, True) if size == 1 else self.value(Apply("*", (size, node)))
 
     def factor(self, node: Expr, leads: bool = False) -> str:
-        """A value in brackets, unless it needs none in a product that it `leads` or follows."""
+        """A factor of a product, in brackets if needed. If it `leads`, it may be a product."""
         if isinstance(node, Apply):
             bare = leads or node.function not in ("*", "/")
         else:
@@ -96,7 +98,7 @@ class Notation(ABC):
                 return self.compare(left, sign, right)
             case Among():
                 return self.among(node)
-            case Missing(key):
+            case IsMissing(key):
                 return self.is_missing(key)
         return self.joined(node)
 
@@ -110,7 +112,7 @@ class Notation(ABC):
     def exactly(self, value: Any) -> str:
         """A side of a comparison or a key, which must not be rounded."""
         if isinstance(value, Line):
-            return self.step(value)
+            return self.reference(value)
         if isinstance(value, str):
             return self.text(value)
         return self.missing if math.isnan(value) else self.exact_number(value)
@@ -128,10 +130,7 @@ class Notation(ABC):
         return repr(value)
 
     @abstractmethod
-    def read(self, step: Line, read: Input) -> str: ...
-
-    @abstractmethod
-    def step(self, node: Line) -> str: ...
+    def read(self, line: Line, read: DataColumn) -> str: ...
 
     @abstractmethod
     def case(self, node: Case) -> str: ...

@@ -1,4 +1,4 @@
-"""Steps as PostgreSQL's SQL, in which an overflow or an underflow aborts the whole query.
+"""A calculation as PostgreSQL's SQL, in which an overflow or an underflow aborts the query.
 
 So we work out how small and how large each value can be, and guard the operations that could fail.
 """
@@ -11,45 +11,45 @@ from typing import NamedTuple
 from statdisc.base import limits
 from statdisc.export.labels import SPACES
 from statdisc.export.query import DOUBLE, ROW, Query
-from statdisc.learn.calculation import INFINITY, Apply, Case, Expr, Input, Line, Lookup, Sum
+from statdisc.learn.calculation import INFINITY, Apply, Case, DataColumn, Expr, Line, Lookup, Sum
 
 _LEAST = 5e-324
-#: The logarithms of the sizes past which a result is made 0, and infinite.
+#: The log magnitudes below which a result is made 0, and above which it is made infinite.
 _LOW, _HIGH = -743, 690.5
-#: Adding this and taking it away makes 0 of what is far smaller, and leaves what is far larger.
+#: Adding and subtracting this flushes far smaller values to 0, and leaves far larger ones alone.
 _FLUSH = 1e-270
 _OVERFLOW = f"CAST('Infinity' AS {DOUBLE})"
 _NUMBERS = "CAST('{int2,int4,int8,float4,float8}' AS regtype[])"
 _NUMERAL = "'^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,4})? *$'"
 
 
-class Sizes(NamedTuple):
-    """The logarithms of the least size other than 0, and the greatest, that a value can have."""
+class LogRange(NamedTuple):
+    """The logarithms of the least non-zero magnitude that a value can have, and of the greatest."""
 
     least: float = math.log(_LEAST)
     most: float = math.log(INFINITY)
 
     @property
-    def are_safe(self) -> bool:
-        """Whether a result of these sizes neither underflows nor comes near to overflowing."""
+    def is_safe(self) -> bool:
+        """Whether a result in this range neither underflows nor comes near to overflowing."""
         return self.least >= _ANY.least and self.most <= _ANY.most
 
-    def times(self, other: "Sizes") -> "Sizes":
-        """Those of a product."""
-        return Sizes(self.least + other.least, self.most + other.most)
+    def times(self, other: "LogRange") -> "LogRange":
+        """The range of a product."""
+        return LogRange(self.least + other.least, self.most + other.most)
 
-    def to_the(self, power: float) -> "Sizes":
-        """Those of a power."""
-        return Sizes(*(power * size for size in self[:: 1 if power > 0 else -1]))
+    def to_the(self, power: float) -> "LogRange":
+        """The range of a power."""
+        return LogRange(*(power * size for size in self[:: 1 if power > 0 else -1]))
 
-    def guarded(self) -> "Sizes":
-        """What is left of them after a guard."""
-        return Sizes(max(self.least, _ANY.least), min(self.most, _ANY.most))
+    def guarded(self) -> "LogRange":
+        """The range once a guard has removed what would underflow or overflow."""
+        return LogRange(max(self.least, _ANY.least), min(self.most, _ANY.most))
 
 
-_ANY, _NONE, _UNSAFE = Sizes(), Sizes(1e4, -1e4), Sizes(-1e4, 1e4)
-_DATA = Sizes(most=math.log(limits.MAGNITUDE))
-_DIGITS = math.log(2.0**-54)  # what cancelling can leave of a term
+_ANY, _NONE, _UNSAFE = LogRange(), LogRange(1e4, -1e4), LogRange(-1e4, 1e4)
+_DATA = LogRange(most=math.log(limits.MAGNITUDE))
+_DIGITS = math.log(2.0**-54)  # the least share of a term that cancellation leaves
 
 
 class Postgres(Query):
@@ -57,12 +57,12 @@ class Postgres(Query):
 
     title, most_columns = "postgres", 1600
 
-    def lines(self) -> Iterator[str]:
-        self._known: dict[Line, Sizes] = {}
-        for step in self.written.steps:
-            least, most = self._sizes(step.value)
-            flushed = math.log(_FLUSH) + _DIGITS if self._is_flushed(step) else least
-            self._known[step] = Sizes(max(least, flushed), most)
+    def pieces(self) -> Iterator[str]:
+        self._known: dict[Line, LogRange] = {}
+        for line in self.written.lines:
+            least, most = self._range(line.value)
+            flushed = math.log(_FLUSH) + _DIGITS if self._is_flushed(line) else least
+            self._known[line] = LogRange(max(least, flushed), most)
         source = f"{self.rows} {self.unless_taken([*self.results, ROW])}"
         yield from self.with_clause([ROW], source, lambda alive: [ROW, *alive], " OFFSET 0")
         yield f"SELECT ({ROW}).*,"
@@ -75,7 +75,7 @@ class Postgres(Query):
         return f"CASE getdatabaseencoding() WHEN 'UTF8' THEN {tidy} ELSE {plain} END"
 
     def as_number(self, column: str, *, typed: bool) -> str:
-        """By way of text, which any type has, and in which a client gets a `real` too."""
+        """Casts through text, which works for any type and gives a `real` the client's digits."""
         text, most = f'CAST({column} AS TEXT) COLLATE "C"', f"{limits.MAGNITUDE:g}"
         exact = f"round(least(greatest(CAST({text} AS NUMERIC), -{most}), {most}), 323)"
         number = (
@@ -85,9 +85,9 @@ class Postgres(Query):
         )
         return f"NULLIF(NULLIF(least(greatest({number}, -{most}), {most}), -{most}), {most})"
 
-    def definition(self, step: Line) -> str:
-        value = super().definition(step)
-        return f"{value} + {_FLUSH} - {_FLUSH}" if self._is_flushed(step) else value
+    def definition(self, line: Line) -> str:
+        value = super().definition(line)
+        return f"{value} + {_FLUSH} - {_FLUSH}" if self._is_flushed(line) else value
 
     def text(self, value: str) -> str:
         """An escaped string means the same under any setting of standard_conforming_strings."""
@@ -95,7 +95,7 @@ class Postgres(Query):
         return "E" + quoted.replace("\\", "\\\\") if "\\" in value else quoted
 
     def value(self, node: Expr) -> str:
-        if not isinstance(node, Apply) or self._unguarded(node).are_safe:
+        if not isinstance(node, Apply) or self._unguarded(node).is_safe:
             return super().value(node)
         *first, last = node.arguments
         if (bounded := self._by_bounds(node)) is not None:
@@ -111,7 +111,7 @@ class Postgres(Query):
         return f"{a} * {_by_size(size, '0', '1', _OVERFLOW)} {node.function} {b}"
 
     def _by_bounds(self, node: Apply) -> str | None:
-        """With a constant, it is enough to look at the size of the other operand."""
+        """A cheaper guard for a product or power with a constant: bounds on the other operand."""
         match node.function, node.arguments:
             case "**", (x, float(power)) if power >= 1:
                 scale, value = 0.0, f"power({self.value(x)}, {self.value(power)})"
@@ -130,67 +130,59 @@ class Postgres(Query):
         return f"CASE {' '.join(branches)} ELSE {value} END"
 
     def term(self, size: float, node: Expr) -> str:
-        if size == 1 and not self._sizes(node).are_safe:  # lest the sum overflow
+        if size == 1 and not self._range(node).is_safe:  # lest the sum overflow
             return self.value(Apply("*", (1.0, node)))
         return super().term(size, node)
 
-    def _is_flushed(self, step: Line) -> bool:
-        """The rule's columns are, which spares a guard for each of their coefficients."""
-        value = step.value
-        is_column = (
-            value.kind == "number"
-            if isinstance(value, Input)
-            else getattr(value, "function", "") == "finite"
-        )
-        return is_column and step not in self.written.compared
+    def _is_flushed(self, line: Line) -> bool:
+        """Whether tiny values become 0, which spares a guard for each of a column's slopes."""
+        match line.value:
+            case DataColumn(_, "number") | Apply("finite"):
+                return line not in self.written.compared
+        return False
 
-    def _sizes(self, node: Expr | Input) -> Sizes:
+    def _range(self, node: Expr | DataColumn) -> LogRange:
         match node:
             case Line():
                 return self._known[node]
-            case Input():
+            case DataColumn():
                 return _DATA
             case Apply():
                 return self._unguarded(node).guarded()
             case Sum():
-                terms = (self._sizes(Apply("*", term)) for term in node.terms)
+                terms = (self._range(Apply("*", term)) for term in node.terms)
                 least, most = _either(terms)
-                return Sizes(max(least + _DIGITS, _ANY.least), most + math.log(len(node.terms)))
+                return LogRange(max(least + _DIGITS, _ANY.least), most + math.log(len(node.terms)))
             case Case():
-                return _either(map(self._sizes, [*(v for _, v in node.branches), node.otherwise]))
+                return _either(map(self._range, [*(v for _, v in node.branches), node.otherwise]))
             case Lookup():
-                return _either(map(self._sizes, [*node.table.values(), node.otherwise]))
-        return (
-            Sizes(*[math.log(abs(node))] * 2)
-            if isinstance(node, float) and abs(node) > 0
-            else _NONE
-        )
+                return _either(map(self._range, [*node.table.values(), node.otherwise]))
+            case float() if abs(node) > 0:
+                return LogRange(math.log(abs(node)), math.log(abs(node)))
+        return _NONE
 
-    def _unguarded(self, node: Apply) -> Sizes:
-        sizes = list(map(self._sizes, node.arguments))
+    def _unguarded(self, node: Apply) -> LogRange:
+        ranges = list(map(self._range, node.arguments))
         match node.function, node.arguments[-1]:
             case "*", _:  # each partial product must be safe too
-                return reduce(
-                    lambda a, b: a.times(b) if a.are_safe else _UNSAFE,
-                    sizes[1:],
-                    sizes[0].guarded(),
-                )
+                first = ranges[0].guarded()
+                return reduce(lambda a, b: a.times(b) if a.is_safe else _UNSAFE, ranges[1:], first)
             case "/", _:
-                return sizes[0].times(sizes[1].to_the(-1))
+                return ranges[0].times(ranges[1].to_the(-1))
             case "**", float(power):
-                return sizes[0].to_the(power)
+                return ranges[0].to_the(power)
             case "**" | "exp", _:
                 return _UNSAFE
             case "finite", _:
-                return Sizes(sizes[0].least, min(sizes[0].most, _DATA.most))
+                return LogRange(ranges[0].least, min(ranges[0].most, _DATA.most))
             case "log", _:
-                return Sizes(_DIGITS, math.log(745))
-        return Sizes(most=min(max(_either(sizes).most, -_DIGITS), _ANY.most))
+                return LogRange(_DIGITS, math.log(745))
+        return LogRange(most=min(max(_either(ranges).most, -_DIGITS), _ANY.most))
 
 
-def _either(sizes: Iterator[Sizes] | list[Sizes]) -> Sizes:
-    least, most = zip(*sizes, strict=True)
-    return Sizes(min(least), max(most))
+def _either(ranges: Iterator[LogRange] | list[LogRange]) -> LogRange:
+    least, most = zip(*ranges, strict=True)
+    return LogRange(min(least), max(most))
 
 
 def _log(x: str) -> str:

@@ -1,4 +1,7 @@
-"""Steps as SQL, for DuckDB and SQLite. Steps that do not depend on each other share a stage."""
+"""A calculation as SQL: what the dialects share, and those of DuckDB and SQLite.
+
+A query is a chain of WITH clauses, called stages. Lines that do not depend on each other share one.
+"""
 
 import math
 import re
@@ -10,20 +13,21 @@ from typing import Any, ClassVar
 import numpy as np
 
 from statdisc.base import limits
-from statdisc.base.errors import StatdiscError, quote
+from statdisc.base.errors import StatdiscError
+from statdisc.base.sql import sql_name, sql_text
 from statdisc.export.labels import SPACES, respellings
-from statdisc.export.lines import Written
+from statdisc.export.lines import WrittenRule
 from statdisc.export.notation import Notation
 from statdisc.learn.calculation import (
     INFINITY,
     Among,
     Case,
+    DataColumn,
     Expr,
-    Input,
     Line,
     Lookup,
     is_text,
-    steps_in,
+    lines_in,
 )
 
 DOUBLE, ROW = "DOUBLE PRECISION", "statdisc_row"
@@ -35,7 +39,7 @@ _SPACE_CODES = ", ".join(str(ord(space)) for space in SPACES)
 class Query(Notation):
     """What the dialects share."""
 
-    #: The database's name, the values that one stage may have, and whether `trimmed` composes.
+    #: The database's name, its limit on a stage's columns, and whether `trimmed` composes accents.
     title: ClassVar[str]
     most_columns: ClassVar[float]
     composes: ClassVar[bool] = True
@@ -47,26 +51,24 @@ class Query(Notation):
     functions |= {"max": "greatest", "min": "least"}
 
     def __init__(
-        self, written: Written, table: Sequence[str], results: list[str], classes: Sequence[Any]
+        self, written: WrittenRule, table: Sequence[str], results: list[str], classes: Sequence[Any]
     ) -> None:
         super().__init__(written)
         self.results, self.classes = results, classes
         self._proba = set(written.proba)
-        self.rows = f"FROM {'.'.join(map(_name, table))} AS {ROW}"
-        self.names = {step: _own_name(k + 1, step) for k, step in enumerate(written.steps)}
-        self.stage = dict[Line, int]()
-        self.stages: list[list[Line]] = []
-        for step in written.steps:
-            self.stage[step] = stage = max(
-                (self.stage[s] + 1 for s in steps_in(step.value)), default=0
-            )
-            self.stages += [[]] if stage == len(self.stages) else []
-            self.stages[stage].append(step)
+        self.rows = f"FROM {'.'.join(map(sql_name, table))} AS {ROW}"
+        self.names = {line: _own_name(k + 1, line) for k, line in enumerate(written.lines)}
+        depth = dict[Line, int]()
+        for line in written.lines:
+            depth[line] = max((depth[used] + 1 for used in lines_in(line.value)), default=0)
+        self.stages: list[list[Line]] = [[] for _ in range(max(depth.values()) + 1)]
+        for line, stage in depth.items():
+            self.stages[stage].append(line)
         self.last = f"statdisc_stage{len(self.stages) - 1}"
 
     @abstractmethod
-    def lines(self) -> Iterator[str]:
-        """The query."""
+    def pieces(self) -> Iterator[str]:
+        """The query, in pieces that line breaks will join."""
 
     @abstractmethod
     def trimmed(self, text: str) -> str:
@@ -74,69 +76,72 @@ class Query(Notation):
 
     @abstractmethod
     def as_number(self, column: str, *, typed: bool) -> str:
-        """A column of any type as numbers, with NULL for what is none or is too large."""
+        """A column of any type as numbers, with NULL for what is no number or is too large.
+
+        If `typed`, a single-precision value is read as the decimal that was typed.
+        """
 
     def unless_taken(self, names: Sequence[str]) -> str:
         """The clause that makes the query fail if the table has a column of one of these names.
 
-        A database would go on, and give the table's column to whoever asks for the name.
+        Otherwise the database would silently use the table's column in place of ours.
         """
-        quoted = list(map(_name, names))
+        quoted = list(map(sql_name, names))
         ours = ", ".join(f"0 AS {name}" for name in quoted)
         both = f"{self.rows}, (SELECT {ours}) AS statdisc_names"
         return f"WHERE NOT EXISTS (SELECT {', '.join(quoted)} {_CLASH}\n  {both} WHERE 0 = 1)"
 
     def answers(self) -> list[str]:
-        """The names of the steps that hold the results."""
-        return [self.step(step) for step in (self.written.decision, *self.written.proba)]
+        """The names of the lines that hold the results."""
+        return [self.reference(line) for line in (self.written.decision, *self.written.proba)]
 
     def with_clause(
         self, carried: list[str], source: str, carry: Callable[[list[str]], list[str]], fence: str
     ) -> Iterator[str]:
-        """The WITH clause. `carry` gives what a stage passes on, from the steps still needed.
+        """The WITH clause. `carry` gives what a stage passes on, from the lines still needed.
 
-        The `fence` keeps a stage from being pasted into the next, once for each use of a step.
+        The `fence` keeps the optimizer from inlining a stage into the next, once for each use of a
+        line.
         """
         needed = dict.fromkeys([*self.written.proba, self.written.decision], len(self.stages))
-        for k, steps in reversed(list(enumerate(self.stages))):
-            needed = {used: k for step in steps for used in steps_in(step.value)} | needed
+        for k, lines in reversed(list(enumerate(self.stages))):
+            needed = {used: k for line in lines for used in lines_in(line.value)} | needed
         alive = list[Line]()
-        for k, steps in enumerate(self.stages):
+        for k, lines in enumerate(self.stages):
             yield f"{'' if k else 'WITH '}statdisc_stage{k} AS ("
-            yield self._select(carried, steps)
-            yield f"  {source}{fence}){',' if steps is not self.stages[-1] else ''}"
-            alive = [step for step in (*alive, *steps) if needed[step] > k + 1]
-            carried, source = carry(list(map(self.step, alive))), f"FROM statdisc_stage{k}"
+            yield self._select(carried, lines)
+            yield f"  {source}{fence}){',' if lines is not self.stages[-1] else ''}"
+            alive = [line for line in (*alive, *lines) if needed[line] > k + 1]
+            carried, source = carry(list(map(self.reference, alive))), f"FROM statdisc_stage{k}"
 
     def results_from(self, answers: list[str]) -> str:
-        """The added columns."""
+        """The columns that the query adds to the table: the decision and the posteriors."""
         cases = (f"WHEN {r} THEN {label}" for r, label in enumerate(self._labels()))
         decision = f"CASE {answers[0]} {' '.join(cases)} END"
         named = zip([decision, *answers[1:]], self.results, strict=True)
-        return "  " + ",\n  ".join(f"{value} AS {_name(name)}" for value, name in named)
+        return "  " + ",\n  ".join(f"{value} AS {sql_name(name)}" for value, name in named)
 
-    def definition(self, step: Line) -> str:
-        """What a step's column holds."""
-        value = self.defined(step) if is_text(step) else f"CAST({self.defined(step)} AS {DOUBLE})"
+    def definition(self, line: Line) -> str:
+        """What a line's column holds."""
+        value = self.defined(line) if is_text(line) else f"CAST({self.defined(line)} AS {DOUBLE})"
         # Scores that have overflowed leave NaN, which a database takes for the largest number.
-        return f"NULLIF({value}, 'NaN')" if step in self._proba else value
+        return f"NULLIF({value}, 'NaN')" if line in self._proba else value
 
-    def read(self, step: Line, read: Input) -> str:
-        column = f"{ROW}.{_name(read.column)}"  # SQLite takes a bare unknown name for text
+    def read(self, line: Line, read: DataColumn) -> str:
+        column = f"{ROW}.{sql_name(read.column)}"  # SQLite takes a bare unknown name for text
         text = f"CAST({column} AS TEXT)"
-        if is_text(step):
-            return self._tidy(text, self.written.keys.get(step, []), read.kind == "lower")
+        if is_text(line):
+            return self._tidy(text, self.written.keys.get(line, []), read.kind == "lower")
         if read.kind == "boolean":
+            words = "WHEN 'true' THEN 1 WHEN 'false' THEN 0"
             number = self.as_number(column, typed=False)
-            return (
-                f"CASE LOWER(TRIM({text})) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {number} END"
-            )
+            return f"CASE LOWER(TRIM({text})) {words} ELSE {number} END"
         if read.kind == "given":
             return f"CASE WHEN LOWER(TRIM({text})) NOT IN ('', 'nan', '-nan') THEN 1 ELSE 0 END"
         return self.as_number(column, typed=read.kind == "decimal")
 
     def _tidy(self, text: str, labels: list[str], lower: bool) -> str:
-        """Most text is one of the labels as it stands, which spares the trimming."""
+        """Text as a label. Most already equals one of the `labels`, and is spared the trimming."""
         raw = f"({text} COLLATE {self.bytewise})"
         tidy = f"LOWER({self.trimmed(raw)})" if lower else self.trimmed(raw)
         if others := {} if self.composes and not lower else respellings(labels, lower=lower):
@@ -145,13 +150,13 @@ class Query(Notation):
         known = ", ".join(map(self.text, labels))
         return f"CASE WHEN {raw} IN ({known}) THEN {raw} ELSE {tidy} END" if labels else tidy
 
-    def _select(self, carried: list[str], steps: list[Line]) -> str:
-        if (width := len(carried) + len(steps)) > self.most_columns:
+    def _select(self, carried: list[str], lines: list[Line]) -> str:
+        if (width := len(carried) + len(lines)) > self.most_columns:
             raise StatdiscError(
                 f"The query would need {width:,} columns at once, and {self.title} takes "
                 f"{self.most_columns:,}. Use fewer terms, a smaller tree, or dialect='duckdb'."
             )
-        columns = [f"{self.definition(step)} AS {self.names[step]}" for step in steps]
+        columns = [f"{self.definition(line)} AS {self.names[line]}" for line in lines]
         return "  SELECT " + ",\n    ".join(filter(None, [", ".join(carried), *columns]))
 
     def _labels(self) -> list[str]:
@@ -183,11 +188,7 @@ class Query(Notation):
         return written if "e" in written else f"{written}e0"
 
     def text(self, value: str) -> str:
-        _check_text(value)
-        return "'" + value.replace("'", "''") + "'"
-
-    def step(self, node: Line) -> str:
-        return self.names[node]
+        return sql_text(value)
 
     def case(self, node: Case) -> str:
         branches = (f"WHEN {self.test(t)} THEN {self.value(value)}" for t, value in node.branches)
@@ -195,27 +196,28 @@ class Query(Notation):
 
     def lookup(self, node: Lookup) -> str:
         entries = (f"WHEN {self.exactly(k)} THEN {self.value(v)}" for k, v in node.table.items())
-        return f"CASE {self.step(node.key)} {' '.join(entries)}{self._otherwise(node.otherwise)}"
+        key = self.reference(node.key)
+        return f"CASE {key} {' '.join(entries)}{self._otherwise(node.otherwise)}"
 
     def among(self, node: Among) -> str:
         if not node.values:
-            return f"{self.step(node.key)} IS NOT NULL"
+            return f"{self.reference(node.key)} IS NOT NULL"
         listed = ", ".join(map(self.exactly, node.values))
-        return f"{self.step(node.key)} {'NOT IN' if node.negated else 'IN'} ({listed})"
+        return f"{self.reference(node.key)} {'NOT IN' if node.negated else 'IN'} ({listed})"
 
     def is_missing(self, key: Line) -> str:
-        return f"{self.step(key)} IS NULL"
+        return f"{self.reference(key)} IS NULL"
 
     def _otherwise(self, value: Expr) -> str:
         return " END" if (written := self.value(value)) == self.missing else f" ELSE {written} END"
 
 
 class DuckDB(Query):
-    """Each stage adds its columns to all before, and the end leaves them out again."""
+    """Each stage adds its columns to all earlier ones, and the final SELECT excludes them."""
 
     title, most_columns = "duckdb", math.inf
 
-    def lines(self) -> Iterator[str]:
+    def pieces(self) -> Iterator[str]:
         source = f"{self.rows} {self.unless_taken([*self.results, *self.names.values()])}"
         yield from self.with_clause(["*"], source, lambda alive: ["*"], "")
         yield f"SELECT * EXCLUDE ({', '.join(self.names.values())}),"
@@ -229,22 +231,21 @@ class DuckDB(Query):
         number = f"TRY_CAST({column} AS DOUBLE)"
         if typed:  # by way of its digits, which also rounds a long decimal rightly
             digits = f"TRY_CAST(CAST({column} AS TEXT) AS DOUBLE)"
-            number = (
-                f"CASE WHEN typeof({column}) ~ 'FLOAT|DECIMAL.*' THEN {digits} ELSE {number} END"
-            )
+            is_rounded = f"typeof({column}) ~ 'FLOAT|DECIMAL.*'"
+            number = f"CASE WHEN {is_rounded} THEN {digits} ELSE {number} END"
         return self.if_below(number, limits.MAGNITUDE, number)
 
 
 class SQLite(Query):
-    """Each row runs the stages alone, and `json_each` hands their results back to it.
+    """The stages are a subquery for each row, whose results `json_each` joins back to it.
 
-    A join would do without JSON, but some versions give it no index and take n squared steps.
+    A join would do without JSON, but some versions give it no index and take quadratic time.
     """
 
     title, most_columns, composes, bytewise = "sqlite", 2000, False, "BINARY"
     functions = Query.functions | {"max": "max", "min": "min"}
 
-    def lines(self) -> Iterator[str]:
+    def pieces(self) -> Iterator[str]:
         names = self.answers()
         places = (f"'$[{k // _ARGUMENTS}][{k % _ARGUMENTS}]'" for k in range(len(names)))
         read = [f"json_extract(statdisc_result.value, {place})" for place in places]
@@ -266,25 +267,13 @@ class SQLite(Query):
         return f"CASE WHEN {column} = CAST({column} AS NUMERIC) THEN {finite} END"
 
     def exact_number(self, value: float) -> str:
-        """Its parser may miss the last of 17 digits."""
+        """As an integer times a power of 2, since SQLite may misread the last of 17 digits."""
         if float(f"{value:.15g}") != value:
             fraction, power = math.frexp(value)
             return f"({int(fraction * 2**53)} * power(2.0, {power - 53}))"
         return self.number(value)
 
 
-def _own_name(number: int, step: Line) -> str:
-    """A name that needs no quotes, that the table is unlikely to have, and that tells the step."""
-    return "_".join([f"sd{number}", *re.findall("[a-z0-9]+", step.name.lower())])[:30] + "_"
-
-
-def _name(name: str) -> str:
-    _check_text(name)
-    return '"' + name.replace('"', '""') + '"'
-
-
-def _check_text(text: str) -> None:
-    if "\0" in text:
-        raise StatdiscError(
-            f"{quote(text)} has a null character, which SQL cannot hold. Rename it."
-        )
+def _own_name(number: int, line: Line) -> str:
+    """A name for a line's column, which needs no quotes and which the table is unlikely to have."""
+    return "_".join([f"sd{number}", *re.findall("[a-z0-9]+", line.name.lower())])[:30] + "_"

@@ -1,4 +1,4 @@
-"""A rule as one query: its dialect, and the names of its table and of its results."""
+"""`Fit.as_sql`: choosing the dialect, and checking the names of the table and the results."""
 
 from collections import Counter
 from typing import Any
@@ -15,7 +15,7 @@ _NAME_BYTES = 63  # in PostgreSQL
 
 
 def as_query(origin: Origin[Any], table: Any, dialect: str, prefix: str) -> str:
-    """The work of `Fit.as_sql`."""
+    """The query that adds the decision and the posteriors to each row of `table`."""
     dialect = "postgres" if dialect == "postgresql" else dialect
     check_choice("dialect", dialect, _DIALECTS)
     parts = table if isinstance(table, tuple) else (table,)
@@ -26,21 +26,21 @@ def as_query(origin: Origin[Any], table: Any, dialect: str, prefix: str) -> str:
     if not isinstance(prefix, str):
         raise StatdiscError(f"prefix must be text, such as 'new_', not {quote(prefix)}.")
     written, encoder = write_out(origin, every_column=True), origin.pipeline.encoder
-    names = _told_apart([step.name for step in written.proba], dialect)
+    names = _made_distinct([line.name for line in written.proba], dialect)
     results = [prefix + name for name in ("decision", *names)]
     taken = {name.lower() for name in (*encoder.inputs, *encoder.response.expression.inputs)}
     while taken & set(map(str.lower, results)):
         results = [f"rule_{name}" for name in results]
     _check_names(results, list(written.inputs), dialect)
-    return "\n".join(_DIALECTS[dialect](written, parts, results, encoder.classes).lines())
+    return "\n".join(_DIALECTS[dialect](written, parts, results, encoder.classes).pieces())
 
 
 def _key(name: str, dialect: str) -> bytes:
-    """What the database tells a quoted name by."""
+    """A quoted name as the database compares it: only PostgreSQL heeds its case."""
     return name.encode() if dialect == "postgres" else name.encode().lower()
 
 
-def _told_apart(names: list[str], dialect: str) -> list[str]:
+def _made_distinct(names: list[str], dialect: str) -> list[str]:
     """The names. Those that the database would take for one another get their class's number."""
     while max((times := Counter(_key(name, dialect) for name in names)).values()) > 1:
         numbered = enumerate(names, start=1)

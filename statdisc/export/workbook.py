@@ -1,13 +1,13 @@
-"""A rule as a calculator: a sheet of inputs and results, one of steps, and one of lists."""
+"""A rule as a calculator: a sheet of inputs and results, one of the working, and one of lists."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from statdisc.base import limits
 from statdisc.base.extras import extra
-from statdisc.export.equations import describe
-from statdisc.export.formulas import Formulas
-from statdisc.export.lines import Written, write_out
+from statdisc.base.types import Labels
+from statdisc.export.equations import allowed_values
+from statdisc.export.lines import WrittenRule, write_out
+from statdisc.export.spreadsheet import Spreadsheet
 from statdisc.origin.origin import Origin
 from statdisc.report import office
 from statdisc.report.content import Facts
@@ -24,19 +24,19 @@ _INCOMPLETE = "Leave a cell empty if its value is not known."
 
 
 def write_calculator(origin: Origin[Any], path: Any) -> None:
-    """The work of `Fit.to_excel`."""
+    """Write the workbook of `Fit.to_excel`."""
     office.check_suffix(path, ".xlsx")
     written = write_out(origin)
     book = extra("openpyxl", "excel").Workbook()
     front, working, lists = book.active, book.create_sheet("Steps"), book.create_sheet("Lists")
-    front.title, formulas = "Calculator", Formulas(written, lists, _FIRST_INPUT)
+    front.title, formulas = "Calculator", Spreadsheet(written, lists, _FIRST_INPUT)
     for sheet, heads in ((working, ["Step", "Value"]), (lists, ["Label", "Value"])):
         for column, head in zip("AB", heads, strict=True):
             put_text(sheet[f"{column}1"], head, bold=True)
             sheet.column_dimensions[column].width = 36
-    for step, row in formulas.rows.items():
-        put_text(working.cell(row, 1), step.name)
-        working.cell(row, 2).value = formulas.formula(step)
+    for line, row in formulas.rows.items():
+        put_text(working.cell(row, 1), line.name)
+        working.cell(row, 2).value = formulas.formula(line)
 
     put_text(front["A1"], origin.pipeline.method.title, bold=True, size=14)
     how = _HOW.format(_INCOMPLETE if origin.pipeline.method.takes_missing else _COMPLETE)
@@ -51,7 +51,7 @@ def write_calculator(origin: Origin[Any], path: Any) -> None:
     office.save_workbook(book, path, "calculator.xlsx")
 
 
-def _inputs(sheet: Any, written: Written, formulas: Formulas) -> None:
+def _inputs(sheet: Any, written: WrittenRule, formulas: Spreadsheet) -> None:
     from openpyxl.styles import Alignment, Border, PatternFill, Side
     from openpyxl.worksheet.datavalidation import DataValidation
 
@@ -60,10 +60,9 @@ def _inputs(sheet: Any, written: Written, formulas: Formulas) -> None:
     numbers.error, edge = "This must be a number.", Side(style="thin", color="BBBBBB")
     for row, (column, read) in enumerate(written.inputs.items(), start=_FIRST_INPUT):
         put_text(sheet.cell(row, 1), column)
-        takes = describe(read, written)
-        put_text(
-            sheet.cell(row, 3), takes if len(takes) < 55 else "one from the list", color="666666"
-        )
+        takes = allowed_values(read, written)
+        takes = takes if len(takes) < 55 else "one from the list"
+        put_text(sheet.cell(row, 3), takes, color="666666")
         cell, (levels, closed) = sheet.cell(row, 2), written.levels.get(column, ([], False))
         cell.fill, cell.border = PatternFill("solid", "FFF2CC"), Border(edge, edge, edge, edge)
         cell.alignment = Alignment(horizontal="center")
@@ -81,21 +80,21 @@ def _inputs(sheet: Any, written: Written, formulas: Formulas) -> None:
         sheet.add_data_validation(numbers)
 
 
-def _results(sheet: Any, written: Written, formulas: Formulas, classes: Sequence[Any]) -> None:
+def _results(sheet: Any, written: WrittenRule, formulas: Spreadsheet, classes: Labels) -> None:
     from openpyxl.styles import Alignment, Font
 
     first, centred = _FIRST_INPUT + len(written.inputs) + 1, Alignment(horizontal="center")
     _heading(sheet, first, "Result", "", "")
-    code = f"Steps!{formulas.step(written.decision)}"
+    code = f"Steps!{formulas.reference(written.decision)}"
     (labels,) = formulas.listed([str(label) for label in classes])
     put_text(sheet.cell(first + 1, 1), "decision", bold=True)
     decision = sheet.cell(first + 1, 2, f'=IF(ISNUMBER({code}),INDEX({labels},{code}+1),"")')
     decision.font, decision.alignment = Font(name="Calibri", size=11, bold=True), centred
     hint = f'=IF(ISNUMBER({code}),"","No answer: an input is missing or not valid.")'
     sheet.cell(first + 1, 3, hint).font = Font(name="Calibri", size=11, color="666666")
-    for row, step in enumerate(written.proba, start=first + 2):
-        put_text(sheet.cell(row, 1), step.name)
-        cell = sheet.cell(row, 2, f"=Steps!{formulas.step(step)}")
+    for row, line in enumerate(written.proba, start=first + 2):
+        put_text(sheet.cell(row, 1), line.name)
+        cell = sheet.cell(row, 2, f"=Steps!{formulas.reference(line)}")
         cell.number_format, cell.alignment = "0.0000", centred
 
 

@@ -1,8 +1,8 @@
-"""A rule as named steps in a small language, which text, SQL and a spreadsheet can all express.
+"""A rule as a calculation in named lines, which equations, SQL and a spreadsheet can all express.
 
-NaN stands for a missing value. Arithmetic on one is missing, and every test of one but `Missing` is
-false. No step may leave a function's domain, so whoever adds one guards it with a `Case`.
-A spreadsheet has no infinity, so `INFINITY` stands for it, and arithmetic on it needs a guard too.
+NaN stands for a missing value. Arithmetic on one is missing, and every test of one but `IsMissing`
+is false. No line may call a function outside its domain, so whoever adds one guards it with a
+`Case`. A spreadsheet has no infinity, so `INFINITY` stands for it, and needs such guards too.
 """
 
 from __future__ import annotations
@@ -18,35 +18,35 @@ from statdisc.base import limits
 from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Floats
 
-#: Terms of a sum and branches of a case in one step, which a spreadsheet's cell can still hold.
+#: The most terms of a sum, and branches of a case, in one line: a spreadsheet's cell must hold it.
 _TERMS, _BRANCHES = 100, 25
-#: A column that lies more of its standard deviations from 0 is centred, or digits would cancel.
+#: A column whose mean is over so many standard deviations from 0 is centred, or digits cancel.
 _FAR = 100
 
 INFINITY = 1e300
 
-Kind: TypeAlias = Literal["number", "decimal", "text", "lower", "boolean", "given"]
+ReadAs: TypeAlias = Literal["number", "decimal", "text", "lower", "boolean", "given"]
 
 
 @dataclass(frozen=True, eq=False)
-class Input:
-    """A column of the data.
+class DataColumn:
+    """A column of the data, and the way to read it.
 
-    A "decimal" is a number that is read as it was typed, if it is stored in single precision. Text
-    is made tidy, and "lower" is text in lower case. A boolean is 0 or 1, and "given" is 1 wherever
-    the column holds anything.
+    A "decimal" is a number that is read as it was typed, if it is stored in single precision.
+    "text" is trimmed and has its accents composed, and "lower" is also in lower case. A "boolean"
+    is 0 or 1, and "given" is 1 wherever the column holds anything.
     """
 
     column: str
-    kind: Kind
+    kind: ReadAs
 
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """A value with a name, by which later steps refer to it."""
+    """A named value, to which later lines refer. `number` rises in the order they were made."""
 
     name: str
-    value: Expr | Input
+    value: Expr | DataColumn
     number: int
 
 
@@ -55,7 +55,7 @@ class Apply:
     """One of ``* / **``, or of ``exp log sqrt abs floor sin cos tan asin acos atan max min``.
 
     The arguments of ``max`` and ``min`` must be missing together, or not at all. ``finite`` of a
-    step is missing where that is too large to be data, and is otherwise the step.
+    line is missing where that is too large to be data, and is otherwise the line.
     """
 
     function: str
@@ -64,7 +64,7 @@ class Apply:
 
 @dataclass(frozen=True, eq=False)
 class Sum:
-    """Terms, each with its coefficient. A constant is a coefficient of 1.0."""
+    """Pairs of a coefficient and a term. A constant is the coefficient of the term 1.0."""
 
     terms: tuple[tuple[float, Expr], ...]
 
@@ -88,7 +88,7 @@ class Lookup:
 
 @dataclass(frozen=True, eq=False)
 class Label:
-    """A class: its code, or where that can be written, its label."""
+    """A class as the decision. Equations show its `label`, and the other notations its `code`."""
 
     code: int
     label: Hashable
@@ -105,7 +105,7 @@ class Compare:
 
 @dataclass(frozen=True, eq=False)
 class Among:
-    """Whether a key is one of some values or, if `negated`, is there and is none of them."""
+    """Whether a key is one of some values or, if `negated`, is neither missing nor one of them."""
 
     key: Line
     values: tuple[Any, ...]
@@ -113,7 +113,7 @@ class Among:
 
 
 @dataclass(frozen=True, eq=False)
-class Missing:
+class IsMissing:
     """Whether a value is missing."""
 
     key: Line
@@ -128,12 +128,12 @@ class Joined:
 
 
 Expr: TypeAlias = float | Line | Apply | Sum | Case | Lookup | Label
-Test: TypeAlias = Compare | Among | Missing | Joined
+Test: TypeAlias = Compare | Among | IsMissing | Joined
 
 
 @dataclass(eq=False)
 class Calculation:
-    """The steps made so far. Those that no result needs are never written."""
+    """Builds the lines of one rule. Those that no result needs are never written out."""
 
     classes: Sequence[Hashable]
     inputs: dict[Any, Line] = field(default_factory=dict)
@@ -141,30 +141,30 @@ class Calculation:
     levels: dict[str, tuple[list[Any], bool]] = field(default_factory=dict)
     #: Where any of these holds, the rule has no answer.
     refusals: list[Test] = field(default_factory=list)
-    size: int = 0
-    #: The logarithms of the latest posteriors, less that of the largest, if they came from scores.
+    size: int = 0  # the numbers to be written, so far
+    #: Each class's log score less the largest, if the latest posteriors came from `softmax`.
     gaps: list[Expr] | None = None
 
-    def read(self, column: str, kind: Kind) -> Line:
-        """The step that reads a column."""
+    def read(self, column: str, kind: ReadAs) -> Line:
+        """The line that reads a column."""
         if (column, kind) not in self.inputs:
             name = f"{column} {kind}" if kind in ("given", "lower") else column
-            self.inputs[column, kind] = self.let(name, Input(column, kind))
+            self.inputs[column, kind] = self.let(name, DataColumn(column, kind))
         return self.inputs[column, kind]
 
-    def let(self, name: str, value: Expr | Input) -> Line:
-        """The value as a step of this name."""
+    def let(self, name: str, value: Expr | DataColumn) -> Line:
+        """The value as a line of this name."""
         self.spend(1)
         return Line(name, value, self.size)
 
     def named(self, value: Expr, name: str = "step") -> Line:
-        """The value as a step, which it may be already."""
+        """The value itself if it is a line, and else a new line for it."""
         return value if isinstance(value, Line) else self.let(name, value)
 
-    def finite(self, step: Line) -> Line:
-        """The step, but missing where it is too large to be data, as an input is already."""
-        is_read = isinstance(step.value, Input)
-        return step if is_read else self.let(step.name, Apply("finite", (step,)))
+    def finite(self, line: Line) -> Line:
+        """The line, but missing where it is too large to be data, as an input is already."""
+        is_read = isinstance(line.value, DataColumn)
+        return line if is_read else self.let(line.name, Apply("finite", (line,)))
 
     def compare(self, left: Expr, sign: str, right: Expr) -> Test:
         """A comparison, in which an infinite bound is a number beyond all data."""
@@ -187,7 +187,7 @@ class Calculation:
         return Apply(function, tuple(values)) if len(values) > 1 else values[0]
 
     def case(self, branches: Iterable[tuple[Test, Expr]], otherwise: Expr = math.nan) -> Expr:
-        """A `Case`. A long one goes on in further steps."""
+        """A `Case`. The later branches of a long one move to lines of their own."""
         first, *later = _runs(list(branches), _BRANCHES) or [()]
         for run in reversed(later):
             otherwise = self.let("further cases", Case(run, otherwise))
@@ -201,7 +201,7 @@ class Calculation:
         return tests[0] if len(tests) == 1 else Joined("or", tuple(tests))
 
     def among(self, key: Expr, values: Iterable[Any]) -> Test:
-        """An `Among`. For the codes of a factor, it names the labels in their place."""
+        """An `Among`. If `key` holds a factor's codes, the test is made on its labels."""
         key, wanted = self.named(key), set(values)
         if isinstance(inner := key.value, Lookup) and inner.otherwise not in wanted:
             labels = tuple(label for label, code in inner.table.items() if code in wanted)
@@ -210,7 +210,7 @@ class Calculation:
         return Among(key, tuple(sorted(wanted)))
 
     def lookup(self, key: Expr, table: Mapping[Any, float], otherwise: float) -> Expr:
-        """A `Lookup`. For the codes of a factor, it has the labels in their place."""
+        """A `Lookup`. If `key` holds a factor's codes, its labels are looked up directly."""
         key = self.named(key)
         if isinstance(inner := key.value, Lookup):
             labelled = {label: table.get(code, otherwise) for label, code in inner.table.items()}
@@ -220,7 +220,7 @@ class Calculation:
         return Lookup(key, own, float(otherwise)) if own else float(otherwise)
 
     def centred(self, column: Expr, centre: float, spread: float) -> tuple[Expr, float]:
-        """The column, less a round number if it lies far from 0, and what is left of `centre`."""
+        """The column and its `centre`, both less a round number if they lie far from 0."""
         if abs(centre) <= _FAR * spread:
             return column, centre
         shift, name = round(centre, -math.floor(math.log10(spread))), self.named(column).name
@@ -234,7 +234,7 @@ class Calculation:
         return [column for column, _ in pairs], np.array([left for _, left in pairs])
 
     def linear(self, name: str, constant: float, slopes: Any, columns: Sequence[Expr]) -> Line:
-        """The step ``constant + slopes . columns``."""
+        """The line ``constant + slopes . columns``."""
         return self.let(name, self.sum([(constant, 1.0), *zip(slopes, columns, strict=True)], name))
 
     def softmax(self, scores: Sequence[Expr]) -> list[Expr]:
@@ -246,7 +246,7 @@ class Calculation:
         return posteriors
 
     def log_total(self, name: str, logs: Sequence[Expr]) -> Expr:
-        """The logarithm of a sum, from those of its terms."""
+        """``log(sum(exp(logs)))``, without overflow."""
         if len(logs) == 1:
             return logs[0]
         most = self.let(f"largest of {name}", self.extreme("max", logs))
@@ -282,40 +282,40 @@ def bounded(number: float) -> float:
 
 
 def is_long(number: float) -> bool:
-    """Whether a number has more digits than one that was typed, even when rounded to 15."""
+    """Whether a number has 13 to 15 significant digits once rounded, and so was hardly typed."""
     return float(f"{number:.15g}") != float(f"{number:.12g}")
 
 
-def is_text(step: Line) -> bool:
-    """Whether a step's value is text, as only an input's can be."""
-    return isinstance(step.value, Input) and step.value.kind in ("text", "lower")
+def is_text(line: Line) -> bool:
+    """Whether a line's value is text, as only an input's can be."""
+    return isinstance(line.value, DataColumn) and line.value.kind in ("text", "lower")
 
 
 def nodes_in(node: Any) -> Iterator[Expr | Test]:
-    """The parts of a value or a test, down to the steps that it refers to."""
+    """The parts of a value or a test, down to the lines that it refers to."""
     if isinstance(node, Line):
         yield node
     elif isinstance(node, tuple):
         for part in node:
             yield from nodes_in(part)
-    elif isinstance(node, Apply | Sum | Case | Lookup | Compare | Among | Missing | Joined):
+    elif isinstance(node, Apply | Sum | Case | Lookup | Compare | Among | IsMissing | Joined):
         yield node
         yield from nodes_in(tuple(getattr(node, each.name) for each in fields(node)))
 
 
-def steps_in(node: Any) -> Iterator[Line]:
-    """The steps that a value or a test refers to directly."""
+def lines_in(node: Any) -> Iterator[Line]:
+    """The lines that a value or a test refers to directly."""
     return (part for part in nodes_in(node) if isinstance(part, Line))
 
 
 def needed_for(results: Iterable[Line]) -> list[Line]:
-    """The results and all steps that they rest on, each after those that it refers to."""
+    """The results and all lines that they depend on, each after those that it refers to."""
     found, waiting = set[Line](), list(results)
     while waiting:
-        if (step := waiting.pop()) not in found:
-            found.add(step)
-            waiting += steps_in(step.value)
-    return sorted(found, key=lambda step: step.number)
+        if (line := waiting.pop()) not in found:
+            found.add(line)
+            waiting += lines_in(line.value)
+    return sorted(found, key=lambda line: line.number)
 
 
 def _runs(items: Sequence[Any], size: int) -> list[tuple[Any, ...]]:

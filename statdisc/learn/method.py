@@ -101,7 +101,7 @@ class Rule(ABC):
         return intercepts - intercepts.mean(), slopes - slopes.mean(axis=0)
 
     def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr] | None:
-        """Add the steps from a row's `columns` to its posteriors; None if it has no such form."""
+        """Add the lines from a row's `columns` to its posteriors; None if it has no such form."""
         if (scores := self.linear_scores()) is None:
             return None
         x, left = work.all_centred([columns[j] for j in scores.kept], scores.centre, scores.spreads)

@@ -16,6 +16,7 @@ import pyarrow as pa
 from statdisc.base.errors import StatdiscError
 from statdisc.base.extras import remedy
 from statdisc.base.jobs import with_progress
+from statdisc.base.sql import sql_name
 from statdisc.base.threads import blocks, stream_products
 from statdisc.base.types import Ints
 from statdisc.frames.storage import from_arrow, from_digits, is_converted
@@ -223,13 +224,13 @@ class DuckDBSource(_ArrowSource):
         return f"{self.data.sql_query()} {self.data.explain()}"
 
     def _pieces(self, reading: Pass) -> Generator[Piece, None, None]:
-        names = ", ".join(map(_quoted, reading.columns))
+        names = ", ".join(map(sql_name, reading.columns))
         # A result that is left open would block the user's connection.
         with _reader(self._readable().project(names), reading.batch_rows) as batches:
             yield from _numbered(batches)
 
     def _readable(self) -> Any:
-        casts = ", ".join(f"{name}::varchar as {name}" for name in map(_quoted, self._digits))
+        casts = ", ".join(f"{name}::varchar as {name}" for name in map(sql_name, self._digits))
         return self.data.project(f"* replace ({casts})") if casts else self.data
 
 
@@ -285,10 +286,6 @@ def _partition_keys(fragment: Any) -> dict[str, Any]:
     import pyarrow.dataset as ds
 
     return dict(ds.get_partition_keys(fragment.partition_expression))
-
-
-def _quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
 
 
 def _reader(relation: Any, rows: int) -> pa.RecordBatchReader:

@@ -10,17 +10,17 @@ from statdisc.learn.calculation import (
     Calculation,
     Case,
     Compare,
+    DataColumn,
     Expr,
-    Input,
     Joined,
     Line,
     Lookup,
     Sum,
     Test,
     is_long,
+    lines_in,
     needed_for,
     nodes_in,
-    steps_in,
 )
 
 #: The logarithms past which a power counts as 0, and as infinite.
@@ -151,7 +151,7 @@ class Arithmetic:
         """The `value` of a function of x, with the values that it has at the infinities."""
         return self.work.case(zip(self.infinite(x), (highest, lowest), strict=False), value)
 
-    def may_be_infinite(self, x: Expr | Input) -> bool:
+    def may_be_infinite(self, x: Expr | DataColumn) -> bool:
         """Whether `INFINITY` can reach the value. Other functions are guarded against it."""
         parts: list[Expr] = []
         match x:
@@ -219,6 +219,6 @@ class Arithmetic:
 
 def _is_rounded(x: Line | float) -> bool:
     """Whether a value rests on a function whose last bit differs between programs."""
-    nodes = (node for step in needed_for(steps_in(x)) for node in nodes_in(step.value))
+    nodes = (node for step in needed_for(lines_in(x)) for node in nodes_in(step.value))
     exact = ("*", "/", "sqrt", "abs", "floor", "finite")
     return any(isinstance(node, Apply) and node.function not in exact for node in nodes)

@@ -15,7 +15,7 @@ from statdisc.formula.coding import Part
 from statdisc.formula.encoder import Encoder
 from statdisc.formula.variable import Variable
 from statdisc.frames.columns import match_levels
-from statdisc.learn.calculation import Apply, Calculation, Expr, Input, Joined, Line, Missing
+from statdisc.learn.calculation import Apply, Calculation, DataColumn, Expr, IsMissing, Joined, Line
 
 
 def written_columns(work: Calculation, encoder: Encoder, takes_missing: bool) -> list[Expr]:
@@ -45,12 +45,12 @@ class _Written:
                 "Make the term a column of the data, and fit again."
             ) from None
         if not takes_missing and not variable.expression.sees_missing:
-            work.refusals += map(Missing, inputs)
+            work.refusals += map(IsMissing, inputs)
             return
         for step in inputs:  # a value that cannot be read is no missing one
-            assert isinstance(step.value, Input)
+            assert isinstance(step.value, DataColumn)
             given = work.compare(work.read(step.value.column, "given"), "==", 1)
-            work.refusals.append(Joined("and", (given, Missing(step))))
+            work.refusals.append(Joined("and", (given, IsMissing(step))))
 
     def part(self, part: Part) -> Expr:
         """One multiplicand of a column."""
@@ -96,7 +96,7 @@ class _Written:
         self.columns = [*finite]
         for step, column in zip(steps, finite, strict=True):
             if not self.takes_missing:
-                work.refusals.append(Missing(column))
+                work.refusals.append(IsMissing(column))
             elif column is not step:
                 work.refusals.append(work.compare(step, ">=", limits.MAGNITUDE))
                 work.refusals.append(work.compare(step, "<=", -limits.MAGNITUDE))
@@ -111,12 +111,12 @@ class _Written:
             raise Unwritable(f"its level {level}, which would not be found in another program")
         unseen = (self.codes < 0) & (table.values.notna().to_numpy() | (not self.takes_missing))
         table.refuse(work, unseen)
-        work.refusals += [Missing(table.key)] if unseen[-1] and not self.gaps else []
-        if isinstance(source := table.key.value, Input) and unseen[-2]:
+        work.refusals += [IsMissing(table.key)] if unseen[-1] and not self.gaps else []
+        if isinstance(source := table.key.value, DataColumn) and unseen[-2]:
             known = [key for key, wrong in zip(table.keys, unseen, strict=False) if not wrong]
             work.levels[source.column] = known, True
 
     def _unless_incomplete(self, value: Expr) -> Expr:
         if not self.gaps:
             return value
-        return self.work.case([(self.work.any_of([*map(Missing, self.gaps)]), math.nan)], value)
+        return self.work.case([(self.work.any_of([*map(IsMissing, self.gaps)]), math.nan)], value)

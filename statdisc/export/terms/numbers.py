@@ -10,7 +10,7 @@ import numpy as np
 
 from statdisc.base.errors import StatdiscError
 from statdisc.export.terms.arithmetic import GREATEST_LOG, Arithmetic
-from statdisc.learn.calculation import INFINITY, Apply, Expr, Joined, Line, Missing, bounded
+from statdisc.learn.calculation import INFINITY, Apply, Expr, IsMissing, Joined, Line, bounded
 
 _SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -124,7 +124,7 @@ class Functions(Arithmetic):
         def of_two(a: Expr, b: Expr) -> Expr:
             a, b = self.held(a), self.held(b)
             branches = [(self.holds(a, sign, b), a), (self.holds(a, _OPPOSITE[sign], b), b)]
-            gaps = [(Missing(x), y) for x, y in ((a, b), (b, a)) if isinstance(x, Line) and na_rm]
+            gaps = [(IsMissing(x), y) for x, y in ((a, b), (b, a)) if isinstance(x, Line) and na_rm]
             return self.work.case(branches + gaps)
 
         return reduce(of_two, values)
@@ -154,7 +154,7 @@ class Functions(Arithmetic):
         """R's "or" if one true operand `settles` it, and its "and" if one false operand does."""
         steps = [self.work.named(x) for x in operands]
         decisive = [self.differs(x, 0.0) if settles else self.holds(x, "==", 0) for x in steps]
-        unknown = self.work.any_of([Missing(x) for x in steps])
+        unknown = self.work.any_of([IsMissing(x) for x in steps])
         branches = [(self.work.any_of(decisive), settles), (unknown, math.nan)]
         return self.work.case(branches, 1 - settles)
 
@@ -173,7 +173,7 @@ class Functions(Arithmetic):
 
     def if_missing(self, x: Expr, value: Expr, otherwise: Expr | None = None) -> Expr:
         x = self.work.named(x)
-        return self.work.case([(Missing(x), value)], x if otherwise is None else otherwise)
+        return self.work.case([(IsMissing(x), value)], x if otherwise is None else otherwise)
 
     def is_element(self, el: Expr, table: Any) -> Expr:
         el, values = self.work.named(el), np.ravel(np.array(table, dtype=float))

@@ -12,7 +12,7 @@ from statdisc.base.errors import raise_if_interrupted
 from statdisc.base.types import Floats
 from statdisc.export.terms.numbers import Unwritable
 from statdisc.formula.batches import one_per_row
-from statdisc.learn.calculation import Among, Calculation, Expr, Line, Missing, same
+from statdisc.learn.calculation import Among, Calculation, Expr, IsMissing, Line, same
 
 #: These stand for every label, and every number, that a term does not name.
 OTHER_TEXT, OTHER_NUMBER = "\N{REPLACEMENT CHARACTER}any other", 987654321.125
@@ -35,7 +35,7 @@ class Tabled(NamedTuple):
         """The expression that gives one of these `numbers` in place of each value."""
         *own, other, missing = numbers.tolist()
         found = work.lookup(self.key, dict(zip(self.keys, own, strict=True)), other)
-        return found if same(other, missing) else work.case([(Missing(self.key), missing)], found)
+        return found if same(other, missing) else work.case([(IsMissing(self.key), missing)], found)
 
     def refuse(self, work: Calculation, wrong: np.ndarray) -> None:
         """Give no answer for the keys whose values are `wrong`."""

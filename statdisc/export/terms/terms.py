@@ -33,7 +33,7 @@ from statdisc.learn.calculation import (
     Line,
     Test,
     bounded,
-    steps_in,
+    lines_in,
 )
 
 #: These take numbers for labels.
@@ -330,7 +330,7 @@ def _folds_alike(label: str) -> bool:
 
 def input_steps(writer: TermWriter) -> list[Line]:
     """The steps that read the term's columns."""
-    return [step for each in writer.inputs for step in steps_in(each[0])]
+    return [step for each in writer.inputs for step in lines_in(each[0])]
 
 
 def _flat(values: Any) -> Iterator[Any]:

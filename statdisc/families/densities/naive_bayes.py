@@ -12,7 +12,7 @@ from statdisc.base.threads import blocks
 from statdisc.base.types import Bools, Coding, Floats, Ints
 from statdisc.families.densities.kernels import KernelDensity
 from statdisc.families.densities.sums import level_tables, naive_sums
-from statdisc.learn.calculation import Apply, Calculation, Expr, Missing
+from statdisc.learn.calculation import Apply, Calculation, Expr, IsMissing
 from statdisc.learn.decision import softmax
 from statdisc.learn.method import Method, NotedRule
 from statdisc.learn.sample import Column, Sample
@@ -62,7 +62,7 @@ class NaiveBayesRule(NotedRule):
                 x = work.named(columns[j])
                 z = Apply("/", (work.sum([(1, x), (-mean, 1.0)]), sd))
                 log = work.sum([(-np.log(sd), 1.0), (-0.5, Apply("**", (z, 2.0)))])
-                logs[x] = work.case([(Missing(x), 0.0)], log)
+                logs[x] = work.case([(IsMissing(x), 0.0)], log)
             for j, start, end in zip(self.factors, self.starts, self.starts[1:], strict=False):
                 table = {float(code): v for code, v in enumerate(self.log_tables[start:end, r])}
                 logs[work.named(columns[j])] = work.lookup(columns[j], table, 0.0)

@@ -1,4 +1,4 @@
-"""The two kinds of tree as steps. No step nests another, so any depth can be written."""
+"""The two kinds of tree as named lines. No line nests another, so any depth can be written."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.trees.binary import BinaryTree
 from statdisc.families.trees.records import NEITHER, MultiwayTree
-from statdisc.learn.calculation import Apply, Calculation, Expr, Missing, Test
+from statdisc.learn.calculation import Apply, Calculation, Expr, IsMissing, Test
 
 
 def binary_steps(
@@ -59,7 +59,7 @@ def multiway_steps(
             share = float(sizes[child] / sizes[node])
             shared = Apply("*", (share, part)) if node else share
             parts[child] = work.let(
-                f"node {child}", work.case([(test, part), (Missing(x), shared)], 0.0)
+                f"node {child}", work.case([(test, part), (IsMissing(x), shared)], 0.0)
             )
             mix[child] = mix[child] if sizes[child] else mix[node]
     leaves = list(parts.values())

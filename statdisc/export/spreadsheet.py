@@ -1,7 +1,7 @@
-"""Steps as a spreadsheet's formulas.
+"""A calculation as a spreadsheet's formulas.
 
-A missing value is empty text. Each step turns an error into that, so no cell shows one. A label is
-read as its number among those that the steps know, since a spreadsheet's lookups ignore case.
+A missing value is empty text. Each line turns an error into that, so no cell shows one. A label is
+read as its number among those that the rule knows, since a spreadsheet's lookups ignore case.
 """
 
 import math
@@ -12,14 +12,14 @@ from typing import Any
 from statdisc.base import limits
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.export.labels import SPACES, respellings
-from statdisc.export.lines import Written
+from statdisc.export.lines import WrittenRule
 from statdisc.export.notation import Notation
 from statdisc.learn.calculation import (
     INFINITY,
     Among,
     Case,
+    DataColumn,
     Expr,
-    Input,
     Joined,
     Line,
     Lookup,
@@ -33,36 +33,37 @@ _FORMULA = 8_192  # Excel's limit, in characters
 _SPACES = SPACES.replace(" ", "\x01")
 
 
-class Formulas(Notation):
-    """The steps stand in column B from row 2, and the inputs in column B from `first_input`."""
+class Spreadsheet(Notation):
+    """The lines stand in column B from row 2, and the inputs in column B from `first_input`."""
 
     missing = '""'
     functions = {"log": "LN"}  # noqa: RUF012
 
-    def __init__(self, written: Written, lists: Any, first_input: int) -> None:
+    def __init__(self, written: WrittenRule, lists: Any, first_input: int) -> None:
         super().__init__(written)
-        self.rows = {step: row for row, step in enumerate(written.steps, start=2)}
+        self.rows = {line: row for row, line in enumerate(written.lines, start=2)}
+        self.names = {line: f"B{row}" for line, row in self.rows.items()}
         self._cells = {c: f"Calculator!B{k}" for k, c in enumerate(written.inputs, first_input)}
         self._lists, self._first_rows, self._next_row = lists, dict[Any, int](), 2
         self._codes = {
-            step: {label: k for k, label in enumerate(labels, start=1)}
-            for step, labels in written.keys.items()
-            if is_text(step)
+            line: {label: k for k, label in enumerate(labels, start=1)}
+            for line, labels in written.keys.items()
+            if is_text(line)
         }
         self._in_term = False
 
-    def formula(self, step: Line) -> str:
-        """What a step's cell holds."""
-        self._in_term = step.number <= self.written.last_term
-        if len(formula := f'=IFERROR({self.defined(step)},"")') > _FORMULA:
+    def formula(self, line: Line) -> str:
+        """What a line's cell holds."""
+        self._in_term = line.number <= self.written.last_term
+        if len(formula := f'=IFERROR({self.defined(line)},"")') > _FORMULA:
             raise StatdiscError(
-                f"The step {quote(step.name)} needs a formula of {len(formula):,} characters, and "
+                f"The step {quote(line.name)} needs a formula of {len(formula):,} characters, and "
                 f"Excel takes {_FORMULA:,}. Split that term into smaller ones."
             )
         return formula
 
     def listed(self, *columns: Sequence[Any]) -> list[str]:
-        """The ranges of a table's columns on the sheet of lists, which gets it if it lacks it."""
+        """The ranges of these columns on the sheet of lists, where they are written once."""
         if (key := tuple(map(tuple, columns))) not in self._first_rows:
             self._first_rows[key] = self._next_row
             for j, column in enumerate(columns, start=1):
@@ -72,7 +73,7 @@ class Formulas(Notation):
         first, last = self._first_rows[key], self._first_rows[key] + len(columns[0]) - 1
         return [f"Lists!${c}${first}:${c}${last}" for c in "ABC"[: len(columns)]]
 
-    def read(self, step: Line, read: Input) -> str:
+    def read(self, line: Line, read: DataColumn) -> str:
         cell = self._cells[read.column]
         if read.kind == "given":
             return f'IF(TRIM({cell})="",0,1)'
@@ -80,9 +81,9 @@ class Formulas(Notation):
             word = f"UPPER(TRIM({cell}))"
             spelled = f'IF({word}="TRUE",1,IF({word}="FALSE",0,""))'
             return f"IF(OR(ISLOGICAL({cell}),ISNUMBER({cell})),{cell}+0,{spelled})"
-        if not is_text(step):
+        if not is_text(line):
             return self._finite(cell)
-        codes = self._codes.get(step, {})
+        codes = self._codes.get(line, {})
         codes = codes | {other: codes[label] for other, label in respellings(codes).items()}
         text = f"LOWER({cell})" if read.kind == "lower" else cell
         return f'IF({cell}="","",{self._code(text, codes) if codes else 0})'
@@ -132,23 +133,19 @@ class Formulas(Notation):
 
     def compare(self, left: Line | float, sign: str, right: Line | float) -> str:
         """A term's comparisons are exact, but for those with a number too long to be typed."""
-        known = [f"ISNUMBER({self.step(x)})" for x in (left, right) if isinstance(x, Line)]
+        sides = left, right
+        known = [f"ISNUMBER({self.value(x)})" for x in sides if isinstance(x, Line)]
         sign, is_plain = sign.replace("==", "="), not self._in_term
         is_plain |= isinstance(right, float) and (
             is_long(right) or not 0 < abs(right) < limits.MAGNITUDE
         )
         if is_plain:
             return f"AND({','.join([*known, self.value(left) + sign + self.value(right)])})"
-        a, b = (
-            f"N({self.step(x)})" if isinstance(x, Line) else self.exactly(x) for x in (left, right)
-        )
+        a, b = (f"N({self.value(x)})" if isinstance(x, Line) else self.exactly(x) for x in sides)
         return f"AND({','.join([*known, _to_the_bit(a, sign, b)])})"
 
     def joined(self, node: Joined) -> str:
         return f"{node.word.upper()}({','.join(dict.fromkeys(map(self.test, node.tests)))})"
-
-    def step(self, node: Line) -> str:
-        return f"B{self.rows[node]}"
 
     def case(self, node: Case) -> str:
         opening = "".join(f"IF({self.test(t)},{self.value(value)}," for t, value in node.branches)
@@ -158,9 +155,8 @@ class Formulas(Notation):
         keys, values = list(node.table), list(node.table.values())
         if len(keys) == 1:
             return self.case(Case(((Among(node.key, (keys[0],)), values[0]),), node.otherwise))
-        listed, found, places = self.listed(
-            self._keys(node.key, keys), values, range(1, len(keys) + 1)
-        )
+        numbers = range(1, len(keys) + 1)
+        listed, found, places = self.listed(self._keys(node.key, keys), values, numbers)
         place = f"SUMPRODUCT(({self._equal(node.key, listed)})*{places})"
         return f"IF({place}>0,INDEX({found},{place}),{self.value(node.otherwise)})"
 
@@ -173,21 +169,21 @@ class Formulas(Notation):
         return f"NOT(OR({self.is_missing(node.key)},{found}))" if node.negated else found
 
     def is_missing(self, key: Line) -> str:
-        return f"NOT(ISNUMBER({self.step(key)}))"
+        return f"NOT(ISNUMBER({self.reference(key)}))"
 
     def _keys(self, key: Line, values: Sequence[Any]) -> list[float]:
         return [self._codes[key][value] for value in values] if is_text(key) else [*values]
 
     def _equal(self, key: Line, values: str) -> str:
-        """A level that is picked from a list may have lost its last digits."""
-        cell = self.step(key)
-        if isinstance(key.value, Input) or not self._in_term:
+        """A test of equality. An input is tested to 15 digits, as a list's choice has no more."""
+        cell = self.reference(key)
+        if isinstance(key.value, DataColumn) or not self._in_term:
             return f"{values}={cell}"
         return f"ISNUMBER({cell})*({_to_the_bit(values, '=', f'N({cell})')})"
 
 
 def _to_the_bit(a: str, sign: str, b: str) -> str:
-    """A spreadsheet compares 15 digits. Taking most of b from both sides leaves the last ones."""
+    """An exact comparison. A spreadsheet compares 15 digits, so take most of b from both sides."""
     return f"{a}-{b}*0.999999{sign}{b}-{b}*0.999999"
 
 
