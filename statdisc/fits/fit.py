@@ -380,9 +380,9 @@ class Fit(Generic[R]):
         >>> sd.load("iris.json").predict({"petal_length": [1.4, 5.9]}).tolist()
         ['setosa', 'virginica']
         """
-        from statdisc.store.document import save_model
+        from statdisc.store.document import save_fit
 
-        save_model(self._origin, path)
+        save_fit(self._origin, path)
 
     # How good the rule is.
 

@@ -10,7 +10,7 @@ import statdisc
 from statdisc.base.checks import with_keyword_hints
 from statdisc.base.errors import StatdiscError, listing, quote
 from statdisc.fits.fit import Fit, as_fit
-from statdisc.store.document import load_model
+from statdisc.store.document import origin_from
 from statdisc.store.file import damaged, read_file
 
 
@@ -63,7 +63,7 @@ def load(
         )
     try:
         with np.errstate(all="ignore"):
-            pipeline = (origin := load_model(content, functions)).pipeline
+            pipeline = (origin := origin_from(content, functions)).pipeline
             # What the checks of shapes and ranges cannot see fails here, and not in later use.
             proba = pipeline.score_prepared(np.zeros((1, len(pipeline.columns)))).proba
             if proba.shape != (1, len(pipeline.labels)) or not np.isclose(proba.sum(), 1):

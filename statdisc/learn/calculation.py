@@ -168,7 +168,7 @@ class Calculation:
 
     def compare(self, left: Expr, sign: str, right: Expr) -> Test:
         """A comparison, in which an infinite bound is a number beyond all data."""
-        a, b = (bounded(x) if isinstance(x, float | int) else self.named(x) for x in (left, right))
+        a, b = (capped(x) if isinstance(x, float | int) else self.named(x) for x in (left, right))
         return Compare(a, sign, b)
 
     def sum(self, terms: Iterable[tuple[float, Expr]], name: str = "step") -> Expr:
@@ -219,19 +219,16 @@ class Calculation:
         self.spend(len(own))
         return Lookup(key, own, float(otherwise)) if own else float(otherwise)
 
-    def centred(self, column: Expr, centre: float, spread: float) -> tuple[Expr, float]:
-        """The column and its `centre`, both less a round number if they lie far from 0."""
-        if abs(centre) <= _FAR * spread:
-            return column, centre
-        shift, name = round(centre, -math.floor(math.log10(spread))), self.named(column).name
-        return self.let(f"{name} centred", self.sum([(1, column), (-shift, 1.0)])), centre - shift
-
     def all_centred(
         self, columns: Sequence[Expr], centres: Floats, spreads: Floats
     ) -> tuple[list[Expr], Floats]:
-        """`centred` for several columns."""
-        pairs = list(map(self.centred, columns, centres.tolist(), spreads.tolist()))
-        return [column for column, _ in pairs], np.array([left for _, left in pairs])
+        """The columns and their `centres`, less a round number wherever they lie far from 0."""
+        moved, shifts = list(columns), np.zeros(len(columns))
+        for j in np.flatnonzero(np.abs(centres) > _FAR * spreads):
+            shifts[j] = round(float(centres[j]), -math.floor(math.log10(spreads[j])))
+            name = f"{self.named(columns[j]).name} centred"
+            moved[j] = self.let(name, self.sum([(1, columns[j]), (-shifts[j], 1.0)]))
+        return moved, centres - shifts
 
     def linear(self, name: str, constant: float, slopes: Any, columns: Sequence[Expr]) -> Line:
         """The line ``constant + slopes . columns``."""
@@ -276,7 +273,7 @@ def same(a: float, b: float) -> bool:
     return a == b or (math.isnan(a) and math.isnan(b))
 
 
-def bounded(number: float) -> float:
+def capped(number: float) -> float:
     """The number, with `INFINITY` for an infinite one."""
     return min(max(float(number), -INFINITY), INFINITY)
 

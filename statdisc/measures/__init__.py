@@ -1,1 +1,1 @@
-"""The l^p feature measures and the binning they need."""
+"""The l^p feature measures, which say how far some terms are from determining the class."""

@@ -31,7 +31,7 @@ def permuted_measures(
 def _shuffled_rows(
     sample: Sample, sizes: Floats, rng: np.random.Generator
 ) -> Iterator[PatternCounts]:
-    """Whole rows dealt to the patterns, each with its class and its weight."""
+    """For fractional weights: whole rows dealt to the patterns, with their class and weight."""
     order = np.lexsort([sample.w, sample.y, sample.shares.round(12)[sample.y]])
     ordered = replace(sample, y=sample.y[order], weights=sample.w[order])
     pattern = np.repeat(np.arange(len(sizes)), sizes.astype(np.intp))
@@ -52,7 +52,8 @@ def _random_tables(
 
 
 def _outvoted_by_chance(cases: Ints, counts: Ints, rng: np.random.Generator) -> Floats:
-    # Patterns of one case outvote nothing, so they are drawn as one pool, in the first place.
+    # A pattern of one case has no outvoted cell, so all those are pooled in the first entry.
+    """The outvoted cells of a random table with `cases` by pattern and `counts` by class."""
     room = np.r_[np.count_nonzero(cases == 1), cases[cases > 1]]
     largest = np.zeros(len(room) - 1, dtype=np.intp)
     cells = []

@@ -13,8 +13,6 @@ from statdisc.learn.sample import Sample
 from statdisc.measures.binning import Binning, Bins, find_cuts, read_bins
 
 Codes: TypeAlias = NDArray[np.integer]
-#: A key is kept in the narrowest of these that holds it, which is the fastest.
-_KEY_TYPES = np.uint8, np.uint16, np.int32, np.int64
 
 
 class Feature(NamedTuple):
@@ -35,14 +33,14 @@ class Discretized(NamedTuple):
 
 
 def numeric_names(sample: Sample) -> list[str]:
-    """The columns that can be binned: those of neither a factor's codes nor its dummies."""
+    """The columns that can be binned, which are those that do not come from a factor."""
     return [column.name for column in sample.columns if column.levels is None and not column.dummy]
 
 
 def discretize(sample: Sample, bins: Bins) -> Discretized:
     """Each term as one feature: the joint pattern of its columns, binned if numeric."""
     binnings = read_bins(bins, sample.names)
-    is_coded = sample.X.dtype == np.uint8  # by a compact design
+    is_coded = sample.X.dtype == np.uint8  # as in a compact design of factors alone
 
     def code(j: int) -> tuple[Feature, Floats | None]:
         if is_coded:
@@ -69,20 +67,20 @@ def join(features: Sequence[Feature]) -> Feature:
 
 
 def joint_key(features: Sequence[Feature]) -> Feature:
-    """A number for each pattern, in which the features are digits and the last counts least.
+    """A number for each pattern, with the features as its digits and the last as the lowest.
 
     Before the number can overflow, the patterns that occur are renumbered from 0.
     """
-    key, size = np.zeros(len(features[0].codes), np.uint8), 1
+    key, size = np.zeros(len(features[0].codes), np.int32), 1
     for codes, levels in features:
         if size * levels >= 2**63:
             key, distinct = pd.factorize(key)
             size = len(distinct)
         size *= levels
-        key = key.astype(next(t for t in _KEY_TYPES if size <= np.iinfo(t).max), copy=False)
+        key = key.astype(np.int32 if size < 2**31 else np.int64, copy=False)  # 32 bits sort faster
         key *= levels
         np.add(key, codes, out=key, dtype=key.dtype, casting="unsafe")
-    return Feature(key if key.itemsize >= 4 else key.astype(np.int32), size)
+    return Feature(key, size)
 
 
 def _is_one_bin(cuts: Floats | None) -> bool:
@@ -101,10 +99,8 @@ def _code_column(sample: Sample, j: int, binning: Binning | None) -> tuple[Featu
 
 def _with_missing(x: Floats, levels: int) -> Feature:
     """Codes held as floats, in which NaN becomes one more level."""
-    from statdisc.measures.kernels import fill_codes
-
-    codes = np.empty(len(x), _code_type(levels + 1))
-    return Feature(codes, levels + fill_codes(x, levels, codes))
+    missing = np.isnan(x)
+    return _compact(np.where(missing, levels, x), levels + bool(missing.any()))
 
 
 def _by_value(values: np.ndarray) -> Feature:
@@ -113,8 +109,4 @@ def _by_value(values: np.ndarray) -> Feature:
 
 
 def _compact(codes: np.ndarray, levels: int) -> Feature:
-    return Feature(codes.astype(_code_type(levels)), levels)
-
-
-def _code_type(levels: int) -> type[np.integer]:
-    return np.uint8 if levels <= 256 else np.int32
+    return Feature(codes.astype(np.uint8 if levels <= 256 else np.int32), levels)

@@ -18,7 +18,7 @@ from statdisc.frames.reading import lazy_engine
 from statdisc.learn.sample import Sample
 from statdisc.measures.binning import Bins, check_bins
 from statdisc.measures.features import discretize, numeric_names
-from statdisc.measures.norm import check_order, table_measure
+from statdisc.measures.norm import check_p, table_measure
 from statdisc.measures.patterns import count_patterns
 from statdisc.measures.report import FeatureReport, feature_report
 
@@ -53,7 +53,7 @@ def lp_distance(table: ArrayLike | pd.DataFrame, p: float = 1) -> float:
     >>> sd.lp_distance(table), sd.lp_distance(table, p=2)
     (0.07, 0.05)
     """
-    check_order(p)
+    check_p(p)
     try:
         cells = np.asarray(table, dtype=float)
     except (TypeError, ValueError):
@@ -117,7 +117,7 @@ def lp_measure(
     >>> sd.lp_measure("species ~ petal_width", sd.datasets.load("iris"))
     0.04
     """
-    check_order(p)
+    check_p(p)
     sample, _ = _sample(formula, data, bins, weights, subset, missing, shuffled=False)
     check_bins(bins, numeric_names(sample))
     counts = count_patterns(sample, discretize(sample, bins).features)

@@ -14,16 +14,6 @@ from statdisc.base.types import Bools, Floats, Ints
 
 
 @kernel()
-def fill_codes(x: Floats, missing: int, codes: Any) -> bool:
-    """Copy whole numbers into `codes`, with `missing` for NaN, and say whether there was any."""
-    gaps = False
-    for i in range(len(x)):
-        gaps |= x[i] != x[i]
-        codes[i] = np.int32(missing if x[i] != x[i] else x[i])
-    return gaps
-
-
-@kernel()
 def split_patterns(rows: Any, y: Any, bounds: Any, codes: Any, levels: int) -> tuple[Any, Any, Any]:
     """Split every pattern by `codes`, and keep the parts that have more than one class.
 
@@ -72,7 +62,7 @@ def split_patterns(rows: Any, y: Any, bounds: Any, codes: Any, levels: int) -> t
 def count_keys(keys: Any, bits: int, weights: Any) -> tuple[Floats, Floats]:
     """`count_outvoted` for sorted keys whose lowest `bits` hold the class.
 
-    Where small cells and patterns end cannot be foreseen, so products stand in for branches.
+    The processor cannot predict where small cells and patterns end, so products replace branches.
     """
     cells, sizes = np.empty(len(keys)), np.empty(len(keys))
     filled = patterns = largest = cell = size = 0
@@ -116,7 +106,10 @@ def _x_log_x(x: float) -> float:
 def _running_information(
     y: Ints, w: Floats, classes: int, rows: tuple[int, int, int], bits: Floats, present: Ints
 ) -> float:
-    """Walk ``range(*rows)``, noting the cases times entropy, and the classes, met so far."""
+    """Fill `bits` with the cases so far times their entropy, and `present` with their classes.
+
+    The rows are visited in the order of ``range(*rows)``. The result is their total weight.
+    """
     counts, terms = np.zeros(classes), np.zeros(classes)
     total, summed, met = 0.0, 0.0, 0
     for i in range(rows[0], rows[1], rows[2]):

@@ -1,4 +1,4 @@
-"""A source as its distinct patterns, each weighted by its cases, which the measures then take."""
+"""A source reduced to its distinct patterns, as a sample whose weights count their cases."""
 
 from __future__ import annotations
 
@@ -40,7 +40,10 @@ class PatternTable:
 
 
 def pattern_summand(bins: Bins, encoder: Encoder) -> Summand:
-    """The summand of the table. A numeric column needs given cuts, or to keep its values."""
+    """The function from a batch to its `PatternTable`.
+
+    Cuts cannot be found batch by batch, so a numeric column needs given cuts, or no binning.
+    """
     columns = encoder.columns
     numeric = {j: c.name for j, c in enumerate(columns) if c.levels is None and not c.dummy}
     check_bins(bins, list(numeric.values()))
@@ -62,13 +65,16 @@ def _patterns(cut: dict[int, Binning], batch: Sample) -> PatternTable:
 
 
 def _stand_ins(x: Floats, cuts: Sequence[float]) -> Floats:
-    """One value for all those of a bin."""
+    """Each value replaced by one that stands for its whole bin."""
     inside = np.r_[cuts, np.nextafter(cuts[-1], np.inf) if len(cuts) else 0]
     return np.where(np.isnan(x), x, inside[np.searchsorted(cuts, x).clip(0, len(cuts))])
 
 
 def merged_sample(design: StreamedDesign, *, shuffled: bool) -> Sample:
-    """The sample whose weighted rows are the table's cells. Its cases may have to be `shuffled`."""
+    """The sample whose weighted rows are the table's cells.
+
+    If its cases are to be `shuffled`, the weights must count cases.
+    """
     if shuffled and not design.counted:
         raise AllRowsNeeded("Shuffling rows whose weights are fractions", "lp_measure does not.")
     table, summed = design.sample.sums, design.sample

@@ -11,7 +11,7 @@ from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import Floats
 
 
-def check_order(p: object) -> None:
+def check_p(p: object) -> None:
     """Refuse a `p` for which the l^p norm is not a norm."""
     if isinstance(p, bool) or not isinstance(p, Real) or not float(p) >= 1:
         raise StatdiscError(f"p must be a number of at least 1, or math.inf, not {quote(p)}.")
@@ -21,7 +21,7 @@ def as_orders(p: Any) -> tuple[float, ...]:
     """One `p` or several, checked and without repeats."""
     orders = list(p) if isinstance(p, Iterable) and not isinstance(p, str) else [p]
     for order in orders or [p]:
-        check_order(order)
+        check_p(order)
     return tuple(dict.fromkeys(map(float, orders)))
 
 

@@ -18,7 +18,11 @@ KEY_LEVELS = 2**16
 
 
 class PatternCounts(NamedTuple):
-    """The weight of each outvoted cell of a table, the cases in each pattern, and all weight."""
+    """What the measures need of a table of patterns by classes.
+
+    A cell is `outvoted` unless it is the largest of its pattern. `sizes` has the cases in each
+    pattern, and `total` the weight of the whole table.
+    """
 
     outvoted: Floats
     sizes: Floats
@@ -93,7 +97,7 @@ class Patterns:
         return Patterns(*state, self.weights, self.total)
 
     def counts(self) -> PatternCounts:
-        """The table of the patterns that are remembered."""
+        """The counts of the patterns that have more than one class."""
         from statdisc.measures.kernels import count_outvoted
 
         weights = np.empty(0) if self.weights is None else self.weights[self.rows]

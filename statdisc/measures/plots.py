@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.plots.style import GREY, INK, Axes, colour, literal, marker, side_legend, styled_axes
+from statdisc.plots.style import (
+    GREY,
+    INK,
+    Axes,
+    colour,
+    label_rows,
+    marker,
+    side_legend,
+    styled_axes,
+)
 
 
 def measure_symbol(p: float) -> str:
@@ -30,22 +39,12 @@ def plot_features(
         heights = places + 0.24 * code - 0.12
         ax.hlines(heights, joint[base], shown[column], color=colour(code), linewidth=1.2)
         handles.append(ax.scatter(shown[column], heights, 28, colour(code), marker=marker(code)))
-    for name, style, shade in [
-        ("no_features", "-", GREY),
-        ("measure", "-", INK),
-        ("permuted", ":", INK),
-    ]:
+    lines = [("no_features", "-", GREY), ("measure", "-", INK), ("permuted", ":", INK)]
+    for name, style, shade in lines:
         handles.append(ax.axvline(joint[name], color=shade, linestyle=style, linewidth=1, zorder=0))
-    labels = [
-        "The term alone",
-        "All but the term",
-        "No terms",
-        "All terms",
-        "All, classes shuffled",
-    ]
-    side_legend(ax, handles, labels)
-    ax.set_yticks(places, [literal(name) for name in shown.index])
-    ax.set_ylim(max(len(shown), 1) - 0.4, -0.6)
+    labels = ["The term alone", "All but the term"]
+    side_legend(ax, handles, [*labels, "No terms", "All terms", "All, classes shuffled"])
+    label_rows(ax, shown.index)
     ax.set_xlabel(f"Measure {measure_symbol(p)} (lower is better)")
     if len(shown) < len(terms):
         ax.set_title(f"The best {len(shown)} of {len(terms):,} terms", fontsize="medium")

@@ -1,6 +1,6 @@
 """Searches for few features whose measure is as low as that of all.
 
-Features arrive best first, and every tie goes to the earlier one. Each search yields its steps.
+Features arrive best first, and every tie goes to the earlier one.
 """
 
 import heapq
@@ -15,13 +15,16 @@ from statdisc.measures.features import Feature
 from statdisc.measures.patterns import Patterns
 
 #: Measures this close, relative to their size, differ only by rounding.
-TIE = 1e-12
+_TIE = 1e-12
 
-Subset = tuple[int, ...]
+Chosen = tuple[int, ...]
 
 
-class Turn(NamedTuple):
-    """What a search did to the features it `moved`, and the measure of those it then `held`."""
+class Iteration(NamedTuple):
+    """One row of a search's path: its `action` on the features `moved`.
+
+    `held` are the features selected afterwards, and `measure` is theirs.
+    """
 
     action: str
     moved: Sequence[int]
@@ -31,7 +34,7 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """At most `size` features, whose measure is within `threshold` of that of all."""
+    """A search's aim: at most `size` features, whose measure is within `threshold` of `lowest`."""
 
     start: Patterns
     features: Sequence[Feature]
@@ -59,7 +62,7 @@ class Goal:
         return not _is_below(self.lowest + self.threshold, measure)
 
 
-def forward(goal: Goal) -> Iterator[Turn]:
+def forward(goal: Goal) -> Iterator[Iteration]:
     """Add the feature that gives the lowest measure, until the goal is met."""
     patterns, held = goal.start, list[int]()
     candidates = list(range(len(goal.features)))
@@ -75,15 +78,15 @@ def forward(goal: Goal) -> Iterator[Turn]:
         if not splitting:
             return
         patterns, held, candidates = goal.split(patterns, [best]), [*held, best], splitting
-        yield Turn("add", [best], held, least)
+        yield Iteration("add", [best], held, least)
 
 
-def backward(goal: Goal) -> Iterator[Turn]:
+def backward(goal: Goal) -> Iterator[Iteration]:
     """Drop the feature whose loss raises the measure least, while the goal stays met."""
     return _eliminate(goal, list(range(len(goal.features))))
 
 
-def consistency(goal: Goal) -> Iterator[Turn]:
+def consistency(goal: Goal) -> Iterator[Iteration]:
     """Drop features from the worst up, keeping each one without which the goal is missed.
 
     A feature never raises the measure, so the next one to keep is found by binary search.
@@ -94,19 +97,19 @@ def consistency(goal: Goal) -> Iterator[Turn]:
         enough, measure = _shortest_prefix(goal, needed, undecided)
         held = [*range(enough), *kept]
         if enough < undecided:
-            yield Turn("drop", range(undecided - 1, enough - 1, -1), held, measure)
+            yield Iteration("drop", range(undecided - 1, enough - 1, -1), held, measure)
         if not enough:
             break
         undecided = enough - 1
         kept, needed = [undecided, *kept], goal.split(needed, [undecided])
-        yield Turn("keep", [undecided], held, measure)
+        yield Iteration("keep", [undecided], held, measure)
     if len(kept) > goal.size:
         yield from _eliminate(goal, kept)
 
 
-def exhaustive(goal: Goal) -> Iterator[Turn]:
+def exhaustive(goal: Goal) -> Iterator[Iteration]:
     """Try all subsets of one feature, then two, and so on, until the goal is met."""
-    best, least = Subset(), goal.start.measure(goal.p)
+    best, least = Chosen(), goal.start.measure(goal.p)
     for size in range(1, goal.size + 1):
         if goal.is_met(least):
             return
@@ -115,19 +118,19 @@ def exhaustive(goal: Goal) -> Iterator[Turn]:
         shown = with_progress(found, len(firsts), f"subsets of {size}", goal.progress)
         best, least = _first_lowest([(best, least), *shown])
         if len(best) == size:
-            yield Turn("best", best, best, least)
+            yield Iteration("best", best, best, least)
 
 
-SEARCHES: dict[str, Callable[[Goal], Iterator[Turn]]] = {
+SEARCHES: dict[str, Callable[[Goal], Iterator[Iteration]]] = {
     search.__name__: search for search in (forward, backward, exhaustive, consistency)
 }
 
 
 def _is_below(measure: float, other: float) -> bool:
-    return measure < other * (1 - TIE)
+    return measure < other * (1 - _TIE)
 
 
-def _eliminate(goal: Goal, held: list[int]) -> Iterator[Turn]:
+def _eliminate(goal: Goal, held: list[int]) -> Iterator[Iteration]:
     # The measure without a feature only rises as others go. An old value is thus a lower
     # bound, and only the feature at the head of the queue needs measuring again.
     def place(j: int, measure: float) -> tuple[float, int]:
@@ -143,7 +146,7 @@ def _eliminate(goal: Goal, held: list[int]) -> Iterator[Turn]:
             heapq.heappush(queue, place(j, measure))
         elif len(held) > goal.size or goal.is_met(measure):
             held = others
-            yield Turn("drop", [j], held, measure)
+            yield Iteration("drop", [j], held, measure)
         else:
             return
 
@@ -163,22 +166,22 @@ def _shortest_prefix(goal: Goal, patterns: Patterns, enough: int) -> tuple[int, 
     return 0, patterns.measure(goal.p)
 
 
-def _first_lowest(measured: Iterable[tuple[Subset, float]]) -> tuple[Subset, float]:
-    best, least = Subset(), math.inf
+def _first_lowest(measured: Iterable[tuple[Chosen, float]]) -> tuple[Chosen, float]:
+    best, least = Chosen(), math.inf
     for subset, measure in measured:
         if _is_below(measure, least):
             best, least = subset, measure
     return best, least
 
 
-def _best_from(goal: Goal, size: int, first: int) -> tuple[Subset, float]:
+def _best_from(goal: Goal, size: int, first: int) -> tuple[Chosen, float]:
     """The best subset of `size` features that starts with `first`."""
     return _first_lowest(_subsets(goal, goal.split(goal.start, [first]), (first,), size - 1))
 
 
 def _subsets(
-    goal: Goal, patterns: Patterns, held: Subset, more: int
-) -> Iterator[tuple[Subset, float]]:
+    goal: Goal, patterns: Patterns, held: Chosen, more: int
+) -> Iterator[tuple[Chosen, float]]:
     """Every way to add `more` later features to those `held`, with its measure."""
     if not more:
         yield held, patterns.measure(goal.p)

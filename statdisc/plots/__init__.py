@@ -1,1 +1,1 @@
-"""Figures, drawn from plain frames and arrays."""
+"""Drawing the figures that several methods share, in one style."""

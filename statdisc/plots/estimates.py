@@ -7,7 +7,7 @@ import pandas as pd
 
 from statdisc.base.checks import check_integer
 from statdisc.base.types import Floats
-from statdisc.plots.style import GREY, INK, Axes, colour, literal, styled_axes
+from statdisc.plots.style import GREY, INK, Axes, colour, label_rows, styled_axes
 
 
 def plot_intervals(
@@ -20,7 +20,8 @@ def plot_intervals(
 ) -> Axes:
     """A dot for each row's first column, with a bar from any ``lower`` to ``upper``.
 
-    The row named `hollow`, and any column ``apparent``, are open circles. `lines` are upright.
+    The row named `hollow`, and any column ``apparent``, are open circles. `lines` names the values
+    at which vertical lines are drawn.
     """
     ax = styled_axes(ax, (6.8, 1.7 + 0.38 * len(table)))
     rows, values, notes = np.arange(len(table)), table.iloc[:, 0], []
@@ -30,9 +31,8 @@ def plot_intervals(
     faces = ["white" if name == hollow else colour(0) for name in table.index]
     ax.scatter(values, rows, facecolors=faces, edgecolors=colour(0), zorder=3, clip_on=False)
     if "apparent" in table:
-        ax.scatter(
-            table["apparent"], rows, facecolors="white", edgecolors=GREY, zorder=2, clip_on=False
-        )
+        apparent = table["apparent"]
+        ax.scatter(apparent, rows, facecolors="white", edgecolors=GREY, zorder=2, clip_on=False)
         notes.append("open circles: apparent")
     marks = []
     for (name, value), style in zip(lines.items(), ["dashed", "dotted"], strict=False):
@@ -40,9 +40,8 @@ def plot_intervals(
         if near := value < 3 * table.max(axis=None):
             ax.axvline(value, color=GREY, linestyle=style, linewidth=1.2)
         marks.append(f"{f'{style}: ' if near else ''}{name}, {value:.3f}")
-    ax.set_yticks(rows, [literal(name) for name in table.index])
-    text = f"{label} ({'; '.join(notes)})" + (f"\n{'; '.join(marks)}" if marks else "")
-    ax.set(xlabel=text, ylim=(len(table) - 0.4, -0.6))
+    label_rows(ax, table.index)
+    ax.set_xlabel(f"{label} ({'; '.join(notes)})" + (f"\n{'; '.join(marks)}" if marks else ""))
     ax.set_xlim(left=None if label == "AUC" else 0)
     ax.grid(axis="x", color=GREY, alpha=0.2)
     return ax
@@ -62,15 +61,15 @@ def plot_ranking(
     if "lower" in shown:
         ax.hlines(rows, shown["lower"], shown["upper"], color=INK, linewidth=1.2)
     ax.axvline(mark, color=GREY, linestyle="dashed", linewidth=1.2)
-    ax.set_yticks(rows, [literal(name) for name in shown.index])
-    ax.set(xlabel=label, ylim=(len(shown) - 0.4, -0.6))
+    label_rows(ax, shown.index)
+    ax.set_xlabel(label)
     if len(shown) < len(table):
         ax.set_title(f"The largest {len(shown)} of {len(table):,}", fontsize="medium")
     return ax
 
 
 def plot_null(ax: Axes | None, null: Floats, observed: float, label: str, p: str) -> Axes:
-    """A figure under permuted classes, and its observed value."""
+    """A histogram of a statistic under permuted classes, with a line at its observed value."""
     ax, distinct = styled_axes(ax), np.unique(null.round(12))
     # Rates come in steps, so each bin takes a whole number of them.
     step = np.diff(distinct).min() if len(distinct) > 1 else 0.01

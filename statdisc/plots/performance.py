@@ -34,16 +34,10 @@ def plot_confusion(ax: Axes | None, table: pd.DataFrame, name: str) -> Axes:
     totals = cases.sum(axis=1, keepdims=True)
     shares = cases / np.where(totals > 0, totals, 1)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    size = "medium" if classes <= 6 else "x-small"
     for r, s in zip(*np.nonzero(cases * (classes <= _MOST_WRITTEN)), strict=True):
-        ax.text(
-            s,
-            r,
-            f"{cases[r, s]:.1f}".removesuffix(".0"),
-            color="white" if shares[r, s] > 0.6 else INK,
-            fontsize="medium" if classes <= 6 else "x-small",
-            ha="center",
-            va="center",
-        )
+        text, ink = f"{cases[r, s]:.1f}".removesuffix(".0"), "white" if shares[r, s] > 0.6 else INK
+        ax.text(s, r, text, color=ink, fontsize=size, ha="center", va="center")
     labels = table.index.tolist()
     crowded = classes * max(len(literal(label, 22)) for label in labels) > 40
     label_levels(ax.xaxis, labels, 22, **(SLANTED if crowded else {}))
@@ -55,7 +49,7 @@ def plot_confusion(ax: Axes | None, table: pd.DataFrame, name: str) -> Axes:
     return ax
 
 
-class Series(NamedTuple):
+class Curve(NamedTuple):
     """The curve of one class under one model. The user may give its `label` and `color`."""
 
     code: int
@@ -66,27 +60,27 @@ class Series(NamedTuple):
 
 
 def plot_roc(
-    ax: Axes | None, series: Series, name: str, rates: Sequence[Floats], point: Sequence[float]
+    ax: Axes | None, curve: Curve, name: str, rates: Sequence[Floats], point: Sequence[float]
 ) -> Axes:
     """Add a curve of false and true positive `rates`, with a mark at its decision's `point`."""
     ax = _square(ax, "ROC", name, "1 - specificity", "Sensitivity", "marks: the rule's decisions")
-    line = _add(ax, series, name, rates[0], rates[1], f"{area(*rates):.3f}  ")
-    ax.plot(*point, marker=marker(series.code), color=line.get_color(), mec=INK, ms=8, zorder=4)
+    line = _add(ax, curve, name, rates[0], rates[1], f"{area(*rates):.3f}  ")
+    ax.plot(*point, marker=marker(curve.code), color=line.get_color(), mec=INK, ms=8, zorder=4)
     _legend(ax, "AUC")
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     return ax
 
 
-def plot_calibration(ax: Axes | None, series: Series, name: str, bins: Floats) -> Axes:
+def plot_calibration(ax: Axes | None, curve: Curve, name: str, bins: Floats) -> Axes:
     """Add `bins`: rows of the mean probability, the observed share and its bounds."""
     predicted, observed, lower, upper = bins.T
     key = "" if np.isnan(lower).all() else "95% intervals"
     ax = _square(ax, "Calibration", name, "Predicted probability", "Observed share", key)
-    line = _add(ax, series, name, predicted, observed)
-    line.set(marker=marker(series.code), markersize=5, linewidth=1, clip_on=False)
+    line = _add(ax, curve, name, predicted, observed)
+    line.set(marker=marker(curve.code), markersize=5, linewidth=1, clip_on=False)
     ax.vlines(predicted, lower, upper, color=line.get_color(), linewidth=1.2, alpha=0.55)
     _legend(ax, "")
-    # A rare class has its whole story near 0.
+    # A rare class's probabilities are all near 0, so the axes zoom in.
     top = max(np.nanmax(bins), ax.get_xlim()[1] / 1.02 if len(_drawn(ax)) > 1 else 0)
     limits = np.array([-0.02, 1.02]) * (1 if top > 0.6 else top)
     ax.set(xlim=limits, ylim=limits)
@@ -94,7 +88,7 @@ def plot_calibration(ax: Axes | None, series: Series, name: str, bins: Floats) -
 
 
 class _Drawn(NamedTuple):
-    series: Series
+    curve: Curve
     line: Any
     estimate: str
     prefix: str
@@ -108,46 +102,44 @@ def _drawn(ax: Axes) -> list[_Drawn]:
 
 
 def _square(ax: Axes | None, kind: str, name: str, xlabel: str, ylabel: str, key: str) -> Axes:
+    """Axes with the diagonal, whose title names the estimates of all curves drawn on them."""
     ax = styled_axes(ax, (6.8, 4.6))
     if not _drawn(ax):
         ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+        ax.text(0.98, 0.02, key, transform=ax.transAxes, ha="right", color=GREY, size="small")
     names = dict.fromkeys([*(each.estimate for each in _drawn(ax)), name])
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.set_title(f"{kind}: {'; '.join(names)}", fontsize="medium")
-    if not _drawn(ax):
-        ax.text(0.98, 0.02, key, transform=ax.transAxes, ha="right", color=GREY, size="small")
     return ax
 
 
-def _add(ax: Axes, series: Series, name: str, x: Floats, y: Floats, prefix: str = "") -> Any:
+def _add(ax: Axes, curve: Curve, name: str, x: Floats, y: Floats, prefix: str = "") -> Any:
     """Draw a curve in its class's colour or, if another curve has that, in the next free one."""
     from matplotlib.colors import is_color_like
 
-    if series.color is not None and not is_color_like(series.color):
-        raise StatdiscError(f"color must be one of matplotlib's, not {quote(series.color)}.")
+    if curve.color is not None and not is_color_like(curve.color):
+        raise StatdiscError(f"color must be one of matplotlib's, not {quote(curve.color)}.")
     taken = [each.line.get_color() for each in _drawn(ax)]
-    free = next((c for c in (colour(series.code), *PALETTE) if c not in taken), colour(series.code))
-    (line,) = ax.plot(x, y, color=free if series.color is None else series.color)
-    _drawn(ax).append(_Drawn(series, line, name, prefix))
+    free = next((c for c in (colour(curve.code), *PALETTE) if c not in taken), colour(curve.code))
+    (line,) = ax.plot(x, y, color=free if curve.color is None else curve.color)
+    _drawn(ax).append(_Drawn(curve, line, name, prefix))
     return line
 
 
 def _legend(ax: Axes, figure: str) -> None:
-    """Curves go by their class. Where one class has several, they go by their models."""
+    """Name the curves by their classes, and by their models where one class has several."""
     drawn = _drawn(ax)
-    classes = [each.series.class_name for each in drawn]
+    classes = [each.curve.class_name for each in drawn]
     one_class, overlaid = len(set(classes)) == 1, len(set(classes)) < len(classes)
 
-    def name(series: Series) -> str:
-        model = series.label or (series.model if overlaid else "")
-        return (
-            model
-            if model and one_class
-            else ", ".join(filter(None, [str(series.class_name), model]))
-        )
+    def name(curve: Curve) -> str:
+        model = curve.label or (curve.model if overlaid else "")
+        if model and one_class:
+            return model
+        return ", ".join(filter(None, [str(curve.class_name), model]))
 
-    labels = [each.prefix + name(each.series) for each in drawn]
-    by_model = one_class and (overlaid or drawn[0].series.label)
+    labels = [each.prefix + name(each.curve) for each in drawn]
+    by_model = one_class and (overlaid or drawn[0].curve.label)
     if by_model:
         title = f"{figure} for {classes[0]}" if figure else f"Class {classes[0]}"
     else:

@@ -25,7 +25,7 @@ def in_plane(sample: Sample, *, wide: bool) -> tuple[Floats, list[str]]:
 
 
 def _standard_columns(sample: Sample) -> Floats:
-    """The columns that vary, in standard units. Codes become indicators, and gaps means."""
+    """The columns that vary, standardized. Factors become indicators, and gaps the mean."""
     coded = np.array([column.levels is not None for column in sample.columns], dtype=bool)
     indicators = [x[:, None] == np.unique(x)[:_MOST_COLUMNS] for x in sample.X[:, coded].T]
     X = np.hstack([sample.X[:, ~coded], *indicators])
@@ -43,15 +43,17 @@ def _principal_axes(Z: Floats, w: Floats) -> Floats:
 
 
 def _canonical_scores(Z: Floats, sample: Sample) -> Floats:
-    """The first two canonical variates. Two classes have one, and the rest gives the other."""
+    """The first two canonical variates.
+
+    Two classes have only one, so the second axis is then the residuals' first principal component.
+    """
     w = sample.w / sample.w.sum()
     values, axes = np.linalg.eigh((Z.T * w) @ Z)
     white = Z @ (axes / np.sqrt(values.clip(1e-300)))[:, values > 1e-10 * values[-1]]
     totals = np.array([np.bincount(sample.y, w * column) for column in white.T]).T
     between = totals / np.sqrt(np.bincount(sample.y, w).clip(1e-300))[:, None]
-    scores = (
-        white @ np.linalg.svd(between, full_matrices=False)[2][: min(len(sample.classes) - 1, 2)].T
-    )
+    directions = np.linalg.svd(between, full_matrices=False)[2]
+    scores = white @ directions[: min(len(sample.classes) - 1, 2)].T
     if scores.shape[1] == 2 or white.shape[1] == 1:
         return scores
     rest = Z - scores @ ((scores.T * w) @ Z)

@@ -35,12 +35,13 @@ def plot_regions(
 ) -> Axes:
     """Shade the grid by `decision`, which is -1 where a term is undefined.
 
-    With one variable the rows stand by class. Those that are `astray` are drawn hollow.
+    With one variable, each class's rows have a band of their own. `held` has the values of the
+    variables that are not shown. The rows that are `astray`, whose own decision is not that of the
+    shade under them, are drawn hollow.
     """
     ax = styled_axes(ax)
     across, *others = axes
-    by_class = GridAxis(response, np.arange(len(classes)) * 1.0, y * 1.0, tuple(classes))
-    up, width = others[0] if others else by_class, len(across.steps)
+    up, width = others[0] if others else _class_axis(response, classes, y), len(across.steps)
     decided = np.broadcast_to(decision.reshape(-1, width), (len(up.steps), width))
     shade(ax, across, up, decided, len(classes))
     rng = np.random.default_rng(0)
@@ -74,12 +75,12 @@ def plot_decisions(
     titles: Sequence[str],
     note: str,
 ) -> Axes:
-    """The rows by class, with each wrong decision ringed. On one axis they stand by class."""
+    """The rows by class, with each wrong decision ringed. On one axis, each class has a band."""
     ax = styled_axes(ax, (7.2, 5.0))
     ax.set(xlabel=titles[0], ylabel=titles[1])
     if scores.shape[1] == 1:
-        by_class = GridAxis(response, np.arange(len(classes)) * 1.0, y * 1.0, tuple(classes))
-        scores = np.column_stack([scores, _places(by_class, np.random.default_rng(0))])
+        heights = _places(_class_axis(response, classes, y), np.random.default_rng(0))
+        scores = np.column_stack([scores, heights])
         label_levels(ax.yaxis, classes, 20)
         ax.set_ylabel(literal(response, 50))
     (x, up), wrong = scores.T, decision != y
@@ -112,6 +113,10 @@ def shade(ax: Axes, across: GridAxis, up: GridAxis, decided: Ints, classes: int)
         for r in np.unique(decided[(decided >= 0) & (decided < named)]):
             if (decided != r).any():
                 ax.contour(across.steps, up.steps, decided == r, [0.5], colors=GREY, linewidths=0.6)
+
+
+def _class_axis(response: str, classes: Sequence[object], y: Ints) -> GridAxis:
+    return GridAxis(response, np.arange(len(classes)) * 1.0, y * 1.0, tuple(classes))
 
 
 def _span(axis: GridAxis) -> tuple[float, float]:

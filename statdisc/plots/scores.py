@@ -1,4 +1,4 @@
-"""The rows on the projections of a rule."""
+"""The scores plot: rows on a rule's projections, such as its canonical variates."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -109,10 +109,8 @@ def plot_scores(
         _draw_loadings(ax, loadings)
         note += f"\nArrows: {arrows}"
         if len(loadings) > _MOST_ARROWS:
-            notes = [
-                *notes,
-                f"Only the {_MOST_ARROWS} longest of {len(loadings):,} arrows are drawn.",
-            ]
+            few = f"Only the {_MOST_ARROWS} longest of {len(loadings):,} arrows are drawn."
+            notes = [*notes, few]
     ax.set(xlabel=titles[0], ylabel=titles[1])
     ax.set_title(note, fontsize="small", loc="left")
     side_legend(ax, [*handles, *marks.values()], [*class_labels(classes), *marks], response)
@@ -172,7 +170,7 @@ def _cuts(decide: Decide, low: float, high: float) -> list[float]:
 
 
 def _draw_new(ax: Axes, new: pd.DataFrame, places: Floats) -> dict[str, Any]:
-    """Stars, which are named if they are few, and their entry in the legend."""
+    """Draw new rows as stars, named if they are few, and return their entry for the legend."""
     if not len(new):
         return {}
     (stars,) = ax.plot(*places.T, "*", color=INK, mec="white", mew=0.6, ms=13, zorder=6)

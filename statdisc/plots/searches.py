@@ -1,4 +1,4 @@
-"""What a search saw: the tuning curve and the selection path."""
+"""The paths of searches: tuning curves, inner cross-validation and selection."""
 
 import numpy as np
 import pandas as pd
@@ -54,9 +54,8 @@ def plot_tuning(tuning: Tuning, ax: Axes | None) -> Axes:
     ax.scatter(x[chosen], y[chosen], 160, facecolors="none", edgecolors=INK, zorder=3)
     if others:
         side_legend(ax, handles, list(names[shown]), ", ".join(others))
-    ax.set(
-        xlabel=literal(across), ylabel=f"{_capital(tuning.criterion)} (bars: one standard error)"
-    )
+    ax.set_xlabel(literal(across))
+    ax.set_ylabel(f"{_in_words(tuning.criterion)} (bars: one standard error)")
     ax.set_title("Tuning; the choice is circled", fontsize="medium")
     return ax
 
@@ -70,7 +69,7 @@ def plot_inner_choice(ax: Axes | None, path: pd.DataFrame, across: str, loss: st
     ax.plot(x, y, color=colour(0), marker="o", markersize=3)
     ax.scatter(x[path["chosen"]], y[path["chosen"]], 160, facecolors="none", edgecolors=INK)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel=_capital(across), ylabel=f"{_capital(loss)} (band: one standard error)")
+    ax.set(xlabel=_in_words(across), ylabel=f"{_in_words(loss)} (band: one standard error)")
     ax.set_title("Inner cross-validation; the choice is circled", fontsize="medium")
     return ax
 
@@ -86,19 +85,15 @@ def plot_selection(selection: Selection, ax: Axes | None) -> Axes:
         labels = (steps["action"] + " " + steps["term"]).str.strip()
         ax.set_yticks(rows, [literal(label, 36) for label in labels])
     ax.set(ylim=(len(steps) - 0.5, -0.5), ylabel="" if labelled else "Step")
-    ax.set_xlabel(_capital(selection.criterion))
+    ax.set_xlabel(_in_words(selection.criterion))
     if selection.criterion == "wilks" and 0 < steps["wilks"].min() < 0.1:
         ax.set_xscale("log")  # each step multiplies it
     ax.set_title("Selection path", fontsize="medium")
     return ax
 
 
-def _capital(criterion: str) -> str:
-    special = {
-        "aic": "AIC",
-        "bic": "BIC",
-        "auc": "AUC",
-        "brier": "Brier score",
-        "wilks": "Wilks' lambda",
-    }
+def _in_words(criterion: str) -> str:
+    if criterion in ("aic", "bic", "auc"):
+        return criterion.upper()
+    special = {"brier": "Brier score", "wilks": "Wilks' lambda"}
     return special.get(criterion, criterion.replace("_", " ").capitalize())

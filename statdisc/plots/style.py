@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,7 +30,7 @@ _MOST_SERIES, _MOST_TICKS = 36, 60
 
 
 def colour(code: int) -> str:
-    """The colour of a class or series. Past ten, its marker tells it from its twin."""
+    """The colour of a class or series. Colours repeat after ten, but with other markers."""
     return PALETTE[code % len(PALETTE)]
 
 
@@ -40,7 +40,7 @@ def marker(code: int) -> str:
 
 
 def told_apart(series: int) -> int:
-    """How many classes or series get a look of their own: all, or of very many the first ten."""
+    """How many classes or series get their own colour and marker: all, or of very many, ten."""
     return series if series <= _MOST_SERIES else len(PALETTE)
 
 
@@ -62,11 +62,17 @@ def only_first(classes: int) -> str:
 
 
 def label_levels(axis: Any, levels: Sequence[object], most: int, **look: Any) -> None:
-    """Put the `levels` at 0, 1, ..., in `most` characters. Of very many, 20 evenly spaced ones."""
+    """Label the ticks 0, 1, ... by `levels`, cut to `most` characters. Of very many, only 20."""
     places = range(0, len(levels), 1 if len(levels) <= _MOST_TICKS else -(-len(levels) // 20))
     if len(places) < len(levels) and axis.axis_name == "x":
         look = SLANTED
     axis.set_ticks(places, [literal(levels[k], most) for k in places], **look)
+
+
+def label_rows(ax: Axes, names: Collection[object]) -> None:
+    """Label the heights 0, 1, ... by `names`, from the top down."""
+    ax.set_yticks(range(len(names)), [literal(name) for name in names])
+    ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
 
 
 def literal(label: object, most: int = 32) -> str:

@@ -26,7 +26,7 @@ from statdisc.origin.origin import Origin, Rows
 from statdisc.pipeline.records import Selection, Tuning
 from statdisc.pipeline.wrappers import searches
 from statdisc.plots.estimates import plot_ranking
-from statdisc.plots.performance import Series, plot_calibration, plot_confusion, plot_roc
+from statdisc.plots.performance import Curve, plot_calibration, plot_confusion, plot_roc
 from statdisc.plots.plane import in_plane
 from statdisc.plots.regions import plot_decisions, plot_regions
 from statdisc.plots.searches import plot_selection, plot_tuning
@@ -239,7 +239,7 @@ def _noted(ax: Any, note: str) -> Axes:
 
 def _series(
     origin: Origin[Any], estimate: Estimate, positive: Hashable | None, label: Any, color: Any
-) -> tuple[list[Series], str]:
+) -> tuple[list[Curve], str]:
     """The class named, that of a cut-off, the second of two, or else each that has cases.
 
     With them comes a note, if they are too many to draw.
@@ -254,7 +254,7 @@ def _series(
             raise StatdiscError(f"This plot needs rows of the class {quote(labels[codes[0]])}.")
     name = origin.family.name if origin.family else method_name(origin.pipeline.method)
     label, drawn = None if label is None else str(label), codes[: told_apart(len(codes))]
-    return [Series(r, labels[r], name, label, color) for r in drawn], only_first(len(codes))
+    return [Curve(r, labels[r], name, label, color) for r in drawn], only_first(len(codes))
 
 
 def _errors(origin: Origin[Any], ax: Axes | None, of: str | None = None) -> Axes:

@@ -23,9 +23,9 @@ from statdisc.learn.step import Kept
 from statdisc.measures.binning import Bins, check_bins, describe_bins
 from statdisc.measures.features import discretize, numeric_names
 from statdisc.measures.information import information, ranking
-from statdisc.measures.norm import check_order
+from statdisc.measures.norm import check_p
 from statdisc.measures.patterns import Patterns, count_patterns
-from statdisc.measures.searches import SEARCHES, Goal, Turn
+from statdisc.measures.searches import SEARCHES, Goal, Iteration
 from statdisc.pipeline.records import Selection
 from statdisc.pipeline.wrappers import Link, StepFirst, Steps
 
@@ -44,7 +44,7 @@ class MeasureSearch(StepFirst):
     bins: Bins = "mdl"
 
     def __post_init__(self) -> None:
-        check_order(self.p)
+        check_p(self.p)
         check_choice("search", self.search, SEARCHES)
         if self.size is not None:
             check_integer("size", self.size)
@@ -63,7 +63,7 @@ class MeasureSearch(StepFirst):
         goal = Goal(patterns, ranked, self.p, size, self.threshold, self.n_jobs, self.progress)
 
         held = range(len(terms) if self.search in ("backward", "consistency") else 0)
-        first = Turn("start", [], held, goal.measure(held))
+        first = Iteration("start", [], held, goal.measure(held))
         by_step = False if self.search == "exhaustive" else self.progress  # it has its own bar
         steps = [first, *with_progress(SEARCHES[self.search](goal), None, "select", by_step)]
         chosen = [order[j] for j in steps[-1].held]
@@ -114,8 +114,8 @@ def _nothing_chosen(uncut: int) -> str:
     return message + (cure if uncut else "")
 
 
-def _rows(steps: Sequence[Turn], names: Sequence[str]) -> Iterator[tuple[str, str, int, float]]:
-    for action, moved, held, measure in steps:
+def _rows(path: Sequence[Iteration], names: Sequence[str]) -> Iterator[tuple[str, str, int, float]]:
+    for action, moved, held, measure in path:
         shown = [names[j] for j in moved]
         if action == "drop" and len(shown) > 3:
             shown = [f"{shown[0]} and {len(shown) - 1:,} more"]

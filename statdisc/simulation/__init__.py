@@ -1,1 +1,1 @@
-"""Known distributions, against which estimated rules can be measured."""
+"""Measuring rules by simulation: populations with known distributions, and learning curves."""

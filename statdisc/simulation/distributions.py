@@ -46,18 +46,16 @@ def as_distribution(label: Hashable, given: Any) -> Distribution:
 
 
 class _Scipy(Distribution):
-    """A frozen distribution (``rvs``) or a random variable (``sample``), tried out at once."""
+    """A frozen distribution (``rvs``) or a random variable (``sample``), checked by a few draws."""
 
     def __init__(self, given: Any) -> None:
         self._given = given
-        trial = self.draw(7, np.random.default_rng(0))
+        drawn = self.draw(7, np.random.default_rng(0))
         with np.errstate(all="ignore"):
             # Random variables have both functions; the mass of a continuous one is 0.
-            counts = hasattr(given, "logpmf") and bool(
-                np.isfinite(self._call("logpmf", trial)).all()
-            )
-        self.discrete = (counts,) * trial.shape[1]
-        if np.isnan(trial).any() or np.isnan(self.log_density(trial)).any():
+            has_mass = hasattr(given, "logpmf") and np.isfinite(self._call("logpmf", drawn)).all()
+        self.discrete = (bool(has_mass),) * drawn.shape[1]
+        if np.isnan(drawn).any() or np.isnan(self.log_density(drawn)).any():
             raise ValueError("it gives no numbers")
         self.normal = _normal_moments(given)
         self.description = _describe(given)

@@ -24,7 +24,7 @@ from statdisc.learn.method import Method
 from statdisc.origin.origin import Origin
 from statdisc.pipeline.wrappers import label_columns
 from statdisc.results.common_priors_costs import common_priors_costs, reordered
-from statdisc.simulation.mixture import Mixture, Trial, apportion
+from statdisc.simulation.mixture import LearnAndTest, Mixture, TestSet, apportion
 
 #: From a learning sample to a fit.
 Learner = Callable[[pd.DataFrame], Fit[Any]]
@@ -33,8 +33,8 @@ _PURPOSE = "A learning curve"
 
 
 @dataclass(frozen=True, eq=False)
-class Refit:
-    """The learner that makes a call again, with the `constants` that its formula found in scope.
+class CallLearner:
+    """A `Learner` that repeats a fit's call, with the `constants` its formula found in scope.
 
     If it is `grouped`, a sample's index has its rows' groups.
     """
@@ -48,7 +48,7 @@ class Refit:
         return fit_design(call, call.design(sample, {**callers_scope(), **self.constants}))
 
 
-class Run(NamedTuple):
+class Replicate(NamedTuple):
     """One model on one learning sample. If the fit failed, the rates are NaN."""
 
     model: Hashable
@@ -70,7 +70,7 @@ class Pool:
     groups: Ints | None
     priors_costs: PriorsCosts  # the models' priors and costs, in the order of the labels
 
-    def draw(self, size: int, tested: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Trial]:
+    def draw(self, size: int, tested: int, rng: np.random.Generator) -> LearnAndTest:
         """A stratified learning sample, and at most `tested` rows of other groups."""
         order = rng.permutation(len(self.y))
         if self.groups is not None:
@@ -91,7 +91,7 @@ class Pool:
         of, y = self.priors_costs.leading, self.y[test]
         lifts = self.priors_costs.lifts(of, np.bincount(y, minlength=len(self.labels)) / len(y))
         losses = (self.priors_costs.losses(of) * lifts[:, None])[y]
-        return self.frame.iloc[order[chosen]], Trial(self.frame.iloc[test], losses)
+        return self.frame.iloc[order[chosen]], TestSet(self.frame.iloc[test], losses)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,37 +104,37 @@ class Experiment:
     tested: int
     seed: int
 
-    def __call__(self, repeat: int) -> list[Run]:
+    def __call__(self, repeat: int) -> list[Replicate]:
         runs = []
         for size in self.sizes:
             rng = np.random.default_rng([self.seed, size, repeat])
-            sample, trial = self.source.draw(size, self.tested, rng)
+            sample, test = self.source.draw(size, self.tested, rng)
             for name in self.learners:
                 try:
-                    runs.append(Run(name, size, repeat, *self._rates(name, sample, trial), ""))
+                    runs.append(Replicate(name, size, repeat, *self._rates(name, sample, test), ""))
                 except StatdiscError as error:
-                    runs.append(Run(name, size, repeat, np.nan, np.nan, str(error)))
+                    runs.append(Replicate(name, size, repeat, np.nan, np.nan, str(error)))
         return runs
 
-    def _rates(self, name: Hashable, sample: pd.DataFrame, trial: Trial) -> tuple[float, float]:
+    def _rates(self, name: Hashable, sample: pd.DataFrame, test: TestSet) -> tuple[float, float]:
         fit = _quiet_fit(name, self.learners[name], sample)
-        loss = trial.loss_of(decisions(fit, trial.frame, self.source.labels))
-        model, of = origin_of(fit), "rate"
-        own = model.apparent
+        loss = test.loss_of(decisions(fit, test.frame, self.source.labels))
+        own, of = origin_of(fit).apparent, "rate"
         if isinstance(pool := self.source, Pool):
             of = pool.priors_costs.leading
-            own = own.judged_under(reordered(pool.priors_costs, pool.labels, model.pipeline.labels))
+            labels = origin_of(fit).pipeline.labels
+            own = own.judged_under(reordered(pool.priors_costs, pool.labels, labels))
         return own.figure(of), float(loss.mean())
 
 
 def pool_for(data: Data, learners: Learners, groups: Groups) -> tuple[Pool, Learners]:
     """The rows that every model can use, as one fit of each to all the data shows.
 
-    The learners come back with their formulas written out. Unless a function of the user's may read
-    them, the columns that no formula uses are left behind. The groups of any model hold for all.
+    The learners are returned too, with the dot in their formulas expanded. Columns that no formula
+    uses are dropped, unless a user's function may read them. The groups of any model hold for all.
     """
     frame = read_frame(data)
-    own = {name: each.call.groups for name, each in learners.items() if isinstance(each, Refit)}
+    own = {k: each.call.groups for k, each in learners.items() if isinstance(each, CallLearner)}
     given: list[Groups] = [each for each in (groups, *own.values()) if each is not None]
     if given:
         lacking = {name: _regrouped(learners[name], given[0]) for name in own if own[name] is None}
@@ -153,20 +153,19 @@ def pool_for(data: Data, learners: Learners, groups: Groups) -> tuple[Pool, Lear
     codes = reduce(joined_groups, every, None)
     used, written = [*first.encoder.response.expression.inputs], dict(learners)
     for name, model in models.items():
-        if isinstance(learners[name], Refit):
+        if isinstance(learners[name], CallLearner):
             design = (origin := model.rows(_PURPOSE)).design
             call = replace(origin.call, formula=design.formula.text())
-            written[name] = Refit(call, design.constants, grouped=codes is not None)
+            written[name] = CallLearner(call, design.constants, grouped=codes is not None)
             used += [*design.encoder.inputs, *label_columns(call.method)]
-    if all(isinstance(learner, Refit) for learner in learners.values()):
+    if all(isinstance(learner, CallLearner) for learner in learners.values()):
         frame = frame.only(used).numbered()
     table = frame.table[usable] if codes is None else frame.table[usable].set_axis(pd.Index(codes))
     by_model, cautions = common_priors_costs(models, None, None)
     for caution in cautions:
         warn(caution)
-    priors_costs = reordered(
-        next(iter(by_model.values())), first.labels, labels := first.labels[present]
-    )
+    labels = first.labels[present]
+    priors_costs = reordered(next(iter(by_model.values())), first.labels, labels)
     return Pool(table, y, labels, int((~usable).sum()), codes, priors_costs), written
 
 
@@ -176,13 +175,13 @@ def without_groups(learners: Learners) -> Learners:
 
 
 def _regrouped(learner: Learner, groups: Groups) -> Learner:
-    if not isinstance(learner, Refit):
+    if not isinstance(learner, CallLearner):
         return learner
     return replace(learner, call=replace(learner.call, groups=groups))
 
 
 def decisions(fit: Fit[Any], frame: pd.DataFrame, labels: pd.Index) -> Ints:
-    """Places in `labels`. A row that cannot be scored, as at a new level, goes by the priors."""
+    """The decisions as places in `labels`. A row that cannot be scored goes by the priors."""
     pipeline = origin_of(fit).pipeline
     places = places_among(labels, pipeline.labels)
     by_priors = int(pipeline.decision(Scores(pipeline.priors[None]))[0])
@@ -216,9 +215,9 @@ def _as_learner(name: Hashable, model: Any, formula: str) -> Learner:
     if isinstance(model, Fit):
         origin = origin_of(model).rows(_PURPOSE)
         _check_whole_rows(name, origin.call)
-        return Refit(origin.call, origin.design.constants)
+        return CallLearner(origin.call, origin.design.constants)
     if family_of(model) or isinstance(model, Method | type) or hasattr(model, "get_params"):
-        return Refit(Call(family_of(model), as_method(model), formula), {})
+        return CallLearner(Call(family_of(model), as_method(model), formula), {})
     if not callable(model):
         raise StatdiscError(
             f"Model {quote(name)} must be a fit, a fitting function like sd.lda, a function from "
@@ -244,6 +243,7 @@ def _quiet_fit(name: Hashable, learner: Learner, sample: pd.DataFrame) -> Fit[An
 
 
 def _pilot(name: Hashable, learner: Learner, data: pd.DataFrame) -> Origin[Any]:
+    """A model's fit to all the data, which shows the rows and columns that it can use."""
     try:
         model = origin_of(_quiet_fit(name, learner, data))
     except StatdiscError as error:

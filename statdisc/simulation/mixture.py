@@ -20,7 +20,7 @@ from statdisc.simulation.distributions import Distribution
 _BLOCK_CELLS = 2_000_000
 
 
-class Trial(NamedTuple):
+class TestSet(NamedTuple):
     """Rows to test a rule on. The mean of the `losses` (rows by decisions) is its error rate."""
 
     frame: pd.DataFrame
@@ -29,6 +29,10 @@ class Trial(NamedTuple):
     def loss_of(self, decisions: Ints) -> Floats:
         """The loss of each row under these decisions."""
         return self.losses[np.arange(len(decisions)), decisions]
+
+
+#: A learning sample, and the rows to test its rules on.
+LearnAndTest = tuple[pd.DataFrame, TestSet]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,30 +81,30 @@ class Mixture:
         with np.errstate(invalid="ignore"):  # the cap is for a density that has a pole
             return unsqueezed(softmax(np.minimum(densities, 1e300) + np.log(self.priors)))
 
-    def trial(self, n: int, rng: np.random.Generator) -> Trial:
-        """Fresh rows, on which a decision loses its true probability of being wrong.
+    def test_set(self, n: int, rng: np.random.Generator) -> TestSet:
+        """Fresh rows, on which a decision's loss is its true probability of being wrong.
 
-        That has the mean of counting errors, and less variance. Where the Bayes error is known,
-        only the excess over it is left to chance.
+        That has the same mean as a count of errors, and less variance. Where the Bayes error is
+        known exactly, only the excess over it is simulated.
         """
         X, y = self._rows(n, rng, stratify=False)
         posterior = self.posterior(X)
         lost = np.isnan(posterior[:, 0])  # rounded onto the edge of its own support
         posterior[lost] = np.eye(len(self.classes))[y[lost]]
         if self.exact_bayes_error is None:
-            return Trial(self._frame(X), 1 - posterior)
+            return TestSet(self._frame(X), 1 - posterior)
         excess = posterior.max(axis=1, keepdims=True) - posterior
-        return Trial(self._frame(X), self.exact_bayes_error + excess)
+        return TestSet(self._frame(X), self.exact_bayes_error + excess)
 
-    def draw(self, size: int, tested: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Trial]:
+    def draw(self, size: int, tested: int, rng: np.random.Generator) -> LearnAndTest:
         """A stratified learning sample, and `tested` other rows."""
-        return self.sample(size, rng, stratify=True), self.trial(tested, rng)
+        return self.sample(size, rng, stratify=True), self.test_set(tested, rng)
 
-    def trials(self, n: int, seed: int) -> Iterator[Trial]:
+    def test_sets(self, n: int, seed: int) -> Iterator[TestSet]:
         """`n` rows in blocks, independent of the sample that has the same seed."""
         rng = np.random.default_rng([seed, 1])
         for block in blocks(n, max(_BLOCK_CELLS // (len(self.names) + len(self.classes)), 1)):
-            yield self.trial(block.stop - block.start, rng)
+            yield self.test_set(block.stop - block.start, rng)
 
     @cached_property
     def exact_bayes_error(self) -> float | None:

@@ -22,7 +22,7 @@ from statdisc.report.content import Content, Table
 from statdisc.report.report import Reportable
 from statdisc.simulation import learning
 from statdisc.simulation.distributions import as_distribution
-from statdisc.simulation.mixture import Mixture, Trial
+from statdisc.simulation.mixture import Mixture, TestSet
 from statdisc.simulation.results import LearningCurve, TrueError
 
 
@@ -150,7 +150,7 @@ class Population(Reportable):
         _check_draws(draws, seed)
         if (exact := self._mixture.exact_bayes_error) is not None:
             return TrueError("Bayes rule", exact, 0.0, 0)
-        return self._simulate("Bayes rule", lambda trial: trial.losses.min(axis=1), draws, seed)
+        return self._simulate("Bayes rule", lambda test: test.losses.min(axis=1), draws, seed)
 
     def true_error(self, fit: Any, draws: int = 100_000, seed: int = 0) -> TrueError:
         r"""The probability that a fitted rule misclassifies a new case, as a `TrueError`.
@@ -176,19 +176,19 @@ class Population(Reportable):
             )
         labels = self._mixture.labels
 
-        def loss(trial: Trial) -> Floats:
+        def loss(test: TestSet) -> Floats:
             if isinstance(fit, Fit):
-                return trial.loss_of(learning.decisions(fit, trial.frame, labels))
-            decided = pd.Index(fit.predict(trial.frame), tupleize_cols=False)
-            return trial.loss_of(learning.places_among(labels, decided))
+                return test.loss_of(learning.decisions(fit, test.frame, labels))
+            decided = pd.Index(fit.predict(test.frame), tupleize_cols=False)
+            return test.loss_of(learning.places_among(labels, decided))
 
         name = origin_of(fit).pipeline.method.title if isinstance(fit, Fit) else type(fit).__name__
         return self._simulate(name, loss, draws, seed)
 
     def _simulate(
-        self, rule: str, loss: Callable[[Trial], Floats], draws: int, seed: int
+        self, rule: str, loss: Callable[[TestSet], Floats], draws: int, seed: int
     ) -> TrueError:
-        losses = np.concatenate([loss(trial) for trial in self._mixture.trials(draws, seed)])
+        losses = np.concatenate([loss(test) for test in self._mixture.test_sets(draws, seed)])
         se = float(losses.std(ddof=1)) / math.sqrt(draws)
         return TrueError(rule, float(losses.mean()), se, draws)
 

@@ -1,4 +1,4 @@
-"""What known distributions give: a true error rate, and learning curves."""
+"""The results of simulations: a true error rate, and a learning curve."""
 
 from dataclasses import dataclass
 
@@ -63,7 +63,7 @@ class LearningCurve(Reportable):
     def __init__(
         self, runs: pd.DataFrame, bayes_error: float | None, n_dropped: int, of: str
     ) -> None:
-        """`runs` has the columns of `learning.Run`, with values of the figure `of`."""
+        """`runs` has the columns of `learning.Replicate`, with values of the figure `of`."""
         self._figure = "error" if of == "rate" else TITLES[of].lower()
         self.bayes_error, self._n_dropped = bayes_error, n_dropped
         self._reps = runs["repeat"].nunique()

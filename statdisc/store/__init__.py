@@ -1,1 +1,1 @@
-"""A fit as one JSON file. docs/file-format.md describes it."""
+"""Saving a fit as one JSON file, and reading it back. docs/file-format.md has the format."""

@@ -1,4 +1,4 @@
-"""A model as the content of a file, and back."""
+"""What a saved fit holds: from a fit's `Origin` to the file's fields, and back."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -29,7 +29,7 @@ from statdisc.pipeline.records import Record, Tuning
 from statdisc.results.decisions import findings_to_save
 from statdisc.store import records
 from statdisc.store.encoder import SavedEncoder, load_encoder, save_encoder, unsaveable
-from statdisc.store.file import as_text, write_fit
+from statdisc.store.file import file_text, write_fit_file
 from statdisc.store.records import Json
 from statdisc.store.terms import Functions
 
@@ -87,23 +87,23 @@ class Document(NamedTuple):
     order: list[str]  # in which the estimates were made
 
 
-def save_model(origin: Origin[Any], path: Any) -> None:
-    """The work of `Fit.save`. Nothing is written that would not open again."""
+def save_fit(origin: Origin[Any], path: Any) -> None:
+    """Write the file of `Fit.save`, after checking that it would open again."""
     functions: dict[str, Any] = {}
     content = records.write(_as_document(origin, functions), Document)
-    text = as_text(content)
-    _check_terms(origin, load_model(content, functions).pipeline.encoder)
+    text = file_text(content)
+    _check_terms(origin, origin_from(content, functions).pipeline.encoder)
     if origin.pipeline.rule.holds_rows():
         title = origin.pipeline.method.title
         warn(
             f"{title}: this rule consists of learning rows, so the file holds their "
             "values in the formula's columns, and their classes. Share it as you would the data."
         )
-    write_fit(path, text)
+    write_fit_file(path, text)
 
 
-def load_model(content: dict[str, Any], functions: Functions) -> Origin[Any]:
-    """The model in a file's content. Content that is not sound raises some exception."""
+def origin_from(content: dict[str, Any], functions: Functions) -> Origin[Any]:
+    """The fit that a file's content describes. Unsound content may raise any exception."""
     saved: Document = records.read(content, Document, {}, "fit")
     if (family := family_named(saved.method)) is None:
         raise ValueError(f"this release has no method {quote(saved.method)}")
@@ -137,14 +137,14 @@ def load_model(content: dict[str, Any], functions: Functions) -> Origin[Any]:
 
 
 def _in_order(search: Record) -> Record:
-    """The order of a tuning's keywords is that of its table, since JSON's objects keep none."""
+    """A tuning's keywords in the order of its table, since JSON's objects keep no order."""
     if not isinstance(search, Tuning):
         return search
     return replace(search, best={k: search.best[k] for k in search.table if k in search.best})
 
 
 def as_if_loaded(origin: Origin[Any]) -> Origin[Any]:
-    """The model with what a file would keep of its rows, whether or not it can be saved."""
+    """The fit without its rows, as if saved and loaded, even if it cannot be saved."""
     if not isinstance(origin, Rows):
         return origin
 
@@ -239,15 +239,11 @@ def _check_terms(origin: Origin[Any], stored: Encoder) -> None:
 
 def _save_estimate(origin: Origin[Any], estimate: Estimate, key: str = "") -> SavedEstimate:
     figures = Figures(estimate.shares, *map(estimate.figure, Figures._fields[1:]))
-    effective_sizes = {of: estimate.known_size(of) for of in BOUNDED}
+    sizes = {of: estimate.known_size(of) for of in BOUNDED}
     findings = findings_to_save(origin, estimate, usual=key == scheme_key(CV()))
-    own: dict[str, Any] = {
-        "figures": figures,
-        "effective_sizes": effective_sizes,
-        "findings": findings,
-    }
-    rest = {name: getattr(estimate, name) for name in SavedEstimate._fields if name not in own}
-    return SavedEstimate(**own | rest)
+    made = ("figures", "effective_sizes", "findings")
+    rest = {name: getattr(estimate, name) for name in SavedEstimate._fields if name not in made}
+    return SavedEstimate(figures=figures, effective_sizes=sizes, findings=findings, **rest)
 
 
 def _load_estimate(saved: SavedEstimate, priors_costs: PriorsCosts) -> Estimate:
@@ -260,6 +256,6 @@ def _load_estimate(saved: SavedEstimate, priors_costs: PriorsCosts) -> Estimate:
 
 
 def _returned_by(function: Callable[..., Any] | None) -> Any:
-    """A method that may choose its own settings is saved as the one that it chose."""
+    """The type that a function returns. Of ``Rule | Pipeline`` it is the rule's, which is saved."""
     hint = type(None) if function is None else get_type_hints(function)["return"]
     return get_args(hint)[0] if Pipeline[Any] in get_args(hint) else hint

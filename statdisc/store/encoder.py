@@ -16,7 +16,7 @@ from statdisc.formula.expression import Expression
 from statdisc.formula.variable import Variable
 from statdisc.learn.sample import Column, Term
 from statdisc.pipeline.pipeline import label_index
-from statdisc.store.file import depth
+from statdisc.store.file import bracket_depth
 from statdisc.store.records import Json
 from statdisc.store.terms import Functions, read_term, write_term
 from statdisc.store.values import write_value
@@ -117,7 +117,7 @@ def _save_variable(variable: Variable, functions: dict[str, Any]) -> SavedVariab
     try:
         write_value([variable.levels, *(each.categories for each in inputs)])
         term = variable.tree and write_term(variable.tree, expression.inputs, functions)
-        if term and depth(json.dumps(term).encode()) > limits.FILE_DEPTH - 10:
+        if term and bracket_depth(json.dumps(term).encode()) > limits.FILE_DEPTH - 10:
             raise StatdiscError("Its operations nest too deeply for a file.")
     except StatdiscError as error:
         raise unsaveable(variable, error) from None

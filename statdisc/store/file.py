@@ -1,4 +1,4 @@
-"""The file around a saved fit: its name, version, limits and checksum."""
+"""A saved fit's file as a whole: its format, version, limits and checksum."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ _HEAD = f'{{\n"format": "{FORMAT}",'.encode()
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
-def as_text(content: dict[str, Any]) -> str:
+def file_text(content: dict[str, Any]) -> str:
     """The file's text, with a line for each field. Raises if `read_file` would refuse it."""
     fields = {"format": FORMAT, "version": VERSION, **content}
     fields["checksum"] = checksum(fields)
@@ -37,7 +37,7 @@ def as_text(content: dict[str, Any]) -> str:
     return text
 
 
-def write_fit(path: Any, text: str) -> None:
+def write_fit_file(path: Any, text: str) -> None:
     """Write the file. It may replace a saved fit or an empty file, and nothing else."""
     try:
         is_other = (target := as_path(path)).is_file() and not _may_replace(target)
@@ -77,7 +77,7 @@ def _fields_in(path: Any) -> dict[str, Any]:
     )
     if f'"{FORMAT}"'.encode() not in raw:
         raise foreign
-    if depth(raw) > limits.FILE_DEPTH:
+    if bracket_depth(raw) > limits.FILE_DEPTH:
         raise damaged(path, f"its brackets nest deeper than the limit of {limits.FILE_DEPTH}")
     try:
         fields = json.loads(raw)
@@ -126,7 +126,7 @@ def checksum(fields: dict[str, Any]) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def depth(raw: bytes) -> int:
+def bracket_depth(raw: bytes) -> int:
     """How deep the brackets of JSON nest, found without the recursion that parsing needs."""
     unescaped = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), dtype=np.uint8)

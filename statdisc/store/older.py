@@ -1,6 +1,7 @@
-"""The content of files of earlier versions, as the present version has it."""
+"""Upgrading the content of a file from each earlier version of the format to the next."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,25 +9,36 @@ import numpy as np
 from statdisc.assess.estimates import APPARENT, AT_SHARES, NO_AUC
 from statdisc.pipeline.calibration import FLOOR
 from statdisc.store.older_logits import logit_from_version_5
-from statdisc.store.older_terms import terms_from_version_5, terms_from_version_6
+from statdisc.store.older_terms import (
+    Content,
+    terms_from_version_5,
+    terms_from_version_6,
+    with_variables,
+)
 
-Content = dict[str, Any]
+
+def _with_estimates(content: Content, upgrade: Callable[[Content], Content]) -> Content:
+    """The content with every error estimate upgraded, the apparent ones too."""
+    own = {k: content[k] and upgrade(content[k]) for k in ("apparent", "no_information")}
+    return content | own | {"estimates": {k: upgrade(e) for k, e in content["estimates"].items()}}
+
+
+def _with_normal_statistics(content: Content, **added: Any) -> Content:
+    """The content with further statistics, if it is that of a normal rule."""
+    if content["method"] not in ("lda", "qda", "rda", "fisher") or content["statistics"] is None:
+        return content
+    return content | {"statistics": content["statistics"] | added}
 
 
 def from_version_1(content: Content) -> Content:
     """Version 1 knew no groups and no held-out distances, and had one interval for an estimate."""
-    by_class = content["priors_given"]
-    return content | {
-        "held_out": None,
-        "groups": None,
-        "overview": content["overview"] | {"n_groups": None},
-        **{name: _estimate(content[name], by_class) for name in ("apparent", "no_information")},
-        "estimates": {key: _estimate(e, by_class) for key, e in content["estimates"].items()},
-    }
+    new = _with_estimates(content, lambda old: _estimate(old, content["priors_given"]))
+    overview = content["overview"] | {"n_groups": None}
+    return new | {"held_out": None, "groups": None, "overview": overview}
 
 
 def _estimate(old: Content, by_class: bool) -> Content:
-    """The rate's independent cases, shared out among the classes, serve the other intervals."""
+    """The error rate's effective size, shared out among the classes, serves the other figures."""
     new: Content = dict(old, mixed=old["name"] not in ("Leave-one-out", "LeaveOneOut"))
     whole = [new.pop("size")]
     shares = np.array(old["figures"]["confusion"], dtype=float).sum(axis=1)
@@ -41,13 +53,11 @@ def _estimate(old: Content, by_class: bool) -> Content:
 
 def from_version_2(content: Content) -> Content:
     """Version 2 took text as it came, and some of its functions were numpy's and not yet R's."""
-    encoder = content["encoder"]
-    response, *variables = map(_variable, [encoder["response"], *encoder["variables"]])
-    return content | {"encoder": encoder | {"response": response, "variables": variables}}
+    return with_variables(content, _variable)
 
 
 def _variable(old: Content) -> Content:
-    return old | {
+    return {
         "column": old["name"] if old["term"] is None else None,
         "term": old["term"] and _term(old["term"]),
         "inputs": [each | {"tidy": False} for each in old["inputs"]],
@@ -73,48 +83,27 @@ def _term(old: Content) -> Content:
 def from_version_3(content: Content) -> Content:
     """Version 3 knew no rule from moments, no findings, and not which inputs were booleans."""
     kinds = "accuracy", "undecided", "sets", "sets_by_class", "without"
-    found: Content = {"findings": {kind: {} for kind in kinds}}
-    encoder = content["encoder"]
-    response, *variables = (
-        each | {"inputs": [one | {"boolean": False} for one in each["inputs"]]}
-        for each in (encoder["response"], *encoder["variables"])
-    )
-    return content | {
-        "encoder": encoder | {"response": response, "variables": variables},
-        "overview": content["overview"] | {"source": "rows"},
-        **{name: content[name] | found for name in ("apparent", "no_information")},
-        "estimates": {key: each | found for key, each in content["estimates"].items()},
-    }
+    new = _with_estimates(content, lambda old: old | {"findings": {kind: {} for kind in kinds}})
+    new = with_variables(new, lambda v: {"inputs": [i | {"boolean": False} for i in v["inputs"]]})
+    return new | {"overview": content["overview"] | {"source": "rows"}}
 
 
 def from_version_4(content: Content) -> Content:
     """Version 4 had no robust normal rules, and did not count a classical one's atypical rows."""
-    if content["method"] not in ("lda", "qda", "rda", "fisher") or content["statistics"] is None:
-        return content
-    return content | {"statistics": content["statistics"] | {"outliers": None, "atypical": None}}
+    return _with_normal_statistics(content, outliers=None, atypical=None)
 
 
 def from_version_5(content: Content) -> Content:
-    """Version 5 had no cuts by log odds and no scores under priors, but apparent bounds."""
-    content = logit_from_version_5(content)
+    """Version 5 had no cut-offs by log odds, and did not weight its scores by the priors.
+
+    It gave bounds for the apparent error, and a normal fit's tests took no account of groups.
+    """
     notes = [AT_SHARES] if content["priors_given"] else []
-    own = {name: content[name] for name in ("apparent", "no_information")}
-    own, estimates = (
-        {name: each and each | {"notes": each["notes"] + notes} for name, each in some.items()}
-        for some in (own, content["estimates"])
-    )
-    return _without_group_means(terms_from_version_5(content)) | {
-        "searches": [_search(each) for each in content["searches"]],
-        "estimates": estimates,
-        **{name: each and each | {"target": APPARENT} for name, each in own.items()},
-    }
-
-
-def _without_group_means(content: Content) -> Content:
-    """The tests of a normal fit took no account of groups."""
-    if content["method"] not in ("lda", "qda", "rda", "fisher") or content["statistics"] is None:
-        return content
-    return content | {"statistics": content["statistics"] | {"of_groups": None}}
+    new = terms_from_version_5(logit_from_version_5(content))
+    new = _with_estimates(new, lambda old: old | {"notes": old["notes"] + notes})
+    new |= {k: new[k] and new[k] | {"target": APPARENT} for k in ("apparent", "no_information")}
+    new["searches"] = [_search(each) for each in content["searches"]]
+    return _with_normal_statistics(new, of_groups=None)
 
 
 def _search(old: Content) -> Content:
@@ -131,7 +120,7 @@ def from_version_6(content: Content) -> Content:
     statistics, tree = content["statistics"], rule["tree"]
     if content["method"] == "tree":
         cut, gap = (np.array(tree["splits"][name], dtype=float) for name in ("cut", "gap"))
-        lowered = cut + 1e-9 * gap - _hair(cut, gap)  # it had a finer one
+        lowered = cut + 1e-9 * gap - _hair(cut, gap)  # version 6's margin was 1e-9 * gap
         tree = tree | {"splits": tree["splits"] | {"cut": np.minimum(cut, lowered).tolist()}}
         return content | {"rule": rule | {"tree": tree}}
     cut, middle = (np.array(x, dtype=float) for x in (tree["cut"], statistics["highest"]))
@@ -142,7 +131,7 @@ def from_version_6(content: Content) -> Content:
 
 
 def _hair(middle: Any, gap: Any) -> Any:
-    """That of version 7, for cuts between two values that lie `gap` from their `middle`."""
+    """Version 7's allowance for rounding at a cut, whose neighbours are `middle` +/- `gap`."""
     single = 2.0**-23 * (np.abs(middle) + gap)
     return np.minimum(1e-7 * gap + np.where(single < gap / 2, single, 0), 0.25)
 
@@ -150,14 +139,10 @@ def _hair(middle: Any, gap: Any) -> Any:
 def from_version_7(content: Content) -> Content:
     """Version 7 had no transforms, and called an estimate's effective sizes its spreads."""
 
-    def renamed(old: Content | None) -> Content | None:
-        return old and {"effective_sizes" if k == "spreads" else k: v for k, v in old.items()}
+    def renamed(old: Content) -> Content:
+        return {"effective_sizes" if k == "spreads" else k: v for k, v in old.items()}
 
-    return content | {
-        "transforms": [],
-        **{name: renamed(content[name]) for name in ("apparent", "no_information")},
-        "estimates": {key: renamed(each) for key, each in content["estimates"].items()},
-    }
+    return _with_estimates(content, renamed) | {"transforms": []}
 
 
 #: From each version to the next.

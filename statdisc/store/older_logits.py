@@ -1,4 +1,4 @@
-"""The logits of files up to version 5, as version 6 has them."""
+"""Upgrading a saved `multilogit` or `ordinal` from version 5 of the format to version 6."""
 
 from typing import Any
 
@@ -19,9 +19,10 @@ _CASES_PER_COLUMN = 10
 
 
 def logit_from_version_5(content: dict[str, Any]) -> dict[str, Any]:
-    """A logit had the penalty that it was given, and its tests made no corrections.
+    """Version 5 used the penalty as given, and made no small-sample corrections to its tests.
 
-    With G groups they had G - 1 degrees of freedom. A column of 0 and 1 is known by its moments.
+    With G groups they had G - 1 degrees of freedom. It did not record which columns hold only 0 and
+    1, so those are recognised by their mean and variance.
     """
     method, rule, found = content["method"], content["rule"], content["statistics"]
     if method not in ("multilogit", "ordinal") or rule is None:

@@ -1,6 +1,7 @@
 """The terms of older files, rewritten so that they keep their values."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from statdisc.store.terms import IN_ORDER
@@ -8,18 +9,21 @@ from statdisc.store.terms import IN_ORDER
 Content = dict[str, Any]
 
 
+def with_variables(content: Content, changes: Callable[[Content], Content]) -> Content:
+    """The content with the fields that `changes` gives for each variable and the response."""
+    encoder = content["encoder"]
+    response, *variables = (v | changes(v) for v in (encoder["response"], *encoder["variables"]))
+    return content | {"encoder": encoder | {"response": response, "variables": variables}}
+
+
 def terms_from_version_5(content: Content) -> Content:
     """Version 5 checked no labels of a term's inputs, and its functions of text trimmed it."""
-    encoder = content["encoder"]
-    response, *variables = (
-        each
-        | {
-            "term": each["term"] and _term(each["term"]),
-            "inputs": [one | {"labels": None} for one in each["inputs"]],
-        }
-        for each in (encoder["response"], *encoder["variables"])
-    )
-    return content | {"encoder": encoder | {"response": response, "variables": variables}}
+
+    def changes(old: Content) -> Content:
+        inputs = [each | {"labels": None} for each in old["inputs"]]
+        return {"term": old["term"] and _term(old["term"]), "inputs": inputs}
+
+    return with_variables(content, changes)
 
 
 def _term(old: Content) -> Content:
@@ -47,12 +51,9 @@ def terms_from_version_6(content: Content) -> Content:
     """Version 6 kept the names in ``cbind(b=x, a=z)``, which a JSON tool may have reordered."""
     if list(content)[:2] == ["statdisc", "method"]:
         return content
-    encoder = content["encoder"]
-    response, *variables = (
-        each | {"term": each["term"] and _as_written(each["term"], each["name"])}
-        for each in (encoder["response"], *encoder["variables"])
+    return with_variables(
+        content, lambda old: {"term": old["term"] and _as_written(old["term"], old["name"])}
     )
-    return content | {"encoder": encoder | {"response": response, "variables": variables}}
 
 
 def _as_written(old: Content, text: str) -> Content:

@@ -27,7 +27,7 @@ _DTYPES: dict[Any, Any] = {Floats: float, Ints: np.intp, Bools: bool, Bytes: np.
 
 
 class _Frame(typing.NamedTuple):
-    """A table whose rows are merely numbered."""
+    """A stored data frame, whose index is 0, 1, ... and so needs only its name."""
 
     rows_name: str | None
     columns: list[str]
@@ -35,7 +35,7 @@ class _Frame(typing.NamedTuple):
 
 
 class _Array(typing.NamedTuple):
-    """An array that is annotated with neither type nor shape, as those of a user's transform."""
+    """A stored array whose annotation gives no type or shape, as in a user's transform."""
 
     type: str
     shape: list[int]
@@ -77,7 +77,11 @@ def write(value: Any, hint: Any) -> Any:
 
 
 def read(stored: Any, hint: Any, sizes: Sizes, where: str) -> Any:
-    """The value of the type `hint` that `write` stored, or a ValueError that says `where`."""
+    """The value of the type `hint` that `write` stored.
+
+    `sizes` has the size of each word of a shape that is known so far. Unsound content raises a
+    ValueError, which names the field by its path `where`.
+    """
     kind, shape = _unwrapped(hint)
     if hint is Json or kind is Any:
         return stored if hint is Json else read_value(stored)
@@ -127,7 +131,7 @@ def _read_array(stored: Any, dtype: Any, shape: str, sizes: Sizes, where: str) -
         raise ValueError(f"{where} is not an array of numbers") from None
     words, _, bound = shape.partition(" < ")
     if shape:
-        later = words.split()[numbers.ndim :] if not numbers.size else []  # [] has lost these
+        later = words.split()[numbers.ndim :] if not numbers.size else []  # [] has no inner axes
         numbers = numbers.reshape(*numbers.shape, *(_size(word, sizes) or 0 for word in later))
         _check_shape(numbers.shape, words.split(), sizes, where)
     if dtype is not float:

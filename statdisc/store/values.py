@@ -1,4 +1,4 @@
-"""Labels, settings and a term's constants as JSON. What JSON lacks gets a type and a value."""
+"""Labels, settings and constants as JSON. A type that JSON lacks is stored with its name."""
 
 import datetime
 import decimal

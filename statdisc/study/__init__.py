@@ -1,1 +1,1 @@
-"""The study of how closely the l^p measures go with classifiers' accuracy."""
+"""`measure_study`: how well the l^p measures of feature subsets predict classifiers' AUC."""

@@ -18,7 +18,7 @@ import numpy as np
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.files import write_whole
 from statdisc.learn.sample import Sample
-from statdisc.study.fingerprint import fingerprint
+from statdisc.study.fingerprint import code_digest
 
 FORMAT = "statdisc-study"
 VERSION = 1
@@ -39,11 +39,11 @@ _FIRST_KEYWORDS = {
     "C45": "confidence min_leaf",
     "SVM": "kernel C scale gamma degree coef0",
 }
-#: When the format began, these had the plain limit under separation, which is now ``penalty=0``.
+#: Under separation these once defaulted to no penalty, so ``penalty=0`` has that default's key.
 _LOGITS = ("Multilogit", "Ordinal")
 
 
-class Outcome(NamedTuple):
+class FoldAucs(NamedTuple):
     """One cross-validation: the AUC of each fold that has one, and why others failed."""
 
     auc: list[float]
@@ -52,7 +52,7 @@ class Outcome(NamedTuple):
 
 
 class Cache:
-    """Outcomes by key, in a folder. With no folder nothing is kept."""
+    """Cross-validations by key, in a folder. With no folder nothing is kept."""
 
     def __init__(self, folder: str | os.PathLike[str] | None) -> None:
         if not (folder is None or isinstance(folder, str | os.PathLike)):
@@ -64,7 +64,7 @@ class Cache:
             except OSError as error:
                 raise self._unusable(error) from error
 
-    def load(self, key: Key) -> Outcome | None:
+    def load(self, key: Key) -> FoldAucs | None:
         """What is stored for `key`; None if there is no file, or a damaged one."""
         if self.folder is None:
             return None
@@ -75,15 +75,15 @@ class Cache:
             if not all(0 <= auc <= 1 + 1e-9 for auc in stored["auc"]):
                 return None
             errors = list(map(str, stored["errors"]))
-            return Outcome(list(stored["auc"]), errors, float(stored["cpu_seconds"]))
+            return FoldAucs(list(stored["auc"]), errors, float(stored["cpu_seconds"]))
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
-    def save(self, key: Key, outcome: Outcome) -> None:
-        """Store an outcome. The file gets its name only once it is whole."""
+    def save(self, key: Key, aucs: FoldAucs) -> None:
+        """Store a cross-validation. The file gets its name only once it is whole."""
         if self.folder is None:
             return
-        stored = {"format": FORMAT, "version": VERSION, "key": key, **outcome._asdict()}
+        stored = {"format": FORMAT, "version": VERSION, "key": key, **aucs._asdict()}
         try:
             write_whole(self.folder / _file_name(key), json.dumps(stored))
         except OSError as error:
@@ -139,7 +139,7 @@ def describe(value: Any) -> Any:
 
 def _code(named: Any) -> dict[str, str]:
     """The user's own code may be edited under the same name. A library's goes by name alone."""
-    return {"code": code} if (code := fingerprint(named)) else {}
+    return {"code": code} if (code := code_digest(named)) else {}
 
 
 def _keyed_fields(value: Any) -> list[dataclasses.Field[Any]]:

@@ -16,10 +16,11 @@ import numpy as np
 _PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic)
 
 
-def fingerprint(named: Any) -> str | None:
-    """Of a class or function, and of all that it names in the user's code. None for a library's.
+def code_digest(named: Any) -> str | None:
+    """A digest of a class or function, and of the user's code that it uses. None for a library's.
 
-    It rests on compiled code, which a notebook has too. Comments and line numbers do not count.
+    It reads the bytecode, since a notebook has no source file. Comments and line numbers do not
+    count.
     """
     if not _is_users(named):
         return None
@@ -62,14 +63,14 @@ def _members(value: Any) -> list[Any]:
         cells = inspect.getclosurevars(value).nonlocals
         return [value.__code__, value.__defaults__, value.__kwdefaults__, cells, *_named_by(value)]
     if isinstance(value, type):
-        tallies = {n for f in vars(value).values() for n in _written(getattr(f, "__code__", None))}
-        own = {k: v for k, v in vars(value).items() if k not in tallies and _is_written(k, v)}
+        state = {n for f in vars(value).values() for n in _assigned(getattr(f, "__code__", None))}
+        own = {k: v for k, v in vars(value).items() if k not in state and _is_defined(k, v)}
         return [value.__bases__, own]
     wrapped = ("__wrapped__", "__func__", "fget", "func", "args", "keywords", "py_func")
     return [inner for name in wrapped if (inner := getattr(value, name, None)) is not None]
 
 
-def _is_written(name: str, member: Any) -> bool:
+def _is_defined(name: str, member: Any) -> bool:
     """Whether a class's member is code or a setting, and not Python's own bookkeeping."""
     return isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
 
@@ -77,18 +78,18 @@ def _is_written(name: str, member: Any) -> bool:
 def _named_by(function: FunctionType) -> list[Any]:
     """The globals that a function reads, and what it reads of the user's other modules."""
     codes = list(_codes(function.__code__))
-    names = sorted({n for code in codes for n in code.co_names} - _written(function.__code__))
+    names = sorted({n for code in codes for n in code.co_names} - _assigned(function.__code__))
     found = [function.__globals__[name] for name in names if name in function.__globals__]
     modules = [value for value in found if isinstance(value, ModuleType) and _is_users(value)]
     found += [vars(module)[name] for module in modules for name in names if name in vars(module)]
     return [value for value in found if not isinstance(value, ModuleType)]
 
 
-def _written(code: CodeType | None) -> set[str]:
-    """The names that code assigns or appends to. They keep its tallies, and are no settings."""
-    steps = [step for each in _codes(code) for step in dis.get_instructions(each)]
-    stored = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_ATTR")}
-    return stored | {name.argval for name, step in pairwise(steps) if step.argval == "append"}
+def _assigned(code: CodeType | None) -> set[str]:
+    """The names that code assigns or appends to. They hold its state, and not its settings."""
+    ops = [op for each in _codes(code) for op in dis.get_instructions(each)]
+    stored = {op.argval for op in ops if op.opname in ("STORE_GLOBAL", "STORE_ATTR")}
+    return stored | {name.argval for name, op in pairwise(ops) if op.argval == "append"}
 
 
 def _codes(code: Any) -> Iterator[CodeType]:

@@ -1,4 +1,4 @@
-"""The study's public function."""
+"""`measure_study`, and the reading of its arguments."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from statdisc.measures.binning import Bins
 from statdisc.measures.norm import as_orders
 from statdisc.study.cache import Cache
 from statdisc.study.result import Study, point_columns
-from statdisc.study.run import Protocol, evaluate, prepare
+from statdisc.study.run import Protocol, draw_subsets, run_classifiers
 
 
 @with_keyword_hints
@@ -89,8 +89,8 @@ def measure_study(
     if taken := [name for name in point_columns(protocol) if name in methods]:
         raise StatdiscError(f"The study's table uses {listing(taken)}. Rename that classifier.")
     stored = Cache(cache)
-    prepared = prepare(datasets, protocol, list(methods.values()))
-    return Study(protocol, prepared, evaluate(prepared, methods, stored, n_jobs, progress))
+    drawn = draw_subsets(datasets, protocol, list(methods.values()))
+    return Study(protocol, drawn, run_classifiers(drawn, methods, stored, n_jobs, progress))
 
 
 def _named_methods(classifiers: Any) -> dict[str, Method]:

@@ -19,14 +19,12 @@ if TYPE_CHECKING:
 Legend = tuple[list[Any], list[object], str]
 
 
-def plot_points(points: pd.DataFrame, classifier: str, p: float, ax: Axes | None) -> Axes:
-    """``auc`` against ``measure``, by ``dataset``."""
-    return _panel("scatter", points, classifier, p, ax)
-
-
-def plot_curves(curves: pd.DataFrame, classifier: str, p: float, ax: Axes | None) -> Axes:
-    """``P`` against ``x`` for each ``t``. A marker's area grows with its bin's count ``n``."""
-    return _panel("curves", curves, classifier, p, ax)
+def plot_panel(kind: str, frame: pd.DataFrame, classifier: str, p: float, ax: Axes | None) -> Axes:
+    """One of the `KINDS` of plot, for one classifier and one p."""
+    ax = styled_axes(ax)
+    side_legend(ax, *KINDS[kind](ax, frame, p))
+    ax.set_title(f"{literal(classifier)}, p = {p:g}")
+    return ax
 
 
 def study_figure(kind: str, panels: Mapping[float, pd.DataFrame], classifier: str) -> Figure:
@@ -39,7 +37,7 @@ def study_figure(kind: str, panels: Mapping[float, pd.DataFrame], classifier: st
     figure, grid = plt.subplots(down, across, figsize=size, layout="constrained")
     axes = np.ravel(grid)
     for ax, (p, frame) in zip(axes, panels.items(), strict=False):
-        legend = _DRAW[kind](styled_axes(ax), frame, p)
+        legend = KINDS[kind](styled_axes(ax), frame, p)
         ax.set_title(f"p = {p:g}", fontsize="medium")
     for ax in axes[len(panels) :]:
         ax.set_axis_off()
@@ -49,14 +47,8 @@ def study_figure(kind: str, panels: Mapping[float, pd.DataFrame], classifier: st
     return figure
 
 
-def _panel(kind: str, frame: pd.DataFrame, classifier: str, p: float, ax: Axes | None) -> Axes:
-    ax = styled_axes(ax)
-    side_legend(ax, *_DRAW[kind](ax, frame, p))
-    ax.set_title(f"{literal(classifier)}, p = {p:g}")
-    return ax
-
-
 def _draw_points(ax: Axes, points: pd.DataFrame, p: float) -> Legend:
+    """``auc`` against ``measure``, by ``dataset``."""
     handles, labels = [], []
     for code, (name, own) in enumerate(points.groupby("dataset", sort=False)):
         look: dict[str, Any] = {"color": colour(code), "marker": marker(code), "linewidths": 0}
@@ -67,6 +59,7 @@ def _draw_points(ax: Axes, points: pd.DataFrame, p: float) -> Legend:
 
 
 def _draw_curves(ax: Axes, curves: pd.DataFrame, p: float) -> Legend:
+    """``P`` against ``x`` for each ``t``. A marker's area grows with its bin's count ``n``."""
     handles: list[Any] = []
     labels: list[object] = []
     for code, (t, curve) in enumerate(curves.groupby("t", sort=False)):
@@ -80,4 +73,4 @@ def _draw_curves(ax: Axes, curves: pd.DataFrame, p: float) -> Legend:
     return handles, labels, "Share with AUC above t"
 
 
-_DRAW = {"scatter": _draw_points, "curves": _draw_curves}
+KINDS = {"scatter": _draw_points, "curves": _draw_curves}

@@ -16,16 +16,15 @@ from statdisc.measures.norm import order_label
 from statdisc.plots.style import Axes
 from statdisc.report.content import Content, Table
 from statdisc.report.report import Reportable
-from statdisc.study.cache import Outcome
-from statdisc.study.plots import plot_curves, plot_points, study_figure
+from statdisc.study.cache import FoldAucs
+from statdisc.study.plots import KINDS, plot_panel, study_figure
 from statdisc.study.run import Dataset, Protocol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-THRESHOLDS = (0.95, 0.90, 0.85, 0.80)
+AUC_THRESHOLDS = (0.95, 0.90, 0.85, 0.80)
 BINS_PER_UNIT = 100
-KINDS = ("scatter", "curves")
 
 _DECIMALS = 12  # values that agree so far are equal: on a bin's edge, at a threshold, in rank
 
@@ -49,7 +48,7 @@ class Study(Reportable):
         self,
         protocol: Protocol,
         datasets: Sequence[Dataset],
-        outcomes: Mapping[str, Sequence[Outcome]],
+        outcomes: Mapping[str, Sequence[FoldAucs]],
     ) -> None:
         self._protocol, self._classifiers = protocol, list(outcomes)
         rows = [
@@ -64,7 +63,7 @@ class Study(Reportable):
         self.failed = pd.Series({name: sum(len(o.errors) for o in own) for name, own in each})
         self.cpu_seconds = pd.Series({name: sum(o.cpu_seconds for o in own) for name, own in each})
 
-    def curves(self, t: float | Sequence[float] = THRESHOLDS) -> pd.DataFrame:
+    def curves(self, t: float | Sequence[float] = AUC_THRESHOLDS) -> pd.DataFrame:
         """The share of subsets with an AUC above t, as a function of their measure.
 
         :math:`P_t(x)` is this share among the subsets whose measure lies in the bin
@@ -92,7 +91,7 @@ class Study(Reportable):
         return pd.DataFrame(rows, columns=["classifier", "p", "t", "x", "n", "above", "P"])
 
     def correlations(
-        self, max_x: float | None = None, t: float | Sequence[float] = THRESHOLDS
+        self, max_x: float | None = None, t: float | Sequence[float] = AUC_THRESHOLDS
     ) -> pd.DataFrame:
         """Pearson's correlation of x with :math:`P_t(x)`, as in the table of Shin and others.
 
@@ -177,10 +176,7 @@ class Study(Reportable):
         p = orders[0] if p is None else p
         if p not in orders:
             raise StatdiscError(f"The study has p = {listing(orders)}, not {quote(p)}.")
-        if kind == "scatter":
-            return plot_points(self._pair(name, p), name, p, ax)
-        curves = self.curves()
-        return plot_curves(curves[(curves["classifier"] == name) & (curves["p"] == p)], name, p, ax)
+        return plot_panel(kind, self._panels(kind, name)[p], name, p, ax)
 
     def figures(self) -> dict[tuple[str, str], Figure]:
         """The figures of Shin and others, each with a panel for every p.
@@ -188,16 +184,19 @@ class Study(Reportable):
         The result is a dict of matplotlib figures, whose keys are pairs of a ``kind`` of
         `Study.plot` and a classifier's name.
         """
-        orders, curves = self._protocol.orders, self.curves()
-        figures = {}
-        for name in self._classifiers:
-            panels = {p: self._pair(name, p) for p in orders}
-            figures["scatter", name] = study_figure("scatter", panels, name)
-        for name in self._classifiers:
-            own = curves[curves["classifier"] == name]
-            panels = {p: own[own["p"] == p] for p in orders}
-            figures["curves", name] = study_figure("curves", panels, name)
-        return figures
+        return {
+            (kind, name): study_figure(kind, self._panels(kind, name), name)
+            for kind in KINDS
+            for name in self._classifiers
+        }
+
+    def _panels(self, kind: str, classifier: str) -> dict[float, pd.DataFrame]:
+        """For each p, what a plot of this kind shows."""
+        if kind == "scatter":
+            return {p: self._pair(classifier, p) for p in self._protocol.orders}
+        curves = self.curves()
+        own = curves[curves["classifier"] == classifier]
+        return {p: own[own["p"] == p] for p in self._protocol.orders}
 
     def _pair(self, classifier: str, p: float) -> pd.DataFrame:
         """The points that have an AUC, as ``dataset``, ``measure`` and ``auc``."""

@@ -27,7 +27,7 @@ from statdisc.measures.binning import Bins, check_bins
 from statdisc.measures.features import discretize, numeric_names
 from statdisc.measures.patterns import Patterns
 from statdisc.pipeline.pipeline import refit_scores
-from statdisc.study.cache import Cache, Key, Outcome, describe, digest, sample_digest
+from statdisc.study.cache import Cache, FoldAucs, Key, describe, digest, sample_digest
 
 #: One cross-validation: the number of a data set, and some of its terms.
 Task = tuple[int, list[Term]]
@@ -68,7 +68,7 @@ class Dataset(NamedTuple):
     draws: list[Draw]
 
 
-def prepare(
+def draw_subsets(
     data: Mapping[str, Data], protocol: Protocol, methods: Sequence[Method]
 ) -> list[Dataset]:
     """Draw each data set's folds and subsets, which depend on its name but on no other set."""
@@ -78,14 +78,14 @@ def prepare(
     return datasets
 
 
-def evaluate(
+def run_classifiers(
     datasets: Sequence[Dataset],
     methods: Mapping[str, Method],
     cache: Cache,
     n_jobs: int | None,
     progress: bool | None,
-) -> dict[str, list[Outcome]]:
-    """Each classifier's outcome on each subset of each data set, from the cache if it is there."""
+) -> dict[str, list[FoldAucs]]:
+    """Each classifier's AUCs on each subset of each data set, from the cache where possible."""
     outcomes = {}
     for name, method in methods.items():
         pairs = [
@@ -97,7 +97,7 @@ def evaluate(
         waiting = [i for i in range(len(pairs)) if i not in done]
         data = [(dataset.samples[method.base.coding], dataset.fold) for dataset in datasets]
         tasks = (pairs[i][1] for i in waiting)
-        fresh = map_jobs(partial(cross_validate, method, data), tasks, n_jobs)
+        fresh = map_jobs(partial(_fold_aucs, method, data), tasks, n_jobs)
         shown = with_progress(fresh, len(waiting), name, progress)
         for outcome, i in zip(shown, waiting, strict=True):
             cache.save(pairs[i][0], outcome)
@@ -107,7 +107,7 @@ def evaluate(
     return outcomes
 
 
-def cross_validate(method: Method, data: Sequence[tuple[Sample, Ints]], task: Task) -> Outcome:
+def _fold_aucs(method: Method, data: Sequence[tuple[Sample, Ints]], task: Task) -> FoldAucs:
     """The AUC in each fold that holds two classes or more."""
     started = time.process_time()
     (sample, fold), terms = data[task[0]], task[1]
@@ -123,7 +123,7 @@ def cross_validate(method: Method, data: Sequence[tuple[Sample, Ints]], task: Ta
             auc += one_vs_rest_aucs([(truth, ranking, np.ones(len(truth)))])
         except StatdiscError as error:
             errors.append(str(error))
-    return Outcome(auc, errors, time.process_time() - started)
+    return FoldAucs(auc, errors, time.process_time() - started)
 
 
 def _dataset(name: str, data: Data, protocol: Protocol, methods: Sequence[Method]) -> Dataset:
@@ -191,7 +191,7 @@ def _ranking(method: Method, train: Sample, X: Floats) -> Floats:
     return all_log_odds(refit_scores(method, train, X).proba)
 
 
-def _check_failures(name: str, outcomes: Sequence[Outcome]) -> None:
+def _check_failures(name: str, outcomes: Sequence[FoldAucs]) -> None:
     errors = [error for outcome in outcomes for error in outcome.errors]
     if not errors:
         return

@@ -14,7 +14,7 @@ import pytest
 import statdisc as sd
 from statdisc.base import limits
 from statdisc.formula.operations import KNOWN
-from statdisc.store.file import checksum, depth
+from statdisc.store.file import bracket_depth, checksum
 from tests.released.save_fits import halved
 from tests.support import HERE, blobs, mixed, slow
 
@@ -87,7 +87,7 @@ def test_other_spacing_order_and_line_ends_are_no_damage(load):
 
 
 def test_brackets_inside_text_do_not_count_as_depth():
-    assert depth(json.dumps([{"[[\\": ['\\"[[', []]}, "]]]", []]).encode()) == 4
+    assert bracket_depth(json.dumps([{"[[\\": ['\\"[[', []]}, "]]]", []]).encode()) == 4
 
 
 def test_a_method_of_a_later_release_is_named(load):

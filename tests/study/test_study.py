@@ -20,7 +20,7 @@ from sklearn.svm import SVC
 import statdisc as sd
 from benchmarks import paper_study
 from statdisc.learn.method import Method, PriorRule
-from statdisc.study.run import Protocol, prepare
+from statdisc.study.run import Protocol, draw_subsets
 from tests.support import blobs, dataset, outside
 
 FITS = []
@@ -58,7 +58,7 @@ def small(data=None, **keywords):
 
 def folds_of(name, frame):
     protocol = Protocol("class", 1, "uniform", (1,), "mdl", 3, 0)
-    return prepare({name: frame}, protocol, [])[0].fold
+    return draw_subsets({name: frame}, protocol, [])[0].fold
 
 
 def weighted_auc(truth, scores):
@@ -126,7 +126,7 @@ def test_folds_are_stratified_and_one_class_folds_are_skipped():
 )
 def test_subset_sizes(sizes, shares):
     protocol = Protocol("y", 1500, sizes, (1,), "mdl", 3, 0)
-    draws = prepare({"d": blobs().assign(x3=1.0)}, protocol, [])[0].draws
+    draws = draw_subsets({"d": blobs().assign(x3=1.0)}, protocol, [])[0].draws
     assert np.bincount([len(d.terms) for d in draws])[1:] / 1500 == approx(shares, abs=0.04)
     assert len({tuple(d.terms) for d in draws}) == 7
 

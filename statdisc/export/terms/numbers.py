@@ -10,7 +10,7 @@ import numpy as np
 
 from statdisc.base.errors import StatdiscError
 from statdisc.export.terms.arithmetic import GREATEST_LOG, Arithmetic
-from statdisc.learn.calculation import INFINITY, Apply, Expr, IsMissing, Joined, Line, bounded
+from statdisc.learn.calculation import INFINITY, Apply, Expr, IsMissing, Joined, Line, capped
 
 _SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -178,7 +178,7 @@ class Functions(Arithmetic):
     def is_element(self, el: Expr, table: Any) -> Expr:
         el, values = self.work.named(el), np.ravel(np.array(table, dtype=float))
         found = self.work.lookup(
-            el, dict.fromkeys(map(bounded, values[~np.isnan(values)]), 1.0), 0.0
+            el, dict.fromkeys(map(capped, values[~np.isnan(values)]), 1.0), 0.0
         )
         return self.if_missing(el, 1.0, found) if np.isnan(values).any() else found
 

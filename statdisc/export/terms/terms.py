@@ -32,7 +32,7 @@ from statdisc.learn.calculation import (
     Joined,
     Line,
     Test,
-    bounded,
+    capped,
     lines_in,
 )
 
@@ -255,7 +255,7 @@ class TermWriter:
             return listed
         if len(listed) > 1:
             raise Unwritable(f"{_called(node)} with {quote(value)}")
-        return bounded(listed[0])
+        return capped(listed[0])
 
     def _of_columns(self, node: Operation, values: list[Any]) -> Number | Matrix:
         """The operations that take or make a matrix."""
