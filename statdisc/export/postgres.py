@@ -98,8 +98,6 @@ class Postgres(Query):
         if not isinstance(node, Apply) or self._unguarded(node).is_safe:
             return super().value(node)
         *first, last = node.arguments
-        if (bounded := self._by_bounds(node)) is not None:
-            return bounded
         if node.function == "exp":
             return _by_size(x := self.value(last), "0", f"exp({x})", f"({x}) * {_OVERFLOW}")
         a = self.factor(Apply("*", tuple(first)) if len(first) > 1 else first[0])
@@ -109,25 +107,6 @@ class Postgres(Query):
             return _by_size(size, "0", f"power({a}, {b})", f"power(sign({a}), {b}) * {_OVERFLOW}")
         size = f"{_log(a)} {'+' if node.function == '*' else '-'} {_log(b)}"
         return f"{a} * {_by_size(size, '0', '1', _OVERFLOW)} {node.function} {b}"
-
-    def _by_bounds(self, node: Apply) -> str | None:
-        """A cheaper guard for a product or power with a constant: bounds on the other operand."""
-        match node.function, node.arguments:
-            case "**", (x, float(power)) if power >= 1:
-                scale, value = 0.0, f"power({self.value(x)}, {self.value(power)})"
-            case "*", (float(factor), x) if factor > 0:
-                scale, power, value = math.log(factor), 1.0, Query.value(self, node)
-            case _:
-                return None
-        size, (least, most), branches = f"abs({self.value(x)})", self._unguarded(node), []
-        if least < _ANY.least:
-            bound = max(math.exp((_LOW - scale) / power), _LEAST)
-            branches.append(f"WHEN {size} < {bound!r} THEN 0")
-        if most > _ANY.most:
-            large = f"power(sign({self.value(x)}), {self.value(power)}) * {_OVERFLOW}"
-            bound = math.exp(min((_HIGH - scale) / power, 709))
-            branches.append(f"WHEN {size} > {bound!r} THEN {large}")
-        return f"CASE {' '.join(branches)} ELSE {value} END"
 
     def term(self, size: float, node: Expr) -> str:
         if size == 1 and not self._range(node).is_safe:  # lest the sum overflow
