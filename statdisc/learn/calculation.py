@@ -224,7 +224,7 @@ class Calculation:
     ) -> tuple[list[Expr], Floats]:
         """The columns and their `centres`, less a round number wherever they lie far from 0."""
         moved, shifts = list(columns), np.zeros(len(columns))
-        for j in np.flatnonzero(np.abs(centres) > _FAR * spreads):
+        for j in np.flatnonzero(np.abs(centres) > _FAR * spreads).tolist():
             shifts[j] = round(float(centres[j]), -math.floor(math.log10(spreads[j])))
             name = f"{self.named(columns[j]).name} centred"
             moved[j] = self.let(name, self.sum([(1, columns[j]), (-shifts[j], 1.0)]))
