@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from statdisc.base.checks import check_choice
+from statdisc.base.checks import check_choice, with_keyword_hints
 from statdisc.base.errors import StatdiscError, warn
-from statdisc.base.keywords import with_pointers
 from statdisc.base.types import Data, Missing, Subset, Weights
 from statdisc.formula.design import build_design
 from statdisc.formula.names import callers_scope
@@ -19,12 +18,12 @@ from statdisc.frames.reading import lazy_engine
 from statdisc.learn.sample import Sample
 from statdisc.measures.binning import Bins, check_bins
 from statdisc.measures.features import discretize, numeric_names
-from statdisc.measures.norm import check_order, table_measure
+from statdisc.measures.norm import check_p, table_measure
 from statdisc.measures.patterns import count_patterns
 from statdisc.measures.report import FeatureReport, feature_report
 
 
-@with_pointers
+@with_keyword_hints
 def lp_distance(table: ArrayLike | pd.DataFrame, p: float = 1) -> float:
     r"""The l^p distance from a table to the nearest one in which each pattern has one class.
 
@@ -54,7 +53,7 @@ def lp_distance(table: ArrayLike | pd.DataFrame, p: float = 1) -> float:
     >>> sd.lp_distance(table), sd.lp_distance(table, p=2)
     (0.07, 0.05)
     """
-    check_order(p)
+    check_p(p)
     try:
         cells = np.asarray(table, dtype=float)
     except (TypeError, ValueError):
@@ -71,7 +70,7 @@ def lp_distance(table: ArrayLike | pd.DataFrame, p: float = 1) -> float:
     return table_measure(cells, p)
 
 
-@with_pointers
+@with_keyword_hints
 def lp_measure(
     formula: str,
     data: Data | None = None,
@@ -118,7 +117,7 @@ def lp_measure(
     >>> sd.lp_measure("species ~ petal_width", sd.datasets.load("iris"))
     0.04
     """
-    check_order(p)
+    check_p(p)
     sample, _ = _sample(formula, data, bins, weights, subset, missing, shuffled=False)
     check_bins(bins, numeric_names(sample))
     counts = count_patterns(sample, discretize(sample, bins).features)
@@ -127,7 +126,7 @@ def lp_measure(
     return counts.measure(p)
 
 
-@with_pointers
+@with_keyword_hints
 def feature_measures(
     formula: str,
     data: Data | None = None,
