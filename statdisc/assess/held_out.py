@@ -19,7 +19,7 @@ from statdisc.base.types import Bools, Floats, Ints
 from statdisc.learn.method import Method, drop_absent_classes
 from statdisc.learn.sample import Sample, take_rows
 from statdisc.learn.sums import FoldSums, Summand, Summed
-from statdisc.moments.cells import Cells
+from statdisc.moments.group_sums import GroupSums
 
 #: From a rule, some rows and their classes, to a positive number for each row.
 RowStatistic: TypeAlias = Callable[[Any, Floats, Ints], Floats]
@@ -110,8 +110,8 @@ def _fold_sums(summand: Summand, batch: Sample) -> FoldSums:
     return FoldSums.of(summand, batch, _fold_of(batch), _FOLDS)
 
 
-def _in_bins(refits: list[FoldRule], statistic: RowStatistic, batch: Sample) -> Cells:
+def _in_bins(refits: list[FoldRule], statistic: RowStatistic, batch: Sample) -> GroupSums:
     found = HeldOutValues.of_rows(_values(refits, statistic, batch, _fold_of(batch)), batch)
     values, w = found.values, found.w
     codes = (values.view(np.intp) >> 44) * len(batch.classes) + found.y  # 256 bins to a doubling
-    return Cells.of(None, codes, found.rows, w, w * values, w * values**2)
+    return GroupSums.of(None, codes, found.rows, w, w * values, w * values**2)

@@ -14,8 +14,8 @@ from statdisc.formula.transforms import Orthogonal
 from statdisc.frames.columns import as_numbers, kind_of
 from statdisc.frames.frame import Frame
 from statdisc.learn.sums import Extremes
-from statdisc.moments.cells import Cells
 from statdisc.moments.column_sums import ColumnSums
+from statdisc.moments.group_sums import GroupSums
 from statdisc.streams.examples import Examples
 from statdisc.streams.screen import evaluated, needs_all_rows, values_of
 
@@ -146,19 +146,19 @@ def _digit_counts(
     shift: int,
     prefixes: Ints | None,
     rows: Learning,
-) -> Cells:
+) -> GroupSums:
     """The cases by their leading bits. Those between two sorted `prefixes` get one key."""
     x = _numbers(expression, rows)
     if x.ndim != 1:
         raise StatdiscError(f"The term {expression.name!r} takes one variable, not a matrix.")
     keys, inside = _in_order((x + 0.0).view(np.intp)) >> shift, (low <= x) & (x <= high)
     if prefixes is None:
-        return Cells.of(keys[inside], None, rows.w[inside])
+        return GroupSums.of(keys[inside], None, rows.w[inside])
     own = inside & np.isin(leading := keys >> _DIGIT, prefixes)
     others = rows.w * (inside & ~own)
     between = np.diff([0, *(others @ (leading < prefix) for prefix in prefixes), others.sum()])
     edges = np.r_[(prefixes << _DIGIT) - 1, (prefixes[-1] + 1) << _DIGIT]
-    return Cells.of(np.r_[keys[own], edges], None, np.r_[rows.w[own], between])
+    return GroupSums.of(np.r_[keys[own], edges], None, np.r_[rows.w[own], between])
 
 
 def _in_order(bits: Ints) -> Ints:

@@ -15,7 +15,7 @@ from statdisc.formula.encoder import Encoder
 from statdisc.formula.variable import is_missing
 from statdisc.learn.sample import Sample
 from statdisc.learn.sums import Extremes, Summand
-from statdisc.moments.cells import Cells
+from statdisc.moments.group_sums import GroupSums
 from statdisc.streams.batch import Batch
 from statdisc.streams.hashing import label_keys
 from statdisc.streams.screen import RowCounts, Screen, Screened
@@ -109,7 +109,7 @@ class Counts(NamedTuple):
     weights: Extremes
     fractions: int
     trials: tuple[int, int] | None
-    groups: Cells | None
+    groups: GroupSums | None
 
 
 def first_pass(
@@ -128,6 +128,6 @@ def first_pass(
         Extremes(w.min(), w.max()),
         int(np.count_nonzero(w % 1)),
         screening.trials_of(reading.encoder.response, sample.y, sample.weights),
-        None if sample.groups is None else Cells.of(sample.groups, None),
+        None if sample.groups is None else GroupSums.of(sample.groups, None),
     )
     return rows.screened.row_counts, counts, summand(replace(sample, groups=None))

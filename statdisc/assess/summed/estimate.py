@@ -23,7 +23,7 @@ from statdisc.assess.tally import (
 )
 from statdisc.base.errors import AllRowsNeeded
 from statdisc.base.types import Floats
-from statdisc.moments.cells import Cells
+from statdisc.moments.group_sums import GroupSums
 
 _NOT_ASKED = "The AUC has no interval, as none was asked for before saving."
 
@@ -34,7 +34,7 @@ class ScoreSums(NamedTuple):
     Each has the truth in its rows.
     """
 
-    cells: Cells
+    cells: GroupSums
     proba: Floats
     surprise: Floats
     squares: Floats
@@ -114,7 +114,7 @@ class SummedEstimate(Estimate):
             self.binned[key] = self._of_bins(cells)
         return self.binned[key]
 
-    def _of_bins(self, cells: Cells) -> Estimate:
+    def _of_bins(self, cells: GroupSums) -> Estimate:
         """All the cells of a bin get its mean probabilities, and so tie."""
         g, (w, _, *sums) = len(self.priors_costs.priors), cells.sums
         rows = CellRows.of(cells, g, self.ranks.grouped, self.ranks.counted)
@@ -163,7 +163,7 @@ def _figures(
     )
 
 
-def _binned_cells(bins: Bins, judged: Judged) -> Cells:
+def _binned_cells(bins: Bins, judged: Judged) -> GroupSums:
     """The sums of the probabilities; under refits, also those of an `OwnRule`."""
     values = [*judged.proba.T]
     if judged.full is not None:

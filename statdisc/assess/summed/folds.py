@@ -14,7 +14,7 @@ from statdisc.base import limits
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, quote
 from statdisc.base.types import Ints
 from statdisc.learn.copies import CELLS
-from statdisc.moments.cells import Cells
+from statdisc.moments.group_sums import GroupSums
 from statdisc.streams.batch import Batch
 from statdisc.streams.design import StreamedDesign
 from statdisc.streams.hashing import label_keys, scrambled
@@ -124,13 +124,13 @@ class Folds:
         return f"{folds}-fold CV{kind}"
 
 
-def _cells(rows: CleanBatch) -> Cells:
+def _cells(rows: CleanBatch) -> GroupSums:
     keys = pd.util.hash_pandas_object(pd.DataFrame(rows.sample.X), index=False)
-    return Cells.of(keys.to_numpy().view(np.intp), rows.sample.y)
+    return GroupSums.of(keys.to_numpy().view(np.intp), rows.sample.y)
 
 
-def _labels(column: str, batch: Batch) -> Cells:
-    return Cells.of(label_keys(column, batch.frame[column], complete=False), None)
+def _labels(column: str, batch: Batch) -> GroupSums:
+    return GroupSums.of(label_keys(column, batch.frame[column], complete=False), None)
 
 
 def _checked(folds: int) -> int:

@@ -12,7 +12,7 @@ from statdisc.assess.clusters import Influence, group_effect
 from statdisc.assess.summed.trial import Judged, Trial
 from statdisc.base.types import Floats
 from statdisc.learn.decision import all_log_odds
-from statdisc.moments.cells import Cells
+from statdisc.moments.group_sums import GroupSums
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,12 +131,12 @@ class Ranks:
 
 def _influences(
     parts: Floats, start: int, curves: int, counted: bool, judged: Judged
-) -> tuple[float, Cells]:
+) -> tuple[float, GroupSums]:
     y, w = judged.y, judged.w
     bins = np.clip(odds_bins(all_log_odds(judged.proba).T, curves) - start, 0, parts.shape[2] - 1)
     each = (parts[r, (y == r) * 1, own] for r, own in enumerate(bins))
     deviations = w * sum(each)
-    cells = Cells.of(
+    cells = GroupSums.of(
         judged.groups, y, deviations, w, w**2, deviations < -1e-12 * np.abs(parts).max()
     )
     return float(deviations @ (deviations / w if counted else deviations)), cells

@@ -12,7 +12,7 @@ from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Floats
 from statdisc.learn.method import Method
 from statdisc.learn.sums import FoldSums, Summand, Summed, sharing_passes
-from statdisc.moments.cells import Cells
+from statdisc.moments.group_sums import GroupSums
 from statdisc.pipeline.pipeline import Pipeline, refit
 from statdisc.pipeline.wrappers import quiet
 from statdisc.streams.design import StreamedDesign
@@ -59,11 +59,13 @@ def _refit(method: Method, train: Summed, ask: Callable[[Summand], Any]) -> Atte
         return str(error)
 
 
-def _fold_sums(folds: Folds, summand: Summand, rows: CleanBatch) -> tuple[FoldSums, Cells | None]:
+def _fold_sums(
+    folds: Folds, summand: Summand, rows: CleanBatch
+) -> tuple[FoldSums, GroupSums | None]:
     """The sums by fold and, if folds and groups were both given, the pairs of those that occur."""
     rows, fold, _ = folds(rows)
     groups = rows.sample.groups
-    pairs = Cells.of(groups, fold) if folds.given and groups is not None else None
+    pairs = GroupSums.of(groups, fold) if folds.given and groups is not None else None
     return FoldSums.of(summand, rows.sample, fold, folds.number), pairs
 
 

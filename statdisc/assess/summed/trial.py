@@ -12,7 +12,7 @@ import numpy as np
 from statdisc.assess.tally import Tally, Truth
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.decision import Decision, Scores
-from statdisc.moments.cells import Cells
+from statdisc.moments.group_sums import GroupSums
 from statdisc.streams.batch import Batch
 from statdisc.streams.stream import Stream
 
@@ -39,11 +39,11 @@ class Judged(NamedTuple):
         arrays: Any = {k: v[rows] for k, v in self._asdict().items() if isinstance(v, np.ndarray)}
         return self._replace(full=self.full and self.full.take(rows), **arrays)
 
-    def cells(self, bins: Ints | int = 0, *values: Floats) -> Cells:
+    def cells(self, bins: Ints | int = 0, *values: Floats) -> GroupSums:
         """The weights, their squares and any `values`, by group, truth, decisions and bin."""
         g, own = self.proba.shape[1], (self.full or self).decision
         codes = ((bins * g + self.y) * g + self.decision) * g + own
-        return Cells.of(self.groups, codes, self.w, self.w**2, *values)
+        return GroupSums.of(self.groups, codes, self.w, self.w**2, *values)
 
 
 class CellRows(NamedTuple):
@@ -55,7 +55,7 @@ class CellRows(NamedTuple):
     bins: Ints
 
     @classmethod
-    def of(cls, cells: Cells, g: int, grouped: bool, counted: bool) -> CellRows:
+    def of(cls, cells: GroupSums, g: int, grouped: bool, counted: bool) -> CellRows:
         rest, own = np.divmod(cells.codes, g)
         rest, decision = np.divmod(rest, g)
         bins, y = np.divmod(rest, g)

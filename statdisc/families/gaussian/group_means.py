@@ -9,7 +9,7 @@ from statdisc.base.types import Floats
 from statdisc.families.gaussian.linear import LinearRule
 from statdisc.families.gaussian.rule import squared_lengths
 from statdisc.learn.sample import BaseSample, Sample
-from statdisc.moments.cells import Cells
+from statdisc.moments.group_sums import GroupSums
 from statdisc.moments.scatter import residuals
 
 _MIXED = "Some groups have several classes."
@@ -84,5 +84,5 @@ def _intraclass(deviations: Floats, sizes: Floats, classes: int, pooled: LinearR
     return float(np.clip(excess / max(freedom - by_chance, 1e-9), 0, 1))
 
 
-def _by_group(centre: Floats, rows: Sample) -> Cells:
-    return Cells.of(rows.groups, rows.y, rows.w, *((rows.X - centre).T * rows.w))
+def _by_group(centre: Floats, rows: Sample) -> GroupSums:
+    return GroupSums.of(rows.groups, rows.y, rows.w, *((rows.X - centre).T * rows.w))

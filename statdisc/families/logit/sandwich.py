@@ -15,7 +15,7 @@ from statdisc.base.threads import blocks, check_stop
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.sample import Sample
 from statdisc.learn.sums import total_of
-from statdisc.moments.cells import Cells
+from statdisc.moments.group_sums import GroupSums
 
 #: Values of rows that are made at a time, and those of groups that one pass adds up.
 _CELLS, _HELD = 2_000_000, 10_000_000
@@ -103,7 +103,7 @@ class Sandwich:
         enough = sums[0] >= _LEAST_RESIDUAL * sums[1]
         return np.where(enough & (freedom >= _LEAST_FREEDOM), freedom, np.nan)
 
-    def _by_group(self, values: OfRows, width: int) -> Iterator[tuple[Cells, Any]]:
+    def _by_group(self, values: OfRows, width: int) -> Iterator[tuple[GroupSums, Any]]:
         """The sums of as many groups as can be held at once, and how to sum more of those."""
         shares = 1 + (self.sample.n_groups or 0) * (width + 2) // _HELD
         for share in range(shares):
@@ -111,12 +111,12 @@ class Sandwich:
             if (cells := of_share(values)) is not None:
                 yield cells, of_share
 
-    def _sums(self, share: int, shares: int, width: int, values: OfRows) -> Cells | None:
+    def _sums(self, share: int, shares: int, width: int, values: OfRows) -> GroupSums | None:
         cells = self.sample.total(partial(_cells, values, share, shares, width))
         if cells is None:
             return None
         order = np.argsort(cells.groups)
-        return Cells(cells.groups[order], cells.codes, cells.sums[:, order])
+        return GroupSums(cells.groups[order], cells.codes, cells.sums[:, order])
 
 
 def _in_blocks(rows: Ints, width: int) -> Iterator[Ints]:
@@ -125,11 +125,11 @@ def _in_blocks(rows: Ints, width: int) -> Iterator[Ints]:
         yield rows[block]
 
 
-def _cells(values: OfRows, share: int, shares: int, width: int, batch: Sample) -> Cells | None:
+def _cells(values: OfRows, share: int, shares: int, width: int, batch: Sample) -> GroupSums | None:
     assert batch.groups is not None
     own = np.flatnonzero(batch.groups % shares == share)
     parts = _in_blocks(own[np.argsort(batch.groups[own], kind="stable")], width)
-    return total_of(Cells.of(batch.groups[rows], None, *values(batch, rows)) for rows in parts)
+    return total_of(GroupSums.of(batch.groups[rows], None, *values(batch, rows)) for rows in parts)
 
 
 def _weighted(scores: Scores, batch: Sample, rows: Ints) -> Floats:

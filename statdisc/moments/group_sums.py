@@ -13,7 +13,7 @@ from statdisc.base.types import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class GroupSums:
     """Sums for each pair of a group and a code that occurs. `sums` has a column for each pair."""
 
     groups: Ints
@@ -21,7 +21,7 @@ class Cells:
     sums: Floats
 
     @classmethod
-    def of(cls, groups: Ints | None, codes: Ints | None, *values: Floats) -> Cells:
+    def of(cls, groups: Ints | None, codes: Ints | None, *values: Floats) -> GroupSums:
         """The `values` of some rows, summed. Without groups, or codes, all rows share one."""
         rows = len(groups if codes is None else codes)  # type: ignore[arg-type]
         groups, codes = (np.zeros(rows, np.intp) if x is None else x for x in (groups, codes))
@@ -33,9 +33,9 @@ class Cells:
         sums = [np.bincount(cell, each, len(found)) for each in values]
         return cls(groups[member], codes[member], np.reshape(sums, (len(values), len(found))))
 
-    def __add__(self, other: Cells) -> Cells:
+    def __add__(self, other: GroupSums) -> GroupSums:
         groups, codes = np.r_[self.groups, other.groups], np.r_[self.codes, other.codes]
-        return Cells.of(groups, codes, *np.hstack([self.sums, other.sums]))
+        return GroupSums.of(groups, codes, *np.hstack([self.sums, other.sums]))
 
     def __len__(self) -> int:
         return len(self.groups)
