@@ -61,7 +61,7 @@ test-versions:
 # The tests that lean most on other libraries, with the oldest of those beside the newest numpy,
 # pandas and scipy. The old ones may use what the new ones deprecate. Needs Python 3.11 or 3.12.
 MIXED = base/test_threads base/test_jobs streams/test_engines formula/test_formula \
-	families/logit/test_wald report/test_office results/test_summary plots/test_decisions \
+	families/logit/result/test_wald report/test_office results/test_summary plots/test_decisions \
 	plots/test_plots fits/test_scikit_learn
 
 test-mixed:

@@ -22,9 +22,9 @@ from .families.gaussian.significance import BoxM as BoxM
 from .families.lasso.functions import lasso as lasso
 from .families.lasso.result import LassoFit as LassoFit
 from .families.logit.functions import multilogit as multilogit, ordinal as ordinal
-from .families.logit.ordinal_result import OrdinalFit as OrdinalFit
-from .families.logit.result import LogitFit as LogitFit
-from .families.logit.wald import WaldTest as WaldTest
+from .families.logit.result.multilogit import LogitFit as LogitFit
+from .families.logit.result.ordinal import OrdinalFit as OrdinalFit
+from .families.logit.result.wald import WaldTest as WaldTest
 from .families.neighbors.functions import knn as knn
 from .families.neighbors.result import NeighborsFit as NeighborsFit
 from .families.pls.functions import plsda as plsda

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 import statdisc as sd
 from statdisc.assess import refits
-from statdisc.families.logit.likelihood import Likelihood
+from statdisc.families.logit.multinomial import Likelihood
 from statdisc.families.neighbors.search import Index
 from statdisc.families.svm.machines import Machines
 from tests.support.large_data import classes

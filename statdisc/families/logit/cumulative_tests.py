@@ -9,7 +9,7 @@ import numpy as np
 from statdisc.base import limits
 from statdisc.base.threads import unattended
 from statdisc.base.types import Floats, Ints
-from statdisc.families.logit import crowding, units
+from statdisc.families.logit import binary_columns, crowding
 from statdisc.families.logit.basis import Basis, independent_basis
 from statdisc.families.logit.cumulative import (
     Cumulative,
@@ -71,7 +71,7 @@ def ordinal_statistics(method: Ordinal, rule: OrdinalRule, sample: Sample) -> Or
             test = _ScoreTest(model, point, axes, kind)
             parallel[kind] = np.array([test(own) for own in [range(len(axes)), *owned.values()]])
     swelling = crowding.swelling(basis.size, _cases(sample, rule.llf)) if at_maximum else 1.0
-    steps = units.steps(basis.kept, sample)
+    steps = binary_columns.steps(basis.kept, sample)
     return OrdinalStatistics(covariance, overall, list(owned), parallel, clustered, swelling, steps)
 
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from statdisc.base.threads import sum_over_rows
 from statdisc.base.types import Floats, Ints
-from statdisc.families.logit.likelihood import probabilities
 from statdisc.families.logit.multilogit import LogitRule
+from statdisc.families.logit.multinomial import probabilities
 from statdisc.learn.sample import Sample
 
 #: The most by which an effect's standard error may fall short before its test allows for it.

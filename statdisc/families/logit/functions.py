@@ -9,8 +9,8 @@ from statdisc.families.logit.cumulative import Ordinal
 from statdisc.families.logit.cumulative_tests import ordinal_statistics
 from statdisc.families.logit.inference import logit_statistics
 from statdisc.families.logit.multilogit import Multilogit
-from statdisc.families.logit.ordinal_result import OrdinalFit
-from statdisc.families.logit.result import LogitFit
+from statdisc.families.logit.result.multilogit import LogitFit
+from statdisc.families.logit.result.ordinal import OrdinalFit
 from statdisc.fits.fit import learn
 from statdisc.pipeline.wrappers import Steps
 

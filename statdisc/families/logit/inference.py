@@ -7,15 +7,15 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from statdisc.base.types import Floats, Ints
-from statdisc.families.logit import crowding, units
+from statdisc.families.logit import binary_columns, crowding
 from statdisc.families.logit.basis import independent_basis
-from statdisc.families.logit.likelihood import Firth, Likelihood, case_scores
 from statdisc.families.logit.multilogit import (
     LogitRule,
     Multilogit,
     likelihood_and_size,
     objective_of,
 )
+from statdisc.families.logit.multinomial import Firth, Likelihood, case_scores
 from statdisc.families.logit.newton import Maximum, inverse, maximise
 from statdisc.families.logit.sandwich import Clustered, Sandwich, rao_scott_tail
 from statdisc.families.logit.separation import AT_THE_LIMIT, diagnose
@@ -103,7 +103,7 @@ class Estimates:
 
 def logit_statistics(method: Multilogit, rule: LogitRule, sample: Sample) -> LogitStatistics:
     """The statistics of the rule that `method` learned from `sample`."""
-    tasks: Any = partial(_statistics, method, rule), partial(units.steps, rule.basis.kept)
+    tasks: Any = partial(_statistics, method, rule), partial(binary_columns.steps, rule.basis.kept)
     found, steps = side_by_side(tasks, sample)
     return found._replace(steps=steps)
 

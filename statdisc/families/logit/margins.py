@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.base.types import Floats, Ints
+from statdisc.families.logit.binary_columns import Distinct
 from statdisc.families.logit.effects import (
     Effects,
     as_change,
@@ -18,7 +19,6 @@ from statdisc.families.logit.effects import (
     average_variance,
 )
 from statdisc.families.logit.multilogit import LogitRule
-from statdisc.families.logit.units import Distinct
 from statdisc.formula.coding import fill_matrix
 from statdisc.formula.encoder import Encoder
 from statdisc.frames.columns import as_numbers, kind_of

@@ -14,7 +14,7 @@ from statdisc.base.checks import check_choice, check_number
 from statdisc.base.errors import StatdiscError, count, listing, nearest, quote
 from statdisc.base.types import Bools, Coding, Floats, Labels
 from statdisc.families.logit.basis import Basis, independent_basis, principal_basis
-from statdisc.families.logit.likelihood import Firth, Likelihood, Ridge
+from statdisc.families.logit.multinomial import Firth, Likelihood, Ridge
 from statdisc.families.logit.newton import Maximum, inverse, maximise
 from statdisc.families.logit.passes import SummedFirth, SummedLikelihood, SummedRidge
 from statdisc.families.logit.separation import BY_FIRTH, Separation, diagnose

@@ -8,7 +8,7 @@ import numpy as np
 
 from statdisc.base.types import Floats
 from statdisc.families.logit.basis import Basis
-from statdisc.families.logit.likelihood import Firth, Likelihood, Ridge
+from statdisc.families.logit.multinomial import Firth, Likelihood, Ridge
 from statdisc.learn.sample import Sample
 from statdisc.learn.sums import Summed
 

@@ -16,7 +16,7 @@ from statdisc.base.errors import count, listing
 from statdisc.base.threads import blocks, unattended
 from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.logit.basis import Basis
-from statdisc.families.logit.likelihood import Likelihood, probabilities, sum_over_pairs
+from statdisc.families.logit.multinomial import Likelihood, probabilities, sum_over_pairs
 from statdisc.families.logit.newton import Maximum, inverse
 from statdisc.learn.sample import Sample, Term
 from statdisc.learn.sums import Summed

@@ -12,7 +12,7 @@ import numpy as np
 
 from statdisc.base.threads import blocks, check_stop
 from statdisc.base.types import Floats, Ints
-from statdisc.families.logit.likelihood import Likelihood, information_of, probabilities
+from statdisc.families.logit.multinomial import Likelihood, information_of, probabilities
 from statdisc.families.logit.newton import TOLERANCE, Maximum, cholesky
 from statdisc.learn.decision import Scores, softmax
 from statdisc.learn.method import BatchShortcut

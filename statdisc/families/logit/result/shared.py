@@ -11,9 +11,9 @@ from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Floats
 from statdisc.families.logit import crowding
 from statdisc.families.logit.inference import RatioTest
-from statdisc.families.logit.plots import plot_estimates
+from statdisc.families.logit.result.plots import plot_estimates
+from statdisc.families.logit.result.tables import Allowance
 from statdisc.families.logit.sandwich import FEW_GROUPS
-from statdisc.families.logit.tables import Allowance
 from statdisc.fits.fit import Fit
 from statdisc.pipeline.pipeline import R
 from statdisc.pipeline.records import AFTER_SELECTION

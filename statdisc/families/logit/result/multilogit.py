@@ -18,15 +18,15 @@ from statdisc.families.logit.effects import effect_errors
 from statdisc.families.logit.inference import Estimates, sandwich_of, term_tests
 from statdisc.families.logit.margins import marginal_effects
 from statdisc.families.logit.multilogit import LogitRule, Multilogit, objective_of
-from statdisc.families.logit.statsmodels_fit import as_statsmodels
-from statdisc.families.logit.tables import (
+from statdisc.families.logit.result.shared import CROWDED, RIDGE, STOPPED, UNSETTLED, WaldFit
+from statdisc.families.logit.result.statsmodels_fit import as_statsmodels
+from statdisc.families.logit.result.tables import (
     by_class_and_term,
     coefficient_tables,
     odds_ratios,
     wald_table,
 )
-from statdisc.families.logit.wald import WaldTest, wald_test
-from statdisc.families.logit.wald_fit import CROWDED, RIDGE, STOPPED, UNSETTLED, WaldFit
+from statdisc.families.logit.result.wald import WaldTest, wald_test
 from statdisc.plots.style import Axes, literal
 from statdisc.report.content import Facts, Section, typed_in
 from statdisc.results.about import about

@@ -13,15 +13,15 @@ from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Floats
 from statdisc.families.logit.cumulative import SEPARATED, OrdinalRule
 from statdisc.families.logit.cumulative_tests import INFORMATIONS, term_test
-from statdisc.families.logit.separation import AT_THE_LIMIT
-from statdisc.families.logit.tables import (
+from statdisc.families.logit.result.shared import STOPPED, UNSETTLED, WaldFit
+from statdisc.families.logit.result.tables import (
     FORMATS,
     as_printed,
     odds_ratios,
     ratio_formats,
     wald_table,
 )
-from statdisc.families.logit.wald_fit import STOPPED, UNSETTLED, WaldFit
+from statdisc.families.logit.separation import AT_THE_LIMIT
 from statdisc.plots.style import Axes, literal
 from statdisc.report.content import Facts, Section, Table, typed_in
 from statdisc.results.summary import decision_note, priors_note
