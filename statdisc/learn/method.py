@@ -241,6 +241,10 @@ class Method(ABC):
         """A `shortcut` for several settings at once, by which tuning is repeated in many splits."""
         return None
 
+    def starting_from(self, rule: Rule, columns: Sequence[Column]) -> Method:
+        """The method for refits to nearly the rows of `rule`, from which an iteration may start."""
+        return self
+
     def first_sums(self) -> Summand:
         """What the first pass over a source adds up, if `fit` can take a `Summed` sample.
 

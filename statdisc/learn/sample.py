@@ -75,6 +75,8 @@ class BaseSample(ABC):
     relearn: Relearn | None = None
     #: Whether a search can resample it for each of its candidates.
     splittable: ClassVar[bool] = True
+    #: Whether a `total` costs so much that it pays to compute more in each, and to ask for fewer.
+    slow_passes: ClassVar[bool] = False
 
     @property
     @abstractmethod

@@ -53,8 +53,7 @@ class Summed(BaseSample):
     """A sample whose rows stay in their source.
 
     `sums` is the total of the method's `first_sums`. Like `all_counts`, it is of every class and
-    column of the design, whatever was left out since. `hint` has a rule that was learned from
-    nearly the same rows, and the positions of its columns.
+    column of the design, whatever was left out since.
     """
 
     classes: Labels
@@ -71,9 +70,9 @@ class Summed(BaseSample):
     sums: Any
     make_pass: Callable[[Summand], Any]
     group_count: int | None = None
-    hint: Any = None
 
     splittable = False
+    slow_passes = True
 
     @cached_property
     def counts(self) -> Floats:

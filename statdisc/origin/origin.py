@@ -267,6 +267,10 @@ class Learned(Origin[R]):
     def learned(self, purpose: str) -> Self:
         return self
 
+    @abstractmethod
+    def total(self, summand: Callable[[Sample, Frame], Any], label: str) -> Any:
+        """As `Sample.total`, but each batch comes with its rows of the data."""
+
     @cached_property
     def statistics(self) -> Any:
         return self._from_rows(self.family and self.family.statistics)
@@ -299,6 +303,9 @@ class Rows(Learned[R]):
 
     def rows(self, purpose: str) -> Self:
         return self
+
+    def total(self, summand: Callable[[Sample, Frame], Any], label: str) -> Any:
+        return summand(self.sample, self.design.frame.take(self.design.rows))
 
     def own_error(self, workers: Workers) -> Estimate:
         return self._apparent

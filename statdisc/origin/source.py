@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NoReturn, Self
 
 from statdisc.assess.estimates import Estimate
@@ -13,12 +14,15 @@ from statdisc.assess.summed.cross_validation import OwnRows, apparent, cross_val
 from statdisc.assess.summed.folds import Folds
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, warn
 from statdisc.base.jobs import Workers
-from statdisc.base.types import Data
+from statdisc.base.types import Data, Ints
 from statdisc.calls.call import Call
+from statdisc.frames.frame import Frame
+from statdisc.learn.sample import Sample
 from statdisc.learn.sums import Summed
 from statdisc.origin.origin import Learned
 from statdisc.pipeline.pipeline import R
 from statdisc.streams.design import StreamedDesign
+from statdisc.streams.reading import CleanBatch
 
 _ONLY_CV = (
     "Leave-one-out, subsampling and the bootstrap are left out, as they need all rows at once."
@@ -40,6 +44,9 @@ class Source(Learned[R]):
 
     def rows(self, purpose: str) -> NoReturn:
         raise AllRowsNeeded(purpose)
+
+    def total(self, summand: Callable[[Sample, Frame], Any], label: str) -> Any:
+        return self.design.total(partial(_with_frame, summand, self.sample.positions), label)
 
     def batches(self, new: Data | None) -> Any:
         return self.design.source if new is None else super().batches(new)
@@ -69,8 +76,8 @@ class Source(Learned[R]):
 
     def resampled(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
         folds = Folds.of(scheme, self.design, workers.progress)
-        hint = self.pipeline.rule, self.sample.positions
-        given = self.method, hint, folds, self._own, self.priors_costs, workers.progress
+        method = self.method.starting_from(self.pipeline.rule, self.pipeline.columns)
+        given = method, folds, self._own, self.priors_costs, workers.progress
         full, held = cross_validate(self.design, *given)
         self._apparent.append(full)
         return replace(held, notes=[*held.notes, *self.repeated])
@@ -78,3 +85,7 @@ class Source(Learned[R]):
     @property
     def _own(self) -> OwnRows:
         return OwnRows(self.design.reading, self.pipeline, self.sample.positions)
+
+
+def _with_frame(summand: Callable[[Sample, Frame], Any], positions: Ints, rows: CleanBatch) -> Any:
+    return summand(rows.sample.keep_columns(positions), rows.screened.rows_of(rows.batch.frame))

@@ -13,7 +13,7 @@ import numpy as np
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, listing, quote
 from statdisc.base.keywords import check_keywords
 from statdisc.base.types import Floats, Ints
-from statdisc.learn.method import Method, drop_absent_classes
+from statdisc.learn.method import Method, Rule, drop_absent_classes
 from statdisc.learn.sample import Column, Sample, UserRows
 from statdisc.learn.step import Step, Transform, applied, columns_after, transformed
 from statdisc.learn.sums import Summand
@@ -44,6 +44,9 @@ class Wrapper(Method):
     @property
     def base(self) -> Method:
         return self.method.base
+
+    def starting_from(self, rule: Rule, columns: Sequence[Column]) -> Method:
+        return replace(self, method=self.method.starting_from(rule, columns))
 
     def first_sums(self) -> Summand:
         raise AllRowsNeeded("This search")

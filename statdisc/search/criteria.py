@@ -15,8 +15,8 @@ from statdisc.base.jobs import Workers, map_jobs
 from statdisc.base.types import Floats
 from statdisc.families.gaussian.inference import FTest, rao_f
 from statdisc.families.gaussian.wilks import Partial, Wilks
-from statdisc.families.logit.cumulative import Ordinal
 from statdisc.families.logit.multilogit import Multilogit
+from statdisc.families.logit.ordinal import Ordinal
 from statdisc.learn.method import Method
 from statdisc.learn.sample import Sample, Term
 from statdisc.search.losses import as_loss, in_words, resampled_losses

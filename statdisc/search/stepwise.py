@@ -23,8 +23,8 @@ from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, We
 from statdisc.calls.family import OtherMethod, as_method
 from statdisc.families.gaussian.functions import lda
 from statdisc.families.gaussian.linear_result import LinearFit
-from statdisc.families.logit.cumulative import Ordinal
 from statdisc.families.logit.multilogit import Multilogit
+from statdisc.families.logit.ordinal import Ordinal
 from statdisc.fits.fit import Fit, learn
 from statdisc.learn.method import Shortcut
 from statdisc.learn.sample import Sample, Term, UserRows

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 import statdisc as sd
 from statdisc.assess import refits
-from statdisc.families.logit.multinomial import Likelihood
+from statdisc.families.logit.multinomial import Multinomial
 from statdisc.families.neighbors.search import Index
 from statdisc.families.svm.machines import Machines
 from tests.support.large_data import classes
@@ -55,7 +55,7 @@ def test_the_logit_on_many_rows_solves_its_score_equations(pools):
 def test_the_logit_on_many_rows_starts_near_its_maximum(calls):
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=6_000)
-    factored = calls(Likelihood, "curvature")
+    factored = calls(Multinomial, "curvature")
     fit = sd.multilogit("y ~ x", {"y": y, "x": rng.normal(size=6_000) + y})
     objective, start, _ = factored[0]
     # From no slopes it would have about 660 to climb.

@@ -96,14 +96,13 @@ def apparent(
 def cross_validate(
     design: StreamedDesign,
     method: Method,
-    hint: Any,
     folds: Folds,
     own: OwnRows,
     priors_costs: PriorsCosts,
     progress: bool | None,
 ) -> tuple[SummedEstimate, SummedEstimate]:
     """The apparent error and the cross-validated one."""
-    refits, cases = refit_folds(design, method, hint, folds, progress)
+    refits, cases = refit_folds(design, method, folds, progress)
     name = folds.name(len(refits))
     by_priors = Pipeline.learn(method, design.sample, trivial=True)
     rules = {k: by_priors if isinstance(refit, str) else refit for k, refit in refits.items()}

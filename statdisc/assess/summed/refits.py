@@ -23,7 +23,7 @@ Attempt = Pipeline[Any] | str
 
 
 def refit_folds(
-    design: StreamedDesign, method: Method, hint: Any, folds: Folds, progress: bool | None
+    design: StreamedDesign, method: Method, folds: Folds, progress: bool | None
 ) -> tuple[dict[int, Attempt], Floats]:
     """The refit without each fold that has rows, and the cases by fold and class."""
     sample = design.sample
@@ -39,7 +39,7 @@ def refit_folds(
             "These folds would put rows of one group on both sides of a split. Give each group "
             "one fold."
         )
-    trains = found.without_each(replace(sample, hint=hint), len(design.encoder.columns))
+    trains = found.without_each(sample, len(design.encoder.columns))
     if not (filled := list(trains)):
         raise StatdiscError("Resampling needs at least two folds.")
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import numpy as np
 
-from statdisc.base.threads import blocks, sum_over_rows, unattended
+from statdisc.base.threads import blocks, unattended
 from statdisc.base.types import Floats, Ints
-from statdisc.learn.sample import Sample
-from statdisc.learn.sums import Summed
+from statdisc.learn.sample import BaseSample, Sample
 from statdisc.moments.aliasing import TOLERANCE, independent_columns, is_constant
+from statdisc.moments.class_sums import sums_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Basis:
         return matrix
 
 
-def independent_basis(sample: Sample) -> Basis:
+def independent_basis(sample: BaseSample) -> Basis:
     """A basis without the aliased columns. Its first j vectors span the first j columns kept."""
     centre, spread, varying, correlation = _correlations(sample)
     independent, factor = independent_columns(correlation)
@@ -68,15 +68,16 @@ def independent_basis(sample: Sample) -> Basis:
     )
 
 
-def principal_basis(sample: Sample) -> Basis:
+def principal_basis(sample: BaseSample) -> Basis:
     """A basis of principal components, in which a ridge shares an effect among aliased columns."""
-    if len(sample.columns) <= sample.n_rows or isinstance(sample, Summed):
+    if len(sample.columns) <= sample.n_rows:
         centre, spread, kept, correlation = _correlations(sample)
         variances, axes = unattended(np.linalg.eigh, correlation)
-    else:
-        share = sample.w / sample.w.sum()
-        centre = sample.intercept * (sample.X[0] + share @ (sample.X - sample.X[0]))
-        root = (sample.X - centre) * np.sqrt(share)[:, None]
+    else:  # the rows take less room than the correlations would
+        X, w = map(np.concatenate, zip(*sample.total(_listed), strict=True))
+        share = w / w.sum()
+        centre = sample.intercept * (X[0] + share @ (X - X[0]))
+        root = (X - centre) * np.sqrt(share)[:, None]
         spread = np.linalg.norm(root, axis=0)
         kept = np.flatnonzero(~is_constant(spread, centre))
         axes, deviations, _ = unattended(
@@ -87,7 +88,13 @@ def principal_basis(sample: Sample) -> Basis:
     return _assemble(sample, kept, centre, spread, axes[:, real] / np.sqrt(variances[real]))
 
 
-def _assemble(sample: Sample, kept: Ints, centre: Floats, spread: Floats, axes: Floats) -> Basis:
+def _listed(batch: Sample) -> list[tuple[Floats, Floats]]:
+    return [(batch.X, batch.w)]
+
+
+def _assemble(
+    sample: BaseSample, kept: Ints, centre: Floats, spread: Floats, axes: Floats
+) -> Basis:
     """The basis whose vectors, on standardised columns, are `axes`."""
     first = int(sample.intercept)
     transform = np.zeros((first + axes.shape[0], first + axes.shape[1]))
@@ -96,38 +103,16 @@ def _assemble(sample: Sample, kept: Ints, centre: Floats, spread: Floats, axes: 
     return Basis(kept, centre[kept], spread[kept], transform, sample.intercept)
 
 
-def _correlations(sample: Sample) -> tuple[Floats, Floats, Ints, Floats]:
+def _correlations(sample: BaseSample) -> tuple[Floats, Floats, Ints, Floats]:
     """Centres, spreads, and the columns that vary with their correlations."""
-    centre, covariance = _of_sums(sample) if isinstance(sample, Summed) else _of_rows(sample)
-    spread = np.sqrt(np.diag(covariance).clip(0))
-    kept = np.flatnonzero(~is_constant(spread, centre))
-    return centre, spread, kept, covariance[np.ix_(kept, kept)] / spread[kept] / spread[kept, None]
-
-
-def _of_sums(sample: Summed) -> tuple[Floats, Floats]:
-    sums, cases = sample.own_sums, sample.counts.sum()
+    sums = sums_of(sample, pooled=True)
+    # Going by the anchors, which are rows of the data, loses no digits to a large offset.
     shifts = sums.sums / sums.counts[:, None]
     centre = sums.anchors[0] + sample.shares @ (sums.anchors - sums.anchors[0] + shifts)
     centre = centre * sample.intercept
     between = sums.anchors - centre + shifts
-    drift = sample.shares @ between * sample.intercept
-    within = sums.about_means()[0].sum(axis=0) / cases
-    return centre, within + (between - drift).T * sample.shares @ (between - drift)
-
-
-def _of_rows(sample: Sample) -> tuple[Floats, Floats]:
-    """The centre, and the covariance about it, in two passes."""
-    X, share = sample.X, sample.w / sample.w.sum()
-    width = X.shape[1]
-    centre = np.zeros(width)
-    if sample.intercept:
-        centre = sum_over_rows(lambda rows: np.dot(share[rows], X[rows]), len(X), width)
-
-    def products_and_drift(rows: slice) -> Floats:
-        root = np.sqrt(share[rows])
-        deviations = (X[rows].T - centre[:, None]) * root
-        return np.vstack([np.dot(deviations, deviations.T), sample.intercept * (deviations @ root)])
-
-    sums = sum_over_rows(products_and_drift, len(X), width)
-    products, drift = sums[:-1], sums[-1]
-    return centre + drift, products - np.outer(drift, drift)
+    between -= sample.shares @ between * sample.intercept
+    covariance = sums.within / sample.counts.sum() + between.T * sample.shares @ between
+    spread = np.sqrt(np.diag(covariance).clip(0))
+    kept = np.flatnonzero(~is_constant(spread, centre))
+    return centre, spread, kept, covariance[np.ix_(kept, kept)] / spread[kept] / spread[kept, None]

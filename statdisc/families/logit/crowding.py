@@ -1,9 +1,9 @@
 """Corrections of a logit's tests where it has many coefficients for its cases.
 
-There the estimates are swollen, and they and the likelihood ratio vary more than large-sample
-theory says (Sur and Candes, 2019). All three grow about as one factor, which docs/validation.md
-checks by simulation. It is applied only where the usual figure would miss its level, so that
-ordinary data get R's.
+There the estimates are too large, and they and the likelihood ratio vary more than large-sample
+theory says (Sur and Candes, 2019). All three grow by about the same factor, the *swelling*, which
+docs/validation.md checks by simulation. It is applied only where the usual test would miss its
+level, so that ordinary data get R's results.
 """
 
 import math
@@ -12,27 +12,22 @@ import numpy as np
 
 from statdisc.base.types import Floats
 
-#: The factor rises by this with the coefficients per effective case.
+#: The factor rises by this with the coefficients per case, as `Likelihood.effective_cases` counts.
 _SLOPE = 1.3
-#: The size that a 5% test may have uncorrected, and the bias of an estimate, in standard errors.
+#: What is left uncorrected: this size of a 5% test, and this bias, in standard errors.
 _MOST_SIZE, _MOST_BIAS = 0.08, 0.7
 #: With up to so many coefficients, Wald's standard errors swell with the estimates, and suffice.
 _FEW = 8
 
 
-def effective_cases(llf: float) -> float:
-    """The tosses of a coin that leave as much to chance as a fit with this log-likelihood."""
-    return -llf / math.log(2)
-
-
 def ratio_tail(chi2: float, df: int, size: float, cases: float) -> float:
-    """The p-value of a likelihood ratio, divided by a factor as Bartlett's is; NaN if none serves.
+    """The p-value of a likelihood ratio, with a correction like Bartlett's; NaN for too few cases.
 
-    It tests `df` of `size` coefficients, and without those the fit has so many effective `cases`.
+    The test is of `df` among `size` coefficients. `cases` are the smaller fit's effective ones.
     """
     from scipy.special import chdtrc
 
-    if (left := cases - df / math.log(4)) <= 0:  # what the larger fit has, if they are of no use
+    if (left := cases - df / math.log(4)) <= 0:  # the larger fit's, under the null hypothesis
         return math.nan
     between = size - 0.6 * df  # the ratio builds up on the way from the smaller fit to the larger
     return float(chdtrc(df, chi2 / where_needed(1 + _SLOPE * between / left, df)))
@@ -51,5 +46,5 @@ def where_needed(factor: float, df: int = 1) -> float:
 
 
 def is_biased(z: Floats, factor: float) -> np.ndarray:
-    """Which estimates are swollen by so much that their intervals must allow for it."""
+    """Which estimates are so biased that their intervals must allow for it."""
     return np.abs(z) * (1 - 1 / factor) > _MOST_BIAS

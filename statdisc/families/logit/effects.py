@@ -21,11 +21,11 @@ _NEGLIGIBLE = 1.1
 
 
 class Effects(NamedTuple):
-    """Effects with their gradients, and the gradients that they have on the scale of log odds."""
+    """Effects with their gradients: the usual ones, and those found on the scale of log odds."""
 
     values: Floats
     gradients: Floats
-    steadied: Floats
+    via_log_odds: Floats
 
 
 def as_change(before: Floats, after: Floats) -> Effects:
@@ -35,14 +35,14 @@ def as_change(before: Floats, after: Floats) -> Effects:
     change, (p, q) = after - before, np.clip([before[:, :1], after[:, :1]], 1e-300, 1 - 1e-16)
     log_odds = logit(q) - logit(p)
     rate = np.divide(q - p, log_odds, out=p * (1 - p), where=np.abs(log_odds) > 1e-8)
-    steadied = rate * (after[:, 1:] / (q * (1 - q)) - before[:, 1:] / (p * (1 - p)))
-    return Effects(change[:, 0], change[:, 1:], steadied)
+    via_log_odds = rate * (after[:, 1:] / (q * (1 - q)) - before[:, 1:] / (p * (1 - p)))
+    return Effects(change[:, 0], change[:, 1:], via_log_odds)
 
 
 def as_slope(slope: Floats, variance: Floats) -> Effects:
     """An `average_slope`. Over the `average_variance`, it is a slope of log odds."""
-    steadied = slope[:, 1:] - slope[:, :1] * variance[:, 1:] / variance[:, :1].clip(1e-300)
-    return Effects(slope[:, 0], slope[:, 1:], steadied)
+    via_log_odds = slope[:, 1:] - slope[:, :1] * variance[:, 1:] / variance[:, :1].clip(1e-300)
+    return Effects(slope[:, 0], slope[:, 1:], via_log_odds)
 
 
 def effect_errors(
@@ -51,15 +51,15 @@ def effect_errors(
     """The standard errors by the delta method, and those for tests; NaN without a covariance.
 
     Probabilities flatten toward 0 and 1, so on few cases a chance effect gets too small a standard
-    error. Log odds do not. The tests take the share of the excess on that scale that would remain
-    at two standard errors from 0.
+    error. Log odds do not flatten. So tests use the variance found on that scale for an effect
+    within two standard errors of 0, and move toward the usual variance for larger effects.
     """
     if covariance is None or for_tests is None:
         return effects.values * np.nan, effects.values * np.nan
     usual = _variances(effects.gradients, covariance)
-    own, steadied = (_variances(each, for_tests) for each in effects[1:])
-    share = 4 * steadied / np.maximum(effects.values**2, 4 * steadied).clip(1e-300)
-    raised = own + share * (steadied - own)
+    own, via_log_odds = (_variances(each, for_tests) for each in effects[1:])
+    share = 4 * via_log_odds / np.maximum(effects.values**2, 4 * via_log_odds).clip(1e-300)
+    raised = own + share * (via_log_odds - own)
     return np.sqrt(usual), np.sqrt(np.where(raised > _NEGLIGIBLE**2 * own, raised, own))
 
 

@@ -5,12 +5,11 @@ from typing import Literal
 
 from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.calls.family import fitting
-from statdisc.families.logit.cumulative import Ordinal
-from statdisc.families.logit.cumulative_tests import ordinal_statistics
-from statdisc.families.logit.inference import logit_statistics
 from statdisc.families.logit.multilogit import Multilogit
+from statdisc.families.logit.ordinal import Ordinal
 from statdisc.families.logit.result.multilogit import LogitFit
 from statdisc.families.logit.result.ordinal import OrdinalFit
+from statdisc.families.logit.statistics import logit_statistics, ordinal_statistics
 from statdisc.fits.fit import learn
 from statdisc.pipeline.wrappers import Steps
 

@@ -24,32 +24,29 @@ from statdisc.formula.encoder import Encoder
 from statdisc.frames.columns import as_numbers, kind_of
 from statdisc.frames.frame import Frame
 from statdisc.learn.sample import Sample
-from statdisc.learn.sums import Summed
 
 #: The step of a numerical derivative, in standard deviations.
 _STEP = 1e-5
 
 
-#: A column of the data by its name, or one of a variable by their numbers.
+#: The name of a column of the data, or the numbers of a variable and of one of its columns.
 Key: TypeAlias = str | tuple[int, int]
 #: An effect's name, and whether it is a change or a slope.
 Name: TypeAlias = tuple[str, bool]
 
 
 def marginal_effects(
-    rule: LogitRule, sample: Sample, encoder: Encoder, design: Any
+    rule: LogitRule, encoder: Encoder, cases: float, total: Callable[[Any], Any]
 ) -> tuple[list[str], Effects]:
-    """The effects' names, and the effects class after class. On a source they take two passes."""
+    """The effects' names, and the effects class after class.
 
-    def total(job: Callable[[Margins], Any]) -> Any:
-        if not isinstance(sample, Summed):
-            return job(Margins(rule, sample, encoder, design.frame.take(design.rows)))
-        return design.total(partial(_of_batch, job, rule, sample.positions, encoder), "margins")
-
-    pairs = {key: each.values for key, each in total(Margins.distinct).items() if each.is_pair}
-    sums = total(partial(Margins.sums, pairs=pairs))
+    `total` adds up a function of a batch and its rows of the data. It is called twice.
+    """
+    distinct = total(partial(_of_batch, Margins.distinct, rule, encoder))
+    pairs = {key: each.values for key, each in distinct.items() if each.is_pair}
+    sums = total(partial(_of_batch, partial(Margins.sums, pairs=pairs), rule, encoder))
     found = [
-        (as_change if is_change else as_slope)(*both / sample.counts.sum())
+        (as_change if is_change else as_slope)(*both / cases)
         for (_, is_change), both in sums.items()
     ]
     if not found:
@@ -59,8 +56,7 @@ def marginal_effects(
     return [name for name, _ in sums], Effects(values.ravel(), *flat)
 
 
-def _of_batch(job: Any, rule: LogitRule, positions: Ints, encoder: Encoder, rows: Any) -> Any:
-    sample, frame = rows.sample.keep_columns(positions), rows.screened.rows_of(rows.batch.frame)
+def _of_batch(job: Any, rule: LogitRule, encoder: Encoder, sample: Sample, frame: Frame) -> Any:
     return job(Margins(rule, sample, encoder, frame))
 
 
@@ -77,7 +73,7 @@ class Margins:
     frame: Frame  # the rows of the sample
 
     def distinct(self) -> dict[Key, Distinct]:
-        """The values of the numeric variables' columns, and of the numbers that they read."""
+        """The distinct values of each numeric variable's columns, and of its numeric inputs."""
         found: dict[Key, Floats] = {}
         for v, variable in self.encoder.variables.items():
             if variable.levels is None:
@@ -86,13 +82,13 @@ class Margins:
         return {key: Distinct.of(x) for key, x in found.items()}
 
     def sums(self, pairs: Mapping[Key, Any]) -> dict[Name, Floats]:
-        """The effects times the cases. `pairs` has the values of all that has just two."""
+        """The effects times the cases. `pairs` has the values of each column that has just two."""
         return {name: np.array(two) * self.sample.counts.sum() for name, two in self._each(pairs)}
 
     def _each(self, pairs: Mapping[Key, Any]) -> Iterator[tuple[Name, Any]]:
         """Each effect with its name, in the order of the formula."""
         variables = self.encoder.variables.items()
-        # A plain factor answers for its column, also where numbers are computed from that.
+        # A plain factor's effect includes that of any numbers computed from its column.
         plain = {
             each.expression.inputs[0] for _, each in variables if each.levels and not each.tree
         }
@@ -103,7 +99,7 @@ class Margins:
             if variable.levels is not None:
                 if not (follows and any(name in pairs for name in inputs)):
                     yield from self._level_changes(v)
-            elif not follows and (not inputs or (computed and self._is_switch(v, pairs))):
+            elif not follows and (not inputs or (computed and self._is_binary(v, pairs))):
                 yield from self._own_effects(v, pairs)
             else:
                 for name in (name for name in inputs if name not in done):
@@ -113,7 +109,7 @@ class Margins:
                         yield (name, False), (self._input_slope(name), self._variance)
                 done.update(inputs)
 
-    def _is_switch(self, v: int, pairs: Mapping[Key, Any]) -> bool:
+    def _is_binary(self, v: int, pairs: Mapping[Key, Any]) -> bool:
         """Whether a computed variable has just two values, and so no slope in what it reads."""
         return (v, 0) in pairs and self.encoder.variables[v].suffixes is None
 
@@ -223,7 +219,7 @@ class Margins:
         return average_slope(*self._averaged, columns, slopes)
 
     def _own_effects(self, v: int, pairs: Mapping[Key, Any]) -> Iterator[tuple[Name, Any]]:
-        """For a matrix, a switch or numbers made from text: the effect of each of its columns."""
+        """The effect of each column of a matrix, a binary variable or numbers made from text."""
         variable, values = self.encoder.variables[v], self._values[v]
         suffixes = variable.suffixes or ("",)
         columns, at_zero = self._with({v: np.zeros_like(values)})

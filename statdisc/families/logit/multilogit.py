@@ -1,33 +1,31 @@
 """The multinomial logit, by maximum likelihood, with a ridge, or with Firth's penalty."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Annotated, Any, ClassVar, Literal
-from weakref import WeakKeyDictionary
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
 from statdisc.base import limits
 from statdisc.base.checks import check_choice, check_number
 from statdisc.base.errors import StatdiscError, count, listing, nearest, quote
-from statdisc.base.types import Bools, Coding, Floats, Labels
+from statdisc.base.types import Coding, Floats, Labels
 from statdisc.families.logit.basis import Basis, independent_basis, principal_basis
-from statdisc.families.logit.multinomial import Firth, Likelihood, Ridge
+from statdisc.families.logit.multinomial import Multinomial, Ridge, multinomial
 from statdisc.families.logit.newton import Maximum, inverse, maximise
-from statdisc.families.logit.passes import SummedFirth, SummedLikelihood, SummedRidge
 from statdisc.families.logit.separation import BY_FIRTH, Separation, diagnose
 from statdisc.families.logit.shortcut import NearbyRefits
-from statdisc.learn.decision import Scores, softmax
+from statdisc.learn.decision import softmax
 from statdisc.learn.method import LinearScores, Method, NotedRule, Rule, Shortcut
-from statdisc.learn.sample import Sample, Split
-from statdisc.learn.sums import Summand, Summed
+from statdisc.learn.sample import BaseSample, Column, Sample, Split
+from statdisc.learn.sums import Summand
 from statdisc.moments.aliasing import dropped_caution
 from statdisc.moments.class_sums import class_sums
 
-_LARGE = 1_000_000  # cells
-#: The most coefficients of a Firth's fit that was not asked for, and the ridge that serves past it.
+#: From so many cells, one refit keeps all cores busy.
+_LARGE = 1_000_000
+#: Under separation, the default is Firth's fit up to so many coefficients, and then this ridge.
 _MOST_FOR_FIRTH, _RIDGE = 500, 1.0
 _BY_RIDGE = (
     f"The likelihood has no maximum, and Firth's fit is out of reach at this size, so this is a "
@@ -53,6 +51,11 @@ class LogitRule(NotedRule):
         """The weight of the ridge; 0 without one."""
         return 0.0 if isinstance(self.penalty, str) else self.penalty
 
+    def against(self, reference: int) -> Floats:
+        """The matrix that turns log odds against the first class into those against another."""
+        indicator = np.eye(len(self.prior_factors))[:, 1:]
+        return np.delete(indicator, reference, axis=0) - indicator[reference]
+
     def proba(self, X: Floats) -> Floats:
         scores = self.basis.log_odds(self.maximum.coefficients, X)
         with np.errstate(divide="ignore"):  # a prior may be 0
@@ -69,10 +72,6 @@ class LogitRule(NotedRule):
         constants = slopes[:, :first].sum(axis=1)
         constants += np.log(self.prior_factors / self.prior_factors[0])
         return LinearScores(basis.kept, basis.centre, basis.spread, constants, slopes[:, first:])
-
-
-#: The unpenalised rule of each whole sample that is still in use, from which its refits start.
-_whole_fits: WeakKeyDictionary[Sample, LogitRule] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -95,28 +94,28 @@ class Multilogit(Method):
         elif self.penalty is not None:
             check_number("penalty, unless it is 'firth',", self.penalty)
 
-    def fit(self, sample: Sample) -> LogitRule:
+    def fit(self, sample: BaseSample) -> LogitRule:
         if not sample.resampled:  # a resampled split may lack the class, and shows no table
             self.reference_code(sample.classes)
         _check_size(sample, ridge=self.ridge > 0)
-        rule, objective = _maximised(sample, "firth" if self.penalty == "firth" else self.ridge)
-        if not self.penalty and not sample.resampled:
-            _whole_fits[sample] = rule
-        if self.penalty is None and (separation := diagnose(objective, rule.maximum)):
-            return _finite(sample, separation if not sample.resampled else None)
+        rule, likelihood = self._fitted(sample, "firth" if self.penalty == "firth" else self.ridge)
+        if self.penalty is None and (separation := diagnose(likelihood, rule.maximum)):
+            return self._penalised(sample, separation)
         return rule
+
+    def starting_from(self, rule: Rule, columns: Sequence[Column]) -> Method:
+        if not isinstance(rule, LogitRule):
+            return self
+        positions = [columns[j].position for j in rule.basis.kept]
+        return _WarmStarted(self.reference, self.penalty, rule=rule, positions=positions)
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
         if not self.penalty:
             with suppress(StatdiscError):
-                rule = _whole_fits.get(sample) or replace(self, penalty=0).fit(sample)
-                objective = Likelihood(sample, rule.basis)
-                if nearby := NearbyRefits.around(objective, rule.maximum):
+                rule = replace(self, penalty=0).fit(sample)
+                if nearby := NearbyRefits.around(sample, rule.basis, rule.maximum):
                     return nearby
-                if self.penalty is None and (separation := diagnose(objective, rule.maximum)):
-                    assert separation.rows is not None
-                    return partial(_still_separated, sample, separation.rows)
-        # Splits that are declined share the cores, which a large refit fills by itself.
+        # A shortcut that declines every split still has the refits run on threads.
         return _decline if self.threaded_from <= sample.X.size <= _LARGE else None
 
     def title_for(self, rule: Rule) -> str:
@@ -129,9 +128,9 @@ class Multilogit(Method):
         return class_sums
 
     def likelihood_and_size(self, sample: Sample) -> tuple[float, float]:
-        """What an AIC is made of. Under separation, the default goes by the likelihood's limit."""
+        """The log-likelihood and parameters for an AIC. Under separation, it is the supremum."""
         rule = replace(self, penalty=self.penalty or 0).fit(sample)
-        return likelihood_and_size(objective_of(sample, rule.basis, rule.penalty), rule.maximum)[:2]
+        return likelihood_and_size(multinomial(rule.penalty, sample, rule.basis), rule.maximum)[:2]
 
     def reference_code(self, classes: Labels) -> int:
         """The code of the class that the others are set against."""
@@ -152,61 +151,60 @@ class Multilogit(Method):
         """The weight of the ridge; 0 without one."""
         return 0.0 if self.penalty is None or self.penalty == "firth" else float(self.penalty)
 
+    def _fitted(self, sample: BaseSample, penalty: str | float) -> tuple[LogitRule, Multinomial]:
+        basis = independent_basis(sample) if penalty in (0, "firth") else principal_basis(sample)
+        likelihood = multinomial(penalty, sample, basis, self._start(sample, basis))
+        factors, notes = sample.priors / sample.shares, dropped_caution(sample.columns, basis.kept)
+        return LogitRule(basis, maximise(likelihood), factors, penalty, notes=notes), likelihood
 
-def objective_of(sample: Sample, basis: Basis, penalty: str | float) -> Likelihood:
-    """The function that a fit with this penalty maximises."""
-    kinds: Any = Firth, Ridge, Likelihood
-    if isinstance(sample, Summed):
-        kinds = SummedFirth, SummedRidge, SummedLikelihood
-    firth, ridge, plain = kinds
-    if penalty == "firth":
-        return firth(sample, basis)
-    return ridge(sample, basis, penalty) if penalty else plain(sample, basis)
+    def _penalised(self, sample: BaseSample, separation: Separation) -> LogitRule:
+        """The default rule for separated classes."""
+        columns = min(len(sample.columns) + sample.intercept, sample.n_rows)
+        small = columns * (len(sample.classes) - 1) <= _MOST_FOR_FIRTH
+        if not (small and (rule := self._fitted(sample, "firth")[0]).maximum.settled):
+            rule = self._fitted(sample, _RIDGE)[0]
+        if sample.resampled:
+            return rule
+        caution = f"{separation.finding()} {_BY_RIDGE if rule.ridge else BY_FIRTH}"
+        return replace(rule, notes=[*rule.notes, caution])
 
-
-def likelihood_and_size(objective: Likelihood, top: Maximum) -> tuple[float, float, Floats | None]:
-    """The plain log-likelihood, the effective number of coefficients, and a ridge's sandwich."""
-    penalised = isinstance(objective, Ridge | Firth)
-    llf = float(objective.log_likelihood(top.coefficients)[0] if penalised else top.value)
-    if not isinstance(objective, Ridge):
-        return llf, top.coefficients.size, None
-    bread = inverse(objective.curvature(top.coefficients))
-    information = objective.information(top.coefficients)
-    return llf, float(np.vdot(bread, information)), bread @ information @ bread
-
-
-def _maximised(sample: Sample, penalty: str | float) -> tuple[LogitRule, Likelihood]:
-    basis = independent_basis(sample) if penalty in (0, "firth") else principal_basis(sample)
-    maximum = maximise(objective := objective_of(sample, basis, penalty))
-    factors, notes = sample.priors / sample.shares, dropped_caution(sample.columns, basis.kept)
-    return LogitRule(basis, maximum, factors, penalty, notes=notes), objective
-
-
-def _finite(sample: Sample, named: Separation | None = None) -> LogitRule:
-    """The default rule for separated classes, with a warning if the separation is to be `named`."""
-    columns = min(len(sample.columns) + sample.intercept, sample.n_rows)
-    small = columns * (len(sample.classes) - 1) <= _MOST_FOR_FIRTH
-    if not (small and (rule := _maximised(sample, "firth")[0]).maximum.settled):
-        rule = _maximised(sample, _RIDGE)[0]
-    if named is None:
-        return rule
-    caution = f"{named.finding()} {_BY_RIDGE if rule.ridge else BY_FIRTH}"
-    return replace(rule, notes=[*rule.notes, caution])
-
-
-def _still_separated(sample: Sample, separated: Bools, split: Split) -> Scores | None:
-    """A split that keeps one of the `separated` rows has no maximum either, and need not search."""
-    if not separated[split.train].any():
+    def _start(self, sample: BaseSample, basis: Basis) -> Floats | None:
+        """Coefficients near the maximum, if any are known."""
         return None
-    train, X = sample.split(split)
-    return _finite(train).score(X)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _WarmStarted(Multilogit):
+    """Starts from a `rule` of nearly the same rows, which kept the columns at `positions`."""
+
+    rule: LogitRule
+    positions: list[int]
+
+    def _start(self, sample: BaseSample, basis: Basis) -> Floats | None:
+        old, coefficients = self.rule.basis, self.rule.maximum.coefficients
+        same = self.positions == [sample.columns[j].position for j in basis.kept]
+        if not same or coefficients.shape != (len(sample.classes) - 1, basis.size):
+            return None
+        slopes, first = coefficients @ old.transform.T, basis.intercept
+        slopes[:, :first] += slopes[:, first:] @ (basis.centre - old.centre)[:, None]
+        return np.linalg.lstsq(basis.transform, slopes.T, rcond=None)[0].T
+
+
+def likelihood_and_size(model: Multinomial, top: Maximum) -> tuple[float, float, Floats | None]:
+    """The plain log-likelihood, the effective number of coefficients, and a ridge's sandwich."""
+    llf = model.llf(top.coefficients) if model.penalty else top.value
+    if not isinstance(model, Ridge):
+        return llf, top.coefficients.size, None
+    bread = inverse(model.curvature(top.coefficients))
+    information = model.information(top.coefficients)
+    return llf, float(np.vdot(bread, information)), bread @ information @ bread
 
 
 def _decline(split: Split) -> None:
     return None
 
 
-def _check_size(sample: Sample, *, ridge: bool) -> None:
+def _check_size(sample: BaseSample, *, ridge: bool) -> None:
     columns, g = len(sample.columns) + sample.intercept, len(sample.classes)
     coefficients = min(columns, sample.n_rows) * (g - 1)
     if max(coefficients, 0 if ridge else columns) > limits.COEFFICIENTS:

@@ -1,50 +1,33 @@
-"""Newton's method that keeps its Hessian for as long as secant updates make fast progress."""
+"""Newton's method, which keeps its Hessian for as long as BFGS updates make fast progress.
+
+The *gain* of a step is its product with the score: the rise that the slope at its start promises.
+"""
 
 from collections import deque
-from typing import Annotated, ClassVar, NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from statdisc.base.threads import unattended
 from statdisc.base.types import Floats
-from statdisc.learn.sample import Sample
+from statdisc.families.logit.likelihood import Likelihood
 
-#: The search ends when a step promises less gain per case than this.
+#: The search ends when a step has less gain per case than this.
 TOLERANCE = 1e-21
 #: Rounding error allowed in the objective, per case.
 _NOISE = 1e-11
-#: Progress is slow if the promised gain is more than this share of the last.
+#: Progress is slow if the gain is more than this share of the last one.
 _SLOW = 0.1
-#: A promised gain below this ends the search if rounding keeps it from being seen.
+#: A gain below this ends the search, if rounding hides the rise in the value.
 _UNSEEN = 1e-7
 #: A step changes the log odds by at most this, or twice as much as the last step did.
 _REACH = 4.0
 _MOST_STEPS = 500
-_SMALL = 100  # coefficients
-#: A step, the fall of the score along it, and their product.
-_Secant = tuple[Floats, Floats, float]
-
-
-class Objective(Protocol):
-    """A function to maximise. `Likelihood` describes the members."""
-
-    exact: ClassVar[bool]
-    plateau: ClassVar[float]
-
-    @property
-    def sample(self) -> Sample: ...
-    @property
-    def shape(self) -> tuple[int, int]: ...
-    @property
-    def curvature_is_free(self) -> bool: ...
-    def evaluate(self, coefficients: Floats, /) -> tuple[float, Floats]: ...
-    def curvature(self, coefficients: Floats, /) -> Floats: ...
-    def length(self, move: Floats) -> float: ...
-    def starts(self, size: int) -> list[Floats]: ...
 
 
 class Maximum(NamedTuple):
-    """Where a search ended. `settled` is False if it ran out of steps or found no way up."""
+    """Where a search ended. It has not `settled` if it found no finite maximum."""
 
     coefficients: Annotated[Floats, "classes-1 size"]
     value: float
@@ -53,83 +36,71 @@ class Maximum(NamedTuple):
     settled: bool
 
 
-def maximise(objective: Objective, free: int | None = None) -> Maximum:
-    """Maximise over the first `free` coefficients of each class, with the others held at 0."""
-    moving = np.zeros(objective.shape, dtype=bool)
+def maximise(likelihood: Likelihood, free: int | None = None) -> Maximum:
+    """Maximise over the first `free` columns of the coefficients, with the others held at 0."""
+    from scipy.linalg.lapack import dpotrs
+
+    moving = np.zeros(likelihood.shape, dtype=bool)
     moving[:, :free] = True
-    point, value, gradient = _start(objective, int(moving[0].sum()))
+    for point in likelihood.starts(int(moving[0].sum())):
+        value, gradient = likelihood.evaluate(point)
+        if value > likelihood.llnull:
+            break
     if not moving.any():
         return Maximum(point, value, gradient, 0, True)
 
-    def factor_at(point: Floats) -> Floats:
-        curvature, flat = objective.curvature(point), moving.ravel()
-        return cholesky(curvature if free is None else curvature[np.ix_(flat, flat)])
+    def solver_at(point: Floats) -> Callable[[Floats], Floats]:
+        curvature, flat = likelihood.curvature(point), moving.ravel()
+        factor = cholesky(curvature if free is None else curvature[np.ix_(flat, flat)])
+        return lambda score: dpotrs(factor.T, score)[0]
 
-    factor, cases = factor_at(point), float(objective.sample.counts.sum())
-    secants: deque[_Secant] = deque(maxlen=30)
+    solve, cases = solver_at(point), likelihood.cases
+    secants: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=30)
     last_gain, slow, reach, stalls = np.inf, False, _REACH, 0
     for steps in range(_MOST_STEPS):
         score = gradient[moving]
-        step = _direction(factor, secants, score)
+        step = bfgs_step(score, secants, solve, np.dot)
         was_slow, slow = slow, float(step @ score) > _SLOW * last_gain
-        if slow or objective.curvature_is_free:
-            factor = factor_at(point)
-            if objective.exact:
+        if slow or likelihood.curvature_is_free:
+            solve = solver_at(point)
+            if likelihood.penalty != "firth":  # there they supply the penalty's curvature
                 secants.clear()
-            step = _direction(factor, secants, score)
+            step = bfgs_step(score, secants, solve, np.dot)
         gain = last_gain = float(step @ score)
-        enough = cases * (objective.plateau if slow and was_slow else TOLERANCE)
+        short = bool(np.abs(step).max() < likelihood.longest_last_step)
+        enough = cases * (likelihood.plateau if slow and was_slow else TOLERANCE)
         if gain < enough or (stalls > 5 and gain < _UNSEEN):
-            return Maximum(point, value, gradient, steps, True)
-        move = np.zeros(objective.shape)
+            return Maximum(point, value, gradient, steps, short)
+        move = np.zeros(likelihood.shape)
         move[moving] = step
-        share = min(1, reach / (length := objective.length(move)))
-        if not (found := _climb(objective, point, value - _NOISE * cases, move, gain, share)):
-            return Maximum(point, value, gradient, steps, gain < _UNSEEN)
+        share = min(1, reach / (length := likelihood.length(move)))
+        if not (found := _climb(likelihood, point, value - _NOISE * cases, move, gain, share)):
+            return Maximum(point, value, gradient, steps, short and gain < _UNSEEN)
         stalls += slow and found[2] <= value
         share, point, value, gradient = found
         step, reach = share * step, max(_REACH, 2 * share * length)
         fall = score - gradient[moving]
         if (curvature := step @ fall) > 0:
-            secants.append((step, fall, curvature))
+            secants.append((step, fall, step / curvature))
         else:
             secants.clear()
     return Maximum(point, value, gradient, steps, False)
 
 
 def _climb(
-    objective: Objective, point: Floats, floor: float, move: Floats, gain: float, share: float
+    likelihood: Likelihood, point: Floats, floor: float, move: Floats, gain: float, share: float
 ) -> tuple[float, Floats, float, Floats] | None:
-    """The `share` of a move, halved until it rises enough; and there the point, value and gradient.
-
-    At its starting slope, the whole move would rise by `gain`.
-    """
+    """Halve the `share` of a move until it rises enough: that share, point, value and gradient."""
     for _ in range(40):
-        value, gradient = objective.evaluate(end := point + share * move)
+        value, gradient = likelihood.evaluate(end := point + share * move)
         if value >= floor + 1e-4 * share * gain:
             return share, end, value, gradient
         share /= 2
     return None
 
 
-def _start(objective: Objective, size: int) -> tuple[Floats, float, Floats]:
-    """The first starting point that beats the class shares, or the last; its value and gradient."""
-    sample = objective.sample
-    for point in objective.starts(size):
-        value, gradient = objective.evaluate(point)
-        if value > sample.counts @ np.log(sample.shares):
-            break
-    return point, value, gradient
-
-
 def cholesky(curvature: Floats) -> Floats:
-    """The lower Cholesky factor, after the least lift of the diagonal that rounding calls for."""
-    from scipy.linalg.lapack import dpotrf
-
-    if 0 < len(curvature) <= _SMALL:  # numpy's call would take longer than the work
-        upper, failed = dpotrf(curvature.T)
-        if not failed:
-            return upper.T
+    """The lower Cholesky factor, with the diagonal raised if rounding makes it fail."""
     lift = 0.0
     while True:
         try:
@@ -145,15 +116,22 @@ def inverse(curvature: Floats) -> Floats:
     return root.T @ root
 
 
-def _direction(factor: Floats, secants: deque[_Secant], score: Floats) -> Floats:
-    """The Newton step under the factored matrix with BFGS updates, by the two-loop recursion."""
-    from scipy.linalg.lapack import dpotrs
+def bfgs_step(
+    score: Floats,
+    secants: Sequence[Any],
+    solve: Callable[[Floats], Floats],
+    dot: Callable[[Floats, Floats], Any],
+) -> Floats:
+    """The Newton step, where `solve` divides by a Hessian that the `secants` have since updated.
 
+    A secant is an earlier step, the fall of the score along it, and that step over the `dot`
+    product of the two. This is the two-loop recursion of limited-memory BFGS.
+    """
     shares = []
-    for step, fall, curvature in reversed(secants):
-        shares.append(step @ score / curvature)
+    for _, fall, scaled in reversed(secants):
+        shares.append(dot(scaled, score))
         score = score - shares[-1] * fall
-    direction = dpotrs(factor.T, score)[0]
-    for (step, fall, curvature), share in zip(secants, reversed(shares), strict=True):
-        direction += (share - fall @ direction / curvature) * step
+    direction = solve(score)
+    for (step, fall, scaled), share in zip(secants, reversed(shares), strict=True):
+        direction += share * step - dot(fall, direction) * scaled
     return direction

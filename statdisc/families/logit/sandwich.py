@@ -1,7 +1,7 @@
 """Inference for a logit whose rows come in groups.
 
-The sandwich is too small where single groups pull the fit toward themselves, and it varies as
-widely as the few groups that carry a contrast let it. Tests allow for both.
+The sandwich estimate is too small where single groups have high leverage. It is also noisy where a
+contrast depends on few groups. Tests allow for both.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,11 +13,11 @@ import numpy as np
 
 from statdisc.base.threads import blocks, check_stop
 from statdisc.base.types import Floats, Ints
-from statdisc.learn.sample import Sample
+from statdisc.learn.sample import BaseSample, Sample
 from statdisc.learn.sums import total_of
 from statdisc.moments.cells import Cells
 
-#: Values of rows that are made at a time, and those of groups that one pass adds up.
+#: The most numbers in a block of rows, and in the sums by group that one pass adds up.
 _CELLS, _HELD = 2_000_000, 10_000_000
 #: A contrast with fewer degrees of freedom than this is not tested.
 _LEAST_FREEDOM = 1.5
@@ -29,11 +29,11 @@ FEW_GROUPS = "A term that rests on too few groups has no test."
 #: Values of some rows of a batch, with the rows in columns.
 OfRows: TypeAlias = Callable[[Sample, Ints], Floats]
 #: Given a class for each of some rows: its probability, and the score of a case of that class.
-Scores: TypeAlias = Callable[[Sample, Ints, Ints], tuple[Floats, Floats]]
+CaseScores: TypeAlias = Callable[[Sample, Ints, Ints], tuple[Floats, Floats]]
 
 
 class Clustered(NamedTuple):
-    """For tests: the `covariance` raised for leverage, and each coefficient's df."""
+    """For tests: the `covariance` corrected for leverage, and each coefficient's df."""
 
     covariance: Annotated[Floats, "coefficients coefficients"]
     freedom: Annotated[Floats, "tested"]
@@ -41,17 +41,17 @@ class Clustered(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sandwich:
-    """The rows with their scores, and the inverse curvature as the `bread`."""
+    """The cluster-robust covariance, from the cases' scores and the inverse information."""
 
-    sample: Sample
-    scores: Scores
+    sample: BaseSample
+    scores: CaseScores
     bread: Floats
 
     def covariances(self) -> tuple[Floats, Floats]:
         """The sandwich times G / (G - 1), as R's ``vcovCL`` has it, and the one that tests use.
 
-        In that, each group's score is raised for its leverage in the direction of its own
-        influence, which comes near to the jackknife. With one group, all is NaN.
+        In the second, each group's score is divided by 1 less its leverage in the direction of its
+        own influence, which is close to the jackknife. With one group, both are NaN.
         """
         size, groups = len(self.bread), self.sample.n_groups or 0
         meats, totals = np.zeros((2, size, size)), np.zeros((2, size))
@@ -73,11 +73,14 @@ class Sandwich:
         """The degrees of freedom of each row of `contrasts`; NaN for one that cannot be tested.
 
         They are one less than the effective number of groups of Carter, Schnepel and Steigerwald
-        (2017), which goes by each group's share of the variance. The groups' totals cannot give
-        those shares, as a group with a coefficient to itself has a total of 0. So it is the least
-        of three counts from the rows. The first takes their residuals, and sees a class that lies
-        in few groups. The second takes the model's variances. The third takes a group's rows to
-        be as one, and counts as far as the leverage of the largest group hides its part.
+        (2017), which depends on each group's share of the variance. The groups' totals cannot give
+        those shares, as a group with a coefficient to itself has a total of 0. So the shares come
+        from the rows, in three ways, and the least result counts:
+
+        - from the residuals, which reveal a class that occurs in few groups;
+        - from the model's variances, as if the rows were independent;
+        - as if a group's rows were perfectly correlated. This matters only as far as the largest
+          group's leverage hides its residuals.
         """
         influence, m = contrasts @ self.bread, len(contrasts)
         sums, squares = np.zeros((2, 3, m))
@@ -98,13 +101,13 @@ class Sandwich:
             leverage = (pulls @ self.bread * pulls).sum(axis=1) / own
             hidden = np.minimum(leverage * sums[2] / most, 1) ** 1.5
             groups = sums**2 / squares
-            # Residuals are uneven by chance too, so their count is spared the loss of one.
+            # Chance alone lowers the count from residuals, so 1 is not subtracted from it.
             freedom = np.min([groups[0], groups[1] - 1, groups[2] / hidden - 1], axis=0)
         enough = sums[0] >= _LEAST_RESIDUAL * sums[1]
         return np.where(enough & (freedom >= _LEAST_FREEDOM), freedom, np.nan)
 
     def _by_group(self, values: OfRows, width: int) -> Iterator[tuple[Cells, Any]]:
-        """The sums of as many groups as can be held at once, and how to sum more of those."""
+        """For each set of groups that fits in memory: their sums, and a function to sum others."""
         shares = 1 + (self.sample.n_groups or 0) * (width + 2) // _HELD
         for share in range(shares):
             of_share = partial(self._sums, share, shares, max(width, len(self.bread)))
@@ -132,18 +135,20 @@ def _cells(values: OfRows, share: int, shares: int, width: int, batch: Sample) -
     return total_of(Cells.of(batch.groups[rows], None, *values(batch, rows)) for rows in parts)
 
 
-def _weighted(scores: Scores, batch: Sample, rows: Ints) -> Floats:
+def _weighted(scores: CaseScores, batch: Sample, rows: Ints) -> Floats:
     return scores(batch, rows, batch.y[rows])[1] * batch.w[rows]
 
 
-def _roots(scores: Scores, batch: Sample, rows: Ints) -> Iterator[Floats]:
+def _roots(scores: CaseScores, batch: Sample, rows: Ints) -> Iterator[Floats]:
     """For each class, vectors whose outer products add up to the information of a case."""
     for r in range(len(batch.classes)):
         p, each = scores(batch, rows, np.full(len(rows), r))
         yield each * np.sqrt(p)
 
 
-def _along(scores: Scores, groups: Ints, directions: Floats, batch: Sample, rows: Ints) -> Floats:
+def _along(
+    scores: CaseScores, groups: Ints, directions: Floats, batch: Sample, rows: Ints
+) -> Floats:
     """Each row's information in its group's direction."""
     assert batch.groups is not None
     own = directions[:, np.searchsorted(groups, batch.groups[rows])]
@@ -151,14 +156,14 @@ def _along(scores: Scores, groups: Ints, directions: Floats, batch: Sample, rows
     return (squares * batch.w[rows])[None]
 
 
-def _sizes(scores: Scores, influence: Floats, batch: Sample, rows: Ints) -> Floats:
+def _sizes(scores: CaseScores, influence: Floats, batch: Sample, rows: Ints) -> Floats:
     """Each row's squared influences, their expected values, and the roots of those."""
     observed = (influence @ scores(batch, rows, batch.y[rows])[1]) ** 2
     expected = sum((influence @ root) ** 2 for root in _roots(scores, batch, rows))
     return np.vstack([observed, expected, np.sqrt(expected)]) * batch.w[rows]
 
 
-def _pulls(scores: Scores, influence: Floats, groups: Ints, batch: Sample) -> Floats:
+def _pulls(scores: CaseScores, influence: Floats, groups: Ints, batch: Sample) -> Floats:
     """Each row of `influence` times the information of the group that goes with it."""
     assert batch.groups is not None
     total = np.zeros(influence.shape)
@@ -182,8 +187,8 @@ def rao_scott_tail(
     """The p-value of a likelihood ratio, from the two covariances of the coefficients `tested`.
 
     The ratio is then a weighted sum of chi-squares. Its first two moments give an F (Rao and
-    Scott, 1984), whose denominator has the harmonic mean of the coefficients' degrees of freedom,
-    and more for several coefficients, as the errors of their variances partly cancel.
+    Scott, 1984), whose denominator has the harmonic mean of the coefficients' degrees of freedom.
+    That is raised for several coefficients, as the errors of their variances partly cancel.
     """
     from scipy.special import fdtrc
 

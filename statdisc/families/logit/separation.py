@@ -2,13 +2,14 @@
 
 A *contest* sets a row's own class against one rival, and its *margin* is the difference of
 their linear predictors. The data are separated if some direction in the coefficients lowers no
-margin and raises at least one (Albert and Anderson, 1984). Arrays of contests are classes by rows.
+margin and raises at least one (Albert and Anderson, 1984). Such a direction *wins* the contests
+whose margins it raises. Arrays of contests are classes by rows.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,10 +17,9 @@ from statdisc.base.errors import count, listing
 from statdisc.base.threads import blocks, unattended
 from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.logit.basis import Basis
-from statdisc.families.logit.multinomial import Likelihood, probabilities, sum_over_pairs
+from statdisc.families.logit.multinomial import Multinomial, probabilities, sum_over_pairs
 from statdisc.families.logit.newton import Maximum, inverse
-from statdisc.learn.sample import Sample, Term
-from statdisc.learn.sums import Summed
+from statdisc.learn.sample import BaseSample, Sample, Term
 
 #: A margin or coefficient of a unit direction that is smaller than this is rounding error.
 _ZERO = 1e-7
@@ -29,7 +29,7 @@ _MOST_UNKNOWNS = 200
 _MOST_PRUNED = 10
 
 
-#: What follows the finding, in a fit that goes to the limit and in one that has a penalty instead.
+#: The rest of the warning, for a fit without a penalty and for one that turned to Firth's.
 AT_THE_LIMIT = (
     "Some maximum-likelihood estimates are infinite, so standard errors and Wald tests are "
     "withheld. The fit still predicts, with too much confidence. The default fit is finite."
@@ -43,14 +43,13 @@ BY_FIRTH = (
 class Separation(NamedTuple):
     """The cases for which some class is ruled out, those classes, and the terms that do it.
 
-    `rows` marks those cases, except on a source. The terms take time, and are found on demand.
+    Finding the terms takes time, so it is put off until they are named.
     """
 
     complete: bool
     terms: Callable[[], list[Term]]
     cases: float
     classes: list[object]
-    rows: Bools | None = None
 
     def finding(self) -> str:
         """The sentence that describes it."""
@@ -64,22 +63,22 @@ class Separation(NamedTuple):
         )
 
 
-def diagnose(likelihood: Likelihood, maximum: Maximum) -> Separation | None:
+def diagnose(likelihood: Multinomial, maximum: Maximum) -> Separation | None:
     """The separation in the data, if any, given where the search for the maximum ended."""
     for information in (likelihood.least_information, likelihood.information):
         covariance = inverse(information(maximum.coefficients))
         if _proves_overlap(likelihood, maximum, covariance):
             return None
-    if isinstance(likelihood.sample, Summed):
+    if likelihood.sample.slow_passes:  # the exact search below reads the rows many times over
         return _along_the_step(likelihood.sample, likelihood.basis, maximum, covariance)
-    contests = _Contests(likelihood, maximum.coefficients.ravel())
-    sample = likelihood.sample
+    sample = cast(Sample, likelihood.sample)
+    contests = _Contests(sample, likelihood.basis, maximum.coefficients.ravel())
     doubtful = contests.all()
     if maximum.settled:
-        # Had a contest with this much left to gain been winnable, the search would have gone on.
+        # The search would not have stopped while a rival that can be beaten was still so probable.
         left = contests.rival_probabilities() * sample.w
         doubtful &= left < 1e3 * likelihood.plateau * likelihood.cases
-    space = contests.level_space(contests.all() & ~doubtful)
+    space = contests.tied_space(contests.all() & ~doubtful)
     won, space, direction = contests.win_most(space, doubtful)
     if not won.any():
         return None
@@ -88,11 +87,10 @@ def diagnose(likelihood: Likelihood, maximum: Maximum) -> Separation | None:
         terms=partial(contests.fewest_terms, space, won, direction),
         cases=float(sample.w @ won.any(axis=0)),
         classes=[sample.classes[r] for r in np.flatnonzero(won.any(axis=1))],
-        rows=won.sum(axis=0) > 0,
     )
 
 
-def _proves_overlap(likelihood: Likelihood, maximum: Maximum, covariance: Floats) -> bool:
+def _proves_overlap(likelihood: Multinomial, maximum: Maximum, covariance: Floats) -> bool:
     """Whether the next Newton step is too short for the data to be separated.
 
     The probabilities, extrapolated linearly along that step, solve the score equations. If the
@@ -102,18 +100,16 @@ def _proves_overlap(likelihood: Likelihood, maximum: Maximum, covariance: Floats
     score, total_variance = maximum.gradient.ravel(), np.trace(covariance)
     if not total_variance * likelihood.cases < 1e10:  # too near singular to trust the step
         return False
-    sample = likelihood.sample
-    least = sample.least_weight if isinstance(sample, Summed) else sample.w.min()
-    longest_row = likelihood.cases / least  # squared, as is the step
+    longest_row = likelihood.cases / likelihood.sample.least_weight  # squared, as is the step
     return bool(2 * longest_row * total_variance * (score @ covariance @ score) < 0.25)
 
 
 def _along_the_step(
-    sample: Summed, basis: Basis, maximum: Maximum, covariance: Floats
+    sample: BaseSample, basis: Basis, maximum: Maximum, covariance: Floats
 ) -> Separation | None:
-    """On a source, one pass tries the next Newton step, which goes where the estimate runs off.
+    """The separation that one pass shows, in the direction of the next Newton step.
 
-    The terms are all those that it moves, of which fewer might do.
+    That is where the estimates diverge. All terms that it moves are named, though fewer might do.
     """
     step = (covariance @ maximum.gradient.ravel()).reshape(maximum.gradient.shape)
     cases, by_rival = sample.total(partial(_contests_won, basis, step))
@@ -132,7 +128,7 @@ def _along_the_step(
 
 def _contests_won(basis: Basis, step: Floats, batch: Sample) -> tuple[float, Ints]:
     """The cases in which the step wins any contest, and the rows in which it beats each class."""
-    won = _Contests(Likelihood(batch, basis), step).margins(step) > 0.5
+    won = _Contests(batch, basis, step).margins(step) > 0.5
     return float(batch.w @ won.any(axis=0)), won.sum(axis=1)
 
 
@@ -140,36 +136,34 @@ def _contests_won(basis: Basis, step: Floats, batch: Sample) -> tuple[float, Int
 class _Contests:
     """The contests of a sample. A *space* holds orthonormal directions in its columns."""
 
-    likelihood: Likelihood
+    sample: Sample
+    basis: Basis
     estimate: Floats
 
     def all(self) -> Bools:
-        sample = self.likelihood.sample
-        return np.arange(len(sample.classes))[:, None] != sample.y
+        return np.arange(len(self.sample.classes))[:, None] != self.sample.y
 
     def rival_probabilities(self) -> Floats:
         margins = self.margins(self.estimate)
         return probabilities(np.eye(len(margins) - 1), margins[0] - margins[1:])
 
     def margins(self, direction: Floats) -> Floats:
-        sample, basis = self.likelihood.sample, self.likelihood.basis
-        scores = basis.log_odds(direction.reshape(self.likelihood.shape), sample.X)
-        return scores[sample.y, np.arange(len(sample.y))] - scores
+        y, shape = self.sample.y, (len(self.sample.classes) - 1, self.basis.size)
+        scores = self.basis.log_odds(direction.reshape(shape), self.sample.X)
+        return scores[y, np.arange(len(y))] - scores
 
-    def level_space(self, level: Bools) -> Floats:
-        """The directions that change no margin of the `level` contests."""
-        sample, basis = self.likelihood.sample, self.likelihood.basis
+    def tied_space(self, tied: Bools) -> Floats:
+        """The directions that change no margin of the `tied` contests."""
+        sample, basis = self.sample, self.basis
         g, q = len(sample.classes), basis.size
         products = np.zeros((g, q, g, q))
         for own in range(g):
             members = np.flatnonzero(sample.y == own)
             for block in blocks(len(members), 4096):
                 Z = basis.whitened(sample.X[members[block]])
-                for rival, chosen in enumerate(level[:, members[block]]):
+                for rival, chosen in enumerate(tied[:, members[block]]):
                     products[own, :, rival] += Z[:, chosen] @ Z[:, chosen].T
-        sizes, directions = unattended(
-            np.linalg.eigh, sum_over_pairs(products + products.swapaxes(0, 2))
-        )
+        sizes, directions = unattended(np.linalg.eigh, sum_over_pairs(products))
         return directions[:, sizes <= 1e-13 * sizes[-1]]
 
     def win_most(
@@ -177,7 +171,7 @@ class _Contests:
     ) -> tuple[Bools, Floats, Floats]:
         """The `wanted` contests that can be won with none lost, the space left, and a direction.
 
-        The estimate has run off along such a direction, so its projection nearly always
+        The estimates have diverged along such a direction, so their projection nearly always
         serves. Where it does not, linear programs on a growing set of contests decide.
         """
         direction = space @ (space.T @ self.estimate)
@@ -194,7 +188,7 @@ class _Contests:
             working.flat[short[np.argsort(margins.flat[short])[: 200 + 4 * space.shape[1]]]] = True
             contests = np.flatnonzero(working & won)
             gradients = self._gradients(contests) @ space
-            position, stuck = _win_most(gradients)
+            position, stuck = unattended(_linear_program, gradients, long=20_000)
             direction = space @ position
             if stuck.any():
                 space = space @ _null_space(gradients[stuck])
@@ -203,11 +197,11 @@ class _Contests:
         return won, space, direction
 
     def fewest_terms(self, space: Floats, won: Bools, direction: Floats) -> list[Term]:
-        """Terms that suffice to win the contests `won`; of a short list, none can be spared."""
-        sample, basis = self.likelihood.sample, self.likelihood.basis
+        """Terms that suffice to win the contests `won`. A short list is pruned to a minimal one."""
+        sample, basis = self.sample, self.basis
         standardise = basis.to_standardized
         owners = [sample.columns[j].term for j in basis.kept]
-        shape = self.likelihood.shape
+        shape = len(sample.classes) - 1, basis.size
 
         def suffice(terms: list[Term]) -> bool:
             others = standardise[[owner not in terms for owner in owners]]
@@ -232,26 +226,22 @@ class _Contests:
         return [term for term in sample.terms if term in terms]
 
     def _movable(self, space: Floats) -> Bools:
-        """The contests whose margin some direction changes, as two random ones then do."""
+        """The contests whose margin varies in the space. Two random directions show which."""
         first, second = np.random.default_rng(0).normal(size=(2, space.shape[1])) @ space.T
         return np.hypot(self.margins(first), self.margins(second)) > _ZERO
 
     def _gradients(self, contests: Ints) -> Floats:
         """A row per contest that, times a direction, gives its margin."""
-        sample = self.likelihood.sample
+        sample = self.sample
         rivals, rows = np.divmod(contests, len(sample.y))
         indicator = np.eye(len(sample.classes))[:, 1:]
         signs = indicator[sample.y[rows]] - indicator[rivals]
-        Z = self.likelihood.basis.whitened(sample.X[rows])
+        Z = self.basis.whitened(sample.X[rows])
         return (signs[:, :, None] * Z.T[:, None]).reshape(len(contests), -1)
 
 
-def _win_most(gradients: Floats) -> tuple[Floats, Bools]:
-    """A point with no negative margin and as many as possible at least 1; and those stuck at 0."""
-    return unattended(_linear_program, gradients, long=20_000)
-
-
 def _linear_program(gradients: Floats) -> tuple[Floats, Bools]:
+    """A point with no negative margin and as many as possible at least 1; and those stuck at 0."""
     from scipy import sparse
     from scipy.optimize import linprog
 

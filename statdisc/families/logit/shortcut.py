@@ -1,7 +1,7 @@
 """Many refits of a plain logit at once, each starting from the fit to all rows.
 
-A refit's information at that start is the whole fit's, less that of the rows that it lacks. So
-near the maximum it serves to the end, with secant updates. Arrays have splits on their first axis.
+A refit's information at that start is the whole fit's, less that of the rows that it lacks. With
+BFGS updates, it needs no other Hessian. Arrays have the splits on their first axis.
 """
 
 from collections.abc import Sequence
@@ -12,8 +12,9 @@ import numpy as np
 
 from statdisc.base.threads import blocks, check_stop
 from statdisc.base.types import Floats, Ints
-from statdisc.families.logit.multinomial import Likelihood, information_of, probabilities
-from statdisc.families.logit.newton import TOLERANCE, Maximum, cholesky
+from statdisc.families.logit.basis import Basis
+from statdisc.families.logit.multinomial import Multinomial, information_of, probabilities
+from statdisc.families.logit.newton import TOLERANCE, Maximum, bfgs_step, cholesky
 from statdisc.learn.decision import Scores, softmax
 from statdisc.learn.method import BatchShortcut
 from statdisc.learn.sample import Sample, Split
@@ -21,11 +22,11 @@ from statdisc.moments.aliasing import TOLERANCE as ALIASED
 
 #: A split must keep at least this share of the information in every direction.
 _LEAST_LEFT = 1e-3
-#: Of the coefficients together, for one case. A fit that is separated ends far above this.
+#: The most total variance of the coefficients, times the cases. A separated fit has far more.
 _MOST_VARIANCE = 1e7
 #: A refit that moves some log odds by more than this may be running off to infinity.
 _REACH = 8.0
-#: A decision that is closer than this, as in a cell with equal counts, hangs on the search's path.
+#: A decision that is closer than this, as in a cell with equal counts, depends on rounding.
 _CLOSE = 1e-7
 _MOST_STEPS, _SECANTS = 40, 8
 #: Numbers that are worked on at a time; and the most coefficients, past which Ctrl-C would wait.
@@ -41,30 +42,24 @@ class NearbyRefits(BatchShortcut):
     p: Floats  # the whole fit's posteriors, classes by rows
     start: Floats  # its coefficients
     information: Floats
-    root: Floats  # R, with R R' the inverse of that
-    leverages: Floats  # for each row, a bound on its share of the information in any direction
     least_left: float  # the share that a split must keep, so that its refit drops no column
 
     @classmethod
-    def around(cls, objective: Likelihood, top: Maximum) -> "NearbyRefits | None":
+    def around(cls, sample: Sample, basis: Basis, top: Maximum) -> "NearbyRefits | None":
         """The shortcut, unless the whole fit is itself nearly separated or aliased."""
-        sample, basis, start = objective.sample, objective.basis, top.coefficients
+        start, likelihood = top.coefficients, Multinomial(sample, basis)
         whole = top.settled and len(basis.kept) == len(sample.columns)
         if not (whole and 0 < start.size <= _MOST_COEFFICIENTS):
             return None
-        information = objective.information(start)
-        root = np.linalg.inv(cholesky(information)).T
-        # The sums bound the inverses of the least eigenvalues of it and of the correlations.
-        variance = np.sum(root**2) * objective.cases
+        information = likelihood.information(start)
+        # Traces of inverses, which bound the least eigenvalue of it and of the correlations.
+        variance = np.sum(np.linalg.inv(cholesky(information)) ** 2) * likelihood.cases
         inflation = np.sum(basis.to_standardized**2)
         least_left = max(variance * inflation * ALIASED, _LEAST_LEFT)
         if not (variance < _MOST_VARIANCE and least_left < 0.25):
             return None
         p = probabilities(start, Z := basis.whitened(sample.X))
-        # A row's covariance diag(p) - pp' is at most twice its own diagonal.
-        variances = [np.einsum("ij,ij->j", R @ R.T @ Z, Z) for R in root.reshape(*start.shape, -1)]
-        leverages = min(len(start), 2) * (p * (1 - p))[1:] * variances
-        return cls(sample, Z, p, start, information, root, leverages.sum(axis=0), least_left)
+        return cls(sample, Z, p, start, information, least_left)
 
     def many(self, splits: Sequence[Split]) -> list[Scores | None]:
         found: list[Scores | None] = [None] * len(splits)
@@ -83,12 +78,10 @@ class NearbyRefits(BatchShortcut):
         return np.bincount(split.train, split.copies, self.sample.n_rows) * self.sample.w
 
     def _root(self, w: Floats) -> Floats | None:
-        """The `root` under other weights, but for a factor of 2; None if too little is left."""
+        """R, with R R' the inverse information under these weights; None if too little is left."""
         from scipy.linalg.lapack import dpotrf, dtrtri
 
         lost = self.sample.w - w
-        if np.dot(np.abs(lost), self.leverages) < 0.5:
-            return self.root
         if lost.min() >= 0 and 2 * np.count_nonzero(lost) < len(w):
             left = self.information - self._information(lost)
         else:
@@ -105,7 +98,7 @@ class NearbyRefits(BatchShortcut):
         return total
 
     def _moves(self, W: Floats, R: Floats) -> Floats:
-        """From the start to the maximum under each row of weights; NaN where none is proved.
+        """From the start to the maximum under each row of weights; NaN where it is not reached.
 
         The search is BFGS, in coordinates in which each information is at first near the identity.
         """
@@ -116,7 +109,7 @@ class NearbyRefits(BatchShortcut):
         secants: list[Floats] = []
         for _ in range(_MOST_STEPS):
             check_stop()
-            step, before = _directions(secants, score), score
+            step, before = bfgs_step(score, secants, np.copy, _dots), score
             move += _times(step, R.transpose(0, 2, 1))
             expected, reach = self._expected(move, W)
             score = _times(observed - expected, R)
@@ -124,7 +117,7 @@ class NearbyRefits(BatchShortcut):
             # Log odds that spread by d shrink the information by at most exp(-d). So this bounds
             # the gain that a Newton step promises, which is what ends the literal search.
             spread = np.minimum(reach, _REACH) * min(len(self.start), 2)
-            done = (reach < _REACH) & (_dots(score, score) * np.exp(spread) < enough)
+            done = (reach < _REACH) & (_dots(score, score)[:, 0] * np.exp(spread) < enough)
             moves[active[done]] = move[done]
             if not (going := (reach < _REACH) & ~done).any():
                 break
@@ -162,24 +155,13 @@ class NearbyRefits(BatchShortcut):
 
 
 def _secant(step: Floats, fall: Floats) -> Floats:
-    """A step, the fall of the score along it, and the step over their product; or else zeros."""
+    """A secant for `bfgs_step`, which has no effect where the curvature is not positive."""
     curvature = _dots(step, fall)
-    return np.array([step, fall, step / np.where(curvature > 0, curvature, np.inf)[:, None]])
-
-
-def _directions(secants: Sequence[Floats], scores: Floats) -> Floats:
-    """Each split's step, by the two-loop recursion."""
-    direction, shares = scores.copy(), []
-    for _, fall, scaled in reversed(secants):
-        shares.append(_dots(scaled, direction)[:, None])
-        direction -= shares[-1] * fall
-    for (step, fall, scaled), share in zip(secants, reversed(shares), strict=True):
-        direction += share * step - _dots(fall, direction)[:, None] * scaled
-    return direction
+    return np.array([step, fall, step / np.where(curvature > 0, curvature, np.inf)])
 
 
 def _dots(a: Floats, b: Floats) -> Floats:
-    return np.einsum("ij,ij->i", a, b)
+    return np.einsum("ij,ij->i", a, b)[:, None]
 
 
 def _times(rows: Floats, matrices: Floats) -> Floats:

@@ -37,12 +37,6 @@ def test_a_logit_at_its_limit_or_aliased_has_no_shortcut(formula):
     assert method.shortcut(sample) is None
 
 
-@pytest.mark.parametrize("given", GIVEN, ids=["plain", "priors and weights"])
-def test_a_separated_logit_takes_the_splits_that_keep_a_separated_row(given):
-    fit = quietly(sd.multilogit)("y ~ x2 + once", strained(3), **given)
-    assert_equal_where_taken(both_ways(fit, most=13), least_taken=15, least_declined=3)
-
-
 def test_the_logit_gives_the_same_bits_on_workers():
     fits = [sd.multilogit("y ~ x0 + x1 + g", strained(3)) for _ in range(2)]
     with pytest.importorskip("joblib").parallel_config(backend="threading"):

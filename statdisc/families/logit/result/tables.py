@@ -1,4 +1,4 @@
-"""The logit's Wald tables, and how its summary lays them out."""
+"""Tables of Wald tests, and how a summary lays them out."""
 
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -18,8 +18,8 @@ _HEADS = {"estimate": "coef", "se": "std err", "p": "P>|z|", "lower": "[0.025", 
 FORMATS = {"z": ".2f", "df": ".1f", _HEADS["p"]: "p"}
 
 
-class Allowance(NamedTuple):
-    """What tests and intervals go by, for each estimate.
+class Corrections(NamedTuple):
+    """What tests and intervals use in place of the usual standard errors and the normal.
 
     `errors` are standard errors with every correction, and NaN where a test is withheld. `freedom`
     is that of Student's t, or None for the normal. The estimates are too large by `swelling`.
@@ -31,12 +31,12 @@ class Allowance(NamedTuple):
 
 
 def wald_table(
-    estimate: Floats, se: Floats, allowance: Allowance, index: pd.Index, alpha: float
+    estimate: Floats, se: Floats, corrections: Corrections, index: pd.Index, alpha: float
 ) -> pd.DataFrame:
     """Tests and intervals. `se` is shown, and z is the estimate over it."""
     from scipy.special import ndtr, stdtr, stdtrit
 
-    errors, freedom, swelling = allowance
+    errors, freedom, swelling = corrections
     se = np.where(np.isnan(errors), np.nan, se)
     with np.errstate(divide="ignore", invalid="ignore"):  # an effect may be exactly 0
         z, t = estimate / se, np.abs(estimate) / errors
@@ -75,16 +75,17 @@ def coefficient_tables(
     freedom: Floats | None,
     reference: Hashable,
     spec: str,
-    doubt: str,
+    withheld: str,
     notes: list[str],
     on_tests: list[str],
 ) -> list[Section]:
-    """A table of tests for each class, and their odds ratios; if too many or in `doubt`, one table.
+    """A table of tests for each class, and their odds ratios.
 
+    There is one table of bare coefficients for many classes, or if `withheld` gives a reason.
     `spec` is the format of the coefficients. `on_tests` are notes for every table that has tests.
     """
-    if doubt:
-        notes.insert(0, doubt)
+    if withheld:
+        notes.insert(0, withheld)
     elif params.shape[1] >= _MOST_CLASSES:
         notes[:0] = "Their tests and intervals are in .bse, .pvalues and .odds_ratios().", *on_tests
     else:
@@ -118,17 +119,16 @@ def _odds_ratios(wald: pd.DataFrame, reference: Hashable, notes: list[str]) -> l
         ratios.insert(0, "class", [str(label) for label in classes])
     elif len(ratios):
         whose = str(classes[0])
-    note = f"The odds of {whose} against {reference}, for one unit of the term, with 95% bounds."
-    if ratios.empty:
-        return []
-    return [Table("Odds ratios", ratios, ratio_formats(ratios), " ".join([note, *notes]))]
+    odds_of = f"{whose} against {reference}"
+    return [] if ratios.empty else [odds_ratio_table(ratios, odds_of, notes)]
 
 
-def ratio_formats(ratios: pd.DataFrame) -> dict[str, str]:
-    """Formats for a table of `odds_ratios`, with enough decimals to tell its bounds apart."""
+def odds_ratio_table(ratios: pd.DataFrame, odds_of: str, notes: list[str]) -> Table:
+    """`odds_ratios` for a summary, with enough decimals to tell the bounds apart."""
+    note = f"The odds of {odds_of}, for one unit of the term, with 95% bounds."
     formats, narrowest = {"p": "p"}, (ratios["upper"] - ratios["lower"]).min()
     if 1e-12 < narrowest < 1e-3 and ratios["upper"].max() < 1e6:  # as for an amount in small units
         formats |= dict.fromkeys(
             ratios.columns[-4:-1], f".{1 - int(np.floor(np.log10(narrowest)))}f"
         )
-    return formats
+    return Table("Odds ratios", ratios, formats, " ".join([note, *notes]))
