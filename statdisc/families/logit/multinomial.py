@@ -5,7 +5,10 @@ stay in the cache, laid out as columns by rows.
 """
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +22,10 @@ from statdisc.learn.sample import BaseSample, Sample
 
 #: From this many rows, a start from the linear discriminant saves more than it costs.
 _MANY_ROWS = 5_000
+#: Up to so many cells, the rows are whitened once and not in every pass.
+_SMALL = 1_000_000
+#: From so many columns, a symmetric product for each pair of classes beats a few general ones.
+_WIDE = 32
 #: `Multinomial.least_information` takes about so many rows.
 _THINNED = 4_000
 
@@ -34,6 +41,8 @@ class Multinomial(Likelihood):
         self.curvature_is_free = sample.slow_passes and (start is None or self.penalty == "firth")
         self._stride = 1 + sample.n_rows // max(_THINNED, 40 * basis.size)
         self._latest: dict[tuple[bytes, int], Floats] = {}  # an information, by point and stride
+        small = sample.n_rows * len(sample.columns) <= _SMALL and not sample.slow_passes
+        self._rows = sample.total(partial(_whitened, basis)) if small else (basis, sample)
 
     def evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
         return self._log_likelihood(coefficients)
@@ -67,7 +76,7 @@ class Multinomial(Likelihood):
         point = coefficients.tobytes()
         found = self._latest.get((point, 1), self._latest.get((point, stride)))
         if found is None:
-            found = self.sample.total(partial(_information, self.basis, coefficients, stride))
+            found = self._total(_information, coefficients, stride)
             self._latest = {(point, stride): found}
         return found
 
@@ -78,11 +87,16 @@ class Multinomial(Likelihood):
     def _log_likelihood(self, coefficients: Floats) -> tuple[float, Floats]:
         """The value and the score. A slow pass also brings the information that is wanted next."""
         if not self.sample.slow_passes:
-            return self.sample.total(partial(_value_and_score, self.basis, coefficients))
+            return self._total(_value_and_score, coefficients)
         stride = 1 if self.curvature_is_free or coefficients is self.start else self._stride
-        value, score, found = self.sample.total(partial(_both, self.basis, coefficients, stride))
+        value, score, found = self._total(_both, coefficients, stride)
         self._latest = {(coefficients.tobytes(), stride): found}
         return value, score
+
+    def _total(self, summand: Callable[..., Any], *arguments: Any) -> Any:
+        """The total of a function of the basis, these arguments and a batch."""
+        basis, sample = self._rows
+        return sample.total(partial(summand, basis, *arguments))
 
     def _null(self) -> Floats:
         """The fit without slopes."""
@@ -142,14 +156,13 @@ class Firth(Multinomial):
         condition = np.trace(covariance) * np.trace(information) / max(len(information), 1)
         if condition > 1e9 + 1e3 * self.cases**2:  # nearly so, and rounding would hide the way back
             return -np.inf, score
-        gradient = partial(_firths_gradient, self.basis, coefficients, covariance)
-        return value + half_log_det, score + self.sample.total(gradient)
+        return value + half_log_det, score + self._total(_firths_gradient, coefficients, covariance)
 
     def length(self, move: Floats) -> float:
         """The most in any row, since one that overshoots can make the information singular."""
         if self.sample.slow_passes:  # that is not worth one more of them
             return super().length(move)
-        return self.sample.total(lambda rows: np.abs(self.basis.log_odds(move, rows.X)).max())
+        return self._total(lambda basis, rows: np.abs(basis.log_odds(move, rows.X)).max())
 
 
 def multinomial(
@@ -159,6 +172,20 @@ def multinomial(
     if isinstance(penalty, str):
         return Firth(sample, basis, start)
     return Ridge(penalty, sample, basis, start) if penalty else Multinomial(sample, basis, start)
+
+
+class _Identity(Basis):
+    """The basis of rows that are whitened already."""
+
+    def centred(self, X: Floats) -> Floats:
+        return X.T
+
+    whitened = centred
+
+
+def _whitened(basis: Basis, sample: Sample) -> tuple[Basis, Sample]:
+    identity = _Identity(basis.kept, basis.centre, basis.spread, np.eye(basis.size), basis.intercept)
+    return identity, replace(sample, X=basis.whitened(sample.X).T)
 
 
 class _ClassMeans(NamedTuple):
@@ -250,11 +277,17 @@ def information_of(Z: Floats, p: Floats, w: Floats) -> Floats:
 def _pair_products(Z: Floats, p: Floats, w: Floats) -> Floats:
     """At ``[r, :, s]``, for classes r > s, the sum over rows of ``w p_r p_s zz'``."""
     g, q = len(p), len(Z)
+    products = np.zeros((g, q, g, q))
+    if q >= _WIDE or g == 2:
+        for s, r in combinations(range(g), 2):
+            scaled = Z * np.sqrt(w * p[r] * p[s])
+            products[r, :, s] = np.dot(scaled, scaled.T)
+        return products
     stacked = ((p * np.sqrt(w))[:, None] * Z).reshape(g * q, len(w))
-    lower = np.zeros((g * q, g * q))
+    lower = products.reshape(g * q, g * q)
     for own in blocks((g - 1) * q, q or 1):
         lower[own.stop :, own] = np.dot(stacked[own.stop :], stacked[own].T)
-    return lower.reshape(g, q, g, q)
+    return products
 
 
 def sum_over_pairs(products: Floats) -> Floats:
