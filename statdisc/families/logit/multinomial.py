@@ -184,7 +184,9 @@ class _Identity(Basis):
 
 
 def _whitened(basis: Basis, sample: Sample) -> tuple[Basis, Sample]:
-    identity = _Identity(basis.kept, basis.centre, basis.spread, np.eye(basis.size), basis.intercept)
+    identity = _Identity(
+        basis.kept, basis.centre, basis.spread, np.eye(basis.size), basis.intercept
+    )
     return identity, replace(sample, X=basis.whitened(sample.X).T)
 
 
