@@ -7,7 +7,7 @@ stay in the cache, laid out as columns by rows.
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -41,8 +41,6 @@ class Multinomial(Likelihood):
         self.curvature_is_free = sample.slow_passes and (start is None or self.penalty == "firth")
         self._stride = 1 + sample.n_rows // max(_THINNED, 40 * basis.size)
         self._latest: dict[tuple[bytes, int], Floats] = {}  # an information, by point and stride
-        small = sample.n_rows * len(sample.columns) <= _SMALL and not sample.slow_passes
-        self._rows = sample.total(partial(_whitened, basis)) if small else (basis, sample)
 
     def evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
         return self._log_likelihood(coefficients)
@@ -97,6 +95,14 @@ class Multinomial(Likelihood):
         """The total of a function of the basis, these arguments and a batch."""
         basis, sample = self._rows
         return sample.total(partial(summand, basis, *arguments))
+
+    @cached_property
+    def _rows(self) -> tuple[Basis, BaseSample]:
+        """The basis and the sample, or the same whitened in advance if that takes little room."""
+        sample = self.sample
+        if sample.slow_passes or sample.n_rows * len(sample.columns) > _SMALL:
+            return self.basis, sample
+        return sample.total(partial(_whitened, self.basis))
 
     def _null(self) -> Floats:
         """The fit without slopes."""

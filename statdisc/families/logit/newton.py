@@ -15,7 +15,7 @@ from statdisc.families.logit.likelihood import Likelihood
 
 #: The search ends when a step has less gain per case than this.
 TOLERANCE = 1e-21
-#: Rounding error allowed in the objective, per case.
+#: Rounding error allowed in the value, per case.
 _NOISE = 1e-11
 #: Progress is slow if the gain is more than this share of the last one.
 _SLOW = 0.1
@@ -27,7 +27,7 @@ _MOST_STEPS = 500
 
 
 class Maximum(NamedTuple):
-    """Where a search ended. It has not `settled` if it found no finite maximum."""
+    """Where a search ended. It is not `settled` if it failed, or its last step was too long."""
 
     coefficients: Annotated[Floats, "classes-1 size"]
     value: float
@@ -63,7 +63,7 @@ def maximise(likelihood: Likelihood, free: int | None = None) -> Maximum:
         was_slow, slow = slow, float(step @ score) > _SLOW * last_gain
         if slow or likelihood.curvature_is_free:
             solve = solver_at(point)
-            if likelihood.penalty != "firth":  # there they supply the penalty's curvature
+            if likelihood.penalty != "firth":  # whose own curvature only the secants know
                 secants.clear()
             step = bfgs_step(score, secants, solve, np.dot)
         gain = last_gain = float(step @ score)
