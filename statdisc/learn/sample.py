@@ -54,8 +54,6 @@ class Split(NamedTuple):
 Relearn: TypeAlias = Callable[["Sample", Ints], tuple[Floats, Sequence[Column]]]
 
 
-#: What one batch adds to a total. A batch may lack classes, and its `groups` are hashes.
-Summand: TypeAlias = Callable[["Sample"], Any]
 S = TypeVar("S", bound="BaseSample")
 
 
@@ -99,11 +97,11 @@ class BaseSample(ABC):
         """The number of groups; None if the rows are independent."""
 
     @abstractmethod
-    def total(self, summand: Summand) -> Any:
+    def total(self, summand: Callable[[Sample], Any]) -> Any:
         """The total of a function over the batches. Rows in memory are one batch."""
 
     @abstractmethod
-    def first_total(self, summand: Summand) -> Any:
+    def first_total(self, summand: Callable[[Sample], Any]) -> Any:
         """A `total` that the method's `first_sums` hold, so that a source needs no further pass.
 
         A source returns those first sums, which may hold more than `summand` asks for.
@@ -359,10 +357,10 @@ class Sample(BaseSample):
         X, columns = self.relearn(train, np.r_[train.rows, self.rows[split.test]])
         return replace(train, X=X[: train.n_rows], columns=columns), X[train.n_rows :]
 
-    def total(self, summand: Summand) -> Any:
+    def total(self, summand: Callable[[Sample], Any]) -> Any:
         return summand(self)
 
-    def first_total(self, summand: Summand) -> Any:
+    def first_total(self, summand: Callable[[Sample], Any]) -> Any:
         return summand(self)
 
     def settled(self) -> Sample:

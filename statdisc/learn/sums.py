@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from statdisc.base import limits
 from statdisc.base.types import Floats, Ints, Labels
-from statdisc.learn.sample import BaseSample, Column, Sample, Summand
+from statdisc.learn.sample import BaseSample, Column, Sample
 
 T = TypeVar("T")
+#: What one batch adds to a total. A batch may lack classes, and its `groups` are hashes.
+Summand: TypeAlias = Callable[[Sample], Any]
 
 
 def added(a: Any, b: Any) -> Any:

@@ -16,7 +16,8 @@ from statdisc.base.checks import check_choice, check_number
 from statdisc.base.errors import StatdiscError, count, listing, quote
 from statdisc.base.threads import unattended
 from statdisc.base.types import Bools, Floats, Ints
-from statdisc.learn.sample import BaseSample, Summand
+from statdisc.learn.sample import BaseSample
+from statdisc.learn.sums import Summand
 from statdisc.moments.aliasing import TOLERANCE, independent_columns, is_constant
 from statdisc.moments.class_sums import (
     ClassSums,
