@@ -11,7 +11,7 @@ from statdisc.assess.tally import Truth, check_size
 from statdisc.base.errors import StatdiscError, count
 from statdisc.base.types import Bools, Floats, Ints
 from statdisc.frames.frame import Frame
-from statdisc.frames.rows import read_weights
+from statdisc.frames.reading import read_weights
 from statdisc.pipeline.pipeline import Pipeline
 
 _ONE_GROUP = (

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,15 @@ from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, We
 from statdisc.calls.arguments import read_costs, read_priors
 from statdisc.calls.family import Family
 from statdisc.formula.algebra import Formula, fill_dots, has_dot, sides
-from statdisc.formula.design import Design, build_design, without_constant_columns
-from statdisc.formula.dot import columns_given, resolve, response_columns
-from statdisc.formula.names import callers_scope
+from statdisc.formula.building import Design
+from statdisc.formula.design import build_design
+from statdisc.formula.names import callers_scope, columns_given, resolve, response_columns
 from statdisc.formula.screening import Handling, check_order
 from statdisc.formula.withheld import not_in_pickle
 from statdisc.frames.frame import Frame, is_vector
 from statdisc.frames.reading import lazy_engine, read_frame
 from statdisc.learn.method import Method
 from statdisc.learn.sample import Sample
-from statdisc.learn.sums import Summed
 from statdisc.pipeline.wrappers import Wrapper, label_columns, with_steps
 
 _ROW_ARGUMENTS = {"data", "weights", "groups", "subset", "missing"}
@@ -69,29 +69,30 @@ class Call:
 
     def design(
         self,
-        data: Any,
-        scope: Any = None,
+        data: Data | Frame | None,
+        scope: Mapping[str, Any] | None = None,
         formula: str | None = None,
         not_in_dot: Sequence[str] = (),
-    ) -> Any:
-        """The design for this call, with its priors and costs. A source has a `StreamedDesign`."""
+    ) -> Design:
+        """The design for this call, with its priors and costs."""
         coding, formula = self.method.base.coding, formula or self.formula
-        options: Any = {"weights": self.weights, "groups": self.groups, "subset": self.subset}
-        options |= {"coding": coding, "missing": self.handling}
-        scope = callers_scope() if scope is None else scope
-        not_in_dot = [*not_in_dot, *label_columns(self.method)]
-        design: Any
+        build: Callable[..., Design] = build_design
         if lazy_engine(data):
-            from statdisc.streams.survey import Request, stream_design
+            from statdisc.streams.design import stream_design
 
             summand = self.method.first_sums()
-            request = Request(**options, summand=lambda _: summand)
-            design = stream_design(
-                formula, data, request, scope, not_in_dot
-            ).without_constant_columns()
-        else:
-            design = build_design(formula, data, **options, scope=scope, not_in_dot=not_in_dot)
-            design = without_constant_columns(design)
+            build = partial(stream_design, first_sums=lambda _: summand)
+        design = build(
+            formula,
+            data,
+            coding=coding,
+            missing=self.handling,
+            weights=self.weights,
+            groups=self.groups,
+            subset=self.subset,
+            scope=scope,
+            not_in_dot=[*not_in_dot, *label_columns(self.method)],
+        ).without_constant_columns()
         constant = design.left_out
         if not design.sample.columns and (constant or coding != "regression"):
             why = f"{listing(constant)} never vary" if constant else "the formula has no terms"
@@ -114,23 +115,20 @@ class Call:
         call = replace(self, method=method, **common)
         if formula is None and not _ROW_ARGUMENTS & changes.keys():
             return call.on(design)
-        if getattr(design, "withheld", None):
-            call = _after_pickling(self, call, design, changes)
+        call = _after_pickling(self, call, design, changes)
         return call.rebuilt(design, formula, changes.get("data"))
 
-    def on(self, design: Any) -> tuple[Call, Design]:
+    def on(self, design: Design) -> tuple[Call, Design]:
         """The call on the rows of a design that was made for another method, priors or costs."""
         kept = design.formula.without(columns_given(design.frame, label_columns(self.method)))
-        # A source's sums serve another method only if it asks for the same.
-        stale = isinstance(design.sample, Summed) and not design.has_sums(self.method.first_sums())
-        if stale or kept.terms != design.formula.terms:
+        if not design.serves(self.method) or kept.terms != design.formula.terms:
             return self.rebuilt(design, None, None)
         return self, self.with_priors_and_costs(design)
 
     def rebuilt(self, design: Design, new: str | None, data: Data | None) -> tuple[Call, Design]:
         """The call with a `new` formula or `data`, or with the design's, and a fresh design."""
         scope = ChainMap(design.constants, callers_scope())  # type: ignore[arg-type]
-        withheld = getattr(design, "withheld", None)
+        withheld = design.withheld
         if withheld and withheld.constants:
             raise not_in_pickle("Fitting again", f"{listing(withheld.constants)} from the scope")
         source = design.source if data is None else data
@@ -157,7 +155,7 @@ class Call:
         formula = rebuilt.formula._replace(swept=old.swept | rebuilt.formula.swept)
         formula = formula._replace(absent=()) if new and has_dot(new) else formula
         if withheld and data is None:
-            rebuilt = _on_pickled_rows(design, rebuilt)
+            rebuilt = rebuilt.built_from(design)
             formula = old if unchanged else formula
         return replace(self, formula=shown), replace(rebuilt, formula=formula)
 
@@ -188,7 +186,7 @@ def header_of(data: Data) -> Frame:
 
 
 def _after_pickling(old: Call, new: Call, design: Design, changes: dict[str, Any]) -> Call:
-    """The `new` call for an unpickled design, unless it asks for rows that are gone."""
+    """The `new` call, with its vectors cut to the rows of any pickle. It must need no others."""
     if design.withheld is None or design.withheld.rows is None:
         return new
     if changes.get("data") is not None:
@@ -205,21 +203,7 @@ def _after_pickling(old: Call, new: Call, design: Design, changes: dict[str, Any
     return replace(new, **{name: design.for_frame(getattr(new, name)) for name in _VECTORS})
 
 
-def _on_pickled_rows(old: Design, new: Design) -> Design:
-    """A design from the rows of an unpickled one, unless it might have used others too."""
-    assert old.withheld is not None
-    if old.withheld.rows is None:
-        return new
-    if old.withheld.dropped:
-        before, now = ({d.formula.response, *d.formula.variables()} for d in (old, new))
-        if not before <= now:
-            raise not_in_pickle("A fit on fewer variables", "the rows that this one dropped")
-        rows = old.rows if new.rows is None else new.rows
-        new = replace(new, rows=rows, n_dropped=new.n_dropped + old.n_dropped)
-    return replace(new, withheld=old.withheld)
-
-
-def _beside_response(old: Formula, new: str, frame: Frame, scope: Any) -> Formula:
+def _beside_response(old: Formula, new: str, frame: Frame, scope: Mapping[str, Any]) -> Formula:
     """The old formula without the terms that read the response of the `new` one."""
     left = sides(new)[0]
     if [token.text for token in left] in ([], ["."]):

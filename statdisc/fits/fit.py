@@ -30,7 +30,8 @@ from statdisc.base.types import (
 )
 from statdisc.calls.call import Call
 from statdisc.calls.family import family_of
-from statdisc.formula.design import Design
+from statdisc.formula.building import Design
+from statdisc.formula.design import FrameDesign
 from statdisc.formula.encoder import Encoded
 from statdisc.frames.frame import Frame
 from statdisc.learn.method import Method, PriorRule
@@ -752,7 +753,9 @@ class Fit(Generic[R]):
             sample = origin.design.as_codes(terms)
         else:
             from statdisc.measures.merged import recoded_sample
+            from statdisc.origin.source import Source
 
+            assert isinstance(origin, Source)
             sample = recoded_sample(origin.design, terms, bins)
         return feature_report(sample, p, bins, permutations, seed, n_dropped=self.n_dropped)
 
@@ -935,9 +938,9 @@ def as_fit(origin: Origin[Any]) -> Any:
     return Fit(origin) if plain else origin.family.result(origin)  # type: ignore[union-attr]
 
 
-def fit_design(call: Call, design: Any) -> Any:
+def fit_design(call: Call, design: Design) -> Any:
     """The fit of a call to its design."""
-    if isinstance(design, Design):
+    if isinstance(design, FrameDesign):
         return as_fit(Rows.of(call, design))
     from statdisc.origin.source import Source
 

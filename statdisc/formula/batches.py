@@ -9,8 +9,8 @@ import pandas as pd
 from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Ints
 from statdisc.formula.r.vectors import plain
-from statdisc.frames.columns import as_numbers, kind_of, missing_rows
-from statdisc.frames.frame import Frame, Values, is_vector
+from statdisc.frames.columns import Values, as_numbers, kind_of, missing_rows
+from statdisc.frames.frame import Frame, is_vector
 
 #: Gives the value of every step of a term on a frame.
 Steps: TypeAlias = Callable[[Frame], Mapping[Any, Any]]

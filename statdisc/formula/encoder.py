@@ -11,14 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from statdisc.base import limits
+from statdisc.base.threads import blocks
 from statdisc.base.types import Bools, Floats, Ints, Labels
 from statdisc.formula.coding import Part, Recipe, fill_matrix, fill_row
 from statdisc.formula.expression import Expression
 from statdisc.formula.screening import warn_if_lost
 from statdisc.formula.variable import Variable, is_missing
-from statdisc.frames.frame import Frame
-from statdisc.frames.plain import copy_numbers, lent_numbers, read_cell
+from statdisc.frames.columns import all_finite
+from statdisc.frames.frame import Frame, as_slice
 from statdisc.learn.sample import Column, Term
+
+#: So many numbers of a frame are copied at a time.
+_CELLS = 2_000_000
 
 
 class Encoded(NamedTuple):
@@ -37,7 +42,7 @@ class Encoded(NamedTuple):
         return spread
 
 
-class Layout(NamedTuple):
+class PlainColumns(NamedTuple):
     """The data's columns of these `names` stand as they are at some `places` of the matrix.
 
     The `recipes` make the columns at the `other_places` from the `variables`.
@@ -58,7 +63,7 @@ class Encoder:
     variables: Mapping[int, Variable]
     columns: Sequence[Column]
     recipes: Sequence[Recipe]
-    known_layout: Layout | None = None
+    known_plain: PlainColumns | None = None
 
     @cached_property
     def inputs(self) -> list[str]:
@@ -93,17 +98,11 @@ class Encoder:
         scorable = complete | keep_missing
         return Encoded(X if scorable.all() else X[scorable], frame.index, scorable)
 
-    def borrow(self, frame: Frame) -> Encoded | None:
-        """`encode` without a copy, if the frame holds the very matrix."""
-        layout = self._layout
-        X = lent_numbers(frame, layout.names) if layout.names and not layout.recipes else None
-        return None if X is None else Encoded(X, frame.index, np.ones(len(X), dtype=bool))
-
     def encode_row(self, row: dict[Any, Any]) -> Encoded | None:
         """A dict of single values, with no frame on the way; None unless each is plainly right."""
         if self._cells is None or not all(map(np.isscalar, row.values())):
             return None
-        cells = {v: read_cell(row.get(name), codes) for v, name, codes in self._cells}
+        cells = {v: _read_cell(row.get(name), codes) for v, name, codes in self._cells}
         if None in cells.values():
             return None
         return Encoded(fill_row(self.recipes, cells), pd.RangeIndex(1), np.array([True]))
@@ -123,20 +122,29 @@ class Encoder:
         ]
 
     def _in_bulk(self, frame: Frame, strict: bool) -> tuple[Floats, Bools] | None:
-        """`_read`, with the plain numbers as one block. None if any is not as it should be."""
-        names, places, variables, recipes, other_places = self._layout
-        if not names:
+        """`_read`, but copying many numeric columns at once, which is far quicker on wide data.
+
+        None if one of them is absent, has another type or has too large a value. `_read` then
+        converts it or explains the fault.
+        """
+        names, places, variables, recipes, other_places = self._plain
+        if not names or ((sources := frame.numeric_places(names)) < 0).any():
             return None
         X = np.empty((len(frame), len(self.recipes)), order="F")
-        if (complete := copy_numbers(frame, names, X, places)) is None:
-            return None
+        complete = np.ones(len(frame), dtype=bool)
+        for part in blocks(len(names), 1 + _CELLS // (1 + len(frame))):
+            X[:, as_slice(places[part])] = numbers = frame.numbers(sources[part])
+            if not all_finite(numbers):
+                if (np.abs(numbers) >= limits.MAGNITUDE).any():
+                    return None
+                complete &= ~np.isnan(numbers).any(axis=1)
         X[:, other_places], others_complete = _read(variables, recipes, frame, strict)
         return X, complete & others_complete
 
     @cached_property
-    def _layout(self) -> Layout:
-        if self.known_layout:
-            return self.known_layout
+    def _plain(self) -> PlainColumns:
+        if self.known_plain:
+            return self.known_plain
         numbers = {
             v for v, each in self.variables.items() if each.levels is None and _as_it_is(each)
         }
@@ -147,7 +155,7 @@ class Encoder:
         places = np.flatnonzero(plain)
         other_places = np.delete(np.arange(len(plain)), places)
         rest = self.keep([self.columns[j] for j in other_places.tolist()])
-        return Layout(names, places, rest.variables, rest.recipes, other_places)
+        return PlainColumns(names, places, rest.variables, rest.recipes, other_places)
 
     def columns_read(self, header: Frame, *, truth: bool = False) -> list[str]:
         """The columns that `encode`, and perhaps `truth`, would take from a frame like this."""
@@ -179,6 +187,14 @@ def _read(
         if strict:
             warn_if_lost(variable, values[v], frame)
     return fill_matrix(recipes, values, len(frame)), complete
+
+
+def _read_cell(value: Any, codes: Mapping[Hashable, int] | None) -> float | None:
+    """A number as a float, or a level as its code; None for anything else."""
+    if codes is not None:
+        return codes.get(value) if isinstance(value, str | int | np.integer) else None
+    is_number = isinstance(value, float | int) and abs(value) < 2**63
+    return float(value) if is_number else None
 
 
 def _as_it_is(variable: Variable) -> bool:

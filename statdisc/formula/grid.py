@@ -9,7 +9,7 @@ import pandas as pd
 from statdisc.base.checks import check_choice
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import GridAxis
-from statdisc.formula.design import Design
+from statdisc.formula.design import FrameDesign
 from statdisc.formula.encoder import Encoder
 from statdisc.formula.variable import Variable
 from statdisc.frames.columns import as_factor, as_numbers, kind_of
@@ -27,7 +27,7 @@ class Grid(NamedTuple):
 
 
 def grid_over(
-    design: Design, encoder: Encoder, x: str | None, y: str | None, at: Mapping[str, Any]
+    design: FrameDesign, encoder: Encoder, x: str | None, y: str | None, at: Mapping[str, Any]
 ) -> Grid:
     """The grid over `x` and `y`: by default the first that `encoder` reads, numbers first."""
     names, variables = encoder.inputs, design.encoder.variables.values()

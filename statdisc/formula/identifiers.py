@@ -16,13 +16,11 @@ import pandas as pd
 
 from statdisc.base.errors import StatdiscError, quote, silently
 from statdisc.base.types import Bools, Floats, Ints
-from statdisc.formula.algebra import Formula
 from statdisc.formula.expression import Expression
 from statdisc.formula.tokens import backticked
-from statdisc.formula.variable import learn_variable, missing_inputs, settled
+from statdisc.formula.variable import learn_variable, missing_inputs, with_fixed_levels
 from statdisc.frames.columns import as_numbers, distinct, kind_of
 from statdisc.frames.frame import Frame
-from statdisc.frames.headings import hint, naming
 from statdisc.frames.text import refuse_disguised
 
 #: What a column identifies. "subjects" have about one class each, and those of a "panel" several.
@@ -36,6 +34,34 @@ _FEWEST = 6
 #: The rows of each glance at the columns that are still in doubt.
 _GLANCES = 64, 2_000, 50_000
 _NUMBERED = re.compile(r"[^\W\d][\w .#/-]*\d\w*|\d+")  # "s12", "P-003b"
+
+#: "subject": it names a person or a row. "label": it names something. "measure": a quantity.
+Hint = Literal["subject", "label", "measure", None]
+
+_WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+")
+_PEOPLE = "patient|subject|subj|participant|person|respondent|individual|customer|client|who"
+_UNITS = (
+    f"{_PEOPLE}|pat|pt|usubj|sub|cust|user|member|student|employee|emp|passenger|animal|donor"
+    "|case|sample|specimen|record|rec|row|obs|observation|account|serial|unique|study"
+)
+_ANIMALS = "litter|chick|rat|mouse|pig|cow|calf|dog|bird"
+_NUMBER = "ids?|identifier|no|nr|num|number|code|key|index|idx|names?"
+_SUBJECT = re.compile(
+    f"(?:{_PEOPLE})|(?:{_UNITS})(?: ?(?:{_NUMBER}))+|id(?: ?(?:{_UNITS}|{_NUMBER}))?|mrn|seqn"
+)
+_LABEL = re.compile(
+    r".*\b(?:ids?|ident|identifier|uu?id|guid)\b.*|.+ (?:no|nr)|(?:.+ )?(?:code|key|name)"
+    "|[cefpst]id|index|idx|case|sample|specimen|record|serial|user|animal|donor|student|unnamed"
+    f"|{_ANIMALS}"
+)
+_MEASURE = re.compile(
+    r"\b(?:year|yr|age|month|week|day|hour|minute|second|time|date|period|quarter|duration|trend"
+    "|dose|dosage|conc|concentration|count|total|size|rank|score|percent|pct|percentile|grade"
+    "|height|weight|length|width|depth|distance|area|volume|mass|speed|temp|temperature|pressure"
+    r"|altitude|price|cost|income|amount|rate|cycle|wavelength|mg|kg|mm|cm|km)s?\b|^[nt]$"
+)
+#: Every name of a subject or label has one of these, which are quick to seek in many names.
+_STEMS = re.compile(f"{_UNITS}|{_NUMBER}|{_ANIMALS}|mrn|seqn")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,28 +99,21 @@ class Crosstab:
         return Crosstab(counts.iloc[:_JUDGED], self.totals.add(other.totals, fill_value=0))
 
 
-def unnamed_columns(formula: Formula) -> list[str]:
-    """The columns that are among the terms only because a dot stood for them."""
-    swept = (v.inputs[0] for v in formula.variables() if formula.sweeps(v)) if formula.swept else ()
-    return [name for name in swept if name not in formula.named]
-
-
-def find_identifiers(
-    names: Sequence[str], response: Expression, frame: Frame, offered: Bools, grouped: bool
-) -> list[str]:
-    """Those of a dot's columns that it must leave out."""
-    doubtful = names and suspects(names, response, frame, rows := np.flatnonzero(offered))
+def crosstabs(
+    names: Sequence[str], response: Expression, frame: Frame, rows: Ints
+) -> dict[str, Crosstab | None]:
+    """A `Crosstab` on these rows for each of the `suspects`."""
+    doubtful = suspects(names, response, frame, rows)
     if not doubtful or (classes := _classes(response, frame, rows)) is None:
-        return []
-    tables = {name: Crosstab.of(name, frame[name].take(rows), classes) for name in doubtful}
-    return judged(tables, len(names), grouped=grouped)
+        return {}
+    return {name: Crosstab.of(name, frame[name].take(rows), classes) for name in doubtful}
 
 
 def suspects(names: Sequence[str], response: Expression, frame: Frame, rows: Ints) -> list[str]:
     """The columns that a glance at some of these rows does not clear."""
     if not (len(names) and len(rows)):
         return []
-    found, places = set(naming(names)), frame.numeric_places(names)
+    found, places = set(_named_as_identifiers(names)), frame.numeric_places(names)
     first = np.array(frame.table.iloc[rows[0]].array)[
         places[numeric := np.flatnonzero(places >= 0)]
     ]
@@ -119,10 +138,12 @@ def suspects(names: Sequence[str], response: Expression, frame: Frame, rows: Int
     return [name for name in names if name in found] if found else []
 
 
-def judged(tables: Mapping[str, Crosstab | None], columns: int, *, grouped: bool) -> list[str]:
+def identifiers_among(
+    tables: Mapping[str, Crosstab | None], columns: int, *, grouped: bool
+) -> list[str]:
     """The identifiers among a dot's `columns`. One of subjects is refused, unless `grouped`."""
     verdicts = {name: _verdict(name, table) for name, table in tables.items() if table}
-    unhinted = [name for name in verdicts if hint(name) not in ("subject", "label")]
+    unhinted = [name for name in verdicts if _hint(name) not in ("subject", "label")]
     counters = [n for n in unhinted if verdicts[n] == "rows" and _has_numbers(tables[n])]
     # The only predictor was meant as one, and many columns that count the rows are ranks.
     spared = unhinted if columns == 1 else counters if len(counters) > 2 else []
@@ -139,7 +160,7 @@ def judged(tables: Mapping[str, Crosstab | None], columns: int, *, grouped: bool
 
 
 def _verdict(name: str, table: Crosstab) -> Verdict:
-    counts, labels, clue = table.counts.to_numpy(), table.counts.index, hint(name)
+    counts, labels, clue = table.counts.to_numpy(), table.counts.index, _hint(name)
     if len(labels) < _FEWEST or clue == "measure":
         return None
     named, numeric, sizes = clue is not None, _has_numbers(table), counts.sum(axis=1)
@@ -225,7 +246,7 @@ def _classes(response: Expression, frame: Frame, rows: Ints) -> pd.Series | None
         gaps = missing_inputs(response, part)
         complete = part.take(None if gaps is None else np.flatnonzero(~gaps))
         with silently():
-            ready = settled(response, complete, None, complete)
+            ready = with_fixed_levels(response, complete, None, complete)
             variable = learn_variable(ready, complete, None, as_labels=True)[0]
             codes = variable.read(part, strict=False)
     except StatdiscError:
@@ -273,3 +294,22 @@ def _mixes_classes(values: Any, rows: Ints, y: Ints) -> bool:
     counts = np.bincount(cells, minlength=len(labels) * classes).reshape(-1, classes)
     strays, by_chance = _strays(counts, counts.sum(axis=0))
     return strays > 0.3 * by_chance
+
+
+def _hint(name: str) -> Hint:
+    """The suggestion, alike for ``PatientID``, ``patient.id`` and ``PATIENTID``."""
+    words = " ".join(_WORD.findall(name)).casefold()
+    if _SUBJECT.fullmatch(words):
+        return "subject"
+    # "X" is what R calls the row names of a file.
+    if (_MEASURE.search(words) and not words.endswith(" id")) or name == "x":
+        return "measure"
+    return "label" if _LABEL.fullmatch(words) else None
+
+
+def _named_as_identifiers(names: Sequence[str]) -> list[str]:
+    """The names that suggest a subject or a label."""
+    if not _STEMS.search(" ".join(names).casefold()):
+        return []
+    found = (name for name in names if _STEMS.search(name.casefold()))
+    return [name for name in found if _hint(name) in ("subject", "label")]

@@ -16,28 +16,39 @@ from statdisc.base.errors import StatdiscError, listing, quote, warn
 from statdisc.formula.r import car, factors
 from statdisc.formula.r.vectors import as_series, kind, numbers, text_of, whole
 from statdisc.formula.traits import order_of
-from statdisc.formula.tree import Constant, Input, Node, Operation, evaluate, learn, walk
-from statdisc.frames.columns import refuse_unusable
-from statdisc.frames.frame import Values
+from statdisc.formula.tree import Constant, InputColumn, Node, Operation, evaluate, learn, walk
+from statdisc.frames.columns import Values, refuse_unusable
 from statdisc.frames.order import is_alphabetical
 
 
-def has_levels_to_settle(tree: Node) -> bool:
-    """Whether `settle` could change the tree."""
-    return any(isinstance(node, Operation) and node.name in SETTLERS for node in walk(tree))
+def has_levels_to_fix(tree: Node) -> bool:
+    """Whether `fix_levels` could change the tree."""
+    return any(isinstance(node, Operation) and node.name in LEVEL_FIXERS for node in walk(tree))
 
 
-def settle(node: Node, learning: Sequence[Values], every: Sequence[Values]) -> Node:
-    """The tree with breaks from the `learning` rows and, as in R, levels from `every` row."""
-    if isinstance(node, Constant | Input) or not has_levels_to_settle(node):
+def fix_levels(
+    node: Node, arguments: Callable[[Operation], tuple[list[Any], dict[str, Any]]]
+) -> Node:
+    """The tree with levels and breaks as constants.
+
+    `arguments` gives the values of a call's positional and named arguments in the data.
+    """
+    if isinstance(node, Constant | InputColumn) or not has_levels_to_fix(node):
         return node
-    node = replace(node, arguments=tuple(settle(a, learning, every) for a in node.arguments))
-    if not isinstance(node, Operation) or node.name not in SETTLERS:
+    node = replace(node, arguments=tuple(fix_levels(a, arguments) for a in node.arguments))
+    if not isinstance(node, Operation) or node.name not in LEVEL_FIXERS:
         return node
+    args, named = arguments(node)
+    return LEVEL_FIXERS[node.name](node, *args, **named)
+
+
+def arguments_in_memory(
+    learning: Sequence[Values], every: Sequence[Values], node: Operation
+) -> tuple[list[Any], dict[str, Any]]:
+    """Breaks come from the `learning` rows. As in R, levels come from `every` row."""
     learned = [learn(argument, learning)[0] for argument in node.arguments]
     rows = learning if node.name in BY_RANGE else every
-    _, args, named = node.bind(lambda place: evaluate(learned[place], rows))
-    return SETTLERS[node.name](node, *args, **named)
+    return node.bind(lambda place: evaluate(learned[place], rows))[1:]
 
 
 def _given(node: Operation, **values: Any) -> Operation:
@@ -83,7 +94,7 @@ def _codes(node: Operation, x: Any) -> Operation:
             return node
     if kind(x) not in ("text", "category"):
         return node
-    if isinstance(node.arguments[0], Input):
+    if isinstance(node.arguments[0], InputColumn):
         refuse_unusable(str(x.name), x)
     return _on_levels(node, x)
 
@@ -123,7 +134,7 @@ def _cut(node: Operation, x: Any, breaks: Any, **others: Any) -> Operation:
 
 #: These need only the extremes of the learning rows. The others need the labels of every row.
 BY_RANGE = ("cut", "logit")
-SETTLERS: dict[str, Callable[..., Operation]] = {
+LEVEL_FIXERS: dict[str, Callable[..., Operation]] = {
     "factor": _factor,
     "ordered": _factor,
     "as.numeric": _codes,

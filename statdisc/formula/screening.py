@@ -1,7 +1,7 @@
 """Which rows a design can use, and which of its variables deserve a word."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from statdisc.frames.text import (
 )
 
 Handling = Literal["keep", "drop", "raise"]
+_WEIGHTS = "the weights"
 _LONG_FORM = (
     "Give each outcome a row, with its count as the weight: long = pd.concat([data.assign(y=1, "
     "count=successes), data.assign(y=0, count=failures)]), and fit 'y ~ ...' to long with "
@@ -30,67 +31,57 @@ _LONG_FORM = (
 )
 
 
+class RowCounts(NamedTuple):
+    """How many rows a design was offered, and how many it lost. The counts of batches add up."""
+
+    offered: int  # those in the subset whose weight is not 0
+    complete: int  # of those, the ones that have every required input
+    used: int  # of those, the ones in which every required term is defined
+    gaps: dict[str, int]  # by variable, the offered rows that lack an input
+    undefined: dict[str, int]  # by term, the complete rows that it dropped
+    unexplained: dict[str, int]  # by term, what `count_lost` finds
+
+
 def complete_rows(
     required: Sequence[Expression],
+    optional: Sequence[Expression],
     frame: Frame,
     offered: Bools,
     weights: Floats | None,
-    missing: Handling,
-) -> Bools:
-    """The offered rows in which no required input is missing."""
-    if not offered.any():
-        why = ": the subset or the weights leave none" if len(frame) else ""
-        raise StatdiscError(f"There are no rows to fit{why}.")
-    gaps = {expression.name: missing_inputs(expression, frame) for expression in required}
-    gaps["the weights"] = None if weights is None else np.isnan(weights)
-    complete, lost = offered.copy(), {}
-    for name, gap in gaps.items():
-        if gap is not None and (gap & offered).any():
-            lost[name] = int((gap & offered).sum())
-            complete &= ~gap
-    check_gaps(required[0].name, lost, int(offered.sum()), int(complete.sum()), missing)
-    return complete
+    finite: Collection[str] = (),
+) -> tuple[Bools, RowCounts]:
+    """The offered rows that have a weight and every required input, and the counts.
+
+    Gaps in `optional` variables are only counted. The `finite` columns are known to have none.
+    """
+    complete, gaps = offered.copy(), {}
+    for place, variable in enumerate([*required, *optional]):
+        known = all(name in finite for name in variable.inputs)
+        if not known and (gap := missing_inputs(variable, frame)) is not None:
+            gaps[variable.name] = int((gap & offered).sum())
+            if place < len(required):
+                complete &= ~gap
+    if weights is not None:
+        gaps[_WEIGHTS] = int((np.isnan(weights) & offered).sum())
+        complete &= ~np.isnan(weights)
+    n = int(np.count_nonzero(complete))
+    return complete, RowCounts(int(np.count_nonzero(offered)), n, n, gaps, {}, {})
 
 
-def check_gaps(
-    response: str, lost: Mapping[str, int], offered: int, complete: int, missing: Handling
-) -> None:
-    """Refuse the rows `lost` to each variable if none may be, or if they leave no row."""
+def check_row_counts(counts: RowCounts, required: Sequence[Expression], missing: Handling) -> None:
+    """Refuse to lose rows if `missing` forbids it, or if no row is left."""
+    response, needed = required[0].name, {_WEIGHTS, *(each.name for each in required)}
+    lost = {name: rows for name, rows in counts.gaps.items() if rows and name in needed}
     worst = sorted(lost, key=lambda name: -lost[name])
     where = ", ".join(f"{quote(name)} in {count(lost[name], 'row')}" for name in worst[:5])
     if lost and missing == "raise":
         raise StatdiscError(f"Values are missing: {where}. Fill them, or pass missing='drop'.")
-    if lost.get(response) == offered:
+    if lost.get(response) == counts.offered:
         raise StatdiscError(f"No row is complete: the response {quote(response)} is empty.")
-    if not complete:
+    if not counts.complete:
         raise StatdiscError(f"No row is complete. Missing are {where}. Leave such columns out.")
-
-
-def undefined_rows(
-    learned: Sequence[tuple[Variable, np.ndarray]],
-    required: int,
-    frame: Frame,
-    missing: Handling,
-    *,
-    last: bool,
-) -> Bools:
-    """The rows in which one of the first `required` variables came out missing.
-
-    If this is the `last` try, there must be none.
-    """
-    undefined = np.zeros(len(frame), dtype=bool)
-    culprits = []
-    for place, (variable, values) in enumerate(learned):
-        if variable.expression.tree is not None:
-            warn_if_lost(variable, values, frame)
-            if place < required and is_missing(values).any():
-                undefined |= is_missing(values)
-                culprits.append(variable.name)
-    if culprits and last:
-        raise never_defined(culprits)
-    if undefined.all() or (culprits and missing == "raise"):
-        raise undefined_in(culprits, int(undefined.sum()), len(frame))
-    return undefined
+    if counts.undefined and (missing == "raise" or not counts.used):
+        raise undefined_in(counts.undefined, counts.complete - counts.used, counts.complete)
 
 
 def undefined_in(terms: Iterable[str], lost: int, rows: int) -> StatdiscError:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from statdisc.base.types import Bools, Labels
-from statdisc.formula.tree import Constant, Input, Node, walk
-from statdisc.frames.columns import distinct, kind_of, unseen_labels
-from statdisc.frames.frame import Values
+from statdisc.formula.tree import Constant, InputColumn, Node, walk
+from statdisc.frames.columns import Values, distinct, kind_of, unseen_labels
 from statdisc.frames.text import tidy
 
 #: A column with more labels is free text. One with `_FEW` is a factor, whatever a term does to it.
@@ -103,7 +102,7 @@ def only_folded(tree: Node, number: int) -> bool:
     """Whether the term sees the input's labels only without their case."""
     if _folds_case(tree) and any(_holds(each, number) for each in tree.arguments):  # type: ignore[union-attr]
         return True
-    if isinstance(tree, Input):
+    if isinstance(tree, InputColumn):
         return tree.number != number
     return all(only_folded(each, number) for each in getattr(tree, "arguments", ()))
 
@@ -121,7 +120,7 @@ def _uses(tree: Node, number: int) -> Iterator[str]:
 
 
 def _holds(node: Any, number: int) -> bool:
-    if isinstance(node, Input):
+    if isinstance(node, InputColumn):
         return node.number == number
     return getattr(node, "name", "") in _KEEP_LABELS and _holds(node.arguments[0], number)
 

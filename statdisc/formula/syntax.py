@@ -14,7 +14,7 @@ from statdisc.formula.operations import COMPARISONS, NAMED_FUNCTIONS, R_FUNCTION
 from statdisc.formula.r.factors import Contrast
 from statdisc.formula.r.strings import pythons_pattern
 from statdisc.formula.transforms import TRANSFORMS
-from statdisc.formula.tree import Constant, Input, Node, Operation, Python, evaluate
+from statdisc.formula.tree import Constant, InputColumn, Node, Operation, Python, evaluate
 from statdisc.frames.frame import is_vector
 
 _ARITHMETIC: dict[type, str] = {
@@ -41,7 +41,7 @@ def as_tree(node: ast.expr, scope: Mapping[str, Any], in_r: bool = True) -> Node
     """
     match node:
         case ast.Name(name) if _reads_columns(node):
-            return Input(int(name.removeprefix("_column")))
+            return InputColumn(int(name.removeprefix("_column")))
         case ast.Call() if _reads_columns(node) or _name_of(node.func, scope) in R_FUNCTIONS:
             return _folded(_call(node, scope, in_r))
         case ast.UnaryOp(ast.USub() | ast.UAdd() as op, operand) if in_r:
@@ -131,7 +131,7 @@ def _call(node: ast.Call, scope: Mapping[str, Any], in_r: bool) -> Operation:
             f"{ast.unparse(node.func)} takes {count(function.nin, 'value')}, and would write its "
             "result over the next. For the largest of several, use pmax(a, b, c)."
         )
-    if name in _FACTOR_MAKERS and parts and isinstance(first := parts[0].value, Input):
+    if name in _FACTOR_MAKERS and parts and isinstance(first := parts[0].value, InputColumn):
         parts[0] = parts[0]._replace(value=first._replace(as_is=True))  # labels stay as they are
     owner, path = _members(node.func)
     if path and _reads_columns(owner):

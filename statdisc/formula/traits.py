@@ -10,7 +10,7 @@ from statdisc.formula.operations import (
     R_OPERATORS,
 )
 from statdisc.formula.transforms import bs, ns, poly, scale
-from statdisc.formula.tree import Constant, Input, Node, Operation, Python, walk
+from statdisc.formula.tree import Constant, InputColumn, Node, Operation, Python, walk
 from statdisc.frames.frame import is_vector
 
 _ELEMENTWISE = {*R_OPERATORS, *PYTHON_OPERATORS, *ROW_BY_ROW, "not", "and", "or", "polym"}
@@ -49,7 +49,9 @@ def looks_among_rows(tree: Node) -> bool:
         for node in calls
         if node.name in ("is.element", ".isin()", "np.isin", "match")
     )
-    return any(isinstance(node, Input) for each in tables for table in each for node in walk(table))
+    return any(
+        isinstance(node, InputColumn) for each in tables for table in each for node in walk(table)
+    )
 
 
 def sees_missing(tree: Node) -> bool:
@@ -61,7 +63,7 @@ def sees_missing(tree: Node) -> bool:
     nodes = [node for node in walk(tree) if isinstance(node, Operation | Python)]
     if any(map(_is_for_missing, nodes)):
         return True
-    several = len({node.number for node in walk(tree) if isinstance(node, Input)}) > 1
+    several = len({node.number for node in walk(tree) if isinstance(node, InputColumn)}) > 1
     sums_up = several and any(node.name in SUMMARIES for node in nodes)  # as x - mean(z) does
     return all(map(_is_rs, nodes)) and (sums_up or any(map(_can_rescue, nodes)))
 

@@ -1,11 +1,14 @@
-"""Formula functions that learn from the training rows: scaling, polynomials and splines.
+"""Formula functions that learn from the rows: scaling, polynomials and splines.
 
-Each takes the training values and returns the function to apply from then on.
+Each takes its variable's values in the learning rows, and returns the function to apply from then
+on. It reads them through `LearningValues`, and so works alike in memory and on a source.
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -20,7 +23,94 @@ from statdisc.formula.r.vectors import numbers, whole
 _MOST_COLUMNS = limits.BASIS
 
 
-class Transform:
+class LearningValues(ABC):
+    """What a function may ask about its variable. Missing values are skipped.
+
+    For a matrix, a summary has an entry for each column.
+    """
+
+    @property
+    @abstractmethod
+    def n(self) -> Any:
+        """The number of cases that have a value."""
+
+    @property
+    @abstractmethod
+    def mean(self) -> Any:
+        """The mean."""
+
+    @property
+    @abstractmethod
+    def rounding_of_mean(self) -> float:
+        """The mean deviation from `mean`, which is not quite 0 if the values lie far from 0."""
+
+    @property
+    @abstractmethod
+    def range(self) -> tuple[Any, Any]:
+        """The least and the greatest value."""
+
+    @abstractmethod
+    def squares(self, about: Any) -> Any:
+        """The sum of squared deviations from a number."""
+
+    @abstractmethod
+    def quantiles(self, probs: Any, low: float = -np.inf, high: float = np.inf) -> Floats:
+        """R's default quantiles of the values between two bounds."""
+
+    @abstractmethod
+    def total(self, function: Callable[[Floats, Floats], Floats]) -> Floats:
+        """The total of a function of some values and of the number of cases that have each."""
+
+    @abstractmethod
+    def lacks_degree(self, degree: int, residual: float) -> bool:
+        """Whether too few values are distinct for a polynomial of this degree.
+
+        `residual` is the sum of squares of the latest orthogonal polynomial, before its scaling.
+        """
+
+    def variance(self, ddof: int = 1) -> Any:
+        """The variance, with the divisor n - `ddof`."""
+        return self.squares(self.mean) / np.maximum(self.n - ddof, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class _ValuesInMemory(LearningValues):
+    x: Floats
+
+    @cached_property
+    def n(self) -> Any:
+        return np.sum(~np.isnan(self.x), axis=0)
+
+    @cached_property
+    def mean(self) -> Any:
+        return np.nansum(self.x, axis=0) / self.n
+
+    @property
+    def rounding_of_mean(self) -> float:
+        return float((self.x - self.mean).mean())
+
+    @property
+    def range(self) -> tuple[Any, Any]:
+        return self.x.min(), self.x.max()
+
+    def squares(self, about: Any) -> Any:
+        return np.nansum((self.x - about) ** 2, axis=0)
+
+    def quantiles(self, probs: Any, low: float = -np.inf, high: float = np.inf) -> Floats:
+        return np.quantile(self.x[(low <= self.x) & (self.x <= high)], probs)
+
+    def total(self, function: Callable[[Floats, Floats], Floats]) -> Floats:
+        return function(self.x, np.ones(len(self.x)))
+
+    def lacks_degree(self, degree: int, residual: float) -> bool:
+        return self._distinct <= degree
+
+    @cached_property
+    def _distinct(self) -> int:
+        return len(np.unique(self.x))
+
+
+class LearnedFunction:
     """A function of one variable with learned constants. It ignores its other arguments."""
 
     def __call__(self, x: Any, /, *args: Any, **named: Any) -> Any:
@@ -32,7 +122,7 @@ class Transform:
 
 
 @dataclass(frozen=True, eq=False)
-class Affine(Transform):
+class Affine(LearnedFunction):
     """``(x - shift) / divisor``, with a pair for each column if x is a matrix."""
 
     shift: Annotated[Floats, "shifts"]
@@ -42,29 +132,31 @@ class Affine(Transform):
         return (x - self.shift) / np.where(self.divisor == 0, 1, self.divisor)
 
 
-def scale(x: Any, center: Any = True, scale: Any = True) -> Transform:
+def scale(x: Any, center: Any = True, scale: Any = True) -> LearnedFunction:
     """R's ``scale``: subtract the mean, then divide by the root mean square over n - 1."""
-    x = _floats(x)
-    cases = np.sum(~np.isnan(x), axis=0)
-    shift = np.nansum(x, axis=0) / cases if center is True else _given(center, 0.0)
-    spread = np.sqrt(np.nansum((x - shift) ** 2, axis=0) / np.maximum(cases - 1, 1))
-    return Affine(*np.atleast_1d(shift, spread if scale is True else _given(scale, 1.0)))
+    x = _values(x)
+    shift = x.mean if center is True else _given(center, 0.0)
+    if scale is not True:
+        return Affine(*np.atleast_1d(shift, _given(scale, 1.0)))
+    return Affine(*np.atleast_1d(shift, np.sqrt(x.squares(shift) / np.maximum(x.n - 1, 1))))
 
 
-def center(x: Any) -> Transform:
+def center(x: Any) -> LearnedFunction:
     """patsy's ``center``."""
     return scale(x, scale=False)
 
 
-def standardize(x: Any, center: bool = True, rescale: bool = True, ddof: int = 0) -> Transform:
+def standardize(
+    x: Any, center: bool = True, rescale: bool = True, ddof: int = 0
+) -> LearnedFunction:
     """patsy's ``standardize``, which divides by n."""
-    x = _floats(x)
-    shift = np.nanmean(x, axis=0) if center else 0.0
-    return Affine(*np.atleast_1d(shift, np.nanstd(x, axis=0, ddof=ddof) if rescale else 1.0))
+    x = _values(x)
+    spread = np.sqrt(x.variance(ddof)) if rescale else 1.0
+    return Affine(*np.atleast_1d(x.mean if center else 0.0, spread))
 
 
 @dataclass(frozen=True, eq=False)
-class Powers(Transform):
+class Powers(LearnedFunction):
     degree: int
 
     def apply(self, x: Floats) -> Floats:
@@ -72,7 +164,7 @@ class Powers(Transform):
 
 
 @dataclass(frozen=True, eq=False)
-class Orthogonal(Transform):
+class Orthogonal(LearnedFunction):
     """Polynomials by the recurrence b[k+1] p[k+1] = (x - a[k]) p[k] - b[k] p[k-1]."""
 
     mean: float
@@ -88,37 +180,33 @@ class Orthogonal(Transform):
 
 def poly(
     x: Any, *unnamed: Any, degree: int = 1, raw: bool = False, simple: bool = False
-) -> Transform:
+) -> LearnedFunction:
     """R's ``poly``: polynomials that are orthonormal on the training rows.
 
     The degree, and then `raw`, may also follow `x` without their names.
     """
-    degree, raw = poly_settings(*unnamed, degree=degree, raw=raw)
-    if raw:
-        return Powers(degree)
-    x = _present(x)
-    if len(np.unique(x)) <= degree:
-        raise StatdiscError(f"degree {degree} needs more than {degree} distinct values.")
-    centred = x - x.mean()
-    a, b = [], [np.sqrt(len(x))]
-    previous, current = np.zeros(len(x)), np.full(len(x), 1 / b[0])
-    for _ in range(degree):
-        a.append(centred @ current**2)
-        following = (centred - a[-1]) * current - b[-1] * previous
-        b.append(np.linalg.norm(following))
-        previous, current = current, following / b[-1]
-    return Orthogonal(x.mean(), a, b)
-
-
-def poly_settings(
-    *unnamed: Any, degree: int = 1, raw: bool = False, simple: bool = False
-) -> tuple[int, bool]:
-    """The degree, and whether the powers are raw, from the arguments of `poly` after x."""
     if len(unnamed) > 2:
         raise StatdiscError("it takes one variable and its degree.")
     degree, raw = unnamed[0] if unnamed else degree, unnamed[1] if unnamed[1:] else raw
     check_integer("The degree", degree := whole(degree), 1, _MOST_COLUMNS)
-    return degree, raw
+    if raw:
+        return Powers(degree)
+    x = _one_variable(x)
+    found = Orthogonal(float(x.mean), [], [float(np.sqrt(x.n))])
+    a = x.rounding_of_mean
+    for _ in range(degree):  # Stieltjes' procedure, which on a source takes a pass for each
+        unscaled = replace(found, a=[*found.a, a], b=[*found.b, 1.0])
+        squares, moment = x.total(partial(_polynomial_sums, unscaled))
+        if x.lacks_degree(degree, squares):
+            raise StatdiscError(f"degree {degree} needs more than {degree} distinct values.")
+        found, a = replace(unscaled, b=[*found.b, float(np.sqrt(squares))]), moment / squares
+    return found
+
+
+def _polynomial_sums(basis: Orthogonal, x: Floats, cases: Floats) -> Floats:
+    """The sums of p(x)^2 and of p(x)^2 (x - mean), where p is the last polynomial."""
+    squares = basis.apply(x)[:, -1] ** 2 * cases
+    return np.array([squares.sum(), squares @ (x - basis.mean)])
 
 
 def products(*bases: Floats) -> pd.DataFrame:
@@ -142,7 +230,7 @@ def _check_columns(columns: float) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Spline(Transform):
+class Spline(LearnedFunction):
     """Combinations of B-splines, continued outside the knots as polynomials or as lines."""
 
     knots: Annotated[Floats, "knots"]
@@ -176,8 +264,8 @@ def bs(
 ) -> Spline:
     """R's ``bs``: a B-spline basis. The last three arguments are patsy's spellings."""
     check_integer("The degree", degree := whole(degree), 0, 20)
-    x, df, intercept = _present(x), whole(df), bool(intercept or include_intercept)
-    low, high = (x.min(), x.max()) if Boundary_knots is None else Boundary_knots
+    x, df, intercept = _one_variable(x), whole(df), bool(intercept or include_intercept)
+    low, high = x.range if Boundary_knots is None else Boundary_knots
     low = low if lower_bound is None else lower_bound
     high = high if upper_bound is None else upper_bound
     if not low < high:
@@ -185,7 +273,7 @@ def bs(
     if knots is None:
         fewest = degree + intercept
         check_integer("df", fewest if df is None else df, max(fewest, 1), _MOST_COLUMNS)
-        inner = _quantile_knots(x[(low <= x) & (x <= high)], (df or fewest) - fewest, low, high)
+        inner = _quantile_knots(x, (df or fewest) - fewest, low, high)
     else:
         inner = np.sort(np.atleast_1d(knots))
         _check_columns(len(inner) + degree + intercept)
@@ -209,9 +297,9 @@ def ns(
     return Spline(cubic.knots, 3, cubic.combinations @ straight, linear_tails=True)
 
 
-def _quantile_knots(x: Floats, number: int, low: float, high: float) -> Floats:
+def _quantile_knots(x: LearningValues, number: int, low: float, high: float) -> Floats:
     """Knots at quantiles. Those that fall on the boundary move an eighth of a gap inward."""
-    knots = np.quantile(x, np.linspace(0, 1, number + 2)[1:-1])
+    knots = x.quantiles(np.linspace(0, 1, number + 2)[1:-1], low, high) if number else np.empty(0)
     inside = knots[(low < knots) & (knots < high)]
     first, last = inside.min(initial=high), inside.max(initial=low)
     return np.clip(knots, low + (first - low) / 8, high - (high - last) / 8)
@@ -317,8 +405,15 @@ def _floats(x: Any) -> Floats:
     return numbers(x)
 
 
-def _present(x: Any) -> Floats:
-    values = _floats(x)
-    if values.ndim != 1:
-        raise StatdiscError("it takes one variable, not a matrix.")
-    return values[np.isfinite(values)]
+def _values(x: Any) -> LearningValues:
+    return x if isinstance(x, LearningValues) else _ValuesInMemory(_floats(x))
+
+
+def _one_variable(x: Any) -> LearningValues:
+    """The finite values of a variable that must not be a matrix."""
+    if isinstance(x, LearningValues):
+        if not np.ndim(x.n):
+            return x
+    elif (values := _floats(x)).ndim == 1:
+        return _ValuesInMemory(values[np.isfinite(values)])
+    raise StatdiscError("it takes one variable, not a matrix.")

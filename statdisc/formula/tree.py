@@ -12,8 +12,7 @@ import pandas as pd
 
 from statdisc.formula.operations import is_call, operation
 from statdisc.formula.transforms import learner_of
-from statdisc.frames.columns import as_numbers, kind_of
-from statdisc.frames.frame import Values
+from statdisc.frames.columns import Values, as_numbers, kind_of
 
 
 class Module(NamedTuple):
@@ -22,7 +21,7 @@ class Module(NamedTuple):
     name: str
 
 
-class Input(NamedTuple):
+class InputColumn(NamedTuple):
     """A column, by its place among the term's inputs. Unless `as_is`, numbers become floats."""
 
     number: int
@@ -76,7 +75,7 @@ class Python:
         return eval(self.code, {**scope, **columns, "_part": value_of})
 
 
-Node: TypeAlias = Input | Constant | Operation | Python
+Node: TypeAlias = InputColumn | Constant | Operation | Python
 
 
 def walk(tree: Node) -> Iterator[Node]:
@@ -99,7 +98,7 @@ def evaluate(node: Node, inputs: Sequence[Values], steps: dict[Node, Any] | None
     """The value of a tree. That of each operation in it is added to `steps`."""
     if isinstance(node, Constant):
         return node.value
-    if isinstance(node, Input):
+    if isinstance(node, InputColumn):
         return inputs[node.number] if node.as_is else _widen(inputs[node.number])
     if isinstance(node, Python):
         value = node.run(lambda place: evaluate(node.arguments[place], inputs, steps), inputs)
@@ -116,7 +115,7 @@ def learn(node: Node, inputs: Sequence[Values]) -> tuple[Node, Any]:
 
     A tree that takes nothing comes back as the same object.
     """
-    if isinstance(node, Constant | Input):
+    if isinstance(node, Constant | InputColumn):
         return node, evaluate(node, inputs)
     arguments = list(node.arguments)
 

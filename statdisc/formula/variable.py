@@ -15,15 +15,15 @@ from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import Bools, Floats, Ints, Labels
 from statdisc.formula.batches import depends_on_batch, one_per_row
 from statdisc.formula.expression import Expression
-from statdisc.formula.levels import has_levels_to_settle, settle
+from statdisc.formula.levels import arguments_in_memory, fix_levels, has_levels_to_fix
 from statdisc.formula.r.vectors import Declared
 from statdisc.formula.spellings import check_labels, labels_to_check, named_labels
 from statdisc.formula.traits import looks_among_rows
 from statdisc.formula.tree import Node, evaluate, learn
 from statdisc.formula.withheld import masked
 from statdisc.frames import columns
-from statdisc.frames.frame import Frame, Values
-from statdisc.frames.plain import is_tame
+from statdisc.frames.columns import Values
+from statdisc.frames.frame import Frame
 from statdisc.frames.text import refuse_disguised, refuse_partly_labelled, tidy
 from statdisc.learn.sample import repeated_rows
 
@@ -139,17 +139,20 @@ class Variable:
         return found
 
 
-def settled(
+def with_fixed_levels(
     expression: Expression, learning: Frame, weights: Floats | None, every: Frame
 ) -> Expression:
-    """The expression with its levels and breaks fixed, as `settle` finds them."""
-    if expression.tree is None or not has_levels_to_settle(expression.tree):
+    """The expression with its levels and breaks fixed, as `fix_levels` finds them."""
+    if (tree := expression.tree) is None or not has_levels_to_fix(tree):
         return expression
     variable = untrained(expression, every)
     all_inputs = variable.inputs(_complete(expression, every)[1], strict=False)
     cases = learning.take(repeated_rows(weights, 1), expression.inputs)
-    tree = variable.run(partial(settle, expression.tree, every=all_inputs), cases)
-    return replace(expression, tree=tree)
+
+    def fixed(inputs: list[Values]) -> Node:
+        return fix_levels(tree, partial(arguments_in_memory, inputs, all_inputs))
+
+    return replace(expression, tree=variable.run(fixed, cases))
 
 
 def learn_variable(
@@ -170,10 +173,8 @@ def learn_variable(
     kind = "category" if declared else columns.kind_of(values)
     if kind in ("date", "other"):
         columns.refuse_unusable(name, values)
-    tame = expression.tree is None and expression.inputs[0] in frame.tame
-    if kind == "number" and not (tame and as_labels):
-        numbers = columns.as_numbers(name, values)
-        numbers = numbers if tame else _finite(name, numbers)
+    if kind == "number":
+        numbers = _finite(name, columns.as_numbers(name, values))
         if not as_labels:
             suffixes = None if values.ndim == 1 else tuple(f"[{label}]" for label in values.columns)
             return variable if suffixes is None else replace(variable, suffixes=suffixes), numbers
@@ -236,9 +237,7 @@ def missing_inputs(expression: Expression, frame: Frame) -> Bools | None:
     """The rows in which a missing input makes the variable missing; None if there are none."""
     if expression.sees_missing:
         return None
-    found = [
-        columns.missing_rows(frame[name]) for name in expression.inputs if name not in frame.tame
-    ]
+    found = [columns.missing_rows(frame[name]) for name in expression.inputs]
     masks = [mask for mask in found if mask is not None]
     return np.logical_or.reduce(masks) if masks else None
 
@@ -284,7 +283,7 @@ def _as_trained(name: str, values: Values, trained: Any, strict: bool) -> Values
 
 
 def _finite(name: str, numbers: Floats) -> Floats:
-    if is_tame(numbers):
+    if columns.all_finite(numbers):
         return numbers
     if np.isinf(numbers).any():
         raise StatdiscError(

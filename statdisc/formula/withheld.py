@@ -14,7 +14,8 @@ from statdisc.base.types import Ints
 from statdisc.formula.algebra import Formula
 from statdisc.formula.expression import Expression
 from statdisc.formula.tree import Constant, Node, Python, walk
-from statdisc.frames.frame import Frame, Values, is_vector, pruned
+from statdisc.frames.columns import Values
+from statdisc.frames.frame import Frame, is_vector, pruned
 
 
 class Withheld(NamedTuple):

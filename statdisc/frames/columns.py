@@ -1,19 +1,21 @@
 """Reading one column as numbers or as a factor, and refusing what is neither."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from statdisc.base import limits
 from statdisc.base.errors import StatdiscError, listing, nearest, quote
 from statdisc.base.types import Bools, Floats, Ints, Labels
-from statdisc.frames.frame import Values
 from statdisc.frames.text import refuse_disguised, refuse_partly_labelled, tidy
 
+#: One variable: a Series, or a frame if it is a matrix.
+Values: TypeAlias = pd.Series | pd.DataFrame
 Kind = Literal["number", "boolean", "category", "text", "date", "other"]
 
 _KINDS: dict[str, Kind] = {
@@ -25,6 +27,9 @@ _KINDS: dict[str, Kind] = {
     "interval": "category",
 }
 _TENS = np.array([float(10**k) for k in range(20)])
+#: A float holds every whole number below the first, and every power of ten up to the second.
+_WHOLE, _POWER = 2**53, 22
+_INTERVAL = np.dtype([("months", "i4"), ("days", "i4"), ("nanoseconds", "i8")])
 
 
 def kind_of(values: Values) -> Kind:
@@ -73,6 +78,16 @@ def as_numbers(name: str, values: Values) -> Floats:
         example = quote(values.dropna().iloc[0])
         raise StatdiscError(f"{quote(name)} must hold numbers, but it has {example}.")
     return values.to_numpy(dtype=float, na_value=np.nan)
+
+
+def all_finite(numbers: Floats) -> bool:
+    """A quick test that no number is missing, infinite or beyond `limits.MAGNITUDE`.
+
+    It goes by the sum of squares, so it may also fail for numbers just below that limit.
+    """
+    flat = numbers.ravel("K")
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(np.dot(flat, flat)) < limits.MAGNITUDE**2
 
 
 def as_typed(values: pd.Series) -> pd.Series:
@@ -125,9 +140,8 @@ def distinct(name: str, values: Values) -> tuple[Ints, list[Hashable]]:
 
 def as_factor(name: str, values: Values) -> tuple[Ints, Labels]:
     """Codes (-1 for missing) and the levels in use: in a Categorical's order, else sorted."""
-    as_codes = _as_their_own_codes(values)
-    codes, labels = as_codes or distinct(name, values)
-    if as_codes or isinstance(values.dtype, pd.CategoricalDtype):
+    codes, labels = distinct(name, values)
+    if isinstance(values.dtype, pd.CategoricalDtype):
         seen = np.zeros(len(labels) + 1, dtype=bool)
         seen[codes[:: 1 + len(codes) // 1000]] = True  # a glance usually meets every level
         if not seen[:-1].all():
@@ -140,15 +154,6 @@ def as_factor(name: str, values: Values) -> tuple[Ints, Labels]:
         recode[order] = np.arange(len(order))
         codes = recode[codes]
     return codes, tuple(labels[i] for i in order)
-
-
-def _as_their_own_codes(values: Values) -> tuple[Ints, list[Hashable]] | None:
-    """`distinct` without hashing, for very many small whole numbers."""
-    if len(values) < 100_000 or values.ndim > 1 or values.dtype != np.dtype(np.intp):
-        return None
-    codes = values.to_numpy()
-    top = int(codes.view(np.uintp).max())  # which a negative number makes huge
-    return (codes.copy(), [*range(top + 1)]) if top < 1_000 else None
 
 
 def merge_spellings(codes: Ints, levels: Labels) -> tuple[Ints, Labels, list[Hashable]]:
@@ -215,3 +220,68 @@ def _sort_key(label: Hashable) -> tuple[str, object]:
         return "", label
     text = tidy(str(label)), str(label)
     return type(label).__name__, label if isinstance(label, pd.Interval) else text
+
+
+def ordinary(values: pd.Series) -> pd.Series:
+    """The column, converted if it holds decimals, intervals or half-precision floats."""
+    found = None
+    if isinstance(values.dtype, pd.ArrowDtype):
+        import pyarrow as pa
+
+        if is_converted(values.dtype.pyarrow_dtype):
+            found = from_arrow(pa.chunked_array(pa.array(values.array)).combine_chunks())
+    elif values.dtype == np.float16:  # which pandas cannot hash
+        found = values.to_numpy(float)
+    elif values.dtype == object and len(cells := values.to_numpy()):
+        first = cells[pd.notna(cells).argmax() if pd.isna(cells[:1])[0] else 0]
+        if isinstance(first, pd.DateOffset):
+            raise StatdiscError(
+                f"{quote(values.name)} holds intervals of time. Leave it out, or turn it into a "
+                "number, such as the days."
+            )
+        if isinstance(first, Decimal) and infer_dtype(values.dropna()) == "decimal":
+            found = _told_apart(values.to_numpy(float, na_value=np.nan), lambda: cells)
+    return values if found is None else pd.Series(found, values.index, found.dtype, values.name)
+
+
+def is_converted(kind: Any) -> bool:
+    """Whether an Arrow type is one for `from_arrow`."""
+    return str(kind).startswith(("decimal", "month_day_nano"))
+
+
+def from_arrow(values: Any) -> np.ndarray:
+    """An Arrow array of decimals as the nearest floats, or one of intervals as durations."""
+    kind, gaps = values.type, values.is_null().to_numpy(zero_copy_only=False)
+    width = kind.bit_width // 8
+    cells = np.frombuffer(values.buffers()[1] or b"", np.uint8)[values.offset * width :]
+    cells = cells[: len(values) * width]
+    if not hasattr(kind, "scale"):
+        parts = cells.view(_INTERVAL)
+        days = 30 * parts["months"].astype(np.int64) + parts["days"]  # as SQL engines count a month
+        durations = days.astype("m8[D]") + (parts["nanoseconds"] // 1000).astype("m8[us]")
+        return np.where(gaps, np.timedelta64("NaT"), durations)
+    # Arrow's own cast is not correctly rounded. The quotient of two exact floats is.
+    words = cells.view(f"i{min(width, 8)}").reshape(len(values), max(width // 8, 1))
+    x = words[:, 0].astype(float)
+    fits = (np.abs(x) < _WHOLE) & (words[:, 1:] == words[:, :1] >> 63).all(axis=1)
+    if not (0 <= kind.scale <= _POWER and (fits | gaps).all()):
+        return from_digits(values.cast("string"))
+    x[gaps] = np.nan
+    return x / float(10**kind.scale)
+
+
+def from_digits(values: Any) -> np.ndarray:
+    """An Arrow array of numbers that are written out, as the nearest floats."""
+    x = values.cast("float64").to_numpy(zero_copy_only=False)
+    return _told_apart(x, lambda: [text and Decimal(text) for text in values.to_pylist()])
+
+
+def _told_apart(x: Floats, exact: Callable[[], Any]) -> np.ndarray:
+    """The floats; but long numbers without decimal places may be identifiers, and stay exact."""
+    if not (large := np.flatnonzero((np.abs(x) >= _WHOLE) & np.isfinite(x))).size:
+        return x
+    cells, given = x.astype(object), exact()
+    if any(given[k].as_tuple().exponent < 0 for k in large):
+        return x
+    cells[large] = [int(given[k]) for k in large]
+    return cells

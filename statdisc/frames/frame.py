@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from itertools import filterfalse, repeat
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,11 +17,8 @@ from pandas.api.extensions import ExtensionArray
 from statdisc.base.errors import StatdiscError, count, listing, nearest, quote
 from statdisc.base.types import Floats, Ints
 from statdisc.frames.advice import option
-from statdisc.frames.storage import is_converted, ordinary
+from statdisc.frames.columns import Values, is_converted, ordinary
 from statdisc.frames.text import tidy
-
-#: One variable: a Series, or a frame if it is a matrix.
-Values: TypeAlias = pd.Series | pd.DataFrame
 
 _VECTORS = (pd.Series, pd.DataFrame, pd.Index, ExtensionArray, list, tuple, range)
 
@@ -33,7 +30,6 @@ class Frame:
     table: pd.DataFrame
     extra: Mapping[str, Values] = field(default_factory=dict)
     borrowed: frozenset[str] = frozenset()  # those of `extra` that come from a scope
-    tame: frozenset[str] = frozenset()  # columns of `table` that are known to hold finite numbers
     withheld: frozenset[str] = frozenset()  # columns that a pickle has left out
 
     def __len__(self) -> int:
@@ -125,8 +121,7 @@ class Frame:
         return self.table.iloc[:, as_slice(places)].to_numpy(dtype=float)
 
     def with_columns(self, columns: Mapping[str, Values]) -> Frame:
-        extra = {**self.extra, **columns}
-        return replace(self, extra=extra, tame=self.tame - extra.keys()) if columns else self
+        return replace(self, extra={**self.extra, **columns}) if columns else self
 
     def borrowing(self, columns: Mapping[str, Values]) -> Frame:
         """The frame with these vectors from a scope."""

@@ -71,10 +71,6 @@ class Rule(ABC):
         """Whether the rule keeps learning rows, or their values, in order to predict."""
         return False
 
-    def only_reads(self) -> bool:
-        """Whether `X` may be the user's own read-only memory, as no compiled loop meets it."""
-        return False
-
     def narrowed(self) -> tuple[Ints, Rule] | None:
         """If the rule selects: the columns that it reads, and the same rule on just those."""
         return None

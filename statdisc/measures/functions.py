@@ -14,7 +14,6 @@ from statdisc.base.errors import StatdiscError, warn
 from statdisc.base.keywords import with_pointers
 from statdisc.base.types import Data, Missing, Subset, Weights
 from statdisc.formula.design import build_design
-from statdisc.formula.names import callers_scope
 from statdisc.frames.reading import lazy_engine
 from statdisc.learn.sample import Sample
 from statdisc.measures.binning import Bins, check_bins
@@ -189,10 +188,9 @@ def _sample(
     design: Any
     if lazy_engine(data):
         from statdisc.measures.merged import merged_sample, pattern_summand
-        from statdisc.streams.survey import Request, stream_design
+        from statdisc.streams.design import stream_design
 
-        request = Request(**options, summand=partial(pattern_summand, bins))
-        design = stream_design(formula, data, request, callers_scope(), ())
+        design = stream_design(formula, data, partial(pattern_summand, bins), **options)
         sample = merged_sample(design, shuffled=shuffled)
     else:
         design = build_design(formula, data, **options, compact=True)

@@ -31,11 +31,11 @@ from statdisc.base.jobs import Workers
 from statdisc.base.types import Bools, Data, Floats, Ints
 from statdisc.calls.call import Call
 from statdisc.calls.family import Family
-from statdisc.formula.design import Design
+from statdisc.formula.building import Design
+from statdisc.formula.design import FrameDesign
 from statdisc.formula.encoder import Encoded
 from statdisc.frames.frame import Frame
-from statdisc.frames.reading import lazy_engine, read_frame
-from statdisc.frames.rows import read_labels
+from statdisc.frames.reading import lazy_engine, read_frame, read_labels
 from statdisc.learn.method import Method, PriorRule
 from statdisc.learn.sample import Sample
 from statdisc.learn.step import transformed
@@ -238,11 +238,11 @@ class Learned(Origin[R]):
 
     call: Call
     method: Method
-    design: Any
+    design: Design
     sample: Sample
 
     @classmethod
-    def of(cls, call: Call, design: Any) -> Self:
+    def of(cls, call: Call, design: Design) -> Self:
         """Fit the call's method to the design."""
         method, sample = for_rows(call.method, design), design.sample
         pipeline = Pipeline.learn(method, sample)
@@ -294,7 +294,7 @@ class Learned(Origin[R]):
 class Rows(Learned[R]):
     """Learning rows that are in memory."""
 
-    design: Design
+    design: FrameDesign
 
     def rows(self, purpose: str) -> Self:
         return self

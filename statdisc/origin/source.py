@@ -15,6 +15,7 @@ from statdisc.base.errors import AllRowsNeeded, StatdiscError, warn
 from statdisc.base.jobs import Workers
 from statdisc.base.types import Data
 from statdisc.calls.call import Call
+from statdisc.formula.building import Design
 from statdisc.learn.sums import Summed
 from statdisc.origin.origin import Learned
 from statdisc.pipeline.pipeline import R
@@ -34,7 +35,7 @@ class Source(Learned[R]):
     _apparent: list[Estimate] = field(default_factory=list, init=False)
 
     @classmethod
-    def of(cls, call: Call, design: Any) -> Self:
+    def of(cls, call: Call, design: Design) -> Self:
         _ = (source := super().of(call, design)).statistics
         return source
 

@@ -169,8 +169,7 @@ class Pipeline(Rule, Generic[R]):
         rows = self.encoder.encode_row(new) if isinstance(new, dict) else None
         if rows is None:
             frame, gaps = read_frame(new), self.method.takes_missing
-            rows = self.encoder.borrow(frame) if self.rule.only_reads() else None
-            rows = rows or self.encoder.encode(frame, keep_missing=gaps, strict=strict)
+            rows = self.encoder.encode(frame, keep_missing=gaps, strict=strict)
         return rows._replace(X=self.prepared(rows.X)) if self.transforms else rows
 
     def prepared(self, X: Floats) -> Floats:

@@ -150,7 +150,7 @@ class _Recomputing:
                 v: each.relearned(learning, w) if each.learns else each
                 for v, each in encoder.variables.items()
             }
-            encoder = replace(encoder, variables=variables, known_layout=None)
+            encoder = replace(encoder, variables=variables, known_plain=None)
         return partial(self._swapped, encoder)
 
     def _swapped(self, encoder: Encoder, v: int, cases: Ints, donors: Ints) -> Floats:

@@ -16,8 +16,7 @@ from statdisc.calls.call import Call
 from statdisc.calls.family import as_method, family_of
 from statdisc.fits.fit import Fit, fit_design, origin_of
 from statdisc.formula.names import callers_scope
-from statdisc.frames.reading import read_frame
-from statdisc.frames.rows import read_labels
+from statdisc.frames.reading import read_frame, read_labels
 from statdisc.learn.decision import Scores
 from statdisc.learn.folds import joined_groups
 from statdisc.learn.method import Method

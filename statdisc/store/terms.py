@@ -6,7 +6,7 @@ from typing import Any
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.formula import transforms
 from statdisc.formula.operations import KNOWN
-from statdisc.formula.tree import Constant, Input, Node, Operation, Python
+from statdisc.formula.tree import Constant, InputColumn, Node, Operation, Python
 from statdisc.store import records
 from statdisc.store.values import read_value, write_value
 
@@ -27,7 +27,7 @@ _LIBRARIES = ("np.", "numpy.", "pd.", "pandas.")
 
 def write_term(node: Node, inputs: Sequence[str], functions: dict[str, Any]) -> dict[str, Any]:
     """A tree as JSON. The user's functions that it calls are added to `functions`."""
-    if isinstance(node, Input):
+    if isinstance(node, InputColumn):
         return {"op": "labels" if node.as_is else "column", "name": inputs[node.number]}
     if isinstance(node, Constant):
         return {"op": "constant", "value": write_value(node.value)}
@@ -62,7 +62,7 @@ def read_term(stored: Any, inputs: Sequence[str], functions: Functions) -> Node:
     """The tree that `write_term` stored. Nothing in it is run."""
     name = stored["op"]
     if name in ("column", "labels"):
-        return Input(inputs.index(stored["name"]), as_is=name == "labels")
+        return InputColumn(inputs.index(stored["name"]), as_is=name == "labels")
     if name == "constant":
         return Constant(read_value(stored["value"]))
     if name == "function":

@@ -18,7 +18,7 @@ from statdisc.base.extras import remedy
 from statdisc.base.jobs import with_progress
 from statdisc.base.threads import blocks, stream_products
 from statdisc.base.types import Ints
-from statdisc.frames.storage import from_arrow, from_digits, is_converted
+from statdisc.frames.columns import from_arrow, from_digits, is_converted
 from statdisc.learn.sums import total_of
 from statdisc.streams.source import Arrays, Pass, Reader, add_up_piece
 from statdisc.streams.unreadable import parquet_files

@@ -9,10 +9,9 @@ import pandas as pd
 from statdisc.base.errors import StatdiscError, silently
 from statdisc.base.types import Floats, Ints
 from statdisc.frames.advice import advising
-from statdisc.frames.columns import as_numbers, distinct
+from statdisc.frames.columns import as_numbers, distinct, ordinary
 from statdisc.frames.frame import Frame
 from statdisc.frames.reading import read_frame
-from statdisc.frames.storage import ordinary
 from statdisc.frames.text import tidy
 from statdisc.streams.hashing import fingerprint
 from statdisc.streams.rounding import Rounding

@@ -1,7 +1,7 @@
 """What a term can ask of a column that it never sees whole. Each answer takes passes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -10,20 +10,20 @@ import numpy as np
 from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Floats, Ints
 from statdisc.formula.expression import Expression
-from statdisc.formula.transforms import Orthogonal
+from statdisc.formula.transforms import LearningValues
 from statdisc.frames.columns import as_numbers, kind_of
 from statdisc.frames.frame import Frame
 from statdisc.learn.sums import Extremes
 from statdisc.moments.cells import Cells
 from statdisc.moments.column_sums import ColumnSums
 from statdisc.streams.examples import Examples
-from statdisc.streams.screen import evaluated, needs_all_rows, values_of
+from statdisc.streams.reading import evaluated, needs_all_rows, values_of
 
 #: An order statistic is found so many bits at a time.
 _DIGIT = 16
 
 
-class Learning(NamedTuple):
+class LearningBatch(NamedTuple):
     """Every row of a batch, those that terms learn from, and the cases in each of the latter."""
 
     every: Frame
@@ -32,11 +32,11 @@ class Learning(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
-    """The argument of a function in a term. `ask` gives the total of a function of `Learning`."""
+class ValuesInSource(LearningValues):
+    """The values of an `expression`. `ask` totals a function of a `LearningBatch` in a pass."""
 
     expression: Expression
-    ask: Callable[[Callable[[Learning], Any]], Any]
+    ask: Callable[[Callable[[LearningBatch], Any]], Any]
 
     @cached_property
     def _sums(self) -> ColumnSums:
@@ -44,23 +44,28 @@ class Column:
 
     @property
     def n(self) -> Any:
-        """The cases that have a value. Like what follows, it is an array for a matrix."""
         return self._sums.n[0].squeeze()
 
     @property
-    def low(self) -> Any:
-        return self._sums.low[0].squeeze()
-
-    @property
-    def high(self) -> Any:
-        return self._sums.high[0].squeeze()
-
-    @property
     def mean(self) -> Any:
-        return self.low + self._sums.shift[0].squeeze()
+        return self.range[0] + self._sums.shift[0].squeeze()
 
-    def variance(self, ddof: int = 1) -> Any:
-        return self._sums.squares[0].squeeze() / np.maximum(self.n - ddof, 1)
+    @property
+    def rounding_of_mean(self) -> float:
+        return float(self._sums.shift[0, 0] - (self.mean - self.range[0]))
+
+    @property
+    def range(self) -> tuple[Any, Any]:
+        return self._sums.low[0].squeeze(), self._sums.high[0].squeeze()
+
+    def squares(self, about: Any) -> Any:
+        return self._sums.squares[0].squeeze() + self.n * (self.mean - about) ** 2
+
+    def total(self, function: Callable[[Floats, Floats], Floats]) -> Floats:
+        return self.ask(partial(_on_values, self.expression, function))
+
+    def lacks_degree(self, degree: int, residual: float) -> bool:
+        return not residual > 1e-20 * self.variance(0)
 
     @cached_property
     def extremes(self) -> Extremes:
@@ -74,7 +79,9 @@ class Column:
         return values if declared is None else declared
 
     def quantiles(self, probs: Any, low: float = -np.inf, high: float = np.inf) -> Floats:
-        """R's default quantiles of the values between two bounds, exactly, in four passes."""
+        """They are exact. Each of four passes finds 16 more bits of the order statistics."""
+        if np.isfinite([low, high]).any():  # the extremes' last bits may vary between passes
+            low, high = np.where(np.equal([low, high], self.range), [-np.inf, np.inf], [low, high])
         digits = partial(_digit_counts, self.expression, low, high)
         counts = self.ask(partial(digits, 64 - _DIGIT, None))
         if not len(counts):
@@ -97,33 +104,21 @@ class Column:
         below, above = np.split(_in_order(prefixes).view(float), 2)
         return below + (above - below) * (place % 1)
 
-    def orthogonal(self, degree: int) -> Orthogonal:
-        """R's polynomials, with a pass for each degree."""
-        found = Orthogonal(float(self.mean), [], [float(np.sqrt(self.n))])
-        a = float(self._sums.shift[0, 0] - (found.mean - self.low))
-        for _ in range(degree):
-            trial = replace(found, a=[*found.a, a], b=[*found.b, 1.0])
-            squares, moment = self.ask(partial(_polynomial_sums, self.expression, trial))
-            if not squares > 1e-20 * self.variance(0):
-                raise StatdiscError(f"degree {degree} needs more than {degree} distinct values.")
-            found, a = replace(trial, b=[*found.b, float(np.sqrt(squares))]), moment / squares
-        return found
 
-
-def _numbers(expression: Expression, rows: Learning) -> Floats:
+def _numbers(expression: Expression, rows: LearningBatch) -> Floats:
     if kind_of(values := values_of(expression, rows.used)) in ("date", "category"):
         raise needs_all_rows(expression)
     return as_numbers(expression.name, values)
 
 
-def _extremes(expression: Expression, rows: Learning) -> Extremes | None:
+def _extremes(expression: Expression, rows: LearningBatch) -> Extremes | None:
     values = values_of(expression, rows.used).dropna()
     if values.ndim > 1 or kind_of(values) in ("text", "category"):
         raise needs_all_rows(expression)
     return Extremes(values.min(), values.max()) if len(values) else None
 
 
-def _column_sums(expression: Expression, rows: Learning) -> ColumnSums | None:
+def _column_sums(expression: Expression, rows: LearningBatch) -> ColumnSums | None:
     if not len(rows.w):
         return None
     x = _numbers(expression, rows).reshape(len(rows.w), -1)
@@ -135,7 +130,7 @@ def _column_sums(expression: Expression, rows: Learning) -> ColumnSums | None:
     return ColumnSums.of(x, np.zeros(len(x), dtype=np.intp), rows.w, 1)
 
 
-def _examples(expression: Expression, of_numbers: bool, rows: Learning) -> Examples:
+def _examples(expression: Expression, of_numbers: bool, rows: LearningBatch) -> Examples:
     return Examples.of(expression, rows.every, as_labels=of_numbers)
 
 
@@ -145,7 +140,7 @@ def _digit_counts(
     high: float,
     shift: int,
     prefixes: Ints | None,
-    rows: Learning,
+    rows: LearningBatch,
 ) -> Cells:
     """The cases by their leading bits. Those between two sorted `prefixes` get one key."""
     x = _numbers(expression, rows)
@@ -166,8 +161,8 @@ def _in_order(bits: Ints) -> Ints:
     return np.where(bits < 0, bits ^ (2**63 - 1), bits)
 
 
-def _polynomial_sums(expression: Expression, trial: Orthogonal, rows: Learning) -> Floats:
-    x = _numbers(expression, rows)
-    present = ~np.isnan(x)
-    squares = trial.apply(x[present])[:, -1] ** 2 * rows.w[present]
-    return np.array([squares.sum(), squares @ (x[present] - trial.mean)])
+def _on_values(
+    expression: Expression, function: Callable[[Floats, Floats], Floats], rows: LearningBatch
+) -> Floats:
+    present = ~np.isnan(x := _numbers(expression, rows))
+    return function(x[present], rows.w[present])

@@ -12,10 +12,10 @@ import pandas as pd
 from statdisc.base import limits
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.formula.expression import Expression
-from statdisc.frames.columns import as_numbers, distinct, kind_of, missing_rows
-from statdisc.frames.frame import Frame, Values
+from statdisc.frames.columns import Values, as_numbers, distinct, kind_of, missing_rows
+from statdisc.frames.frame import Frame
 from statdisc.learn.sample import one_row_each
-from statdisc.streams.screen import evaluated
+from statdisc.streams.reading import evaluated
 
 _LABELS = ("text", "category", "boolean")
 _FEW = 6

@@ -16,7 +16,7 @@ from statdisc.base.deferred import Deferred
 from statdisc.fits.fit import origin_of
 from statdisc.formula import runs
 from statdisc.formula.encoder import Encoder
-from statdisc.frames import plain
+from statdisc.frames.columns import all_finite
 from tests.support import noise, quietly
 
 
@@ -91,7 +91,7 @@ def spoilt(column, rows, value):
 )
 def test_runs_give_the_design_of_single_columns(monkeypatch, formula, frame, given, in_runs):
     took_runs, found = outcome(formula, frame, **given)
-    monkeypatch.setattr(runs, "_WIDE", 10**9)
+    monkeypatch.setattr("statdisc.formula.design._WIDE", 10**9)
     monkeypatch.setattr(Encoder, "_in_bulk", lambda *_: None)
     assert took_runs == in_runs
     assert (False, found) == outcome(formula, frame, **given)
@@ -117,7 +117,7 @@ def test_a_wide_fit_is_saved_pickled_and_updated_and_keeps_its_own_copy(tmp_path
 
 @pytest.mark.parametrize("tall", [False, True])
 def test_new_numbers_in_bulk_keep_their_gaps_and_their_refusals(monkeypatch, tall):
-    monkeypatch.setattr(plain, "_TALL", 1 if tall else 10**9)
+    monkeypatch.setattr("statdisc.formula.encoder._CELLS", 1 if tall else 10**9)
     frame = wide()[["y", "x1", "g", "x20", "x21", "x3"]]
     fit, new = sd.lda("y ~ . + x1:g", frame), frame.iloc[:, ::-1].copy()
     new.loc[3, "x3"], new.loc[5, "g"] = np.nan, None
@@ -183,37 +183,7 @@ def test_a_dict_is_answered_as_a_frame_is(monkeypatch, method, terms, changes):
     ("value", "tame"), [(9e149, True), (1e150, False), (-1e300, False), (np.nan, False)]
 )
 def test_numbers_are_tame_below_the_limit(value, tame):
-    assert plain.is_tame(np.array([[1.0, value], [2.0, 3.0]]).T) is tame
-
-
-@pytest.mark.parametrize("method", [sd.lda, sd.qda, sd.multilogit, sd.knn])
-@pytest.mark.parametrize(
-    ("formula", "value", "lent"),
-    [
-        ("y ~ .", 0.0, True),
-        ("y ~ x1 + x2", 0.0, True),
-        ("y ~ x2 + x1", 0.0, False),
-        ("y ~ . + x1:x2", 0.0, False),
-        ("y ~ .", np.nan, False),
-    ],
-)
-def test_a_tall_frame_lends_its_numbers_and_is_left_as_it_was(
-    monkeypatch, method, formula, value, lent
-):
-    def answers():
-        return [fit.predict_proba(new), fit.cases(new), fit.error(new).proba]
-
-    fit, numbers = method(formula, noise(0, 60, 3)), np.random.default_rng(1).normal(size=(3, 60))
-    numbers[1, 5] = value
-    new = pd.DataFrame(numbers.T, columns=["x0", "x1", "x2"], copy=False)
-    new["y"] = np.arange(60) % 2
-    before, copied = new.copy(), answers()
-    monkeypatch.setattr(plain, "_TALL", 1)
-    X = origin_of(fit).encode(new).X
-    lent &= method is not sd.knn and not pd.__version__.startswith("2.")  # which slices by copying
-    assert np.shares_memory(X, numbers) == lent
-    for found, expected in zip([*answers(), new], [*copied, before], strict=True):
-        assert_frame_equal(found, expected)
+    assert all_finite(np.array([[1.0, value], [2.0, 3.0]]).T) is tame
 
 
 def test_a_wide_fit_lets_go_of_the_users_array():

@@ -15,8 +15,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
+from statdisc.frames.columns import from_arrow
 from statdisc.frames.reading import lazy_engine
-from statdisc.frames.storage import from_arrow
 from tests.support.column_types import TYPES, build
 from tests.support.sources import ENGINES, gap, visits, write
 

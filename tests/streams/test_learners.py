@@ -4,8 +4,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import statdisc as sd
-from statdisc.formula.levels import SETTLERS
-from statdisc.streams.learners import SUMMARIES, TRANSFORMS
+from statdisc.formula.levels import LEVEL_FIXERS
+from statdisc.streams.terms import SUMMARIES, TRANSFORMS
 from tests.support.sources import arrow, visits
 
 #: Few rows, so that one more or less in a divisor shows.
@@ -54,7 +54,7 @@ def terms_of(name):
 REFUSED = ["cr", "cc", "te"]
 TERMS = [term for key in SUMMARIES for term in summary_terms(key)]
 TERMS += [term for f in TRANSFORMS if f.__name__ not in REFUSED for term in terms_of(f.__name__)]
-TERMS += [term for name in SETTLERS for term in terms_of(name)]
+TERMS += [term for name in LEVEL_FIXERS for term in terms_of(name)]
 
 
 @pytest.mark.filterwarnings("ignore::statdisc.StatdiscWarning")

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 import statdisc as sd
 from statdisc.formula.expression import Expression
 from statdisc.frames.frame import Frame
-from statdisc.streams.column import Column, Learning
+from statdisc.streams.column import LearningBatch, ValuesInSource
 from statdisc.streams.rounding import find_roundings
 from tests.support.sources import gap, passes
 
@@ -100,9 +100,9 @@ def test_a_median_may_lie_on_either_side_of_a_round_number_in_each_pass(sides):
 
     def ask(job):
         frame = Frame(pd.DataFrame({"x": [1, 1.9, next(medians), 2.1, 3]}))
-        return job(Learning(frame, frame, np.ones(5)))
+        return job(LearningBatch(frame, frame, np.ones(5)))
 
-    found = Column(Expression.column("x"), ask).quantiles([0, 0.5, 1])
+    found = ValuesInSource(Expression.column("x"), ask).quantiles([0, 0.5, 1])
     assert_allclose(found, [1, 2, 3], rtol=1e-14)
 
 

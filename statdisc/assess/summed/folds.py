@@ -98,7 +98,7 @@ class Folds:
     def __call__(self, rows: CleanBatch) -> tuple[CleanBatch, Ints, Ints | None]:
         """The rows, the fold of each, and the key of the group that an interval must allow for."""
         if self.column is None or self.cuts is None:
-            places = np.flatnonzero(rows.screened.used)
+            places = np.flatnonzero(rows.filtered.used)
             hashes = rows.batch.hashes[places]
             if self.numbered:
                 hashes += (places + rows.batch.start).view(np.uint64)

@@ -21,7 +21,7 @@ from statdisc.formula import transforms
 from statdisc.formula.operations import operation
 from statdisc.formula.r.vectors import is_numeric, numbers
 from statdisc.formula.spellings import only_folded, only_labels, only_tidy, open_labels
-from statdisc.formula.tree import Constant, Input, Node, Operation, walk
+from statdisc.formula.tree import Constant, InputColumn, Node, Operation, walk
 from statdisc.formula.variable import Variable
 from statdisc.frames.text import tidy
 from statdisc.learn.calculation import (
@@ -108,7 +108,7 @@ class TermWriter:
         """The value of a node of the variable's tree."""
         if isinstance(node, Constant):
             return node.value
-        if isinstance(node, Input):
+        if isinstance(node, InputColumn):
             return self.inputs[node.number]
         if not isinstance(node, Operation):
             raise Unwritable(f"the function {node.name}" if node.name else "Python code")

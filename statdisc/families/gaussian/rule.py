@@ -31,9 +31,6 @@ class GaussianRule(NotedRule):
     def proba(self, X: Floats) -> Floats:
         return self.by_blocks(X, lambda rows: softmax(self.log_scores(rows)))
 
-    def only_reads(self) -> bool:
-        return True
-
     def distances(self, X: Floats) -> Floats:
         """The squared Mahalanobis distance of each row from each class's mean."""
         return self.by_blocks(X, self.squared_distances)

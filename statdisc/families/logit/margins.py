@@ -60,7 +60,7 @@ def marginal_effects(
 
 
 def _of_batch(job: Any, rule: LogitRule, positions: Ints, encoder: Encoder, rows: Any) -> Any:
-    sample, frame = rows.sample.keep_columns(positions), rows.screened.rows_of(rows.batch.frame)
+    sample, frame = rows.sample.keep_columns(positions), rows.filtered.rows_of(rows.batch.frame)
     return job(Margins(rule, sample, encoder, frame))
 
 

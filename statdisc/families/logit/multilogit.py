@@ -59,9 +59,6 @@ class LogitRule(NotedRule):
             scores += np.log(self.prior_factors)[:, None]
         return softmax(scores.T)
 
-    def only_reads(self) -> bool:
-        return True
-
     def linear_scores(self) -> LinearScores:
         """The scores are log odds against the first class."""
         basis, first = self.basis, int(self.basis.intercept)

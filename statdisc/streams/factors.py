@@ -1,14 +1,21 @@
-"""Terms that go by the order of a factor's levels, which some engines lose."""
+"""How a term uses the columns of a source as factors, whose order some engines do not keep."""
 
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.formula.expression import Expression
-from statdisc.formula.tree import Input, Node, Operation, walk
+from statdisc.formula.tree import InputColumn, Node, Operation, walk
 from statdisc.streams.stream import Stream
 
 #: The functions that make a factor of their argument.
-FACTORS = ("C", "factor", "as.factor", "ordered")
+_FACTORS = ("C", "factor", "as.factor", "ordered")
 _BY_ORDER = {"as.numeric", "as.integer", "ordered", "levels", ".cat.codes"}
 _BY_ORDER |= {"lt", "le", "gt", "ge", "<", "<=", ">", ">="}
+
+
+def label_inputs(term: Expression) -> list[str]:
+    """The columns that a term turns into factors, so that even numbers in them are labels."""
+    nodes = walk(term.tree) if term.tree else ()
+    calls = (node for node in nodes if isinstance(node, Operation) and node.name in _FACTORS)
+    return [term.inputs[x.number] for c in calls for x in c.arguments if isinstance(x, InputColumn)]
 
 
 def refuse_lost_order(term: Expression, stream: Stream) -> None:
@@ -32,6 +39,6 @@ def _by_order(tree: Node | None) -> list[int]:
 def _as_stored(call: Operation) -> list[int]:
     """The inputs that reach a call with their levels in the order of the source."""
     parts = () if "levels" in call.keywords else call.arguments
-    inner = (x for x in parts if isinstance(x, Operation) and x.name in (*FACTORS, "I", "relevel"))
-    own = [x.number for x in parts if isinstance(x, Input)]
+    inner = (x for x in parts if isinstance(x, Operation) and x.name in (*_FACTORS, "I", "relevel"))
+    own = [x.number for x in parts if isinstance(x, InputColumn)]
     return own + [k for x in inner for k in _as_stored(x)]
