@@ -24,6 +24,7 @@ from statdisc.assess.priors_costs import RISKS, SCORES, PriorsCosts
 from statdisc.assess.tally import Figures, Tally, Truth, at_random
 from statdisc.base.errors import RowsNeeded
 from statdisc.base.types import Floats, Ints
+from statdisc.learn.copies import count_fractions
 from statdisc.learn.decision import Scores
 from statdisc.learn.sample import Sample
 
@@ -273,7 +274,7 @@ def direct_estimate(
     truth: Truth, scores: Scores, priors_costs: PriorsCosts, *, apparent: bool
 ) -> Estimate:
     """The fitted rule on its own rows or on test data."""
-    tally = Tally.of(truth._replace(counted=not (truth.w % 1).any()), scores)
+    tally = Tally.of(truth._replace(counted=not count_fractions(truth.w)), scores)
     name, target = ("Apparent", APPARENT) if apparent else ("Test data", TRUE_ERROR)
     rows, cases = np.arange(len(truth.y)), float(truth.w.sum())
     return Estimate(name, target, [(1, tally)], cases, priors_costs, predictions=tally, rows=rows)

@@ -1,7 +1,8 @@
 """Rows that repeat: by chance, as in a table of counts, or as copies of one case."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,9 @@ _FEW, _FEWEST = 0.05, 10
 #: Correlated terms and favourite digits make rows coincide up to twice as often as expected.
 _EXCESS = 3
 #: The cells of a table have at most this many combinations of values for each of them.
-CELLS = 0.75
+_CELLS = 0.75
+#: A table of shares is resampled as if it came from so many cases.
+MANY_CASES = 20_000
 #: A table has at least one row for so many combinations of values.
 _SPARSEST = 10
 #: So many distinct numbers show whether they lie on a grid.
@@ -43,10 +46,34 @@ def repeated(X: Floats, y: Ints, cases: Floats) -> tuple[Ints, Ints] | None:
     return (first, row) if len(first) <= most else None
 
 
+def count_fractions(weights: Floats) -> int:
+    """How many weights are not whole numbers. A missing one does not count."""
+    return int(np.count_nonzero(weights % 1 > 0))
+
+
+def several_per_row(mean_weight: float) -> bool:
+    """Whether weights are large enough to count cases, even if they are fractions."""
+    return bool(mean_weight >= 2)
+
+
+def table_kind(
+    mean_weight: float, whole: bool, rows_are_cells: Callable[[], bool]
+) -> Literal["counts", "shares", None]:
+    """What weighted rows are a table of, in memory or in a source. None if each is one case."""
+    if whole or several_per_row(mean_weight):
+        return "counts"
+    return "shares" if rows_are_cells() else None
+
+
+def patterns_recur(patterns: int, cells: int) -> bool:
+    """Whether many patterns of the predictors' values occur with several classes."""
+    return patterns <= _CELLS * cells
+
+
 def are_cells(X: Floats, y: Ints) -> bool:
     """Whether rows are the cells of a table: all differ, but most only in their class."""
-    patterns = len(distinct_rows(X, 0 * y, most := CELLS * len(y))[0])
-    return patterns <= most and len(distinct_rows(X, y)[0]) == len(y)
+    patterns = len(distinct_rows(X, 0 * y, _CELLS * len(y))[0])
+    return patterns_recur(patterns, len(y)) and len(distinct_rows(X, y)[0]) == len(y)
 
 
 def by_chance(X: Floats, y: Ints, cases: Floats, terms: Iterable[Sequence[int]]) -> bool:

@@ -12,11 +12,19 @@ import numpy as np
 from statdisc.base import limits
 from statdisc.base.deferred import Named
 from statdisc.base.types import Bools, Floats, Ints, Labels
-from statdisc.learn.copies import are_cells, by_chance, repeated
+from statdisc.learn.copies import (
+    MANY_CASES,
+    are_cells,
+    by_chance,
+    count_fractions,
+    repeated,
+    several_per_row,
+    table_kind,
+)
 from statdisc.learn.decision import Decision
 
-#: A table with more cases than this, and than `BLOCKS` in the average row, is dealt into blocks.
-_MANY_CASES, BLOCKS = 20_000, 30
+#: A table with over `MANY_CASES`, and over so many in the average row, is dealt into blocks.
+BLOCKS = 30
 #: `Sample.evening` leaves the average class at least so many cases.
 _LEAST_EVENED = 15
 
@@ -150,8 +158,8 @@ class Sample:
         """Whether each row is as many cases as its weight says, and not one case of that weight."""
         if self.weights is None or self.bootstrapped:
             return False
-        is_table = self.groups is None and self.copied is False and self.weights.mean() >= 2
-        return is_table or self.blocks is not None or not (self.weights % 1).any()
+        is_table = self.groups is None and self.copied is False and several_per_row(self.w.mean())
+        return is_table or self.blocks is not None or not count_fractions(self.weights)
 
     @property
     def shares(self) -> Floats:
@@ -284,10 +292,13 @@ class Sample:
         """
         if self.weights is None or self.bootstrapped:
             return np.ones(self.n_rows)
-        if self.w.mean() >= 2 or self.counted:
+        kind = table_kind(
+            self.w.mean(), self.counted, lambda: self.units is None and are_cells(self.X, self.y)
+        )
+        if kind == "counts":
             return np.maximum(np.rint(self.weights), 1)
-        if self.units is None and are_cells(self.X, self.y):
-            return np.ceil(self.weights * _MANY_CASES / self.w.mean())
+        if kind == "shares":
+            return np.ceil(self.weights * MANY_CASES / self.w.mean())
         return np.ones(self.n_rows)
 
     def _mains(self) -> list[list[int]]:
@@ -312,7 +323,7 @@ class Sample:
         if not sample.divisible:
             return sample, np.arange(self.n_rows)
         cases, width = sample.cases, len(self.columns)
-        few = cases.sum() <= max(_MANY_CASES, BLOCKS * self.n_rows)
+        few = cases.sum() <= max(MANY_CASES, BLOCKS * self.n_rows)
         if few and (rows := repeated_rows(self.weights, width)) is not None:
             return replace(sample.take(rows), weights=None), rows
         blocks = BLOCKS if BLOCKS * self.X.size <= limits.EXPANDED_CELLS else BLOCKS // 3
@@ -383,7 +394,7 @@ def renumbered(codes: Ints) -> Ints:
 
 def repeated_rows(weights: Floats | None, width: int) -> Ints | None:
     """Each row number as often as its weight says; None where that cannot or need not be done."""
-    if weights is None or (weights % 1).any():
+    if weights is None or count_fractions(weights):
         return None
     if weights.sum() * max(width, 10) > limits.EXPANDED_CELLS:
         return None

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statdisc.base.types import Floats
+from statdisc.learn.copies import count_fractions
 from statdisc.learn.sample import Sample
 from statdisc.measures.features import Codes, Feature, joint_key
 from statdisc.measures.norm import lp_norm
@@ -57,7 +58,7 @@ def count_patterns(sample: Sample, features: Sequence[Feature]) -> PatternCounts
 
 def has_fractions(sample: Sample) -> bool:
     """Whether the weights do not count cases, so that each row is one case."""
-    return sample.weights is not None and bool((sample.weights % 1).any())
+    return sample.weights is not None and count_fractions(sample.weights) > 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from statdisc.formula.r.vectors import like, numbers
 from statdisc.formula.screening import RowCounts
 from statdisc.formula.tree import Constant, InputColumn, Node, Operation, Python, evaluate, walk
 from statdisc.frames.reading import read_weights
+from statdisc.learn.copies import count_fractions
 from statdisc.learn.sums import sharing_passes
 from statdisc.streams.batch import Batch
 from statdisc.streams.column import LearningBatch, ValuesInSource
@@ -156,7 +157,7 @@ class TermLearner:
 
 
 def _fractions(weights: str, batch: Batch) -> int:
-    return int(np.count_nonzero(numbers(read_weights(weights, batch.frame)) % 1 > 0))
+    return count_fractions(numbers(read_weights(weights, batch.frame)))
 
 
 def _answers(row_filter: RowFilter, wanted: dict[int, Any], whole: bool, batch: Batch) -> Any:

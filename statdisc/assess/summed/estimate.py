@@ -23,6 +23,7 @@ from statdisc.assess.tally import (
 )
 from statdisc.base.errors import AllRowsNeeded
 from statdisc.base.types import Floats
+from statdisc.learn.copies import count_fractions
 from statdisc.moments.cells import Cells
 
 _NOT_ASKED = "The AUC has no interval, as none was asked for before saving."
@@ -55,7 +56,7 @@ def score_sums(judged: Judged) -> ScoreSums | None:
         for values in (by_class, logs)
     )
     squares = np.bincount(y, w * np.einsum("ri,ri->i", by_class, by_class), len(by_class))
-    counts = len(y), int(np.count_nonzero(w % 1)), int(judged.groups is not None)
+    counts = len(y), count_fractions(w), int(judged.groups is not None)
     return ScoreSums(judged.cells(), proba, surprise, squares, RankCounts.of(judged), *counts)
 
 

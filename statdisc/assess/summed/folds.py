@@ -13,7 +13,7 @@ from statdisc.assess.schemes import CV
 from statdisc.base import limits
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, quote
 from statdisc.base.types import Ints
-from statdisc.learn.copies import CELLS
+from statdisc.learn.copies import MANY_CASES, patterns_recur, several_per_row, table_kind
 from statdisc.moments.cells import Cells
 from statdisc.streams.batch import Batch
 from statdisc.streams.design import StreamedDesign
@@ -24,8 +24,6 @@ from statdisc.streams.reading import CleanBatch
 _MOST_COPIES = 1.5
 #: So many cells are few, whatever their weights.
 _FEW_CELLS = 1_000
-#: The cases that an average cell stands for, if the weights are shares.
-_CASES_IN_SHARE = 20_000
 #: Groups in a fold, from which few of its pairs of cases are inside one group.
 _MANY_GROUPS = 10
 _OTHER_WAYS = "Such data takes 'apparent', test data, and sd.CV() without repeats."
@@ -88,11 +86,12 @@ class Folds:
         if not (repeats or design.weighted) or sample.size / max(copies, 1) > few:
             return self
         cells = design.total(_cells, "cells", progress=progress)
-        recur = len(np.unique(cells.groups)) <= CELLS * len(cells)  # with different classes
+        recur = patterns_recur(len(np.unique(cells.groups)), len(cells))
         by_chance = recur or all(column.dummy or column.levels for column in sample.columns)
-        if recur and len(cells) == sample.size and mean < 2 and not design.counted:
-            return replace(self, case=mean / _CASES_IN_SHARE)
-        case = 1.0 if by_chance and mean >= 2 else None
+        kind = table_kind(mean, design.counted, lambda: recur and len(cells) == sample.size)
+        if kind == "shares":
+            return replace(self, case=mean / MANY_CASES)
+        case = 1.0 if by_chance and several_per_row(mean) else None
         return replace(self, numbered=by_chance and repeats, case=case)
 
     def __call__(self, rows: CleanBatch) -> tuple[CleanBatch, Ints, Ints | None]:
