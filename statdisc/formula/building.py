@@ -42,6 +42,7 @@ class Design(ABC):
     encoder: Encoder
     sample: Sample
     n_dropped: int
+    weighted: bool  # whether any row has a weight other than 1
     left_out: tuple[str, ...] = ()  # the columns that the sample lacks because they never vary
     withheld: Withheld | None = None  # if it comes from a pickle that left rows or data out
 
@@ -54,11 +55,6 @@ class Design(ABC):
     @abstractmethod
     def source(self) -> Any:
         """What a fit with other arguments is given as its data."""
-
-    @property
-    @abstractmethod
-    def weighted(self) -> bool:
-        """Whether any row has a weight other than 1."""
 
     @abstractmethod
     def constant_columns(self) -> Sequence[int]:

@@ -58,12 +58,6 @@ def plan_columns(
         term = Term(":".join(names), frozenset(names))
         factors = [v for v in members if variables[v].levels is not None]
         only_factors = len(factors) == len(members)
-        if len(members) == 1 and not factors and variables[members[0]].suffixes is None:
-            spanned[frozenset(members)] = {frozenset()}
-            _check_size(term, len(columns) + 1, rows, variables)
-            columns.append(Column(term.name, term, len(columns)))
-            recipes.append(Recipe((Part(members[0]),)))
-            continue
         if coding == "codes" and only_factors:
             column, recipe = joint_factor(term, members, variables, len(columns))
             columns.append(column)

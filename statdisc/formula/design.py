@@ -57,10 +57,6 @@ class FrameDesign(Design):
     def source(self) -> Frame:
         return self.snapshot
 
-    @property
-    def weighted(self) -> bool:
-        return self.sample.weights is not None
-
     def constant_columns(self) -> list[int]:
         X, suspects = self.sample.X, np.arange(len(self.sample.columns))
         for head in (X[:2], X[:32]):  # most columns vary in their first rows
@@ -266,6 +262,7 @@ class _FrameBuilder(Builder[FrameDesign]):
             encoder=encoder,
             sample=sample,
             n_dropped=int(self.offered.sum()) - sample.n_rows,
+            weighted=sample.weights is not None,
             snapshot=data,
             subset=self.subset,
             rows=self.rows,

@@ -1,6 +1,6 @@
 """Which rows a design can use, and which of its variables deserve a word."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -48,16 +48,14 @@ def complete_rows(
     frame: Frame,
     offered: Bools,
     weights: Floats | None,
-    finite: Collection[str] = (),
 ) -> tuple[Bools, RowCounts]:
     """The offered rows that have a weight and every required input, and the counts.
 
-    Gaps in `optional` variables are only counted. The `finite` columns are known to have none.
+    Gaps in `optional` variables are only counted.
     """
     complete, gaps = offered.copy(), {}
     for place, variable in enumerate([*required, *optional]):
-        known = all(name in finite for name in variable.inputs)
-        if not known and (gap := missing_inputs(variable, frame)) is not None:
+        if (gap := missing_inputs(variable, frame)) is not None:
             gaps[variable.name] = int((gap & offered).sum())
             if place < len(required):
                 complete &= ~gap

@@ -283,14 +283,16 @@ def _as_trained(name: str, values: Values, trained: Any, strict: bool) -> Values
 
 
 def _finite(name: str, numbers: Floats) -> Floats:
-    if columns.all_finite(numbers):
-        return numbers
-    if np.isinf(numbers).any():
+    """The numbers, unless one is infinite or too large. They may be missing."""
+    largest = max(
+        np.fmax.reduce(numbers, None, initial=0), -np.fmin.reduce(numbers, None, initial=0)
+    )
+    if np.isinf(largest):
         raise StatdiscError(
             f"{quote(name)} is infinite in {np.isinf(numbers).sum():,} of the rows. "
             "Drop them or set them to missing; for a logarithm of zero, use log1p()."
         )
-    if (np.abs(numbers) >= limits.MAGNITUDE).any():
+    if largest >= limits.MAGNITUDE:
         raise StatdiscError(
             f"{quote(name)} has values beyond {limits.MAGNITUDE:g}. Use larger units."
         )

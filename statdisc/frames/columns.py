@@ -54,10 +54,7 @@ def missing_rows(values: Values) -> Bools | None:
     if isinstance(values, pd.DataFrame):
         missing = values.isna().to_numpy().any(axis=1)
     elif values.dtype.kind == "f":  # Arrow and masked floats can hold NaN beside their own NA
-        numbers = as_numbers("", values)
-        if not np.isnan(numbers.max(initial=0)):  # a quicker pass than isnan
-            return None
-        missing = np.isnan(numbers)
+        missing = np.isnan(as_numbers("", values))
     else:
         missing = np.asarray(pd.isna(values.array))
     return missing if missing.any() else None

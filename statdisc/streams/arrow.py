@@ -4,7 +4,6 @@ import re
 from abc import abstractmethod
 from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import closing
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -251,23 +250,16 @@ def _column(values: Any, ordered: bool) -> Any:
         return values.to_pandas(types_mapper=lambda _: nullable).array
     if not pa.types.is_dictionary(kind):
         return values.to_pandas(date_as_object=False).array
-    ordered, levels = ordered or kind.ordered, values.dictionary.to_pylist()
-    dtype, places = _categories(tuple(levels), kind.value_type, ordered)
+    dtype, places = _categories(values.dictionary.to_pylist(), ordered or kind.ordered)
     codes = values.indices.cast(pa.int32()).fill_null(-1) if values.null_count else values.indices
     return pd.Categorical.from_codes(places.take(codes.to_numpy()), dtype=dtype, validate=False)
 
 
-@lru_cache(maxsize=64)
-def _categories(
-    levels: tuple[Any, ...], kind: Any, ordered: bool
-) -> tuple[pd.CategoricalDtype, Ints]:
-    """The type for a dictionary, sorted unless ordered; and the code of each entry, and of -1.
-
-    The `kind` keeps the cache from taking 1 for 1.0.
-    """
+def _categories(levels: list[Any], ordered: bool) -> tuple[pd.CategoricalDtype, Ints]:
+    """The type for a dictionary, sorted unless ordered. Also each entry's code, and a last -1."""
     text = any(isinstance(level, str) for level in levels[:1])
     places, labels = pd.factorize(
-        pd.Index(list(levels), dtype=object if text else None), sort=not ordered
+        pd.Index(levels, dtype=object if text else None), sort=not ordered
     )
     return pd.CategoricalDtype(labels, ordered), np.append(places, -1).astype(np.int32)
 

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from statdisc.base.errors import StatdiscError, silently
-from statdisc.base.types import Floats, Ints
+from statdisc.base.types import Ints
 from statdisc.frames.advice import advising
 from statdisc.frames.columns import as_numbers, distinct, ordinary
 from statdisc.frames.frame import Frame
 from statdisc.frames.reading import read_frame
 from statdisc.frames.text import tidy
-from statdisc.streams.hashing import fingerprint
+from statdisc.streams.hashing import hash_batch
 from statdisc.streams.rounding import Rounding
 from statdisc.streams.source import Arrays
 
@@ -25,14 +25,13 @@ IN_JOB = "This happened after a batch had been read, and so is no fault of the s
 class Batch(NamedTuple):
     """Some rows of a source, with a hash of each and the number of the first.
 
-    `sound` has the columns of numbers in which nothing is missing or too large. If the hashes
-    are of `rounded` values, the values themselves may have other last bits in the next pass.
+    If the hashes are of `rounded` values, the values themselves may have other last bits in the
+    next pass.
     """
 
     frame: Frame
     hashes: np.ndarray
     start: int
-    sound: dict[str, Floats]
     rounded: bool
 
 
@@ -66,14 +65,14 @@ def with_receipt(
         frame = frame.with_columns(
             {n: pd.Series(g.on_cuts(as_numbers(n, frame[n])), name=n) for n, g in cut.items()}
         )
-        hashes, checksums, sound = fingerprint(frame, roundings)
+        hashes, checksums = hash_batch(frame, roundings)
         places = np.arange(start, start + len(frame) if numbered else start, dtype=np.uint64)
         buckets = np.bincount(hashes.view(np.intp) & (_BUCKETS - 1), minlength=_BUCKETS)
         receipt = Receipt(
             checksums, int(hashes.sum()), int(hashes[: len(places)] @ places), buckets
         )
         try:
-            return receipt, job(Batch(frame, hashes, start, sound, bool(roundings)))
+            return receipt, job(Batch(frame, hashes, start, bool(roundings)))
         except StatdiscError:
             raise
         except Exception as error:
@@ -84,13 +83,13 @@ def with_receipt(
 def _as_frame(arrays: Arrays, coded: list[Any]) -> Frame:
     if any(tidy(label) != label for label in arrays):
         return read_frame(pd.DataFrame(arrays))
-    index, columns = pd.RangeIndex(len(next(iter(arrays.values())))), {}
+    columns = {}
     for label, values in arrays.items():
-        column = pd.Series(values, index, name=label, copy=False)
+        column = pd.Series(values, name=label, copy=False)
         if label in coded and not isinstance(values, pd.Categorical):
             codes, labels = distinct(str(label), column)
             column = pd.Series(
                 pd.Categorical.from_codes(codes, pd.Index(labels, dtype=object)), name=label
             )
         columns[str(label)] = ordinary(column)
-    return Frame(pd.DataFrame(index=index), columns)
+    return Frame(pd.DataFrame(columns, copy=False))

@@ -47,7 +47,6 @@ class StreamedDesign(Design):
     stream: Stream
     reading: Reading
     summand: Summand  # whose total is `sample.sums`
-    has_weights: bool
     counted: bool  # whether all weights are whole numbers
     learned: bool  # whether a term learned more from the rows than its levels
 
@@ -58,10 +57,6 @@ class StreamedDesign(Design):
     @property
     def source(self) -> Any:
         return self.stream.readable().data
-
-    @property
-    def weighted(self) -> bool:
-        return self.has_weights
 
     def constant_columns(self) -> list[int]:
         return np.flatnonzero(~self.sample.sums.varies).tolist()
@@ -262,7 +257,7 @@ class _StreamBuilder(Builder[StreamedDesign]):
             stream=self.stream,
             reading=self.reading,
             summand=self.summand,
-            has_weights=not counts.weights.low == counts.weights.high == 1,
+            weighted=not counts.weights.low == counts.weights.high == 1,
             counted=not counts.fractions,
             learned=any(map(learns_numbers, self.written)),
         )

@@ -1,47 +1,37 @@
 """Hashes of rows and labels, which depend on the values alone and not on a batch or a type."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from statdisc.base import limits
 from statdisc.base.errors import StatdiscError, count
-from statdisc.base.types import Floats, Ints
+from statdisc.base.types import Ints
 from statdisc.frames.columns import as_numbers, distinct, kind_of
 from statdisc.frames.frame import Frame
 from statdisc.frames.text import tidy
 from statdisc.streams.rounding import Rounding
 
 _MISSING = np.float64(np.nan).view(np.uint64)
-_TOO_LARGE = np.float64(limits.MAGNITUDE).view(np.int64)
 
 
-class Fingerprint(NamedTuple):
-    """A hash of each row, a checksum of each column, and the columns that are `sound` numbers."""
-
-    rows: np.ndarray
-    columns: dict[str, int]
-    sound: dict[str, Floats]
-
-
-def fingerprint(frame: Frame, roundings: Mapping[str, Rounding]) -> Fingerprint:
-    """One sweep over every value. A column is sound if none is missing or too large."""
+def hash_batch(
+    frame: Frame, roundings: Mapping[str, Rounding]
+) -> tuple[np.ndarray, dict[str, int]]:
+    """A hash of each row, and a checksum of each column."""
     from statdisc.moments.batch_kernels import mix_column
 
-    hashes, checksums, sound = np.zeros(len(frame), dtype=np.uint64), {}, {}
+    hashes, checksums = np.zeros(len(frame), dtype=np.uint64), {}
     for name in sorted(set(frame.names)):
         values = frame[name]
-        if (kind := kind_of(values)) not in ("number", "boolean"):
-            checksums[name], _ = mix_column(hashes, _label_bits(name, values))
-            continue
-        numbers = np.ascontiguousarray(as_numbers(name, values))
-        steady = roundings[name](numbers) if name in roundings else numbers
-        checksums[name], greatest = mix_column(hashes, _read_only(steady.view(np.uint64)))
-        if kind == "number" and greatest < _TOO_LARGE:
-            sound[name] = numbers
-    return Fingerprint(hashes, checksums, sound)
+        if kind_of(values) in ("number", "boolean"):
+            numbers = np.ascontiguousarray(as_numbers(name, values))
+            bits = (roundings[name](numbers) if name in roundings else numbers).view(np.uint64)
+        else:
+            bits = _label_bits(name, values)
+        bits.flags.writeable = False  # as Arrow's arrays are, so that numba compiles only once
+        checksums[name], _ = mix_column(hashes, bits)
+    return hashes, checksums
 
 
 def scrambled(bits: np.ndarray, seed: int) -> np.ndarray:
@@ -74,10 +64,4 @@ def _is_whole(label: object) -> bool:
 def _label_bits(name: str, values: pd.Series) -> np.ndarray:
     codes, labels = distinct(name, values)
     hashes = pd.util.hash_array(np.array(list(map(str, labels)), dtype=object), categorize=False)
-    return _read_only(np.append(hashes >> np.uint64(2), _MISSING).take(codes))
-
-
-def _read_only(bits: np.ndarray) -> np.ndarray:
-    """Arrow's arrays are read-only, and numba would compile a second time for others."""
-    bits.flags.writeable = False
-    return bits
+    return np.append(hashes >> np.uint64(2), _MISSING).take(codes)

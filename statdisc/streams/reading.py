@@ -20,6 +20,7 @@ from statdisc.formula.variable import is_missing, refuse_if_batch_matters, untra
 from statdisc.frames.columns import Values, missing_rows
 from statdisc.frames.frame import Frame
 from statdisc.frames.reading import read_weights
+from statdisc.learn.copies import count_fractions
 from statdisc.learn.sample import Sample
 from statdisc.learn.sums import Extremes, Summand
 from statdisc.moments.cells import Cells
@@ -89,9 +90,7 @@ class RowFilter:
         frame = batch.frame
         w = read_weights(self.weights, frame)
         offered = np.ones(len(frame), dtype=bool) if w is None else w != 0
-        used, row_counts = screening.complete_rows(
-            self.required, self.optional, frame, offered, w, batch.sound
-        )
+        used, row_counts = screening.complete_rows(self.required, self.optional, frame, offered, w)
         found = FilteredRows(offered, used, w, row_counts)
         for term in self.defined:
             rows = found.rows_of(frame.only(term.inputs))
@@ -163,20 +162,11 @@ class Reading:
         values, required = {}, self.row_filter.required
         frame, rows = filtered.rows_of(batch.frame), np.flatnonzero(filtered.used)
         for v, variable in {-1: encoder.response, **encoder.variables}.items():
-            expression = variable.expression
-            if (
-                variable.tree is None
-                and variable.levels is None
-                and expression.inputs[0] in batch.sound
-            ):
-                numbers = batch.sound[expression.inputs[0]]
-                values[v] = numbers if len(rows) == len(numbers) else numbers[rows]
-                continue
             # A level that the encoder lacks occurs only in rows that another term drops.
             values[v] = variable.read(frame, strict=variable.levels is None)
             if variable.tree is not None and (lost := is_missing(values[v])).any():
                 drop = v < 0 or len(required) > 1
-                filtered = filtered.without(expression, lost, frame, drop)
+                filtered = filtered.without(variable.expression, lost, frame, drop)
                 if drop:
                     frame, rows = frame.take(kept := np.flatnonzero(~lost)), rows[kept]
                     values = {each: x[kept] for each, x in values.items()}
@@ -221,7 +211,7 @@ def first_pass(
         sample.counts,
         {v: np.bincount(rows.values[v] + 1, minlength=size + 1)[1:] for v, size in factors.items()},
         Extremes(w.min(), w.max()),
-        int(np.count_nonzero(w % 1)),
+        count_fractions(w),
         screening.trials_of(reading.encoder.response, sample.y, sample.weights),
         None if sample.groups is None else Cells.of(sample.groups, None),
     )
