@@ -136,7 +136,7 @@ class Call:
         if new is None and has_dot(self.formula) and not (withheld and data is None):
             # What the dot left out stays out: the weights of one fit are no predictor of the next.
             every = [*design.frame.own_names, *design.frame.withheld]
-            spared = [name for name in every if name not in design.formula.swept]
+            spared = [name for name in every if name not in design.formula.from_dot]
             rebuilt = self.design(source, scope, None, spared)
             left = design.formula.identifiers
             kept = [
@@ -152,7 +152,7 @@ class Call:
         rebuilt = self.design(source, scope, text)
         unchanged = new is None and old == design.formula
         shown = self.formula if unchanged else new if text == new else rebuilt.formula.text()
-        formula = rebuilt.formula._replace(swept=old.swept | rebuilt.formula.swept)
+        formula = rebuilt.formula._replace(from_dot=old.from_dot | rebuilt.formula.from_dot)
         formula = formula._replace(absent=()) if new and has_dot(new) else formula
         if withheld and data is None:
             rebuilt = rebuilt.built_from(design)
@@ -186,7 +186,7 @@ def header_of(data: Data) -> Frame:
 
 
 def _after_pickling(old: Call, new: Call, design: Design, changes: dict[str, Any]) -> Call:
-    """The `new` call, with its vectors cut to the rows of any pickle. It must need no others."""
+    """The `new` call, with its vectors cut to a pickle's rows. It is refused if it needs more."""
     if design.withheld is None or design.withheld.rows is None:
         return new
     if changes.get("data") is not None:
@@ -215,7 +215,7 @@ def _beside_response(old: Formula, new: str, frame: Frame, scope: Mapping[str, A
 
 
 def _with_codes(given: Method, ready: Method) -> Method:
-    """The method as it was `given`, but with the `ready` one's codes for a search's vectors."""
+    """The `given` method, with a search's groups or folds as the codes that `ready` has."""
     if not (isinstance(given, Wrapper) and isinstance(ready, Wrapper)):
         return given
     how = getattr(given, "how", None)

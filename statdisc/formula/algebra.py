@@ -26,14 +26,14 @@ class Formula(NamedTuple):
     response: Expression
     terms: Sequence[Product]
     intercept: bool
-    swept: frozenset[str]  # the columns that a dot stood for
+    from_dot: frozenset[str]  # the columns that a dot stood for
     named: frozenset[str] = frozenset()  # the columns that are written as variables
     absent: tuple[str, ...] = ()  # the terms that a formula without a dot removes, yet never had
     empty: tuple[str, ...] = ()  # the columns that the dot left out for having no values
     identifiers: tuple[str, ...] = ()  # those that it left out as identifiers
 
     def cautions(self, constant: Sequence[str] = ()) -> list[str]:
-        """Why the design lacks what the formula seems to give, the `constant` columns too."""
+        """A note for each kind of column or term that was left out, `constant` ones included."""
         left_out = {"empty": self.empty, "constant": constant}
         found = [
             f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names
@@ -68,9 +68,9 @@ class Formula(NamedTuple):
         number: dict[Expression, int] = {}
         return [[number.setdefault(each, len(number)) for each in term] for term in self.terms]
 
-    def sweeps(self, variable: Expression) -> bool:
+    def is_from_dot(self, variable: Expression) -> bool:
         """Whether the variable is a column that a dot stood for."""
-        return variable.tree is None and variable.inputs[0] in self.swept
+        return variable.tree is None and variable.inputs[0] in self.from_dot
 
     def constants(self) -> dict[str, Any]:
         """The functions and values that it took from the scope."""
@@ -79,7 +79,7 @@ class Formula(NamedTuple):
 
     def without(self, columns: Iterable[str]) -> "Formula":
         """The formula as it would be if its dot had left these columns out."""
-        gone = {Expression.column(name) for name in columns if name in self.swept}
+        gone = {Expression.column(name) for name in columns if name in self.from_dot}
         return self._replace(terms=tuple(filter(gone.isdisjoint, self.terms))) if gone else self
 
     def not_reading(self, columns: set[str]) -> "Formula":
@@ -104,7 +104,7 @@ def parse(
     variable: Callable[[Sequence[Token]], Expression],
     others: Callable[[Expression], list[Expression]],
 ) -> Formula:
-    """Parse with `variable` to read one expression, and `others` to give a dot's meaning."""
+    """Parse a formula. `variable` reads one expression, and `others` gives a dot's variables."""
     left, right = sides(formula)
     if not left:
         raise syntax_error(formula, right[0], "The response is missing before the tilde.")
@@ -120,7 +120,7 @@ def parse(
     by_degree = tuple(sorted(terms.values(), key=len))
     absent = tuple(parser.absent) if parser.absent and not _dots(right) else ()
     named = frozenset(parser.named)
-    return Formula(response, by_degree, parser.intercept, parser.swept, named, absent)
+    return Formula(response, by_degree, parser.intercept, parser.from_dot, named, absent)
 
 
 def has_dot(formula: str) -> bool:
@@ -168,7 +168,7 @@ class _Parser:
         self.formula, self.tokens, self.variable, self.others = formula, tokens, variable, others
         self.place = 0
         self.intercept = True
-        self.swept: frozenset[str] = frozenset()
+        self.from_dot: frozenset[str] = frozenset()
         self.named: set[str] = set()
         self.absent: list[str] = []
 
@@ -258,7 +258,7 @@ class _Parser:
             return terms
         if self.accept("."):
             others = self.others()
-            self.swept = frozenset(variable.inputs[0] for variable in others)
+            self.from_dot = frozenset(variable.inputs[0] for variable in others)
             return _union((variable,) for variable in others)
         start, self.place = self.place, _expression_end(self.tokens, self.place)
         tokens = self.tokens[start : self.place]
@@ -296,7 +296,7 @@ def _cross(left: Terms, right: Terms) -> Terms:
 
 
 def _joined(terms: Terms) -> Terms:
-    """The one term of all the variables."""
+    """The interaction of all the terms' variables."""
     return _union(
         [tuple(variable for term in terms.values() for variable in term)] if terms else []
     )

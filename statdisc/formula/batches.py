@@ -20,8 +20,8 @@ _MOST_ROWS = 1_000
 def depends_on_batch(steps: Steps, frame: Frame, *, sees_missing: bool) -> bool:
     """Whether any step gives some rows other values when they come without the rest.
 
-    Each step is tried, since a later one may hide it on these rows, as ``fillna`` does where
-    nothing is missing. A term that `sees_missing` values is also tried with some made for it.
+    Each step is tested, since a later one can hide the dependence, as ``fillna`` does where
+    nothing is missing. A term that `sees_missing` values is also tested with values blanked out.
     """
     if _differs(steps, frame):
         return True
@@ -67,7 +67,10 @@ def _differs(steps: Steps, frame: Frame) -> bool:
 
 
 def _batches(frame: Frame) -> Iterator[Ints]:
-    """Every other row backwards; and alone, a few rows, the extremes, and incomplete ones."""
+    """Trial batches: every other row in reverse, and then ordinary, extreme and incomplete rows.
+
+    The latter come one at a time.
+    """
     yield np.arange(len(frame))[::-2][:_MOST_ROWS]
     alone = set(np.linspace(0, len(frame) - 1, 4).astype(int))
     for values in map(frame.__getitem__, frame.names):

@@ -110,7 +110,7 @@ class Design(ABC):
         return take_vector(value, self.frame.index, rows)
 
     def built_from(self, old: Design) -> Self:
-        """This design, which was built from the `source` of an `old` one, with what that lacks."""
+        """This design, noting any rows that were gone from the pickled `old` one that it refits."""
         return self
 
 
@@ -164,7 +164,7 @@ class Builder(ABC, Generic[D]):
         self.undefined: list[str] = []
 
     def build(self) -> D:
-        """Settle what the dot stands for, and then learn the design."""
+        """Find what the dot stands for, and then learn the design."""
         options = self.options
         not_in_dot = [options.weights, options.groups, *options.not_in_dot]
         self.formula = self.parse(not_in_dot)
@@ -210,8 +210,12 @@ class Builder(ABC, Generic[D]):
 
     def unnamed_columns(self) -> list[str]:
         """The columns that are among the terms only because a dot stood for them."""
-        swept = filter(self.formula.sweeps, self.formula.variables()) if self.formula.swept else ()
-        return [v.inputs[0] for v in swept if v.inputs[0] not in self.formula.named]
+        from_dot = (
+            filter(self.formula.is_from_dot, self.formula.variables())
+            if self.formula.from_dot
+            else ()
+        )
+        return [v.inputs[0] for v in from_dot if v.inputs[0] not in self.formula.named]
 
     @abstractmethod
     def suspect_columns(self, names: Sequence[str]) -> Mapping[str, Crosstab | None]:
@@ -219,7 +223,7 @@ class Builder(ABC, Generic[D]):
 
     @abstractmethod
     def drop_incomplete_rows(self) -> None:
-        """Leave out the rows that lack a `required` variable, and `check_counts` of them."""
+        """Leave out the rows that lack a `required` variable, and call `check_counts`."""
 
     @abstractmethod
     def fix_levels(self) -> list[Expression]:
@@ -242,10 +246,10 @@ class Builder(ABC, Generic[D]):
         if not counts.offered:
             raise StatdiscError(f"There are no rows to fit{self.why_no_rows}.")
         if empty := {name for name, rows in counts.gaps.items() if rows == counts.offered}:
-            swept = (
-                v.inputs[0] for v in self.written if v.name in empty and self.formula.sweeps(v)
+            from_dot = (
+                v.inputs[0] for v in self.written if v.name in empty and self.formula.is_from_dot(v)
             )
-            if names := [name for name in swept if self.frame[name].ndim == 1]:
+            if names := [name for name in from_dot if self.frame[name].ndim == 1]:
                 raise _EmptyColumns(*names)
         screening.check_row_counts(counts, self.required, self.options.missing)
 
@@ -255,7 +259,7 @@ class Builder(ABC, Generic[D]):
         return self.formula.intercept or self.options.coding != "regression"
 
     def encoder(self, variables: Sequence[Variable], rows: int) -> Encoder:
-        """Plan the columns of a design matrix, of which so many rows are held at once."""
+        """Plan the columns. `rows` is how many rows of the matrix will be in memory at once."""
         response, *predictors = variables
         terms, coding = self.formula.numbered(), self.options.coding
         columns, recipes = plan_columns(terms, predictors, coding, self.intercept, rows)

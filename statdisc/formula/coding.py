@@ -29,13 +29,16 @@ class Part(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    """A column as a product of parts or, given their numbers of levels, as their joint code."""
+    """How to make a column: as the product of its parts, or as the code of their combination.
+
+    In the latter case, `joint` has each part's number of levels.
+    """
 
     parts: tuple[Part, ...]
     joint: tuple[int, ...] | None = None
 
 
-#: A variable's share of a term: the name and part of each of its columns.
+#: The columns that one variable brings to a term, each with its name.
 _Block = list[tuple[str, Part]]
 
 
@@ -86,7 +89,7 @@ def fill_matrix(
 ) -> Floats:
     """The design matrix, column-major, with NaN where a variable is missing.
 
-    If all its cells are `small` codes and none is missing, it holds bytes.
+    With `small`, all cells are codes below 256, and are held as bytes unless one is missing.
     """
     gaps = {v: x < 0 for v, x in values.items() if x.dtype.kind != "f" and x.min(initial=0) < 0}
     X = np.empty((rows, len(recipes)), np.uint8 if small and not gaps else float, order="F")
@@ -150,15 +153,15 @@ def joint_factor(
 def _without_redundancy(
     term: Term, factors: Sequence[int], spanned: set[frozenset[int]]
 ) -> list[dict[int, bool]]:
-    """Pieces that span what a term adds; in each, a factor has all its levels (True) or contrasts.
+    """Code a term's factors so that the design keeps its full rank.
 
     This is patsy's rule. A term spans one product of contrasts for each subset of its factors.
     Those not yet spanned are kept, and two that differ by one factor merge into one piece that
-    has all of that factor's levels.
+    has all of that factor's levels. In a piece, True means all levels and False means contrasts.
     """
     if len(factors) > 12:
         raise StatdiscError(f"The term {quote(term.name)} crosses over 12 factors, the limit.")
-    # By size and then as they are written; a piece is keyed by its factors, and has its full ones.
+    # From a piece's factors to those with all their levels. In order of size, then as written.
     pieces: dict[frozenset[int], frozenset[int]] = {}
     for size in range(len(factors) + 1):
         for subset in map(frozenset, itertools.combinations(factors, size)):
@@ -197,7 +200,7 @@ def _block(number: int, variable: Variable, full: bool, coding: Coding) -> _Bloc
 
 
 def _reference(variable: Variable, contrast: Contrast) -> int:
-    """The code of the reference level: by label or else by position, or in R's only by that."""
+    """The code of the reference level. patsy takes a label or a position, and R only a position."""
     levels, wanted = variable.levels or (), contrast.argument
     if wanted in levels and not isinstance(contrast, RContrast):
         return levels.index(wanted)

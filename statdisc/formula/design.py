@@ -37,7 +37,7 @@ from statdisc.learn.sample import Column, Sample, Term
 
 #: A frame with more rows shares its columns of floats with the sample, which halves its memory.
 _TALL = 10_000
-#: `Runs` save time in a frame with at least so many columns, and at most `_TALL` rows.
+#: `Runs` save time in a frame with at least this many columns, and at most `_TALL` rows.
 _WIDE = 100
 
 
@@ -124,7 +124,7 @@ class FrameDesign(Design):
         return read_labels(name, self.for_frame(value), self.frame, self.rows)
 
     def built_from(self, old: Design) -> Self:
-        """Refuse a design from a pickle's rows that might have used the other rows too."""
+        """A refit to a pickle's rows is refused if it could have used rows that are gone."""
         if old.withheld is None or old.withheld.rows is None:
             return self
         if not old.withheld.dropped:
@@ -190,7 +190,9 @@ class _FrameBuilder(Builder[FrameDesign]):
     def drop_incomplete_rows(self) -> None:
         self.why_no_rows = ": the subset or the weights leave none" if len(self.frame) else ""
         data = self.frame.only(inputs_of(self.written)) if self.runs else self.frame
-        optional = list(filter(self.formula.sweeps, self.optional))  # which may be empty columns
+        optional = list(
+            filter(self.formula.is_from_dot, self.optional)
+        )  # which may be empty columns
         used, counts = screening.complete_rows(
             self.required, optional, data, self.offered, self.weights
         )

@@ -1,4 +1,4 @@
-"""The way from a frame to a matrix, which holds none of the rows that it was learned from."""
+"""Turning a frame into a design matrix. An encoder keeps none of its learning rows."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from statdisc.frames.columns import all_finite
 from statdisc.frames.frame import Frame, as_slice
 from statdisc.learn.sample import Column, Term
 
-#: So many numbers of a frame are copied at a time.
+#: The most numbers of a frame that are copied at a time.
 _CELLS = 2_000_000
 
 
@@ -34,7 +34,7 @@ class Encoded(NamedTuple):
     scorable: Bools
 
     def spread(self, values: np.ndarray, fill: Any) -> np.ndarray:
-        """The `values` of the rows of `X` among all rows, with `fill` in the others."""
+        """From `values` for the rows of `X` to values for all rows, with `fill` in the others."""
         if len(self.X) == len(self.scorable):
             return values
         spread = np.full((len(self.scorable), *values.shape[1:]), fill, dtype=values.dtype)
@@ -43,7 +43,7 @@ class Encoded(NamedTuple):
 
 
 class PlainColumns(NamedTuple):
-    """The data's columns of these `names` stand as they are at some `places` of the matrix.
+    """The numeric columns that are copied unchanged: their `names`, and `places` in the matrix.
 
     The `recipes` make the columns at the `other_places` from the `variables`.
     """
@@ -77,7 +77,7 @@ class Encoder:
 
     @property
     def width(self) -> int:
-        """About how many numbers a row takes on the way to its probabilities."""
+        """About how many numbers are held for a row while it is scored."""
         return max(len(self.columns), 4 * len(self.classes))
 
     def keep(self, columns: Sequence[Column]) -> Encoder:
@@ -99,7 +99,7 @@ class Encoder:
         return Encoded(X if scorable.all() else X[scorable], frame.index, scorable)
 
     def encode_row(self, row: dict[Any, Any]) -> Encoded | None:
-        """A dict of single values, with no frame on the way; None unless each is plainly right."""
+        """Encode a dict of single values without making a frame. None if it needs `encode`."""
         if self._cells is None or not all(map(np.isscalar, row.values())):
             return None
         cells = {v: _read_cell(row.get(name), codes) for v, name, codes in self._cells}
@@ -212,7 +212,7 @@ def plain_encoder(response: str, classes: Labels, names: Sequence[str]) -> Encod
 
 
 def _with_terms_by_name(frame: Frame, variables: Iterable[Variable]) -> Frame:
-    """A column that the formula wrote as ``d.x`` may come under that name too."""
+    """If the formula wrote the column x as ``d.x``, new data may also call it "d.x"."""
     written = ((v.name, v.expression.inputs[0]) for v in variables if v.tree is None)
     return frame.with_columns({c: frame[n] for n, c in written if n != c and n in frame})
 

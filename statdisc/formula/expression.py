@@ -41,7 +41,7 @@ class Expression:
     sees_missing: bool = field(default=False, compare=False)
     #: The functions and values that it took from the scope.
     constants: Mapping[str, Any] = field(default_factory=dict, compare=False)
-    #: As it was written: "listed" if it lists its levels in order, "asked" for a bare ``ordered``.
+    #: "listed" if the term lists its levels in order; "asked" for ``ordered(x)`` without levels.
     order: str = field(default="", compare=False)
 
     @classmethod

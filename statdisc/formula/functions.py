@@ -23,7 +23,7 @@ _UFUNCS |= {f"a{f}": ("numpy", f"arc{f}") for f in ("sin", "cos", "tan", "sinh",
 _UFUNCS |= {"ceiling": ("numpy", "ceil")}
 _UFUNCS |= {"lgamma": ("scipy.special", "gammaln")}
 
-#: Functions whose value in a row depends on that row alone, once their levels are settled.
+#: Functions whose value in a row depends on that row alone, once their levels are fixed.
 ROW_BY_ROW: dict[str, Callable[..., Any]] = {
     **{name: maths.of_one_number(*ufunc) for name, ufunc in _UFUNCS.items()},
     "I": identity,
@@ -80,7 +80,7 @@ ROW_BY_ROW: dict[str, Callable[..., Any]] = {
     "yjPower": car.yeo_johnson,
     "recode": car.recode,
 }
-#: Functions that sum up the rows, so that their value at the fit is kept.
+#: Summaries of a column. Their value in the learning rows is kept for new rows.
 SUMMARIES: dict[str, Callable[..., Any]] = {
     **{name: getattr(summaries, f"{name}_") for name in ("min", "max", "sum")},
     **{name: getattr(summaries, name) for name in ("mean", "median", "sd", "var", "mad")},

@@ -19,7 +19,7 @@ _STEPS, _FEW_VALUES = 240, 12
 
 
 class Grid(NamedTuple):
-    """`frame` runs through the first axis fastest. `held` has the other variables' values."""
+    """The grid's rows, in which the first axis varies fastest, and the values that are `held`."""
 
     frame: Frame
     axes: list[GridAxis]
@@ -56,7 +56,7 @@ def grid_over(
 
 
 def _is_measured(name: str, values: pd.Series, variables: Iterable[Variable]) -> bool:
-    """Whether any number may stand in a column. Many that are only cut or compared count so."""
+    """Whether a column is continuous. One with many values is, even if terms only cut it."""
     if kind_of(values) != "number":
         return False
     readers = [v for v in variables if name in v.expression.inputs]

@@ -23,16 +23,16 @@ from statdisc.frames.columns import as_numbers, distinct, kind_of
 from statdisc.frames.frame import Frame
 from statdisc.frames.text import refuse_disguised
 
-#: What a column identifies. "subjects" have about one class each, and those of a "panel" several.
-#: One that is "alike" acts as a column of subjects does, but may describe them.
+#: What a column identifies: "rows", "subjects" with about one class each, or a "panel" of subjects
+#: with several. "alike" means that it fixes the class as subjects do, but may be a true predictor.
 Verdict = Literal["rows", "subjects", "panel", "alike", None]
 
-#: A column is judged by so many of its least values.
+#: A column is judged by this many of its smallest values.
 _JUDGED = 2_000
 #: A column with fewer values identifies nothing.
 _FEWEST = 6
-#: The rows of each glance at the columns that are still in doubt.
-_GLANCES = 64, 2_000, 50_000
+#: Columns are cleared on samples of rows of these growing sizes.
+_SAMPLE_SIZES = 64, 2_000, 50_000
 _NUMBERED = re.compile(r"[^\W\d][\w .#/-]*\d\w*|\d+")  # "s12", "P-003b"
 
 #: "subject": it names a person or a row. "label": it names something. "measure": a quantity.
@@ -60,13 +60,13 @@ _MEASURE = re.compile(
     "|height|weight|length|width|depth|distance|area|volume|mass|speed|temp|temperature|pressure"
     r"|altitude|price|cost|income|amount|rate|cycle|wavelength|mg|kg|mm|cm|km)s?\b|^[nt]$"
 )
-#: Every name of a subject or label has one of these, which are quick to seek in many names.
+#: Every name of a subject or label contains one of these. This rules most names out quickly.
 _STEMS = re.compile(f"{_UNITS}|{_NUMBER}|{_ANIMALS}|mrn|seqn")
 
 
 @dataclass(frozen=True, eq=False)
 class Crosstab:
-    """The rows of each class at a column's least values, and in all. Those of batches add up."""
+    """A table of a column's smallest values by class, and the class totals. They add up."""
 
     counts: pd.DataFrame
     totals: pd.Series
@@ -109,8 +109,10 @@ def crosstabs(
     return {name: Crosstab.of(name, frame[name].take(rows), classes) for name in doubtful}
 
 
-def suspects(names: Sequence[str], response: Expression, frame: Frame, rows: Ints) -> list[str]:
-    """The columns that a glance at some of these rows does not clear."""
+def suspects(
+    names: Sequence[str], response: Expression, frame: Frame, rows: Ints, *, is_batch: bool = False
+) -> list[str]:
+    """The columns that may be identifiers, going by their names and by samples of these rows."""
     if not (len(names) and len(rows)):
         return []
     found, places = set(_named_as_identifiers(names)), frame.numeric_places(names)
@@ -121,7 +123,7 @@ def suspects(names: Sequence[str], response: Expression, frame: Frame, rows: Int
         numeric = numeric[~(first.astype(float) % 1 > 0)]
     others = {names[j]: frame[names[j]] for j in np.flatnonzero(places < 0).tolist()}
     others = {name: values for name, values in others.items() if _has_many(values)}
-    for size in _GLANCES:
+    for size in _SAMPLE_SIZES:
         if not (len(numeric) or others):
             break
         if (classes := _classes(response, frame, some := _scattered(rows, size))) is None:
@@ -129,8 +131,8 @@ def suspects(names: Sequence[str], response: Expression, frame: Frame, rows: Int
         y, every_row = distinct(response.name, classes)[0], len(some) == len(rows)
         if len(numeric):
             X = frame.table.iloc[some, places[numeric]].to_numpy(dtype=float)
-            numeric = numeric[_keep_classes_apart(X, y, every_row)]
-        if every_row or size > _GLANCES[0]:  # a few rows say little of labels
+            numeric = numeric[_keep_classes_apart(X, y, every_row and not is_batch)]
+        if every_row or size > _SAMPLE_SIZES[0]:  # a few rows say little of labels
             others = {name: x for name, x in others.items() if not _mixes_classes(x, some, y)}
         if every_row:
             break
@@ -145,7 +147,7 @@ def identifiers_among(
     verdicts = {name: _verdict(name, table) for name, table in tables.items() if table}
     unhinted = [name for name in verdicts if _hint(name) not in ("subject", "label")]
     counters = [n for n in unhinted if verdicts[n] == "rows" and _has_numbers(tables[n])]
-    # The only predictor was meant as one, and many columns that count the rows are ranks.
+    # A lone predictor is surely meant. Three or more columns that number the rows are ranks.
     spared = unhinted if columns == 1 else counters if len(counters) > 2 else []
     found = {name: each for name, each in verdicts.items() if each and name not in spared}
     for name, verdict in found.items():
@@ -184,7 +186,7 @@ def _verdict(name: str, table: Crosstab) -> Verdict:
     if alike and by_chance >= 4 and len(labels) >= (classes + 1 if named else max(8, 2 * classes)):
         if named and strays <= 0.25 * by_chance and (coded or clue == "subject"):
             return "subjects"
-        if numeric and not strays and by_chance >= 8 and _is_roll(table):
+        if numeric and not strays and by_chance >= 8 and _numbers_subjects(table):
             return "alike"
         words = not (numeric or _is_misread(name, labels))
         if words and coded and strays <= 0.03 * by_chance:
@@ -199,7 +201,7 @@ def _has_numbers(table: Crosstab | None) -> bool:
 
 
 def _strays(counts: np.ndarray, totals: np.ndarray) -> tuple[float, float]:
-    """The rows outside their value's commonest class, and about as many as chance would give."""
+    """How many rows lie outside their value's commonest class, and about how many chance gives."""
     repeats = counts.sum() - np.count_nonzero(counts.any(axis=1))
     return counts.sum() - counts.max(axis=1).sum(), repeats * (1 - totals.max() / totals.sum())
 
@@ -215,11 +217,11 @@ def _counts_rows(values: Floats, sizes: Ints) -> bool:
     return not years and steps >= min(30, max(14, 0.75 * len(gaps))) + 20 * ties
 
 
-def _is_roll(table: Crosstab) -> bool:
-    """Whether numbers that fix the class are those of subjects, and no scale that was cut up.
+def _numbers_subjects(table: Crosstab) -> bool:
+    """Whether numbers that fix the class number subjects, or are a scale cut into the classes.
 
-    Either the class keeps changing along them, or they count subjects that mostly have one
-    number of rows, as only those who dropped out have fewer.
+    They number subjects if the class keeps changing along them, or if they are consecutive and
+    most have the same number of rows, as in a study with a few dropouts.
     """
     counts, gaps = table.counts.to_numpy(), np.diff(table.counts.index)
     changes = np.count_nonzero(np.diff(counts.argmax(axis=1)))
@@ -255,7 +257,7 @@ def _classes(response: Expression, frame: Frame, rows: Ints) -> pd.Series | None
 
 
 def _scattered(rows: Ints, size: int) -> Ints:
-    """Some rows from all over, in step with no period."""
+    """Rows spread by the golden ratio, so that they follow no period in the data."""
     places = np.arange(size) * 0.6180339887 % 1
     return rows if size >= len(rows) else rows[np.unique((places * len(rows)).astype(int))]
 
@@ -281,7 +283,7 @@ def _keep_classes_apart(X: Floats, y: Ints, every_row: bool) -> Bools:
 
 
 def _mixes_classes(values: Any, rows: Ints, y: Ints) -> bool:
-    """Whether labels repeat in some rows, and plainly not within one class."""
+    """Whether in these rows the labels repeat, and clearly across classes."""
     try:
         codes, labels = values.array.take(rows).factorize()
     except (TypeError, NotImplementedError):  # they are no labels, as the design will say
@@ -297,7 +299,7 @@ def _mixes_classes(values: Any, rows: Ints, y: Ints) -> bool:
 
 
 def _hint(name: str) -> Hint:
-    """The suggestion, alike for ``PatientID``, ``patient.id`` and ``PATIENTID``."""
+    """What a name suggests, alike for ``PatientID``, ``patient.id`` and ``PATIENTID``."""
     words = " ".join(_WORD.findall(name)).casefold()
     if _SUBJECT.fullmatch(words):
         return "subject"

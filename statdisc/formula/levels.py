@@ -1,4 +1,4 @@
-"""Settling, once for a fit, the levels and breaks that R's functions would find in each batch.
+"""Fixing the levels and breaks of functions such as ``cut``, so that all rows get the same.
 
 Like a factor's levels, and unlike a mean, they are not learned again in each split.
 """
@@ -69,7 +69,7 @@ def _factor(node: Operation, x: Any, levels: Any = None, **others: Any) -> Opera
     positions_matter = node.name == "ordered" or {"labels", "ordered"} & others.keys()
     if levels is not None:  # they may come from the rows, as those of rev(levels(x)) do
         if x is not None and others.get("exclude", ...) is None:
-            factors.categorical(x, levels=np.atleast_1d(levels).tolist())  # lest they join NA
+            factors.categorical(x, levels=np.atleast_1d(levels).tolist())  # refuses other labels
         return _given(node, levels=levels, **others)
     if not positions_matter:
         return node
@@ -85,7 +85,7 @@ def _vector(node: Operation, x: Any) -> Operation:
 
 
 def _codes(node: Operation, x: Any) -> Operation:
-    """Text is a factor, unless it spells numbers or was made text for the purpose."""
+    """``as.numeric`` of text gives codes, unless it spells numbers or is from ``as.character``."""
     if getattr(node.arguments[0], "name", "") == "as.character":
         return node
     if kind(x) == "text":
@@ -117,7 +117,7 @@ def _relevel(node: Operation, x: Any, ref: Any) -> Operation:
 
 
 def _cut(node: Operation, x: Any, breaks: Any, **others: Any) -> Operation:
-    """A count stands for intervals of one width, whose outer two also take any later extremes."""
+    """A number of breaks gives intervals of equal width. The outer two are open, for new rows."""
     if np.size(breaks) > 1:
         return _given(node, breaks=numbers(breaks))
     number = whole(np.asarray(breaks).item())

@@ -46,7 +46,7 @@ _CONVINCING = 20
 
 
 class Role(Enum):
-    """In place of the ``d`` of ``d$x``, if that was the data: a refit then reads its own data."""
+    """Marks that the ``d`` of ``d$x`` is the data, so that a refit reads x from its own data."""
 
     DATA = "the data"
 
@@ -60,7 +60,7 @@ def callers_scope() -> Mapping[str, Any]:
 def _is_users(value: Any) -> bool:
     """Whether it is a function of the user's own code, which replaces R's of the same name.
 
-    An installed library's ``log`` or ``scale`` is in scope for other uses.
+    An installed library's ``log`` or ``scale`` does not, as it was imported for other uses.
     """
     home = getattr(value, "__module__", None) or type(value).__module__
     origin = getattr(sys.modules.get(home), "__file__", None) or ""
@@ -181,7 +181,7 @@ class Names:
         return name if name in self.captured else self.frame.header(name)
 
     def _is_column(self, name: str) -> bool:
-        """Whether the data has it, or the scope has a vector of its length, which is captured."""
+        """Whether the data has it. A vector in scope with as many rows is captured, and counts."""
         if name in self.frame or name in self.captured:
             return True
         value = self.scope.get(name)
@@ -191,7 +191,7 @@ class Names:
         return True
 
     def _column_prefix(self, dotted: str, after: str) -> str | None:
-        """The column in ``leaf.wid``, ``x.abs`` or ``leaf.wid.abs``. A called name is none."""
+        """The column in ``leaf.wid``, ``x.abs`` or ``leaf.wid.abs``. A function is no column."""
         parts, called = dotted.split("."), after == "("
         if called and (dotted in FUNCTIONS or parts[0] in ("np", "pd")):
             return None
@@ -234,7 +234,7 @@ class Names:
         return name if len(table) == len(self.frame) else None
 
     def _borrow(self, name: str, written: str, values: Values) -> str:
-        """The column for another frame's: the data's own if that is the same, else a new one."""
+        """The name for a column of another frame. It is captured, unless the data has the same."""
         if name in self.frame:
             if same_values(self.frame[name], values):
                 return self.frame.header(name)

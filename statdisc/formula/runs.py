@@ -65,8 +65,8 @@ class Runs(NamedTuple):
                 found += [term, *((Expression.column(name),) for name in names)]
             return found
 
-        length, swept = len(narrow.terms) + len(self.names), narrow.swept.union(self.names)
-        return narrow._replace(terms=Deferred(length, terms), swept=swept)
+        length, from_dot = len(narrow.terms) + len(self.names), narrow.from_dot.union(self.names)
+        return narrow._replace(terms=Deferred(length, terms), from_dot=from_dot)
 
     def joined(
         self, formula: Formula, narrow: Encoder, sample: Sample, coding: Coding

@@ -1,4 +1,4 @@
-"""Which rows a design can use, and which of its variables deserve a word."""
+"""Which rows a design can use, and the errors and warnings about its variables."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
@@ -102,7 +102,7 @@ def warn_if_lost(variable: Variable, values: np.ndarray, frame: Frame) -> None:
 
 
 def count_lost(expression: Expression, lost: Bools, frame: Frame) -> int:
-    """Among the rows in which a term is missing, those that have all its inputs, unless it asks."""
+    """How many `lost` rows have all the term's inputs. 0 if it sets values missing on purpose."""
     if expression.tree is None or not lost.any() or sets_missing(expression.tree):
         return 0
     for gaps in (missing_rows(frame[name]) for name in expression.inputs):
@@ -136,8 +136,11 @@ def refuse_counts(response: Expression) -> None:
 
 
 def trials_of(response: Variable, y: Ints, weights: Floats | None) -> tuple[int, int] | None:
-    """If the response could be proportions: the rows that weigh over 1, and those in which
-    proportion times weight is no whole number."""
+    """Evidence that the response is a share of successes, and the weight a number of trials.
+
+    It counts the rows that weigh over 1, and those in which share times weight is not whole.
+    None if the response cannot be shares.
+    """
     if response.kind != "number":
         return None
     shares = np.array(response.levels, dtype=float)

@@ -1,4 +1,4 @@
-"""Labels that a term has not seen. It would take them for unequal to all, and say nothing."""
+"""Refusing new labels that a term would misread, as ``g == "male"`` silently would "Male"."""
 
 from collections.abc import Hashable, Iterator
 from functools import partial
@@ -11,7 +11,7 @@ from statdisc.formula.tree import Constant, InputColumn, Node, walk
 from statdisc.frames.columns import Values, distinct, kind_of, unseen_labels
 from statdisc.frames.text import tidy
 
-#: A column with more labels is free text. One with `_FEW` is a factor, whatever a term does to it.
+#: A column with over `_MOST` labels is free text. One with up to `_FEW` is always a factor.
 _MOST, _FEW = 20, 4
 _MATCH = {"eq", "ne", "==", "!=", ".eq()", ".ne()", "is.element", ".isin()", "np.isin"}
 #: These are undefined for a label that they do not list.
@@ -26,7 +26,7 @@ _PARSE = {"as.numeric", "as.integer", "pd.to_numeric", "pd.to_datetime", ".astyp
 
 
 def labels_to_check(values: Values) -> Labels | None:
-    """The labels of an input of text or booleans, or none for free text. None for other inputs."""
+    """The labels of an input of text or booleans. Free text gives (), and other inputs None."""
     if (kind := kind_of(values)) != "text":
         return (False, True) if kind == "boolean" else None
     labels = {tidy(str(label)) for label in distinct("it", values)[1][: 10 * _MOST]}
@@ -79,7 +79,7 @@ def _unseen_text(
 
 
 def only_labels(tree: Node, number: int, known: Labels | None) -> list[Any] | None:
-    """The labels for which a term answers, if `check_labels` refuses every other."""
+    """The labels that a term accepts, if `check_labels` refuses all others; else None."""
     uses = set(_uses(tree, number))
     if not known or not _is_factor(known, uses) or uses <= _PARSE | _LOOK_UP:
         return None
@@ -87,7 +87,7 @@ def only_labels(tree: Node, number: int, known: Labels | None) -> list[Any] | No
 
 
 def open_labels(tree: Node, number: int, known: Labels) -> tuple[list[str], bool]:
-    """Failing `only_labels`: the labels that a term knows, and whether its input is a factor."""
+    """If `only_labels` is None: the labels that a term knows, and whether they form a factor."""
     uses = set(_uses(tree, number))
     allowed = [] if uses and uses <= _PARSE else sorted({*map(str, known), *named_labels(tree)})
     return allowed, _is_factor(known, uses)
@@ -141,5 +141,5 @@ def named_labels(tree: Node) -> Iterator[str]:
 
 
 def _outline(label: Any) -> str:
-    """What other spellings of a label share with it."""
+    """A label without its case, spaces and final stops."""
     return "".join(label.casefold().split()).rstrip(".")

@@ -65,28 +65,30 @@ def as_tree(node: ast.expr, scope: Mapping[str, Any], in_r: bool = True) -> Node
         case _:
             return _template(node, scope)
     return _folded(
-        _exact(Operation(name, tuple([as_tree(each, scope, in_r) for each in operands])))
+        _with_exact_spaces(
+            Operation(name, tuple([as_tree(each, scope, in_r) for each in operands]))
+        )
     )
 
 
-def _exact(node: Operation) -> Operation:
-    """Labels are compared without their outer spaces, but text that was cut or pasted with them."""
+def _with_exact_spaces(node: Operation) -> Operation:
+    """Comparisons ignore outer spaces, except in text from ``substr`` or ``paste``."""
     if node.name not in ("eq", "ne", "is.element", "match") or not any(
-        map(_is_cut, node.arguments)
+        map(_is_cut_or_pasted, node.arguments)
     ):
         return node
     sides = (_folded(Operation("bracketed", (side,))) for side in node.arguments)
     return Operation(node.name, tuple(sides), node.keywords)
 
 
-def _is_cut(node: Node) -> bool:
+def _is_cut_or_pasted(node: Node) -> bool:
     if not isinstance(node, Operation):
         return False
-    passes_on = node.name in ("I", "tolower", "toupper") and _is_cut(node.arguments[0])
+    passes_on = node.name in ("I", "tolower", "toupper") and _is_cut_or_pasted(node.arguments[0])
     return passes_on or node.name in ("substr", "paste", "paste0")
 
 
-def _as_rs_search(parts: list[Argument]) -> list[Argument]:
+def _grepl_arguments(parts: list[Argument]) -> list[Argument]:
     """The arguments of ``grepl``, such that Python's regular expressions find what R's do."""
     if any(key == "fixed" and getattr(part, "value", False) for key, part in parts):
         return [part for part in parts if part.keyword != "ignore_case"]
@@ -137,7 +139,9 @@ def _call(node: ast.Call, scope: Mapping[str, Any], in_r: bool) -> Operation:
     if path and _reads_columns(owner):
         return _operation(f"{path}()", [Argument("", as_tree(owner, scope, False)), *parts])
     if name:
-        return _exact(_operation(name, _as_rs_search(parts) if name == "grepl" else parts))
+        return _with_exact_spaces(
+            _operation(name, _grepl_arguments(parts) if name == "grepl" else parts)
+        )
     callee = Argument("", as_tree(node.func, scope, False))
     if function is FUNCTIONS["poly"] and len(variables := _variables_of_poly(parts)) > 1:
         named = [part for part in parts if part.keyword]
@@ -171,7 +175,7 @@ def _name_of(node: ast.expr, scope: Mapping[str, Any]) -> str:
 
 
 def _template(node: ast.expr, scope: Mapping[str, Any]) -> Python:
-    """Python with a hole for each part that reads a column, so that those parts can learn."""
+    """Any other Python. Each part that reads a column becomes a tree, so that it can learn."""
     parts: list[Node] = []
 
     class Holes(ast.NodeTransformer):

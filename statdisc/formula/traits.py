@@ -1,4 +1,4 @@
-"""What a term's tree reveals before it has met any row."""
+"""Properties of a term that follow from its tree alone, without any data."""
 
 import numpy as np
 
@@ -42,7 +42,7 @@ def _is_elementwise(node: Node) -> bool:
 
 
 def looks_among_rows(tree: Node) -> bool:
-    """Whether a learned term seeks values among a column's own, as ``x %in% z`` does."""
+    """Whether a term looks values up in another column, as ``x %in% z`` does."""
     calls = (node for node in walk(tree) if isinstance(node, Operation))
     tables = (
         node.arguments[1:]
@@ -65,7 +65,7 @@ def sees_missing(tree: Node) -> bool:
         return True
     several = len({node.number for node in walk(tree) if isinstance(node, InputColumn)}) > 1
     sums_up = several and any(node.name in SUMMARIES for node in nodes)  # as x - mean(z) does
-    return all(map(_is_rs, nodes)) and (sums_up or any(map(_can_rescue, nodes)))
+    return all(map(_follows_r, nodes)) and (sums_up or any(map(_can_rescue, nodes)))
 
 
 def order_of(tree: Node) -> str:
@@ -91,12 +91,12 @@ def sets_missing(tree: Node) -> bool:
 def _is_for_missing(node: Operation | Python) -> bool:
     if node.name.strip("()").rpartition(".")[2] in _FOR_MISSING:
         return True
-    if isinstance(node, Python):  # a lambda may ask for itself
+    if isinstance(node, Python):  # a lambda may test for missing values
         return any(f"{word}(" in node.code for word in _FOR_MISSING - {"na"})
     return node.name in ROW_BY_ROW and "na_rm" in node.keywords
 
 
-def _is_rs(node: Operation | Python) -> bool:
+def _follows_r(node: Operation | Python) -> bool:
     if isinstance(node, Python):
         return any(f in (scale, poly, bs, ns) for f in node.scope.values() if callable(f))
     return node.name in R_OPERATORS or node.name in R_FUNCTIONS or node.name == "call"

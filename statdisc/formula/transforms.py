@@ -192,13 +192,16 @@ def poly(
     if raw:
         return Powers(degree)
     x = _one_variable(x)
+    too_few = f"degree {degree} needs more than {degree} distinct values."
+    if not x.n:
+        raise StatdiscError(too_few)
     found = Orthogonal(float(x.mean), [], [float(np.sqrt(x.n))])
     a = x.rounding_of_mean
     for _ in range(degree):  # Stieltjes' procedure, which on a source takes a pass for each
         unscaled = replace(found, a=[*found.a, a], b=[*found.b, 1.0])
         squares, moment = x.total(partial(_polynomial_sums, unscaled))
         if x.lacks_degree(degree, squares):
-            raise StatdiscError(f"degree {degree} needs more than {degree} distinct values.")
+            raise StatdiscError(too_few)
         found, a = replace(unscaled, b=[*found.b, float(np.sqrt(squares))]), moment / squares
     return found
 

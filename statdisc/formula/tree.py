@@ -140,7 +140,7 @@ def learn(node: Node, inputs: Sequence[Values]) -> tuple[Node, Any]:
 
 
 def _is_summary(value: Any, rows: int) -> bool:
-    """Whether a value sums up the rows, as ``x.mean()`` does, and has no entry for each."""
+    """Whether a value is a summary, such as ``x.mean()``, and not one entry for each row."""
     sized = isinstance(value, np.ndarray | pd.Series | list | tuple) and np.ndim(value) > 0
     return pd.api.types.is_scalar(value) or (sized and len(value) != rows)
 

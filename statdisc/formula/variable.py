@@ -1,4 +1,4 @@
-"""A formula's variable once it has met the training rows: numbers, or a factor's codes."""
+"""A formula's variable, with what it learned from the rows. It gives numbers or codes."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ class Variable:
         return values
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle has blanks for the `unused` labels, so that the others keep their codes."""
+        """A pickle hides the `unused` labels behind placeholders, so others keep their codes."""
         state = {field.name: getattr(self, field.name) for field in fields(self)}
         if self.unused:
             tree, own = (masked(t, self.unused) for t in (self.tree, self.expression.tree))
@@ -122,7 +122,7 @@ class Variable:
         return [_as_trained(name, frame[name], trained, strict) for name, trained in typed]
 
     def run(self, action: Callable[..., Any], frame: Frame, *, strict: bool = True) -> Any:
-        """The `action` on the inputs. If it fails, a misread column is blamed first."""
+        """Apply `action` to the inputs. If it fails, first check for numbers read as text."""
         inputs = self.inputs(frame, strict=strict)
         try:
             with self.expression.running(frame):
@@ -197,7 +197,7 @@ def learn_variable(
 
 
 def noting_unused(variable: Variable, written: Expression, used: Frame, every: Frame) -> Variable:
-    """The variable with its `unused` labels, apart from those in the term as it was `written`."""
+    """Fill in the variable's `unused` labels. Those `written` in the formula do not count."""
     if written.tree is None or variable.tree is None:
         return variable
     held, unused = set(named_labels(variable.tree)), dict[str, None]()
@@ -259,7 +259,7 @@ def _type_of(name: str, values: Values) -> tuple[Any, tuple[Hashable, ...]]:
     if kind == "category":
         dtype = pd.CategoricalDtype(levels, values.dtype.ordered) if merged else values.dtype
         return dtype, tuple(merged)
-    # Labels that always have their spaces keep them, as the term may spell them so.
+    # A label that always has outer spaces keeps them, since the term may spell it with them.
     return "text" if all(tidy(level) == level for level in levels) else None, tuple(merged)
 
 

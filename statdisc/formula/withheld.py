@@ -22,9 +22,9 @@ class Withheld(NamedTuple):
     """How the frame of an unpickled design differs from the data, which had `n_rows`."""
 
     n_rows: int
-    rows: Ints | None  # the places there of those that are left; None for all
-    dropped: bool  # whether any of the others were offered to the fit
-    constants: tuple[str, ...]  # the data from the scope that terms were worked out from
+    rows: Ints | None  # the places in the data of the rows that are left; None for all
+    dropped: bool  # whether the fit dropped any of the other rows as incomplete
+    constants: tuple[str, ...]  # the names of data in the scope that terms used, and that are gone
 
 
 def not_in_pickle(purpose: str, what: str) -> StatdiscError:
@@ -35,7 +35,7 @@ def not_in_pickle(purpose: str, what: str) -> StatdiscError:
 
 
 def bare(values: Values, dtype: Any = None) -> Values:
-    """A column without unused categories, or else with those of a `dtype` in their places."""
+    """A column without its unused categories. Given a `dtype`, they are renamed to its own."""
     if not isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
         return values
     if dtype is None or len(dtype.categories) != len(values.dtype.categories):
@@ -44,7 +44,7 @@ def bare(values: Values, dtype: Any = None) -> Values:
 
 
 def bare_frame(frame: Frame, dtypes: Mapping[str, Any]) -> Frame:
-    """A frame made anew of `bare` columns, so that nothing else clings to it."""
+    """A new frame of `bare` columns, without attributes or the index labels of other rows."""
     table, index = frame.table.copy(deep=False), pruned(frame.index)
     table.attrs, table.index = {}, index
     table.columns = pd.Index(table.columns.tolist(), tupleize_cols=False)
@@ -58,7 +58,7 @@ def bare_frame(frame: Frame, dtypes: Mapping[str, Any]) -> Frame:
 
 
 def bare_formula(formula: Formula, n_rows: int) -> tuple[Formula, tuple[str, ...]]:
-    """The formula without the data that its terms merely worked numbers out from; and its names."""
+    """Drop data from the scope that only gave constants, as in ``x - mean(d$x)``; and name it."""
     gone: dict[str, None] = {}
 
     def stripped(variable: Expression) -> Expression:
@@ -80,7 +80,7 @@ def _values(tree: Node | None) -> list[Any]:
 
 
 def _is_data(value: Any, n_rows: int) -> bool:
-    """Whether it is or may hold data, as a short list of breaks does not."""
+    """Whether a value may hold the user's rows. A short list, such as of breaks, does not."""
     if isinstance(value, Mapping):
         return any(map(is_vector, value.values()))
     if is_vector(value):
@@ -91,7 +91,7 @@ def _is_data(value: Any, n_rows: int) -> bool:
 
 
 def masked(value: Any, labels: Collection[Hashable]) -> Any:
-    """A term's tree or an input's type, with a blank in the place of each of these labels."""
+    """A term's tree or an input's type, with a placeholder for each of these labels."""
     blanks = {label: f"(left out {k + 1})" for k, label in enumerate(labels)}
 
     def mask(part: Any) -> Any:

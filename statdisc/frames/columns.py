@@ -140,7 +140,7 @@ def as_factor(name: str, values: Values) -> tuple[Ints, Labels]:
     codes, labels = distinct(name, values)
     if isinstance(values.dtype, pd.CategoricalDtype):
         seen = np.zeros(len(labels) + 1, dtype=bool)
-        seen[codes[:: 1 + len(codes) // 1000]] = True  # a glance usually meets every level
+        seen[codes[:: 1 + len(codes) // 1000]] = True  # a thousand rows usually have every level
         if not seen[:-1].all():
             seen[codes] = True
         order = np.flatnonzero(seen[:-1]).tolist()
@@ -177,7 +177,7 @@ def same_values(a: Any, b: Any) -> bool:
     """Whether two columns have the same values in the same order, whatever their types."""
     if np.ndim(a) != 1 or np.shape(a) != np.shape(b):
         return False
-    for rows in (slice(20), slice(None)):  # a glance settles most
+    for rows in (slice(20), slice(None)):  # most columns differ in their first rows
         x, y = (np.asarray(getattr(v, "array", v)[rows]) for v in (a, b))
         known = ~pd.isna(x)
         if not (np.array_equal(known, ~pd.isna(y)) and np.array_equal(x[known], y[known])):
@@ -203,7 +203,7 @@ def _loosely(label: Hashable) -> Hashable:
 
 
 def unseen_labels(name: str, unseen: list[Hashable], levels: Labels) -> StatdiscError:
-    """The error for labels that are not among a column's `levels`, which free text lacks."""
+    """The error for labels that are not among a column's `levels`. Free text has no levels."""
     known = f"it knows {listing(levels)}" if levels else "it knows text in another spelling"
     return StatdiscError(
         f"{quote(name)} has {listing(unseen)}, which the fit has not seen; {known}."
@@ -274,7 +274,7 @@ def from_digits(values: Any) -> np.ndarray:
 
 
 def _told_apart(x: Floats, exact: Callable[[], Any]) -> np.ndarray:
-    """The floats; but long numbers without decimal places may be identifiers, and stay exact."""
+    """The floats, but integers too long for a float stay exact: they may be identifiers."""
     if not (large := np.flatnonzero((np.abs(x) >= _WHOLE) & np.isfinite(x))).size:
         return x
     cells, given = x.astype(object), exact()

@@ -102,7 +102,7 @@ class Frame:
         return {name for name, times in Counter(map(str, self.table.columns)).items() if times > 1}
 
     def numeric_places(self, names: Sequence[str]) -> Ints:
-        """Each column's place in the table if it is plainly there as numpy's numbers; else -1."""
+        """Each column's place in the table, or -1 unless it is unique and of numpy's numbers."""
         dtypes = self.table.dtypes.tolist()
         # They are told apart by identity, since a category's hash looks at all its levels.
         kinds = dict(zip(map(id, dtypes), dtypes, strict=True))
@@ -129,7 +129,7 @@ class Frame:
         return replace(self.with_columns(columns), borrowed=borrowed) if columns else self
 
     def snapshot(self, copied: Mapping[str, Floats] | None = None) -> Frame:
-        """The frame in memory of its own, which for some columns may be `copied` already."""
+        """A copy of the frame. The columns that are `copied` already are not copied again."""
         if not copied:
             return replace(self, table=self.table.copy())
         columns = {
@@ -162,7 +162,7 @@ class Frame:
         )
 
     def numbered(self) -> Frame:
-        """The same columns with numbers for an index, whose labels may name people."""
+        """The frame with row numbers in place of its index, whose labels may name people."""
         extra = {name: values.reset_index(drop=True) for name, values in self.extra.items()}
         return Frame(self.table.reset_index(drop=True), extra, self.borrowed)
 
@@ -175,7 +175,7 @@ class Frame:
     def no_column(
         self, name: str, what: str = "The data", needed: Collection[str] = ()
     ) -> StatdiscError:
-        """The error for a missing column, with the likely cause. No `needed` name is a typo."""
+        """The error for a missing column, with the likely cause. It suggests no `needed` name."""
         found = self.names
         if name in self.withheld:
             return StatdiscError(
@@ -237,7 +237,7 @@ def is_vector(value: object) -> bool:
 
 
 def common_index(values: Iterable[Any]) -> pd.Index | None:
-    """The index for loose columns: the first one's length, and a pandas member's labels."""
+    """The index for separate vectors: as long as the first, with a pandas one's labels if any."""
     vectors = [value for value in values if is_vector(value)]
     if not vectors:
         return None
@@ -248,7 +248,7 @@ def common_index(values: Iterable[Any]) -> pd.Index | None:
 
 
 def aligned(name: str, value: Any, index: pd.Index) -> Values:
-    """A copy of a loose column on `index`. One with labels of its own is matched by them."""
+    """A copy of a separate vector on `index`. One with labels of its own is matched by them."""
     if not is_vector(value):
         if not pd.api.types.is_scalar(value):
             raise StatdiscError(f"{quote(name)} is a {type(value).__name__}, not a column.")

@@ -14,7 +14,7 @@ _UNIT = re.compile(
 
 
 def is_alphabetical(levels: Sequence[Hashable]) -> bool:
-    """Whether three or more levels are sorted text, by Python's rule or R's, and no more."""
+    """Whether three or more levels are merely in alphabetical order, by Python's rule or R's."""
     if len(levels) < 3 or not all(isinstance(level, str) for level in levels):
         return False
     texts = [tidy(str(level)) for level in levels]

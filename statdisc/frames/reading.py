@@ -72,7 +72,7 @@ def is_records(data: Any) -> bool:
 
 
 def _from_pandas(data: pd.DataFrame) -> Frame:
-    """The frame, without what its file's format has done to it."""
+    """The frame, without the padding of a CSV file or the needless categories of an SPSS one."""
     table = pd.DataFrame(data, copy=False).copy(deep=False)
     value_labels = data.attrs.get("variable_value_labels")
     labelled = value_labels if isinstance(value_labels, Mapping) else ()
@@ -87,7 +87,7 @@ def _from_pandas(data: pd.DataFrame) -> Frame:
 
 
 def _unpadded(values: pd.Series) -> pd.Series:
-    """Under a header with outer spaces, those of the cells are the separator's too."""
+    """Strip a column's cells. Its header has outer spaces, so the separator was padded."""
     if isinstance(values.dtype, pd.CategoricalDtype) or not pd.api.types.is_string_dtype(
         values.dropna()
     ):
@@ -103,7 +103,7 @@ def _unpadded(values: pd.Series) -> pd.Series:
 
 
 def _unlabelled(values: pd.Series) -> pd.Series:
-    """Numbers again, if pandas made categories of them for SPSS value labels that none has."""
+    """Undo the categories that pandas makes of SPSS numbers even when no value has a label."""
     categories = getattr(values.dtype, "categories", None)
     return values.astype(float) if categories is not None and categories.dtype == float else values
 
@@ -127,7 +127,7 @@ def read_weights(weights: Weights, frame: Frame) -> Floats | None:
 
 
 def _as_counts(weights: Floats, *, single: bool) -> Floats:
-    """A copy, which is rounded if only floating-point error keeps it from being counts."""
+    """A copy of the weights, rounded if all are whole numbers but for floating-point error."""
     with np.errstate(invalid="ignore"):
         counts = np.rint(weights) + 0.0
         # A count of 0 may be a difference of large ones, and have their error.

@@ -28,7 +28,7 @@ _MOST_BANDS = 20
 _STRIP = "strip the signs and units"
 _DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?([./-])\d\d?\1\d{4}|\d\d?/\d\d?/\d\d)(?:[ T].*)?")
 _MISSING = {"?", "??", ".", "-", "--", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>"}
-_ENOUGH = 2_000  # distinct values that settle what a column is
+_ENOUGH = 2_000  # distinct values that suffice to tell what a column holds
 
 
 def tidy(label: Any) -> Any:
@@ -83,7 +83,7 @@ def _are_bands(texts: Sequence[str]) -> bool:
 
 
 def _cures(example: str, others: Sequence[str]) -> list[str]:
-    """What makes numbers of labels like the `example`, and of the `others`, which are none."""
+    """Advice on turning text like the `example` into numbers, and on any `others` among it."""
     cures, thousands = [], option("thousands")
     bounds = [text for text in (example, *others) if _BAND.fullmatch(text.strip())]
     if bounds and not _is_plain(bounds[0]):

@@ -36,21 +36,21 @@ class _ArrowSource(Reader):
     _digits: Collection[str] = ()
 
     @abstractmethod
-    def _pieces(self, reading: Pass) -> Generator[Piece, None, None]:
+    def _pieces(self, request: Pass) -> Generator[Piece, None, None]:
         """The pieces, in the order of their rows."""
 
-    def add_up(self, reading: Pass) -> tuple[list[int], Any]:
+    def add_up(self, request: Pass) -> tuple[list[int], Any]:
         def add(piece: Piece) -> Any:
-            parts = (part for batch in piece[0] for part in _slices(batch, reading.batch_rows))
-            arrays = (self._arrays(part, reading.coded) for part in parts)
-            return add_up_piece(reading.job, arrays, piece[1])
+            parts = (part for batch in piece[0] for part in _slices(batch, request.batch_rows))
+            arrays = (self._arrays(part, request.coded) for part in parts)
+            return add_up_piece(request.job, arrays, piece[1])
 
         with (
-            closing(self._pieces(reading)) as every,
-            closing(stream_products(add, islice(every, reading.pieces))) as parts,
+            closing(self._pieces(request)) as every,
+            closing(stream_products(add, islice(every, request.pieces))) as parts,
         ):
-            pieces = len(reading.lengths) or None
-            return total_of(with_progress(parts, pieces, reading.label, reading.progress))
+            pieces = len(request.lengths) or None
+            return total_of(with_progress(parts, pieces, request.label, request.progress))
 
     def lacks_order(self, column: Any) -> bool:
         return isinstance(column.dtype, pd.CategoricalDtype) and not column.dtype.ordered
@@ -71,7 +71,7 @@ class _ArrowSource(Reader):
         )
 
     def _empty(self, field: pa.Field) -> Any:
-        """A column without rows. What pandas could not hold is an object, and may never be read."""
+        """A column without rows. A nested type becomes object, as it may never be read."""
         if field.type in (pa.string(), pa.large_string()) and field.name not in self._digits:
             return pd.array([], dtype="string")
         nested = pa.types.is_nested(field.type)
@@ -90,27 +90,27 @@ class DatasetSource(_ArrowSource):
     def only_refers(self) -> bool:
         return hasattr(self.data, "files")
 
-    def _pieces(self, reading: Pass) -> Generator[Piece, None, None]:
-        yield from zip(self._batches(reading), reading.starts(), strict=False)
+    def _pieces(self, request: Pass) -> Generator[Piece, None, None]:
+        yield from zip(self._batches(request), request.starts(), strict=False)
 
-    def _batches(self, reading: Pass) -> Iterator[Iterable[pa.RecordBatch]]:
+    def _batches(self, request: Pass) -> Iterator[Iterable[pa.RecordBatch]]:
         import pyarrow.dataset as ds
 
-        # pyarrow has no public way to a filtered dataset's filter or files.
+        # pyarrow has no public access to a filtered dataset's filter or files.
         dataset, wanted = self.data, self.data._scan_options.get("filter")  # noqa: SLF001
         for fragment in dataset._get_fragments(wanted):  # noqa: SLF001
             if not isinstance(fragment, ds.ParquetFileFragment):
-                yield self._scanned(fragment, wanted, reading)
+                yield self._scanned(fragment, wanted, request)
                 continue
             for group in fragment.split_by_row_group(wanted, dataset.schema):
-                plain = wanted is None and self._is_as_declared(group, reading.columns)
+                plain = wanted is None and self._is_as_declared(group, request.columns)
                 yield (
-                    self._paged(group, reading) if plain else self._scanned(group, wanted, reading)
+                    self._paged(group, request) if plain else self._scanned(group, wanted, request)
                 )
 
-    def _scanned(self, fragment: Any, wanted: Any, reading: Pass) -> Iterator[pa.RecordBatch]:
-        options = {"filter": wanted, "batch_size": reading.batch_rows, "use_threads": False}
-        yield from fragment.to_batches(self.data.schema, reading.columns, **options)
+    def _scanned(self, fragment: Any, wanted: Any, request: Pass) -> Iterator[pa.RecordBatch]:
+        options = {"filter": wanted, "batch_size": request.batch_rows, "use_threads": False}
+        yield from fragment.to_batches(self.data.schema, request.columns, **options)
 
     def _is_as_declared(self, group: Any, columns: list[str]) -> bool:
         """Whether each column is in the file with the dataset's type, or is in the file's path."""
@@ -121,21 +121,21 @@ class DatasetSource(_ArrowSource):
         plain = (own.get(name) == declared.field(name).type and "." not in name for name in rest)
         return bool(rest) and all(plain) and not group.format.read_options.dictionary_columns
 
-    def _paged(self, group: Any, reading: Pass) -> Iterator[pa.RecordBatch]:
+    def _paged(self, group: Any, request: Pass) -> Iterator[pa.RecordBatch]:
         """A row group page by page, where the scanner would hold all of it."""
         import pyarrow.parquet as pq
 
         keys, schema = _partition_keys(group), self.data.schema
-        stored = [name for name in reading.columns if name in group.physical_schema.names]
+        stored = [name for name in request.columns if name in group.physical_schema.names]
         with group.open() as handle:
-            coded = [name for name in stored if name in reading.coded]
+            coded = [name for name in stored if name in request.coded]
             options = {"buffer_size": 2**16, "pre_buffer": False, "read_dictionary": coded}
             file = pq.ParquetFile(handle, metadata=group.metadata, **options)
             for batch in file.iter_batches(
-                reading.batch_rows, [group.row_groups[0].id], stored, use_threads=False
+                request.batch_rows, [group.row_groups[0].id], stored, use_threads=False
             ):
                 columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-                for name in set(reading.columns) - set(stored):
+                for name in set(request.columns) - set(stored):
                     columns[name] = pa.repeat(
                         pa.scalar(keys[name], schema.field(name).type), len(batch)
                     )
@@ -175,11 +175,11 @@ class PolarsSource(_ArrowSource):
     def plan(self) -> str:
         return str(self.data.explain(optimized=False))
 
-    def _pieces(self, reading: Pass) -> Generator[Piece, None, None]:
+    def _pieces(self, request: Pass) -> Generator[Piece, None, None]:
         import polars as pl
 
         # By number, since polars takes a name such as "^x$" for a pattern.
-        columns = pl.nth([self.header.columns.get_loc(name) for name in reading.columns])
+        columns = pl.nth([self.header.columns.get_loc(name) for name in request.columns])
         yield from _numbered(self._readable().select(columns).collect_batches())
 
     def _readable(self) -> Any:
@@ -221,10 +221,10 @@ class DuckDBSource(_ArrowSource):
         """The query hides what its views and macros do, and a wide plan is cut off."""
         return f"{self.data.sql_query()} {self.data.explain()}"
 
-    def _pieces(self, reading: Pass) -> Generator[Piece, None, None]:
-        names = ", ".join(map(_quoted, reading.columns))
+    def _pieces(self, request: Pass) -> Generator[Piece, None, None]:
+        names = ", ".join(map(_quoted, request.columns))
         # A result that is left open would block the user's connection.
-        with _reader(self._readable().project(names), reading.batch_rows) as batches:
+        with _reader(self._readable().project(names), request.batch_rows) as batches:
             yield from _numbered(batches)
 
     def _readable(self) -> Any:

@@ -23,7 +23,7 @@ IN_JOB = "This happened after a batch had been read, and so is no fault of the s
 
 
 class Batch(NamedTuple):
-    """Some rows of a source, with a hash of each and the number of the first.
+    """Some rows of a source, with a hash of each. `start` is the first one's row number.
 
     If the hashes are of `rounded` values, the values themselves may have other last bits in the
     next pass.
@@ -59,7 +59,7 @@ def with_receipt(
     start: int,
 ) -> tuple[Receipt, T]:
     """A job on one batch, and the receipt for its rows."""
-    with advising(engine), silently():  # what deserves a warning is counted, and said once
+    with advising(engine), silently():  # causes for a warning are counted, and reported once
         frame = _as_frame(arrays, coded)
         cut = {name: grid for name, grid in roundings.items() if grid.cuts and name in frame}
         frame = frame.with_columns(

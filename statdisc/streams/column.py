@@ -1,4 +1,4 @@
-"""What a term can ask of a column that it never sees whole. Each answer takes passes."""
+"""Moments, quantiles and labels of a variable in a source, each found by passes over it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,12 +19,12 @@ from statdisc.moments.column_sums import ColumnSums
 from statdisc.streams.examples import Examples
 from statdisc.streams.reading import evaluated, needs_all_rows, values_of
 
-#: An order statistic is found so many bits at a time.
+#: The bits of an order statistic that one pass finds.
 _DIGIT = 16
 
 
 class LearningBatch(NamedTuple):
-    """Every row of a batch, those that terms learn from, and the cases in each of the latter."""
+    """A batch: `every` row, the rows `used` to learn terms, and the cases `w` in each used row."""
 
     every: Frame
     used: Frame
@@ -73,13 +73,13 @@ class ValuesInSource(LearningValues):
         return self.ask(partial(_extremes, self.expression))
 
     def labels(self, *, of_numbers: bool) -> Any:
-        """Each label that any row has. Unless labels may be numbers, one number stands for all."""
+        """Each label that occurs. A numeric column gives just one value, unless `of_numbers`."""
         found = self.ask(partial(_examples, self.expression, of_numbers))
         values, declared = evaluated(self.expression, Frame(found.table))
         return values if declared is None else declared
 
     def quantiles(self, probs: Any, low: float = -np.inf, high: float = np.inf) -> Floats:
-        """They are exact. Each of four passes finds 16 more bits of the order statistics."""
+        """Exact quantiles. Each of four passes finds 16 more bits of the order statistics."""
         if np.isfinite([low, high]).any():  # the extremes' last bits may vary between passes
             low, high = np.where(np.equal([low, high], self.range), [-np.inf, np.inf], [low, high])
         digits = partial(_digit_counts, self.expression, low, high)
@@ -142,7 +142,7 @@ def _digit_counts(
     prefixes: Ints | None,
     rows: LearningBatch,
 ) -> Cells:
-    """The cases by their leading bits. Those between two sorted `prefixes` get one key."""
+    """Count the cases by their leading bits. Those between two sorted `prefixes` are pooled."""
     x = _numbers(expression, rows)
     if x.ndim != 1:
         raise StatdiscError(f"The term {expression.name!r} takes one variable, not a matrix.")

@@ -24,7 +24,7 @@ _FAN = 8
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _Sealed:
-    """A function that Dask neither takes apart nor hashes, and that keeps to its task's thread."""
+    """Wraps a function so that Dask neither inspects nor hashes it. It starts no threads."""
 
     function: Callable[..., Any]
     token: str = field(default_factory=lambda: uuid4().hex)
@@ -57,15 +57,15 @@ class DaskSource(Reader):
     def plan(self) -> str:
         return " ".join(f"{type(step).__name__}()" for step in self.data.expr.walk())
 
-    def add_up(self, reading: Pass) -> tuple[list[int], Any]:
-        job = dask.delayed(_Sealed(reading.job), traverse=False)
-        every = self._only(reading.columns).to_delayed()
-        partitions = zip(every[: reading.pieces], reading.starts(), strict=False)
+    def add_up(self, request: Pass) -> tuple[list[int], Any]:
+        job = dask.delayed(_Sealed(request.job), traverse=False)
+        every = self._only(request.columns).to_delayed()
+        partitions = zip(every[: request.pieces], request.starts(), strict=False)
         task = dask.delayed(_add_up_partition)
-        layer = leaves = [task(job, part, start, reading.batch_rows) for part, start in partitions]
+        layer = leaves = [task(job, part, start, request.batch_rows) for part, start in partitions]
         while len(layer) > 1:
             layer = [dask.delayed(_merged)(*layer[some]) for some in blocks(len(layer), _FAN)]
-        return _computed(layer[0], leaves, reading)
+        return _computed(layer[0], leaves, request)
 
     def mapped(self, function: Callable[[pd.DataFrame], Any], columns: list[Any], meta: Any) -> Any:
         """A function of some columns, lazily for each partition. `meta` is its empty result."""
@@ -105,15 +105,15 @@ def _merged(*parts: Any) -> Any:
     return reduce(added, parts)
 
 
-def _computed(total: Any, leaves: list[Any], reading: Pass) -> Any:
+def _computed(total: Any, leaves: list[Any], request: Pass) -> Any:
     """The total, by whichever scheduler Dask is set to, with a bar over the partitions."""
     client: Any = getattr(dask.base.get_scheduler(), "__self__", None)
-    shown = shows_progress(reading.progress)
+    shown = shows_progress(request.progress)
     if not hasattr(client, "submit"):
         from tqdm import tqdm
         from tqdm.dask import TqdmCallback
 
-        bar = TqdmCallback(tqdm_class=tqdm, desc=reading.label, delay=1, leave=False)
+        bar = TqdmCallback(tqdm_class=tqdm, desc=request.label, delay=1, leave=False)
         with single_threaded_blas(), bar if shown else nullcontext():
             return total.compute()
     if not shown:
@@ -121,6 +121,6 @@ def _computed(total: Any, leaves: list[Any], reading: Pass) -> Any:
     from distributed import as_completed
 
     result, *marks = client.compute([total, *map(dask.delayed(bool), leaves)])
-    for _ in with_progress(as_completed(marks, client.loop), len(marks), reading.label, True):
+    for _ in with_progress(as_completed(marks, client.loop), len(marks), request.label, True):
         pass
     return result.result()

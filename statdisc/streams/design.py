@@ -35,7 +35,7 @@ from statdisc.streams.stream import Stream
 from statdisc.streams.terms import TermLearner, learns_numbers
 
 T = TypeVar("T")
-#: Gives the function of a batch whose total a method needs first, for the design's encoder.
+#: From the design's encoder to the function of a batch whose total a method needs first.
 FirstSums = Callable[[Encoder], Summand]
 
 
@@ -48,7 +48,7 @@ class StreamedDesign(Design):
     reading: Reading
     summand: Summand  # whose total is `sample.sums`
     counted: bool  # whether all weights are whole numbers
-    learned: bool  # whether a term learned more from the rows than its levels
+    has_learned_terms: bool  # whether a term learned more from the rows than its levels
 
     @property
     def frame(self) -> Frame:
@@ -88,7 +88,7 @@ def stream_design(formula: str, data: Any, first_sums: FirstSums, **options: Any
 
 
 class _StreamBuilder(Builder[StreamedDesign]):
-    """Takes as few passes as it can.
+    """Builds the design of a source in as few passes as it can.
 
     It guesses the levels from the first piece, or from the columns of labels alone. The pass that
     adds up the method's sums shows whether the guess was right, and is repeated only if not.
@@ -132,7 +132,9 @@ class _StreamBuilder(Builder[StreamedDesign]):
         """This takes a pass only if the first piece has a suspect."""
         rows = RowFilter([self.formula.response], (), (), self.weights)
         try:
-            cleared = self.stream.glance(partial(_cleared, rows, names), [*rows.columns, *names])
+            cleared = self.stream.on_first_piece(
+                partial(_cleared, rows, names), [*rows.columns, *names]
+            )
         except StatdiscError:  # the first piece may be empty
             cleared = {}
         if not (doubtful := [name for name in names if name not in cleared]):
@@ -182,7 +184,9 @@ class _StreamBuilder(Builder[StreamedDesign]):
             return None
         rows = RowFilter([response], (), (), None)
         try:
-            _, examples, _ = self.stream.glance(partial(_examples, rows, [response]), rows.columns)
+            _, examples, _ = self.stream.on_first_piece(
+                partial(_examples, rows, [response]), rows.columns
+            )
             (classes,) = self._from_examples([response], examples, limits.CASES)
         except StatdiscError:  # the other pieces may mend the fault, such as a single class
             return None
@@ -193,7 +197,7 @@ class _StreamBuilder(Builder[StreamedDesign]):
     def _from_examples(
         self, terms: Sequence[Expression], examples: Sequence[Examples], cases: float
     ) -> list[Variable]:
-        """The variables, of which any that must be refused is refused before the long pass."""
+        """The variables with their levels. They are checked now, ahead of the long pass."""
         variables: list[Variable] = []
         for term, own in zip(terms, examples, strict=True):
             frame = self.stream.as_text(own.table)
@@ -259,7 +263,7 @@ class _StreamBuilder(Builder[StreamedDesign]):
             summand=self.summand,
             weighted=not counts.weights.low == counts.weights.high == 1,
             counted=not counts.fractions,
-            learned=any(map(learns_numbers, self.written)),
+            has_learned_terms=any(map(learns_numbers, self.written)),
         )
 
 
@@ -279,7 +283,9 @@ def _on_sample(summand: Summand, rows: CleanBatch) -> Any:
 def _cleared(rows: RowFilter, names: Sequence[str], batch: Batch) -> dict[str, int]:
     """The columns that this batch shows to be no identifiers."""
     used = np.flatnonzero(rows(batch).used)
-    found = set(suspects(names, rows.required[0], batch.frame, used) if len(used) else names)
+    if not len(used):
+        return {}
+    found = set(suspects(names, rows.required[0], batch.frame, used, is_batch=True))
     return {name: 1 for name in names if name not in found}
 
 
@@ -305,7 +311,7 @@ def _examples(
 
 
 def _checked_pass(reading: Reading, summand: Summand, guessed: bool, batch: Batch) -> Any:
-    """The `first_pass`, after the number of labels that any `guessed` classes lack."""
+    """How many of the batch's labels the `guessed` classes lack, and then its `first_pass`."""
     lacking = _other_labels(reading.encoder.response, batch.frame) if guessed else 0
     return lacking, *first_pass(reading, summand, batch)
 

@@ -1,4 +1,4 @@
-"""An example of each label of a variable, from which it learns its levels as from all rows."""
+"""One row for each label of a variable. These rows give the same levels as the whole source."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Examples:
 
     @classmethod
     def of(cls, expression: Expression, frame: Frame, *, as_labels: bool = False) -> Examples:
-        """Those among some rows. Of numbers one is enough, unless they are taken `as_labels`."""
+        """The examples among some rows. A numeric variable needs one, unless taken `as_labels`."""
         name, (values, declared) = expression.name, evaluated(expression, frame)
         values = values.iloc[:, 0] if as_labels and values.shape[1:] == (1,) else values
         kind = "category" if declared else kind_of(values)
@@ -79,7 +79,7 @@ def _gaps(values: Values) -> np.ndarray:
 
 
 def _of_input(name: str, values: Values, *, tried: bool) -> dict[Key, int]:
-    """A row for each label. A term that must be `tried` across batches gets extreme numbers."""
+    """A row for each label. If the term is `tried` for dependence on the batch, the extremes."""
     if kind_of(values) in _LABELS:
         return _first_rows(name, name, values)
     if not tried or kind_of(values) != "number" or not values.count():
@@ -89,7 +89,7 @@ def _of_input(name: str, values: Values, *, tried: bool) -> dict[Key, int]:
 
 
 def _room(column: str | None, label: Hashable) -> float:
-    """How many such examples are kept. Too many of the variable's own are an error."""
+    """The most examples that are kept of an input. `_check_levels` limits the variable's own."""
     return np.inf if column is None else _FEW if isinstance(label, _Extreme) else limits.LEVELS
 
 
@@ -121,13 +121,13 @@ def _stacked(a: pd.Series, b: pd.Series) -> pd.Series:
         a, b = (part.cat.set_categories(levels, ordered=a.cat.ordered) for part in (a, b))
     elif not len(a) or not len(b):
         return (a if len(a) else b).reset_index(drop=True)
-    elif a.dtype != b.dtype and (a.isna().all() or b.isna().all()):  # gaps settle no type
+    elif a.dtype != b.dtype and (a.isna().all() or b.isna().all()):  # missing values have no type
         a, b = a.astype(object), b.astype(object)
     return pd.concat([a, b], ignore_index=True)
 
 
 def _levels(a: pd.Index, b: pd.Index, *, ordered: bool) -> pd.Index:
-    """A list that has all the levels keeps its order. Else unordered levels are sorted."""
+    """The levels of two parts. If one has all, its order holds; else unordered ones are sorted."""
     both = a.append(b.difference(a, sort=False)) if len(a) else b
     if a.equals(b) or (len(both) == max(len(a), len(b)) and len(a) != len(b)):
         return max(a, b, key=len)

@@ -35,7 +35,7 @@ def hash_batch(
 
 
 def scrambled(bits: np.ndarray, seed: int) -> np.ndarray:
-    """Numbers of 64 bits as unsigned ones that look random, and look otherwise for each seed."""
+    """A seeded hash of 64-bit numbers."""
     return pd.util.hash_array(bits.view(np.uint64) + np.uint64(seed * 0x9E3779B97F4A7C15 % 2**64))
 
 

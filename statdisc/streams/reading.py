@@ -129,8 +129,8 @@ class CleanBatch(NamedTuple):
     values: dict[int, np.ndarray]
 
     @property
-    def are_sound(self) -> bool:
-        """Whether there are any. An unknown class means a changed source, as the pass will say."""
+    def is_usable(self) -> bool:
+        """Whether it has rows, all of known classes. A new class is reported when the pass ends."""
         return bool(len(self.sample.y) and self.sample.y.min() >= 0)
 
     def keys(self, name: str, column: str) -> Ints:
@@ -140,7 +140,7 @@ class CleanBatch(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """An encoder, and the screen for its rows. It holds no row and no source."""
+    """Turns a batch into a `CleanBatch`. It holds no row and no source, so workers can get it."""
 
     row_filter: RowFilter
     encoder: Encoder
@@ -183,10 +183,10 @@ class Reading:
 def on_rows(reading: Reading, job: Callable[[CleanBatch], Any], batch: Batch) -> Any:
     """A job on a batch's clean rows; None if it has none."""
     rows = reading(batch)
-    return job(rows) if rows.are_sound else None
+    return job(rows) if rows.is_usable else None
 
 
-class Counts(NamedTuple):
+class SampleCounts(NamedTuple):
     """What the first pass counts. `levels` has the rows at each level of each factor."""
 
     classes: Floats
@@ -199,15 +199,15 @@ class Counts(NamedTuple):
 
 def first_pass(
     reading: Reading, summand: Summand, batch: Batch
-) -> tuple[RowCounts, Counts | None, Any]:
-    """What a batch lost, what it has, and its part of the method's sums."""
+) -> tuple[RowCounts, SampleCounts | None, Any]:
+    """A batch's counts of lost rows and of used rows, and its part of the method's sums."""
     rows = reading(batch)
     sample, variables = rows.sample, reading.encoder.variables
-    if not rows.are_sound:
+    if not rows.is_usable:
         return rows.filtered.row_counts, None, None
     factors = {v: len(each.levels) for v, each in variables.items() if each.levels is not None}
     w = np.ones(1) if sample.weights is None else sample.weights
-    counts = Counts(
+    counts = SampleCounts(
         sample.counts,
         {v: np.bincount(rows.values[v] + 1, minlength=size + 1)[1:] for v, size in factors.items()},
         Extremes(w.min(), w.max()),

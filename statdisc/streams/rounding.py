@@ -21,16 +21,16 @@ from statdisc.learn.sums import Extremes
 
 #: The grid is tried at 2 ** _TRIES offsets.
 _TRIES = 6
-#: In bits of units in the last place: the least step, and the mean gap that the rows leave in one.
+#: The least step, and the least mean gap between values within a step, as log2 of ulps.
 _STEP, _GAP = 26, 13
-#: In bits: the steps that a column's range must cover, unless so small a range may be all noise.
+#: A column's range covers 2 ** _COVERED steps, unless it is under 2 ** _NOISE ulps, and so noise.
 _COVERED, _NOISE = 12, 14
 #: The relative error within which a value lies on a cut.
 _ERROR = 1e-13
 
 
 class Rounding(NamedTuple):
-    """A grid with steps of 2 ** `bits` units in the last place.
+    """A grid with steps of 2 ** `bits` units in the last place (ulps).
 
     Values below `unit` count as of that size, because a sum near 0 has the error of its terms.
     The grid serves only the hashes. Values stay as they are, unless they lie on a term's `cuts`.
@@ -47,7 +47,7 @@ class Rounding(NamedTuple):
         return np.where(np.abs(x) < limits.MAGNITUDE, steps, x)
 
     def on_cuts(self, x: Floats) -> Floats:
-        """The values, of which none changes sides of a cut by its last bits alone."""
+        """Move values within rounding error of a cut onto it, so that they never change sides."""
         for cut in self.cuts:
             x = np.where(np.abs(x - cut) < _ERROR * abs(cut), cut, x)
         return x
@@ -86,7 +86,7 @@ def _sizes(frame: Frame) -> dict[str, tuple[int, float, Extremes]]:
 
 
 def _grid(rows: int, size: float, ends: Extremes) -> Rounding:
-    """The finest grid in which so many rows leave room for a line."""
+    """The finest grid whose lines can still avoid the values of this many rows."""
     grid = Rounding(float(2 ** np.rint(np.log2(size / rows or 1))))
     low, high = grid.places(np.array([ends.low, ends.high])).tolist()
     bits, span = max(rows.bit_length() + _GAP, _STEP), int(np.rint(np.log2(high - low + 1)))

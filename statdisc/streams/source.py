@@ -1,4 +1,4 @@
-"""What every source of batches is."""
+"""The interface that each engine implements in order to be read in batches."""
 
 import re
 from abc import ABC, abstractmethod
@@ -26,9 +26,9 @@ _SUMS = re.compile(
 
 
 class Pass(NamedTuple):
-    """One reading of some columns.
+    """A request to apply a job to all batches of some columns.
 
-    `lengths` has the rows of each piece in the last such reading. The `coded` columns hold text
+    `lengths` has the rows of each piece in the last such pass. The `coded` columns hold text
     that may as well come as categories.
     """
 
@@ -42,7 +42,7 @@ class Pass(NamedTuple):
     pieces: int | None = None  # if only the first few are read
 
     def starts(self) -> Iterator[int]:
-        """The number of each piece's first row, which in a first reading is not known, and 0."""
+        """The number of each piece's first row. In a first pass it is unknown, and given as 0."""
         return accumulate(chain(self.lengths, repeat(0)), initial=0)
 
 
@@ -55,7 +55,7 @@ class Reader(ABC):
     header: pd.DataFrame
 
     @abstractmethod
-    def add_up(self, reading: Pass) -> tuple[list[int], Any]:
+    def add_up(self, request: Pass) -> tuple[list[int], Any]:
         """The rows of each piece, and the total of the job over all batches."""
 
     @abstractmethod

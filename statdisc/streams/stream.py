@@ -18,7 +18,7 @@ from statdisc.streams.source import Pass, Reader, unlabelled
 from statdisc.streams.unreadable import unreadable
 
 T = TypeVar("T")
-#: The numbers in a batch, and the bounds on its rows.
+#: About how many numbers a batch holds, and the bounds on its rows.
 _CELLS, _FEWEST, _MOST = 3_000_000, 512, 262_144
 
 
@@ -58,13 +58,13 @@ class Stream:
     ) -> T:
         """The sum of a job over all batches.
 
-        It holds `width` numbers for each row. One that needs the rows `numbered` is not the first.
+        The job holds `width` numbers for each row. Rows can be `numbered` only after a first pass.
         """
         names = self._names(columns)
         lengths, before = self._last.get(names, ([], None))
-        self._round(names, progress)
-        reading = self._reading(job, names, width, numbered)._replace(lengths=lengths)
-        now, (receipt, total) = self._counted(reading, label, progress)
+        self._find_roundings(names, progress)
+        request = self._request(job, names, width, numbered)._replace(lengths=lengths)
+        now, (receipt, total) = self._make_pass(request, label, progress)
         self._compare(sum(now), receipt, before)
         if numbered and (receipt.order - self._orders.setdefault(names, receipt.order)) % 2**64:
             raise StatdiscError(
@@ -80,19 +80,19 @@ class Stream:
             raise not_in_pickle("A further pass", "a DuckDB relation or a source in memory")
         return self.source
 
-    def glance(self, job: Callable[[Batch], T], columns: Iterable[str]) -> T:
+    def on_first_piece(self, job: Callable[[Batch], T], columns: Iterable[str]) -> T:
         """`total` over the first piece alone, which counts as no pass."""
-        return self._add_up(self._reading(job, self._names(columns), 0, False)._replace(pieces=1))[
-            1
-        ][1]
+        request = self._request(job, self._names(columns), 0, False)._replace(pieces=1)
+        _, (_, total) = self._add_up(request)
+        return total
 
     def code_text(self, names: Iterable[str]) -> None:
-        """Let batches have those of the columns that are text as categories."""
+        """Read the text columns among these as categories from now on."""
         names = names if all(tidy(name) == name for name in self.header.names) else ()
         self.coded = [name for name in names if isinstance(self.header[name].dtype, pd.StringDtype)]
 
     def cut_at(self, names: Iterable[str], cuts: list[float]) -> None:
-        """Keep the values of columns that were seen to vary from straying across these cuts."""
+        """Keep columns whose last bits vary between passes from straying across these cuts."""
         for name in self._varying.intersection(map(self.header.header, names), self._roundings):
             if self.header[name].dtype.itemsize == 8:  # single precision must keep its type
                 grid = self._roundings[name]
@@ -104,22 +104,22 @@ class Stream:
         return Frame(table.astype(dict.fromkeys(coded, object)))
 
     def receipt(self, columns: Iterable[str]) -> Receipt:
-        """That of the last pass over these columns."""
+        """The receipt of the last pass over these columns."""
         return self._last[self._names(columns)][1]
 
     def labels(self, names: Iterable[str]) -> list[Any]:
         """The columns under the source's own labels, which may not be text."""
         return [self.header[name].name for name in names]
 
-    def _round(self, names: tuple[str, ...], progress: bool | None) -> None:
+    def _find_roundings(self, names: tuple[str, ...], progress: bool | None) -> None:
         """Find a rounding for the hashes of each new column whose last bits may vary."""
         known = self._checksums.keys() | self.exact
         new = tuple(n for n in names if n not in known and self.header[n].dtype.kind == "f")
         first: dict[str, int] = {}
 
         def total(job: Callable[[Frame], T]) -> T:
-            reading = self._reading(lambda batch: job(batch.frame), new, 0, False)
-            receipt, found = self._counted(reading, "last bits", progress)[1]
+            request = self._request(lambda batch: job(batch.frame), new, 0, False)
+            receipt, found = self._make_pass(request, "last bits", progress)[1]
             for name, checksum in receipt.columns.items():
                 if (checksum - first.setdefault(name, checksum)) % 2**64:
                     self._varying.add(name)
@@ -128,29 +128,29 @@ class Stream:
         if new and self.readable().aggregates:
             self._roundings |= find_roundings(total)
 
-    def _counted(self, reading: Pass, label: str, progress: bool | None) -> tuple[list[int], Any]:
+    def _make_pass(self, request: Pass, label: str, progress: bool | None) -> tuple[list[int], Any]:
         self.passes += 1
         return self._add_up(
-            reading._replace(label=f"Pass {self.passes}: {label}", progress=progress)
+            request._replace(label=f"Pass {self.passes}: {label}", progress=progress)
         )
 
-    def _reading(self, job: Any, names: tuple[str, ...], width: int, numbered: bool) -> Pass:
+    def _request(self, job: Any, names: tuple[str, ...], width: int, numbered: bool) -> Pass:
         coded = self.labels(name for name in names if name in self.coded)
         rows = min(max(_CELLS // max(width, len(names)), _FEWEST), _MOST)
         each = partial(with_receipt, job, self.engine, coded, self._roundings, numbered)
         return Pass(each, self.labels(names), (), coded, rows, "", False)
 
-    def _add_up(self, reading: Pass) -> tuple[list[int], Any]:
+    def _add_up(self, request: Pass) -> tuple[list[int], Any]:
         source = self.readable()
         try:
-            lengths, found = source.add_up(reading) or ([], None)
+            lengths, found = source.add_up(request) or ([], None)
         except (StatdiscError, MemoryError):
             raise
         except Exception as error:  # each engine has errors of its own
             raise_if_interrupted(error)
             if IN_JOB in getattr(error, "__notes__", ()):
                 raise
-            raise unreadable(self.source, reading.columns, error) from error
+            raise unreadable(self.source, request.columns, error) from error
         if found is None:
             raise (
                 _changed("it is empty now")

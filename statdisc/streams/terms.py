@@ -60,8 +60,8 @@ def _spread(power: float, ddof: int) -> Callable[..., float]:
     return lambda x, *, ddof=ddof, na_rm=False: float(x.variance(ddof) ** power)
 
 
-#: What is found of a column: with the names that R's and pandas' functions have in a tree, and
-#: with numpy's functions.
+#: How each summary is found in a source, and the functions that ask for it: R's and pandas' by
+#: their names in a tree, and numpy's as they are.
 _FOUND_BY: list[tuple[Callable[..., Any], list[Any]]] = [
     (_plain(lambda x: x.mean), ["mean", ".mean()", np.mean, np.nanmean]),
     (_plain(lambda x: x.mean * x.n), ["sum", ".sum()", np.sum]),
@@ -88,7 +88,7 @@ TRANSFORMS |= dict.fromkeys([transforms.cr, transforms.cc, transforms.te], _refu
 
 
 def _function_of(node: Node) -> Any:
-    """Under which the tables would have the node's function."""
+    """The node's function as a key of `SUMMARIES` or `TRANSFORMS`; None if it calls none."""
     if not isinstance(node, Operation):
         return None
     if node.name != "call":
@@ -161,7 +161,7 @@ def _fractions(weights: str, batch: Batch) -> int:
 
 
 def _answers(row_filter: RowFilter, wanted: dict[int, Any], whole: bool, batch: Batch) -> Any:
-    """As in memory, only whole-number weights repeat a row for a term."""
+    """Every term's sums on a batch. As in memory, weights count only if all are `whole`."""
     found = row_filter(batch)
     w = found.weights[found.used] if whole else np.ones(found.row_counts.used)  # type: ignore[index]
     rows = LearningBatch(batch.frame, found.rows_of(batch.frame), w)
@@ -194,7 +194,7 @@ def _representatives(function: str, x: ValuesInSource, named: dict[str, Any]) ->
 
 
 def _learn(node: Node, term: Expression, ask: Ask) -> Node:
-    """What has no learner here stays as it is, and is refused if it turns out to learn."""
+    """Replace summaries and transforms by constants. `evaluated` refuses others that learn."""
     if isinstance(node, Constant | InputColumn):
         return node
     arguments = tuple(_learn(argument, term, ask) for argument in node.arguments)

@@ -301,3 +301,9 @@ def test_a_term_across_rows_is_frozen_or_refused(term):
 def test_a_faulty_formula_is_explained(formula, cause):
     with pytest.raises(sd.StatdiscError, match=cause):
         sd.lda(formula, FRAME)
+
+
+def test_a_polynomial_of_an_empty_column_lacks_distinct_values():
+    data = pd.DataFrame({"y": [0, 1] * 5, "x": np.nan})
+    with pytest.raises(sd.StatdiscError, match="degree 2 needs more than 2 distinct values"):
+        sd.naive_bayes("y ~ poly(x, 2)", data)

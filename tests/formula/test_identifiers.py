@@ -8,7 +8,7 @@ import pytest
 import statdisc as sd
 from statdisc.formula.design import build_design
 from tests.support import dataset, quietly
-from tests.support.sources import ENGINES, write
+from tests.support.sources import ENGINES, arrow, passes, write
 
 N = 200
 K = np.arange(N)
@@ -106,6 +106,16 @@ def test_a_source_is_judged_as_its_frame_is(engine, tmp_path):
     with pytest.warns(sd.StatdiscWarning, match="leaves out 'foo', 'bar' as"):
         fit = sd.lda("y ~ .", ENGINES[engine](write(shuffled(data), tmp_path)))
     assert list(fit.means) == ["x0", "x1", "x2", "year", "k"]
+
+
+def test_the_first_piece_clears_a_sources_measurements_without_a_pass():
+    assert passes(sd.lda("y ~ .", arrow(shuffled(noise())))) == 1
+
+
+def test_a_short_first_piece_does_not_clear_a_row_number_among_many_counts():
+    data = (100 * noise(120)).round().assign(y=K // 100, foo=K)
+    with pytest.warns(sd.StatdiscWarning, match="leaves out 'foo' as"):
+        sd.naive_bayes("y ~ .", arrow(data, [5]))
 
 
 CLASS_OF = draws().permutation(20) % 2

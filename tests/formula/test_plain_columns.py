@@ -47,7 +47,7 @@ def outcome(formula, frame, **given):
         encoder = design.encoder
         found = [
             design.formula.text(),
-            design.formula.swept,
+            design.formula.from_dot,
             tuple(sample.columns),
             sample.names,
             repr(tuple(encoder.recipes)),
@@ -180,10 +180,10 @@ def test_a_dict_is_answered_as_a_frame_is(monkeypatch, method, terms, changes):
 
 
 @pytest.mark.parametrize(
-    ("value", "tame"), [(9e149, True), (1e150, False), (-1e300, False), (np.nan, False)]
+    ("value", "finite"), [(9e149, True), (1e150, False), (-1e300, False), (np.nan, False)]
 )
-def test_numbers_are_tame_below_the_limit(value, tame):
-    assert all_finite(np.array([[1.0, value], [2.0, 3.0]]).T) is tame
+def test_numbers_count_as_finite_below_the_limit(value, finite):
+    assert all_finite(np.array([[1.0, value], [2.0, 3.0]]).T) is finite
 
 
 def test_a_wide_fit_lets_go_of_the_users_array():

@@ -38,7 +38,7 @@ class OwnRows:
 
     def __call__(self, batch: Batch) -> Judged | None:
         rows = self.reading(batch)
-        return self.judge(rows) if rows.are_sound else None
+        return self.judge(rows) if rows.is_usable else None
 
     def judge(self, rows: CleanBatch) -> Judged:
         sample = rows.sample
@@ -62,7 +62,7 @@ class _HeldOut:
 
     def both(self, batch: Batch) -> tuple[Judged, Judged] | None:
         """The full rule's predictions, and the held-out ones."""
-        if not (rows := self.own.reading(batch)).are_sound:
+        if not (rows := self.own.reading(batch)).is_usable:
             return None
         rows, fold, groups = self.folds(rows)
         full = self.own.judge(rows)
@@ -129,7 +129,7 @@ def cross_validate(
     estimate = SummedEstimate.of(held, trial, priors_costs, name, TRUE_ERROR, **facts)
     note = GIVEN_FOLDS if folds.given and not design.reading.groups else WHOLE_GROUPS
     notes = [note.format(len(np.unique(held.cells.groups))) if folds.column else _HASHED]
-    notes += [_LEARNED_ONCE] if design.learned else []
+    notes += [_LEARNED_ONCE] if design.has_learned_terms else []
     notes += with_doubts(
         replace(estimate.by_cells, cautions=cautions), estimate.by_cells.tally
     ).notes

@@ -33,7 +33,7 @@ Branches = list[tuple[Test, Expr]]
 
 @dataclass(eq=False)
 class Arithmetic:
-    """The operations on which all others rest."""
+    """Sums, products, powers and comparisons, from which the other functions are built."""
 
     work: Calculation
     _unbounded: dict[Line, bool] = field(default_factory=dict)
@@ -114,9 +114,10 @@ class Arithmetic:
         return self.work.case((self.holds(x, s, 0), v) for s, v in signs.items() if v == v)
 
     def holds(self, a: Expr, sign: str, b: Expr) -> Test:
-        """A comparison. A logarithm or the like that is within rounding of a long bound equals it.
+        """A comparison, which allows for the last bit of a logarithm or the like.
 
-        Such a bound may be a median, and so the very value that numpy gave the term in some row.
+        A bound with many digits may be a median, and so exactly numpy's value in some row. A value
+        within rounding error of such a bound counts as equal to it.
         """
         test = self.work.compare(a, sign, b)
         assert isinstance(test, Compare)
@@ -131,7 +132,7 @@ class Arithmetic:
         return Compare(x, sign, low if sign in ("<", ">=") else high)
 
     def differs(self, a: Expr, b: Expr) -> Test:
-        """The test that two values are there, and unequal."""
+        """The test that two values are unequal, and neither is missing."""
         a, b = self.held(a), self.held(b)
         return Joined("or", (self.holds(a, "<", b), self.holds(a, ">", b)))
 

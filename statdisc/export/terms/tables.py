@@ -1,4 +1,4 @@
-"""Values that take few forms, such as labels. The formula's own functions are run on each form."""
+"""Terms of labels as lookup tables, made by running the formula's functions on each label."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -75,7 +75,7 @@ def run_on(work: Calculation, call: Callable[..., Any], tables: Sequence[Tabled]
 
 
 def _on_one_key(work: Calculation, tables: Sequence[Tabled]) -> Sequence[Tabled]:
-    """The tables under a key that numbers the combinations of their own."""
+    """The tables under one joint key, which numbers the combinations of their keys."""
     first, sizes = tables[0], [len(table.values) for table in tables]
     if all(table.key is first.key and table.keys == first.keys for table in tables):
         return tables

@@ -43,7 +43,7 @@ _EQUALITIES = {"eq", "ne", "==", "!=", ".eq()", ".ne()", "is.element", ".isin()"
 _BY_NAME_ALONE = _MAKE_LABELS | _EQUALITIES | {":", "I", "ifelse", "np.where", "replace", "recode"}
 _BY_NAME_ALONE |= {"is.na", "pd.isna", "pd.notna", ".isna()", ".notna()", ".fillna()", ".map()"}
 _BY_NAME_ALONE |= {".replace()", ".isnull()", ".notnull()", ".values", "as.character"}
-#: Operations that one step may nest.
+#: How deeply one step may nest its operations.
 _DEPTH = 3
 
 
@@ -69,7 +69,7 @@ def labels_in(
 ) -> Tabled:
     """A column that takes no labels but these, in any case if `folded`.
 
-    `values` stands for them in a term.
+    A term sees `values` in their place, if those are given.
     """
     keys: list[Any]
     if any(isinstance(label, datetime.datetime | datetime.timedelta | bytes) for label in labels):
@@ -151,7 +151,7 @@ class TermWriter:
         return Tabled(key, keys, pd.Series([*keys, OTHER_NUMBER, np.nan]))
 
     def refuse_misread(self, value: Expr) -> None:
-        """Give no answer where `check_labels` would not, for a term of this `value`."""
+        """Refuse the rows that `check_labels` would refuse. `value` is the term's value."""
         work, tree = self.work, self.variable.tree
         for number, known in enumerate(self.variable.labels):
             table = self.inputs[number]

@@ -23,14 +23,14 @@ _WORDS = {"lo": -np.inf, "hi": np.inf, "NA": np.nan}
 
 
 def logit(p: Any, percents: bool | None = None, adjust: float | None = None) -> Any:
-    """car's ``logit``. What it leaves open is settled at the fit, by `logit_settings`."""
+    """car's ``logit``. `logit_settings` fixes its defaults from the learning rows."""
     share = numbers(p) / (100 if percents else 1)
     share = 0.5 + (1 - 2 * (adjust or 0)) * (share - 0.5) if adjust else share
     return like(np.log(share / (1 - share)), p)
 
 
 def logit_settings(p: Any, percents: Any = None, adjust: Any = None) -> dict[str, Any]:
-    """Numbers above 1 are percentages, and a scale whose ends occur is drawn in by 0.025."""
+    """car's defaults: values above 1 mean percentages, and if 0 or 1 occurs, adjust is 0.025."""
     values = numbers(p)
     percents = bool((values > 1).any() if percents is None else percents)
     if (values < 0).any() or (values > (100 if percents else 1)).any():

@@ -40,7 +40,7 @@ def arithmetic(function: Callable[[Any, Any], Any], *operands: Any) -> Any:
         return reduce(step, each)
     except TypeError:
         for labels in (x for x in operands if kind(x) in ("text", "category")):
-            numbers(labels)  # names a label
+            numbers(labels)  # raises an error that names a label
         raise
 
 
@@ -67,7 +67,7 @@ class OfOneNumber:
 
 @cache
 def of_one_number(module: str, name: str) -> OfOneNumber:
-    """The one such function, which trees know by its identity, after pickling too."""
+    """The only `OfOneNumber` for a ufunc, even after pickling, as trees know it by identity."""
     return OfOneNumber(module, name)
 
 

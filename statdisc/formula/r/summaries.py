@@ -94,7 +94,7 @@ def sum_(*values: Any, na_rm: bool = False, **named: Any) -> Any:
 
 
 def _of_all(name: str, values: tuple[Any, ...], named: dict[str, Any]) -> Any:
-    """Of all the numbers in all the arguments; Python's function where only that has a meaning."""
+    """A summary of all the arguments' numbers. Other arguments go to Python's builtin."""
     pythons = isinstance(values[0], list | tuple | set | dict | range | Iterator)
     if named or pythons or not all(map(is_numeric, values)):
         return getattr(builtins, name)(*values, **named)
