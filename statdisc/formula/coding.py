@@ -4,7 +4,7 @@ import heapq
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -108,20 +108,6 @@ def fill_matrix(
 
     map_threads(fill, range(len(recipes)), worthwhile=rows > 100_000)
     return X
-
-
-def fill_row(recipes: Sequence[Recipe], cells: Mapping[int, Any]) -> Floats:
-    """`fill_matrix` for one row, in which each variable is one number or code."""
-    row = []
-    for parts, joint in recipes:
-        value = 0.0 if joint else 1.0
-        for place, (v, pick) in enumerate(parts):
-            x = cells[v]
-            if pick is not None:
-                x = pick[x] if isinstance(pick, np.ndarray) else x == pick
-            value = value * joint[place] + x if joint else value * x
-        row.append(value)
-    return np.array([row])
 
 
 def _values(part: Part, values: Mapping[int, np.ndarray]) -> np.ndarray:

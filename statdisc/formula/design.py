@@ -258,7 +258,8 @@ class _FrameBuilder(Builder[FrameDesign]):
             runs = runs if self.rows is None else runs._replace(X=runs.X[self.rows])
             encoder, sample = runs.joined(formula, encoder, sample, self.options.coding)
         elif self.copy_later:
-            data = data.snapshot(_plain_columns(encoder, sample.X, data))
+            plain = zip(encoder.plain.names, encoder.plain.places, strict=True)
+            data = data.snapshot({n: sample.X[:, j] for n, j in plain if data[n].dtype == float})
         return FrameDesign(
             formula=formula,
             encoder=encoder,
@@ -311,17 +312,6 @@ class _RelearnTerms:
                 raise StatdiscError(f"{quote(variable.name)} is undefined in held-out rows.")
             values[v] = fresh
         return fill_matrix(self.recipes, values, len(rows)), self.columns
-
-
-def _plain_columns(encoder: Encoder, X: Floats, frame: Frame) -> dict[str, Floats]:
-    """The columns of `X` that are the data's own floats, by their names in the data."""
-    found = {}
-    for j, (parts, joint) in enumerate(encoder.recipes):
-        name = encoder.variables[parts[0].variable].expression.inputs[0]
-        alone = len(parts) == 1 and parts[0].pick is None and not joint
-        if alone and frame[name].dtype == np.float64:
-            found[name] = X[:, j]
-    return found
 
 
 def _positions(mask: Bools | None) -> Ints | None:

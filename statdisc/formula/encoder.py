@@ -14,7 +14,7 @@ import pandas as pd
 from statdisc.base import limits
 from statdisc.base.threads import blocks
 from statdisc.base.types import Bools, Floats, Ints, Labels
-from statdisc.formula.coding import Part, Recipe, fill_matrix, fill_row
+from statdisc.formula.coding import Part, Recipe, fill_matrix
 from statdisc.formula.expression import Expression
 from statdisc.formula.screening import warn_if_lost
 from statdisc.formula.variable import Variable, is_missing
@@ -105,7 +105,8 @@ class Encoder:
         cells = {v: _read_cell(row.get(name), codes) for v, name, codes in self._cells}
         if None in cells.values():
             return None
-        return Encoded(fill_row(self.recipes, cells), pd.RangeIndex(1), np.array([True]))
+        values = {v: np.array([cell]) for v, cell in cells.items()}
+        return Encoded(fill_matrix(self.recipes, values, 1), pd.RangeIndex(1), np.array([True]))
 
     @cached_property
     def _cells(self) -> list[tuple[int, str, dict[Hashable, int] | None]] | None:
@@ -127,7 +128,7 @@ class Encoder:
         None if one of them is absent, has another type or has too large a value. `_read` then
         converts it or explains the fault.
         """
-        names, places, variables, recipes, other_places = self._plain
+        names, places, variables, recipes, other_places = self.plain
         if not names or ((sources := frame.numeric_places(names)) < 0).any():
             return None
         X = np.empty((len(frame), len(self.recipes)), order="F")
@@ -142,7 +143,8 @@ class Encoder:
         return X, complete & others_complete
 
     @cached_property
-    def _plain(self) -> PlainColumns:
+    def plain(self) -> PlainColumns:
+        """Which columns of the matrix are copies of the data's, and how the others are made."""
         if self.known_plain:
             return self.known_plain
         numbers = {
