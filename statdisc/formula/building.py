@@ -28,7 +28,7 @@ from statdisc.formula.withheld import Withheld
 from statdisc.frames.frame import Frame, is_vector
 from statdisc.frames.reading import take_vector
 from statdisc.learn.method import Method
-from statdisc.learn.sample import Sample, Term
+from statdisc.learn.sample import Term
 
 #: The most times that the terms are learned. Each time may drop rows in which one is undefined.
 _MOST_ROUNDS = 21
@@ -40,7 +40,7 @@ class Design(ABC):
 
     formula: Formula
     encoder: Encoder
-    sample: Sample
+    sample: Any  # each kind of design has its own kind of `BaseSample`
     n_dropped: int
     weighted: bool  # whether any row has a weight other than 1
     left_out: tuple[str, ...] = ()  # the columns that the sample lacks because they never vary

@@ -45,6 +45,7 @@ _WIDE = 100
 class FrameDesign(Design):
     """A design whose rows are in memory."""
 
+    sample: Sample
     snapshot: Frame  # a copy of all the data, with the vectors taken from the scope
     subset: Bools | None  # for every row of the frame
     rows: Ints | None  # the rows of the frame that are in the sample; None for all

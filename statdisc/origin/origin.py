@@ -239,7 +239,7 @@ class Learned(Origin[R]):
     call: Call
     method: Method
     design: Design
-    sample: Sample
+    sample: Any
 
     @classmethod
     def of(cls, call: Call, design: Design) -> Self:
@@ -266,6 +266,10 @@ class Learned(Origin[R]):
 
     def learned(self, purpose: str) -> Self:
         return self
+
+    @abstractmethod
+    def total(self, summand: Callable[[Sample, Frame], Any], label: str) -> Any:
+        """As `Sample.total`, but each batch comes with its rows of the data."""
 
     @cached_property
     def statistics(self) -> Any:
@@ -295,9 +299,13 @@ class Rows(Learned[R]):
     """Learning rows that are in memory."""
 
     design: FrameDesign
+    sample: Sample
 
     def rows(self, purpose: str) -> Self:
         return self
+
+    def total(self, summand: Callable[[Sample, Frame], Any], label: str) -> Any:
+        return summand(self.sample, self.design.frame.take(self.design.rows))
 
     def own_error(self, workers: Workers) -> Estimate:
         return self._apparent

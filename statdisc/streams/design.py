@@ -240,8 +240,6 @@ class _StreamBuilder(Builder[StreamedDesign]):
     def finish(self, variables: Sequence[Variable]) -> StreamedDesign:
         encoder, counts = self.reading.encoder, self.counts
         sample = Summed(
-            np.empty((0, len(encoder.columns))),
-            np.empty(0, dtype=np.intp),
             encoder.classes,
             encoder.columns,
             intercept=self.intercept,

@@ -19,7 +19,7 @@ def hash_batch(
     frame: Frame, roundings: Mapping[str, Rounding]
 ) -> tuple[np.ndarray, dict[str, int]]:
     """A hash of each row, and a checksum of each column."""
-    from statdisc.moments.batch_kernels import mix_column
+    from statdisc.streams.hash_kernel import mix_column
 
     hashes, checksums = np.zeros(len(frame), dtype=np.uint64), {}
     for name in sorted(set(frame.names)):
@@ -30,7 +30,7 @@ def hash_batch(
         else:
             bits = _label_bits(name, values)
         bits.flags.writeable = False  # as Arrow's arrays are, so that numba compiles only once
-        checksums[name], _ = mix_column(hashes, bits)
+        checksums[name] = mix_column(hashes, bits)
     return hashes, checksums
 
 
