@@ -4,7 +4,7 @@ import heapq
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,13 +29,16 @@ class Part(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    """A column as a product of parts or, given their numbers of levels, as their joint code."""
+    """How to make a column: as the product of its parts, or as the code of their combination.
+
+    In the latter case, `joint` has each part's number of levels.
+    """
 
     parts: tuple[Part, ...]
     joint: tuple[int, ...] | None = None
 
 
-#: A variable's share of a term: the name and part of each of its columns.
+#: The columns that one variable brings to a term, each with its name.
 _Block = list[tuple[str, Part]]
 
 
@@ -58,12 +61,6 @@ def plan_columns(
         term = Term(":".join(names), frozenset(names))
         factors = [v for v in members if variables[v].levels is not None]
         only_factors = len(factors) == len(members)
-        if len(members) == 1 and not factors and variables[members[0]].suffixes is None:
-            spanned[frozenset(members)] = {frozenset()}
-            _check_size(term, len(columns) + 1, rows, variables)
-            columns.append(Column(term.name, term, len(columns)))
-            recipes.append(Recipe((Part(members[0]),)))
-            continue
         if coding == "codes" and only_factors:
             column, recipe = joint_factor(term, members, variables, len(columns))
             columns.append(column)
@@ -92,7 +89,7 @@ def fill_matrix(
 ) -> Floats:
     """The design matrix, column-major, with NaN where a variable is missing.
 
-    If all its cells are `small` codes and none is missing, it holds bytes.
+    With `small`, all cells are codes below 256, and are held as bytes unless one is missing.
     """
     gaps = {v: x < 0 for v, x in values.items() if x.dtype.kind != "f" and x.min(initial=0) < 0}
     X = np.empty((rows, len(recipes)), np.uint8 if small and not gaps else float, order="F")
@@ -111,20 +108,6 @@ def fill_matrix(
 
     map_threads(fill, range(len(recipes)), worthwhile=rows > 100_000)
     return X
-
-
-def fill_row(recipes: Sequence[Recipe], cells: Mapping[int, Any]) -> Floats:
-    """`fill_matrix` for one row, in which each variable is one number or code."""
-    row = []
-    for parts, joint in recipes:
-        value = 0.0 if joint else 1.0
-        for place, (v, pick) in enumerate(parts):
-            x = cells[v]
-            if pick is not None:
-                x = pick[x] if isinstance(pick, np.ndarray) else x == pick
-            value = value * joint[place] + x if joint else value * x
-        row.append(value)
-    return np.array([row])
 
 
 def _values(part: Part, values: Mapping[int, np.ndarray]) -> np.ndarray:
@@ -156,15 +139,15 @@ def joint_factor(
 def _without_redundancy(
     term: Term, factors: Sequence[int], spanned: set[frozenset[int]]
 ) -> list[dict[int, bool]]:
-    """Pieces that span what a term adds; in each, a factor has all its levels (True) or contrasts.
+    """Code a term's factors so that the design keeps its full rank.
 
     This is patsy's rule. A term spans one product of contrasts for each subset of its factors.
     Those not yet spanned are kept, and two that differ by one factor merge into one piece that
-    has all of that factor's levels.
+    has all of that factor's levels. In a piece, True means all levels and False means contrasts.
     """
     if len(factors) > 12:
         raise StatdiscError(f"The term {quote(term.name)} crosses over 12 factors, the limit.")
-    # By size and then as they are written; a piece is keyed by its factors, and has its full ones.
+    # From a piece's factors to those with all their levels. In order of size, then as written.
     pieces: dict[frozenset[int], frozenset[int]] = {}
     for size in range(len(factors) + 1):
         for subset in map(frozenset, itertools.combinations(factors, size)):
@@ -203,7 +186,7 @@ def _block(number: int, variable: Variable, full: bool, coding: Coding) -> _Bloc
 
 
 def _reference(variable: Variable, contrast: Contrast) -> int:
-    """The code of the reference level: by label or else by position, or in R's only by that."""
+    """The code of the reference level. patsy takes a label or a position, and R only a position."""
     levels, wanted = variable.levels or (), contrast.argument
     if wanted in levels and not isinstance(contrast, RContrast):
         return levels.index(wanted)

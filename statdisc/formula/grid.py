@@ -9,7 +9,7 @@ import pandas as pd
 from statdisc.base.checks import check_choice
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import GridAxis
-from statdisc.formula.design import Design
+from statdisc.formula.design import FrameDesign
 from statdisc.formula.encoder import Encoder
 from statdisc.formula.variable import Variable
 from statdisc.frames.columns import as_factor, as_numbers, kind_of
@@ -19,7 +19,7 @@ _STEPS, _FEW_VALUES = 240, 12
 
 
 class Grid(NamedTuple):
-    """`frame` runs through the first axis fastest. `held` has the other variables' values."""
+    """The grid's rows, in which the first axis varies fastest, and the values that are `held`."""
 
     frame: Frame
     axes: list[GridAxis]
@@ -27,7 +27,7 @@ class Grid(NamedTuple):
 
 
 def grid_over(
-    design: Design, encoder: Encoder, x: str | None, y: str | None, at: Mapping[str, Any]
+    design: FrameDesign, encoder: Encoder, x: str | None, y: str | None, at: Mapping[str, Any]
 ) -> Grid:
     """The grid over `x` and `y`: by default the first that `encoder` reads, numbers first."""
     names, variables = encoder.inputs, design.encoder.variables.values()
@@ -56,7 +56,7 @@ def grid_over(
 
 
 def _is_measured(name: str, values: pd.Series, variables: Iterable[Variable]) -> bool:
-    """Whether any number may stand in a column. Many that are only cut or compared count so."""
+    """Whether a column is continuous. One with many values is, even if terms only cut it."""
     if kind_of(values) != "number":
         return False
     readers = [v for v in variables if name in v.expression.inputs]

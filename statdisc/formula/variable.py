@@ -1,4 +1,4 @@
-"""A formula's variable once it has met the training rows: numbers, or a factor's codes."""
+"""A formula's variable, with what it learned from the rows. It gives numbers or codes."""
 
 from __future__ import annotations
 
@@ -15,15 +15,15 @@ from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import Bools, Floats, Ints, Labels
 from statdisc.formula.batches import depends_on_batch, one_per_row
 from statdisc.formula.expression import Expression
-from statdisc.formula.levels import has_levels_to_settle, settle
+from statdisc.formula.levels import arguments_in_memory, fix_levels, has_levels_to_fix
 from statdisc.formula.r.vectors import Declared
 from statdisc.formula.spellings import check_labels, labels_to_check, named_labels
 from statdisc.formula.traits import looks_among_rows
 from statdisc.formula.tree import Node, evaluate, learn
 from statdisc.formula.withheld import masked
 from statdisc.frames import columns
-from statdisc.frames.frame import Frame, Values
-from statdisc.frames.plain import is_tame
+from statdisc.frames.columns import Values
+from statdisc.frames.frame import Frame
 from statdisc.frames.text import refuse_disguised, refuse_partly_labelled, tidy
 from statdisc.learn.sample import repeated_rows
 
@@ -77,7 +77,7 @@ class Variable:
         return values
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle has blanks for the `unused` labels, so that the others keep their codes."""
+        """A pickle hides the `unused` labels behind placeholders, so others keep their codes."""
         state = {field.name: getattr(self, field.name) for field in fields(self)}
         if self.unused:
             tree, own = (masked(t, self.unused) for t in (self.tree, self.expression.tree))
@@ -122,7 +122,7 @@ class Variable:
         return [_as_trained(name, frame[name], trained, strict) for name, trained in typed]
 
     def run(self, action: Callable[..., Any], frame: Frame, *, strict: bool = True) -> Any:
-        """The `action` on the inputs. If it fails, a misread column is blamed first."""
+        """Apply `action` to the inputs. If it fails, first check for numbers read as text."""
         inputs = self.inputs(frame, strict=strict)
         try:
             with self.expression.running(frame):
@@ -139,17 +139,20 @@ class Variable:
         return found
 
 
-def settled(
+def with_fixed_levels(
     expression: Expression, learning: Frame, weights: Floats | None, every: Frame
 ) -> Expression:
-    """The expression with its levels and breaks fixed, as `settle` finds them."""
-    if expression.tree is None or not has_levels_to_settle(expression.tree):
+    """The expression with its levels and breaks fixed, as `fix_levels` finds them."""
+    if (tree := expression.tree) is None or not has_levels_to_fix(tree):
         return expression
     variable = untrained(expression, every)
     all_inputs = variable.inputs(_complete(expression, every)[1], strict=False)
     cases = learning.take(repeated_rows(weights, 1), expression.inputs)
-    tree = variable.run(partial(settle, expression.tree, every=all_inputs), cases)
-    return replace(expression, tree=tree)
+
+    def fixed(inputs: list[Values]) -> Node:
+        return fix_levels(tree, partial(arguments_in_memory, inputs, all_inputs))
+
+    return replace(expression, tree=variable.run(fixed, cases))
 
 
 def learn_variable(
@@ -170,10 +173,8 @@ def learn_variable(
     kind = "category" if declared else columns.kind_of(values)
     if kind in ("date", "other"):
         columns.refuse_unusable(name, values)
-    tame = expression.tree is None and expression.inputs[0] in frame.tame
-    if kind == "number" and not (tame and as_labels):
-        numbers = columns.as_numbers(name, values)
-        numbers = numbers if tame else _finite(name, numbers)
+    if kind == "number":
+        numbers = _finite(name, columns.as_numbers(name, values))
         if not as_labels:
             suffixes = None if values.ndim == 1 else tuple(f"[{label}]" for label in values.columns)
             return variable if suffixes is None else replace(variable, suffixes=suffixes), numbers
@@ -196,7 +197,7 @@ def learn_variable(
 
 
 def noting_unused(variable: Variable, written: Expression, used: Frame, every: Frame) -> Variable:
-    """The variable with its `unused` labels, apart from those in the term as it was `written`."""
+    """Fill in the variable's `unused` labels. Those `written` in the formula do not count."""
     if written.tree is None or variable.tree is None:
         return variable
     held, unused = set(named_labels(variable.tree)), dict[str, None]()
@@ -236,9 +237,7 @@ def missing_inputs(expression: Expression, frame: Frame) -> Bools | None:
     """The rows in which a missing input makes the variable missing; None if there are none."""
     if expression.sees_missing:
         return None
-    found = [
-        columns.missing_rows(frame[name]) for name in expression.inputs if name not in frame.tame
-    ]
+    found = [columns.missing_rows(frame[name]) for name in expression.inputs]
     masks = [mask for mask in found if mask is not None]
     return np.logical_or.reduce(masks) if masks else None
 
@@ -260,7 +259,7 @@ def _type_of(name: str, values: Values) -> tuple[Any, tuple[Hashable, ...]]:
     if kind == "category":
         dtype = pd.CategoricalDtype(levels, values.dtype.ordered) if merged else values.dtype
         return dtype, tuple(merged)
-    # Labels that always have their spaces keep them, as the term may spell them so.
+    # A label that always has outer spaces keeps them, since the term may spell it with them.
     return "text" if all(tidy(level) == level for level in levels) else None, tuple(merged)
 
 
@@ -284,14 +283,16 @@ def _as_trained(name: str, values: Values, trained: Any, strict: bool) -> Values
 
 
 def _finite(name: str, numbers: Floats) -> Floats:
-    if is_tame(numbers):
-        return numbers
-    if np.isinf(numbers).any():
+    """The numbers, unless one is infinite or too large. They may be missing."""
+    largest = max(
+        np.fmax.reduce(numbers, None, initial=0), -np.fmin.reduce(numbers, None, initial=0)
+    )
+    if np.isinf(largest):
         raise StatdiscError(
             f"{quote(name)} is infinite in {np.isinf(numbers).sum():,} of the rows. "
             "Drop them or set them to missing; for a logarithm of zero, use log1p()."
         )
-    if (np.abs(numbers) >= limits.MAGNITUDE).any():
+    if largest >= limits.MAGNITUDE:
         raise StatdiscError(
             f"{quote(name)} has values beyond {limits.MAGNITUDE:g}. Use larger units."
         )

@@ -16,6 +16,7 @@ from statdisc.base.errors import AllRowsNeeded, StatdiscError, warn
 from statdisc.base.jobs import Workers
 from statdisc.base.types import Data, Ints
 from statdisc.calls.call import Call
+from statdisc.formula.building import Design
 from statdisc.frames.frame import Frame
 from statdisc.learn.sample import Sample
 from statdisc.learn.sums import Summed
@@ -38,7 +39,7 @@ class Source(Learned[R]):
     _apparent: list[Estimate] = field(default_factory=list, init=False)
 
     @classmethod
-    def of(cls, call: Call, design: Any) -> Self:
+    def of(cls, call: Call, design: Design) -> Self:
         _ = (source := super().of(call, design)).statistics
         return source
 
@@ -88,4 +89,4 @@ class Source(Learned[R]):
 
 
 def _with_frame(summand: Callable[[Sample, Frame], Any], positions: Ints, rows: CleanBatch) -> Any:
-    return summand(rows.sample.keep_columns(positions), rows.screened.rows_of(rows.batch.frame))
+    return summand(rows.sample.keep_columns(positions), rows.filtered.rows_of(rows.batch.frame))

@@ -10,12 +10,12 @@ _MISSING = np.float64(np.nan).view(np.uint64)
 
 
 @kernel()
-def mix_column(hashes: np.ndarray, bits: np.ndarray) -> tuple[int, int]:
+def mix_column(hashes: np.ndarray, bits: np.ndarray) -> int:
     """Mix a column of floats, given as `bits`, into its rows' hashes. All NaNs count as equal.
 
-    It returns the column's checksum, and the bits of its largest absolute value.
+    It returns the column's checksum.
     """
-    checksum, greatest = np.uint64(0), np.int64(0)
+    checksum = np.uint64(0)
     for i in range(len(bits)):
         size = np.int64(bits[i] & _UNSIGNED)
         value = _MISSING if size > _INFINITY else bits[i]
@@ -23,5 +23,4 @@ def mix_column(hashes: np.ndarray, bits: np.ndarray) -> tuple[int, int]:
         mixed = (hashes[i] ^ value) * _ODD
         hashes[i] = mixed ^ (mixed >> _HALF)
         checksum += value
-        greatest = max(greatest, size)
-    return checksum, greatest  # type: ignore[return-value]
+    return checksum  # type: ignore[return-value]
