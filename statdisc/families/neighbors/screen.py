@@ -16,7 +16,6 @@ other is measured in float64 from its own coordinates, so the screen never chang
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +52,7 @@ class Screen(NamedTuple):
         order = np.random.default_rng(0).permutation(n)
         centre = points[order[:100]].mean(axis=0)
         unit = float(max(points.max() - centre.min(), centre.max() - points.min())) or 1.0
-        tiles = _aligned_zeros(-(-n // _TILE), d + 1, _TILE)
+        tiles = np.zeros((-(-n // _TILE), d + 1, _TILE), dtype=np.float32)
         screen = cls(points, order, centre, unit, margin_of(d), tiles)
         _fill(screen)
         return screen
@@ -69,7 +68,8 @@ class Screen(NamedTuple):
 
         def search(rows: slice) -> None:
             per_query: list[np.ndarray] = [queries, factors, floors, limits, squares, found]
-            _search(self, _aligned_zeros(len(found[rows]), _TILE), *(a[rows] for a in per_query))
+            scores = np.empty((len(found[rows]), _TILE), dtype=np.float32)
+            _search(self, scores, *(a[rows] for a in per_query))
 
         map_products(search, blocks(asked, _QUERIES))
         return np.sqrt(squares), found
@@ -78,14 +78,6 @@ class Screen(NamedTuple):
 def margin_of(d: int) -> float:
     """The margin m for single precision, with `d` coordinates."""
     return 4 * (d + 8) * 2.0**-24
-
-
-def _aligned_zeros(*shape: int) -> Singles:
-    """Zeros that start on a cache line."""
-    size = math.prod(shape)
-    spacious = np.zeros(size + 16, dtype=np.float32)
-    start = -spacious.ctypes.data % 64 // spacious.itemsize
-    return spacious[start : start + size].reshape(shape)
 
 
 @kernel()
@@ -119,18 +111,15 @@ def _search(
     for t in range(len(tiles)):
         np.dot(factors, tiles[t], scores)
         for q in range(len(queries)):
-            # The first tile's likely neighbours are measured first, to rule the others out.
-            for turn in range(t > 0, 2):
-                limit = limits[q] if turn else _guess(scores, q, k, np.float32(-floors[q]))
-                i = 0
-                for _ in range(_passing(scores, q, limit)):
-                    while not scores[q, i] <= limit:
-                        i += 1
-                    scores[q, i], point = np.nan, order[t * _TILE + i]
-                    square = _squared_distance(queries, q, points, point)
-                    if square < squares[q, k - 1]:
-                        _insert(squares, found, q, square, point)
-                        limits[q] = stretch * squares[q, k - 1] - floors[q]
+            limit, i = limits[q], 0
+            for _ in range(_passing(scores, q, limit)):
+                while not scores[q, i] <= limit:
+                    i += 1
+                point, i = order[t * _TILE + i], i + 1
+                square = _squared_distance(queries, q, points, point)
+                if square < squares[q, k - 1]:
+                    _insert(squares, found, q, square, point)
+                    limits[q] = stretch * squares[q, k - 1] - floors[q]
 
 
 @kernel()
@@ -140,18 +129,6 @@ def _passing(scores: Singles, q: int, limit: np.float32) -> np.int32:
     for i in range(_TILE):
         passing = np.int32(passing + (scores[q, i] <= limit))
     return passing
-
-
-@kernel()
-def _guess(scores: Singles, q: int, k: int, low: np.float32) -> np.float32:
-    """A limit above `low` that about `k` scores in row `q` pass. Only speed depends on it."""
-    high = low
-    for i in range(k if k < _TILE else _TILE):
-        high = scores[q, i] if scores[q, i] > high else high
-    for _ in range(7):
-        middle = np.float32((low + high) / 2)
-        low, high = (middle, high) if _passing(scores, q, middle) < k else (low, middle)
-    return high
 
 
 @kernel(fastmath={"reassoc"})

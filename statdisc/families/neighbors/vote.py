@@ -77,9 +77,6 @@ def gather(
 
 def ranks_of(distances: Floats, slack: Floats) -> Floats:
     """The rank of each distance along the last axis; tied distances share one."""
-    if distances.shape[-1] == 2:  # numpy sorts many short rows slowly
-        a, b = distances[..., 0], distances[..., 1]
-        return np.stack([a > reach(b, slack), b > reach(a, slack)], axis=-1, dtype=float)
     starts = np.arange(0, distances.size, distances.shape[-1]).reshape(*distances.shape[:-1], 1)
     rising = distances.take(order := distances.argsort() + starts)
     steps = rising[..., 1:] > reach(rising[..., :-1], slack[:, None])
