@@ -1,6 +1,6 @@
 """Regularised discriminant analysis, and the choice of its two amounts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Literal
@@ -10,7 +10,6 @@ import pandas as pd
 
 from statdisc.base.checks import check_choice, check_number
 from statdisc.base.errors import StatdiscError
-from statdisc.base.threads import check_stop
 from statdisc.base.types import Floats
 from statdisc.families.gaussian.covariance import Shrinkage, Shrunk, check_shrinkage
 from statdisc.families.gaussian.excerpt import excerpt
@@ -22,7 +21,8 @@ from statdisc.families.gaussian.quadratic import (
     plain_fit,
 )
 from statdisc.families.gaussian.shrinking import deviations_of, summand_for
-from statdisc.learn.inner_folds import InnerFolds
+from statdisc.learn.copies import distinct_rows
+from statdisc.learn.inner_folds import InnerFolds, brier
 from statdisc.learn.method import Method, Shortcut
 from statdisc.learn.sample import Sample
 from statdisc.learn.sums import Summand
@@ -77,44 +77,47 @@ class RDA(Method):
     def _choose(self, sample: Sample) -> Tuning:
         """The amounts of the least Brier score in an inner cross-validation."""
         degrees_of_freedom(sample.counts)
-        sample = excerpt(
-            sample, max(_MOST_ROWS // len(sample.classes), 3 * len(sample.columns), 50)
-        )
+        most = max(_MOST_ROWS // len(sample.classes), 3 * len(sample.columns), 50)
+        sample = _with_relearning(excerpt(sample, most), sample)
         amounts = _SHRINKAGES if self.shrinkage == "auto" else (self.shrinkage,)
         centre, sds = column_spreads(sample.X, sample.w)
         Z = standardize(sample.X, centre, np.where(sds > 0, sds, np.inf))
-        folds = InnerFolds.of(Z, sample, _FOLDS)
-        if not len(folds.tested):  # each class is one group
-            folds = InnerFolds.of(Z, replace(sample, groups=None), _FOLDS)
-        if not len(folds.tested):
+        folds = InnerFolds.balanced(Z, sample, _FOLDS).with_every_class()
+        if not folds:  # each class is one group
+            folds = InnerFolds.balanced(Z, replace(sample, groups=None), _FOLDS).with_every_class()
+        if not folds:
             raise StatdiscError("pooling='auto' needs a class with several rows. Give a number.")
-        trials = product(range(len(folds.tested)), _POOLINGS)
-        found = [_briers(sample, folds, fold, pooling, amounts) for fold, pooling in trials]
-        losses = np.reshape(found, (len(folds.tested), -1))
+
+        def posteriors(train: Sample, X: Floats) -> Iterator[Floats]:
+            for pooling in _POOLINGS:
+                try:
+                    yield np.array([rule.proba(X) for rule in _rules(train, pooling, amounts)])
+                except StatdiscError:
+                    yield np.full((len(amounts), len(X), len(train.classes)), np.nan)
+
         points = list(product(_POOLINGS, amounts))
+        mean, se, losses = folds.cross_validate(posteriors, brier, len(points))
         table = pd.DataFrame(points, columns=["pooling", "shrinkage"], dtype=object)
-        brier, se = folds.mean_and_se(losses)
-        ranked = np.nan_to_num(brier, nan=np.inf)
+        ranked = np.nan_to_num(mean, nan=np.inf)
         best = int(np.argmax(ranked <= ranked.min() + 1e-6))
         table = table.astype({"pooling": float}).assign(
-            brier=brier, se=se, failed=np.isnan(losses).sum(axis=0), chosen=table.index == best
+            brier=mean, se=se, failed=np.isnan(losses).sum(axis=0), chosen=table.index == best
         )
         chosen = dict(zip(["pooling", "shrinkage"], points[best], strict=True))
         description = f"an inner {len(losses)}-fold CV; * marks the least Brier score"
         return Tuning(description, table, chosen, "brier")
 
 
-def _briers(
-    sample: Sample, folds: InnerFolds, fold: int, pooling: float, amounts: Sequence[Shrinkage]
-) -> Floats:
-    """One fold's Brier score under each amount of shrinkage; NaN if there is no rule."""
-    check_stop()
-    (X, y, w), new = folds.learned(fold), folds.held_out(fold)[0]
-    try:
-        rules = _rules(Sample(X, y, sample.classes, sample.columns, w), pooling, amounts)
-    except StatdiscError:
-        return np.full(len(amounts), np.nan)
-    return folds.brier(fold, np.array([rule.proba(new) for rule in rules]))
+def _with_relearning(part: Sample, sample: Sample) -> Sample:
+    """An excerpt whose splits learn the columns again, if those of the whole sample do.
+
+    That takes the sample's own rows, which an excerpt has merged where they are equal.
+    """
+    if part is sample or not sample.relearn:
+        return part
+    equal = distinct_rows(np.r_[part.X, sample.X], np.r_[part.y, sample.y])[1]
+    rows = np.flatnonzero(np.isin(equal[part.n_rows :], equal[: part.n_rows]))
+    return replace(sample.take(rows), given_priors=sample.priors)
 
 
 def _rules(sample: Sample, pooling: float, amounts: Sequence[Shrinkage]) -> list[QuadraticRule]:

@@ -10,11 +10,10 @@ from typing import Annotated, ClassVar, Literal, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from statdisc.base.checks import check_choice, check_number
-from statdisc.base.threads import map_products
 from statdisc.base.types import Coding, Floats, Ints
 from statdisc.families.lasso.path import Net, Solution
 from statdisc.learn.decision import Scores, softmax
-from statdisc.learn.inner_folds import InnerFolds
+from statdisc.learn.inner_folds import InnerFolds, InnerLosses, log_loss
 from statdisc.learn.method import LinearScores, Method, NotedRule
 from statdisc.learn.sample import Sample
 from statdisc.moments.spreads import constant_caution, standardize
@@ -22,9 +21,9 @@ from statdisc.moments.spreads import constant_caution, standardize
 Penalty: TypeAlias = float | Literal["auto", "1se"]
 
 _FOLDS = 10
-#: The folds advance so many penalties at a time, if the sample has few enough cells for each to
-#: keep a copy.
-_STRIDE, _TOGETHER = 10, 5_000_000
+#: The smallest penalties take longest, so the folds stop so many past the best. They must then all
+#: be in memory together, which is allowed up to so many cells in the sample.
+_PATIENCE, _TOGETHER = 10, 5_000_000
 #: From so many cells, the folds share the cores.
 _THREADED = 50_000
 _NOTHING = "At this penalty no term is selected, so the rule knows only the priors."
@@ -108,7 +107,7 @@ class Lasso(Method):
         net = Net(sample.X, sample.y, sample.w, self.l1_ratio)
         if not isinstance(self.penalty, str):
             return _descended(net, sample, self.penalty, np.inf)
-        losses, errors = self._held_out(net, sample)
+        losses, errors, _ = self._cross_validated(net, sample)
         solutions = list(net.along(net.grid()[: len(losses)]))
         losses, errors = losses[: len(solutions)], errors[: len(solutions)]
         chosen = int(losses.argmin())
@@ -136,39 +135,21 @@ class Lasso(Method):
             return self.penalty == "auto", -self.l1_ratio
         return -self.penalty, -self.l1_ratio
 
-    def _held_out(self, net: Net, sample: Sample) -> tuple[Floats, Floats]:
-        """The cross-validated log loss down the grid, and its standard error.
-
-        The folds advance together, and stop once the loss has clearly passed its minimum, since
-        the smallest penalties take longest.
-        """
-        folds = InnerFolds.of(standardize(sample.X, net.centre, net.unit), sample, _FOLDS)
+    def _cross_validated(self, net: Net, sample: Sample) -> InnerLosses:
+        """The held-out log loss down the grid, until it has clearly passed its minimum."""
         grid, cells = net.grid(), sample.X.size
-        if not len(folds.tested):  # each class is a single row or group
-            return np.zeros(len(grid)), np.zeros(len(grid))
-        stride = _STRIDE if cells < _TOGETHER else len(grid)
-        runs = [self._fold_losses(folds, fold, grid, stride) for fold in range(len(folds.tested))]
-        found = np.empty((len(runs), 0))
-        while True:
-            more = map_products(next, runs) if cells > _THREADED else list(map(next, runs))
-            losses, errors = folds.mean_and_se(found := np.hstack([found, more]))
-            least = losses.argmin()
-            risen = len(losses) > least + _STRIDE and losses[-1] > losses[least] + errors[least]
-            if risen or len(losses) == len(grid):
-                return losses, errors
 
-    def _fold_losses(
-        self, folds: InnerFolds, fold: int, grid: Floats, stride: int
-    ) -> Iterator[Floats]:
-        """A fold's losses, `stride` penalties at a time. Past the end of its path, they stay."""
-        net, last = Net(*folds.learned(fold), self.l1_ratio), np.empty(0)
-        path, new = net.along(grid), folds.held_out(fold)[0]
-        for left in range(len(grid), 0, -stride):
-            some = list(islice(path, stride))
-            last = folds.log_loss(fold, net.proba(some, new)) if some else last[-1:]
-            if left <= stride:
-                del net, path  # before the next fold makes its own
-            yield np.pad(last, (0, stride - len(last)), mode="edge")
+        def posteriors(train: Sample, X: Floats) -> Iterator[Floats]:
+            own = Net(train.X, train.y, train.w, self.l1_ratio)
+            path = own.along(grid)
+            while solutions := list(islice(path, _PATIENCE)):
+                yield own.proba(solutions, X)
+
+        folds = InnerFolds.balanced(standardize(sample.X, net.centre, net.unit), sample, _FOLDS)
+        patience = _PATIENCE if cells < _TOGETHER else None
+        return folds.cross_validate(
+            posteriors, log_loss, len(grid), patience=patience, threads=cells > _THREADED
+        )
 
 
 def _descended(net: Net, sample: Sample, penalty: float, last: float) -> LassoRule:

@@ -1,6 +1,6 @@
 """PLS-DA as a method: its choice of the number of components, and its rule."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Annotated, ClassVar, Literal, Self
@@ -12,7 +12,7 @@ from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Coding, Floats
 from statdisc.families.pls.components import Components
 from statdisc.learn.decision import Scores, softmax
-from statdisc.learn.inner_folds import InnerFolds
+from statdisc.learn.inner_folds import InnerFolds, brier
 from statdisc.learn.method import LinearScores, Method, NotedRule
 from statdisc.learn.sample import Sample
 from statdisc.moments.spreads import column_spreads, constant_caution, standardize
@@ -81,7 +81,7 @@ class PLSDA(Method):
         losses = errors = np.full(found.size, np.nan)
         shares = np.column_stack([found.x_shares, found.y_shares])
         if self.components == "auto" and found.size:
-            losses, errors = self._held_out(sample, found.size)
+            losses, errors = self._cross_validated(sample, found.size)
             found = found.first(1 + int(np.argmax(losses <= losses.min() + _AS_GOOD)))
         notes = constant_caution(sample.names, np.isfinite(found.unit))
         return PLSRule(found, sample.priors, shares, losses, errors, notes=notes)
@@ -103,22 +103,20 @@ class PLSDA(Method):
     def flexibility(self) -> tuple[float, ...]:
         return (np.inf if self.components == "auto" else self.components,)
 
-    def _held_out(self, sample: Sample, most: int) -> tuple[Floats, Floats]:
-        """The cross-validated Brier score of 1 to `most` components, and its standard error."""
+    def _cross_validated(self, sample: Sample, most: int) -> tuple[Floats, Floats]:
+        """The held-out Brier score of 1 to `most` components, and its standard error."""
+
+        def posteriors(train: Sample, X: Floats) -> Iterator[Floats]:
+            found = Components.of(train.X, train.y, train.w, most, scale=self.scale)
+            for logs in found.log_densities(X):
+                weighted = (logs + np.log(train.counts)).reshape(-1, len(train.classes))
+                yield softmax(weighted).reshape(logs.shape)
+
         centre, sds = column_spreads(sample.X, sample.w)
         unit = np.where(sds > 0, sds if self.scale else sds.max(), np.inf)
-        folds = InnerFolds.of(standardize(sample.X, centre, unit), sample, _FOLDS)
+        folds = InnerFolds.balanced(standardize(sample.X, centre, unit), sample, _FOLDS)
         try:
-            losses = [self._fold_losses(folds, fold, most) for fold in range(len(folds.tested))]
+            losses = folds.cross_validate(posteriors, brier, 1 + most)  # the first has no component
         except StatdiscError:  # too few cases are left for a covariance
-            losses = []
-        return folds.mean_and_se(np.array(losses)) if losses else (np.zeros(most), np.zeros(most))
-
-    def _fold_losses(self, folds: InnerFolds, fold: int, most: int) -> Floats:
-        (X, y, w), new = folds.learned(fold), folds.held_out(fold)[0]
-        priors, briers = np.log(np.bincount(y, w)), []
-        for logs in Components.of(X, y, w, most, scale=self.scale).log_densities(new):
-            proba = softmax((logs + priors).reshape(-1, len(priors)))
-            briers.append(folds.brier(fold, proba.reshape(logs.shape)))
-        losses = np.concatenate(briers)
-        return np.pad(losses, (0, most + 1 - len(losses)), mode="edge")[1:]
+            return np.zeros(most), np.zeros(most)
+        return losses.mean[1:], losses.se[1:]

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from statdisc.base.threads import check_stop
 from statdisc.base.types import Bools, Floats, Ints
 
 #: Keeps the slope finite where decision values differ by the solver's tolerance alone.
@@ -15,6 +16,25 @@ _LEAST = 1e-10  # pairwise probability
 def logistic(log_odds: Floats) -> Floats:
     """The inverse of the logit."""
     return np.exp(-np.logaddexp(0, -log_odds))
+
+
+def calibrate_pairs(values: Floats, truth: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    """The slope and offset of each pair's sigmoid, classes by classes.
+
+    `values` has the held-out decision value of each row's true class against each class.
+    """
+    g = values.shape[1]
+    members = [np.flatnonzero(truth == r) for r in range(g)]
+    slopes, offsets = np.zeros((2, g, g))
+    for a, own in enumerate(members[:-1]):  # against all later classes at once
+        check_stop()
+        later = members[a + 1 :]
+        both = np.concatenate([part for other in later for part in (own, other)])
+        sizes, first = len(own) + np.array([*map(len, later)]), truth[both] == a
+        against = np.repeat(np.arange(a + 1, g), sizes)
+        pairs = np.where(first, values[both, against], -values[both, a])
+        slopes[a, a + 1 :], offsets[a, a + 1 :] = fit_sigmoids(pairs, first, weights[both], sizes)
+    return slopes + slopes.T, offsets - offsets.T
 
 
 def fit_sigmoids(values: Floats, first: Bools, w: Floats, sizes: Ints) -> Floats:

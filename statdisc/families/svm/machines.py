@@ -1,10 +1,11 @@
 """Support vector machines: one for each pair of classes, calibrated by Platt's method."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import combinations
-from typing import Annotated, ClassVar, NamedTuple, Self
+from operator import call
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -15,17 +16,17 @@ from statdisc.base.checks import (
     check_integer,
     check_number,
 )
-from statdisc.base.threads import blocks, check_stop, map_products, single_threaded_blas
+from statdisc.base.threads import blocks, map_products, single_threaded_blas
 from statdisc.base.types import Coding, Floats, Ints
-from statdisc.families.svm.calibration import couple, fit_sigmoids
+from statdisc.families.svm.calibration import calibrate_pairs, couple
 from statdisc.families.svm.cancelling import product
 from statdisc.families.svm.solver import ROUGH, Solution, solve, solve_linear
 from statdisc.families.svm.solver_choice import steps_worth_trying
 from statdisc.learn.copies import distinct_rows
 from statdisc.learn.decision import reweight
-from statdisc.learn.inner_folds import deal_rows
+from statdisc.learn.inner_folds import InnerFold, InnerFolds
 from statdisc.learn.method import Method, NotedRule, drop_absent_classes
-from statdisc.learn.sample import Sample
+from statdisc.learn.sample import Sample, renumbered
 from statdisc.moments.spreads import column_spreads, constant_caution, standardize
 
 #: scikit-learn's name of each kernel, by its own and by R's.
@@ -38,6 +39,7 @@ KERNELS = {
     "sigmoid": "sigmoid",
 }
 _TOLERANCE = 1e-6
+_FOLDS = 5
 _CELLS = 1 << 19
 #: Past so many cases in every row, the losses outweigh the margin, and more hamper the solver.
 _HEAVIEST = 1e8
@@ -109,6 +111,10 @@ class Machines:
         pairs = zip(self.vectors, self.duals, strict=True)
         pull = np.stack([self.kernel.between(Z, vectors) @ duals for vectors, duals in pairs], 1)
         return pull - pull.transpose(0, 2, 1) + self.intercepts
+
+    def margins(self, Z: Floats, y: Ints) -> Floats:
+        """The decision value of each row's own class against each class."""
+        return self.reduced(Z, lambda values, rows: values[np.arange(len(values)), y[rows]])
 
     def reduced(self, Z: Floats, reduce: Callable[[Floats, slice], Floats]) -> Floats:
         """``reduce(values, rows)`` for a block of rows at a time, stacked."""
@@ -190,33 +196,49 @@ class SVM(Method):
 
     def fit(self, sample: Sample) -> SVMRule:
         check_for_fit("svm", len(sample.y), len(sample.classes))
-        centre, unit, kernel = self._space(sample)
-        Z, y, w, held = deal_rows(standardize(sample.X, centre, unit), sample, folds=5)
+        centre, unit, kernel = self._space(sample.X, sample.w)
+        folds = InnerFolds.balanced(standardize(sample.X, centre, unit), sample, _FOLDS)
+        Z, y, w = _merged(folds.sample.X, folds.sample.y, folds.sample.w)
         linear, C = kernel.kernel == "linear", float(self.C) / max(w.min() / _HEAVIEST, 1)
-        lifts = np.ones(len(y)) if (evening := sample.evening) is None else evening[y]
+        lifts = np.ones(len(sample.classes)) if (evening := sample.evening) is None else evening
         with single_threaded_blas():
             steps = steps_worth_trying(Z, y) if linear else 0
 
-        def train(weights: Floats) -> Machines | None:
-            rows = weights > 0
-            present, codes = np.unique(y[rows], return_inverse=True)
-            if len(present) < 2:
-                return None
-            problem = Z[rows], codes, (weights * lifts)[rows]
-            if linear:  # only the rule's own support vectors are ever seen
-                found = solve_linear(*problem, steps, C=C, tol=_TOLERANCE, thin=weights is w)
+        def train(kernel: Kernel, Z: Floats, y: Ints, w: Floats, *, thin: bool) -> Machines:
+            codes = renumbered(y)
+            if linear:
+                found = solve_linear(Z, codes, w * lifts[y], steps, C=C, tol=_TOLERANCE, thin=thin)
             else:
-                found = solve(*problem, C=C, tol=_TOLERANCE, **kernel._asdict())
-            return Machines.of(kernel, *problem[:2], found)
+                found = solve(Z, codes, w * lifts[y], C=C, tol=_TOLERANCE, **kernel._asdict())
+            return Machines.of(kernel, Z, codes, found)
 
-        samples = [w, *(w * (1 - held))]
+        def held_out(number: int) -> Floats:
+            """`Machines.margins` of a fold's test rows; NaN for a class that it cannot learn."""
+            fold, own = folds.fold(number), kernel
+            if not fold.X.size:
+                return np.zeros((len(fold.y), len(lifts)))
+            if sample.relearn:
+                fold, own = self._standardised(fold)
+            part, values = fold.train, np.full((len(fold.y), len(lifts)), np.nan)
+            if len(present := np.flatnonzero(part.counts)) > 1:
+                machines, known = train(own, part.X, part.y, part.w, thin=False), part.counts > 0
+                rows = known[fold.y]
+                codes = np.searchsorted(present, fold.y[rows])
+                values[np.ix_(rows, known)] = machines.margins(fold.X[rows], codes)
+            return values
+
+        tasks: list[Callable[[], Any]] = [partial(train, kernel, Z, y, w, thin=True)]
+        tasks += [partial(held_out, number) for number in range(len(folds))]
         if _threads_pay(kernel, Z, len(sample.classes)):
-            machines, *partial = map_products(train, samples)
+            machines, *by_fold = map_products(call, tasks)
         else:
             with single_threaded_blas():
-                machines, *partial = map(train, samples)
-        assert machines is not None
-        slopes, offsets = _calibrate(machines, partial, Z, y, w, held)
+                machines, *by_fold = map(call, tasks)
+        rows, weights = map(np.concatenate, zip(*folds.tested, strict=True))
+        values, truth = np.concatenate(by_fold), folds.sample.y[rows]
+        if (unknown := np.isnan(values)).any():  # as for a class of one case
+            values[unknown] = machines.margins(folds.sample.X[rows], truth)[unknown]
+        slopes, offsets = calibrate_pairs(values, truth, weights)
         notes = constant_caution(sample.names, np.isfinite(unit))
         if not machines.converged:
             notes.append("The solver stopped before it converged. Use scale=True or a smaller C.")
@@ -234,10 +256,8 @@ class SVM(Method):
         if len(present) == 1 or not sample.columns:
             scores[:, present] = 0
             return scores
-        centre, unit, kernel = self._space(sample)
-        Z = standardize(sample.X, centre, unit)
-        first, group = distinct_rows(Z, sample.y)
-        Z, y, w = Z[first], sample.y[first], np.bincount(group, sample.w)
+        centre, unit, kernel = self._space(sample.X, sample.w)
+        Z, y, w = _merged(standardize(sample.X, centre, unit), sample.y, sample.w)
         found = solve(Z, y, w, C=float(self.C), tol=ROUGH, **kernel._asdict())
         machines = Machines.of(kernel, Z, y, found)
 
@@ -248,52 +268,35 @@ class SVM(Method):
         scores[:, present] = machines.reduced(standardize(X, centre, unit), rank)
         return scores
 
-    def _space(self, sample: Sample) -> tuple[Floats, Floats, Kernel]:
+    def _space(self, X: Floats, w: Floats) -> tuple[Floats, Floats, Kernel]:
         """Each column's centre and unit, which is infinite if it is constant, and the kernel."""
         name = KERNELS[self.kernel]
-        centre, sd = column_spreads(sample.X, sample.w)
+        centre, sd = column_spreads(X, w)
         if not self.scale and name in ("poly", "sigmoid"):  # the others ignore the origin
             centre = np.zeros_like(centre)
         unit = np.where(sd > 0, sd if self.scale else 1.0, np.inf)
         gamma = self.gamma or 1 / max(1, int(np.count_nonzero(sd)))
         return centre, unit, Kernel(name, float(gamma), int(self.degree), float(self.coef0))
 
+    def _standardised(self, fold: InnerFold) -> tuple[InnerFold, Kernel]:
+        """A fold whose columns were learned again, and its kernel.
+
+        As in any other fold, the units are those of all rows, and equal learning rows are one.
+        """
+        train = fold.train
+        centre, unit, kernel = self._space(np.r_[train.X, fold.X], np.r_[train.w, fold.w])
+        Z, y, w = _merged(standardize(train.X, centre, unit), train.y, train.w)
+        train = replace(train, X=Z, y=y, weights=w)
+        return fold._replace(train=train, X=standardize(fold.X, centre, unit)), kernel
+
+
+def _merged(Z: Floats, y: Ints, w: Floats) -> tuple[Floats, Ints, Floats]:
+    """Each set of equal rows as one row, with their total weight."""
+    first, row = distinct_rows(Z, y)
+    return (Z, y, w) if len(first) == len(y) else (Z[first], y[first], np.bincount(row, w))
+
 
 def _threads_pay(kernel: Kernel, Z: Floats, classes: int) -> bool:
     """libsvm releases the GIL, but the interior-point method only inside its larger products."""
     rows, columns = Z.shape
     return rows > 300 and (kernel.kernel != "linear" or rows / classes * (columns + 20) > 100_000)
-
-
-def _calibrate(
-    machines: Machines, partial: list[Machines | None], Z: Floats, y: Ints, w: Floats, held: Floats
-) -> tuple[Floats, Floats]:
-    """The slope and offset of each pair's sigmoid, from held-out decision values."""
-
-    def margins(fitted: Machines, Z: Floats, own: Ints) -> Floats:
-        """The value of each row's own class against each class."""
-        return fitted.reduced(Z, lambda values, rows: values[np.arange(len(values)), own[rows]])
-
-    fold, rows = np.nonzero(held)
-    truth, weights = y[rows], w[rows] * held[fold, rows]
-    # A class of one case is missing from the fold that tests it: there the full fit stands in.
-    values = margins(machines, Z, y)[rows]
-    for number, fitted in enumerate(partial):
-        if fitted is not None:
-            present = np.unique(y[held[number] < 1])
-            tested = np.flatnonzero((fold == number) & np.isin(truth, present))
-            own = np.searchsorted(present, truth[tested])
-            values[np.ix_(tested, present)] = margins(fitted, Z[rows[tested]], own)
-
-    g = values.shape[1]
-    members = [np.flatnonzero(truth == r) for r in range(g)]
-    slopes, offsets = np.zeros((2, g, g))
-    for a, own in enumerate(members[:-1]):  # against all later classes at once
-        check_stop()
-        later = members[a + 1 :]
-        both = np.concatenate([part for other in later for part in (own, other)])
-        sizes, first = len(own) + np.array([*map(len, later)]), truth[both] == a
-        against = np.repeat(np.arange(a + 1, g), sizes)
-        pairs = np.where(first, values[both, against], -values[both, a])
-        slopes[a, a + 1 :], offsets[a, a + 1 :] = fit_sigmoids(pairs, first, weights[both], sizes)
-    return slopes + slopes.T, offsets - offsets.T

@@ -42,7 +42,6 @@ def grow_branch(
     limits: GrowthLimits,
     loss: Floats,
     split_weights: Floats,
-    gaps: Bools,
     table: Floats | None,
     side: Bytes,
     grown: Grown,
@@ -54,9 +53,8 @@ def grow_branch(
 ) -> tuple[int, int]:
     """Split the first node, and then its offspring by depth, while there is room for them.
 
-    It gives the number of nodes that are settled, and of all. Surrogates are sought only if a case
-    lacks the value, a level has no side, or the column has `gaps` in the rows to be scored. The
-    search by entropy is compiled only with a `table`, and that of factors only with `by_level`.
+    It gives the number of nodes that are settled, and of all. The search by entropy is compiled
+    only with a `table`, and that of factors only with `by_level`.
     """
     spans, counts, routes, figures = grown
     first, fallback = routes.first, routes.fallback
@@ -88,10 +86,7 @@ def grow_branch(
         sending = own, data.values, data.weights, routes, node, side, children
         lefts, rights, left, right, lead = _send(*sending)
         fallback[node] = LEFT if lead > TIE else RIGHT if lead < -TIE else NEITHER
-        lacking = lefts + rights < len(own)
-        sides = found.sides[found.slots[column] : found.slots[column + 1]]
-        # Without surrogates, a case that lacks the value goes no further.
-        if limits.surrogates and (lacking or gaps[column] or _lacks_level(sides)):
+        if limits.surrogates:  # without them, a case that lacks the value goes no further
             _mimic(data, start, stop, side, left, right, by_level, found, stop_flag)
             for surrogate in range(split + 1, split + 1 + limits.surrogates):
                 found.score[column] = 0.0
@@ -101,7 +96,7 @@ def grow_branch(
                 credit = figures[split, 1] * adjusted
                 agreement = found.score[column] / (left + right)
                 _add_split(data, found, column, routes, node, figures[surrogate], credit, agreement)
-            if lacking:
+            if lefts + rights < len(own):
                 lefts, rights, _, _, _ = _send(*sending)
         spans[size, 0], spans[size + 1, 1] = start, start + lefts + rights
         spans[size, 1] = spans[size + 1, 0] = start + lefts
@@ -222,14 +217,6 @@ def _send(
     for k in range(counts.shape[1]):
         left, right = left + counts[LEFT, k], right + counts[RIGHT, k]
     return lefts, rights, left, right, (left - right) / (left + right + neither)
-
-
-@helper()
-def _lacks_level(sides: Bytes) -> bool:
-    lacks = False
-    for level in range(len(sides)):
-        lacks |= sides[level] == NEITHER
-    return lacks
 
 
 @helper()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
 
 import numpy as np
@@ -13,17 +13,16 @@ from statdisc.base import limits
 from statdisc.base.checks import check_choice, check_integer, check_number
 from statdisc.base.errors import StatdiscError
 from statdisc.base.threads import map_threads
-from statdisc.base.types import Bools, Floats, Ints
+from statdisc.base.types import Floats, Ints
 from statdisc.families.trees.binary import BinaryTree
 from statdisc.families.trees.outline import posteriors
 from statdisc.families.trees.records import GrowthLimits, Weighting, learning_counts
 from statdisc.families.trees.written import binary_steps
 from statdisc.learn.calculation import Calculation, Expr
 from statdisc.learn.decision import Scores
-from statdisc.learn.folds import hold_out
-from statdisc.learn.inner_folds import deal_cases, places
+from statdisc.learn.inner_folds import InnerFolds
 from statdisc.learn.method import Method, Rule, Shortcut
-from statdisc.learn.sample import Column, Sample, Split, take_rows
+from statdisc.learn.sample import Column, Sample, Split
 
 if TYPE_CHECKING:
     from statdisc.families.trees.presort import Presorted
@@ -49,7 +48,7 @@ class CpTable(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class CartRule(Rule):
-    """The subtree of `tree` for `cp`. `table` is there if cross-validation chose `cp`."""
+    """The subtree of `tree` for `cp`. `table` is there if the fit has cross-validated it."""
 
     tree: BinaryTree
     weighting: Weighting
@@ -112,26 +111,28 @@ class CART(Method):
         return (-self.cp, self.max_depth, -self.min_split, -self.leaf_size, pruning)
 
     def fit(self, sample: Sample) -> CartRule:
-        sample = _without_blank_rows(sample)
-        rule = self._unpruned(sample, np.ones(len(sample.columns), dtype=bool))
-        if self.prune is None:
-            return rule
-        table = self.cp_table(rule, sample)
-        return replace(rule, cp=float(table.cp[table.choose(self.prune)]), table=table)
+        rule = self._unpruned(_without_blank_rows(sample))
+        if self.prune:
+            table = self.cp_table(rule, sample)
+            return replace(rule, cp=float(table.cp[table.choose(self.prune)]), table=table)
+        if sample.relearn and not sample.resampled and sample.n_groups != 1:
+            # The sample that `cart_statistics` gets later cannot learn a step again.
+            return replace(rule, table=self.cp_table(rule, sample))
+        return rule
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
-        """Refits that share one sort, and seek no surrogates which no row can need."""
+        """Refits that share one sort of the columns."""
         from statdisc.families.trees.presort import keeps_order, presort
 
         if self.prune or len(_blank_rows(sample)):
             return None
-        data, gaps = presort(sample), _gaps(sample.X)
+        data = presort(sample)
 
         def refit(split: Split) -> Scores | None:
             if not keeps_order(split):
                 return None
             counts = learning_counts(sample, split)
-            rule = self._rule(data.learning(split), counts, Weighting.of(sample, counts), gaps)
+            rule = self._rule(data.learning(split), counts, Weighting.of(sample, counts))
             return rule.score(sample.X[split.test])
 
         return refit
@@ -141,24 +142,15 @@ class CART(Method):
         """Settings that differ only in `cp` share the tree of the smallest."""
         if any(method.prune for method in methods):
             return None
-        sample, gaps = _without_blank_rows(sample), _gaps(X)
-        families: dict[CART, list[int]] = {}
-        for i, method in enumerate(methods):
-            families.setdefault(replace(method, cp=0), []).append(i)
-        scores = {}
-        for family, members in families.items():
-            least = min(methods[i].cp for i in members)
-            rule = replace(family, cp=least)._unpruned(sample, gaps)  # noqa: SLF001
-            ends = rule.tree.ends(X, least)
-            for i in members:
-                scores[i] = Scores(rule.node_proba[rule.tree.climb(ends, methods[i].cp)])
-        return [scores[i] for i in range(len(methods))]
+        sample, least = _without_blank_rows(sample), min(method.cp for method in methods)
+        grown = cache(partial(CART._unpruned, sample=sample))
+        return [replace(grown(replace(m, cp=least)), cp=m.cp).score(X) for m in methods]
 
     def cp_table(self, rule: CartRule, sample: Sample, fold: Ints | None = None) -> CpTable:
         """Cross-validate the subtrees of `rule`, on the given fold of each row or seeded ones.
 
-        Each is represented by the geometric mean of its range of cp. A fold's tree pays the
-        same price per split and case as the whole tree.
+        As in rpart, a subtree is represented by the geometric mean of its range of cp, and a
+        fold's tree pays the same penalty per split and case as the whole tree.
         """
         from statdisc.families.trees.presort import presort
 
@@ -171,85 +163,67 @@ class CART(Method):
         if sample.groups is not None and not sample.groups.any():
             raise StatdiscError("Cross-validating a tree needs at least two groups.")
         if fold is None:
-            cases, _, fold = deal_cases(sample, places(sample), self.folds, self.seed)
+            folds = InnerFolds.at_random(sample, self.folds, self.seed)
         else:
-            cases = sample
-        groups = cases.groups
-        group_cases = None if groups is None else np.bincount(groups, cases.w)
-        shared = presort(cases) if cases.relearn is None else None
+            folds = InnerFolds.given(sample, fold)
+        groups = folds.sample.groups
 
         def held_out_losses(number: int) -> Floats:
-            split = hold_out(fold, number)
-            if shared is None:
-                train, X = _relearned(cases, split)
-                data = presort(train)
-            else:
-                data, X = shared.learning(split), take_rows(cases.X, split.test)
-            counts = learning_counts(cases, split)
+            train, X, y, w = folds.fold(number)
+            if not X.size:  # no column was selected, and a constant leaves the root unsplit
+                train = replace(train, X=np.zeros((train.n_rows, 1)), columns=sample.columns[:1])
+                X = np.zeros((len(y), 1))
+            counts = (train := _without_blank_rows(train)).counts
             scale = root_risk * counts.sum() / total
-            tree = self._grow(data, counts, rule.weighting, rule.cp * scale, _gaps(X))
+            tree = self._grow(presort(train), counts, rule.weighting, rule.cp * scale)
             decision = sample.decision(Scores(replace(rule, tree=tree).node_proba))
             scale /= tree.risk[0] or 1
-            ends, y, w = tree.ends(X, rule.cp * scale), cases.y[split.test], cases.w[split.test]
-            sums = np.zeros((4, len(cp)))
+            ends, sums = tree.ends(X, rule.cp * scale), np.zeros((4, len(cp)))
             for i in reversed(range(len(cp))):
                 ends = tree.climb(ends, typical[i] * scale)
                 loss = rule.weighting.loss[y, decision[ends]] / root_risk
                 sums[:2, i] = (w * loss).sum(), (w * loss**2).sum()
-                if groups is not None and group_cases is not None:
-                    totals = np.bincount(groups[split.test], w * loss, len(group_cases))
-                    sums[2:, i] = totals @ totals, totals @ group_cases
+                if groups is not None:
+                    own = groups[folds.tested[number][0]]
+                    totals = np.bincount(own, w * loss)
+                    sums[2:, i] = totals @ totals, totals @ np.bincount(own, w)
             return sums
 
-        threads = cases.X.size > 50_000 and cases.relearn is None
-        by_fold = map_threads(held_out_losses, np.unique(fold).tolist(), worthwhile=threads)
+        threads = folds.sample.X.size > 50_000
+        by_fold = map_threads(held_out_losses, range(len(folds)), worthwhile=threads)
         xerror, squares, group_squares, products = np.sum(by_fold, axis=0)
         mean = xerror / total
         variance = squares - mean * xerror
-        if group_cases is not None:  # the same sum of squares, over the groups' totals
+        if groups is not None:  # the same sum of squares, over the groups' totals
+            group_cases = np.bincount(groups, folds.sample.w)
             between = group_squares - 2 * mean * products + mean**2 * (group_cases @ group_cases)
             variance = np.maximum(variance, between * len(group_cases) / (len(group_cases) - 1))
         return CpTable(cp, nsplit, rel_error, xerror, np.sqrt(np.maximum(variance, 0)))
 
-    def _unpruned(self, sample: Sample, gaps: Bools) -> CartRule:
+    def _unpruned(self, sample: Sample) -> CartRule:
         from statdisc.families.trees.presort import presort
 
-        return self._rule(presort(sample), sample.counts, Weighting.of(sample, sample.counts), gaps)
+        return self._rule(presort(sample), sample.counts, Weighting.of(sample, sample.counts))
 
-    def _rule(self, data: Presorted, counts: Floats, weighting: Weighting, gaps: Bools) -> CartRule:
+    def _rule(self, data: Presorted, counts: Floats, weighting: Weighting) -> CartRule:
         least_risk = self.cp * float(weighting.risk(counts))
-        return CartRule(self._grow(data, counts, weighting, least_risk, gaps), weighting, self.cp)
+        return CartRule(self._grow(data, counts, weighting, least_risk), weighting, self.cp)
 
     def _grow(
-        self, data: Presorted, counts: Floats, weighting: Weighting, least_risk: float, gaps: Bools
+        self, data: Presorted, counts: Floats, weighting: Weighting, least_risk: float
     ) -> BinaryTree:
-        """The tree in which no node with at most `least_risk` is split.
-
-        It is for rows that lack values only in the columns with `gaps`.
-        """
+        """The tree in which no node with at most `least_risk` is split."""
         from statdisc.families.trees.growth import Grower
 
         sizes = float(self.min_split), float(self.leaf_size)
-        surrogates = int(min(self.surrogates, len(gaps)))
+        surrogates = int(min(self.surrogates, len(data.source)))
         shape = GrowthLimits(*sizes, int(self.max_depth), surrogates, float(least_risk))
-        return Grower(data, shape, weighting, gaps, self.criterion).grow(counts)
+        return Grower(data, shape, weighting, self.criterion).grow(counts)
 
 
 def cart_statistics(method: CART, rule: CartRule, sample: Sample) -> CpTable:
     """The cross-validated table of subtrees."""
     return rule.table or method.cp_table(rule, sample)
-
-
-def _relearned(sample: Sample, split: Split) -> tuple[Sample, Floats]:
-    try:
-        return sample.split(split)
-    except StatdiscError:  # too few values to learn a term anew, so it stays as it is
-        return sample.take(split.train), sample.X[split.test]
-
-
-def _gaps(X: Floats) -> Bools:
-    """Which columns lack a value."""
-    return np.asarray(np.isnan(X).any(axis=0))
 
 
 def _blank_rows(sample: Sample) -> Ints:

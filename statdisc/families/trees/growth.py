@@ -9,7 +9,7 @@ import numpy as np
 
 from statdisc.base.compiled import for_size
 from statdisc.base.threads import map_threads, stoppable
-from statdisc.base.types import Bools, Bytes, Floats, Ints
+from statdisc.base.types import Bytes, Floats, Ints
 from statdisc.families.trees.binary import BinaryTree, Splits
 from statdisc.families.trees.branch import Found, Grown, grow_branch
 from statdisc.families.trees.cuts import xlogx_table
@@ -47,15 +47,9 @@ class Grower:
     """Grows one tree, and uses up the order of `data.entries` in doing so."""
 
     def __init__(
-        self,
-        data: Presorted,
-        limits: GrowthLimits,
-        weighting: Weighting,
-        gaps: Bools,
-        criterion: str,
+        self, data: Presorted, limits: GrowthLimits, weighting: Weighting, criterion: str
     ) -> None:
         self.data, self.limits, self.weighting, self.criterion = data, limits, weighting, criterion
-        self.gaps = gaps[data.source]
         self.widths = np.where(data.levels, data.levels, 2)
         self.slots = np.concatenate(([0], self.widths.cumsum()))
         self.widest = int(self.widths.max())
@@ -88,7 +82,7 @@ class Grower:
         spans[0], counts[0] = root[:3], root.counts
         work = self._entries(root) + self._subsets()
         weighting = np.ascontiguousarray(self.weighting.loss), self.weighting.split_weights
-        given = self.data, self.limits, *weighting, self.gaps, self.table
+        given = self.data, self.limits, *weighting, self.table
         growing = partial(
             for_size(grow_branch, work), *given, self.side, grown, *self._scratch(root)
         )

@@ -82,10 +82,10 @@ def test_auto_takes_the_least_loss_of_literal_refits_and_1se_a_larger_penalty():
     fit = sd.lasso("y ~ .", frame)
     path, sample = fit.path, fit._origin.design.sample
     X = (sample.X - sample.X.mean(axis=0)) / sample.X.std(axis=0)
-    folds, total = InnerFolds.of(X, sample, 10), 0
+    folds, total = InnerFolds.balanced(X, sample, 10), 0
     for fold in range(10):
-        (X, y, _), (new, truth, _) = folds.learned(fold), folds.held_out(fold)
-        proba = Lasso(fit.penalty).fit(sd.Sample.from_arrays(X, y)).proba(new)
+        train, new, truth, _ = folds.fold(fold)
+        proba = Lasso(fit.penalty).fit(train).proba(new)
         total -= np.log(proba[np.arange(len(new)), truth]).sum()
     best = path[path["chosen"]].iloc[0]
     assert best["log_loss"] == path["log_loss"].min() == pytest.approx(total / 120, abs=1e-4)
@@ -94,18 +94,6 @@ def test_auto_takes_the_least_loss_of_literal_refits_and_1se_a_larger_penalty():
     assert simpler.penalty == path["penalty"][path["log_loss"] <= bound].max() > fit.penalty
     assert simpler.selected == ["x1", "x2"]
     assert_allclose(fit.predict_proba(), fit.update(penalty=fit.penalty).predict_proba(), atol=1e-8)
-
-
-def test_inner_folds_keep_groups_whole_and_every_class_in():
-    y, groups = np.r_[np.arange(40) // 4 % 2, 2], np.arange(41) // 4
-    X = np.c_[groups, np.random.default_rng(0).normal(size=41)]
-    sample = sd.Sample(X, y, (0, 1, 2), (), groups=groups)
-    folds = InnerFolds.of(X, sample, 5)
-    assert folds.tested.sum() == 40
-    for fold in range(len(folds.tested)):
-        (learned, classes, _), (tested, _, _) = folds.learned(fold), folds.held_out(fold)
-        assert set(classes) == {0, 1, 2}
-        assert not set(learned[:, 0]) & set(tested[:, 0])
 
 
 def test_new_rows_need_only_the_selected_variables(tmp_path):

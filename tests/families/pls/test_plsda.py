@@ -47,10 +47,10 @@ def test_auto_goes_by_the_brier_score_of_literal_refits():
     fit = sd.plsda("object ~ .", sd.datasets.load("sonar"))
     sample = fit._origin.sample
     X = (sample.X - sample.X.mean(axis=0)) / sample.X.std(axis=0, ddof=1)
-    folds, total = InnerFolds.of(X, sample, 10), 0
+    folds, total = InnerFolds.balanced(X, sample, 10), 0
     for fold in range(10):
-        (X, y, _), (new, truth, _) = folds.learned(fold), folds.held_out(fold)
-        proba = PLSDA(3).fit(sd.Sample.from_arrays(X, y)).proba(new)
+        train, new, truth, _ = folds.fold(fold)
+        proba = PLSDA(3).fit(train).proba(new)
         total += ((proba - np.eye(2)[truth]) ** 2).sum()
     brier = fit.path["brier"]
     assert brier[3] == pytest.approx(total / 208)

@@ -52,16 +52,6 @@ def test_the_cp_table_is_the_same_on_one_thread(pools, monkeypatch):
     assert_frame_equal(threaded, sd.tree("y ~ .", frame).cp_table)
 
 
-@pytest.mark.parametrize("complete", [True, False])
-def test_a_trees_refits_seek_surrogates_only_if_a_row_can_need_one(calls, complete):
-    frame = classes(200, 3)[0]
-    frame.loc[0, "x0"] = 0 if complete else np.nan
-    fit = sd.tree("y ~ .", frame)
-    grown = calls(growth.Grower, "grow")
-    fit.error("cv")
-    assert any((tree.splits.agreement < 1).any() for *_, tree in grown) != complete
-
-
 def test_the_plots_of_a_large_tree_say_what_they_leave_out():
     fit = sd.tree("y ~ .", noise(0, 6_000, 30), cp=0, min_split=2)
     assert fit.plot("tree", most=8).get_title() == f"The top 15 of {len(fit.nodes):,} nodes"
