@@ -31,10 +31,10 @@ from .families.pls.functions import plsda as plsda
 from .families.pls.result import PLSFit as PLSFit
 from .families.svm.functions import svm as svm
 from .families.svm.result import SVMFit as SVMFit
-from .families.trees.c45_result import C45Fit as C45Fit
-from .families.trees.cart_result import CartFit as CartFit
 from .families.trees.functions import c45 as c45, tree as tree
-from .families.trees.listing import Rules as Rules
+from .families.trees.result.c45 import C45Fit as C45Fit
+from .families.trees.result.cart import CartFit as CartFit
+from .families.trees.result.listing import Rules as Rules
 from .fits.estimator import Classifier as Classifier
 from .fits.fit import Fit as Fit
 from .fits.load import load as load

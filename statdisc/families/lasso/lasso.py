@@ -11,7 +11,7 @@ import numpy as np
 
 from statdisc.base.checks import check_choice, check_number
 from statdisc.base.types import Coding, Floats, Ints
-from statdisc.families.lasso.path import Net, Solution
+from statdisc.families.lasso.path import Net, PathPoint
 from statdisc.learn.decision import Scores, softmax
 from statdisc.learn.inner_folds import InnerFolds, InnerLosses, log_loss
 from statdisc.learn.method import LinearScores, Method, NotedRule
@@ -46,7 +46,7 @@ class Path(NamedTuple):
     chosen: int
 
     @classmethod
-    def of(cls, solutions: list[Solution], losses: Floats, errors: Floats, chosen: int) -> Path:
+    def of(cls, solutions: list[PathPoint], losses: Floats, errors: Floats, chosen: int) -> Path:
         entered = np.unique(np.concatenate([each.columns for each in solutions]))
         sizes = np.zeros((len(solutions), len(entered)))
         for row, each in zip(sizes, solutions, strict=True):
@@ -161,7 +161,7 @@ def _descended(net: Net, sample: Sample, penalty: float, last: float) -> LassoRu
     return _rule(net, sample, solutions[-1], path)
 
 
-def _rule(net: Net, sample: Sample, found: Solution, path: Path) -> LassoRule:
+def _rule(net: Net, sample: Sample, found: PathPoint, path: Path) -> LassoRule:
     notes = constant_caution(sample.names, np.isfinite(net.unit))
     if not len(found.columns):
         notes.append(_NOTHING)

@@ -22,7 +22,7 @@ _ROUGH, _EXACT = 2e-4, 1e-9
 _LONG = 500_000
 
 
-class Solution(NamedTuple):
+class PathPoint(NamedTuple):
     """The `columns` that are in, with their `slopes` in standard units: columns by classes."""
 
     penalty: float
@@ -60,7 +60,7 @@ class Net:
         """Penalties in equal ratios, from the least that keeps every column out."""
         return self._largest * np.geomspace(1, 1e-2 if self._wide else 1e-4, _PENALTIES)
 
-    def along(self, penalties: Floats) -> Iterator[Solution]:
+    def along(self, penalties: Floats) -> Iterator[PathPoint]:
         """Rough solutions, until they have nothing more to explain."""
         before = -np.inf
         for step, penalty in enumerate(penalties):
@@ -69,16 +69,16 @@ class Net:
             if found.explained > _SATURATED or (step >= 5 and 0 < gain < _NO_GAIN):
                 return
 
-    def at(self, penalty: float, within: float = _EXACT) -> Solution:
+    def at(self, penalty: float, within: float = _EXACT) -> PathPoint:
         """The solution for a penalty, found from the last one."""
         given = tuple(self._data), tuple(self._at), float(penalty), self._last, self._ratio, within
         converged = stoppable(partial(self._solve, *given), worthwhile=self._data.Z.size > _LONG)
         B, self._last = self._at.B, float(penalty)
         columns = np.flatnonzero(np.einsum("jk,jk->j", B[1:], B[1:]))
         explained = max(1 - self._at.loss[0] / self._null, 0.0)
-        return Solution(self._last, B[0].copy(), columns, B[columns + 1], explained, converged)
+        return PathPoint(self._last, B[0].copy(), columns, B[columns + 1], explained, converged)
 
-    def return_to(self, solution: Solution) -> None:
+    def return_to(self, solution: PathPoint) -> None:
         """Start the next search from an earlier solution."""
         B, before, _, eta, P, loss = self._at
         B[:] = 0
@@ -87,7 +87,7 @@ class Net:
         P[:], loss[0] = softmax(eta.T).T, self._null * (1 - solution.explained)
         self._last = solution.penalty
 
-    def proba(self, path: list[Solution], X: Floats) -> Floats:
+    def proba(self, path: list[PathPoint], X: Floats) -> Floats:
         """The posteriors of new rows: solutions by rows by classes."""
         Z = standardize(X, self.centre, self.unit)
         return np.array([softmax(at.intercepts + Z[:, at.columns] @ at.slopes) for at in path])

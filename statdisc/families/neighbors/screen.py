@@ -34,7 +34,7 @@ _UNDERFLOW = 1e-30
 _FAR = 1e15
 
 
-class Screen(NamedTuple):
+class TiledPoints(NamedTuple):
     """Points in tiles, shuffled so that near ones turn up early however the rows were sorted."""
 
     points: Floats
@@ -47,7 +47,7 @@ class Screen(NamedTuple):
     tiles: Singles
 
     @classmethod
-    def of(cls, points: Floats) -> Screen:
+    def of(cls, points: Floats) -> TiledPoints:
         n, d = points.shape
         order = np.random.default_rng(0).permutation(n)
         centre = points[order[:100]].mean(axis=0)
@@ -81,7 +81,7 @@ def margin_of(d: int) -> float:
 
 
 @kernel()
-def _fill(screen: Screen) -> None:
+def _fill(screen: TiledPoints) -> None:
     points, order, centre, unit, margin, tiles = screen
     for place in range(len(tiles) * _TILE):
         t, i, square = place // _TILE, place % _TILE, np.nan
@@ -96,7 +96,7 @@ def _fill(screen: Screen) -> None:
 
 @kernel()
 def _search(
-    screen: Screen,
+    screen: TiledPoints,
     scores: Singles,
     queries: Floats,
     factors: Singles,

@@ -12,7 +12,7 @@ from statdisc.families.neighbors.products import nearest_by_products
 from statdisc.families.neighbors.space import lengths
 
 if TYPE_CHECKING:
-    from statdisc.families.neighbors.screen import Screen
+    from statdisc.families.neighbors.screen import TiledPoints
 
 #: Pairs of rows up to which comparing them all is quicker than loading anything cleverer.
 SMALL = 1_000_000
@@ -105,10 +105,10 @@ class Index:
         return self._plant(self.points)
 
     @cached_property
-    def _screen(self) -> "Screen":
-        from statdisc.families.neighbors.screen import Screen
+    def _screen(self) -> "TiledPoints":
+        from statdisc.families.neighbors.screen import TiledPoints
 
-        return Screen.of(self.points)
+        return TiledPoints.of(self.points)
 
     @staticmethod
     def _plant(points: Floats) -> Any:

@@ -20,7 +20,7 @@ from statdisc.base.threads import blocks, map_products, single_threaded_blas
 from statdisc.base.types import Coding, Floats, Ints
 from statdisc.families.svm.calibration import calibrate_pairs, couple
 from statdisc.families.svm.cancelling import product
-from statdisc.families.svm.solver import ROUGH, Solution, solve, solve_linear
+from statdisc.families.svm.solver import ROUGH, DualSolution, solve, solve_linear
 from statdisc.families.svm.solver_choice import steps_worth_trying
 from statdisc.learn.copies import distinct_rows
 from statdisc.learn.decision import reweight
@@ -80,7 +80,7 @@ class Machines:
     converged: bool
 
     @classmethod
-    def of(cls, kernel: Kernel, Z: Floats, y: Ints, found: Solution) -> Self:
+    def of(cls, kernel: Kernel, Z: Floats, y: Ints, found: DualSolution) -> Self:
         """The machines of a solution for the rows `Z`, of which they keep the support vectors."""
         g, support = found.duals.shape[1], found.duals.any(axis=1)
         members = [np.flatnonzero(support & (y == r)) for r in range(g)]

@@ -20,7 +20,7 @@ _BRIEF_KERNEL, _BRIEF_STEPS = 1.5e9, 1e8
 ROUGH = 1e-3
 
 
-class Solution(NamedTuple):
+class DualSolution(NamedTuple):
     """The `duals`, rows by the classes that they are against, and each pair's intercept."""
 
     duals: Floats
@@ -32,7 +32,7 @@ class Solution(NamedTuple):
         return bool(self.settled.all())
 
 
-def solve(Z: Floats, y: Ints, w: Floats, steps: int | None = None, **settings: Any) -> Solution:
+def solve(Z: Floats, y: Ints, w: Floats, steps: int | None = None, **settings: Any) -> DualSolution:
     """libsvm's machine for each pair of the classes 0, 1, .... The settings are those of ``SVC``.
 
     A long problem goes to another process. The solution is the same wherever it is found.
@@ -49,7 +49,7 @@ def solve(Z: Floats, y: Ints, w: Floats, steps: int | None = None, **settings: A
 
 def solve_linear(
     Z: Floats, y: Ints, w: Floats, steps: int, *, C: float, tol: float, thin: bool
-) -> Solution:
+) -> DualSolution:
     """`solve` for the linear kernel, and the interior-point method where `steps` are too few.
 
     With `thin`, there are no needless support vectors.
@@ -59,14 +59,14 @@ def solve_linear(
         return by_libsvm()
     classes = y.max() + 1
     pairs = classes * (classes - 1) // 2
-    blank = Solution(np.zeros((len(y), classes)), np.zeros(pairs), np.zeros(pairs, dtype=bool))
+    blank = DualSolution(np.zeros((len(y), classes)), np.zeros(pairs), np.zeros(pairs, dtype=bool))
     found = by_libsvm(steps) if steps else blank
     return found if found.converged else _interior(Z, y, C * w, tol, thin, found) or by_libsvm()
 
 
 def _interior(
-    Z: Floats, y: Ints, prices: Floats, tolerance: float, thin: bool, begun: Solution
-) -> Solution | None:
+    Z: Floats, y: Ints, prices: Floats, tolerance: float, thin: bool, begun: DualSolution
+) -> DualSolution | None:
     """The unsettled pairs by the interior-point method; None if it comes near no machine of one."""
     from statdisc.families.svm.planes import Pair
 
@@ -82,10 +82,10 @@ def _interior(
             plane = pair.thinned(plane, tolerance)
         duals[rows, a + b - y[rows]] = plane.duals
         intercepts[i], settled[i] = plane.intercept, plane.violation <= ROUGH
-    return Solution(duals, intercepts, settled)
+    return DualSolution(duals, intercepts, settled)
 
 
-def _libsvm(Z: Floats, y: Ints, w: Floats, settings: dict[str, Any], steps: int) -> Solution:
+def _libsvm(Z: Floats, y: Ints, w: Floats, settings: dict[str, Any], steps: int) -> DualSolution:
     # SVC would warn of an early stop, and its checks change the warning filters of all threads.
     from sklearn.svm import _libsvm as libsvm
 
@@ -98,4 +98,4 @@ def _libsvm(Z: Floats, y: Ints, w: Floats, settings: dict[str, Any], steps: int)
         raise StatdiscError("libsvm found no solution. Use scale=True, or a smaller C or gamma.")
     duals, others = np.zeros((len(y), y.max() + 1)), np.arange(y.max())
     duals[support[:, None], others + (others >= y[support, None])] = np.abs(coefficients.T)
-    return Solution(duals, intercepts, steps_taken < steps)
+    return DualSolution(duals, intercepts, steps_taken < steps)

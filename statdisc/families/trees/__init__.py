@@ -1,1 +1,1 @@
-"""Classification trees. `cart`, `c45`, `conditions` and `outline` load without numba."""
+"""Classification trees. `cart`, `c45` and `result` load without numba."""

@@ -13,8 +13,7 @@ from statdisc.base import limits
 from statdisc.base.checks import check_integer, check_number
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import Floats, Ints
-from statdisc.families.trees.outline import posteriors
-from statdisc.families.trees.records import MultiwayTree, learning_counts
+from statdisc.families.trees.records import MultiwayTree, learning_counts, posteriors
 from statdisc.families.trees.written import multiway_steps
 from statdisc.learn.calculation import Calculation, Expr
 from statdisc.learn.decision import Scores

@@ -15,8 +15,7 @@ from statdisc.base.errors import StatdiscError
 from statdisc.base.threads import map_threads
 from statdisc.base.types import Floats, Ints
 from statdisc.families.trees.binary import BinaryTree
-from statdisc.families.trees.outline import posteriors
-from statdisc.families.trees.records import GrowthLimits, Weighting, learning_counts
+from statdisc.families.trees.records import GrowthLimits, Weighting, learning_counts, posteriors
 from statdisc.families.trees.written import binary_steps
 from statdisc.learn.calculation import Calculation, Expr
 from statdisc.learn.decision import Scores

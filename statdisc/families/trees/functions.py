@@ -5,9 +5,9 @@ from typing import Literal
 from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.calls.family import fitting
 from statdisc.families.trees.c45 import C45, c45_statistics
-from statdisc.families.trees.c45_result import C45Fit
 from statdisc.families.trees.cart import CART, cart_statistics
-from statdisc.families.trees.cart_result import CartFit
+from statdisc.families.trees.result.c45 import C45Fit
+from statdisc.families.trees.result.cart import CartFit
 from statdisc.fits.fit import learn
 from statdisc.pipeline.wrappers import Steps
 

@@ -51,6 +51,13 @@ class Weighting(NamedTuple):
         return (counts @ self.loss).min(axis=-1)
 
 
+def posteriors(counts: Floats, factors: Floats, priors: Floats) -> Floats:
+    """Rows of class counts as posteriors; the priors where only classes of prior 0 occur."""
+    mass = counts * factors
+    total = mass.sum(axis=1, keepdims=True)
+    return np.divide(mass, total, out=np.full(mass.shape, priors), where=total > 0)
+
+
 def check_nodes(nodes: int, classes: int) -> None:
     """Refuse a tree whose class counts would not fit in memory."""
     cure = "Raise min_leaf, or merge some classes."

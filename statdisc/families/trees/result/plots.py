@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.families.trees.outline import Outline
-from statdisc.families.trees.plot_layout import arrange
+from statdisc.families.trees.result.outline import Outline
+from statdisc.families.trees.result.plot_layout import arrange
 from statdisc.plots.style import GREY, INK, Axes, colour, literal, side_legend, styled_axes
 
 # In points.
@@ -23,26 +23,26 @@ def plot_tree(outline: Outline, classes: pd.Index, most: int, ax: Axes | None) -
     from matplotlib.collections import LineCollection
     from matplotlib.patches import Patch
 
-    from statdisc.families.trees.plot_text import KeepTextInScale, text_width
+    from statdisc.families.trees.result.plot_text import KeepTextInScale, text_width
 
     shown = outline.top(most)
     labels = {i: _label(outline, classes, i, bool(children)) for i, children in shown.items()}
     widths = {i: 2 * _PAD + max(text_width(line, _FONT) for line in labels[i]) for i in shown}
-    layout = arrange(shown, widths, _HEIGHT)
+    diagram = arrange(shown, widths, _HEIGHT)
     named = [literal(label) for label in classes] if len(classes) <= _LEGEND_CLASSES else []
     beside = 50 + max(text_width(name, _FONT) for name in [*named, literal(classes.name)])
-    size = np.maximum(layout.size + 2 * _PAD, (220, 150))
+    size = np.maximum(diagram.size + 2 * _PAD, (220, 150))
     ax = styled_axes(ax, ((size[0] + (beside if named else 0) + 10) / 72, (size[1] + 30) / 72))
 
-    ax.add_collection(LineCollection(layout.edges, colors=GREY, linewidths=0.9, zorder=1))
+    ax.add_collection(LineCollection(diagram.edges, colors=GREY, linewidths=0.9, zorder=1))
     texts = []
-    for i, (x, y) in layout.corners.items():
+    for i, (x, y) in diagram.corners.items():
         _draw_box(ax, outline, i, (x, y), widths[i], is_tip=not shown[i])
         centre = (x + widths[i] / 2, y + (_HEIGHT - _BAR) / 2)
         style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": _FONT, "color": INK}
         texts.append(ax.text(*centre, "\n".join(labels[i]), in_layout=False, **style))
     ax.add_artist(KeepTextInScale(texts, _FONT))
-    low, high = (layout.size - size) / 2, (layout.size + size) / 2
+    low, high = (diagram.size - size) / 2, (diagram.size + size) / 2
     ax.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]))
     ax.set_axis_off()
     if named:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from statdisc.base.errors import count, one_line
 from statdisc.base.types import Ints
-from statdisc.families.trees.outline import Outline
+from statdisc.families.trees.result.outline import Outline
 from statdisc.report.content import About, Content, Listing
 from statdisc.report.layout import pad, shorten, width, wrap
 from statdisc.report.report import Reportable

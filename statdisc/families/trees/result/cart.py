@@ -13,10 +13,10 @@ from statdisc.base.checks import check_choice, check_number
 from statdisc.base.errors import count
 from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.trees.cart import CART, CartRule, CpTable
-from statdisc.families.trees.conditions import Condition, Levels, either_side
-from statdisc.families.trees.outline import Branches, Outline
-from statdisc.families.trees.plots import plot_cp
-from statdisc.families.trees.result import TreeFit
+from statdisc.families.trees.result.conditions import Condition, Levels, either_side
+from statdisc.families.trees.result.fit import TreeFit
+from statdisc.families.trees.result.outline import Children, Outline
+from statdisc.families.trees.result.plots import plot_cp
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, Section, Table
 
@@ -148,7 +148,7 @@ class CartFit(TreeFit[CartRule]):
         rule, tree = self._rule, self._rule.tree
         is_split = tree.is_split(rule.cp)
 
-        def branches(node: int) -> Branches:
+        def branches(node: int) -> Children:
             if not is_split[node]:
                 return []
             both = list(enumerate(self._sides(tree.routes.first[node]), start=tree.child[node]))

@@ -12,7 +12,7 @@ _BELOW = 20  # between a node and its children
 _PAGE = 720  # a tree that is wider than this is turned on its side
 
 
-class Layout(NamedTuple):
+class Diagram(NamedTuple):
     """The top left corner of each box, the lines between boxes, and the width and height."""
 
     corners: dict[int, tuple[float, float]]
@@ -22,7 +22,7 @@ class Layout(NamedTuple):
 
 def arrange(
     children: Mapping[int, Sequence[int]], widths: Mapping[int, float], height: float
-) -> Layout:
+) -> Diagram:
     """From the top down if that fits a page, else from left to right. Parents come first."""
     heights = dict.fromkeys(widths, height)
     upright = _hang(children, widths, heights)
@@ -30,12 +30,12 @@ def arrange(
         return upright
     corners, edges, size = _hang(children, heights, widths)
     turned = {node: (y, x) for node, (x, y) in corners.items()}
-    return Layout(turned, [edge[:, ::-1] for edge in edges], size[::-1])
+    return Diagram(turned, [edge[:, ::-1] for edge in edges], size[::-1])
 
 
 def _hang(
     children: Mapping[int, Sequence[int]], widths: Mapping[int, float], heights: Mapping[int, float]
-) -> Layout:
+) -> Diagram:
     """Every branch gets a strip of its own, and hangs below its parent."""
     strip: dict[int, float] = {}
     needed: dict[int, float] = {}
@@ -61,4 +61,4 @@ def _hang(
             edges.append(np.array([(x, y - _BELOW), (x, bend), (to, bend), (to, y)]))
 
     corners = {node: (centre[node] - widths[node] / 2, top[node]) for node in children}
-    return Layout(corners, edges, np.array([strip[0], max(top[n] + heights[n] for n in top)]))
+    return Diagram(corners, edges, np.array([strip[0], max(top[n] + heights[n] for n in top)]))

@@ -11,7 +11,7 @@ from statdisc.learn.sample import Column
 
 
 @dataclass(frozen=True)
-class Interval:
+class Between:
     """A number between two written cuts. `closed` says if the upper cut belongs to it."""
 
     column: Column
@@ -19,7 +19,7 @@ class Interval:
     upper: str = ""
     closed: bool = False
 
-    def within(self, outer: Interval) -> Interval:
+    def within(self, outer: Between) -> Between:
         """This condition together with one nearer the root."""
         return replace(self, lower=self.lower or outer.lower, upper=self.upper or outer.upper)
 
@@ -56,7 +56,7 @@ class Levels:
         return f"{name} in {{{', '.join(labels)}}}"
 
 
-Condition = Interval | Levels
+Condition = Between | Levels
 
 
 def either_side(
@@ -67,7 +67,7 @@ def either_side(
         below = frozenset(range(int(cut) + 1))
         return Levels(column, below), Levels(column, frozenset(range(len(column.levels))) - below)
     written = write_cut(cut, low, high)
-    return Interval(column, "", written, closed), Interval(column, written, "", closed)
+    return Between(column, "", written, closed), Between(column, written, "", closed)
 
 
 def write_cut(cut: float, low: float, high: float) -> str:

@@ -6,9 +6,10 @@ import numpy as np
 
 from statdisc.base.types import Floats, Ints
 from statdisc.families.trees.c45 import C45Rule
-from statdisc.families.trees.conditions import Condition, Levels, either_side
-from statdisc.families.trees.outline import Branches, Outline, posteriors
-from statdisc.families.trees.result import TreeFit
+from statdisc.families.trees.records import posteriors
+from statdisc.families.trees.result.conditions import Condition, Levels, either_side
+from statdisc.families.trees.result.fit import TreeFit
+from statdisc.families.trees.result.outline import Children, Outline
 
 
 class C45Fit(TreeFit[C45Rule]):
@@ -25,7 +26,7 @@ class C45Fit(TreeFit[C45Rule]):
     def _outline(self) -> Outline:
         rule, tree, (lowest, highest, _) = self._rule, self._rule.tree, self._origin.statistics
 
-        def branches(node: int) -> Branches:
+        def branches(node: int) -> Children:
             if not tree.width[node]:
                 return []
             column, cut = self._columns[rule.source[tree.column[node]]], lowest[node]

@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from statdisc.base.types import Bools, Floats, Ints
-from statdisc.families.trees.conditions import Condition, merged
+from statdisc.families.trees.result.conditions import Condition, merged
 from statdisc.learn.decision import Decision, Scores
 
 #: A node's children in the order shown, each with the condition that leads to it.
-Branches = Sequence[tuple[int, Condition]]
+Children = Sequence[tuple[int, Condition]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Outline:
 
     @classmethod
     def of(
-        cls, branches: Callable[[int], Branches], counts: Floats, proba: Floats, decide: Decision
+        cls, branches: Callable[[int], Children], counts: Floats, proba: Floats, decide: Decision
     ) -> Outline:
         """Walk a tree from node 0."""
         order: list[int] = []
@@ -108,10 +108,3 @@ class Outline:
             for child in shown[i]:
                 heapq.heappush(waiting, (-self.sizes[child], child))
         return dict(sorted(shown.items()))
-
-
-def posteriors(counts: Floats, factors: Floats, priors: Floats) -> Floats:
-    """Rows of class counts as posteriors; the priors where only classes of prior 0 occur."""
-    mass = counts * factors
-    total = mass.sum(axis=1, keepdims=True)
-    return np.divide(mass, total, out=np.full(mass.shape, priors), where=total > 0)

@@ -11,9 +11,9 @@ import pandas as pd
 from statdisc.base.checks import check_integer
 from statdisc.base.errors import count
 from statdisc.base.types import Floats, Ints
-from statdisc.families.trees.listing import Rules, list_nodes
-from statdisc.families.trees.outline import Outline
-from statdisc.families.trees.plots import plot_importance, plot_tree
+from statdisc.families.trees.result.listing import Rules, list_nodes
+from statdisc.families.trees.result.outline import Outline
+from statdisc.families.trees.result.plots import plot_importance, plot_tree
 from statdisc.fits.fit import Fit
 from statdisc.learn.method import Rule
 from statdisc.plots.style import Axes
