@@ -41,7 +41,8 @@ class Net:
 
         check_for_fit("lasso", len(y), y.max() + 1)
         self._solve = solve
-        self.centre, self.unit = standard_units(X, w)
+        self.centre, sds = column_spreads(X, w / (2 * w.sum()))  # a total under 1 divides by n
+        self.unit = np.where(sds > 0, sds, np.inf)
         Z, shares = np.ones((X.shape[1] + 1, len(y))), np.bincount(y, w) / w.sum()
         Z[1:] = standardize(X, self.centre, self.unit).T
         g, self._ratio, self._wide = len(shares), float(l1_ratio), w.sum() < X.shape[1]
@@ -91,9 +92,3 @@ class Net:
         """The posteriors of new rows: solutions by rows by classes."""
         Z = standardize(X, self.centre, self.unit)
         return np.array([softmax(at.intercepts + Z[:, at.columns] @ at.slopes) for at in path])
-
-
-def standard_units(X: Floats, w: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and its standard deviation over n, which is infinite for a constant."""
-    centre, sds = column_spreads(X, w / (2 * w.sum()))
-    return centre, np.where(sds > 0, sds, np.inf)

@@ -23,12 +23,11 @@ import scipy.linalg  # noqa: F401  (its BLAS does the products, and must be load
 from numpy.typing import NDArray
 
 from statdisc.base.compiled import kernel
-from statdisc.base.threads import blocks, map_products
 from statdisc.base.types import Floats, Ints
 
 Singles = NDArray[np.float32]
 
-_TILE, _QUERIES = 128, 256  # points and queries, whose scores stay in the cache
+_TILE = 128  # points, whose scores for a block of queries stay in the cache
 _UNDERFLOW = 1e-30
 #: Queries are cut off here for the screen. So far out, the margin lets every point through.
 _FAR = 1e15
@@ -65,13 +64,8 @@ class TiledPoints(NamedTuple):
         factors = np.c_[-2 * centred, np.ones(asked)].astype(np.float32)
         limits = np.full(asked, np.inf, dtype=np.float32)
         squares, found = np.full((asked, k), np.inf), np.zeros((asked, k), dtype=np.intp)
-
-        def search(rows: slice) -> None:
-            per_query: list[np.ndarray] = [queries, factors, floors, limits, squares, found]
-            scores = np.empty((len(found[rows]), _TILE), dtype=np.float32)
-            _search(self, scores, *(a[rows] for a in per_query))
-
-        map_products(search, blocks(asked, _QUERIES))
+        scores = np.empty((asked, _TILE), dtype=np.float32)
+        _search(self, scores, queries, factors, floors, limits, squares, found)
         return np.sqrt(squares), found
 
 

@@ -1,12 +1,13 @@
 """Four exact searches, and the choice among them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
-from statdisc.base.threads import blocks, map_products, map_threads
+from statdisc.base.threads import blocks, map_products
 from statdisc.base.types import Floats, Ints
 from statdisc.families.neighbors.products import nearest_by_products
 from statdisc.families.neighbors.space import lengths
@@ -16,8 +17,10 @@ if TYPE_CHECKING:
 
 #: Pairs of rows up to which comparing them all is quicker than loading anything cleverer.
 SMALL = 1_000_000
-_TREE_COLUMNS, _TREE_QUERIES = 7, 1024
-_SCREEN_NEIGHBORS = 1000
+#: The most columns for a k-d tree, and the most neighbours for the tiles.
+_TREE_COLUMNS, _TILE_NEIGHBORS = 7, 1000
+#: The queries of one block, in a tree and in the tiles.
+_TREE_QUERIES, _TILE_QUERIES = 1024, 256
 #: The points for which a product pays, and the most coordinates of one query's neighbours.
 _PRODUCT_POINTS, _PRODUCT_COORDINATES = range(300, 4000), 2000
 _CELLS = 1 << 17
@@ -39,7 +42,7 @@ class Index:
         if len(queries) * n > SMALL and k < n // 8:
             if d <= _TREE_COLUMNS and self._powers_are_safe:
                 return self.by_tree(queries, k)
-            if self.p == 2 and k <= _SCREEN_NEIGHBORS:
+            if self.p == 2 and k <= _TILE_NEIGHBORS:
                 return self.by_screen(queries, k)
         few = k <= min(n // 25, _PRODUCT_COORDINATES // d)
         if self.p == 2 and n in _PRODUCT_POINTS and few and len(queries) >= 16:
@@ -47,46 +50,33 @@ class Index:
         return self.exhaustively(queries, k)
 
     def exhaustively(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
-        """`nearest`, from every distance, a block of queries at a time."""
-        distances, found = np.empty((len(queries), k)), np.empty((len(queries), k), dtype=np.intp)
+        """`nearest`, from every distance."""
 
-        def search(rows: slice) -> None:
-            every = self._distances(queries[rows])
-            line = np.arange(len(every))[:, None]
+        def search(some: Floats) -> tuple[Floats, Ints]:
+            every, line = self._distances(some), np.arange(len(some))[:, None]
             near = np.argpartition(every, k - 1, axis=1)[:, :k]
-            found[rows] = near[line, np.argsort(every[line, near], axis=1)]
-            distances[rows] = every[line, found[rows]]
+            near = near[line, np.argsort(every[line, near], axis=1)]
+            return every[line, near], near
 
-        map_threads(search, blocks(len(queries), 1 + _CELLS // len(self.points)))
-        return distances, found
+        return _in_blocks(search, queries, k, 1 + _CELLS // len(self.points))
 
     def by_products(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
         """`nearest` for p = 2, from matrix products."""
-        distances, found = np.empty((len(queries), k)), np.empty((len(queries), k), dtype=np.intp)
 
-        def search(rows: slice) -> None:
-            near = nearest_by_products(self.points, queries[rows], k)
-            distances[rows], found[rows] = near or self.exhaustively(queries[rows], k)
+        def search(some: Floats) -> tuple[Floats, Ints]:
+            return nearest_by_products(self.points, some, k) or self.exhaustively(some, k)
 
-        map_products(search, blocks(len(queries), 1 + _CELLS // len(self.points)))
-        return distances, found
+        return _in_blocks(search, queries, k, 1 + _CELLS // len(self.points))
 
     def by_tree(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
         """`nearest`, from a k-d tree."""
-        order = self._plant(queries).indices  # near queries in a row find their points cached
-        distances, found = np.empty((len(queries), k)), np.empty((len(queries), k), dtype=np.intp)
-        tree, ranks = self._tree, range(1, k + 1)
-
-        def search(block: slice) -> None:
-            rows = order[block]
-            distances[rows], found[rows] = tree.query(queries[rows], ranks, p=self.p)
-
-        map_threads(search, blocks(len(queries), _TREE_QUERIES))
-        return distances, found
+        search = partial(self._tree.query, k=range(1, k + 1), p=self.p)
+        return _in_blocks(search, queries, k, _TREE_QUERIES)
 
     def by_screen(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
         """`nearest` for p = 2, by compiled loops."""
-        return self._screen.nearest(np.ascontiguousarray(queries), k)
+        search = partial(self._screen.nearest, k=k)
+        return _in_blocks(search, np.ascontiguousarray(queries), k, _TILE_QUERIES)
 
     @property
     def _powers_are_safe(self) -> bool:
@@ -102,7 +92,9 @@ class Index:
 
     @cached_property
     def _tree(self) -> Any:
-        return self._plant(self.points)
+        from scipy.spatial import KDTree
+
+        return KDTree(self.points, leafsize=32, balanced_tree=False, compact_nodes=False)
 
     @cached_property
     def _screen(self) -> "TiledPoints":
@@ -110,8 +102,15 @@ class Index:
 
         return TiledPoints.of(self.points)
 
-    @staticmethod
-    def _plant(points: Floats) -> Any:
-        from scipy.spatial import KDTree
 
-        return KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
+def _in_blocks(
+    search: Callable[[Floats], tuple[Floats, Ints]], queries: Floats, k: int, size: int
+) -> tuple[Floats, Ints]:
+    """A search for so many queries at a time, on threads."""
+    distances, found = np.empty((len(queries), k)), np.empty((len(queries), k), dtype=np.intp)
+
+    def fill(rows: slice) -> None:
+        distances[rows], found[rows] = search(queries[rows])
+
+    map_products(fill, blocks(len(queries), size))
+    return distances, found

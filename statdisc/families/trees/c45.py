@@ -13,12 +13,11 @@ from statdisc.base import limits
 from statdisc.base.checks import check_integer, check_number
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import Floats, Ints
-from statdisc.families.trees.records import MultiwayTree, learning_counts, posteriors
+from statdisc.families.trees.records import MultiwayTree, posteriors
 from statdisc.families.trees.written import multiway_steps
 from statdisc.learn.calculation import Calculation, Expr
-from statdisc.learn.decision import Scores
 from statdisc.learn.method import Method, Rule, Shortcut
-from statdisc.learn.sample import Column, Sample, Split
+from statdisc.learn.sample import Column, Sample
 
 if TYPE_CHECKING:
     from statdisc.families.trees.gain_ratio import Unpruned
@@ -86,71 +85,47 @@ class C45(Method):
     def fit(self, sample: Sample) -> C45Rule:
         from statdisc.families.trees.presort import presort
 
-        rows = np.arange(len(sample.y))
-        rule = self._rule(sample, presort(sample), rows, sample.counts, sample.evening, None)
+        rule = self._rule(presort(sample), sample.y, replace(sample, places=None), None)
         return replace(rule, tree=rule.tree.compacted())
 
     def shortcut(self, sample: Sample) -> Shortcut:
-        """Refits that share one sort, and grow anew only the branches which lose a row."""
+        """If a split loses few rows, only the branches that held them are grown again."""
         from statdisc.families.trees.gain_ratio import grow
-        from statdisc.families.trees.presort import keeps_order, presort
-
-        data, classes = presort(sample), len(sample.classes)
-        plain = sample.given_priors is None and sample.costs is None
-        bare = replace(sample.keep_columns(np.arange(0)), relearn=None)
+        from statdisc.families.trees.presort import presort, presorted_refits
 
         @cache
         def whole() -> Unpruned:
-            cases = _cases(sample, data, np.arange(len(sample.y)))
-            return grow(data, *cases, classes, float(self.min_leaf), None)
+            cases = _cases(sample.y, np.arange(sample.n_rows), sample.w)
+            return grow(presort(sample), *cases, len(sample.classes), float(self.min_leaf), None)
 
-        def refit(split: Split) -> Scores | None:
-            if not keeps_order(split):
-                return None
-            lifts = None if plain else bare.split(split)[0].evening
-            is_close = (
-                lifts is None and split.copies is None and len(split.train) > 0.97 * len(sample.y)
-            )
-            learning = data.learning(split), split.train, learning_counts(sample, split)
-            rule = self._rule(sample, *learning, lifts, whole() if is_close else None)
-            return rule.score(sample.X[split.test])
+        def learn(data: Presorted, train: Sample) -> C45Rule:
+            same_weights = train.evening is None and np.array_equal(train.w, sample.w[train.rows])
+            is_close = same_weights and train.n_rows > 0.97 * sample.n_rows
+            return self._rule(data, sample.y, train, whole() if is_close else None)
 
-        return refit
+        return presorted_refits(sample, learn)
 
-    def _rule(
-        self,
-        sample: Sample,
-        data: Presorted,
-        rows: Ints,
-        counts: Floats,
-        lifts: Floats | None,
-        whole: Unpruned | None,
-    ) -> C45Rule:
-        """The rule of those `rows` of the sample that `data` has, with these class `counts`.
+    def _rule(self, data: Presorted, y: Ints, train: Sample, whole: Unpruned | None) -> C45Rule:
+        """The rule of the `train` rows, which `data` has sorted. `y` has the class of every case.
 
-        It is grown with the `lifts` of `Sample.evening`, but its nodes count plain cases.
+        It is grown with the class weights of `Sample.evening`, but its nodes count plain cases.
         """
         from statdisc.families.trees.gain_ratio import grow
         from statdisc.families.trees.pessimistic import prune
 
-        if lifts is not None:
-            w = data.weights if len(data.weights) else 1
-            data = data._replace(weights=w * lifts[sample.y])
-        cases = _cases(sample, data, rows)
-        tree = grow(data, *cases, len(counts), float(self.min_leaf), whole).collapsed(len(counts))
+        evening, classes = train.evening, len(train.classes)
+        cases = _cases(y, train.rows, train.w if evening is None else train.w * evening[train.y])
+        tree = grow(data, *cases, classes, float(self.min_leaf), whole).collapsed(classes)
         prune(tree, data.values, *cases, float(self.confidence))
-        if lifts is not None:
+        if evening is not None:
             tree = tree.compacted()
-            tree = tree._replace(counts=tree.counts / lifts)
-        shares = counts / counts.sum()
-        priors = shares if sample.given_priors is None else sample.given_priors
-        return C45Rule(tree, data.source, priors, priors / shares)
+            tree = tree._replace(counts=tree.counts / evening)
+        return C45Rule(tree, data.source, train.priors, train.priors / train.shares)
 
 
-def _cases(sample: Sample, data: Presorted, rows: Ints) -> tuple[Ints, Ints, Floats]:
-    """All rows' classes, some rows and their weights, in the one layout that the kernels take."""
-    weights = data.weights[rows] if len(data.weights) else np.ones(len(rows))
-    return np.array(sample.y, dtype=np.intp), np.array(rows, dtype=np.intp), weights
+def _cases(y: Ints, rows: Ints, weights: Floats) -> tuple[Ints, Ints, Floats]:
+    """All cases' classes, and some rows with their weights, in the types that the kernels take."""
+    return np.array(y, dtype=np.intp), np.array(rows, dtype=np.intp), np.array(weights, dtype=float)
 
 
 class C45Statistics(NamedTuple):

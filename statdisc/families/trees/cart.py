@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
 
 import numpy as np
@@ -15,13 +15,13 @@ from statdisc.base.errors import StatdiscError
 from statdisc.base.threads import map_threads
 from statdisc.base.types import Floats, Ints
 from statdisc.families.trees.binary import BinaryTree
-from statdisc.families.trees.records import GrowthLimits, Weighting, learning_counts, posteriors
+from statdisc.families.trees.records import GrowthLimits, Weighting, posteriors
 from statdisc.families.trees.written import binary_steps
 from statdisc.learn.calculation import Calculation, Expr
 from statdisc.learn.decision import Scores
 from statdisc.learn.inner_folds import InnerFolds
 from statdisc.learn.method import Method, Rule, Shortcut
-from statdisc.learn.sample import Column, Sample, Split
+from statdisc.learn.sample import Column, Sample
 
 if TYPE_CHECKING:
     from statdisc.families.trees.presort import Presorted
@@ -110,7 +110,9 @@ class CART(Method):
         return (-self.cp, self.max_depth, -self.min_split, -self.leaf_size, pruning)
 
     def fit(self, sample: Sample) -> CartRule:
-        rule = self._unpruned(_without_blank_rows(sample))
+        from statdisc.families.trees.presort import presort
+
+        rule = self._unpruned(presort(used := _without_blank_rows(sample)), used)
         if self.prune:
             table = self.cp_table(rule, sample)
             return replace(rule, cp=float(table.cp[table.choose(self.prune)]), table=table)
@@ -120,29 +122,19 @@ class CART(Method):
         return rule
 
     def shortcut(self, sample: Sample) -> Shortcut | None:
-        """Refits that share one sort of the columns."""
-        from statdisc.families.trees.presort import keeps_order, presort
+        from statdisc.families.trees.presort import presorted_refits
 
         if self.prune or len(_blank_rows(sample)):
             return None
-        data = presort(sample)
-
-        def refit(split: Split) -> Scores | None:
-            if not keeps_order(split):
-                return None
-            counts = learning_counts(sample, split)
-            rule = self._rule(data.learning(split), counts, Weighting.of(sample, counts))
-            return rule.score(sample.X[split.test])
-
-        return refit
+        return presorted_refits(sample, self._unpruned)
 
     @classmethod
     def path(cls, methods: Sequence[Self], sample: Sample, X: Floats) -> list[Scores] | None:
         """Settings that differ only in `cp` share the tree of the smallest."""
         if any(method.prune for method in methods):
             return None
-        sample, least = _without_blank_rows(sample), min(method.cp for method in methods)
-        grown = cache(partial(CART._unpruned, sample=sample))
+        least = min(method.cp for method in methods)
+        grown = cache(lambda method: method.fit(replace(sample, relearn=None)))
         return [replace(grown(replace(m, cp=least)), cp=m.cp).score(X) for m in methods]
 
     def cp_table(self, rule: CartRule, sample: Sample, fold: Ints | None = None) -> CpTable:
@@ -199,14 +191,10 @@ class CART(Method):
             variance = np.maximum(variance, between * len(group_cases) / (len(group_cases) - 1))
         return CpTable(cp, nsplit, rel_error, xerror, np.sqrt(np.maximum(variance, 0)))
 
-    def _unpruned(self, sample: Sample) -> CartRule:
-        from statdisc.families.trees.presort import presort
-
-        return self._rule(presort(sample), sample.counts, Weighting.of(sample, sample.counts))
-
-    def _rule(self, data: Presorted, counts: Floats, weighting: Weighting) -> CartRule:
-        least_risk = self.cp * float(weighting.risk(counts))
-        return CartRule(self._grow(data, counts, weighting, least_risk), weighting, self.cp)
+    def _unpruned(self, data: Presorted, sample: Sample) -> CartRule:
+        weighting = Weighting.of(sample)
+        least_risk = self.cp * float(weighting.risk(sample.counts))
+        return CartRule(self._grow(data, sample.counts, weighting, least_risk), weighting, self.cp)
 
     def _grow(
         self, data: Presorted, counts: Floats, weighting: Weighting, least_risk: float

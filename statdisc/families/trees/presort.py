@@ -8,7 +8,8 @@ Unordered factors need no sorting, as a node counts their levels from its cases 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from statdisc.base.compiled import for_size, helper, kernel
 from statdisc.base.errors import StatdiscError
 from statdisc.base.threads import blocks, map_threads
 from statdisc.base.types import Bools, Floats, Ints
+from statdisc.learn.decision import Scores
+from statdisc.learn.method import Rule, Shortcut
 from statdisc.learn.sample import Sample, Split
 
 _CASE_BITS = 27
@@ -64,9 +67,20 @@ class Presorted(NamedTuple):
         return self._replace(entries=room[:-1].reshape(len(self.entries), -1), weights=weights)
 
 
-def keeps_order(split: Split) -> bool:
-    """Whether the split learns from distinct rows in the sample's order, as `learning` needs."""
-    return bool((split.train[1:] > split.train[:-1]).all())
+def presorted_refits(sample: Sample, learn: Callable[[Presorted, Sample], Rule]) -> Shortcut:
+    """Refits that share one sort. `learn` gets a split's learning rows, sorted and as a sample.
+
+    That sample has no columns, and its `rows` are the cases' numbers.
+    """
+    data = presort(sample)
+    bare = replace(sample.keep_columns(np.arange(0)), relearn=None, places=None)
+
+    def refit(split: Split) -> Scores | None:
+        if not (split.train[1:] > split.train[:-1]).all():  # the sort has each row once, in order
+            return None
+        return learn(data.learning(split), bare.split(split)[0]).score(sample.X[split.test])
+
+    return refit
 
 
 def presort(sample: Sample) -> Presorted:

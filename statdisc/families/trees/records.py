@@ -9,7 +9,7 @@ import numpy as np
 from statdisc.base import limits
 from statdisc.base.checks import check_cells
 from statdisc.base.types import Bytes, Floats, Ints
-from statdisc.learn.sample import Sample, Split
+from statdisc.learn.sample import Sample
 
 #: Where a CART split sends a case.
 LEFT, RIGHT, NEITHER = 0, 1, 2
@@ -36,11 +36,10 @@ class Weighting(NamedTuple):
     split_weights: Annotated[Floats, "classes"]
 
     @classmethod
-    def of(cls, sample: Sample, counts: Floats) -> Weighting:
-        """The weighting of cases of the sample, of which each class has its positive `counts`."""
-        shares = counts / counts.sum()
-        priors = shares if sample.given_priors is None else sample.given_priors
-        factors, costs = priors / shares, sample.decision.losses(len(counts))
+    def of(cls, sample: Sample) -> Weighting:
+        """The weighting of a sample that has every class."""
+        shares, priors = sample.shares, sample.priors
+        factors, costs = priors / shares, sample.decision.losses(len(shares))
         loss = factors[:, None] * (costs - costs.min(axis=1, keepdims=True))
         split_weights = factors if sample.costs is None else loss.sum(axis=1)
         mean = split_weights @ shares or 1
@@ -62,14 +61,6 @@ def check_nodes(nodes: int, classes: int) -> None:
     """Refuse a tree whose class counts would not fit in memory."""
     cure = "Raise min_leaf, or merge some classes."
     check_cells("The tree's nodes by classes", nodes * classes, limits.TABLE_CELLS, cure)
-
-
-def learning_counts(sample: Sample, split: Split) -> Floats:
-    """The cases of each class that a split learns from."""
-    weights = sample.w[split.train]
-    if split.copies is not None:
-        weights *= split.copies
-    return np.bincount(sample.y[split.train], weights, len(sample.classes))
 
 
 class MultiwayTree(NamedTuple):
