@@ -85,7 +85,7 @@ def test_densities_over_many_rows_and_queries_are_their_definitions(pools):
     assert_allclose(found, softmax(np.transpose(normals), axis=1), atol=1e-10)
 
 
-@pytest.mark.parametrize(("columns", "search"), [(3, "by_tree"), (12, "by_screen")])
+@pytest.mark.parametrize(("columns", "search"), [(3, "by_tree"), (12, "by_tiles")])
 def test_many_queries_take_a_fast_search_and_get_the_nearest_rows(calls, columns, search):
     frame, X, y = classes(1_500, columns)
     searches = calls(Index, search)

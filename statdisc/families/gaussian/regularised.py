@@ -75,7 +75,7 @@ class RDA(Method):
         return tuple(-0.5 if amount == "auto" else -(amount or 0) for amount in amounts)
 
     def _choose(self, sample: Sample) -> Tuning:
-        """The amounts of the least Brier score in an inner cross-validation."""
+        """The pooling and shrinkage with the least Brier score in an inner cross-validation."""
         degrees_of_freedom(sample.counts)
         most = max(_MOST_ROWS // len(sample.classes), 3 * len(sample.columns), 50)
         sample = _with_relearning(excerpt(sample, most), sample)
@@ -111,7 +111,7 @@ class RDA(Method):
 def _with_relearning(part: Sample, sample: Sample) -> Sample:
     """An excerpt whose splits learn the columns again, if those of the whole sample do.
 
-    That takes the sample's own rows, which an excerpt has merged where they are equal.
+    An excerpt merges equal rows and forgets where they came from, so its rows are looked up again.
     """
     if part is sample or not sample.relearn:
         return part

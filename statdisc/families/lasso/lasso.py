@@ -11,7 +11,7 @@ import numpy as np
 
 from statdisc.base.checks import check_choice, check_number
 from statdisc.base.types import Coding, Floats, Ints
-from statdisc.families.lasso.path import Net, PathPoint
+from statdisc.families.lasso.path import ElasticNet, PathPoint
 from statdisc.learn.decision import Scores, softmax
 from statdisc.learn.inner_folds import InnerFolds, InnerLosses, log_loss
 from statdisc.learn.method import LinearScores, Method, NotedRule
@@ -21,8 +21,8 @@ from statdisc.moments.spreads import constant_caution, standardize
 Penalty: TypeAlias = float | Literal["auto", "1se"]
 
 _FOLDS = 10
-#: The smallest penalties take longest, so the folds stop so many past the best. They must then all
-#: be in memory together, which is allowed up to so many cells in the sample.
+#: The smallest penalties take longest, so the folds stop this many penalties past the best. All
+#: folds are then in memory together, which is allowed up to `_TOGETHER` cells in the sample.
 _PATIENCE, _TOGETHER = 10, 5_000_000
 #: From so many cells, the folds share the cores.
 _THREADED = 50_000
@@ -34,7 +34,8 @@ class Path(NamedTuple):
     """The solutions for falling penalties, of which the rule's is at the step `chosen`.
 
     `sizes` has the length of each column's coefficients in standard units, for the columns that
-    are ever `entered`. The held-out `losses` and their `errors` are NaN for a given penalty.
+    are ever `entered`. The held-out `losses` and their standard `errors` are NaN for a given
+    penalty.
     """
 
     penalties: Annotated[Floats, "steps"]
@@ -57,7 +58,11 @@ class Path(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LassoRule(NotedRule):
-    """A logit on the `kept` columns in standard units. They are those `selected` among `names`."""
+    """A logit on standardised columns.
+
+    `selected` has their places among all `names` that the lasso was offered, and `kept` their
+    places in the matrix that the rule is given, which may since have been narrowed.
+    """
 
     names: Annotated[list[str], "offered"]
     selected: Annotated[Ints, "kept < offered"]
@@ -104,9 +109,9 @@ class Lasso(Method):
         check_number("l1_ratio", self.l1_ratio, 0, 1)
 
     def fit(self, sample: Sample) -> LassoRule:
-        net = Net(sample.X, sample.y, sample.w, self.l1_ratio)
+        net = ElasticNet(sample.X, sample.y, sample.w, self.l1_ratio)
         if not isinstance(self.penalty, str):
-            return _descended(net, sample, self.penalty, np.inf)
+            return _at_penalty(net, sample, self.penalty, np.inf)
         losses, errors, _ = self._cross_validated(net, sample)
         solutions = list(net.along(net.grid()[: len(losses)]))
         losses, errors = losses[: len(solutions)], errors[: len(solutions)]
@@ -123,10 +128,10 @@ class Lasso(Method):
             return None
         scores = {}
         for ratio in {method.l1_ratio for method in methods}:
-            net, last = Net(sample.X, sample.y, sample.w, ratio), np.inf
+            net, last = ElasticNet(sample.X, sample.y, sample.w, ratio), np.inf
             own = {float(method.penalty) for method in methods if method.l1_ratio == ratio}
             for penalty in sorted(own, reverse=True):
-                scores[penalty, ratio] = _descended(net, sample, penalty, last).score(X)
+                scores[penalty, ratio] = _at_penalty(net, sample, penalty, last).score(X)
                 last = penalty
         return [scores[float(method.penalty), method.l1_ratio] for method in methods]
 
@@ -135,12 +140,12 @@ class Lasso(Method):
             return self.penalty == "auto", -self.l1_ratio
         return -self.penalty, -self.l1_ratio
 
-    def _cross_validated(self, net: Net, sample: Sample) -> InnerLosses:
+    def _cross_validated(self, net: ElasticNet, sample: Sample) -> InnerLosses:
         """The held-out log loss down the grid, until it has clearly passed its minimum."""
         grid, cells = net.grid(), sample.X.size
 
         def posteriors(train: Sample, X: Floats) -> Iterator[Floats]:
-            own = Net(train.X, train.y, train.w, self.l1_ratio)
+            own = ElasticNet(train.X, train.y, train.w, self.l1_ratio)
             path = own.along(grid)
             while solutions := list(islice(path, _PATIENCE)):
                 yield own.proba(solutions, X)
@@ -152,8 +157,8 @@ class Lasso(Method):
         )
 
 
-def _descended(net: Net, sample: Sample, penalty: float, last: float) -> LassoRule:
-    """The rule at a given penalty, reached by the steps of the grid that lie below the `last`."""
+def _at_penalty(net: ElasticNet, sample: Sample, penalty: float, last: float) -> LassoRule:
+    """The rule at a given penalty, by warm starts down the grid from the `last` penalty solved."""
     grid = net.grid()
     solutions = [*net.along(grid[(grid > penalty) & (grid < last)]), net.at(penalty)]
     unknown = np.full(len(solutions), np.nan)
@@ -161,7 +166,7 @@ def _descended(net: Net, sample: Sample, penalty: float, last: float) -> LassoRu
     return _rule(net, sample, solutions[-1], path)
 
 
-def _rule(net: Net, sample: Sample, found: PathPoint, path: Path) -> LassoRule:
+def _rule(net: ElasticNet, sample: Sample, found: PathPoint, path: Path) -> LassoRule:
     notes = constant_caution(sample.names, np.isfinite(net.unit))
     if not len(found.columns):
         notes.append(_NOTHING)

@@ -16,32 +16,32 @@ from statdisc.moments.spreads import column_spreads, standardize
 
 #: As in glmnet: the length of the grid, and the shares of the null deviance at which it ends early.
 _PENALTIES, _SATURATED, _NO_GAIN = 100, 0.999, 1e-5
-#: How near a solution is to the minimum, as a share of its penalty: on the way, and at the end.
+#: The gradient's tolerance, as a share of the penalty: along the path, and for the final rule.
 _ROUGH, _EXACT = 2e-4, 1e-9
 #: From so many cells, a thread does the work, so that Ctrl-C is heard.
 _LONG = 500_000
 
 
 class PathPoint(NamedTuple):
-    """The `columns` that are in, with their `slopes` in standard units: columns by classes."""
+    """The solution at one penalty: the selected `columns` and their standardised `slopes`."""
 
     penalty: float
     intercepts: Floats
     columns: Ints
-    slopes: Floats
+    slopes: Floats  # columns by classes
     explained: float  # the share of the null deviance
     converged: bool
 
 
-class Net:
-    """Weighted rows in standard units, with a divisor of n, and the last solution on them."""
+class ElasticNet:
+    """Weighted rows, standardised with a divisor of n, and the latest solution as a warm start."""
 
     def __init__(self, X: Floats, y: Ints, w: Floats, l1_ratio: float) -> None:
         from statdisc.families.lasso.solver import Problem, State, solve
 
         check_for_fit("lasso", len(y), y.max() + 1)
         self._solve = solve
-        self.centre, sds = column_spreads(X, w / (2 * w.sum()))  # a total under 1 divides by n
+        self.centre, sds = column_spreads(X, w / (2 * w.sum()))  # a total below 1: divisor n
         self.unit = np.where(sds > 0, sds, np.inf)
         Z, shares = np.ones((X.shape[1] + 1, len(y))), np.bincount(y, w) / w.sum()
         Z[1:] = standardize(X, self.centre, self.unit).T
@@ -62,7 +62,7 @@ class Net:
         return self._largest * np.geomspace(1, 1e-2 if self._wide else 1e-4, _PENALTIES)
 
     def along(self, penalties: Floats) -> Iterator[PathPoint]:
-        """Rough solutions, until they have nothing more to explain."""
+        """Rough solutions for falling penalties, until the deviance all but stops falling."""
         before = -np.inf
         for step, penalty in enumerate(penalties):
             yield (found := self.at(penalty, _ROUGH))

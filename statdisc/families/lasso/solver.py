@@ -4,9 +4,10 @@
 Coefficients `B` are columns by classes, and each column's sum to 0. Linear predictors `eta` and
 probabilities `P` are classes by rows. `w` sums to 1.
 
-Each penalty starts from the last solution, and works on a few columns until no other one would
-enter. Coordinate descent on the likelihood's quadratic model finds which columns are in. Where
-they are so correlated that it crawls, Newton's method on those columns takes over.
+Each penalty starts from the last solution, and solves for a working set of columns until no other
+one would enter. Coordinate descent on the likelihood's quadratic model finds the active columns,
+whose coefficients are not 0. Where they are so correlated that it converges slowly, Newton's
+method on those columns takes over.
 """
 
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from statdisc.base.types import Bools, Floats, Ints
 _MOST_STEPS, _HALVINGS = 500, 40
 #: The most unknowns of a Newton step, and the most sweeps in place of one.
 _MOST_UNKNOWNS, _MOST_SWEEPS = 1_500, 1_000
-#: A gradient is never asked to be nearer to its goal than this, which rounding may forbid.
+#: The least tolerance of a gradient. Rounding may put a smaller one out of reach.
 _LEAST_TOLERANCE = 1e-12
 
 
@@ -33,7 +34,7 @@ class Problem(NamedTuple):
 
 
 class State(NamedTuple):
-    """Where the search is, and the solution `before` the last.
+    """The current coefficients and fit, and the solution `before` the latest.
 
     `G` has the log-likelihood's gradient, as it was last found for each column.
     """
@@ -53,19 +54,19 @@ def solve(
     """Move from the solution at the `last` penalty to that at `penalty`.
 
     The `Problem` and the `State` come as plain tuples, which numba takes far faster. It says
-    whether the conditions for a minimum hold `within` that share of the penalty.
+    whether the KKT conditions hold `within` that share of the penalty.
     """
     data, at = Problem(*problem), State(*state)
     l1, l2 = penalty * ratio, penalty * (1 - ratio)
     tolerance, every = max(within * penalty, _LEAST_TOLERANCE), np.arange(len(at.B))
-    working = _wanted(at, every[:0], ratio * max(2 * penalty - last, 0.0))  # the strong rule
+    working = _working_set(at, every[:0], ratio * max(2 * penalty - last, 0.0))  # the strong rule
     _extrapolate(data, at, _active(at.B, working), l1, l2)
     for _ in range(_MOST_STEPS):
         violation = _violation(data, at, working, l1, l2)
         if violation <= tolerance:
             if len(working) == len(every) or _violation(data, at, every, l1, l2) <= tolerance:
                 return True
-            working = _wanted(at, working, l1)
+            working = _working_set(at, working, l1)
         elif stop[0]:
             break
         else:
@@ -93,8 +94,8 @@ def _add(into: Floats, factor: float, values: Floats) -> None:
 
 
 @kernel()
-def _wanted(at: State, held: Ints, bound: float) -> Ints:
-    """The intercept, the columns that are in or `held`, and those whose gradient passes `bound`."""
+def _working_set(at: State, held: Ints, bound: float) -> Ints:
+    """The intercept, the active or `held` columns, and those whose gradient passes `bound`."""
     wanted = np.zeros(len(at.B), np.bool_)
     for j in held:
         wanted[j] = True
@@ -146,7 +147,7 @@ def _residuals(data: Problem, P: Floats) -> Floats:
 
 @kernel()
 def _violation(data: Problem, at: State, columns: Ints, l1: float, l2: float) -> float:
-    """Find the columns' gradients, and how far the worst is from what a minimum needs."""
+    """Update the columns' gradients, and return the largest violation of the KKT conditions."""
     R, B, G, worst = _residuals(data, at.P), at.B, at.G, 0.0
     for j in columns:
         size = np.sqrt(_dot(B[j], B[j]))
@@ -162,8 +163,10 @@ def _violation(data: Problem, at: State, columns: Ints, l1: float, l2: float) ->
 def _descend(
     data: Problem, at: State, columns: Ints, l1: float, l2: float, goal: float, stop: Bools
 ) -> tuple[Floats, bool]:
-    """A step for the columns by coordinate descent on the quadratic model, and whether it reached
-    its `goal` before it had cost as much as a Newton step."""
+    """A step by coordinate descent on the quadratic model, and whether it reached its `goal`.
+
+    It gives up once it has cost as much as a Newton step.
+    """
     Z, w, P, (g, n) = data.Z, data.w, at.P, at.P.shape
     R, step, bounds = _residuals(data, P), np.zeros((len(columns), g)), _bounds(data, P, columns)
     unknowns = (g - 1) * len(_active(at.B, columns))
@@ -209,7 +212,7 @@ def _bounds(data: Problem, P: Floats, columns: Ints) -> Floats:
 
 @kernel()
 def _active(B: Floats, columns: Ints) -> Ints:
-    """The intercept, and those of the columns that are in."""
+    """The intercept, and those of the `columns` whose coefficients are not 0."""
     active, found = np.empty_like(columns), 0
     for j in columns:
         active[found] = j
@@ -256,7 +259,7 @@ def _penalty(B: Floats, columns: Ints, step: Floats, share: float, l1: float, l2
 
 @kernel()
 def _newton(data: Problem, at: State, working: Ints, l1: float, l2: float) -> bool:
-    """A Newton step on the columns that are in. It ends where one of them leaves, and says so."""
+    """A Newton step on the active columns. It stops where one reaches 0, and says if one did."""
     columns, C, B = _active(at.B, working), data.contrasts, at.B
     _violation(data, at, columns, l1, l2)
     (g, d), m = C.shape, len(columns)
@@ -311,7 +314,7 @@ def _information(data: Problem, P: Floats, columns: Ints) -> Floats:
 
 @kernel()
 def _solve_in_place(H: Floats, x: Floats) -> None:
-    """Cholesky's solution of ``H z = x`` from H's lower triangle, lifted where that is singular."""
+    """Solve ``H z = x`` by Cholesky from H's lower triangle. A pivot near 0 is raised."""
     for a in range(len(x)):
         for c in range(a):
             H[a, c] = (H[a, c] - _dot(H[a, :c], H[c, :c])) / H[c, c]

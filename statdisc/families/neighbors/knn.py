@@ -22,11 +22,12 @@ from statdisc.moments.spreads import column_spreads
 #: The power of each metric; Minkowski's is `p`.
 METRICS = {"euclidean": 2, "manhattan": 1, "minkowski": 2, "mahalanobis": 2}
 _PROBE = 2000  # rows looked at to see whether many repeat
-#: The rows of a sample whose splits share sorted lists. With fewer, refits are quicker than
-#: loading compiled code, and with more they have a fast search of their own.
+#: The sample sizes at which splits share sorted lists. With fewer rows, refits are quicker than
+#: loading compiled code, and with more each refit has a fast search of its own.
 _LISTED_FROM, _LISTED_TO = 500, 2048
-_LISTED_PRODUCTS = 1e9  # of all pairs of rows, which bounds the time of one compiled call
-_LISTED_VOTES = 1000  # of one query, by setting and class, which bounds the memory of a batch
+#: The most rows squared times columns, which bounds the time of one compiled call; and the most
+#: settings times classes, which bounds the memory of a batch.
+_LISTED_PRODUCTS, _LISTED_VOTES = 1e9, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,7 @@ class NeighborsRule(Rule):
 
     def candidates(self, X: Floats, k: int) -> Iterator[Candidates]:
         """The near learning rows of the rows of `X`."""
-        Z = self.space.place(X)
+        Z = self.space.coordinates(X)
 
         def search(queries: Ints, wanted: int) -> tuple[Floats, Ints, Floats]:
             distances, points = self.index.nearest(Z[queries], wanted)
@@ -146,7 +147,7 @@ class KNN(Method):
             space = Space.mahalanobis(sample)
         else:
             space = Space.minkowski(sample, float(self.p or METRICS[self.metric]), self.scale)
-        index = Index(np.ascontiguousarray(space.place(sample.X)), space.p)
+        index = Index(np.ascontiguousarray(space.coordinates(sample.X)), space.p)
         factors = sample.priors / sample.shares
         return NeighborsRule(int(self.k), space, index, sample.y, sample.w, factors)
 
@@ -189,7 +190,7 @@ class KNN(Method):
         rule, w = self.fit(sample), sample.w
         others = sample.counts - w[:, None] * (sample.y[:, None] == np.arange(len(sample.counts)))
         kept = _variance_kept(rule.index.points, w)
-        # Without a row that its class or a column's spread hangs on, the refit is literal.
+        # A row that is nearly all of its class, or of a column's variance, gets a literal refit.
         rows = np.flatnonzero(
             (others > TIE * sample.counts).all(axis=1)
             & (kept > 1e-3).all(axis=1)
@@ -205,6 +206,7 @@ class KNN(Method):
         return Scores(proba, tiebreak)
 
     def has_enough(self, cases: Floats) -> np.ndarray:
+        """Whether so many cases make up `k` neighbours."""
         return cases >= self.k * (1 - TIE)
 
 

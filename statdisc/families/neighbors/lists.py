@@ -1,12 +1,13 @@
 """Euclidean neighbours in many splits of one sample, from lists that are sorted once.
 
 Each split scales the columns by its own standard deviations, so its neighbours are not those of
-the whole sample. But if no column counts less than a share s of what it does in the lists, no
-squared distance is less than s times the listed one. So a row's list is read only until that
-bound passes its k-th neighbour, and the rows on the way are measured in the split's own scale.
+the whole sample. A split's `gains` are the weights of the columns in its squared distances. If none
+is below s times its weight in the lists, no squared distance is below s times the listed one. So
+a row's list is read only until that bound passes its k-th neighbour, and the rows on the way are
+measured in the split's own scale.
 
-A refit's rounding moves two distances apart by up to half their slack. A split in which that
-could make or break a tie is declined.
+A refit's rounding moves two distances apart by up to half of `Space.slack`. A split in which that
+could make or break a tie is not `sound`, and is left to the literal refit.
 """
 
 from __future__ import annotations
@@ -20,8 +21,8 @@ from numpy.typing import NDArray
 from statdisc.base.compiled import kernel
 from statdisc.base.threads import blocks, check_stop, map_products
 from statdisc.base.types import Bools, Floats, Ints
-from statdisc.families.neighbors.screen import margin_of
 from statdisc.families.neighbors.space import ROUNDING, TIE, reach
+from statdisc.families.neighbors.tiles import margin_of
 from statdisc.families.neighbors.vote import ranks_of
 from statdisc.learn.decision import Scores
 from statdisc.learn.sample import Sample, Split
@@ -53,7 +54,7 @@ class _Lists(NamedTuple):
         n, d = X.shape
         centre, sd = column_spreads(X, w)
         units = np.where(sd > 0, sd if scale else 1.0, np.inf)
-        if scale:  # the variance of a rare level or a long tail changes most, and needs most room
+        if scale:  # a rare level or a long tail has the least stable variance, so weigh it less
             kurtosis = w @ np.square(np.square(standardize(X, centre, units))) / w.sum()
             units *= np.sqrt(1 + 2 * np.sqrt(np.maximum(kurtosis - 1, 0) / n))
         Z = standardize(X, centre, units)
@@ -75,7 +76,10 @@ class _Lists(NamedTuple):
 
 
 class ListedNeighbors:
-    """The scores of any splits of a sample, for each of several numbers of neighbours."""
+    """The scores of any splits of a sample, for each of several numbers of neighbours.
+
+    `needs` has the distinct numbers, rising, and `places` says which each setting has.
+    """
 
     def __init__(self, sample: Sample, ks: Sequence[int], scale: bool) -> None:
         self.sample, self.scale, self.X = sample, scale, np.ascontiguousarray(sample.X)
@@ -118,12 +122,12 @@ class ListedNeighbors:
         ]
 
     def _steps(self, gains: Floats, origins: Floats, rows: Ints, owners: Ints) -> Floats:
-        """For each tested row, the least distance in its split that a listed step can stand for."""
+        """For each tested row, a lower bound on one step of its list, in its split's scale."""
         listed = np.isfinite(self.lists.units)
         shares = gains[:, listed] * self.lists.units[listed] ** 2
         least = shares.min(axis=1, where=shares > 0, initial=np.inf)
         steps = self.lists.steps[rows] * np.sqrt(least)[owners]
-        # A column that is constant in a split misleads the list of a row that differs in it.
+        # A split ignores its constant columns, so a row that differs in one has no bound.
         for s in np.flatnonzero((shares == 0).any(axis=1)):
             lost, own = listed & (gains[s] == 0), np.flatnonzero(owners == s)
             steps[own[(self.X[rows[own]][:, lost] != origins[s, lost]).any(axis=1)]] = 0
@@ -132,7 +136,7 @@ class ListedNeighbors:
 
 @kernel()
 def _spreads(X: Floats, w: Floats, origins: Floats, spans: Floats, variances: Floats) -> None:
-    """For each split's weights, each column's farthest step from its origin, and its variance."""
+    """For each split's weights, each column's variance and largest distance from its origin."""
     d = X.shape[1]
     for s in range(len(w)):
         origin, span, variance, mean, total = origins[s], spans[s], variances[s], np.zeros(d), 0.0
@@ -169,10 +173,7 @@ def _vote(
     votes: Floats,
     means: Floats,
 ) -> None:
-    """Fill `votes` and `means` for a run of the `rows` that the splits in `owners` test.
-
-    A split's squared distances weigh the columns by its gains. A near tie leaves it not `sound`.
-    """
+    """Fill `votes` and `means` for a run of the `rows` that the splits in `owners` test."""
     near, distances = np.empty(len(X), dtype=np.intp), np.empty(len(X))
     for q in range(start, stop):
         row, w, gains = rows[q], all_w[owners[q]], all_gains[owners[q]]

@@ -13,7 +13,7 @@ from statdisc.families.neighbors.products import nearest_by_products
 from statdisc.families.neighbors.space import lengths
 
 if TYPE_CHECKING:
-    from statdisc.families.neighbors.screen import TiledPoints
+    from statdisc.families.neighbors.tiles import TiledPoints
 
 #: Pairs of rows up to which comparing them all is quicker than loading anything cleverer.
 SMALL = 1_000_000
@@ -21,7 +21,7 @@ SMALL = 1_000_000
 _TREE_COLUMNS, _TILE_NEIGHBORS = 7, 1000
 #: The queries of one block, in a tree and in the tiles.
 _TREE_QUERIES, _TILE_QUERIES = 1024, 256
-#: The points for which a product pays, and the most coordinates of one query's neighbours.
+#: The numbers of points at which `by_products` pays, and its most neighbours times columns.
 _PRODUCT_POINTS, _PRODUCT_COORDINATES = range(300, 4000), 2000
 _CELLS = 1 << 17
 
@@ -43,7 +43,7 @@ class Index:
             if d <= _TREE_COLUMNS and self._powers_are_safe:
                 return self.by_tree(queries, k)
             if self.p == 2 and k <= _TILE_NEIGHBORS:
-                return self.by_screen(queries, k)
+                return self.by_tiles(queries, k)
         few = k <= min(n // 25, _PRODUCT_COORDINATES // d)
         if self.p == 2 and n in _PRODUCT_POINTS and few and len(queries) >= 16:
             return self.by_products(queries, k)
@@ -73,9 +73,9 @@ class Index:
         search = partial(self._tree.query, k=range(1, k + 1), p=self.p)
         return _in_blocks(search, queries, k, _TREE_QUERIES)
 
-    def by_screen(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
+    def by_tiles(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
         """`nearest` for p = 2, by compiled loops."""
-        search = partial(self._screen.nearest, k=k)
+        search = partial(self._tiled.nearest, k=k)
         return _in_blocks(search, np.ascontiguousarray(queries), k, _TILE_QUERIES)
 
     @property
@@ -97,8 +97,8 @@ class Index:
         return KDTree(self.points, leafsize=32, balanced_tree=False, compact_nodes=False)
 
     @cached_property
-    def _screen(self) -> "TiledPoints":
-        from statdisc.families.neighbors.screen import TiledPoints
+    def _tiled(self) -> "TiledPoints":
+        from statdisc.families.neighbors.tiles import TiledPoints
 
         return TiledPoints.of(self.points)
 

@@ -31,7 +31,7 @@ def lengths(differences: Floats, p: float) -> Floats:
 
 
 def reach(distances: Floats, slack: Floats) -> Floats:
-    """The largest distances that tie with these."""
+    """The largest distances that tie with these, given the `Space.slack` for rounding."""
     return distances * (1 + TIE) + slack
 
 
@@ -72,13 +72,13 @@ class Space:
         kept, factor = independent_columns((Z.T * sample.w) @ Z / (total - 1 or 1))
         whitener = np.zeros((len(sd), max(1, len(kept))))
         whitener[kept, : len(kept)] = unattended(np.linalg.inv, factor).T
-        # The indicators of a factor sum to 1, so the loss of its last one is no news.
+        # The indicators of a factor sum to 1, so dropping the last one needs no warning.
         last = [own[-1] for own in sample.terms.values() if len(own) > 1]
         expected = [j for j in last if sample.columns[j].dummy]
         notes = dropped_caution(sample.columns, np.union1d(kept, expected).astype(np.intp))
         return cls(2, centre, unit, whitener, 1.0, notes)
 
-    def place(self, X: Floats) -> Floats:
+    def coordinates(self, X: Floats) -> Floats:
         """The coordinates of the rows of `X`."""
         Z = standardize(X, self.centre, self.unit)
         return Z if self.whitener is None else Z @ self.whitener

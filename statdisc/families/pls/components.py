@@ -12,8 +12,8 @@ from statdisc.base.threads import blocks, check_stop
 from statdisc.base.types import Floats, Ints
 from statdisc.moments.spreads import column_spreads, degrees_of_freedom, standardize
 
-#: The components end when this share of the first covariance with the classes is all that is left.
-_SPENT = 1e-9
+#: No component is added once the covariance with the classes has fallen to this share of itself.
+_EXHAUSTED = 1e-9
 #: Each score keeps this share of its variance inside the classes, however well it separates them.
 _LEAST_WITHIN = 1e-9
 #: Log densities that are held at a time.
@@ -80,15 +80,15 @@ class Components(NamedTuple):
         return standardize(X, self.centre, self.unit * far) @ self.rotation * far
 
     def whitening(self) -> Floats:
-        """A triangle that makes the scores uncorrelated, each from itself and those before it."""
+        """The triangular matrix that whitens the scores. Its first k columns whiten the first k."""
         sds = np.sqrt(self.covariance.diagonal())
         factor = np.linalg.cholesky(self.covariance / sds / sds[:, None])
         return np.triu(np.linalg.inv(factor).T) / sds[:, None]
 
     def log_densities(self, X: Floats) -> Iterator[Floats]:
-        """Under the first 0, 1, ... components, up to a constant: numbers by rows by classes.
+        """The classes' log densities, up to a constant, under the first 0, 1, ... components.
 
-        They come a few numbers at a time.
+        They are yielded in blocks, each numbers of components by rows by classes.
         """
         triangle = self.whitening()
         white, means = (self.scores(X) @ triangle).T, (self.centroids @ triangle).T
@@ -99,14 +99,14 @@ class Components(NamedTuple):
             yield logs[bool(some.start) :]
 
     def discriminant(self) -> tuple[Floats, Floats]:
-        """The constants, and the slopes of the scores, of the log densities under all."""
+        """The log densities under all components, as constants and slopes on the scores."""
         triangle = self.whitening()
         means = self.centroids @ triangle
         return -(means**2).sum(axis=1) / 2, triangle @ means.T
 
 
 def _extract(Z: Floats, members: Floats, w: Floats, most: int) -> list[Floats]:
-    """Weights, rotation, loadings and scores, and the indicators' sum of squares that each gains.
+    """Weights, rotation, loadings, scores, and the indicators' sum of squares each explains.
 
     Only the products of columns and indicators are deflated, so `Z` is read twice a component.
     """
@@ -114,7 +114,7 @@ def _extract(Z: Floats, members: Floats, w: Floats, most: int) -> list[Floats]:
     W, R, P = np.empty((3, most, Z.shape[1]))
     T, gains, products = np.empty((most, len(Z))), np.empty(most), members @ Z
     products -= np.outer(members.sum(axis=1) / w.sum(), products.sum(axis=0))
-    least, found = _SPENT * max(np.linalg.norm(products), 1e-3 * w.sum()), 0
+    least, found = _EXHAUSTED * max(np.linalg.norm(products), 1e-3 * w.sum()), 0
     for a in range(most):
         check_stop()
         if np.linalg.norm(products) <= least:

@@ -28,8 +28,9 @@ _AS_GOOD = 1e-3
 class PLSRule(NotedRule):
     """The linear discriminant on the scores of some `components`.
 
-    `shares` has their two shares explained, for all that were tried. With those go the held-out
-    Brier `losses` and their `errors`, which are NaN for a given number.
+    For each component that was tried, `shares` has the variance explained in the columns and in
+    the class indicators. `losses` has the held-out Brier score and `errors` its standard error;
+    both are NaN if the number of components was given.
     """
 
     components: Components
@@ -49,7 +50,7 @@ class PLSRule(NotedRule):
         parts = self.components
         constants, slopes = parts.discriminant()
         slopes = (parts.rotation @ slopes).T / parts.unit
-        # Unscaled, a column's spread is not kept. The distance that moves a score by 1 serves too.
+        # An unscaled rule has no standard deviations. The step that moves a score by 1 stands in.
         spreads = 1 / np.maximum(np.abs(slopes).max(axis=0), 1e-150)
         every = np.arange(len(spreads))
         return LinearScores(every, parts.centre, spreads, constants + np.log(self.priors), slopes)
@@ -116,7 +117,7 @@ class PLSDA(Method):
         unit = np.where(sds > 0, sds if self.scale else sds.max(), np.inf)
         folds = InnerFolds.balanced(standardize(sample.X, centre, unit), sample, _FOLDS)
         try:
-            losses = folds.cross_validate(posteriors, brier, 1 + most)  # the first has no component
+            losses = folds.cross_validate(posteriors, brier, 1 + most)  # from 0 components on
         except StatdiscError:  # too few cases are left for a covariance
             return np.zeros(most), np.zeros(most)
         return losses.mean[1:], losses.se[1:]

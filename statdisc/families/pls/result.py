@@ -17,7 +17,7 @@ from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, Section, Table
 from statdisc.results.scores import Projections
 
-#: What a summary prints: components beside the terms, components past those used, and terms.
+#: A summary prints so many columns of loadings, components beyond those used, and terms.
 _BESIDE, _PAST, _TERMS = 4, 3, 20
 
 

@@ -40,9 +40,9 @@ def calibrate_pairs(values: Floats, truth: Ints, weights: Floats) -> tuple[Float
 def fit_sigmoids(values: Floats, first: Bools, w: Floats, sizes: Ints) -> Floats:
     """Slopes and offsets of the log odds of the `first` class, by Platt's method.
 
-    Each pair of classes has a run of the rows, of its length in `sizes`. The targets are drawn in
-    from 0 and 1 by the rule of succession. A slope is never negative: values that say nothing give
-    every row the class shares.
+    Each pair of classes has a run of the rows, of its length in `sizes`. The targets are shrunk
+    from 0 and 1 by Laplace's rule of succession. A slope is never negative: uninformative values
+    give every row the class shares.
     """
     starts, each = np.cumsum(sizes) - sizes, partial(np.repeat, repeats=sizes, axis=-1)
     total = partial(np.add.reduceat, indices=starts, axis=-1)

@@ -12,7 +12,7 @@ from statdisc.base.types import Floats
 _BITS = 16
 
 
-def product(weights: Floats, rows: Floats) -> Floats:
+def accurate_product(weights: Floats, rows: Floats) -> Floats:
     """``weights @ rows``, with about five more digits."""
     first, head = _leading(weights), _leading(rows)
     return first @ head + (first @ (rows - head) + (weights - first) @ rows)

@@ -3,8 +3,9 @@
 A step costs rows times columns squared, and some tens of steps suffice at any scale of the columns.
 
 `A` is columns by rows, with the intercept's ones last, and each row times its class as 1 or -1.
-A row's price has two `shares`: its dual coefficient, and the rest. Each share has a slack: how far
-the row lies beyond the margin, and how far inside. At the minimum, a share or its slack is 0.
+A row's price, C times its weight, has two `shares`: its dual coefficient, and the rest. Each share
+has a slack: how far the row lies beyond the margin, and how far inside. At the minimum, a share or
+its slack is 0.
 """
 
 from collections.abc import Iterator
@@ -18,14 +19,14 @@ from statdisc.base.threads import blocks, check_stop, unattended
 from statdisc.base.types import Bools, Floats
 
 _MOST_STEPS = 200
-#: A step goes this share of the way to the nearest bound. Once one has widened the gap, the next
-#: is wary, since bold ones can go round in circles.
+#: A step goes the first share of the way to the nearest bound. After one that widened the duality
+#: gap it goes the second, since long steps can cycle.
 _BOLD, _WARY = 0.995, 0.7
-#: The duality gaps, as shares of the duals' sum, from which a guess is made once a step repeats
-#: it; from which each step makes one; and at which only rounding is left.
+#: Relative duality gaps. Below the first, a guess is made if two steps agree on the rows on the
+#: margin. Below the second, every step makes one. At the third, only rounding is left.
 _NEAR, _CLOSE, _CLOSED = 1e-3, 1e-7, 1e-17
-#: Where a pivot is a smaller share of its diagonal entry, rounding in the sums of squares has
-#: drowned the penalty, and the rows themselves are factored.
+#: If a Cholesky pivot is a smaller share of its diagonal entry, the penalty was lost in rounding
+#: the sums of squares, and a QR decomposition of the rows is used instead.
 _SOUND = 1e-13
 _BLOCK_CELLS = 65_536
 _OPPOSITE = np.array([[1.0], [-1.0]])
@@ -83,7 +84,7 @@ class _Search:
             np.subtract(aims - self.slacks, ratios * move[1], out=move[0])
             return turn, move
 
-        # A trial that aims at 0 shows how far the gap can fall, and what a straight line misses.
+        # The predictor step shows how far the gap can fall, and gives the second-order correction.
         _, move = newton(np.zeros((2, 1)))
         length, missed = 1 / max(1, -(move / self.point).min()), move[0] * move[1]
         left = max(1 - length + length**2 * self._total(missed) / self.gap, 0)

@@ -19,7 +19,7 @@ from statdisc.base.checks import (
 from statdisc.base.threads import blocks, map_products, single_threaded_blas
 from statdisc.base.types import Coding, Floats, Ints
 from statdisc.families.svm.calibration import calibrate_pairs, couple
-from statdisc.families.svm.cancelling import product
+from statdisc.families.svm.cancelling import accurate_product
 from statdisc.families.svm.solver import ROUGH, DualSolution, solve, solve_linear
 from statdisc.families.svm.solver_choice import steps_worth_trying
 from statdisc.learn.copies import distinct_rows
@@ -41,7 +41,8 @@ KERNELS = {
 _TOLERANCE = 1e-6
 _FOLDS = 5
 _CELLS = 1 << 19
-#: Past so many cases in every row, the losses outweigh the margin, and more hamper the solver.
+#: If every row weighs more than this, `C` is lowered. The losses then outweigh the margin anyway,
+#: and larger ones would only hamper the solver.
 _HEAVIEST = 1e8
 
 
@@ -96,12 +97,12 @@ class Machines:
         slopes = np.zeros((g, g, vectors[0].shape[1]))
         for a, b in combinations(range(g), 2):
             pulls = np.concatenate([duals[a][:, b], -duals[b][:, a]])
-            slopes[a, b] = product(pulls, np.concatenate([vectors[a], vectors[b]]))
+            slopes[a, b] = accurate_product(pulls, np.concatenate([vectors[a], vectors[b]]))
         return slopes - slopes.transpose(1, 0, 2)
 
     @cached_property
     def _by_slopes(self) -> bool:
-        """Whether the slopes are a shorter form of the machines than their vectors."""
+        """Whether the slopes give the decision values sooner than the support vectors do."""
         return self.kernel.kernel == "linear" and sum(map(len, self.vectors)) > self.intercepts.size
 
     def values(self, Z: Floats) -> Floats:
@@ -200,36 +201,36 @@ class SVM(Method):
         folds = InnerFolds.balanced(standardize(sample.X, centre, unit), sample, _FOLDS)
         Z, y, w = _merged(folds.sample.X, folds.sample.y, folds.sample.w)
         linear, C = kernel.kernel == "linear", float(self.C) / max(w.min() / _HEAVIEST, 1)
-        lifts = np.ones(len(sample.classes)) if (evening := sample.evening) is None else evening
+        evening, classes = sample.evening, len(sample.classes)
         with single_threaded_blas():
             steps = steps_worth_trying(Z, y) if linear else 0
 
         def train(kernel: Kernel, Z: Floats, y: Ints, w: Floats, *, thin: bool) -> Machines:
-            codes = renumbered(y)
+            y, w = renumbered(y), w if evening is None else w * evening[y]
             if linear:
-                found = solve_linear(Z, codes, w * lifts[y], steps, C=C, tol=_TOLERANCE, thin=thin)
+                found = solve_linear(Z, y, w, steps, C=C, tol=_TOLERANCE, thin=thin)
             else:
-                found = solve(Z, codes, w * lifts[y], C=C, tol=_TOLERANCE, **kernel._asdict())
-            return Machines.of(kernel, Z, codes, found)
+                found = solve(Z, y, w, C=C, tol=_TOLERANCE, **kernel._asdict())
+            return Machines.of(kernel, Z, y, found)
 
         def held_out(number: int) -> Floats:
             """`Machines.margins` of a fold's test rows; NaN for a class that it cannot learn."""
             fold, own = folds.fold(number), kernel
             if not fold.X.size:
-                return np.zeros((len(fold.y), len(lifts)))
+                return np.zeros((len(fold.y), classes))
             if sample.relearn:
                 fold, own = self._standardised(fold)
-            part, values = fold.train, np.full((len(fold.y), len(lifts)), np.nan)
+            part, values = fold.train, np.full((len(fold.y), classes), np.nan)
             if len(present := np.flatnonzero(part.counts)) > 1:
-                machines, known = train(own, part.X, part.y, part.w, thin=False), part.counts > 0
-                rows = known[fold.y]
+                machines = train(own, part.X, part.y, part.w, thin=False)
+                rows = np.isin(fold.y, present)
                 codes = np.searchsorted(present, fold.y[rows])
-                values[np.ix_(rows, known)] = machines.margins(fold.X[rows], codes)
+                values[np.ix_(rows, present)] = machines.margins(fold.X[rows], codes)
             return values
 
         tasks: list[Callable[[], Any]] = [partial(train, kernel, Z, y, w, thin=True)]
         tasks += [partial(held_out, number) for number in range(len(folds))]
-        if _threads_pay(kernel, Z, len(sample.classes)):
+        if _threads_pay(kernel, Z, classes):
             machines, *by_fold = map_products(call, tasks)
         else:
             with single_threaded_blas():
@@ -279,9 +280,9 @@ class SVM(Method):
         return centre, unit, Kernel(name, float(gamma), int(self.degree), float(self.coef0))
 
     def _standardised(self, fold: InnerFold) -> tuple[InnerFold, Kernel]:
-        """A fold whose columns were learned again, and its kernel.
+        """A fold whose columns were learned again, standardised, and the kernel for them.
 
-        As in any other fold, the units are those of all rows, and equal learning rows are one.
+        As in any other fold, the units come from all rows, and equal learning rows are merged.
         """
         train = fold.train
         centre, unit, kernel = self._space(np.r_[train.X, fold.X], np.r_[train.w, fold.w])

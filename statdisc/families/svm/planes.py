@@ -1,7 +1,8 @@
 """The linear machine of two classes, exact to rounding.
 
 The interior-point method soon shows which rows lie on the margin, and their duals then follow by
-linear algebra. `signs` are the classes as 1 and -1. A row's dual lies between 0 and its price.
+linear algebra. `signs` are the classes as 1 and -1. A row's price is C times its weight, and
+its dual coefficient lies between 0 and that.
 """
 
 from contextlib import suppress
@@ -11,7 +12,7 @@ import numpy as np
 
 from statdisc.base.threads import blocks, check_stop, unattended
 from statdisc.base.types import Bools, Floats
-from statdisc.families.svm.cancelling import product
+from statdisc.families.svm.cancelling import accurate_product
 from statdisc.families.svm.interior import guesses
 
 #: A dual that is within this share of the largest from a bound is on that bound.
@@ -22,7 +23,7 @@ _THINNED_TOGETHER = 1_000
 
 
 class Plane(NamedTuple):
-    """A machine, and by how much its values miss the conditions for a minimum."""
+    """A linear machine, and its largest violation of the KKT conditions."""
 
     duals: Floats
     intercept: float
@@ -30,19 +31,19 @@ class Plane(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """The rows of two classes, and the price of each inside the margin."""
+    """The rows of two classes, with their signs and prices."""
 
     Z: Floats
     signs: Floats
     prices: Floats
 
-    def separated(self, tolerance: float) -> Plane:
+    def solved(self, tolerance: float) -> Plane:
         """The first machine whose violation is within the tolerance, or else the best one."""
         best = Plane(np.zeros(len(self.Z)), 0.0, np.inf)
         # Columns of an absurd size end the search, with whatever it has found.
         with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
             for guess in guesses(*self):
-                if (found := self._settled(*guess)).violation < best.violation:
+                if (found := self._polished(*guess)).violation < best.violation:
                     best = found
                 if best.violation <= tolerance:
                     break
@@ -73,13 +74,13 @@ class Pair(NamedTuple):
                 return plane
             duals[held] = self._rounded(vertex.x * unit, self.prices[held])
             held = held[self._free(duals)[held]]
-        found = self._settled(duals, self._free(duals))
+        found = self._polished(duals, self._free(duals))
         return found if found.violation <= max(plane.violation, tolerance) else plane
 
     def _free(self, duals: Floats) -> Bools:
         return (duals > 0) & (duals < self.prices)
 
-    def _settled(self, duals: Floats, free: Bools) -> Plane:
+    def _polished(self, duals: Floats, free: Bools) -> Plane:
         """The machine after the least change of the `free` duals that puts them on the margin.
 
         Each changes in proportion to its room between the bounds, so that few are sent past one.
@@ -92,26 +93,27 @@ class Pair(NamedTuple):
             centred -= room @ centred  # in two steps, so that equal rows give exactly 0
             U, sizes = _spanned(centred * roots[:, None])
             U *= roots[:, None]
-            slopes, start = product(pulls, self.Z), pulls[free]
-            for _ in range(3):  # each round mends the rounding of the last
+            slopes, start = accurate_product(pulls, self.Z), pulls[free]
+            for _ in range(3):  # iterative refinement
                 pulls[free] -= room * pulls.sum()
                 missed = self.signs[free] - centred @ (
                     slopes + (pulls[free] - start) @ self.Z[free]
                 )
                 pulls[free] += U @ ((missed - room @ missed) @ U / sizes**2)
-        return self._judged(self._rounded(self.signs * pulls, self.prices))
+        return self._plane_of(self._rounded(self.signs * pulls, self.prices))
 
     @staticmethod
     def _rounded(duals: Floats, prices: Floats) -> Floats:
         near = _ROUNDING * max(duals.max(), 0)
         return np.select([duals <= near, duals >= prices - near], [0, prices], duals)
 
-    def _judged(self, duals: Floats) -> Plane:
+    def _plane_of(self, duals: Floats) -> Plane:
         """The machine of some duals. As in libsvm, its intercept is midway between its limits."""
         pulls, first = self.signs * duals, self.signs > 0
         if not abs(pulls.sum()) < 1e-9 * duals.sum():
             return Plane(duals, 0.0, np.inf)
-        intercepts = self.signs - self.Z @ product(pulls, self.Z)  # that put each row on the margin
+        # The intercept that would put each row on the margin.
+        intercepts = self.signs - self.Z @ accurate_product(pulls, self.Z)
         not_inside, not_beyond = duals < self.prices, duals > 0
         least = intercepts[np.where(first, not_inside, not_beyond)].max(initial=-np.inf)
         most = intercepts[np.where(first, not_beyond, not_inside)].min(initial=np.inf)

@@ -14,18 +14,18 @@ from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Bools, Floats, Ints
 
 _ITERATIONS = 10_000_000
-#: What takes about half a second: cells of the kernel times its cost; steps times the rows.
+#: The work of about half a second: rows squared times a kernel value's cost, and steps times rows.
 _BRIEF_KERNEL, _BRIEF_STEPS = 1.5e9, 1e8
 #: libsvm's default tolerance, within which a plane counts as found if rounding allows no better.
 ROUGH = 1e-3
 
 
 class DualSolution(NamedTuple):
-    """The `duals`, rows by the classes that they are against, and each pair's intercept."""
+    """Each row's dual coefficient against each other class, and each pair's intercept."""
 
     duals: Floats
     intercepts: Floats
-    settled: Bools  # for each pair
+    settled: Bools  # whether each pair has converged
 
     @property
     def converged(self) -> bool:
@@ -52,7 +52,7 @@ def solve_linear(
 ) -> DualSolution:
     """`solve` for the linear kernel, and the interior-point method where `steps` are too few.
 
-    With `thin`, there are no needless support vectors.
+    With `thin`, the solution has as few support vectors as `Pair.thinned` can give it.
     """
     by_libsvm = partial(solve, Z, y, w, kernel="linear", C=C, tol=tol)
     if Z.shape[1] > len(y):
@@ -67,7 +67,7 @@ def solve_linear(
 def _interior(
     Z: Floats, y: Ints, prices: Floats, tolerance: float, thin: bool, begun: DualSolution
 ) -> DualSolution | None:
-    """The unsettled pairs by the interior-point method; None if it comes near no machine of one."""
+    """The pairs that have not converged, by the interior-point method; None if it fails on one."""
     from statdisc.families.svm.planes import Pair
 
     members = [np.flatnonzero(y == r) for r in range(y.max() + 1)]
@@ -75,7 +75,7 @@ def _interior(
     for i, (a, b) in compress(enumerate(combinations(range(len(members)), 2)), ~begun.settled):
         rows = np.r_[members[a], members[b]]
         pair = Pair(Z[rows], np.where(y[rows] == a, 1.0, -1.0), prices[rows])
-        plane = pair.separated(tolerance)
+        plane = pair.solved(tolerance)
         if plane.violation == np.inf:
             return None
         if thin:

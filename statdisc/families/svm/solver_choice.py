@@ -15,7 +15,7 @@ _STEPS_PER_VECTOR, _VECTORS_PER_ERROR = 15, 2.5
 
 
 def steps_worth_trying(Z: Floats, y: Ints) -> int:
-    """The steps of libsvm that take as long as the interior-point method; 0 if it needs more."""
+    """As many steps of libsvm as the interior-point method would cost; 0 if they seem too few."""
     g, columns = y.max() + 1, Z.shape[1]
     rows, pairs = 2 * len(y) / g, g * (g - 1) / 2  # the rows are the average pair's
     allowed = 3e-3 + 2e-6 * rows + 1e-9 * columns**2 * (rows + columns)
@@ -26,7 +26,7 @@ def steps_worth_trying(Z: Floats, y: Ints) -> int:
         and vectors < columns / 2 + _VECTORS_PER_ERROR * _errors(Z, y) / pairs
     ):
         return 0
-    return int(allowed / (rows * _STEP) * pairs**0.25)  # the slowest pair may borrow
+    return int(allowed / (rows * _STEP) * pairs**0.25)  # the slowest pair may take longer
 
 
 def _errors(Z: Floats, y: Ints) -> int:

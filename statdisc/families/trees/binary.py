@@ -44,7 +44,7 @@ class BinaryTree:
     child: Annotated[Ints, "nodes < nodes"]
     fallback: Annotated[Bytes, "nodes < 3"]  # the side of the majority
     splits: Splits
-    #: The place in the sample of each column that `splits` names.
+    #: For each column number in `splits`, that column's place in the sample.
     source: Annotated[Ints, "columns < columns"]
 
     def verify(self, levels: list[int]) -> None:
@@ -113,7 +113,7 @@ class BinaryTree:
         return lifted[ends]
 
     def sequence(self, cp: float) -> tuple[Floats, Ints, Floats]:
-        """From the root down to the subtree for `cp`: the least cp, splits and relative risk."""
+        """Each subtree's least cp, splits and relative risk, from the root to that of `cp`."""
         inner = np.flatnonzero(self.is_split(cp))
         inner = inner[np.argsort(-self.complexity[inner])]
         left = self.child[inner]

@@ -9,10 +9,10 @@ import numpy as np
 
 from statdisc.base.compiled import helper, kernel
 from statdisc.base.types import Bools, Bytes, Floats, Ints
-from statdisc.families.trees.cuts import best_cut, halfway, mimic_cut
+from statdisc.families.trees.cuts import best_cut, halfway, surrogate_cut
 from statdisc.families.trees.presort import TIE, Presorted, case_of, class_of, weight_of
 from statdisc.families.trees.records import LEFT, NEITHER, RIGHT, GrowthLimits, Routes
-from statdisc.families.trees.subsets import LevelRoom, best_subset, mimic_subset
+from statdisc.families.trees.subsets import LevelRoom, best_subset, surrogate_subset
 from statdisc.families.trees.walks import side_of
 
 
@@ -28,7 +28,7 @@ class Found(NamedTuple):
 
 
 class Grown(NamedTuple):
-    """Room for the nodes of a branch, and for their splits."""
+    """The arrays into which the nodes of a branch and their splits are written."""
 
     spans: Ints  # for each node, where its entries start and stop, and its depth
     counts: Floats  # nodes by classes
@@ -51,10 +51,10 @@ def grow_branch(
     spare: Ints,
     stop_flag: Bools,
 ) -> tuple[int, int]:
-    """Split the first node, and then its offspring by depth, while there is room for them.
+    """Split the first node, and then its descendants breadth first, until `grown` is full.
 
-    It gives the number of nodes that are settled, and of all. The search by entropy is compiled
-    only with a `table`, and that of factors only with `by_level`.
+    It returns how many nodes are finished, and how many there are in all. The search by entropy is
+    compiled only with a `table`, and that of factors only with `by_level`.
     """
     spans, counts, routes, figures = grown
     first, fallback = routes.first, routes.fallback
@@ -64,7 +64,7 @@ def grow_branch(
         start, stop, depth = spans[node, 0], spans[node, 1], spans[node, 2]
         split = first[node + 1] = first[node]
         fallback[node] = NEITHER
-        if not _is_open(counts[node], depth, limits, loss):
+        if not _may_split(counts[node], depth, limits, loss):
             continue
         column = _search(
             data,
@@ -87,7 +87,7 @@ def grow_branch(
         lefts, rights, left, right, lead = _send(*sending)
         fallback[node] = LEFT if lead > TIE else RIGHT if lead < -TIE else NEITHER
         if limits.surrogates:  # without them, a case that lacks the value goes no further
-            _mimic(data, start, stop, side, left, right, by_level, found, stop_flag)
+            _search_surrogates(data, start, stop, side, left, right, by_level, found, stop_flag)
             for surrogate in range(split + 1, split + 1 + limits.surrogates):
                 found.score[column] = 0.0
                 column, adjusted = _best_surrogate(found.score, left, right)
@@ -103,15 +103,15 @@ def grow_branch(
         spans[size, 2] = spans[size + 1, 2] = depth + 1
         size += 2
         for to in (LEFT, RIGHT):
-            if _is_open(children[to], depth + 1, limits, loss):
+            if _may_split(children[to], depth + 1, limits, loss):
                 _partition(data.entries, start, stop, side, spare)
                 break
     return node + 1, size
 
 
 @helper()
-def _is_open(counts: Floats, depth: int, limits: GrowthLimits, loss: Floats) -> bool:
-    """Whether a node is risky, large and shallow enough to be split."""
+def _may_split(counts: Floats, depth: int, limits: GrowthLimits, loss: Floats) -> bool:
+    """Whether a node's risk, size and depth allow a split."""
     cases = 0.0
     for decision in range(len(counts)):
         cases += counts[decision]
@@ -172,7 +172,7 @@ def _add_split(
     credit: float,
     agreement: float,
 ) -> None:
-    """Add what was found on a column to the splits of the node."""
+    """Add a column's best split to the splits of the node."""
     split, cut, gap = routes.first[node + 1], np.nan, np.nan
     if not data.levels[column]:
         row, above = data.row[column], found.place[column]
@@ -220,7 +220,7 @@ def _send(
 
 
 @helper()
-def _mimic(
+def _search_surrogates(
     data: Presorted,
     start: int,
     stop: int,
@@ -231,18 +231,18 @@ def _mimic(
     found: Found,
     stop_flag: Bools,
 ) -> None:
-    """Find each column's split that sends most weight the way of `side`."""
+    """Find each column's split that agrees best with each case's `side`."""
     values, entries, row, levels, weights, _ = data
     for j in range(len(levels)):
         own, sides = entries[row[j], start:stop], found.sides[found.slots[j] : found.slots[j + 1]]
         if stop_flag[0]:
             found.score[j] = 0.0
         elif by_level is not None and levels[j]:
-            found.score[j] = mimic_subset(
+            found.score[j] = surrogate_subset(
                 own, values[j], weights, side, left, right, by_level[0], sides
             )
         else:
-            found.score[j], place = mimic_cut(own, weights, side, left, right, sides)
+            found.score[j], place = surrogate_cut(own, weights, side, left, right, sides)
             found.place[j] = start + place
 
 

@@ -13,8 +13,8 @@ from statdisc.base import limits
 from statdisc.base.checks import check_integer, check_number
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import Floats, Ints
+from statdisc.families.trees.equations import c45_equations
 from statdisc.families.trees.records import MultiwayTree, posteriors
-from statdisc.families.trees.written import multiway_steps
 from statdisc.learn.calculation import Calculation, Expr
 from statdisc.learn.method import Method, Rule, Shortcut
 from statdisc.learn.sample import Column, Sample
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class C45Rule(Rule):
-    """A pruned tree. `source` is the place in the sample of each column that it names."""
+    """A pruned tree. `source` has the place in the sample of each of its column numbers."""
 
     tree: MultiwayTree
     source: Annotated[Ints, "columns < columns"]
@@ -44,7 +44,7 @@ class C45Rule(Rule):
         return posteriors(shares, self.factors, self.priors)
 
     def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr]:
-        return multiway_steps(work, columns, self.tree, self.source, self.factors)
+        return c45_equations(work, columns, self.tree, self.source, self.factors)
 
     def verify(self, columns: Sequence[Column]) -> None:
         tree, inner = self.tree, np.flatnonzero(self.tree.width)

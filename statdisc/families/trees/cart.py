@@ -15,8 +15,8 @@ from statdisc.base.errors import StatdiscError
 from statdisc.base.threads import map_threads
 from statdisc.base.types import Floats, Ints
 from statdisc.families.trees.binary import BinaryTree
+from statdisc.families.trees.equations import cart_equations
 from statdisc.families.trees.records import GrowthLimits, Weighting, posteriors
-from statdisc.families.trees.written import binary_steps
 from statdisc.learn.calculation import Calculation, Expr
 from statdisc.learn.decision import Scores
 from statdisc.learn.inner_folds import InnerFolds
@@ -39,7 +39,7 @@ class CpTable(NamedTuple):
     xstd: Annotated[Floats, "subtrees"]
 
     def choose(self, rule: str) -> int:
-        """The smallest subtree at the least cross-validated risk, or within one error of it."""
+        """The smallest subtree at the least `xerror`, or for "1se" within one `xstd` of it."""
         best = int(np.argmax(self.xerror <= self.xerror.min() + 1e-10))
         margin = self.xstd[best] if rule == "1se" else 0
         return int(np.argmax(self.xerror <= self.xerror[best] + margin + 1e-10))
@@ -63,7 +63,9 @@ class CartRule(Rule):
         return self.node_proba[self.tree.ends(X, self.cp)]
 
     def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr]:
-        return binary_steps(work, columns, self.tree, self.tree.is_split(self.cp), self.node_proba)
+        return cart_equations(
+            work, columns, self.tree, self.tree.is_split(self.cp), self.node_proba
+        )
 
     def verify(self, columns: Sequence[Column]) -> None:
         self.tree.verify([len(columns[j].levels or ()) for j in self.tree.source])
@@ -117,7 +119,7 @@ class CART(Method):
             table = self.cp_table(rule, sample)
             return replace(rule, cp=float(table.cp[table.choose(self.prune)]), table=table)
         if sample.relearn and not sample.resampled and sample.n_groups != 1:
-            # The sample that `cart_statistics` gets later cannot learn a step again.
+            # The sample that `cart_statistics` gets later has lost the means to learn a step again.
             return replace(rule, table=self.cp_table(rule, sample))
         return rule
 

@@ -1,9 +1,10 @@
 """The best cut of one sorted column in one node.
 
-The searches take the node's entries that have a value, and `right`, the mass of each class
-among them, which they use up. A case's mass is its weight times the `split_weights` of its class.
-They return the fall in impurity times mass, and the number of entries below the cut. Of
-equal cuts the lowest wins. Entries that are `alike` cross the cut together.
+The searches take the node's entries that have a value, and `right`, the mass of each class among
+them. A case's mass is its weight times the `split_weights` of its class. They return the fall in
+impurity times mass, and the number of entries below the cut.
+
+Of equal cuts the lowest wins. Entries that are `alike` cross the cut together.
 """
 
 import math
@@ -29,7 +30,7 @@ _SINGLE = 2.0**-23  # the relative spacing of single precision
 
 
 def xlogx_table(total: float) -> Floats:
-    """x log x for the whole numbers up to `total`, or as many as stay in the cache."""
+    """x log x for the whole numbers up to `total`, or as many as fit the processor's cache."""
     return _table(min(int(total).bit_length(), 17))
 
 
@@ -50,7 +51,7 @@ def xlogx(x: float, table: Floats) -> float:
 
 @helper()
 def count_known(entries: Ints, weights: Floats, counts: Floats, known: Floats) -> int:
-    """How many entries have a value. Their share of the class `counts` is put in `known`."""
+    """How many entries have a value. Their class counts are put in `known`."""
     for k in range(len(counts)):
         known[k] = counts[k]
     length = len(entries)
@@ -177,13 +178,13 @@ def best_cut(
 
 
 @helper()
-def mimic_cut(
+def surrogate_cut(
     entries: Ints, weights: Floats, side: Bytes, left: float, right: float, sides: Bytes
 ) -> tuple[float, int]:
-    """The cut that sends most weight the way of `side`, with two cases or more on each side.
+    """The cut that agrees best with each case's `side`, and has two cases or more on each side.
 
-    It gives that weight and its place, and fills in its `sides`. `left` and `right` are the node's
-    weight by side. A case without a value counts as sent wrongly.
+    It gives the weight that agrees and the cut's place, and fills in its `sides`. `left` and
+    `right` are the node's weight by side. A case without a value counts as sent wrongly.
     """
     length, slack = len(entries), TIE * (left + right)
     while length and entries[length - 1] >> RANK_SHIFT == MISSING:
@@ -209,11 +210,11 @@ def mimic_cut(
 
 
 @helper()
-def hair(low: float, high: float) -> float:
-    """How far a cut between two values keeps from any value that may occur.
+def clearance(low: float, high: float) -> float:
+    """A small shift of a cut between two values, so that rounding moves no value across it.
 
-    It covers the rounding of a term in another program and, if single precision can tell the two
-    values apart, storage in that. It never reaches the next whole number, such as the next day.
+    It covers the rounding of a term in another program, and storage in single precision if that
+    can tell the two values apart. It never reaches the next whole number, such as the next day.
     """
     gap, size = high / 2 - low / 2, max(abs(low), abs(high))
     stored = _SINGLE * size if _SINGLE * size < gap / 2 else 0.0
@@ -222,5 +223,5 @@ def hair(low: float, high: float) -> float:
 
 @helper()
 def halfway(low: float, high: float) -> float:
-    """The midpoint, less a hair, so that a value on it lies above it in any units."""
-    return max(low + (high / 2 - low / 2) - hair(low, high), np.nextafter(low, np.inf))
+    """The midpoint less the `clearance`, so that a value on it lies above the cut in any units."""
+    return max(low + (high / 2 - low / 2) - clearance(low, high), np.nextafter(low, np.inf))

@@ -10,8 +10,14 @@ from numpy.typing import NDArray
 from statdisc.base.compiled import for_size, helper, kernel
 from statdisc.base.threads import stoppable
 from statdisc.base.types import Bools, Floats, Ints
-from statdisc.families.trees.cuts import count_known, entropy_cut, hair, xlogx, xlogx_table
-from statdisc.families.trees.multiway import Branches, branch_of, count_classes, measure, spread
+from statdisc.families.trees.cuts import clearance, count_known, entropy_cut, xlogx, xlogx_table
+from statdisc.families.trees.multiway import (
+    Branches,
+    branch_of,
+    count_classes,
+    count_rows,
+    send_rows,
+)
 from statdisc.families.trees.presort import RANK_SHIFT, Presorted, case_of
 from statdisc.families.trees.records import MultiwayTree, check_nodes
 
@@ -34,21 +40,21 @@ _NODE = np.dtype(
         ("cut", float),
         ("errors", float),  # in training, as a leaf
         ("branch_errors", float),
-        ("mending", np.intp),  # the width, or 0 if the branch mends no error
+        ("kept_width", np.intp),  # the width, or 0 if the branch errs as often as a leaf
     ]
 )
 
 
 class Unpruned(NamedTuple):
-    """A tree as it was grown, the root first. Nodes that the root does not lead to are idle."""
+    """A tree as it was grown, the root first. Nodes that the root does not lead to are unused."""
 
     nodes: Nodes
-    typical: Bools  # the columns whose gains set the bar for a split
+    typical: Bools  # the columns that count in the average gain
 
     def collapsed(self, classes: int) -> MultiwayTree:
-        """The tree without the branches that mend no training error. Its counts are not yet set."""
+        """The tree without the branches that save no training error. Its counts are not yet set."""
         check_nodes(len(self.nodes), classes)
-        fields = [self.nodes[field].copy() for field in ("column", "cut", "child", "mending")]
+        fields = [self.nodes[field].copy() for field in ("column", "cut", "child", "kept_width")]
         return MultiwayTree._make([*fields, np.zeros((len(self.nodes), classes))])
 
 
@@ -61,15 +67,15 @@ def grow(
     min_leaf: float,
     whole: Unpruned | None,
 ) -> Unpruned:
-    """The tree of some rows. That of the `whole` sample lends the branches which lose no row."""
+    """The tree of some rows. Branches that lose no row are copied from the `whole` sample's."""
     total = weights.sum()
-    # A factor with very many levels has a large gain by chance, which must not raise the bar.
+    # A factor with very many levels has a large gain by chance, which must not raise the average.
     typical = data.levels < 0.3 * total
     typical |= not typical.any()
-    lent = whole.nodes if whole and (whole.typical == typical).all() else np.empty(0, _NODE)
+    reused = whole.nodes if whole and (whole.typical == typical).all() else np.empty(0, _NODE)
     room = np.empty((4, classes)), np.empty((3, len(typical))), np.empty((2, len(y)))
     by_level = np.zeros((data.levels.max(), classes))
-    given = data, y, rows, weights, typical, min_leaf, xlogx_table(total), lent
+    given = data, y, rows, weights, typical, min_leaf, xlogx_table(total), reused
     cells = len(data.levels) * len(rows)
     growing = partial(for_size(_grow, cells), *given, *room, by_level, Branches.room(len(by_level)))
     return Unpruned(stoppable(growing, worthwhile=cells > LARGE), typical)
@@ -84,7 +90,7 @@ def _grow(
     typical: Bools,
     min_leaf: float,
     table: Floats,
-    lent: Nodes,
+    reused: Nodes,
     by_class: Floats,
     by_column: Floats,
     by_row: Floats,
@@ -92,20 +98,20 @@ def _grow(
     by_branch: Branches,
     stop_flag: Bools,
 ) -> Nodes:
-    """The nodes, which follow those that are `lent`, but for the root.
+    """The nodes of the whole sample's tree, if any are `reused`, and then the new ones.
 
-    While the splits are those of the lent tree, a node has a twin there, which holds all its rows.
-    If the twin holds no others, its branch is the node's.
+    The new root replaces node 0. As long as both trees split alike, a node has a twin in the whole
+    tree, which holds all its rows. If the twin holds no other row, its branch is taken over.
     """
     counts, weight, branch = by_class[0], by_row[0], by_row[1].view(np.intp)
     gains, ratios, places = by_column[0], by_column[1], by_column[2]
     entries = data.entries[: len(data.entries) - (len(by_level) > 0)]  # but for the factors' row
-    stack = [(0, 0 if len(lent) else -1, entries, 0, len(rows), rows, weights)]
-    nodes, numbered = _with_room(lent, len(lent) + 1), max(len(lent), 1)
+    stack = [(0, 0 if len(reused) else -1, entries, 0, len(rows), rows, weights)]
+    nodes, numbered = _with_room(reused, len(reused) + 1), max(len(reused), 1)
     while stack and not stop_flag[0]:
         number, twin, entries, start, stop, rows, weights = stack.pop()
-        if twin >= 0 and lent[twin]["rows"] == stop - start:
-            nodes[number] = lent[twin]
+        if twin >= 0 and reused[twin]["rows"] == stop - start:
+            nodes[number] = reused[twin]
             continue
         rows, weights = rows[start:stop], weights[start:stop]
         total, errors = count_classes(y, rows, weights, counts)
@@ -132,15 +138,15 @@ def _grow(
             if width == 0:
                 own, above = entries[data.row[column]], start + int(places[column])
                 low, high, width = values[case_of(own[above - 1])], values[case_of(own[above])], 2
-            size = measure(values, low, width, rows, weights, by_branch)
+            size = count_rows(values, low, width, rows, weights, by_branch)
             new_rows, new_weights = np.empty(size, np.intp), np.empty(size)
-            spread(values, low, width, rows, weights, by_branch, new_rows, new_weights)
+            send_rows(values, low, width, rows, weights, by_branch, new_rows, new_weights)
             bounds = by_branch.bounds[: width + 1]
             dealt = _deal(entries, start, stop, values, low, rows, bounds, branch)
             # Cases that are shared among the branches weigh otherwise there than in the twin's.
-            same = twin >= 0 and size == len(rows) and _splits_so(lent[twin], column, low, high)
+            same = twin >= 0 and size == len(rows) and _splits_so(reused[twin], column, low, high)
             for b in range(width):
-                below = lent[twin]["child"] + b if same else -1
+                below = reused[twin]["child"] + b if same else -1
                 start, stop = bounds[b], bounds[b + 1]
                 stack.append((numbered + b, below, dealt, start, stop, new_rows, new_weights))
         if numbered + width > len(nodes):
@@ -172,7 +178,7 @@ def _splits_so(node: np.void, column: int, low: float, high: float) -> bool:
 
 @helper()
 def _finish(nodes: Nodes, values: Floats, entries: Ints, row: Ints) -> None:
-    """Fill in the cuts, and what the branches do for the training errors."""
+    """Fill in each node's cut, and the training errors of its branch."""
     for number in range(len(nodes) - 1, -1, -1):
         node = nodes[number]
         column, low, high = node["column"], node["low"], node["high"]
@@ -183,7 +189,7 @@ def _finish(nodes: Nodes, values: Floats, entries: Ints, row: Ints) -> None:
         for child in range(node["child"], node["child"] + node["width"]):
             errors += nodes[child]["branch_errors"]
         node["branch_errors"] = errors
-        node["mending"] = node["width"] if errors < node["errors"] - 1e-3 else 0
+        node["kept_width"] = node["width"] if errors < node["errors"] - 1e-3 else 0
 
 
 @helper()
@@ -265,11 +271,11 @@ def _choose(gains: Floats, ratios: Floats, typical: Bools) -> int:
 
 @helper()
 def _cut(values: Floats, entries: Ints, low: float, high: float) -> float:
-    """A hair above the largest value in the whole sample that is not above the midpoint."""
+    """As in C4.5, the sample's largest value up to the midpoint; plus the `clearance`."""
     half, size = high / 2 - low / 2, max(abs(low), abs(high))
     margin = min(max(1e-9 * half, 1e-15 * size), half / 2)
     if size < 1e38 and float(np.float32(low)) == low and float(np.float32(high)) == high:
-        margin = hair(low, high)  # the data may have come in single precision
+        margin = clearance(low, high)  # the data may have come in single precision
     middle = low + half + margin
     below, above = 0, len(entries)
     while above - below > 1:
@@ -280,7 +286,7 @@ def _cut(values: Floats, entries: Ints, low: float, high: float) -> float:
         else:
             above = trial
     value, following = values[case_of(entries[below])], values[case_of(entries[above])]
-    return value + hair(value, following)
+    return value + clearance(value, following)
 
 
 @helper(allocates=True)
@@ -294,7 +300,7 @@ def _deal(
     bounds: Ints,
     branch: Ints,
 ) -> Ints:
-    """A node's sorted entries, dealt to its branches as `spread` dealt its rows."""
+    """A node's sorted entries, dealt to its branches as `send_rows` dealt its rows."""
     width = len(bounds) - 1
     for row in rows:
         branch[row] = branch_of(values[row], cut)

@@ -19,7 +19,7 @@ from statdisc.families.trees.subsets import EXHAUSTIVE_LEVELS, LevelRoom
 
 #: A node with more entries is split in a call of its own, so that threads can share its branches.
 _LARGE = 200_000
-#: The numbers that one call may set aside for its nodes and splits.
+#: The array cells that one compiled call may allocate for its nodes and splits.
 _ROOM = 1_000_000
 
 
@@ -33,7 +33,7 @@ class _Node(NamedTuple):
 
 
 class _Branch(NamedTuple):
-    """The settled nodes of a branch, by depth and then from the left, and those still to grow."""
+    """The finished nodes of a branch, by depth and then from the left, and those still to grow."""
 
     spans: Ints
     counts: Floats
@@ -44,7 +44,7 @@ class _Branch(NamedTuple):
 
 
 class Grower:
-    """Grows one tree, and uses up the order of `data.entries` in doing so."""
+    """Grows one tree. It reorders `data.entries`, which can then serve no other."""
 
     def __init__(
         self, data: Presorted, limits: GrowthLimits, weighting: Weighting, criterion: str
@@ -86,16 +86,16 @@ class Grower:
         growing = partial(
             for_size(grow_branch, work), *given, self.side, grown, *self._scratch(root)
         )
-        settled, size = stoppable(growing, worthwhile=work > _LARGE)
-        first, fallback = routes.first[: settled + 1], routes.fallback[:settled].copy()
+        finished, size = stoppable(growing, worthwhile=work > _LARGE)
+        first, fallback = routes.first[: finished + 1], routes.fallback[:finished].copy()
         n_splits, made = first[1:] - first[:-1], first[-1]
         column, cut = routes.column[:made].copy(), routes.cut[:made].copy()
         gap, credit, agreement = figures[:made].T.copy()
-        node, sides = np.arange(settled).repeat(n_splits), routes.sides[: routes.slot[made]].copy()
+        node, sides = np.arange(finished).repeat(n_splits), routes.sides[: routes.slot[made]].copy()
         splits = Splits(node, column, cut, gap, credit, agreement, self.widths[column], sides)
-        pending = [_Node._make([*spans[i].tolist(), counts[i]]) for i in range(settled, size)]
+        pending = [_Node._make([*spans[i].tolist(), counts[i]]) for i in range(finished, size)]
         return _Branch(
-            spans[:settled].copy(), counts[:settled].copy(), fallback, n_splits, splits, pending
+            spans[:finished].copy(), counts[:finished].copy(), fallback, n_splits, splits, pending
         )
 
     def _subsets(self) -> int:
@@ -105,7 +105,7 @@ class Grower:
         return classes * int(tried.sum())
 
     def _room_for(self, root: _Node) -> Grown:
-        """Room for the splits that one call is to make: all that there can be, if they are few."""
+        """Arrays for the splits of one compiled call; for all possible ones, if those are few."""
         classes, each = len(root.counts), 1 + self.limits.surrogates
         sides = min(each * self.widest, int(self.slots[-1]))
         leaves = min(root.stop - root.start, root.counts.sum() / self.limits.leaf_size)
@@ -124,7 +124,7 @@ class Grower:
         return Grown(spans, np.empty((nodes, classes)), routes, np.empty((splits, 3)))
 
     def _scratch(self, root: _Node) -> tuple[Found, Floats, LevelRoom | None, Ints]:
-        """What the work on a node writes in: by column, by class, by level and by entry."""
+        """Work space for one node: by column, by class, by level and by entry."""
         columns, classes, widest = len(self.widths), len(root.counts), self.widest
         sides = np.empty(self.slots[-1], dtype=np.uint8)
         found = Found(np.empty(columns), np.empty(columns, dtype=np.intp), sides, self.slots)

@@ -21,19 +21,19 @@ class Branches(NamedTuple):
     """How the rows of a node are spread over its branches, end to end."""
 
     bounds: Ints  # where each branch starts, and the last one ends
-    share: Floats  # what each takes of a row without a value
+    share: Floats  # each branch's share of a row without a value
 
     @classmethod
     def room(cls, widest: int) -> "Branches":
-        """Room for a cut, or for a factor of so many levels."""
+        """Arrays that are long enough for a cut, or for a factor of so many levels."""
         return cls(np.empty(max(widest, 2) + 2, dtype=np.intp), np.empty(max(widest, 2)))
 
 
 @helper()
-def measure(
+def count_rows(
     values: Floats, cut: float, width: int, rows: Ints, weights: Floats, branches: Branches
 ) -> int:
-    """The number of rows in all branches together. It prepares `branches` for `spread`.
+    """The number of rows in all branches together. It prepares `branches` for `send_rows`.
 
     A row without a value is shared out as the other rows' weight is.
     """
@@ -57,7 +57,7 @@ def measure(
 
 
 @helper()
-def spread(
+def send_rows(
     values: Floats,
     cut: float,
     width: int,
@@ -67,7 +67,7 @@ def spread(
     new_rows: Ints,
     new_weights: Floats,
 ) -> None:
-    """Fill in the rows and weights of the `branches` that have been measured."""
+    """Fill in the rows and weights of the `branches`, after `count_rows`."""
     # Branch b starts at bounds[b + 1]. Filling the branch moves that to its end.
     bounds, share = branches
     for i in range(len(rows)):

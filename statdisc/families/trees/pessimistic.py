@@ -11,11 +11,11 @@ from statdisc.base.compiled import for_size, helper, kernel
 from statdisc.base.threads import stoppable
 from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.trees.gain_ratio import LARGE, SMALL
-from statdisc.families.trees.multiway import Branches, count_classes, measure, spread
+from statdisc.families.trees.multiway import Branches, count_classes, count_rows, send_rows
 from statdisc.families.trees.records import MultiwayTree
 
 #: The simpler tree is taken unless it is expected to make this many more errors.
-_INDULGENCE = 0.1 + SMALL
+_EXTRA_ERRORS = 0.1 + SMALL
 #: The rows of the nodes on the stack get room for so many times the sample, and more as needed.
 _ROOM = 8
 
@@ -110,7 +110,7 @@ def _prune(
         # The node's rows go down its largest branch, until that is known to be worse.
         as_leaf, as_branch, trial, tried = expected[node], 0.0, stack[pending:], 1
         trial[0, 0], trial[0, 1], trial[0, 2], trial[0, 3] = largest, top[1], top[2], top[3]
-        while tried and as_branch < as_tree + _INDULGENCE and not stop_flag[0]:
+        while tried and as_branch < as_tree + _EXTRA_ERRORS and not stop_flag[0]:
             tried -= 1
             width = tree.width[trial[tried, 0]]
             if not width:
@@ -118,9 +118,9 @@ def _prune(
             elif not _push_children(trial[tried], trial[tried:], tree, values, pile):
                 return pending
             tried += width
-        if as_leaf < as_tree + _INDULGENCE and as_leaf < as_branch + _INDULGENCE:
+        if as_leaf < as_tree + _EXTRA_ERRORS and as_leaf < as_branch + _EXTRA_ERRORS:
             tree.width[node], pending = 0, pending - 1
-        elif as_branch < as_tree + _INDULGENCE:
+        elif as_branch < as_tree + _EXTRA_ERRORS:
             tree.column[node], tree.cut[node] = tree.column[largest], tree.cut[largest]
             tree.child[node], tree.width[node] = tree.child[largest], tree.width[largest]
             top[0] = node
@@ -145,10 +145,10 @@ def _push_children(item: Ints, onto: Ints, tree: MultiwayTree, values: Floats, p
     node, start, stop, free = item[0], item[1], item[2], item[3]
     column, cut, width = values[tree.column[node]], tree.cut[node], tree.width[node]
     rows, weights, branches = pile.rows[start:stop], pile.weights[start:stop], pile.branches
-    end = free + measure(column, cut, width, rows, weights, branches)
+    end = free + count_rows(column, cut, width, rows, weights, branches)
     if end > len(pile.rows):
         return False
-    spread(column, cut, width, rows, weights, branches, pile.rows[free:], pile.weights[free:])
+    send_rows(column, cut, width, rows, weights, branches, pile.rows[free:], pile.weights[free:])
     for b in range(width):
         onto[b, 0], onto[b, 3] = tree.child[node] + b, end
         onto[b, 1], onto[b, 2] = free + branches.bounds[b], free + branches.bounds[b + 1]

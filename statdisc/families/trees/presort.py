@@ -41,7 +41,7 @@ _BLOCK = 200_000  # entries that are worth a thread's while
 class Presorted(NamedTuple):
     """A sample, with its columns as rows and in the order of their names.
 
-    Only the cases in `entries` belong to it. Growing a CART tree uses up their order.
+    Only the cases in `entries` belong to it. Growing a CART tree reorders them.
     """
 
     values: Floats  # columns by cases, in the sample's order
@@ -55,7 +55,7 @@ class Presorted(NamedTuple):
     source: Ints  # each column's place in the sample
 
     def learning(self, split: Split) -> Presorted:
-        """The learning cases of a split, which is sorted still. They keep their numbers."""
+        """The learning cases of a split, still sorted. They keep their numbers."""
         wanted = np.zeros(self.values.shape[1], dtype=bool)
         wanted[split.train] = True
         room = np.empty(len(self.entries) * len(split.train) + 1, dtype=np.intp)
@@ -123,7 +123,7 @@ def _by_name(names: Sequence[str]) -> Ints:
 
 
 def _rough_order(values: Floats, cases: Ints) -> Ints:
-    """The `cases` in the order of each row, or nearly. Those of equal value keep their order."""
+    """The `cases` sorted stably by each row of `values`. Very close values may be out of order."""
     if len(cases) <= _FEW:
         return cases[np.argsort(values[:, cases], kind="stable")]
     order = np.empty(values.shape, dtype=np.intp)
@@ -137,9 +137,9 @@ def _rough_order(values: Floats, cases: Ints) -> Ints:
 def _radix_sort(
     values: Floats, cases: Ints, low: Floats, high: Floats, order: Ints, spare: Ints, starts: Ints
 ) -> None:
-    """Order each row, NaN last, by a radix sort of the values rounded to three digits.
+    """Order each row, NaN last, by a radix sort of the values rounded to three `_DIGIT`s.
 
-    This is several times faster than an argsort, and seldom leaves anything to mend.
+    This is several times faster than an argsort, and seldom leaves any value out of order.
     """
     last, digits = (1 << 3 * _DIGIT) - 1, (1 << _DIGIT) - 1
     for j in range(len(values)):

@@ -74,7 +74,7 @@ class MultiwayTree(NamedTuple):
     counts: Annotated[Floats, "nodes classes"]
 
     def compacted(self) -> MultiwayTree:
-        """Only the nodes that the root leads to, by depth."""
+        """Only the nodes that the root leads to, breadth first."""
         kept, child, width = [0], self.child.tolist(), self.width.tolist()
         for node in kept:
             kept.extend(range(child[node], child[node] + width[node]))

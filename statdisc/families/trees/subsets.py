@@ -12,8 +12,8 @@ from statdisc.families.trees.records import LEFT, NEITHER, RIGHT
 
 #: With more than two classes, every subset is tried up to this many levels in a node.
 EXHAUSTIVE_LEVELS = 14
-#: Room for a row per level and two more, with the mass of each class and then the weight; and for
-#: five whole numbers per level.
+#: Work space. The floats have a row per level and two more, with the mass of each class and then
+#: the weight. The integers are five for each level.
 LevelRoom: TypeAlias = tuple[Floats, Ints]
 
 
@@ -163,7 +163,7 @@ def _gain(moved: Floats, total: Floats, min_leaf: float, entropy: bool) -> float
 
 @helper()
 def _first(one: Ints, other: Ints, size: int) -> bool:
-    """Of two splits that tie, whether `one` is first to keep a level with the first level."""
+    """Break a tie: whether, at the first level where they differ, `one` puts it with level 0."""
     for i in range(size):
         if one[i] ^ one[0] != other[i] ^ other[0]:
             return one[i] == one[0]
@@ -199,7 +199,7 @@ def _order_by_share(levels: Floats, k: int, order: Ints, keys: Ints) -> bool:
 
 
 @helper()
-def mimic_subset(
+def surrogate_subset(
     entries: Ints,
     codes: Floats,
     weights: Floats,
@@ -209,7 +209,7 @@ def mimic_subset(
     by_level: Floats,
     sides: Bytes,
 ) -> float:
-    """Send each level where most of it goes by `side`, or, if it is torn, with the majority.
+    """Send each level to the `side` of most of its cases, or on a tie with the node's majority.
 
     It gives the weight that agrees, and fills in the levels' `sides`. A factor that sends fewer
     than two cases the wrong way is passed over, as in rpart.

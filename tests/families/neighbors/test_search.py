@@ -53,7 +53,7 @@ AWKWARD = {
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
-@pytest.mark.parametrize("how", ["by_screen", "by_products", "by_tree", "exhaustively"])
+@pytest.mark.parametrize("how", ["by_tiles", "by_products", "by_tree", "exhaustively"])
 def test_searches_are_exact(kind, how):
     rng = np.random.default_rng(0)
     points, queries = np.split(AWKWARD[kind](rng.normal(size=(844, 9)), rng), [701])
@@ -69,7 +69,7 @@ def test_screen_takes_any_shape(seed, rows, columns, queries):
     rng = np.random.default_rng(seed)
     points, new = rng.normal(size=(rows, columns)), rng.normal(size=(queries, columns))
     k = rng.integers(1, rows + 1)
-    found = Index(points, 2).by_screen(new, k)[1]
+    found = Index(points, 2).by_tiles(new, k)[1]
     assert_array_equal(found, np.argsort(all_distances(new, points))[:, :k])
 
 
@@ -149,6 +149,6 @@ def test_a_pickle_leaves_out_what_a_search_built():
     points = np.random.default_rng(3).normal(size=(500, 9))
     index = Index(points, 2)
     fresh = pickle.dumps(index)
-    found = index.by_screen(points[:5], 3)[1]
+    found = index.by_tiles(points[:5], 3)[1]
     assert pickle.dumps(index) == fresh
-    assert_array_equal(pickle.loads(fresh).by_screen(points[:5], 3)[1], found)
+    assert_array_equal(pickle.loads(fresh).by_tiles(points[:5], 3)[1], found)

@@ -45,7 +45,7 @@ def awkward_pair(seed):
 def test_the_duals_prove_the_minimum_and_few_lie_between_their_bounds():
     for seed in range(150):
         Z, signs, prices = pair = awkward_pair(seed)
-        duals, intercept, _ = pair.thinned(pair.separated(1e-6), 1e-6)
+        duals, intercept, _ = pair.thinned(pair.solved(1e-6), 1e-6)
         margins = signs * (Z @ (Z.T @ (signs * duals)) + intercept)
         assert ((duals >= 0) & (duals <= prices)).all()
         assert abs(signs @ duals) < 1e-9 * duals.sum()

@@ -130,7 +130,7 @@ class CartFit(TreeFit[CartRule]):
 
     def _sides(self, split: int) -> tuple[Condition, Condition]:
         """What a split sends to the left and to the right."""
-        from statdisc.families.trees.cuts import hair
+        from statdisc.families.trees.cuts import clearance
 
         tree = self._rule.tree
         column = self._columns[tree.source[tree.splits.column[split]]]
@@ -139,7 +139,7 @@ class CartFit(TreeFit[CartRule]):
         if np.isnan(cut):
             left, right = (frozenset(np.flatnonzero(sides == side).tolist()) for side in (0, 1))
             return Levels(column, left), Levels(column, right)
-        cut += hair(cut - gap, cut + gap)
+        cut += clearance(cut - gap, cut + gap)
         below, above = either_side(column, cut, cut - gap / 50, cut + gap / 50, closed=False)
         return (above, below) if sides[0] else (below, above)
 

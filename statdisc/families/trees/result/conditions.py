@@ -12,7 +12,7 @@ from statdisc.learn.sample import Column
 
 @dataclass(frozen=True)
 class Between:
-    """A number between two written cuts. `closed` says if the upper cut belongs to it."""
+    """A number between two cuts, as they are printed. If `closed`, it may equal the upper one."""
 
     column: Column
     lower: str = ""

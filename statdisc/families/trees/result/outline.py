@@ -95,7 +95,7 @@ class Outline:
         return merged(reversed(path))
 
     def top(self, most: int) -> dict[int, list[int]]:
-        """The part with at most `most` tips, larger nodes first: nodes, with their children."""
+        """The nodes to show, with their children. Larger ones open first, up to `most` tips."""
         largest = sorted(self.children[0], key=lambda child: -self.sizes[child])
         shown = {0: sorted(largest[:most])}
         tips = len(shown[0])

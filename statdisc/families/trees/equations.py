@@ -1,4 +1,4 @@
-"""The two kinds of tree as steps. No step nests another, so any depth can be written."""
+"""The two kinds of tree as equations. None nests another, so any depth can be written."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from statdisc.families.trees.records import NEITHER, MultiwayTree
 from statdisc.learn.calculation import Apply, Calculation, Expr, Missing, Test
 
 
-def binary_steps(
+def cart_equations(
     work: Calculation, columns: Sequence[Expr], tree: BinaryTree, is_split: Bools, proba: Floats
 ) -> list[Expr]:
     """From the bottom up, each split gives the number of the leaf that a row at it would reach."""
@@ -43,7 +43,7 @@ def binary_steps(
     return [work.lookup(reached[0], dict(zip(numbers, p, strict=True)), 0.0) for p in proba[ends].T]
 
 
-def multiway_steps(
+def c45_equations(
     work: Calculation, columns: Sequence[Expr], tree: MultiwayTree, source: Ints, factors: Floats
 ) -> list[Expr]:
     """From the top down, each node gives the part of a row that reaches it."""

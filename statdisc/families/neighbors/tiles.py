@@ -1,4 +1,4 @@
-"""Exact Euclidean neighbours behind a single-precision screen.
+"""Exact Euclidean neighbours, after single precision has ruled most points out.
 
 With q and x measured from the points' centre, |q - x|^2 = |q|^2 + |x|^2 - 2 q.x, and float32
 arithmetic gives s = (1 - m) |x|^2 - 2 q.x for a whole tile of points in one product. Rounding
@@ -11,7 +11,7 @@ to first order. The margin m = 4 (d + 8) u is over twice that factor, so
     s + (1 - m) |q|^2  <=  |q - x|^2.
 
 A point whose lower bound exceeds the distance of the worst neighbour so far is skipped. Every
-other is measured in float64 from its own coordinates, so the screen never changes an answer.
+other is measured in float64 from its own coordinates, so the bound never changes an answer.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ Singles = NDArray[np.float32]
 
 _TILE = 128  # points, whose scores for a block of queries stay in the cache
 _UNDERFLOW = 1e-30
-#: Queries are cut off here for the screen. So far out, the margin lets every point through.
+#: Queries are cut off here for the bound. So far out, the margin lets every point through.
 _FAR = 1e15
 
 
@@ -41,7 +41,7 @@ class TiledPoints(NamedTuple):
     centre: Floats
     unit: float
     margin: float
-    #: A tile has a column for each of its points: the coordinates, and the shrunken squared length.
+    #: A tile has a column for each of its points: the coordinates, and then (1 - m) |x|^2.
     #: That of a column without a point is NaN, which passes no limit.
     tiles: Singles
 
@@ -52,9 +52,9 @@ class TiledPoints(NamedTuple):
         centre = points[order[:100]].mean(axis=0)
         unit = float(max(points.max() - centre.min(), centre.max() - points.min())) or 1.0
         tiles = np.zeros((-(-n // _TILE), d + 1, _TILE), dtype=np.float32)
-        screen = cls(points, order, centre, unit, margin_of(d), tiles)
-        _fill(screen)
-        return screen
+        tiled = cls(points, order, centre, unit, margin_of(d), tiles)
+        _fill(tiled)
+        return tiled
 
     def nearest(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
         """The distances and numbers of each query's `k` nearest points, nearest first."""
@@ -75,8 +75,8 @@ def margin_of(d: int) -> float:
 
 
 @kernel()
-def _fill(screen: TiledPoints) -> None:
-    points, order, centre, unit, margin, tiles = screen
+def _fill(tiled: TiledPoints) -> None:
+    points, order, centre, unit, margin, tiles = tiled
     for place in range(len(tiles) * _TILE):
         t, i, square = place // _TILE, place % _TILE, np.nan
         if place < len(order):
@@ -90,7 +90,7 @@ def _fill(screen: TiledPoints) -> None:
 
 @kernel()
 def _search(
-    screen: TiledPoints,
+    tiled: TiledPoints,
     scores: Singles,
     queries: Floats,
     factors: Singles,
@@ -100,8 +100,8 @@ def _search(
     found: Ints,
 ) -> None:
     """Fill `squares` and `found`. A score above its query's limit cannot be a neighbour's."""
-    points, order, unit, tiles = screen.points, screen.order, screen.unit, screen.tiles
-    k, stretch = squares.shape[1], (1 + screen.margin) / (unit * unit)
+    points, order, unit, tiles = tiled.points, tiled.order, tiled.unit, tiled.tiles
+    k, stretch = squares.shape[1], (1 + tiled.margin) / (unit * unit)
     for t in range(len(tiles)):
         np.dot(factors, tiles[t], scores)
         for q in range(len(queries)):
