@@ -15,7 +15,7 @@ from statdisc.base import limits
 from statdisc.families.gaussian import typicality
 from statdisc.families.logit.basis import Basis
 from statdisc.families.pls import components
-from statdisc.families.svm import machines
+from statdisc.families.svm import calibration
 from statdisc.families.svm.calibration import fit_sigmoids
 from statdisc.frames.frame import Frame
 from statdisc.pipeline import pipeline as predictor
@@ -154,7 +154,7 @@ def test_the_covariance_of_a_wide_ridge_is_refused():
 
 
 def test_sigmoids_fitted_together_are_those_of_each_pair_alone(monkeypatch):
-    calls = calls_of(monkeypatch, machines, "fit_sigmoids")
+    calls = calls_of(monkeypatch, calibration, "fit_sigmoids")
     sd.svm("y ~ .", classes(6)[3:], weights=np.arange(45) % 3 + 1)
     assert len(calls) == 5
     *columns, sizes = calls[0]

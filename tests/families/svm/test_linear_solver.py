@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import statdisc as sd
 from statdisc.families.svm import interior, machines, solver
-from statdisc.families.svm.cancelling import product
+from statdisc.families.svm.cancelling import accurate_product
 from statdisc.families.svm.planes import Pair
 from statdisc.families.svm.solver_choice import steps_worth_trying
 from tests.support import blobs, mixed, noise
@@ -136,7 +136,7 @@ def test_a_product_that_cancels_keeps_its_digits():
     weights, rows = rng.random(200), 1e6 * rng.normal(size=(200, 1))
     rows[-1] -= weights @ rows / weights[-1]
     exact = sum(Fraction(a) * Fraction(b) for a, b in zip(weights, rows[:, 0], strict=True))
-    assert product(weights, rows) == pytest.approx(float(exact), abs=1e-12)
+    assert accurate_product(weights, rows) == pytest.approx(float(exact), abs=1e-12)
 
 
 def test_the_pairs_that_libsvm_leaves_unsettled_are_finished():

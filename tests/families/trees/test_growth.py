@@ -108,7 +108,7 @@ def test_c45_borrows_only_the_branches_that_a_refit_would_grow(seed, levels):
     def branch(nodes, number=0):
         node = nodes[number]
         below = [branch(nodes, node["child"] + b) for b in range(node["width"])]
-        return [*node[["rows", "column", "cut", "errors", "mending"]].tolist(), below]
+        return [*node[["rows", "column", "cut", "errors", "kept_width"]].tolist(), below]
 
     whole = grown(every)
     for rows in (np.delete(every, row) for row in every):
