@@ -1,12 +1,11 @@
-"""The study's public function."""
+"""`measure_study`, and the reading of its arguments."""
 
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from statdisc.base.checks import check_choice
+from statdisc.base.checks import check_choice, with_keyword_hints
 from statdisc.base.errors import StatdiscError, listing, quote
-from statdisc.base.keywords import with_pointers
 from statdisc.base.types import Data
 from statdisc.calls.family import as_method, family_named, family_names
 from statdisc.learn.method import Method
@@ -14,10 +13,10 @@ from statdisc.measures.binning import Bins
 from statdisc.measures.norm import as_orders
 from statdisc.study.cache import Cache
 from statdisc.study.result import Study, point_columns
-from statdisc.study.run import Protocol, evaluate, prepare
+from statdisc.study.run import Protocol, draw_subsets, run_classifiers
 
 
-@with_pointers
+@with_keyword_hints
 def measure_study(
     datasets: Mapping[str, Data],
     response: str = "class",
@@ -90,8 +89,8 @@ def measure_study(
     if taken := [name for name in point_columns(protocol) if name in methods]:
         raise StatdiscError(f"The study's table uses {listing(taken)}. Rename that classifier.")
     stored = Cache(cache)
-    prepared = prepare(datasets, protocol, list(methods.values()))
-    return Study(protocol, prepared, evaluate(prepared, methods, stored, n_jobs, progress))
+    drawn = draw_subsets(datasets, protocol, list(methods.values()))
+    return Study(protocol, drawn, run_classifiers(drawn, methods, stored, n_jobs, progress))
 
 
 def _named_methods(classifiers: Any) -> dict[str, Method]:

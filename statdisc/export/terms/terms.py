@@ -32,8 +32,8 @@ from statdisc.learn.calculation import (
     Joined,
     Line,
     Test,
-    bounded,
-    steps_in,
+    capped,
+    lines_in,
 )
 
 #: These take numbers for labels.
@@ -255,7 +255,7 @@ class TermWriter:
             return listed
         if len(listed) > 1:
             raise Unwritable(f"{_called(node)} with {quote(value)}")
-        return bounded(listed[0])
+        return capped(listed[0])
 
     def _of_columns(self, node: Operation, values: list[Any]) -> Number | Matrix:
         """The operations that take or make a matrix."""
@@ -330,7 +330,7 @@ def _folds_alike(label: str) -> bool:
 
 def input_steps(writer: TermWriter) -> list[Line]:
     """The steps that read the term's columns."""
-    return [step for each in writer.inputs for step in steps_in(each[0])]
+    return [step for each in writer.inputs for step in lines_in(each[0])]
 
 
 def _flat(values: Any) -> Iterator[Any]:
