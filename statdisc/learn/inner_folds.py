@@ -20,7 +20,7 @@ from statdisc.base.threads import check_stop, map_products
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.copies import distinct_rows
 from statdisc.learn.decision import reweight
-from statdisc.learn.folds import as_they_appear, deal
+from statdisc.learn.folds import as_they_appear, deal, deal_in_turn
 from statdisc.learn.sample import Sample, Split
 
 #: Takes a learning sample and test rows, and yields posteriors as candidates by rows by classes,
@@ -88,8 +88,7 @@ class InnerFolds:
         order, sample = _from_the_mean(distinct, y, w, y, sample), sample.settled()
         place = np.argsort(order)[row]
         if sample.copied or (sample.units is None and len(y) > _DISTINCT * sample.cases.sum()):
-            turn = np.arange(len(y)) - np.searchsorted(y[order], y[order])
-            cases, rows, fold = sample, np.arange(len(Z)), turn[place] % folds
+            cases, rows, fold = sample, np.arange(len(Z)), deal_in_turn(y, order, folds)[row]
         else:
             overall = np.argsort(_from_the_mean(distinct, y, w, 0 * y, sample))[row]
             cases, rows, fold = _deal_cases(sample, overall, folds, 0)
