@@ -16,32 +16,33 @@ from statdisc.moments.spreads import column_spreads, standardize
 
 #: As in glmnet: the length of the grid, and the shares of the null deviance at which it ends early.
 _PENALTIES, _SATURATED, _NO_GAIN = 100, 0.999, 1e-5
-#: How near a solution is to the minimum, as a share of its penalty: on the way, and at the end.
+#: The gradient's tolerance, as a share of the penalty: along the path, and for the final rule.
 _ROUGH, _EXACT = 2e-4, 1e-9
 #: From so many cells, a thread does the work, so that Ctrl-C is heard.
 _LONG = 500_000
 
 
-class Solution(NamedTuple):
-    """The `columns` that are in, with their `slopes` in standard units: columns by classes."""
+class PathPoint(NamedTuple):
+    """The solution at one penalty: the selected `columns` and their standardised `slopes`."""
 
     penalty: float
     intercepts: Floats
     columns: Ints
-    slopes: Floats
+    slopes: Floats  # columns by classes
     explained: float  # the share of the null deviance
     converged: bool
 
 
-class Net:
-    """Weighted rows in standard units, with a divisor of n, and the last solution on them."""
+class ElasticNet:
+    """Weighted rows, standardised with a divisor of n, and the latest solution as a warm start."""
 
     def __init__(self, X: Floats, y: Ints, w: Floats, l1_ratio: float) -> None:
         from statdisc.families.lasso.solver import Problem, State, solve
 
         check_for_fit("lasso", len(y), y.max() + 1)
         self._solve = solve
-        self.centre, self.unit = standard_units(X, w)
+        self.centre, sds = column_spreads(X, w / (2 * w.sum()))  # a total below 1: divisor n
+        self.unit = np.where(sds > 0, sds, np.inf)
         Z, shares = np.ones((X.shape[1] + 1, len(y))), np.bincount(y, w) / w.sum()
         Z[1:] = standardize(X, self.centre, self.unit).T
         g, self._ratio, self._wide = len(shares), float(l1_ratio), w.sum() < X.shape[1]
@@ -60,8 +61,8 @@ class Net:
         """Penalties in equal ratios, from the least that keeps every column out."""
         return self._largest * np.geomspace(1, 1e-2 if self._wide else 1e-4, _PENALTIES)
 
-    def along(self, penalties: Floats) -> Iterator[Solution]:
-        """Rough solutions, until they have nothing more to explain."""
+    def along(self, penalties: Floats) -> Iterator[PathPoint]:
+        """Rough solutions for falling penalties, until the deviance all but stops falling."""
         before = -np.inf
         for step, penalty in enumerate(penalties):
             yield (found := self.at(penalty, _ROUGH))
@@ -69,16 +70,16 @@ class Net:
             if found.explained > _SATURATED or (step >= 5 and 0 < gain < _NO_GAIN):
                 return
 
-    def at(self, penalty: float, within: float = _EXACT) -> Solution:
+    def at(self, penalty: float, within: float = _EXACT) -> PathPoint:
         """The solution for a penalty, found from the last one."""
         given = tuple(self._data), tuple(self._at), float(penalty), self._last, self._ratio, within
         converged = stoppable(partial(self._solve, *given), worthwhile=self._data.Z.size > _LONG)
         B, self._last = self._at.B, float(penalty)
         columns = np.flatnonzero(np.einsum("jk,jk->j", B[1:], B[1:]))
         explained = max(1 - self._at.loss[0] / self._null, 0.0)
-        return Solution(self._last, B[0].copy(), columns, B[columns + 1], explained, converged)
+        return PathPoint(self._last, B[0].copy(), columns, B[columns + 1], explained, converged)
 
-    def return_to(self, solution: Solution) -> None:
+    def return_to(self, solution: PathPoint) -> None:
         """Start the next search from an earlier solution."""
         B, before, _, eta, P, loss = self._at
         B[:] = 0
@@ -87,13 +88,7 @@ class Net:
         P[:], loss[0] = softmax(eta.T).T, self._null * (1 - solution.explained)
         self._last = solution.penalty
 
-    def proba(self, path: list[Solution], X: Floats) -> Floats:
+    def proba(self, path: list[PathPoint], X: Floats) -> Floats:
         """The posteriors of new rows: solutions by rows by classes."""
         Z = standardize(X, self.centre, self.unit)
         return np.array([softmax(at.intercepts + Z[:, at.columns] @ at.slopes) for at in path])
-
-
-def standard_units(X: Floats, w: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and its standard deviation over n, which is infinite for a constant."""
-    centre, sds = column_spreads(X, w / (2 * w.sum()))
-    return centre, np.where(sds > 0, sds, np.inf)

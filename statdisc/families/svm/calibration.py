@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from statdisc.base.threads import check_stop
 from statdisc.base.types import Bools, Floats, Ints
 
 #: Keeps the slope finite where decision values differ by the solver's tolerance alone.
@@ -17,12 +18,31 @@ def logistic(log_odds: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, -log_odds))
 
 
+def calibrate_pairs(values: Floats, truth: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    """The slope and offset of each pair's sigmoid, classes by classes.
+
+    `values` has the held-out decision value of each row's true class against each class.
+    """
+    g = values.shape[1]
+    members = [np.flatnonzero(truth == r) for r in range(g)]
+    slopes, offsets = np.zeros((2, g, g))
+    for a, own in enumerate(members[:-1]):  # against all later classes at once
+        check_stop()
+        later = members[a + 1 :]
+        both = np.concatenate([part for other in later for part in (own, other)])
+        sizes, first = len(own) + np.array([*map(len, later)]), truth[both] == a
+        against = np.repeat(np.arange(a + 1, g), sizes)
+        pairs = np.where(first, values[both, against], -values[both, a])
+        slopes[a, a + 1 :], offsets[a, a + 1 :] = fit_sigmoids(pairs, first, weights[both], sizes)
+    return slopes + slopes.T, offsets - offsets.T
+
+
 def fit_sigmoids(values: Floats, first: Bools, w: Floats, sizes: Ints) -> Floats:
     """Slopes and offsets of the log odds of the `first` class, by Platt's method.
 
-    Each pair of classes has a run of the rows, of its length in `sizes`. The targets are drawn in
-    from 0 and 1 by the rule of succession. A slope is never negative: values that say nothing give
-    every row the class shares.
+    Each pair of classes has a run of the rows, of its length in `sizes`. The targets are shrunk
+    from 0 and 1 by Laplace's rule of succession. A slope is never negative: uninformative values
+    give every row the class shares.
     """
     starts, each = np.cumsum(sizes) - sizes, partial(np.repeat, repeats=sizes, axis=-1)
     total = partial(np.add.reduceat, indices=starts, axis=-1)

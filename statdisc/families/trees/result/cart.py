@@ -13,10 +13,10 @@ from statdisc.base.checks import check_choice, check_number
 from statdisc.base.errors import count
 from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.trees.cart import CART, CartRule, CpTable
-from statdisc.families.trees.conditions import Condition, Levels, either_side
-from statdisc.families.trees.outline import Branches, Outline
-from statdisc.families.trees.plots import plot_cp
-from statdisc.families.trees.result import TreeFit
+from statdisc.families.trees.result.conditions import Condition, Levels, either_side
+from statdisc.families.trees.result.fit import TreeFit
+from statdisc.families.trees.result.outline import Children, Outline
+from statdisc.families.trees.result.plots import plot_cp
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, Section, Table
 
@@ -130,7 +130,7 @@ class CartFit(TreeFit[CartRule]):
 
     def _sides(self, split: int) -> tuple[Condition, Condition]:
         """What a split sends to the left and to the right."""
-        from statdisc.families.trees.cuts import hair
+        from statdisc.families.trees.cuts import clearance
 
         tree = self._rule.tree
         column = self._columns[tree.source[tree.splits.column[split]]]
@@ -139,7 +139,7 @@ class CartFit(TreeFit[CartRule]):
         if np.isnan(cut):
             left, right = (frozenset(np.flatnonzero(sides == side).tolist()) for side in (0, 1))
             return Levels(column, left), Levels(column, right)
-        cut += hair(cut - gap, cut + gap)
+        cut += clearance(cut - gap, cut + gap)
         below, above = either_side(column, cut, cut - gap / 50, cut + gap / 50, closed=False)
         return (above, below) if sides[0] else (below, above)
 
@@ -148,7 +148,7 @@ class CartFit(TreeFit[CartRule]):
         rule, tree = self._rule, self._rule.tree
         is_split = tree.is_split(rule.cp)
 
-        def branches(node: int) -> Branches:
+        def branches(node: int) -> Children:
             if not is_split[node]:
                 return []
             both = list(enumerate(self._sides(tree.routes.first[node]), start=tree.child[node]))

@@ -1,4 +1,4 @@
-"""Exact Euclidean neighbours behind a single-precision screen.
+"""Exact Euclidean neighbours, after single precision has ruled most points out.
 
 With q and x measured from the points' centre, |q - x|^2 = |q|^2 + |x|^2 - 2 q.x, and float32
 arithmetic gives s = (1 - m) |x|^2 - 2 q.x for a whole tile of points in one product. Rounding
@@ -11,12 +11,11 @@ to first order. The margin m = 4 (d + 8) u is over twice that factor, so
     s + (1 - m) |q|^2  <=  |q - x|^2.
 
 A point whose lower bound exceeds the distance of the worst neighbour so far is skipped. Every
-other is measured in float64 from its own coordinates, so the screen never changes an answer.
+other is measured in float64 from its own coordinates, so the bound never changes an answer.
 """
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,18 +23,17 @@ import scipy.linalg  # noqa: F401  (its BLAS does the products, and must be load
 from numpy.typing import NDArray
 
 from statdisc.base.compiled import kernel
-from statdisc.base.threads import blocks, map_products
 from statdisc.base.types import Floats, Ints
 
 Singles = NDArray[np.float32]
 
-_TILE, _QUERIES = 128, 256  # points and queries, whose scores stay in the cache
+_TILE = 128  # points, whose scores for a block of queries stay in the cache
 _UNDERFLOW = 1e-30
-#: Queries are cut off here for the screen. So far out, the margin lets every point through.
+#: Queries are cut off here for the bound. So far out, the margin lets every point through.
 _FAR = 1e15
 
 
-class Screen(NamedTuple):
+class TiledPoints(NamedTuple):
     """Points in tiles, shuffled so that near ones turn up early however the rows were sorted."""
 
     points: Floats
@@ -43,20 +41,20 @@ class Screen(NamedTuple):
     centre: Floats
     unit: float
     margin: float
-    #: A tile has a column for each of its points: the coordinates, and the shrunken squared length.
+    #: A tile has a column for each of its points: the coordinates, and then (1 - m) |x|^2.
     #: That of a column without a point is NaN, which passes no limit.
     tiles: Singles
 
     @classmethod
-    def of(cls, points: Floats) -> Screen:
+    def of(cls, points: Floats) -> TiledPoints:
         n, d = points.shape
         order = np.random.default_rng(0).permutation(n)
         centre = points[order[:100]].mean(axis=0)
         unit = float(max(points.max() - centre.min(), centre.max() - points.min())) or 1.0
-        tiles = _aligned_zeros(-(-n // _TILE), d + 1, _TILE)
-        screen = cls(points, order, centre, unit, margin_of(d), tiles)
-        _fill(screen)
-        return screen
+        tiles = np.zeros((-(-n // _TILE), d + 1, _TILE), dtype=np.float32)
+        tiled = cls(points, order, centre, unit, margin_of(d), tiles)
+        _fill(tiled)
+        return tiled
 
     def nearest(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
         """The distances and numbers of each query's `k` nearest points, nearest first."""
@@ -66,12 +64,8 @@ class Screen(NamedTuple):
         factors = np.c_[-2 * centred, np.ones(asked)].astype(np.float32)
         limits = np.full(asked, np.inf, dtype=np.float32)
         squares, found = np.full((asked, k), np.inf), np.zeros((asked, k), dtype=np.intp)
-
-        def search(rows: slice) -> None:
-            per_query: list[np.ndarray] = [queries, factors, floors, limits, squares, found]
-            _search(self, _aligned_zeros(len(found[rows]), _TILE), *(a[rows] for a in per_query))
-
-        map_products(search, blocks(asked, _QUERIES))
+        scores = np.empty((asked, _TILE), dtype=np.float32)
+        _search(self, scores, queries, factors, floors, limits, squares, found)
         return np.sqrt(squares), found
 
 
@@ -80,17 +74,9 @@ def margin_of(d: int) -> float:
     return 4 * (d + 8) * 2.0**-24
 
 
-def _aligned_zeros(*shape: int) -> Singles:
-    """Zeros that start on a cache line."""
-    size = math.prod(shape)
-    spacious = np.zeros(size + 16, dtype=np.float32)
-    start = -spacious.ctypes.data % 64 // spacious.itemsize
-    return spacious[start : start + size].reshape(shape)
-
-
 @kernel()
-def _fill(screen: Screen) -> None:
-    points, order, centre, unit, margin, tiles = screen
+def _fill(tiled: TiledPoints) -> None:
+    points, order, centre, unit, margin, tiles = tiled
     for place in range(len(tiles) * _TILE):
         t, i, square = place // _TILE, place % _TILE, np.nan
         if place < len(order):
@@ -104,7 +90,7 @@ def _fill(screen: Screen) -> None:
 
 @kernel()
 def _search(
-    screen: Screen,
+    tiled: TiledPoints,
     scores: Singles,
     queries: Floats,
     factors: Singles,
@@ -114,23 +100,20 @@ def _search(
     found: Ints,
 ) -> None:
     """Fill `squares` and `found`. A score above its query's limit cannot be a neighbour's."""
-    points, order, unit, tiles = screen.points, screen.order, screen.unit, screen.tiles
-    k, stretch = squares.shape[1], (1 + screen.margin) / (unit * unit)
+    points, order, unit, tiles = tiled.points, tiled.order, tiled.unit, tiled.tiles
+    k, stretch = squares.shape[1], (1 + tiled.margin) / (unit * unit)
     for t in range(len(tiles)):
         np.dot(factors, tiles[t], scores)
         for q in range(len(queries)):
-            # The first tile's likely neighbours are measured first, to rule the others out.
-            for turn in range(t > 0, 2):
-                limit = limits[q] if turn else _guess(scores, q, k, np.float32(-floors[q]))
-                i = 0
-                for _ in range(_passing(scores, q, limit)):
-                    while not scores[q, i] <= limit:
-                        i += 1
-                    scores[q, i], point = np.nan, order[t * _TILE + i]
-                    square = _squared_distance(queries, q, points, point)
-                    if square < squares[q, k - 1]:
-                        _insert(squares, found, q, square, point)
-                        limits[q] = stretch * squares[q, k - 1] - floors[q]
+            limit, i = limits[q], 0
+            for _ in range(_passing(scores, q, limit)):
+                while not scores[q, i] <= limit:
+                    i += 1
+                point, i = order[t * _TILE + i], i + 1
+                square = _squared_distance(queries, q, points, point)
+                if square < squares[q, k - 1]:
+                    _insert(squares, found, q, square, point)
+                    limits[q] = stretch * squares[q, k - 1] - floors[q]
 
 
 @kernel()
@@ -140,18 +123,6 @@ def _passing(scores: Singles, q: int, limit: np.float32) -> np.int32:
     for i in range(_TILE):
         passing = np.int32(passing + (scores[q, i] <= limit))
     return passing
-
-
-@kernel()
-def _guess(scores: Singles, q: int, k: int, low: np.float32) -> np.float32:
-    """A limit above `low` that about `k` scores in row `q` pass. Only speed depends on it."""
-    high = low
-    for i in range(k if k < _TILE else _TILE):
-        high = scores[q, i] if scores[q, i] > high else high
-    for _ in range(7):
-        middle = np.float32((low + high) / 2)
-        low, high = (middle, high) if _passing(scores, q, middle) < k else (low, middle)
-    return high
 
 
 @kernel(fastmath={"reassoc"})
