@@ -114,6 +114,10 @@ class Comparison(Reportable):
 
 
 def _holm(p: pd.Series) -> pd.Series:
-    from statsmodels.stats.multitest import multipletests
+    """Holm's adjustment: the k-th smallest of m counts m - k + 1 times, and the order is kept.
 
-    return p.mask(p.notna(), multipletests(p.fillna(1), method="holm")[1])
+    statsmodels' collects all of Python's garbage at each call, which can take over a second.
+    """
+    order = np.argsort(values := p.fillna(1).to_numpy(float))
+    adjusted = np.maximum.accumulate(values[order] * np.arange(len(p), 0, -1))
+    return p.mask(p.notna(), np.minimum(adjusted, 1)[np.argsort(order)])

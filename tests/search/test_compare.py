@@ -11,6 +11,7 @@ from sklearn.model_selection import KFold
 from statsmodels.stats.contingency_tables import mcnemar
 
 import statdisc as sd
+from statdisc.search.comparison import _holm
 from tests.support import blobs, dataset, mixed, threshold_rules, words
 
 
@@ -42,6 +43,11 @@ def test_compare_ranks_and_makes_the_corrected_t_test():
     ordered = result.pairs.sort_values("p")
     holm = np.minimum(np.maximum.accumulate(ordered["p"] * [3, 2, 1]), 1)
     assert_allclose(ordered["p_holm"], holm)
+
+
+def test_holms_adjustment_keeps_the_order_stops_at_one_and_counts_a_withheld_test():
+    p = pd.Series([0.035, np.nan, 0.01, 0.03, 0.6])  # times 3, 1, 5, 4 and 2
+    assert_allclose(_holm(p), [0.12, np.nan, 0.05, 0.12, 1])
 
 
 def test_compare_makes_mcnemars_test_on_test_data():
