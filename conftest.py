@@ -34,7 +34,7 @@ def _examples_write_elsewhere(request):
 
 @pytest.fixture(scope="session")
 def postgres():
-    from tests.support.engines import postgres_server
+    from tests.support.databases import postgres_server
 
     with postgres_server() as connection:
         yield connection

@@ -10,8 +10,8 @@ import pytest
 import statdisc as sd
 from statdisc.fits.fit import origin_of
 from tests.support import engines, quietly, slow
+from tests.support.databases import TYPES, database
 from tests.support.engines import answers, check
-from tests.support.tables import TYPES, database
 
 HOLDS = {"y": "text", "dose": "decimal", "count": "whole", "x": "any", "p": "any", "flag": "flag"}
 HOLDS |= {"town": "text", "said": "text"}
@@ -100,10 +100,10 @@ def test_a_query_answers_as_predict_does_on_the_table(dialect, seed, request):
     stored_as["flag"] = learned_as["flag"]  # booleans are a factor, and numbers are not
     with database(dialect, request) as tables:
         fit = fitted(tables.store(learning, learned_as).assign(y=learning["y"]))
-        stored = tables.check(fit, new, **stored_as)
-        assert answers(fit, stored[-450:])[0].count(None) == 0
+        stored = tables.store(new, stored_as)
+        check(expected := tables.scored(fit), *answers(fit, stored))
+        assert None not in [row[0] for row in expected[-450:]]
         clash = str(rng.choice(["decision", "DECISION", "p_c", "sd1_dose_", "statdisc_row"]))
-        expected = tables.scored(fit)
         tables.run(f"ALTER TABLE t ADD COLUMN {clash} INTEGER DEFAULT 7")
         try:
             assert tables.scored(fit) == expected

@@ -15,8 +15,8 @@ import statdisc as sd
 from statdisc.export.labels import SPACES, respellings
 from statdisc.frames.columns import as_typed
 from tests.support import HERE, dataset, engines, mixed, quietly
+from tests.support.databases import TYPES, Database, database
 from tests.support.engines import answers, check
-from tests.support.tables import TYPES, Database, database
 
 
 @pytest.fixture(params=TYPES)

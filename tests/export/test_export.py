@@ -1,7 +1,7 @@
 """Equations, queries and calculators give the answers of `predict`, on the real programs."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 
 import duckdb
@@ -12,6 +12,7 @@ import pytest
 
 import statdisc as sd
 from tests.support import dataset, engines, hostile, mixed, noise, quietly, survey, words
+from tests.support.databases import TYPES, database
 from tests.support.engines import answers, check
 from tests.support.methods import METHODS
 
@@ -66,24 +67,29 @@ def awkward(rows):
     return frame
 
 
-@pytest.fixture(params=["equations", "duckdb", "sqlite", "postgres"])
+@pytest.fixture
 def agrees(request):
-    """Checks that one kind of export gives a fit's answers."""
-    if request.param == "postgres":
-        run = partial(engines.by_database, request.getfixturevalue("postgres"), "postgres")
-    else:
-        run = getattr(engines, f"by_{request.param}")
+    """Checks that a fit's equations, and its query on each database here, give its answers."""
 
     def agrees(fit, frame):
         decisions, proba = answers(fit, frame)
         assert pd.notna(decisions).mean() > 0.4
-        if request.param == "equations":  # which cannot refuse what they do not read
-            unread = frame.columns.difference(list(fit.equations().inputs))
-            sound = frame[pd.notna(decisions)].iloc[0]
-            decisions, proba = answers(fit, frame.assign(**sound[unread]))
-        check(run(fit, frame), decisions, proba)
+        for each in databases:
+            try:
+                check(each.queried(fit, frame), decisions, proba)
+            except Exception as error:
+                error.add_note(f"on {each.dialect}")
+                raise
+        unread = frame.columns.difference(list(fit.equations().inputs))
+        sound = frame[pd.notna(decisions)].iloc[0]  # equations cannot refuse what they do not read
+        check(engines.by_equations(fit, frame), *answers(fit, frame.assign(**sound[unread])))
 
-    return agrees
+    with ExitStack() as stack:
+        databases = []
+        for dialect in TYPES:
+            with suppress(pytest.skip.Exception):  # the tests of column types report the skip
+                databases.append(stack.enter_context(database(dialect, request)))
+        yield agrees
 
 
 @pytest.mark.parametrize("name", WRITTEN)
