@@ -122,7 +122,8 @@ def load(name: str) -> pd.DataFrame:
     factors: dict[str, object] = dict.fromkeys(frame.select_dtypes(exclude="number"), "category")
     for column, levels in (_NOMINAL | _ORDERED).items() if name == "south_german" else ():
         factors[column] = pd.CategoricalDtype(levels.split("; "), column in _ORDERED)
-    return frame.astype(factors).copy()  # the copy joins the columns, or pandas warns of many
+    frame = frame.copy()  # which joins the columns, or pandas warns of many
+    return frame.assign(**{column: frame[column].astype(kind) for column, kind in factors.items()})
 
 
 def catalog() -> pd.DataFrame:
