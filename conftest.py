@@ -1,6 +1,7 @@
 """Set-up shared by the tests and the docstring examples."""
 
 import gc
+import os
 import sys
 
 import matplotlib
@@ -30,6 +31,14 @@ def pytest_collection_finish():
 def _examples_write_elsewhere(request):
     if isinstance(request.node, pytest.DoctestItem):
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_waiting_for_the_disk():
+    """Each of a thousand saves would wait some milliseconds, against a loss of power."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", os.fstat)  # which also needs an open file
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -18,9 +18,12 @@ CLASS_SIZES = {
 }
 
 
-@pytest.mark.parametrize("name", sd.datasets.catalog().index)
+CATALOG = sd.datasets.catalog()
+
+
+@pytest.mark.parametrize("name", CATALOG.index)
 def test_classes_have_their_published_sizes(name):
-    entry, frame = sd.datasets.catalog().loc[name], sd.datasets.load(name)
+    entry, frame = CATALOG.loc[name], sd.datasets.load(name)
     assert frame[entry.response].value_counts(sort=False).tolist() == CLASS_SIZES[name]
     assert entry.rows == sum(CLASS_SIZES[name])
     assert all(column.isidentifier() for column in frame)
@@ -96,7 +99,7 @@ def test_the_corrected_credit_data_have_the_published_counts(column):
 def test_the_credit_data_are_one_set_whose_file_has_the_right_labels():
     with pytest.raises(StatdiscError, match="south_german"):
         sd.datasets.load("credit")
-    assert "credit" not in sd.datasets.catalog().index
+    assert "credit" not in CATALOG.index
     first = dataset("south_german").loc[0, ["checking", "history"]]  # Statlog's A11 and A34
     assert first.tolist() == ["no account", "all paid here"]
 

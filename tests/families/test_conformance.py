@@ -5,12 +5,12 @@ import pickle
 import subprocess
 import sys
 import warnings
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_series_equal
 
@@ -19,8 +19,7 @@ from tests.support import blobs, mixed, quietly
 from tests.support.methods import METHODS
 
 FORMULA = "y ~ x1 + x2 + g"
-seeds = st.integers(0, 10_000)
-few = settings(max_examples=3)
+each_seed = pytest.mark.parametrize("seed", [0, 1, 2])
 
 
 @pytest.fixture(params=METHODS, scope="module")
@@ -34,13 +33,23 @@ def method(name):
 
 
 @pytest.fixture(scope="module")
+def plain_fit(method):
+    """The fit to ``mixed(seed)``, for the tests that only read it."""
+    return cache(lambda seed: method(FORMULA, mixed(seed)))
+
+
+@pytest.fixture(scope="module")
+def blobs_fit(method):
+    return method("y ~ .", blobs())
+
+
+@pytest.fixture(scope="module")
 def same(name):
     """Compares posteriors. libsvm stops at a tolerance."""
     return partial(assert_allclose, atol=2e-2 if "svm" in name else 1e-6, rtol=0)
 
 
-@few
-@given(seeds)
+@each_seed
 def test_posteriors_sum_to_one_and_the_frame_is_untouched(method, seed):
     frame = mixed(seed)
     frame.loc[3, "x1"] = np.nan
@@ -54,19 +63,17 @@ def test_posteriors_sum_to_one_and_the_frame_is_untouched(method, seed):
     assert_frame_equal(frame, before)
 
 
-@few
-@given(seeds)
-def test_row_order_changes_nothing(method, same, seed):
+@each_seed
+def test_row_order_changes_nothing(method, plain_fit, same, seed):
     frame, new = mixed(seed), mixed(seed + 1)
     shuffled = frame.sample(frac=1, random_state=seed)
-    same(method(FORMULA, shuffled).predict_proba(new), method(FORMULA, frame).predict_proba(new))
+    same(method(FORMULA, shuffled).predict_proba(new), plain_fit(seed).predict_proba(new))
 
 
-@few
-@given(seeds)
-def test_column_order_changes_nothing(name, method, same, seed):
+@each_seed
+def test_column_order_changes_nothing(name, method, plain_fit, same, seed):
     frame, new = mixed(seed), mixed(seed + 1)
-    expected = method(FORMULA, frame).predict_proba(new)
+    expected = plain_fit(seed).predict_proba(new)
     same(method(FORMULA, frame.iloc[:, ::-1]).predict_proba(new.iloc[:, ::-1]), expected)
     if name not in ("tree", "c45"):  # there the earlier term wins a tied split, as in rpart and J48
         same(method("y ~ g + x2 + x1", frame).predict_proba(new), expected)
@@ -75,22 +82,22 @@ def test_column_order_changes_nothing(name, method, same, seed):
 @pytest.mark.parametrize(
     ("factor", "shift"), [(1, 1e9), (1e-12, 0), (1e12, 0), ([1e6, 1], 0), (1e-80, 0), (1e80, 0)]
 )
-def test_units_change_no_label(method, factor, shift):
+def test_units_change_no_label(method, blobs_fit, factor, shift):
     frame = blobs()
     moved = frame.copy()
     moved[["x1", "x2"]] = frame[["x1", "x2"]] * factor + shift
-    assert_series_equal(method("y ~ .", moved).predict(), method("y ~ .", frame).predict())
+    assert_series_equal(method("y ~ .", moved).predict(), blobs_fit.predict())
 
 
 @pytest.mark.parametrize(
     "labels",
     [{"a": 30, "b": 2, "c": -1}, {"a": "z", "b": "Ä", "c": "m m"}, {"a": 0.5, "b": 1.5, "c": 1.0}],
 )
-def test_label_names_change_nothing(name, method, same, labels):
+def test_label_names_change_nothing(name, method, plain_fit, same, labels):
     frame = mixed(0)
     if name == "ordinal":  # which may have their order reversed, but not changed
         labels = dict(zip("abc", sorted(labels.values(), reverse=True), strict=True))
-    plain, y = method(FORMULA, frame), frame["y"].map(labels)
+    plain, y = plain_fit(0), frame["y"].map(labels)
     renamed = method(
         FORMULA, frame.assign(y=pd.Categorical(y, ordered=True) if name == "ordinal" else y)
     )
@@ -106,8 +113,7 @@ def test_a_response_keeps_its_booleans_and_its_category_order(method):
     assert method(FORMULA, frame.assign(y=ordered)).classes == ["c", "a", "b"]
 
 
-@few
-@given(seeds)
+@each_seed
 def test_weights_equal_repeated_rows(method, same, seed):
     frame, new = mixed(seed), mixed(seed + 1)
     w = np.random.default_rng(seed).integers(0, 4, len(frame))
@@ -131,8 +137,7 @@ def test_a_subset_is_the_fit_on_those_rows(method):
     assert_frame_equal(fit.predict_proba(), method(FORMULA, frame[mask]).predict_proba())
 
 
-@few
-@given(seeds)
+@each_seed
 def test_a_row_predicts_the_same_alone_as_in_a_batch(method, seed):
     fit, new = method("y ~ scale(x1) + I(x2 - x2.mean()) + g", mixed(seed)), mixed(seed + 1)[::20]
     alone = pd.concat([fit.predict_proba(new.loc[[row]]) for row in new.index])
@@ -160,9 +165,9 @@ def test_priors_act_by_bayes_theorem(name, method):
         assert_allclose(fit.predict_proba(), lifted.div(lifted.sum(axis=1), axis=0), atol=1e-9)
 
 
-def test_new_data_is_matched_by_name_and_value(method):
+def test_new_data_is_matched_by_name_and_value(plain_fit):
     frame = mixed(0)
-    fit, rows = method(FORMULA, frame), frame[frame["g"] == "v"]
+    fit, rows = plain_fit(0), frame[frame["g"] == "v"]
     new = rows[["g", "x2", "x1"]].assign(g=pd.Categorical(rows["g"], ["zzz", "v", "u"]), other=1)
     new.index = pd.MultiIndex.from_tuples([("same", 0)] * len(new))
     assert_frame_equal(fit.predict_proba(new), fit.predict_proba(rows).set_axis(new.index))
@@ -194,8 +199,8 @@ def test_incomplete_rows_are_used_or_left_missing(name, method):
 
 
 @pytest.mark.parametrize("far", [1e3, -1e9, 1e100])
-def test_a_far_point_has_a_posterior(method, far):
-    proba = method("y ~ .", blobs()).predict_proba({"x1": [far, far], "x2": [far, 0]})
+def test_a_far_point_has_a_posterior(blobs_fit, far):
+    proba = blobs_fit.predict_proba({"x1": [far, far], "x2": [far, 0]})
     assert_allclose(proba.sum(axis=1, skipna=False), 1)
 
 
@@ -264,9 +269,9 @@ def test_every_report_fits_80_columns(method):
     assert len(fit.cases(how=sd.CV(3))) == 90
 
 
-def test_update_equals_a_new_fit(method):
+def test_update_equals_a_new_fit(method, plain_fit):
     frame = mixed(0)
-    updated = quietly(method(FORMULA, frame).update)(". ~ . - g", priors="equal")
+    updated = quietly(plain_fit(0).update)(". ~ . - g", priors="equal")
     expected = method("y ~ x1 + x2", frame, priors="equal")
     assert_frame_equal(updated.predict_proba(), expected.predict_proba())
 

@@ -164,10 +164,13 @@ def test_ranks_and_a_lone_predictor_stay():
     assert terms(pd.DataFrame({"a": K, "y": K > 9})) == ["a"]
 
 
+BUNDLED = sd.datasets.catalog().index
+
+
 @pytest.mark.parametrize(
     "name",
     [
-        *sd.datasets.catalog().index,
+        *BUNDLED,
         "glass",
         "kyphosis",
         "pima",
@@ -178,7 +181,7 @@ def test_ranks_and_a_lone_predictor_stay():
     ],
 )
 def test_real_data_lose_no_column_whichever_is_the_response(name):
-    data = sd.datasets.load(name) if name in sd.datasets.catalog().index else dataset(name)
+    data = sd.datasets.load(name) if name in BUNDLED else dataset(name)
     few = [column for column in data if 2 <= data[column].nunique() <= 20]
     for response in {few[0], few[-1]}:
         rows = data.dropna(subset=response).sort_values(response)

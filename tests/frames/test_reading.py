@@ -272,7 +272,7 @@ def test_identifiers_are_refused_under_a_memory_cap():
     script = """
 import resource; resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
 import numpy as np, pandas as pd, statdisc as sd
-k = np.arange(200_000)
+k = np.arange(60_000)  # whose indicators would take 29 GB
 d = pd.DataFrame({"y": k % 2, "x": np.sin(k), "id": [f"p{i}" for i in k], "g": k % 9_000})
 for use in (sd.lda, sd.tree, sd.lp_measure):
     for formula in ("y ~ x + id", "y ~ C(id)", "id ~ x", "x ~ y", "y ~ C(g):C(g + 1)"):

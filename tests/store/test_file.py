@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import subprocess
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -79,9 +79,11 @@ def rewritten(request):
     return {"sorted": by_key, "backwards": backwards, "javascript": as_javascript}[request.param]
 
 
+@cache
 @quietly
-def reports(fit):
-    """A setting of 1.0 may come back as 1."""
+def reports(path):
+    """What a file prints. A setting of 1.0 may come back as 1."""
+    fit = sd.load(path, {"halved": halved})
     text = repr(fit.summary()) + repr(fit.errors()) + repr(fit.cases(mixed(1)))
     return re.sub(r"\.0+\b|\s", "", text)
 
@@ -89,8 +91,7 @@ def reports(fit):
 @pytest.mark.parametrize("path", sorted(HERE.glob("released/fits-7/*.json")), ids=lambda p: p.stem)
 def test_a_file_opens_whole_after_a_json_tool(tmp_path, rewritten, path):
     (tmp_path / "fit.json").write_text(rewritten(path.read_text()), encoding="utf-8")
-    copy, own = (sd.load(each, {"halved": halved}) for each in (tmp_path / "fit.json", path))
-    assert reports(copy) == reports(own)
+    assert reports(tmp_path / "fit.json") == reports(path)
 
 
 def test_what_has_an_order_or_many_digits_keeps_them(tmp_path, rewritten):

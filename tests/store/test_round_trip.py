@@ -56,12 +56,14 @@ def holed(seed):
 def test_a_loaded_fit_answers_and_prints_as_the_fit_did(again, name):
     fit, new = quietly(BUILT_IN[name])(FORMULA, holed(0), weights="w", **GIVEN), holed(1)
     summary = quietly(fit.summary)().as_text()
-    for loaded in (again(fit), again(again(fit)), pickle.loads(pickle.dumps(again(fit)))):
+    proba, decisions, cases = fit.predict_proba(new), fit.predict(new), fit.cases(new)
+    error, once = repr(fit.error(new)), again(fit)
+    for loaded in (once, again(once), pickle.loads(pickle.dumps(once))):
         assert type(loaded) is type(fit)
-        assert_same(loaded.predict_proba(new), fit.predict_proba(new))
-        assert_series_equal(loaded.predict(new), fit.predict(new))
-        assert_same(loaded.cases(new), fit.cases(new))
-        assert repr(loaded.error(new)) == repr(fit.error(new))
+        assert_same(loaded.predict_proba(new), proba)
+        assert_series_equal(loaded.predict(new), decisions)
+        assert_same(loaded.cases(new), cases)
+        assert repr(loaded.error(new)) == error
         assert repr(loaded) == repr(fit)
         assert quietly(loaded.summary)().as_text() == summary
 

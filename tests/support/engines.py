@@ -4,6 +4,7 @@ import math
 import re
 import shutil
 import subprocess
+from contextlib import suppress
 
 import numpy as np
 import openpyxl
@@ -16,7 +17,7 @@ from tests.support import quietly
 
 def records(frame):
     """The rows as plain values, with None for missing."""
-    return frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    return np.where(frame.notna(), frame.astype(object), None).tolist()
 
 
 def is_text(column):
@@ -100,13 +101,22 @@ def _results(book, fit):
 @quietly
 def answers(fit, frame):
     """What `predict` and `predict_proba` say of each row. A row that they refuse has no answer."""
-    try:
-        return fit.predict(frame).tolist(), fit.predict_proba(frame).to_numpy()
-    except sd.StatdiscError:
-        if len(frame) == 1:
-            return [None], np.full((1, len(fit.classes)), np.nan)
-    halves = [answers(fit, part) for part in (frame[: len(frame) // 2], frame[len(frame) // 2 :])]
-    return halves[0][0] + halves[1][0], np.vstack([halves[0][1], halves[1][1]])
+    taken = np.array(_taken(fit, frame))
+    decisions, proba = np.full(len(frame), None), np.full((len(frame), len(fit.classes)), np.nan)
+    decisions[taken] = fit.predict(rows := frame[taken]).tolist()
+    proba[taken] = fit.predict_proba(rows)
+    return decisions.tolist(), proba
+
+
+def _taken(fit, frame, *, refused=False):
+    """Whether the fit takes each row, found by halving the frames that it refuses."""
+    if not refused:
+        with suppress(sd.StatdiscError):
+            return [True] * len(fit.predict_proba(frame))
+    if len(frame) == 1:
+        return [False]
+    first = _taken(fit, frame[: len(frame) // 2])
+    return first + _taken(fit, frame[len(first) :], refused=all(first))
 
 
 def check(found, decisions, proba, tolerance=1e-9):
