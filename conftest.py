@@ -1,6 +1,7 @@
 """Set-up shared by the tests and the docstring examples."""
 
 import gc
+import os
 import sys
 
 import matplotlib
@@ -32,9 +33,17 @@ def _examples_write_elsewhere(request):
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_waiting_for_the_disk():
+    """Each of a thousand saves would wait some milliseconds, against a loss of power."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", os.fstat)  # which also needs an open file
+        yield
+
+
 @pytest.fixture(scope="session")
 def postgres():
-    from tests.support.engines import postgres_server
+    from tests.support.databases import postgres_server
 
     with postgres_server() as connection:
         yield connection
