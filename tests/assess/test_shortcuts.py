@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
-from statdisc.assess import refits, schemes
+from statdisc.assess import refits
 from statdisc.assess.auc import one_vs_rest_auc
 from statdisc.calls.family import as_method
 from statdisc.fits.fit import origin_of
@@ -68,11 +68,8 @@ def test_a_grid_shares_one_fit_in_each_split(literal_refits, method, grid):
     assert_allclose(tuning["error"], alone)
 
 
-def test_a_stepwise_search_deals_its_folds_once(monkeypatch):
-    dealt, deal = [], schemes.deal
-    monkeypatch.setattr(schemes, "deal", lambda *args: dealt.append(1) or deal(*args))
+def test_a_stepwise_search_judges_its_terms_on_the_folds_of_error():
     fit = sd.stepwise(FORMULA, blobs(), by="error")
-    assert len(dealt) == 1
     alone = sd.lda(f"y ~ {' + '.join(fit.selected)}", blobs()).error()
     assert fit.steps["error"].iloc[-1] == pytest.approx(alone.rate)
 

@@ -13,7 +13,7 @@ from tests.support.large_data import classes
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
-    ("method", "rows", "g"), [(sd.lda, 100_000, 3), (sd.lda, 220_000, 30), (sd.qda, 220_000, 3)]
+    ("method", "rows", "g"), [(sd.lda, 220_000, 3), (sd.lda, 220_000, 30), (sd.qda, 220_000, 3)]
 )
 def test_moments_summed_in_blocks_are_numpys(pools, method, rows, g, weighted):
     frame, X, y = classes(rows, 20, g)
