@@ -30,7 +30,7 @@ from sklearn.naive_bayes import GaussianNB
 import statdisc as sd
 from statdisc.calls.family import family_names
 from statdisc.fits.fit import origin_of
-from statdisc.results import figures
+from statdisc.results import plots
 
 #: Rows, numeric columns, classes, and the levels of a factor.
 SHAPES = {
@@ -121,7 +121,7 @@ def calls(fit: Any, test: pd.DataFrame) -> Iterator[tuple[str, Callable[[], Any]
         path = [f"file.{'docx' if 'docx' in form else 'xlsx'}"] * form.startswith("to_")
         yield f"summary {form}", lambda f=form, p=path: getattr(fit.summary(test), f)(*p)
     model, own = origin_of(fit), fit._plots()  # noqa: SLF001 (no public list of the kinds)
-    for kind, plot in (figures.of_searches(model) | figures.of_any_fit(model) | own).items():
+    for kind, plot in (plots.of_searches(model) | plots.of_any_fit(model) | own).items():
         options = filled(plot) | ({"how": sd.CV(2)} if kind == "stability" else {})
         if kind != "errors":  # drawn with `errors`, without its hundreds of refits
             options = {k: v for k, v in options.items() if k not in ("positive", "new")}

@@ -10,7 +10,6 @@ from .assess.schemes import (
 )
 from .base.errors import StatdiscError as StatdiscError, StatdiscWarning as StatdiscWarning
 from .export.equations import Equations as Equations
-from .families.custom import fit as fit
 from .families.densities.functions import kda as kda, naive_bayes as naive_bayes
 from .families.densities.result import KernelFit as KernelFit, NaiveBayesFit as NaiveBayesFit
 from .families.gaussian.functions import fisher as fisher, lda as lda, qda as qda, rda as rda
@@ -34,6 +33,7 @@ from .families.trees.functions import c45 as c45, tree as tree
 from .families.trees.result.c45 import C45Fit as C45Fit
 from .families.trees.result.cart import CartFit as CartFit
 from .families.trees.result.listing import Rules as Rules
+from .fits.custom import fit as fit
 from .fits.estimator import Classifier as Classifier
 from .fits.fit import Fit as Fit
 from .fits.load import load as load

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from statdisc.assess.accuracy import class_lifts, share_of
-from statdisc.assess.calibration import are_few
+from statdisc.assess.accuracy import proportion_of, weights_under
+from statdisc.assess.calibration_slope import are_few
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.findings import SetBounds
 from statdisc.assess.tally import Predictions
@@ -20,15 +20,20 @@ def among_decided(estimate: Estimate, least: float, priors: Floats | None) -> Fl
         np.bincount(held.rows, values, len(tally.times))
         for values in (decided, decided * (held.decision != held.y))
     )
-    errors, lifts = wrong / np.where(weights > 0, weights, 1), class_lifts(tally, priors)
-    plain, lifted = (share_of(estimate, errors, weights * k) for k in (1, lifts[tally.truth.y]))
+    errors, class_weights = wrong / np.where(weights > 0, weights, 1), weights_under(tally, priors)
+    plain, weighted = (
+        proportion_of(estimate, errors, weights * k) for k in (1, class_weights[tally.truth.y])
+    )
     # The learning rows sway both which cases are decided and how, so their excess counts twice.
     plain = plain._replace(size=plain.size / (2 - 1 / estimate.overlap("rate")))
     if estimate.refits and decided.any():  # which can make a weak rule look worse than chance
         right = decided @ estimate.shares.sum(axis=1)[held.decision] / decided.sum()
         plain = plain.allowing(max(plain.rate - (1 - right), 0))
-    shares = decided.sum() / held.w.sum(), decided @ lifts[held.y] / (held.w @ lifts[held.y])
-    return np.array([shares[0], plain.rate, *plain.bounds(0.05), shares[1], lifted.rate])
+    shares = (
+        decided.sum() / held.w.sum(),
+        decided @ class_weights[held.y] / (held.w @ class_weights[held.y]),
+    )
+    return np.array([shares[0], plain.rate, *plain.bounds(0.05), shares[1], weighted.rate])
 
 
 def set_bounds(
@@ -44,8 +49,8 @@ def set_bounds(
     if by_class:
         each = [_bound(estimate, held, held.w * (held.y == r), level) for r in range(classes)]
     else:
-        lifted = held.w * class_lifts(estimate.tally, priors)[held.y]
-        each = [_bound(estimate, held, lifted, level)] * classes
+        weighted = held.w * weights_under(estimate.tally, priors)[held.y]
+        each = [_bound(estimate, held, weighted, level)] * classes
     least, ties = np.array([bound or (0.0, 1.0) for bound in each]).T
     return SetBounds(least, ties, [r for r, bound in enumerate(each) if bound is None])
 
@@ -104,7 +109,7 @@ def independent_cases(
     if truth.groups is None or missed is None:
         return 1 / float(weights @ (weights / truth.cases))
     shares = np.bincount(held.rows, w * missed, len(truth.y)) / w.sum()
-    worth = share_of(estimate, shares / np.where(weights > 0, weights, 1), weights).size
+    worth = proportion_of(estimate, shares / np.where(weights > 0, weights, 1), weights).size
     return worth * estimate.overlap("rate")
 
 

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from statdisc.assess.auc import roc_points
-from statdisc.assess.calibration import Parts, calibration
-from statdisc.assess.clusters import group_effect, mean_influence
+from statdisc.assess.calibration_slope import Parts, calibration
+from statdisc.assess.clusters import design_effect, mean_influence
 from statdisc.assess.estimates import NO_AUC, Estimate
-from statdisc.assess.findings import Accuracy, Share
+from statdisc.assess.findings import Accuracy, Proportion
 from statdisc.assess.priors_costs import PriorsCosts
 from statdisc.assess.tally import Figures, Predictions, Tally
 from statdisc.base.errors import StatdiscError
@@ -30,22 +30,22 @@ def accuracy_of(
     If the predictions are those of refits, `full` has the full rule's probabilities for the cases.
     """
     tally, shares = estimate.tally, estimate.shares
-    y, held, lifts = tally.truth.y, _lifted(tally, priors), class_lifts(tally, priors)
+    y, held, class_weights = tally.truth.y, _reweighted(tally, priors), weights_under(tally, priors)
     if (held.y == positive).all() or not (held.y == positive).any():
         raise StatdiscError("Diagnostics need cases of the positive class, and cases of others.")
     own, is_positive = np.arange(len(shares)) == positive, y == positive
-    joint = shares * lifts[:, None] / (lifts @ shares.sum(axis=1))
+    joint = shares * class_weights[:, None] / (class_weights @ shares.sum(axis=1))
     (tp, fn), (fp, tn) = (
         (joint[truth][:, own].sum(), joint[truth][:, ~own].sum()) for truth in (own, ~own)
     )
-    weights = tally.shares * tally.times * lifts[y]
+    weights = tally.shares * tally.times * class_weights[y]
     called = tally.decided[:, positive] / np.maximum(tally.times, 1)
     # Holding cases out can make a weak rule look worse than chance: by this, in each right cell.
     shortfall = max(fn * fp - tp * tn, 0) if estimate.refits else 0
 
-    def hits(right: float, wrong: float, among: Floats, errors: Floats) -> Share:
+    def hits(right: float, wrong: float, among: Floats, errors: Floats) -> Proportion:
         rate = float(right / (right + wrong)) if right + wrong else np.nan
-        found = share_of(estimate, errors, weights * among)._replace(rate=rate)
+        found = proportion_of(estimate, errors, weights * among)._replace(rate=rate)
         return found.allowing(shortfall and shortfall / (right + wrong))
 
     calls = _calls(estimate, positive)
@@ -78,7 +78,7 @@ def observed_shares(estimate: Estimate, positive: int, priors: Floats | None, bi
 
     The bins divide the cases and their variance alike, so that a rare class fills several.
     """
-    tally, held = estimate.tally, _lifted(estimate.tally, priors)
+    tally, held = estimate.tally, _reweighted(estimate.tally, priors)
     p, w = held.proba[:, positive], held.w
     level, variance = np.unique(p.round(12), return_inverse=True)[1], w * p * (1 - p)
     most = max(estimate.cases / (_CASES_IN_BIN * bins), 1) * w / w.sum()
@@ -87,23 +87,23 @@ def observed_shares(estimate: Estimate, positive: int, priors: Floats | None, bi
     rows = []
     for inside in (w * (place == k) for k in np.unique(place)):
         weights = np.bincount(held.rows, inside, len(tally.times))
-        share = share_of(estimate, (tally.truth.y == positive) * 1.0, weights)
+        share = proportion_of(estimate, (tally.truth.y == positive) * 1.0, weights)
         rows.append((inside @ p / inside.sum(), share.rate, *share.bounds(0.05)))
     return np.array(rows)
 
 
-def class_lifts(tally: Tally, priors: Floats | None) -> Floats:
+def weights_under(tally: Tally, priors: Floats | None) -> Floats:
     """The factor by which a case of each class counts under the priors; 1 without any."""
     shares = tally.confusion.sum(axis=1)
     if priors is None:
         return np.ones(len(shares))
-    return PriorsCosts(priors, True, None).lifts("weighted_rate", shares)
+    return PriorsCosts(priors, True, None).class_weights("weighted_rate", shares)
 
 
-def _lifted(tally: Tally, priors: Floats | None, rounds: slice = slice(None)) -> Predictions:
+def _reweighted(tally: Tally, priors: Floats | None, rounds: slice = slice(None)) -> Predictions:
     """The predictions one by one, weighted to any priors."""
     each = tally.singly(rounds)
-    return each._replace(w=each.w * class_lifts(tally, priors)[each.y])
+    return each._replace(w=each.w * weights_under(tally, priors)[each.y])
 
 
 def _rounds(
@@ -113,21 +113,23 @@ def _rounds(
     if part is tally or not isinstance(part, Tally):
         return [held]
     if not part.every_round:
-        return [_lifted(part, priors)]
-    return [_lifted(part, priors, slice(k, k + 1)) for k, some in enumerate(part.rounds) if some]
+        return [_reweighted(part, priors)]
+    return [
+        _reweighted(part, priors, slice(k, k + 1)) for k, some in enumerate(part.rounds) if some
+    ]
 
 
-def share_of(estimate: Estimate, events: Floats, weights: Floats) -> Share:
+def proportion_of(estimate: Estimate, events: Floats, weights: Floats) -> Proportion:
     """The weighted mean of each case's share of `events`, with its effective sample size."""
     truth, resampled = estimate.tally.truth, estimate.refits > 0
     if not weights.any():
-        return Share(np.nan, 0.0, np.inf, resampled)
+        return Proportion(np.nan, 0.0, np.inf, resampled)
     weights = weights / weights.sum()
     parts = mean_influence(events, weights, np.zeros_like(truth.y), truth.cases)
-    effect, freedom = group_effect(parts, truth.groups)
+    effect, freedom = design_effect(parts, truth.groups)
     size = 1 / (weights @ (weights / truth.cases)) / effect / estimate.overlap("rate")
     size = 0 if estimate.apparent else size
-    return Share(float(np.clip(weights @ events, 0, 1)), float(size), freedom, resampled)
+    return Proportion(float(np.clip(weights @ events, 0, 1)), float(size), freedom, resampled)
 
 
 def _calls(estimate: Estimate, positive: int) -> Floats:
@@ -138,7 +140,7 @@ def _calls(estimate: Estimate, positive: int) -> Floats:
     return np.clip([held, own], 1e-12, 1 - 1e-12)
 
 
-def _tilted(hits: Share, held: float, own: float) -> Share:
+def _tilted(hits: Proportion, held: float, own: float) -> Proportion:
     """A class's hits, allowing for a full rule that decides on it more or less often than refits.
 
     An unstable rule trades sensitivity for specificity from one sample to the next. The shift that
@@ -150,7 +152,7 @@ def _tilted(hits: Share, held: float, own: float) -> Share:
     return hits.allowing(odds / (1 + odds) - hits.rate)
 
 
-def _brier(estimate: Estimate, held: Predictions, parts: Parts, positive: int) -> Share:
+def _brier(estimate: Estimate, held: Predictions, parts: Parts, positive: int) -> Proportion:
     """The mean loss, as the proportion that would have its variance.
 
     Most of that variance comes from a few confident errors, so one more is allowed for.
@@ -163,7 +165,7 @@ def _brier(estimate: Estimate, held: Predictions, parts: Parts, positive: int) -
     weights: Floats = np.bincount(held.rows, held.w, len(truth.y))
     by_case: Floats = np.bincount(held.rows, held.w * losses(held), len(weights))
     by_case = by_case / np.where(weights > 0, weights, 1)
-    found = share_of(estimate, by_case, weights)
+    found = proportion_of(estimate, by_case, weights)
     weights = weights / weights.sum()
     cases = 1 / (weights @ (weights / truth.cases))
     variance = cases * mean_influence(by_case, weights, 0 * truth.y, truth.cases).variance
@@ -194,7 +196,7 @@ def _against_the_rest(estimate: Estimate, positive: int, priors: Floats | None) 
     @cache
     def merged(old: Tally) -> Tally:
         y = (old.truth.y == positive).astype(np.intp)
-        w, sizes = old.truth.w * class_lifts(old, priors)[old.truth.y], old.truth.cases
+        w, sizes = old.truth.w * weights_under(old, priors)[old.truth.y], old.truth.cases
         truth = old.truth._replace(y=y, w=w, sizes=sizes, n_classes=2, decision=Decision())
         tally = Tally(truth, per_case=old.per_case)
         for batches in old.rounds:

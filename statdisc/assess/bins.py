@@ -59,4 +59,4 @@ class ByThreshold(NamedTuple):
         return np.searchsorted(bounds, own, side="right") * proba.shape[1] + decision
 
 
-Bins = ByClass | ByTruth | ByThreshold
+ScoreBins = ByClass | ByTruth | ByThreshold

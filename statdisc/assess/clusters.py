@@ -22,7 +22,7 @@ class Influence(NamedTuple):
         return float(self.deviations @ (self.deviations / self.cases))
 
 
-def group_effect(
+def design_effect(
     parts: Influence, groups: Ints | None, variance: float | None = None
 ) -> tuple[float, float]:
     """The factor, at least 1, by which groups inflate the variance, and its degrees of freedom.

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from statdisc.assess.auc import auc_influence, one_vs_rest_auc
-from statdisc.assess.clusters import Influence, group_effect, mean_influence
+from statdisc.assess.clusters import Influence, design_effect, mean_influence
 from statdisc.assess.intervals import auc_variance
 from statdisc.assess.priors_costs import SCORES, PriorsCosts
 from statdisc.assess.tally import Tally
@@ -75,14 +75,14 @@ def risk_size(tally: Tally, priors_costs: PriorsCosts, of: str, overlap: float) 
     sizes = class_sizes(tally) if priors_costs.by_class(of) else tally.sizes(np.zeros_like(y))
     if groups is None:
         return EffectiveSize(sizes / overlap)
-    effect, freedom = group_effect(influence(tally, priors_costs, of), groups)
+    effect, freedom = design_effect(influence(tally, priors_costs, of), groups)
     return EffectiveSize(sizes / (overlap * effect), freedom)
 
 
 def auc_size(tally: Tally, overlap: float, *, resampled: bool) -> EffectiveSize:
     """The effective size behind an AUC, by Hanley and McNeil's variance or DeLong's if greater."""
     sizes, parts = class_sizes(tally), _auc_influence(tally)
-    effect, freedom = group_effect(parts, tally.truth.groups)
+    effect, freedom = design_effect(parts, tally.truth.groups)
     auc = one_vs_rest_auc(*tally.mean_predictions())
     return size_of_area(auc, sizes, parts.variance, effect, freedom, overlap, resampled=resampled)
 
@@ -97,7 +97,7 @@ def size_of_area(
     *,
     resampled: bool,
 ) -> EffectiveSize:
-    """`auc_size` from the classes' `sizes`, DeLong's `variance` and the `group_effect`."""
+    """`auc_size` from the classes' `sizes`, DeLong's `variance` and the `design_effect`."""
     least, excess = sizes[sizes > 0].min(), variance / (auc_variance(auc, sizes) or np.inf)
     plain = least >= _DELONG_CASES and least * min(auc, 1 - auc) >= _DELONG_WRONG
     se = variance**0.5 if plain and not resampled and freedom == np.inf else None
@@ -112,7 +112,7 @@ def class_sizes(tally: Tally) -> Floats:
 
 def _case_weights(tally: Tally, priors_costs: PriorsCosts, of: str) -> Floats:
     """Each case's weight in a mean loss."""
-    return tally.shares * tally.times * tally.lifts(of, priors_costs)
+    return tally.shares * tally.times * tally.row_weights(of, priors_costs)
 
 
 def _auc_influence(tally: Tally) -> Influence:

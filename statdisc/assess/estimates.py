@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from statdisc.assess.bins import Bins
+from statdisc.assess.bins import ScoreBins
 from statdisc.assess.effective_size import EffectiveSize, auc_size, overlap_effect, risk_size
 from statdisc.assess.findings import Findings
 from statdisc.assess.intervals import (
@@ -107,7 +107,7 @@ class Estimate:
         """Whether more can be found from the cases, which for a loaded fit it cannot."""
         return self.predictions is not None
 
-    def in_bins(self, bins: Bins) -> "Estimate":
+    def in_bins(self, bins: ScoreBins) -> "Estimate":
         """The estimate with a `tally`. A source's cases must be counted in `bins` for that."""
         return self
 
@@ -298,7 +298,7 @@ def point_632(out_of_bag: Estimate, apparent: Tally, estimator: str) -> Estimate
     return replace(out_of_bag, name=f"Bootstrap {estimator}", target=TRUE_ERROR, blend=blend)
 
 
-def with_doubts(estimate: Estimate, apparent: Tally) -> Estimate:
+def with_bias_note(estimate: Estimate, apparent: Tally) -> Estimate:
     """A resampled estimate, with a note of any bias that is larger than its standard error."""
     held, rate = estimate.tally.rate, estimate.figure("rate")
     if apparent.rate <= held / 2 and held - rate > 1e-12 and held - rate > estimate.se:

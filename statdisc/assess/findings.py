@@ -9,7 +9,7 @@ from statdisc.assess.intervals import Bounds, agresti_coull, critical_value, wil
 from statdisc.base.types import Floats
 
 
-class Share(NamedTuple):
+class Proportion(NamedTuple):
     """A proportion with its effective sample `size`, and degrees of `freedom` for Student's t."""
 
     rate: float
@@ -24,7 +24,7 @@ class Share(NamedTuple):
         interval = agresti_coull if self.resampled else wilson
         return interval(self.rate, self.size, critical_value(alpha, self.freedom))
 
-    def allowing(self, shift: float) -> "Share":
+    def allowing(self, shift: float) -> "Proportion":
         """The proportion, with the square of a possible bias `shift` added to its variance."""
         if not shift or not self.size:
             return self
@@ -49,12 +49,12 @@ class Accuracy(NamedTuple):
     """How well one class is told from the rest, at its `prevalence` among the cases judged."""
 
     prevalence: float
-    sensitivity: Share
-    specificity: Share
-    ppv: Share
-    npv: Share
+    sensitivity: Proportion
+    specificity: Proportion
+    ppv: Proportion
+    npv: Proportion
     auc: Annotated[Floats, "3"]  # with its 95% bounds
-    brier: Share
+    brier: Proportion
     intercept: Coefficient
     slope: Coefficient
     roc: Annotated[Floats, "3 points"]  # thresholds, sensitivities and specificities

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from statdisc.assess.each_split import Refit
 from statdisc.assess.priors_costs import SCORES, PriorsCosts
-from statdisc.assess.readings import Refit
 from statdisc.assess.tally import Truth, score_cases
 from statdisc.base.threads import blocks, check_stop
 from statdisc.base.types import Floats, Ints
@@ -111,10 +111,12 @@ class Rises:
         self._truth, cases = truth, len(truth.y)
         self._taken, self._given = np.zeros((2, cases, variables + 1))  # the last column counts
 
-    def add(self, swaps: Swaps, lifts: Floats) -> None:
-        """Take some swaps, in which a case of each class counts as `lifts` says."""
+    def add(self, swaps: Swaps, class_weights: Floats) -> None:
+        """Take some swaps, in which a case of each class counts as `class_weights` says."""
         rows, donors, rises = swaps
-        counted = np.column_stack([rises * lifts[self._truth.y[rows], None], np.ones(len(rows))])
+        counted = np.column_stack(
+            [rises * class_weights[self._truth.y[rows], None], np.ones(len(rows))]
+        )
         np.add.at(self._taken, rows, counted)
         np.add.at(self._given, donors, counted * self._truth.w[rows, None])
 

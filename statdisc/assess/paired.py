@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.assess.clusters import Influence, group_effect
+from statdisc.assess.clusters import Influence, design_effect
 from statdisc.assess.effective_size import case_losses, class_sizes, influence
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.intervals import critical_value
@@ -97,7 +97,7 @@ def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float
             unforeseen = 2 * weights.max() * -math.log(LEAST_PROBABILITY) if sure else 0.0
             unseen = math.sqrt(max(foreseen - parts.variance, unforeseen**2))
     # The rules may disagree on a case that the data lacks, so the weightiest such case is added.
-    effect, freedom = group_effect(parts, groups)
+    effect, freedom = design_effect(parts, groups)
     variance = (parts.variance + unseen**2) * effect
     test = test if groups is None else "Paired t-test on the groups"
     if first.refits:

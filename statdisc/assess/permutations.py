@@ -129,7 +129,7 @@ class PermutedTestData:
         if self._of == "auc":  # by Mann and Whitney's sums of ranks
             figure = ((sums - shares**2 / 2) / np.maximum(1 - shares, 1e-300)).sum()
         else:
-            figure = sums @ self._priors_costs.lifts(self._of, shares)
+            figure = sums @ self._priors_costs.class_weights(self._of, shares)
         return float(w @ (y != self._decision[rows])), float(figure)
 
 

@@ -58,26 +58,26 @@ class PriorsCosts(NamedTuple):
         """Whether the figure is a sum of class means with weights that are known."""
         return of == "auc" or (self.given if of in SCORES else self.fixed and of != "rate")
 
-    def lifts(self, of: str, shares: Floats) -> Floats:
+    def class_weights(self, of: str, shares: Floats) -> Floats:
         """The factor by which a case of each class counts, if the classes have these `shares`."""
         if of == "rate" or (of in SCORES and not self.given):
             return np.ones(len(shares))
         return self.priors / self.priors[shares > 0].sum() / np.where(shares > 0, shares, 1)
 
-    def given_lifts(self, shares: Floats) -> Floats:
+    def prior_weights(self, shares: Floats) -> Floats:
         """Each class's prior over its share if the priors were given, and otherwise 1."""
-        return self.lifts("weighted_rate" if self.given else "rate", shares)
+        return self.class_weights("weighted_rate" if self.given else "rate", shares)
 
     def risk(self, of: str, confusion: Floats) -> tuple[float, float]:
         """The mean and the variance of one case's loss."""
         shares = confusion / confusion.sum()
-        losses = self.losses(of) * self.lifts(of, shares.sum(axis=1))[:, None]
+        losses = self.losses(of) * self.class_weights(of, shares.sum(axis=1))[:, None]
         mean = float((shares * losses).sum())
         return mean, float((shares * (losses - mean) ** 2).sum())
 
     def best_constant(self, of: str, confusion: Floats) -> tuple[int, float]:
         """The one decision that does best for all these cases, and its figure."""
         shares = confusion.sum(axis=1) / confusion.sum()
-        risks = (shares * self.lifts(of, shares)) @ self.losses(of)
+        risks = (shares * self.class_weights(of, shares)) @ self.losses(of)
         best = int(np.argmax(risks <= risks.min() * (1 + 1e-12)))
         return best, float(risks[best])

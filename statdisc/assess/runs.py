@@ -13,7 +13,7 @@ from statdisc.assess.estimates import (
     Estimate,
     point_632,
     truth_of,
-    with_doubts,
+    with_bias_note,
 )
 from statdisc.assess.nested import NestedErrors
 from statdisc.assess.plan import Plan, Scheme, declared, plan_of
@@ -88,10 +88,8 @@ class Run:
         self.in_company = np.zeros(len(cases.classes))
         #: By class, the predictions of refits that had no case of it.
         self.unlearned = np.zeros(len(cases.classes))
-        self._classes, self._sizes = (
-            cases.classes,
-            np.bincount(cases.y, self.cases, len(cases.classes)),
-        )
+        self._classes = cases.classes
+        self._sizes = np.bincount(cases.y, self.cases, len(cases.classes))
 
     def add(self, number: int, split: Split, outcome: Outcome) -> None:
         """Take the outcome of the plan's split of this number.
@@ -251,13 +249,13 @@ class Resampler:
     def estimate(self, scheme: Scheme, workers: Workers, most_refits: float = np.inf) -> Estimate:
         """Run the scheme. The out-of-bag, .632 and .632+ estimates share their refits."""
         if not isinstance(scheme, Bootstrap) or scheme.estimator == "optimism":
-            return with_doubts(self._run(scheme, workers, most_refits), self.apparent)
+            return with_bias_note(self._run(scheme, workers, most_refits), self.apparent)
         shared = replace(scheme, estimator="oob")
         if shared not in self._out_of_bag:
             self._out_of_bag[shared] = self._run(shared, workers, most_refits)
         found = self._out_of_bag[shared]
         found = found if scheme == shared else point_632(found, self.apparent, scheme.estimator)
-        return with_doubts(found, self.apparent)
+        return with_bias_note(found, self.apparent)
 
     def _run(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
         sample = self.sample.settled()

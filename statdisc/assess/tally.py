@@ -184,15 +184,15 @@ class Tally:
 
     def score(self, of: str, priors_costs: PriorsCosts) -> float:
         """One of the `SCORES`, under any priors that were given."""
-        return float(self.score_sums(of) @ (self.shares * self.lifts(of, priors_costs)))
+        return float(self.score_sums(of) @ (self.shares * self.row_weights(of, priors_costs)))
 
     def score_sums(self, of: str) -> Floats:
         """Each case's score, summed over its predictions."""
         return self._summed(of)[0]
 
-    def lifts(self, of: str, priors_costs: PriorsCosts) -> Floats:
+    def row_weights(self, of: str, priors_costs: PriorsCosts) -> Floats:
         """The factor by which each case counts in a figure."""
-        return priors_costs.lifts(of, self.confusion.sum(axis=1))[self.truth.y]
+        return priors_costs.class_weights(of, self.confusion.sum(axis=1))[self.truth.y]
 
     def sizes(self, strata: Ints) -> Floats:
         """The distinct cases predicted in each stratum. Uncounted weights give Kish's size."""
@@ -205,7 +205,7 @@ class Tally:
         """The variance of one prediction's score, or of one case's mean score."""
         sums, squares = self._summed(of)
         squares = sums**2 / np.maximum(self.times, 1) if of_means else squares
-        weights = self.shares * self.lifts(of, priors_costs) ** 2
+        weights = self.shares * self.row_weights(of, priors_costs) ** 2
         return float(squares @ weights) - self.score(of, priors_costs) ** 2
 
     @property
@@ -288,7 +288,7 @@ def at_random(apparent: Tally, priors_costs: PriorsCosts) -> Figures:
     """What a rule's predictions would score if they were paired with the classes at random."""
     classes, proba = apparent.confusion.sum(axis=1), apparent.proba_sum
     confusion = np.outer(classes, apparent.confusion.sum(axis=0))
-    classes = classes * priors_costs.given_lifts(classes)
+    classes = classes * priors_costs.prior_weights(classes)
     proba = proba / np.maximum(apparent.times, 1)[:, None]
     shares = apparent.shares * apparent.times
     squares = shares @ ((proba**2).sum(axis=1) - 2 * proba @ classes + 1)

@@ -26,7 +26,7 @@ from statdisc.learn.decision import Decision, log_proba, unsqueezed
 from statdisc.learn.method import Method
 from statdisc.origin.origin import Learned
 from statdisc.pipeline.wrappers import with_steps
-from statdisc.results.terms import selects
+from statdisc.results.importance import selects
 from statdisc.store.document import as_if_loaded
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from statdisc.assess.resolve import How, Resampling
+from statdisc.assess.how import How, Resampling
 from statdisc.base.checks import check_choice, check_integer, check_number, with_keyword_hints
 from statdisc.base.errors import StatdiscError, quote, warn
 from statdisc.base.jobs import Workers
@@ -46,7 +46,7 @@ from statdisc.plots.style import Axes
 from statdisc.report import html, text
 from statdisc.report.content import Content, Facts, Section
 from statdisc.report.report import Report
-from statdisc.results import cases, decisions, figures, summary, terms
+from statdisc.results import cases, findings, importance, plots, summary
 from statdisc.results.confusion import Confusion
 from statdisc.results.diagnostics import Diagnostics, check_prevalence, positive_code
 from statdisc.results.error import ErrorEstimate, ErrorTable
@@ -282,7 +282,7 @@ class Fit(Generic[R]):
         1   False        True       True
         """
         rows, workers = self._origin.encode(new), Workers(n_jobs, progress)
-        return decisions.prediction_sets(self._origin, rows, level, by_class, how, workers)
+        return findings.prediction_sets(self._origin, rows, level, by_class, how, workers)
 
     def equations(self, digits: int = 15) -> "Equations":
         """The whole rule as equations, from the data's columns to the decision.
@@ -629,7 +629,7 @@ class Fit(Generic[R]):
         >>> fit.stability().index[:2].tolist()
         ['petal_length', 'petal_width']
         """
-        return terms.stability(self._origin, how, Workers(n_jobs, progress))
+        return importance.stability(self._origin, how, Workers(n_jobs, progress))
 
     def permutation_importance(
         self,
@@ -679,7 +679,7 @@ class Fit(Generic[R]):
         'petal_length'
         """
         workers = Workers(n_jobs, progress)
-        return terms.permutation_importance(self._origin, how, by, repeats, seed, workers)
+        return importance.permutation_importance(self._origin, how, by, repeats, seed, workers)
 
     def cases(
         self,
@@ -823,7 +823,7 @@ class Fit(Generic[R]):
         >>> ax = sd.lda("species ~ .", iris).plot("roc", positive="virginica")
         >>> ax = sd.qda("species ~ .", iris).plot("roc", ax, positive="virginica")
         """
-        return figures.draw(self._origin, self._plots(), kind, ax, options)
+        return plots.draw(self._origin, self._plots(), kind, ax, options)
 
     def update(self, formula: str | None = None, **changes: Any) -> Self:
         """Fit again with some arguments changed, and return the new fit.

@@ -87,10 +87,8 @@ class Rule(ABC):
         """Intercepts, and slopes for all `columns`, as scikit-learn would have them; or None."""
         if (scores := self.linear_scores()) is None:
             return None
-        intercepts, slopes = (
-            scores.constants - scores.slopes @ scores.centre,
-            np.zeros((len(scores.slopes), columns)),
-        )
+        intercepts = scores.constants - scores.slopes @ scores.centre
+        slopes = np.zeros((len(scores.slopes), columns))
         slopes[:, scores.kept] = scores.slopes
         if len(slopes) == 2:
             return np.diff(intercepts), np.diff(slopes, axis=0)

@@ -27,8 +27,8 @@ from statdisc.learn.decision import Decision
 
 #: A table with over `MANY_CASES`, and over so many in the average row, is dealt into blocks.
 BLOCKS = 30
-#: The weights of `Sample.evening` leave the average class at least so many cases.
-_LEAST_EVENED = 15
+#: The `Sample.balancing_weights` leave the average class at least so many cases.
+_LEAST_BALANCED = 15
 
 
 class Term(NamedTuple):
@@ -289,7 +289,7 @@ class Sample(BaseSample):
         return altered / altered.sum()
 
     @property
-    def evening(self) -> Floats | None:
+    def balancing_weights(self) -> Floats | None:
         """Class weights for a method that only counts errors, such as a tree; None if all are 1.
 
         Such a method may never predict a rare class, and rescaling its posteriors cannot repair
@@ -299,12 +299,14 @@ class Sample(BaseSample):
         if self.given_priors is None and self.costs is None:
             return None
         shares, equal = self.shares, np.full(len(self.classes), 1 / len(self.classes))
-        evened = np.median([shares, self.altered_priors, equal], axis=0)
-        lifts = evened / evened.sum() / shares
-        if np.allclose(lifts, 1):
+        balanced = np.median([shares, self.altered_priors, equal], axis=0)
+        by_class = balanced / balanced.sum() / shares
+        if np.allclose(by_class, 1):
             return None
         # A case that weighed more than 1 would pass for several, and earn a leaf of its own.
-        return lifts * np.clip(_LEAST_EVENED * len(lifts) / self.counts.sum(), 1 / lifts.max(), 1)
+        return by_class * np.clip(
+            _LEAST_BALANCED * len(by_class) / self.counts.sum(), 1 / by_class.max(), 1
+        )
 
     @property
     def rows(self) -> Ints:

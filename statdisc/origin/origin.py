@@ -19,10 +19,10 @@ from statdisc.assess.estimates import (
     no_information,
     truth_of,
 )
+from statdisc.assess.how import as_scheme, is_apparent, is_test_data
 from statdisc.assess.new_rows import Labelled, check_usable
 from statdisc.assess.plan import Scheme, scheme_key
 from statdisc.assess.priors_costs import PriorsCosts
-from statdisc.assess.resolve import as_scheme, is_apparent, is_test_data
 from statdisc.assess.runs import RefitsFailed, Resampler, TooManyRefits
 from statdisc.assess.schemes import CV
 from statdisc.assess.tally import check_size

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from statdisc.assess.estimates import Estimate
+from statdisc.assess.how import as_scheme
 from statdisc.assess.plan import Scheme, scheme_key
-from statdisc.assess.resolve import as_scheme
 from statdisc.base.errors import OnlyMoments, RowsNeeded
 from statdisc.base.jobs import Workers
 from statdisc.origin.origin import USUAL, Origin

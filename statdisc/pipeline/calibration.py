@@ -44,8 +44,8 @@ class Calibration:
             work.classes, constants, self._logs(work, proba), strict=True
         ):
             scores.append(work.linear(f"tempered {label}", constant, [self.power], [log]))
-        lifts = (1 - self.doubt) * self.priors / self.shares
-        each = zip(lifts, work.softmax(scores), self.doubt * self.priors, strict=True)
+        by_class = (1 - self.doubt) * self.priors / self.shares
+        each = zip(by_class, work.softmax(scores), self.doubt * self.priors, strict=True)
         return work.shares("mixed", [work.sum([(a, p), (b, 1.0)]) for a, p, b in each])
 
     def _logs(self, work: Calculation, proba: Sequence[Expr]) -> Iterator[Expr]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from statdisc.assess.clusters import group_effect, mean_influence
+from statdisc.assess.clusters import design_effect, mean_influence
 from statdisc.base.types import Floats, GridAxis, Ints
 from statdisc.plots.regions import shade
 from statdisc.plots.style import (
@@ -61,7 +61,7 @@ def _ellipse(scores: Floats, w: Floats, groups: Ints | None) -> Floats | None:
         return None
     deviations, one = scores - (centroid := w @ scores / n), np.zeros(len(w), dtype=np.intp)
     values, vectors = np.linalg.eigh((deviations.T * w) @ deviations / n)
-    n /= max(group_effect(mean_influence(x, w, one, w), groups)[0] for x in deviations.T)
+    n /= max(design_effect(mean_influence(x, w, one, w), groups)[0] for x in deviations.T)
     if n < 3 - 1e-9:
         return None
     radii = np.sqrt(np.maximum(values, 0) * 2 * (n + 1) / (n - 2) * fdtri(2, n - 2, 0.95))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.assess.resolve import is_test_data
+from statdisc.assess.how import is_test_data
 from statdisc.base.checks import check_by_class
 from statdisc.base.errors import StatdiscError
 from statdisc.base.jobs import Workers

@@ -56,7 +56,7 @@ class Confusion(Reportable):
                 "precision": hits / called,
             }
             if priors_costs.given:
-                joint = counts * priors_costs.lifts("weighted_rate", true)[:, None]
+                joint = counts * priors_costs.class_weights("weighted_rate", true)[:, None]
                 right, said = np.diag(joint), joint.sum(axis=0)
                 rates |= {
                     "specificity": 1 - (said - right) / (1 - joint.sum(axis=1)),

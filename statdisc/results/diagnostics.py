@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.assess.estimates import Estimate
-from statdisc.assess.findings import Accuracy, Coefficient, Share
+from statdisc.assess.findings import Accuracy, Coefficient, Proportion
 from statdisc.assess.intervals import ratio_bounds
 from statdisc.base.checks import check_number
 from statdisc.base.errors import StatdiscError, listing, quote
@@ -16,7 +16,7 @@ from statdisc.origin.origin import Origin
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.report.content import Content, Table
 from statdisc.report.report import Reportable
-from statdisc.results import decisions, error_tables
+from statdisc.results import error_tables, findings
 from statdisc.results.about import about
 from statdisc.results.confusion import counts_table
 
@@ -52,7 +52,7 @@ class Diagnostics(Reportable):
         self, origin: Origin[Any], estimate: Estimate, positive: int, prevalence: float | None
     ) -> None:
         self._origin, self._estimate, self._code = origin, estimate, positive
-        self._found = found = decisions.accuracy(origin, estimate, positive)
+        self._found = found = findings.accuracy(origin, estimate, positive)
         self._stated = prevalence is not None
         self.positive = origin.pipeline.encoder.classes[positive]
         self.prevalence = found.prevalence if prevalence is None else float(prevalence)
@@ -149,5 +149,5 @@ def _rows(found: Accuracy, prevalence: float | None) -> dict[str, Any]:
     }
 
 
-def _bounded(figure: Share | Coefficient) -> np.ndarray:
+def _bounded(figure: Proportion | Coefficient) -> np.ndarray:
     return np.array([figure[0], *figure.bounds(_ALPHA)])

@@ -17,7 +17,7 @@ from statdisc.plots.estimates import plot_intervals
 from statdisc.plots.style import Axes
 from statdisc.report.content import Content
 from statdisc.report.report import Reportable
-from statdisc.results import decisions, error_tables
+from statdisc.results import error_tables, findings
 from statdisc.results.about import about
 from statdisc.results.confusion import Confusion, confusion_tables
 
@@ -137,7 +137,7 @@ class ErrorEstimate(Reportable):
         estimate = self._estimate
         return pd.DataFrame(unsqueezed(estimate.mean_proba()), copy(estimate.index), self._labels)
 
-    def undecided(self, thresholds: Sequence[float] | float = decisions.THRESHOLDS) -> pd.DataFrame:
+    def undecided(self, thresholds: Sequence[float] | float = findings.THRESHOLDS) -> pd.DataFrame:
         """The error that remains if doubtful cases are left undecided, for several thresholds.
 
         Parameters
@@ -162,7 +162,7 @@ class ErrorEstimate(Reportable):
         >>> (table.loc[0.8] < table.loc[0])[["decided", "error"]].tolist()
         [True, True]
         """
-        return decisions.undecided(self._estimate, thresholds)
+        return findings.undecided(self._estimate, thresholds)
 
     def _content(self) -> Content:
         estimate = self._estimate

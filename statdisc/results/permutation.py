@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.assess.estimates import Estimate
+from statdisc.assess.how import as_scheme, is_apparent, is_test_data
 from statdisc.assess.permutations import (
     PermutedRefits,
     PermutedTestData,
@@ -14,7 +15,6 @@ from statdisc.assess.permutations import (
 )
 from statdisc.assess.plan import for_rows
 from statdisc.assess.priors_costs import FIGURES
-from statdisc.assess.resolve import as_scheme, is_apparent, is_test_data
 from statdisc.assess.schemes import CV
 from statdisc.base import limits
 from statdisc.base.checks import check_choice, check_integer

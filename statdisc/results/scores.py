@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statdisc.assess.each_split import Refit, in_each_split
 from statdisc.assess.plan import plan_of
-from statdisc.assess.readings import Refit, readings
 from statdisc.assess.schemes import CV
 from statdisc.base.checks import check_flag, check_integer
 from statdisc.base.errors import StatdiscError, count
@@ -120,7 +120,7 @@ class Projections:
         method, design, own = origin.method, origin.design, self._scores(origin.sample.X)
         scores, plan = np.full(own.shape, np.nan), plan_of(CV(), design.sample)
         read, workers = partial(_aligned, own), Workers(None, None)
-        for split, placed in readings(read, method, design.sample, plan, workers):
+        for split, placed in in_each_split(read, method, design.sample, plan, workers):
             scores[split.test] = placed
         rows = np.flatnonzero(~np.isnan(scores[:, 0]))
         return scores[rows], rows

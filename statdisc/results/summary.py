@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.assess.estimates import NO_AUC, Estimate
-from statdisc.assess.resolve import is_apparent
+from statdisc.assess.how import is_apparent
 from statdisc.assess.runs import RefitsFailed
 from statdisc.base.errors import RowsNeeded, count, warn
 from statdisc.base.jobs import Workers

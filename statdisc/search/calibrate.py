@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from statdisc.assess.how import Resampling, as_scheme, own_copy
 from statdisc.assess.plan import for_rows
-from statdisc.assess.resolve import Resampling, as_scheme, own_copy
 from statdisc.assess.runs import Resampler
 from statdisc.base.checks import with_keyword_hints
 from statdisc.base.jobs import Workers

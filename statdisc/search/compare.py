@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from statdisc.assess.how import How, as_scheme, is_apparent, is_test_data
 from statdisc.assess.plan import for_rows
 from statdisc.assess.priors_costs import FIGURES
-from statdisc.assess.resolve import How, as_scheme, is_apparent, is_test_data
 from statdisc.assess.splitters import Splitter, repeatable
 from statdisc.base.checks import check_choice, with_keyword_hints
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, count, quote, warn

@@ -9,8 +9,8 @@ import numpy as np
 from statdisc.assess.abstention import independent_cases
 from statdisc.assess.auc import roc_points
 from statdisc.assess.estimates import Estimate
+from statdisc.assess.how import Resampling, as_scheme, own_copy
 from statdisc.assess.plan import for_rows
-from statdisc.assess.resolve import Resampling, as_scheme, own_copy
 from statdisc.assess.runs import Resampler
 from statdisc.assess.tally import Predictions
 from statdisc.base.checks import check_number, with_keyword_hints

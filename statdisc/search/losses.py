@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from statdisc.assess.clusters import group_effect
+from statdisc.assess.clusters import design_effect
 from statdisc.assess.effective_size import influence
 from statdisc.assess.estimates import NO_AUC, Estimate
 from statdisc.assess.plan import Scheme, plan_of
@@ -84,7 +84,7 @@ def _loss(estimate: Estimate, by: str, *, of_means: bool) -> Loss:
     else:
         variance = priors_costs.risk(of, estimate.shares)[1] * (w @ w) / w.sum() ** 2
     if tally.truth.groups is not None:
-        variance *= group_effect(influence(tally, priors_costs, of), tally.truth.groups)[0]
+        variance *= design_effect(influence(tally, priors_costs, of), tally.truth.groups)[0]
     se, log_loss = math.sqrt(max(variance, 0)), estimate.figure("log_loss")
     return Loss(as_loss(figure, by), se, log_loss, estimate.failed, estimate.why)
 

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from statdisc.assess.how import Resampling, as_scheme, own_copy
 from statdisc.assess.plan import for_rows
 from statdisc.assess.priors_costs import FIGURES
-from statdisc.assess.resolve import Resampling, as_scheme, own_copy
 from statdisc.assess.splitters import repeatable
 from statdisc.base.checks import check_choice, check_integer, check_number
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, count, listing, nearest, quote

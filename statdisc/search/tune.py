@@ -10,9 +10,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from statdisc.assess.how import Resampling, as_scheme, own_copy
 from statdisc.assess.plan import for_rows, plan_of
 from statdisc.assess.priors_costs import FIGURES, PriorsCosts
-from statdisc.assess.resolve import Resampling, as_scheme, own_copy
 from statdisc.assess.schemes import CV, Subsample
 from statdisc.assess.splitters import repeatable
 from statdisc.base import limits

@@ -88,8 +88,10 @@ class Pool:
                 )
         test = rng.permutation(others)[:tested]
         of, y = self.priors_costs.leading, self.y[test]
-        lifts = self.priors_costs.lifts(of, np.bincount(y, minlength=len(self.labels)) / len(y))
-        losses = (self.priors_costs.losses(of) * lifts[:, None])[y]
+        class_weights = self.priors_costs.class_weights(
+            of, np.bincount(y, minlength=len(self.labels)) / len(y)
+        )
+        losses = (self.priors_costs.losses(of) * class_weights[:, None])[y]
         return self.frame.iloc[order[chosen]], TestSet(self.frame.iloc[test], losses)
 
 

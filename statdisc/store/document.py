@@ -26,7 +26,7 @@ from statdisc.origin.origin import Origin, Overview, Rows
 from statdisc.origin.saved import Saved
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.pipeline.records import Record, Tuning
-from statdisc.results.decisions import findings_to_save
+from statdisc.results.findings import findings_to_save
 from statdisc.store import records
 from statdisc.store.encoder import SavedEncoder, load_encoder, save_encoder, unsaveable
 from statdisc.store.file import file_text, write_fit_file

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from statdisc.assess.estimates import APPARENT, with_doubts
+from statdisc.assess.estimates import APPARENT, with_bias_note
 from statdisc.assess.plan import GIVEN_FOLDS, TRUE_ERROR, WHOLE_GROUPS
 from statdisc.assess.priors_costs import PriorsCosts
 from statdisc.assess.runs import BY_PRIORS, failure_cautions, unlearned_caution
 from statdisc.assess.summed.estimate import SummedEstimate, score_sums
 from statdisc.assess.summed.folds import Folds
+from statdisc.assess.summed.predictions import BatchPredictions, PredictionPasses
 from statdisc.assess.summed.refits import refit_folds
-from statdisc.assess.summed.trial import Judged, Trial
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.method import Method
 from statdisc.learn.sample import take_rows
@@ -30,49 +30,49 @@ _LEARNED_ONCE = "Terms such as scale() learned from all rows, and not anew in ea
 
 @dataclass(frozen=True, eq=False)
 class OwnRows:
-    """Judges the learning rows by the full rule, which reads the columns at `positions`."""
+    """Predicts the learning rows by the full rule, which reads the columns at `positions`."""
 
     reading: Reading
     pipeline: Pipeline[Any]
     positions: Ints
 
-    def __call__(self, batch: Batch) -> Judged | None:
+    def __call__(self, batch: Batch) -> BatchPredictions | None:
         rows = self.reading(batch)
-        return self.judge(rows) if rows.is_usable else None
+        return self.predict(rows) if rows.is_usable else None
 
-    def judge(self, rows: CleanBatch) -> Judged:
+    def predict(self, rows: CleanBatch) -> BatchPredictions:
         sample = rows.sample
         scores = self.pipeline.score(_columns(sample.X, self.positions))
-        return Judged(
+        return BatchPredictions(
             sample.y, sample.w, sample.groups, scores.proba, self.pipeline.decision(scores)
         )
 
 
 @dataclass(frozen=True, eq=False)
 class _HeldOut:
-    """Judges each row by the refit of its fold, which reads the columns at `positions`."""
+    """Predicts each row by the refit of its fold, which reads the columns at `positions`."""
 
     own: OwnRows
     folds: Folds
     refits: dict[int, Pipeline[Any]]
     positions: Ints
 
-    def __call__(self, batch: Batch) -> Judged | None:
+    def __call__(self, batch: Batch) -> BatchPredictions | None:
         return None if (both := self.both(batch)) is None or not len(both[1].y) else both[1]
 
-    def both(self, batch: Batch) -> tuple[Judged, Judged] | None:
+    def both(self, batch: Batch) -> tuple[BatchPredictions, BatchPredictions] | None:
         """The full rule's predictions, and the held-out ones."""
         if not (rows := self.own.reading(batch)).is_usable:
             return None
         rows, fold, groups = self.folds(rows)
-        full = self.own.judge(rows)
+        full = self.own.predict(rows)
         X = _columns(rows.sample.X, self.positions)
         proba, decision = np.empty(full.proba.shape, order="F"), np.full(len(fold), -1)
         for k, refit in self.refits.items():
             if len(tested := np.flatnonzero(fold == k)):
                 scores = refit.score(take_rows(X, tested))
                 proba[tested], decision[tested] = scores.proba, refit.decision(scores)
-        held = Judged(full.y, full.w, groups, proba, decision, full)
+        held = BatchPredictions(full.y, full.w, groups, proba, decision, full)
         held = held._replace(fold=fold, folds=self.folds.number) if self.folds.alike else held
         return full, held
 
@@ -88,9 +88,11 @@ def apparent(
     sums: Any = None,
 ) -> SummedEstimate:
     """The error on the learning rows. It takes a pass, unless another has given the `sums`."""
-    trial = Trial(design.stream, design.reading.columns, own, design.reading.width, progress)
-    sums = sums or trial.total(score_sums, "apparent error")
-    return SummedEstimate.of(sums, trial, priors_costs, "Apparent", APPARENT)
+    passes = PredictionPasses(
+        design.stream, design.reading.columns, own, design.reading.width, progress
+    )
+    sums = sums or passes.total(score_sums, "apparent error")
+    return SummedEstimate.of(sums, passes, priors_costs, "Apparent", APPARENT)
 
 
 def cross_validate(
@@ -114,22 +116,22 @@ def cross_validate(
         name, design.sample.classes, sizes * (cases >= sizes).any(axis=0), sizes
     )
 
-    judge = _HeldOut(own, folds, rules, design.sample.positions)
+    predict = _HeldOut(own, folds, rules, design.sample.positions)
     columns = [*design.reading.columns, *filter(None, [folds.column])]
     width = 2 * design.reading.width  # for two sets of predictions
     full, held = design.stream.total(
-        judge.sums, columns, name, progress, width=width, numbered=folds.numbered
+        predict.sums, columns, name, progress, width=width, numbered=folds.numbered
     )
     held = held._replace(fractions=0) if folds.case else held  # its weights count cases
-    trial = Trial(design.stream, columns, judge, width, progress, folds.numbered)
+    passes = PredictionPasses(design.stream, columns, predict, width, progress, folds.numbered)
     in_company = cases[np.count_nonzero(cases, axis=1) > 1].sum(axis=0)
     facts = {"refits": len(refits), "failed": failures.total(), "why": why, "cautions": cautions}
     facts["mixed"] = bool((2 * in_company > sizes).any())
-    estimate = SummedEstimate.of(held, trial, priors_costs, name, TRUE_ERROR, **facts)
+    estimate = SummedEstimate.of(held, passes, priors_costs, name, TRUE_ERROR, **facts)
     note = GIVEN_FOLDS if folds.given and not design.reading.groups else WHOLE_GROUPS
     notes = [note.format(len(np.unique(held.cells.groups))) if folds.column else _HASHED]
     notes += [_LEARNED_ONCE] if design.has_learned_terms else []
-    notes += with_doubts(
+    notes += with_bias_note(
         replace(estimate.by_cells, cautions=cautions), estimate.by_cells.tally
     ).notes
     return apparent(design, own, priors_costs, progress, full), replace(

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statdisc.assess.bins import Bins, ByClass
-from statdisc.assess.calibration import finite_log_odds
+from statdisc.assess.bins import ByClass, ScoreBins
+from statdisc.assess.calibration_slope import finite_log_odds
 from statdisc.assess.effective_size import EffectiveSize, class_sizes, size_of_area
 from statdisc.assess.estimates import APPARENT, NO_AUC, Estimate, OwnRule
 from statdisc.assess.priors_costs import PriorsCosts
+from statdisc.assess.summed.predictions import BatchPredictions, CellRows, PredictionPasses
 from statdisc.assess.summed.ranks import RankCounts, Ranks
-from statdisc.assess.summed.trial import CellRows, Judged, Trial
 from statdisc.assess.tally import (
     LEAST_PROBABILITY,
     Figures,
@@ -45,9 +45,9 @@ class ScoreSums(NamedTuple):
     grouped: int
 
 
-def score_sums(judged: Judged) -> ScoreSums | None:
+def score_sums(predicted: BatchPredictions) -> ScoreSums | None:
     """What one batch adds."""
-    y, w, by_class = judged.y, judged.w, judged.proba.T
+    y, w, by_class = predicted.y, predicted.w, predicted.proba.T
     if not len(y):
         return None
     logs = -np.log(np.maximum(by_class, LEAST_PROBABILITY))
@@ -56,8 +56,8 @@ def score_sums(judged: Judged) -> ScoreSums | None:
         for values in (by_class, logs)
     )
     squares = np.bincount(y, w * np.einsum("ri,ri->i", by_class, by_class), len(by_class))
-    counts = len(y), count_fractions(w), int(judged.groups is not None)
-    return ScoreSums(judged.cells(), proba, surprise, squares, RankCounts.of(judged), *counts)
+    counts = len(y), count_fractions(w), int(predicted.groups is not None)
+    return ScoreSums(predicted.cells(), proba, surprise, squares, RankCounts.of(predicted), *counts)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,14 +77,14 @@ class SummedEstimate(Estimate):
     def of(
         cls,
         sums: ScoreSums,
-        trial: Trial,
+        passes: PredictionPasses,
         priors_costs: PriorsCosts,
         name: str,
         target: str,
         **facts: Any,
     ) -> SummedEstimate:
-        """The estimate of a trial's sums. `facts` are further fields, such as ``refits``."""
-        ranks = Ranks(sums.ranks, trial, grouped=sums.grouped > 0, counted=not sums.fractions)
+        """The estimate of the sums of a pass. `facts` are further fields, such as ``refits``."""
+        ranks = Ranks(sums.ranks, passes, grouped=sums.grouped > 0, counted=not sums.fractions)
         rows = CellRows.of(sums.cells, len(sums.proba), ranks.grouped, ranks.counted)
         tally, cases = rows.tally(), float(rows.truth.w.sum())
         own = rows.own if facts.get("refits") else None
@@ -109,9 +109,9 @@ class SummedEstimate(Estimate):
     def chance(self) -> Figures:
         return self.at_random
 
-    def in_bins(self, bins: Bins) -> Estimate:
+    def in_bins(self, bins: ScoreBins) -> Estimate:
         if (key := (type(bins), bins)) not in self.binned:
-            cells = self.ranks.trial.total(partial(_binned_cells, bins), "bins")
+            cells = self.ranks.passes.total(partial(_binned_cells, bins), "bins")
             self.binned[key] = self._of_bins(cells)
         return self.binned[key]
 
@@ -154,9 +154,10 @@ def _figures(
     """The predictions' figures, and those that they would have with the classes at random."""
     proba, surprise, squares = sums.proba / cases, sums.surprise / cases, sums.squares / cases
     shares = confusion.sum(axis=1)
-    paired, lifts = np.outer(shares, confusion.sum(axis=0)), priors_costs.given_lifts(shares)
-    own = lifts @ (squares - 2 * proba.diagonal()) + 1, lifts @ surprise.diagonal()
-    priors = shares * lifts
+    paired = np.outer(shares, confusion.sum(axis=0))
+    class_weights = priors_costs.prior_weights(shares)
+    own = class_weights @ (squares - 2 * proba.diagonal()) + 1, class_weights @ surprise.diagonal()
+    priors = shares * class_weights
     chance = squares.sum() - 2 * proba.sum(axis=0) @ priors + 1, surprise.sum(axis=0) @ priors
     return (
         Figures(confusion, off_diagonal(confusion), auc, *map(float, own)),
@@ -164,12 +165,16 @@ def _figures(
     )
 
 
-def _binned_cells(bins: Bins, judged: Judged) -> GroupSums:
+def _binned_cells(bins: ScoreBins, predicted: BatchPredictions) -> GroupSums:
     """The sums of the probabilities; under refits, also those of an `OwnRule`."""
-    values = [*judged.proba.T]
-    if judged.full is not None:
+    values = [*predicted.proba.T]
+    if predicted.full is not None:
         positive = bins.positive if isinstance(bins, ByClass) else 0
-        stray = np.subtract(*(finite_log_odds(x.proba, positive) for x in (judged, judged.full)))
-        values += [*judged.full.proba.T, stray, stray**2]
-    places = bins(judged.y, judged.proba, judged.decision) * judged.folds + judged.fold
-    return judged.cells(places, *(judged.w * each for each in values))
+        stray = np.subtract(
+            *(finite_log_odds(x.proba, positive) for x in (predicted, predicted.full))
+        )
+        values += [*predicted.full.proba.T, stray, stray**2]
+    places = (
+        bins(predicted.y, predicted.proba, predicted.decision) * predicted.folds + predicted.fold
+    )
+    return predicted.cells(places, *(predicted.w * each for each in values))

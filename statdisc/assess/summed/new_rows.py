@@ -10,7 +10,7 @@ from statdisc.assess.new_rows import Labelled, check_usable, with_test_notes
 from statdisc.assess.plan import TRUE_ERROR
 from statdisc.assess.priors_costs import PriorsCosts
 from statdisc.assess.summed.estimate import SummedEstimate, score_sums
-from statdisc.assess.summed.trial import Judged, Trial
+from statdisc.assess.summed.predictions import BatchPredictions, PredictionPasses
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.streams.batch import Batch
 from statdisc.streams.hashing import label_keys
@@ -27,38 +27,36 @@ def on_test_stream(
     """The estimate, in one pass. `weights` and `groups` name columns that the stream has."""
     columns = pipeline.encoder.columns_read(stream.header, truth=True)
     columns += filter(None, [weights, groups])
-    judge, width = _Judge(pipeline, weights, groups), pipeline.encoder.width
-    offered, sums = stream.total(judge.sums, columns, "test data", progress, width=width)
+    predict, width = _TestRows(pipeline, weights, groups), pipeline.encoder.width
+    offered, sums = stream.total(predict.sums, columns, "test data", progress, width=width)
     check_usable(sums and sums.rows)
     if alone := groups is not None and not np.ptp(sums.cells.groups):
-        judge, sums = replace(judge, groups=None), sums._replace(grouped=0)
-    trial, priors_costs = (
-        Trial(stream, columns, judge, width, progress),
-        PriorsCosts.of(pipeline, True),
-    )
-    estimate = SummedEstimate.of(sums, trial, priors_costs, "Test data", TRUE_ERROR)
+        predict, sums = replace(predict, groups=None), sums._replace(grouped=0)
+    passes = PredictionPasses(stream, columns, predict, width, progress)
+    priors_costs = PriorsCosts.of(pipeline, True)
+    estimate = SummedEstimate.of(sums, passes, priors_costs, "Test data", TRUE_ERROR)
     return with_test_notes(estimate, offered - sums.rows, alone)
 
 
 @dataclass(frozen=True, eq=False)
-class _Judge:
+class _TestRows:
     """Makes the predictions for a batch of test data."""
 
     pipeline: Pipeline[Any]
     weights: str | None
     groups: str | None
 
-    def __call__(self, batch: Batch) -> Judged | None:
+    def __call__(self, batch: Batch) -> BatchPredictions | None:
         return self._counted(batch)[1]
 
     def sums(self, batch: Batch) -> tuple[int, Any]:
-        offered, judged = self._counted(batch)
-        return offered, judged and score_sums(judged)
+        offered, predicted = self._counted(batch)
+        return offered, predicted and score_sums(predicted)
 
-    def _counted(self, batch: Batch) -> tuple[int, Judged | None]:
+    def _counted(self, batch: Batch) -> tuple[int, BatchPredictions | None]:
         rows, X, y, w, offered = Labelled.of(self.pipeline, batch.frame, self.weights)
         if not len(rows):
             return offered, None
         scores = self.pipeline.score_prepared(X)
         keys = label_keys("groups", batch.frame[self.groups].iloc[rows]) if self.groups else None
-        return offered, Judged(y, w, keys, scores.proba, self.pipeline.decision(scores))
+        return offered, BatchPredictions(y, w, keys, scores.proba, self.pipeline.decision(scores))

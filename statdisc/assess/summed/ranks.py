@@ -8,8 +8,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from statdisc.assess.bins import bin_count, odds_bins
-from statdisc.assess.clusters import Influence, group_effect
-from statdisc.assess.summed.trial import Judged, Trial
+from statdisc.assess.clusters import Influence, design_effect
+from statdisc.assess.summed.predictions import BatchPredictions, PredictionPasses
 from statdisc.base.types import Floats
 from statdisc.learn.decision import all_log_odds
 from statdisc.moments.group_sums import GroupSums
@@ -27,16 +27,16 @@ class RankCounts:
     curves: int
 
     @classmethod
-    def of(cls, judged: Judged) -> RankCounts:
-        g = judged.proba.shape[1]
-        curves = g * max(judged.folds // 10, 1)
-        bins = [odds_bins(odds, curves) for odds in all_log_odds(judged.proba).T]
+    def of(cls, predicted: BatchPredictions) -> RankCounts:
+        g = predicted.proba.shape[1]
+        curves = g * max(predicted.folds // 10, 1)
+        bins = [odds_bins(odds, curves) for odds in all_log_odds(predicted.proba).T]
         start = int(min(each.min() for each in bins))
         size = int(max(each.max() for each in bins)) + 1 - start
-        counts = np.empty((judged.folds, g, 2, size))
+        counts = np.empty((predicted.folds, g, 2, size))
         for r, own in enumerate(bins):
-            places = own - start + size * (2 * judged.fold + (judged.y == r))
-            counts[:, r] = np.bincount(places, judged.w, counts[:, r].size).reshape(-1, 2, size)
+            places = own - start + size * (2 * predicted.fold + (predicted.y == r))
+            counts[:, r] = np.bincount(places, predicted.w, counts[:, r].size).reshape(-1, 2, size)
         return cls(counts, start, curves)
 
     def __add__(self, other: RankCounts) -> RankCounts:
@@ -50,14 +50,14 @@ class RankCounts:
 
 @dataclass(frozen=True, eq=False)
 class Ranks:
-    """The counts of a trial. Cases in one bin count as tied.
+    """The counts of one pass. Cases in one bin count as tied.
 
     A fold that happens to have many cases of a class gets a rule that is tilted against them. So
     under folds that are not stratified, ranking across refits would understate the AUC.
     """
 
     found: RankCounts
-    trial: Trial
+    passes: PredictionPasses
     grouped: bool
     counted: bool
 
@@ -104,7 +104,7 @@ class Ranks:
 
     @cached_property
     def variance(self) -> tuple[float, float, float]:
-        """DeLong's variance, and the `group_effect`."""
+        """DeLong's variance, and the `design_effect`."""
         counts = self.found.counts.sum(axis=0)
         totals = np.maximum(counts.sum(axis=2, keepdims=True), 1e-300)
         sizes, shares = totals[:, 1, 0] / totals[0].sum(), counts / totals
@@ -121,22 +121,24 @@ class Ranks:
             self.found.curves,
             self.counted,
         )
-        variance, cells = self.trial.total(job, "the AUC's interval")
+        variance, cells = self.passes.total(job, "the AUC's interval")
         deviations, w, squares, events = cells.sums
         weights, cases = w / totals[cells.codes, 1, 0], w if self.counted else w**2 / squares
         influence = Influence(deviations, weights, cells.codes, cases, events > 0)
         groups = np.unique(cells.groups, return_inverse=True)[1] if self.grouped else None
-        return variance, *group_effect(influence, groups, variance)
+        return variance, *design_effect(influence, groups, variance)
 
 
 def _influences(
-    parts: Floats, start: int, curves: int, counted: bool, judged: Judged
+    parts: Floats, start: int, curves: int, counted: bool, predicted: BatchPredictions
 ) -> tuple[float, GroupSums]:
-    y, w = judged.y, judged.w
-    bins = np.clip(odds_bins(all_log_odds(judged.proba).T, curves) - start, 0, parts.shape[2] - 1)
+    y, w = predicted.y, predicted.w
+    bins = np.clip(
+        odds_bins(all_log_odds(predicted.proba).T, curves) - start, 0, parts.shape[2] - 1
+    )
     each = (parts[r, (y == r) * 1, own] for r, own in enumerate(bins))
     deviations = w * sum(each)
     cells = GroupSums.of(
-        judged.groups, y, deviations, w, w**2, deviations < -1e-12 * np.abs(parts).max()
+        predicted.groups, y, deviations, w, w**2, deviations < -1e-12 * np.abs(parts).max()
     )
     return float(deviations @ (deviations / w if counted else deviations)), cells

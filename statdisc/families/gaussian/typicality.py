@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from statdisc.assess.clusters import group_effect, mean_influence
+from statdisc.assess.clusters import design_effect, mean_influence
 from statdisc.assess.held_out import HeldOutValues, held_out_values, refits_by_fold
 from statdisc.base.threads import blocks
 from statdisc.base.types import Floats, Ints
@@ -63,8 +63,8 @@ class HeldOutDistances(NamedTuple):
         spread = np.sqrt(squares / w.sum() * sizes.sum() / freedom)
         if found.groups is not None:  # the means and the spread rest on fewer independent rows
             one = np.ones(len(y))
-            sizes /= group_effect(mean_influence(gaps, w, y, one), found.groups)[0]
-            freedom /= group_effect(mean_influence(gaps**2, w, 0 * y, one), found.groups)[0]
+            sizes /= design_effect(mean_influence(gaps, w, y, one), found.groups)[0]
+            freedom /= design_effect(mean_influence(gaps**2, w, 0 * y, one), found.groups)[0]
         elif groups := sample.n_groups:  # bins do not tell how alike rows are, so a group is one
             sizes, freedom = np.minimum(sizes, groups), min(freedom, groups - 1)
         return cls(means, sizes, max(float(spread), 1e-12), max(float(freedom), 1))

@@ -201,12 +201,12 @@ class SVM(Method):
         folds = InnerFolds.balanced(standardize(sample.X, centre, unit), sample, _FOLDS)
         Z, y, w = _merged(folds.sample.X, folds.sample.y, folds.sample.w)
         linear, C = kernel.kernel == "linear", float(self.C) / max(w.min() / _HEAVIEST, 1)
-        evening, classes = sample.evening, len(sample.classes)
+        balancing, classes = sample.balancing_weights, len(sample.classes)
         with single_threaded_blas():
             steps = steps_worth_trying(Z, y) if linear else 0
 
         def train(kernel: Kernel, Z: Floats, y: Ints, w: Floats, *, thin: bool) -> Machines:
-            y, w = renumbered(y), w if evening is None else w * evening[y]
+            y, w = renumbered(y), w if balancing is None else w * balancing[y]
             if linear:
                 found = solve_linear(Z, y, w, steps, C=C, tol=_TOLERANCE, thin=thin)
             else:

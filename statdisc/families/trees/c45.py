@@ -99,7 +99,9 @@ class C45(Method):
             return grow(presort(sample), *cases, len(sample.classes), float(self.min_leaf), None)
 
         def learn(data: Presorted, train: Sample) -> C45Rule:
-            same_weights = train.evening is None and np.array_equal(train.w, sample.w[train.rows])
+            same_weights = train.balancing_weights is None and np.array_equal(
+                train.w, sample.w[train.rows]
+            )
             is_close = same_weights and train.n_rows > 0.97 * sample.n_rows
             return self._rule(data, sample.y, train, whole() if is_close else None)
 
@@ -108,18 +110,20 @@ class C45(Method):
     def _rule(self, data: Presorted, y: Ints, train: Sample, whole: Unpruned | None) -> C45Rule:
         """The rule of the `train` rows, which `data` has sorted. `y` has the class of every case.
 
-        It is grown with the class weights of `Sample.evening`, but its nodes count plain cases.
+        It is grown with the `Sample.balancing_weights`, but its nodes count plain cases.
         """
         from statdisc.families.trees.gain_ratio import grow
         from statdisc.families.trees.pessimistic import prune
 
-        evening, classes = train.evening, len(train.classes)
-        cases = _cases(y, train.rows, train.w if evening is None else train.w * evening[train.y])
+        balancing, classes = train.balancing_weights, len(train.classes)
+        cases = _cases(
+            y, train.rows, train.w if balancing is None else train.w * balancing[train.y]
+        )
         tree = grow(data, *cases, classes, float(self.min_leaf), whole).collapsed(classes)
         prune(tree, data.values, *cases, float(self.confidence))
-        if evening is not None:
+        if balancing is not None:
             tree = tree.compacted()
-            tree = tree._replace(counts=tree.counts / evening)
+            tree = tree._replace(counts=tree.counts / balancing)
         return C45Rule(tree, data.source, train.priors, train.priors / train.shares)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statdisc.assess.how import as_scheme, is_apparent, is_test_data
 from statdisc.assess.plan import for_rows
-from statdisc.assess.resolve import as_scheme, is_apparent, is_test_data
 from statdisc.assess.runs import Resampler
 from statdisc.base.errors import (
     AllRowsNeeded,

@@ -19,7 +19,7 @@ from statdisc.origin.origin import Origin
 from statdisc.plots.style import Axes
 from statdisc.report.content import Content, Facts, Section, Table, typed_in, write_number
 from statdisc.report.report import Reportable
-from statdisc.results.figures import slice_of_regions
+from statdisc.results.plots import slice_of_regions
 from statdisc.results.scores import Projections
 from statdisc.results.summary import decision_note, flatters
 
@@ -136,10 +136,8 @@ class Canonical(Reportable):
             spec, printed = ".4f", None
             if title.startswith("Raw"):
                 constants = self.constants.iloc[:most].to_frame("Constant").T
-                spec, printed = (
-                    typed_in(self._rule.sizes),
-                    pd.concat([constants, shown]).rename_axis("term"),
-                )
+                spec = typed_in(self._rule.sizes)
+                printed = pd.concat([constants, shown]).rename_axis("term")
             formats = dict.fromkeys(values.index, spec)
             tables.append(Table(title, shown, formats, note, most=MOST_TERMS, printed=printed))
         return tables

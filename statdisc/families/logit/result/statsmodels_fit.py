@@ -47,15 +47,11 @@ def as_statsmodels(
         tested = np.where(wald["p"].isna(), np.nan, 1)
         widest = ((wald["upper"] - wald["lower"]) / wald["se"]).max() / 2
         inner = results._results  # noqa: SLF001 (its wrapper passes on no attribute that is set)
-        inner.cov_params_default, inner.cov_type = (
-            covariance.to_numpy() * np.outer(tested, tested),
-            "cluster",
-        )
+        inner.cov_params_default = covariance.to_numpy() * np.outer(tested, tested)
+        inner.cov_type = "cluster"
         inner.cov_kwds = {"description": "Standard errors are cluster-robust."}
-        inner.use_t, inner.df_resid_inference = (
-            True,
-            min(stdtridf(0.975, widest), sample.groups.max()),
-        )
+        inner.use_t = True
+        inner.df_resid_inference = min(stdtridf(0.975, widest), sample.groups.max())
         for name in ("bse", "tvalues", "pvalues"):
             inner._cache.pop(name, None)  # noqa: SLF001
         inner._cache["llr_pvalue"] = overall  # noqa: SLF001

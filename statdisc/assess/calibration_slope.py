@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from statdisc.assess.clusters import Influence, group_effect
+from statdisc.assess.clusters import Influence, design_effect
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.findings import Coefficient
 from statdisc.assess.tally import LEAST_PROBABILITY, Predictions, Tally, Truth
@@ -116,7 +116,7 @@ def _last_coefficient(
     )
     # A group's leverage is its share of the information, which may be far from its share of cases.
     parts = Influence(deviations, information, 0 * truth.y, truth.cases, weights > 0)
-    effect, freedom = group_effect(parts, truth.groups)
+    effect, freedom = design_effect(parts, truth.groups)
     variance = max(parts.variance, float(information @ (weights / truth.cases))) * effect * overlap
     return Coefficient(float(beta[-1]), float(np.sqrt(variance)), freedom)
 

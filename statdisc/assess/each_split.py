@@ -29,7 +29,7 @@ class Refit(NamedTuple):
     pipeline: Pipeline[Any]
 
 
-def readings(
+def in_each_split(
     read: Callable[[Refit], T], method: Method, cases: Sample, plan: Plan, workers: Workers
 ) -> Iterator[tuple[Split, T]]:
     """Each split with what was `read` there. Failures are left out, with a warning at the end."""

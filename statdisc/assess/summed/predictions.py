@@ -19,7 +19,7 @@ from statdisc.streams.stream import Stream
 T = TypeVar("T")
 
 
-class Judged(NamedTuple):
+class BatchPredictions(NamedTuple):
     """The predictions for one batch. If they are those of refits, `full` has the full rule's.
 
     Cases that are to be ranked only inside their `fold` have that too, and the number of `folds`.
@@ -30,11 +30,11 @@ class Judged(NamedTuple):
     groups: Ints | None  # as keys
     proba: Floats
     decision: Ints
-    full: Judged | None = None
+    full: BatchPredictions | None = None
     fold: Ints | int = 0
     folds: int = 1
 
-    def take(self, rows: Ints) -> Judged:
+    def take(self, rows: Ints) -> BatchPredictions:
         """Some of the rows."""
         arrays: Any = {k: v[rows] for k, v in self._asdict().items() if isinstance(v, np.ndarray)}
         return self._replace(full=self.full and self.full.take(rows), **arrays)
@@ -47,7 +47,7 @@ class Judged(NamedTuple):
 
 
 class CellRows(NamedTuple):
-    """The cells of `Judged.cells`, each as one weighted row with its truth and decisions."""
+    """`BatchPredictions.cells`, each as one weighted row with its truth and decisions."""
 
     truth: Truth
     decision: Ints
@@ -78,28 +78,30 @@ class CellRows(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class PredictionPasses:
     """Passes over the predictions for a source's rows.
 
-    `judge` makes those of one batch of these `columns`, or gives None if it has no usable row.
+    `predict` makes those of one batch of these `columns`, or gives None if it has no usable row.
     """
 
     stream: Stream
     columns: Sequence[str]
-    judge: Callable[[Batch], Judged | None]
+    predict: Callable[[Batch], BatchPredictions | None]
     width: int
     progress: bool | None
     numbered: bool = False
 
-    def total(self, job: Callable[[Judged], T], label: str) -> T:
+    def total(self, job: Callable[[BatchPredictions], T], label: str) -> T:
         """The sum of a job over all predictions, which takes a pass."""
-        each = partial(_on_judged, self.judge, job)
+        each = partial(_on_predictions, self.predict, job)
         return self.stream.total(
             each, self.columns, label, self.progress, width=self.width, numbered=self.numbered
         )
 
 
-def _on_judged(
-    judge: Callable[[Batch], Judged | None], job: Callable[[Judged], Any], batch: Batch
+def _on_predictions(
+    predict: Callable[[Batch], BatchPredictions | None],
+    job: Callable[[BatchPredictions], Any],
+    batch: Batch,
 ) -> Any:
-    return None if (judged := judge(batch)) is None else job(judged)
+    return None if (predicted := predict(batch)) is None else job(predicted)

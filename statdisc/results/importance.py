@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statdisc.assess.each_split import Refit, in_each_split
 from statdisc.assess.estimates import truth_of
+from statdisc.assess.how import as_scheme, is_apparent, is_test_data
 from statdisc.assess.importance import Recompute, Rises, Swapper
 from statdisc.assess.plan import Plan, for_rows, plan_of, scheme_key
 from statdisc.assess.priors_costs import FIGURES
-from statdisc.assess.readings import Refit, readings
-from statdisc.assess.resolve import as_scheme, is_apparent, is_test_data
 from statdisc.base.checks import check_choice, check_integer
 from statdisc.base.errors import StatdiscError
 from statdisc.base.jobs import Workers
@@ -48,7 +48,7 @@ def stability(origin: Origin[Any], how: Any, workers: Workers) -> pd.Series:
     method = origin.rows("stability()").method
     if (key := _key("stability", how)) not in origin.cache or not key:
         cases, plan = _splits(origin, how, "stability()")
-        chosen = [terms for _, terms in readings(_selected, method, cases, plan, workers)]
+        chosen = [terms for _, terms in in_each_split(_selected, method, cases, plan, workers)]
         offered = () if origin.pipeline.found(Preparation) else cases.terms  # a step makes others
         times = Counter(dict.fromkeys((term.name for term in offered), 0))
         times.update(chain.from_iterable(chosen))
@@ -103,13 +103,13 @@ def _importance(
         truth, priors_costs, of, [*columns.values()], mixed, recomputing, repeats, seed
     )
     shares = np.bincount(truth.y, truth.w, truth.n_classes) / truth.w.sum()
-    rises, lifts = Rises(truth, len(names)), priors_costs.lifts(of, shares)
+    rises, class_weights = Rises(truth, len(names)), priors_costs.class_weights(of, shares)
     if resampled:
         method = origin.rows(_PURPOSE).method
-        for _, swaps in readings(swapper.in_split, method, cases, plan, workers):
-            rises.add(swaps, lifts)
+        for _, swaps in in_each_split(swapper.in_split, method, cases, plan, workers):
+            rises.add(swaps, class_weights)
     else:
-        rises.add(swapper.among(pipeline, X), lifts)
+        rises.add(swapper.among(pipeline, X), class_weights)
     means, variances = rises.means_and_variances()
     se = np.nan if is_apparent(how) else np.sqrt(variances * (_OVERLAP if resampled else 1))
     return pd.DataFrame({"importance": means, "se": se}, pd.Index(names, name="variable"))

@@ -31,7 +31,7 @@ from statdisc.plots.plane import in_plane
 from statdisc.plots.regions import plot_decisions, plot_regions
 from statdisc.plots.searches import plot_selection, plot_tuning
 from statdisc.plots.style import Axes, drawn_rows, footnote, only_first, told_apart
-from statdisc.results import decisions, terms
+from statdisc.results import findings, importance
 from statdisc.results.confusion import Confusion
 from statdisc.results.diagnostics import positive_code
 from statdisc.results.error import ErrorTable
@@ -92,7 +92,7 @@ def of_any_fit(origin: Origin[Any]) -> Plots:
     kinds: dict[str, Any] = {"regions": _regions, "decisions": _decisions}
     kinds |= {"confusion": _confusion, "roc": _roc, "calibration": _calibration, "errors": _errors}
     kinds["permutation_importance"] = _importance
-    if terms.selects(origin):
+    if importance.selects(origin):
         kinds["stability"] = _stability
     return {kind: partial(plot, origin) for kind, plot in kinds.items()}
 
@@ -198,16 +198,16 @@ def _roc(
     if held and (not estimate.mixed or estimate.tally.pooling_misleads):
         warn(_POOLED)
     name = estimate.name if estimate.mixed else f"{estimate.name}, which understates it"
-    lifts = estimate.priors_costs.given_lifts(estimate.shares.sum(axis=1))
-    truths = (shares := estimate.shares * lifts[:, None]).sum(axis=1)
+    class_weights = estimate.priors_costs.prior_weights(estimate.shares.sum(axis=1))
+    truths = (shares := estimate.shares * class_weights[:, None]).sum(axis=1)
     curves, note = _series(origin, estimate, positive, label, color)
     for series in curves:
         r, called = series.code, shares[:, series.code]
         point = (called.sum() - called[r]) / (truths.sum() - truths[r]), called[r] / truths[r]
         if held:
-            rates = roc_curve(held.y == r, log_odds(held.proba, r), held.w * lifts[held.y])
+            rates = roc_curve(held.y == r, log_odds(held.proba, r), held.w * class_weights[held.y])
         else:
-            _, hits, rejections = decisions.accuracy(origin, estimate, r).roc
+            _, hits, rejections = findings.accuracy(origin, estimate, r).roc
             rates = 1 - rejections, hits
         ax = plot_roc(ax, series, name, rates, point)
     return _noted(ax, note)
@@ -264,7 +264,7 @@ def _errors(origin: Origin[Any], ax: Axes | None, of: str | None = None) -> Axes
 def _stability(
     origin: Origin[Any], ax: Axes | None, how: Any = "subsample", most: int = 20
 ) -> Axes:
-    shares = terms.stability(origin, how, _AS_CONFIGURED).to_frame()
+    shares = importance.stability(origin, how, _AS_CONFIGURED).to_frame()
     ax = plot_ranking(shares, "Share of the splits that selected the term", 0.5, ax, most)
     ax.set_xlim(0, 1)
     return ax
@@ -279,7 +279,7 @@ def _importance(
     seed: int = 0,
     most: int = 20,
 ) -> Axes:
-    table = terms.permutation_importance(origin, how, by, repeats, seed, _AS_CONFIGURED)
+    table = importance.permutation_importance(origin, how, by, repeats, seed, _AS_CONFIGURED)
     table["lower"], table["upper"] = (table["importance"] + k * table["se"] for k in (-2, 2))
     of = origin.priors_costs.leading if by is None else FIGURES[by]
     label = f"{TITLES[of]}: its rise (bars: two standard errors)"
