@@ -99,9 +99,8 @@ class C45(Method):
             return grow(presort(sample), *cases, len(sample.classes), float(self.min_leaf), None)
 
         def learn(data: Presorted, train: Sample) -> C45Rule:
-            same_weights = train.balancing_weights is None and np.array_equal(
-                train.w, sample.w[train.rows]
-            )
+            plain = train.balancing_weights is None
+            same_weights = plain and np.array_equal(train.w, sample.w[train.rows])
             is_close = same_weights and train.n_rows > 0.97 * sample.n_rows
             return self._rule(data, sample.y, train, whole() if is_close else None)
 
