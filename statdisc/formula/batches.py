@@ -12,18 +12,18 @@ from statdisc.formula.r.vectors import plain
 from statdisc.frames.columns import Values, as_numbers, kind_of, missing_rows
 from statdisc.frames.frame import Frame, is_vector
 
-#: Gives the value of every step of a term on a frame.
-Steps: TypeAlias = Callable[[Frame], Mapping[Any, Any]]
+#: Gives the value of every node of a term on a frame.
+NodeValues: TypeAlias = Callable[[Frame], Mapping[Any, Any]]
 _MOST_ROWS = 1_000
 
 
-def depends_on_batch(steps: Steps, frame: Frame, *, sees_missing: bool) -> bool:
-    """Whether any step gives some rows other values when they come without the rest.
+def depends_on_batch(node_values: NodeValues, frame: Frame, *, sees_missing: bool) -> bool:
+    """Whether any node gives some rows other values when they come without the rest.
 
-    Each step is tested, since a later one can hide the dependence, as ``fillna`` does where
+    Each node is tested, since a later one can hide the dependence, as ``fillna`` does where
     nothing is missing. A term that `sees_missing` values is also tested with values blanked out.
     """
-    if _differs(steps, frame):
+    if _differs(node_values, frame):
         return True
     few = frame.take(np.arange(min(len(frame), _MOST_ROWS)))
     for name in few.names if sees_missing else ():
@@ -31,7 +31,7 @@ def depends_on_batch(steps: Steps, frame: Frame, *, sees_missing: bool) -> bool:
         holed = holed.astype("boolean") if kind_of(holed) == "boolean" else holed
         holed = holed.where(_by_row(np.arange(len(few)) % 3 != 1, holed))
         try:
-            if _differs(steps, few.with_columns({name: holed})):
+            if _differs(node_values, few.with_columns({name: holed})):
                 return True
         except StatdiscError:
             continue  # such rows are refused in any batch
@@ -52,16 +52,16 @@ def _by_row(mask: np.ndarray, values: Values) -> np.ndarray:
     return np.broadcast_to(mask, values.shape[::-1]).T
 
 
-def _differs(steps: Steps, frame: Frame) -> bool:
-    found = {step: one_per_row(value, len(frame)) for step, value in steps(frame).items()}
-    whole = {step: values for step, values in found.items() if values is not None}
+def _differs(node_values: NodeValues, frame: Frame) -> bool:
+    found = {node: one_per_row(value, len(frame)) for node, value in node_values(frame).items()}
+    whole = {node: values for node, values in found.items() if values is not None}
     for rows in _batches(frame):
         try:
-            part = steps(frame.take(rows))
+            part = node_values(frame.take(rows))
         except StatdiscError:
             return True
-        for step in whole.keys() & part.keys():
-            if not _same(one_per_row(part[step], len(rows)), whole[step].take(rows)):
+        for node in whole.keys() & part.keys():
+            if not _same(one_per_row(part[node], len(rows)), whole[node].take(rows)):
                 return True
     return False
 

@@ -36,7 +36,7 @@ R_OPERATORS: dict[str, Callable[..., Any]] = {
     **{name: partial(logic.compare, getattr(operator, name)) for name in COMPARISONS.values()},
 }
 PYTHON_OPERATORS = {sign: getattr(operator, name) for sign, name in (COMPARISONS | _BITS).items()}
-#: What R writes with signs of its own, and the steps that `syntax` adds to a term.
+#: What R writes with signs of its own, and the operations that `syntax` adds to a term.
 CALLED_OPERATORS: dict[str, Callable[..., Any]] = {
     "and": logic.both,
     "or": logic.either,

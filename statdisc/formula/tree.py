@@ -94,19 +94,19 @@ def depth(tree: Node) -> int:
     return deepest
 
 
-def evaluate(node: Node, inputs: Sequence[Values], steps: dict[Node, Any] | None = None) -> Any:
-    """The value of a tree. That of each operation in it is added to `steps`."""
+def evaluate(node: Node, inputs: Sequence[Values], found: dict[Node, Any] | None = None) -> Any:
+    """The value of a tree. That of each operation in it is added to `found`."""
     if isinstance(node, Constant):
         return node.value
     if isinstance(node, InputColumn):
         return inputs[node.number] if node.as_is else _widen(inputs[node.number])
     if isinstance(node, Python):
-        value = node.run(lambda place: evaluate(node.arguments[place], inputs, steps), inputs)
+        value = node.run(lambda place: evaluate(node.arguments[place], inputs, found), inputs)
     else:
-        function, args, named = node.bind(lambda k: evaluate(node.arguments[k], inputs, steps))
+        function, args, named = node.bind(lambda k: evaluate(node.arguments[k], inputs, found))
         value = function(*args, **named)
-    if steps is not None:
-        steps[node] = value
+    if found is not None:
+        found[node] = value
     return value
 
 

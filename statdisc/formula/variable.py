@@ -131,11 +131,11 @@ class Variable:
             _blame_inputs(self.expression, frame)
             raise
 
-    def steps(self, frame: Frame) -> dict[Node, Any]:
+    def node_values(self, frame: Frame) -> dict[Node, Any]:
         """The value of each operation of the term."""
         assert self.tree is not None
         found: dict[Node, Any] = {}
-        self.run(partial(evaluate, self.tree, steps=found), frame)
+        self.run(partial(evaluate, self.tree, found=found), frame)
         return found
 
 
@@ -309,7 +309,8 @@ def refuse_if_batch_matters(variable: Variable, frame: Frame) -> None:
     """Refuse a term that gives some of these rows other values when they come without the rest."""
     expression = variable.expression
     rows = _complete(expression, frame)[1].only(expression.inputs)
-    trial = partial(depends_on_batch, variable.steps, rows, sees_missing=expression.sees_missing)
+    sees_missing = expression.sees_missing
+    trial = partial(depends_on_batch, variable.node_values, rows, sees_missing=sees_missing)
     if (variable.tree and looks_among_rows(variable.tree)) or (len(rows) and trial()):
         raise StatdiscError(
             f"The value of {quote(variable.name)} in one row depends on the other rows, so "

@@ -83,14 +83,16 @@ def test_the_manuals_classifier_is_one_file_and_one_line(tmp_path):
     page = (HERE.parent / "docs/architecture.md").read_text(encoding="utf-8")
     source, export = (block.split("```")[0] for block in page.split("```py\n")[1:])
     package = shutil.copytree(HERE.parent / "statdisc", tmp_path / "statdisc")
-    (package / "families/centroid.py").write_text(source)
+    (package / "families/centroid").mkdir()
+    (package / "families/centroid/functions.py").write_text(source)
     with (package / "__init__.pyi").open("a") as stub:
         stub.write(export)
     script = """
 import json, statdisc as sd
 from tests.support.methods import METHODS
 iris = sd.datasets.load("iris")
-sd.stepwise("species ~ .", iris, sd.centroid, size=1).save("fit.json")
+chosen = sd.stepwise("species ~ .", iris, sd.centroid, size=1).selected
+sd.centroid(f"species ~ {chosen[0]}", iris).save("fit.json")
 print(json.dumps(["centroid" in METHODS, sd.load("fit.json").error(iris).rate]))
 """
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(HERE.parent)])}

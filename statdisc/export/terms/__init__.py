@@ -1,1 +1,1 @@
-"""An encoder as steps of a `Calculation`, which other languages can follow."""
+"""An encoder as lines of a `Calculation`, which other languages can follow."""

@@ -1,4 +1,4 @@
-"""Arithmetic as steps, with the infinite and the missing values that numpy's would give."""
+"""Arithmetic as lines, with the infinite and the missing values that numpy's would give."""
 
 import math
 from dataclasses import dataclass, field
@@ -159,9 +159,9 @@ class Arithmetic:
             case float():
                 return abs(x) >= INFINITY
             case Line():
-                for step in () if x in self._unbounded else needed_for([x]):
-                    if step not in self._unbounded:
-                        self._unbounded[step] = self.may_be_infinite(step.value)
+                for line in () if x in self._unbounded else needed_for([x]):
+                    if line not in self._unbounded:
+                        self._unbounded[line] = self.may_be_infinite(line.value)
                 return self._unbounded[x]
             case Case():
                 parts = [*(value for _, value in x.branches), x.otherwise]
@@ -220,6 +220,6 @@ class Arithmetic:
 
 def _is_rounded(x: Line | float) -> bool:
     """Whether a value rests on a function whose last bit differs between programs."""
-    nodes = (node for step in needed_for(lines_in(x)) for node in nodes_in(step.value))
+    nodes = (node for line in needed_for(lines_in(x)) for node in nodes_in(line.value))
     exact = ("*", "/", "sqrt", "abs", "floor", "finite")
     return any(isinstance(node, Apply) and node.function not in exact for node in nodes)

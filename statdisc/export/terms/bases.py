@@ -1,4 +1,4 @@
-"""Scaling, polynomials and splines as steps, with their learned constants."""
+"""Scaling, polynomials and splines as lines, with their learned constants."""
 
 import itertools
 import math

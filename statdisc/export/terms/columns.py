@@ -1,4 +1,4 @@
-"""The columns of an encoder's matrix as steps, and the rows for which it has none."""
+"""The columns of an encoder's matrix as lines, and the rows for which it has none."""
 
 import math
 from typing import Any
@@ -19,7 +19,7 @@ from statdisc.learn.calculation import Apply, Calculation, DataColumn, Expr, IsM
 
 
 def written_columns(work: Calculation, encoder: Encoder, takes_missing: bool) -> list[Expr]:
-    """A step for each column. The rows that `Encoder.encode` refuses or drops become refusals."""
+    """A line for each column. The rows that `Encoder.encode` refuses or drops become refusals."""
     variables = {v: _Written(work, each, takes_missing) for v, each in encoder.variables.items()}
     columns: list[Expr] = []
     for column, (parts, joint) in zip(encoder.columns, encoder.recipes, strict=True):
@@ -47,10 +47,10 @@ class _Written:
         if not takes_missing and not variable.expression.sees_missing:
             work.refusals += map(IsMissing, inputs)
             return
-        for step in inputs:  # a value that cannot be read is no missing one
-            assert isinstance(step.value, DataColumn)
-            given = work.compare(work.read(step.value.column, "given"), "==", 1)
-            work.refusals.append(Joined("and", (given, IsMissing(step))))
+        for line in inputs:  # a value that cannot be read is no missing one
+            assert isinstance(line.value, DataColumn)
+            given = work.compare(work.read(line.value.column, "given"), "==", 1)
+            work.refusals.append(Joined("and", (given, IsMissing(line))))
 
     def part(self, part: Part) -> Expr:
         """One multiplicand of a column."""
@@ -69,8 +69,8 @@ class _Written:
             raise Unwritable("a matrix among the data")
         name = variable.expression.inputs[0]
         if variable.levels is None:
-            self.columns: list[Expr] = [step := self.work.read(name, "number")]
-            return [step]
+            self.columns: list[Expr] = [line := self.work.read(name, "number")]
+            return [line]
         self.table: Tabled = labels_in(self.work, name, list(variable.levels))
         self.codes = np.r_[np.arange(len(variable.levels)), -1, -1]
         return [self.table.key]
@@ -88,18 +88,18 @@ class _Written:
         found: Any = value if isinstance(value, Matrix) else writer.number(value)
         columns = found.columns if isinstance(found, Matrix) else [found.expr]
         names = [variable.name + suffix for suffix in variable.suffixes or [""]]
-        steps = [
+        lines = [
             work.named(self._unless_incomplete(c), n) for c, n in zip(columns, names, strict=True)
         ]
-        writer.refuse_misread(steps[0])
-        finite = steps if getattr(found, "logical", False) else list(map(work.finite, steps))
+        writer.refuse_misread(lines[0])
+        finite = lines if getattr(found, "logical", False) else list(map(work.finite, lines))
         self.columns = [*finite]
-        for step, column in zip(steps, finite, strict=True):
+        for line, column in zip(lines, finite, strict=True):
             if not self.takes_missing:
                 work.refusals.append(IsMissing(column))
-            elif column is not step:
-                work.refusals.append(work.compare(step, ">=", limits.MAGNITUDE))
-                work.refusals.append(work.compare(step, "<=", -limits.MAGNITUDE))
+            elif column is not line:
+                work.refusals.append(work.compare(line, ">=", limits.MAGNITUDE))
+                work.refusals.append(work.compare(line, "<=", -limits.MAGNITUDE))
         return inputs
 
     def _as_factor(self, table: Tabled) -> None:

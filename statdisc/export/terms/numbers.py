@@ -1,4 +1,4 @@
-"""A formula's functions of numbers, as steps. Each is missing where it has no value."""
+"""A formula's functions of numbers, as lines. Each is missing where it has no value."""
 
 import inspect
 import math
@@ -17,7 +17,7 @@ _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 class Unwritable(StatdiscError):
-    """A term has no form in steps. The message says which part of it."""
+    """A term has no form in lines. The message says which part of it."""
 
 
 class Functions(Arithmetic):
@@ -152,9 +152,9 @@ class Functions(Arithmetic):
 
     def logic(self, settles: float, operands: Any) -> Expr:
         """R's "or" if one true operand `settles` it, and its "and" if one false operand does."""
-        steps = [self.work.named(x) for x in operands]
-        decisive = [self.differs(x, 0.0) if settles else self.holds(x, "==", 0) for x in steps]
-        unknown = self.work.any_of([IsMissing(x) for x in steps])
+        lines = [self.work.named(x) for x in operands]
+        decisive = [self.differs(x, 0.0) if settles else self.holds(x, "==", 0) for x in lines]
+        unknown = self.work.any_of([IsMissing(x) for x in lines])
         branches = [(self.work.any_of(decisive), settles), (unknown, math.nan)]
         return self.work.case(branches, 1 - settles)
 

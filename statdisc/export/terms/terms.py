@@ -1,4 +1,4 @@
-"""The tree of one term as steps."""
+"""The tree of one term as lines."""
 
 import datetime
 import itertools
@@ -43,7 +43,7 @@ _EQUALITIES = {"eq", "ne", "==", "!=", ".eq()", ".ne()", "is.element", ".isin()"
 _BY_NAME_ALONE = _MAKE_LABELS | _EQUALITIES | {":", "I", "ifelse", "np.where", "replace", "recode"}
 _BY_NAME_ALONE |= {"is.na", "pd.isna", "pd.notna", ".isna()", ".notna()", ".fillna()", ".map()"}
 _BY_NAME_ALONE |= {".replace()", ".isnull()", ".notnull()", ".values", "as.character"}
-#: How deeply one step may nest its operations.
+#: How deeply one line may nest its operations.
 _DEPTH = 3
 
 
@@ -303,12 +303,12 @@ class TermWriter:
             raise Unwritable(f"{_called(node)} with these breaks")
         breaks = np.unique([b for b in np.array(given, dtype=float) if np.isfinite(b)] or [0.0])
         work, holds = self.work, self.functions.holds
-        step, beyond = work.named(self.number(x).expr), 2 + 2 * np.abs(breaks).max()
+        line, beyond = work.named(self.number(x).expr), 2 + 2 * np.abs(breaks).max()
         between = np.r_[-beyond, (breaks[:-1] + breaks[1:]) / 2]
         # Each place has a value that lies in it, and its upper end.
         tried = [*np.column_stack([between, breaks]).ravel(), beyond]
         ends = [(sign, b) for b in breaks.tolist() for sign in ("<", "<=")]
-        if self.functions.may_be_infinite(step):
+        if self.functions.may_be_infinite(line):
             tried, ends = [-np.inf, *tried, np.inf], [("<=", -np.inf), *ends, ("<", np.inf)]
         made = operation(node.name)(pd.Series(tried), *args, **named)
         codes = pd.factorize(labels := pd.Series(getattr(made, "values", made)))[0]
@@ -317,8 +317,8 @@ class TermWriter:
         sign, bound = ends[-1] if ends else ("<", -np.inf)
         ends.append((">=" if sign == "<" else ">", bound))
         keys = [k + 1.0 for k in range(len(ends))]
-        place = work.case((holds(step, *end), key) for end, key in zip(ends, keys, strict=True))
-        return tables.closed(work.let(f"{step.name} band", place), keys, labels.iloc[last].array)
+        place = work.case((holds(line, *end), key) for end, key in zip(ends, keys, strict=True))
+        return tables.closed(work.let(f"{line.name} band", place), keys, labels.iloc[last].array)
 
 
 def _folds_alike(label: str) -> bool:
@@ -329,8 +329,8 @@ def _folds_alike(label: str) -> bool:
 
 
 def input_steps(writer: TermWriter) -> list[Line]:
-    """The steps that read the term's columns."""
-    return [step for each in writer.inputs for step in lines_in(each[0])]
+    """The lines that read the term's columns."""
+    return [line for each in writer.inputs for line in lines_in(each[0])]
 
 
 def _flat(values: Any) -> Iterator[Any]:
