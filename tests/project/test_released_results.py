@@ -75,7 +75,7 @@ def test_the_releases_study_cache_serves_every_method(tmp_path):
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name} {path.stem}")
 def test_a_fit_saved_by_a_release_opens_whole(path):
     expected = json.loads(path.with_suffix(".answers").read_text())
-    fit = sd.load(path, {"halved": save_fits.halved})
+    fit = sd.load(path, save_fits.FUNCTIONS)
     found = quietly(save_fits.answers)(fit, pd.DataFrame(expected["new"]))
     for name in expected.keys() - {"new", "decisions", "tables"}:
         assert_allclose(found[name], expected[name], rtol=0, atol=1e-12, err_msg=name)

@@ -13,6 +13,7 @@ import numpy as np
 import statdisc as sd
 from tests.support import mixed, quietly
 from tests.support.methods import BUILT_IN
+from tests.support.own_steps import Components, Projection
 
 
 def halved(x):
@@ -48,6 +49,10 @@ FITS["grouped lda"] = partial(by_site, sd.lda), "y ~ ."
 FITS["grouped logit"] = partial(by_site, sd.multilogit), "y ~ x1 + x2"
 FITS["calibrated"] = calibrated, "y ~ x1 + x2 + g"
 FITS["cutoff"] = with_cutoff, "y ~ x1 + x2 + g"
+FITS["prepared"] = partial(sd.lda, prepare=Components()), "y ~ x1 + x2 + g"
+FITS["prepared selection"] = partial(sd.stepwise, size=2, prepare=Components(3)), "y ~ ."
+#: What `sd.load` must be given for these files.
+FUNCTIONS = {"halved": halved, "Projection": Projection}
 
 
 def answers(fit, new):

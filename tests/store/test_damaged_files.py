@@ -15,13 +15,12 @@ import statdisc as sd
 from statdisc.base import limits
 from statdisc.formula.operations import KNOWN
 from statdisc.store.file import bracket_depth, checksum
-from tests.released.save_fits import halved
+from tests.released.save_fits import FUNCTIONS
 from tests.support import HERE, blobs, mixed, slow
 
 FILES = sorted(HERE.glob("released/fits-*/*.json"))
 LATEST = [path for path in FILES if path.parent == FILES[-1].parent]
 LDA = HERE / "released/fits-1/lda.json"
-FUNCTIONS = {"halved": halved}
 ODD = [None, True, -1, 0, 1, 2, 7, 10**6, 10**30, 0.5, -1e300, "NaN", "Inf", "", "x"]
 ODD += [[], [0], [[]], {}]
 

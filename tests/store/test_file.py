@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 from psycopg.types.json import Jsonb
 
 import statdisc as sd
-from tests.released.save_fits import halved
+from tests.released.save_fits import FUNCTIONS
 from tests.support import HERE, blobs, dataset, mixed, quietly, words
 from tests.support.sources import ENGINES, passes, visits, write
 
@@ -83,12 +83,12 @@ def rewritten(request):
 @quietly
 def reports(path):
     """What a file prints. A setting of 1.0 may come back as 1."""
-    fit = sd.load(path, {"halved": halved})
+    fit = sd.load(path, FUNCTIONS)
     text = repr(fit.summary()) + repr(fit.errors()) + repr(fit.cases(mixed(1)))
     return re.sub(r"\.0+\b|\s", "", text)
 
 
-@pytest.mark.parametrize("path", sorted(HERE.glob("released/fits-7/*.json")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", sorted(HERE.glob("released/fits-8/*.json")), ids=lambda p: p.stem)
 def test_a_file_opens_whole_after_a_json_tool(tmp_path, rewritten, path):
     (tmp_path / "fit.json").write_text(rewritten(path.read_text()), encoding="utf-8")
     assert reports(tmp_path / "fit.json") == reports(path)
@@ -110,7 +110,7 @@ def test_what_has_an_order_or_many_digits_keeps_them(tmp_path, rewritten):
 def test_older_files_open_with_their_keys_in_any_order(tmp_path):
     for path in sorted(HERE.glob("released/fits-[1-5]/*.json"))[::3]:
         (tmp_path / "fit.json").write_text(backwards(path.read_text()))
-        copy, own = (sd.load(each, {"halved": halved}) for each in (tmp_path / "fit.json", path))
+        copy, own = (sd.load(each, FUNCTIONS) for each in (tmp_path / "fit.json", path))
         assert_frame_equal(copy.predict_proba(mixed(1)), own.predict_proba(mixed(1)))
 
 
