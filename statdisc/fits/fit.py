@@ -742,15 +742,7 @@ class Fit(Generic[R]):
             As for `statdisc.feature_measures`.
         """
         origin = self._origin.learned("feature_measures()")
-        terms = list(columns_by_term(origin.pipeline.inputs))
-        if isinstance(origin, Rows):
-            sample = origin.design.as_codes(terms)
-        else:
-            from statdisc.measures.merged import recoded_sample
-            from statdisc.origin.source import Source
-
-            assert isinstance(origin, Source)
-            sample = recoded_sample(origin.design, terms, bins)
+        sample = origin.as_codes(list(columns_by_term(origin.pipeline.inputs)), bins)
         return feature_report(sample, p, bins, permutations, seed, n_dropped=self.n_dropped)
 
     def plot(self, kind: str | None = None, ax: Axes | None = None, **options: Any) -> Axes:

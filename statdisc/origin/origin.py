@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
@@ -37,8 +37,9 @@ from statdisc.formula.encoder import Encoded
 from statdisc.frames.frame import Frame
 from statdisc.frames.reading import lazy_engine, read_frame, read_labels
 from statdisc.learn.method import Method, PriorRule
-from statdisc.learn.sample import Sample
+from statdisc.learn.sample import Sample, Term
 from statdisc.learn.step import transformed
+from statdisc.measures.binning import Bins
 from statdisc.pipeline.pipeline import Pipeline, R
 from statdisc.pipeline.records import Preparation
 from statdisc.pipeline.wrappers import for_rows, searches
@@ -271,6 +272,10 @@ class Learned(Origin[R]):
     def total(self, summand: Callable[[Sample, Frame], Any], label: str) -> Any:
         """As `Sample.total`, but each batch comes with its rows of the data."""
 
+    @abstractmethod
+    def as_codes(self, terms: Sequence[Term], bins: Bins) -> Sample:
+        """Some terms as the feature measures take them. A source merges rows by their `bins`."""
+
     @cached_property
     def statistics(self) -> Any:
         return self._from_rows(self.family and self.family.statistics)
@@ -306,6 +311,9 @@ class Rows(Learned[R]):
 
     def total(self, summand: Callable[[Sample, Frame], Any], label: str) -> Any:
         return summand(self.sample, self.design.frame.take(self.design.rows))
+
+    def as_codes(self, terms: Sequence[Term], bins: Bins) -> Sample:
+        return self.design.as_codes(terms)
 
     def own_error(self, workers: Workers) -> Estimate:
         return self._apparent

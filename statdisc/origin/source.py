@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NoReturn, Self
@@ -18,8 +18,9 @@ from statdisc.base.types import Data, Ints
 from statdisc.calls.call import Call
 from statdisc.formula.building import Design
 from statdisc.frames.frame import Frame
-from statdisc.learn.sample import Sample
+from statdisc.learn.sample import Sample, Term
 from statdisc.learn.sums import Summed
+from statdisc.measures.binning import Bins
 from statdisc.origin.origin import Learned
 from statdisc.pipeline.pipeline import R
 from statdisc.streams.design import StreamedDesign
@@ -48,6 +49,11 @@ class Source(Learned[R]):
 
     def total(self, summand: Callable[[Sample, Frame], Any], label: str) -> Any:
         return self.design.total(partial(_with_frame, summand, self.sample.positions), label)
+
+    def as_codes(self, terms: Sequence[Term], bins: Bins) -> Sample:
+        from statdisc.measures.merged import recoded_sample
+
+        return recoded_sample(self.design, terms, bins)
 
     def batches(self, new: Data | None) -> Any:
         return self.design.source if new is None else super().batches(new)
