@@ -28,6 +28,13 @@ FoldRule: TypeAlias = tuple[int, Any, Ints]
 _FOLDS = 5  # of a source
 
 
+class Choice(NamedTuple):
+    """A `method` whose steps choose columns by the classes, and the `sample` before those steps."""
+
+    method: Method
+    sample: Sample
+
+
 class HeldOutValues(NamedTuple):
     """Entries that each stand for some `rows` of one class: a single row, or a bin of them."""
 

@@ -19,6 +19,7 @@ from statdisc.assess.estimates import (
     no_information,
     truth_of,
 )
+from statdisc.assess.held_out import Choice
 from statdisc.assess.how import as_scheme, is_apparent, is_test_data
 from statdisc.assess.new_rows import Labelled, check_usable
 from statdisc.assess.plan import Scheme, scheme_key
@@ -42,12 +43,14 @@ from statdisc.learn.step import transformed
 from statdisc.measures.binning import Bins
 from statdisc.pipeline.pipeline import Pipeline, R
 from statdisc.pipeline.records import Preparation
-from statdisc.pipeline.wrappers import for_rows, searches
+from statdisc.pipeline.wrappers import for_rows, quiet, searches
 
 #: The estimates that `Fit.errors` gives after the apparent one.
 USUAL = ("loo", "cv", "subsample", ".632+")
 #: Unasked, `Fit.errors` refits this often at most for leave-one-out. A search counts as ten.
 _MOST_REFITS = 1_000
+#: With so many rows for each column, choosing among the columns hardly flatters the rows.
+_ROWS_PER_COLUMN = 20
 _IN_SKLEARN = (
     "The splits cannot repeat any step that came before this classifier. If one learned from the "
     "classes, this estimate is too low: cross-validate the whole pipeline instead."
@@ -282,12 +285,17 @@ class Learned(Origin[R]):
 
     @cached_property
     def held_out(self) -> Any:
-        return self._from_rows(self.family and self.family.held_out)
+        return self._from_rows(self.family and self.family.held_out, self.choice)
 
-    def _from_rows(self, compute: Any) -> Any:
+    @property
+    def choice(self) -> Choice | None:
+        """What `held_out` must repeat, if the classes chose the rule's columns from many."""
+        return None
+
+    def _from_rows(self, compute: Any, *more: Any) -> Any:
         method, rule = self.pipeline.method, self.pipeline.rule
         known = compute and not isinstance(rule, PriorRule)
-        return compute(method, rule, self.sample) if known else None
+        return compute(method, rule, self.sample, *more) if known else None
 
     @property
     def repeated(self) -> list[str]:
@@ -314,6 +322,12 @@ class Rows(Learned[R]):
 
     def as_codes(self, terms: Sequence[Term], bins: Bins) -> Sample:
         return self.design.as_codes(terms)
+
+    @property
+    def choice(self) -> Choice | None:
+        sample = self.design.sample
+        many = len(sample.columns) * _ROWS_PER_COLUMN > (sample.n_groups or sample.n_rows)
+        return Choice(quiet(self.method), sample) if many and self.pipeline.chose_terms else None
 
     def own_error(self, workers: Workers) -> Estimate:
         return self._apparent

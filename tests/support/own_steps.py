@@ -56,3 +56,12 @@ class Screen(sd.Step):
         members = (sample.y == np.arange(len(sample.classes))[:, None]) * sample.w
         gaps = np.ptp(members @ sample.X / sample.counts[:, None], axis=0)
         return Best(np.sort(np.argsort(-gaps)[: self.size]))
+
+
+@dataclass(frozen=True)
+class ClassContrast(sd.Step):
+    """The one direction from the first class's mean to the second's."""
+
+    def fit(self, sample):
+        first, second = (sample.X[sample.y == r].mean(axis=0) for r in (0, 1))
+        return Projection(first, (second - first)[:, None])

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from statdisc.assess.clusters import design_effect, mean_influence
-from statdisc.assess.held_out import HeldOutValues, held_out_values, refits_by_fold
+from statdisc.assess.held_out import Choice, HeldOutValues, held_out_values, refits_by_fold
 from statdisc.base.threads import blocks
 from statdisc.base.types import Floats, Ints
 from statdisc.families.gaussian.inference import predictive_tail
@@ -99,31 +99,47 @@ def of_new_rows(method: Method, rule: GaussianRule, counts: Floats, X: Floats) -
     return predictive_tail(rule.distances(X), counts, len(rule.kept), pooled=pooled)
 
 
-def of_own_rows(method: Method, rule: GaussianRule, sample: Sample) -> Floats:
+def of_own_rows(
+    method: Method, rule: GaussianRule, sample: Sample, choice: Choice | None
+) -> Floats:
     """Typicality of the learning rows, each under a rule learned without it."""
-    if has_exact_law(method) and sample.groups is None:
+    if has_exact_law(method) and sample.groups is None and not choice:
         if method.settings().get("pooling") == 1:
             rule = LDA().fit(sample := used_columns(rule, sample))
         return rule.own_typicality(sample)
-    used, fold = _refitted_on(method, rule, sample), _folds(rule, sample)
-    distances = np.full((len(sample.y), len(sample.classes)), np.nan)
-    for k, refit, present in refits_by_fold(method, used, fold):
-        test = np.flatnonzero(fold == k)
-        distances[np.ix_(test, present)] = refit.distances(used.X[test])
-    own = np.arange(len(sample.y)), sample.y
-    law = HeldOutDistances.of(HeldOutValues.of_rows(distances[own] ** _POWER, sample), sample)
-    shares = law.tail(distances)
+    distances, law = _held_out_rows(method, rule, sample, choice)
+    shares, own = law.tail(distances), (np.arange(len(sample.y)), sample.y)
     if sample.groups is None:
         shares[own] = law.own_tail(distances[own], sample.y)
     return shares
 
 
 def held_out_distances(
-    method: Method, rule: GaussianRule, sample: Sample
+    method: Method, rule: GaussianRule, sample: Sample, choice: Choice | None
 ) -> HeldOutDistances | None:
     """What distances are judged against where F does not hold; None where it does."""
+    if choice:
+        return _held_out_rows(method, rule, sample, choice)[1]
     exact = has_exact_law(method) and sample.n_groups is None
     return None if exact else HeldOutDistances.by_refits(method, rule, sample)
+
+
+def _held_out_rows(
+    method: Method, rule: GaussianRule, sample: Sample, choice: Choice | None
+) -> tuple[Floats, HeldOutDistances]:
+    """Each row's held-out distance from every class, and the law of those from its own."""
+    method, used = choice or (method, _refitted_on(method, rule, sample))
+    fold, distances = _folds(rule, sample), np.full((len(sample.y), len(sample.classes)), np.nan)
+    for k, refit, present in refits_by_fold(method, used, fold):
+        X, scale = used.X[test := np.flatnonzero(fold == k)], 1.0
+        if choice:
+            if not isinstance(refit.rule, GaussianRule):  # no column was chosen
+                continue
+            # A squared distance grows with the number of columns, which a fold chooses too.
+            X, scale, refit = refit.prepared(X), len(rule.kept) / len(refit.rule.kept), refit.rule
+        distances[np.ix_(test, present)] = scale * refit.distances(X)
+    roots = distances[np.arange(len(fold)), sample.y] ** _POWER
+    return distances, HeldOutDistances.of(HeldOutValues.of_rows(roots, sample), sample)
 
 
 def _refitted_on(method: Method, rule: GaussianRule, sample: Sample) -> Sample:

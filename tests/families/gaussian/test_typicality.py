@@ -11,6 +11,7 @@ import statdisc as sd
 from statdisc.calls.family import as_method
 from statdisc.families.gaussian.mardia import mardia_sums, mardia_tests
 from tests.support import HERE, Literal, blobs, dataset, mixed, noise, quietly, reference, words
+from tests.support.own_steps import ClassContrast
 
 WINE = dataset("wine")
 
@@ -157,3 +158,20 @@ def test_typicality_with_groups_is_the_same_in_any_order_of_rows():
     frame = blobs().assign(id=np.arange(120) // 4)
     one, other = (sd.lda("y ~ .", d, groups="id").typicality(frame) for d in (frame, frame[::-1]))
     assert_allclose(one, other, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda rows: sd.stepwise("y ~ .", rows, size=10),
+        lambda rows: sd.lda("y ~ .", rows, prepare=ClassContrast()),
+    ],
+)
+def test_typicality_holds_its_level_after_a_choice_among_many_columns(choose):
+    """By the F distribution, over a fifth of new rows would fall below 5% in their own class."""
+    below = []
+    for seed in range(8):
+        learning, new = (rows := noise(seed, 260, 300))[:60], rows[60:]
+        found = quietly(choose)(learning).typicality(new)
+        below.append(found.to_numpy()[np.arange(200), found.columns.get_indexer(new["y"])] < 0.05)
+    assert 0.002 < np.mean(below) < 0.1

@@ -162,8 +162,9 @@ class GaussianFit(Fit[G]):
 
         .. math:: \frac{n_r}{n_r + 1} \frac{\nu - p + 1}{\nu p} D_r^2 \sim F(p, \nu - p + 1).
 
-        This distribution does not hold under shrinkage, partial pooling or groups. A distance is
-        then compared with the held-out distances of the learning rows.
+        This distribution does not hold under shrinkage, partial pooling or groups, or after a
+        selection from many columns. A distance is then compared with the held-out distances of the
+        learning rows.
 
         Parameters
         ----------
@@ -312,8 +313,8 @@ class GaussianFit(Fit[G]):
 
     @cached_property
     def _own_typicality(self) -> Floats:
-        sample = self._origin.rows("The typicality of the learning rows").sample
-        return typicality.of_own_rows(self._method, self._rule, sample)
+        origin = self._origin.rows("The typicality of the learning rows")
+        return typicality.of_own_rows(self._method, self._rule, origin.sample, origin.choice)
 
     @property
     def _tests(self) -> Tests:
