@@ -39,7 +39,8 @@ GROUPS = [group.split("; ") for group in TERMS.strip().replace("\n    ", "; ").s
 
 def untidy(label, rng):
     """The label in one of the ways in which it turns up."""
-    label = "".join(unicodedata.normalize(rng.choice(["NFC", "NFC", "NFD"]), c) for c in label)
+    forms = ("NFD" if rng.integers(3) == 2 else "NFC" for _ in label)
+    label = "".join(map(unicodedata.normalize, forms, label))
     before, after = (str(rng.choice(PADDING)) if rng.random() < 0.2 else "" for _ in "ab")
     return before + label + after
 
@@ -101,7 +102,7 @@ def test_a_query_answers_as_predict_does_on_the_table(dialect, seed, request):
     with database(dialect, request) as tables:
         fit = fitted(tables.store(learning, learned_as).assign(y=learning["y"]))
         stored = tables.store(new, stored_as)
-        check(expected := tables.scored(fit), *answers(fit, stored))
+        check(expected := tables.scored(fit), *answers(fit, stored, expected))
         assert None not in [row[0] for row in expected[-450:]]
         clash = str(rng.choice(["decision", "DECISION", "p_c", "sd1_dose_", "statdisc_row"]))
         tables.run(f"ALTER TABLE t ADD COLUMN {clash} INTEGER DEFAULT 7")
@@ -126,7 +127,7 @@ def readable(fit, new):
 def test_equations_answer_as_predict_does(seed):
     fitted, learning, new, _ = drawn(seed)
     new = readable(fit := fitted(learning), new)
-    check(engines.by_equations(fit, new), *answers(fit, new))
+    check(found := engines.by_equations(fit, new), *answers(fit, new, found))
 
 
 @pytest.mark.parametrize("seeds", [range(6), slow(range(6, 45))], ids=str)

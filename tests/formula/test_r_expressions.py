@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,14 @@ from tests.support import quietly, reference
 R = reference("expressions")
 DATA = pd.DataFrame(R["data"], columns=list(R["data"][0]))
 DATA["y"] = np.arange(len(DATA)) % 2
+#: Some rows, each as a frame and as a dict. All but the first are incomplete.
+ALONE = {row: (DATA.iloc[[row]], DATA.iloc[row].to_dict()) for row in (0, 1, 2, 8)}
 
 
-def design_of(term, data=DATA):
-    options = {"coding": "contrasts", "missing": "keep", "scope": {"d": data}}
-    return quietly(build_design)(f"y ~ {term}", data, **options)
+@cache
+def design_of(term):
+    options = {"coding": "contrasts", "missing": "keep", "scope": {"d": DATA}}
+    return quietly(build_design)(f"y ~ {term}", DATA, **options)
 
 
 def encoded(encoder, rows):
@@ -39,8 +43,8 @@ def test_a_term_has_rs_values_and_levels(term):
 @pytest.mark.parametrize("term", R["listed"])
 def test_a_term_gives_a_row_the_same_values_alone_and_after_saving_or_pickling(term, tmp_path):
     design = design_of(term)
-    for row in (0, 1, 2, 8):  # all but the first are incomplete
-        for new in (DATA.iloc[[row]], DATA.iloc[row].to_dict()):
+    for row, forms in ALONE.items():
+        for new in forms:
             assert_allclose(encoded(design.encoder, new)[0], design.sample.X[row], atol=1e-12)
     d = DATA
     fit = quietly(lambda: sd.multilogit(f"y ~ {term}", d, penalty=1))()

@@ -161,7 +161,7 @@ def test_a_trees_cp_table_learns_the_columns_again(learn, prune):
     for rows, _ in folds.tested:
         test = np.isin(np.arange(len(Y)), folds.sample.rows[rows])
         for k, typical in enumerate(np.sqrt(cp[1:] * cp[:-1])):
-            tree = learn(FRAME[~test], method=sd.tree, cp=typical, min_split=4)
+            tree = learn(FRAME[~test], method=sd.tree, cp=typical, min_split=4, folds=2)
             errors[k] += (tree.predict(FRAME[test]) != Y[test]).sum()
     assert_allclose(fit.cp_table["xerror"][1:], errors / 30)
 

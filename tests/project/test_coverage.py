@@ -134,8 +134,6 @@ def test_a_table_shows_and_reports_what_misses_its_level():
 def test_the_ordinal_logits_tests_hold_their_level(groups):
     setting = Ordered(300, 2, tables.THREE, groups=groups)
     wrong = too_often_wrong(tests.ordinal_tests, setting, "ordinal", 200, 0.05)
-    if groups:  # docs/validation.md gives the likelihood ratio a level of 6% there
-        assert wrong.pop(("Term",), 0) <= highest_share(200, 0.06)
     assert wrong == {}
 
 

@@ -33,8 +33,10 @@ def load(tmp_path):
         if isinstance(content, dict):
             fields = {name: value for name, value in content.items() if name != "checksum"}
             content = json.dumps(fields | {"checksum": checksum(fields)}).encode()
-        (tmp_path / "fit.json").write_bytes(content)
-        return sd.load(tmp_path / "fit.json", FUNCTIONS)
+        path = tmp_path / "fit.json"
+        path.unlink(missing_ok=True)  # ext4 waits for the disk when a file is written over
+        path.write_bytes(content)
+        return sd.load(path, FUNCTIONS)
 
     return write_and_load
 

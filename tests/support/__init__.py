@@ -78,10 +78,14 @@ def survey():
     )
 
 
+#: Spares a short process the search for cycles in what it imports, as it runs and as it ends.
+_BRIEF = "import atexit, gc; gc.set_threshold(50_000, 10, 10); atexit.register(gc.freeze)\n"
+
+
 def run(script, **environment):
     """A script in a Python of its own, in which every warning is an error."""
     return subprocess.run(
-        [sys.executable, "-W", "error", "-c", script],
+        [sys.executable, "-W", "error", "-c", _BRIEF + script],
         env=os.environ | environment,
         cwd=HERE.parent,
         capture_output=True,

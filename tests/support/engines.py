@@ -1,10 +1,14 @@
 """Python and LibreOffice run an exported rule, and give decisions and probabilities by row."""
 
+import atexit
 import math
 import re
 import shutil
 import subprocess
+import tempfile
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -41,12 +45,20 @@ def by_equations(fit, frame, digits=15):
     return rows
 
 
+@cache
+def _profile():
+    """A folder for LibreOffice's settings, which it takes a second to fill at its first start."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
 def converted(paths, kind):
     """The files after LibreOffice has opened them, recalculated, and saved them as this kind."""
     if not (program := shutil.which("soffice")):
         pytest.skip("LibreOffice is not installed")
     folder = paths[0].parent
-    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    profile = f"-env:UserInstallation={_profile().as_uri()}"
     options = [profile, "--headless", "--convert-to", kind, "--outdir", folder / "converted"]
     subprocess.run([program, *options, *paths], check=True, capture_output=True, timeout=500)
     return [folder / "converted" / f"{path.stem}.{kind.partition(':')[0]}" for path in paths]
@@ -99,9 +111,15 @@ def _results(book, fit):
 
 
 @quietly
-def answers(fit, frame):
-    """What `predict` and `predict_proba` say of each row. A row that they refuse has no answer."""
-    taken = np.array(_taken(fit, frame))
+def answers(fit, frame, found=()):
+    """What `predict` and `predict_proba` say of each row. A row that they refuse has no answer.
+
+    The rows that a program has `found` only speed the search: those without a decision go alone.
+    """
+    alone = [place for place, row in enumerate(found) if row[0] is None]
+    taken = np.empty(len(frame), bool)
+    for places in [*([place] for place in alone), np.delete(np.arange(len(frame)), alone)]:
+        taken[places] = _taken(fit, frame.iloc[places])
     decisions, proba = np.full(len(frame), None), np.full((len(frame), len(fit.classes)), np.nan)
     decisions[taken] = fit.predict(rows := frame[taken]).tolist()
     proba[taken] = fit.predict_proba(rows)
