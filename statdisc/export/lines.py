@@ -91,13 +91,17 @@ def write_out(origin: Origin[Any], *, every_column: bool = False) -> WrittenRule
     work = Calculation(pipeline.encoder.classes)
     columns = written_columns(work, pipeline.encoder, pipeline.method.takes_missing)
     last_term = work.size
-    for transform in pipeline.transforms:
+    for transform, after in zip(pipeline.transforms, pipeline.stages[1:], strict=True):
         if (made := transform.written_out(work, columns)) is None:
             raise StatdiscError(
                 f"{type(transform).__name__} has no written_out(), so the rule that it prepares "
                 "for cannot be written out. Hand it over with save()."
             )
-        columns = made
+        if len(columns := made) != len(after):
+            raise StatdiscError(
+                f"{type(transform).__name__}.written_out must give a symbol for each of its "
+                f"{len(after)} columns, but it gave {len(made)}."
+            )
     if (posteriors := pipeline.rule.written_out(work, columns)) is None:
         why = "is code that statdisc cannot look into"
         if pipeline.rule.holds_rows():

@@ -324,9 +324,9 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
         The columns are those of ``X``, or those of the design matrix if ``terms`` make new columns.
         """
+        by_name = self.fit_.importance  # type: ignore[attr-defined]
         if origin_of(self.fit_).pipeline.transforms:
             raise AttributeError("After a step, see fit_.importance for the step's columns.")
-        by_name = self.fit_.importance  # type: ignore[attr-defined]
         importance = by_name.reindex(self._offered, fill_value=0.0).to_numpy()
         return importance / (importance.sum() or 1)
 

@@ -10,7 +10,7 @@ import statdisc
 from statdisc.base.checks import with_keyword_hints
 from statdisc.base.errors import StatdiscError, listing, quote
 from statdisc.fits.fit import Fit, as_fit
-from statdisc.store.document import origin_from
+from statdisc.store.document import WrongClass, origin_from
 from statdisc.store.file import damaged, read_file
 
 
@@ -70,6 +70,8 @@ def load(
                 raise ValueError("its rule gives no probabilities")
             fit = as_fit(origin)
             repr([fit.summary(None), fit.errors() if origin.has_apparent else None])
+    except WrongClass:
+        raise
     except Exception as error:
         cause = str(error).rstrip(".") if isinstance(error, ValueError) else repr(error)
         if content.get("statdisc", statdisc.__version__) == statdisc.__version__:

@@ -290,12 +290,17 @@ class PriorRule(Rule):
         return self.priors.tolist()
 
 
+def is_built_in(part: object) -> bool:
+    """Whether a method, rule or step is the package's own, and so never writes to its input."""
+    return type(part).__module__.startswith("statdisc.")
+
+
 def scores_of(rule: Rule, X: Floats, classes: int) -> Scores:
     """The rule's scores. Those of a user's own rule must be probabilities."""
-    scores, kind = rule.score(X), type(rule)
-    if kind.__module__.startswith("statdisc."):
-        return scores
-    proba, name = np.asarray(scores.proba), kind.__name__
+    if is_built_in(rule):
+        return rule.score(X)
+    scores = rule.score(np.copy(X))
+    proba, name = np.asarray(scores.proba), type(rule).__name__
     if proba.shape != (len(X), classes) or proba.dtype.kind not in "fiub":
         raise StatdiscError(
             f"{name}.proba must give numbers of shape {len(X), classes}, with a row for each case "

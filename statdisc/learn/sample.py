@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
@@ -168,6 +168,10 @@ class BaseSample(ABC):
         """The sample with another way to learn its columns again, if it can be split."""
         return self
 
+    def unshared(self) -> Self:
+        """The sample for a user's code, which might write to its arrays."""
+        return self
+
     def numeric(self) -> BaseSample:
         """The complete rows, with any factor that is held as codes turned into indicators."""
         return self
@@ -181,7 +185,7 @@ class BaseSample(ABC):
 class Sample(BaseSample):
     """The learning rows as arrays, which `Method.fit` receives.
 
-    The arrays are shared with other fits, so never write to them.
+    A method or step of your own gets a copy of the arrays.
 
     Attributes
     ----------
@@ -324,6 +328,11 @@ class Sample(BaseSample):
 
     def relearning(self, relearn: Relearn) -> Self:
         return replace(self, relearn=relearn)
+
+    def unshared(self) -> Self:
+        given = ((each.name, getattr(self, each.name)) for each in fields(self))
+        copies: dict[str, Any] = {k: np.copy(v) for k, v in given if isinstance(v, np.ndarray)}
+        return replace(self, **copies)
 
     def numeric(self) -> Sample:
         if np.isnan(self.X.sum()) and (gaps := np.isnan(self.X).any(axis=1)).any():

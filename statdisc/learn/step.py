@@ -14,6 +14,8 @@ from statdisc.base.types import Floats, Ints
 from statdisc.learn.calculation import Calculation, Expr
 from statdisc.learn.sample import Column, Sample, Term
 
+_TRIED_ROWS = 200
+
 
 class Transform(ABC):
     """The base class of what a `Step` has learned, which turns columns into other columns.
@@ -30,7 +32,7 @@ class Transform(ABC):
         Parameters
         ----------
         X : ndarray
-            Rows with the same columns as ``X`` of the `Sample`. It must not be written to.
+            Rows with the same columns as ``X`` of the `Sample`.
 
         Returns
         -------
@@ -57,7 +59,8 @@ class Transform(ABC):
         ----------
         work : object
             ``work.linear(name, constant, slopes, columns)`` adds the equation
-            ``name = constant + slopes . columns``, and returns its left side.
+            ``name = constant + slopes . columns``, and returns its left side. A step that is not
+            linear cannot be written out.
         columns : list
             A symbol for each column of ``X``.
 
@@ -163,10 +166,9 @@ def applied(
         return transform.apply(X)
     if not len(X):
         return np.empty((0, len(after)))
-    given, name = X.view(), f"{type(transform).__name__}.apply"
-    given.flags.writeable = False
+    name = f"{type(transform).__name__}.apply"
     with np.errstate(all="ignore"):
-        new = np.array(transform.apply(given), dtype=float)
+        new = np.array(transform.apply(np.copy(X)), dtype=float)
     if new.shape != (len(X), len(after)):
         raise StatdiscError(
             f"{name} must give numbers of shape {len(X), len(after)}, with a column for each of "
@@ -183,6 +185,21 @@ def applied(
                 "it as it is, or give the new column another name."
             )
     return new
+
+
+def check_row_by_row(transform: Transform, sample: Sample) -> None:
+    """Refuse a transform that goes by the rows that it is given, and not by what it has learned."""
+    X, before = sample.thinned(_TRIED_ROWS).X, sample.columns
+    after = columns_after(transform, before)
+    together, apart = (applied(transform, rows, before, after) for rows in (X, X[1::2]))
+    # The bound allows for a step that computes in single precision.
+    differs = np.abs(together[1::2] - apart) > 1e-4 * (1e-9 + np.fmax.reduce(np.abs(together)))
+    if differs.any():
+        raise StatdiscError(
+            f"{type(transform).__name__}.apply gives a row other values of "
+            f"{quote(after[differs.any(axis=0).argmax()].name)} among other rows. Learn what it "
+            "needs, such as means, in the step's fit()."
+        )
 
 
 def transformed(sample: Sample, transform: Transform) -> Sample:

@@ -24,6 +24,7 @@ from statdisc.learn.method import (
     PriorRule,
     Rule,
     drop_absent_classes,
+    is_built_in,
     restore_classes,
     scores_of,
 )
@@ -65,7 +66,8 @@ class Pipeline(Rule, Generic[R]):
     def learn(cls, method: Method, sample: BaseSample, *, trivial: bool = False) -> Pipeline[Any]:
         """Fit any method. A `trivial` sample gives the rule that knows only the priors."""
         # Only a method that has `first_sums` meets a sample that is not a `Sample`.
-        rule = PriorRule(sample.priors) if trivial else method.fit(cast(Sample, sample))
+        given = cast(Sample, sample if is_built_in(method) else sample.unshared())
+        rule = PriorRule(sample.priors) if trivial else method.fit(given)
         if isinstance(rule, Pipeline):
             return rule
         if not isinstance(rule, Rule):
@@ -102,10 +104,10 @@ class Pipeline(Rule, Generic[R]):
     @property
     def columns(self) -> Sequence[Column]:
         """The columns that the rule reads."""
-        return self._stages[-1]
+        return self.stages[-1]
 
     @cached_property
-    def _stages(self) -> list[Sequence[Column]]:
+    def stages(self) -> list[Sequence[Column]]:
         """The columns before each transform, and after the last."""
         return [*accumulate(self.transforms, lambda c, t: columns_after(t, c), initial=self.inputs)]
 
@@ -176,7 +178,7 @@ class Pipeline(Rule, Generic[R]):
     def prepared(self, X: Floats) -> Floats:
         """Rows of the design matrix as the rule's matrix."""
         for k, transform in enumerate(self.transforms):
-            X = applied(transform, X, *self._stages[k : k + 2])
+            X = applied(transform, X, *self.stages[k : k + 2])
         return X
 
     def score_prepared(self, X: Floats) -> Scores:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
@@ -15,7 +16,14 @@ from statdisc.base.errors import AllRowsNeeded, StatdiscError, listing, quote
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.method import Method, Rule, drop_absent_classes
 from statdisc.learn.sample import Column, Sample, UserRows
-from statdisc.learn.step import Step, Transform, applied, columns_after, transformed
+from statdisc.learn.step import (
+    Step,
+    Transform,
+    applied,
+    check_row_by_row,
+    columns_after,
+    transformed,
+)
 from statdisc.learn.sums import Summand
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.pipeline.records import Preparation, Record
@@ -40,6 +48,10 @@ class Wrapper(Method):
     def for_rows(self, rows: UserRows) -> Self:
         """A copy whose own resampling has its groups and folds as codes, and so needs no frame."""
         return self
+
+    def around(self, method: Method) -> Method:
+        """The same wrapper around a method that may have other keywords."""
+        return replace(self, method=method)
 
     @property
     def base(self) -> Method:
@@ -139,8 +151,10 @@ class Prepared(StepFirst):
 
     def link(self, sample: Sample) -> Link:
         kind = type(step := self.step).__name__
-        if not isinstance(transform := step.fit(sample), Transform):
+        if not isinstance(transform := step.fit(sample.unshared()), Transform):
             raise StatdiscError(f"{kind}.fit must return a statdisc.Transform.")
+        if not sample.resampled:
+            check_row_by_row(transform, sample)
         given = ", ".join(f"{each.name}={quote(getattr(step, each.name))}" for each in fields(step))
         return Link(transform, Preparation(f"{kind}({given})", step.uses_classes))
 
@@ -160,13 +174,19 @@ def with_steps(method: Method, prepare: Steps) -> Method:
     """The method with just these steps. They come before a selection, and inside other searches."""
     method = without(Prepared, method)
     if isinstance(method, Wrapper) and not isinstance(method, StepFirst):
-        return replace(method, method=with_steps(method.method, prepare))
+        return method.around(with_steps(method.method, prepare))
     steps = [] if prepare is None else prepare if isinstance(prepare, list | tuple) else [prepare]
     kinds = [type(step).__name__.lower() for step in steps]
     for k, step in reversed(list(enumerate(steps))):
         if not isinstance(step, Step):
+            given = f"a class: write {step.__name__}()" if isinstance(step, type) else quote(step)
             raise StatdiscError(
-                f"prepare must be an instance of sd.Step, or a list of them, not {quote(step)}."
+                f"prepare must be an instance of sd.Step, or a list of them, not {given}."
+            )
+        if lost := inspect.get_annotations(type(step)).keys() - step.__dataclass_fields__.keys():
+            raise StatdiscError(
+                f"{type(step).__name__} needs @dataclass(frozen=True), so that "
+                f"{listing(sorted(lost))} can be given, tuned and reported."
             )
         number = kinds[: k + 1].count(kinds[k]) if kinds.count(kinds[k]) > 1 else ""
         method = Prepared(method, deepcopy(step), f"{kinds[k]}{number}")

@@ -117,6 +117,11 @@ class Tuned(Wrapper):
         grid = {name: values for name, values in changed.grid.items() if name not in changes}
         return replace(changed, grid=grid) if grid else changed.method
 
+    def around(self, method: Method) -> Method:
+        """The keywords of a step that is gone are no longer tuned."""
+        grid = {name: values for name, values in self.grid.items() if name in method.settings()}
+        return replace(self, method=method, grid=grid) if grid else method
+
     def _best(self, candidates: Sequence[Method], losses: Sequence[Loss]) -> int:
         """Only candidates with the fewest failures compete: the others skipped some rows."""
         judged = [c for c, found in enumerate(losses) if not math.isnan(found.loss)]

@@ -19,7 +19,6 @@ from statdisc.assess.tally import Figures
 from statdisc.base.errors import StatdiscError, quote, warn
 from statdisc.base.types import Floats
 from statdisc.calls.family import family_named, method_name
-from statdisc.formula.encoder import Encoder
 from statdisc.learn.method import PriorRule
 from statdisc.learn.step import Kept, Transform, columns_after
 from statdisc.origin.origin import Origin, Overview, Rows
@@ -37,6 +36,10 @@ from statdisc.store.terms import Functions
 _TRIED_ROWS = 200
 #: The stored name of `Kept`, which no class of a user's can have.
 _KEPT = "kept columns"
+
+
+class WrongClass(StatdiscError):
+    """The class that `load` was given for a transform does not fit the file."""
 
 
 class SavedEstimate(NamedTuple):
@@ -92,7 +95,7 @@ def save_fit(origin: Origin[Any], path: Any) -> None:
     functions: dict[str, Any] = {}
     content = records.write(_as_document(origin, functions), Document)
     text = file_text(content)
-    _check_terms(origin, origin_from(content, functions).pipeline.encoder)
+    _check_stored(origin, origin_from(content, functions).pipeline)
     if origin.pipeline.rule.holds_rows():
         title = origin.pipeline.method.title
         warn(
@@ -113,10 +116,7 @@ def origin_from(content: dict[str, Any], functions: Functions) -> Origin[Any]:
         raise ValueError("the priors do not fit the classes")
     transforms, columns = list[Transform](), encoder.columns
     for name, stored in saved.transforms:
-        kind = Kept if name == _KEPT else functions[name]
-        if not (isinstance(kind, type) and issubclass(kind, Transform)):
-            raise ValueError(f"{quote(name)} must be given as the subclass of Transform")
-        transforms.append(records.read(stored, kind, sizes, name))
+        transforms.append(_load_transform(name, stored, functions, sizes))
         sizes["columns"] = len(columns := columns_after(transforms[-1], columns))
     rule, found = PriorRule(saved.priors), dict[str, Any]()
     if saved.rule is not None:
@@ -213,28 +213,56 @@ def _save_transform(transform: Transform, functions: dict[str, Any]) -> SavedTra
     if kind is not Kept and functions.setdefault(name, kind) is not kind:
         raise StatdiscError(f"Two of the fit's classes or functions are named {quote(name)}.")
     try:
-        return SavedTransform(name, records.write(transform, kind))
+        stored = records.write(transform, kind)
+        if kind is not Kept:
+            records.read(stored, kind, {}, name)
     except (TypeError, ValueError, NameError, StopIteration) as error:
-        raise StatdiscError(
-            f"{name} cannot be saved: {error}. It must be a dataclass whose fields are annotated "
-            "as np.ndarray, float, int, bool, str, or lists of those."
+        raise _unsaveable_transform(name, error) from error
+    return SavedTransform(name, stored)
+
+
+def _unsaveable_transform(name: str, why: object) -> StatdiscError:
+    return StatdiscError(
+        f"{name} cannot be saved: {why}. It must be a dataclass that keeps its arguments as they "
+        "are, each annotated with its type: np.ndarray, float, int, bool, str, or a list of those."
+    )
+
+
+def _load_transform(name: str, stored: Json, functions: Functions, sizes: records.Sizes) -> Any:
+    if name == _KEPT:
+        return records.read(stored, Kept, sizes, name)
+    kind = functions[name]
+    try:
+        if not (isinstance(kind, type) and issubclass(kind, Transform)):
+            raise TypeError("it is no subclass of Transform")
+        return records.read(stored, kind, sizes, name)
+    except (TypeError, ValueError) as error:
+        raise WrongClass(
+            f"The class given for {quote(name)} is not the one that was saved: {error}."
         ) from error
 
 
-def _check_terms(origin: Origin[Any], stored: Encoder) -> None:
-    """Refuse a term whose stored form gives other values on some of the learning rows."""
+def _check_stored(origin: Origin[Any], stored: Pipeline[Any]) -> None:
+    """Refuse a term or transform whose stored form gives other values on some learning rows."""
     if not isinstance(origin, Rows):
         return
     design, encoder = origin.design, origin.pipeline.encoder
     rows = np.arange(len(design.frame)) if design.rows is None else design.rows
     frame = design.frame.take(rows[:: 1 + len(rows) // _TRIED_ROWS])
-    pairs = zip(*([e.response, *e.variables.values()] for e in (encoder, stored)), strict=True)
-    for variable, copy in pairs:
+    variables = ([e.response, *e.variables.values()] for e in (encoder, stored.encoder))
+    for variable, copy in zip(*variables, strict=True):
         expected = variable.read(frame, strict=False)
         with suppress(StatdiscError):
             if np.allclose(copy.read(frame, strict=False), expected, 1e-9, equal_nan=True):
                 continue
         raise unsaveable(variable, "Its stored form would give other values.")
+    if not stored.transforms:
+        return
+    X = encoder.encode(frame, keep_missing=stored.method.takes_missing, strict=False).X
+    for transform, again in zip(origin.pipeline.transforms, stored.transforms, strict=True):
+        found, X = again.apply(np.copy(X)), np.array(transform.apply(np.copy(X)), dtype=float)
+        if np.shape(found) != X.shape or not np.allclose(found, X, 1e-9, 0, equal_nan=True):
+            raise _unsaveable_transform(type(transform).__name__, "it would load with other values")
 
 
 def _save_estimate(origin: Origin[Any], estimate: Estimate, key: str = "") -> SavedEstimate:

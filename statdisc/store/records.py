@@ -121,7 +121,8 @@ def read(stored: Any, hint: Any, sizes: Sizes, where: str) -> Any:
 @cache
 def fields_of(record: type) -> dict[str, Any]:
     """The annotation of each field."""
-    return typing.get_type_hints(record, include_extras=True)
+    hints = typing.get_type_hints(record, include_extras=True)
+    return {name: hint for name, hint in hints.items() if get_origin(hint) is not typing.ClassVar}
 
 
 def _read_array(stored: Any, dtype: Any, shape: str, sizes: Sizes, where: str) -> np.ndarray:

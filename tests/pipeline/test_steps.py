@@ -1,7 +1,8 @@
 """A step of the user's own, against scikit-learn's pipelines and against steps done by hand."""
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 import duckdb
 import numpy as np
@@ -160,10 +161,20 @@ class Apply(sd.Step):
         return Applying(self.function)
 
 
+class Undecorated(sd.Step):
+    k: int = 2
+
+    def fit(self, sample):
+        return Applying(np.tanh)
+
+
 @pytest.mark.parametrize(
     ("method", "prepare", "message"),
     [
-        (sd.lda, Components, "an instance of sd.Step"),
+        (sd.lda, Components, r"not a class: write Components\(\)"),
+        (sd.lda, "pca", "an instance of sd.Step"),
+        (sd.lda, Undecorated(), "needs @dataclass.* 'k'"),
+        (sd.lda, Apply(lambda X: X - X.mean(axis=0)), "other values of .* among other rows"),
         (sd.lda, Apply(lambda X: X[:, :1]), r"shape \(90, 4\)"),
         (sd.lda, Apply(np.log), "Applying.apply gave nan in the column 'x1'"),
         (sd.tree, Apply(lambda X: X * 9), "changed 'g', which holds the codes of a factor"),
@@ -186,3 +197,102 @@ def test_what_cannot_follow_a_step_says_so(tmp_path):
     for message, call in refusals.items():
         with pytest.raises(sd.StatdiscError, match=message):
             call()
+
+
+def test_a_step_that_is_gone_is_no_longer_tuned():
+    tuned = sd.tune(fitted(), FOLDS, components__k=[2, 3], shrinkage=[0.1, 0.5])
+    expected = sd.tune(sd.lda("cultivar ~ .", WINE), FOLDS, shrinkage=[0.1, 0.5])
+    pd.testing.assert_frame_equal(tuned.update(prepare=None).tuning, expected.tuning)
+    other = sd.tune(fitted(), FOLDS, components__k=[2, 3]).update(prepare=Screen(2))
+    assert list(other.means) == ["magnesium", "proline"]
+
+
+@dataclass(frozen=True)
+class Overwriting(sd.Step):
+    """Leaves the classes in the first column, and changes nothing for new rows."""
+
+    def fit(self, sample):
+        sample.X[:, 0] += 10 * sample.y
+        return Applying(lambda X: np.multiply(X, 1, out=X))
+
+
+@dataclass(frozen=True)
+class OverwritingMethod(sd.Method):
+    def fit(self, sample):
+        rule = sd.lda("y ~ .", pd.DataFrame(sample.X).add_prefix("x").assign(y=sample.y))
+        sample.X[:, 0] += 10 * sample.y
+        return OverwritingRule(rule)
+
+
+@dataclass(frozen=True)
+class OverwritingRule(sd.Rule):
+    fit: object
+
+    def proba(self, X):
+        proba = self.fit.predict_proba(pd.DataFrame(X).add_prefix("x")).to_numpy()
+        X[:] = 0
+        return proba
+
+
+def test_code_that_writes_to_its_arrays_changes_no_error():
+    plain = sd.lda("y ~ .", rows := noise(0, 60, 3))
+    for fit in (
+        plain.update(prepare=Overwriting()),
+        sd.fit("y ~ .", rows, method=OverwritingMethod),
+    ):
+        for how in ("apparent", FOLDS):
+            assert fit.error(how).rate == plain.error(how).rate
+
+
+@dataclass(frozen=True)
+class Giving(sd.Step):
+    transform: object
+
+    def fit(self, sample):
+        return self.transform
+
+
+@dataclass(frozen=True)
+class Power(sd.Transform):
+    p: int
+    label: ClassVar[str] = "power"
+
+    def apply(self, X):
+        return X**self.p
+
+    def written_out(self, work, columns):
+        return columns[1:]
+
+
+@dataclass(frozen=True)
+class Doubling(Power):
+    def __post_init__(self):
+        object.__setattr__(self, "p", 2 * self.p)
+
+
+@dataclass(frozen=True)
+class Derived(Power):
+    q: int = field(init=False, default=2)
+
+
+@dataclass(frozen=True)
+class Unset(Power):
+    means: np.ndarray = None
+
+
+@pytest.mark.parametrize("transform", [Power(1.5), Doubling(1), Derived(1), Unset(1)], ids=repr)
+def test_a_transform_that_would_not_load_as_it_is_is_not_saved(transform, tmp_path):
+    fit = sd.lda("cultivar ~ hue + ash", WINE, prepare=Giving(transform))
+    with pytest.raises(sd.StatdiscError, match=f"{type(transform).__name__} cannot be saved"):
+        fit.save(tmp_path / "fit.json")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_class_that_does_not_fit_is_blamed_and_not_the_file(tmp_path):
+    fit = sd.lda("cultivar ~ hue + ash", WINE, prepare=Giving(Power(2)))
+    fit.save(path := tmp_path / "fit.json")
+    assert_allclose(sd.load(path, {"Power": Power}).predict_proba(X), fit.predict_proba())
+    with pytest.raises(sd.StatdiscError, match=r"^The class given for 'Power' .* lacks 'axes'"):
+        sd.load(path, {"Power": Projection})
+    with pytest.raises(sd.StatdiscError, match="each of its 2 columns, but it gave 1"):
+        fit.equations()
