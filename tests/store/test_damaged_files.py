@@ -221,6 +221,8 @@ def names_in(value):
 
 def test_the_manual_names_every_field_and_operation():
     page = (HERE.parent / "docs/file-format.md").read_text(encoding="utf-8").replace("\\|", "|")
+    formulas = (HERE.parent / "docs/formulas.md").read_text(encoding="utf-8")
+    page += formulas.split("## Functions inside a term")[1].split("###")[0]  # which it links to
     named = {word for code in re.findall("`([^`\n]+)`", page) for word in code.split()}
     stored = {
         name for path in FILES for name in names_in(json.loads(path.read_text()) | {"settings": 0})
