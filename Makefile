@@ -18,14 +18,17 @@ SPHINX = rm -rf $(2) docs/api && $(1)/sphinx-build -q -W -c docs/site -d $(2)/.d
 # Only what is imported gets compiled, which needs Python to keep its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo quick test test-all lint test-versions test-mixed test-install test-sdist dist docs \
-	vignettes benchmarks levels accuracy
+.PHONY: demo quick test test-slow test-all lint test-versions test-mixed test-install test-sdist \
+	dist docs vignettes benchmarks levels accuracy
 
 demo: $(VENV)/main/base
 	$(BIN)/python -m statdisc
 
 test: $(VENV)/main/test
-	$(call PYTEST,$(BIN)) -m 'not slow'
+	$(call PYTEST,$(BIN)) -m 'not slow and not slowest'
+
+test-slow: $(VENV)/main/test
+	$(call PYTEST,$(BIN)) -m 'slow and not slowest'
 
 test-all: $(VENV)/main/test
 	$(call PYTEST,$(BIN))
@@ -68,7 +71,7 @@ test-mixed:
 	$(PYTHON) -m venv --clear $(VENV)/mixed
 	$(OLDEST) | grep -v -E '^(numba|numpy|pandas|scipy)=' > $(VENV)/mixed.txt
 	$(VENV)/mixed/bin/pip install -q -c $(VENV)/mixed.txt -e '.[test]'
-	$(call PYTEST,$(VENV)/mixed/bin) -m 'not slow' -W ignore::DeprecationWarning $(MIXED:%=tests/%.py)
+	$(call PYTEST,$(VENV)/mixed/bin) -m 'not slowest' -W ignore::DeprecationWarning $(MIXED:%=tests/%.py)
 
 # The last commit, away from the checkout: the tour and the messages without extras, from a wheel and
 # from a git URL. Then with the engines but no pyarrow, and at last with the extras.

@@ -254,6 +254,7 @@ def test_workers_change_nothing():
         assert_frame_equal(found, expected)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("default")  # Dask's own
 def test_the_same_calls_run_on_a_dask_cluster():
     import joblib

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import statdisc as sd
-from tests.support import noise, quietly, slow, words
+from tests.support import noise, quietly, slowest, words
 from tests.support.sources import arrow, partitioned, passes, visits
 
 DATA, PAIR, FORMULA = visits(), visits(2, classes=2), "y ~ x1 + x2 + f"
@@ -196,8 +196,10 @@ def sample(r, rows, kind):
     return frame.assign(g=group) if kind == "groups" else frame
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("kind", "draws"), [("rows", 60), slow("rows", 600), slow("groups", 600), slow("flags", 600)]
+    ("kind", "draws"),
+    [("rows", 60), slowest("rows", 600), slowest("groups", 600), slowest("flags", 600)],
 )
 def test_intervals_under_hashed_folds_cover(kind, draws):
     r, covered = np.random.default_rng(0), []

@@ -13,6 +13,8 @@ import statdisc as sd
 from statdisc.base import threads
 from tests.support import Given, on_linux, run, survey
 
+pytestmark = pytest.mark.slow
+
 #: Sends itself Ctrl-C once the work is under way, and reports what is left of that work.
 INTERRUPTED = """
 import os, signal, threading, time, warnings, multiprocessing

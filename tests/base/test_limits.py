@@ -109,6 +109,7 @@ def test_a_fit_that_would_hold_too_many_rows_by_classes_is_refused(fit, limit):
     assert peak_megabytes(refused) < 100
 
 
+@pytest.mark.slow
 def test_work_in_parts_holds_less_and_finds_the_same(monkeypatch):
     data = classes(100, 60, 12)
     new = data.assign(x0=data["x0"].mask(data.index == 5), y=data["y"].mask(data.index == 5000))
@@ -213,6 +214,7 @@ SIZES = {
 }
 
 
+@pytest.mark.slow
 @on_linux
 def test_every_size_gives_a_result_or_names_its_limit_under_a_memory_cap():
     done = run(CAPPED.replace("CALLS", repr(list(SIZES))), OPENBLAS_NUM_THREADS="1")
@@ -221,6 +223,7 @@ def test_every_size_gives_a_result_or_names_its_limit_under_a_memory_cap():
         assert outcome is True if SIZES[call] is None else SIZES[call] in str(outcome), call
 
 
+@pytest.mark.slow
 @on_linux
 def test_heavy_weights_are_not_written_out_for_a_summary():
     script = """

@@ -9,7 +9,7 @@ import pytest
 
 import statdisc as sd
 from statdisc.fits.fit import origin_of
-from tests.support import engines, quietly, slow
+from tests.support import engines, quietly, slowest
 from tests.support.databases import TYPES, database
 from tests.support.engines import answers, check
 
@@ -88,9 +88,10 @@ def drawn(seed):
     return fitted, learning, new.reset_index(drop=True), rng
 
 
-SEEDS = [*range(18), *map(slow, range(18, 160))]
+SEEDS = [*range(18), *map(slowest, range(18, 160))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("dialect", TYPES)
 def test_a_query_answers_as_predict_does_on_the_table(dialect, seed, request):
@@ -123,6 +124,7 @@ def readable(fit, new):
     return new[pd.notna(answers(fit, new)[0])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_equations_answer_as_predict_does(seed):
     fitted, learning, new, _ = drawn(seed)
@@ -130,7 +132,8 @@ def test_equations_answer_as_predict_does(seed):
     check(found := engines.by_equations(fit, new), *answers(fit, new, found))
 
 
-@pytest.mark.parametrize("seeds", [range(6), slow(range(6, 45))], ids=str)
+@pytest.mark.slow
+@pytest.mark.parametrize("seeds", [range(6), slowest(range(6, 45))], ids=str)
 def test_a_calculator_answers_as_predict_does(seeds, tmp_path):
     jobs = []
     for seed in seeds:

@@ -198,6 +198,7 @@ def test_a_query_runs_in_a_database_that_is_not_unicode(postgres):
         assert None not in [row[0] for row in tables.scored(fit)]
 
 
+@pytest.mark.slow
 def test_a_calculator_keeps_labels_and_the_last_digits_of_numbers(tmp_path):
     labels = {"a": "東京\u3000都", "b": "می\u200cرود", "c": "c\tc"}
     named = mixed(0).replace({"y": labels, "g": {"u": labels["a"], "v": labels["b"], "w": ""}})

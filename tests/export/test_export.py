@@ -106,7 +106,7 @@ def test_terms_are_written_with_their_constants(agrees, terms, method):
     agrees(quietly(method)(f"y ~ {terms}", learning), awkward(40))
 
 
-@pytest.mark.slow
+@pytest.mark.slowest
 @pytest.mark.parametrize("name, response", [("soybean", "Class"), ("pima", "diabetes")])
 @pytest.mark.parametrize("method", [partial(sd.tree, cp=0, min_split=4), sd.c45])
 def test_deep_trees_follow_surrogates_and_share_out_incomplete_rows(agrees, name, response, method):
@@ -134,6 +134,7 @@ def test_ties_go_to_the_first_class(agrees):
         agrees(method("y ~ g", frame), frame)
 
 
+@pytest.mark.slow
 def test_many_columns_classes_and_levels_are_written_in_parts(agrees):
     rng = np.random.default_rng(0)
     wide = noise(0, 300, 230).assign(
@@ -183,6 +184,7 @@ def test_a_loaded_fit_writes_the_same(tmp_path):
         assert repr(loaded.equations()) == repr(fit.equations())
 
 
+@pytest.mark.slow
 def test_calculators_recalculate_to_the_fits_answers(tmp_path):
     frame, odd = people(0), awkward(14)
     formula = "y ~ x1 + x2 + log(age) + g + h + ok"

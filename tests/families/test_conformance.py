@@ -289,6 +289,7 @@ def test_a_misspelt_keyword_is_refused(method):
         method(FORMULA, mixed(0), prior="equal")
 
 
+@pytest.mark.slow
 def test_pickles_predict_the_same_in_another_process(tmp_path):
     frame, new = mixed(0), mixed(1)
     formula = "y ~ poly(x1, 2) + np.tanh(scale(x2)) + C(g)"
@@ -351,7 +352,7 @@ def odd_frames(draw):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.slowest
 @given(odd_frames(), st.lists(_TERMS, min_size=1, max_size=2))
 def test_any_frame_and_formula_gives_a_fit_or_our_error(method, frame, terms):
     with warnings.catch_warnings():

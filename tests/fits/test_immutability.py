@@ -46,7 +46,7 @@ def spoil(value):
         spoil(members(value))
 
 
-@pytest.mark.slow
+@pytest.mark.slowest
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "method",

@@ -29,6 +29,7 @@ from tests.support import blobs, dataset, mixed, noise, quietly, shifted, sklear
 from tests.support.methods import FUNCTIONS
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::statdisc.StatdiscWarning")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("method", FUNCTIONS.values())

@@ -202,6 +202,7 @@ PIECES += [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=1500)
 @given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join), st.sampled_from(["{}", "I({})"]))
 def test_fuzzed_text_gives_a_design_or_our_error(text, frame):

@@ -40,6 +40,7 @@ def test_a_term_has_rs_values_and_levels(term):
         assert all(map(str.endswith, expected["names"], levels))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("term", R["listed"])
 def test_a_term_gives_a_row_the_same_values_alone_and_after_saving_or_pickling(term, tmp_path):
     design = design_of(term)
@@ -55,6 +56,7 @@ def test_a_term_gives_a_row_the_same_values_alone_and_after_saving_or_pickling(t
     assert_allclose(found, expected, rtol=0, atol=1e-14)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", range(6))
 def test_random_expressions_have_rs_values(start):
     wrong = []

@@ -267,6 +267,7 @@ def test_limits_of_a_formula(formula, cause):
         sd.lda(formula, blobs())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
 def test_identifiers_are_refused_under_a_memory_cap():
     script = """

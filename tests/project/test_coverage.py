@@ -12,7 +12,9 @@ from benchmarks.coverage import decisions, estimates, tables, tests
 from benchmarks.coverage.cells import Level, run_cell
 from benchmarks.coverage.settings import Ordered, Setting
 from benchmarks.coverage.tables import COSTLY, FEW_GROUPS, NOISE, PRIORS, SMALL, WIDE
-from tests.support import slow
+from tests.support import slowest
+
+pytestmark = pytest.mark.slow
 
 FEW_NOISY_GROUPS = replace(FEW_GROUPS, columns=2, gap=0)
 
@@ -32,11 +34,11 @@ def too_often_wrong(trial, setting, method, reps, level):
 @pytest.mark.parametrize(
     ("setting", "method"),
     [
-        slow(WIDE, "tree"),
-        slow(PRIORS, "lda"),
-        slow(PRIORS, "tree"),
-        slow(COSTLY, "lda"),
-        slow(FEW_GROUPS, "lda"),
+        slowest(WIDE, "tree"),
+        slowest(PRIORS, "lda"),
+        slowest(PRIORS, "tree"),
+        slowest(COSTLY, "lda"),
+        slowest(FEW_GROUPS, "lda"),
         (FEW_NOISY_GROUPS, "lda"),
     ],
     ids=str,
@@ -45,19 +47,19 @@ def test_the_default_intervals_cover(setting, method):
     assert too_often_wrong(estimates.default_intervals, setting, method, 200, 0.07) == {}
 
 
-@pytest.mark.slow
+@pytest.mark.slowest
 @pytest.mark.parametrize("setting", [replace(NOISE, rows=30, columns=2), FEW_NOISY_GROUPS], ids=str)
 def test_the_intervals_of_other_schemes_cover(setting):
     assert too_often_wrong(estimates.other_intervals, setting, "lda", 30, 0.1) == {}
 
 
-@pytest.mark.slow
+@pytest.mark.slowest
 @pytest.mark.parametrize("setting", [replace(NOISE, columns=2), FEW_NOISY_GROUPS], ids=str)
 def test_compare_seldom_tells_equal_models_apart(setting):
     assert too_often_wrong(estimates.equal_models, setting, "lda", 30, 0.05) == {}
 
 
-@pytest.mark.parametrize("setting", [SMALL, slow(COSTLY)], ids=str)
+@pytest.mark.parametrize("setting", [SMALL, slowest(COSTLY)], ids=str)
 def test_the_intervals_of_compare_cover(setting):
     assert too_often_wrong(estimates.differences, setting, "knn", 60, 0.1) == {}
 
@@ -66,14 +68,14 @@ def test_the_intervals_of_compare_cover(setting):
     ("trial", "setting", "method"),
     [
         (decisions.by_cross_validation, Setting(100, 5), "lda"),
-        slow(decisions.by_cross_validation, PRIORS, "tree"),
-        slow(decisions.by_cross_validation, FEW_GROUPS, "lda"),
+        slowest(decisions.by_cross_validation, PRIORS, "tree"),
+        slowest(decisions.by_cross_validation, FEW_GROUPS, "lda"),
         (decisions.by_cross_validation, FEW_NOISY_GROUPS, "lda"),
-        slow(decisions.by_cross_validation, FEW_NOISY_GROUPS, "knn"),
-        slow(decisions.by_cross_validation, WIDE, "lda"),
+        slowest(decisions.by_cross_validation, FEW_NOISY_GROUPS, "knn"),
+        slowest(decisions.by_cross_validation, WIDE, "lda"),
         (decisions.on_test_data, Setting(100, 5), "lda"),
         (decisions.on_test_data, FEW_GROUPS, "lda"),
-        slow(decisions.after_a_cutoff, Setting(60, 2), "lda"),
+        slowest(decisions.after_a_cutoff, Setting(60, 2), "lda"),
     ],
     ids=lambda value: getattr(value, "__name__", str(value)),
 )
@@ -89,7 +91,7 @@ def test_prediction_sets_hold_their_level(setting, method):
         assert abs(found.wrong - 0.1) < 0.025, name
 
 
-@pytest.mark.parametrize("setting", [replace(NOISE, rows=30), slow(FEW_NOISY_GROUPS)], ids=str)
+@pytest.mark.parametrize("setting", [replace(NOISE, rows=30), slowest(FEW_NOISY_GROUPS)], ids=str)
 def test_the_permutation_test_holds_its_level(setting):
     assert too_often_wrong(tests.permutations, setting, "lda", 100, 0.05) == {}
 
@@ -109,7 +111,7 @@ def test_the_logits_tests_hold_their_level_in_groups():
     [
         (Setting(50, 13, exact=True), "lda"),
         (Setting(200, 60, exact=True), "qda"),
-        slow(Setting(60, 500, gap=0, exact=True), "shrunk lda"),
+        slowest(Setting(60, 500, gap=0, exact=True), "shrunk lda"),
         (Setting(50, 13, exact=True), "rda"),
         (replace(FEW_GROUPS, rows=300, groups=30), "lda"),
     ],
@@ -130,7 +132,7 @@ def test_a_table_shows_and_reports_what_misses_its_level():
     assert table.failures(found) == ["Missed: 50 x 20, lda, Bad: wrong in 20.00%"]
 
 
-@pytest.mark.parametrize("groups", [slow(None), 100])
+@pytest.mark.parametrize("groups", [slowest(None), 100])
 def test_the_ordinal_logits_tests_hold_their_level(groups):
     setting = Ordered(300, 2, tables.THREE, groups=groups)
     wrong = too_often_wrong(tests.ordinal_tests, setting, "ordinal", 200, 0.05)

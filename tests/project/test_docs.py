@@ -8,13 +8,13 @@ import pytest
 
 import statdisc as sd
 from statdisc.__main__ import main
-from tests.support import slow
+from tests.support import slowest
 from vignettes.build import SCRIPTS, build
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 LONG = {"3-linear-or-quadratic", "4-honest-error", "10-wide-data"}
-VIGNETTES = [slow(script) if script.stem in LONG else script for script in SCRIPTS]
+VIGNETTES = [slowest(script) if script.stem in LONG else script for script in SCRIPTS]
 
 
 def code_of(page):
@@ -30,6 +30,7 @@ def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     assert scope["sd"] is sd
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", VIGNETTES, ids=lambda p: p.stem)
 def test_a_vignette_runs_and_its_page_has_its_code(script, tmp_path):
     page = build(script, tmp_path)

@@ -41,6 +41,7 @@ sd.stepwise("y ~ .", data, how=5)  # wrong
 """
 
 
+@pytest.mark.slow
 def test_a_type_checker_accepts_right_calls_and_no_wrong_one(tmp_path):
     api = pytest.importorskip("mypy.api")
     (tmp_path / "user.py").write_text(TYPED)
@@ -79,6 +80,7 @@ def test_a_cache_key_outlives_a_move_and_a_new_keyword():
     assert describe(Later()) == describe(NaiveBayes()) != describe(Later(robust=True))
 
 
+@pytest.mark.slow
 def test_the_manuals_classifier_is_one_file_and_one_line(tmp_path):
     page = (HERE.parent / "docs/architecture.md").read_text(encoding="utf-8")
     source, export = (block.split("```")[0] for block in page.split("```py\n")[1:])

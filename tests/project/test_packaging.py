@@ -94,6 +94,7 @@ def test_the_tests_run_on_the_bounds_that_users_get():
         assert bounds(EXTRAS[name]).items() <= tested.items(), name
 
 
+@pytest.mark.slow
 def test_without_extras_every_module_but_the_engines_loads():
     optional = {"dask", "distributed", "docx", "duckdb", "openpyxl", "polars", "pyarrow"}
     script = f"""

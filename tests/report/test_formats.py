@@ -19,7 +19,7 @@ from tests.support import (
     dataset,
     hostile,
     quietly,
-    slow,
+    slowest,
     survey,
 )
 from tests.support.methods import FUNCTIONS, SELECTIONS
@@ -115,7 +115,7 @@ def large(classes, terms, rows):
 
 @pytest.mark.parametrize("method", FUNCTIONS.values())
 @pytest.mark.parametrize(
-    "size", [(26, 3, 520), slow((2, 500, 1200))], ids=["26 classes", "500 terms"]
+    "size", [(26, 3, 520), slowest((2, 500, 1200))], ids=["26 classes", "500 terms"]
 )
 def test_a_large_summary_stays_readable(method, size):
     options = {"kernel": "rbf"} if method is sd.svm else {}  # the linear one is slow here

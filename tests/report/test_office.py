@@ -77,6 +77,7 @@ def test_a_word_file_has_the_printed_tables_and_notes(tmp_path):
     assert "Apparent; truth in rows" in document.paragraphs[-1].text
 
 
+@pytest.mark.slow
 def test_libreoffice_opens_both_and_reads_labels_as_text(tmp_path):
     summary = reports()[0]
     summary.to_excel(tmp_path / "a.xlsx", "Classes")

@@ -62,6 +62,7 @@ def test_too_few_cases_for_a_level_leave_no_class_out():
     assert sets.all().tolist() == [True, True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_decisions_survive_saving(name, tmp_path):
     fit = quietly(BUILT_IN[name])(FORMULA, PIMA[:90].assign(site=np.arange(90) // 2), groups="site")

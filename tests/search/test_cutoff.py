@@ -54,6 +54,7 @@ def test_a_cut_off_is_chosen_anew_inside_every_split(groups):
     assert_frame_equal(screen(frame).confusion(sd.CV("fold")).table, literal)
 
 
+@pytest.mark.slow
 def test_youdens_cut_off_finds_nothing_in_noise():
     found = []
     for seed in range(25):
@@ -109,6 +110,7 @@ def test_a_cut_off_does_not_fall_inside_a_tie():
             )
 
 
+@pytest.mark.slow
 def test_a_cut_off_meets_its_target_on_average():
     found = run_cell(decisions.on_target, Setting(60, 2, exact=True), "lda", 150)
     assert all(0.06 < level.wrong < 0.1 for level in found.values())

@@ -68,6 +68,7 @@ def test_more_variables_first_help_and_then_hurt_though_each_lowers_the_bayes_er
     assert_clearly_positive(errors.xs(30) - errors.xs(1))
 
 
+@pytest.mark.slow
 def test_the_mean_error_of_lda_follows_okamotos_expansion():
     # To first order, with n rows a class: phi(D / 2) / (4 n) * (D / 2 * p + 2 (p - 1) / D).
     distance, p, n = np.sqrt(2), 2, 50
@@ -109,6 +110,7 @@ def test_every_way_to_give_a_model_gives_the_same_curve():
     assert_allclose(table, np.tile(table.iloc[0], (len(models), 1)), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_point_depends_on_the_seed_but_not_on_workers_or_other_points():
     alone = sd.learning_curve(LINEAR, sd.lda, 30, reps=3).runs
     among = sd.learning_curve(LINEAR, [sd.qda, sd.lda], [50, 30, 20], reps=3, n_jobs=2).runs

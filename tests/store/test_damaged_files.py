@@ -16,7 +16,7 @@ from statdisc.base import limits
 from statdisc.formula.operations import KNOWN
 from statdisc.store.file import bracket_depth, checksum
 from tests.released.save_fits import FUNCTIONS
-from tests.support import HERE, blobs, mixed, slow
+from tests.support import HERE, blobs, mixed, slowest
 
 FILES = sorted(HERE.glob("released/fits-*/*.json"))
 LATEST = [path for path in FILES if path.parent == FILES[-1].parent]
@@ -147,7 +147,8 @@ def test_no_text_of_a_file_is_evaluated(monkeypatch):
     assert not [code for code in seen if isinstance(code, str) and re.search("x1|halved", code)]
 
 
-@pytest.mark.parametrize("edits", [30, slow(150)])
+@pytest.mark.slow
+@pytest.mark.parametrize("edits", [30, slowest(150)])
 @pytest.mark.parametrize("path", FILES[::8], ids=lambda path: path.stem)
 def test_random_damage_is_refused_or_changes_nothing(load, path, edits):
     rng, raw = random.Random(path.stem), path.read_bytes()
@@ -177,7 +178,8 @@ def forge(fields, rng):
         owner[key] = rng.choice(ODD)
 
 
-@pytest.mark.parametrize("edits", [20, slow(100)])
+@pytest.mark.slow
+@pytest.mark.parametrize("edits", [20, slowest(100)])
 @pytest.mark.parametrize("path", LATEST + FILES[:20:5], ids=lambda path: path.stem)
 def test_a_forged_file_gives_a_fit_that_works_or_our_error(load, path, edits):
     rng, new, refused = random.Random(path.stem), mixed(1)[::3], 0

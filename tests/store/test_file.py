@@ -88,6 +88,7 @@ def reports(path):
     return re.sub(r"\.0+\b|\s", "", text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(HERE.glob("released/fits-8/*.json")), ids=lambda p: p.stem)
 def test_a_file_opens_whole_after_a_json_tool(tmp_path, rewritten, path):
     (tmp_path / "fit.json").write_text(rewritten(path.read_text()), encoding="utf-8")
@@ -107,6 +108,7 @@ def test_what_has_an_order_or_many_digits_keeps_them(tmp_path, rewritten):
     fit.save(path)  # which is still a saved fit
 
 
+@pytest.mark.slow
 def test_older_files_open_with_their_keys_in_any_order(tmp_path):
     for path in sorted(HERE.glob("released/fits-[1-5]/*.json"))[::3]:
         (tmp_path / "fit.json").write_text(backwards(path.read_text()))
@@ -187,6 +189,7 @@ IN_R = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
 @pytest.mark.parametrize("case", IN_R)
 def test_the_manuals_r_code_is_right_or_stops(tmp_path, case):

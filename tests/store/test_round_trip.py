@@ -186,6 +186,7 @@ def numbers_in(value):
         yield value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_only_a_rule_that_is_its_rows_grows_with_them_and_it_warns(tmp_path, name):
     def saved(copies):
@@ -208,6 +209,7 @@ def test_only_a_rule_that_is_its_rows_grows_with_them_and_it_warns(tmp_path, nam
         assert len(large) < (2.5 if name in ("tree", "c45") else 1.15) * len(small)
 
 
+@pytest.mark.slow
 def test_lda_on_100000_rows_takes_under_50_kb(tmp_path):
     fit = sd.lda("y ~ .", noise(0, 100_000, 20).assign(y=np.arange(100_000) % 10))
     fit.summary()
@@ -215,6 +217,7 @@ def test_lda_on_100000_rows_takes_under_50_kb(tmp_path):
     assert (tmp_path / "fit.json").stat().st_size < 50_000
 
 
+@pytest.mark.slow
 def test_a_rule_scores_new_cases_in_a_process_that_never_saw_the_data(tmp_path):
     credit = dataset("credit")
     formula, costs = "risk ~ ns(age, df=3) + log(amount) + housing", {("bad", "good"): 5}
@@ -274,7 +277,7 @@ def combined(parts):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.slowest
 @settings(max_examples=120)
 @given(st.recursive(st.sampled_from(["x1", "x2", "k", "b", "2", "0.5"]), combined, max_leaves=6))
 def test_any_arithmetic_that_fits_is_saved(again, term):

@@ -98,6 +98,7 @@ each_type = pytest.mark.parametrize(("engine", "name"), [(e, n) for e in TYPES f
 quiet = pytest.mark.filterwarnings("ignore::statdisc.StatdiscWarning")
 
 
+@pytest.mark.slow
 @quiet
 @each_type
 def test_a_type_in_a_drawn_use(engine, name, tmp_path):
@@ -107,7 +108,7 @@ def test_a_type_in_a_drawn_use(engine, name, tmp_path):
 
 
 @quiet
-@pytest.mark.slow
+@pytest.mark.slowest
 @pytest.mark.parametrize("gaps", [False, True])
 @each_type
 def test_a_type_in_every_use(engine, name, gaps, tmp_path):

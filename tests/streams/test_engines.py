@@ -236,6 +236,7 @@ def client():
         yield client
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_a_cluster_gives_the_same_answer_though_a_worker_is_killed(client, tmp_path):
     frame = dd.read_parquet(str(write(DATA, tmp_path, 6)))

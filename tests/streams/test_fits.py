@@ -60,6 +60,7 @@ def test_an_offset_costs_no_precision(method):
     assert gap(fit(far), fit(arrow(far, [2, 3, 500, 899])), far) < 1e-9
 
 
+@pytest.mark.slow
 @given(st.lists(st.integers(0, 120), max_size=5), st.sampled_from(["rda", "naive_bayes"]))
 def test_any_partitioning_gives_one_answer(cuts, method):
     data, fit = visits(1, 120), partial(METHODS[method], "y ~ x1 + x2 + f", weights="w")

@@ -285,6 +285,7 @@ def test_one_frame_is_not_a_dict_of_them():
         sd.measure_study(dataset("iris"))
 
 
+@pytest.mark.slow
 def test_the_script_writes_the_tables_and_six_figures(tmp_path, capsys):
     named("iris", "species").to_csv(tmp_path / "iris.csv.gz", index=False)
     (tmp_path / "nominal.json").write_text('{"iris": ["petal_width"]}')

@@ -163,9 +163,9 @@ def words(result):
     return " ".join(repr(result).replace("=" * 80, "").split())
 
 
-def slow(*values):
+def slowest(*values):
     """A case of a parametrized test that only `make test-all` runs."""
-    return pytest.param(*values, marks=pytest.mark.slow)
+    return pytest.param(*values, marks=pytest.mark.slowest)
 
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="sends signals and caps memory")

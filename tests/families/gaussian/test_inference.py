@@ -129,6 +129,7 @@ def test_roys_p_is_the_integral_of_the_two_roots_density():
     assert sd.lda("y ~ .", blobs()).manova().columns.name is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("p", "g", "n"), [(8, 3, 45), (5, 4, 1000), (25, 10, 40)])
 def test_each_multivariate_test_holds_its_level(p, g, n):
     rng, found = np.random.default_rng(0), []

@@ -200,6 +200,7 @@ def test_regularised_rules_equal_their_dense_definition(columns, pooling):
         assert_allclose(fit.predict_proba({"X": new}), softmax(logs, axis=0).T, atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [sd.lda, sd.rda])
 def test_shrinkage_takes_5000_columns_without_their_square(method):
     rng = np.random.default_rng(0)

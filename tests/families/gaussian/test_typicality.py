@@ -160,6 +160,7 @@ def test_typicality_with_groups_is_the_same_in_any_order_of_rows():
     assert_allclose(one, other, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "choose",
     [

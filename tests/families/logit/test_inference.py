@@ -69,6 +69,7 @@ def test_a_term_in_five_groups_has_about_four_degrees_of_freedom():
     assert freedom["term"] == pytest.approx(4.5, abs=0.5) and freedom["x"] > 80
 
 
+@pytest.mark.slow
 @LOGITS
 def test_a_term_in_three_groups_holds_its_level_and_others_keep_their_power(method):
     samples = (clinics(seed, 3, groups=40, size=10, slope=0.4) for seed in range(120))
@@ -77,6 +78,7 @@ def test_a_term_in_three_groups_holds_its_level_and_others_keep_their_power(meth
     assert level < 0.09 and power > 0.75
 
 
+@pytest.mark.slow
 def test_the_overall_test_of_a_crowded_fit_holds_its_level():
     fits = [sd.multilogit("y ~ .", noise(seed, 120, 30)) for seed in range(150)]
     assert share_below([stats.chi2.sf(fit.llr, 30) for fit in fits]) > 0.12
@@ -84,6 +86,7 @@ def test_the_overall_test_of_a_crowded_fit_holds_its_level():
     assert "Corrected LR p-value" in words(fits[0])
 
 
+@pytest.mark.slow
 def test_the_interval_of_a_strong_slope_in_a_crowded_fit_covers():
     fits = [quietly(sd.multilogit)("y ~ .", shifted(200, 30, gap=2, seed=s)) for s in range(60)]
     usual = [abs(fit.params.loc["x0", 1] - 2) < 1.96 * fit.bse.loc["x0", 1] for fit in fits]

@@ -124,7 +124,7 @@ def test_ordinal_refuses_other_penalties(penalty):
         sd.ordinal("y ~ x", STAIRS, penalty=penalty)
 
 
-@pytest.mark.slow
+@pytest.mark.slowest
 def test_firths_search_recovers_from_a_nearly_singular_information():
     from sklearn.datasets import load_digits
 

@@ -146,6 +146,7 @@ def test_bad_settings_are_refused(keywords, message):
         sd.svm("y ~ .", blobs(), **keywords)
 
 
+@pytest.mark.slow
 def test_an_svm_is_the_same_in_a_process_of_its_own(monkeypatch):
     expected = sd.svm("y ~ .", survey(), kernel="rbf").predict_proba()
     monkeypatch.setattr(solver, "_BRIEF_STEPS", 5000)
