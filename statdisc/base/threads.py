@@ -185,12 +185,15 @@ def map_products(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         return _map(function, items, threads)
 
 
-def in_groups(every: Sequence[slice], *, small: bool) -> list[Sequence[slice]]:
+def in_groups(
+    every: Sequence[slice], *, small: bool, fewest: int = _GROUPS
+) -> list[Sequence[slice]]:
     """Blocks in groups for `map_products`, the same on any machine, so that sums round alike.
 
-    Unless the products are `small`, there is one group, and BLAS's own threads share the work.
+    Unless the products are `small` and there are at least `fewest` blocks, there is one group, and
+    BLAS's own threads share the work.
     """
-    size = -(-len(every) // _GROUPS) if small and len(every) >= _GROUPS else len(every)
+    size = -(-len(every) // _GROUPS) if small and len(every) >= fewest else len(every)
     return [every[group] for group in blocks(len(every), size)] if every else [every]
 
 

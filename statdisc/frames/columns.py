@@ -84,7 +84,8 @@ def all_finite(numbers: Floats) -> bool:
     """
     flat = numbers.ravel("K")
     with np.errstate(over="ignore", invalid="ignore"):
-        return float(np.dot(flat, flat)) < limits.MAGNITUDE**2
+        squares = np.einsum("i,i", flat, flat)  # `dot` would leave BLAS's threads spinning
+    return float(squares) < limits.MAGNITUDE**2
 
 
 def as_typed(values: pd.Series) -> pd.Series:

@@ -69,7 +69,8 @@ class ClassSums:
             return sums, products
 
         every = blocks(len(y), max(256, _BLOCK // max(width, 1), 2 * width))
-        parts = map_products(subtotal, in_groups(every, small=shape[0] * width**2 <= _BLOCK))
+        groups = in_groups(every, small=shape[0] * width**2 <= _BLOCK, fewest=2)
+        parts = map_products(subtotal, groups)
         sums, products = (reduce(iadd, each) for each in zip(*parts, strict=True))
         return cls(anchors, np.bincount(y, w, g).astype(float), sums, products)
 

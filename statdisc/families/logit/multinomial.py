@@ -223,7 +223,9 @@ def _value_and_score(basis: Basis, coefficients: Floats, batch: Sample) -> tuple
         residuals.ravel()[own] += w
         return np.append(np.dot(residuals[1:], columns.T), np.dot(w, own_log_odds - np.log(total)))
 
-    sums = sum_over_rows(of_rows, batch.n_rows, sum(slopes.shape))
+    # Whitened rows take no more room, and a block of them would be copied for each product.
+    width = len(slopes) if isinstance(basis, _Identity) else sum(slopes.shape)
+    sums = sum_over_rows(of_rows, batch.n_rows, width)
     return float(sums[-1]), sums[:-1].reshape(slopes.shape) @ basis.transform
 
 
