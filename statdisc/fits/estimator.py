@@ -324,6 +324,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
         The columns are those of ``X``, or those of the design matrix if ``terms`` make new columns.
         """
+        # This comes first, so that a method with no importance is not pointed to one.
         by_name = self.fit_.importance  # type: ignore[attr-defined]
         if origin_of(self.fit_).pipeline.transforms:
             raise AttributeError("After a step, see fit_.importance for the step's columns.")

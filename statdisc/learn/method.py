@@ -291,7 +291,7 @@ class PriorRule(Rule):
 
 
 def is_built_in(part: object) -> bool:
-    """Whether a method, rule or step is the package's own, and so never writes to its input."""
+    """Whether an object's class is the package's own, and not the user's."""
     return type(part).__module__.startswith("statdisc.")
 
 

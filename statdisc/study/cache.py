@@ -17,6 +17,7 @@ import numpy as np
 
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.files import write_whole
+from statdisc.learn.method import is_built_in
 from statdisc.learn.sample import Sample
 from statdisc.study.fingerprint import code_digest
 
@@ -144,9 +145,8 @@ def _code(named: Any) -> dict[str, str]:
 
 def _keyed_fields(value: Any) -> list[dataclasses.Field[Any]]:
     """The fields of a dataclass that go into a key. Of a user's class, all do."""
-    fields, kind = dataclasses.fields(value), type(value)
-    first = _FIRST_KEYWORDS.get(kind.__name__, "").split()
-    ours = kind.__module__.startswith("statdisc.")
+    fields, ours = dataclasses.fields(value), is_built_in(value)
+    first = _FIRST_KEYWORDS.get(type(value).__name__, "").split()
     return [f for f in fields if not ours or f.name in first or getattr(value, f.name) != f.default]
 
 
