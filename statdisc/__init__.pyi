@@ -1,6 +1,6 @@
 # The public names, for the package itself and for type checkers.
 
-from . import datasets as datasets
+from . import datasets as datasets, prep as prep
 from .assess.schemes import (
     CV as CV,
     LOO as LOO,

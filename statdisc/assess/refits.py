@@ -24,6 +24,7 @@ from statdisc.learn.method import (
 )
 from statdisc.learn.sample import Sample, Split
 from statdisc.pipeline.pipeline import refit_scores
+from statdisc.pipeline.prepared import run_once
 from statdisc.pipeline.wrappers import quiet
 
 #: A split's held-out scores, or why there are none.
@@ -45,9 +46,10 @@ def run_plan(
 
     Splits are cut into the same tasks whoever runs them, so that they round alike.
     """
-    refitter = _Refitter([quiet(method) for method in methods], sample, plan.total)
-    cells, size = sample.X.size, 1
-    if quick := plan.total > 0 and all(refitter.shortcuts):
+    parts = run_once([quiet(method) for method in methods], sample)
+    refitter = _Refitters([(own, _Refitter(*rest, plan.total)) for own, *rest in parts])
+    cells, size, methods = sample.X.size, 1, [m for _, own, _ in parts for m in own]
+    if quick := plan.total > 0 and all(all(each.shortcuts) for _, each in refitter.parts):
         size = min(_TASK_SPLITS, 1 + _TASK_CELLS // cells, max(plan.total // _FEWEST_TASKS, 1))
     tasks: Iterator[list[Split]] = iter(lambda: list(islice(plan.splits, size)), [])
     done: Iterator[_Done]
@@ -64,9 +66,23 @@ def run_plan(
 
 def closed_form(method: Method, sample: Sample) -> Scores | None:
     """Leave-one-out without refits, where the method has it; NaN in rows that still need one."""
+    ((_, (method,), sample),) = run_once([method], sample)
     if sample.relearn is not None or not sample.columns or not sample.counts.all():
         return None
     return method.leave_one_out(sample)
+
+
+@dataclass(frozen=True, eq=False)
+class _Refitters:
+    """A `_Refitter` for each set of methods that share a sample, with their places among all."""
+
+    parts: list[tuple[list[int], "_Refitter"]]
+
+    def __call__(self, splits: list[Split]) -> _Done:
+        order = np.argsort([m for members, _ in self.parts for m in members])
+        by_split = zip(*(refitter(splits) for _, refitter in self.parts), strict=True)
+        joined = (list(chain.from_iterable(outcomes)) for outcomes in by_split)
+        return [(s, [found[m] for m in order]) for s, found in zip(splits, joined, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +91,10 @@ class _Refitter:
     sample: Sample
     total: int  # the splits of the plan
 
-    def __call__(self, splits: list[Split]) -> _Done:
+    def __call__(self, splits: list[Split]) -> list[list[Outcome]]:
         by_method = [self._by_shortcut(shortcut, splits) for shortcut in self.shortcuts]
         each = zip(splits, *by_method, strict=True)
-        return [(split, self._completed(split, found)) for split, *found in each]
+        return [self._completed(split, found) for split, *found in each]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.methods, self.sample, self.total)  # a worker makes its shortcuts
@@ -151,7 +167,8 @@ def _by_path(methods: Sequence[Method], train: Sample, X: Floats) -> list[Scores
     reduced, present = drop_absent_classes(train)
     try:
         path = type(methods[0]).path(methods, reduced, X) if len(present) > 1 else None
-    except StatdiscError:
+    except Exception as error:
+        reason_for(error)
         return None  # one setting may be at fault, so each is tried alone
     return path and [restore_classes(scores, present, len(train.classes)) for scores in path]
 

@@ -16,6 +16,7 @@ from statdisc.base.errors import StatdiscError, listing
 from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.calls.arguments import read_costs, read_priors
 from statdisc.calls.family import Family
+from statdisc.calls.steps import with_steps
 from statdisc.formula.algebra import Formula, fill_dots, has_dot, sides
 from statdisc.formula.building import Design
 from statdisc.formula.design import build_design
@@ -26,7 +27,8 @@ from statdisc.frames.frame import Frame, is_vector
 from statdisc.frames.reading import lazy_engine, read_frame
 from statdisc.learn.method import Method
 from statdisc.learn.sample import Sample
-from statdisc.pipeline.wrappers import Wrapper, label_columns, with_steps
+from statdisc.pipeline.prepared import steps_of
+from statdisc.pipeline.wrappers import Wrapper, label_columns
 
 _ROW_ARGUMENTS = {"data", "weights", "groups", "subset", "missing"}
 _VECTORS = ("weights", "groups", "subset")
@@ -59,7 +61,7 @@ class Call:
         """What becomes of incomplete rows."""
         if self.missing != "auto":
             return self.missing
-        return "keep" if self.method.base.takes_missing else "drop"
+        return "keep" if self.method.takes_missing else "drop"
 
     @property
     def not_in_dot(self) -> list[Any]:
@@ -81,6 +83,7 @@ class Call:
 
             summand = self.method.first_sums()
             build = partial(stream_design, first_sums=lambda _: summand)
+        steps = steps_of(self.method)
         design = build(
             formula,
             data,
@@ -91,7 +94,9 @@ class Call:
             subset=self.subset,
             scope=scope,
             not_in_dot=[*not_in_dot, *label_columns(self.method)],
-        ).without_constant_columns()
+            covariates=list(filter(None, (step.further_terms for step in steps))),
+        )
+        design = design if steps else design.without_constant_columns()  # snv, say, needs them all
         constant = design.left_out
         if not design.sample.columns and (constant or coding != "regression"):
             why = f"{listing(constant)} never vary" if constant else "the formula has no terms"
@@ -107,12 +112,13 @@ class Call:
             with_steps(self.method, changes["prepare"]) if "prepare" in changes else self.method
         )
         check_keywords("update", changes, [*sorted(_COMMON), "prepare", *method.settings()])
+        rebuild = formula is not None or changes.keys() & {"prepare", *_ROW_ARGUMENTS}
         changes = {name: value for name, value in changes.items() if name != "prepare"}
         common = {name: value for name, value in changes.items() if name in _COMMON - {"data"}}
         settings = {name: value for name, value in changes.items() if name not in _COMMON}
         method = method.with_settings(**settings) if settings else method
         call = replace(self, method=method, **common)
-        if formula is None and not _ROW_ARGUMENTS & changes.keys():
+        if not rebuild:
             return call.on(design)
         call = _after_pickling(self, call, design, changes)
         return call.rebuilt(design, formula, changes.get("data"))

@@ -55,7 +55,14 @@ class External(Method):
     __eq__, __hash__ = object.__eq__, object.__hash__
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "estimator", _seeded_copy(self.estimator))
+        if not hasattr(self.estimator, "fit"):
+            raise StatdiscError(f"{quote(self.estimator)} is not a scikit-learn classifier.")
+        object.__setattr__(self, "estimator", copy := seeded_copy(self.estimator))
+        if not hasattr(copy, "predict_proba") or not _classifies(copy):
+            raise StatdiscError(
+                f"{type(copy).__name__} is not a classifier with predict_proba. A classifier that "
+                "lacks it can be wrapped in sklearn.calibration.CalibratedClassifierCV."
+            )
 
     @property
     def title(self) -> str:  # type: ignore[override]
@@ -68,31 +75,17 @@ class External(Method):
 
     @property
     def takes_missing(self) -> bool:  # type: ignore[override]
-        return not self.refused_gaps and _meets_gaps(self.estimator) != "refuses"
+        return not self.refused_gaps and meets_gaps(self.estimator) != "refuses"
 
     def settings(self) -> dict[str, Any]:
         return dict(self.estimator.get_params())
 
     def with_settings(self, **changes: Any) -> Self:
-        from sklearn.base import clone
-
-        # A step that is being replaced brings keywords of its own: scikit-learn checks those.
-        known = [name for name in changes if name.partition("__")[0] not in changes.keys() - {name}]
-        check_keywords(self.title, known, self.settings())
-        try:
-            changed = clone(self.estimator).set_params(**clone(changes, safe=False))
-        except ValueError as error:
-            raise StatdiscError(str(error)) from error
-        return replace(self, estimator=changed)
+        return replace(self, estimator=changed(self.estimator, changes))
 
     def fit(self, sample: Sample) -> ExternalRule:
         labels = _as_targets(sample.classes)
-        rows = repeated_rows(sample.weights, len(sample.columns))
-        keywords = {}
-        if rows is None:
-            rows = np.arange(len(sample.y))
-            if sample.weights is not None:
-                keywords[self._weight_keyword()] = sample.weights.copy()
+        rows, keywords = with_weights(self.estimator, sample)
         try:
             estimator, present = self._fit(sample, rows, labels[sample.y[rows]], keywords)
         except (ValueError, KeyError) as error:
@@ -122,29 +115,48 @@ class External(Method):
         except (IndexError, AttributeError):  # as X["age"] and X.age raise on an array
             return fitted(by_name)
 
-    def _weight_keyword(self) -> str:
-        from sklearn.utils.validation import has_fit_parameter
 
-        if not has_fit_parameter(self.estimator, "sample_weight"):
-            raise StatdiscError(
-                f"{self.title} takes no sample_weight, so rows are repeated for it. "
-                "The weights must then be whole numbers of moderate size."
-            )
-        return "sample_weight"
+def changed(estimator: Any, changes: dict[str, Any]) -> Any:
+    """A copy of the estimator with other keywords."""
+    from sklearn.base import clone
+
+    # A step that is being replaced brings keywords of its own: scikit-learn checks those.
+    known = [name for name in changes if name.partition("__")[0] not in changes.keys() - {name}]
+    check_keywords(type(estimator).__name__, known, estimator.get_params())
+    try:
+        return clone(estimator).set_params(**clone(changes, safe=False))
+    except ValueError as error:
+        raise StatdiscError(str(error)) from error
 
 
-def _meets_gaps(estimator: Any) -> str:
+def with_weights(estimator: Any, sample: Sample) -> tuple[Ints, dict[str, Any]]:
+    """The rows to fit to, repeated as their weights say; or else all, with `sample_weight`."""
+    from sklearn.utils.validation import has_fit_parameter
+
+    if (rows := repeated_rows(sample.weights, len(sample.columns))) is not None:
+        return rows, {}
+    if sample.weights is None:
+        return np.arange(sample.n_rows), {}
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise StatdiscError(
+            f"{type(estimator).__name__} takes no sample_weight, so rows are repeated for it. "
+            "The weights must then be whole numbers of moderate size."
+        )
+    return np.arange(sample.n_rows), {"sample_weight": sample.weights.copy()}
+
+
+def meets_gaps(estimator: Any) -> str:
     """Whether an estimator "fills" missing values, "takes" them as they are, or "refuses" them."""
     from sklearn.utils import get_tags
 
     if isinstance(estimator, str | None):  # "passthrough" or "drop"
         return "takes"
     if hasattr(estimator, "steps"):
-        each = (_meets_gaps(step) for _, step in estimator.steps)
+        each = (meets_gaps(step) for _, step in estimator.steps)
         return next((way for way in each if way != "takes"), "takes")
     side_by_side = getattr(estimator, "transformers", getattr(estimator, "transformer_list", None))
     if side_by_side is not None:  # the gaps are taken to lie in the columns that are filled
-        ways = {_meets_gaps(part[1]) for part in side_by_side}
+        ways = {meets_gaps(part[1]) for part in side_by_side}
         return "fills" if "fills" in ways else "refuses" if "refuses" in ways else "takes"
     if "Imputer" in type(estimator).__name__:
         return "fills"
@@ -153,15 +165,13 @@ def _meets_gaps(estimator: Any) -> str:
     inner = [part for _, part in getattr(estimator, "estimators", ())]
     inner += filter(lambda part: part is not None, [getattr(estimator, "estimator", None)])
     passes = type(estimator).__name__.endswith(("CV", *_PASSING))
-    return "takes" if passes and inner and "refuses" not in map(_meets_gaps, inner) else "refuses"
+    return "takes" if passes and inner and "refuses" not in map(meets_gaps, inner) else "refuses"
 
 
-def _seeded_copy(estimator: Any) -> Any:
+def seeded_copy(estimator: Any) -> Any:
     """An unfitted copy in which every ``random_state`` left open is 0, so that calls repeat."""
     from sklearn.base import clone
 
-    if not hasattr(estimator, "fit"):
-        raise StatdiscError(f"{quote(estimator)} is not a scikit-learn classifier.")
     copy = clone(estimator)
     unseeded = [
         name
@@ -169,11 +179,6 @@ def _seeded_copy(estimator: Any) -> Any:
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
     copy.set_params(**dict.fromkeys(unseeded, 0))
-    if not hasattr(copy, "predict_proba") or not _classifies(copy):
-        raise StatdiscError(
-            f"{type(copy).__name__} is not a classifier with predict_proba. A classifier that "
-            "lacks it can be wrapped in sklearn.calibration.CalibratedClassifierCV."
-        )
     return copy
 
 

@@ -94,8 +94,8 @@ def write_out(origin: Origin[Any], *, every_column: bool = False) -> WrittenRule
     for transform, after in zip(pipeline.transforms, pipeline.stages[1:], strict=True):
         if (made := transform.written_out(work, columns)) is None:
             raise StatdiscError(
-                f"{type(transform).__name__} has no written_out(), so the rule that it prepares "
-                "for cannot be written out. Hand it over with save()."
+                f"The step {transform.title} has no written_out(), so the rule that it prepares "
+                "for cannot be written out. The steps of sd.prep can be."
             )
         if len(columns := made) != len(after):
             raise StatdiscError(

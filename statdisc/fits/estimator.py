@@ -19,13 +19,13 @@ from statdisc.base.errors import AllRowsNeeded, StatdiscError, listing, quote, s
 from statdisc.base.types import Costs, Floats, Groups, Priors, Weights
 from statdisc.calls.call import Call
 from statdisc.calls.family import OtherMethod, as_method, family_of
+from statdisc.calls.steps import with_steps
 from statdisc.fits.fit import Fit, as_fit, fit_design, origin_of
 from statdisc.formula.encoder import Encoded
 from statdisc.frames.reading import lazy_engine, read_frame
 from statdisc.learn.decision import Decision, log_proba, unsqueezed
 from statdisc.learn.method import Method
 from statdisc.origin.origin import Learned
-from statdisc.pipeline.wrappers import with_steps
 from statdisc.results.importance import selects
 from statdisc.store.document import as_if_loaded
 
@@ -301,7 +301,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         new columns. A column that the rule left out has zeros. A linear `svm` has a row for each
         pair of classes, and `ordinal` has a single row.
         """
-        used = [column.name for column in origin_of(self.fit_).pipeline.columns]
+        used = [column.name for column in origin_of(self.fit_).pipeline.inputs]
         coefficients = np.zeros((len(slopes := self._linear_form()[1]), len(self._offered)))
         coefficients[:, self._offered.get_indexer(used)] = slopes
         return coefficients
@@ -382,12 +382,11 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def _linear_form(self) -> tuple[Floats, Floats]:
         pipeline = origin_of(self.fit_).pipeline
-        if (
-            pipeline.transforms
-            or (form := pipeline.rule.linear_form(len(pipeline.columns))) is None
-        ):
-            raise AttributeError("Only a linear rule without steps has coefficients.")
-        return form
+        if form := pipeline.rule.linear_form(len(pipeline.columns)):
+            stage, intercepts, slopes = pipeline.pulled_back(form[0], form[1].T)
+            if not stage:
+                return intercepts, slopes.T
+        raise AttributeError("Only a linear rule whose steps are linear too has coefficients.")
 
     @property
     def _outputs(self) -> list[str]:
@@ -403,7 +402,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         frame, origin = self._frame(X, learning=False), origin_of(self.fit_)
         pipeline = origin.pipeline
         # After a selection, a gap is refused in any column, whichever ones this fit happens to use.
-        if selects(origin) and not pipeline.method.takes_missing and frame.isna().any(axis=None):
+        if selects(origin) and not pipeline.takes_missing and frame.isna().any(axis=None):
             raise _incomplete(frame, self._names)
         encoded = pipeline.encode(frame)
         if not encoded.scorable.all():

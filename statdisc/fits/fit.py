@@ -29,6 +29,7 @@ from statdisc.base.types import (
 )
 from statdisc.calls.call import Call
 from statdisc.calls.family import family_of
+from statdisc.calls.steps import with_steps
 from statdisc.formula.building import Design
 from statdisc.formula.design import FrameDesign
 from statdisc.formula.encoder import Encoded
@@ -39,9 +40,9 @@ from statdisc.measures.binning import Bins
 from statdisc.measures.report import FeatureReport, feature_report
 from statdisc.origin.origin import Learned, Origin, Rows
 from statdisc.origin.saved import Saved
-from statdisc.pipeline.pipeline import Pipeline, R
+from statdisc.pipeline.pipeline import Pipeline, R, label_index
 from statdisc.pipeline.records import Selection, Tuning
-from statdisc.pipeline.wrappers import Steps, with_steps
+from statdisc.pipeline.wrappers import Steps
 from statdisc.plots.style import Axes
 from statdisc.report import html, text
 from statdisc.report.content import Content, Facts, Section
@@ -283,6 +284,38 @@ class Fit(Generic[R]):
         """
         rows, workers = self._origin.encode(new), Workers(n_jobs, progress)
         return findings.prediction_sets(self._origin, rows, level, by_class, how, workers)
+
+    def prepared(self, new: Data | None = None) -> pd.DataFrame:
+        """The columns that the method sees: after any filling, the formula's terms, and the steps.
+
+        Parameters
+        ----------
+        new : DataFrame, optional
+            As for `Fit.predict`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each input row, under the same index. It is missing where a row cannot be
+            scored.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> iris = sd.datasets.load("iris")
+        >>> sd.lda("species ~ .", iris, prepare=sd.prep.pca(2)).prepared(iris[:1]).round(2)
+            PC1   PC2
+        0 -2.68  0.32
+        """
+        rows = self._origin.encode(new)
+        values = np.array(rows.spread(rows.X, np.nan))
+        table = pd.DataFrame(values, rows.index, self._column_names.rename(None))
+        for j, column in enumerate(self._columns):
+            if column.levels is not None:
+                codes = np.nan_to_num(values[:, j], nan=-1).astype(int)
+                labels = label_index(column.levels)
+                table.isetitem(j, pd.Categorical.from_codes(codes, labels, column.ordered))
+        return table
 
     def equations(self, digits: int = 15) -> "Equations":
         """The whole rule as equations, from the data's columns to the decision.

@@ -5,6 +5,7 @@ an expansion will be before it has made it. The tests check that both give the s
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from statdisc.base import limits
@@ -31,6 +32,8 @@ class Formula(NamedTuple):
     absent: tuple[str, ...] = ()  # the terms that a formula without a dot removes, yet never had
     empty: tuple[str, ...] = ()  # the columns that the dot left out for having no values
     identifiers: tuple[str, ...] = ()  # those that it left out as identifiers
+    #: The terms that only steps read, under the text that each step was given.
+    covariates: tuple[tuple[str, Sequence[Product]], ...] = ()
 
     def cautions(self, constant: Sequence[str] = ()) -> list[str]:
         """A note for each kind of column or term that was left out, `constant` ones included."""
@@ -60,8 +63,9 @@ class Formula(NamedTuple):
         return f"{self.response.source} ~ {right}{'' if self.intercept else ' - 1'}"
 
     def variables(self) -> list[Expression]:
-        """The variables of the terms, each once."""
-        return list(dict.fromkeys(variable for term in self.terms for variable in term))
+        """The variables of the terms and then of any covariates, each once."""
+        terms = chain(self.terms, *(own for _, own in self.covariates))
+        return list(dict.fromkeys(variable for term in terms for variable in term))
 
     def numbered(self) -> list[list[int]]:
         """For each term, the places of its variables among the `variables`."""
@@ -74,7 +78,7 @@ class Formula(NamedTuple):
 
     def constants(self) -> dict[str, Any]:
         """The functions and values that it took from the scope."""
-        every = (self.response, *(v for term in self.terms for v in term))
+        every = (self.response, *self.variables())
         return {name: value for v in every for name, value in v.constants.items()}
 
     def without(self, columns: Iterable[str]) -> "Formula":

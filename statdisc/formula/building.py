@@ -9,26 +9,27 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from statdisc.base.errors import AllRowsNeeded, StatdiscError, silently
+from statdisc.base.errors import AllRowsNeeded, StatdiscError, quote, silently
 from statdisc.base.types import Bools, Coding, Groups, Ints, Subset, Weights
 from statdisc.formula import screening
-from statdisc.formula.algebra import Formula
+from statdisc.formula.algebra import Formula, Product, has_dot
 from statdisc.formula.coding import plan_columns
-from statdisc.formula.encoder import Encoder
+from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
 from statdisc.formula.identifiers import Crosstab, identifiers_among
-from statdisc.formula.names import callers_scope
+from statdisc.formula.names import callers_scope, resolve
 from statdisc.formula.screening import Handling, RowCounts
 from statdisc.formula.variable import Variable
 from statdisc.formula.withheld import Withheld
 from statdisc.frames.frame import Frame, is_vector
 from statdisc.frames.reading import take_vector
 from statdisc.learn.method import Method
-from statdisc.learn.sample import Term
+from statdisc.learn.sample import Column, Term
 
 #: The most times that the terms are learned. Each time may drop rows in which one is undefined.
 _MOST_ROUNDS = 21
@@ -127,6 +128,8 @@ class DesignOptions:
     scope: Mapping[str, Any] | None = None
     #: Columns that a dot leaves out besides the response, the weights and the groups.
     not_in_dot: Sequence[str] = ()
+    #: The `further_terms` of steps.
+    covariates: Sequence[str] = ()
 
 
 class UsedRows(NamedTuple):
@@ -169,17 +172,32 @@ class Builder(ABC, Generic[D]):
         not_in_dot = [options.weights, options.groups, *options.not_in_dot]
         self.formula = self.parse(not_in_dot)
         screening.refuse_counts(self.formula.response)
+        if covariates := tuple((text, self._covariates(text)) for text in options.covariates):
+            read = (each.inputs for _, terms in covariates for term in terms for each in term)
+            not_in_dot += chain.from_iterable(read)
+            with silently():
+                self.formula = self.parse(not_in_dot)
         names = self.unnamed_columns()
         tables = self.suspect_columns(names) if names else {}
         if found := identifiers_among(tables, len(names), grouped=options.groups is not None):
             with silently():  # the first parse has given any warnings
                 self.formula = self.parse([*not_in_dot, *found])._replace(identifiers=tuple(found))
+        self.formula = self.formula._replace(covariates=covariates)
         while True:
             try:
                 return self._learn_design()
             except _EmptyColumns as more:
                 empty = sorted(self.formula.empty + more.args, key=self.frame.names.index)
                 self.formula = self.formula.without(empty)._replace(empty=tuple(empty))
+
+    def _covariates(self, text: str) -> Sequence[Product]:
+        """The terms of a step, which must be made of the data's columns."""
+        whole = f"{self.formula.response.source} ~ {text}"
+        formula = resolve(whole, self.frame, self.scope)[0]
+        if has_dot(whole) or not formula.terms:
+            raise StatdiscError(f"The covariates {quote(text)} must be named, as in 'size + sex'.")
+        self.frame.require(inputs_of(formula.variables()), "The data")
+        return formula.terms
 
     def _learn_design(self) -> D:
         self.written = [self.formula.response, *self.formula.variables()]
@@ -263,4 +281,18 @@ class Builder(ABC, Generic[D]):
         response, *predictors = variables
         terms, coding = self.formula.numbered(), self.options.coding
         columns, recipes = plan_columns(terms, predictors, coding, self.intercept, rows)
+        number = (
+            {each: v for v, each in enumerate(self.formula.variables())}
+            if self.formula.covariates
+            else {}
+        )
+        for k, (text, own) in enumerate(dict(self.formula.covariates).items()):
+            terms = [[number[each] for each in term] for term in own]
+            more, made = plan_columns(terms, predictors, "contrasts", True, rows)
+            mark = f" (covariate {k + 1})" if k else " (covariate)"
+            columns += tuple(
+                Column(c.name + mark, Term(c.term.name + mark, c.term.variables), j, covariate=text)
+                for j, c in enumerate(more, len(columns))
+            )
+            recipes += made
         return Encoder(response, dict(enumerate(predictors)), columns, recipes)

@@ -170,7 +170,8 @@ class _FrameBuilder(Builder[FrameDesign]):
 
     def parse(self, not_in_dot: Sequence[Any]) -> Formula:
         rows, width = (0, 0) if self.given is None else self.given.table.shape
-        if self.given and _WIDE <= width <= limits.COLUMNS and rows <= _TALL:
+        plain = not self.options.covariates and self.options.missing != "impute"
+        if self.given and plain and _WIDE <= width <= limits.COLUMNS and rows <= _TALL:
             found = resolve_in_runs(self.text, self.given, self.scope, not_in_dot)
             formula, self.frame, self.runs = found
         else:

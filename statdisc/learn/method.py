@@ -194,6 +194,8 @@ class Method(ABC):
     is_ordinal: ClassVar[bool] = False
     #: Whether its log posteriors are smooth discriminant functions, and not votes or counts.
     has_discriminants: ClassVar[bool] = False
+    #: Whether its boundaries are planes, so that `lda` can stand in for it in a choice.
+    is_linear: ClassVar[bool] = False
     #: From so many cells in a sample, its `shortcut` frees the GIL long enough for threads to pay.
     threaded_from: ClassVar[float] = 100_000
     #: From so many splits, its `shortcut` repays what it takes to set up or to load.

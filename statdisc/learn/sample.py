@@ -47,6 +47,7 @@ class Column(NamedTuple):
     levels: Labels | None = None  # for a factor held as codes 0, 1, ..., the label of each code
     ordered: bool = False  # whether those levels have an order
     dummy: bool = False  # whether it codes factors alone, as indicators or contrasts
+    covariate: str = ""  # if only a step reads it, that step's `further_terms`
 
 
 class Split(NamedTuple):

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
 from statdisc.base.errors import StatdiscError, listing, quote
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.calculation import Calculation, Expr
-from statdisc.learn.sample import Column, Sample, Term
+from statdisc.learn.method import Method
+from statdisc.learn.sample import BaseSample, Column, Sample, Term
 
 _TRIED_ROWS = 200
 
@@ -22,8 +23,14 @@ class Transform(ABC):
 
     A subclass holds the learned arrays as a frozen dataclass, and implements `Transform.apply`.
     `Fit.save` stores its fields by their annotations, which may be ``np.ndarray``, ``float``,
-    ``int``, ``bool``, ``str``, or lists of those. `Step` has an example.
+    ``int``, ``bool``, ``str``, or lists of those. `Step` has an example. The other hooks in the
+    source are for the package's own transforms, and may change.
     """
+
+    #: Whether it is the package's own, and so needs no copies of its input or checks of its output.
+    trusted: ClassVar[bool] = False
+    #: Whether it fills missing values, so that incomplete rows are to reach it.
+    fills_gaps: ClassVar[bool] = False
 
     @abstractmethod
     def apply(self, X: Floats) -> Floats:
@@ -60,7 +67,7 @@ class Transform(ABC):
         work : object
             ``work.linear(name, constant, slopes, columns)`` adds the equation
             ``name = constant + slopes . columns``, and returns its left side. A step that is not
-            linear cannot be written out.
+            linear cannot be written out in this way.
         columns : list
             A symbol for each column of ``X``.
 
@@ -69,6 +76,18 @@ class Transform(ABC):
         list
             A symbol for each new column.
         """
+        return None
+
+    @property
+    def title(self) -> str:
+        """What messages call it."""
+        return type(self).__name__
+
+    def check(self, X: Floats, columns: Sequence[Column]) -> None:  # noqa: B027
+        """Refuse values for which it is not defined."""
+
+    def pulled_back(self, slopes: Floats, width: int) -> Floats | None:
+        """If it is linear: from a row of slopes for each new column, one for each old column."""
         return None
 
 
@@ -86,6 +105,9 @@ class Step(ABC):
     uses_classes : bool
         Whether `Step.fit` looks at the classes. If so, which is the default, the p-values of the
         classifier's tables would be false, and are withheld as they are after a selection.
+    learns : bool
+        Whether `Step.fit` looks at the rows at all, which is the default. If not, resampling
+        applies the step once to all rows, unless something before it is learned.
 
     Examples
     --------
@@ -109,6 +131,11 @@ class Step(ABC):
     """
 
     uses_classes: ClassVar[bool] = True
+    learns: ClassVar[bool] = True
+    #: As in `Transform`.
+    fills_gaps: ClassVar[bool] = False
+    #: Whether `fit` takes a `Summed` sample too. Such a step is the package's own.
+    reads_sources: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, sample: Sample) -> Transform:
@@ -125,12 +152,46 @@ class Step(ABC):
         Transform
         """
 
+    @classmethod
+    def fit_each(cls, steps: Sequence[Self], sample: Sample) -> list[Transform]:
+        """The transform of each of several settings, which may share their work."""
+        return [step.fit(sample) for step in steps]
+
+    def chosen(self, sample: BaseSample, method: Method | None) -> Self:
+        """A copy with the settings that it chooses for the `method`; itself if there are none."""
+        return self
+
+    @property
+    def further_terms(self) -> str:
+        """Terms that it needs beside the formula's, whose columns have this as `covariate`."""
+        return ""
+
+    @property
+    def description(self) -> str:
+        """The step as reports name it."""
+        given = ", ".join(f"{name}={quote(value)}" for name, value in self.settings().items())
+        return f"{type(self).__name__}({given})"
+
+    def flexibility(self) -> tuple[float, ...]:
+        """As in `Method`."""
+        return ()
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords that `with_settings` takes, with their values."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def with_settings(self, **changes: Any) -> Self:
+        """A copy with other keywords."""
+        return replace(self, **changes)
+
 
 @dataclass(frozen=True, eq=False)
 class Kept(Transform):
     """What a selection has learned: the places of the columns that stay."""
 
     places: Annotated[Ints, "kept < columns"]
+
+    trusted: ClassVar[bool] = True
 
     def apply(self, X: Floats) -> Floats:
         return X[:, self.places]
@@ -141,16 +202,23 @@ class Kept(Transform):
     def written_out(self, work: Calculation, columns: Sequence[Expr]) -> list[Expr]:
         return [columns[j] for j in self.places]
 
+    def pulled_back(self, slopes: Floats, width: int) -> Floats:
+        old = np.zeros((width, slopes.shape[1]))
+        old[self.places] = slopes
+        return old
 
-def columns_after(transform: Transform, columns: Sequence[Column]) -> tuple[Column, ...]:
+
+def columns_after(transform: Transform, columns: Sequence[Column]) -> Sequence[Column]:
     """The transform's columns. One with an old name is that column, and any other is a new term."""
     if isinstance(transform, Kept):
         return tuple(columns[j] for j in transform.places)
+    if type(transform).names is Transform.names:
+        return columns
     old = {column.name: column for column in columns}
     names = list(transform.names(list(old)))
     if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
         raise StatdiscError(
-            f"{type(transform).__name__}.names must give distinct strings, not {listing(names)}."
+            f"{transform.title}.names must give distinct strings, not {listing(names)}."
         )
     return tuple(
         old.get(name) or Column(name, Term(name, frozenset([name])), j)
@@ -166,9 +234,12 @@ def applied(
         return transform.apply(X)
     if not len(X):
         return np.empty((0, len(after)))
-    name = f"{type(transform).__name__}.apply"
+    name, copy = f"{transform.title}.apply", not transform.trusted
     with np.errstate(all="ignore"):
-        new = np.array(transform.apply(np.copy(X)), dtype=float)
+        transform.check(X, before)
+        new = np.array(transform.apply(np.copy(X)), dtype=float) if copy else transform.apply(X)
+        if transform.trusted and np.isfinite(new.sum()):
+            return new
     if new.shape != (len(X), len(after)):
         raise StatdiscError(
             f"{name} must give numbers of shape {len(X), len(after)}, with a column for each of "
@@ -196,7 +267,7 @@ def check_row_by_row(transform: Transform, sample: Sample) -> None:
     differs = np.abs(together[1::2] - apart) > 1e-4 * (1e-9 + np.fmax.reduce(np.abs(together)))
     if differs.any():
         raise StatdiscError(
-            f"{type(transform).__name__}.apply gives a row other values of "
+            f"{transform.title}.apply gives a row other values of "
             f"{quote(after[differs.any(axis=0).argmax()].name)} among other rows. Learn what it "
             "needs, such as means, in the step's fit()."
         )

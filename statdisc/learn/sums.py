@@ -118,6 +118,28 @@ class Summed(BaseSample):
         """The total over all batches, which takes a pass. Rows that are held out weigh 0."""
         return self.make_pass(partial(_on_part, summand, self.codes, self.positions))
 
+    def changed(
+        self, change: Callable[[Sample], Sample], columns: Sequence[Column], first_sums: Summand
+    ) -> Summed:
+        """The sample whose batches a `change` gives other `columns`. Its sums take a pass."""
+        make_pass = partial(_pass_after, self.total, change)
+        return replace(
+            self,
+            columns=tuple(column._replace(position=j) for j, column in enumerate(columns)),
+            all_classes=self.classes,
+            all_counts=self.counts,
+            sums=make_pass(first_sums),
+            make_pass=make_pass,
+        )
+
+
+def _pass_after(total: Callable[[Summand], Any], change: Any, summand: Summand) -> Any:
+    return total(partial(_after, change, summand))
+
+
+def _after(change: Callable[[Sample], Sample], summand: Summand, batch: Sample) -> Any:
+    return summand(change(batch))
+
 
 def _on_part(summand: Summand, codes: Ints, positions: Ints, batch: Sample) -> Any:
     if not np.array_equal(positions, np.arange(len(batch.columns))):

@@ -253,7 +253,7 @@ class Learned(Origin[R]):
         if narrowed := pipeline.narrowed():  # so that new rows need only the variables that it uses
             sample, pipeline = sample.keep_columns(narrowed[0]), narrowed[1]
         pipeline = replace(pipeline, own_encoder=design.encoder.keep(sample.columns))
-        sample = reduce(transformed, pipeline.transforms, sample)
+        sample = cls._prepared(sample, pipeline)
         overview = Overview(
             formula=call.formula,
             counts=sample.counts,
@@ -267,6 +267,11 @@ class Learned(Origin[R]):
         groups = call.groups if call.groups is None or isinstance(call.groups, str) else ""
         known = call.family, pipeline, overview, weights, groups, call.in_sklearn
         return cls(*known, call=call, method=method, design=design, sample=sample)
+
+    @staticmethod
+    def _prepared(sample: Any, pipeline: Pipeline[R]) -> Any:
+        """The sample of the pipeline's inputs, in the columns that its rule reads."""
+        return reduce(transformed, pipeline.transforms, sample)
 
     def learned(self, purpose: str) -> Self:
         return self

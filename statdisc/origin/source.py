@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NoReturn, Self
 
+import numpy as np
+
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.plan import Scheme
 from statdisc.assess.runs import RefitsFailed
@@ -22,7 +24,9 @@ from statdisc.learn.sample import Sample, Term
 from statdisc.learn.sums import Summed
 from statdisc.measures.binning import Bins
 from statdisc.origin.origin import Learned
-from statdisc.pipeline.pipeline import R
+from statdisc.pipeline.pipeline import Pipeline, R
+from statdisc.pipeline.prepared import through
+from statdisc.pipeline.records import Preparation
 from statdisc.streams.design import StreamedDesign
 from statdisc.streams.reading import CleanBatch
 
@@ -44,11 +48,17 @@ class Source(Learned[R]):
         _ = (source := super().of(call, design)).statistics
         return source
 
+    @staticmethod
+    def _prepared(sample: Any, pipeline: Pipeline[R]) -> Any:
+        if not pipeline.found(Preparation):
+            return sample
+        return through(sample, pipeline.transforms, pipeline.method)
+
     def rows(self, purpose: str) -> NoReturn:
         raise AllRowsNeeded(purpose)
 
     def total(self, summand: Callable[[Sample, Frame], Any], label: str) -> Any:
-        return self.design.total(partial(_with_frame, summand, self.sample.positions), label)
+        return self.design.total(partial(_with_frame, summand, self._positions), label)
 
     def as_codes(self, terms: Sequence[Term], bins: Bins) -> Sample:
         from statdisc.measures.merged import recoded_sample
@@ -90,8 +100,12 @@ class Source(Learned[R]):
         return replace(held, notes=[*held.notes, *self.repeated])
 
     @property
+    def _positions(self) -> Ints:
+        return np.array([column.position for column in self.pipeline.inputs], dtype=np.intp)
+
+    @property
     def _own(self) -> OwnRows:
-        return OwnRows(self.design.reading, self.pipeline, self.sample.positions)
+        return OwnRows(self.design.reading, self.pipeline, self._positions)
 
 
 def _with_frame(summand: Callable[[Sample, Frame], Any], positions: Ints, rows: CleanBatch) -> Any:

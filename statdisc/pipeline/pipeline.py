@@ -116,6 +116,11 @@ class Pipeline(Rule, Generic[R]):
         return next((each for each in reversed(self.records) if isinstance(each, kind)), None)
 
     @property
+    def takes_missing(self) -> bool:
+        """Whether the rule or a step takes a row with NaN."""
+        return self.method.takes_missing or any(each.fills_gaps for each in self.transforms)
+
+    @property
     def searched(self) -> bool:
         """Whether a search chose any settings, terms, calibration or cut-off."""
         return not all(isinstance(each, Preparation) for each in self.records)
@@ -171,8 +176,8 @@ class Pipeline(Rule, Generic[R]):
         """New rows as the rule's matrix. `strict` is that of `Encoder.encode`."""
         rows = self.encoder.encode_row(new) if isinstance(new, dict) else None
         if rows is None:
-            frame, gaps = read_frame(new), self.method.takes_missing
-            rows = self.encoder.encode(frame, keep_missing=gaps, strict=strict)
+            gaps = self.takes_missing
+            rows = self.encoder.encode(read_frame(new), keep_missing=gaps, strict=strict)
         return rows._replace(X=self.prepared(rows.X)) if self.transforms else rows
 
     def prepared(self, X: Floats) -> Floats:
@@ -180,6 +185,22 @@ class Pipeline(Rule, Generic[R]):
         for k, transform in enumerate(self.transforms):
             X = applied(transform, X, *self.stages[k : k + 2])
         return X
+
+    def pulled_back(self, constants: Floats, slopes: Floats) -> tuple[int, Floats, Floats]:
+        """Linear functions of the rule's columns, in the earliest possible of the `stages`.
+
+        It gives that stage's number, the constants, and the slopes as columns by functions.
+        """
+        stage, own = len(self.transforms), slopes
+        while stage:
+            old = self.transforms[stage - 1].pulled_back(slopes, len(self.stages[stage - 1]))
+            if old is None:
+                break
+            stage, slopes = stage - 1, old
+        origin = np.zeros((1, len(slopes)))
+        for transform in self.transforms[stage:]:
+            origin = transform.apply(origin)
+        return stage, constants + origin[0] @ own, slopes
 
     def score_prepared(self, X: Floats) -> Scores:
         """The posteriors of rows of the rule's matrix."""

@@ -10,9 +10,9 @@ from statdisc.pipeline.calibration import Calibration
 
 #: What stands in place of p-values and intervals after a selection.
 AFTER_SELECTION = (
-    "The terms were chosen on these data, so their p-values and intervals would be false, and are "
-    "withheld. permutation_test() tests the rule with its search. To test the chosen terms, fit "
-    "them to other rows."
+    "The terms were chosen or adapted on these data, so their p-values and intervals would be "
+    "false, and are withheld. permutation_test() tests the whole rule. To test the terms, fit them "
+    "to other rows."
 )
 
 

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from copy import deepcopy
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, NamedTuple, Self, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 
 from statdisc.base.checks import check_keywords
-from statdisc.base.errors import AllRowsNeeded, StatdiscError, listing, quote
+from statdisc.base.errors import AllRowsNeeded, StatdiscError, listing
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.method import Method, Rule, drop_absent_classes
 from statdisc.learn.sample import Column, Sample, UserRows
@@ -20,16 +18,22 @@ from statdisc.learn.step import (
     Step,
     Transform,
     applied,
-    check_row_by_row,
     columns_after,
     transformed,
 )
 from statdisc.learn.sums import Summand
 from statdisc.pipeline.pipeline import Pipeline
-from statdisc.pipeline.records import Preparation, Record
+from statdisc.pipeline.records import Record
+
+
+class Transformer(Protocol):
+    """A scikit-learn transformer."""
+
+    def get_params(self) -> Any: ...
+
 
 #: What ``prepare=`` takes.
-Steps: TypeAlias = Step | Sequence[Step] | None
+Steps: TypeAlias = Step | Transformer | Sequence[Step | Transformer] | None
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,8 @@ class Wrapper(Method):
     #: For the user's own call; searches inside resampling run quietly in their worker.
     n_jobs: int | None = field(default=1, kw_only=True)
     progress: bool | None = field(default=False, kw_only=True)
+
+    is_search: ClassVar[bool] = True
 
     @abstractmethod
     def fit(self, sample: Sample) -> Pipeline[Any]:
@@ -56,6 +62,10 @@ class Wrapper(Method):
     @property
     def base(self) -> Method:
         return self.method.base
+
+    @property
+    def takes_missing(self) -> bool:  # type: ignore[override]
+        return self.method.takes_missing
 
     def starting_from(self, rule: Rule, columns: Sequence[Column]) -> Method:
         return replace(self, method=self.method.starting_from(rule, columns))
@@ -142,57 +152,6 @@ class _Relearn:
         return applied(transform, X, columns, after), after
 
 
-@dataclass(frozen=True)
-class Prepared(StepFirst):
-    """A method after a step of ``prepare=``, whose keywords begin with its `name`."""
-
-    step: Step
-    name: str
-
-    def link(self, sample: Sample) -> Link:
-        kind = type(step := self.step).__name__
-        if not isinstance(transform := step.fit(sample.unshared()), Transform):
-            raise StatdiscError(f"{kind}.fit must return a statdisc.Transform.")
-        if not sample.resampled:
-            check_row_by_row(transform, sample)
-        given = ", ".join(f"{each.name}={quote(getattr(step, each.name))}" for each in fields(step))
-        return Link(transform, Preparation(f"{kind}({given})", step.uses_classes))
-
-    def first_sums(self) -> Summand:
-        raise AllRowsNeeded("prepare=")
-
-    def own_settings(self) -> dict[str, Any]:
-        step = self.step
-        return {f"{self.name}__{each.name}": getattr(step, each.name) for each in fields(step)}
-
-    def with_own_settings(self, changes: dict[str, Any]) -> Self:
-        own = {name.removeprefix(f"{self.name}__"): value for name, value in changes.items()}
-        return replace(self, step=replace(self.step, **own))
-
-
-def with_steps(method: Method, prepare: Steps) -> Method:
-    """The method with just these steps. They come before a selection, and inside other searches."""
-    method = without(Prepared, method)
-    if isinstance(method, Wrapper) and not isinstance(method, StepFirst):
-        return method.around(with_steps(method.method, prepare))
-    steps = [] if prepare is None else prepare if isinstance(prepare, list | tuple) else [prepare]
-    kinds = [type(step).__name__.lower() for step in steps]
-    for k, step in reversed(list(enumerate(steps))):
-        if not isinstance(step, Step):
-            given = f"a class: write {step.__name__}()" if isinstance(step, type) else quote(step)
-            raise StatdiscError(
-                f"prepare must be an instance of sd.Step, or a list of them, not {given}."
-            )
-        if lost := inspect.get_annotations(type(step)).keys() - step.__dataclass_fields__.keys():
-            raise StatdiscError(
-                f"{type(step).__name__} needs @dataclass(frozen=True), so that "
-                f"{listing(sorted(lost))} can be given, tuned and reported."
-            )
-        number = kinds[: k + 1].count(kinds[k]) if kinds.count(kinds[k]) > 1 else ""
-        method = Prepared(method, deepcopy(step), f"{kinds[k]}{number}")
-    return method
-
-
 def wrappers(method: Method) -> Iterator[Wrapper]:
     """The method's wrappers, from the outside in."""
     while isinstance(method, Wrapper):
@@ -202,7 +161,7 @@ def wrappers(method: Method) -> Iterator[Wrapper]:
 
 def searches(method: Method) -> bool:
     """Whether the method has a search around it, and not just steps of ``prepare=``."""
-    return not all(isinstance(each, Prepared) for each in wrappers(method))
+    return any(each.is_search for each in wrappers(method))
 
 
 def rewrapped(method: Method, change: Callable[[Wrapper], Method]) -> Method:

@@ -87,7 +87,7 @@ def _importance(
         truth = truth_of(cases)._replace(decision=pipeline.decision, counted=cases.counted)
     if is_test_data(how):
         estimate = origin.on_test_data(frame := read_frame(how))
-        X, _, scorable = encoder.encode(frame, keep_missing=pipeline.method.takes_missing)
+        X, _, scorable = encoder.encode(frame, keep_missing=pipeline.takes_missing)
         X = X[np.searchsorted(np.flatnonzero(scorable), estimate.rows)]
         truth, rows = estimate.tally.truth, estimate.rows
     else:

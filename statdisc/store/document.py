@@ -19,12 +19,16 @@ from statdisc.assess.tally import Figures
 from statdisc.base.errors import StatdiscError, quote, warn
 from statdisc.base.types import Floats
 from statdisc.calls.family import family_named, method_name
-from statdisc.learn.method import PriorRule
+from statdisc.learn.method import PriorRule, is_built_in
 from statdisc.learn.step import Kept, Transform, columns_after
 from statdisc.origin.origin import Origin, Overview, Rows
 from statdisc.origin.saved import Saved
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.pipeline.records import Record, Tuning
+from statdisc.prep.components import Components
+from statdisc.prep.covariates import Adjusted
+from statdisc.prep.each_column import Logged, Scaled
+from statdisc.prep.each_row import Filtered, LogRatios, RowScores
 from statdisc.results.findings import findings_to_save
 from statdisc.store import records
 from statdisc.store.encoder import SavedEncoder, load_encoder, save_encoder, unsaveable
@@ -34,8 +38,17 @@ from statdisc.store.terms import Functions
 
 #: Learning rows on which the stored terms are tried before a file is written.
 _TRIED_ROWS = 200
-#: The stored name of `Kept`, which no class of a user's can have.
-_KEPT = "kept columns"
+#: The built-in transforms by their stored names, which no class of a user's can have.
+_TRANSFORMS: dict[str, type[Transform]] = {
+    "kept columns": Kept,
+    "prep.adjust": Adjusted,
+    "prep.clr": LogRatios,
+    "prep.log": Logged,
+    "prep.pca": Components,
+    "prep.savgol": Filtered,
+    "prep.scale": Scaled,
+    "prep.snv": RowScores,
+}
 
 
 class WrongClass(StatdiscError):
@@ -208,14 +221,18 @@ def _as_document(origin: Origin[Any], functions: dict[str, Any]) -> Document:
 
 def _save_transform(transform: Transform, functions: dict[str, Any]) -> SavedTransform:
     """A user's own class is named among the `functions`, which `load` must be given."""
-    kind = type(transform)
-    name = _KEPT if kind is Kept else kind.__name__
-    if kind is not Kept and functions.setdefault(name, kind) is not kind:
+    kind, name = type(transform), transform.title
+    if own := next((known for known, each in _TRANSFORMS.items() if each is kind), None):
+        return SavedTransform(own, records.write(transform, kind))
+    if is_built_in(transform):
+        raise StatdiscError(
+            f"The step {name} cannot be saved: a file holds no code, and so none of "
+            "scikit-learn's. Use the steps of sd.prep, or pickle the fit for the same versions."
+        )
+    if functions.setdefault(name, kind) is not kind:
         raise StatdiscError(f"Two of the fit's classes or functions are named {quote(name)}.")
     try:
-        stored = records.write(transform, kind)
-        if kind is not Kept:
-            records.read(stored, kind, {}, name)
+        records.read(stored := records.write(transform, kind), kind, {}, name)
     except (TypeError, ValueError, NameError, StopIteration) as error:
         raise _unsaveable_transform(name, error) from error
     return SavedTransform(name, stored)
@@ -229,8 +246,8 @@ def _unsaveable_transform(name: str, why: object) -> StatdiscError:
 
 
 def _load_transform(name: str, stored: Json, functions: Functions, sizes: records.Sizes) -> Any:
-    if name == _KEPT:
-        return records.read(stored, Kept, sizes, name)
+    if name in _TRANSFORMS:
+        return records.read(stored, _TRANSFORMS[name], sizes, name)
     kind = functions[name]
     try:
         if not (isinstance(kind, type) and issubclass(kind, Transform)):
@@ -258,7 +275,7 @@ def _check_stored(origin: Origin[Any], stored: Pipeline[Any]) -> None:
         raise unsaveable(variable, "Its stored form would give other values.")
     if not stored.transforms:
         return
-    X = encoder.encode(frame, keep_missing=stored.method.takes_missing, strict=False).X
+    X = encoder.encode(frame, keep_missing=stored.takes_missing, strict=False).X
     for transform, again in zip(origin.pipeline.transforms, stored.transforms, strict=True):
         found, X = again.apply(np.copy(X)), np.array(transform.apply(np.copy(X)), dtype=float)
         if np.shape(found) != X.shape or not np.allclose(found, X, 1e-9, 0, equal_nan=True):

@@ -121,7 +121,7 @@ class LDA(Method):
     robust: bool = False
 
     title = "Linear discriminant analysis"
-    has_discriminants = True
+    has_discriminants = is_linear = True
 
     def __post_init__(self) -> None:
         check_shrinkage(self.shrinkage)
@@ -166,7 +166,7 @@ class Fisher(Method):
 
     title = "Fisher's discriminant analysis"
     default_priors = "equal"
-    has_discriminants = True
+    has_discriminants = is_linear = True
 
     def __post_init__(self) -> None:
         if self.q is not None:

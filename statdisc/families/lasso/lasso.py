@@ -100,6 +100,7 @@ class Lasso(Method):
     title: ClassVar[str] = "Multinomial lasso"
     coding: ClassVar[Coding] = "indicators"
     has_discriminants: ClassVar[bool] = True
+    is_linear: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if isinstance(self.penalty, str):

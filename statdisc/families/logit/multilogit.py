@@ -81,6 +81,7 @@ class Multilogit(Method):
     title: ClassVar[str] = "Multinomial logit"
     coding: ClassVar[Coding] = "regression"
     has_discriminants: ClassVar[bool] = True
+    is_linear: ClassVar[bool] = True
     threaded_from: ClassVar[float] = 200_000
 
     def __post_init__(self) -> None:

@@ -77,6 +77,7 @@ class Ordinal(Method):
 
     title: ClassVar[str] = "Proportional-odds logit"
     is_ordinal: ClassVar[bool] = True
+    is_linear: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         known = isinstance(self.penalty, str | Real | None) and self.penalty in (None, "firth", 0)

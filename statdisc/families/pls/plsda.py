@@ -66,6 +66,7 @@ class PLSDA(Method):
     title: ClassVar[str] = "Partial least squares discriminant analysis"
     coding: ClassVar[Coding] = "indicators"
     has_discriminants: ClassVar[bool] = True
+    is_linear: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if isinstance(self.components, str):

@@ -191,6 +191,10 @@ class SVM(Method):
         check_integer("degree", self.degree, 1, 20)
         check_number("coef0", self.coef0, -1e6, 1e6)
 
+    @property
+    def is_linear(self) -> bool:  # type: ignore[override]
+        return self.kernel == "linear"
+
     def flexibility(self) -> tuple[float, ...]:
         degree = {"linear": 1, "poly": self.degree}.get(KERNELS[self.kernel], np.inf)
         return (degree, self.gamma or 0, self.C)
