@@ -64,7 +64,7 @@ _ELSEWHERE = {
 _DIFFERS = {
     ("priors", "class_weight"): ", or costs= to weigh the errors",
     ("priors", "parms"): ", costs= and criterion=",
-    ("missing", "na_action"): ", which is 'auto', 'drop' or 'raise'",
+    ("missing", "na_action"): ", which is 'auto', 'drop', 'raise' or 'impute'",
     ("cp", "ccp_alpha"): ", which is a share of the root's risk",
     ("penalty", "c"): ", which is its inverse",
     ("l1_ratio", "alpha"): " for glmnet's alpha, and penalty= for scikit-learn's",

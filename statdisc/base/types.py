@@ -39,7 +39,7 @@ Costs: TypeAlias = pd.DataFrame | Mapping[tuple[Any, Any], float] | None
 Weights: TypeAlias = str | ArrayLike | None
 Groups: TypeAlias = str | ArrayLike | None
 Subset: TypeAlias = ArrayLike | None
-Missing: TypeAlias = Literal["auto", "drop", "raise"]
+Missing: TypeAlias = Literal["auto", "drop", "raise", "impute"]
 Gaps: TypeAlias = Literal["auto", "marginal"]
 Labels: TypeAlias = tuple[Hashable, ...]
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from statdisc.base.checks import check_choice, check_keywords
-from statdisc.base.errors import StatdiscError, listing
+from statdisc.base.errors import AllRowsNeeded, StatdiscError, listing
 from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.calls.arguments import read_costs, read_priors
 from statdisc.calls.family import Family
@@ -51,7 +51,7 @@ class Call:
     in_sklearn: bool = False  # as in `Origin`
 
     def __post_init__(self) -> None:
-        check_choice("missing", self.missing, ["auto", "drop", "raise"])
+        check_choice("missing", self.missing, ["auto", "drop", "raise", "impute"])
         for name in ("priors", "costs", "weights", "groups", "subset"):  # safe from later edits
             if not (hasattr(value := getattr(self, name), "dask") or lazy_engine(value)):
                 object.__setattr__(self, name, deepcopy(value))
@@ -81,6 +81,8 @@ class Call:
         if lazy_engine(data):
             from statdisc.streams.design import stream_design
 
+            if self.missing == "impute":
+                raise AllRowsNeeded("missing='impute'", "Dropping incomplete rows does not.")
             summand = self.method.first_sums()
             build = partial(stream_design, first_sums=lambda _: summand)
         steps = steps_of(self.method)

@@ -614,10 +614,10 @@ class Fit(Generic[R]):
 
         It has the ``action``, the ``term`` added or dropped, the number of ``terms`` then in the
         model, and the value of the criterion. A search by Wilks' lambda has ``partial_r2``, ``F``,
-        ``df1``, ``df2``, ``p`` and ``wilks``. With groups, ``p`` would be false, and is NaN.
+        ``df1``, ``df2``, ``p`` and ``wilks``. With groups or filled gaps, ``p`` is NaN.
         """
-        steps, grouped = self._search(Selection).steps, self._origin.overview.n_groups is not None
-        return steps.assign(p=np.nan) if grouped and "p" in steps else steps.copy()
+        steps, why = self._search(Selection).steps, summary.why_no_p_to_enter(self._origin.overview)
+        return steps.assign(p=np.nan) if why and "p" in steps else steps.copy()
 
     @property
     def selected(self) -> list[str]:

@@ -43,8 +43,10 @@ class Design(ABC):
     encoder: Encoder
     sample: Any  # each kind of design has its own kind of `BaseSample`
     n_dropped: int
+    gaps: Mapping[str, int]  # by variable, or by column if they were filled, the rows that lack it
     weighted: bool  # whether any row has a weight other than 1
     left_out: tuple[str, ...] = ()  # the columns that the sample lacks because they never vary
+    n_filled: int = 0  # the rows in which any gap was filled
     withheld: Withheld | None = None  # if it comes from a pickle that left rows or data out
 
     @property
@@ -201,8 +203,9 @@ class Builder(ABC, Generic[D]):
 
     def _learn_design(self) -> D:
         self.written = [self.formula.response, *self.formula.variables()]
+        spared = self.options.missing in ("keep", "impute")
         #: The variables that a row must have in order to be used, and the others.
-        self.required = self.written[:1] if self.options.missing == "keep" else self.written
+        self.required = self.written[:1] if spared else self.written
         self.optional = self.written[len(self.required) :]
         self.drop_incomplete_rows()
         terms = self.fix_levels()
@@ -267,9 +270,16 @@ class Builder(ABC, Generic[D]):
             from_dot = (
                 v.inputs[0] for v in self.written if v.name in empty and self.formula.is_from_dot(v)
             )
-            if names := [name for name in from_dot if self.frame[name].ndim == 1]:
+            names = [name for name in from_dot if self.frame[name].ndim == 1]
+            if self.options.missing == "impute":  # but a spreadsheet's blank columns mean nothing
+                names = [name for name in names if name.startswith("Unnamed: ")]
+            if names:
                 raise _EmptyColumns(*names)
         screening.check_row_counts(counts, self.required, self.options.missing)
+
+    def gaps_of_predictors(self, counts: RowCounts) -> dict[str, int]:
+        """For each variable that lost rows to its gaps, their number."""
+        return {v.name: counts.gaps[v.name] for v in self.required[1:] if counts.gaps.get(v.name)}
 
     @property
     def intercept(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.base import limits
-from statdisc.base.errors import StatdiscError, quote
+from statdisc.base.errors import StatdiscError, listing, quote
 from statdisc.base.types import Bools, Data, Floats, Ints
 from statdisc.formula import screening
 from statdisc.formula.algebra import Formula
@@ -19,8 +19,12 @@ from statdisc.formula.coding import Recipe, fill_matrix
 from statdisc.formula.encoder import Encoder, inputs_of
 from statdisc.formula.expression import Expression
 from statdisc.formula.identifiers import Crosstab, crosstabs
+from statdisc.formula.imputer import FillingEncoder, Imputer
 from statdisc.formula.names import resolve
+from statdisc.formula.refilling import Refilling
 from statdisc.formula.runs import Runs, resolve_in_runs
+from statdisc.formula.tokens import backticked
+from statdisc.formula.traits import asks_for_gaps
 from statdisc.formula.variable import (
     Variable,
     is_missing,
@@ -29,11 +33,11 @@ from statdisc.formula.variable import (
     with_fixed_levels,
 )
 from statdisc.formula.withheld import Withheld, bare_formula, bare_frame, masked, not_in_pickle
-from statdisc.frames.columns import refuse_unusable
+from statdisc.frames.columns import missing_rows, refuse_unusable
 from statdisc.frames.frame import Frame, pruned
 from statdisc.frames.reading import read_frame, read_labels, read_subset, read_weights
 from statdisc.learn.method import Method
-from statdisc.learn.sample import Column, Sample, Term
+from statdisc.learn.sample import Column, Relearn, Sample, Term
 
 #: A frame with more rows shares its columns of floats with the sample, which halves its memory.
 _TALL = 10_000
@@ -144,7 +148,9 @@ class FrameDesign(Design):
         needed = {part.variable for recipe in encoder.recipes for part in recipe.parts}
         values = {v: encoder.variables[v].read(clean, strict=False) for v in sorted(needed)}
         X = fill_matrix(encoder.recipes, values, rows)
-        return replace(self.sample, X=X, columns=encoder.columns, intercept=True, relearn=None)
+        return replace(
+            self.sample, X=X, columns=encoder.columns, intercept=True, relearn=None, gaps=None
+        )
 
 
 def build_design(
@@ -167,6 +173,8 @@ class _FrameBuilder(Builder[FrameDesign]):
         self.needs_copy = not isinstance(data, Frame)
         self.compact = compact
         self.runs: Runs | None = None
+        self.imputer: Imputer | None = None
+        self.n_filled = 0
 
     def parse(self, not_in_dot: Sequence[Any]) -> Formula:
         rows, width = (0, 0) if self.given is None else self.given.table.shape
@@ -199,6 +207,7 @@ class _FrameBuilder(Builder[FrameDesign]):
             self.required, optional, data, self.offered, self.weights
         )
         self.check_counts(counts)
+        self.gaps = self.gaps_of_predictors(counts)
         # A term's values may share memory with its inputs, so terms are computed from a copy.
         plain = all(each.tree is None for each in self.written)
         self.copy_later = self.needs_copy and plain and len(data) > _TALL and used.all()
@@ -217,13 +226,34 @@ class _FrameBuilder(Builder[FrameDesign]):
 
     def learn_variables(self, terms: Sequence[Expression]) -> list[Variable]:
         learned = [learn_variable(terms[0], self.clean, self.w, as_labels=True)]
+        self.filled = self.clean
+        if self.options.missing == "impute":
+            self._fill(learned[0][0], terms[1:])
         learned += map(self._learn_predictor, terms[1:])
         self.values = [values for _, values in learned]
         return [variable for variable, _ in learned]
 
+    def _fill(self, response: Variable, terms: Sequence[Expression]) -> None:
+        """Learn the imputer, and fill the gaps of the rows in use."""
+        found = ((name, missing_rows(self.clean[name])) for name in inputs_of(terms))
+        gaps = {name: rows for name, rows in found if rows is not None}
+        empty = [name for name, rows in gaps.items() if rows.all()]
+        if empty := [name for name in empty if self.clean[name].isna().all(axis=None)]:
+            raise StatdiscError(
+                f"missing='impute' cannot fill {listing(empty)}, which has no value in any row. "
+                f"Leave it out, as in '. - {backticked(empty[0])}'."
+            )
+        self.imputer = Imputer.learn(response, terms, self.clean, self.w)
+        self.filled = self.imputer.filled(self.clean, inputs_of(t for t in terms if t.tree))
+        self.gaps = {name: int(rows.sum()) for name, rows in gaps.items()}
+        self.n_filled = int(np.any([*gaps.values()], axis=0).sum())
+
     def _learn_predictor(self, term: Expression) -> tuple[Variable, np.ndarray]:
         try:
-            return learn_variable(term, self.clean, self.w)
+            if self.imputer and term.tree and asks_for_gaps(term.tree):
+                variable, values = learn_variable(term, self.clean, self.w)
+                return variable, variable.or_filled(values, self.filled)
+            return learn_variable(term, self.filled, self.w)
         except StatdiscError:
             if term.tree is None:  # the cell that made text of a column may be in a dropped row
                 refuse_unusable(term.name, self.data[term.name])
@@ -234,8 +264,8 @@ class _FrameBuilder(Builder[FrameDesign]):
         lost = np.zeros(n, dtype=bool)
         for place, (variable, values) in enumerate(zip(variables, self.values, strict=True)):
             if variable.tree is not None and (gaps := is_missing(values)).any():
-                screening.warn_if_lost(variable, values, self.clean)
-                if place < len(self.required):
+                screening.warn_if_lost(variable, values, self.filled if place else self.clean)
+                if place < len(self.required) or self.imputer:
                     lost |= gaps
                     self.undefined.append(variable.name)
         if self.undefined:
@@ -253,6 +283,7 @@ class _FrameBuilder(Builder[FrameDesign]):
         pairs = zip(variables, self.written, strict=True)
         variables = [noting_unused(v, written, self.clean, self.data) for v, written in pairs]
         encoder = self.encoder(variables, len(self.clean))
+        encoder = FillingEncoder.of(encoder, self.imputer) if self.imputer else encoder
         formula, data, sample = self.formula, self.data, self._sample(encoder)
         if runs := self.runs:
             formula = runs.formula(formula)
@@ -267,6 +298,8 @@ class _FrameBuilder(Builder[FrameDesign]):
             encoder=encoder,
             sample=sample,
             n_dropped=int(self.offered.sum()) - sample.n_rows,
+            gaps=self.gaps,
+            n_filled=self.n_filled,
             weighted=sample.weights is not None,
             snapshot=data,
             subset=self.subset,
@@ -275,8 +308,12 @@ class _FrameBuilder(Builder[FrameDesign]):
 
     def _sample(self, encoder: Encoder) -> Sample:
         y, values, columns = self.values[0], dict(enumerate(self.values[1:])), encoder.columns
-        relearn, w, groups = None, self.w, self.options.groups
-        if learners := {v: each for v, each in encoder.variables.items() if each.learns}:
+        relearn: Relearn | None = None
+        gaps, w, groups = None, self.w, self.options.groups
+        if isinstance(encoder, FillingEncoder) and self.n_filled:
+            raw = bare_frame(self.clean.only(encoder.inputs).numbered(), {})
+            relearn = gaps = Refilling(raw.snapshot(), encoder)
+        elif learners := {v: each for v, each in encoder.variables.items() if each.learns}:
             inputs = self.clean.only(inputs_of(each.expression for each in learners.values()))
             inputs = bare_frame(inputs.numbered(), {})
             relearn = _RelearnTerms(inputs, learners, values, encoder.recipes, columns)
@@ -291,6 +328,7 @@ class _FrameBuilder(Builder[FrameDesign]):
             weights=None if w is None or (w == 1).all() else w,
             intercept=self.intercept,
             relearn=relearn,
+            gaps=gaps,
             groups=None if groups is None else read_labels("groups", groups, self.frame, self.rows),
         )
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -92,11 +92,28 @@ class Encoder:
 
     def encode(self, frame: Frame, *, keep_missing: bool, strict: bool = True) -> Encoded:
         """The matrix. Unless `strict`, unseen levels and undefined terms are silently missing."""
-        X, complete = self._in_bulk(frame, strict) or _read(
-            self.variables, self.recipes, frame, strict
-        )
+        X, complete = self.matrix(self.filled(frame, strict), frame, strict=strict)
         scorable = complete | keep_missing
         return Encoded(X if scorable.all() else X[scorable], frame.index, scorable)
+
+    def filled(self, frame: Frame, strict: bool) -> Frame:
+        """The frame from which the terms are computed."""
+        return frame
+
+    def matrix(self, filled: Frame, raw: Frame, *, strict: bool) -> tuple[Floats, Bools]:
+        """The matrix and its complete rows, from a frame as it was `filled` and as it came."""
+        found = self._in_bulk(filled, raw, strict)
+        return found or _read(self.variables, self.recipes, filled, raw, strict)
+
+    def relearned(self, frame: Frame, w: Floats | None) -> Self:
+        """The encoder as it would learn from other rows. Its levels and columns stay."""
+        if not (learners := {v: each for v, each in self.plain.variables.items() if each.learns}):
+            return self
+        filled = self.filled(frame, False)
+        for v, each in learners.items():
+            learners[v] = each.relearned(frame if each.asks_for_gaps else filled, w)
+        plain = self.plain._replace(variables={**self.plain.variables, **learners})
+        return replace(self, variables={**self.variables, **learners}, known_plain=plain)
 
     def encode_row(self, row: dict[Any, Any]) -> Encoded | None:
         """Encode a dict of single values without making a frame. None if it needs `encode`."""
@@ -122,7 +139,7 @@ class Encoder:
             for v, each in self.variables.items()
         ]
 
-    def _in_bulk(self, frame: Frame, strict: bool) -> tuple[Floats, Bools] | None:
+    def _in_bulk(self, frame: Frame, raw: Frame, strict: bool) -> tuple[Floats, Bools] | None:
         """`_read`, but copying many numeric columns at once, which is far quicker on wide data.
 
         None if one of them is absent, has another type or has too large a value. `_read` then
@@ -139,7 +156,7 @@ class Encoder:
                 if (np.abs(numbers) >= limits.MAGNITUDE).any():
                     return None
                 complete &= ~np.isnan(numbers).any(axis=1)
-        X[:, other_places], others_complete = _read(variables, recipes, frame, strict)
+        X[:, other_places], others_complete = _read(variables, recipes, frame, raw, strict)
         return X, complete & others_complete
 
     @cached_property
@@ -156,7 +173,7 @@ class Encoder:
         names = [self.variables[r.parts[0].variable].name for r in compress(self.recipes, plain)]
         places = np.flatnonzero(plain)
         other_places = np.delete(np.arange(len(plain)), places)
-        rest = self.keep([self.columns[j] for j in other_places.tolist()])
+        rest = Encoder.keep(self, [self.columns[j] for j in other_places.tolist()])
         return PlainColumns(names, places, rest.variables, rest.recipes, other_places)
 
     def columns_read(self, header: Frame, *, truth: bool = False) -> list[str]:
@@ -171,20 +188,26 @@ class Encoder:
 
     def truth(self, frame: Frame) -> Ints:
         """The class codes of test data, with -1 for missing."""
-        frame = _with_terms_by_name(frame, [self.response])
+        frame = with_terms_by_name(frame, [self.response])
         frame.require(self.response.expression.inputs, "The test data")
         return self.response.read_new(frame)
 
 
 def _read(
-    variables: Mapping[int, Variable], recipes: Sequence[Recipe], frame: Frame, strict: bool
+    variables: Mapping[int, Variable],
+    recipes: Sequence[Recipe],
+    frame: Frame,
+    raw: Frame,
+    strict: bool,
 ) -> tuple[Floats, Bools]:
     """The matrix that the recipes make, and the rows in which no variable is missing."""
-    frame = _with_terms_by_name(frame, variables.values())
+    filled, frame = frame is not raw, with_terms_by_name(frame, variables.values())
     frame.require(inputs_of(v.expression for v in variables.values()), "The new data")
     values, complete = {}, np.ones(len(frame), dtype=bool)
     for v, variable in variables.items():
-        values[v] = variable.read_new(frame) if strict else variable.read(frame, strict=False)
+        own = raw if filled and variable.asks_for_gaps else frame
+        values[v] = variable.read_new(own) if strict else variable.read(own, strict=False)
+        values[v] = values[v] if own is frame else variable.or_filled(values[v], frame)
         complete &= ~is_missing(values[v])
         if strict:
             warn_if_lost(variable, values[v], frame)
@@ -213,7 +236,7 @@ def plain_encoder(response: str, classes: Labels, names: Sequence[str]) -> Encod
     return Encoder(truth, variables, tuple(columns), tuple(Recipe((Part(j),)) for j in variables))
 
 
-def _with_terms_by_name(frame: Frame, variables: Iterable[Variable]) -> Frame:
+def with_terms_by_name(frame: Frame, variables: Iterable[Variable]) -> Frame:
     """If the formula wrote the column x as ``d.x``, new data may also call it "d.x"."""
     written = ((v.name, v.expression.inputs[0]) for v in variables if v.tree is None)
     return frame.with_columns({c: frame[n] for n, c in written if n != c and n in frame})

@@ -22,7 +22,7 @@ from statdisc.frames.text import (
     warn_of_odd_levels,
 )
 
-Handling = Literal["keep", "drop", "raise"]
+Handling = Literal["keep", "drop", "raise", "impute"]
 _WEIGHTS = "the weights"
 _LONG_FORM = (
     "Give each outcome a row, with its count as the weight: long = pd.concat([data.assign(y=1, "
@@ -73,11 +73,14 @@ def check_row_counts(counts: RowCounts, required: Sequence[Expression], missing:
     worst = sorted(lost, key=lambda name: -lost[name])
     where = ", ".join(f"{quote(name)} in {count(lost[name], 'row')}" for name in worst[:5])
     if lost and missing == "raise":
-        raise StatdiscError(f"Values are missing: {where}. Fill them, or pass missing='drop'.")
+        raise StatdiscError(f"Values are missing: {where}. Pass missing='drop' or 'impute'.")
     if lost.get(response) == counts.offered:
         raise StatdiscError(f"No row is complete: the response {quote(response)} is empty.")
     if not counts.complete:
-        raise StatdiscError(f"No row is complete. Missing are {where}. Leave such columns out.")
+        raise StatdiscError(
+            f"No row is complete. Missing are {where}. Leave such columns out, or pass "
+            "missing='impute'."
+        )
     if counts.undefined and (missing == "raise" or not counts.used):
         raise undefined_in(counts.undefined, counts.complete - counts.used, counts.complete)
 

@@ -61,11 +61,16 @@ def sees_missing(tree: Node) -> bool:
     rules, and takes ``NaN > 0`` for false.
     """
     nodes = [node for node in walk(tree) if isinstance(node, Operation | Python)]
-    if any(map(_is_for_missing, nodes)):
+    if asks_for_gaps(tree):
         return True
     several = len({node.number for node in walk(tree) if isinstance(node, InputColumn)}) > 1
     sums_up = several and any(node.name in SUMMARIES for node in nodes)  # as x - mean(z) does
     return all(map(_follows_r, nodes)) and (sums_up or any(map(_can_rescue, nodes)))
+
+
+def asks_for_gaps(tree: Node) -> bool:
+    """Whether the term tests for missing values or replaces them, and so must see them unfilled."""
+    return any(_is_for_missing(n) for n in walk(tree) if isinstance(n, Operation | Python))
 
 
 def order_of(tree: Node) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, fields, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from statdisc.formula.expression import Expression
 from statdisc.formula.levels import arguments_in_memory, fix_levels, has_levels_to_fix
 from statdisc.formula.r.vectors import Declared
 from statdisc.formula.spellings import check_labels, labels_to_check, named_labels
-from statdisc.formula.traits import looks_among_rows
+from statdisc.formula.traits import asks_for_gaps, looks_among_rows
 from statdisc.formula.tree import Node, evaluate, learn
 from statdisc.formula.withheld import masked
 from statdisc.frames import columns
@@ -93,6 +93,16 @@ class Variable:
     def learns(self) -> bool:
         """Whether it took anything from the learning rows, such as a mean or knots."""
         return self.tree is not self.expression.tree
+
+    @cached_property
+    def asks_for_gaps(self) -> bool:
+        """Whether it is computed from its inputs as they came, even if those are imputed."""
+        return self.tree is not None and asks_for_gaps(self.tree)
+
+    def or_filled(self, values: np.ndarray, filled: Frame) -> np.ndarray:
+        """Its `values` from unfilled inputs or, where those give none, from `filled` ones."""
+        lost, others = is_missing(values), self.read(filled, strict=False)
+        return np.where(lost if values.ndim == 1 else lost[:, None], others, values)
 
     def relearned(self, frame: Frame, weights: Floats | None) -> Variable:
         """The variable as it would learn from other rows. Its levels and columns stay."""

@@ -196,6 +196,8 @@ class Method(ABC):
     has_discriminants: ClassVar[bool] = False
     #: Whether its boundaries are planes, so that `lda` can stand in for it in a choice.
     is_linear: ClassVar[bool] = False
+    #: Whether it learns from the `Sample.imputations`, and not from one filling.
+    pools: ClassVar[bool] = False
     #: From so many cells in a sample, its `shortcut` frees the GIL long enough for threads to pay.
     threaded_from: ClassVar[float] = 100_000
     #: From so many splits, its `shortcut` repays what it takes to set up or to load.

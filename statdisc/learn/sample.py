@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias, TypeVar
@@ -63,6 +63,16 @@ class Split(NamedTuple):
 Relearn: TypeAlias = Callable[["Sample", Ints], tuple[Floats, Sequence[Column]]]
 
 
+class FilledGaps(Protocol):
+    """The way back from a filled sample to its raw rows. A result may have further columns."""
+
+    def observed(self, sample: Sample) -> Sample:
+        """The sample with NaN wherever a cell rests on a filled value."""
+
+    def imputations(self, sample: Sample) -> Iterator[Sample]:
+        """The sample with its gaps drawn at random, many times over; never, if it is too wide."""
+
+
 S = TypeVar("S", bound="BaseSample")
 
 
@@ -80,6 +90,7 @@ class BaseSample(ABC):
     resampled: bool
     bootstrapped: bool = False
     relearn: Relearn | None = None
+    gaps: FilledGaps | None = None
     #: Whether a search can resample it for each of its candidates.
     splittable: ClassVar[bool] = True
     #: Whether a `total` costs so much that it pays to compute more in each, and to ask for fewer.
@@ -177,6 +188,14 @@ class BaseSample(ABC):
         """The complete rows, with any factor that is held as codes turned into indicators."""
         return self
 
+    def as_observed(self) -> Self:
+        """The sample with NaN in the cells that were filled. After a step, those cannot be told."""
+        return self
+
+    def imputations(self) -> Iterator[Sample]:
+        """The multiple imputations of a sample whose gaps were filled. They use the classes."""
+        return iter(())
+
     def thinned(self, most: int) -> Sample | None:
         """Evenly spaced rows, up to `most` of them; None if reading any would take a pass."""
         return None
@@ -232,6 +251,8 @@ class Sample(BaseSample):
     bootstrapped: bool = False
     #: If its columns were learned, by terms such as ``scale(x)`` or by steps, how to do so again.
     relearn: Relearn | None = None
+    #: If `missing="impute"` filled any of its cells, the way back to the raw rows.
+    gaps: FilledGaps | None = None
     groups: Ints | None = None
     #: Whether the groups are not the user's, but sets of copies; None until `settled` has looked.
     copied: bool | None = None
@@ -346,6 +367,21 @@ class Sample(BaseSample):
         ]
         columns = [c for c, part in zip(self.columns, parts, strict=True) for _ in part.T]
         return replace(self, X=np.hstack(parts, dtype=float), columns=tuple(columns))
+
+    def as_observed(self) -> Sample:
+        return self.gaps.observed(self).only(self.columns) if self.gaps else self
+
+    def imputations(self) -> Iterator[Sample]:
+        return (
+            each.only(self.columns) for each in (self.gaps.imputations(self) if self.gaps else ())
+        )
+
+    def only(self, columns: Sequence[Column]) -> Sample:
+        """The sample in these of its columns."""
+        if columns is self.columns:
+            return self
+        place = {column: j for j, column in enumerate(self.columns)}
+        return self.keep_columns(np.array([place[column] for column in columns], dtype=np.intp))
 
     def thinned(self, most: int) -> Sample:
         step = 1 + self.n_rows // most

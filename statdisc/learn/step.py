@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, ClassVar, Self
 
@@ -13,7 +13,7 @@ from statdisc.base.errors import StatdiscError, listing, quote
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.calculation import Calculation, Expr
 from statdisc.learn.method import Method
-from statdisc.learn.sample import BaseSample, Column, Sample, Term
+from statdisc.learn.sample import BaseSample, Column, FilledGaps, Sample, Term
 
 _TRIED_ROWS = 200
 
@@ -157,8 +157,13 @@ class Step(ABC):
         """The transform of each of several settings, which may share their work."""
         return [step.fit(sample) for step in steps]
 
+    @property
+    def chooses(self) -> bool:
+        """Whether held-out cases are to choose any of its settings."""
+        return False
+
     def chosen(self, sample: BaseSample, method: Method | None) -> Self:
-        """A copy with the settings that it chooses for the `method`; itself if there are none."""
+        """A copy with the settings that it `chooses` for the `method`."""
         return self
 
     @property
@@ -279,4 +284,21 @@ def transformed(sample: Sample, transform: Transform) -> Sample:
         return sample.keep_columns(transform.places)
     columns = columns_after(transform, sample.columns)
     X = applied(transform, sample.X, sample.columns, columns)
-    return replace(sample, X=X, columns=columns, relearn=None)
+    gaps = sample.gaps and _GapsBefore(sample.gaps, sample.columns, transform)
+    return replace(sample, X=X, columns=columns, relearn=None, gaps=gaps)
+
+
+@dataclass(frozen=True, eq=False)
+class _GapsBefore:
+    """The `gaps` of the sample that had these `columns`, before a `transform`."""
+
+    gaps: FilledGaps
+    columns: Sequence[Column]
+    transform: Transform
+
+    def observed(self, sample: Sample) -> Sample:
+        return sample
+
+    def imputations(self, sample: Sample) -> Iterator[Sample]:
+        before = replace(sample, columns=self.columns, gaps=self.gaps)
+        return (transformed(each, self.transform) for each in before.imputations())

@@ -35,13 +35,16 @@ from statdisc.calls.family import Family
 from statdisc.formula.building import Design
 from statdisc.formula.design import FrameDesign
 from statdisc.formula.encoder import Encoded
+from statdisc.formula.refilling import Refilling
 from statdisc.frames.frame import Frame
 from statdisc.frames.reading import lazy_engine, read_frame, read_labels
 from statdisc.learn.method import Method, PriorRule
 from statdisc.learn.sample import Sample, Term
 from statdisc.learn.step import transformed
+from statdisc.learn.sums import total_of
 from statdisc.measures.binning import Bins
 from statdisc.pipeline.pipeline import Pipeline, R
+from statdisc.pipeline.prepared import steps_of
 from statdisc.pipeline.records import Preparation
 from statdisc.pipeline.wrappers import for_rows, quiet, searches
 
@@ -65,13 +68,21 @@ _UNGROUPED = (
 )
 
 
+class Gap(NamedTuple):
+    """A variable, and the number of rows that lack it."""
+
+    variable: str
+    rows: int
+
+
 class Overview(NamedTuple):
     """What every summary says of the learning sample.
 
     `counts` has the cases of each class, and `weighted_rows` and `n_groups` are None without
     weights and groups. `n_terms` counts the terms before any selection. `cautions` are those of
     the design and of any search. The `source` is "rows", "moments", or "parameters" for moments
-    without counts, which are taken as exact.
+    without counts, which are taken as exact. `gaps` are those that lost rows or, in `n_filled`
+    rows, were filled.
     """
 
     formula: str
@@ -82,6 +93,8 @@ class Overview(NamedTuple):
     n_terms: int
     cautions: list[str]
     source: str = "rows"
+    gaps: list[Gap] = []  # noqa: RUF012
+    n_filled: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,6 +275,8 @@ class Learned(Origin[R]):
             n_dropped=design.n_dropped,
             n_terms=len(design.sample.terms if design.left_out else design.formula.terms),
             cautions=[*design.cautions, *pipeline.warnings],
+            gaps=[Gap(*each) for each in design.gaps.items()],
+            n_filled=design.n_filled,
         )
         weights = call.weights if isinstance(call.weights, str) else None
         groups = call.groups if call.groups is None or isinstance(call.groups, str) else ""
@@ -306,6 +321,7 @@ class Learned(Origin[R]):
     def repeated(self) -> list[str]:
         """What a resampled estimate says of any steps and searches."""
         notes = {
+            "The filling of gaps was learned anew inside every split.": self.overview.n_filled,
             "Each step was learned anew inside every split.": self.pipeline.found(Preparation),
             "The search was repeated inside every split.": searches(self.method),
         }
@@ -323,7 +339,10 @@ class Rows(Learned[R]):
         return self
 
     def total(self, summand: Callable[[Sample, Frame], Any], label: str) -> Any:
-        return summand(self.sample, self.design.frame.take(self.design.rows))
+        gaps = self.design.sample.gaps
+        if not isinstance(gaps, Refilling):
+            return summand(self.sample, self.design.frame.take(self.design.rows))
+        return total_of(summand(*each) for each in gaps.as_batches(self.sample))
 
     def as_codes(self, terms: Sequence[Term], bins: Bins) -> Sample:
         return self.design.as_codes(terms)
@@ -349,7 +368,7 @@ class Rows(Learned[R]):
         estimates, notes = [self.apparent], list[str]()
         for how in USUAL:
             try:
-                most = _MOST_REFITS / (10 if searches(self.method) else 1)
+                most = _MOST_REFITS / (10 if self._is_costly else 1)
                 estimates.append(self.error(how, workers, most))
             except TooManyRefits as reason:
                 notes.append(f"Leave-one-out is left out, as {reason}. Ask with errors('loo').")
@@ -357,6 +376,13 @@ class Rows(Learned[R]):
                 notes.append(f"An estimate is left out. {reason}")
                 warn(notes[-1])
         return estimates, notes
+
+    @property
+    def _is_costly(self) -> bool:
+        """Whether one refit is many: of a search, of a step's inner folds, or of imputations."""
+        chooses = any(step.chooses for step in steps_of(self.method))
+        pools = self.pipeline.method.pools and self.overview.n_filled > 0
+        return searches(self.method) or chooses or pools
 
     def resampled(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
         estimate = self._resampler.estimate(

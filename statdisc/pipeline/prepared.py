@@ -49,8 +49,9 @@ class Prepared(StepFirst):
 
     def _chosen(self, sample: Sample) -> Self:
         """With any settings that the step chooses, which the method's inner folds then keep."""
-        step = self.step.chosen(sample, self.method)
-        return self if step is self.step else replace(self, step=step, chose=True)
+        if not self.step.chooses:
+            return self
+        return replace(self, step=self.step.chosen(sample, self.method), chose=True)
 
     def link(self, sample: Sample) -> Link:
         step = self.step

@@ -130,8 +130,12 @@ class pca(ColumnStep):
         rank = min(np.count_nonzero(variances > _NONE * variances[0] + rounding), whole.n_rows - 1)
         return _Axes(places, centre, unit, variances[:rank], axes[:rank])
 
+    @property
+    def chooses(self) -> bool:
+        return self.components == "auto"
+
     def chosen(self, sample: BaseSample, method: Method | None) -> Self:
-        if self.components != "auto":
+        if not self.chooses:
             return self
         part = excerpt(sample, max(_MOST_ROWS // len(sample.classes), 50))
         spare = _MOST_SHARE * (min(part.n_rows, 0.9 * part.cases.sum()) - len(part.classes))

@@ -22,6 +22,8 @@ def about(origin: Origin[Any]) -> About:
         rows += f" in {count(overview.n_groups, 'group')}"
     if overview.n_dropped:
         rows += f", with {count(overview.n_dropped, 'incomplete row')} dropped"
+    if overview.n_filled:
+        rows += f", with gaps imputed in {count(overview.n_filled, 'row')}"
     facts, cut = [("Method", method), ("Formula", overview.formula)], cutoff_facts(origin)
     caption = f"{method} ({overview.formula})"
     if overview.source != "parameters":

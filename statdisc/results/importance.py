@@ -1,7 +1,7 @@
 """Which terms matter: how surely they were selected, and how much the rule leans on them."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -139,12 +139,7 @@ class _Recomputing:
     def __call__(self, refit: Refit | None) -> Recompute:
         encoder = self.encoder
         if refit and refit.train.relearn:
-            learning, w = self.frame.take(refit.split.train), refit.train.weights
-            variables = {
-                v: each.relearned(learning, w) if each.learns else each
-                for v, each in encoder.variables.items()
-            }
-            encoder = replace(encoder, variables=variables, known_plain=None)
+            encoder = encoder.relearned(self.frame.take(refit.split.train), refit.train.weights)
         return partial(self._swapped, encoder)
 
     def _swapped(self, encoder: Encoder, v: int, cases: Ints, donors: Ints) -> Floats:

@@ -12,7 +12,7 @@ from statdisc.assess.how import is_apparent
 from statdisc.assess.runs import RefitsFailed
 from statdisc.base.errors import RowsNeeded, count, warn
 from statdisc.base.jobs import Workers
-from statdisc.origin.origin import Origin
+from statdisc.origin.origin import Origin, Overview
 from statdisc.origin.saved import Saved
 from statdisc.pipeline.records import AFTER_SELECTION, Selection, Tuning
 from statdisc.report.content import F_FORMATS, Content, Facts, Section, Table
@@ -37,11 +37,20 @@ _AUC_BELOW_HALF = (
     "An AUC below 0.5 comes from resampling a rule that tells little or nothing: each refit leans "
     "away from the cases that it did not see. The interval therefore reaches above 0.5."
 )
-_NO_P_TO_ENTER = "The rows of a group are not independent, so F only ranks the terms, and has no p."
 _UNASKED = (
     "The apparent error flatters the rule. There is no held-out one, as an earlier step of a "
     "pipeline may have seen these rows. Cross-validate the whole pipeline or, if there is no such "
     "step, ask for summary('cv')."
+)
+#: A summary points to imputation if dropping loses more than this share of the rows.
+_MANY_LOST = 0.1
+_DROPPED = (
+    "{:.0%} of the rows were dropped, and such new rows get no answer. missing='impute' learns "
+    "from every row, and answers every new one."
+)
+_FILLED = (
+    "The rule fills a row's gaps from its other variables, and never from its class. Its error "
+    "counts such rows too."
 )
 _NONE_SAVED = (
     "No honest error was estimated before saving, and that needs the learning rows. The apparent "
@@ -62,6 +71,7 @@ def short(origin: Origin[Any], own_facts: Facts, cautions: Sequence[str]) -> Con
     dropped = "Incomplete rows dropped", f"{overview.n_dropped:,}"
     facts += [
         dropped if overview.source == "rows" else ("Made from", "moments"),
+        *([("Rows with filled gaps", f"{overview.n_filled:,}")] if overview.n_filled else []),
         ("Classes", f"{len(counts):,}"),
         ("Columns", f"{len(pipeline.columns):,}"),
         *own_facts,
@@ -169,12 +179,29 @@ def full(
     if origin.pipeline.chose_terms and not any(AFTER_SELECTION in section.note for section in own):
         notes.append(AFTER_SELECTION)
     searched = (each for each in origin.pipeline.records if isinstance(each, Tuning | Selection))
-    searches = [_search(search, origin.overview.n_groups) for search in searched]
-    sections, facts = [*head.sections, *_costs(origin), *searches, *own], list(head.facts)
+    searches = [_search(search, origin.overview) for search in searched]
+    sections, facts = (
+        [*head.sections, *_gaps(origin.overview), *_costs(origin), *searches, *own],
+        list(head.facts),
+    )
     if estimates:
         sections += _classification(origin, estimates)
         facts[:0] = error_tables.headline(estimates, origin.pipeline.labels)
     return replace(head, facts=facts, sections=sections, notes=[*head.notes, *notes])
+
+
+def _gaps(overview: Overview) -> list[Table]:
+    """What was missing, if it was filled or lost many rows."""
+    rows = (overview.weighted_rows or overview.counts.sum()) + overview.n_dropped
+    lost = min(overview.n_dropped, sum(gap.rows for gap in overview.gaps))
+    if not overview.n_filled and not lost > _MANY_LOST * rows:
+        return []
+    frame = (
+        pd.DataFrame(overview.gaps).set_index("variable").assign(share=lambda d: d["rows"] / rows)
+    )
+    frame = frame.sort_values("rows", ascending=False, kind="stable")
+    note = _FILLED if overview.n_filled else _DROPPED.format(overview.n_dropped / rows)
+    return [Table("Missing values", frame, {"rows": ",d", "share": ".4f"}, note, most=20)]
 
 
 def _costs(origin: Origin[Any]) -> list[Table]:
@@ -185,13 +212,20 @@ def _costs(origin: Origin[Any]) -> list[Table]:
     return [Table("Costs", frame, formats, "Truth in rows, decision in columns.")]
 
 
-def _search(search: Tuning | Selection, groups: int | None) -> Table:
+def why_no_p_to_enter(overview: Overview) -> str:
+    """Why the F of a selection's steps has no p; empty if it has one."""
+    why = "Some values were filled" if overview.n_filled else ""
+    why = why if overview.n_groups is None else "The rows of a group are not independent"
+    return why and f"{why}, so F only ranks the terms, and has no p."
+
+
+def _search(search: Tuning | Selection, overview: Overview) -> Table:
     note = search.description[0].upper() + search.description[1:] + "."
     if isinstance(search, Selection):
         steps = search.steps
         steps = steps.drop(columns="terms") if "F" in steps else steps  # to fit the page
-        if "F" in steps and groups is not None:
-            steps, note = steps.drop(columns="p"), f"{note} {_NO_P_TO_ENTER}"
+        if "F" in steps and (why := why_no_p_to_enter(overview)):
+            steps, note = steps.drop(columns="p"), f"{note} {why}"
         return Table("Selection", steps, F_FORMATS | dict.fromkeys(_RATES, ".4f"), note)
     table = search.table.assign(chosen=search.table["chosen"].map({True: "*", False: ""}))
     formats = dict.fromkeys(_RATES, ".4f") | dict.fromkeys(search.best, "g")

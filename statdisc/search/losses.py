@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -36,7 +37,11 @@ class Loss(NamedTuple):
 def resampled_losses(
     methods: Sequence[Method], sample: Sample, scheme: Scheme, by: str, workers: Workers
 ) -> list[Loss]:
-    """The figure that ``Fit.error(scheme)`` would give for each method, on the same splits."""
+    """The figure that ``Fit.error(scheme)`` would give for each method, on the same splits.
+
+    Where gaps are filled, a logit is judged on one filling, and not on all its imputations.
+    """
+    sample = replace(sample, gaps=None)
     if not isinstance(scheme, LOO | Bootstrap | NestedCV):
         return list(_together(methods, sample, scheme, by, workers))
     losses = map_jobs(partial(_alone, sample, scheme, by), map(quiet, methods), workers.n_jobs)

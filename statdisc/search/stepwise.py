@@ -161,6 +161,7 @@ class Stepwise(StepFirst):
             scheme = repeatable(as_scheme(self.how), sample)
             return criteria.ResampledLoss(sample, by, self.n_jobs, self.method, scheme)
         if isinstance(self.method, Multilogit | Ordinal):
+            sample = replace(sample, gaps=None) if sample.gaps else sample  # on one filling
             return criteria.LogitInformation(sample, by, self.n_jobs, self.method)
         return criteria.NormalInformation(sample, by)
 

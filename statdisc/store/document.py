@@ -31,7 +31,15 @@ from statdisc.prep.each_column import Logged, Scaled
 from statdisc.prep.each_row import Filtered, LogRatios, RowScores
 from statdisc.results.findings import findings_to_save
 from statdisc.store import records
-from statdisc.store.encoder import SavedEncoder, load_encoder, save_encoder, unsaveable
+from statdisc.store.encoder import (
+    SavedEncoder,
+    SavedImputer,
+    load_encoder,
+    save_encoder,
+    save_imputer,
+    unsaveable,
+    with_imputer,
+)
 from statdisc.store.file import file_text, write_fit_file
 from statdisc.store.records import Json
 from statdisc.store.terms import Functions
@@ -85,6 +93,7 @@ class Document(NamedTuple):
     method: str
     settings: dict[str, Any]
     functions: list[str]
+    imputer: SavedImputer | None
     encoder: SavedEncoder
     transforms: list[SavedTransform]
     priors: Annotated[Floats, "classes"]
@@ -124,6 +133,7 @@ def origin_from(content: dict[str, Any], functions: Functions) -> Origin[Any]:
     if (family := family_named(saved.method)) is None:
         raise ValueError(f"this release has no method {quote(saved.method)}")
     method, encoder = family.method(**saved.settings), load_encoder(saved.encoder, functions)
+    encoder = with_imputer(encoder, saved.imputer, functions)
     sizes = {"classes": len(encoder.classes), "columns": len(encoder.columns)}
     if len(saved.priors) != sizes["classes"]:
         raise ValueError("the priors do not fit the classes")
@@ -200,6 +210,7 @@ def _as_document(origin: Origin[Any], functions: dict[str, Any]) -> Document:
         method=family.name,
         settings=origin.pipeline.method.settings(),
         functions=sorted(functions),
+        imputer=save_imputer(pipeline.encoder, functions),
         encoder=encoder,
         transforms=transforms,
         priors=pipeline.priors,

@@ -13,7 +13,9 @@ from statdisc.base.types import Floats
 from statdisc.formula.coding import Part, Recipe, joint_factor
 from statdisc.formula.encoder import Encoder
 from statdisc.formula.expression import Expression
+from statdisc.formula.imputer import FillingEncoder, Imputer
 from statdisc.formula.variable import Variable
+from statdisc.gaps.filling import Filling
 from statdisc.learn.sample import Column, Term
 from statdisc.pipeline.pipeline import label_index
 from statdisc.store.file import bracket_depth
@@ -70,6 +72,31 @@ class SavedEncoder(NamedTuple):
     response: SavedVariable
     variables: list[SavedVariable]
     columns: list[SavedColumn]
+
+
+class SavedImputer(NamedTuple):
+    """The columns of the data that are filled, and their model."""
+
+    reader: SavedEncoder
+    filling: Filling
+
+
+def save_imputer(encoder: Encoder, functions: dict[str, Any]) -> SavedImputer | None:
+    """The encoder's imputer as it is stored, if it has one."""
+    if not isinstance(encoder, FillingEncoder):
+        return None
+    return SavedImputer(save_encoder(encoder.imputer.reader, functions), encoder.imputer.filling)
+
+
+def with_imputer(encoder: Encoder, saved: SavedImputer | None, functions: Functions) -> Encoder:
+    """The encoder after any imputer that was stored."""
+    if saved is None:
+        return encoder
+    reader, filling = load_encoder(saved.reader, functions), saved.filling
+    levels = [len(column.levels or ()) for column in reader.columns]
+    if levels != filling.levels.tolist() or np.maximum(levels, 1).sum() != len(filling.centre):
+        raise ValueError("the imputer does not fit its variables")
+    return FillingEncoder.of(encoder, Imputer(reader, filling))
 
 
 def save_encoder(encoder: Encoder, functions: dict[str, Any]) -> SavedEncoder:

@@ -145,6 +145,14 @@ def from_version_7(content: Content) -> Content:
     return _with_estimates(content, renamed) | {"transforms": []}
 
 
+def from_version_8(content: Content) -> Content:
+    """Version 8 imputed nothing, and did not say which variables lost the dropped rows."""
+    new = content | {"imputer": None, "overview": content["overview"] | {"gaps": [], "n_filled": 0}}
+    if content["method"] in ("multilogit", "ordinal") and content["statistics"] is not None:
+        new["statistics"] = content["statistics"] | {"imputations": 0}
+    return _with_normal_statistics(new, observed=None)
+
+
 #: From each version to the next.
 UPGRADES = (
     from_version_1,
@@ -154,4 +162,5 @@ UPGRADES = (
     from_version_5,
     from_version_6,
     from_version_7,
+    from_version_8,
 )

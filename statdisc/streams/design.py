@@ -256,6 +256,7 @@ class _StreamBuilder(Builder[StreamedDesign]):
             encoder=encoder,
             sample=sample,
             n_dropped=self.row_counts.offered - self.row_counts.used,
+            gaps=self.gaps_of_predictors(self.row_counts),
             stream=self.stream,
             reading=self.reading,
             summand=self.summand,

@@ -125,6 +125,7 @@ class NaiveBayes(Method):
         return column_sums_with_tables
 
     def fit(self, sample: Sample) -> NaiveBayesRule:
+        sample = sample.as_observed()  # it needs no filled value, and its tables must have none
         sums = sample.first_total(column_sums_with_tables)
         spreads = ClassSpreads.of(sums)
         kernels = _kernels(sample, spreads) if self.density == "kernel" else None

@@ -1,8 +1,9 @@
 """The multinomial logit, by maximum likelihood, with a ridge, or with Firth's penalty."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from statdisc.base.types import Coding, Floats, Labels
 from statdisc.families.logit.basis import Basis, independent_basis, principal_basis
 from statdisc.families.logit.multinomial import Multinomial, Ridge, multinomial
 from statdisc.families.logit.newton import Maximum, inverse, maximise
+from statdisc.families.logit.pooling import pooled_maximum
 from statdisc.families.logit.separation import BY_FIRTH, Separation, diagnose
 from statdisc.families.logit.shortcut import NearbyRefits
 from statdisc.learn.decision import softmax
@@ -82,6 +84,7 @@ class Multilogit(Method):
     coding: ClassVar[Coding] = "regression"
     has_discriminants: ClassVar[bool] = True
     is_linear: ClassVar[bool] = True
+    pools: ClassVar[bool] = True
     threaded_from: ClassVar[float] = 200_000
 
     def __post_init__(self) -> None:
@@ -96,6 +99,20 @@ class Multilogit(Method):
         if not sample.resampled:  # a resampled split may lack the class, and shows no table
             self.reference_code(sample.classes)
         _check_size(sample, ridge=self.ridge > 0)
+        imputations = iter(()) if self.ridge else sample.imputations()
+        if (first := next(imputations, None)) is None:
+            return self._once(sample)
+        rule, tops = self._once(first), []
+        for likelihood, top in maxima(rule, chain([first], imputations)):
+            if self.penalty is None and not rule.penalty and (found := diagnose(likelihood, top)):
+                rule = self._penalised(first, found)
+                tops = [top for _, top in maxima(rule, sample.imputations())]
+                break
+            tops.append(top)
+        return replace(rule, maximum=pooled_maximum(tops))
+
+    def _once(self, sample: BaseSample) -> LogitRule:
+        """The rule of a sample as it is."""
         rule, likelihood = self._fitted(sample, "firth" if self.penalty == "firth" else self.ridge)
         if self.penalty is None and (separation := diagnose(likelihood, rule.maximum)):
             return self._penalised(sample, separation)
@@ -186,6 +203,13 @@ class _WarmStarted(Multilogit):
         slopes, first = coefficients @ old.transform.T, basis.intercept
         slopes[:, :first] += slopes[:, first:] @ (basis.centre - old.centre)[:, None]
         return np.linalg.lstsq(basis.transform, slopes.T, rcond=None)[0].T
+
+
+def maxima(rule: LogitRule, imputations: Iterable[Sample]) -> Iterator[tuple[Multinomial, Maximum]]:
+    """The likelihood of each imputation and its maximum, with the rule's basis and penalty."""
+    for sample in imputations:
+        likelihood = multinomial(rule.penalty, sample, rule.basis, rule.maximum.coefficients)
+        yield likelihood, maximise(likelihood)
 
 
 def likelihood_and_size(model: Multinomial, top: Maximum) -> tuple[float, float, Floats | None]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from numbers import Real
 from typing import Annotated, ClassVar, Literal
 
@@ -78,6 +79,7 @@ class Ordinal(Method):
     title: ClassVar[str] = "Proportional-odds logit"
     is_ordinal: ClassVar[bool] = True
     is_linear: ClassVar[bool] = True
+    pools: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         known = isinstance(self.penalty, str | Real | None) and self.penalty in (None, "firth", 0)
@@ -93,15 +95,18 @@ class Ordinal(Method):
                 f"ordinal takes {limits.COEFFICIENTS:,} columns, and the formula has "
                 f"{count(len(sample.columns), 'column')}. Use fewer terms or levels."
             )
-        basis, firth = independent_basis(sample), self.penalty == "firth"
-        factors, notes = sample.priors / sample.shares, dropped_caution(sample.columns, basis.kept)
-        top = maximise(model := cumulative(firth, sample, basis))
-        if self.penalty is None and not top.settled:
-            firth, notes = True, [*notes, f"{SEPARATED} {BY_FIRTH}"]
-            top = maximise(cumulative(firth, sample, basis))
-        thresholds, slopes = np.split(top.coefficients[0], [model.cuts])
-        llf = model.llf(top.coefficients) if firth else top.value
-        return OrdinalRule(basis, slopes, thresholds, factors, llf, top.settled, firth, notes=notes)
+        imputations = sample.imputations()
+        basis = independent_basis(first := next(imputations, sample))
+        notes = dropped_caution(sample.columns, basis.kept)
+        rules = list(ordinal_rules(basis, self.penalty == "firth", chain([first], imputations)))
+        if self.penalty is None and not all(rule.converged for rule in rules):
+            notes.append(f"{SEPARATED} {BY_FIRTH}")
+            rules = list(ordinal_rules(basis, True, sample.imputations() if rules[1:] else [first]))
+        means = {
+            name: np.mean([getattr(rule, name) for rule in rules], axis=0)
+            for name in ("slopes", "thresholds", "llf")
+        }
+        return replace(rules[0], **means, converged=all(r.converged for r in rules), notes=notes)
 
     def likelihood_and_size(self, sample: Sample) -> tuple[float, float]:
         """The log-likelihood and parameters for an AIC. Under separation, it is the supremum."""
@@ -114,6 +119,18 @@ class Ordinal(Method):
 
     def flexibility(self) -> tuple[float, ...]:
         return self.penalty != "firth", self.penalty == 0
+
+
+def ordinal_rules(basis: Basis, firth: bool, samples: Iterable[Sample]) -> Iterator[OrdinalRule]:
+    """The rule of each sample, in one basis. Rubin's rules take the mean of the imputations'."""
+    for sample in samples:
+        top = maximise(model := cumulative(firth, sample, basis))
+        thresholds, slopes = np.split(top.coefficients[0], [model.cuts])
+        llf, factors = (
+            model.llf(top.coefficients) if firth else top.value,
+            sample.priors / sample.shares,
+        )
+        yield OrdinalRule(basis, slopes, thresholds, factors, llf, top.settled, firth, notes=[])
 
 
 def _product(a: Expr, b: Expr) -> Expr:

@@ -1,5 +1,6 @@
 """What the results of the two logits take from the rows, and a saved fit keeps in their place."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, NamedTuple
 
@@ -10,9 +11,10 @@ from statdisc.base.types import Floats
 from statdisc.families.logit import binary_columns, crowding
 from statdisc.families.logit.cumulative import cumulative
 from statdisc.families.logit.inference import RatioTest, covariances, overall_test, sandwich_at
-from statdisc.families.logit.multilogit import LogitRule, Multilogit, likelihood_and_size
+from statdisc.families.logit.multilogit import LogitRule, Multilogit, likelihood_and_size, maxima
 from statdisc.families.logit.multinomial import multinomial
-from statdisc.families.logit.ordinal import Ordinal, OrdinalRule
+from statdisc.families.logit.ordinal import Ordinal, OrdinalRule, ordinal_rules
+from statdisc.families.logit.pooling import pooled_covariance, pooled_test
 from statdisc.families.logit.proportional_odds import INFORMATIONS, ScoreTest
 from statdisc.families.logit.sandwich import Clustered
 from statdisc.families.logit.separation import AT_THE_LIMIT, diagnose
@@ -26,6 +28,7 @@ class LogitStatistics(NamedTuple):
     `covariance` is in the coordinates of the basis, and None without a finite maximum. `separation`
     is the warning of it, if there is any. `overall` tests that every slope is 0. `clustered` is
     None without groups or tests. `crowding` explains `swelling`, and `binary_columns` has `steps`.
+    If they are pooled over some `imputations`, `clustered` has the degrees of freedom of that.
     """
 
     llf: float
@@ -37,6 +40,7 @@ class LogitStatistics(NamedTuple):
     clustered: Clustered | None
     swelling: float
     steps: Annotated[Floats, "kept"]
+    imputations: int = 0
 
 
 class OrdinalStatistics(NamedTuple):
@@ -56,13 +60,39 @@ class OrdinalStatistics(NamedTuple):
     clustered: Clustered | None
     swelling: float
     steps: Annotated[Floats, "kept"]
+    imputations: int = 0
 
 
 def logit_statistics(method: Multilogit, rule: LogitRule, sample: BaseSample) -> LogitStatistics:
     """The statistics of the rule that `method` learned from `sample`."""
+    points, each = [], []
+    for likelihood, top in maxima(rule, () if method.ridge else sample.imputations()):
+        points.append(top.coefficients)
+        each.append(_of_one(method, replace(rule, maximum=top), likelihood.sample))
+    if not each:
+        return _of_one(method, rule, sample)
+    against = rule.against(method.reference_code(sample.classes))
+    pooled = _pooled(points, each, np.kron(against, rule.basis.to_design()), sample)
+    separation = next(filter(None, (found.separation for found in each)), None)
+    return pooled._replace(llf=np.mean([found.llf for found in each]), separation=separation)
+
+
+def _pooled(points: list[Floats], each: list[Any], contrasts: Floats, sample: BaseSample) -> Any:
+    """The first of the imputations' statistics, with what both logits pool."""
+    covariance, clustered = pooled_covariance(points, each, contrasts, sample.counts.sum())
+    return each[0]._replace(
+        covariance=covariance,
+        clustered=clustered,
+        overall=pooled_test([found.overall for found in each]),
+        swelling=np.mean([found.swelling for found in each]),
+        imputations=len(each),
+    )
+
+
+def _of_one(method: Multilogit, rule: LogitRule, sample: BaseSample) -> LogitStatistics:
     tasks: Any = partial(_statistics, method, rule), partial(binary_columns.steps, rule.basis.kept)
     found, steps = side_by_side(tasks, sample)
-    return LogitStatistics._make([*found, steps])
+    return LogitStatistics._make([*found, steps, 0])
 
 
 def _statistics(method: Multilogit, rule: LogitRule, sample: BaseSample) -> tuple[Any, ...]:
@@ -92,6 +122,23 @@ def _statistics(method: Multilogit, rule: LogitRule, sample: BaseSample) -> tupl
 
 def ordinal_statistics(method: Ordinal, rule: OrdinalRule, sample: Sample) -> OrdinalStatistics:
     """The statistics of the rule that `method` learned from `sample`."""
+    points, each = [], []
+    for completed in sample.imputations():
+        (own,) = ordinal_rules(rule.basis, rule.firth, [completed])
+        slopes = own.raw_slopes
+        points.append(np.r_[own.thresholds + own.basis.centre @ slopes, slopes])
+        each.append(_of_one_ordinal(own, completed))
+    if not each:
+        return _of_one_ordinal(rule, sample)
+    parallel = {
+        kind: np.array([*map(pooled_test, zip(*(f.parallel[kind] for f in each), strict=True))])
+        for kind in INFORMATIONS
+        if all(found.parallel for found in each)
+    }
+    return _pooled(points, each, np.eye(len(points[0])), sample)._replace(parallel=parallel)
+
+
+def _of_one_ordinal(rule: OrdinalRule, sample: Sample) -> OrdinalStatistics:
     model, basis = cumulative(rule.firth, sample, rule.basis), rule.basis
     point, cuts = np.r_[rule.thresholds, rule.slopes][None], model.cuts
     found = covariance = clustered = None

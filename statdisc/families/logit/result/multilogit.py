@@ -122,6 +122,11 @@ class LogitFit(LikelihoodFit[LogitRule, pd.DataFrame]):
                 "statsmodels has neither Firth's penalty nor this ridge. Fit without it, on "
                 "terms that do not separate the classes."
             )
+        if self._origin.overview.n_filled:
+            raise StatdiscError(
+                "statsmodels would take the filled values as observed. This fit's own tables allow "
+                "for them."
+            )
         self._check_inference("to_statsmodels()")
         if self._withheld:
             raise StatdiscError(f"statsmodels would print p-values. {self._withheld[1]}")
@@ -166,9 +171,11 @@ class LogitFit(LikelihoodFit[LogitRule, pd.DataFrame]):
             raise StatdiscError("margins() cannot follow a variable through the steps of prepare=.")
         rule, found, total = self._rule, self._statistics, partial(origin.total, label="margins")
         names, effects = marginal_effects(rule, origin.pipeline.encoder, self.nobs, total)
-        se, errors = effect_errors(effects, found.covariance, self._for_tests)
+        se, errors = effect_errors(effects, self._stored_covariance, self._for_tests)
         freedom = None
-        if found.clustered:
+        if found.clustered and found.imputations:  # an effect draws on all coefficients
+            freedom = np.full(len(effects.values), found.clustered.freedom.min())
+        elif found.clustered:
             likelihood = multinomial(rule.penalty, origin.sample, rule.basis)
             sandwich = sandwich_at(likelihood, rule.maximum.coefficients)
             freedom = sandwich.freedom(np.vstack(effects[1:])).reshape(2, -1).min(axis=0)
@@ -227,15 +234,18 @@ class LogitFit(LikelihoodFit[LogitRule, pd.DataFrame]):
         by_class = V[a, :, a] - shared - shared.transpose(0, 2, 1) + V[b, :, b]
         return ((to_design @ by_class) * to_design).sum(axis=2).ravel()
 
-    def _term_tests(self) -> list[RatioTest]:
+    @property
+    def _value(self) -> float | None:
+        return None if self._rule.ridge else self._rule.maximum.value
+
+    def _term_tests(self, sample: Any, value: float | None) -> list[RatioTest]:
         if self._method.ridge:
             raise StatdiscError(
                 "Under a ridge the likelihood ratio is not chi-square. Test the terms with "
                 "penalty=None or penalty='firth', or set models side by side with sd.compare."
             )
-        rule, sample = self._rule, self._origin.learned("anova()").sample
         # A ridge that only stood in for Firth's penalty is left out.
-        penalty, value = (0, None) if rule.ridge else (rule.penalty, rule.maximum.value)
+        penalty = 0 if self._rule.ridge else self._rule.penalty
         tests = term_tests(partial(multinomial, penalty), sample, value)
         if sample.n_groups is not None and not self._statistics.clustered:  # the scores vanish
             tests = [test._replace(p=np.nan) for test in tests]
@@ -248,6 +258,8 @@ class LogitFit(LikelihoodFit[LogitRule, pd.DataFrame]):
     def _check_inference(self, what: str) -> None:
         if self._rule.ridge:
             raise StatdiscError(f"{what} does not hold. {RIDGE}")
+        if self._filled_once:
+            raise StatdiscError(f"{what} does not hold. {self._invalid[1]}")  # type: ignore[index]
         if not self.converged or np.isnan(self.bse.to_numpy()).any():
             raise StatdiscError(
                 f"{what} needs standard errors, which this fit lacks. Under separation, use "

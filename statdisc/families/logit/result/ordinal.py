@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -79,8 +80,8 @@ class OrdinalFit(LikelihoodFit[OrdinalRule, pd.Series]):
             )
         index = pd.Index([_ALL, *found.terms], name="term")
         table = pd.DataFrame(found.parallel[information], index, ["chi2", "df", "p"])
-        if self._origin.pipeline.chose_terms:
-            table = table.assign(p=np.nan).rename_axis(columns="NaN after a selection")
+        if self._invalid:
+            table = table.assign(p=np.nan).rename_axis(columns=f"NaN {self._invalid[0]}")
         return table.astype({"df": int})
 
     @property
@@ -113,9 +114,12 @@ class OrdinalFit(LikelihoodFit[OrdinalRule, pd.Series]):
     def _covariance(self, stored: Floats) -> Floats:
         return np.roll(stored, len(self._terms), axis=(0, 1))
 
-    def _term_tests(self) -> list[RatioTest]:
-        rule, sample = self._rule, self._origin.rows("anova()").sample
-        return term_tests(partial(cumulative, rule.firth), sample, None if rule.firth else rule.llf)
+    @property
+    def _value(self) -> float | None:
+        return None if self._rule.firth else self._rule.llf
+
+    def _term_tests(self, sample: Any, value: float | None) -> list[RatioTest]:
+        return term_tests(partial(cumulative, self._rule.firth), sample, value)
 
     def _wald(self, alpha: float = 0.05) -> pd.DataFrame:
         return super()._wald(alpha).rename_axis("term")

@@ -15,6 +15,7 @@ from statdisc.families.logit import crowding
 from statdisc.families.logit.inference import RatioTest
 from statdisc.families.logit.multilogit import LogitRule
 from statdisc.families.logit.ordinal import OrdinalRule
+from statdisc.families.logit.pooling import pooled_test
 from statdisc.families.logit.result.plots import plot_estimates
 from statdisc.families.logit.result.tables import Corrections, odds_ratios, wald_table
 from statdisc.families.logit.sandwich import FEW_GROUPS
@@ -39,6 +40,15 @@ UNSETTLED = (
 RIDGE = (
     "A ridge biases the coefficients, so tests and intervals would be false, and are withheld. "
     "For those, fit with penalty='firth'."
+)
+_POOLED = (
+    "The estimates and tests are pooled over {} imputations by Rubin's rules, and the "
+    "log-likelihood is their mean."
+)
+_FILLED_ONCE = (
+    "with filled gaps",
+    "The variables are too many for multiple imputation, so each gap was filled once. Tests and "
+    "intervals would take those values as observed, and are withheld. Use fewer variables.",
 )
 _STOPPED = (
     "without a finite maximum",
@@ -68,10 +78,10 @@ class LikelihoodFit(Fit[L], Generic[L, P]):
         """The standard errors of `params`.
 
         They come from the inverse information matrix, or from a sandwich estimate under a ridge.
-        With groups they are cluster-robust. They are the usual ones, without the corrections that
-        tests and intervals make for few groups or many coefficients.
+        With groups they are cluster-robust, and those of imputations are pooled by Rubin's rules.
+        They lack the corrections that tests and intervals make for few groups or many coefficients.
         """
-        return self._like_params(self._standard_errors(self._statistics.covariance), "se")
+        return self._like_params(self._standard_errors(self._stored_covariance), "se")
 
     @property
     def tvalues(self) -> P:
@@ -103,7 +113,7 @@ class LikelihoodFit(Fit[L], Generic[L, P]):
 
     def cov_params(self) -> pd.DataFrame:
         """The covariance of the estimates: by class and term, or the slopes and then thresholds."""
-        index, stored = self._index, self._statistics.covariance
+        index, stored = self._index, self._stored_covariance
         check_cells("The covariance", len(index) ** 2, limits.TABLE_CELLS, "Fit to fewer columns.")
         return pd.DataFrame(np.nan if stored is None else self._covariance(stored), index, index)
 
@@ -155,7 +165,7 @@ class LikelihoodFit(Fit[L], Generic[L, P]):
         the order of the terms or the coding of factors. Unlike Wald tests, these remain available
         under separation. With Firth's penalty they use the penalised likelihood, and under a ridge
         they raise an error. With groups, p has Rao and Scott's correction, and with many
-        coefficients for the cases, one like Bartlett's.
+        coefficients for the cases, one like Bartlett's. The tests of imputations are pooled (D2).
 
         Returns
         -------
@@ -169,9 +179,15 @@ class LikelihoodFit(Fit[L], Generic[L, P]):
         >>> fit.anova()["df"].to_dict()
         {'housing': 2, 'age': 1}
         """
-        tests, terms = self._term_tests(), [term.name for term in columns_by_term(self._columns)]
+        sample = self._origin.learned("anova()").sample
+        if self._statistics.imputations:
+            each = [self._term_tests(completed, None) for completed in sample.imputations()]
+            tests = [pooled_test(own) for own in zip(*each, strict=True)]
+        else:
+            tests = self._term_tests(sample, self._value)
+        terms = [term.name for term in columns_by_term(self._columns)]
         table = pd.DataFrame(tests, pd.Index(terms, name="term"), list(RatioTest._fields))
-        return self._marked(table.assign(p=np.nan) if self._origin.pipeline.chose_terms else table)
+        return self._marked(table.assign(p=np.nan) if self._invalid else table)
 
     # What each model supplies.
 
@@ -202,7 +218,13 @@ class LikelihoodFit(Fit[L], Generic[L, P]):
         """The covariance of the estimates, from the form in which the statistics have it."""
 
     @abstractmethod
-    def _term_tests(self) -> list[RatioTest]: ...
+    def _term_tests(self, sample: Any, value: float | None) -> list[RatioTest]:
+        """The test of each term on a sample, whose maximum has this `value` if that is known."""
+
+    @property
+    @abstractmethod
+    def _value(self) -> float | None:
+        """The maximum that `_term_tests` may start from."""
 
     def _variances(self, stored: Floats) -> Floats:
         return np.diag(self._covariance(stored))
@@ -219,10 +241,25 @@ class LikelihoodFit(Fit[L], Generic[L, P]):
         return self._origin.statistics
 
     @property
+    def _invalid(self) -> tuple[str, str] | None:
+        """Why no test of any kind holds, in a few words and in full; None if they do."""
+        if self._origin.pipeline.chose_terms:
+            return "after a selection", AFTER_SELECTION
+        return (self._untestable or _FILLED_ONCE) if self._filled_once else None
+
+    @property
     def _withheld(self) -> tuple[str, str] | None:
-        """`_untestable`, with the selection of terms among the reasons."""
-        selected = self._origin.pipeline.chose_terms
-        return ("after a selection", AFTER_SELECTION) if selected else self._untestable
+        """Why there are no Wald tests."""
+        return self._invalid or self._untestable
+
+    @property
+    def _filled_once(self) -> bool:
+        return bool(self._origin.overview.n_filled and not self._statistics.imputations)
+
+    @property
+    def _stored_covariance(self) -> Floats | None:
+        """None if there is none, or if it would take filled values as observed."""
+        return None if self._filled_once else self._statistics.covariance
 
     def _standard_errors(self, stored: Floats | None) -> Floats:
         return self._estimates * np.nan if stored is None else np.sqrt(self._variances(stored))
@@ -247,7 +284,7 @@ class LikelihoodFit(Fit[L], Generic[L, P]):
 
     @property
     def _freedom(self) -> Floats | None:
-        """Each coefficient's degrees of freedom, if the rows come in groups."""
+        """Each coefficient's degrees of freedom, if the rows come in groups or were imputed."""
         return self._statistics.clustered and self._statistics.clustered.freedom
 
     @property
@@ -267,8 +304,9 @@ class LikelihoodFit(Fit[L], Generic[L, P]):
 
     def _on_tests(self, wald: pd.DataFrame) -> list[str]:
         """The notes for a table of the coefficients' tests."""
-        found, notes = self._statistics, []
-        if found.clustered:
+        found = self._statistics
+        notes = [_POOLED.format(found.imputations)] if found.imputations else []
+        if found.clustered and self._origin.overview.n_groups is not None:
             plain = np.array_equal(found.clustered.covariance, found.covariance)  # an older file's
             notes += [_ROBUST] if plain else [_ROBUST, _LEVERAGE]
             notes += [FEW_GROUPS] if wald["p"].isna().any() else []
@@ -288,7 +326,7 @@ class LikelihoodFit(Fit[L], Generic[L, P]):
     @property
     def _overall(self) -> RatioTest:
         test = self._statistics.overall
-        return test._replace(p=np.nan) if self._origin.pipeline.chose_terms else test
+        return test._replace(p=np.nan) if self._invalid else test
 
     def _likelihood_facts(self, separated: bool) -> Facts:
         return [
@@ -303,7 +341,9 @@ class LikelihoodFit(Fit[L], Generic[L, P]):
 
         chi2, df, p = self._overall
         name = by = "Penalised LR" if self._with_penalty else "LR"
-        if self._origin.overview.n_groups is not None:
+        if self._statistics.imputations:
+            name = by = f"Pooled {name}"
+        elif self._origin.overview.n_groups is not None:
             by = "Rao-Scott"
         elif p > chdtrc(df, chi2) * (1 + 1e-9):
             by = "Corrected LR"

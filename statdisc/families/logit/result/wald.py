@@ -25,7 +25,7 @@ class WaldTest(Reportable):
     df : int
         The degrees of freedom, which is the number of independent equations.
     pvalue : float
-        The p-value, from the chi-square distribution or, with groups, from an F distribution.
+        The p-value, from the chi-square distribution or, with groups or gaps, from F.
     table : DataFrame
         For each equation, the ``estimate`` of its left side minus its right side, with its ``se``.
     note : str
@@ -54,9 +54,9 @@ def wald_test(
 ) -> WaldTest:
     """The test on coefficients that are terms by classes.
 
-    The covariance is class after class, and so are the degrees of `freedom` that the groups leave.
+    The covariance is class after class, as are the degrees of `freedom` that groups or gaps leave.
     """
-    from scipy.special import chdtrc
+    from scipy.special import chdtrc, fdtrc
 
     terms, classes = params.index.tolist(), params.shape[1]
     full = [f"[{label}]{term}" for label in params.columns for term in terms]
@@ -87,6 +87,9 @@ def wald_test(
         note = f"It is cluster-robust, and p is by F on {df} and {least:,.1f} df."
         if np.isnan(least):
             chi2, se, note = np.nan, se * np.nan, FEW_GROUPS
+    elif freedom is not None:
+        p = fdtrc(df, least := freedom[matrix.any(axis=0)].min(), chi2 / df)
+        note = f"It is pooled over the imputations, and p is by F on {df} and {least:,.1f} df."
     names = terms if classes == 1 else full
     index = pd.Index([_equation(*each, names) for each in zip(matrix, values, strict=True)])
     table = pd.DataFrame({"estimate": gaps, "se": se}, index.rename("equation"))

@@ -1,0 +1,1 @@
+"""Filling missing values: once for a rule, and many times for inference."""

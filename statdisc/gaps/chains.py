@@ -1,0 +1,167 @@
+"""Multiple imputation by chained equations, in which the class is one of the predictors.
+
+Each imputation is a chain with its own Bayesian bootstrap weights, which carry the uncertainty of
+its regressions, also for groups. The chains advance together, as the first axis of every array.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from statdisc.base.threads import blocks, check_stop
+from statdisc.base.types import Bools, Floats, Ints
+from statdisc.gaps.filling import expanded, standardised
+
+IMPUTATIONS = 30
+_SWEEPS = 6
+#: A number takes the residual of one of about so many cases whose predictions are nearest.
+_DONORS = 10
+#: Ridges on the standardised slopes. The logit's keeps a separated level finite.
+_RIDGE, _LOGIT_RIDGE = 1e-3, 0.1
+#: Numbers in the chains that advance together.
+_CELLS = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Chains:
+    """Imputes the `gaps` of some rows, starting from the values in `start`.
+
+    `levels` is as in `Filling`. A variable's `partners` share a term with it, so its slopes on them
+    may differ between the classes. Rows with the same number in `units` are one group.
+    """
+
+    start: Floats
+    gaps: Bools
+    levels: Ints
+    partners: Sequence[Sequence[int]]
+    y: Ints
+    w: Floats
+    units: Ints | None
+
+    def __iter__(self) -> Iterator[Floats]:
+        """Each imputation. The seed is fixed, so they depend only on the rows and their order."""
+        rng, gappy = np.random.default_rng(0), np.flatnonzero(self.gaps.any(axis=0))
+        first = self._columns(self.start, slice(None))
+        for some in blocks(IMPUTATIONS, 1 + _CELLS // first.size):
+            size = len(range(IMPUTATIONS)[some])
+            Z, w, drawn = np.tile(first.T, (size, 1, 1)), self._bootstrap(size, rng), {}
+            slopes: dict[tuple[int, int], Floats] = {}
+            for j in np.tile(gappy, _SWEEPS if len(gappy) > 1 else 1).tolist():
+                check_stop()
+                drawn[j] = self._draw(j, self._predictors(j, Z), w, slopes, rng)
+                new = self._columns(drawn[j][..., None], slice(j, j + 1)).swapaxes(1, 2)
+                Z[:, np.flatnonzero(self._owner == j)[:, None], self.gaps[:, j]] = new
+            for chain in range(size):
+                values = self.start.copy()
+                for j, each in drawn.items():
+                    values[self.gaps[:, j], j] = each[chain]
+                yield values
+
+    @cached_property
+    def _owner(self) -> Ints:
+        """The variable of each column."""
+        return np.repeat(np.arange(len(self.levels)), np.maximum(self.levels, 1))
+
+    @cached_property
+    def _scaling(self) -> tuple[Floats, Floats]:
+        return standardised(expanded(self.start, self.levels), self.w)[:2]
+
+    def _columns(self, values: Floats, variables: slice) -> Floats:
+        """The standardised columns of these variables."""
+        own = np.isin(self._owner, np.arange(len(self.levels))[variables])
+        centre, unit = self._scaling
+        return (expanded(values, self.levels[variables]) - centre[own]) / unit[own]
+
+    def _bootstrap(self, chains: int, rng: np.random.Generator) -> Floats:
+        if self.units is None:
+            return (
+                self.w
+                * rng.gamma(cases := np.maximum(self.w, 1), size=(chains, len(cases)))
+                / cases
+            )
+        return self.w * rng.exponential(size=(chains, self.units.max() + 1))[:, self.units]
+
+    def _predictors(self, j: int, Z: Floats) -> Floats:
+        """Chains by predictors by rows: the classes, the other variables, and any products."""
+        classes = (np.unique(self.y)[:, None] == self.y) * 1.0
+        partners = Z[:, np.isin(self._owner, self.partners[j])]
+        products = (partners * member for member in classes[1:])
+        classes = np.broadcast_to(classes, (len(Z), *classes.shape))
+        return np.concatenate([classes, Z[:, self._owner != j], *products], axis=1)
+
+    def _draw(
+        self,
+        j: int,
+        U: Floats,
+        w: Floats,
+        slopes: dict[tuple[int, int], Floats],
+        rng: np.random.Generator,
+    ) -> Floats:
+        """A value for each chain and gap of variable j. It is always one that was observed.
+
+        A factor's levels are drawn one after another, each by a logit against the later ones.
+        """
+        gap, x = self.gaps[:, j], self.start[:, j]
+        known, codes = np.unique(x[~gap], return_inverse=True)
+        if len(known) < 2:
+            return np.tile(x[gap], (len(U), 1))
+        seen, wanted, w = U.compress(~gap, axis=2), U.compress(gap, axis=2), w[:, ~gap]
+        if not self.levels[j] and len(known) > 2:
+            values = _by_residuals(seen, x[~gap], w, self.y[~gap], wanted, self.y[gap], rng)
+            return known[np.searchsorted((known[1:] + known[:-1]) / 2, values)]
+        drawn = np.zeros((len(U), gap.sum()), dtype=np.intp)
+        for k in range(len(known) - 1):
+            slopes[j, k] = _logit(seen, codes > k, w * (codes >= k), slopes.get((j, k)))
+            drawn += (drawn == k) & (rng.logistic(size=drawn.shape) < (slopes[j, k] @ wanted)[:, 0])
+        return known[drawn]
+
+
+def _solved(U: Floats, w: Floats, ridge: float, totals: Floats) -> Floats:
+    """For each chain, a row of slopes whose products with the weighted `U U'` are the totals."""
+    products = (U * w[:, None]) @ U.swapaxes(1, 2) + ridge * np.eye(U.shape[1])
+    return np.linalg.solve(products, totals).swapaxes(1, 2)
+
+
+def _logit(U: Floats, event: Bools, w: Floats, start: Floats | None) -> Floats:
+    """Newton's steps toward each chain's slopes. Fewer are needed from those of the last sweep."""
+    from scipy.special import expit
+
+    slopes = np.zeros((len(U), 1, U.shape[1])) if start is None else start
+    for _ in range(7 if start is None else 2):
+        p = expit((slopes @ U)[:, 0])
+        score = U @ (w * (event - p))[..., None] - _LOGIT_RIDGE * slopes.swapaxes(1, 2)
+        step = _solved(U, w * p * (1 - p), _LOGIT_RIDGE, score)
+        slopes = slopes + step / np.maximum((step @ U).std(axis=2, keepdims=True) / 2, 1)
+    return slopes
+
+
+def _by_residuals(
+    U: Floats, x: Floats, w: Floats, y: Ints, wanted: Floats, own: Ints, rng: np.random.Generator
+) -> Floats:
+    """Local residual draws (Schenker and Taylor, 1996): a prediction, plus a donor's residual.
+
+    The donor is of the row's `own` class, if each class has enough, and has a similar prediction.
+    So skewness, and a spread that varies with the prediction or the class, are kept.
+    """
+    chains, centre, unit = len(U), x.mean(), x.std()
+    z = (x - centre) / unit
+    slopes = _solved(U, w, _RIDGE, U @ (w * z)[..., None])
+    fitted, predicted = (slopes @ U)[:, 0], (slopes @ wanted)[:, 0]
+    residuals = (z - fitted) * np.sqrt(len(x) / max(len(x) - U.shape[1], 1))
+    if np.bincount(y, minlength=own.max() + 1)[own].min() < _DONORS:
+        y, own = 0 * y, 0 * own
+    # One sorted list holds the donors of all chains and classes, each set in its own stretch.
+    stretch = 100.0 * (1 + max(y.max(), own.max())) * np.arange(chains)[:, None]
+    keys = (stretch + 100 * y + fitted.clip(-40, 40).round(6)).ravel()
+    order, middle = np.argsort(keys, kind="stable"), stretch + 100 * own
+    keys, ends = keys[order], np.r_[0, np.cumsum((w / w.mean()).ravel()[order])]
+    at = middle + predicted.clip(-40, 40).round(6)
+    low = ends[np.searchsorted(keys, at)] - _DONORS / 2
+    high = ends[np.searchsorted(keys, at, "right")] + _DONORS / 2
+    bounds = ends[np.searchsorted(keys, [middle - 50, middle + 50])]
+    donors = np.searchsorted(ends, rng.uniform(*np.clip([low, high], *bounds)), "right") - 1
+    return centre + unit * (predicted + residuals.ravel()[order[donors.clip(max=len(order) - 1)]])
