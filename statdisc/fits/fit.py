@@ -625,10 +625,10 @@ class Fit(Generic[R]):
         return list(self._search(Selection).selected)
 
     def _search(self, kind: type[S]) -> S:
-        if record := self._origin.pipeline.found(kind):
-            return record
+        if found := [each for each in self._origin.pipeline.records if isinstance(each, kind)]:
+            return found[0 if kind is Tuning else -1]  # the user's tuning, not the method's own
         maker = (
-            "sd.tune or of rda(pooling='auto')" if kind is Tuning else "sd.stepwise or sd.select"
+            "sd.tune, or of 'auto' in lda or rda," if kind is Tuning else "sd.stepwise or sd.select"
         )
         raise AttributeError(f"Only a result of {maker} has this.")
 

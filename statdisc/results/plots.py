@@ -102,7 +102,7 @@ def of_searches(origin: Origin[Any]) -> Plots:
     plots: Plots = {}
     for search in origin.pipeline.records:
         if isinstance(search, Tuning):
-            plots["tuning"] = partial(plot_tuning, search)
+            plots.setdefault("tuning", partial(plot_tuning, search))
         elif isinstance(search, Selection):
             plots["selection"] = partial(plot_selection, search)
     return plots

@@ -60,17 +60,18 @@ class Projections:
         check_flag("regions", regions)
         wide = flatters(self.origin)
         check_flag("held_out", held_out := wide if held_out is None else held_out)
-        scores, rows = self._held_out if held_out else (self._scores(sample.X), slice(None))
+        own = self._scores(sample.X)
+        scores, rows, far = self._in_view(own, picked) if held_out else (own, slice(None), [])
         specimens, notes = self._specimens(new, picked)
         if held_out:
-            notes.insert(0, "Held-out scores: each row is placed by a rule learned without it.")
+            notes[:0] = ["Held-out scores: each row is placed by a rule learned without it.", *far]
         elif wide:
             notes.insert(0, "The learning rows' own scores: their separation is no evidence.")
         data = self._projected(scores[:, picked], rows, specimens)
         decide, whole = partial(self._decide_on, picked), set(picked) >= set(range(self.used))
         if regions and not whole:
-            own = self._decide_on(list(range(len(self.titles))), scores)
-            astray = data.w @ (decide(data.scores) != own) / data.w.sum()
+            by_all = self._decide_on(list(range(len(self.titles))), scores)
+            astray = data.w @ (decide(data.scores) != by_all) / data.w.sum()
             notes.append(f"The other projections change the decision for {astray:.1%} of the rows.")
         titles, k = [self.titles[k] for k in picked], picked[0]
         if len(picked) == 1:
@@ -82,9 +83,10 @@ class Projections:
         arrows = self.loadings.iloc[:, picked] if loadings else None
         unseen, shaded = None, decide if regions else None
         if not held_out and self._is_overfitted and self.origin.overview.n_groups != 1:
-            scores, rows = self._held_out
+            scores, rows, far = self._in_view(own, picked)
             unseen = self._projected(scores[:, picked], rows, specimens)
             notes.append("The ellipses are from held-out scores, as new cases scatter more widely.")
+            notes += far
         return plot_scores(ax, data, arrows, titles, self.arrows, shaded, notes, unseen)
 
     def _projected(self, scores: Floats, rows: Ints | slice, new: pd.DataFrame) -> Projected:
@@ -124,6 +126,24 @@ class Projections:
             scores[split.test] = placed
         rows = np.flatnonzero(~np.isnan(scores[:, 0]))
         return scores[rows], rows
+
+    def _in_view(self, own: Floats, picked: list[int]) -> tuple[Floats, Ints, list[str]]:
+        """`_held_out` without the rows that would squeeze all others into a dot, and a note.
+
+        Such a row is far out by Tukey's fences, and beyond the `own` scores by half their range.
+        """
+        scores, rows = self._held_out
+        if not len(rows):
+            return scores, rows, []
+        shown, own = scores[:, picked], own[:, picked]
+        (lower, upper), margin = np.quantile(shown, [0.25, 0.75], axis=0), np.ptp(own, axis=0) / 2
+        low = np.minimum(own.min(axis=0) - margin, lower - 3 * (upper - lower))
+        high = np.maximum(own.max(axis=0) + margin, upper + 3 * (upper - lower))
+        if not (far := ((shown < low) | (shown > high)).any(axis=1)).any():
+            return scores, rows, []
+        number, reach = count(far.sum(), "row"), np.abs(shown[far]).max()
+        note = f"Left out: the held-out scores of {number}, which lie as far out as {reach:,.4g}."
+        return scores[~far], rows[~far], [note]
 
     def _specimens(self, new: Data | None, picked: list[int]) -> tuple[pd.DataFrame, list[str]]:
         """The scores of new rows, and a note on any that have none."""

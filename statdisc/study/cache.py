@@ -134,8 +134,17 @@ def describe(value: Any) -> Any:
         settings["penalty"] = "firth if separated"
     elif name in _LOGITS and value.penalty == 0:
         settings = settings | {"penalty": None} if name == "Multilogit" else {}
+    elif name in ("LDA", "RDA"):
+        settings["shrinkage"] = _keyed_shrinkage(value.shrinkage, settings.get("pooling"))
     described = {name: describe(setting) for name, setting in settings.items()}
     return {"type": name, "settings": described, **_code(type(value))}
+
+
+def _keyed_shrinkage(shrinkage: Any, pooling: Any) -> Any:
+    """Unless the pooling was chosen, "auto" once meant "analytic", which so has that key."""
+    if shrinkage == "auto":
+        return "held out"
+    return "auto" if shrinkage == "analytic" and pooling != "auto" else shrinkage
 
 
 def _code(named: Any) -> dict[str, str]:

@@ -18,7 +18,7 @@ import statdisc as sd
 from statdisc.families.gaussian.regularised import RDA
 from statdisc.families.logit.multilogit import Multilogit
 from tests.released import save_fits
-from tests.released.calls import CALLS, results
+from tests.released.calls import CALLS, FITS, results
 from tests.support import HERE, near, quietly, words
 
 RECORDED = json.loads(gzip.decompress((HERE / "released/results-0.9.0.json.gz").read_bytes()))
@@ -39,13 +39,16 @@ CORRECTED = [
     r"decisions/diagnostics/1/table/(lower|upper)$",  # the AUC has the interval of error()
     r"decisions/handed over",  # the text has more guards. Other tests run it.
     r"decisions/plain tests/1/(p|lower|upper)$",  # a margin of few cases is corrected
+    r"chosen_settings/proba/3/",  # rda keeps the analytic amount unless another is clearly better
     r"workflows/datasets/credit",
     r"signatures/(.*/by|rda/pooling|Fit.summary/error)/0$",
 ]
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_the_results_are_those_of_the_release(name):
+def test_the_results_are_those_of_the_release(name, monkeypatch):
+    if name in ("shrunk lda", "rda"):  # the upgrade step
+        monkeypatch.setitem(FITS[name][1], "shrinkage", "analytic")
     found = results(name)
     tolerance = 1e-3 if name == "svm" else 1e-7  # libsvm stops at a tolerance
     changed = {
@@ -63,13 +66,14 @@ def test_the_releases_study_cache_serves_every_method(tmp_path):
     stored = [json.loads(file.read_text()) for file in folder.iterdir()]
     names = "lda qda rda fisher multilogit naive_bayes kda knn tree c45 svm"
     methods = {name: getattr(sd, name) for name in names.split()}
-    methods |= {"rda": RDA(pooling=0.5), "multilogit": Multilogit(penalty=0)}  # the defaults then
+    methods |= {"rda": RDA(0.5, "analytic"), "multilogit": Multilogit(penalty=0)}  # as they were
     study = partial(sd.measure_study, {"iris": sd.datasets.load("iris")}, "species", 1, folds=3)
     served = study(classifiers=methods, cache=folder)
     assert len(list(folder.iterdir())) == len(stored) == 11
     assert sorted(served.cpu_seconds) == sorted(file["cpu_seconds"] for file in stored)
     study(classifiers=["rda", "multilogit"], cache=folder)
-    assert len(list(folder.iterdir())) == 13
+    study(classifiers={"rda": RDA(0.5, "auto")}, cache=folder)
+    assert len(list(folder.iterdir())) == 14
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name} {path.stem}")
@@ -98,6 +102,12 @@ def test_an_older_file_says_what_it_lacks():
     assert "log loss are under the priors" in words(
         sd.load(HERE / "released/fits-6/lda.json").error()
     )
+
+
+@pytest.mark.parametrize("name", ["shrunk-lda", "half-pooled-rda"])
+def test_an_older_files_automatic_shrinkage_is_called_analytic(name):
+    printed = words(sd.load(HERE / f"released/fits-8/{name}.json"))
+    assert "(analytic)" in printed and "Tuned" not in printed
 
 
 def test_a_version_2_term_keeps_the_answers_that_it_gave():

@@ -6,7 +6,7 @@ Matrices are kept in row order, as a file gives them back, so that products with
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias
 
@@ -27,7 +27,7 @@ from statdisc.moments.class_sums import (
 )
 from statdisc.moments.scatter import Correlations, Scatter, axes_of, scatter_of
 
-Shrinkage: TypeAlias = float | Literal["auto"] | None
+Shrinkage: TypeAlias = float | Literal["auto", "analytic"] | None
 
 #: Keeps a singular correlation matrix invertible, however little shrinkage was asked for.
 _LEAST_SHRINKAGE = 1e-10
@@ -90,10 +90,13 @@ class Shrunk:
     log_det: float
 
     @classmethod
-    def each(cls, R: Correlations, amounts: Sequence[Shrinkage]) -> list[Shrunk]:
-        """One covariance shrunk by each of the amounts."""
-        numbers = (R.best_shrinkage() if each == "auto" else float(each or 0) for each in amounts)
-        return [cls._around(R.sds, R.values, R.axes, max(a, _LEAST_SHRINKAGE)) for a in numbers]
+    def each(
+        cls, R: Correlations, amounts: Sequence[Shrinkage], floor: float | None
+    ) -> list[Shrunk]:
+        """One covariance under each of the amounts, with no sd below `floor` times the median."""
+        sds = np.maximum(R.sds, floor * np.median(R.sds)) if floor else R.sds
+        numbers = (R.best_shrinkage() if a == "analytic" else float(a or 0) for a in amounts)
+        return [cls._around(sds, R.values, R.axes, max(a, _LEAST_SHRINKAGE)) for a in numbers]
 
     def on(self, columns: Bools) -> Shrunk:
         """The covariance of some of the columns, shrunk by the same amount."""
@@ -126,17 +129,22 @@ class Shrunk:
         return along @ self.axes + elsewhere * rows
 
 
-def check_shrinkage(shrinkage: Shrinkage) -> None:
-    """Refuse anything but None, "auto" and a number from 0 to 1."""
+def check_shrinkage(shrinkage: Shrinkage, floor: float | None) -> None:
+    """Refuse an unknown amount, and a floor without shrinkage."""
     if shrinkage is None or isinstance(shrinkage, str):
-        check_choice("shrinkage, unless a number from 0 to 1,", shrinkage, [None, "auto"])
+        named = [None, "auto", "analytic"]
+        check_choice("shrinkage, unless a number from 0 to 1,", shrinkage, named)
     else:
         check_number("shrinkage", shrinkage, 0, 1)
+    if floor is not None:
+        check_number("floor", floor, 0, 1)
+    if floor and not shrinkage:
+        raise StatdiscError("floor applies only with shrinkage. Add shrinkage='auto'.")
 
 
 def summand_for(shrinkage: Shrinkage) -> Summand:
     """The sums that a source must give for this shrinkage."""
-    return class_sums_to_fourth if shrinkage == "auto" else class_sums
+    return class_sums_to_fourth if isinstance(shrinkage, str) else class_sums
 
 
 class Singular(StatdiscError):
@@ -220,6 +228,19 @@ def scatter_to_shrink(sample: BaseSample) -> tuple[Ints, Scatter]:
     freedom, scatter = degrees_of_freedom(sample.counts), scatter_of(sample)
     kept = np.flatnonzero(_varying(sample, scatter.squares() / freedom, scatter.means))
     return kept, scatter.on(kept)
+
+
+def class_correlations(
+    sample: BaseSample, kept: Ints, scatter: Scatter, pooling: float
+) -> Iterator[Correlations]:
+    """Those of each class with so much `pooling`. If it is 1, the first serves all classes."""
+    freedom, means = degrees_of_freedom(sample.counts), scatter.means
+    for r, n in enumerate(sample.counts[: 1 if pooling == 1 else None]):
+        own, pooled = blend(n, freedom, pooling)
+        if not pooled:
+            spread = scatter.spread(r) if own else np.zeros(len(kept))
+            check_class(sample, r, n, kept, np.flatnonzero(~is_constant(spread, means[r])))
+        yield scatter.correlations(pooled + own * (np.arange(len(means)) == r))
 
 
 def constant_in_classes(sds: Floats, means: Floats) -> tuple[Bools, Ints]:

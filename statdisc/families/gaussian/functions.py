@@ -30,6 +30,7 @@ def lda(
     prepare: Steps = None,
     shrinkage: Shrinkage = None,
     robust: bool = False,
+    floor: float | None = None,
 ) -> LinearFit:
     r"""Linear discriminant analysis: the Bayes rule for normal classes with one covariance.
 
@@ -73,14 +74,22 @@ def lda(
     prepare : Step or list of Step, optional
         Steps that turn the formula's columns, in order, into those that the method sees. They are
         learned again in every split, and are saved and exported with the rule.
-    shrinkage : float or "auto", optional
+    shrinkage : float, "auto" or "analytic", optional
         An amount a from 0 to 1, which replaces S by ``(1 - a) S + a diag(S)`` and so allows more
-        columns than rows, and collinear ones. "auto" estimates a as Schäfer and Strimmer (2005) do.
-        By default there is no shrinkage.
+        columns than rows, and collinear ones. "analytic" estimates a as Schäfer and Strimmer (2005)
+        do. "auto" tries that and amounts from 0.9 to 1e-6 in an inner 5-fold cross-validation. It
+        takes the lowest Brier score, under the priors and costs, if that is clearly below the
+        analytic amount's, and the result has `Fit.best` and `Fit.tuning`. By default there is no
+        shrinkage.
     robust : bool
         Whether to estimate the means and the covariance without the outliers that a reweighted
         minimum covariance determinant finds; see `LinearFit.outliers`. The outliers still count
         toward the priors. A robust fit has no significance tests.
+    floor : float, optional
+        With shrinkage, the least standard deviation of a column, as a share of the median column's.
+        It keeps a nearly constant column from deciding a row's class, and suits columns in one
+        unit. By default there is none, but ``shrinkage="auto"`` tries 0.5 if some column owes
+        nearly all its variance to a few rows. 0 prevents that.
 
     Returns
     -------
@@ -101,7 +110,7 @@ def lda(
     versicolor       0          48          2
     virginica        0           1         49
     """
-    method = LDA(shrinkage, robust)
+    method = LDA(shrinkage, robust, floor)
     common = priors, costs, weights, groups, subset, missing, prepare
     return learn(lda, method, formula, data, *common)
 
@@ -166,6 +175,7 @@ def rda(
     prepare: Steps = None,
     pooling: float | Literal["auto"] = "auto",
     shrinkage: Shrinkage = "auto",
+    floor: float | None = None,
 ) -> QuadraticFit:
     r"""Regularised discriminant analysis, for classes too small for `qda`.
 
@@ -184,12 +194,14 @@ def rda(
     pooling : float or "auto"
         The weight :math:`\lambda`, from 0 to 1. Without shrinkage, 0 gives `qda` and 1 gives `lda`.
         "auto", the default, chooses the value with the lowest Brier score, under the priors and
-        costs, in an inner 5-fold cross-validation. If ``shrinkage`` is also "auto", that search
-        tries smaller and larger amounts of shrinkage too. After a search, the result has `Fit.best`
-        and `Fit.tuning`.
-    shrinkage : float, "auto" or None
-        The amount a, from 0 to 1. "auto" estimates it for each class as Schäfer and Strimmer (2005)
-        do, and None means no shrinkage.
+        costs, in an inner 5-fold cross-validation. After a search, the result has `Fit.best` and
+        `Fit.tuning`.
+    shrinkage : float, "auto", "analytic" or None
+        The amount a, from 0 to 1. "auto", the default, chooses it as `lda` does, in one search with
+        the pooling. "analytic" estimates it for each class as Schäfer and Strimmer (2005) do, and
+        None means no shrinkage.
+    floor : float, optional
+        As for `lda`, within each class.
 
     Returns
     -------
@@ -203,7 +215,7 @@ def rda(
     >>> fit.nobs, fit.means.shape
     (30, (3, 13))
     """
-    method = RDA(pooling, shrinkage)
+    method = RDA(pooling, shrinkage, floor)
     common = priors, costs, weights, groups, subset, missing, prepare
     return learn(rda, method, formula, data, *common)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from statdisc.base.checks import check_flag, check_integer
 from statdisc.base.errors import AllRowsNeeded, StatdiscError
 from statdisc.base.types import Floats, Ints
 from statdisc.families.gaussian import mcd
+from statdisc.families.gaussian.choice import fit_chosen
 from statdisc.families.gaussian.covariance import (
     SHRINK,
     Dense,
@@ -17,6 +18,7 @@ from statdisc.families.gaussian.covariance import (
     Shrunk,
     check_shrinkage,
     check_width,
+    class_correlations,
     full_rank_columns,
     scatter_to_shrink,
     summand_for,
@@ -35,7 +37,8 @@ from statdisc.learn.method import LinearScores, Method, Shortcut
 from statdisc.learn.sample import BaseSample, Sample
 from statdisc.learn.sums import Summand
 from statdisc.moments.aliasing import dropped_caution
-from statdisc.moments.class_sums import ClassSums, degrees_of_freedom, sums_of
+from statdisc.moments.class_sums import ClassSums, sums_of
+from statdisc.pipeline.pipeline import Pipeline
 
 #: With a centroid farther out than this, linear scores would cancel, so distances are used.
 _FAR = 1e3
@@ -119,12 +122,13 @@ class LDA(Method):
 
     shrinkage: Shrinkage = None
     robust: bool = False
+    floor: float | None = None
 
     title = "Linear discriminant analysis"
     has_discriminants = is_linear = True
 
     def __post_init__(self) -> None:
-        check_shrinkage(self.shrinkage)
+        check_shrinkage(self.shrinkage, self.floor)
         check_flag("robust", self.robust)
         if self.robust and self.shrinkage:
             raise StatdiscError(
@@ -132,14 +136,18 @@ class LDA(Method):
                 "Use one of them."
             )
 
-    def fit(self, sample: Sample) -> LinearRule:
+    def fit(self, sample: Sample) -> LinearRule | Pipeline[Any]:
+        return fit_chosen(self, sample) if self.shrinkage == "auto" else self.rule(sample)
+
+    def rule(self, sample: Sample) -> LinearRule:
+        """The rule, if there is nothing left to choose."""
         if self.robust:
             return _robust_fit(sample)
         if not self.shrinkage:
             return _plain_fit(sample, None)
         kept, scatter = scatter_to_shrink(sample)
-        scales = np.full(len(sample.classes), 1 / degrees_of_freedom(sample.counts))
-        (S,) = Shrunk.each(scatter.correlations(scales), [self.shrinkage])
+        (R,) = class_correlations(sample, kept, scatter, 1)
+        (S,) = Shrunk.each(R, [self.shrinkage], self.floor)
         notes = dropped_caution(sample.columns, kept)
         return canonical_rule(sample.counts, sample.priors, kept, scatter.means, S, None, notes)
 
@@ -155,7 +163,7 @@ class LDA(Method):
         return None if self.shrinkage or self.robust else _leave_one_out(sample)
 
     def flexibility(self) -> tuple[float, ...]:
-        return (-0.5 if self.shrinkage == "auto" else -(self.shrinkage or 0),)
+        return (-0.5 if isinstance(self.shrinkage, str) else -(self.shrinkage or 0),)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Normal rules for incomplete rows. Without some columns, a normal density is still normal."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -57,9 +57,14 @@ class WithoutColumns(Method):
 
     method: Method
     positions: tuple[int, ...]
+    #: By split, the method with the amounts that it chose there, which serve any `positions`.
+    chosen: dict[int, Method] = field(default_factory=dict, compare=False)
 
     def fit(self, sample: Sample) -> Rule:
-        pipeline = Pipeline.learn(quiet(self.method), sample)
+        split = hash((*sample.rows.tolist(), *sample.w.tolist()))
+        pipeline = Pipeline.learn(self.chosen.get(split) or quiet(self.method), sample)
+        if self.method is self.method.base:
+            self.chosen[split] = pipeline.method
         if not isinstance(rule := pipeline.rule, GaussianRule):
             return pipeline
         present = ~np.isin([column.position for column in pipeline.columns], self.positions)

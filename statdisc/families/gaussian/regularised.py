@@ -1,48 +1,25 @@
-"""Regularised discriminant analysis, and the choice of its two amounts."""
+"""Regularised discriminant analysis."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
-import pandas as pd
-
 from statdisc.base.checks import check_choice, check_number
-from statdisc.base.errors import StatdiscError
-from statdisc.base.types import Floats
+from statdisc.families.gaussian.choice import fit_chosen
 from statdisc.families.gaussian.covariance import (
+    Dense,
     Shrinkage,
     Shrunk,
-    blend,
-    check_class,
     check_shrinkage,
+    class_correlations,
     scatter_to_shrink,
     summand_for,
 )
-from statdisc.families.gaussian.quadratic import (
-    QuadraticRule,
-    by_sums,
-    plain_fit,
-)
-from statdisc.learn.copies import distinct_rows
-from statdisc.learn.excerpt import excerpt
-from statdisc.learn.inner_folds import InnerFolds, brier
+from statdisc.families.gaussian.quadratic import QuadraticRule, by_sums, plain_fit
 from statdisc.learn.method import Method, Shortcut
 from statdisc.learn.sample import Sample
 from statdisc.learn.sums import Summand
-from statdisc.moments.aliasing import dropped_caution, is_constant
-from statdisc.moments.class_sums import degrees_of_freedom
-from statdisc.moments.spreads import column_spreads, standardize
+from statdisc.moments.aliasing import dropped_caution
 from statdisc.pipeline.pipeline import Pipeline
-from statdisc.pipeline.records import Tuning
-
-#: What "auto" tries, simplest first.
-_POOLINGS = (1.0, 0.9, 0.75, 0.5, 0.25, 0.0)
-_SHRINKAGES: tuple[Shrinkage, ...] = ("auto", 0.1, 0.01, 0.001, 0.0001)
-_FOLDS = 5
-#: The choice is made on about so many rows, shared out among the classes.
-_MOST_ROWS = 12_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +28,7 @@ class RDA(Method):
 
     pooling: float | Literal["auto"] = "auto"
     shrinkage: Shrinkage = "auto"
+    floor: float | None = None
 
     title = "Regularised discriminant analysis"
     has_discriminants = True
@@ -60,13 +38,20 @@ class RDA(Method):
             check_choice("pooling, unless a number from 0 to 1,", self.pooling, ["auto"])
         else:
             check_number("pooling", self.pooling, 0, 1)
-        check_shrinkage(self.shrinkage)
+        check_shrinkage(self.shrinkage, self.floor)
 
     def fit(self, sample: Sample) -> QuadraticRule | Pipeline[Any]:
-        if self.pooling != "auto":
-            return _rules(sample, self.pooling, [self.shrinkage])[0]
-        tuning = self._choose(sample)
-        return Pipeline.learn(RDA(**tuning.best), sample).noting(tuning)
+        if self.pooling == "auto" or self.shrinkage == "auto":
+            return fit_chosen(self, sample)
+        if not self.shrinkage:
+            return plain_fit(sample, self.pooling)
+        kept, scatter = scatter_to_shrink(sample)
+        covariances = list[Dense | Shrunk]()
+        for R in class_correlations(sample, kept, scatter, self.pooling):
+            covariances += Shrunk.each(R, [self.shrinkage], self.floor)
+        covariances *= len(sample.classes) if self.pooling == 1 else 1
+        notes = dropped_caution(sample.columns, kept)
+        return QuadraticRule(kept, sample.priors, scatter.means, covariances, notes=notes)
 
     def first_sums(self) -> Summand:
         return summand_for(self.shrinkage)
@@ -76,71 +61,4 @@ class RDA(Method):
 
     def flexibility(self) -> tuple[float, ...]:
         amounts = self.pooling, self.shrinkage
-        return tuple(-0.5 if amount == "auto" else -(amount or 0) for amount in amounts)
-
-    def _choose(self, sample: Sample) -> Tuning:
-        """The pooling and shrinkage with the least Brier score in an inner cross-validation."""
-        degrees_of_freedom(sample.counts)
-        most = max(_MOST_ROWS // len(sample.classes), 3 * len(sample.columns), 50)
-        sample = _with_relearning(excerpt(sample, most), sample)
-        amounts = _SHRINKAGES if self.shrinkage == "auto" else (self.shrinkage,)
-        centre, sds = column_spreads(sample.X, sample.w)
-        Z = standardize(sample.X, centre, np.where(sds > 0, sds, np.inf))
-        folds = InnerFolds.balanced(Z, sample, _FOLDS).with_every_class()
-        if not folds:  # each class is one group
-            folds = InnerFolds.balanced(Z, replace(sample, groups=None), _FOLDS).with_every_class()
-        if not folds:
-            raise StatdiscError("pooling='auto' needs a class with several rows. Give a number.")
-
-        def posteriors(train: Sample, X: Floats) -> Iterator[Floats]:
-            for pooling in _POOLINGS:
-                try:
-                    yield np.array([rule.proba(X) for rule in _rules(train, pooling, amounts)])
-                except StatdiscError:
-                    yield np.full((len(amounts), len(X), len(train.classes)), np.nan)
-
-        points = list(product(_POOLINGS, amounts))
-        mean, se, losses = folds.cross_validate(posteriors, brier, len(points))
-        table = pd.DataFrame(points, columns=["pooling", "shrinkage"], dtype=object)
-        ranked = np.nan_to_num(mean, nan=np.inf)
-        best = int(np.argmax(ranked <= ranked.min() + 1e-6))
-        table = table.astype({"pooling": float}).assign(
-            brier=mean, se=se, failed=np.isnan(losses).sum(axis=0), chosen=table.index == best
-        )
-        chosen = dict(zip(["pooling", "shrinkage"], points[best], strict=True))
-        description = f"an inner {len(losses)}-fold CV; * marks the least Brier score"
-        return Tuning(description, table, chosen, "brier")
-
-
-def _with_relearning(part: Sample, sample: Sample) -> Sample:
-    """An excerpt whose splits learn the columns again, if those of the whole sample do.
-
-    An excerpt merges equal rows and forgets where they came from, so its rows are looked up again.
-    """
-    if part is sample or not sample.relearn:
-        return part
-    equal = distinct_rows(np.r_[part.X, sample.X], np.r_[part.y, sample.y])[1]
-    rows = np.flatnonzero(np.isin(equal[part.n_rows :], equal[: part.n_rows]))
-    return replace(sample.take(rows), given_priors=sample.priors)
-
-
-def _rules(sample: Sample, pooling: float, amounts: Sequence[Shrinkage]) -> list[QuadraticRule]:
-    """The rule for each amount of shrinkage. They share their eigenvectors."""
-    if not amounts[0]:
-        return [plain_fit(sample, pooling)]
-    kept, scatter = scatter_to_shrink(sample)
-    means = scatter.means
-    freedom, by_class = degrees_of_freedom(sample.counts), list[list[Shrunk]]()
-    for r, n in enumerate(sample.counts):
-        own, pooled = blend(n, freedom, pooling)
-        scales = pooled + own * (np.arange(len(means)) == r)
-        if not pooled:
-            spread = scatter.spread(r) if own else np.zeros(len(kept))
-            check_class(sample, r, n, kept, np.flatnonzero(~is_constant(spread, means[r])))
-        same = r and pooling == 1
-        by_class.append(by_class[0] if same else Shrunk.each(scatter.correlations(scales), amounts))
-    notes = dropped_caution(sample.columns, kept)
-    return [
-        QuadraticRule(kept, sample.priors, means, list(covariances), notes=notes)
-        for covariances in zip(*by_class, strict=True)
-    ]
+        return tuple(-0.5 if isinstance(amount, str) else -(amount or 0) for amount in amounts)

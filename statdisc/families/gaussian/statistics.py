@@ -96,8 +96,10 @@ def normal_statistics(method: Method, rule: Any, sample: Sample) -> NormalStatis
     used = used_columns(rule, sample)
     pooled = pooled_rule(method, rule, used)
     shrunk = isinstance(pooled.covariance, Shrunk)
+    # The tests of single columns need their variances without any floor.
+    own = Pooled.of(rule if isinstance(rule, LinearRule) else pooled)
     return NormalStatistics(
-        Pooled.of(pooled),
+        own._replace(variances=pooled.covariance.variances()),
         _unshrunk(used) if shrunk else Pooled.of(pooled),
         _log_dets(used, rule.covariances if isinstance(method, QDA) else None),
         atypical=_atypical(rule, sample) if isinstance(method, LDA | QDA) and not shrunk else None,
@@ -106,9 +108,11 @@ def normal_statistics(method: Method, rule: Any, sample: Sample) -> NormalStatis
 
 
 def pooled_rule(method: Method, rule: GaussianRule, used: Sample) -> LinearRule:
-    """The linear rule, as shrunk as the method's own."""
-    shrinkage = method.settings().get("shrinkage")
-    return rule if isinstance(rule, LinearRule) else LDA(shrinkage).fit(used)
+    """The linear rule, as shrunk as the method's own, but with no floor."""
+    settings = method.settings()
+    if isinstance(rule, LinearRule) and not settings.get("floor"):
+        return rule
+    return LDA(settings.get("shrinkage")).rule(used)
 
 
 def sums_ratios(counts: Floats, means: Floats, within: Floats) -> Floats:
@@ -140,7 +144,7 @@ def or_reason(estimate: Callable[[], T]) -> T | str:
 
 
 def _unshrunk(sample: Sample) -> Pooled | str:
-    return or_reason(lambda: Pooled.of(LDA().fit(sample)))
+    return or_reason(lambda: Pooled.of(LDA().rule(sample)))
 
 
 def _log_dets(sample: Sample, known: list[Dense] | None = None) -> Floats | str:

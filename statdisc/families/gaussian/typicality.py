@@ -105,7 +105,7 @@ def of_own_rows(
     """Typicality of the learning rows, each under a rule learned without it."""
     if has_exact_law(method) and sample.groups is None and not choice:
         if method.settings().get("pooling") == 1:
-            rule = LDA().fit(sample := used_columns(rule, sample))
+            rule = LDA().rule(sample := used_columns(rule, sample))
         return rule.own_typicality(sample)
     distances, law = _held_out_rows(method, rule, sample, choice)
     shares, own = law.tail(distances), (np.arange(len(sample.y)), sample.y)
@@ -128,6 +128,9 @@ def _held_out_rows(
     method: Method, rule: GaussianRule, sample: Sample, choice: Choice | None
 ) -> tuple[Floats, HeldOutDistances]:
     """Each row's held-out distance from every class, and the law of those from its own."""
+    if choice and "auto" in choice.method.base.settings().values():
+        # Distances under other amounts would be on another scale than the rule's.
+        choice = choice._replace(method=choice.method.with_settings(**method.settings()))
     method, used = choice or (method, _refitted_on(method, rule, sample))
     fold, distances = _folds(rule, sample), np.full((len(sample.y), len(sample.classes)), np.nan)
     for k, refit, present in refits_by_fold(method, used, fold):

@@ -132,15 +132,16 @@ def test_rda_shrinks_less_where_small_differences_between_columns_tell():
     rng, y = np.random.default_rng(0), np.arange(90) % 3
     X = rng.normal(size=(90, 1)) + rng.normal(size=(90, 4)) / 300 + np.eye(4)[y] / 60
     frame = pd.DataFrame(X).add_prefix("x").assign(y=y)
-    halved, chosen = sd.rda("y ~ .", frame, pooling=0.5), sd.rda("y ~ .", frame)
+    halved = sd.rda("y ~ .", frame, pooling=0.5, shrinkage="analytic")
+    chosen = sd.rda("y ~ .", frame)
     assert chosen.error().rate < 0.05 < 0.2 < halved.error().rate
     assert_allclose(chosen.predict_proba(), sd.rda("y ~ .", frame, **chosen.best).predict_proba())
 
 
 def test_rda_prints_the_amounts_used():
-    fit = quietly(sd.rda)("y ~ .", mixed(0), pooling=0.5)
+    fit = quietly(sd.rda)("y ~ .", mixed(0), pooling=0.5, shrinkage="analytic")
     used = fit.summary(None).tables["Covariances"]["shrinkage"]
-    assert f"Shrinkage: {used.min():.3g} to {used.max():.3g} (auto)" in words(fit)
+    assert f"Shrinkage: {used.min():.3g} to {used.max():.3g} (analytic)" in words(fit)
 
 
 def with_ties(change, seed=0):
@@ -189,7 +190,7 @@ def test_rdas_choice_is_by_the_priors_and_the_costs():
 
 
 def test_rda_chooses_alike_on_a_large_frame_in_any_order_and_on_its_source(monkeypatch):
-    monkeypatch.setattr("statdisc.families.gaussian.regularised._MOST_ROWS", 100)
+    monkeypatch.setattr("statdisc.families.gaussian.choice._MOST_ROWS", 100)
     frame = shifted(600, 3, share=0.2)
     brier = sd.rda("y ~ .", frame).tuning["brier"]
     for other in (frame.iloc[::-1, ::-1], arrow(frame)):

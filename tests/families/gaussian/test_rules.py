@@ -78,11 +78,11 @@ def test_tests_are_rs(fit_and_tables, method):
     assert_allclose(fit.normality()[["skewness", "kurtosis"]], case["mardia"], rtol=1e-8)
 
 
-def test_automatic_shrinkage_is_corpcors(fit_and_tables):
+def test_analytic_shrinkage_is_corpcors(fit_and_tables):
     fit, case = fit_and_tables
     S, amount = np.array(case["covariance"]), case["shrinkage"]
     expected = (1 - amount) * S + amount * np.diag(np.diag(S))
-    assert_allclose(fit.update(shrinkage="auto").covariance, expected, rtol=1e-8)
+    assert_allclose(fit.update(shrinkage="analytic").covariance, expected, rtol=1e-8)
 
 
 def test_wilks_tests_by_dimension_are_those_of_statsmodels():

@@ -205,6 +205,13 @@ class GaussianFit(Fit[G]):
     def _facts(self) -> Facts:
         return [("Estimates", "robust (MCD)")] if is_robust(self._method) else []
 
+    def _shrinkage_facts(self, amount: str) -> Facts:
+        settings = self._method.settings()
+        # A fit's own "auto" has been replaced by its choice. In an older file it means "analytic".
+        how = " (analytic)" if isinstance(settings["shrinkage"], str) else ""
+        floor = [("Floor", f"{settings['floor']:g} of the median sd")] if settings["floor"] else []
+        return [("Shrinkage", amount + how), *floor]
+
     def _outlier_tables(self) -> list[Table]:
         if not is_robust(self._method):
             return []

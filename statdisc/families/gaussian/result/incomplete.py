@@ -26,6 +26,7 @@ from statdisc.families.gaussian.marginal import MarginalRule, WithoutColumns, ma
 from statdisc.families.gaussian.statistics import is_robust
 from statdisc.formula.encoder import Encoded
 from statdisc.frames.frame import Frame
+from statdisc.learn.method import Method
 from statdisc.origin.origin import Origin
 from statdisc.pipeline.pipeline import Pipeline
 
@@ -89,12 +90,13 @@ def typicalities(origin: Origin[Any], X: Floats) -> Floats:
 def rule_errors(origin: Origin[Any], X: Floats, how: Any, workers: Workers) -> Floats:
     """For each row, the error under `how` of the rule on the columns that it has."""
     errors, every, refusal = np.full(len(X), np.nan), list(patterns(X)), None
+    quietly, chosen = workers._replace(progress=False), dict[int, Method]()
     whole = cache(lambda: origin.error(how, workers))
     for present, rows in with_progress(every, len(every), "Sets of columns", workers.progress):
         try:
             known, key = whole().findings.without, str(np.flatnonzero(~present).tolist())
             if not present.all() and key not in known:
-                known[key] = _error_on(origin, present, how, workers._replace(progress=False))
+                known[key] = _error_on(origin, present, how, quietly, chosen)
             errors[rows] = whole().figure("rate") if present.all() else known[key]
         except RowsNeeded as reason:
             refusal = reason
@@ -105,7 +107,9 @@ def rule_errors(origin: Origin[Any], X: Floats, how: Any, workers: Workers) -> F
     return errors
 
 
-def _error_on(origin: Origin[Any], present: Bools, how: Any, workers: Workers) -> float:
+def _error_on(
+    origin: Origin[Any], present: Bools, how: Any, workers: Workers, chosen: dict[int, Method]
+) -> float:
     """The error of the rule on the columns that are `present`."""
     pipeline, own = origin.pipeline, None if is_test_data(how) else origin.rows(_NOT_ASKED)
     if own is None or is_apparent(how):
@@ -113,9 +117,10 @@ def _error_on(origin: Origin[Any], present: Bools, how: Any, workers: Workers) -
         reduced = replace(origin, pipeline=replace(pipeline, rule=rule))
         return reduced.error(how, workers).figure("rate")
     method, design, sample = own.method, own.design, own.sample
-    if origin.pipeline.records or method.settings().get("shrinkage") == "auto" or is_robust(method):
+    jointly = method.settings().get("shrinkage") == "analytic" or method.settings().get("floor")
+    if origin.pipeline.records or jointly or is_robust(method):
         absent = tuple(sample.columns[j].position for j in np.flatnonzero(~present).tolist())
-        method, sample = WithoutColumns(method, absent), design.sample
+        method, sample = WithoutColumns(method, absent, chosen), design.sample
     else:  # the marginal rule is then the refit, which has its shortcuts
         sample = sample.keep_columns(pipeline.rule.kept[present[pipeline.rule.kept]])
     scheme = for_rows(as_scheme(how), design)

@@ -242,8 +242,7 @@ class LinearFit(GaussianFit[LinearRule]):
             used = f"{rule.q} of {len(rule.eigenvalues)}"
             return [("Projections", used), ("Criterion Q", write_number(self.criterion))]
         if isinstance(method, LDA) and isinstance(rule.covariance, Shrunk):
-            how = " (auto)" if method.shrinkage == "auto" else ""
-            return [("Shrinkage", f"{rule.covariance.amount:.4g}{how}")]
+            return self._shrinkage_facts(f"{rule.covariance.amount:.4g}")
         return super()._facts()
 
     def _sections(self) -> Sequence[Section]:

@@ -35,9 +35,7 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
             return super()._facts()
         used = sorted(S.amount if isinstance(S, Shrunk) else 0 for S in self._rule.covariances)
         amount = " to ".join(dict.fromkeys(f"{each:.3g}" for each in (used[0], used[-1])))
-        if self._method.shrinkage == "auto":
-            amount += " (auto)"
-        return [("Pooling", f"{self._method.pooling:g}"), ("Shrinkage", amount)]
+        return [("Pooling", f"{self._method.pooling:g}"), *self._shrinkage_facts(amount)]
 
     def _sections(self) -> Sequence[Section]:
         covariances = self._rule.covariances
@@ -46,10 +44,11 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
         by_class = pd.DataFrame({"log determinant": [S.log_det for S in covariances]}, self._labels)
         if isinstance(covariances[0], Shrunk):
             by_class["shrinkage"] = [S.amount for S in covariances if isinstance(S, Shrunk)]
+        floored = "None is below the floor." if self._method.settings().get("floor") else ""
         means, *tests = super()._sections()
         return [
             means,
-            Table("Standard deviations", by_term, most=MOST_TERMS),
+            Table("Standard deviations", by_term, note=floored, most=MOST_TERMS),
             *tests,
             Table("Covariances", by_class, {"shrinkage": ".4f"}),
             *(self._box_section() if isinstance(self._method, QDA) else []),

@@ -125,8 +125,9 @@ class Tests:
     @property
     def pooled(self) -> Pooled:
         """The rows' pooled covariance, shrunk if this fit is."""
-        rule = self.origin.pipeline.rule
-        return Pooled.of(rule) if isinstance(rule, LinearRule) else self.origin.statistics.pooled
+        rule, floor = self.origin.pipeline.rule, self.origin.pipeline.method.settings().get("floor")
+        own = isinstance(rule, LinearRule) and not floor
+        return Pooled.of(rule) if own else self.origin.statistics.pooled
 
     def anova(self, terms: pd.Index) -> Tested:
         (counts, ratios, _, _), note, withheld = self._evidence("ratios")
