@@ -29,7 +29,7 @@ _FOLDS = 5  # of a source
 
 
 class Choice(NamedTuple):
-    """A `method` whose steps choose columns by the classes, and the `sample` before those steps."""
+    """A `method` whose steps choose or learn its columns, and the `sample` before those steps."""
 
     method: Method
     sample: Sample

@@ -47,7 +47,7 @@ def run_plan(
     Splits are cut into the same tasks whoever runs them, so that they round alike.
     """
     parts = run_once([quiet(method) for method in methods], sample)
-    refitter = _Refitters([(own, _Refitter(*rest, plan.total)) for own, *rest in parts])
+    refitter = _Refitters([(at, _Refitter(own, rows, plan.total)) for at, own, rows in parts])
     cells, size, methods = sample.X.size, 1, [m for _, own, _ in parts for m in own]
     if quick := plan.total > 0 and all(all(each.shortcuts) for _, each in refitter.parts):
         size = min(_TASK_SPLITS, 1 + _TASK_CELLS // cells, max(plan.total // _FEWEST_TASKS, 1))

@@ -33,7 +33,7 @@ class Refilling:
         encoder = self.encoder.relearned(self.frame.take(train.rows), train.weights)
         X = encoder.encode(self.frame.take(rows), keep_missing=True, strict=False).X
         if (lost := np.isnan(X).any(axis=0)).any():
-            name = encoder.columns[lost.argmax()].term.name
+            name = encoder.columns[int(lost.argmax())].term.name
             raise StatdiscError(f"{quote(name)} is undefined in some rows once they are filled.")
         return X, encoder.columns
 
@@ -70,7 +70,7 @@ class Refilling:
         )
         # Rows and variables are put in an order of their own, so that the user's does not matter.
         by_name = np.argsort([column.name for column in imputer.reader.columns])
-        rows, w = _cases(sample, np.isnan(values).any(axis=1))
+        rows, w = _cases(sample, values)
         order = np.lexsort([w, *values[rows][:, by_name].T, sample.y[rows]])
         cases = replace(sample.take(rows := rows[order]), weights=w[order], relearn=None, gaps=None)
         cases = replace(cases, columns=encoder.columns, resampled=sample.resampled)
@@ -108,11 +108,11 @@ class Refilling:
         return [np.array(sorted(own - {j}), dtype=np.intp) for j, own in enumerate(found)]
 
 
-def _cases(sample: Sample, incomplete: np.ndarray) -> tuple[Ints, Floats]:
+def _cases(sample: Sample, values: Floats) -> tuple[Ints, Floats]:
     """Row numbers and weights, with a row for each case. Of very many, some share a row."""
     parts = np.ones(sample.n_rows) if sample.bootstrapped else np.maximum(np.rint(sample.w), 1)
     if parts.sum() > _MOST_CASES:
-        parts = np.where(incomplete, parts, 1)
+        parts = np.where(np.isnan(values).any(axis=1), parts, 1)
         parts = np.ceil(parts * min(_MOST_CASES / parts.sum(), 1))
     rows = np.repeat(np.arange(sample.n_rows), parts.astype(np.intp))
     return rows, (sample.w / parts)[rows]

@@ -86,9 +86,14 @@ class Transform(ABC):
     def check(self, X: Floats, columns: Sequence[Column]) -> None:  # noqa: B027
         """Refuse values for which it is not defined."""
 
-    def pulled_back(self, slopes: Floats, width: int) -> Floats | None:
-        """If it is linear: from a row of slopes for each new column, one for each old column."""
-        return None
+    @property
+    def is_linear(self) -> bool:
+        """Whether it has `pulled_back`."""
+        return type(self).pulled_back is not Transform.pulled_back
+
+    def pulled_back(self, slopes: Floats, width: int) -> Floats:
+        """From a row of slopes for each new column, a row for each of the `width` old ones."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)

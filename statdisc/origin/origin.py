@@ -309,7 +309,7 @@ class Learned(Origin[R]):
 
     @property
     def choice(self) -> Choice | None:
-        """What `held_out` must repeat, if the classes chose the rule's columns from many."""
+        """What `held_out` must repeat, if the rule's columns were chosen or learned from many."""
         return None
 
     def _from_rows(self, compute: Any, *more: Any) -> Any:
@@ -351,7 +351,10 @@ class Rows(Learned[R]):
     def choice(self) -> Choice | None:
         sample = self.design.sample
         many = len(sample.columns) * _ROWS_PER_COLUMN > (sample.n_groups or sample.n_rows)
-        return Choice(quiet(self.method), sample) if many and self.pipeline.chose_terms else None
+        learned = self.pipeline.chose_terms or any(step.learns for step in steps_of(self.method))
+        return (
+            Choice(quiet(self.method), replace(sample, relearn=None)) if many and learned else None
+        )
 
     def own_error(self, workers: Workers) -> Estimate:
         return self._apparent

@@ -192,11 +192,9 @@ class Pipeline(Rule, Generic[R]):
         It gives that stage's number, the constants, and the slopes as columns by functions.
         """
         stage, own = len(self.transforms), slopes
-        while stage:
-            old = self.transforms[stage - 1].pulled_back(slopes, len(self.stages[stage - 1]))
-            if old is None:
-                break
-            stage, slopes = stage - 1, old
+        while stage and self.transforms[stage - 1].is_linear:
+            stage -= 1
+            slopes = self.transforms[stage].pulled_back(slopes, len(self.stages[stage]))
         origin = np.zeros((1, len(slopes)))
         for transform in self.transforms[stage:]:
             origin = transform.apply(origin)

@@ -80,7 +80,8 @@ class Prepared(StepFirst):
         """Candidates with the same step share it, and those with one kind of step its work."""
         if len({type(method.step) for method in methods}) > 1:
             return None
-        chosen, scores = [method._chosen(sample) for method in methods], {}  # noqa: SLF001
+        chosen = [method._chosen(sample) for method in methods]  # noqa: SLF001
+        scores: dict[int, Scores] = {}
         alike = _alike(chosen, lambda method: [method.step])
         steps = [chosen[members[0]].step for members in alike]
         given = sample if steps[0].reads_sources else sample.unshared()

@@ -151,4 +151,4 @@ def beside(new: Floats, X: Floats, places: Ints) -> Floats:
 
 def others(items: Sequence[Any], places: Ints) -> list[Any]:
     """The items that are not at the `places`."""
-    return [items[j] for j in np.delete(np.arange(len(items)), places)]
+    return [items[j] for j in np.delete(np.arange(len(items)), places).tolist()]

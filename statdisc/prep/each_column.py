@@ -111,6 +111,8 @@ class Logged(InPlace):
 
     offset: float
 
+    title: ClassVar[str] = "log()"
+
     def check(self, X: Floats, columns: Sequence[Column]) -> None:
         cure = "Pass a larger offset=, or leave the column out with columns=."
         refuse_up_to(-self.offset, X, self.places, columns, "log()", cure)

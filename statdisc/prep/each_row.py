@@ -61,6 +61,8 @@ class snv(_AlongRows):
 class RowScores(InPlace):
     """Each row less its mean, over its standard deviation."""
 
+    title: ClassVar[str] = "snv()"
+
     def check(self, X: Floats, columns: Sequence[Column]) -> None:
         X = X[:, as_slice(self.places)]
         if (flat := X.std(axis=1, ddof=1) <= _FLAT * np.abs(X.mean(axis=1))).any():
@@ -78,9 +80,10 @@ class RowScores(InPlace):
         mean = work.linear("row mean", 0, np.full(len(x), 1 / len(x)), x)
         gaps = [work.sum([(1, column), (-1, mean)]) for column in x]
         squares = ((1 / (len(x) - 1), Apply("**", (gap, 2.0))) for gap in gaps)
-        sd = Apply("sqrt", (work.let("row variance", work.sum(squares, "row variance")),))
-        sd, least = work.let("row sd", sd), work.sum([(_FLAT, Apply("abs", (mean,)))])
-        work.refusals.append(work.compare(sd, "<=", least := work.named(least, "least sd")))
+        variance = work.let("row variance", work.sum(squares, "row variance"))
+        sd = work.let("row sd", Apply("sqrt", (variance,)))
+        least = work.let("least sd", work.sum([(_FLAT, Apply("abs", (mean,)))]))
+        work.refusals.append(work.compare(sd, "<=", least))
         unit = work.let("row unit", work.case([(work.compare(sd, ">", least), sd)]))
         each = zip(names, gaps, strict=True)
         return (work.let(f"{name} snv", Apply("/", (gap, unit))) for name, gap in each)
@@ -113,6 +116,8 @@ class clr(_AlongRows):
 @dataclass(frozen=True, eq=False)
 class LogRatios(InPlace):
     """The logarithms less their mean in the row."""
+
+    title: ClassVar[str] = "clr()"
 
     def check(self, X: Floats, columns: Sequence[Column]) -> None:
         cure = (

@@ -146,10 +146,12 @@ def from_version_7(content: Content) -> Content:
 
 
 def from_version_8(content: Content) -> Content:
-    """Version 8 imputed nothing, and did not say which variables lost the dropped rows."""
+    """Version 8 imputed nothing, and its shrinkage "auto" was the analytic estimate."""
     new = content | {"imputer": None, "overview": content["overview"] | {"gaps": [], "n_filled": 0}}
     if content["method"] in ("multilogit", "ordinal") and content["statistics"] is not None:
         new["statistics"] = content["statistics"] | {"imputations": 0}
+    if content["settings"].get("shrinkage") == "auto":
+        new["settings"] = content["settings"] | {"shrinkage": "analytic"}
     return _with_normal_statistics(new, observed=None)
 
 

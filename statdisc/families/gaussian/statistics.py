@@ -25,6 +25,7 @@ from statdisc.families.gaussian.rule import GaussianRule, squared_lengths, used_
 from statdisc.learn.method import Method
 from statdisc.learn.sample import BaseSample, Sample
 from statdisc.moments.class_sums import sums_of
+from statdisc.moments.column_sums import column_sums
 from statdisc.moments.scatter import residuals
 
 T = TypeVar("T")
@@ -73,12 +74,27 @@ class Evidence(NamedTuple):
     log_dets: Annotated[Floats, "classes"] | str
 
 
+class Observed(NamedTuple):
+    """Each class's means and standard deviations without the filled values; NaN if too few."""
+
+    means: Annotated[Floats, "classes kept"]
+    sds: Annotated[Floats, "classes kept"]
+
+    @classmethod
+    def of(cls, sample: Sample) -> Observed:
+        sums = column_sums(sample.as_observed())
+        return cls(
+            sums.low + sums.shift, np.sqrt(sums.squares / np.where(sums.n > 1, sums.n - 1, np.nan))
+        )
+
+
 class NormalStatistics(NamedTuple):
     """The pooled covariance, as shrunk as the rule's and unshrunk, and each class's own.
 
     Text stands for a covariance that is singular, and says why. A robust fit has the number of
     `outliers` in each class, and a plain `lda` or `qda` the share of cases that are `atypical`.
     With groups, `of_groups` has the evidence of their means, or says why there is none.
+    If gaps were filled, it has what was `observed`.
     """
 
     pooled: Pooled
@@ -87,6 +103,7 @@ class NormalStatistics(NamedTuple):
     outliers: Annotated[Floats, "classes"] | None = None
     atypical: float | None = None
     of_groups: Evidence | str | None = None
+    observed: Observed | None = None
 
 
 def normal_statistics(method: Method, rule: Any, sample: Sample) -> NormalStatistics:
@@ -96,13 +113,15 @@ def normal_statistics(method: Method, rule: Any, sample: Sample) -> NormalStatis
     used = used_columns(rule, sample)
     pooled = pooled_rule(method, rule, used)
     shrunk = isinstance(pooled.covariance, Shrunk)
+    classical = isinstance(method, LDA | QDA) and not shrunk and not sample.gaps
     # The tests of single columns need their variances without any floor.
     own = Pooled.of(rule if isinstance(rule, LinearRule) else pooled)
     return NormalStatistics(
         own._replace(variances=pooled.covariance.variances()),
         _unshrunk(used) if shrunk else Pooled.of(pooled),
         _log_dets(used, rule.covariances if isinstance(method, QDA) else None),
-        atypical=_atypical(rule, sample) if isinstance(method, LDA | QDA) and not shrunk else None,
+        atypical=_atypical(rule, sample) if classical else None,
+        observed=Observed.of(used) if sample.gaps else None,
         of_groups=None if sample.n_groups is None else _of_groups(GroupMeans.of(used, pooled)),
     )
 

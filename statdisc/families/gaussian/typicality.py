@@ -103,7 +103,7 @@ def of_own_rows(
     method: Method, rule: GaussianRule, sample: Sample, choice: Choice | None
 ) -> Floats:
     """Typicality of the learning rows, each under a rule learned without it."""
-    if has_exact_law(method) and sample.groups is None and not choice:
+    if has_exact_law(method) and sample.groups is None and not sample.gaps and not choice:
         if method.settings().get("pooling") == 1:
             rule = LDA().rule(sample := used_columns(rule, sample))
         return rule.own_typicality(sample)
@@ -120,7 +120,7 @@ def held_out_distances(
     """What distances are judged against where F does not hold; None where it does."""
     if choice:
         return _held_out_rows(method, rule, sample, choice)[1]
-    exact = has_exact_law(method) and sample.n_groups is None
+    exact = has_exact_law(method) and sample.n_groups is None and not sample.gaps
     return None if exact else HeldOutDistances.by_refits(method, rule, sample)
 
 

@@ -18,11 +18,12 @@ from statdisc.families.gaussian.linear import grand_mean
 from statdisc.families.gaussian.mcd import KEPT
 from statdisc.families.gaussian.plots import plot_distances, plot_means
 from statdisc.families.gaussian.result import incomplete
-from statdisc.families.gaussian.result.significance import BoxM, Tests, box_table
+from statdisc.families.gaussian.result.significance import FILLED, BoxM, Tests, box_table
 from statdisc.families.gaussian.rule import GaussianRule, used_columns
-from statdisc.families.gaussian.statistics import ATYPICAL, is_robust, outlying
+from statdisc.families.gaussian.statistics import ATYPICAL, Observed, is_robust, outlying
 from statdisc.fits.fit import Fit
 from statdisc.formula.encoder import Encoded
+from statdisc.formula.imputer import FillingEncoder
 from statdisc.frames.frame import Frame
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.plots.style import Axes
@@ -41,6 +42,7 @@ _LEFT_OUT = (
     "Left out of the means and covariances; .outliers has the rows. A normal class loses about "
     "0.1%, and one with heavy tails more. Tests that assume classical estimates are not shown."
 )
+_OF_THE_RULE = "Covariances, distances and canonical figures describe the rule on the filled rows."
 #: Rows of a table by term that a summary prints.
 MOST_TERMS = 30
 _NO_REFERENCE = (
@@ -54,8 +56,18 @@ class GaussianFit(Fit[G]):
 
     @property
     def means(self) -> pd.DataFrame:
-        """The class means, with classes in rows and terms in columns."""
-        return pd.DataFrame(self._rule.means, self._labels, self._terms, copy=True)
+        """The class means, with classes in rows and terms in columns.
+
+        After ``missing="impute"`` they are those of the observed values.
+        """
+        means = (self._observed or self._rule).means
+        return pd.DataFrame(means, self._labels, self._terms, copy=True)
+
+    @property
+    def _observed(self) -> Observed | None:
+        """What was observed of the rule's columns, if gaps in just those were filled."""
+        filled = self._origin.overview.n_filled and not self._origin.pipeline.transforms
+        return self._origin.statistics.observed if filled else None
 
     @property
     def distances(self) -> pd.DataFrame:
@@ -162,9 +174,9 @@ class GaussianFit(Fit[G]):
 
         .. math:: \frac{n_r}{n_r + 1} \frac{\nu - p + 1}{\nu p} D_r^2 \sim F(p, \nu - p + 1).
 
-        This distribution does not hold under shrinkage, partial pooling or groups, or after a
-        selection from many columns. A distance is then compared with the held-out distances of the
-        learning rows.
+        This distribution does not hold under shrinkage, partial pooling or groups, with filled
+        gaps, or after a selection or a step on many columns. A distance is then compared with the
+        held-out distances of the learning rows.
 
         Parameters
         ----------
@@ -194,9 +206,16 @@ class GaussianFit(Fit[G]):
 
     def _by_class(self, new: Data | None, missing: Gaps) -> Encoded:
         """The rows for a table with a column for each class."""
-        _, rows = self._answering(new, missing)
+        _, rows = self._answering(new, "marginal" if self._never_filled else missing)
         check_by_class(len(rows.index), len(self._labels))
         return rows
+
+    @property
+    def _never_filled(self) -> bool:
+        """Whether it fills new rows, yet learned from none such, and so has no law for them."""
+        pipeline = self._origin.pipeline
+        fills = isinstance(pipeline.encoder, FillingEncoder) and not pipeline.transforms
+        return fills and not self._origin.overview.n_filled
 
     @cached_property
     def _outlying(self) -> Bools:
@@ -221,15 +240,23 @@ class GaussianFit(Fit[G]):
         return [Table("Outliers", pd.DataFrame(columns, self._labels), formats, _LEFT_OUT)]
 
     def _notes(self) -> list[str]:
+        if self._origin.overview.n_filled:
+            return [f"{FILLED} {_OF_THE_RULE}"]
         share = self._origin.statistics.atypical or 0.0
         cases = round(share * self._counts.sum())
         if share < _MANY_ATYPICAL or cases < _FEWEST_ATYPICAL:
             return []
         return [_TRY_ROBUST.format(count(cases, "case"), share)]
 
+    @property
+    def _observed_note(self) -> str:
+        if not self._origin.overview.n_filled:
+            return ""
+        return "Of the observed values." if self._observed else "Of the rows as they were filled."
+
     def _sections(self) -> Sequence[Section]:
-        means = Table("Group means", self.means.T, most=MOST_TERMS)
-        if self._tests.refusal:
+        means = Table("Group means", self.means.T, note=self._observed_note, most=MOST_TERMS)
+        if not self._tests.shown:
             return [means, *self._outlier_tables()]
         tests = self._tests.anova(self._terms)
         return [means, tests.table("Tests of equal means", most=MOST_TERMS)]
@@ -262,7 +289,12 @@ class GaussianFit(Fit[G]):
 
     def _cases(self, new: Data | None, missing: Gaps, how: Any, workers: Workers) -> pd.DataFrame:
         if missing == "auto":
-            return super()._cases(new, missing, how, workers)
+            table = super()._cases(new, missing, how, workers)
+            if not self._never_filled:
+                return table
+            code = self._labels.get_indexer(table["decision"])
+            distances, shares = self.mahalanobis(new).to_numpy(), self.typicality(new).to_numpy()
+            return table.assign(**self._distance_columns(distances, code, shares))
         pipeline, rows = self._answering(new, missing)
 
         def further(X: Floats, decision: Ints, own: bool) -> dict[str, np.ndarray]:
@@ -270,7 +302,7 @@ class GaussianFit(Fit[G]):
                 shares = self.typicality(missing=missing).to_numpy()[rows.scorable]
             else:
                 shares = self._typicality(X)
-            columns = self._distance_columns(X, decision, shares)
+            columns = self._distance_columns(self._distances(X), decision, shares)
             columns["columns_used"] = np.isfinite(X[:, self._rule.kept]).sum(axis=1)
             if how is not None:
                 columns["rule_error"] = incomplete.rule_errors(self._origin, X, how, workers)
@@ -288,14 +320,15 @@ class GaussianFit(Fit[G]):
         return table
 
     def _case_columns(self, X: Floats, decision: Ints, own: bool) -> dict[str, np.ndarray]:
-        return self._distance_columns(
-            X, decision, self._own_typicality if own else self._typicality(X)
-        )
+        shares = self._own_typicality if own else self._typicality(X)
+        return self._distance_columns(self._distances(X), decision, shares)
 
-    def _distance_columns(self, X: Floats, decision: Ints, shares: Floats) -> dict[str, np.ndarray]:
-        rows = np.arange(len(X))
+    def _distance_columns(
+        self, distances: Floats, decision: Ints, shares: Floats
+    ) -> dict[str, np.ndarray]:
+        rows = np.arange(len(distances))
         return {
-            "distance": self._distances(X)[rows, decision],
+            "distance": distances[rows, decision],
             "typicality": shares[rows, decision],
             "atypical": shares.max(axis=1) < ATYPICAL,
         }
@@ -329,7 +362,7 @@ class GaussianFit(Fit[G]):
 
     def _box_section(self) -> list[Table]:
         with suppress(StatdiscError):  # a robust fit or a singular class has no test
-            return [box_table(self._tests.box_m())]
+            return [box_table(self._tests.box_m())] if self._tests.shown else []
         return []
 
     @property

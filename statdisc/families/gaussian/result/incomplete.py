@@ -25,6 +25,7 @@ from statdisc.families.gaussian import typicality
 from statdisc.families.gaussian.marginal import MarginalRule, WithoutColumns, marginal, patterns
 from statdisc.families.gaussian.statistics import is_robust
 from statdisc.formula.encoder import Encoded
+from statdisc.formula.imputer import FillingEncoder
 from statdisc.frames.frame import Frame
 from statdisc.learn.method import Method
 from statdisc.origin.origin import Origin
@@ -42,7 +43,10 @@ def marginal_rows(origin: Origin[Any], new: Data | Frame | None) -> tuple[Pipeli
         raise StatdiscError(
             "missing='marginal' does not go with prepare=, whose steps need every column."
         )
-    inputs = pipeline.encoder.inputs
+    encoder = pipeline.encoder
+    inputs = (
+        encoder := encoder.unfilled if isinstance(encoder, FillingEncoder) else encoder
+    ).inputs
     absent = [name for name in inputs if name not in frame]
     if absent and len(absent) < len(inputs):
         spare = [name for name in frame.names if name not in inputs]
@@ -53,7 +57,7 @@ def marginal_rows(origin: Origin[Any], new: Data | Frame | None) -> tuple[Pipeli
         frame = frame.with_columns(dict.fromkeys(absent, pd.Series(np.nan, frame.index)))
     rule = MarginalRule(pipeline.rule, origin.overview.counts)
     tolerant = replace(pipeline, rule=rule)
-    X, index, _ = pipeline.encoder.encode(frame, keep_missing=True, strict=new is not None)
+    X, index, _ = encoder.encode(frame, keep_missing=True, strict=new is not None)
     scorable = np.isfinite(X[:, pipeline.rule.kept]).sum(axis=1) > 0
     return tolerant, Encoded(X[scorable], index, scorable)
 
@@ -71,6 +75,7 @@ def typicalities(origin: Origin[Any], X: Floats) -> Floats:
     """The typicality of rows that each lack a column, as that of the rule on the other columns."""
     method, counts = origin.pipeline.method, origin.overview.counts
     by_f = typicality.has_exact_law(method) and origin.overview.n_groups is None
+    by_f &= not origin.overview.n_filled
     found = np.full((len(X), len(counts)), np.nan)
     try:
         for present, rows in patterns(X):

@@ -80,6 +80,29 @@ class Canonical(Reportable):
         return pd.Series(-self._rule.centre @ self._rule.projection, self._names, name="constant")
 
     @property
+    def original(self) -> pd.DataFrame:
+        """The raw coefficients of the columns before the steps, under a row ``Constant``.
+
+        They go back through `pca`, `scale`, `savgol`, `adjust` and any selection. Another step,
+        such as `snv`, is not linear, so they are then for the columns that come out of it.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.lda("species ~ .", sd.datasets.load("iris"), prepare=sd.prep.pca(2))
+        >>> fit.canonical.original["LD1"].round(2).tolist()
+        [3.42, 0.13, 1.13, -2.27, -0.89]
+        """
+        pipeline = self._tests.origin.pipeline
+        slopes = np.zeros((len(pipeline.columns), len(self._names)))
+        slopes[self._rule.kept] = self._rule.projection
+        stage, constants, slopes = pipeline.pulled_back(self.constants.to_numpy(), slopes)
+        names = ["Constant", *(column.name for column in pipeline.stages[stage])]
+        return pd.DataFrame(
+            np.vstack([constants, slopes]), pd.Index(names, name="term"), self._names
+        )
+
+    @property
     def standardized(self) -> pd.DataFrame:
         """The coefficients for terms scaled to unit pooled variance."""
         return self._by_term(self._rule.projection * self._sds)
@@ -122,7 +145,7 @@ class Canonical(Reportable):
         title, formats = "Canonical functions", dict.fromkeys(overview.columns, ".4f")
         note = f"{shrunk.get(title, '')} {_FLATTERED if self._flattered else ''}".strip()
         tables = [Table(title, overview, formats, note)]
-        if not shrunk and not self._tests.refusal:
+        if not shrunk and self._tests.shown:
             note = "Each row tests that its correlation and all later ones are zero."
             tables.append(self._tests.by_dimension().table("Wilks' tests", note))
         cut = f"The first {most} are shown; .canonical has all." if most < len(values) else ""
@@ -140,6 +163,13 @@ class Canonical(Reportable):
                 printed = pd.concat([constants, shown]).rename_axis("term")
             formats = dict.fromkeys(values.index, spec)
             tables.append(Table(title, shown, formats, note, most=MOST_TERMS, printed=printed))
+        pipeline = self._tests.origin.pipeline
+        if any(each.is_linear for each in pipeline.transforms[-1:]):
+            bent = [each.title for each in pipeline.transforms if not each.is_linear]
+            note = f"For the columns that come out of {bent[-1]}." if bent else ""
+            shown, formats = self.original.iloc[:, :most], dict.fromkeys(values.index, ".9g")
+            title = "Coefficients of the original variables"
+            tables.append(Table(title, shown, formats, f"{note} {cut}".strip(), most=MOST_TERMS))
         return tables
 
     @cached_property

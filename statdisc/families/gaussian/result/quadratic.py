@@ -40,6 +40,7 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
     def _sections(self) -> Sequence[Section]:
         covariances = self._rule.covariances
         sds = np.sqrt([S.variances() for S in covariances]).T
+        sds = self._observed.sds.T if self._observed else sds
         by_term = pd.DataFrame(sds, self._terms, self._labels)
         by_class = pd.DataFrame({"log determinant": [S.log_det for S in covariances]}, self._labels)
         if isinstance(covariances[0], Shrunk):
@@ -48,7 +49,9 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
         means, *tests = super()._sections()
         return [
             means,
-            Table("Standard deviations", by_term, note=floored, most=MOST_TERMS),
+            Table(
+                "Standard deviations", by_term, note=self._observed_note or floored, most=MOST_TERMS
+            ),
             *tests,
             Table("Covariances", by_class, {"shrinkage": ".4f"}),
             *(self._box_section() if isinstance(self._method, QDA) else []),

@@ -39,6 +39,10 @@ _GROUPED = (
     "p is withheld, because the rows of a group are not independent, and the groups' means cannot "
     "stand in for them. {} permutation_test() allows for the groups."
 )
+FILLED = (
+    "The tests of normal classes would take the filled values as observed, and are withheld. "
+    "permutation_test() allows for the gaps, and so do the tests of multilogit."
+)
 _NOT_SAVED = "This fit was saved without them; fit it again."
 _NOT_NORMAL = (
     "p is withheld, because it holds only for jointly normal columns, which dummies, products and "
@@ -96,7 +100,8 @@ class Tested(NamedTuple):
         if not self.withheld:
             return self.frame.rename_axis(columns=self.note.rstrip(".") or None)
         warn(self.note)
-        blanks = dict.fromkeys(self.frame.filter(regex="^p($|_)"), np.nan)
+        false = "^(?!df)" if self.note == FILLED else "^p($|_)"
+        blanks = dict.fromkeys(self.frame.filter(regex=false), np.nan)
         return self.frame.assign(**blanks).rename_axis(columns="p is withheld")
 
     def table(self, title: str, note: str = "", **options: Any) -> Table:
@@ -121,6 +126,11 @@ class Tests:
         if is_robust(self.origin.pipeline.method):
             return NOT_CLASSICAL
         return _NO_COUNTS if self.origin.overview.source == "parameters" else ""
+
+    @property
+    def shown(self) -> bool:
+        """Whether a summary has any."""
+        return not self.refusal and not self.origin.overview.n_filled
 
     @property
     def pooled(self) -> Pooled:
@@ -161,7 +171,9 @@ class Tests:
         (counts, _, unshrunk, log_dets), note, withheld = self._evidence("log_dets")
         own, pooled = _full_rank(log_dets), _full_rank(unshrunk)
         M, chi2, df = inference.box_m(own, pooled.log_det, counts, p := len(pooled.variances))
-        if withheld or not self._can_be_normal:
+        if note == FILLED:
+            M = chi2 = tail = np.nan
+        elif withheld or not self._can_be_normal:
             tail, note = np.nan, note if withheld else _NOT_NORMAL
         elif inference.box_m_holds(counts, p):
             tail = float(inference.chi2_tail(chi2, df))
@@ -195,12 +207,15 @@ class Tests:
     def _evidence(self, needed: str) -> tuple[Evidence, str, bool]:
         """`_of_independent_cases`, with p withheld if the terms were selected."""
         found = self._of_independent_cases(needed)
-        return (found[0], AFTER_SELECTION, True) if self.origin.pipeline.chose_terms else found
+        selected = self.origin.pipeline.chose_terms and found[1] != FILLED
+        return (found[0], AFTER_SELECTION, True) if selected else found
 
     def _of_independent_cases(self, needed: str) -> tuple[Evidence, str, bool]:
         """Evidence that has the `needed` field, a note on it, and whether p is withheld."""
         if self.refusal:
             raise StatdiscError(self.refusal)
+        if self.origin.overview.n_filled:
+            return self._of_rows(needed), FILLED, True
         if (groups := self.origin.overview.n_groups) is None:
             return self._of_rows(needed), "", False
         found: Any = self.origin.statistics.of_groups or _NOT_SAVED
