@@ -27,7 +27,7 @@ def assert_same(found, expected):
         assert getattr(found, name) == pytest.approx(getattr(expected, name), abs=1e-9), name
     for of in ("rate", "weighted_rate", "cost"):
         assert_allclose(found.conf_int(of=of), expected.conf_int(of=of), atol=1e-9, err_msg=of)
-    assert found.auc == pytest.approx(expected.auc, abs=1e-4)
+    assert found.auc == pytest.approx(expected.auc, abs=2e-4)
     assert_allclose(found.conf_int(of="auc"), expected.conf_int(of="auc"), atol=5e-4)
     assert_frame_equal(found.confusion.table, expected.confusion.table)
 

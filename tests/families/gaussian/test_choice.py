@@ -55,7 +55,9 @@ def test_a_gain_in_one_fold_is_not_clear():
 
 
 @pytest.mark.parametrize("pooling", [1, 0.5])
-@pytest.mark.parametrize("frame", [alleles().iloc[:, np.r_[:24, -1]], noise(0, 30, 40)], ids=["tall", "wide"])
+@pytest.mark.parametrize(
+    "frame", [alleles().iloc[:, np.r_[:24, -1]], noise(0, 30, 40)], ids=["tall", "wide"]
+)
 def test_the_brier_scores_are_those_of_normal_densities(monkeypatch, frame, pooling):
     fold, g = np.arange(len(frame)) % 5, frame["y"].nunique()
     monkeypatch.setattr(InnerFolds, "balanced", lambda Z, sample, _: given(Z, sample, fold))
