@@ -28,6 +28,7 @@ PERMUTATIONS = 1_000_000
 COEFFICIENTS = 6_000  # of a multinomial logit, whose information matrix is their square
 SLICED_VARIABLES = 1_000  # of a fit whose regions are drawn, each a column of the grid
 WRITTEN_NUMBERS = 300_000  # of a rule as equations, a query or a workbook
+WRITTEN_FILLING = 30  # variables and levels of an imputer that is written out
 WORD_CELLS = 100_000  # in the tables of a Word document
 FILE_BYTES = 500_000_000  # of a saved fit
 FILE_DEPTH = 120  # brackets nested in a saved fit

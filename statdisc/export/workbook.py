@@ -39,7 +39,7 @@ def write_calculator(origin: Origin[Any], path: Any) -> None:
         working.cell(row, 2).value = formulas.formula(line)
 
     put_text(front["A1"], origin.pipeline.method.title, bold=True, size=14)
-    how = _HOW.format(_INCOMPLETE if origin.pipeline.method.takes_missing else _COMPLETE)
+    how = _HOW.format(_INCOMPLETE if origin.pipeline.answers_all else _COMPLETE)
     put_paragraph(front, 2, how, 3, 100, italic=True)
     _inputs(front, written, formulas)
     _results(front, written, formulas, origin.pipeline.encoder.classes)

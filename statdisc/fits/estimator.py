@@ -34,7 +34,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     """A statdisc method as a scikit-learn classifier, for pipelines and grid searches.
 
     ``X`` is an array, whose columns are called ``x1, x2, ...``, or a data frame, which may hold
-    factors. Missing values are refused unless the method can use them.
+    factors. Missing values are refused unless the method can use them, or ``missing="impute"``.
 
     Parameters
     ----------
@@ -47,8 +47,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         As for `lda`. A sequence follows the order of ``classes_``, or for `ordinal` that of an
         ordered Categorical ``y``.
     **keywords
-        The method's own keywords, such as ``k``, or ``prepare`` and those of its steps. A grid
-        search can vary any of them, whether or not it is given here.
+        The method's own keywords, such as ``k``; ``missing``; or ``prepare`` and those of its
+        steps. A grid search can vary any of them, whether or not it is given here.
 
     Attributes
     ----------
@@ -165,7 +165,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             fit = self._searched(formula, frame, weights=weights, groups=groups)
         else:
             common = self.priors, self.costs, weights, groups
-            call = Call(family_of(self.method), method, formula, *common)
+            call = Call(family_of(self.method), method, formula, *common, missing=self._missing)
             design = call.design(frame, scope={})  # the caller's scope is scikit-learn's own
             if design.n_dropped:
                 raise _incomplete(frame, design.encoder.keep(design.sample.columns).inputs)
@@ -333,11 +333,14 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = (
-            not self._is_search and as_method(self.method).base.takes_missing
-        )
+        takes_gaps = not self._is_search and as_method(self.method).base.takes_missing
+        tags.input_tags.allow_nan = takes_gaps or self._missing == "impute"
         tags.classifier_tags.poor_score = not self._is_search and self._has("is_ordinal")
         return tags
+
+    @property
+    def _missing(self) -> Any:
+        return self._keywords.get("missing", "auto")
 
     @property
     def _is_search(self) -> bool:
@@ -360,7 +363,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return bool(getattr(method, trait, False)) or hasattr(result, trait)
 
     def _with_keywords(self) -> Method:
-        settings = dict(self._keywords)
+        settings = {name: value for name, value in self._keywords.items() if name != "missing"}
         if (prepare := settings.pop("prepare", None)) is None:
             return as_method(self.method, **settings)
         return with_steps(as_method(self.method), prepare).with_settings(**settings)
@@ -402,7 +405,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         frame, origin = self._frame(X, learning=False), origin_of(self.fit_)
         pipeline = origin.pipeline
         # After a selection, a gap is refused in any column, whichever ones this fit happens to use.
-        if selects(origin) and not pipeline.takes_missing and frame.isna().any(axis=None):
+        if selects(origin) and not pipeline.answers_all and frame.isna().any(axis=None):
             raise _incomplete(frame, self._names)
         encoded = pipeline.encode(frame)
         if not encoded.scorable.all():
@@ -437,5 +440,5 @@ def _incomplete(frame: pd.DataFrame, inputs: list[str]) -> StatdiscError:
     where = listing(gaps) or "a term or weight"
     return StatdiscError(
         f"This method needs complete rows, but there is NaN in {where}. "
-        "Drop those rows, put an imputer first, or use sd.tree, sd.c45 or sd.naive_bayes."
+        "Drop those rows, pass missing='impute', or use sd.tree, sd.c45 or sd.naive_bayes."
     )

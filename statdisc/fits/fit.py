@@ -188,9 +188,9 @@ class Fit(Generic[R]):
             A row stays undecided unless the chosen class has at least this probability.
             `ErrorEstimate.undecided` shows the effect of each such threshold.
         missing : {"auto", "marginal"}
-            With "auto", only `tree`, `c45` and `naive_bayes` classify incomplete rows. With
-            "marginal", `lda`, `qda`, `rda` and `fisher` classify an incomplete row from the columns
-            that it has.
+            With "auto", incomplete rows are classified by a fit with ``missing="impute"``, and by
+            `tree`, `c45` and `naive_bayes`. With "marginal", `lda`, `qda`, `rda` and `fisher`
+            classify an incomplete row from the columns that it has.
 
         Returns
         -------
@@ -889,9 +889,9 @@ class Fit(Generic[R]):
 
     def _with_gaps(self, new: Data | Frame | None) -> tuple[Pipeline[R], Encoded]:
         """A hook for families that can integrate a missing column out."""
-        method = self._origin.pipeline.method
-        cure = "Fit it to the columns that those rows have."
-        cure = "It has its own way with them: leave missing= out." if method.takes_missing else cure
+        method, answers = self._origin.pipeline.method, self._origin.pipeline.answers_all
+        cure = "Fit it with missing='impute', or to the columns that those rows have."
+        cure = "It has its own way with them: leave missing= out." if answers else cure
         raise StatdiscError(
             f"missing='marginal' is for lda, qda, rda and fisher, whose normal densities can do "
             f"without a column. {method.title} cannot take incomplete rows in that way. {cure}"

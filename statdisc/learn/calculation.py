@@ -139,6 +139,8 @@ class Calculation:
     inputs: dict[Any, Line] = field(default_factory=dict)
     #: By column: the labels that it is known to take, and whether it may take no others.
     levels: dict[str, tuple[list[Any], bool]] = field(default_factory=dict)
+    #: By column whose gaps are filled: its line then and, if that has codes of text, their labels.
+    filled: dict[str, tuple[Line, list[Any] | None]] = field(default_factory=dict)
     #: Where any of these holds, the rule has no answer.
     refusals: list[Test] = field(default_factory=list)
     size: int = 0  # the numbers to be written, so far
@@ -146,7 +148,9 @@ class Calculation:
     gaps: list[Expr] | None = None
 
     def read(self, column: str, kind: ReadAs) -> Line:
-        """The line that reads a column."""
+        """The line that reads a column, or that fills it."""
+        if column in self.filled:
+            return self.filled[column][0]
         if (column, kind) not in self.inputs:
             name = f"{column} {kind}" if kind in ("given", "lower") else column
             self.inputs[column, kind] = self.let(name, DataColumn(column, kind))

@@ -16,6 +16,7 @@ from statdisc.base.errors import StatdiscError
 from statdisc.base.threads import blocks
 from statdisc.base.types import Data, Floats, Ints
 from statdisc.formula.encoder import Encoded, Encoder
+from statdisc.formula.imputer import FillingEncoder
 from statdisc.frames.frame import Frame
 from statdisc.frames.reading import read_frame
 from statdisc.learn.decision import Decision, Scores, reaches, unsqueezed
@@ -119,6 +120,11 @@ class Pipeline(Rule, Generic[R]):
     def takes_missing(self) -> bool:
         """Whether the rule or a step takes a row with NaN."""
         return self.method.takes_missing or any(each.fills_gaps for each in self.transforms)
+
+    @property
+    def answers_all(self) -> bool:
+        """Whether an incomplete row gets an answer."""
+        return self.takes_missing or isinstance(self.encoder, FillingEncoder)
 
     @property
     def searched(self) -> bool:

@@ -8,11 +8,13 @@ import numpy as np
 from statdisc.base import limits
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import Floats
+from statdisc.export.terms.filling import write_filling
 from statdisc.export.terms.numbers import Unwritable
 from statdisc.export.terms.tables import Tabled
 from statdisc.export.terms.terms import Matrix, TermWriter, input_steps, labels_in
 from statdisc.formula.coding import Part
 from statdisc.formula.encoder import Encoder
+from statdisc.formula.imputer import FillingEncoder
 from statdisc.formula.variable import Variable
 from statdisc.frames.columns import match_levels
 from statdisc.learn.calculation import Apply, Calculation, DataColumn, Expr, IsMissing, Joined, Line
@@ -20,6 +22,8 @@ from statdisc.learn.calculation import Apply, Calculation, DataColumn, Expr, IsM
 
 def written_columns(work: Calculation, encoder: Encoder, takes_missing: bool) -> list[Expr]:
     """A line for each column. The rows that `Encoder.encode` refuses or drops become refusals."""
+    if isinstance(encoder, FillingEncoder):
+        write_filling(work, encoder)
     variables = {v: _Written(work, each, takes_missing) for v, each in encoder.variables.items()}
     columns: list[Expr] = []
     for column, (parts, joint) in zip(encoder.columns, encoder.recipes, strict=True):
@@ -48,9 +52,9 @@ class _Written:
             work.refusals += map(IsMissing, inputs)
             return
         for line in inputs:  # a value that cannot be read is no missing one
-            assert isinstance(line.value, DataColumn)
-            given = work.compare(work.read(line.value.column, "given"), "==", 1)
-            work.refusals.append(Joined("and", (given, IsMissing(line))))
+            if isinstance(line.value, DataColumn):  # and not filled
+                given = work.compare(work.read(line.value.column, "given"), "==", 1)
+                work.refusals.append(Joined("and", (given, IsMissing(line))))
 
     def part(self, part: Part) -> Expr:
         """One multiplicand of a column."""

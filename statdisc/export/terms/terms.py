@@ -81,7 +81,12 @@ def labels_in(
     else:
         key = work.read(column, "lower" if folded else "text")
         keys = [tidy(str(label)) for label in labels]
-    work.levels[column] = keys, True
+    if column not in work.filled:
+        work.levels[column] = keys, True
+    elif known := work.filled[column][1]:  # a label that the imputer lacks gets a code of its own
+        keys = [
+            float(known.index(each) if each in known else -1 - k) for k, each in enumerate(keys)
+        ]
     if folded and (odd := [key for key in keys if not _folds_alike(key)]):
         raise Unwritable(
             f"the label {quote(odd[0])}, whose case each program changes in its own way"
@@ -181,6 +186,8 @@ class TermWriter:
                 f"the column {quote(name)}, which holds dates or labels with spaces around them, "
                 "or booleans in a file from before statdisc 0.5"
             )
+        if name in self.work.filled:
+            return labels_in(self.work, name, self.work.filled[name][1] or [])
         if tree and (only := only_labels(tree, number, known)):
             return labels_in(self.work, name, only, folded=only_folded(tree, number))
         keys = sorted({tidy(label) for label in self._named() if isinstance(label, str)})

@@ -68,11 +68,14 @@ def lda(
         for the groups. A dot in the formula leaves this column out.
     subset : array of bool, optional
         A mask of the rows to use.
-    missing : {"auto", "drop", "raise"}
+    missing : {"auto", "drop", "raise", "impute"}
         What to do with incomplete rows. With "auto", `tree`, `c45` and `naive_bayes` use them, and
         the other methods drop them. "drop" always drops them, and "raise" makes them an error.
-    prepare : Step or list of Step, optional
-        Steps that turn the formula's columns, in order, into those that the method sees. They are
+        "impute" fills the gaps of every row, also of a new one, from its other variables. That is
+        learned again in every split and saved. The logits pool 30 imputations by Rubin's rules.
+    prepare : step or list of steps, optional
+        Steps that turn the formula's columns, in order, into those that the method sees: those of
+        ``sd.prep`` such as `prep.pca`, scikit-learn transformers, or a `Step` of your own. They are
         learned again in every split, and are saved and exported with the rule.
     shrinkage : float, "auto" or "analytic", optional
         An amount a from 0 to 1, which replaces S by ``(1 - a) S + a diag(S)`` and so allows more
