@@ -1,1 +1,1 @@
-"""Our errors beside those of glmnet, pls and rrcov, on the same splits of real data."""
+"""Our errors beside those of R's packages, on the same splits of real data."""

@@ -1,6 +1,7 @@
-"""Print the table of docs/wide-data.md: ``python -m benchmarks.accuracy ISLP_WHEEL``.
+"""Print our errors beside R's: ``python -m benchmarks.accuracy ISLP_WHEEL [TABLE ...]``.
 
-It needs R with glmnet, pls, rrcov and mlbench. NCI60 is read from the wheel of the ISLP package.
+It needs R with glmnet, pls, rrcov, mlbench, adegenet, mice and nnet. NCI60 is read from the wheel
+of the ISLP package.
 """
 
 import argparse
@@ -16,6 +17,8 @@ import numpy as np
 import pandas as pd
 
 import statdisc as sd
+from benchmarks.accuracy import prepared
+from benchmarks.accuracy.splits import Table, dealt
 
 PEERS = ["Rscript", str(Path(__file__).with_name("peers.R"))]
 OURS: dict[str, Callable[..., sd.Fit]] = {
@@ -28,14 +31,6 @@ OURS: dict[str, Callable[..., sd.Fit]] = {
 }
 COLUMNS = ["lasso", "glmnet", "plsda", "pls", "robust lda", "Linda", "robust qda", "QdaCov"]
 COLUMNS += ["rda", "rda, 0.5"]
-
-
-def dealt(frame: pd.DataFrame, response: str, scheme: sd.CV | sd.Subsample) -> pd.DataFrame:
-    """The frame with its class as ``y``, and the ``fold`` in which each row is tested."""
-    frame, fold = frame.rename(columns={response: "y"}).copy(), np.full(len(frame), -1)
-    for number, (_, test) in enumerate(scheme.split(frame, frame["y"])):
-        fold[test] = number
-    return frame.assign(fold=fold)
 
 
 def data_sets(wheel: Path, folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -59,33 +54,17 @@ def data_sets(wheel: Path, folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "Satellite, spoilt", pd.DataFrame(X).add_prefix("x").assign(**rest)
 
 
-def our_errors(method: Callable[..., sd.Fit], frame: pd.DataFrame) -> str:
-    wrong = 0
-    for fold in set(frame["fold"]) - {-1}:
-        held = frame["fold"] == fold
-        try:
-            fit = method("y ~ . - fold", frame[~held])
-        except sd.StatdiscError:
-            return "-"
-        wrong += (fit.predict(frame[held]) != frame["y"][held].to_numpy()).sum()
-    return str(wrong)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("wheel", type=Path)
-    wheel = parser.parse_args().wheel
+    parser.add_argument("tables", nargs="*", help="some of wide, components, gaps; all by default")
+    given = parser.parse_args()
     warnings.simplefilter("ignore", sd.StatdiscWarning)
-    print("| Data | Rows x columns | Tested |", " | ".join(COLUMNS), "|")
-    print("|---" * (3 + len(COLUMNS)) + "|")
     with tempfile.TemporaryDirectory() as scratch:
-        for name, frame in data_sets(wheel, Path(scratch)):
-            frame.to_csv(path := Path(scratch) / "data.csv", index=False)
-            with subprocess.Popen([*PEERS, path], stdout=subprocess.PIPE, text=True) as peers:
-                found = {label: our_errors(method, frame) for label, method in OURS.items()}
-                found |= dict(line.replace("NA", "-").split() for line in peers.stdout)
-            sizes = f"{len(frame):,} x {frame.shape[1] - 2:,}", f"{(frame['fold'] >= 0).sum():,}"
-            print("|", " | ".join([name, *sizes, *map(found.get, COLUMNS)]), "|", flush=True)
+        wide = Table(PEERS, OURS, COLUMNS, data_sets(given.wheel, folder := Path(scratch)))
+        tables = {"wide": wide, **prepared.tables(folder)}
+        for key in given.tables or tables:
+            tables[key].show(folder)
 
 
 if __name__ == "__main__":

@@ -133,6 +133,15 @@ _SECTIONS = {
         `multilogit` and `ordinal`. The fit is the one that `tune` chose between the plain fit and
         Firth's, a ridge, or the result of `stepwise`.""",
     ),
+    "imputed-logit": (
+        "Logits with imputed gaps",
+        """These are coverages under `missing="impute"`, for `multilogit`, or with three classes for
+        `ordinal`. The numbers a, b and c and the factor g are correlated. About 35% of a, 15% of b
+        and 25% of g are missing, more often where c is high, or in the higher classes. The column
+        "a" is for the term that the setting names. c has no effect, and its interval's width stands
+        beside that after dropping the incomplete rows. "Term" and "Proportional odds" are the
+        percentages of samples in which the test of c, or of the model, rightly did not reject.""",
+    ),
     "importance": (
         "Permutation importance",
         """Each cell has the percentage of samples in which the true importance lay within 1.96

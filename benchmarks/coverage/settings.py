@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit, ndtr
+from scipy.special import expit, logit, ndtr
 
 import statdisc as sd
 
@@ -125,3 +125,42 @@ class Ordered(Setting):
         if self.levels:
             frame[frame.columns[-1]] = pd.Categorical(group % self.levels)
         return frame.assign(y=y, group=group) if self.groups else frame.assign(y=y)
+
+
+@dataclass(frozen=True)
+class Gappy(Setting):
+    """Proportional odds in the correlated numbers a, b and c and the factor g.
+
+    c is complete and has no effect. About 35% of a, 15% of b and 25% of g are missing, with log
+    odds that are `driven` by "c" or by "the class". `term` is a further term of a, or replaces it.
+    """
+
+    driven: str = "c"
+    term: str = ""
+
+    def __str__(self) -> str:
+        parts = [f"{self.rows} rows, gaps by {self.driven}", self.term and f"`{self.term}`"]
+        parts += [f"{len(self.shares)} classes" * (len(self.shares) > 2)]
+        return ", ".join(filter(None, [*parts, self.groups and f"{self.groups} groups"]))
+
+    @property
+    def slopes(self) -> dict[str, float]:
+        """The true coefficients, with that of the last term of a first."""
+        own = {"": {"a": 1}, "log(a)": {"log(a)": 1}}.get(self.term, {self.term: 0.5, "a": 1})
+        return own | {"b": -0.5, "c": 0, "g[T.v]": 0.8}
+
+    def draw(self, rng: np.random.Generator) -> pd.DataFrame:
+        group = np.arange(self.rows) % (self.groups or self.rows)
+        own, common = rng.normal(size=(2, self.rows, 6))
+        error, shared, *rest = ((own + common[group]) / np.sqrt(2)).T
+        a, b, c, z = (shared + np.array(rest)) / np.sqrt(2)
+        v = z + rng.normal(size=self.rows) > 0.5
+        further = {"a:b": a * b, "I(a**2)": a**2 - 1}.get(self.term, 0)
+        latent = a - b / 2 + 0.8 * v + further / 2 + logit(ndtr(error))
+        y = np.searchsorted(logit(np.cumsum(self.shares)[:-1]), latent)
+        frame = pd.DataFrame({"a": np.exp(a) if self.term == "log(a)" else a, "b": b, "c": c})
+        frame = frame.assign(g=np.where(v, "v", "u"), y=y, group=group)
+        drive = 1.5 * c if self.driven == "c" else np.where(y > 0, 1, -1)
+        for name, odds in {"a": -0.8, "b": -2.1, "g": -1.4}.items():
+            frame[name] = frame[name].mask(rng.random(self.rows) < expit(odds + drive))
+        return frame

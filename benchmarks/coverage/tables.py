@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from benchmarks.coverage import decisions, estimates, tests
 from benchmarks.coverage.cells import Level, Trial
-from benchmarks.coverage.settings import Ordered, Setting
+from benchmarks.coverage.settings import Gappy, Ordered, Setting
 
 Found = dict[tuple[Setting, str], dict[tuple[str, ...], Level]]
 #: The shares of wrong statements that are allowed, and how each kind is written.
@@ -87,6 +87,7 @@ class Table:
 
 RARE, EVEN, THREE = (0.9, 0.1), (0.5, 0.5), (1 / 3,) * 3
 FIVE = (0.2,) * 5
+TERMS = "log(a)", "a:b", "I(a**2)"
 PLAIN = [Setting(rows, columns) for columns in (2, 20) for rows in (50, 200, 1000)]
 SMALL, NOISE, WIDE = Setting(30, 2), Setting(60, 5, gap=0, exact=True), Setting(50, 20)
 PRIORS, COSTLY = Setting(100, 5, priors=RARE, exact=True), Setting(100, 5, RARE, miss=10)
@@ -245,6 +246,17 @@ TABLES = {
     ),
     "chosen-logit": Table(
         tests.chosen_logits, "test", [Ordered(100, 6, THREE)], ("multilogit", "ordinal")
+    ),
+    "imputed-logit": Table(
+        tests.imputed_logits,
+        "interval",
+        [
+            Gappy(400, 4, driven=driven, **more)
+            for more in ({}, {"shares": THREE}, {"groups": 40}, *({"term": t} for t in TERMS))
+            for driven in ("c", "the class")
+        ]
+        + [Gappy(rows, 4, driven="the class") for rows in (100, 3000)],
+        ("impute",),
     ),
     "importance": Table(
         tests.importance,

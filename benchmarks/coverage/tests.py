@@ -7,7 +7,7 @@ import numpy as np
 
 import statdisc as sd
 from benchmarks.coverage.cells import Outcome, missed, rejected
-from benchmarks.coverage.settings import Setting
+from benchmarks.coverage.settings import Gappy, Setting
 
 
 def permutations(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
@@ -95,6 +95,23 @@ def chosen_logits(setting: Setting, method: str, rng: np.random.Generator) -> It
         with suppress(sd.StatdiscError):
             p = chosen.proportional_odds()["p"].iloc[0]
             yield Outcome(("Selected: proportional odds",), rejected(p))
+
+
+def imputed_logits(setting: Gappy, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """A pooled logit's intervals and its test of c; and its interval for a, beside dropping's."""
+    data, slopes = setting.draw(rng), setting.slopes
+    formula = "y ~ g + " + " + ".join(list(slopes)[:-1])
+    function = sd.multilogit if len(setting.shares) == 2 else sd.ordinal
+    fit = function(formula, data, groups=setting.groups and "group", missing="impute")
+    bounds, dropping = (each.conf_int() for each in (fit, fit.update(missing="drop")))
+    bounds, dropping = (b.loc[1] if function is sd.multilogit else b for b in (bounds, dropping))
+    for name, term in [("a", next(iter(slopes))), ("b", "b"), ("c", "c"), ("g", "g[T.v]")]:
+        yield Outcome((name,), missed(tuple(bounds.loc[term]), slopes[term]))
+    yield Outcome(("Term",), rejected(fit.anova().loc["c", "p"]))
+    if function is sd.ordinal:
+        yield Outcome(("Proportional odds",), rejected(fit.proportional_odds()["p"].iloc[0]))
+    for name, table in [("c", bounds), ("Dropping", dropping)]:
+        yield Outcome((name, "width"), np.ptp(table.loc["c"].to_numpy()))
 
 
 def importance(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:

@@ -38,6 +38,20 @@ _ENTRIES = {
         "Javed Khan and others (2001)",
         "BSD-3-Clause, as the package",
     ),
+    "mayonnaise": _Entry(
+        "oil",
+        "Near-infrared spectra of 54 mayonnaises made with six oils, each measured three times",
+        "Debian package r-cran-pls 2.8-1",
+        "U. Indahl, N. S. Sahni, B. Kirkhus and T. Næs (1999)",
+        "GPL-2, as the package",
+    ),
+    "pbc": _Entry(
+        "stage",
+        "Signs and blood tests of patients at four stages of a liver disease, with missing values",
+        "Debian package r-cran-survival 3.5-3",
+        "The Mayo Clinic; Terry Therneau and Patricia Grambsch (2000)",
+        "LGPL-2 or later, as the package",
+    ),
     "penguins": _Entry(
         "species",
         "Size, sex and island of penguins of three species, with missing values",
@@ -101,7 +115,8 @@ def load(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"iris", "khan", "penguins", "sonar", "south_german", "vowel", "wine"}
+    name : str
+        "iris", "khan", "mayonnaise", "pbc", "penguins", "sonar", "south_german", "vowel" or "wine".
         `catalog` describes each.
 
     Examples

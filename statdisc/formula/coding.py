@@ -85,23 +85,29 @@ def plan_columns(
 
 
 def fill_matrix(
-    recipes: Sequence[Recipe], values: Mapping[int, np.ndarray], rows: int, *, small: bool = False
+    recipes: Sequence[Recipe],
+    values: Mapping[int, np.ndarray],
+    rows: int,
+    *,
+    small: bool = False,
+    chances: Mapping[int, Floats] | None = None,
 ) -> Floats:
     """The design matrix, column-major, with NaN where a variable is missing.
 
-    With `small`, all cells are codes below 256, and are held as bytes unless one is missing.
+    With `small`, all cells are codes below 256, and are held as bytes unless one is missing. A
+    factor that has the `chances` of its levels gives expected indicators or contrasts.
     """
     gaps = {v: x < 0 for v, x in values.items() if x.dtype.kind != "f" and x.min(initial=0) < 0}
     X = np.empty((rows, len(recipes)), np.uint8 if small and not gaps else float, order="F")
 
     def fill(j: int) -> None:
         parts, joint = recipes[j]
-        X[:, j] = _values(parts[0], values)
+        X[:, j] = _values(parts[0], values, chances)
         for place, part in enumerate(parts[1:], start=1):
             if joint:
-                X[:, j] = X[:, j] * joint[place] + _values(part, values)
+                X[:, j] = X[:, j] * joint[place] + _values(part, values, chances)
             else:
-                X[:, j] *= _values(part, values)
+                X[:, j] *= _values(part, values, chances)
         for part in parts:
             if part.variable in gaps:
                 X[gaps[part.variable], j] = np.nan
@@ -110,12 +116,15 @@ def fill_matrix(
     return X
 
 
-def _values(part: Part, values: Mapping[int, np.ndarray]) -> np.ndarray:
+def _values(
+    part: Part, values: Mapping[int, np.ndarray], chances: Mapping[int, Floats] | None
+) -> np.ndarray:
     x = values[part.variable]
     if part.pick is None:
         return x
+    x = chances.get(part.variable, x) if chances else x
     if isinstance(part.pick, np.ndarray):
-        return part.pick[x]
+        return x @ part.pick if x.ndim == 2 else part.pick[x]
     return x[:, part.pick] if x.ndim == 2 else x == part.pick
 
 

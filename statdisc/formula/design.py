@@ -321,7 +321,9 @@ class _FrameBuilder(Builder[FrameDesign]):
             self.compact and not self.runs and all(0 < len(c.levels or ()) < 256 for c in columns)
         )
         return Sample(
-            X=fill_matrix(encoder.recipes, values, len(y), small=small),
+            X=fill_matrix(
+                encoder.recipes, values, len(y), small=small, chances=encoder.chances(self.filled)
+            ),
             y=y.astype(np.intp, copy=encoder.response.kind == "category"),
             classes=encoder.classes,
             columns=columns,

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any, NamedTuple, Self
 
@@ -102,8 +102,12 @@ class Encoder:
 
     def matrix(self, filled: Frame, raw: Frame, *, strict: bool) -> tuple[Floats, Bools]:
         """The matrix and its complete rows, from a frame as it was `filled` and as it came."""
-        found = self._in_bulk(filled, raw, strict)
-        return found or _read(self.variables, self.recipes, filled, raw, strict)
+        read = partial(_read, frame=filled, raw=raw, strict=strict, chances=self.chances(filled))
+        return self._in_bulk(filled, read) or read(self.variables, self.recipes)
+
+    def chances(self, filled: Frame) -> dict[int, Floats]:
+        """For each factor whose gaps were filled, the chances of its levels in every row."""
+        return {}
 
     def relearned(self, frame: Frame, w: Floats | None) -> Self:
         """The encoder as it would learn from other rows. Its levels and columns stay."""
@@ -139,7 +143,7 @@ class Encoder:
             for v, each in self.variables.items()
         ]
 
-    def _in_bulk(self, frame: Frame, raw: Frame, strict: bool) -> tuple[Floats, Bools] | None:
+    def _in_bulk(self, frame: Frame, read: Callable[..., Any]) -> tuple[Floats, Bools] | None:
         """`_read`, but copying many numeric columns at once, which is far quicker on wide data.
 
         None if one of them is absent, has another type or has too large a value. `_read` then
@@ -156,7 +160,7 @@ class Encoder:
                 if (np.abs(numbers) >= limits.MAGNITUDE).any():
                     return None
                 complete &= ~np.isnan(numbers).any(axis=1)
-        X[:, other_places], others_complete = _read(variables, recipes, frame, raw, strict)
+        X[:, other_places], others_complete = read(variables, recipes)
         return X, complete & others_complete
 
     @cached_property
@@ -199,6 +203,7 @@ def _read(
     frame: Frame,
     raw: Frame,
     strict: bool,
+    chances: Mapping[int, Floats],
 ) -> tuple[Floats, Bools]:
     """The matrix that the recipes make, and the rows in which no variable is missing."""
     filled, frame = frame is not raw, with_terms_by_name(frame, variables.values())
@@ -211,7 +216,7 @@ def _read(
         complete &= ~is_missing(values[v])
         if strict:
             warn_if_lost(variable, values[v], frame)
-    return fill_matrix(recipes, values, len(frame)), complete
+    return fill_matrix(recipes, values, len(frame), chances=chances), complete
 
 
 def _read_cell(value: Any, codes: Mapping[Hashable, int] | None) -> float | None:

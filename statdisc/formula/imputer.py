@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.base.errors import StatdiscError
-from statdisc.base.types import Floats, Ints
+from statdisc.base.types import Floats, Ints, Labels
 from statdisc.formula.coding import plan_columns
 from statdisc.formula.encoder import Encoded, Encoder, inputs_of, with_terms_by_name
 from statdisc.formula.expression import Expression
@@ -24,6 +24,13 @@ from statdisc.learn.sample import Column
 
 #: Text that only terms read is taken for a factor if it has at most so many labels.
 _MOST_LABELS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class _FilledFrame(Frame):
+    """It has the `chances` of each filled factor's levels, beside the likeliest."""
+
+    chances: Mapping[str, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +83,17 @@ class Imputer:
         values = self.values(frame, strict=strict)
         if not np.isnan(values).any():
             return frame
-        return self.as_frame(self.filling.filled(values), frame, inputs)
+        values, chances = self.filling.filled(values)
+        filled, columns = self.as_frame(values, frame, inputs), self.reader.columns
+        by_name = {columns[j].name: own for j, own in chances.items()}
+        return _FilledFrame(filled.table, filled.extra, chances=by_name)
+
+    def levels_of(self, variable: Variable) -> Labels | None:
+        """If a factor of the formula is made of one filled factor alone, the levels of that."""
+        name, *others = variable.expression.inputs
+        if others or variable.levels is None or variable.asks_for_gaps or name not in self._places:
+            return None
+        return self._places[name][0].levels
 
     def as_frame(self, values: Floats, frame: Frame, inputs: Sequence[str]) -> Frame:
         """The frame with these `values` in its gaps. The `inputs` of terms keep their types."""
@@ -142,6 +159,16 @@ class FillingEncoder(Encoder):
         frame = with_terms_by_name(frame, self.plain.variables.values())
         frame.require(self.computed_from, "The new data")
         return self.imputer.filled(frame, self.computed_from, strict=strict)
+
+    def chances(self, filled: Frame) -> dict[int, Floats]:
+        given, found = getattr(filled, "chances", {}), {}
+        for v, variable in self.plain.variables.items():
+            name, levels = variable.expression.inputs[0], self.imputer.levels_of(variable)
+            if levels and name in given:
+                each = pd.Series(list(levels), dtype=object).infer_objects().to_frame(name)
+                codes = variable.read(Frame(each), strict=False)
+                found[v] = given[name] @ (codes[:, None] == np.arange(len(variable.levels or ())))
+        return found
 
     def relearned(self, frame: Frame, w: Floats | None) -> Self:
         own = replace(self, imputer=self.imputer.relearned(frame, w), known_plain=self.plain)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -60,34 +61,24 @@ class Refilling:
 
     def _with_frames(self, sample: Sample) -> Iterator[tuple[Sample, Frame]]:
         """Each imputation in all the design's columns, with the data that it was computed from."""
-        imputer, levels = self.encoder.imputer, self.encoder.imputer.filling.levels
-        predictors = np.maximum(levels - 1, 1).sum() + len(sample.classes)
+        imputer = self.encoder.imputer
+        predictors = np.maximum(imputer.filling.levels - 1, 1).sum() + len(sample.classes)
         if predictors > min(_MOST_PREDICTORS, sample.cases.sum() / 2):
             return
-        encoder, values = (
-            self._of(sample, refill=True),
-            imputer.values(self.frame.take(sample.rows)),
-        )
         # Rows and variables are put in an order of their own, so that the user's does not matter.
         by_name = np.argsort([column.name for column in imputer.reader.columns])
-        rows, w = _cases(sample, values)
-        order = np.lexsort([w, *values[rows][:, by_name].T, sample.y[rows]])
-        cases = replace(sample.take(rows := rows[order]), weights=w[order], relearn=None, gaps=None)
-        cases = replace(cases, columns=encoder.columns, resampled=sample.resampled)
-        raw, values, back = (
-            self.frame.take(cases.rows).numbered(),
-            values[rows],
-            np.argsort(by_name),
-        )
-        partners = [back[own].tolist() for own in map(self._partners().__getitem__, by_name)]
-        start, gaps = encoder.imputer.filling.filled(values), np.isnan(values)
+        cases = _cases(sample, imputer.values(self.frame.take(sample.rows))[:, by_name])
+        encoder, raw = self._of(sample, refill=True), self.frame.take(cases.rows).numbered()
+        start = encoder.imputer.filling.filled(values := imputer.values(raw))[0]
+        filled = imputer.as_frame(start, raw, encoder.computed_from)
+        once = encoder.matrix(filled, raw, strict=False)[0]
+        scales = _on_scales_of_terms(encoder, start, filled)
         units = None if cases.groups is None else as_they_appear(cases.groups)
-        given = start[:, by_name], gaps[:, by_name], levels[by_name], partners
-        once = encoder.encode(raw, keep_missing=True, strict=False).X
-        for drawn in Chains(*given, cases.y, cases.w, units):
-            frame = imputer.as_frame(drawn[:, back], raw, encoder.computed_from)
+        variables = start, scales, np.isnan(values), imputer.filling.levels, _partners(encoder)
+        for drawn in Chains(*variables, by_name, cases.y, cases.w, units):
+            frame = imputer.as_frame(drawn, raw, encoder.computed_from)
             X = encoder.matrix(frame, raw, strict=False)[0]
-            yield replace(cases, X=np.where(np.isnan(X), once, X)), frame
+            yield replace(cases, X=np.where(np.isnan(X), once, X), columns=encoder.columns), frame
 
     def _of(self, sample: Sample, *, refill: bool = False) -> FillingEncoder:
         """The encoder that made the sample's columns."""
@@ -96,23 +87,40 @@ class Refilling:
             return self.encoder
         return self.encoder.relearned(self.frame.take(sample.rows), sample.weights)
 
-    def _partners(self) -> list[Ints]:
-        """For each of the imputer's columns, the others with which it enters some term."""
-        encoder = self.encoder
-        found: list[set[int]] = [set() for _ in encoder.imputer.reader.columns]
-        for recipe in encoder.recipes:
-            each = (encoder.variables[part.variable].expression.inputs for part in recipe.parts)
-            if len(names := {name for inputs in each for name in inputs}) > 1:
-                for j in (together := encoder.imputer.places_of([*names]).tolist()):
-                    found[j].update(together)
-        return [np.array(sorted(own - {j}), dtype=np.intp) for j, own in enumerate(found)]
 
-
-def _cases(sample: Sample, values: Floats) -> tuple[Ints, Floats]:
-    """Row numbers and weights, with a row for each case. Of very many, some share a row."""
+def _cases(sample: Sample, values: Floats) -> Sample:
+    """A row for each case, sorted by class and `values`. Of very many cases, some share a row."""
     parts = np.ones(sample.n_rows) if sample.bootstrapped else np.maximum(np.rint(sample.w), 1)
     if parts.sum() > _MOST_CASES:
         parts = np.where(np.isnan(values).any(axis=1), parts, 1)
         parts = np.ceil(parts * min(_MOST_CASES / parts.sum(), 1))
-    rows = np.repeat(np.arange(sample.n_rows), parts.astype(np.intp))
-    return rows, (sample.w / parts)[rows]
+    order = np.lexsort([sample.w / parts, *values.T, sample.y])
+    cases = sample.take(rows := np.repeat(order, parts[order].astype(np.intp)))
+    weights, resampled = (sample.w / parts)[rows], sample.resampled
+    return replace(cases, weights=weights, resampled=resampled, relearn=None, gaps=None)
+
+
+def _on_scales_of_terms(encoder: FillingEncoder, values: Floats, filled: Frame) -> Floats:
+    """The values, with ``log(x)`` or the like for an x that enters the formula only in that way."""
+    scales, variables = values.copy(), encoder.variables.values()
+    readers = Counter(name for each in variables for name in each.expression.inputs)
+    for each in variables:
+        name, *more = each.expression.inputs
+        is_number = each.tree and each.levels is None and each.suffixes is None
+        places = encoder.imputer.places_of([name])
+        if is_number and not more and readers[name] == 1 == len(places):
+            term, first = each.read(filled, strict=False), np.unique(values[:, places], True)[1]
+            if (np.diff(term[first]) > 0).all() or (np.diff(term[first]) < 0).all():
+                scales[:, places[0]] = term
+    return np.where(encoder.imputer.filling.levels > 0, values, scales)
+
+
+def _partners(encoder: FillingEncoder) -> list[list[int]]:
+    """For each of the imputer's columns, the others with which it enters some term."""
+    found: list[set[int]] = [set() for _ in encoder.imputer.reader.columns]
+    for recipe in encoder.recipes:
+        each = (encoder.variables[part.variable].expression.inputs for part in recipe.parts)
+        if len(names := {name for inputs in each for name in inputs}) > 1:
+            for j in (together := encoder.imputer.places_of([*names]).tolist()):
+                found[j].update(together)
+    return [sorted(own - {j}) for j, own in enumerate(found)]

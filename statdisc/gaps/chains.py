@@ -30,35 +30,38 @@ _CELLS = 4_000_000
 class Chains:
     """Imputes the `gaps` of some rows, starting from the values in `start`.
 
+    The regressions take the variables on their `scales`, and visit them in the given `order`.
     `levels` is as in `Filling`. A variable's `partners` share a term with it, so its slopes on them
     may differ between the classes. Rows with the same number in `units` are one group.
     """
 
     start: Floats
+    scales: Floats
     gaps: Bools
     levels: Ints
     partners: Sequence[Sequence[int]]
+    order: Ints
     y: Ints
     w: Floats
     units: Ints | None
 
     def __iter__(self) -> Iterator[Floats]:
         """Each imputation. The seed is fixed, so they depend only on the rows and their order."""
-        rng, gappy = np.random.default_rng(0), np.flatnonzero(self.gaps.any(axis=0))
-        first = self._columns(self.start, slice(None))
+        rng, gappy = np.random.default_rng(0), self.order[self.gaps[:, self.order].any(axis=0)]
+        first = standardised(expanded(self.scales, self.levels), self.w)[2].T
         for some in blocks(IMPUTATIONS, 1 + _CELLS // first.size):
             size = len(range(IMPUTATIONS)[some])
-            Z, w, drawn = np.tile(first.T, (size, 1, 1)), self._bootstrap(size, rng), {}
+            Z, w, donors = np.tile(first, (size, 1, 1)), self._bootstrap(size, rng), {}
             slopes: dict[tuple[int, int], Floats] = {}
             for j in np.tile(gappy, _SWEEPS if len(gappy) > 1 else 1).tolist():
                 check_stop()
-                drawn[j] = self._draw(j, self._predictors(j, Z), w, slopes, rng)
-                new = self._columns(drawn[j][..., None], slice(j, j + 1)).swapaxes(1, 2)
-                Z[:, np.flatnonzero(self._owner == j)[:, None], self.gaps[:, j]] = new
+                donors[j] = self._draw(j, self._predictors(j, Z), w, slopes, rng)
+                for column in np.flatnonzero(self._owner == j):
+                    Z[:, column, self.gaps[:, j]] = first[column, donors[j]]
             for chain in range(size):
                 values = self.start.copy()
-                for j, each in drawn.items():
-                    values[self.gaps[:, j], j] = each[chain]
+                for j, rows in donors.items():
+                    values[self.gaps[:, j], j] = self.start[rows[chain], j]
                 yield values
 
     @cached_property
@@ -66,23 +69,10 @@ class Chains:
         """The variable of each column."""
         return np.repeat(np.arange(len(self.levels)), np.maximum(self.levels, 1))
 
-    @cached_property
-    def _scaling(self) -> tuple[Floats, Floats]:
-        return standardised(expanded(self.start, self.levels), self.w)[:2]
-
-    def _columns(self, values: Floats, variables: slice) -> Floats:
-        """The standardised columns of these variables."""
-        own = np.isin(self._owner, np.arange(len(self.levels))[variables])
-        centre, unit = self._scaling
-        return (expanded(values, self.levels[variables]) - centre[own]) / unit[own]
-
     def _bootstrap(self, chains: int, rng: np.random.Generator) -> Floats:
         if self.units is None:
-            return (
-                self.w
-                * rng.gamma(cases := np.maximum(self.w, 1), size=(chains, len(cases)))
-                / cases
-            )
+            cases = np.maximum(self.w, 1)
+            return self.w / cases * rng.gamma(cases, size=(chains, len(cases)))
         return self.w * rng.exponential(size=(chains, self.units.max() + 1))[:, self.units]
 
     def _predictors(self, j: int, Z: Floats) -> Floats:
@@ -101,23 +91,26 @@ class Chains:
         slopes: dict[tuple[int, int], Floats],
         rng: np.random.Generator,
     ) -> Floats:
-        """A value for each chain and gap of variable j. It is always one that was observed.
+        """For each chain and gap of variable j, a row that has the value which is drawn for it.
 
-        A factor's levels are drawn one after another, each by a logit against the later ones.
+        A number is rounded to the nearest that was observed. A factor's levels are drawn one after
+        another, each by a logit against the later ones.
         """
-        gap, x = self.gaps[:, j], self.start[:, j]
-        known, codes = np.unique(x[~gap], return_inverse=True)
+        gap, x = self.gaps[:, j], self.scales[:, j]
+        known, first, codes = np.unique(x[~gap], return_index=True, return_inverse=True)
         if len(known) < 2:
-            return np.tile(x[gap], (len(U), 1))
+            return np.tile(np.flatnonzero(gap), (len(U), 1))
         seen, wanted, w = U.compress(~gap, axis=2), U.compress(gap, axis=2), w[:, ~gap]
         if not self.levels[j] and len(known) > 2:
             values = _by_residuals(seen, x[~gap], w, self.y[~gap], wanted, self.y[gap], rng)
-            return known[np.searchsorted((known[1:] + known[:-1]) / 2, values)]
-        drawn = np.zeros((len(U), gap.sum()), dtype=np.intp)
-        for k in range(len(known) - 1):
-            slopes[j, k] = _logit(seen, codes > k, w * (codes >= k), slopes.get((j, k)))
-            drawn += (drawn == k) & (rng.logistic(size=drawn.shape) < (slopes[j, k] @ wanted)[:, 0])
-        return known[drawn]
+            drawn = np.searchsorted((known[1:] + known[:-1]) / 2, values)
+        else:
+            drawn = np.zeros((len(U), gap.sum()), dtype=np.intp)
+            for k in range(len(known) - 1):
+                slopes[j, k] = _logit(seen, codes > k, w * (codes >= k), slopes.get((j, k)))
+                odds = (slopes[j, k] @ wanted)[:, 0]
+                drawn += (drawn == k) & (rng.logistic(size=drawn.shape) < odds)
+        return np.flatnonzero(~gap)[first][drawn]
 
 
 def _solved(U: Floats, w: Floats, ridge: float, totals: Floats) -> Floats:

@@ -22,11 +22,13 @@ from statdisc.moments.scatter import axes_of
 _CASES_EACH, _MOST = 5, 100
 #: Up to so many columns, EM adds the variance that conditional means lack. Beyond, it takes few
 #: rounds, since further ones would only teach each row its own filled values.
-_NARROW, _ROUNDS, _WIDE_ROUNDS = 101, 30, 2
+_NARROW, _ROUNDS, _WIDE_ROUNDS = 101, 50, 4
 #: EM ends when the filled values move by less than this, in standard deviations.
-_SETTLED = 0.02
+_SETTLED = 0.005
 #: Uncorrelated cases that are added, so that no combination of the columns is taken as exact.
 _PRIOR = 0.1
+#: A level's expected indicator is raised to this before they are scaled to sum to 1.
+LEAST_CHANCE = 1e-9
 #: Numbers that are held at a time for the rows that have equally many gaps.
 _CELLS = 2_000_000
 
@@ -56,20 +58,31 @@ class Filling:
         low, high = (np.nan_to_num(f.reduce(values)) for f in (np.fmin, np.fmax))
         return cls(levels, whole, low, high, centre + shift * unit, unit, loadings)
 
-    def filled(self, values: Floats) -> Floats:
-        """The values without gaps. A factor gets its likeliest level."""
+    def filled(self, values: Floats) -> tuple[Floats, dict[int, Floats]]:
+        """The values without gaps, in which a factor has its likeliest level.
+
+        Beside them are, for each factor with gaps, the chances of its levels in every row.
+        """
         rows = np.flatnonzero((gaps := np.isnan(values)).any(axis=1))
-        Z = (expanded(values[rows], self.levels) - self.centre) / self.unit
+        Z = (expanded(values[rows].clip(*self.reach), self.levels) - self.centre) / self.unit
         _conditional_means(Z, list(_by_gaps(np.isnan(Z), self.loadings.shape[1])), self.loadings)
-        means = Z * self.unit + self.centre
+        means, chances = Z * self.unit + self.centre, {}
         best = means[:, self._starts].clip(self.low, self.high)
-        for j in np.flatnonzero(self.levels):
-            own = means[:, self._starts[j] : self._starts[j] + self.levels[j]]
-            best[:, j] = own.round(9).argmax(axis=1)
         best[:, self.whole] = np.floor(best[:, self.whole] + (0.5 + 1e-9))
+        for j in np.flatnonzero(self.levels * gaps.any(axis=0)).tolist():
+            own = means[:, self._starts[j] : self._starts[j] + self.levels[j]].clip(LEAST_CHANCE, 1)
+            best[:, j] = own.round(9).argmax(axis=1)
+            chances[j] = (values[:, j, None] == np.arange(self.levels[j])) * 1.0
+            chances[j][gaps[:, j]] = (own / own.sum(axis=1, keepdims=True))[gaps[rows, j]]
         filled = np.array(values)
         filled[rows] = np.where(gaps[rows], best, values[rows])
-        return filled
+        return filled, chances
+
+    @cached_property
+    def reach(self) -> tuple[Floats, Floats]:
+        """How far out a number counts in filling others: beyond the range by that range."""
+        span = np.where(self.levels > 0, np.inf, self.high - self.low)
+        return self.low - span, self.high + span
 
     @cached_property
     def _starts(self) -> Ints:

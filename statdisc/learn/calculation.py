@@ -141,6 +141,8 @@ class Calculation:
     levels: dict[str, tuple[list[Any], bool]] = field(default_factory=dict)
     #: By column whose gaps are filled: its line then and, if that has codes of text, their labels.
     filled: dict[str, tuple[Line, list[Any] | None]] = field(default_factory=dict)
+    #: By the line of a filled factor: for each of its values, the line of that level's chance.
+    chances: dict[Line, dict[float, Expr]] = field(default_factory=dict)
     #: Where any of these holds, the rule has no answer.
     refusals: list[Test] = field(default_factory=list)
     size: int = 0  # the numbers to be written, so far

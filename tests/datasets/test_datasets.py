@@ -10,6 +10,8 @@ from tests.support import dataset
 CLASS_SIZES = {
     "iris": [50, 50, 50],
     "khan": [8 + 3, 23 + 6, 12 + 6, 20 + 5],
+    "mayonnaise": [42, 24, 24, 24, 24, 24],
+    "pbc": [21, 92, 155, 144],
     "penguins": [152, 68, 124],
     "sonar": [111, 97],
     "south_german": [300, 700],
@@ -24,10 +26,10 @@ CATALOG = sd.datasets.catalog()
 @pytest.mark.parametrize("name", CATALOG.index)
 def test_classes_have_their_published_sizes(name):
     entry, frame = CATALOG.loc[name], sd.datasets.load(name)
-    assert frame[entry.response].value_counts(sort=False).tolist() == CLASS_SIZES[name]
+    assert frame[entry.response].value_counts().sort_index().tolist() == CLASS_SIZES[name]
     assert entry.rows == sum(CLASS_SIZES[name])
     assert all(column.isidentifier() for column in frame)
-    assert frame.isna().sum().sum() == (19 if name == "penguins" else 0)
+    assert frame.isna().sum().sum() == {"pbc": 873, "penguins": 19}.get(name, 0)
 
 
 def test_factors_are_categoricals_of_plain_words():

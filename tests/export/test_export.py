@@ -106,6 +106,44 @@ def test_terms_are_written_with_their_constants(agrees, terms, method):
     agrees(quietly(method)(f"y ~ {terms}", learning), awkward(40))
 
 
+STEPS = {
+    "log": [sd.prep.log(1.5), sd.prep.scale("pareto"), sd.prep.adjust("g + ok"), sd.prep.pca(2)],
+    "rows": [sd.prep.savgol(3, 2, 1), sd.prep.snv(), sd.prep.screen(2)],
+    "clr": [sd.prep.clr(columns=["age", "I(kids + 1)"])],
+}
+
+
+@pytest.mark.parametrize("steps", STEPS)
+@pytest.mark.parametrize("method", [sd.lda, sd.tree])
+def test_steps_are_written_out(agrees, steps, method):
+    learning = people(0).query("x1 > -1.4 and x2 > -1.4")
+    fit = quietly(method)("y ~ x1 + x2 + age + I(kids + 1) + h", learning, prepare=STEPS[steps])
+    new = awkward(40)
+    new.loc[20, ["x1", "x2", "age", "kids"]] = 3, 3, 3, 2
+    agrees(fit, new)
+
+
+IMPUTED = [
+    "x1 + x2 + log(age) + g + h + ok + factor(kids)",
+    "ns(x1, df=2) + x2:h + I(kids == 2) + I(g == 'u') + ifelse(ok, age, 0) + toupper(g)",
+]
+
+
+@pytest.mark.parametrize("terms", IMPUTED, ids=range(len(IMPUTED)))
+@pytest.mark.parametrize("method", [sd.lda, sd.naive_bayes])
+def test_the_filling_of_gaps_is_written_out(agrees, terms, method):
+    learning, new, rng = people(0), awkward(50), np.random.default_rng(0)
+    learning = learning.mask((rng.random(learning.shape) < 0.1) & (learning.columns != "y"))
+    new = new.mask((rng.random(new.shape) < 0.3) & (new.index > 12)[:, None])
+    agrees(quietly(method)(f"y ~ {terms}", learning, missing="impute"), new)
+
+
+def test_a_filling_that_cannot_be_written_out_is_named():
+    for formula, data in [("y ~ .", noise(0, 90, 31)), ("y ~ x0 + is.na(x1)", noise(0, 90, 2))]:
+        with pytest.raises(sd.StatdiscError, match="missing='impute' cannot be written out"):
+            sd.lda(formula, data.assign(x1=data["x1"][::3]), missing="impute").equations()
+
+
 @pytest.mark.slowest
 @pytest.mark.parametrize("name, response", [("soybean", "Class"), ("pima", "diabetes")])
 @pytest.mark.parametrize("method", [partial(sd.tree, cp=0, min_split=4), sd.c45])
@@ -195,6 +233,9 @@ def test_calculators_recalculate_to_the_fits_answers(tmp_path):
         (quietly(sd.naive_bayes)(f"y ~ {terms}", frame), odd.iloc[[k % 12, 13]])
         for k, terms in enumerate(TERMS)
     ]
+    gappy = frame.assign(x1=frame["x1"][::3], g=frame["g"][5:])
+    steps = [sd.prep.log(9), sd.prep.savgol(3), sd.prep.snv(), sd.prep.adjust("h"), sd.prep.pca(2)]
+    jobs += [(sd.lda(formula, gappy, missing="impute", prepare=steps), odd[:9])]
     jobs += [(sd.lda("y ~ .", injected()), injected()[:5])]
     cased = mixed(0).replace({"u": "V", "w": "v*"})  # which Excel's own lookups would confuse
     jobs += [(quietly(sd.naive_bayes)("y ~ g", cased), cased.drop_duplicates("g"))]

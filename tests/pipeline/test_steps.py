@@ -48,7 +48,7 @@ def test_the_tables_are_those_of_lda_on_the_prepared_columns():
     pd.testing.assert_frame_equal(fit.means.abs(), by_hand.means.abs())
     pd.testing.assert_frame_equal(fit.manova(), by_hand.manova())
     assert_allclose(fit.predict_proba(X), by_hand.predict_proba(scores), atol=1e-10)
-    assert_allclose(fit.typicality(X), by_hand.typicality(scores), atol=1e-10)
+    assert_allclose(fit.mahalanobis(X), by_hand.mahalanobis(scores), atol=1e-8)
     assert_allclose(fit.transform(X).abs(), by_hand.transform(scores).abs(), atol=1e-8)
     assert "Components(k=4)" in repr(fit)
 
@@ -192,7 +192,7 @@ def test_what_cannot_follow_a_step_says_so(tmp_path):
         "Applying cannot be saved": lambda: fit.save(tmp_path / "fit.json"),
         "cannot follow a variable": fit.margins,
         "does not go with prepare": lambda: fitted().predict(X, missing="marginal"),
-        "prepare=": lambda: sd.lda("cultivar ~ .", duckdb.from_df(WINE), prepare=Components()),
+        "step Components": lambda: fitted().update(data=duckdb.from_df(WINE)),
     }
     for message, call in refusals.items():
         with pytest.raises(sd.StatdiscError, match=message):

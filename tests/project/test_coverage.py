@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.coverage import decisions, estimates, tables, tests
 from benchmarks.coverage.cells import Level, run_cell
-from benchmarks.coverage.settings import Ordered, Setting
+from benchmarks.coverage.settings import Gappy, Ordered, Setting
 from benchmarks.coverage.tables import COSTLY, FEW_GROUPS, NOISE, PRIORS, SMALL, WIDE
 from tests.support import slowest
 
@@ -141,3 +141,12 @@ def test_the_ordinal_logits_tests_hold_their_level(groups):
 
 def test_the_standard_error_of_an_importance_covers():
     assert too_often_wrong(tests.importance, Setting(100, 3), "lda", 60, 0.07) == {}
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [Gappy(200, 4, driven="the class"), slowest(Gappy(200, 4, tables.THREE, term="a:b"))],
+    ids=str,
+)
+def test_pooled_logits_cover(setting):
+    assert too_often_wrong(tests.imputed_logits, setting, "impute", 40, 0.07) == {}

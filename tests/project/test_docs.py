@@ -46,7 +46,9 @@ def test_links_lead_to_files():
 
 def test_the_reference_has_every_public_name():
     listed = re.findall(r"^   (\w+)$", (ROOT / "docs/reference.md").read_text("utf-8"), re.M)
-    assert sorted(listed) == sorted(set(sd.__all__) - {"datasets"})
+    assert sorted(listed) == sorted(set(sd.__all__) - {"datasets", "prep"})
+    steps = re.findall(r"^   prep\.(\w+)$", (ROOT / "docs/reference.md").read_text("utf-8"), re.M)
+    assert sorted(steps) == sd.prep.__all__
 
 
 def test_no_property_opens_with_a_colon_which_the_site_would_read_as_its_type():

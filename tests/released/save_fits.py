@@ -36,6 +36,15 @@ def by_site(method, formula, data, **given):
     return method(formula, data.assign(site=data.index % 15), groups="site", **given)
 
 
+def with_gaps(method, formula, data, **given):
+    gappy = data.assign(
+        x1=data["x1"].mask(data.index % 7 == 0), g=data["g"].mask(data.index % 8 == 1)
+    )
+    return method(formula, gappy, missing="impute", **given)
+
+
+STEPS = [sd.prep.log(9), sd.prep.clr(), sd.prep.savgol(3, 1), sd.prep.scale(), sd.prep.snv()]
+STEPS += [sd.prep.adjust("g"), sd.prep.screen(3), sd.prep.pca(2)]
 TERMS = (
     "pd.cut(x2, [-9, 0, 9]) + halved(x1):C(g, Sum) + poly(x2, 2) + poly(x1, 2, raw=True)"
     " + scale(np.exp(x1)) + I(abs(x1 - x1.mean())) + ifelse(g.isin(('u', 'v')), x2, 0)"
@@ -51,6 +60,9 @@ FITS["calibrated"] = calibrated, "y ~ x1 + x2 + g"
 FITS["cutoff"] = with_cutoff, "y ~ x1 + x2 + g"
 FITS["prepared"] = partial(sd.lda, prepare=Components()), "y ~ x1 + x2 + g"
 FITS["prepared selection"] = partial(sd.stepwise, size=2, prepare=Components(3)), "y ~ ."
+FITS["every step"] = partial(sd.lda, prepare=STEPS), "y ~ x1 + x2 + abs(x1) + abs(x2)"
+FITS["imputed lda"] = partial(with_gaps, sd.lda), "y ~ x1 + x2 + g"
+FITS["imputed logit"] = partial(with_gaps, sd.multilogit), "y ~ exp(x1) + x2 + g"
 #: What `sd.load` must be given for these files.
 FUNCTIONS = {"halved": halved, "Projection": Projection}
 
@@ -78,7 +90,8 @@ def main(folder):
         path = folder / f"{name.replace(' ', '-')}.json"
         if not path.exists():
             fit = method(formula, mixed(0), costs={("a", "b"): 3}, priors=[0.3, 0.3, 0.4])
-            expected = answers(fit, mixed(1)[::11])
+            new = mixed(1)[::11]
+            expected = answers(fit, new.assign(x2=new["x2"].shift()) if "imputed" in name else new)
             fit.save(path)
             path.with_suffix(".answers").write_text(json.dumps(expected) + "\n")
 

@@ -48,6 +48,8 @@ class _Written:
                 f"The term {quote(variable.name)} cannot be written out, because of {part}. "
                 "Make the term a column of the data, and fit again."
             ) from None
+        #: Those of the levels of its one input, if that is a filled factor.
+        self.chances = work.chances.get(inputs[0], {}) if len(inputs) == 1 else {}
         if not takes_missing and not variable.expression.sees_missing:
             work.refusals += map(IsMissing, inputs)
             return
@@ -65,6 +67,10 @@ class _Written:
             by_level = (by_level == part.pick) * 1.0 if np.ndim(part.pick) == 0 else part.pick  # type: ignore[assignment]
         # Unless the rule takes missing values, a row without a level is refused in any case.
         numbers = np.append(by_level, np.nan if self.takes_missing else 0.0)[self.codes]
+        if part.pick is not None and self.chances:
+            place = {key: k for k, key in enumerate(self.table.keys)}
+            own = np.nan_to_num(numbers[[place.get(value, -2) for value in self.chances]])
+            return self.work.sum(zip(own, self.chances.values(), strict=True))
         return self._unless_incomplete(self.table.as_expr(self.work, numbers))
 
     def _plain(self) -> list[Line]:

@@ -11,6 +11,7 @@ from statdisc.export.terms.tables import Tabled
 from statdisc.export.terms.terms import labels_in
 from statdisc.formula.imputer import FillingEncoder
 from statdisc.formula.variable import Variable
+from statdisc.gaps.filling import LEAST_CHANCE
 from statdisc.learn.calculation import Apply, Calculation, Expr, IsMissing, Joined, Line, is_text
 
 
@@ -26,30 +27,41 @@ def write_filling(work: Calculation, encoder: FillingEncoder) -> None:
             "save(), or fit it with missing='drop'."
         ) from None
     names, given, gaps = list[str](), list[Expr](), list[Line]()
-    for variable, (key, table) in zip(variables, read, strict=True):
+    for variable, (key, table), *reach in zip(variables, read, *filling.reach, strict=True):
         own = [f"{variable.name} {level}" for level in variable.levels or ()] or [variable.name]
         names, gaps = names + own, gaps + [key] * len(own)
-        given += [work.lookup(key, {label: 1}, 0) for label in table.keys] if table else [key]
+        given += (
+            [work.lookup(key, {label: 1}, 0) for label in table.keys]
+            if table
+            else [_clipped(key, *reach)]
+        )
     z = [
-        work.let(f"{name} z", work.case([(IsMissing(gap), 0.0)], _standardised(work, *each)))
-        for name, gap, *each in zip(names, gaps, given, filling.centre, filling.unit, strict=True)
+        work.let(
+            f"{name} z", work.case([(IsMissing(gap), 0.0)], _standardised(work, x, centre, unit))
+        )
+        for name, gap, x, centre, unit in zip(
+            names, gaps, given, filling.centre, filling.unit, strict=True
+        )
     ]
     precision = np.eye(len(z)) - filling.loadings @ filling.loadings.T
     each = zip(names, filling.centre, filling.unit, _solved(work, precision, z, gaps), strict=True)
     means = (work.linear(f"{name} expected", centre, [unit], [f]) for name, centre, unit, f in each)
+    bounds = [*zip(filling.low, filling.high, strict=True)]
     for j, (variable, (key, table)) in enumerate(zip(variables, read, strict=True)):
+        name, chances = variable.name, dict[float, Expr]()
+        value: Expr = key
         if table is None:
-            bounded = Apply("min", (Apply("max", (next(means), filling.low[j])), filling.high[j]))
-            best: Expr = work.let(f"{variable.name} bounded", bounded)
+            best: Expr = work.let(f"{name} bounded", _clipped(next(means), *bounds[j]))
             if filling.whole[j]:
                 best = Apply("floor", (work.sum([(1, best), (0.5 + 1e-9, 1.0)]),))
-            value: Expr = key
         else:  # text is held as the number of its level
-            codes = np.arange(len(table.keys)) * 1.0 if is_text(key) else np.array(table.keys)
-            best = _likeliest(work, [next(means) for _ in codes], codes.tolist())
+            codes = [*map(float, range(len(table.keys)))] if is_text(key) else table.keys
+            shares = [work.let("share", _clipped(next(means), LEAST_CHANCE, 1)) for _ in codes]
+            best, chances = _likeliest(work, shares, codes), _chances(work, table, shares, codes)
             value = table.as_expr(work, np.r_[codes, np.nan, np.nan]) if is_text(key) else key
-        line = work.let(f"{variable.name} filled", work.case([(IsMissing(key), best)], value))
-        work.filled[variable.name] = line, table.keys if table and is_text(key) else None
+        line = work.let(f"{name} filled", work.case([(IsMissing(key), best)], value))
+        work.filled[name] = line, table.keys if table and is_text(key) else None
+        work.chances[line] = chances
 
 
 def _check(encoder: FillingEncoder) -> None:
@@ -74,6 +86,10 @@ def _read(work: Calculation, variable: Variable, in_term: bool) -> tuple[Line, T
     return key, table
 
 
+def _clipped(value: Line, low: float, high: float) -> Expr:
+    return Apply("min", (Apply("max", (value, float(low))), float(high)))
+
+
 def _standardised(work: Calculation, value: Expr, centre: float, unit: float) -> Expr:
     return Apply("/", (work.sum([(1, value), (-centre, 1.0)]), float(unit)))
 
@@ -91,7 +107,7 @@ def _solved(work: Calculation, K: np.ndarray, z: list[Line], gaps: list[Line]) -
         return work.let(name, work.sum([*first, *products], name))
 
     for a, gap in enumerate(gaps):
-        t.append(row := [])
+        t.append(row := list[Expr]())
         for b in range(a + 1):
             row.append(less(f"fill t {a + 1} {b + 1}", [(K[a, b], 1.0)], row[:b], t[b], pivots))
         sides.append(less(f"fill g {a + 1}", [*zip(-K[a], z, strict=True)], row, pivots, sides))
@@ -108,3 +124,15 @@ def _likeliest(work: Calculation, shares: list[Line], values: list[float]) -> Ex
     bound = work.let("likeliest", work.sum([(1, work.extreme("max", shares)), (-1e-9, 1.0)]))
     tests = (work.compare(share, ">=", bound) for share in shares)
     return work.case(zip(tests, values, strict=True))
+
+
+def _chances(
+    work: Calculation, table: Tabled, shares: list[Line], codes: list[float]
+) -> dict[float, Expr]:
+    """Each level's part of the `shares` if the factor is missing, and else its indicator."""
+    total, found = work.let("shares", work.sum((1, each) for each in shares)), {}
+    for code, label, share in zip(codes, table.keys, shares, strict=True):
+        known = work.lookup(table.key, {label: 1}, 0)
+        chance = work.case([(IsMissing(table.key), Apply("/", (share, total)))], known)
+        found[code] = work.let(f"{table.key.name} {label} chance", chance)
+    return dict(found)

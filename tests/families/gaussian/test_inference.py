@@ -42,7 +42,7 @@ def test_a_selection_withholds_the_tests_of_its_terms(tmp_path):
     fit = sd.stepwise("y ~ .", noise(0, 60, 20))
     fit.save(tmp_path / "fit.json")
     for each in (fit, sd.load(tmp_path / "fit.json")):
-        check_withheld(each, "chosen on these data")
+        check_withheld(each, "chosen or adapted on these data")
     assert fit.summary(None).tables["Selection"]["p"].notna().any()
     assert fit.normality()["p_kurtosis"].notna().all()
 

@@ -135,7 +135,7 @@ def test_after_a_selection_the_multinomial_logits_other_tests_are_withheld():
     assert fit.margins().notna().any().to_dict() == dict.fromkeys(fit.margins(), False) | {
         "effect": True
     }
-    with pytest.raises(sd.StatdiscError, match="chosen on these data"):
+    with pytest.raises(sd.StatdiscError, match="chosen or adapted on these data"):
         fit.to_statsmodels()
 
 

@@ -91,7 +91,7 @@ class Canonical(Reportable):
         >>> import statdisc as sd
         >>> fit = sd.lda("species ~ .", sd.datasets.load("iris"), prepare=sd.prep.pca(2))
         >>> fit.canonical.original["LD1"].round(2).tolist()
-        [3.42, 0.13, 1.13, -2.27, -0.89]
+        [2.23, 0.53, 1.83, -2.57, -1.08]
         """
         pipeline = self._tests.origin.pipeline
         slopes = np.zeros((len(pipeline.columns), len(self._names)))
