@@ -6,10 +6,20 @@ import numpy as np
 from joblib.externals.loky import get_reusable_executor
 
 import statdisc as sd
-from benchmarks.cases import gaussian, lasso, logit, measures, neighbors, prompt, svm, trees
+from benchmarks.cases import (
+    gaussian,
+    lasso,
+    logit,
+    measures,
+    neighbors,
+    preparing,
+    prompt,
+    svm,
+    trees,
+)
 from benchmarks.harness import Peer, Row, Skipped, Timed, agreement, best_of, peak_megabytes, ratio
 
-AT_THE_PROMPT = [*prompt.CASES, *svm.CASES, *lasso.CASES]
+AT_THE_PROMPT = [*prompt.CASES, *svm.CASES, *lasso.CASES, *preparing.CASES]
 LARGE = [case for family in (gaussian, logit, trees, neighbors, measures) for case in family.CASES]
 CASES = {case.key: case for case in AT_THE_PROMPT + LARGE}
 

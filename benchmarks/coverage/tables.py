@@ -257,6 +257,7 @@ TABLES = {
         ]
         + [Gappy(rows, 4, driven="the class") for rows in (100, 3000)],
         ("impute",),
+        reps=200,
     ),
     "importance": Table(
         tests.importance,

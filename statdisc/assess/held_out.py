@@ -17,7 +17,7 @@ import numpy as np
 from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Bools, Floats, Ints
 from statdisc.learn.method import Method, drop_absent_classes
-from statdisc.learn.sample import Sample, take_rows
+from statdisc.learn.sample import Sample, Split, take_rows
 from statdisc.learn.sums import FoldSums, Summand, Summed
 from statdisc.moments.group_sums import GroupSums
 
@@ -67,8 +67,12 @@ def held_out_values(
 ) -> HeldOutValues:
     """The statistic of every row whose fold has a rule. `folds` deals rows that are in memory."""
     if isinstance(sample, Sample):
-        refits = refits_by_fold(method, sample, fold := folds())
-        return HeldOutValues.of_rows(_values(refits, statistic, sample, fold), sample)
+        values = np.zeros(sample.n_rows)
+        for rows, X, rule, present in refits_by_fold(method, sample, folds()):
+            known = np.isin(y := sample.y[rows], present)
+            if known.any():
+                values[rows[known]] = statistic(rule, X[known], np.searchsorted(present, y[known]))
+        return HeldOutValues.of_rows(values, sample)
     found: FoldSums = sample.total(partial(_fold_sums, method.first_sums()))
     columns = [column._replace(position=j) for j, column in enumerate(sample.columns)]
     trains = found.without_each(replace(sample, columns=columns), len(columns))
@@ -77,10 +81,19 @@ def held_out_values(
     return HeldOutValues(y, first / w, w, rows, np.maximum(second - first**2 / w, 0), binned=True)
 
 
-def refits_by_fold(method: Method, sample: Sample, fold: Ints) -> Iterator[FoldRule]:
-    """The rule without each fold of rows in memory, wherever one can be learned."""
-    trains = ((k, np.flatnonzero(fold != k)) for k in np.unique(fold).tolist())
-    return _refits(method, ((k, sample.take(rows)) for k, rows in trains if len(rows)))
+def refits_by_fold(
+    method: Method, sample: Sample, fold: Ints
+) -> Iterator[tuple[Ints, Floats, Any, Ints]]:
+    """Each fold's rows and matrix, the rule without them if there is one, and its classes.
+
+    A filling of gaps is learned without the fold too, as it draws its own rows to their means.
+    """
+    sample = sample if sample.gaps else replace(sample, relearn=None)
+    for k in np.unique(fold) if np.ptp(fold) else ():
+        with suppress(StatdiscError):
+            train, X = sample.split(split := Split(*map(np.flatnonzero, (fold != k, fold == k))))
+            for _, rule, present in _refits(method, [(k, replace(train, relearn=None))]):
+                yield split.test, X, rule, present
 
 
 def _refits(method: Method, samples: Iterable[tuple[int, Any]]) -> Iterator[FoldRule]:

@@ -59,6 +59,13 @@ class AllRowsNeeded(RowsNeeded):
         return " ".join([f"{self.args[0]} {_AT_ONCE}", *self.args[1:], _HOW_TO_SAMPLE])
 
 
+class UndefinedRows(StatdiscError):
+    """A step is not defined for some rows. The arguments are the message, and a mask of those."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class StatdiscWarning(UserWarning):
     """The warning for doubtful input or a result that needs care, a subclass of ``UserWarning``."""
 

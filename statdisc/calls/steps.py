@@ -21,7 +21,9 @@ from statdisc.pipeline.wrappers import StepFirst, Steps, Wrapper, without
 from statdisc.prep.columns import beside, others
 
 #: The parts of scikit-learn whose transformers ignore the classes, unless their tags ask for them.
-_UNSUPERVISED = "cluster compose decomposition kernel_approximation manifold pipeline preprocessing"
+_UNSUPERVISED = (
+    "cluster compose decomposition impute kernel_approximation manifold pipeline preprocessing"
+)
 
 
 def with_steps(method: Method, prepare: Steps) -> Method:
@@ -76,7 +78,7 @@ class ExternalStep(Step):
 
     @property
     def uses_classes(self) -> bool:  # type: ignore[override]
-        """True if in doubt, and for an imputer, whose values no test may take as observed."""
+        """True if in doubt."""
         every = [self.estimator, *self.estimator.get_params().values()]
         return not all(
             type(part).__module__.split(".")[:2] in (["sklearn", m] for m in _UNSUPERVISED.split())

@@ -194,8 +194,15 @@ class Builder(ABC, Generic[D]):
 
     def _covariates(self, text: str) -> Sequence[Product]:
         """The terms of a step, which must be made of the data's columns."""
+        if list(self.options.covariates).count(text) > 1:
+            raise StatdiscError(
+                f"Two steps adjust for {quote(text)}. Give one of them all the columns=, as a list."
+            )
         whole = f"{self.formula.response.source} ~ {text}"
-        formula = resolve(whole, self.frame, self.scope)[0]
+        try:
+            formula = resolve(whole, self.frame, self.scope)[0]
+        except StatdiscError as error:
+            raise StatdiscError(f"adjust() cannot use {quote(text)}. {error}") from None
         if has_dot(whole) or not formula.terms:
             raise StatdiscError(f"The covariates {quote(text)} must be named, as in 'size + sex'.")
         self.frame.require(inputs_of(formula.variables()), "The data")
@@ -296,7 +303,7 @@ class Builder(ABC, Generic[D]):
             if self.formula.covariates
             else {}
         )
-        for k, (text, own) in enumerate(dict(self.formula.covariates).items()):
+        for k, (text, own) in enumerate(self.formula.covariates):
             terms = [[number[each] for each in term] for term in own]
             more, made = plan_columns(terms, predictors, "contrasts", True, rows)
             mark = f" (covariate {k + 1})" if k else " (covariate)"

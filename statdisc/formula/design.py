@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.base import limits
-from statdisc.base.errors import StatdiscError, listing, quote
+from statdisc.base.errors import StatdiscError, listing, quote, warn
 from statdisc.base.types import Bools, Data, Floats, Ints
 from statdisc.formula import screening
 from statdisc.formula.algebra import Formula
@@ -21,7 +21,7 @@ from statdisc.formula.expression import Expression
 from statdisc.formula.identifiers import Crosstab, crosstabs
 from statdisc.formula.imputer import FillingEncoder, Imputer
 from statdisc.formula.names import resolve
-from statdisc.formula.refilling import Refilling
+from statdisc.formula.refilling import Refilling, scarce_in_class
 from statdisc.formula.runs import Runs, resolve_in_runs
 from statdisc.formula.tokens import backticked
 from statdisc.formula.traits import asks_for_gaps
@@ -227,13 +227,13 @@ class _FrameBuilder(Builder[FrameDesign]):
     def learn_variables(self, terms: Sequence[Expression]) -> list[Variable]:
         learned = [learn_variable(terms[0], self.clean, self.w, as_labels=True)]
         self.filled = self.clean
-        if self.options.missing == "impute":
-            self._fill(learned[0][0], terms[1:])
+        if self.options.missing == "impute" and terms[1:]:
+            self._fill(*learned[0], terms[1:])
         learned += map(self._learn_predictor, terms[1:])
         self.values = [values for _, values in learned]
         return [variable for variable, _ in learned]
 
-    def _fill(self, response: Variable, terms: Sequence[Expression]) -> None:
+    def _fill(self, response: Variable, y: Ints, terms: Sequence[Expression]) -> None:
         """Learn the imputer, and fill the gaps of the rows in use."""
         found = ((name, missing_rows(self.clean[name])) for name in inputs_of(terms))
         gaps = {name: rows for name, rows in found if rows is not None}
@@ -245,6 +245,13 @@ class _FrameBuilder(Builder[FrameDesign]):
             )
         self.imputer = Imputer.learn(response, terms, self.clean, self.w)
         self.filled = self.imputer.filled(self.clean, inputs_of(t for t in terms if t.tree))
+        if gaps and (scarce := scarce_in_class(self.imputer.values(self.clean), y, self.w)):
+            name = self.imputer.reader.columns[scarce[0]].name
+            label = (response.levels or ())[scarce[1]]
+            warn(
+                f"{quote(name)} is missing in all or most rows of class {quote(label)}, so little "
+                "shows how it differs there, and its filled values may mislead. Leave it out."
+            )
         self.gaps = {name: int(rows.sum()) for name, rows in gaps.items()}
         self.n_filled = int(np.any([*gaps.values()], axis=0).sum())
 

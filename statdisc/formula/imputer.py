@@ -17,13 +17,13 @@ from statdisc.formula.coding import plan_columns
 from statdisc.formula.encoder import Encoded, Encoder, inputs_of, with_terms_by_name
 from statdisc.formula.expression import Expression
 from statdisc.formula.variable import Variable, learn_variable
-from statdisc.frames.columns import Values, kind_of, missing_rows
+from statdisc.frames.columns import Values, missing_rows
 from statdisc.frames.frame import Frame
 from statdisc.gaps.filling import Filling
 from statdisc.learn.sample import Column
 
-#: Text that only terms read is taken for a factor if it has at most so many labels.
-_MOST_LABELS = 100
+#: Text that only terms read is taken for a factor if it has few labels, with some cases each.
+_MOST_LABELS, _CASES_EACH = 100, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,7 @@ class Imputer:
         """The imputer of the columns that the terms read. It leaves out dates and free text."""
         plain, variables = set(inputs_of(each for each in terms if not each.tree)), []
         computed = [each for each in terms if each.tree]
+        most = min(_MOST_LABELS, _or_ones(w, frame).sum() / _CASES_EACH)
         for name in inputs_of(terms):
             try:
                 labels = _only_labels(name, computed, frame, w)
@@ -55,7 +56,8 @@ class Imputer:
                 if name in plain:
                     raise
             else:
-                if name in plain or len(variable.levels or ()) <= _MOST_LABELS:
+                free_text = variable.kind == "text" and len(variable.levels or ()) > most
+                if name in plain or labels or not free_text:
                     variables.append(variable)
         each = [[v] for v in range(len(variables))]
         planned = plan_columns(each, variables, "codes", True, len(frame))
@@ -183,12 +185,12 @@ class FillingEncoder(Encoder):
 
 
 def _only_labels(name: str, terms: Sequence[Expression], frame: Frame, w: Floats | None) -> bool:
-    """Whether a term gives each of a column's numbers a level, as ``factor(stage)`` does."""
+    """Whether a term gives each of a column's values a level, as ``factor(stage)`` does."""
     for term in (each for each in terms if name in each.inputs):
         with suppress(StatdiscError):
             variable, x = learn_variable(term, frame, w)[0], frame[name]
             is_factor = variable.kind in ("category", "text") and x.ndim == 1
-            if is_factor and kind_of(x) == "number" and len(variable.levels or ()) >= x.nunique():
+            if is_factor and len(variable.levels or ()) >= x.nunique():
                 return True
     return False
 

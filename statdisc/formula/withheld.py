@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import pandas as pd
 
 from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Ints
-from statdisc.formula.algebra import Formula
+from statdisc.formula.algebra import Formula, Product
 from statdisc.formula.expression import Expression
 from statdisc.formula.tree import Constant, Node, Python, walk
 from statdisc.frames.columns import Values
@@ -69,8 +69,14 @@ def bare_formula(formula: Formula, n_rows: int) -> tuple[Formula, tuple[str, ...
         kept = {name: value for name, value in found if name not in data}
         return replace(variable, constants=kept) if data else variable
 
-    terms = tuple(tuple(v if v.tree is None else stripped(v) for v in t) for t in formula.terms)
-    return formula._replace(response=stripped(formula.response), terms=terms), tuple(gone)
+    def each_stripped(terms: Iterable[Product]) -> tuple[Product, ...]:
+        return tuple(tuple(v if v.tree is None else stripped(v) for v in term) for term in terms)
+
+    covariates = tuple((text, each_stripped(terms)) for text, terms in formula.covariates)
+    found = formula._replace(
+        response=stripped(formula.response), terms=each_stripped(formula.terms)
+    )
+    return found._replace(covariates=covariates), tuple(gone)
 
 
 def _values(tree: Node | None) -> list[Any]:

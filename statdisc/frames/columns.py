@@ -132,7 +132,9 @@ def distinct(name: str, values: Values) -> tuple[Ints, list[Hashable]]:
     try:
         codes, uniques = values.factorize()
     except (TypeError, NotImplementedError):
-        raise StatdiscError(f"{quote(name)} holds lists or the like, not labels.") from None
+        raise StatdiscError(
+            f"{quote(name)} holds lists or the like, not labels. Give each number its own column."
+        ) from None
     return codes, uniques.tolist()
 
 

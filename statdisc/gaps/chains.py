@@ -6,7 +6,7 @@ its regressions, also for groups. The chains advance together, as the first axis
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,7 +23,7 @@ _DONORS = 10
 #: Ridges on the standardised slopes. The logit's keeps a separated level finite.
 _RIDGE, _LOGIT_RIDGE = 1e-3, 0.1
 #: Numbers in the chains that advance together.
-_CELLS = 4_000_000
+_CELLS = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,24 +45,28 @@ class Chains:
     w: Floats
     units: Ints | None
 
-    def __iter__(self) -> Iterator[Floats]:
-        """Each imputation. The seed is fixed, so they depend only on the rows and their order."""
+    def imputations(self, some: slice) -> Floats:
+        """Some of the imputations, one below the other."""
+        values = np.tile(self.start, (len(range(IMPUTATIONS)[some]), 1, 1))
+        for j, rows in self._donors.items():
+            values[:, self.gaps[:, j], j] = self.start[rows[some], j]
+        return np.vstack(list(values))
+
+    @cached_property
+    def _donors(self) -> dict[int, Ints]:
+        """By variable, `_draw` at the end of each chain. The seed is fixed."""
         rng, gappy = np.random.default_rng(0), self.order[self.gaps[:, self.order].any(axis=0)]
         first = standardised(expanded(self.scales, self.levels), self.w)[2].T
+        donors = {j: np.empty((IMPUTATIONS, self.gaps[:, j].sum()), np.intp) for j in gappy}
         for some in blocks(IMPUTATIONS, 1 + _CELLS // first.size):
-            size = len(range(IMPUTATIONS)[some])
-            Z, w, donors = np.tile(first, (size, 1, 1)), self._bootstrap(size, rng), {}
-            slopes: dict[tuple[int, int], Floats] = {}
+            size, slopes = len(range(IMPUTATIONS)[some]), dict[tuple[int, int], Floats]()
+            Z, w = np.tile(first, (size, 1, 1)), self._bootstrap(size, rng)
             for j in np.tile(gappy, _SWEEPS if len(gappy) > 1 else 1).tolist():
                 check_stop()
-                donors[j] = self._draw(j, self._predictors(j, Z), w, slopes, rng)
+                donors[j][some] = self._draw(j, self._predictors(j, Z), w, slopes, rng)
                 for column in np.flatnonzero(self._owner == j):
-                    Z[:, column, self.gaps[:, j]] = first[column, donors[j]]
-            for chain in range(size):
-                values = self.start.copy()
-                for j, rows in donors.items():
-                    values[self.gaps[:, j], j] = self.start[rows[chain], j]
-                yield values
+                    Z[:, column, self.gaps[:, j]] = first[column, donors[j][some]]
+        return donors
 
     @cached_property
     def _owner(self) -> Ints:

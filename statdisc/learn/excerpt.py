@@ -12,19 +12,25 @@ import numpy as np
 import pandas as pd
 
 from statdisc.base.types import Floats, Ints
+from statdisc.learn.copies import distinct_rows
 from statdisc.learn.sample import BaseSample, Sample
 
 
 def excerpt(sample: BaseSample, most: int) -> Sample:
     """Up to `most` distinct rows of each class, in memory, with the priors of the whole sample.
 
-    A sample that is in memory and small enough is its own excerpt.
+    A sample that is in memory and small enough is its own excerpt. The splits of an excerpt in
+    memory learn the columns again, if those of the sample do.
     """
     if isinstance(sample, Sample) and np.bincount(sample.y).max() <= most:
         return sample
     rows = sample.total(partial(_Lowest.of, most))
     groups = None if sample.n_groups is None else np.unique(rows.groups, return_inverse=True)[1]
     part = Sample(rows.X, rows.y, sample.classes, sample.columns, rows.w, sample.priors)
+    if isinstance(sample, Sample) and sample.relearn:  # which needs the rows' places
+        equal = distinct_rows(np.r_[part.X, sample.X], np.r_[part.y, sample.y])[1]
+        found = np.flatnonzero(np.isin(equal[part.n_rows :], equal[: part.n_rows]))
+        return replace(sample.take(found), given_priors=sample.priors)
     return replace(part, costs=sample.costs, bootstrapped=sample.bootstrapped, groups=groups)
 
 

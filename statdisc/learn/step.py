@@ -83,8 +83,11 @@ class Transform(ABC):
         """What messages call it."""
         return type(self).__name__
 
+    def verify(self) -> None:  # noqa: B027
+        """Raise ValueError if its fields, as read from a file, cannot work together."""
+
     def check(self, X: Floats, columns: Sequence[Column]) -> None:  # noqa: B027
-        """Refuse values for which it is not defined."""
+        """Raise `UndefinedRows` for values for which it is not defined."""
 
     @property
     def is_linear(self) -> bool:
@@ -170,6 +173,10 @@ class Step(ABC):
     def chosen(self, sample: BaseSample, method: Method | None) -> Self:
         """A copy with the settings that it `chooses` for the `method`."""
         return self
+
+    def cautions(self, sample: BaseSample) -> list[str]:
+        """What the user is to be warned of."""
+        return []
 
     @property
     def further_terms(self) -> str:

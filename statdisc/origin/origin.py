@@ -266,6 +266,11 @@ class Learned(Origin[R]):
         if narrowed := pipeline.narrowed():  # so that new rows need only the variables that it uses
             sample, pipeline = sample.keep_columns(narrowed[0]), narrowed[1]
         pipeline = replace(pipeline, own_encoder=design.encoder.keep(sample.columns))
+        gaps, n_filled = design.gaps, design.n_filled
+        if not n_filled and any(each.fills_gaps for each in pipeline.transforms):
+            lacks = pd.DataFrame(np.isnan(sample.X).T, [c.term.name for c in sample.columns])
+            by_term = lacks.groupby(level=0, sort=False).any().sum(axis=1)
+            gaps, n_filled = by_term[by_term > 0].to_dict(), int(lacks.any().sum())
         sample = cls._prepared(sample, pipeline)
         overview = Overview(
             formula=call.formula,
@@ -275,8 +280,8 @@ class Learned(Origin[R]):
             n_dropped=design.n_dropped,
             n_terms=len(design.sample.terms if design.left_out else design.formula.terms),
             cautions=[*design.cautions, *pipeline.warnings],
-            gaps=[Gap(*each) for each in design.gaps.items()],
-            n_filled=design.n_filled,
+            gaps=[Gap(*each) for each in gaps.items()],
+            n_filled=n_filled,
         )
         weights = call.weights if isinstance(call.weights, str) else None
         groups = call.groups if call.groups is None or isinstance(call.groups, str) else ""
@@ -352,9 +357,7 @@ class Rows(Learned[R]):
         sample = self.design.sample
         many = len(sample.columns) * _ROWS_PER_COLUMN > (sample.n_groups or sample.n_rows)
         learned = self.pipeline.chose_terms or any(step.learns for step in steps_of(self.method))
-        return (
-            Choice(quiet(self.method), replace(sample, relearn=None)) if many and learned else None
-        )
+        return Choice(quiet(self.method), sample) if many and learned else None
 
     def own_error(self, workers: Workers) -> Estimate:
         return self._apparent

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.base.checks import check_by_class
-from statdisc.base.errors import StatdiscError
+from statdisc.base.errors import StatdiscError, UndefinedRows
 from statdisc.base.threads import blocks
 from statdisc.base.types import Data, Floats, Ints
 from statdisc.formula.encoder import Encoded, Encoder
@@ -184,7 +184,15 @@ class Pipeline(Rule, Generic[R]):
         if rows is None:
             gaps = self.takes_missing
             rows = self.encoder.encode(read_frame(new), keep_missing=gaps, strict=strict)
-        return rows._replace(X=self.prepared(rows.X)) if self.transforms else rows
+        while self.transforms:
+            try:
+                return rows._replace(X=self.prepared(rows.X))
+            except UndefinedRows as error:
+                if strict:
+                    raise
+                defined = ~error.args[1]
+                rows = Encoded(rows.X[defined], rows.index, rows.spread(defined, False))
+        return rows
 
     def prepared(self, X: Floats) -> Floats:
         """Rows of the design matrix as the rule's matrix."""

@@ -61,7 +61,8 @@ class Prepared(StepFirst):
         if not sample.resampled and not transform.trusted:
             check_row_by_row(transform, sample)
         description = step.description + (", by an inner CV" if self.chose else "")
-        return Link(transform, Preparation(description, step.uses_classes or self.chose))
+        record = Preparation(description, step.uses_classes or self.chose)
+        return Link(transform, record, () if sample.resampled else step.cautions(sample))
 
     def after(self, sample: Sample, transform: Transform) -> Sample:
         if isinstance(sample, Summed):

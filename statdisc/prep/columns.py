@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, TypeAlias
 
 import numpy as np
 
+from statdisc.base.checks import check_integer
 from statdisc.base.errors import StatdiscError, listing, nearest, quote
 from statdisc.base.types import Floats, Ints
 from statdisc.frames.frame import as_slice
@@ -68,6 +69,7 @@ class ColumnStep(Step):
                 [default] if end is None else self._matching(end, names, sample)
                 for end, default in ((given.start, 0), (given.stop, len(names) - 1))
             )
+            check_integer("The step of a slice of columns", 1 if given.step is None else given.step)
             if start and stop and start[0] > stop[-1]:
                 raise self.error(
                     f"finds {quote(given.start)} after {quote(given.stop)}. Swap them."

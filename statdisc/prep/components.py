@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import count as counting
 from numbers import Integral
 from typing import Annotated, ClassVar, Literal, NamedTuple, Self
@@ -158,7 +158,11 @@ class pca(ColumnStep):
 
         train, g = replace(train, resampled=True), len(train.classes)
         known, present = drop_absent_classes(train)
-        found = self._decomposed(known, 1).first(most)
+        try:
+            found = self._decomposed(known, 1).first(most)
+        except StatdiscError:  # nothing varies without this fold, so the others decide
+            yield np.tile(train.priors, (1, len(X), 1))
+            return
         number = found.axes.shape[1]
         learning, X = (np.roll(found.apply(rows), -number, axis=1) for rows in (train.X, X))
         means, deviations = residuals(replace(known, X=learning))
@@ -174,10 +178,11 @@ class pca(ColumnStep):
 
     def _by_refits(self, method: Method, sizes: Ints, train: Sample, X: Floats) -> Iterator[Floats]:
         """The method's posteriors with each number. Where it cannot be fitted, the priors."""
-        found = self._decomposed(train := replace(train, resampled=True), 1)
+        train = replace(train, resampled=True)
+        found = cache(partial(self._decomposed, train, 1))
         for size in sizes:
-            each = found.first(size)
             try:
+                each = found().first(size)
                 yield refit_scores(method, transformed(train, each), each.apply(X)).proba[None]
             except StatdiscError:
                 yield np.tile(train.priors, (1, len(X), 1))

@@ -11,7 +11,7 @@ import numpy as np
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.calculation import Calculation, Expr
-from statdisc.learn.sample import BaseSample
+from statdisc.learn.sample import BaseSample, Sample
 from statdisc.learn.step import Transform
 from statdisc.moments.aliasing import independent_columns, is_constant
 from statdisc.moments.scatter import scatter_of
@@ -76,6 +76,18 @@ class adjust(ColumnStep):
         slopes = np.zeros((len(own), len(places)))
         slopes[kept] = np.linalg.solve(W[np.ix_(kept, kept)], W[kept, len(own) :])
         return Adjusted(places, own, whole.shares @ means, slopes)
+
+    def cautions(self, sample: BaseSample) -> list[str]:
+        if not isinstance(sample, Sample) or sample.groups is None:
+            return []
+        return [
+            f"{quote(column.name)} occurs in one group alone, so adjust() has no slope for it when "
+            "that group is held out, and the rule refuses a new level. To learn a rule for new "
+            "batches, do not adjust for the batch."
+            for column, x in zip(sample.columns, sample.X.T, strict=True)
+            if column.covariate == self.further_terms and column.dummy
+            if len(np.unique(sample.groups[x > 0.5])) == 1
+        ][:1]
 
     def _refuse_confounded(self, sample: BaseSample, W: Floats, means: Floats, kept: Ints) -> None:
         """A covariate may follow from the others, but not from them and the class."""

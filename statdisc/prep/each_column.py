@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 
 from statdisc.base.checks import check_choice, check_integer, check_number
-from statdisc.base.errors import StatdiscError, count, quote
+from statdisc.base.errors import UndefinedRows, count, quote
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.calculation import Apply, Calculation, Expr
 from statdisc.learn.sample import BaseSample, Column
@@ -58,6 +58,10 @@ class Scaled(InPlace):
 
     centre: Annotated[Floats, "chosen"]
     unit: Annotated[Floats, "chosen"]
+
+    def verify(self) -> None:
+        if not (self.unit > 0).all():
+            raise ValueError("a unit of scale is not positive")
 
     def change(self, X: Floats) -> Floats:
         return (X - self.centre) / self.unit
@@ -132,9 +136,10 @@ def refuse_up_to(
     """Refuse values that are not above the bound."""
     if (wrong := (bound >= X)[:, places]).any():
         j = places[k := wrong.any(axis=0).argmax()]
-        raise StatdiscError(
+        raise UndefinedRows(
             f"{step} needs values above {bound + 0:g}, but {quote(columns[j].name)} is that or "
-            f"less in {count(wrong[:, k].sum(), 'row')}. {cure}"
+            f"less in {count(wrong[:, k].sum(), 'row')}. {cure}",
+            wrong.any(axis=1),
         )
 
 

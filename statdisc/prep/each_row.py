@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
@@ -10,7 +11,7 @@ import numpy as np
 
 from statdisc.base import limits
 from statdisc.base.checks import check_integer
-from statdisc.base.errors import StatdiscError, count, quote
+from statdisc.base.errors import UndefinedRows, count, listing, quote
 from statdisc.base.types import Floats, Ints
 from statdisc.frames.frame import as_slice
 from statdisc.learn.calculation import Apply, Calculation, Expr
@@ -20,6 +21,7 @@ from statdisc.prep.each_column import refuse_up_to, written_log
 
 #: A row is constant if its standard deviation is no more than this share of its mean.
 _FLAT = 1e-13
+_NUMBERED = re.compile(r"(\D*?)(\d+\.?\d*)(\D*)")
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +33,13 @@ class _AlongRows(ColumnStep):
         if len(places := self.places(sample)) < fewest:
             raise self.error(f"needs {fewest:,} columns, and has {len(places):,}. {cure}")
         return places
+
+
+@dataclass(frozen=True, eq=False)
+class _OfRows(InPlace):
+    def verify(self) -> None:
+        if len(self.places) < 2:
+            raise ValueError("a step along the rows has too few columns")
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +67,7 @@ class snv(_AlongRows):
 
 
 @dataclass(frozen=True, eq=False)
-class RowScores(InPlace):
+class RowScores(_OfRows):
     """Each row less its mean, over its standard deviation."""
 
     title: ClassVar[str] = "snv()"
@@ -67,10 +76,11 @@ class RowScores(InPlace):
         X = X[:, as_slice(self.places)]
         if (flat := X.std(axis=1, ddof=1) <= _FLAT * np.abs(X.mean(axis=1))).any():
             first, last = (quote(columns[j].name) for j in self.places[[0, -1]])
-            raise StatdiscError(
+            raise UndefinedRows(
                 f"snv() cannot scale a constant row. In {count(flat.sum(), 'row')}, every column "
                 f"from {first} to {last} has one value, such as {X[flat.argmax(), 0]:g}. Drop "
-                "those rows."
+                "those rows.",
+                flat,
             )
 
     def change(self, X: Floats) -> Floats:
@@ -114,7 +124,7 @@ class clr(_AlongRows):
 
 
 @dataclass(frozen=True, eq=False)
-class LogRatios(InPlace):
+class LogRatios(_OfRows):
     """The logarithms less their mean in the row."""
 
     title: ClassVar[str] = "clr()"
@@ -180,8 +190,21 @@ class savgol(_AlongRows):
         from scipy.signal import savgol_filter
 
         places = self.at_least(self.window, sample, "Give a smaller window.")
+        if not sample.resampled:
+            self._check_order([sample.columns[j].name for j in places])
         weights = savgol_filter(np.eye(self.window), self.window, self.degree, self.derivative)
         return Filtered(places, weights)
+
+    def _check_order(self, names: list[str]) -> None:
+        """Names that differ only in a number, such as a wavelength, must rise or fall."""
+        parts = [_NUMBERED.fullmatch(name) for name in names]
+        if len({part and part.group(1, 3) for part in parts}) == 1 and parts[0]:
+            moves = np.sign(np.diff([float(part[2]) for part in parts if part]))
+            if (k := int((moves != moves[0]).argmax())) > 0:
+                raise self.error(
+                    f"needs the columns in the order of their numbers, but finds "
+                    f"{listing(names[k - 1 : k + 2])}. Sort them, or name one run with columns=."
+                )
 
     def flexibility(self) -> tuple[float, ...]:
         return -self.window, self.degree
@@ -192,6 +215,10 @@ class Filtered(InPlace):
     """Column k of `weights` makes the value at place k of a window, from all values in it."""
 
     weights: Annotated[Floats, "window window"]
+
+    def verify(self) -> None:
+        if len(self.weights) not in range(3, len(self.places) + 1, 2):
+            raise ValueError("the window of savgol does not fit its columns")
 
     def change(self, X: Floats) -> Floats:
         from scipy.ndimage import correlate1d

@@ -162,6 +162,8 @@ def slice_of_regions(
         cause = "Only a slice" if grid.held else "The rule is finer than the shading"
         share = f"{astray.mean():.0%}" if astray.mean() >= 0.01 else "under 1%"
         note = f"{cause}: {share} of the rows, drawn hollow, are decided otherwise.\n{hint}"
+    if lacking := np.isnan([axis.points for axis in grid.axes]).any(axis=0).sum():
+        note = f"Not drawn: {count(lacking, 'row')} with a gap on an axis.\n{note}".strip()
     drawn = sample.y[rows], astray, sample.classes, origin.pipeline.encoder.response.name
     return plot_regions(ax, axes, grid.held, decision, *drawn, note)
 

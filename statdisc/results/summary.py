@@ -45,8 +45,8 @@ _UNASKED = (
 #: A summary points to imputation if dropping loses more than this share of the rows.
 _MANY_LOST = 0.1
 _DROPPED = (
-    "{:.0%} of the rows were dropped, and such new rows get no answer. missing='impute' learns "
-    "from every row, and answers every new one."
+    "{:.0%} of the rows were dropped, and new rows with such gaps get no answer. missing='impute' "
+    "learns from every row that has a class, and answers every new one."
 )
 _FILLED = (
     "The rule fills a row's gaps from its other variables, and never from its class. Its error "
@@ -192,7 +192,8 @@ def full(
 
 def _gaps(overview: Overview) -> list[Table]:
     """What was missing, if it was filled or lost many rows."""
-    rows = (overview.weighted_rows or overview.counts.sum()) + overview.n_dropped
+    rows = overview.weighted_rows or overview.counts.sum()
+    rows += 0 if overview.n_filled else overview.n_dropped
     lost = min(overview.n_dropped, sum(gap.rows for gap in overview.gaps))
     if not overview.n_filled and not lost > _MANY_LOST * rows:
         return []

@@ -41,7 +41,7 @@ def resampled_losses(
 
     Where gaps are filled, a logit is judged on one filling, and not on all its imputations.
     """
-    sample = replace(sample, gaps=None)
+    sample = replace(sample, gaps=None) if methods and methods[0].base.pools else sample
     if not isinstance(scheme, LOO | Bootstrap | NestedCV):
         return list(_together(methods, sample, scheme, by, workers))
     losses = map_jobs(partial(_alone, sample, scheme, by), map(quiet, methods), workers.n_jobs)

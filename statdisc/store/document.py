@@ -258,7 +258,8 @@ def _unsaveable_transform(name: str, why: object) -> StatdiscError:
 
 def _load_transform(name: str, stored: Json, functions: Functions, sizes: records.Sizes) -> Any:
     if name in _TRANSFORMS:
-        return records.read(stored, _TRANSFORMS[name], sizes, name)
+        (transform := records.read(stored, _TRANSFORMS[name], sizes, name)).verify()
+        return transform
     kind = functions[name]
     try:
         if not (isinstance(kind, type) and issubclass(kind, Transform)):

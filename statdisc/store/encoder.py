@@ -96,6 +96,9 @@ def with_imputer(encoder: Encoder, saved: SavedImputer | None, functions: Functi
     levels = [len(column.levels or ()) for column in reader.columns]
     if levels != filling.levels.tolist() or np.maximum(levels, 1).sum() != len(filling.centre):
         raise ValueError("the imputer does not fit its variables")
+    longest = np.linalg.eigvalsh(filling.loadings.T @ filling.loadings).max(initial=0)
+    if not (longest < 1 and (filling.unit > 0).all() and (filling.low <= filling.high).all()):
+        raise ValueError("the imputer has no covariance")
     return FillingEncoder.of(encoder, Imputer(reader, filling))
 
 

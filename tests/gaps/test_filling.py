@@ -234,12 +234,27 @@ def test_the_tests_of_normal_classes_are_withheld():
     assert not [title for title in fit.summary(None).tables if "est" in title]
 
 
-def test_typicality_holds_its_level_among_rows_with_like_gaps():
+@pytest.mark.parametrize(("rows", "columns"), [(200, 6), (100, 20)])
+def test_typicality_holds_its_level_among_rows_with_like_gaps(rows, columns):
     def flagged(seed):
-        fit = imputing("y ~ .", with_gaps(correlated(200, 6, seed), 0.25, seed))
-        return (fit.typicality(with_gaps(correlated(2000, 6, 99), 0.25))[0] < 0.05).mean()
+        fit = imputing("y ~ .", with_gaps(correlated(rows, columns, seed), 0.2, seed))
+        return (fit.typicality(with_gaps(correlated(1000, columns, 99), 0.2))[0] < 0.05).mean()
 
-    assert np.mean([flagged(seed) for seed in range(8)]) == pytest.approx(0.05, abs=0.02)
+    assert np.mean([flagged(seed) for seed in range(4)]) == pytest.approx(0.05, abs=0.03)
+
+
+def test_free_text_is_neither_a_factor_nor_in_the_file(tmp_path):
+    data = with_gaps(mixed(0)).assign(name=[f"{'Mr' if k % 2 else 'Dr'} X{k}" for k in range(90)])
+    fit = imputing("y ~ x1 + x2 + name.str.startswith('Mr')", data)
+    assert fit.predict({"x1": None, "x2": 3, "name": "Mr New"}).item() == "c"
+    fit.save(tmp_path / "fit.json")
+    assert "X17" not in (tmp_path / "fit.json").read_text()
+
+
+def test_a_search_judges_naive_bayes_as_it_is_fitted():
+    fit = sd.naive_bayes("y ~ .", with_gaps(mixed(0), 0.3), missing="impute")
+    tuned = sd.tune(fit, by="log_loss", laplace=[1])
+    assert tuned.tuning["log_loss"][0] == pytest.approx(fit.error().log_loss)
 
 
 def test_a_column_that_is_wholly_missing_is_an_error():

@@ -125,3 +125,36 @@ def test_with_too_many_variables_the_tests_are_withheld():
         assert table.isna().all(axis=None)
     assert np.isnan(fit.llr_pvalue)
     assert "too many for multiple imputation" in words(quietly(fit.summary)(None))
+
+
+@pytest.mark.parametrize("seen", [0, 3])
+def test_a_variable_that_a_class_all_but_lacks_has_no_test(seen):
+    data = shifted(100, 2)
+    data.loc[data.index[data["y"] == 0][seen:], "x0"] = np.nan
+    with pytest.warns(sd.StatdiscWarning, match="'x0' is missing in all or most rows of class 0"):
+        fit = sd.multilogit("y ~ .", data, missing="impute")
+    assert fit.pvalues.isna().all(axis=None)
+
+
+@pytest.mark.parametrize("method", [sd.multilogit, sd.ordinal])
+def test_a_cell_that_only_some_imputations_draw_is_left_out(method):
+    rng = np.random.default_rng(0)
+    data = shifted(200, 1).assign(g=rng.choice(list("uv"), 200), h=rng.choice(list("pq"), 200))
+    data["h"] = data["h"].mask(data["g"] == "v", "p").mask(data.index % 4 == 0)
+    with pytest.warns(sd.StatdiscWarning, match=r"Left out .*'g\[T.v\]:h"):
+        fit = method("y ~ x0 + g * h", data, missing="impute")
+    assert fit.converged and fit.bse.notna().all(axis=None)
+
+
+def test_the_order_of_equal_rows_in_different_groups_does_not_matter():
+    data = with_gaps(survey()[["y", "kids", "ok"]]).assign(site=np.arange(120) % 17)
+    fits = (
+        sd.multilogit("y ~ .", rows, groups="site", missing="impute")
+        for rows in (data, data.sample(frac=1, random_state=0))
+    )
+    assert_allclose(*(fit.params for fit in fits), atol=1e-8)
+
+
+def test_a_model_without_terms_has_nothing_to_fill():
+    fit = sd.multilogit("diabetes ~ 1", PIMA, missing="impute")
+    assert fit.params.squeeze() == pytest.approx(np.log(268 / 500))

@@ -4,6 +4,7 @@ import pickle
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.compose import make_column_transformer
@@ -19,6 +20,7 @@ import statdisc as sd
 from statdisc import prep
 from statdisc.fits.fit import origin_of
 from statdisc.learn.inner_folds import InnerFolds
+from statdisc.results.plots import _Slice
 from tests.support import Literal, dataset, mixed, noise, quietly, words
 from tests.support.methods import BUILT_IN
 from tests.support.sources import arrow, gap, partitioned, visits
@@ -209,9 +211,40 @@ def test_an_imputer_of_scikit_learn_gets_the_incomplete_rows_and_no_test_trusts_
     fit = sd.multilogit("diabetes ~ .", pima, prepare=[prep.scale(), SimpleImputer()])
     assert (fit.nobs, fit.predict().isna().sum()) == (768, 0)
     assert fit.pvalues.isna().all(axis=None)
+    summary = words(quietly(fit.summary)(None))
+    assert "insulin 374 0.4870" in summary
+    assert "Each gap was filled once" in summary
+    assert fit.update(data=pima.dropna()).pvalues.notna().all(axis=None)
+    assert quietly(sd.lda("diabetes ~ .", pima, prepare=SimpleImputer()).anova)()["p"].isna().all()
     some = make_column_transformer((SimpleImputer(), ["insulin"]), remainder="passthrough")
     with pytest.raises(sd.StatdiscError, match=r"leaves gaps in '.*glucose'"):
         sd.lda("diabetes ~ .", pima, prepare=some)
+
+
+def test_the_regions_are_blank_where_a_step_is_undefined():
+    iris = sd.datasets.load("iris")  # the grid's margin reaches below a petal width of 0
+    formula = "species ~ petal_length + petal_width"
+    logged = "species ~ log(petal_length) + log(petal_width)"
+    ours, terms = sd.lda(formula, iris, prepare=prep.log()), sd.lda(logged, iris)
+    decisions = [_Slice.of(origin_of(fit)).decision for fit in (ours, terms)]
+    assert (decisions[0] == -1).any()
+    assert (decisions[0] == decisions[1]).all()
+
+
+def test_adjusting_for_the_groups_themselves_gets_a_warning():
+    batches = WINE.assign(batch=[f"b{k % 6}" for k in range(len(WINE))], person=range(len(WINE)))
+    fit = partial(sd.lda, "cultivar ~ alcohol + ash", batches, prepare=prep.adjust("batch"))
+    with pytest.warns(sd.StatdiscWarning, match="occurs in one group alone"):
+        fit(groups="batch")
+    fit(groups="person")
+
+
+def test_savgol_refuses_wavelengths_that_were_sorted_as_text():
+    spectra = pd.DataFrame(X.to_numpy(), columns=[f"nm{900 + 20 * k}" for k in range(13)])
+    fit = partial(sd.knn, "y ~ .", prepare=prep.savgol(5))
+    with pytest.raises(sd.StatdiscError, match="finds 'nm1120', 'nm1140', 'nm900'"):
+        fit(spectra.sort_index(axis=1).assign(y=Y))
+    assert fit(spectra.iloc[:, ::-1].assign(y=Y)).nobs == len(Y)
 
 
 def test_only_a_transformer_that_ignores_the_classes_keeps_the_tests():
@@ -224,3 +257,28 @@ def test_a_classifier_has_coefficients_in_its_own_columns():
     model = sd.Classifier(sd.lda, prepare=[prep.scale(), prep.pca(3)]).fit(X[two], Y[two])
     linear = X[two] @ model.coef_[0] + model.intercept_
     assert_allclose(linear, model.decision_function(X[two]), atol=1e-9)
+
+
+def test_a_tree_tells_a_component_from_a_column_that_passed_through():
+    data = mixed(0)[["g", "x1", "x2", "y"]]
+    rules = words(sd.tree("y ~ .", data, min_split=4, prepare=prep.pca(2)).rules())
+    assert "PC1" in rules and " g " in rules
+
+
+def test_auto_learns_earlier_steps_again_on_tall_data():
+    ROWS.clear()
+    data = noise(0, 12_100, 3).abs().assign(y=np.arange(12_100) % 2)
+    sd.lda("y ~ .", data, prepare=[prep.screen(2), FunctionTransformer(counted), prep.pca()])
+    assert sum(rows == 12_000 for rows in ROWS) == 10
+
+
+def test_a_pickle_leaves_out_data_that_a_covariate_only_summed_up():
+    others = pd.DataFrame({"ash": np.arange(500.0), "name": "a patient's name"})  # noqa: F841
+    fit = sd.lda("cultivar ~ .", WINE, prepare=prep.adjust("I(ash - mean(others.ash))"))
+    assert b"patient" not in pickle.dumps(fit)
+
+
+def test_typicality_is_withheld_once_chosen_columns_use_up_the_rows():
+    fit = sd.lda("y ~ .", noise(0, 30, 100), prepare=prep.screen(25))
+    with pytest.warns(sd.StatdiscWarning, match="typicality is withheld"):
+        assert fit.typicality(noise(1, 3, 100)).isna().all(axis=None)

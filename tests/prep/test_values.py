@@ -195,6 +195,7 @@ BAD = {
         lambda: prep.adjust("w"),
         {"w": [1, 1, 2, 2]},
     ),
+    r"Two steps adjust for 'w'": (lambda: [prep.adjust("w", columns=c) for c in "uv"], {}),
     r"no column 'size'": (lambda: prep.adjust("size"), {}),
     r"adjust\(\) takes terms as text": (lambda: prep.adjust(["w"]), {}),
     r"a class: write snv\(\)": (lambda: prep.snv, {}),

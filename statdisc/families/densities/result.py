@@ -56,7 +56,8 @@ class _DensityFit(Fit[R]):
         grid = np.linspace(low - margin, high + margin, _GRID)
         heights = np.exp([part.log_density(grid[:, None]) for part in parts])
         curves = pd.DataFrame(heights.T, pd.Index(grid, name=x), self._labels[: len(parts)])
-        footnote(ax := plot_densities(curves, values, sample.y, ax), only_first(len(self._labels)))
+        ax = plot_densities(curves, sample.as_observed().X[:, columns[j]], sample.y, ax)
+        footnote(ax, only_first(len(self._labels)))
         return ax
 
 

@@ -19,7 +19,6 @@ from statdisc.families.gaussian.covariance import (
 )
 from statdisc.families.gaussian.quadratic import plain_fit
 from statdisc.families.gaussian.rule import squared_lengths
-from statdisc.learn.copies import distinct_rows
 from statdisc.learn.decision import softmax
 from statdisc.learn.excerpt import excerpt
 from statdisc.learn.inner_folds import InnerFolds, brier
@@ -89,25 +88,13 @@ def _inner_folds(sample: Sample) -> tuple[InnerFolds, Floats]:
     """The folds of a standardised excerpt, and the standard deviations that it had."""
     degrees_of_freedom(sample.counts)
     most = max(_MOST_ROWS // len(sample.classes), 3 * len(sample.columns), 50)
-    sample = _with_relearning(excerpt(sample, most), sample)
+    sample = excerpt(sample, most)
     centre, sds = column_spreads(sample.X, sample.w)
     Z = standardize(sample.X, centre, np.where(sds > 0, sds, np.inf))
     folds = InnerFolds.balanced(Z, sample, _FOLDS).with_every_class()
     if not folds:  # each class is one group
         folds = InnerFolds.balanced(Z, replace(sample, groups=None), _FOLDS).with_every_class()
     return folds, sds
-
-
-def _with_relearning(part: Sample, sample: Sample) -> Sample:
-    """An excerpt whose splits learn the columns again, if those of the whole sample do.
-
-    An excerpt merges equal rows and forgets where they came from, so its rows are looked up again.
-    """
-    if part is sample or not sample.relearn:
-        return part
-    equal = distinct_rows(np.r_[part.X, sample.X], np.r_[part.y, sample.y])[1]
-    rows = np.flatnonzero(np.isin(equal[part.n_rows :], equal[: part.n_rows]))
-    return replace(sample.take(rows), given_priors=sample.priors)
 
 
 def _collapses(folds: InnerFolds) -> bool:

@@ -22,6 +22,9 @@ from statdisc.learn.sample import BaseSample, Sample
 _POWER = 0.28
 #: Held-out distances this many robust standard deviations out are outliers, and are left out.
 _GROSS = 5
+#: With a larger share of the cases less the classes as chosen columns, the folds' distances are
+#: too unlike each other and the rule's.
+_USED_UP = 0.75
 #: Distances that are held at a time on the way to those from each row's own class.
 _CELLS = 2_000_000
 
@@ -133,8 +136,10 @@ def _held_out_rows(
         choice = choice._replace(method=choice.method.with_settings(**method.settings()))
     method, used = choice or (method, _refitted_on(method, rule, sample))
     fold, distances = _folds(rule, sample), np.full((len(sample.y), len(sample.classes)), np.nan)
-    for k, refit, present in refits_by_fold(method, used, fold):
-        X, scale = used.X[test := np.flatnonzero(fold == k)], 1.0
+    spare = min(sample.n_rows, sample.counts.sum()) - len(sample.classes)
+    used_up = choice and has_exact_law(method.base) and len(rule.kept) > _USED_UP * spare
+    for test, X, refit, present in () if used_up else refits_by_fold(method, used, fold):
+        scale = 1.0
         if choice:
             if not isinstance(refit.rule, GaussianRule):  # no column was chosen
                 continue

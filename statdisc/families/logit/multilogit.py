@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -15,7 +14,7 @@ from statdisc.base.types import Coding, Floats, Labels
 from statdisc.families.logit.basis import Basis, independent_basis, principal_basis
 from statdisc.families.logit.multinomial import Multinomial, Ridge, multinomial
 from statdisc.families.logit.newton import Maximum, inverse, maximise
-from statdisc.families.logit.pooling import pooled_maximum
+from statdisc.families.logit.pooling import first_imputation, pooled_maximum
 from statdisc.families.logit.separation import BY_FIRTH, Separation, diagnose
 from statdisc.families.logit.shortcut import NearbyRefits
 from statdisc.learn.decision import softmax
@@ -99,11 +98,10 @@ class Multilogit(Method):
         if not sample.resampled:  # a resampled split may lack the class, and shows no table
             self.reference_code(sample.classes)
         _check_size(sample, ridge=self.ridge > 0)
-        imputations = iter(()) if self.ridge else sample.imputations()
-        if (first := next(imputations, None)) is None:
+        if self.ridge or not sample.gaps or (first := first_imputation(sample)) is None:
             return self._once(sample)
         rule, tops = self._once(first), []
-        for likelihood, top in maxima(rule, chain([first], imputations)):
+        for likelihood, top in maxima(rule, sample.imputations()):
             if self.penalty is None and not rule.penalty and (found := diagnose(likelihood, top)):
                 rule = self._penalised(first, found)
                 tops = [top for _, top in maxima(rule, sample.imputations())]

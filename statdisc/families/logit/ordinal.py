@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from numbers import Real
 from typing import Annotated, ClassVar, Literal
 
@@ -16,6 +15,7 @@ from statdisc.base.types import Floats
 from statdisc.families.logit.basis import Basis, independent_basis
 from statdisc.families.logit.cumulative import cumulative, gaps, log_probabilities
 from statdisc.families.logit.newton import maximise
+from statdisc.families.logit.pooling import first_imputation
 from statdisc.families.logit.separation import BY_FIRTH
 from statdisc.learn.calculation import Apply, Calculation, Expr
 from statdisc.learn.decision import softmax
@@ -95,13 +95,16 @@ class Ordinal(Method):
                 f"ordinal takes {limits.COEFFICIENTS:,} columns, and the formula has "
                 f"{count(len(sample.columns), 'column')}. Use fewer terms or levels."
             )
-        imputations = sample.imputations()
-        basis = independent_basis(first := next(imputations, sample))
+        first = first_imputation(sample) if sample.gaps else None
+        basis = independent_basis(first or sample)
         notes = dropped_caution(sample.columns, basis.kept)
-        rules = list(ordinal_rules(basis, self.penalty == "firth", chain([first], imputations)))
+
+        def each(firth: bool) -> list[OrdinalRule]:
+            return list(ordinal_rules(basis, firth, sample.imputations() if first else [sample]))
+
+        rules = each(self.penalty == "firth")
         if self.penalty is None and not all(rule.converged for rule in rules):
-            notes.append(f"{SEPARATED} {BY_FIRTH}")
-            rules = list(ordinal_rules(basis, True, sample.imputations() if rules[1:] else [first]))
+            rules, notes = each(True), [*notes, f"{SEPARATED} {BY_FIRTH}"]
         means = {
             name: np.mean([getattr(rule, name) for rule in rules], axis=0)
             for name in ("slopes", "thresholds", "llf")

@@ -1,14 +1,28 @@
 """Rubin's rules, which make one fit of those to the imputations of a sample with gaps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from statdisc.base.types import Floats
+from statdisc.families.logit.basis import independent_basis
 from statdisc.families.logit.inference import RatioTest
 from statdisc.families.logit.newton import Maximum
 from statdisc.families.logit.sandwich import Clustered
+from statdisc.learn.sample import Sample
+
+
+def first_imputation(sample: Any) -> Sample | None:
+    """The first imputation, if any, with 0 in each column that is redundant in one of them.
+
+    Such a column is that of a cell which was never observed, and is only sometimes drawn.
+    """
+    first, kept = None, np.arange(len(sample.columns))
+    for each in sample.imputations():
+        first, kept = first or each, np.intersect1d(kept, independent_basis(each).kept)
+    return first and replace(first, X=first.X * np.isin(np.arange(len(sample.columns)), kept))
 
 
 def pooled_maximum(tops: Sequence[Maximum]) -> Maximum:

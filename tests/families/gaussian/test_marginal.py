@@ -119,7 +119,9 @@ def test_marginal_answers_survive_saving(tmp_path):
     assert_allclose(on_test, sd.qda("cultivar ~ .", WINE[[*FEW, "cultivar"]]).error(WINE).rate)
 
 
-@pytest.mark.parametrize("method, cure", [(sd.multilogit, "Fit it to"), (sd.tree, "its own way")])
+@pytest.mark.parametrize(
+    "method, cure", [(sd.multilogit, "or to the columns"), (sd.tree, "its own way")]
+)
 def test_other_methods_say_that_they_have_no_marginal_rule(method, cure):
     fit = method("y ~ .", mixed(0))
     for call in (fit.predict, fit.predict_proba, fit.cases):

@@ -45,6 +45,7 @@ _LEFT_OUT = (
 _OF_THE_RULE = "Covariances, distances and canonical figures describe the rule on the filled rows."
 #: Rows of a table by term that a summary prints.
 MOST_TERMS = 30
+_TOO_FEW = "The rows are too few for the columns, so typicality is withheld. Use fewer columns."
 _NO_REFERENCE = (
     "This fit was saved without its held-out distances, so typicality is the chi-square tail, "
     "which calls far too many rows atypical. Fit and save it again."
@@ -226,7 +227,6 @@ class GaussianFit(Fit[G]):
 
     def _shrinkage_facts(self, amount: str) -> Facts:
         settings = self._method.settings()
-        # A fit's own "auto" has been replaced by its choice. In an older file it means "analytic".
         how = " (analytic)" if isinstance(settings["shrinkage"], str) else ""
         floor = [("Floor", f"{settings['floor']:g} of the median sd")] if settings["floor"] else []
         return [("Shrinkage", amount + how), *floor]
@@ -345,6 +345,8 @@ class GaussianFit(Fit[G]):
             shares[~gaps] = self._typicality(X[~gaps])
             return shares
         if self._origin.held_out is not None:
+            if np.isnan(self._origin.held_out.spread):
+                warn(_TOO_FEW)
             return self._origin.held_out.tail(self._rule.distances(X))
         if typicality.has_exact_law(self._method) and self._origin.overview.n_groups is None:
             return typicality.of_new_rows(self._method, self._rule, self._counts, X)

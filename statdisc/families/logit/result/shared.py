@@ -47,8 +47,9 @@ _POOLED = (
 )
 _FILLED_ONCE = (
     "with filled gaps",
-    "The variables are too many for multiple imputation, so each gap was filled once. Tests and "
-    "intervals would take those values as observed, and are withheld. Use fewer variables.",
+    "Each gap was filled once. Tests and intervals would take those values as observed, and are "
+    "withheld. missing='impute' allows for them, unless the variables are too many for multiple "
+    "imputation or a class has hardly any values of one.",
 )
 _STOPPED = (
     "without a finite maximum",

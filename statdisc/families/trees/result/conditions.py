@@ -90,10 +90,10 @@ def write_cut(cut: float, low: float, high: float) -> str:
 
 def merged(path: Iterable[Condition]) -> list[Condition]:
     """The conditions from the root down to a node, as one for each column."""
-    by_column: dict[int, Condition] = {}
+    by_column: dict[str, Condition] = {}
     for condition in path:
-        outer = by_column.get(condition.column.position, condition)
-        by_column[condition.column.position] = condition.within(outer)  # type: ignore[arg-type]
+        outer = by_column.get(condition.column.name, condition)
+        by_column[condition.column.name] = condition.within(outer)  # type: ignore[arg-type]
     return list(by_column.values())
 
 
