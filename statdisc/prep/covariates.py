@@ -85,8 +85,7 @@ class adjust(ColumnStep):
             "that group is held out, and the rule refuses a new level. To learn a rule for new "
             "batches, do not adjust for the batch."
             for column, x in zip(sample.columns, sample.X.T, strict=True)
-            if column.covariate == self.further_terms and column.dummy
-            if len(np.unique(sample.groups[x > 0.5])) == 1
+            if column.covariate == self.further_terms and len(np.unique(sample.groups[x != 0])) == 1
         ][:1]
 
     def _refuse_confounded(self, sample: BaseSample, W: Floats, means: Floats, kept: Ints) -> None:

@@ -159,7 +159,7 @@ def test_weights_are_repeated_rows_in_any_order_and_any_units(method):
 
 
 def test_any_of_pandas_types_gives_the_same_fit():
-    data = with_gaps(survey().assign(g=mixed(0)["g"].reindex(range(120))))
+    data = with_gaps(survey().assign(g=np.resize(mixed(0)["g"], 120)))
     formula = "y ~ x1 + log(age) + factor(kids) + ok + I(g == 'u')"
     expected = imputing(formula, data).predict_proba()
     nullable = data.convert_dtypes()

@@ -222,7 +222,8 @@ def test_an_imputer_of_scikit_learn_gets_the_incomplete_rows_and_no_test_trusts_
 
 
 def test_the_regions_are_blank_where_a_step_is_undefined():
-    iris = sd.datasets.load("iris")  # the grid's margin reaches below a petal width of 0
+    iris = sd.datasets.load("iris")
+    iris["petal_width"] -= 0.09  # so that the grid's margin reaches below 0
     formula = "species ~ petal_length + petal_width"
     logged = "species ~ log(petal_length) + log(petal_width)"
     ours, terms = sd.lda(formula, iris, prepare=prep.log()), sd.lda(logged, iris)
