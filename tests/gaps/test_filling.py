@@ -202,6 +202,20 @@ def test_the_summary_shows_what_was_missing():
     assert "gaps imputed in 376 rows" in words(fit.confusion())
 
 
+def test_the_shares_of_filled_gaps_are_of_the_rows_that_have_a_class():
+    fit = imputing("diabetes ~ .", PIMA.assign(diabetes=PIMA["diabetes"][::2]))
+    table = fit.summary(None).tables["Missing values"]
+    assert table["share"]["insulin"] == pytest.approx(PIMA["insulin"][::2].isna().mean())
+
+
+def test_no_plot_of_the_variables_shows_a_filled_value():
+    fit = sd.kda("diabetes ~ insulin + glucose", PIMA, missing="impute")
+    rugs = fit.plot("densities", x="insulin").collections[1::2]
+    assert {line[0, 0] for rug in rugs for line in rug.get_segments()} <= set(PIMA["insulin"])
+    notes = "".join(text.get_text() for text in fit.plot("regions").texts)
+    assert f"Not drawn: {PIMA[['insulin', 'glucose']].isna().any(axis=1).sum()} rows" in notes
+
+
 def test_dropping_over_a_tenth_points_to_imputing():
     def points(formula, data=PIMA):
         return "missing='impute'" in words(sd.lda(formula, data).summary(None))
