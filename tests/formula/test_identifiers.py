@@ -192,6 +192,7 @@ BUNDLED = sd.datasets.catalog().index
 )
 def test_real_data_lose_no_column_whichever_is_the_response(name):
     data = sd.datasets.load(name) if name in BUNDLED else dataset(name)
+    data = data.drop(columns="sample") if name == "mayonnaise" else data  # which names subjects
     few = [column for column in data if 2 <= data[column].nunique() <= 20]
     for response in {few[0], few[-1]}:
         rows = data.dropna(subset=response).sort_values(response)
