@@ -25,6 +25,8 @@ from statdisc.moments.group_sums import GroupSums
 RowStatistic: TypeAlias = Callable[[Any, Floats, Ints], Floats]
 #: A fold, the rule that was learned without it, and the classes that this rule knows.
 FoldRule: TypeAlias = tuple[int, Any, Ints]
+#: A fold's rows and their matrix, and then the rule and the classes as in `FoldRule`.
+TestedFold: TypeAlias = tuple[Ints, Floats, Any, Ints]
 _FOLDS = 5  # of a source
 
 
@@ -67,12 +69,7 @@ def held_out_values(
 ) -> HeldOutValues:
     """The statistic of every row whose fold has a rule. `folds` deals rows that are in memory."""
     if isinstance(sample, Sample):
-        values = np.zeros(sample.n_rows)
-        for rows, X, rule, present in refits_by_fold(method, sample, folds()):
-            known = np.isin(y := sample.y[rows], present)
-            if known.any():
-                values[rows[known]] = statistic(rule, X[known], np.searchsorted(present, y[known]))
-        return HeldOutValues.of_rows(values, sample)
+        return _values(refits_by_fold(method, sample, folds()), statistic, sample)
     found: FoldSums = sample.total(partial(_fold_sums, method.first_sums()))
     columns = [column._replace(position=j) for j, column in enumerate(sample.columns)]
     trains = found.without_each(replace(sample, columns=columns), len(columns))
@@ -81,9 +78,7 @@ def held_out_values(
     return HeldOutValues(y, first / w, w, rows, np.maximum(second - first**2 / w, 0), binned=True)
 
 
-def refits_by_fold(
-    method: Method, sample: Sample, fold: Ints
-) -> Iterator[tuple[Ints, Floats, Any, Ints]]:
+def refits_by_fold(method: Method, sample: Sample, fold: Ints) -> Iterator[TestedFold]:
     """Each fold's rows and matrix, the rule without them if there is one, and its classes.
 
     A filling of gaps is learned without the fold too, as it draws its own rows to their means.
@@ -103,16 +98,14 @@ def _refits(method: Method, samples: Iterable[tuple[int, Any]]) -> Iterator[Fold
             yield k, method.fit(rest), present
 
 
-def _values(
-    refits: Iterable[FoldRule], statistic: RowStatistic, batch: Sample, fold: Ints
-) -> Floats:
-    """The statistic of each row; 0 if its fold has no rule, or the rule lacks its class."""
-    values = np.zeros(len(batch.y))
-    for k, rule, present in refits:
-        if len(rows := np.flatnonzero((fold == k) & np.isin(batch.y, present))):
-            y = np.searchsorted(present, batch.y[rows])
-            values[rows] = statistic(rule, take_rows(batch.X, rows), y)
-    return values
+def _values(folds: Iterable[TestedFold], statistic: RowStatistic, sample: Sample) -> HeldOutValues:
+    """The statistic of each row whose fold has a rule that knows its class."""
+    values = np.zeros(sample.n_rows)
+    for rows, X, rule, present in folds:
+        if len(known := np.flatnonzero(np.isin(y := sample.y[rows], present))):
+            X = X if len(known) == len(rows) else take_rows(X, known)
+            values[rows[known]] = statistic(rule, X, np.searchsorted(present, y[known]))
+    return HeldOutValues.of_rows(values, sample)
 
 
 def _fold_of(batch: Sample) -> Ints:
@@ -131,7 +124,10 @@ def _fold_sums(summand: Summand, batch: Sample) -> FoldSums:
 
 
 def _in_bins(refits: list[FoldRule], statistic: RowStatistic, batch: Sample) -> GroupSums:
-    found = HeldOutValues.of_rows(_values(refits, statistic, batch, _fold_of(batch)), batch)
+    fold = _fold_of(batch)
+    each = ((np.flatnonzero(fold == k), rule, present) for k, rule, present in refits)
+    tested = ((rows, take_rows(batch.X, rows), rule, present) for rows, rule, present in each)
+    found = _values(tested, statistic, batch)
     values, w = found.values, found.w
     codes = (values.view(np.intp) >> 44) * len(batch.classes) + found.y  # 256 bins to a doubling
     return GroupSums.of(None, codes, found.rows, w, w * values, w * values**2)

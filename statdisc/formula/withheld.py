@@ -73,10 +73,8 @@ def bare_formula(formula: Formula, n_rows: int) -> tuple[Formula, tuple[str, ...
         return tuple(tuple(v if v.tree is None else stripped(v) for v in term) for term in terms)
 
     covariates = tuple((text, each_stripped(terms)) for text, terms in formula.covariates)
-    found = formula._replace(
-        response=stripped(formula.response), terms=each_stripped(formula.terms)
-    )
-    return found._replace(covariates=covariates), tuple(gone)
+    response, terms = stripped(formula.response), each_stripped(formula.terms)
+    return formula._replace(response=response, terms=terms, covariates=covariates), tuple(gone)
 
 
 def _values(tree: Node | None) -> list[Any]:

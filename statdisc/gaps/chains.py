@@ -14,7 +14,7 @@ import numpy as np
 
 from statdisc.base.threads import blocks, check_stop
 from statdisc.base.types import Bools, Floats, Ints
-from statdisc.gaps.filling import expanded, standardised
+from statdisc.gaps.filling import expanded, owners, standardised
 
 IMPUTATIONS = 30
 _SWEEPS = 6
@@ -70,8 +70,7 @@ class Chains:
 
     @cached_property
     def _owner(self) -> Ints:
-        """The variable of each column."""
-        return np.repeat(np.arange(len(self.levels)), np.maximum(self.levels, 1))
+        return owners(self.levels)
 
     def _bootstrap(self, chains: int, rng: np.random.Generator) -> Floats:
         if self.units is None:

@@ -89,11 +89,16 @@ class Filling:
         return np.cumsum(sizes := np.maximum(self.levels, 1)) - sizes
 
 
+def owners(levels: Ints) -> Ints:
+    """The variable of each `expanded` column."""
+    return np.repeat(np.arange(len(levels)), np.maximum(levels, 1))
+
+
 def expanded(values: Floats, levels: Ints) -> Floats:
     """The variables with an indicator for each level of a factor, all NaN if that is missing."""
     if not levels.any():
         return values
-    owner = np.repeat(np.arange(len(levels)), np.maximum(levels, 1))
+    owner = owners(levels)
     level, X = np.arange(len(owner)) - np.searchsorted(owner, owner), values[..., owner]
     return np.where((levels[owner] > 0) & ~np.isnan(X), level == X, X)
 

@@ -158,6 +158,12 @@ class Calculation:
             self.inputs[column, kind] = self.let(name, DataColumn(column, kind))
         return self.inputs[column, kind]
 
+    def refuse_unreadable(self, line: Line) -> None:
+        """Refuse a value that a line cannot read from its column, since that is no gap."""
+        if isinstance(line.value, DataColumn):  # and not filled
+            given = self.compare(self.read(line.value.column, "given"), "==", 1)
+            self.refusals.append(Joined("and", (given, IsMissing(line))))
+
     def let(self, name: str, value: Expr | DataColumn) -> Line:
         """The value as a line of this name."""
         self.spend(1)

@@ -15,13 +15,18 @@ from statdisc.base.types import Floats, Ints
 from statdisc.learn.copies import distinct_rows
 from statdisc.learn.sample import BaseSample, Sample
 
+#: A choice is made on about so many rows, shared out among the classes, but on so many of each.
+_MOST_ROWS, _FEWEST_EACH = 12_000, 50
 
-def excerpt(sample: BaseSample, most: int) -> Sample:
-    """Up to `most` distinct rows of each class, in memory, with the priors of the whole sample.
 
-    A sample that is in memory and small enough is its own excerpt. The splits of an excerpt in
-    memory learn the columns again, if those of the sample do.
+def excerpt(sample: BaseSample, needed: int = 0) -> Sample:
+    """Some distinct rows of each class, in memory, with the priors of the whole sample.
+
+    A class keeps as many as are `needed`, if it has them. A sample that is in memory and small
+    enough is its own excerpt. The splits of an excerpt in memory learn the columns again, if those
+    of the sample do.
     """
+    most = max(_MOST_ROWS // len(sample.classes), needed, _FEWEST_EACH)
     if isinstance(sample, Sample) and np.bincount(sample.y).max() <= most:
         return sample
     rows = sample.total(partial(_Lowest.of, most))

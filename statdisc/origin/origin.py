@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from typing import Annotated, Any, Generic, NamedTuple, Self
+from typing import Any, Generic, Self
 
 import numpy as np
 import pandas as pd
@@ -43,6 +43,7 @@ from statdisc.learn.sample import Sample, Term
 from statdisc.learn.step import transformed
 from statdisc.learn.sums import total_of
 from statdisc.measures.binning import Bins
+from statdisc.origin.overview import Overview, overview_of
 from statdisc.pipeline.pipeline import Pipeline, R
 from statdisc.pipeline.prepared import steps_of
 from statdisc.pipeline.records import Preparation
@@ -66,35 +67,6 @@ _UNGROUPED = (
     "The fit has groups, but the test data has no column for them, so its rows count as "
     "independent. {} if they are not."
 )
-
-
-class Gap(NamedTuple):
-    """A variable, and the number of rows that lack it."""
-
-    variable: str
-    rows: int
-
-
-class Overview(NamedTuple):
-    """What every summary says of the learning sample.
-
-    `counts` has the cases of each class, and `weighted_rows` and `n_groups` are None without
-    weights and groups. `n_terms` counts the terms before any selection. `cautions` are those of
-    the design and of any search. The `source` is "rows", "moments", or "parameters" for moments
-    without counts, which are taken as exact. `gaps` are those that lost rows or, in `n_filled`
-    rows, were filled.
-    """
-
-    formula: str
-    counts: Annotated[Floats, "classes"]
-    weighted_rows: int | None
-    n_groups: int | None
-    n_dropped: int
-    n_terms: int
-    cautions: list[str]
-    source: str = "rows"
-    gaps: list[Gap] = []  # noqa: RUF012
-    n_filled: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -266,23 +238,8 @@ class Learned(Origin[R]):
         if narrowed := pipeline.narrowed():  # so that new rows need only the variables that it uses
             sample, pipeline = sample.keep_columns(narrowed[0]), narrowed[1]
         pipeline = replace(pipeline, own_encoder=design.encoder.keep(sample.columns))
-        gaps, n_filled = design.gaps, design.n_filled
-        if not n_filled and any(each.fills_gaps for each in pipeline.transforms):
-            lacks = pd.DataFrame(np.isnan(sample.X).T, [c.term.name for c in sample.columns])
-            by_term = lacks.groupby(level=0, sort=False).any().sum(axis=1)
-            gaps, n_filled = by_term[by_term > 0].to_dict(), int(lacks.any().sum())
+        overview = overview_of(call.formula, design, pipeline, sample)
         sample = cls._prepared(sample, pipeline)
-        overview = Overview(
-            formula=call.formula,
-            counts=sample.counts,
-            weighted_rows=sample.n_rows if design.weighted else None,
-            n_groups=design.sample.n_groups,
-            n_dropped=design.n_dropped,
-            n_terms=len(design.sample.terms if design.left_out else design.formula.terms),
-            cautions=[*design.cautions, *pipeline.warnings],
-            gaps=[Gap(*each) for each in gaps.items()],
-            n_filled=n_filled,
-        )
         weights = call.weights if isinstance(call.weights, str) else None
         groups = call.groups if call.groups is None or isinstance(call.groups, str) else ""
         known = call.family, pipeline, overview, weights, groups, call.in_sklearn

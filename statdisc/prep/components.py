@@ -31,8 +31,6 @@ from statdisc.prep.columns import ColumnStep, beside, others
 
 #: "auto" tries at most so many components, and at most this share of the cases less the classes.
 _MOST, _MOST_SHARE = 300, 0.75
-#: The choice is made on about so many rows, shared out among the classes.
-_MOST_ROWS = 12_000
 #: A Brier score this near to the least is as good.
 _AS_GOOD = 1e-3
 #: Below these shares of the first variance, products have lost a component's digits; and all have.
@@ -137,7 +135,7 @@ class pca(ColumnStep):
     def chosen(self, sample: BaseSample, method: Method | None) -> Self:
         if not self.chooses:
             return self
-        part = excerpt(sample, max(_MOST_ROWS // len(sample.classes), 50))
+        part = excerpt(sample)
         spare = _MOST_SHARE * (min(part.n_rows, 0.9 * part.cases.sum()) - len(part.classes))
         rank = len(self._decomposed(sample, 1).variances)
         most = max(int(min(_MOST, spare, rank)), 1)

@@ -12,7 +12,8 @@ from statdisc.assess.how import is_apparent
 from statdisc.assess.runs import RefitsFailed
 from statdisc.base.errors import RowsNeeded, count, warn
 from statdisc.base.jobs import Workers
-from statdisc.origin.origin import Origin, Overview
+from statdisc.origin.origin import Origin
+from statdisc.origin.overview import Overview
 from statdisc.origin.saved import Saved
 from statdisc.pipeline.records import AFTER_SELECTION, Selection, Tuning
 from statdisc.report.content import F_FORMATS, Content, Facts, Section, Table
@@ -180,10 +181,8 @@ def full(
         notes.append(AFTER_SELECTION)
     searched = (each for each in origin.pipeline.records if isinstance(each, Tuning | Selection))
     searches = [_search(search, origin.overview) for search in searched]
-    sections, facts = (
-        [*head.sections, *_gaps(origin.overview), *_costs(origin), *searches, *own],
-        list(head.facts),
-    )
+    sections = [*head.sections, *_gaps(origin.overview), *_costs(origin), *searches, *own]
+    facts = list(head.facts)
     if estimates:
         sections += _classification(origin, estimates)
         facts[:0] = error_tables.headline(estimates, origin.pipeline.labels)

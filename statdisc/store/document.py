@@ -21,7 +21,8 @@ from statdisc.base.types import Floats
 from statdisc.calls.family import family_named, method_name
 from statdisc.learn.method import PriorRule, is_built_in
 from statdisc.learn.step import Kept, Transform, columns_after
-from statdisc.origin.origin import Origin, Overview, Rows
+from statdisc.origin.origin import Origin, Rows
+from statdisc.origin.overview import Overview
 from statdisc.origin.saved import Saved
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.pipeline.records import Record, Tuning

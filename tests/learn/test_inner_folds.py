@@ -224,7 +224,7 @@ def test_weights_count_as_repeated_rows_when_a_step_is_learned_again(method):
 
 
 def test_rda_learns_a_step_again_in_an_excerpt_of_many_rows(monkeypatch):
-    monkeypatch.setattr("statdisc.families.gaussian.choice._MOST_ROWS", 0)
+    monkeypatch.setattr("statdisc.learn.excerpt._MOST_ROWS", 0)
     frames = (noise(seed, 120, 1500).assign(y=np.arange(120) % 2) for seed in range(3))
     fits = (sd.rda("y ~ .", frame, prepare=Screen(15)) for frame in frames)
     assert np.mean([fit.tuning["brier"].min() for fit in fits]) > 0.44

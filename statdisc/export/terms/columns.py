@@ -17,7 +17,7 @@ from statdisc.formula.encoder import Encoder
 from statdisc.formula.imputer import FillingEncoder
 from statdisc.formula.variable import Variable
 from statdisc.frames.columns import match_levels
-from statdisc.learn.calculation import Apply, Calculation, DataColumn, Expr, IsMissing, Joined, Line
+from statdisc.learn.calculation import Apply, Calculation, DataColumn, Expr, IsMissing, Line
 
 
 def written_columns(work: Calculation, encoder: Encoder, takes_missing: bool) -> list[Expr]:
@@ -53,10 +53,8 @@ class _Written:
         if not takes_missing and not variable.expression.sees_missing:
             work.refusals += map(IsMissing, inputs)
             return
-        for line in inputs:  # a value that cannot be read is no missing one
-            if isinstance(line.value, DataColumn):  # and not filled
-                given = work.compare(work.read(line.value.column, "given"), "==", 1)
-                work.refusals.append(Joined("and", (given, IsMissing(line))))
+        for line in inputs:
+            work.refuse_unreadable(line)
 
     def part(self, part: Part) -> Expr:
         """One multiplicand of a column."""

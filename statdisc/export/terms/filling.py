@@ -12,7 +12,7 @@ from statdisc.export.terms.terms import labels_in
 from statdisc.formula.imputer import FillingEncoder
 from statdisc.formula.variable import Variable
 from statdisc.gaps.filling import LEAST_CHANCE
-from statdisc.learn.calculation import Apply, Calculation, Expr, IsMissing, Joined, Line, is_text
+from statdisc.learn.calculation import Apply, Calculation, Expr, IsMissing, Line, is_text
 
 
 def write_filling(work: Calculation, encoder: FillingEncoder) -> None:
@@ -77,12 +77,11 @@ def _check(encoder: FillingEncoder) -> None:
 
 
 def _read(work: Calculation, variable: Variable, in_term: bool) -> tuple[Line, Tabled | None]:
-    """The line that reads a column, and its labels. A value that cannot be read is no gap."""
+    """The line that reads a column, and its labels."""
     name = variable.name
     table = None if variable.levels is None else labels_in(work, name, list(variable.levels))
     key = table.key if table else work.read(name, "decimal" if in_term else "number")
-    given = work.compare(work.read(name, "given"), "==", 1)
-    work.refusals.append(Joined("and", (given, IsMissing(key))))
+    work.refuse_unreadable(key)
     return key, table
 
 
@@ -130,9 +129,9 @@ def _chances(
     work: Calculation, table: Tabled, shares: list[Line], codes: list[float]
 ) -> dict[float, Expr]:
     """Each level's part of the `shares` if the factor is missing, and else its indicator."""
-    total, found = work.let("shares", work.sum((1, each) for each in shares)), {}
+    total, found = work.let("shares", work.sum((1, each) for each in shares)), dict[float, Expr]()
     for code, label, share in zip(codes, table.keys, shares, strict=True):
         known = work.lookup(table.key, {label: 1}, 0)
         chance = work.case([(IsMissing(table.key), Apply("/", (share, total)))], known)
         found[code] = work.let(f"{table.key.name} {label} chance", chance)
-    return dict(found)
+    return found

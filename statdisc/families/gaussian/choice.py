@@ -36,8 +36,6 @@ _POOLINGS = (1.0, 0.9, 0.75, 0.5, 0.25, 0.0)
 _SHRINKAGES: tuple[Shrinkage, ...] = ("analytic", 0.9, 0.6, 0.3, 0.1, 0.01, 1e-3, 1e-4, 1e-5, 1e-6)
 _FLOORS = (0.0, 0.5)
 _FOLDS = 5
-#: The choice is made on about so many rows, shared out among the classes.
-_MOST_ROWS = 12_000
 #: Brier scores that are closer than this are tied.
 _TIE = 1e-6
 #: A column collapses in a fold that is left with less than this share of its variance.
@@ -87,8 +85,7 @@ def _gains_clearly(gains: Floats) -> bool:
 def _inner_folds(sample: Sample) -> tuple[InnerFolds, Floats]:
     """The folds of a standardised excerpt, and the standard deviations that it had."""
     degrees_of_freedom(sample.counts)
-    most = max(_MOST_ROWS // len(sample.classes), 3 * len(sample.columns), 50)
-    sample = excerpt(sample, most)
+    sample = excerpt(sample, 3 * len(sample.columns))
     centre, sds = column_spreads(sample.X, sample.w)
     Z = standardize(sample.X, centre, np.where(sds > 0, sds, np.inf))
     folds = InnerFolds.balanced(Z, sample, _FOLDS).with_every_class()

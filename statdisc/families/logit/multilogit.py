@@ -98,7 +98,7 @@ class Multilogit(Method):
         if not sample.resampled:  # a resampled split may lack the class, and shows no table
             self.reference_code(sample.classes)
         _check_size(sample, ridge=self.ridge > 0)
-        if self.ridge or not sample.gaps or (first := first_imputation(sample)) is None:
+        if self.ridge or (first := first_imputation(sample)) is None:
             return self._once(sample)
         rule, tops = self._once(first), []
         for likelihood, top in maxima(rule, sample.imputations()):

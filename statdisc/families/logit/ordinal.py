@@ -95,7 +95,7 @@ class Ordinal(Method):
                 f"ordinal takes {limits.COEFFICIENTS:,} columns, and the formula has "
                 f"{count(len(sample.columns), 'column')}. Use fewer terms or levels."
             )
-        first = first_imputation(sample) if sample.gaps else None
+        first = first_imputation(sample)
         basis = independent_basis(first or sample)
         notes = dropped_caution(sample.columns, basis.kept)
 
@@ -129,10 +129,8 @@ def ordinal_rules(basis: Basis, firth: bool, samples: Iterable[Sample]) -> Itera
     for sample in samples:
         top = maximise(model := cumulative(firth, sample, basis))
         thresholds, slopes = np.split(top.coefficients[0], [model.cuts])
-        llf, factors = (
-            model.llf(top.coefficients) if firth else top.value,
-            sample.priors / sample.shares,
-        )
+        llf = model.llf(top.coefficients) if firth else top.value
+        factors = sample.priors / sample.shares
         yield OrdinalRule(basis, slopes, thresholds, factors, llf, top.settled, firth, notes=[])
 
 

@@ -190,7 +190,7 @@ def test_rdas_choice_is_by_the_priors_and_the_costs():
 
 
 def test_rda_chooses_alike_on_a_large_frame_in_any_order_and_on_its_source(monkeypatch):
-    monkeypatch.setattr("statdisc.families.gaussian.choice._MOST_ROWS", 100)
+    monkeypatch.setattr("statdisc.learn.excerpt._MOST_ROWS", 100)
     frame = shifted(600, 3, share=0.2)
     brier = sd.rda("y ~ .", frame).tuning["brier"]
     for other in (frame.iloc[::-1, ::-1], arrow(frame)):

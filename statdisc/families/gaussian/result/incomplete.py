@@ -44,9 +44,8 @@ def marginal_rows(origin: Origin[Any], new: Data | Frame | None) -> tuple[Pipeli
             "missing='marginal' does not go with prepare=, whose steps need every column."
         )
     encoder = pipeline.encoder
-    inputs = (
-        encoder := encoder.unfilled if isinstance(encoder, FillingEncoder) else encoder
-    ).inputs
+    encoder = encoder.unfilled if isinstance(encoder, FillingEncoder) else encoder
+    inputs = encoder.inputs
     absent = [name for name in inputs if name not in frame]
     if absent and len(absent) < len(inputs):
         spare = [name for name in frame.names if name not in inputs]

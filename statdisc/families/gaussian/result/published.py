@@ -22,7 +22,7 @@ from statdisc.formula.tokens import backticked
 from statdisc.frames.columns import as_numbers
 from statdisc.frames.text import tidy
 from statdisc.moments.aliasing import independent_columns
-from statdisc.origin.origin import Overview
+from statdisc.origin.overview import Overview
 from statdisc.origin.saved import Saved
 from statdisc.pipeline.pipeline import Pipeline
 
