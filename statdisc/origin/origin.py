@@ -344,7 +344,7 @@ class Rows(Learned[R]):
     def _is_costly(self) -> bool:
         """Whether one refit is many: of a search, of a step's inner folds, or of imputations."""
         chooses = any(step.chooses for step in steps_of(self.method))
-        pools = self.pipeline.method.pools and self.overview.n_filled > 0
+        pools = self.pipeline.method.pools and self.design.n_filled > 0
         return searches(self.method) or chooses or pools
 
     def resampled(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:

@@ -221,6 +221,11 @@ def test_an_imputer_of_scikit_learn_gets_the_incomplete_rows_and_no_test_trusts_
         sd.lda("diabetes ~ .", pima, prepare=some)
 
 
+def test_a_logit_after_such_an_imputer_keeps_its_leave_one_out():
+    fit = sd.multilogit("diabetes ~ insulin", dataset("pima")[:120], prepare=SimpleImputer())
+    assert "Leave-one-out is left out" not in words(quietly(fit.errors)())
+
+
 def test_the_regions_are_blank_where_a_step_is_undefined():
     iris = sd.datasets.load("iris")
     iris["petal_width"] -= 0.09  # so that the grid's margin reaches below 0

@@ -124,8 +124,7 @@ class LogitFit(LikelihoodFit[LogitRule, pd.DataFrame]):
             )
         if self._origin.overview.n_filled:
             raise StatdiscError(
-                "statsmodels would take the filled values as observed. This fit's own tables allow "
-                "for them."
+                "statsmodels would take the filled values as observed. Use the fit's own tables."
             )
         self._check_inference("to_statsmodels()")
         if self._withheld:
