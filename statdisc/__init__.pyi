@@ -51,10 +51,9 @@ from .results.confusion import Confusion as Confusion
 from .results.diagnostics import Diagnostics as Diagnostics
 from .results.error import ErrorEstimate as ErrorEstimate, ErrorTable as ErrorTable
 from .results.permutation import PermutationTest as PermutationTest
-from .search.calibrate import calibrate as calibrate
 from .search.compare import compare as compare
 from .search.comparison import Comparison as Comparison
-from .search.cutoff import cutoff as cutoff
+from .search.deciding import calibrate as calibrate, cutoff as cutoff
 from .search.select import select as select
 from .search.stepwise import stepwise as stepwise
 from .search.tune import tune as tune

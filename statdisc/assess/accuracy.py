@@ -1,23 +1,24 @@
 """One class against the rest: what a diagnostic study reports, from an estimate's predictions."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from typing import Any, TypeVar
 
 import numpy as np
 
 from statdisc.assess.auc import roc_points
-from statdisc.assess.calibration_slope import Parts, calibration
+from statdisc.assess.bins import ByClass
+from statdisc.assess.calibration_slope import UNDEFINED, Parts, calibration
 from statdisc.assess.clusters import design_effect, mean_influence
 from statdisc.assess.estimates import NO_AUC, Estimate
 from statdisc.assess.findings import Accuracy, Proportion
 from statdisc.assess.priors_costs import PriorsCosts
-from statdisc.assess.tally import Figures, Predictions, Tally
-from statdisc.base.errors import StatdiscError
+from statdisc.assess.tally import Figures, Predictions, Tally, Truth
 from statdisc.base.types import Floats
-from statdisc.learn.decision import Decision, Scores, as_thresholds, log_odds, softmax
+from statdisc.learn.decision import Decision, as_thresholds, log_odds, softmax
 
-#: No bin of the calibration plot is made to hold fewer for the sake of its resolution.
-_CASES_IN_BIN = 10
+E = TypeVar("E", bound=Estimate)
+
 _POOLED = "The ROC points rank probabilities from different refits, which lowers the curve here."
 _OUT_OF_BAG = "The ROC points are those of the held-out cases alone."
 
@@ -28,11 +29,11 @@ def accuracy_of(
     """The figures for one class. With `priors`, the cases are weighted to those.
 
     If the predictions are those of refits, `full` has the full rule's probabilities for the cases.
+    Without cases on both sides, the figures that need both are NaN.
     """
     tally, shares = estimate.tally, estimate.shares
-    y, held, class_weights = tally.truth.y, _reweighted(tally, priors), weights_under(tally, priors)
-    if (held.y == positive).all() or not (held.y == positive).any():
-        raise StatdiscError("Diagnostics need cases of the positive class, and cases of others.")
+    y, class_weights = tally.truth.y, weights_under(tally, priors)
+    held, parts = predictions_of(estimate, priors)
     own, is_positive = np.arange(len(shares)) == positive, y == positive
     joint = shares * class_weights[:, None] / (class_weights @ shares.sum(axis=1))
     (tp, fn), (fp, tn) = (
@@ -49,17 +50,19 @@ def accuracy_of(
         return found.allowing(shortfall and shortfall / (right + wrong))
 
     calls = _calls(estimate, positive)
-    parts = [(k, _rounds(part, tally, held, priors)) for k, part in estimate.blend if k]
-    auc, notes = _auc(estimate, positive, priors)
-    intercept, slope, caution = calibration(estimate, held, parts, positive, full)
-    brier = _brier(estimate, held, parts, positive)
-    thresholds, *rates = roc_points(held.y == positive, log_odds(held.proba, positive), held.w)
+    brier, prevalence = _brier(estimate, held, parts, positive), float(tp + fn)
+    auc, roc, notes = np.full(3, np.nan), np.empty((3, 0)), list[str]()
+    intercept = slope = UNDEFINED
+    if np.ptp((held.y == positive) * 1):
+        auc, notes = _auc(estimate, positive, priors)
+        intercept, slope, caution = calibration(estimate, held, parts, positive, full)
+        thresholds, *rates = roc_points(held.y == positive, log_odds(held.proba, positive), held.w)
+        roc, notes = np.array([as_thresholds(thresholds), *rates]), notes + caution
     if estimate.refits:
         brier = brier.allowing(max(brier.rate - (tp + fn) * (fp + tn), 0))
-    notes += caution
     notes += [_OUT_OF_BAG] if len(estimate.blend) > 1 else []
     return Accuracy(
-        float(tp + fn),
+        prevalence,
         _tilted(hits(tp, fn, is_positive, 1 - called), *calls),
         _tilted(hits(tn, fp, ~is_positive, called), *(1 - calls)),
         hits(tp, fp, called, ~is_positive * 1.0),
@@ -68,28 +71,10 @@ def accuracy_of(
         brier,
         intercept,
         slope,
-        np.array([as_thresholds(thresholds), *rates]),
+        *_observed_and_expected(estimate, held, parts, positive, prevalence),
+        roc,
         notes,
     )
-
-
-def observed_shares(estimate: Estimate, positive: int, priors: Floats | None, bins: int) -> Floats:
-    """By bin: the mean probability of a class, its observed share, and that share's 95% bounds.
-
-    The bins divide the cases and their variance alike, so that a rare class fills several.
-    """
-    tally, held = estimate.tally, _reweighted(estimate.tally, priors)
-    p, w = held.proba[:, positive], held.w
-    level, variance = np.unique(p.round(12), return_inverse=True)[1], w * p * (1 - p)
-    most = max(estimate.cases / (_CASES_IN_BIN * bins), 1) * w / w.sum()
-    mass = np.bincount(level, np.minimum(w / w.sum() + 2 * variance / (variance.sum() or 1), most))
-    place = ((np.cumsum(mass) - mass / 2) / mass.sum() * bins).astype(int)[level]
-    rows = []
-    for inside in (w * (place == k) for k in np.unique(place)):
-        weights = np.bincount(held.rows, inside, len(tally.times))
-        share = proportion_of(estimate, (tally.truth.y == positive) * 1.0, weights)
-        rows.append((inside @ p / inside.sum(), share.rate, *share.bounds(0.05)))
-    return np.array(rows)
 
 
 def weights_under(tally: Tally, priors: Floats | None) -> Floats:
@@ -100,7 +85,18 @@ def weights_under(tally: Tally, priors: Floats | None) -> Floats:
     return PriorsCosts(priors, True, None).class_weights("weighted_rate", shares)
 
 
-def _reweighted(tally: Tally, priors: Floats | None, rounds: slice = slice(None)) -> Predictions:
+def predictions_of(estimate: Estimate, priors: Floats | None) -> tuple[Predictions, Parts]:
+    """The held-out predictions under any priors, and those of each term of the estimate's blend."""
+    held = reweighted(tally := estimate.tally, priors)
+    return held, [(k, _rounds(part, tally, held, priors)) for k, part in estimate.blend if k]
+
+
+def blended(parts: Parts, figure: Callable[[Predictions], Any]) -> Any:
+    """A figure of the predictions, blended as the estimate blends its error."""
+    return sum(k * np.mean([figure(each) for each in sets], axis=0) for k, sets in parts)
+
+
+def reweighted(tally: Tally, priors: Floats | None, rounds: slice = slice(None)) -> Predictions:
     """The predictions one by one, weighted to any priors."""
     each = tally.singly(rounds)
     return each._replace(w=each.w * weights_under(tally, priors)[each.y])
@@ -113,10 +109,8 @@ def _rounds(
     if part is tally or not isinstance(part, Tally):
         return [held]
     if not part.every_round:
-        return [_reweighted(part, priors)]
-    return [
-        _reweighted(part, priors, slice(k, k + 1)) for k, some in enumerate(part.rounds) if some
-    ]
+        return [reweighted(part, priors)]
+    return [reweighted(part, priors, slice(k, k + 1)) for k, some in enumerate(part.rounds) if some]
 
 
 def proportion_of(estimate: Estimate, events: Floats, weights: Floats) -> Proportion:
@@ -153,66 +147,119 @@ def _tilted(hits: Proportion, held: float, own: float) -> Proportion:
 
 
 def _brier(estimate: Estimate, held: Predictions, parts: Parts, positive: int) -> Proportion:
-    """The mean loss, as the proportion that would have its variance.
-
-    Most of that variance comes from a few confident errors, so one more is allowed for.
-    """
+    """The mean loss, as the proportion that would have its variance."""
 
     def losses(each: Predictions) -> Floats:
         return (each.proba[:, positive] - (each.y == positive)) ** 2
 
+    own = float(np.average(losses(held), 0, held.w))
+    found = _as_precise_as(estimate, held, losses(held), own)
+    rate = float(np.clip(blended(parts, lambda each: np.average(losses(each), 0, each.w)), 0, 1))
+    return found._replace(rate=rate).allowing(own - rate if estimate.flattered else 0)
+
+
+def _observed_and_expected(
+    estimate: Estimate, held: Predictions, parts: Parts, positive: int, prevalence: float
+) -> tuple[Proportion, float]:
+    """The class's share, and its mean probability.
+
+    The two rise together from sample to sample. So the share gets the variance of their ratio,
+    which is that of each case's event less the ratio times its probability.
+    """
+
+    def excess(each: Predictions) -> float:
+        return float(np.average(each.proba[:, positive] - (each.y == positive), 0, each.w))
+
+    event, p = held.y == positive, held.proba[:, positive]
+    residuals = event - p * (held.w @ event) / (held.w @ p or 1)
+    expected = max(prevalence + blended(parts, excess), 0)
+    return _as_precise_as(estimate, held, residuals, prevalence), float(expected)
+
+
+def _as_precise_as(
+    estimate: Estimate, held: Predictions, values: Floats, rate: float
+) -> Proportion:
+    """A `rate`, with the size at which it has the variance of the mean of the `values`.
+
+    Most of that variance comes from a few confident errors, so one more is allowed for.
+    """
     truth = estimate.tally.truth
     weights: Floats = np.bincount(held.rows, held.w, len(truth.y))
-    by_case: Floats = np.bincount(held.rows, held.w * losses(held), len(weights))
+    by_case: Floats = np.bincount(held.rows, held.w * values, len(weights))
     by_case = by_case / np.where(weights > 0, weights, 1)
     found = proportion_of(estimate, by_case, weights)
     weights = weights / weights.sum()
     cases = 1 / (weights @ (weights / truth.cases))
     variance = cases * mean_influence(by_case, weights, 0 * truth.y, truth.cases).variance
-    greatest = found.rate * (1 - found.rate) + 1 / cases
-    means = (k * np.mean([np.average(losses(x), weights=x.w) for x in each]) for k, each in parts)
-    rate = float(np.clip(sum(means), 0, 1))
-    found = found._replace(rate=rate, size=found.size * max(greatest / (variance + 1 / cases), 1))
-    return found.allowing(held.w @ losses(held) / held.w.sum() - rate if estimate.flattered else 0)
+    greatest = rate * (1 - rate) + 1 / cases
+    size = found.size * max(greatest / (variance + 1 / cases), 1)
+    return found._replace(rate=float(rate), size=float(size))
 
 
 def _auc(estimate: Estimate, positive: int, priors: Floats | None) -> tuple[Floats, list[str]]:
     """The area with its 95% bounds, and any notes on them."""
     if not estimate.mixed:
         return np.full(3, np.nan), [NO_AUC, _POOLED]
-    if estimate.tally.truth.n_classes > 2:
-        estimate = _against_the_rest(estimate, positive, priors)
+    estimate = against_the_rest(estimate, positive, priors)
     misleads = estimate.tally.pooling_misleads
     notes = [estimate.effective_size("auc").note, _POOLED] if misleads else []
-    return np.array([estimate.figure("auc"), *estimate.interval(0.05, "auc")]), notes
+    return estimate.bounded("auc"), notes
 
 
-def _against_the_rest(estimate: Estimate, positive: int, priors: Floats | None) -> Estimate:
+def against_the_rest(estimate: Estimate, positive: int, priors: Floats | None) -> Estimate:
     """The estimate's predictions as those for two classes, of which this is the second.
 
     The rest are mixed by any priors.
     """
+    if estimate.tally.truth.n_classes == 2:
+        return estimate
 
-    @cache
+    def pair(proba: Floats) -> Floats:
+        return softmax(np.outer(log_odds(proba, positive), [-1, 1]).clip(max=0))
+
     def merged(old: Tally) -> Tally:
         y = (old.truth.y == positive).astype(np.intp)
-        w, sizes = old.truth.w * weights_under(old, priors)[old.truth.y], old.truth.cases
-        truth = old.truth._replace(y=y, w=w, sizes=sizes, n_classes=2, decision=Decision())
-        tally = Tally(truth, per_case=old.per_case)
-        for batches in old.rounds:
-            for rows, proba, copies, _ in batches:
-                pair = softmax(np.outer(log_odds(proba, positive), [-1, 1]).clip(max=0))
-                tally.add(rows, Scores(pair), copies)
-            tally.end_round()
-        return tally
+        truth = _truth_under(old, priors)._replace(y=y, n_classes=2, decision=Decision())
+        return old.recounted(truth, pair)
 
-    return replace(
-        estimate,
-        blend=[
-            (k, merged(part) if isinstance(part, Tally) else part) for k, part in estimate.blend
-        ],
-        predictions=merged(estimate.tally),
-        priors_costs=PriorsCosts(np.full(2, 0.5), False, None),
-        own=None,
-        least_overlap=estimate.overlap("rate"),
-    )
+    return estimate.retallied(merged, priors_costs=PriorsCosts(np.full(2, 0.5), False, None))
+
+
+def _truth_under(tally: Tally, priors: Floats | None) -> Truth:
+    """The cases, weighted to any priors."""
+    truth = tally.truth
+    return truth._replace(w=truth.w * weights_under(tally, priors)[truth.y], sizes=truth.cases)
+
+
+def overall_of(estimate: Estimate) -> dict[str, Floats]:
+    """The accuracy, the balanced accuracy and Hand and Till's AUC, each with its 95% bounds."""
+    return {
+        "accuracy": 1 - estimate.bounded("rate")[[0, 2, 1]],
+        "balanced_accuracy": 1 - with_equal_priors(estimate).bounded("weighted_rate")[[0, 2, 1]],
+        "hand_till_auc": _hand_and_till(estimate),
+    }
+
+
+def _hand_and_till(estimate: Estimate) -> Floats:
+    """A source ranks by one class at a time. So it gets their mean bounds, which are too wide."""
+    if estimate.predictions is not None:
+        return with_equal_classes(estimate).bounded("auc")
+    equal, present = with_equal_priors(estimate).priors_costs.priors, estimate.shares.sum(axis=1)
+    each = (_auc(estimate.in_bins(ByClass(r)), r, equal) for r in np.flatnonzero(present).tolist())
+    return np.mean([bounded for bounded, _ in each], axis=0)
+
+
+def with_equal_priors(estimate: E) -> E:
+    """The same decisions, judged as if all classes were equally common."""
+    classes = len(estimate.priors_costs.priors)
+    return replace(estimate, priors_costs=PriorsCosts(np.full(classes, 1 / classes), True, None))
+
+
+def with_equal_classes(estimate: Estimate) -> Estimate:
+    """The estimate with its classes weighted alike, so that its AUC is Hand and Till's (2001).
+
+    Theirs is the mean over all ordered pairs of classes. That is also the mean over the classes of
+    each one's AUC against an even mixture of the others.
+    """
+    equal = with_equal_priors(estimate).priors_costs.priors
+    return estimate.retallied(lambda old: old.recounted(_truth_under(old, equal)))

@@ -59,4 +59,15 @@ class ByThreshold(NamedTuple):
         return np.searchsorted(bounds, own, side="right") * proba.shape[1] + decision
 
 
-ScoreBins = ByClass | ByTruth | ByThreshold
+class ByRisk(NamedTuple):
+    """By how many of the rising thresholds the probability of one class reaches."""
+
+    positive: int
+    thresholds: Sequence[float]
+
+    def __call__(self, y: Ints, proba: Floats, decision: Ints) -> Ints:
+        bounds = np.multiply(self.thresholds, 1 - TIE)
+        return np.searchsorted(bounds, proba[:, self.positive], side="right")
+
+
+ScoreBins = ByClass | ByTruth | ByThreshold | ByRisk

@@ -12,7 +12,7 @@ from statdisc.assess.tally import LEAST_PROBABILITY, Predictions, Tally, Truth
 from statdisc.base.types import Bools, Floats
 from statdisc.learn.decision import log_odds
 
-_UNDEFINED = Coefficient(np.nan, np.nan, np.inf)
+UNDEFINED = Coefficient(np.nan, np.nan, np.inf)
 _LEAST_ODDS = np.log(LEAST_PROBABILITY)
 _CERTAIN = (
     "The calibration intercept and slope are withheld, as some probabilities are 0 or 1, whose log "
@@ -37,7 +37,7 @@ def calibration(
     The refits' own noise flattens their slope, so it counts as a further relative standard error.
     """
     if held.w @ np.isinf(log_odds(held.proba, positive)) > 0.01 * held.w.sum():
-        return _UNDEFINED, _UNDEFINED, [_CERTAIN]
+        return UNDEFINED, UNDEFINED, [_CERTAIN]
 
     def of(each: Predictions) -> tuple[Coefficient, Coefficient]:
         x, truth = finite_log_odds(each.proba, positive), estimate.tally.truth
@@ -57,7 +57,7 @@ def calibration(
     unseen = float(held.w @ estimate.own_rule.strays) if estimate.own_rule else 0.0
     stray = _instability(x, whole[held.rows], held.w, unseen)
     if stray > _MOST_INSTABILITY or _regroups(estimate.tally, whole, positive):
-        return intercept, _UNDEFINED, [_UNSTABLE]
+        return intercept, UNDEFINED, [_UNSTABLE]
     return intercept, slope._replace(se=float(np.hypot(slope.se, stray * slope.value))), []
 
 
@@ -86,7 +86,7 @@ def _recalibration(
     ones = np.ones(len(x))
     intercept = _last_coefficient(ones[:, None], x, event, held, truth, overlap)
     if min(x[~event].max() - x[event].min(), x[event].max() - x[~event].min()) <= 1e-9:
-        return intercept, _UNDEFINED
+        return intercept, UNDEFINED
     Z = np.column_stack([ones, x - x.mean()])
     return intercept, _last_coefficient(Z, 0 * x, event, held, truth, overlap)
 

@@ -1,9 +1,9 @@
 """Error estimates and their intervals. An estimate such as .632 is a weighted sum of tallies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from functools import cache, cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -134,6 +134,13 @@ class Estimate:
         tested = not (self.refits or self.apparent)
         return replace(self, priors_costs=priors_costs._replace(on_test_data=tested))
 
+    def retallied(self, change: Callable[[Tally], Tally], **fields: Any) -> "Estimate":
+        """The estimate with each of its tallies changed. It keeps its allowance for overlap."""
+        changed = cache(change)
+        blend = [(k, changed(part) if isinstance(part, Tally) else part) for k, part in self.blend]
+        fields |= {"blend": blend, "predictions": changed(self.tally), "own": None}
+        return replace(self, least_overlap=self.overlap("rate"), **fields)
+
     @property
     def apparent(self) -> bool:
         """Whether the rule is judged on its own learning rows."""
@@ -177,6 +184,10 @@ class Estimate:
         lower, upper = zip(*(auc_interval(c, worth.sizes, z) for c in centres), strict=True)
         return min(lower), max(upper)
 
+    def bounded(self, of: str) -> Floats:
+        """A `BOUNDED` figure with its 95% bounds."""
+        return np.array([self.figure(of), *self.interval(0.05, of)])
+
     def bias(self, of: str) -> float:
         """The shift that would undo a bias which resampling itself may have given a figure.
 
@@ -204,6 +215,10 @@ class Estimate:
     def _effective_sizes(self) -> dict[str, EffectiveSize]:
         return dict(self.saved_sizes or {})
 
+    @cached_property
+    def _overlaps(self) -> dict[str, float]:
+        return {}
+
     def _find_size(self, of: str) -> EffectiveSize:
         tally = self.tally
         if of != "auc":
@@ -222,10 +237,9 @@ class Estimate:
         """
         if self.own is None:
             return self.least_overlap
-        effects = (
-            overlap_effect(self.tally, self.own, self.priors_costs, each) for each in {"rate", of}
-        )
-        effect = max(self.least_overlap, *effects)
+        for each in {"rate", of} - self._overlaps.keys():
+            self._overlaps[each] = overlap_effect(self.tally, self.own, self.priors_costs, each)
+        effect = max(self.least_overlap, self._overlaps["rate"], self._overlaps[of])
         # Rules that differ in one row all share the same luck, so the excess counts twice.
         one_by_one = not self.mixed and self.tally.truth.groups is None
         return 2 * effect - 1 if one_by_one else effect

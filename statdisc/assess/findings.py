@@ -57,6 +57,8 @@ class Accuracy(NamedTuple):
     brier: Proportion
     intercept: Coefficient
     slope: Coefficient
+    observed: Proportion  # the prevalence, as precise as its ratio to the `expected` one
+    expected: float  # the mean probability
     roc: Annotated[Floats, "3 points"]  # thresholds, sensitivities and specificities
     notes: list[str]
 
@@ -80,5 +82,9 @@ class Findings:
     undecided: dict[str, Annotated[Floats, "6"]] = field(default_factory=dict)  # by threshold
     sets: dict[str, SetBounds] = field(default_factory=dict)  # by level
     sets_by_class: dict[str, SetBounds] = field(default_factory=dict)
+    #: The figures of all classes together, each with its 95% bounds, by their names in the table.
+    overall: dict[str, Annotated[Floats, "3"]] = field(default_factory=dict)
+    #: After a selection, the leading figure of the rule on all terms, with its 95% bounds.
+    all_terms: Annotated[Floats, "3"] | None = None
     #: The error of the rule without some columns, by the list of their positions.
     without: dict[str, float] = field(default_factory=dict)

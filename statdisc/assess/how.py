@@ -22,9 +22,10 @@ class ForeignSplitter(Protocol):
 
 
 _Bootstraps: TypeAlias = Literal["bootstrap", ".632+", ".632", "oob", "optimism"]
-#: What a search takes as ``how``, and what an error estimate takes.
+#: What a search takes as ``how``; what `calibrate` and `cutoff` take; and an error estimate.
 Resampling: TypeAlias = Literal["cv", "loo", "subsample", "nested"] | _Bootstraps | ForeignSplitter
-How: TypeAlias = Literal["apparent"] | Resampling | Data
+HeldOut: TypeAlias = Resampling | Data
+How: TypeAlias = Literal["apparent"] | HeldOut
 
 _NAMED: dict[str, Scheme] = {
     "cv": CV(),

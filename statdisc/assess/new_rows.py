@@ -7,12 +7,15 @@ import numpy as np
 
 from statdisc.assess.estimates import Estimate, direct_estimate
 from statdisc.assess.priors_costs import PriorsCosts
-from statdisc.assess.tally import Truth, check_size
+from statdisc.assess.tally import Truth, check_size, log_loss
 from statdisc.base.errors import StatdiscError, count
 from statdisc.base.types import Bools, Floats, Ints
 from statdisc.frames.frame import Frame
 from statdisc.frames.reading import read_weights
+from statdisc.learn.decision import Scores
+from statdisc.pipeline.calibration import Calibration
 from statdisc.pipeline.pipeline import Pipeline
+from statdisc.pipeline.records import NewCohort
 
 _ONE_GROUP = (
     "The test data is one group, so the figures and their intervals are for new rows of that "
@@ -43,6 +46,17 @@ class Labelled(NamedTuple):
         usable = scorable & (y >= 0) & (w > 0) & among
         X = X if usable[scorable].all() else X[usable[scorable]]
         return cls(np.flatnonzero(usable), X, y[usable], w[usable], int(np.count_nonzero(w)))
+
+    def log_loss(self, scores: Scores) -> float:
+        """The mean log loss of these rows' scores."""
+        return float(np.average(log_loss(self.y, scores.proba), weights=self.w))
+
+    def is_cohort(self, pipeline: Pipeline[Any], cohort: NewCohort) -> bool:
+        """Whether these are the rows on which the pipeline was updated, in any order."""
+        if not np.allclose(np.bincount(self.y, self.w, len(cohort.counts)), cohort.counts):
+            return False
+        own = pipeline.without(Calibration).score_prepared(self.X)
+        return bool(np.isclose(self.log_loss(own), cohort.log_loss, 1e-9, 0))
 
     def estimate(self, pipeline: Pipeline[Any], groups: Ints | None) -> Estimate:
         """The error on these rows, which may come in groups."""

@@ -8,6 +8,7 @@ from statdisc.base.types import Floats
 from statdisc.learn.decision import Decision
 from statdisc.learn.sample import Sample
 from statdisc.pipeline.pipeline import Pipeline
+from statdisc.pipeline.records import NewCohort
 
 #: The figures that are a mean loss, by their names in the tables.
 RISKS = ("rate", "weighted_rate", "cost")
@@ -27,8 +28,14 @@ class PriorsCosts(NamedTuple):
 
     @classmethod
     def of(cls, owner: Sample | Pipeline[Any], on_test_data: bool = False) -> "PriorsCosts":
-        """Those of a sample, or of the pipeline that was learned from it."""
-        return cls(owner.priors, owner.given_priors is not None, owner.costs, on_test_data)
+        """Those of a sample, or of the pipeline that was learned from it.
+
+        Once a rule is updated on a new cohort, that cohort's shares replace the sample's.
+        """
+        priors, given = owner.priors, owner.given_priors is not None
+        if isinstance(owner, Pipeline) and not given and (cohort := owner.found(NewCohort)):
+            priors = cohort.counts / cohort.counts.sum()
+        return cls(priors, given, owner.costs, on_test_data)
 
     @property
     def fixed(self) -> bool:

@@ -15,6 +15,7 @@ from statdisc.base.errors import StatdiscError
 from statdisc.base.threads import blocks
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.decision import Decision, Scores, all_log_odds
+from statdisc.learn.sample import renumbered
 
 #: In the log loss, no probability counts as less than this.
 LEAST_PROBABILITY = 1e-15
@@ -52,6 +53,12 @@ class Truth(NamedTuple):
         if self.sizes is not None:
             return self.sizes
         return self.w if self.counted else np.ones(len(self.w))
+
+    def take(self, cases: Ints) -> Truth:
+        """Some of the cases. If those are one group, they count as its independent rows."""
+        groups = None if self.groups is None else renumbered(self.groups[cases])
+        groups = groups if groups is not None and groups.any() else None
+        return self._replace(y=self.y[cases], w=self.w[cases], groups=groups)
 
 
 class Figures(NamedTuple):
@@ -144,6 +151,36 @@ class Tally:
                 self._summed(name)
             self._ranked()
             self._size = 0
+
+    def recounted(self, truth: Truth, change: Callable[[Floats], Floats] | None = None) -> Tally:
+        """The kept predictions of the same cases, against another `truth`, after any `change`."""
+        tally = Tally(truth, per_case=self.per_case)
+        for batches in self.rounds:
+            for rows, proba, copies, _ in batches:
+                tally.add(rows, Scores(change(proba) if change else proba), copies)
+            tally.end_round()
+        return tally
+
+    def among(self, cases: Ints) -> Tally:
+        """The tally of some cases, in rising order. Its AUC ranks them across the splits."""
+        part = Tally(self.truth.take(cases), per_case=self.per_case, every_round=True)
+        place = np.full(len(self.times), -1)
+        place[cases] = np.arange(len(cases))
+        for rows, *rest in self.whole_rounds:
+            if len(own := np.flatnonzero(place[rows] >= 0)):
+                proba, copies, decision = (each[own] for each in rest)
+                part.add(place[rows[own]], Scores(proba), copies, decision)
+                part.end_round()
+        part.every_round = self.every_round
+        # The totals are of all rounds, and not only of those that were kept.
+        part.times, part.decided = self.times[cases], self.decided[cases]
+        part._sums = {name: (self._summed(name)[:, cases], []) for name in _SUMMANDS}
+        return part
+
+    @cached_property
+    def whole_rounds(self) -> list[tuple[np.ndarray, ...]]:
+        """The finished `rounds`, each with its splits joined."""
+        return [tuple(_joined(batches)) for batches in self.rounds if batches]
 
     @cached_property
     def shares(self) -> Floats:

@@ -52,6 +52,16 @@ class OnlyMoments(RowsNeeded):
         )
 
 
+class OnlyCohort(RowsNeeded):
+    """`RowsNeeded` for a rule that was calibrated, or got its cut-off, on a new cohort."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} needs the learning rows, which a rule that was updated on a new "
+            "cohort does not have. Pass new data, or ask the fit that it was made from."
+        )
+
+
 class AllRowsNeeded(RowsNeeded):
     """`RowsNeeded` for data that is read in batches. A second argument offers another way."""
 

@@ -41,7 +41,7 @@ from statdisc.measures.report import FeatureReport, feature_report
 from statdisc.origin.origin import Learned, Origin, Rows
 from statdisc.origin.saved import Saved
 from statdisc.pipeline.pipeline import Pipeline, R, label_index
-from statdisc.pipeline.records import Selection, Tuning
+from statdisc.pipeline.records import Cutoff, Selection, Tuning
 from statdisc.pipeline.wrappers import Steps
 from statdisc.plots.style import Axes
 from statdisc.report import html, text
@@ -49,9 +49,15 @@ from statdisc.report.content import Content, Facts, Section
 from statdisc.report.report import Report
 from statdisc.results import cases, findings, importance, plots, summary
 from statdisc.results.confusion import Confusion
-from statdisc.results.diagnostics import Diagnostics, check_prevalence, positive_code
+from statdisc.results.diagnostics import (
+    Diagnostics,
+    check_prevalence,
+    names_no_class,
+    positive_code,
+)
 from statdisc.results.error import ErrorEstimate, ErrorTable
 from statdisc.results.permutation import PermutationTest, permutation_test
+from statdisc.results.subgroups import Levels
 
 if TYPE_CHECKING:
     from statdisc.export.equations import Equations
@@ -171,6 +177,20 @@ class Fit(Generic[R]):
         if (cut := self._origin.pipeline.decision.cut) is None:
             raise AttributeError("Only a result of sd.cutoff has this.")
         return cut.threshold
+
+    @property
+    def marker_cutoffs(self) -> list[float]:
+        """After `cutoff` on one numeric variable, its values at which the decision changes.
+
+        There is one, unless the probability both rises and falls within the range of the data. The
+        header of every report says on which side the positive class lies.
+        """
+        if (cutoff := self._origin.pipeline.found(Cutoff)) is None or cutoff.marker is None:
+            raise AttributeError(
+                "Only a result of sd.cutoff has this, if it reads one numeric variable and changes "
+                "its decision from one to four times along it."
+            )
+        return list(cutoff.marker.values)
 
     def predict(
         self, new: Data | None = None, min_posterior: float | None = None, *, missing: Gaps = "auto"
@@ -421,7 +441,12 @@ class Fit(Generic[R]):
     # How good the rule is.
 
     def error(
-        self, how: How = "cv", *, n_jobs: int | None = None, progress: bool | None = None
+        self,
+        how: How = "cv",
+        *,
+        within: str | None = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
     ) -> ErrorEstimate:
         """Estimate the error rate, by resampling or on test data.
 
@@ -437,6 +462,9 @@ class Fit(Generic[R]):
             - ".632+" (or "bootstrap"), ".632", "oob" and "optimism" are those of `Bootstrap`.
             - A scheme such as ``sd.CV(repeats=10)``, or a scikit-learn splitter, sets the splits.
             - A data frame is used as test data.
+        within : str, optional
+            The name of a column of the data or the test data, such as the centre or the sex. The
+            result then has the figures for each of its levels, and their heterogeneity.
         n_jobs : int, optional
             The number of worker processes, or -1 for all cores. It does not affect the result.
         progress : bool, optional
@@ -454,8 +482,9 @@ class Fit(Generic[R]):
         >>> round(error.rate, 3), [round(bound, 3) for bound in error.conf_int()]
         (0.02, [0.006, 0.065])
         """
+        levels = Levels.of(self._origin, how, within)
         estimate = self._origin.error(how, Workers(n_jobs, progress))
-        return ErrorEstimate(self._origin, estimate)
+        return ErrorEstimate(self._origin, estimate, levels)
 
     def errors(
         self, *hows: How, n_jobs: int | None = None, progress: bool | None = None
@@ -510,6 +539,7 @@ class Fit(Generic[R]):
         how: How = "cv",
         prevalence: float | None = None,
         *,
+        within: str | None = None,
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> Diagnostics:
@@ -523,8 +553,9 @@ class Fit(Generic[R]):
         ----------
         positive : label, optional
             The class that is set against all others. The default is the positive class of a
-            `cutoff`, or else the second of two classes.
-        how, n_jobs, progress
+            `cutoff`, or else the second of two classes. With more, each class is taken in turn,
+            and the balanced accuracy and Hand and Till's AUC sum them up.
+        how, within, n_jobs, progress
             As for `Fit.error`.
         prevalence : float, optional
             The prevalence at which the predictive values are computed. The default is the positive
@@ -545,9 +576,59 @@ class Fit(Generic[R]):
         npv               1.0    1.0    1.0
         """
         check_prevalence(prevalence)
+        origin, levels = self._origin, Levels.of(self._origin, how, within)
+        each = prevalence is None and names_no_class(origin.pipeline, positive)
+        code = None if each else positive_code(origin.pipeline, positive)
+        estimate = origin.error(how, Workers(n_jobs, progress))
+        return Diagnostics(origin, estimate, code, prevalence, levels)
+
+    def net_benefit(
+        self,
+        positive: Hashable | None = None,
+        how: How = "cv",
+        thresholds: Sequence[float] | float | None = None,
+        *,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> pd.DataFrame:
+        r"""The net benefit of treating the cases whose risk reaches a threshold.
+
+        Someone who would treat at the risk t weighs a false positive as :math:`t / (1 - t)` true
+        ones. So for n cases, Vickers and Elkin's (2006) net benefit is
+
+        .. math:: \frac{TP}{n} - \frac{FP}{n} \frac{t}{1 - t}.
+
+        The rule is of use where that beats both treating all and treating none, which has 0. It
+        depends on the prevalence, so give a fit to a case-control study its ``priors``. The fit's
+        costs and any cut-off play no part.
+
+        Parameters
+        ----------
+        positive : label, optional
+            The class to be treated. The default is that of a `cutoff`, or the second of two.
+        how, n_jobs, progress
+            As for `Fit.error`.
+        thresholds : float or sequence of float, optional
+            The risks t. The default is 0.01, 0.02, ..., 0.99.
+
+        Returns
+        -------
+        DataFrame
+            For each threshold, the ``estimate``, its 95% bounds ``lower`` and ``upper``, and the
+            net benefit of ``treat_all``. ``plot("benefit")`` draws it as a decision curve.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.multilogit("risk ~ checking + duration", sd.datasets.load("south_german"))
+        >>> fit.net_benefit("bad", thresholds=0.25)[["estimate", "treat_all"]].round(1)
+                   estimate  treat_all
+        threshold
+        0.25            0.1        0.1
+        """
         code = positive_code(self._origin.pipeline, positive)
         estimate = self._origin.error(how, Workers(n_jobs, progress))
-        return Diagnostics(self._origin, estimate, code, prevalence)
+        return findings.net_benefit(self._origin, estimate, code, thresholds)
 
     def permutation_test(
         self,
@@ -831,9 +912,13 @@ class Fit(Generic[R]):
         - "decisions": the learning rows on their first two canonical variates, or on principal
           components if the fit is wide, with a ring around each that the rule gets wrong.
         - "confusion": the confusion matrix, with ``how="cv"``.
-        - "roc" and "calibration": curves with ``how="cv"``, the ``positive`` class, ``label`` and
-          ``color``; "calibration" also takes ``bins=10``. Pass the ``ax`` of an earlier plot to add
-          a curve to it.
+        - "roc", "calibration" and "benefit": curves with ``how="cv"``, the ``positive`` class,
+          ``label`` and ``color``. Pass the ``ax`` of an earlier plot to add a curve to it.
+          "calibration" has the observed shares in ``bins=10``, a lowess curve, and the spread of
+          the risks. "benefit" is the decision curve, with the ``thresholds`` of `Fit.net_benefit`.
+        - "subgroups": a forest plot of the levels of the column ``within``, with ``how="cv"``.
+          ``of`` is a figure of `Fit.error`, or of `Fit.diagnostics` for the ``positive`` class. The
+          default is the AUC for two classes, and otherwise the figure that the summary opens with.
         - "errors": the default estimates of `Fit.errors`, with ``of`` as in
           `ErrorTable.plot`.
         - "permutation_importance": with ``how``, ``by``, ``repeats`` and ``seed`` as in

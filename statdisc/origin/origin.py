@@ -10,7 +10,6 @@ from functools import cached_property, reduce
 from typing import Any, Generic, Self
 
 import numpy as np
-import pandas as pd
 
 from statdisc.assess import plan
 from statdisc.assess.estimates import (
@@ -29,13 +28,14 @@ from statdisc.assess.schemes import CV
 from statdisc.assess.tally import check_size
 from statdisc.base.errors import StatdiscError, count, warn
 from statdisc.base.jobs import Workers
-from statdisc.base.types import Bools, Data, Floats, Ints
+from statdisc.base.types import Bools, Data, Ints
 from statdisc.calls.call import Call
 from statdisc.calls.family import Family
 from statdisc.formula.building import Design
 from statdisc.formula.design import FrameDesign
 from statdisc.formula.encoder import Encoded
 from statdisc.formula.refilling import Refilling
+from statdisc.frames.columns import Values
 from statdisc.frames.frame import Frame
 from statdisc.frames.reading import lazy_engine, read_frame, read_labels
 from statdisc.learn.method import Method, PriorRule
@@ -44,9 +44,10 @@ from statdisc.learn.step import transformed
 from statdisc.learn.sums import total_of
 from statdisc.measures.binning import Bins
 from statdisc.origin.overview import Overview, overview_of
+from statdisc.pipeline.marker import with_marker
 from statdisc.pipeline.pipeline import Pipeline, R
 from statdisc.pipeline.prepared import steps_of
-from statdisc.pipeline.records import Preparation
+from statdisc.pipeline.records import NewCohort, Preparation
 from statdisc.pipeline.wrappers import for_rows, quiet, searches
 
 #: The estimates that `Fit.errors` gives after the apparent one.
@@ -62,6 +63,10 @@ _IN_SKLEARN = (
 _COPIES = (
     "Copies of a row, from weights or repeated rows, fall on both sides of the splits that you "
     "gave. That flatters this rule: how='cv' keeps copies together, and finds an error of {:.4f}."
+)
+_SAME_COHORT = (
+    "This is the cohort on which the rule was updated, which flatters its calibration and any "
+    "cut-off. Straight after the update, how='cv' repeats it in every split."
 )
 _UNGROUPED = (
     "The fit has groups, but the test data has no column for them, so its rows count as "
@@ -163,6 +168,11 @@ class Origin(ABC, Generic[R]):
             return Encoded(own.sample.X, design.index, np.ones(own.sample.n_rows, dtype=bool))
         return self.pipeline.encode(design.offered(self.pipeline.encoder.inputs), strict=False)
 
+    def column(self, name: str) -> Values:
+        """A column of the data, in the rows on which the rule is resampled."""
+        design = self.rows("within=").design
+        return design.frame[name] if design.rows is None else design.frame[name].iloc[design.rows]
+
     def batches(self, new: Data | None) -> Any:
         """The source of batches that `new` stands for; None for rows in memory."""
         return new if lazy_engine(new) else None
@@ -183,23 +193,51 @@ class Origin(ABC, Generic[R]):
             warn(caution)
         return estimate
 
+    def by_usual_schemes(
+        self, workers: Workers, *, costly: bool
+    ) -> tuple[list[Estimate], list[str]]:
+        """`usual`, for rows that can be resampled in any way."""
+        estimates, notes = [self.apparent], list[str]()
+        for how in USUAL:
+            try:
+                most = _MOST_REFITS / (10 if costly else 1)
+                estimates.append(self.error(how, workers, most))
+            except TooManyRefits as reason:
+                notes.append(f"Leave-one-out is left out, as {reason}. Ask with errors('loo').")
+            except RefitsFailed as reason:
+                notes.append(f"An estimate is left out. {reason}")
+                warn(notes[-1])
+        return estimates, notes
+
     def usable(self, frame: Frame) -> Bools:
         """The rows of test data that have a class and a weight, and can be scored."""
         return np.isin(np.arange(len(frame)), Labelled.of(self.pipeline, frame, self.weights).rows)
 
-    def on_test_data(self, frame: Frame, among: Bools | bool = True) -> Estimate:
-        """The error on test data, or on those of its rows that are `among`."""
+    def test_rows(self, frame: Frame, among: Bools | bool = True) -> tuple[Labelled, Ints | None]:
+        """The usable rows of test data, and their groups if it has the column."""
         test = Labelled.of(self.pipeline, frame, self.weights, among)
         check_usable(len(test.rows))
         grouped = self.groups and self.groups in frame
-        groups = read_labels("groups", self.groups, frame, test.rows) if grouped else None
-        notes = ([] if grouped else self._ungrouped) + self.seen_before(frame, test, groups)
+        return test, read_labels("groups", self.groups, frame, test.rows) if grouped else None
+
+    def on_test_data(self, frame: Frame, among: Bools | bool = True) -> Estimate:
+        """The error on test data, or on those of its rows that are `among`."""
+        test, groups = self.test_rows(frame, among)
+        notes = (self.ungrouped if groups is None else []) + self.seen_before(frame, test, groups)
         estimate = test.estimate(self.pipeline, groups)
         return replace(estimate, index=frame.index, notes=[*notes, *estimate.notes])
 
     def seen_before(self, frame: Frame, test: Labelled, groups: Ints | None) -> list[str]:
         """What is to be said if the rule learned from some of these test rows, or their groups."""
+        if shared := self.learned_from(frame, test):
+            return [f"The rule learned from {count(shared, 'test row')}, which flatters it."]
+        if (cohort := self.pipeline.found(NewCohort)) and test.is_cohort(self.pipeline, cohort):
+            return [_SAME_COHORT]
         return []
+
+    def learned_from(self, frame: Frame, test: Labelled) -> int:
+        """The number of test rows that are known to be learning rows."""
+        return 0
 
     def _on_test_stream(self, data: Any, workers: Workers) -> Estimate:
         from statdisc.assess.summed.new_rows import on_test_stream
@@ -208,10 +246,10 @@ class Origin(ABC, Generic[R]):
         stream, names = Stream(data), (self.weights, self.groups)
         weights, groups = (name if name and name in stream.header else None for name in names)
         estimate = on_test_stream(self.pipeline, stream, weights, groups, workers.progress)
-        return replace(estimate, notes=[*([] if groups else self._ungrouped), *estimate.notes])
+        return replace(estimate, notes=[*([] if groups else self.ungrouped), *estimate.notes])
 
     @property
-    def _ungrouped(self) -> list[str]:
+    def ungrouped(self) -> list[str]:
         """What is to be said of test data that has no groups."""
         cure = "Give it that column" if self.groups else "Give groups= as a column's name"
         return [] if self.groups is None else [_UNGROUPED.format(cure)]
@@ -238,6 +276,8 @@ class Learned(Origin[R]):
         if narrowed := pipeline.narrowed():  # so that new rows need only the variables that it uses
             sample, pipeline = sample.keep_columns(narrowed[0]), narrowed[1]
         pipeline = replace(pipeline, own_encoder=design.encoder.keep(sample.columns))
+        rows = (design.frame, design.rows) if isinstance(design, FrameDesign) else (None, None)
+        pipeline = with_marker(pipeline, *rows)
         overview = overview_of(call.formula, design, pipeline, sample)
         sample = cls._prepared(sample, pipeline)
         weights = call.weights if isinstance(call.weights, str) else None
@@ -328,17 +368,7 @@ class Rows(Learned[R]):
         return replace(estimate, index=self.design.index)
 
     def usual(self, workers: Workers) -> tuple[list[Estimate], list[str]]:
-        estimates, notes = [self.apparent], list[str]()
-        for how in USUAL:
-            try:
-                most = _MOST_REFITS / (10 if self._is_costly else 1)
-                estimates.append(self.error(how, workers, most))
-            except TooManyRefits as reason:
-                notes.append(f"Leave-one-out is left out, as {reason}. Ask with errors('loo').")
-            except RefitsFailed as reason:
-                notes.append(f"An estimate is left out. {reason}")
-                warn(notes[-1])
-        return estimates, notes
+        return self.by_usual_schemes(workers, costly=self._is_costly)
 
     @property
     def _is_costly(self) -> bool:
@@ -380,13 +410,11 @@ class Rows(Learned[R]):
             if seen.any():
                 number = count(len(np.unique(groups[seen.to_numpy()])), "test group")
                 notes.append(f"The rule learned from {number} too, so new groups may fare worse.")
-        if shared := self._shared_rows(frame.index[test.rows], test.X):
-            notes.append(f"The rule learned from {count(shared, 'test row')}, which flatters it.")
-        return notes
+        return notes + super().seen_before(frame, test, groups)
 
-    def _shared_rows(self, labels: pd.Index, X: Floats) -> int:
-        """The number of test rows that are learning rows, by their labels and values."""
-        own = self.design.index
+    def learned_from(self, frame: Frame, test: Labelled) -> int:
+        """They are known by their labels and values."""
+        own, labels, X = self.design.index, frame.index[test.rows], test.X
         if not own.is_unique or own.dtype != labels.dtype or own.nlevels + labels.nlevels > 2:
             return 0
         shared = np.flatnonzero((places := own.get_indexer(labels)) >= 0)

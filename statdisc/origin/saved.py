@@ -48,7 +48,7 @@ class Saved(Origin[R]):
         saved = [self.estimates[key] for key in sorted(self.estimates, key=keys.index)]
         return [self.apparent, *saved], []
 
-    def resampled(self, scheme: Scheme, workers: Workers, most_refits: float) -> NoReturn:
+    def resampled(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
         if self.overview.source != "rows":
             raise OnlyMoments("Resampling")
         raise RowsNeeded(_NOT_SAVED if scheme_key(scheme) else _NOT_RECOGNISED)

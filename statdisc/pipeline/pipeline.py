@@ -80,6 +80,10 @@ class Pipeline(Rule, Generic[R]):
         """The pipeline with what a step or a search around it has found."""
         return replace(self, records=(record, *self.records), warnings=(*warnings, *self.warnings))
 
+    def without(self, *kinds: type[Record]) -> Pipeline[R]:
+        """The pipeline without its records of some kinds, and so without any such link."""
+        return replace(self, records=tuple(r for r in self.records if not isinstance(r, kinds)))
+
     def narrowed(self) -> tuple[Ints, Pipeline[Any]] | None:
         """Leading selections, and then the rule's own, come down to reading fewer columns."""
         transforms, rule, read = list(self.transforms), self.rule, None

@@ -1,10 +1,11 @@
 """What each step and search leaves on record, for the reports and the saved file."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
+from statdisc.base.types import Floats
 from statdisc.learn.decision import Cut
 from statdisc.pipeline.calibration import Calibration
 
@@ -39,12 +40,36 @@ class Selection:
     criterion: str
 
 
+class Marker(NamedTuple):
+    """The `values` of a rule's one variable at which its decision changes, also `in_words`."""
+
+    values: list[float]
+    in_words: str
+
+
 @dataclass(frozen=True, eq=False)
 class Cutoff:
-    """The record of the choice of a cut-off."""
+    """The record of the choice of a cut-off.
+
+    `target` has the keyword of `statdisc.cutoff` that set it, with its value, if one did.
+    """
 
     description: str
     cut: Cut
+    target: dict[str, float]
+    marker: Marker | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class NewCohort:
+    """The record of the cohort on which a finished rule was `calibrated`, or got its cut-off.
+
+    The `log_loss` is the rule's own there, by which the same cohort is known again.
+    """
+
+    counts: Annotated[Floats, "classes"]
+    log_loss: float
+    calibrated: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,4 +80,4 @@ class Preparation:
     uses_classes: bool
 
 
-Record: TypeAlias = Preparation | Selection | Tuning | Calibration | Cutoff
+Record: TypeAlias = Preparation | Selection | Tuning | Calibration | Cutoff | NewCohort

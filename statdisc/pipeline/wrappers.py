@@ -46,6 +46,7 @@ class Wrapper(Method):
     progress: bool | None = field(default=False, kw_only=True)
 
     is_search: ClassVar[bool] = True
+    selects_terms: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, sample: Sample) -> Pipeline[Any]:
@@ -174,6 +175,11 @@ def rewrapped(method: Method, change: Callable[[Wrapper], Method]) -> Method:
 def without(kind: type[Wrapper], method: Method) -> Method:
     """The same method, without its wrappers of one kind."""
     return rewrapped(method, lambda each: each.method if isinstance(each, kind) else each)
+
+
+def on_all_terms(method: Method) -> Method:
+    """The same method without its selection of terms, or any tuning of that."""
+    return rewrapped(method, lambda it: it.method if it.selects_terms else it.around(it.method))
 
 
 def quiet(method: Method) -> Method:

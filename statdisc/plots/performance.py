@@ -1,4 +1,4 @@
-"""How well a rule classifies: the confusion matrix, ROC curves and calibration."""
+"""How well a rule classifies: the confusion matrix, ROC, calibration and decision curves."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ import pandas as pd
 
 from statdisc.assess.auc import area
 from statdisc.base.errors import StatdiscError, quote
-from statdisc.base.types import Floats
+from statdisc.base.types import Bools, Floats
 from statdisc.plots.style import (
     GREY,
     INK,
@@ -24,6 +24,9 @@ from statdisc.plots.style import (
 )
 
 _MOST_WRITTEN = 30
+#: The height of each side of the spread of the risks, as a share of the axis.
+_STRIP = 0.1
+_KEY: dict[str, Any] = {"color": GREY, "size": "small"}
 
 
 def plot_confusion(ax: Axes | None, table: pd.DataFrame, name: str) -> Axes:
@@ -63,7 +66,11 @@ def plot_roc(
     ax: Axes | None, curve: Curve, name: str, rates: Sequence[Floats], point: Sequence[float]
 ) -> Axes:
     """Add a curve of false and true positive `rates`, with a mark at its decision's `point`."""
-    ax = _square(ax, "ROC", name, "1 - specificity", "Sensitivity", "marks: the rule's decisions")
+    ax = _square(ax, "ROC", name, "1 - specificity", "Sensitivity")
+    if not _drawn(ax):
+        ax.text(
+            0.98, 0.02, "marks: the rule's decisions", transform=ax.transAxes, ha="right", **_KEY
+        )
     line = _add(ax, curve, name, rates[0], rates[1], f"{area(*rates):.3f}  ")
     ax.plot(*point, marker=marker(curve.code), color=line.get_color(), mec=INK, ms=8, zorder=4)
     _legend(ax, "AUC")
@@ -71,19 +78,73 @@ def plot_roc(
     return ax
 
 
-def plot_calibration(ax: Axes | None, curve: Curve, name: str, bins: Floats) -> Axes:
-    """Add `bins`: rows of the mean probability, the observed share and its bounds."""
+def plot_calibration(
+    ax: Axes | None, curve: Curve, name: str, bins: Floats, smooth: Floats
+) -> Axes:
+    """Add `bins`: rows of the mean probability, the observed share and its bounds.
+
+    The line is the `smooth` curve or, if there is none, joins the bins.
+    """
     predicted, observed, lower, upper = bins.T
-    key = "" if np.isnan(lower).all() else "95% intervals"
-    ax = _square(ax, "Calibration", name, "Predicted probability", "Observed share", key)
-    line = _add(ax, curve, name, predicted, observed)
-    line.set(marker=marker(curve.code), markersize=5, linewidth=1, clip_on=False)
-    ax.vlines(predicted, lower, upper, color=line.get_color(), linewidth=1.2, alpha=0.55)
+    key = "bins" if np.isnan(lower).all() else "bins with 95% intervals"
+    key += "; line: lowess" if len(smooth) else ""
+    ax = _square(ax, "Calibration", name, "Predicted probability", "Observed share")
+    if not _drawn(ax):
+        ax.text(0.02, 0.98, f"points: {key}", transform=ax.transAxes, va="top", **_KEY)
+    shade = _add(ax, curve, name, *(smooth if len(smooth) else bins[:, :2]).T).get_color()
+    ax.plot(predicted, observed, marker(curve.code), color=shade, markersize=5, clip_on=False)
+    ax.vlines(predicted, lower, upper, color=shade, linewidth=1.2, alpha=0.55)
     _legend(ax, "")
     # A rare class's probabilities are all near 0, so the axes zoom in.
     top = max(np.nanmax(bins), ax.get_xlim()[1] / 1.02 if len(_drawn(ax)) > 1 else 0)
-    limits = np.array([-0.02, 1.02]) * (1 if top > 0.6 else top)
-    ax.set(xlim=limits, ylim=limits)
+    top = 1 if top > 0.6 else top
+    ax.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-2.2 * _STRIP * top, 1.02 * top))
+    ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= 1.02 * top])
+    return ax
+
+
+def plot_risks(ax: Axes, risks: Floats, event: Bools, w: Floats) -> None:
+    """Below the last calibration curve, a histogram of its events' risks over that of the others'.
+
+    Each side is scaled to its own peak, so that a rare class shows. The last bin has any risks that
+    lie beyond the axis.
+    """
+    drawn, top = _drawn(ax), ax.get_xlim()[1] / 1.02
+    edges = np.linspace(0, top, 51)
+    if len(drawn) == 1:
+        vars(ax)["statdisc_risks"] = strip = ax.inset_axes((0, 0.005, 1, 1.6 * _STRIP), sharex=ax)
+        strip.set(ylim=(-1.05, 1.05))
+        strip.set_axis_off()
+        for y, side in ((0.72, "events"), (0.28, "others")):
+            strip.text(1.01, y, side, transform=strip.transAxes, va="center", **_KEY)
+        strip.axhline(0, color=GREY, linewidth=0.6)
+    look = {"color": drawn[-1].line.get_color(), "fill": True, "alpha": 0.45, "linewidth": 0}
+    for sign, among in ((1, event), (-1, ~event)):
+        heights = np.histogram(risks[among].clip(0, top), edges, weights=w[among])[0]
+        vars(ax)["statdisc_risks"].stairs(sign * heights / heights.max(), edges, **look)
+
+
+def plot_benefit(ax: Axes | None, curve: Curve, name: str, table: pd.DataFrame, zoom: bool) -> Axes:
+    """Add a decision curve with its band, beside treating all and treating none.
+
+    With `zoom`, the thresholds end soon after the rule has stopped being of use.
+    """
+    ax = _titled(ax, "Decision curve", name, "Threshold: the risk at which to treat", "Net benefit")
+    risks, first = table.index.to_numpy(), not _drawn(ax)
+    ax.plot(risks, table["treat_all"], color=GREY, linestyle="--", linewidth=1)
+    if first:
+        ax.axhline(0, color=INK, linewidth=0.8)
+        key = "\nband: 95% intervals" * bool(table["lower"].notna().any())
+        key = f"dashed: treat all\nlevel: treat none{key}"
+        ax.text(0.98, 0.98, key, transform=ax.transAxes, ha="right", va="top", **_KEY)
+    line = _add(ax, curve, name, risks, table["estimate"].to_numpy())
+    line.set(marker="o" if len(risks) < 10 else "")
+    ax.fill_between(risks, table["lower"], table["upper"], color=line.get_color(), alpha=0.15, lw=0)
+    _legend(ax, "")
+    top = max(table.max(axis=None), 1e-3, 0 if first else ax.get_ylim()[1] / 1.08)
+    useful = risks[table["estimate"] > 0.02 * top].max(initial=0.05)
+    right = min(1.25 * useful, 1) if zoom else risks.max() * 1.02
+    ax.set(xlim=(0, right if first else max(right, ax.get_xlim()[1])), ylim=(-top / 5, 1.08 * top))
     return ax
 
 
@@ -101,12 +162,17 @@ def _drawn(ax: Axes) -> list[_Drawn]:
     return drawn
 
 
-def _square(ax: Axes | None, kind: str, name: str, xlabel: str, ylabel: str, key: str) -> Axes:
-    """Axes with the diagonal, whose title names the estimates of all curves drawn on them."""
-    ax = styled_axes(ax, (6.8, 4.6))
+def _square(ax: Axes | None, kind: str, name: str, xlabel: str, ylabel: str) -> Axes:
+    """Axes with the diagonal."""
+    ax = _titled(ax, kind, name, xlabel, ylabel)
     if not _drawn(ax):
         ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
-        ax.text(0.98, 0.02, key, transform=ax.transAxes, ha="right", color=GREY, size="small")
+    return ax
+
+
+def _titled(ax: Axes | None, kind: str, name: str, xlabel: str, ylabel: str) -> Axes:
+    """Axes whose title names the estimates of all curves drawn on them."""
+    ax = styled_axes(ax, (6.8, 4.6))
     names = dict.fromkeys([*(each.estimate for each in _drawn(ax)), name])
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.set_title(f"{kind}: {'; '.join(names)}", fontsize="medium")

@@ -154,6 +154,14 @@ def write_number(value: float) -> str:
     return _write_column([value], None)[0]
 
 
+def with_bounds(table: pd.DataFrame) -> list[str]:
+    """Each row of an estimate and its bounds as one cell, such as ``0.750 (0.62, 0.85)``."""
+    return [
+        "" if math.isnan(x) else f"{x:z.3f}" + f" ({low:z.2f}, {high:z.2f})" * (not math.isnan(low))
+        for x, low, high in table.to_numpy()
+    ]
+
+
 def write_p(value: float) -> str:
     """A p-value as SAS prints it."""
     return "" if math.isnan(value) else "<0.0001" if value < 0.0001 else f"{value:.4f}"

@@ -9,8 +9,9 @@ from statdisc.base.errors import count, quote
 from statdisc.calls.external import External
 from statdisc.learn.method import Method, PriorRule
 from statdisc.origin.origin import Origin
+from statdisc.pipeline.calibration import Calibration
 from statdisc.pipeline.pipeline import Pipeline
-from statdisc.pipeline.records import Cutoff, Preparation, Selection, Tuning
+from statdisc.pipeline.records import Cutoff, NewCohort, Preparation, Selection, Tuning
 from statdisc.report.content import About, Facts
 
 
@@ -24,7 +25,8 @@ def about(origin: Origin[Any]) -> About:
         rows += f", with {count(overview.n_dropped, 'incomplete row')} dropped"
     if overview.n_filled:
         rows += f", with gaps imputed in {count(overview.n_filled, 'row')}"
-    facts, cut = [("Method", method), ("Formula", overview.formula)], cutoff_facts(origin)
+    facts = [("Method", method), ("Formula", overview.formula)]
+    cut = cohort_facts(origin.pipeline) + cutoff_facts(origin)
     caption = f"{method} ({overview.formula})"
     if overview.source != "parameters":
         facts.append(("Learned from", rows))
@@ -73,7 +75,26 @@ def cutoff_facts(origin: Origin[Any]) -> Facts:
     shown = f"{threshold:.4g}" if threshold < 0.999 else f"{threshold:.15g}"
     rule = f"P({label}) >= {shown}"
     rule = rule if log_odds is None else f"log odds of {label} >= {log_odds:.6g}"
+    rule += f", that is {cutoff.marker.in_words}" if cutoff.marker else ""
     return [("Cut-off", f"{rule} ({cutoff.description})")]
+
+
+def cohort_facts(pipeline: Pipeline[Any]) -> Facts:
+    """The cohort on which the rule was updated, if it was."""
+    if (cohort := pipeline.found(NewCohort)) is None:
+        return []
+    each = (f"{n:,.10g} {quote(x)}" for n, x in zip(cohort.counts, pipeline.labels, strict=True))
+    classes = f" ({', '.join(each)})" if len(cohort.counts) <= 5 else ""
+    return [("Updated on", f"a new cohort of {count(cohort.counts.sum(), 'case')}{classes}")]
+
+
+def calibration_in_words(found: Calibration) -> str:
+    """The amounts of a calibration. Two classes without doubt have a line in the log odds."""
+    amounts = f"power {found.power:.3g} and doubt {found.doubt:.3g}"
+    if len(found.priors) == 2 and not found.doubt:
+        levels = found.offsets + (1 - found.power) * np.log(found.priors) - np.log(found.shares)
+        amounts = f"log odds times {found.power:.4g}, plus {levels[1] - levels[0]:.4g}"
+    return f"{amounts}, by {found.description}"
 
 
 def _settings(method: Method) -> list[str]:

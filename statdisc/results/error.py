@@ -20,6 +20,7 @@ from statdisc.report.report import Reportable
 from statdisc.results import error_tables, findings
 from statdisc.results.about import about
 from statdisc.results.confusion import Confusion, confusion_tables
+from statdisc.results.subgroups import Levels, Subgroups, WithSubgroups, error_figures
 
 _NO_INFORMATION = "No information: the rule's decisions paired with the classes at random."
 
@@ -32,7 +33,7 @@ class Interval(NamedTuple):
 
 
 @with_keyword_hints
-class ErrorEstimate(Reportable):
+class ErrorEstimate(WithSubgroups, Reportable):
     """One estimate of a rule's error, as `Fit.error` returns.
 
     Attributes
@@ -50,7 +51,10 @@ class ErrorEstimate(Reportable):
         their test rows, and other schemes leave those refits out.
     """
 
-    def __init__(self, origin: Origin[Any], estimate: Estimate) -> None:
+    def __init__(
+        self, origin: Origin[Any], estimate: Estimate, levels: Levels | None = None
+    ) -> None:
+        self._within = levels and Subgroups(estimate, levels, error_figures)
         self._estimate, self._labels = estimate, origin.pipeline.labels
         self._about, self.confusion = about(origin), Confusion(origin, estimate)
         self.rate, self.se, self.failed = estimate.figure("rate"), estimate.se, estimate.failed
@@ -172,6 +176,8 @@ class ErrorEstimate(Reportable):
             error_tables.figure_table([estimate], "auc", self._labels),
             *confusion_tables(self.confusion, estimate.name),
         ]
+        if self._within:
+            sections += self._within.sections([*estimate.priors_costs.stated, "rate", "auc"])
         return self._about.report("Error rate", sections, error_tables.notes_of([estimate]))
 
 

@@ -30,7 +30,7 @@ def figures_of(estimate: Estimate, *, scores: bool = True) -> dict[str, float]:
 
 def bounded(estimates: Sequence[Estimate], of: str, index: pd.Index) -> pd.DataFrame:
     """One figure of each estimate, with its 95% bounds."""
-    rows = [(estimate.figure(of), *estimate.interval(0.05, of)) for estimate in estimates]
+    rows = [estimate.bounded(of) for estimate in estimates]
     return pd.DataFrame(rows, index, [of, "lower", "upper"])
 
 
@@ -56,7 +56,7 @@ def headline(estimates: Sequence[Estimate], labels: pd.Index) -> Facts:
 
     def with_interval(of: str) -> Facts:
         title = "Held-out error" if of == "rate" else TITLES[of]
-        figures = [(e, map(write_figure, (e.figure(of), *e.interval(0.05, of)))) for e in held]
+        figures = [(e, map(write_figure, e.bounded(of))) for e in held]
         return [(title, "{} (95%: {} to {}), by {}".format(*each, e.name)) for e, each in figures]
 
     facts, name = with_interval(first), "Apparent cost" if first == "cost" else "Apparent error"

@@ -1,17 +1,22 @@
-"""Diagnostics, undecided cases and prediction sets. A loaded fit has those found before saving."""
+"""Diagnostics, net benefit, undecided cases and prediction sets, in the user's terms.
+
+A loaded fit has the `Findings` that were made before saving.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from statdisc.assess import abstention
-from statdisc.assess.accuracy import accuracy_of
-from statdisc.assess.bins import ByClass, ByThreshold, ByTruth
+from statdisc.assess.accuracy import accuracy_of, overall_of
+from statdisc.assess.bins import ByClass, ByRisk, ByThreshold, ByTruth
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.findings import Accuracy, Findings, SetBounds
+from statdisc.assess.net_benefit import net_benefits
 from statdisc.base.checks import check_by_class, check_flag, check_number
 from statdisc.base.errors import RowsNeeded, StatdiscError, listing, warn
 from statdisc.base.jobs import Workers
@@ -30,13 +35,54 @@ _THINNED = f"A saved fit keeps {_ROC_POINTS} of the ROC points."
 
 def accuracy(origin: Origin[Any], estimate: Estimate, positive: int) -> Accuracy:
     """The figures for one class against the rest."""
-
-    def find() -> Accuracy:
-        cases = estimate.in_bins(ByClass(positive))
-        full = _own_proba(origin, cases) if estimate.refits else None
-        return accuracy_of(cases, positive, origin.pipeline.given_priors, full)
-
+    _check_both_sides("Diagnostics need", estimate, positive)
+    find = partial(find_accuracy, origin, estimate, positive)
     return _cached(estimate, estimate.findings.accuracy, positive, "A diagnostic table", find)
+
+
+def find_accuracy(origin: Origin[Any], estimate: Estimate, positive: int) -> Accuracy:
+    """`accuracy`, afresh, and also for a subgroup that lacks one side."""
+    cases = estimate.in_bins(ByClass(positive))
+    full = _own_proba(origin, cases) if estimate.refits else None
+    return accuracy_of(cases, positive, origin.pipeline.given_priors, full)
+
+
+def overall(estimate: Estimate) -> dict[str, Floats]:
+    """The figures of all classes together."""
+    if not (found := estimate.findings.overall):
+        if not estimate.has_cases:
+            raise RowsNeeded("A table of all classes that was not asked for before saving")
+        found |= overall_of(estimate)
+    return found
+
+
+def net_benefit(
+    origin: Origin[Any], estimate: Estimate, positive: int, thresholds: Any
+) -> pd.DataFrame:
+    """The table of `Fit.net_benefit`."""
+    given = np.arange(1, 100) / 100 if thresholds is None else thresholds
+    risks = np.array(listed := _listed(given), dtype=float)
+    if not listed or 1 in listed:
+        raise StatdiscError("Net benefit needs thresholds that are risks below 1, such as 0.2.")
+    _check_both_sides("Net benefit needs", estimate, positive)
+    cases = estimate.in_bins(ByRisk(positive, tuple(sorted(listed))))
+    found = net_benefits(cases, positive, origin.pipeline.given_priors, risks)
+    columns = ["estimate", "lower", "upper", "treat_all"]
+    return pd.DataFrame(found, pd.Index(risks, name="threshold"), columns)
+
+
+def _check_both_sides(what: str, estimate: Estimate, positive: int) -> None:
+    present = estimate.shares.sum(axis=1) > 0
+    if not present[positive] or present.sum() < 2:
+        raise StatdiscError(f"{what} cases of the positive class, and cases of others.")
+
+
+def _listed(thresholds: Any) -> list[float]:
+    """One threshold or several, checked."""
+    listed = np.atleast_1d(np.array(thresholds, dtype=object)).tolist()
+    for least in listed:
+        check_number("Each threshold", least, 0, 1)
+    return listed
 
 
 def undecided(estimate: Estimate, thresholds: Sequence[float] | float) -> pd.DataFrame:
@@ -49,10 +95,7 @@ def undecided(estimate: Estimate, thresholds: Sequence[float] | float) -> pd.Dat
 
         return _cached(estimate, estimate.findings.undecided, float(least), "A threshold", find)
 
-    listed = np.atleast_1d(np.array(thresholds, dtype=object)).tolist()
-    for least in listed:
-        check_number("Each threshold", least, 0, 1)
-    bins = ByThreshold(tuple(sorted(listed)))
+    bins = ByThreshold(tuple(sorted(listed := _listed(thresholds))))
     columns = ["decided", "error", "lower", "upper", "weighted_decided", "weighted_error"]
     table = pd.DataFrame(
         [*map(row, listed)], pd.Index(listed, float, name="min_posterior"), columns

@@ -1,39 +1,32 @@
 """The plots that every fit has: from a fit to the arrays that `statdisc.plots` draws."""
 
 import inspect
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from statdisc.assess.accuracy import observed_shares
-from statdisc.assess.auc import roc_curve
-from statdisc.assess.bins import ByClass
-from statdisc.assess.estimates import Estimate
 from statdisc.assess.priors_costs import FIGURES
 from statdisc.base import limits
-from statdisc.base.checks import check_cells, check_choice, check_integer, check_keywords
-from statdisc.base.errors import StatdiscError, count, quote, warn
+from statdisc.base.checks import check_cells, check_choice, check_keywords
+from statdisc.base.errors import StatdiscError, count
 from statdisc.base.jobs import Workers
 from statdisc.base.threads import blocks
 from statdisc.base.types import Bools, Ints
-from statdisc.calls.family import method_name
 from statdisc.formula.grid import Grid, grid_over
-from statdisc.learn.decision import log_odds
 from statdisc.origin.origin import Origin, Rows
 from statdisc.pipeline.records import Selection, Tuning
 from statdisc.pipeline.wrappers import searches
 from statdisc.plots.estimates import plot_ranking
-from statdisc.plots.performance import Curve, plot_calibration, plot_confusion, plot_roc
+from statdisc.plots.performance import plot_confusion
 from statdisc.plots.plane import in_plane
 from statdisc.plots.regions import plot_decisions, plot_regions
 from statdisc.plots.searches import plot_selection, plot_tuning
-from statdisc.plots.style import Axes, drawn_rows, footnote, only_first, told_apart
-from statdisc.results import findings, importance
+from statdisc.plots.style import Axes, drawn_rows
+from statdisc.results import importance, validation_plots
 from statdisc.results.confusion import Confusion
-from statdisc.results.diagnostics import positive_code
 from statdisc.results.error import ErrorTable
 from statdisc.results.error_tables import TITLES
 from statdisc.results.summary import flatters
@@ -43,10 +36,6 @@ _AS_CONFIGURED = Workers(None, None)
 _OTHER_VIEW = "For the rule on all its variables, use plot('decisions')."
 #: Cells of a grid's matrix that are held at a time.
 _CELLS = 5_000_000
-_POOLED = (
-    "This curve ranks probabilities from different refits, which lowers it here. "
-    "Use fewer folds, such as how=sd.CV(5), or test data."
-)
 
 
 def draw(
@@ -90,7 +79,7 @@ def _defaults(origin: Origin[Any], own: Plots) -> Iterator[str]:
 def of_any_fit(origin: Origin[Any]) -> Plots:
     """The plots by kind."""
     kinds: dict[str, Any] = {"regions": _regions, "decisions": _decisions}
-    kinds |= {"confusion": _confusion, "roc": _roc, "calibration": _calibration, "errors": _errors}
+    kinds |= {"confusion": _confusion, **validation_plots.KINDS, "errors": _errors}
     kinds["permutation_importance"] = _importance
     if importance.selects(origin):
         kinds["stability"] = _stability
@@ -185,78 +174,6 @@ def _decisions(origin: Origin[Any], ax: Axes | None) -> Axes:
 def _confusion(origin: Origin[Any], ax: Axes | None, how: Any = "cv") -> Axes:
     estimate = origin.error(how, _AS_CONFIGURED)
     return plot_confusion(ax, Confusion(origin, estimate).table, estimate.name)
-
-
-def _roc(
-    origin: Origin[Any],
-    ax: Axes | None,
-    how: Any = "cv",
-    positive: Hashable | None = None,
-    label: str | None = None,
-    color: Any = None,
-) -> Axes:
-    estimate = origin.error(how, _AS_CONFIGURED)
-    held = estimate.predictions and estimate.tally.singly()
-    if held and (not estimate.mixed or estimate.tally.pooling_misleads):
-        warn(_POOLED)
-    name = estimate.name if estimate.mixed else f"{estimate.name}, which understates it"
-    class_weights = estimate.priors_costs.prior_weights(estimate.shares.sum(axis=1))
-    truths = (shares := estimate.shares * class_weights[:, None]).sum(axis=1)
-    curves, note = _series(origin, estimate, positive, label, color)
-    for series in curves:
-        r, called = series.code, shares[:, series.code]
-        point = (called.sum() - called[r]) / (truths.sum() - truths[r]), called[r] / truths[r]
-        if held:
-            rates = roc_curve(held.y == r, log_odds(held.proba, r), held.w * class_weights[held.y])
-        else:
-            _, hits, rejections = findings.accuracy(origin, estimate, r).roc
-            rates = 1 - rejections, hits
-        ax = plot_roc(ax, series, name, rates, point)
-    return _noted(ax, note)
-
-
-def _calibration(
-    origin: Origin[Any],
-    ax: Axes | None,
-    how: Any = "cv",
-    bins: int = 10,
-    positive: Hashable | None = None,
-    label: str | None = None,
-    color: Any = None,
-) -> Axes:
-    check_integer("bins", bins, 2, 1000)
-    estimate, priors = origin.error(how, _AS_CONFIGURED), origin.pipeline.given_priors
-    name = estimate.name if priors is None else f"{estimate.name}, under the priors"
-    curves, note = _series(origin, estimate, positive, label, color)
-    for series in curves:
-        cases = estimate.in_bins(ByClass(series.code))
-        ax = plot_calibration(ax, series, name, observed_shares(cases, series.code, priors, bins))
-    return _noted(ax, note)
-
-
-def _noted(ax: Any, note: str) -> Axes:
-    footnote(ax, note and f"{note} Name another with positive=.")
-    return ax
-
-
-def _series(
-    origin: Origin[Any], estimate: Estimate, positive: Hashable | None, label: Any, color: Any
-) -> tuple[list[Curve], str]:
-    """The class named, that of a cut-off, the second of two, or else each that has cases.
-
-    With them comes a note, if they are too many to draw.
-    """
-    pipeline, present = origin.pipeline, np.flatnonzero(estimate.shares.sum(axis=1)).tolist()
-    if len(present) < 2:
-        raise StatdiscError("This plot needs rows of at least two classes.")
-    codes, labels = present, pipeline.labels
-    if positive is not None or pipeline.decision.cut or len(labels) == 2:
-        codes = [positive_code(pipeline, positive)]
-        if codes[0] not in present:
-            raise StatdiscError(f"This plot needs rows of the class {quote(labels[codes[0]])}.")
-    name = origin.family.name if origin.family else method_name(origin.pipeline.method)
-    label, drawn = None if label is None else str(label), codes[: told_apart(len(codes))]
-    return [Curve(r, labels[r], name, label, color) for r in drawn], only_first(len(codes))
 
 
 def _errors(origin: Origin[Any], ax: Axes | None, of: str | None = None) -> Axes:

@@ -18,7 +18,15 @@ from statdisc.origin.saved import Saved
 from statdisc.pipeline.records import AFTER_SELECTION, Selection, Tuning
 from statdisc.report.content import F_FORMATS, Content, Facts, Section, Table
 from statdisc.results import error_tables
-from statdisc.results.about import about, cutoff_facts, steps_in_words, title_of
+from statdisc.results.about import (
+    about,
+    calibration_in_words,
+    cohort_facts,
+    cutoff_facts,
+    steps_in_words,
+    title_of,
+)
+from statdisc.results.all_terms import all_terms_facts, judge_all_terms
 from statdisc.results.confusion import Confusion, confusion_tables
 
 #: With more classes than this, only one confusion matrix is printed.
@@ -86,8 +94,8 @@ def short(origin: Origin[Any], own_facts: Facts, cautions: Sequence[str]) -> Con
             among = count(overview.n_terms, "term")
             facts.append(("Selected", f"{' + '.join(search.selected) or 'none'} (of {among})"))
     if found := pipeline.calibration:
-        amounts = f"power {found.power:.3g} and doubt {found.doubt:.3g}"
-        facts.append(("Calibrated", f"{amounts}, by {found.description}"))
+        facts.append(("Calibrated", calibration_in_words(found)))
+    facts += cohort_facts(pipeline)
     columns = {"n": counts, "share": counts / counts.sum(), "prior": pipeline.priors}
     frame = pd.DataFrame(columns, pipeline.labels.rename(pipeline.encoder.response.name))
     frame = frame if counted else frame[["prior"]]
@@ -146,7 +154,8 @@ def estimates_for(
         return [origin.error("apparent", workers)], [note]
     try:
         held = origin.error(how, workers)  # on a source, its last pass gives the apparent one too
-        return [origin.error("apparent", workers), held], []
+        notes = judge_all_terms(origin, held, how, workers)
+        return [origin.error("apparent", workers), held], notes
     except RefitsFailed as reason:
         warn(note := f"There is no honest error. {reason}")
         return [origin.apparent], [note]
@@ -186,6 +195,9 @@ def full(
     if estimates:
         sections += _classification(origin, estimates)
         facts[:0] = error_tables.headline(estimates, origin.pipeline.labels)
+    for held in [each for each in estimates if not each.apparent][:1]:
+        facts[1:1], worse = all_terms_facts(origin, held)
+        notes += worse
     return replace(head, facts=facts, sections=sections, notes=[*head.notes, *notes])
 
 

@@ -9,24 +9,21 @@ import numpy as np
 from statdisc.assess.abstention import independent_cases
 from statdisc.assess.auc import roc_points
 from statdisc.assess.estimates import Estimate
-from statdisc.assess.how import Resampling, as_scheme, own_copy
+from statdisc.assess.how import as_scheme
 from statdisc.assess.plan import for_rows
-from statdisc.assess.runs import Resampler
 from statdisc.assess.tally import Predictions
-from statdisc.base.checks import check_number, with_keyword_hints
+from statdisc.base.checks import check_number
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, count, listing, quote
-from statdisc.base.jobs import Workers
-from statdisc.base.types import Floats
+from statdisc.base.types import Floats, Labels
 from statdisc.calls.arguments import read_positive
-from statdisc.fits.fit import F, as_fit, fit_with, origin_of
 from statdisc.learn.decision import Cut, Decision, Scores, log_odds
-from statdisc.learn.method import Shortcut
+from statdisc.learn.method import Method, Shortcut
 from statdisc.learn.sample import Sample, UserRows
 from statdisc.learn.sums import Summand
-from statdisc.origin.origin import Origin
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.pipeline.records import Cutoff
-from statdisc.pipeline.wrappers import Wrapper, quiet, without
+from statdisc.pipeline.wrappers import Wrapper
+from statdisc.search.update import held_out
 
 _TARGETS = ("at", "sensitivity", "specificity")
 
@@ -44,6 +41,16 @@ class CutoffSearch(Wrapper):
     def __post_init__(self) -> None:
         as_scheme(self.how)
         _check_targets(self.at, self.sensitivity, self.specificity)
+
+    @classmethod
+    def like(cls, found: Cutoff, method: Method, classes: Labels) -> Self:
+        """The search that would make this cut-off again, around another method."""
+        return cls(method, classes[found.cut.positive], *map(found.target.get, _TARGETS))
+
+    @property
+    def target(self) -> dict[str, float]:
+        """The one of ``at``, ``sensitivity`` and ``specificity`` that was given, if any."""
+        return {k: float(getattr(self, k)) for k in _TARGETS if getattr(self, k) is not None}
 
     def first_sums(self) -> Summand:
         if self.at is None:
@@ -73,20 +80,18 @@ class CutoffSearch(Wrapper):
             raise StatdiscError(f"There is no case of {quote(self.positive)} to learn from.")
         code = sample.classes.index(self.positive)
         if self.at is not None:
-            return Cutoff("given", Cut(code, float(self.at))), []
-        resampler = Resampler.after_fitting(quiet(self.method), sample)
-        estimate = resampler.estimate(as_scheme(self.how), Workers(self.n_jobs, self.progress))
+            return Cutoff("given", Cut(code, float(self.at)), self.target), []
+        estimate, own = held_out(self, self.how, sample)
         held = estimate.tally.singly()
         if (held.y == code).all() or not (held.y == code).any():
             raise StatdiscError("A cut-off needs held-out cases on both of its sides.")
         if self.sensitivity is None and self.specificity is None:
             point, aim = _best_point(held, code, sample)
         else:
-            own = resampler.apparent.singly()
-            point, aim = self._point_on_target(estimate, held, own, code, sample)
+            point, aim = self._point_on_target(estimate, held, own.singly(), code, sample)
         cautions = [*estimate.cautions, *self._cautions(sample, code, *point[1:])]
-        record = Cutoff(f"for {aim}, by {estimate.name}", Cut.at_log_odds(code, point[0]))
-        return record, cautions
+        cut = Cut.at_log_odds(code, point[0])
+        return Cutoff(f"for {aim}, by {estimate.name}", cut, self.target), cautions
 
     def _point_on_target(
         self, estimate: Estimate, held: Predictions, own: Predictions, code: int, sample: Sample
@@ -160,77 +165,3 @@ def _check_targets(*values: float | None) -> None:
         raise StatdiscError(f"A cut-off can meet only one of {listing(given)}. Give just one.")
     for name, value in given.items():
         check_number(name, value, 0, 1)
-
-
-def _on_moments(origin: Origin[Any], positive: Hashable, at: float) -> Origin[Any]:
-    """The rule from moments with a cut-off. It has no error estimates to discard."""
-    cut = Cut(read_positive(positive, origin.pipeline.encoder.classes), at)
-    return replace(origin, pipeline=replace(origin.pipeline, records=(Cutoff("given", cut),)))
-
-
-@with_keyword_hints
-def cutoff(
-    fit: F,
-    positive: Hashable,
-    *,
-    at: float | None = None,
-    sensitivity: float | None = None,
-    specificity: float | None = None,
-    how: Resampling = "cv",
-    n_jobs: int | None = None,
-    progress: bool | None = None,
-) -> F:
-    r"""Make a fit decide on one class whenever that class's probability reaches a threshold.
-
-    Give at most one of ``at``, ``sensitivity`` and ``specificity``. With none of them, the
-    threshold maximises Youden's index,
-
-    .. math:: J = \text{sensitivity} + \text{specificity} - 1,
-
-    or minimises the expected cost if the fit has costs.
-
-    Unless you give it as ``at``, the threshold is chosen on held-out probabilities, midway between
-    two of them. Error estimates and diagnostics of the result repeat the choice in every split, so
-    it does not bias them. Below the threshold, the decision is the class of least expected cost
-    among the other classes.
-
-    Parameters
-    ----------
-    fit : Fit
-        The fit whose probabilities are used.
-    positive : label
-        The class to be detected.
-    at : float, optional
-        The threshold itself. This is the only choice for a rule from `from_moments`, or for data
-        that is read in batches.
-    sensitivity, specificity : float, optional
-        The sensitivity, or specificity, that the threshold is to reach on average on new cases.
-        With n cases on that side, it must reach (n + 1) / n times as much on the held-out ones.
-    how : str, scheme or splitter
-        The resampling that gives the held-out probabilities, as for `Fit.error`.
-    n_jobs, progress
-        As for `Fit.error`.
-
-    Returns
-    -------
-    Fit
-        A fit of the same class, with the same probabilities and with `Fit.threshold`.
-
-    Examples
-    --------
-    >>> import statdisc as sd
-    >>> fit = sd.multilogit("risk ~ checking + duration", sd.datasets.load("south_german"))
-    >>> screen = sd.cutoff(fit, "bad", sensitivity=0.9)
-    >>> round(screen.threshold, 1), screen.diagnostics().table["estimate"].round(1)["sensitivity"]
-    (0.1, ...0.9...)
-    """
-    origin, targets = origin_of(fit, "cutoff"), (at, sensitivity, specificity)
-    if at is not None and not origin.has_apparent:
-        _check_targets(*targets)
-        return as_fit(_on_moments(origin, positive, float(at)))
-    origin = origin.learned("cutoff()")
-    method = without(CutoffSearch, origin.call.method)
-    search = CutoffSearch(
-        method, positive, *targets, own_copy(how), n_jobs=n_jobs, progress=progress
-    )
-    return fit_with(origin, search)

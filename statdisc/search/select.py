@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
@@ -42,6 +42,8 @@ class MeasureSearch(StepFirst):
     size: int | None = None
     threshold: float = 0.0
     bins: Bins = "mdl"
+
+    selects_terms: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_p(self.p)

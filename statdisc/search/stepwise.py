@@ -60,6 +60,7 @@ class Stepwise(StepFirst):
     stay: float = 0.15
     how: Any = "cv"
 
+    selects_terms: ClassVar[bool] = True
     threaded_from: ClassVar[float] = math.inf  # the wrapped method may be anyone's
 
     def __post_init__(self) -> None:

@@ -154,7 +154,7 @@ def origin_from(content: dict[str, Any], functions: Functions) -> Origin[Any]:
     pipeline = Pipeline(method, encoder.columns, rule, *given, *links, own_encoder=encoder)
     if pipeline.decision.cut and not 0 <= pipeline.decision.cut.positive < sizes["classes"]:
         raise ValueError("the cut-off is for no class")
-    estimate = partial(_load_estimate, priors_costs=PriorsCosts(*given))
+    estimate = partial(_load_estimate, priors_costs=PriorsCosts.of(pipeline))
     found["estimates"] = {key: estimate(saved.estimates[key]) for key in saved.order}
     found["own"] = tuple(estimate(each) for each in (saved.apparent, saved.no_information) if each)
     return Saved(family, pipeline, saved.overview, saved.weights, saved.groups, **found)

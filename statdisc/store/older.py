@@ -1,6 +1,7 @@
 """Upgrading the content of a file from each earlier version of the format to the next."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -155,6 +156,25 @@ def from_version_8(content: Content) -> Content:
     return _with_normal_statistics(new, observed=None)
 
 
+def from_version_9(content: Content) -> Content:
+    """Version 9 had no observed over expected, and gave a cut-off's target only in words."""
+    lacking = {"rate": "NaN", "size": 0.0, "freedom": "Inf", "resampled": False}
+
+    def estimate(old: Content) -> Content:
+        added = {"observed": lacking, "expected": "NaN"}
+        accuracy = {code: each | added for code, each in old["findings"]["accuracy"].items()}
+        more = {"accuracy": accuracy, "overall": {}, "all_terms": None}
+        return old | {"findings": old["findings"] | more}
+
+    def cutoff(old: Content) -> Content:
+        aim = re.match(r"for (sensitivity|specificity) ([^,]+),", old["description"])
+        given = {"at": old["cut"]["threshold"]} if old["description"] == "given" else {}
+        return old | {"target": {aim[1]: float(aim[2])} if aim else given, "marker": None}
+
+    searches = [cutoff(each) if each["type"] == "Cutoff" else each for each in content["searches"]]
+    return _with_estimates(content, estimate) | {"searches": searches}
+
+
 #: From each version to the next.
 UPGRADES = (
     from_version_1,
@@ -165,4 +185,5 @@ UPGRADES = (
     from_version_6,
     from_version_7,
     from_version_8,
+    from_version_9,
 )

@@ -50,24 +50,43 @@ def mardia_sums(Z: Floats, w: Floats, *, whole: bool) -> MardiaSums:
 def mardia_tests(sums: MardiaSums, p: int) -> dict[str, float]:
     """The tests for one class on `p` columns.
 
-    The kurtosis is standardised by its exact mean and variance (Mardia, 1974). With one row more
-    than columns, both statistics are constants, and there is no test.
+    Both are referred to their exact means and variances: the kurtosis to a normal law (Mardia,
+    1974), and the skewness to a scaled chi-square. With one row more than columns, both statistics
+    are constants, and there is no test.
     """
     from scipy.special import ndtr
 
     thirds, fourths, n, rows = sums
     skewness, kurtosis = np.vdot(thirds, thirds) * n / (n - 1) ** 3, fourths * n / (n - 1) ** 2
-    df = p * (p + 1) * (p + 2) // 6
-    chi2, z = n * skewness / 6, np.nan
-    if testable := min(n, rows) > max(p + 1, 3):
+    z = tail = np.nan
+    if min(n, rows) > max(p + 1, 3):
+        mean, variance = skewness_moments(float(n), p)
+        tail = float(chi2_tail(2 * mean * skewness / variance, 2 * mean**2 / variance))
         variance = 8 * p * (p + 2) * (n - 3) * (n - p - 1) * (n - p + 1) / (n + 3) / (n + 5)
         z = ((n + 1) * kurtosis - p * (p + 2) * (n - 1)) / np.sqrt(variance)
     return {
         "skewness": skewness,
-        "chi2": chi2,
-        "df": df,
-        "p_skewness": float(chi2_tail(chi2, df)) if testable else np.nan,
+        "chi2": n * skewness / 6,
+        "df": p * (p + 1) * (p + 2) // 6,
+        "p_skewness": tail,
         "kurtosis": kurtosis,
         "z": z,
         "p_kurtosis": 2 * ndtr(-abs(z)),
     }
+
+
+def skewness_moments(n: float, p: int) -> tuple[float, float]:
+    """The exact mean and variance of the skewness of `n` normal rows.
+
+    The skewness is n times the sum of the cubed entries of the centred rows' hat matrix. That is a
+    uniformly random projection of rank p in n - 1 dimensions, whose moments are rational in n and
+    p. In large samples these are the moments of 6 chi-square / n.
+    """
+    by_power_of_n = [
+        *(p + 1, 5 * p**2 + 41 * p + 30, 48 * p**2 + 214 * p - 170),
+        *(134 * p**2 + 230 * p - 1116, 144 * p**2 - 215 * p - 599, 53 * p**2 - 271 * p + 1470),
+    ]
+    common = p * (p + 2) / (n + 1) / (n + 3)
+    variance = 12 * common * (n - p - 1) * (n - p + 1) * np.polyval(by_power_of_n, n)
+    divisor = np.prod(n + np.array([-1, 1, 2, 3, 5, 7, 9]))
+    return common * ((n + 1) * (p + 1) - 6), float(variance / divisor)

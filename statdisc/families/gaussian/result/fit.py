@@ -138,7 +138,8 @@ class GaussianFit(Fit[G]):
     def normality(self) -> pd.DataFrame:
         """Mardia's tests of multivariate normality, with a row for each class.
 
-        The ``skewness`` has ``chi2``, ``df`` and ``p_skewness``. The ``kurtosis`` has ``z`` and
+        The ``skewness`` has the large-sample ``chi2`` and ``df``, and ``p_skewness`` from its exact
+        mean and variance, which holds in small samples too. The ``kurtosis`` has ``z`` and
         ``p_kurtosis``.
         """
         return self._tests.normality().for_user()
