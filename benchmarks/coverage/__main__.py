@@ -11,6 +11,7 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 
+from benchmarks.coverage import real
 from benchmarks.coverage.appendix import page, section
 from benchmarks.coverage.cells import run_cell
 from benchmarks.coverage.tables import TABLES
@@ -29,6 +30,8 @@ def main() -> int:
         parser.error("--out writes the whole appendix, so it takes no names of tables")
     for key in arguments.tables or TABLES:
         table = TABLES[key]
+        if any(isinstance(setting, real.Real) for setting in table.settings):
+            real.export()
         cells, reps = list(product(table.settings, table.methods)), arguments.reps or table.reps
         jobs = (delayed(run_cell)(table.trial, *cell, reps, arguments.seed) for cell in cells)
         found = dict(zip(cells, Parallel(-1)(jobs), strict=True))

@@ -9,7 +9,8 @@ _OPENING = """\
 <!-- Written by `make levels`. To change the text, edit benchmarks/coverage/appendix.py. -->
 
 These tables are the evidence for [How the numbers are checked](validation.md). `make levels` runs
-the simulations and writes this page, which takes over an hour on two cores. It fails if a 95%
+the simulations and writes this page, which takes about three hours on two cores and needs R. It
+fails if a 95%
 interval covers less than 90%, or if a test at 5% rejects a true hypothesis more than 7.5% of the
 time. Prediction sets must come within two points of their level, and cut-offs within one point of
 their target. Typicality and robust fits must flag 0.05% to 0.3% of ordinary new rows.
@@ -28,6 +29,9 @@ a Bayes error of 0.159, and the other columns are noise. A rule's true error is 
 _FORMS = {
     "50 x 20": """There are 50 rows and 20 columns. An `f` after it says that the classes' sizes are
         fixed, and not drawn at random.""",
+    "Letter, 150": """So many rows are drawn from that real data set, whose other rows give the
+        truth. R's mlbench has Satellite, Letter, Shuttle and DNA, kernlab has Spam and Income, and
+        survival has Serum (`flchain`) and Wilms (`nwtco`). Each is made into two classes.""",
     "gap 3.5": "The classes are that far apart.",
     "noise": "The classes do not differ.",
     "10% class, least 3%": "The second class, or the smallest, has that share of the cases.",
@@ -61,12 +65,32 @@ _SECTIONS = {
         schemes have 25 subsamples, 30 bootstrap samples (20 for optimism), and 3 repeats of 4
         nested folds.""",
     ),
+    "widths": (
+        "Widths beside an oracle's",
+        """Each cell has a figure for `lda`, `knn` and `tree`: the coverage of the error's interval,
+        or its mean width over the oracle's. The oracle's width is twice the distance from the truth
+        that the estimate keeps in 95% of the samples. There are 50 bootstrap samples and 40
+        subsamples.""",
+    ),
+    "power": (
+        "The size and the power of `compare`",
+        """Each cell has a percentage for `knn` and for `tree`, with the default scheme. "Rule" is
+        how often the interval missed the true difference from `lda`. "Method" is how often the
+        method was told from itself on twin columns, which are drawn anew from the same classes. On
+        noise, both are false rejections. "Power" is how often the better of the method and `lda`
+        was found, in the samples where they truly differed by 0.03 or more.""",
+    ),
+    "power-schemes": (
+        "The same under other schemes",
+        """Each cell has the percentages for `tree` under one 10-fold cross-validation, 25
+        subsamples, and the out-of-bag and .632+ estimates on 30 bootstrap samples.""",
+    ),
     "equal": (
         "Comparing equal models",
         """The two models are equally good, because each has one of two columns that are alike. Each
         cell has the percentage of rejections by error, by AUC, by log loss and by Brier score.
         Under costs, the cost replaces the error, because two rules fitted to noise then do differ
-        in their plain error rates. The first row is the worst among `lda`, one neighbour and
+        in their plain error rates. The first two rows are the worst among `lda`, one neighbour and
         `tree`, and the other rows are for `lda`.""",
     ),
     "differences": (
@@ -85,6 +109,26 @@ _SECTIONS = {
     "optimism": (
         "Diagnostics by the bootstrap",
         "Each cell has the coverage for `lda` and `tree`, with 20 bootstrap samples.",
+    ),
+    "benefit": (
+        "Net benefit, observed over expected, and several classes",
+        """Each cell has the coverage for `lda` and `tree`. "NB" is the net benefit at that
+        threshold, whose width is given over the oracle's. "AUC" is Hand and Till's, and "Balanced"
+        the balanced accuracy.""",
+    ),
+    "subgroups": (
+        "Subgroups",
+        """The rows are dealt to centres that are all alike, of which the largest has twice the rows
+        of the smallest. Each cell has a figure for `lda` by cross-validation, and on test data.
+        "Centre" is the coverage in the smallest one, and "Typical" that of the pooled figure. "Q"
+        is how often the test of heterogeneity rightly did not reject, and "Power" how often it
+        rejected when the gap between the classes was halved in half of the centres.""",
+    ),
+    "cohort": (
+        "After an update on a new cohort",
+        """A rule from 200 rows with a gap of 3 is calibrated on a cohort of the setting, and cut
+        there for a sensitivity of 0.9. Each cell has the coverage by cross-validation on that
+        cohort, for `lda` and `tree`. The last has the true sensitivity in percent.""",
     ),
     "target": (
         "Cut-offs for a target",
@@ -111,6 +155,11 @@ _SECTIONS = {
         "Tests of normal classes",
         """These are percentages of rejections. With groups, the tests are made on the groups'
         means. A dash also marks a test that needs more cases than the classes have.""",
+    ),
+    "skewness": (
+        "Mardia's test of skewness",
+        """These are percentages of rejections for one class of that size. Its columns are normal,
+        or for "Power" have a gamma distribution of shape 4.""",
     ),
     "logit": (
         "Tests of the logit",

@@ -33,13 +33,20 @@ Trial = Callable[[Setting, str, np.random.Generator], Iterator[Outcome]]
 def run_cell(
     trial: Trial, setting: Setting, method: str, reps: int, seed: int = 1
 ) -> dict[tuple[str, ...], Level]:
-    """The level of each statement. A sample that the method refuses makes none."""
+    """The level of each statement. A sample that the method refuses makes none.
+
+    A "width" that comes with the estimate's "distance" from the truth is divided by an oracle's.
+    """
     found, cell = defaultdict(list), zlib.crc32(f"{setting} {method}".encode())
     with warnings.catch_warnings(action="ignore", category=sd.StatdiscWarning):
         for number in range(reps):
             rng = np.random.default_rng([cell, number, seed])
             for name, wrong in trial(setting, method, rng):
                 found[name].append(wrong)
+    for name in [name for name in found if name[-1] == "distance"]:
+        # An oracle knows how far the estimate lies from the truth in 95% of the samples.
+        oracle, width = 2 * np.quantile(found.pop(name), 0.95), (*name[:-1], "width")
+        found[width] = [each / oracle for each in found[width]]
     return {name: _level(np.array(rows, dtype=float), reps) for name, rows in found.items()}
 
 

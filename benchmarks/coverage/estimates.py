@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,13 @@ SCHEMES = {
     "Optimism": sd.Bootstrap(20, "optimism"),
     "Nested CV": sd.NestedCV(4, 3),
 }
+_RESAMPLED = {
+    ".632+": sd.Bootstrap(50),
+    "Out-of-bag": sd.Bootstrap(50, "oob"),
+    "Subsampling": sd.Subsample(40),
+}
+#: Power is counted where the two rules truly differ by this much.
+_WORTH_FINDING = 0.03
 FIGURES = {"error": "rate", "cost": "cost", "auc": "auc", "log_loss": "log_loss", "brier": "brier"}
 
 
@@ -55,7 +63,7 @@ def equal_models(setting: Setting, method: str, rng: np.random.Generator) -> Ite
     """
     data = setting.draw(rng)
     fits = [setting.fit(method, data, f"y ~ {column}") for column in ("x0", "x1")]
-    hows = {"10-fold CV": sd.CV()} | (SCHEMES if method == "lda" else {})
+    hows = {"The default": "cv", "10-fold CV": sd.CV()} | (SCHEMES if method == "lda" else {})
     for name, how in hows.items():
         for by in _criteria(setting)[1 if setting.miss else 0 :]:
             with suppress(sd.StatdiscError):
@@ -68,7 +76,7 @@ def differences(setting: Setting, method: str, rng: np.random.Generator) -> Iter
         data, new = setting.draw(rng), setting.new_rows(rng)
         fits = {name: setting.fit(name, data) for name in ("lda", method)}
         truths = {name: true_figures(setting, fit, new) for name, fit in fits.items()}
-        for name, how in {"CV": sd.CV(), "Test": setting.draw(rng)}.items():
+        for name, how in {"CV": "cv", "Test": setting.draw(rng)}.items():
             for by in _criteria(setting):
                 with suppress(sd.StatdiscError):
                     result = sd.compare(fits, how, by)
@@ -78,9 +86,67 @@ def differences(setting: Setting, method: str, rng: np.random.Generator) -> Iter
                     yield Outcome((name, by), missed((pair.lower, pair.upper), gap))
 
 
+def three_nulls(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """How often `compare` is wrong about `lda` and a method, and how often it tells them apart.
+
+    `method` may name a scheme too, as in "tree by Subsampling". "Rule" is an interval that misses
+    the true difference of the two rules. "Method" is a difference that is found between the method
+    and itself on twin columns. On noise, both are false rejections.
+    """
+    method, _, scheme = method.partition(" by ")
+    how, data = (SCHEMES | {"one CV": sd.CV(), "": "cv"})[scheme], setting.draw(rng)
+    new, twin = setting.truth_for(data, rng), setting.twin(data, rng)
+    with suppress(sd.StatdiscError):
+        fits = {name: setting.fit(name, data) for name in ("lda", method)}
+        truths = {name: true_figures(setting, fit, new) for name, fit in fits.items()}
+        fits["twin"] = setting.fit(method, twin)
+        for by in _criteria(setting)[1 if setting.miss or setting.priors else 0 : -1]:
+            for pair in sd.compare(fits, how, by).pairs.itertuples():
+                if "lda" not in (pair.first, pair.second):
+                    yield Outcome(("Method", by), rejected(pair.p))
+                elif "twin" not in (pair.first, pair.second):
+                    gap = truths[pair.first][FIGURES[by]] - truths[pair.second][FIGURES[by]]
+                    gap = gap if abs(gap) > 1e-12 else 0.0
+                    yield Outcome(("Rule", by), missed((pair.lower, pair.upper), gap))
+                    found = pair.p <= 0.05 and pair.difference * gap > 0
+                    yield Outcome(("Power", by), found if abs(gap) >= _WORTH_FINDING else np.nan)
+
+
+def widths(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """The error's interval under each kind of scheme, and its distance from what it is for."""
+    new = setting.truth_for(data := setting.draw(rng), rng)
+    with suppress(sd.StatdiscError):
+        fit = setting.fit(method, data)
+        truth = _true_rate(setting, fit, new)
+        for name, scheme in {"CV": sd.CV(), **_RESAMPLED}.items():
+            error, target = fit.error(scheme), truth
+            if error.interval_for.startswith("the mean error"):
+                target = _mean_rate(setting, method, data, scheme, new)
+            lower, upper = error.conf_int()
+            yield Outcome((name,), missed((lower, upper), target))
+            yield Outcome((name, "width"), upper - lower)
+            yield Outcome((name, "distance"), abs(error.rate - target))
+
+
+def _true_rate(setting: Setting, fit: sd.Fit, new: pd.DataFrame) -> float:
+    wrong = fit.predict(new).to_numpy() != new["y"].to_numpy()
+    return setting.true_shares @ wrong.reshape(len(setting.shares), -1).mean(axis=1)
+
+
+def _mean_rate(
+    setting: Setting, method: str, data: pd.DataFrame, scheme: sd.CV, new: pd.DataFrame
+) -> float:
+    """The mean true error of the rules of ten splits, each on its own tenth of the `new` rows."""
+    rates = []
+    for k, (train, _) in enumerate(islice(scheme.split(data, data["y"]), 10)):
+        if (sample := data.iloc[train])["y"].nunique() == len(setting.shares):
+            rates.append(_true_rate(setting, setting.fit(method, sample), new.iloc[k::10]))
+    return np.mean(rates)
+
+
 def true_figures(setting: Setting, fit: sd.Fit, new: pd.DataFrame) -> dict[str, float]:
     """A rule's figures in the population, from many `new` rows of each class."""
-    error, shares = fit.error(new), np.array(setting.shares)
+    error, shares = fit.error(new), setting.true_shares
     confusion = error.confusion.table.to_numpy() / (len(new) / len(shares))
     losses = 1 - np.eye(len(shares))
     losses[1, 0] = setting.miss or 1

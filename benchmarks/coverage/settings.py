@@ -79,6 +79,19 @@ class Setting:
         y = np.repeat(np.arange(len(self.shares)), each or max(2000, 10 * self.rows))
         return self._frame(rng.normal(size=(len(y), self.columns)), y)
 
+    @property
+    def true_shares(self) -> np.ndarray:
+        """The classes' shares in the population."""
+        return np.array(self.shares)
+
+    def truth_for(self, data: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+        """As many rows of each class, which stand for the truth about rules learned from `data`."""
+        return self.new_rows(rng)
+
+    def twin(self, data: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+        """The same cases, without groups, in other columns that are just as good."""
+        return self._frame(rng.normal(size=(len(data), self.columns)), data["y"].to_numpy())
+
     def fit(self, method: str, data: pd.DataFrame, formula: str = "y ~ .") -> sd.Fit:
         """A method's fit, with this setting's priors, costs and groups."""
         costs = self.miss and {(1, 0): self.miss}

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from benchmarks.coverage import decisions, estimates, tests
+from benchmarks.coverage import decisions, estimates, tests, validation
 from benchmarks.coverage.cells import Level, Trial
+from benchmarks.coverage.real import UNSEEN, USED, Real
 from benchmarks.coverage.settings import Gappy, Ordered, Setting
+from benchmarks.coverage.validation import Centres
 
 Found = dict[tuple[Setting, str], dict[tuple[str, ...], Level]]
 #: The shares of wrong statements that are allowed, and how each kind is written.
@@ -18,6 +20,8 @@ KINDS = {
 }
 #: A statement that is made on fewer of the samples than this counts as withheld.
 _SELDOM = 0.25
+#: These are measured, and have no level to hold.
+_MEASURED = {"width", "Power", "Mean sensitivity"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class Table:
             f"Missed: {setting}, {method}, {', '.join(name)}: wrong in {level.wrong:.2%}"
             for (setting, method), levels in found.items()
             for name, level in levels.items()
-            if level.made >= _SELDOM and "width" not in name
+            if level.made >= _SELDOM and not _MEASURED.intersection(name)
             if level.wrong > most + 1e-12 or (name != ("Own",) and level.wrong < least)
         ]
 
@@ -68,6 +72,11 @@ class Table:
         levels = [found[setting, method].get(name) for method in self.methods]
         if "width" in name:
             return " ".join(f"{level.wrong:.2f}".lstrip("0") for level in levels if level)
+        if _MEASURED.intersection(name) and any(levels):
+            made = (level and level.made >= _SELDOM for level in levels)
+            return " ".join(
+                f"{100 * x.wrong:.0f}" if ok else "-" for x, ok in zip(levels, made, strict=True)
+            )
         return " ".join(map(self._write, levels)) if any(levels) else ""
 
     def _worst(self, found: Found, setting: Setting, scheme: str) -> str:
@@ -125,6 +134,35 @@ TABLES = {
         THREE_METHODS,
         turned=True,
     ),
+    "widths": Table(
+        estimates.widths,
+        "interval",
+        [
+            *(Setting(100, 5), Real(100, name="Shuttle"), Real(200, name="Shuttle")),
+            *(Real(100, name="Letter"), Real(500, name="Satellite"), Real(100, name="DNA")),
+            *(Real(100, name="Serum"), Real(500, name="Income")),
+        ],
+        THREE_METHODS,
+        reps=200,
+    ),
+    "power": Table(
+        estimates.three_nulls,
+        "test",
+        [
+            *(Setting(60, 10), Real(100, name="Letter", gap=0)),
+            *(Real(150, name=name) for name in USED),
+            *(Real(rows, name=name) for name in UNSEEN[:3] for rows in (100, 300)),
+            *(Real(200, name="Wilms", priors=EVEN), Real(200, name="Serum", miss=3)),
+        ],
+        ("knn", "tree"),
+    ),
+    "power-schemes": Table(
+        estimates.three_nulls,
+        "test",
+        [Real(100, name="DNA"), Real(100, name="Income"), Real(60, name="Serum", gap=0)],
+        [f"tree by {name}" for name in ("one CV", "Subsampling", "Out-of-bag", ".632+")],
+        reps=200,
+    ),
     "equal": Table(
         estimates.equal_models,
         "test",
@@ -147,6 +185,31 @@ TABLES = {
         decisions.corrected_for_optimism,
         "interval",
         [Setting(60, 2), Setting(200, 5), Setting(100, 20), PRIORS, MORE_GROUPS],
+        ("lda", "tree"),
+        reps=200,
+    ),
+    "benefit": Table(
+        validation.further_figures,
+        "interval",
+        [
+            *(Setting(60, 2), Setting(200, 5), Setting(400, 5, RARE), PRIORS, MORE_GROUPS),
+            *(Setting(90, 5, THREE), Setting(200, 5, (0.6, 0.3, 0.1))),
+        ],
+        ("lda", "tree"),
+    ),
+    "subgroups": Table(
+        validation.subgroups,
+        "interval",
+        [
+            *(Centres(200, 3), Centres(600, 3, centres=5), Centres(240, 3, centres=12, gap=1.5)),
+            *(Centres(1000, 3, (0.85, 0.15), centres=8), Centres(600, 3, groups=120, centres=4)),
+        ],
+        ("cv", "test"),
+    ),
+    "cohort": Table(
+        validation.on_a_new_cohort,
+        "interval",
+        [Setting(100, 3), Setting(400, 3, (0.8, 0.2), gap=1.5)],
         ("lda", "tree"),
         reps=200,
     ),
@@ -190,6 +253,13 @@ TABLES = {
         + _on_noise(Setting(100, 5, RARE, exact=True), Setting(45, 8, THREE), FEW_GROUPS)
         + _on_noise(Setting(40, 25, (0.1,) * 10, exact=True), MIXED_GROUPS)
         + [Setting(200, 3, gap=0, groups=20, exact=True, uneven=each) for each in (False, True)],
+        ("lda",),
+        reps=1000,
+    ),
+    "skewness": Table(
+        tests.skewness,
+        "test",
+        [Setting(*size) for size in [(12, 10), (15, 2), (30, 10), (50, 4), (100, 20)]],
         ("lda",),
         reps=1000,
     ),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
 import statdisc as sd
 from benchmarks.coverage.cells import Outcome, missed, rejected
@@ -38,6 +39,15 @@ def normal_theory(setting: Setting, method: str, rng: np.random.Generator) -> It
         except sd.StatdiscError:
             p = np.nan
         yield Outcome((name,), rejected(p))
+
+
+def skewness(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
+    """Mardia's test of skewness on a normal class, and on a class of gamma(4) columns."""
+    X = np.r_[rng.normal(size=(size := (setting.rows, setting.columns))), rng.gamma(4, size=size)]
+    data = pd.DataFrame(X).add_prefix("x").assign(y=np.repeat([0, 1], setting.rows))
+    normal, skewed = setting.fit(method, data).normality()["p_skewness"]
+    yield Outcome(("Size",), rejected(normal))
+    yield Outcome(("Power",), rejected(skewed))
 
 
 def logit_tests(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:

@@ -121,7 +121,7 @@ def proportion_of(estimate: Estimate, events: Floats, weights: Floats) -> Propor
     weights = weights / weights.sum()
     parts = mean_influence(events, weights, np.zeros_like(truth.y), truth.cases)
     effect, freedom = design_effect(parts, truth.groups)
-    size = 1 / (weights @ (weights / truth.cases)) / effect / estimate.overlap("rate")
+    size = 1 / (weights @ (weights / truth.cases)) / effect / estimate.inflation("rate")
     size = 0 if estimate.apparent else size
     return Proportion(float(np.clip(weights @ events, 0, 1)), float(size), freedom, resampled)
 
@@ -155,7 +155,7 @@ def _brier(estimate: Estimate, held: Predictions, parts: Parts, positive: int) -
     own = float(np.average(losses(held), 0, held.w))
     found = _as_precise_as(estimate, held, losses(held), own)
     rate = float(np.clip(blended(parts, lambda each: np.average(losses(each), 0, each.w)), 0, 1))
-    return found._replace(rate=rate).allowing(own - rate if estimate.flattered else 0)
+    return found._replace(rate=rate).allowing(estimate.flattered * (own - rate))
 
 
 def _observed_and_expected(

@@ -41,7 +41,7 @@ def calibration(
 
     def of(each: Predictions) -> tuple[Coefficient, Coefficient]:
         x, truth = finite_log_odds(each.proba, positive), estimate.tally.truth
-        return _recalibration(x, each.y == positive, each, truth, estimate.overlap("rate"))
+        return _recalibration(x, each.y == positive, each, truth, estimate.inflation("rate"))
 
     def mean_of(sets: Sequence[Predictions]) -> Floats:
         mixed = (each for each in sets if np.ptp((each.y == positive) * 1))

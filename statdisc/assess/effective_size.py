@@ -19,7 +19,8 @@ class EffectiveSize(NamedTuple):
     """The effective sample size behind one figure, from which its interval follows.
 
     `sizes` counts independent cases, by class or in all, and `freedom` is that of Student's t.
-    One bound is moved by `bias`. An AUC that has an `se` gets Wald's interval instead.
+    One bound is moved by `bias`. An AUC that has an `se` gets Wald's interval instead, and a rate
+    gets Wald's lower bound if that is lower.
     """
 
     sizes: Annotated[Floats, "strata"]
@@ -47,6 +48,13 @@ def overlap_effect(held: Tally, own: Ints, priors_costs: PriorsCosts, of: str) -
         return 1.0
     cases = held.sizes(np.zeros_like(y)).item()
     return float(2 + (3 * reversals - apparent * cases / (cases + 25)) / worse)
+
+
+def steadiness(held: Tally, priors_costs: PriorsCosts) -> float:
+    """The variance of the cases' mean errors, as a share of that of single predictions."""
+    size, rate = held.sizes(np.zeros_like(held.truth.y)).item(), held.rate
+    variance = size * influence(held, priors_costs, "rate").variance
+    return (variance + 0.1 / size) / (rate * (1 - rate) + 0.1 / size)
 
 
 def influence(

@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 
 from statdisc.assess.bins import ScoreBins
-from statdisc.assess.effective_size import EffectiveSize, auc_size, overlap_effect, risk_size
+from statdisc.assess.effective_size import (
+    EffectiveSize,
+    auc_size,
+    overlap_effect,
+    risk_size,
+    steadiness,
+)
 from statdisc.assess.findings import Findings
 from statdisc.assess.intervals import (
     Bounds,
@@ -32,6 +38,8 @@ Blend: TypeAlias = Sequence[tuple[float, Tally | Figures]]
 
 #: The figures that have an interval.
 BOUNDED = (*RISKS, "auc")
+#: The effective numbers of errors up to which the lower bound is Wald's, and from which it is not.
+_FEW_ERRORS = 5, 14
 APPARENT = "nothing, since an apparent figure has no bounds"
 NO_AUC = (
     "The AUC is withheld where splits hold out one class at a time, since probabilities from "
@@ -51,7 +59,7 @@ _BELOW_CHANCE = (
 )
 _FLATTERED = (
     "The apparent error is under half the held-out one, so an estimate that leans on it, as the "
-    "bootstrap's do, may be too low. Its interval reaches up to that of the held-out error."
+    "bootstrap's do, may be too low. Its interval reaches toward that of the held-out error."
 )
 
 
@@ -86,11 +94,10 @@ class Estimate:
     predictions: Tally | None = None
     rows: Ints = field(default_factory=lambda: np.arange(0))  # the row of each case
     index: pd.Index | None = None  # the user's label of each row
-    #: The held-out error of each split, NaN where the refit failed.
-    split_rates: Floats = field(default_factory=lambda: np.empty(0))
-    test_ratio: float = 0.0  # rows tested per row learned from, in an average split
+    averaged: bool = False  # as in `Plan`
     mixed: bool = True  # whether cases of different classes were held out together
-    flattered: bool = False  # whether the apparent error in its blend may make it too low
+    #: The share of the way to the held-out figure by which the apparent one may have flattered it.
+    flattered: float = 0.0
     saved_sizes: dict[str, EffectiveSize] | None = None
     saved_findings: Findings | None = None
     own_rule: OwnRule | None = None
@@ -174,7 +181,7 @@ class Estimate:
         z, centres = critical_value(alpha, worth.freedom), (figure, figure + worth.bias)
         if of == "rate":
             lower, upper = zip(*(wilson(c, self.size, z) for c in centres), strict=True)
-            return min(lower), max(upper)
+            return min(*lower, max(figure - z * (worth.se or 0), 0.0)), max(upper)
         if of != "auc":
             below, above = self._margins(of, worth.sizes, z)
             most = float(self.priors_costs.losses(of).max())
@@ -204,7 +211,8 @@ class Estimate:
             chance = self.priors_costs.risk(of, np.outer(shares.sum(axis=1), shares.sum(axis=0)))[0]
             if figure > chance + 1e-12:
                 return chance - figure
-        return replace(self, blend=[(1, self.tally)]).figure(of) - figure if self.flattered else 0.0
+        held = replace(self, blend=[(1, self.tally)]).figure(of) if self.flattered else figure
+        return self.flattered * (held - figure)
 
     @cached_property
     def findings(self) -> Findings:
@@ -221,14 +229,41 @@ class Estimate:
 
     def _find_size(self, of: str) -> EffectiveSize:
         tally = self.tally
-        if of != "auc":
-            worth = risk_size(tally, self.priors_costs, of, self.overlap(of))
+        if of == "rate":
+            worth = self._size_of_rate()
+        elif of != "auc":
+            worth = risk_size(tally, self.priors_costs, of, self.inflation(of))
         elif np.isnan(self.figure(of)):
             return EffectiveSize(np.zeros(tally.truth.n_classes), note="" if self.mixed else NO_AUC)
         else:
-            worth = auc_size(tally, self.overlap("rate"), resampled=self.refits > 0)
+            worth = auc_size(tally, self.inflation("rate"), resampled=self.refits > 0)
             worth = worth._replace(note=_AUC_WITHIN if tally.pooling_misleads else "")
         return worth._replace(bias=self.bias(of))
+
+    def _size_of_rate(self) -> EffectiveSize:
+        """An average over many refits may vary less than a proportion does.
+
+        Where errors are few, one split of a tree that the refits lose can make them all. So the
+        lower bound is then Wald's, which reaches further down than Wilson's.
+        """
+        tally, overlap, own = self.tally, self.overlap("rate"), self.target == TRUE_ERROR
+        inflation = self.inflation("rate")
+        if self.averaged and not own and tally.truth.groups is None:
+            inflation = min(inflation, overlap * steadiness(tally, self.priors_costs))
+        worth = risk_size(tally, self.priors_costs, "rate", inflation)
+        if not self.refits or worth.freedom < np.inf:
+            return worth
+        rate, cases = self.figure("rate"), worth.sizes.sum() * inflation
+        few = np.interp(rate * cases / overlap, _FEW_ERRORS, [1, 0])
+        se = few * (rate * (1 - rate) * (overlap if own else inflation) / cases) ** 0.5
+        return worth._replace(se=float(se) or None)
+
+    def inflation(self, of: str) -> float:
+        """The factor by which a mean loss varies more than it would on as many test cases.
+
+        That is the `overlap`, unless averaging over very different refits makes up for it.
+        """
+        return 1.0 if self.averaged else self.overlap(of)
 
     def overlap(self, of: str) -> float:
         """The factor by which shared learning rows inflate the variance of a mean loss.
@@ -313,10 +348,14 @@ def point_632(out_of_bag: Estimate, apparent: Tally, estimator: str) -> Estimate
 
 
 def with_bias_note(estimate: Estimate, apparent: Tally) -> Estimate:
-    """A resampled estimate, with a note of any bias that is larger than its standard error."""
-    held, rate = estimate.tally.rate, estimate.figure("rate")
-    if apparent.rate <= held / 2 and held - rate > 1e-12 and held - rate > estimate.se:
-        return replace(estimate, flattered=True, notes=[*estimate.notes, _FLATTERED])
+    """A resampled estimate that allows for its bias, with a note if that passes its standard error.
+
+    The apparent error may have pulled it too low by all but half a standard error of that pull.
+    """
+    held, se = estimate.tally.rate, estimate.se
+    if (pull := held - estimate.figure("rate")) > max(se / 2, 1e-12):
+        notes = [_FLATTERED] if apparent.rate <= held / 2 and pull > se else []
+        return replace(estimate, flattered=1 - se / 2 / pull, notes=[*estimate.notes, *notes])
     if (bias := estimate.bias("rate")) and -bias > estimate.se and not estimate.cautions:
         return replace(estimate, notes=[*estimate.notes, _BELOW_CHANCE])
     return estimate

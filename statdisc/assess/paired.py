@@ -4,18 +4,27 @@ In each, the 95% interval leaves out 0 just when the two-sided p-value is below 
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from statdisc.assess.auc import auc_influence, tied_levels
 from statdisc.assess.clusters import Influence, design_effect
 from statdisc.assess.effective_size import case_losses, class_sizes, influence
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.intervals import critical_value
-from statdisc.assess.tally import LEAST_PROBABILITY, Tally
+from statdisc.assess.priors_costs import SCORES
+from statdisc.assess.tally import LEAST_PROBABILITY, Tally, score_cases
 from statdisc.base.errors import StatdiscError
+from statdisc.base.types import Floats
+from statdisc.learn.decision import all_log_odds
 
-_TAIL, _ROUNDING = 0.025, 1e-14
+_TAIL = 0.025
+#: Figures that differ by less are the same; and so few errors say nothing of a boundary.
+_SAME, _FEW_ERRORS = 1e-9, 3
+#: The weight of the refits' noise, where it is not 1. See docs/validation.md.
+_NOISE, _JUMPS = {"auc": 0.75, "brier": 1.5, "log_loss": 1.5}, 8.0
 
 
 class Difference(NamedTuple):
@@ -34,18 +43,19 @@ def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
     if len(first.rows) != len(second.rows):
         raise StatdiscError("The weights stand for too many cases to split all models alike.")
     gap, grouped = first.figure(of) - second.figure(of), first.tally.truth.groups is not None
-    gap = gap if abs(gap) > _ROUNDING else 0.0
+    rounding = _SAME * max(first.figure(of), second.figure(of))
+    gap = gap if abs(gap) > rounding else 0.0
     if first.apparent:
         return _untested(gap, "Apparent figures favour the model that overfits, so have no test.")
     if of == "rate" and not grouped and not first.refits:
         return _mcnemar(first, second)
-    both = first.split_rates - second.split_rates
-    if of == "rate" and not grouped and first.mixed and np.isfinite(both).sum() > 1:
-        (variance, freedom), test = _variance_by_split(first, second), "Corrected resampled t-test."
-    else:
-        variance, freedom, test = _variance_by_case(first, second, of)
-    if variance < _ROUNDING**2:
-        return _untested(gap, "The cases show no spread in the difference, so it has no interval.")
+    variance, freedom, test = _variance(first, second, of)
+    if variance <= rounding**2:
+        if gap:
+            return _untested(
+                gap, "The cases show no spread in the difference, so it has no interval."
+            )
+        return Difference(0.0, 0.0, 0.0, 0.0, 1.0, "Rules that answer alike do not differ.")
 
     from scipy.special import ndtr, stdtr
 
@@ -62,62 +72,127 @@ def _untested(gap: float, why: str) -> Difference:
     return Difference(gap, math.nan, math.nan, math.nan, 1.0 if gap == 0 else math.nan, why)
 
 
-def _variance_by_split(first: Estimate, second: Estimate) -> tuple[float, float]:
-    """Nadeau and Bengio's (2003) variance, which allows for splits that share rows.
+def _variance(first: Estimate, second: Estimate, of: str) -> tuple[float, float, str]:
+    """The variance of the difference, its degrees of freedom, and the name of the test.
 
-    It is at least that of four discordant cases, since rules can differ where no case shows it.
+    It has three parts. The cases' differences give the first, which the refits' overlap widens as
+    it does each rule's own interval. The fitted rule is one more of its refits, so their noise is
+    the second. The third is for cases on which the rules differ, and which the data lacks.
     """
-    gaps = first.split_rates - second.split_rates
-    gaps = gaps[~np.isnan(gaps)]
-    variance = (1 / len(gaps) + first.test_ratio) * gaps.var(ddof=1)
-    return max(variance, 4 / class_sizes(first.tally).sum() ** 2), len(gaps) - 1
-
-
-def _variance_by_case(first: Estimate, second: Estimate, of: str) -> tuple[float, float, str]:
-    """The variance from the cases' or groups' differences, its degrees of freedom, and its name."""
-    tally, priors_costs, groups = first.tally, first.priors_costs, first.tally.truth.groups
-    sizes, test = class_sizes(tally), "Paired test on the cases"
+    groups = first.tally.truth.groups
+    parts, other = (influence(each.tally, each.priors_costs, of) for each in (first, second))
     if of == "auc":
-        parts, other = (influence(each.tally, each.priors_costs, of) for each in (first, second))
         gaps = parts.deviations - other.deviations
         parts = parts._replace(deviations=gaps, events=other.events | parts.events)
-        unseen = 0.5 / sizes[sizes > 0].min()
         if all(each.effective_size(of).se is not None for each in (first, second)):
             return parts.variance, math.inf, "DeLong's test."
     else:
-        parts = influence(
-            tally, priors_costs, of, less=case_losses(second.tally, second.priors_costs, of)
-        )
-        weights = np.bincount(tally.truth.y, parts.weights, len(sizes)) / np.maximum(sizes, 1)
-        unseen = (weights * np.ptp(priors_costs.losses(of), axis=1)).max()
-        if of == "log_loss":
-            foreseen = _foreseen_variance(tally, second.tally, parts)
-            # A rule that rules a class out foresees no loss there, so four such cases are added.
-            sure = not all(each.tally.mean_predictions()[1].all() for each in (first, second))
-            unforeseen = 2 * weights.max() * -math.log(LEAST_PROBABILITY) if sure else 0.0
-            unseen = math.sqrt(max(foreseen - parts.variance, unforeseen**2))
-    # The rules may disagree on a case that the data lacks, so the weightiest such case is added.
+        less = case_losses(second.tally, second.priors_costs, of)
+        parts = influence(first.tally, first.priors_costs, of, less)
     effect, freedom = design_effect(parts, groups)
-    variance = (parts.variance + unseen**2) * effect
-    test = test if groups is None else "Paired t-test on the groups"
+    variance = parts.variance * (first.overlap(of) + second.overlap(of)) / 2
+    proba = _mean_probabilities(first.tally, second.tally)
     if first.refits:
-        return 2 * variance, freedom, f"{test}, with its variance doubled as refits share rows."
-    return variance, freedom, f"{test}."
+        # If a rule rules classes out, a few cases decide its log loss, and others in each refit.
+        jumps = of == "log_loss" and not np.all(proba)
+        variance += _refits_noise(first, second, of, parts, jumps)
+    variance += _unseen(first, of, parts, *proba)
+    test = "Paired test on the cases" if groups is None else "Paired t-test on the groups"
+    return (
+        variance * effect,
+        freedom,
+        test + (", allowing for the refits." if first.refits else "."),
+    )
 
 
-def _foreseen_variance(first: Tally, second: Tally, parts: Influence) -> float:
-    """The variance of a difference in log loss, if the rules' own probabilities are right.
+def _refits_noise(
+    first: Estimate, second: Estimate, of: str, parts: Influence, jumps: bool
+) -> float:
+    """The variance of the difference that comes from how each case's refits happened to fall.
 
-    A rule that is sure of itself loses much on a rare case, which a small sample may not hold.
+    Without repeats it cannot be seen, and is taken at a usual share of the cases' variance.
     """
-    one_of_each = np.unique(first.truth.y, return_index=True)[1]  # orders of classes may differ
-    proba = [
-        each.proba_sum[:, each.truth.y[one_of_each]] / np.maximum(each.times, 1)[:, None]
-        for each in (first, second)
-    ]
-    gaps = np.subtract(*np.log(np.maximum(proba, LEAST_PROBABILITY)))
-    squares = (np.max(proba, axis=0) * gaps**2).sum(axis=1)
-    return float(squares @ (parts.weights**2 / parts.cases))
+    both = (_losses_by_round(each, of) for each in (first, second))
+    gaps = np.array([a - b for a, b in zip(*both, strict=False)])
+    repeated = np.isfinite(gaps).sum(axis=0) > 1
+    if not repeated.any():
+        return parts.variance * (_JUMPS / 2 if jumps else _NOISE.get(of, 1) / 5)
+    weights = parts.weights**2 / parts.cases
+    noise = np.average(np.nanvar(gaps[:, repeated], axis=0, ddof=1), weights=weights[repeated])
+    # Refits that lack a quarter of the rows, or more, are further from the fitted rule.
+    factor = _JUMPS if jumps else _NOISE.get(of, 1) * (2 if first.averaged else 1)
+    return float(factor * noise * weights.sum())
+
+
+def _losses_by_round(estimate: Estimate, of: str) -> Iterator[Floats]:
+    """Each case's loss in each round, or NaN. For the AUC, that is the share ranked against it."""
+    truth = estimate.tally.truth
+    for batches in estimate.tally.rounds:
+        losses = np.full(len(truth.y), np.nan)
+        if batches:
+            rows, proba, _, decision = map(np.concatenate, zip(*batches, strict=True))
+            y, w = truth.y[rows], truth.w[rows]
+            if of in SCORES:
+                losses[rows] = score_cases(of, y, proba)
+            elif of != "auc":
+                losses[rows] = estimate.priors_costs.losses(of)[y, decision]
+            elif np.ptp(y):
+                parts = auc_influence(y, proba, w, truth.cases[rows])
+                losses[rows] = parts * np.bincount(y, w)[y] / w
+        yield losses
+
+
+def _unseen(first: Estimate, of: str, parts: Influence, a: Floats, b: Floats) -> float:
+    """The variance from two more cases, on which the rules differ as far as they ever do.
+
+    They are of the weightiest class and of the lightest, and the AUC takes just the first. Rules
+    with the same probabilities `a` and `b` get nothing, unless they are sure and all but faultless.
+    """
+    sizes, y = class_sizes(first.tally), first.tally.truth.y
+    weights = (np.bincount(y, parts.weights, len(sizes)) / np.maximum(sizes, 1))[sizes > 0]
+    if (
+        np.array_equal(a, b)
+        and np.isin(a, [0, 1]).all()
+        and first.figure("rate") * sizes.sum() < _FEW_ERRORS
+    ):
+        a = np.roll(a, 1, axis=1)  # no case shows where its boundary lies
+    if of == "auc":
+        return float(weights.max() * np.abs(_places(a) - _places(b)).max()) ** 2
+    if of in SCORES:
+        # A class that both rules all but rule out will not turn up.
+        chance = np.minimum(sizes.sum() * np.maximum(a, b), 1)
+        reach = ((_by_class(of, a) - _by_class(of, b)) ** 2 * chance).max()
+    else:
+        weights *= np.ptp(first.priors_costs.losses(of), axis=1)[sizes > 0]
+        apart = np.abs(a - b)[np.abs(a - b) > _SAME].sum() / 2
+        reach = 1 if parts.events.any() else min(apart, 1)
+    return float(reach * (weights.max() ** 2 + weights.min() ** 2))
+
+
+def _mean_probabilities(first: Tally, second: Tally) -> tuple[Floats, Floats]:
+    """Those of the cases that both predicted. The second may have its classes in another order."""
+    seen, order = (first.times > 0) & (second.times > 0), np.arange(first.truth.n_classes)
+    present, one_of_each = np.unique(first.truth.y, return_index=True)
+    order[present] = second.truth.y[one_of_each]
+    order[np.setdiff1d(np.arange(len(order)), present)] = np.setdiff1d(
+        np.arange(len(order)), second.truth.y
+    )
+    a, b = (each.proba_sum[seen] / each.times[seen, None] for each in (first, second))
+    return a, b[:, order]
+
+
+def _places(proba: Floats) -> Floats:
+    """For each case and class, the share of the cases that rank below it; a tie counts half."""
+    levels = [tied_levels(odds) for odds in all_log_odds(proba).T]
+    places = [(np.cumsum(ties := np.bincount(each)) - ties / 2)[each] for each in levels]
+    return np.array(places) / len(proba)
+
+
+def _by_class(of: str, proba: Floats) -> Floats:
+    """The score that each case would have if it were of each class."""
+    if of == "brier":
+        return (proba**2).sum(axis=1, keepdims=True) - 2 * proba + 1
+    return -np.log(np.maximum(proba, LEAST_PROBABILITY))
 
 
 def _mcnemar(first: Estimate, second: Estimate) -> Difference:

@@ -36,6 +36,8 @@ class Plan(NamedTuple):
     groups: Ints | None = None  # the group of each case, if cases are not independent
     target: str = TRUE_ERROR  # what an interval from these splits is for
     note: str = WHOLE_GROUPS  # on any groups, with a place for their number
+    #: Whether each case is predicted by many refits that each lack a quarter of the rows or more.
+    averaged: bool = False
 
 
 class Scheme(ABC):

@@ -82,8 +82,6 @@ class Run:
         self.blend: Blend = [(1, self.held)]
         self.tallies = [self.held]
         self.failures: Counter[str] = Counter()
-        self.split_rates = np.full(plan.total, np.nan)
-        self.tested = self.learned = 0.0
         #: By class, the cases that were held out together with cases of another class.
         self.in_company = np.zeros(len(cases.classes))
         #: By class, the predictions of refits that had no case of it.
@@ -115,13 +113,9 @@ class Run:
         """Count the predictions of one split, and say which are wrong."""
         wrong, cases = self.held.add(split.test, scores), self.cases
         if len(wrong):
-            w = self.truth.w[split.test]
-            self.split_rates[number] = w @ wrong / w.sum()
             sizes = np.bincount(self.truth.y[split.test], cases[split.test], len(self._sizes))
             self.in_company += sizes * (np.count_nonzero(sizes) > 1)
             self.unlearned += sizes * (sizes >= self._sizes)
-        self.tested += cases[split.test].sum()
-        self.learned += cases[split.train].sum() if self.truth.counted else len(split.train)
         return wrong
 
     def estimate(self, apparent: Tally | None = None) -> Estimate:
@@ -151,8 +145,7 @@ class Run:
             notes=[] if plan.groups is None else [plan.note.format(plan.groups.max() + 1)],
             predictions=held,
             rows=self.rows,
-            split_rates=self.split_rates,
-            test_ratio=self.tested / self.learned,
+            averaged=plan.averaged,
             mixed=plan.per_round == 1 or bool((2 * self.in_company > predicted).any()),
         )
 
@@ -288,7 +281,7 @@ class Resampler:
         _check_refits(len(left), most_refits)
         if scores is not None:
             known = np.flatnonzero(~np.isnan(scores.proba[held, 0]))
-            run.split_rates[known] = run.held.add(known, scores.take(held[known]))
+            run.held.add(known, scores.take(held[known]))
         every = np.arange(cases.n_rows)
         plan = plan._replace(splits=(hold_out(every, row) for row in left), total=len(left))
         with run_plan([self.method], cases, plan, workers) as done:
@@ -296,7 +289,6 @@ class Resampler:
                 for row in np.flatnonzero(held == split.test[0]):
                     run.add(int(row), Split(every[:0], np.array([row])), outcome)
         run.unlearned *= np.bincount(cases.y, minlength=len(cases.classes)) == 1
-        run.tested, run.learned = 1, run.cases.sum() - 1
         return run.estimate(self.apparent)
 
 

@@ -180,7 +180,8 @@ class Subsample(Scheme):
         name = f"{self.reps} subsamples of {self.train:.0%}"
         unit = _unit(declared(sample))
         target = f"the mean error of rules learned from {self.train:.0%} of the {unit}"
-        return Plan(name, (draw() for _ in range(self.reps)), self.reps, 1, groups, target)
+        splits = (draw() for _ in range(self.reps))
+        return Plan(name, splits, self.reps, 1, groups, target, averaged=self.train <= 0.75)
 
 
 @with_keyword_hints
@@ -238,9 +239,9 @@ class Bootstrap(Scheme):
 
         splits = (draw() for _ in range(self.reps))
         if self.estimator != "oob":
-            return Plan(f"Bootstrap {self.estimator}", splits, self.reps, 1, groups)
+            return Plan(f"Bootstrap {self.estimator}", splits, self.reps, 1, groups, averaged=True)
         target = "the mean error of rules learned from bootstrap samples"
-        return Plan("Bootstrap out-of-bag", splits, self.reps, 1, groups, target)
+        return Plan("Bootstrap out-of-bag", splits, self.reps, 1, groups, target, averaged=True)
 
 
 @with_keyword_hints

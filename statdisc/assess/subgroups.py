@@ -56,6 +56,7 @@ class Effect(NamedTuple):
 
     value: float
     variance: Callable[[float], float]
+    limits: tuple[float, float] = -np.inf, np.inf
 
     @classmethod
     def of_share(cls, share: Proportion, per: float = 1.0) -> "Effect":
@@ -80,7 +81,7 @@ class Effect(NamedTuple):
         spread = np.average(losses**2, 1, shares) - np.average(losses, 1, shares) ** 2
         sizes, priors = estimate.effective_size(of).sizes[seen], estimate.priors_costs.priors[seen]
         variance = (priors / priors.sum()) ** 2 @ (spread / np.where(sizes > 0, sizes, np.nan))
-        return cls(estimate.figure(of), lambda at: float(variance))
+        return cls(estimate.figure(of), lambda at: float(variance), (losses.min(), losses.max()))
 
     @classmethod
     def of_coefficient(cls, found: Coefficient) -> "Effect":
@@ -130,6 +131,7 @@ def heterogeneity(effects: Sequence[Effect], scale: str) -> Heterogeneity:
     w, q = 1 / v, max(float(found.q), 0)
     typical = (k - 1) * w.sum() / (w.sum() ** 2 - w @ w)
     half = critical_value(0.05, k - 1) * np.sqrt(max(found.var_hksj_re, found.var_eff_w_re))
-    pooled, lower, upper = link.inverse(found.mean_effect_re + half * np.array([0, -1, 1]))
+    bounded = link.inverse(found.mean_effect_re + half * np.array([0, -1, 1]))
+    pooled, lower, upper = np.clip(bounded, *known[0].limits)
     i2 = found.tau2 / (found.tau2 + typical)
     return Heterogeneity(k, pooled, lower, upper, found.tau2**0.5, i2, q, chdtrc(k - 1, q))

@@ -54,6 +54,8 @@ class External(Method):
     # Method compares its own fields, of which there are none: every copy would equal every other.
     __eq__, __hash__ = object.__eq__, object.__hash__
 
+    slow = True
+
     def __post_init__(self) -> None:
         if not hasattr(self.estimator, "fit"):
             raise StatdiscError(f"{quote(self.estimator)} is not a scikit-learn classifier.")

@@ -202,6 +202,8 @@ class Method(ABC):
     threaded_from: ClassVar[float] = 100_000
     #: From so many splits, its `shortcut` repays what it takes to set up or to load.
     shortcut_from: ClassVar[int] = 0
+    #: Whether a fit is a long iteration, or hides a cross-validation.
+    slow: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, sample: Sample) -> Rule:

@@ -368,10 +368,10 @@ class Rows(Learned[R]):
         return replace(estimate, index=self.design.index)
 
     def usual(self, workers: Workers) -> tuple[list[Estimate], list[str]]:
-        return self.by_usual_schemes(workers, costly=self._is_costly)
+        return self.by_usual_schemes(workers, costly=self.is_costly)
 
     @property
-    def _is_costly(self) -> bool:
+    def is_costly(self) -> bool:
         """Whether one refit is many: of a search, of a step's inner folds, or of imputations."""
         chooses = any(step.chooses for step in steps_of(self.method))
         pools = self.pipeline.method.pools and self.design.n_filled > 0

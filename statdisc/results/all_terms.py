@@ -14,6 +14,7 @@ from statdisc.pipeline.wrappers import on_all_terms
 from statdisc.report.content import Facts
 from statdisc.results.error_tables import write_figure
 
+_NONE = "The rule on all terms has no error to set beside this one. "
 _WORSE = (
     "All terms do better than the selection, at {} against {}. sd.compare on the two fits tests "
     "that difference."
@@ -25,15 +26,17 @@ def judge_all_terms(origin: Origin[Any], held: Estimate, how: Any, workers: Work
     known = held.findings.all_terms is not None
     if known or not origin.pipeline.found(Selection) or not isinstance(origin, Learned):
         return []
+    sample = origin.design.sample
+    if origin.pipeline.method.coding == "regression" and len(sample.columns) >= sample.n_rows:
+        return [_NONE + "It would have more coefficients than there are rows."]
     try:
         with silently():
             call = replace(origin.call, method=on_all_terms(origin.call.method))
             whole = type(origin).of(*call.on(origin.design)).error(how, workers)
     except StatdiscError as error:
-        return [f"The rule on all terms has no error to set beside this one. {error}"]
+        return [_NONE + str(error)]
     if whole.failed or not np.isclose(whole.cases, held.cases):
-        why = whole.why or "It answers other test rows."
-        return [f"The rule on all terms has no error to set beside this one. {why}"]
+        return [_NONE + (whole.why or "It answers other test rows.")]
     held.findings.all_terms = whole.bounded(held.priors_costs.leading)
     return []
 

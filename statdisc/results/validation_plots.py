@@ -127,7 +127,7 @@ def _subgroups(
         report = Diagnostics(origin, estimate, code, None, levels)
         found, title = subgroups_of(report), (MEASURES | OVERALL)[of]
         whole = (report.overall if code is None else report.table).loc[of].to_numpy()
-        title += "" if code is None else f" for {literal(report.positive)}"
+        title += "" if code is None else f" (positive class: {literal(report.positive)})"
     rows = found.bounded(of).join(found.table.filter(["n", "events"]))
     pooled = found.heterogeneity.reindex([of]).iloc[0]
     return plot_forest(ax, rows, whole, pooled, title, estimate.name, _IDEAL.get(of))

@@ -10,6 +10,7 @@ import numpy as np
 from statdisc.assess.how import How, as_scheme, is_apparent, is_test_data
 from statdisc.assess.plan import for_rows
 from statdisc.assess.priors_costs import FIGURES
+from statdisc.assess.schemes import CV
 from statdisc.assess.splitters import Splitter, repeatable
 from statdisc.base.checks import check_choice, with_keyword_hints
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, count, quote, warn
@@ -19,12 +20,17 @@ from statdisc.calls.family import method_name
 from statdisc.fits.fit import Fit, origin_of
 from statdisc.frames.reading import lazy_engine, read_frame
 from statdisc.learn.folds import joined_groups
+from statdisc.learn.method import is_built_in
 from statdisc.origin.origin import Origin, Rows
 from statdisc.results.common_priors_costs import common_priors_costs
 from statdisc.search.comparison import Comparison
 
 #: Each model's learning rows, by its name.
 _ByName = dict[Any, Rows[Any]]
+#: The most repeats of "cv", and the rows that they may have together: for quick fits, and for slow.
+_REPEATS, _SLOW_REPEATS = (10, 30_000), (3, 5_000)
+#: A row of more columns counts as several.
+_COLUMNS = 50
 
 
 @with_keyword_hints
@@ -41,21 +47,28 @@ def compare(
     r"""Rank models on the same rows and splits, and test their differences in pairs.
 
     Models that use different rows are refitted to the rows that they share, and the groups of any
-    model are kept whole for all. Let :math:`d_1, \ldots, d_J` be two models' differences in error
-    rate over the J splits, with variance :math:`s_d^2`. The corrected resampled t-test has
+    model are kept whole for all. Under resampling, each of the n cases has a mean difference in
+    loss over its repeats. Let v be the variance of those means, and W the mean variance within a
+    case. The difference between two models then has the variance
 
-    .. math:: t = \bar d / \sqrt{(1/J + n_{test}/n_{train})\, s_d^2}
+    .. math:: (f v + W + 2 / n) / n,
 
-    on :math:`J - 1` degrees of freedom. On test data, error rates have McNemar's test and AUCs have
-    DeLong's. Other figures, and grouped data, are tested on the differences between the cases'
-    losses. The report names the test that was used, or says why there is none.
+    where f is the factor by which overlapping refits widen each model's own interval. W is the
+    noise of a refit, which the fitted rule has too. The last term is for two cases on which the
+    rules might differ unseen, and vanishes for rules that answer alike. This is the form for the
+    error rate, and the manual's page on validation gives it for the other figures and for groups.
+
+    On test data, error rates have McNemar's test and AUCs have DeLong's. The report names the test
+    that was used, or says why there is none.
 
     Parameters
     ----------
     fits : mapping or list
         Two or more fits, by name. The fits in a list are named after their methods.
     how, n_jobs, progress
-        As for `Fit.error`.
+        As for `Fit.error`. But "cv" deals the ten folds up to ten times, so that the verdict does
+        not hang on one seed. Large data, searches and slow methods get fewer repeats, and the
+        report says how many. ``sd.CV()`` deals them once.
     by : {"error", "cost", "auc", "log_loss", "brier"}, optional
         The figure by which the models are ranked and tested. The default is the expected cost if
         there are costs, the error under the priors if there are priors, and otherwise the error.
@@ -105,6 +118,8 @@ def compare(
         if (grouped := _with_common_groups(shared)) != shared:
             notes.append("The groups of each model were kept whole for all.")
         models, scheme = grouped, how if is_apparent(how) else as_scheme(how)
+        if isinstance(how, str) and how == "cv":
+            scheme = CV(repeats=min(map(_repeats, grouped.values())))
         if isinstance(scheme, Splitter):
             design = next(iter(grouped.values())).design
             scheme = repeatable(for_rows(scheme, design), design.sample)
@@ -116,6 +131,14 @@ def compare(
     of = next(iter(by_model.values())).leading if by is None else FIGURES[by]
     of = "weighted_rate" if by == "error" and priors is not None else of
     return Comparison(models, estimates, by_model, of, cautions + notes)
+
+
+def _repeats(origin: Rows[Any]) -> int:
+    """How often the folds can be dealt before a comparison stops being quick."""
+    pipeline, sample = origin.pipeline, origin.design.sample
+    slow = pipeline.method.slow or not is_built_in(pipeline.method)
+    most, rows = _SLOW_REPEATS if slow or origin.is_costly or pipeline.searched else _REPEATS
+    return int(np.clip(rows / sample.n_rows / max(len(sample.columns) / _COLUMNS, 1), 1, most))
 
 
 def _names(models: Sequence[Origin[Any]]) -> list[str]:

@@ -98,6 +98,7 @@ class Lasso(Method):
     l1_ratio: float = 1.0
 
     title: ClassVar[str] = "Multinomial lasso"
+    slow: ClassVar[bool] = True
     coding: ClassVar[Coding] = "indicators"
     has_discriminants: ClassVar[bool] = True
     is_linear: ClassVar[bool] = True

@@ -64,6 +64,7 @@ class PLSDA(Method):
     scale: bool = True
 
     title: ClassVar[str] = "Partial least squares discriminant analysis"
+    slow: ClassVar[bool] = True
     coding: ClassVar[Coding] = "indicators"
     has_discriminants: ClassVar[bool] = True
     is_linear: ClassVar[bool] = True

@@ -172,6 +172,7 @@ class SVM(Method):
     """The settings of `statdisc.svm`."""
 
     title: ClassVar[str] = "Support vector machine"
+    slow: ClassVar[bool] = True
     coding: ClassVar[Coding] = "indicators"
     has_discriminants: ClassVar[bool] = True
 

@@ -1,0 +1,27 @@
+# Rscript populations.R FOLDER   writes each real population as numeric columns and a class `y`.
+
+from <- function(name, package) get(data(list = name, package = package))
+numbers <- function(frame) data.frame(lapply(frame, as.numeric))
+population <- function(frame, y) na.omit(cbind(numbers(frame), y = as.integer(y)))
+
+satellite <- from("Satellite", "mlbench"); letter <- from("LetterRecognition", "mlbench")
+shuttle <- from("Shuttle", "mlbench"); dna <- from("DNA", "mlbench")
+spam <- from("spam", "kernlab"); income <- from("income", "kernlab")
+serum <- survival::flchain; tumours <- survival::nwtco
+words <- c("remove", "free", "your", "hp", "george", "charExclamation", "charDollar", "capitalAve",
+           "our", "edu")
+
+populations <- list(
+  Satellite = population(satellite[17:24], grepl("damp", satellite$classes)),
+  Letter = population(letter[-1], as.integer(letter$lettr) <= 13),
+  Shuttle = population(shuttle[1:9], shuttle$Class != "Rad.Flow"),
+  Spam = population(log(spam[words] + 0.1), spam$type == "spam"),
+  DNA = population(dna[79:102], dna$Class == "n"),
+  Income = population(income[c(2:6, 8:11)], as.integer(income$INCOME) > 5),
+  Serum = population(serum[c("age", "sex", "kappa", "lambda", "creatinine")], serum$death),
+  Wilms = population(tumours[c("instit", "histol", "stage", "age")], tumours$rel)
+)
+for (name in names(populations)) {
+  write.csv(populations[[name]], file.path(commandArgs(TRUE), paste0(name, ".csv")),
+            row.names = FALSE)
+}
