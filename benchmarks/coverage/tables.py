@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from benchmarks.coverage import decisions, estimates, tests, validation
 from benchmarks.coverage.cells import Level, Trial
-from benchmarks.coverage.real import UNSEEN, USED, Real
+from benchmarks.coverage.real import Real
 from benchmarks.coverage.settings import Gappy, Ordered, Setting
 from benchmarks.coverage.validation import Centres
 
@@ -150,11 +150,13 @@ TABLES = {
         "test",
         [
             *(Setting(60, 10), Real(100, name="Letter", gap=0)),
-            *(Real(150, name=name) for name in USED),
-            *(Real(rows, name=name) for name in UNSEEN[:3] for rows in (100, 300)),
-            *(Real(200, name="Wilms", priors=EVEN), Real(200, name="Serum", miss=3)),
+            *(Real(150, name=name) for name in ("Satellite", "Shuttle", "Spam")),
+            *(Real(100, name="DNA"), Real(300, name="DNA"), Real(150, name="Income")),
+            *(Real(100, name="Serum"), Real(200, name="Serum", miss=3)),
+            Real(200, name="Wilms", priors=EVEN),
         ],
-        ("knn", "tree"),
+        ("knn", "tree", "naive_bayes"),
+        reps=300,
     ),
     "power-schemes": Table(
         estimates.three_nulls,

@@ -91,12 +91,11 @@ def _variance(first: Estimate, second: Estimate, of: str) -> tuple[float, float,
         parts = influence(first.tally, first.priors_costs, of, less)
     effect, freedom = design_effect(parts, groups)
     variance = parts.variance * (first.overlap(of) + second.overlap(of)) / 2
-    proba = _mean_probabilities(first.tally, second.tally)
     if first.refits:
         # If a rule rules classes out, a few cases decide its log loss, and others in each refit.
-        jumps = of == "log_loss" and not np.all(proba)
+        jumps = of == "log_loss" and not all(e.tally.singly().proba.all() for e in (first, second))
         variance += _refits_noise(first, second, of, parts, jumps)
-    variance += _unseen(first, of, parts, *proba)
+    variance += _unseen(first, of, parts, *_mean_probabilities(first.tally, second.tally))
     test = "Paired test on the cases" if groups is None else "Paired t-test on the groups"
     return (
         variance * effect,
