@@ -2,9 +2,9 @@
 # # A diagnostic study
 #
 # **Can three features of cell nuclei find 95% of malignant breast masses, and how can a clinic use
-# the rule without Python?**
+# the rule without Python? And does a rule from one country hold in another?**
 #
-# The data are 569 fine-needle aspirates from Wisconsin, collected by Wolberg, Street and
+# The first data are 569 fine-needle aspirates from Wisconsin, collected by Wolberg, Street and
 # Mangasarian. scikit-learn carries a copy.
 
 # %%
@@ -62,3 +62,40 @@ print(test.equations(digits=6).code)
 # %% [markdown]
 # `test.as_sql("aspirates")` would give it as a query, and `test.save` as a file for Python. See
 # [Making decisions](../docs/deciding.md) and [Handing a rule over](../docs/handing-over.md).
+#
+# ## A second cohort
+#
+# Cross-validation speaks only of new cases from the same source. So here is a rule for the relapse
+# of breast cancer within two years, learned on 2,965 women from Rotterdam, and tested on 623 from
+# a German trial. It uses what any pathology report has: the tumour's size, and the positive nodes.
+
+# %%
+rotterdam, gbsg = sd.datasets.load("rotterdam"), sd.datasets.load("gbsg")
+sd.multilogit("relapse ~ age + size + log1p(nodes)", rotterdam).save("rotterdam.json")
+rule = sd.load("rotterdam.json")  # as the second centre would get it
+validation = rule.diagnostics(how=gbsg, within="grade")
+validation
+
+# %%
+rule.plot("subgroups", within="grade", how=gbsg, of="observed_expected")
+
+# %% [markdown]
+# TEXT1
+
+# %%
+rule.plot("benefit", how=gbsg)
+
+# %% [markdown]
+# TEXT2
+
+# %%
+local = sd.cutoff(sd.calibrate(rule, gbsg), "yes", sensitivity=0.9, how=gbsg)
+local.save("germany.json")
+local.diagnostics().table.round(3)
+
+# %%
+ax = rule.plot("calibration", how=gbsg, label="from Rotterdam")
+local.plot("calibration", ax, label="recalibrated")
+
+# %% [markdown]
+# TEXT3

@@ -74,11 +74,12 @@ _SECTIONS = {
     ),
     "power": (
         "The size and the power of `compare`",
-        """Each cell has a percentage for `knn`, `tree` and `naive_bayes`, with the default scheme. "Rule" is
-        how often the interval missed the true difference from `lda`. "Method" is how often the
-        method was told from itself on twin columns, which are drawn anew from the same classes. On
-        noise, both are false rejections. "Power" is how often the better of the method and `lda`
-        was found, in the samples where they truly differed by 0.03 or more.""",
+        """Each cell has a percentage for `knn`, `tree` and `naive_bayes`, with the default
+        scheme. "Rule" is how often the interval missed the true difference from `lda`. "Method"
+        is how often the method was told from itself on twin columns, which are drawn anew from
+        the same classes. On noise, both are false rejections. "Power" is how often the better
+        of the method and `lda` was found, in the samples where they truly differed by 0.03 or
+        more.""",
     ),
     "power-schemes": (
         "The same under other schemes",

@@ -21,7 +21,7 @@ KINDS = {
 #: A statement that is made on fewer of the samples than this counts as withheld.
 _SELDOM = 0.25
 #: These are measured, and have no level to hold.
-_MEASURED = {"width", "Power", "Mean sensitivity"}
+MEASURED = {"width", "Power", "Mean sensitivity"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Table:
             f"Missed: {setting}, {method}, {', '.join(name)}: wrong in {level.wrong:.2%}"
             for (setting, method), levels in found.items()
             for name, level in levels.items()
-            if level.made >= _SELDOM and not _MEASURED.intersection(name)
+            if level.made >= _SELDOM and not MEASURED.intersection(name)
             if level.wrong > most + 1e-12 or (name != ("Own",) and level.wrong < least)
         ]
 
@@ -72,7 +72,7 @@ class Table:
         levels = [found[setting, method].get(name) for method in self.methods]
         if "width" in name:
             return " ".join(f"{level.wrong:.2f}".lstrip("0") for level in levels if level)
-        if _MEASURED.intersection(name) and any(levels):
+        if MEASURED.intersection(name) and any(levels):
             made = (level and level.made >= _SELDOM for level in levels)
             return " ".join(
                 f"{100 * x.wrong:.0f}" if ok else "-" for x, ok in zip(levels, made, strict=True)

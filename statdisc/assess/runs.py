@@ -265,7 +265,10 @@ class Resampler:
         if isinstance(scheme, LOO):
             _check_refits(plan.total, most_refits)
         fill_runs([run], [self.method], cases, workers)
-        return run.estimate(self.apparent)
+        return self._estimate_of(run)
+
+    def _estimate_of(self, run: Run) -> Estimate:
+        return replace(run.estimate(self.apparent), has_leaves=self.method.base.has_leaves)
 
     def _leave_one_out(self, sample: Sample, workers: Workers, most_refits: float) -> Estimate:
         """One refit at most for each row, however many cases or copies it stands for."""
@@ -289,7 +292,7 @@ class Resampler:
                 for row in np.flatnonzero(held == split.test[0]):
                     run.add(int(row), Split(every[:0], np.array([row])), outcome)
         run.unlearned *= np.bincount(cases.y, minlength=len(cases.classes)) == 1
-        return run.estimate(self.apparent)
+        return self._estimate_of(run)
 
 
 def _singled_out(sample: Sample) -> tuple[Sample, Ints]:

@@ -56,6 +56,10 @@ class External(Method):
 
     slow = True
 
+    @property
+    def has_leaves(self) -> bool:  # type: ignore[override]
+        return hasattr(self.estimator, "get_n_leaves")
+
     def __post_init__(self) -> None:
         if not hasattr(self.estimator, "fit"):
             raise StatdiscError(f"{quote(self.estimator)} is not a scikit-learn classifier.")

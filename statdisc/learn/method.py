@@ -204,6 +204,8 @@ class Method(ABC):
     shortcut_from: ClassVar[int] = 0
     #: Whether a fit is a long iteration, or hides a cross-validation.
     slow: ClassVar[bool] = False
+    #: Whether it grows one tree, whose refits may lose a whole leaf.
+    has_leaves: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, sample: Sample) -> Rule:

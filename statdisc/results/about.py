@@ -75,8 +75,8 @@ def cutoff_facts(origin: Origin[Any]) -> Facts:
     shown = f"{threshold:.4g}" if threshold < 0.999 else f"{threshold:.15g}"
     rule = f"P({label}) >= {shown}"
     rule = rule if log_odds is None else f"log odds of {label} >= {log_odds:.6g}"
-    rule += f", that is {cutoff.marker.in_words}" if cutoff.marker else ""
-    return [("Cut-off", f"{rule} ({cutoff.description})")]
+    marker = f", that is {cutoff.marker.in_words}" if cutoff.marker else ""
+    return [("Cut-off", f"{rule} ({cutoff.description}){marker}")]
 
 
 def cohort_facts(pipeline: Pipeline[Any]) -> Facts:

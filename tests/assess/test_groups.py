@@ -105,7 +105,7 @@ def test_stepwise_compare_and_the_permutation_test_keep_groups_whole():
     assert leaks
     assert not any(leaks)
     plain = sd.knn("y ~ . - id", frame, k=1)
-    result = sd.compare({"plain": plain, "grouped": fit})
+    result = sd.compare({"plain": plain, "grouped": fit}, sd.CV())
     assert result.table.loc["plain", "rate"] == plain.update(groups="id").error().rate > 0.3
     assert "kept whole for all" in words(result)
 

@@ -83,6 +83,25 @@ def test_under_priors_the_resampled_interval_allows_for_the_error_hidden_on_that
     assert_allclose(error.conf_int(of="weighted_rate"), priors @ rates["e"] + [-below, above])
 
 
+def test_a_trees_few_errors_have_walds_lower_bound():
+    frame = two_normals(0, 60).assign(x=lambda d: d["x"] + 2 * (d["y"] == d["y"].max()))
+    tree, linear = (method("y ~ x", frame).error() for method in (sd.tree, sd.lda))
+    for error, kind in [(tree, "normal"), (linear, "wilson")]:
+        cases = error.rate * (1 - error.rate) / error.se**2
+        assert 0 < error.rate * cases < 5
+        lower = proportion_confint(error.rate * cases, cases, 0.3, kind)[0]
+        assert 0 < error.conf_int(0.3).lower == pytest.approx(lower)
+
+
+def test_an_average_over_refits_varies_no_more_than_a_proportion():
+    fit = sd.knn("y ~ x", two_normals(0, 100), k=1)
+    blend, subsamples = fit.error(".632+"), fit.error("subsample")
+    assert blend.se == pytest.approx((blend.rate * (1 - blend.rate) / 200) ** 0.5)
+    assert subsamples.se <= (subsamples.rate * (1 - subsamples.rate) / 200) ** 0.5 + 1e-12
+    near = fit.error(sd.Subsample(train=0.9))  # whose refits are as those of cross-validation
+    assert near.se == pytest.approx((2 * near.rate * (1 - near.rate) / 200) ** 0.5)
+
+
 @pytest.mark.parametrize(("how", "factor"), [("cv", 2), ("loo", 3), (sd.CV(80), 3)])
 def test_a_rule_that_learns_by_heart_counts_its_cases_as_fewer(how, factor):
     error = sd.knn("y ~ x", two_normals(0, 40), k=1).error(how)
@@ -140,7 +159,8 @@ def test_predictive_values_and_calibration_are_under_the_priors():
     assert rates["sample_precision"] == pytest.approx(hit / (hit + alarm))
     assert "under the priors" in words(fit.confusion(test))
     ax = fit.plot("calibration", how=test, bins=3)
-    assert_allclose(*ax.lines[1].get_data(), atol=0.06)
+    assert_allclose(*ax.lines[2].get_data(), atol=0.06)  # the bins
+    assert_allclose(*ax.lines[1].get_data(), atol=0.08)  # the smooth curve
     assert "under the priors" in ax.get_title()
 
 

@@ -8,11 +8,13 @@ from statdisc.base.errors import StatdiscError
 from tests.support import dataset
 
 CLASS_SIZES = {
+    "gbsg": [458, 165],  # by a count in R of two years' follow-up, as for rotterdam
     "iris": [50, 50, 50],
     "khan": [8 + 3, 23 + 6, 12 + 6, 20 + 5],
     "mayonnaise": [42, 24, 24, 24, 24, 24],
     "pbc": [21, 92, 155, 144],
     "penguins": [152, 68, 124],
+    "rotterdam": [2322, 643],
     "sonar": [111, 97],
     "south_german": [300, 700],
     "vowel": [90] * 11,
@@ -27,9 +29,10 @@ CATALOG = sd.datasets.catalog()
 def test_classes_have_their_published_sizes(name):
     entry, frame = CATALOG.loc[name], sd.datasets.load(name)
     assert frame[entry.response].value_counts().sort_index().tolist() == CLASS_SIZES[name]
-    assert entry.rows == sum(CLASS_SIZES[name])
+    assert entry.rows == {"gbsg": 686, "rotterdam": 2982}.get(name, sum(CLASS_SIZES[name]))
     assert all(column.isidentifier() for column in frame)
-    assert frame.isna().sum().sum() == {"pbc": 873, "penguins": 19}.get(name, 0)
+    gaps = {"gbsg": 63, "pbc": 873, "penguins": 19, "rotterdam": 17}
+    assert frame.isna().sum().sum() == gaps.get(name, 0)
 
 
 def test_factors_are_categoricals_of_plain_words():

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.coverage import decisions, estimates, tables, tests
+from benchmarks.coverage import decisions, estimates, tables, tests, validation
 from benchmarks.coverage.cells import Level, run_cell
 from benchmarks.coverage.settings import Gappy, Ordered, Setting
 from benchmarks.coverage.tables import COSTLY, FEW_GROUPS, NOISE, PRIORS, SMALL, WIDE
@@ -26,7 +26,8 @@ def highest_share(reps, level):
 def too_often_wrong(trial, setting, method, reps, level):
     bound = highest_share(reps, level)
     found = run_cell(trial, setting, method, reps)
-    made = {name: each for name, each in found.items() if each.made > 0.5 and "width" not in name}
+    made = {name: each for name, each in found.items() if each.made > 0.5}
+    made = {name: each for name, each in made.items() if not tables.MEASURED.intersection(name)}
     assert len(made) >= 2
     return {name: each.wrong for name, each in made.items() if each.wrong > bound}
 
@@ -150,3 +151,35 @@ def test_the_standard_error_of_an_importance_covers():
 )
 def test_pooled_logits_cover(setting):
     assert too_often_wrong(tests.imputed_logits, setting, "impute", 40, 0.07) == {}
+
+
+def test_compare_holds_its_level_and_finds_a_difference():
+    found = run_cell(estimates.three_nulls, Setting(150, 6), "tree", 30)
+    assert found["Power", "auc"].wrong > 0.4
+    assert max(found[null, "error"].wrong for null in ("Rule", "Method")) < highest_share(30, 0.06)
+
+
+def test_the_bootstraps_interval_is_about_as_wide_as_an_oracles():
+    found = run_cell(estimates.widths, Setting(100, 5), "lda", 60)
+    assert found[".632+", "width"].wrong < 1.25
+    assert found[".632+",].wrong < highest_share(60, 0.06)
+
+
+@pytest.mark.parametrize(
+    ("trial", "setting", "method"),
+    [
+        (validation.further_figures, Setting(90, 3, tables.THREE), "lda"),
+        (validation.subgroups, validation.Centres(300, 2, centres=4), "test"),
+        slowest(validation.subgroups, validation.Centres(240, 2, centres=12), "cv"),
+        slowest(validation.on_a_new_cohort, Setting(100, 3), "lda"),
+    ],
+    ids=lambda value: getattr(value, "__name__", str(value)),
+)
+def test_the_intervals_of_a_validation_cover(trial, setting, method):
+    assert too_often_wrong(trial, setting, method, 60, 0.07) == {}
+
+
+def test_mardias_skewness_has_its_size_and_its_power():
+    found = run_cell(tests.skewness, Setting(30, 10), "lda", 400)
+    assert 0.025 < found["Size",].wrong < 0.08
+    assert found["Power",].wrong > 0.33

@@ -41,8 +41,17 @@ CORRECTED = [
     r"decisions/plain tests/1/(p|lower|upper)$",  # a margin of few cases is corrected
     r"chosen_settings/proba/3/",  # rda keeps the analytic amount unless another is clearly better
     r"workflows/datasets/credit",
+    r".*/normality/p_skewness$",  # it had a fraction of its size
+    r"estimates/(subsample|\.632\+?|oob|optimism)/(se|conf_int)",  # they were too wide
+    r"workflows/compare/0/",  # the folds are repeated, and the test is sharper
+    r".*tree.*/(conf_int/0|lower)$|c45/.*/(conf_int/0|lower)$",  # a tree's few errors bound little
     r"signatures/(.*/by|rda/pooling|Fit.summary/error)/0$",
 ]
+
+
+def _as_released(path, found, recorded):
+    """The diagnostic table has gained a last row."""
+    return found[: len(recorded)] if re.match(r"/diagnostics/\d/table/", path) else found
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -54,7 +63,7 @@ def test_the_results_are_those_of_the_release(name, monkeypatch):
     changed = {
         path: (recorded, found.get(path))
         for path, recorded in RECORDED[name].items()
-        if found.get(path) != near(recorded, tolerance)
+        if _as_released(path, found.get(path), recorded) != near(recorded, tolerance)
         and not re.match("|".join(CORRECTED), name + path)
     }
     assert len(RECORDED[name]) > 20
@@ -82,7 +91,8 @@ def test_a_fit_saved_by_a_release_opens_whole(path):
     fit = sd.load(path, save_fits.FUNCTIONS)
     found = quietly(save_fits.answers)(fit, pd.DataFrame(expected["new"]))
     for name in expected.keys() - {"new", "decisions", "tables"}:
-        assert_allclose(found[name], expected[name], rtol=0, atol=1e-12, err_msg=name)
+        rows = len(expected[name]) if name == "diagnostics" else None
+        assert_allclose(found[name][:rows], expected[name], rtol=0, atol=1e-12, err_msg=name)
     assert found["decisions"] == expected["decisions"]
     assert set(found["tables"]) >= set(expected["tables"])
 

@@ -32,6 +32,11 @@ def calibrated(formula, data, **given):
     return sd.calibrate(sd.naive_bayes(formula, data, **given))
 
 
+def on_a_cohort(formula, data, **given):
+    rule = sd.calibrate(sd.lda(formula, data, **given), mixed(2))
+    return sd.cutoff(rule, "b", specificity=0.8, how=mixed(2))
+
+
 def by_site(method, formula, data, **given):
     return method(formula, data.assign(site=data.index % 15), groups="site", **given)
 
@@ -58,6 +63,7 @@ FITS["grouped lda"] = partial(by_site, sd.lda), "y ~ ."
 FITS["grouped logit"] = partial(by_site, sd.multilogit), "y ~ x1 + x2"
 FITS["calibrated"] = calibrated, "y ~ x1 + x2 + g"
 FITS["cutoff"] = with_cutoff, "y ~ x1 + x2 + g"
+FITS["updated"] = on_a_cohort, "y ~ x1"
 FITS["prepared"] = partial(sd.lda, prepare=Components()), "y ~ x1 + x2 + g"
 FITS["prepared selection"] = partial(sd.stepwise, size=2, prepare=Components(3)), "y ~ ."
 FITS["every step"] = partial(sd.lda, prepare=STEPS), "y ~ x1 + x2 + abs(x1) + abs(x2)"

@@ -98,7 +98,7 @@ def test_one_of_several_classes_is_set_against_the_rest():
         table.loc[["auc", "brier"], "estimate"], [roc_auc_score(y, p), ((p - y) ** 2).mean()]
     )
     with pytest.raises(sd.StatdiscError, match="Name the positive class"):
-        fit.diagnostics()
+        fit.diagnostics(prevalence=0.1)
 
 
 def test_repeats_judge_single_rules_and_not_their_average():
@@ -194,7 +194,7 @@ def test_a_slope_is_withheld_where_it_cannot_hold():
     for fit in (sd.tree("y ~ .", data), forest):
         assert slope_of(fit.diagnostics(how=sd.CV(3))).isna().all()
     sure = sd.knn("y ~ .", data).diagnostics(how=shifted(200, 2, seed=1))
-    assert sure.table["calibration_intercept":].isna().all(axis=None)
+    assert sure.table["calibration_intercept":"calibration_slope"].isna().all(axis=None)
     for fit in (sd.lda("y ~ .", data), sd.multilogit("risk ~ checking", LOANS)):
         assert slope_of(fit.diagnostics()).notna().all()
 

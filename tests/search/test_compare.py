@@ -12,7 +12,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 
 import statdisc as sd
 from statdisc.search.comparison import _holm
-from tests.support import blobs, dataset, mixed, threshold_rules, words
+from tests.support import blobs, dataset, mixed, shifted, threshold_rules, words
 
 
 def three(frame):
@@ -23,23 +23,32 @@ def three(frame):
     }
 
 
-def test_compare_ranks_and_makes_the_corrected_t_test():
-    frame, scheme = blobs(), sd.CV(5, repeats=2)
-    fits = three(frame)
+def test_compare_ranks_and_makes_the_test_of_its_docstring():
+    frame, scheme = blobs(), sd.CV(5, repeats=3)
+    fits, n = three(frame), len(frame)
     result = sd.compare(fits, scheme)
     assert result.table["rate"].is_monotonic_increasing
     assert result.table["rate"].to_dict() == {
         name: f.error(scheme).rate for name, f in fits.items()
     }
-    rates = pd.DataFrame(
-        {name: fit.error(frame.iloc[test]).rate for name, fit in three(frame.iloc[train]).items()}
-        for train, test in scheme.split(frame, frame["y"])
-    )
+    wrong = {name: np.zeros((3, n)) for name in fits}
+    for k, (train, test) in enumerate(scheme.split(frame, frame["y"])):
+        for name, fit in three(frame.iloc[train]).items():
+            wrong[name][k // 5, test] = fit.predict(frame.iloc[test]) != frame["y"].iloc[test]
+
+    def overlap(name):
+        held, own = wrong[name].mean(axis=0), fits[name].predict() != frame["y"]
+        excess = 3 * np.maximum(own - held, 0).mean() - own.mean() * n / (n + 25)
+        return 2 + excess / max(held.mean(), own.mean())
+
     for pair in result.pairs.itertuples():
-        d = rates[pair.first] - rates[pair.second]
-        se = np.sqrt((1 / 10 + 1 / 4) * d.var())
+        d, f = (
+            wrong[pair.first] - wrong[pair.second],
+            (overlap(pair.first) + overlap(pair.second)) / 2,
+        )
+        se = np.sqrt((f * d.mean(axis=0).var() + d.var(axis=0, ddof=1).mean() + 2 / n) / n)
         assert (pair.difference, pair.se) == pytest.approx((d.mean(), se))
-        assert pair.p == pytest.approx(2 * stats.t.sf(abs(d.mean()) / se, 9))
+        assert pair.p == pytest.approx(2 * stats.norm.sf(abs(d.mean()) / se))
     ordered = result.pairs.sort_values("p")
     holm = np.minimum(np.maximum.accumulate(ordered["p"] * [3, 2, 1]), 1)
     assert_allclose(ordered["p_holm"], holm)
@@ -101,9 +110,12 @@ CREDIT, FIVE = dataset("credit"), {("bad", "good"): 5}
 def test_compare_puts_models_on_one_scale():
     fits = {"costs": sd.lda("risk ~ .", CREDIT, costs=FIVE), "none": sd.lda("risk ~ .", CREDIT)}
     with pytest.warns(sd.StatdiscWarning) as caught:
-        assert sd.compare(fits).table["cost"].round(3).to_dict() == {"none": 0.891, "costs": 0.545}
+        assert sd.compare(fits, sd.CV()).table["cost"].round(3).to_dict() == {
+            "none": 0.891,
+            "costs": 0.545,
+        }
     assert ["differ in their costs" in str(each.message) for each in caught] == [True]
-    result = sd.compare(fits, by="cost", costs=FIVE)
+    result = sd.compare(fits, sd.CV(), "cost", costs=FIVE)
     assert result.table.index.tolist() == ["costs", "none"]
     assert result.pairs.loc[0, "difference"] == pytest.approx(0.545 - 0.891)
     assert result.pairs.loc[0, "p"] < 0.001
@@ -119,28 +131,72 @@ def test_priors_weigh_every_models_errors_whatever_its_order_of_classes():
     fits = {"one": sd.lda("y ~ x1", frame), "two": sd.lda("y ~ x2", backward, priors=priors)}
     with pytest.warns(sd.StatdiscWarning, match="differ in their priors.*'two'"):
         sd.compare(fits)
-    result = sd.compare(fits, priors=priors)
+    result = sd.compare(fits, sd.CV(), priors=priors)
     each = {n: f.confusion("cv").by_class["error"] @ pd.Series(priors) for n, f in fits.items()}
     assert result.table["weighted_rate"].to_dict() == pytest.approx(each)
     assert result.pairs.loc[0, "difference"] == pytest.approx(-abs(each["one"] - each["two"]))
 
 
 def test_a_difference_in_log_loss_allows_for_a_class_that_a_rule_rules_out():
-    """Both rules rule the same classes out, so nothing but four unseen cases make the variance."""
+    """Both rules rule the same classes out, so nothing but two unseen cases make the variance."""
     frame = pd.DataFrame({"x": [0, 1] * 8, "y": ["a", "b"] * 8})
     fits = [sd.knn("y ~ x", frame, k=1), sd.tree("y ~ x", frame, min_split=2)]
     pair = sd.compare(fits, frame, "log_loss").pairs.iloc[0]
-    assert pair["se"] == pytest.approx(-2 * np.log(1e-15) / 16)
+    assert pair["se"] == pytest.approx(-(2**0.5) * np.log(1e-15) / 16)
 
 
 def test_a_difference_in_log_loss_allows_for_a_sure_rules_error_that_the_data_lacks():
     frame = pd.DataFrame({"x": [0, 1] * 8, "z": [0, 0, 1, 1] * 4, "y": ["a", "b"] * 8})
     fits = {"sure": sd.knn("y ~ x", frame, k=1), "even": sd.lda("y ~ z", frame)}
     pair = sd.compare(fits, frame, "log_loss").pairs.iloc[0]
-    square = 1 * np.log(1 / 0.5) ** 2 + 0.5 * np.log(1e-15 / 0.5) ** 2
-    assert pair[["difference", "se"]].tolist() == pytest.approx([-np.log(2), (square / 16) ** 0.5])
+    se = 2**0.5 * np.log(0.5 / 1e-15) / 16  # two cases of the class that one rule rules out
+    assert pair[["difference", "se"]].tolist() == pytest.approx([-np.log(2), se])
     twins = [sd.lda("y ~ x1", data) for data in (mixed(0), backward_classes(mixed(0)))]
     assert not sd.compare(twins, by="log_loss").pairs.loc[0, "se"] > 1e-9
+
+
+@pytest.mark.parametrize("by", ["error", "cost", "auc", "log_loss", "brier"])
+@pytest.mark.parametrize("method", [sd.lda, sd.tree, sd.knn])
+def test_rules_that_answer_alike_get_an_interval_of_zero(method, by):
+    frame = shifted(215, 2, 0.1)
+    fits = [method("y ~ x0 + x1", frame), method("y ~ .", frame)]
+    pair = sd.compare(fits, sd.CV(5, 2), by).pairs.iloc[0]
+    assert_allclose(pair[["lower", "upper", "p"]].astype(float), [0, 0, 1], atol=1e-9)
+
+
+def test_rules_that_rank_alike_have_all_but_the_same_auc():
+    frame = shifted(215, 1, 0.1)
+    pair = sd.compare([sd.lda("y ~ x0", frame), sd.multilogit("y ~ x0", frame)], by="auc").pairs
+    assert -0.01 < pair.loc[0, "lower"] < pair.loc[0, "upper"] < 0.01
+
+
+def test_two_faultless_rules_may_still_differ():
+    frame = shifted(50, 2, gap=20)
+    pair = sd.compare([sd.knn("y ~ x0", frame, k=1), sd.tree("y ~ .", frame)]).pairs.iloc[0]
+    assert pair["se"] == pytest.approx(2**0.5 / 50)
+
+
+def test_the_verdict_of_the_tour_does_not_hang_on_the_seed():
+    penguins = sd.datasets.load("penguins").dropna().drop(columns=["island", "sex", "year"])
+    fits = [method("species ~ .", penguins) for method in (sd.lda, sd.tree)]
+    p = [sd.compare(fits, sd.CV(repeats=10, seed=k)).pairs.loc[0, "p"] for k in range(6)]
+    assert max(p) < min(0.02, 5 * min(p))
+    assert sd.compare(fits).pairs.loc[0, "p"] == p[0]
+
+
+@pytest.mark.parametrize(
+    ("rows", "other", "name"),
+    [
+        (100, sd.qda, "10 x 10-fold CV"),
+        (8000, sd.qda, "3 x 10-fold CV"),
+        (40_000, sd.qda, "10-fold CV"),
+        (100, sd.stepwise, "3 x 10-fold CV"),
+        (100, sd.plsda, "3 x 10-fold CV"),
+    ],
+)
+def test_the_folds_are_repeated_where_that_is_cheap(rows, other, name):
+    frame = shifted(rows, 2)
+    assert f"Estimate: {name}" in words(sd.compare([sd.lda("y ~ .", frame), other("y ~ .", frame)]))
 
 
 def discordant(worse, better, size):

@@ -89,11 +89,13 @@ def test_a_level_and_a_class_may_first_appear_in_the_last_batch(source):
     assert_frame_equal(streamed.means, whole.means)
 
 
-def test_plain_columns_take_one_full_pass_and_a_summary_two_more():
+def test_plain_columns_take_one_full_pass_and_a_cross_validation_two_more():
     fit = sd.stepwise("y ~ x1 + x2 + z + f", arrow(DATA))
     assert passes(fit) == 2  # the first reads only y and f
-    fit.summary()
+    fit.error()
     assert passes(fit) == 4
+    fit.summary()
+    assert passes(fit) == 6  # for the rule on all terms
 
 
 def test_numbers_alone_take_one_pass_if_the_first_piece_has_every_class():
@@ -384,7 +386,7 @@ def test_arguments_by_row_are_refused():
         sd.lda("y ~ x1", arrow(DATA), weights=DATA["w"])
     with pytest.raises(sd.StatdiscError, match="weights must be the name"):
         sd.lda("y ~ x1", frame := partitioned(DATA), weights=frame["w"])
-    with pytest.raises(sd.StatdiscError, match="must judge by resampling"):
+    with pytest.raises(sd.StatdiscError, match="on a new cohort needs all rows"):
         sd.calibrate(sd.lda("y ~ x1", DATA), arrow(DATA))
     outside = DATA["z"].to_numpy()  # noqa: F841
     with pytest.raises(sd.StatdiscError, match=r"'outside' .* column of the source"):

@@ -66,6 +66,7 @@ class C45(Method):
     """The settings of `statdisc.c45`."""
 
     title = "Classification tree (C4.5)"
+    has_leaves = True
     coding = "codes"
     takes_missing = True
     threaded_from = 5_000

@@ -76,6 +76,7 @@ class CART(Method):
     """The settings of `statdisc.tree`."""
 
     title = "Classification tree (CART)"
+    has_leaves = True
     coding = "codes"
     takes_missing = True
     threaded_from = 5_000

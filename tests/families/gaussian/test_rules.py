@@ -136,7 +136,7 @@ def test_vowels_as_in_the_elements_of_statistical_learning(method, errors):
 
 def test_mardias_tests_follow_from_their_statistics():
     row = sd.qda("species ~ .", IRIS).normality().loc["setosa"]
-    assert row["p_skewness"] == pytest.approx(stats.chi2.sf(50 * row["skewness"] / 6, 20))
+    assert row[["chi2", "df"]].tolist() == pytest.approx([50 * row["skewness"] / 6, 20])
     z = (row["kurtosis"] - 24 * 49 / 51) / np.sqrt(8 * 24 * 47 * 45 * 47 / (51**2 * 53 * 55))
     assert row["p_kurtosis"] == pytest.approx(2 * stats.norm.sf(abs(z)))
 
