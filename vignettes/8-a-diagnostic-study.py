@@ -67,7 +67,7 @@ print(test.equations(digits=6).code)
 #
 # Cross-validation speaks only of new cases from the same source. So here is a rule for the relapse
 # of breast cancer within two years, learned on 2,965 women from Rotterdam, and tested on 623 from
-# a German trial. It uses what any pathology report has: the tumour's size, and the positive nodes.
+# a German trial. It uses the patient's age, the tumour's size and the number of positive nodes.
 
 # %%
 rotterdam, gbsg = sd.datasets.load("rotterdam"), sd.datasets.load("gbsg")
@@ -80,13 +80,25 @@ validation
 rule.plot("subgroups", within="grade", how=gbsg, of="observed_expected")
 
 # %% [markdown]
-# TEXT1
+# The rule ranks the German patients moderately well, with an AUC of 0.68. But it expects too many
+# relapses: only 86% of them happened. The subgroups show where. The rule knows nothing of the
+# tumour's grade, and the women of grade 1, which Rotterdam's data lack, had about a quarter of the
+# relapses that it foresaw. That is far beyond chance, while the AUCs differ no more than chance
+# explains.
+#
+# Is the rule of any use? That depends on the risk at which a doctor would add a treatment.
 
 # %%
 rule.plot("benefit", how=gbsg)
 
 # %% [markdown]
-# TEXT2
+# Up to a risk of about 0.2, treating everybody does as well. From there to about 0.5 the rule does
+# better than both treating all and treating none.
+#
+# ## Recalibrating
+#
+# The second centre can keep the rule's coefficients, and adapt its probabilities and its cut-off to
+# its own patients. The figures below repeat both steps in each fold of the German cohort.
 
 # %%
 local = sd.cutoff(sd.calibrate(rule, gbsg), "yes", sensitivity=0.9, how=gbsg)
@@ -98,4 +110,7 @@ ax = rule.plot("calibration", how=gbsg, label="from Rotterdam")
 local.plot("calibration", ax, label="recalibrated")
 
 # %% [markdown]
-# TEXT3
+# Observed and expected now agree. The AUC stays where it was, because recalibrating does not change
+# the order of the patients. Nor can it mend the gap between the grades, which takes a new rule with
+# the grade as a term. To find 90% of the relapses, the cut-off must also flag three quarters of the
+# other women. See [Validating a rule on a new cohort](../docs/new-cohort.md).

@@ -143,7 +143,7 @@ TABLES = {
             *(Real(100, name="Serum"), Real(500, name="Income")),
         ],
         THREE_METHODS,
-        reps=200,
+        reps=300,
     ),
     "power": Table(
         estimates.three_nulls,

@@ -348,14 +348,16 @@ def point_632(out_of_bag: Estimate, apparent: Tally, estimator: str) -> Estimate
     return replace(out_of_bag, name=f"Bootstrap {estimator}", target=TRUE_ERROR, blend=blend)
 
 
-def with_bias_note(estimate: Estimate, apparent: Tally) -> Estimate:
+def with_bias_note(estimate: Estimate, apparent: Tally, *, plus: bool = False) -> Estimate:
     """A resampled estimate that allows for its bias, with a note if that passes its standard error.
 
     The apparent error may have pulled it too low by all but half a standard error of that pull.
+    .632+ corrects for that itself, except for trees and for rules that learn their rows by heart.
     """
     held, se = estimate.tally.rate, estimate.se
-    if (pull := held - estimate.figure("rate")) > max(se / 2, 1e-12):
-        notes = [_FLATTERED] if apparent.rate <= held / 2 and pull > se else []
+    pull, by_heart = held - estimate.figure("rate"), apparent.rate <= held / 2
+    if pull > max(se / 2, 1e-12) and (by_heart or estimate.has_leaves or not plus):
+        notes = [_FLATTERED] if by_heart and pull > se else []
         return replace(estimate, flattered=1 - se / 2 / pull, notes=[*estimate.notes, *notes])
     if (bias := estimate.bias("rate")) and -bias > estimate.se and not estimate.cautions:
         return replace(estimate, notes=[*estimate.notes, _BELOW_CHANCE])

@@ -248,7 +248,7 @@ class Resampler:
             self._out_of_bag[shared] = self._run(shared, workers, most_refits)
         found = self._out_of_bag[shared]
         found = found if scheme == shared else point_632(found, self.apparent, scheme.estimator)
-        return with_bias_note(found, self.apparent)
+        return with_bias_note(found, self.apparent, plus=scheme.estimator == ".632+")
 
     def _run(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
         sample = self.sample.settled()
