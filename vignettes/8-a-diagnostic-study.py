@@ -92,7 +92,7 @@ rule.plot("subgroups", within="grade", how=gbsg, of="observed_expected")
 rule.plot("benefit", how=gbsg)
 
 # %% [markdown]
-# Up to a risk of about 0.2, treating everybody does as well. From there to about 0.5 the rule does
+# Up to a risk of about 0.15, treating everybody does as well. From there to about 0.5 the rule does
 # better than both treating all and treating none.
 #
 # ## Recalibrating

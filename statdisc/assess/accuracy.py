@@ -1,13 +1,11 @@
 """One class against the rest: what a diagnostic study reports, from an estimate's predictions."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from statdisc.assess.auc import roc_points
-from statdisc.assess.bins import ByClass
 from statdisc.assess.calibration_slope import UNDEFINED, Parts, calibration
 from statdisc.assess.clusters import design_effect, mean_influence
 from statdisc.assess.estimates import NO_AUC, Estimate
@@ -16,8 +14,6 @@ from statdisc.assess.priors_costs import PriorsCosts
 from statdisc.assess.tally import Figures, Predictions, Tally, Truth
 from statdisc.base.types import Floats
 from statdisc.learn.decision import Decision, as_thresholds, log_odds, softmax
-
-E = TypeVar("E", bound=Estimate)
 
 _POOLED = "The ROC points rank probabilities from different refits, which lowers the curve here."
 _OUT_OF_BAG = "The ROC points are those of the held-out cases alone."
@@ -219,47 +215,13 @@ def against_the_rest(estimate: Estimate, positive: int, priors: Floats | None) -
 
     def merged(old: Tally) -> Tally:
         y = (old.truth.y == positive).astype(np.intp)
-        truth = _truth_under(old, priors)._replace(y=y, n_classes=2, decision=Decision())
+        truth = truth_under(old, priors)._replace(y=y, n_classes=2, decision=Decision())
         return old.recounted(truth, pair)
 
     return estimate.retallied(merged, priors_costs=PriorsCosts(np.full(2, 0.5), False, None))
 
 
-def _truth_under(tally: Tally, priors: Floats | None) -> Truth:
+def truth_under(tally: Tally, priors: Floats | None) -> Truth:
     """The cases, weighted to any priors."""
     truth = tally.truth
     return truth._replace(w=truth.w * weights_under(tally, priors)[truth.y], sizes=truth.cases)
-
-
-def overall_of(estimate: Estimate) -> dict[str, Floats]:
-    """The accuracy, the balanced accuracy and Hand and Till's AUC, each with its 95% bounds."""
-    return {
-        "accuracy": 1 - estimate.bounded("rate")[[0, 2, 1]],
-        "balanced_accuracy": 1 - with_equal_priors(estimate).bounded("weighted_rate")[[0, 2, 1]],
-        "hand_till_auc": _hand_and_till(estimate),
-    }
-
-
-def _hand_and_till(estimate: Estimate) -> Floats:
-    """A source ranks by one class at a time. So it gets their mean bounds, which are too wide."""
-    if estimate.predictions is not None:
-        return with_equal_classes(estimate).bounded("auc")
-    equal, present = with_equal_priors(estimate).priors_costs.priors, estimate.shares.sum(axis=1)
-    each = (_auc(estimate.in_bins(ByClass(r)), r, equal) for r in np.flatnonzero(present).tolist())
-    return np.mean([bounded for bounded, _ in each], axis=0)
-
-
-def with_equal_priors(estimate: E) -> E:
-    """The same decisions, judged as if all classes were equally common."""
-    classes = len(estimate.priors_costs.priors)
-    return replace(estimate, priors_costs=PriorsCosts(np.full(classes, 1 / classes), True, None))
-
-
-def with_equal_classes(estimate: Estimate) -> Estimate:
-    """The estimate with its classes weighted alike, so that its AUC is Hand and Till's (2001).
-
-    Theirs is the mean over all ordered pairs of classes. That is also the mean over the classes of
-    each one's AUC against an even mixture of the others.
-    """
-    equal = with_equal_priors(estimate).priors_costs.priors
-    return estimate.retallied(lambda old: old.recounted(_truth_under(old, equal)))

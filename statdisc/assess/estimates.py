@@ -290,6 +290,10 @@ class Estimate:
         each = agresti_coull if self.refits else wilson
         margins = np.array([loss_margins(shares[r], losses[r], sizes[r], z, each) for r in present])
         priors = self.priors_costs.priors[present]
+        if self.priors_costs.estimated:
+            means = np.average(losses[present], 1, shares[present])
+            between = z * (means - self.figure(of)) / np.sqrt(sizes[present])
+            margins = np.hypot(margins, between[:, None])
         below, above = np.linalg.norm(margins.T * priors / priors.sum(), axis=1)
         return float(below), float(above)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from statdisc.assess.estimates import Estimate, direct_estimate
 from statdisc.assess.priors_costs import PriorsCosts
@@ -46,6 +47,16 @@ class Labelled(NamedTuple):
         usable = scorable & (y >= 0) & (w > 0) & among
         X = X if usable[scorable].all() else X[usable[scorable]]
         return cls(np.flatnonzero(usable), X, y[usable], w[usable], int(np.count_nonzero(w)))
+
+    def shared_with(self, frame: Frame, labels: pd.Index, X: Floats) -> int:
+        """The number of these rows of a frame that are among some others, by labels and values."""
+        own = frame.index[self.rows]
+        if not labels.is_unique or own.dtype != labels.dtype or own.nlevels + labels.nlevels > 2:
+            return 0
+        shared = np.flatnonzero((places := labels.get_indexer(own)) >= 0)
+        some = shared[:: 1 + len(shared) // 100]
+        same = np.allclose(self.X[some], X[places[some]], atol=0, equal_nan=True)
+        return len(shared) if same and len(some) > 1 else 0
 
     def log_loss(self, scores: Scores) -> float:
         """The mean log loss of these rows' scores."""

@@ -22,9 +22,11 @@ from statdisc.learn.decision import all_log_odds
 
 _TAIL = 0.025
 #: Figures that differ by less are the same; and so few errors say nothing of a boundary.
-_SAME, _FEW_ERRORS = 1e-9, 3
+_SAME, _FAULTLESS = 1e-9, 3
 #: The weight of the refits' noise, where it is not 1. See docs/validation.md.
-_NOISE, _JUMPS = {"auc": 0.75, "brier": 1.5, "log_loss": 1.5}, 8.0
+_NOISE = {"auc": 0.75, "brier": 1.5, "log_loss": 1.5}
+#: Its weight in the log loss of a rule that gives probabilities of 0, whose losses come in jumps.
+_JUMPS = 8.0
 
 
 class Difference(NamedTuple):
@@ -152,7 +154,7 @@ def _unseen(first: Estimate, of: str, parts: Influence, a: Floats, b: Floats) ->
     if (
         np.array_equal(a, b)
         and np.isin(a, [0, 1]).all()
-        and first.figure("rate") * sizes.sum() < _FEW_ERRORS
+        and first.figure("rate") * sizes.sum() < _FAULTLESS
     ):
         a = np.roll(a, 1, axis=1)  # no case shows where its boundary lies
     if of == "auc":

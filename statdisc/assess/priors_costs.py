@@ -8,7 +8,6 @@ from statdisc.base.types import Floats
 from statdisc.learn.decision import Decision
 from statdisc.learn.sample import Sample
 from statdisc.pipeline.pipeline import Pipeline
-from statdisc.pipeline.records import NewCohort
 
 #: The figures that are a mean loss, by their names in the tables.
 RISKS = ("rate", "weighted_rate", "cost")
@@ -25,6 +24,7 @@ class PriorsCosts(NamedTuple):
     given: bool
     costs: Floats | None
     on_test_data: bool = False
+    estimated: bool = False  # whether the priors rest on the classes' shares in a subgroup
 
     @classmethod
     def of(cls, owner: Sample | Pipeline[Any], on_test_data: bool = False) -> "PriorsCosts":
@@ -33,14 +33,19 @@ class PriorsCosts(NamedTuple):
         Once a rule is updated on a new cohort, that cohort's shares replace the sample's.
         """
         priors, given = owner.priors, owner.given_priors is not None
-        if isinstance(owner, Pipeline) and not given and (cohort := owner.found(NewCohort)):
-            priors = cohort.counts / cohort.counts.sum()
+        if isinstance(owner, Pipeline) and not given and owner.cohorts:
+            priors = (counts := owner.cohorts[0].counts) / counts.sum()
         return cls(priors, given, owner.costs, on_test_data)
 
     @property
     def fixed(self) -> bool:
         """Whether the priors are other than the shares of the very cases that are judged."""
         return self.given or self.on_test_data
+
+    @property
+    def given_priors(self) -> Floats | None:
+        """The priors, or None if the user gave none."""
+        return self.priors if self.given else None
 
     @property
     def stated(self) -> list[str]:

@@ -31,7 +31,11 @@ class Subgroup(Estimate):
 
 
 def subgroup(whole: Estimate, inside: Bools) -> Subgroup | None:
-    """The estimate on the cases of the rows that are `inside`; None if none was predicted."""
+    """The estimate on the cases of the rows that are `inside`; None if none was predicted.
+
+    A case keeps the weight that the priors give it in the whole. So a subgroup at a higher risk has
+    a higher prior too, which is estimated from its cases.
+    """
     cases = np.flatnonzero(inside[whole.rows])
     if not any(inside[whole.rows[rows]].any() for rows, *_ in whole.tally.whole_rounds):
         return None
@@ -40,7 +44,10 @@ def subgroup(whole: Estimate, inside: Bools) -> Subgroup | None:
         return tally.among(cases if tally.truth is whole.tally.truth else np.flatnonzero(inside))
 
     part = whole.retallied(among, rows=whole.rows[cases])
-    tally, priors_costs = part.tally, whole.priors_costs._replace(on_test_data=True)
+    tally, class_weights = part.tally, whole.priors_costs.class_weights
+    priors = tally.confusion.sum(axis=1) * class_weights("cost", whole.tally.confusion.sum(axis=1))
+    priors = priors / (priors.sum() or 1)
+    priors_costs = whole.priors_costs._replace(priors=priors, on_test_data=True, estimated=True)
     chance = at_random(tally, priors_costs)
     own: dict[str, Any] = {
         "blend": [(k, chance if isinstance(each, Figures) else each) for k, each in part.blend],
@@ -76,12 +83,17 @@ class Effect(NamedTuple):
     @classmethod
     def of_loss(cls, estimate: Subgroup, of: str) -> "Effect":
         """A mean loss under the priors. Its classes vary as they do in all subgroups together."""
-        seen = estimate.whole.shares.any(axis=1)
-        shares, losses = estimate.whole.shares[seen], estimate.priors_costs.losses(of)[seen]
-        spread = np.average(losses**2, 1, shares) - np.average(losses, 1, shares) ** 2
-        sizes, priors = estimate.effective_size(of).sizes[seen], estimate.priors_costs.priors[seen]
+        priors_costs, whole = estimate.priors_costs, estimate.whole
+        seen = whole.shares.any(axis=1) & (priors_costs.priors > 0)
+        shares, losses = whole.shares[seen], priors_costs.losses(of)[seen]
+        means = np.average(losses, 1, shares)[:, None]
+        centre = whole.figure(of) if priors_costs.estimated else means
+        spread = np.average((losses - centre) ** 2, 1, shares)
+        sizes, priors = estimate.effective_size(of).sizes[seen], priors_costs.priors[seen]
         variance = (priors / priors.sum()) ** 2 @ (spread / np.where(sizes > 0, sizes, np.nan))
-        return cls(estimate.figure(of), lambda at: float(variance), (losses.min(), losses.max()))
+        return cls(
+            estimate.figure(of), lambda at: float(variance), (0, priors_costs.losses(of).max())
+        )
 
     @classmethod
     def of_coefficient(cls, found: Coefficient) -> "Effect":
@@ -120,18 +132,23 @@ def heterogeneity(effects: Sequence[Effect], scale: str) -> Heterogeneity:
     def variances(at: Floats) -> Floats:
         return np.array([each.variance(x) for each, x in zip(known, at, strict=True)])
 
-    if k < 2 or not variances(mean := np.full(k, values.mean())).all():
+    if k < 2:
         return Heterogeneity(k)
+    mean = np.full(k, values.mean())
+    if not variances(mean).all() or (scale == "logit" and values.min() > 1 - 1e-12):
+        return Heterogeneity(k, mean[0])  # all lie at the end of the scale
     common = np.full(k, np.average(values, weights=1 / variances(mean)))
     precise = variances(common) * link.deriv(common) ** 2 < _PRECISE
-    at = np.where(precise & (variances(values) > 0), values, common)
+    own = variances(values) * link.deriv(values) ** 2  # which is 0 or huge at an end of the scale
+    at = np.where(precise & (own > 0) & (own < 10), values, common)
     y, v = link(at) + (values - at) * link.deriv(at), variances(at) * link.deriv(at) ** 2
     with np.errstate(divide="ignore", invalid="ignore"):  # if all are equal
         found = combine_effects(y, v, method_re="pm", atol=1e-9)
     w, q = 1 / v, max(float(found.q), 0)
     typical = (k - 1) * w.sum() / (w.sum() ** 2 - w @ w)
     half = critical_value(0.05, k - 1) * np.sqrt(max(found.var_hksj_re, found.var_eff_w_re))
-    bounded = link.inverse(found.mean_effect_re + half * np.array([0, -1, 1]))
+    with np.errstate(over="ignore"):
+        bounded = link.inverse(found.mean_effect_re + half * np.array([0, -1, 1]))
     pooled, lower, upper = np.clip(bounded, *known[0].limits)
     i2 = found.tau2 / (found.tau2 + typical)
     return Heterogeneity(k, pooled, lower, upper, found.tau2**0.5, i2, q, chdtrc(k - 1, q))

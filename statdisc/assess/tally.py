@@ -25,6 +25,8 @@ _UNRANKED = 8_000_000
 _SIDE_BY_SIDE = 50_000
 #: Predictions are kept one by one for so many rounds, and until there are so many for each case.
 _KEPT_ROUNDS, _KEPT_EACH = 10, 3
+#: Where a round predicts only some cases, they are also kept up to so many probabilities.
+_KEPT_PARTIAL = 1_000_000
 #: Predictions: their rows, their probabilities, and how often each counts.
 _Batch: TypeAlias = tuple[Ints, Floats, Floats]
 #: What is summed by case, from classes and probabilities. A search needs only the log loss.
@@ -58,7 +60,8 @@ class Truth(NamedTuple):
         """Some of the cases. If those are one group, they count as its independent rows."""
         groups = None if self.groups is None else renumbered(self.groups[cases])
         groups = groups if groups is not None and groups.any() else None
-        return self._replace(y=self.y[cases], w=self.w[cases], groups=groups)
+        sizes = None if self.sizes is None else self.sizes[cases]
+        return self._replace(y=self.y[cases], w=self.w[cases], groups=groups, sizes=sizes)
 
 
 class Figures(NamedTuple):
@@ -142,7 +145,8 @@ class Tally:
         if self._keeping:
             each = self._kept / len(self.times)
             enough = len(self.rounds) >= _KEPT_ROUNDS and each >= _KEPT_EACH
-            enough &= not self.every_round
+            partial = each < len(self.rounds) and self._kept * self.truth.n_classes < _KEPT_PARTIAL
+            enough &= not (self.every_round or partial)
             large = each >= 1 and self._kept * self.truth.n_classes > _UNRANKED
             self._keeping = not (enough or large)
             self.rounds.append([])

@@ -58,7 +58,17 @@ class OnlyCohort(RowsNeeded):
     def __str__(self) -> str:
         return (
             f"{self.args[0]} needs the learning rows, which a rule that was updated on a new "
-            "cohort does not have. Pass new data, or ask the fit that it was made from."
+            "cohort does not have. Ask the fit that it was made from."
+        )
+
+
+class CohortNeeded(RowsNeeded):
+    """`RowsNeeded` for such a rule after loading, whose errors are those on the cohort."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} needs the cohort on which the rule was updated, which a loaded fit "
+            "does not have. Pass that cohort to sd.calibrate or sd.cutoff again."
         )
 
 

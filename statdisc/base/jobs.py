@@ -26,6 +26,10 @@ class Workers(NamedTuple):
     progress: bool | None = False
 
 
+#: For calls that take neither keyword.
+AS_CONFIGURED = Workers(None, None)
+
+
 def map_jobs(
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
 ) -> Iterator[Result]:

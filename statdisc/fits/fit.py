@@ -187,8 +187,8 @@ class Fit(Generic[R]):
         """
         if (cutoff := self._origin.pipeline.found(Cutoff)) is None or cutoff.marker is None:
             raise AttributeError(
-                "Only a result of sd.cutoff has this, if it reads one numeric variable and changes "
-                "its decision from one to four times along it."
+                "Only a result of sd.cutoff has this, if it reads one numeric variable, is defined "
+                "all along it, and changes its decision there from one to four times."
             )
         return list(cutoff.marker.values)
 

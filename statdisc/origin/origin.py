@@ -27,7 +27,7 @@ from statdisc.assess.runs import RefitsFailed, Resampler, TooManyRefits
 from statdisc.assess.schemes import CV
 from statdisc.assess.tally import check_size
 from statdisc.base.errors import StatdiscError, count, warn
-from statdisc.base.jobs import Workers
+from statdisc.base.jobs import AS_CONFIGURED, Workers
 from statdisc.base.types import Bools, Data, Ints
 from statdisc.calls.call import Call
 from statdisc.calls.family import Family
@@ -47,7 +47,7 @@ from statdisc.origin.overview import Overview, overview_of
 from statdisc.pipeline.marker import with_marker
 from statdisc.pipeline.pipeline import Pipeline, R
 from statdisc.pipeline.prepared import steps_of
-from statdisc.pipeline.records import NewCohort, Preparation
+from statdisc.pipeline.records import Preparation
 from statdisc.pipeline.wrappers import for_rows, quiet, searches
 
 #: The estimates that `Fit.errors` gives after the apparent one.
@@ -65,8 +65,8 @@ _COPIES = (
     "gave. That flatters this rule: how='cv' keeps copies together, and finds an error of {:.4f}."
 )
 _SAME_COHORT = (
-    "This is the cohort on which the rule was updated, which flatters its calibration and any "
-    "cut-off. Straight after the update, how='cv' repeats it in every split."
+    "These rows are of a cohort on which the rule was updated, which flatters its calibration or "
+    "its cut-off. Straight after the update, how='cv' repeats it in every split."
 )
 _UNGROUPED = (
     "The fit has groups, but the test data has no column for them, so its rows count as "
@@ -134,7 +134,7 @@ class Origin(ABC, Generic[R]):
     @property
     def apparent(self) -> Estimate:
         """`own_error`, with the default progress bar."""
-        return self.own_error(Workers(None, None))
+        return self.own_error(AS_CONFIGURED)
 
     @property
     def has_apparent(self) -> bool:
@@ -231,9 +231,11 @@ class Origin(ABC, Generic[R]):
         """What is to be said if the rule learned from some of these test rows, or their groups."""
         if shared := self.learned_from(frame, test):
             return [f"The rule learned from {count(shared, 'test row')}, which flatters it."]
-        if (cohort := self.pipeline.found(NewCohort)) and test.is_cohort(self.pipeline, cohort):
-            return [_SAME_COHORT]
-        return []
+        return [_SAME_COHORT] * self.updated_on(frame, test)
+
+    def updated_on(self, frame: Frame, test: Labelled) -> bool:
+        """Whether the test rows are known to be of a cohort on which the rule was updated."""
+        return any(test.is_cohort(self.pipeline, each) for each in self.pipeline.cohorts)
 
     def learned_from(self, frame: Frame, test: Labelled) -> int:
         """The number of test rows that are known to be learning rows."""
@@ -413,14 +415,7 @@ class Rows(Learned[R]):
         return notes + super().seen_before(frame, test, groups)
 
     def learned_from(self, frame: Frame, test: Labelled) -> int:
-        """They are known by their labels and values."""
-        own, labels, X = self.design.index, frame.index[test.rows], test.X
-        if not own.is_unique or own.dtype != labels.dtype or own.nlevels + labels.nlevels > 2:
-            return 0
-        shared = np.flatnonzero((places := own.get_indexer(labels)) >= 0)
-        some = shared[:: 1 + len(shared) // 100]
-        same = np.allclose(X[some], self.sample.X[places[some]], atol=0, equal_nan=True)
-        return len(shared) if same and len(some) > 1 else 0
+        return test.shared_with(frame, self.design.index, self.sample.X)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds only the rows and columns that the fit used."""

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.how import as_scheme
 from statdisc.assess.plan import Scheme, scheme_key
-from statdisc.base.errors import OnlyMoments, RowsNeeded
+from statdisc.base.errors import CohortNeeded, OnlyMoments, RowsNeeded
 from statdisc.base.jobs import Workers
 from statdisc.origin.origin import USUAL, Origin
 from statdisc.pipeline.pipeline import R
@@ -49,6 +49,8 @@ class Saved(Origin[R]):
         return [self.apparent, *saved], []
 
     def resampled(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
+        if self.pipeline.cohorts:
+            raise CohortNeeded(_NOT_SAVED)
         if self.overview.source != "rows":
             raise OnlyMoments("Resampling")
         raise RowsNeeded(_NOT_SAVED if scheme_key(scheme) else _NOT_RECOGNISED)

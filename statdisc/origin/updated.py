@@ -16,7 +16,7 @@ from statdisc.assess.estimates import Estimate
 from statdisc.assess.new_rows import Labelled
 from statdisc.assess.plan import Scheme, for_rows
 from statdisc.assess.runs import Resampler
-from statdisc.base.errors import AllRowsNeeded, OnlyCohort, StatdiscError, count, listing
+from statdisc.base.errors import AllRowsNeeded, OnlyCohort, StatdiscError, count, listing, quote
 from statdisc.base.jobs import Workers
 from statdisc.base.types import Bools, Data, Floats, Ints, Labels
 from statdisc.formula.withheld import bare_frame
@@ -26,14 +26,14 @@ from statdisc.frames.reading import lazy_engine, read_frame, read_labels
 from statdisc.learn.decision import Scores
 from statdisc.learn.method import Method, Rule
 from statdisc.learn.sample import Sample
-from statdisc.origin.origin import Origin
+from statdisc.origin.origin import Origin, Rows
 from statdisc.origin.saved import Saved
 from statdisc.pipeline.pipeline import R
 
 _ON_COHORT = (
-    "The figures are for the new cohort. The rule stayed as it was learned, and its update was "
-    "repeated inside every split."
+    "The errors are those on the new cohort, and any tables of the model are of its learning rows."
 )
+_REPEATED = "The rule stayed as it was learned, and its update was repeated inside every split."
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +63,12 @@ class Finished(Method):
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """New labelled rows: the user's `frame`, its `usable` rows, and those as a `sample`."""
+    """New labelled rows: the user's `frame`, its `usable` rows, and those as a `sample`.
 
+    `learning` is the origin that the rule had before any update, by which its rows are known.
+    """
+
+    learning: Origin[Any] | None
     frame: Frame
     usable: Labelled
     sample: Sample
@@ -97,20 +101,38 @@ class Cohort:
             groups=groups if groups is not None and groups.any() else None,
         )
         lost = test.offered - len(test.rows)
-        notes = [f"Left out of the cohort as incomplete: {count(lost, 'row')}."] * (lost > 0)
-        return cls(frame, test, sample, notes + origin.ungrouped * (groups is None))
+        notes = [_ON_COHORT]
+        notes += [f"Left out of the cohort as incomplete: {count(lost, 'row')}."] * (lost > 0)
+        notes += origin.ungrouped if groups is None else []
+        learning = origin.cohort.learning if isinstance(origin, Updated) else origin
+        if isinstance(learning, Rows):
+            notes += learning.seen_before(frame, test, groups)
+        return cls(learning, frame, test, sample, notes)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds none of the frame's columns."""
-        frame = replace(bare_frame(self.frame.only([]), {}), withheld=frozenset(self.frame.names))
-        return vars(self) | {"frame": frame}
+        """A pickle holds the usable rows as the rule's matrix, and none of the frame's columns."""
+        frame, rows = bare_frame(self.frame.only([]).take(self.usable.rows), {}), self.sample.rows
+        usable = self.usable._replace(rows=rows)
+        return vars(self) | {"learning": None, "frame": frame, "usable": usable}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self  # it never changes
+
+    def with_column(self, name: Any) -> Frame:
+        """The frame, unless a column of it is named and a pickle has left those out."""
+        if isinstance(name, str) and not self.frame.names:
+            raise StatdiscError(
+                f"A pickle leaves out the cohort's columns, such as {quote(name)}. Update the rule "
+                "on the cohort again."
+            )
+        return self.frame
 
     @property
     def used(self) -> Bools:
         return np.isin(np.arange(len(self.frame)), self.usable.rows)
 
     def read_labels(self, name: str, value: Any) -> Ints:
-        return read_labels(name, value, self.frame, self.usable.rows)
+        return read_labels(name, value, self.with_column(value), self.usable.rows)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -127,7 +149,14 @@ class Updated(Saved[R]):
         raise OnlyCohort(purpose)
 
     def column(self, name: str) -> Values:
-        return self.cohort.frame[name].iloc[self.cohort.usable.rows]
+        return self.cohort.with_column(name)[name].iloc[self.cohort.usable.rows]
+
+    def learned_from(self, frame: Frame, test: Labelled) -> int:
+        return self.cohort.learning.learned_from(frame, test) if self.cohort.learning else 0
+
+    def updated_on(self, frame: Frame, test: Labelled) -> bool:
+        shared = test.shared_with(frame, self.apparent.index, self.cohort.usable.X)
+        return shared > 0 or super().updated_on(frame, test)
 
     def usual(self, workers: Workers) -> tuple[list[Estimate], list[str]]:
         return self.by_usual_schemes(workers, costly=True)
@@ -138,7 +167,7 @@ class Updated(Saved[R]):
             found,
             name=f"{found.name}, new cohort",
             index=self.apparent.index,
-            notes=[*found.notes, _ON_COHORT, *self.cohort.notes],
+            notes=[*found.notes, *self.cohort.notes, _REPEATED],
         )
 
     @cached_property

@@ -51,7 +51,7 @@ def with_marker(
 def _calls(pipeline: Pipeline[Any], positive: int, values: Floats) -> Ints:
     """For each value, 1 if the rule decides on the positive class, 0 if not, and -1 if it can't."""
     rows = pipeline.encode(pd.DataFrame({pipeline.encoder.inputs[0]: values}), strict=False)
-    known = rows.spread(~np.isnan(rows.X).any(axis=1), False)  # some rules take a gap
+    known = rows.spread(~np.isnan(rows.X.sum(axis=1)), False)  # some rules take a gap
     return np.where(known, pipeline.decide(rows) == positive, -1)
 
 

@@ -32,7 +32,7 @@ from statdisc.learn.method import (
 from statdisc.learn.sample import BaseSample, Column, Sample
 from statdisc.learn.step import Kept, Transform, applied, columns_after
 from statdisc.pipeline.calibration import Calibration
-from statdisc.pipeline.records import Cutoff, Preparation, Record, Selection
+from statdisc.pipeline.records import Cutoff, NewCohort, Preparation, Record, Selection
 
 R = TypeVar("R", bound=Rule)
 Found = TypeVar("Found", bound=Record)
@@ -119,6 +119,11 @@ class Pipeline(Rule, Generic[R]):
     def found(self, kind: type[Found]) -> Found | None:
         """The innermost record of a kind."""
         return next((each for each in reversed(self.records) if isinstance(each, kind)), None)
+
+    @property
+    def cohorts(self) -> list[NewCohort]:
+        """That of the latest update, and then that of an earlier calibration if it is another."""
+        return [each for each in self.records if isinstance(each, NewCohort)]
 
     @property
     def takes_missing(self) -> bool:

@@ -20,6 +20,7 @@ def plot_forest(
     label: str,
     name: str,
     ideal: float | None,
+    note: str,
 ) -> Axes:
     """A square for each of the `rows`, as large as its ``n``, with its bounds as a bar.
 
@@ -54,10 +55,12 @@ def plot_forest(
     if ideal is not None:
         ax.axvline(ideal, color=GREY, linestyle="dashed", linewidth=1)
     if has_typical:
-        ax.fill(typical[[1, 0, 2, 0]], k + 1 + np.array([0, -0.3, 0, 0.3]), color=INK, lw=0)
+        ax.fill(typical[[1, 0, 2, 0]], k + 1 + np.array([0, -0.3, 0, 0.3]), color=GREY, lw=0)
         tested = "p < 0.0001" if pooled["p"] < 1e-4 else f"p = {pooled['p']:.2g}"
-        footnote(ax, f"Heterogeneity: I\N{SUPERSCRIPT TWO} = {pooled['i2']:.0%}, {tested}")
-    label_rows(ax, [*rows.index, "All cases", "Typical subgroup"][: len(figures)])
+        note = f"Heterogeneity: I\N{SUPERSCRIPT TWO} = {pooled['i2']:.0%}, {tested}\n{note}"
+    footnote(ax, note.strip())
+    names = rows.index.astype(str) if rows.index.dtype.kind == "M" else rows.index
+    label_rows(ax, [*names, "All cases", "Typical subgroup"][: len(figures)])
     ax.set(xlabel=label, xlim=(low - margin, high + margin))
     ax.set_title(f"By {literal(rows.index.name)}: {name}", fontsize="medium", loc="left")
     ax.tick_params(axis="y", length=0)

@@ -135,7 +135,7 @@ def plot_benefit(ax: Axes | None, curve: Curve, name: str, table: pd.DataFrame, 
     if first:
         ax.axhline(0, color=INK, linewidth=0.8)
         key = "\nband: 95% intervals" * bool(table["lower"].notna().any())
-        key = f"dashed: treat all\nlevel: treat none{key}"
+        key = f"dashed: treat all\nsolid, at 0: treat none{key}"
         ax.text(0.98, 0.98, key, transform=ax.transAxes, ha="right", va="top", **_KEY)
     line = _add(ax, curve, name, risks, table["estimate"].to_numpy())
     line.set(marker="o" if len(risks) < 10 else "")
@@ -143,7 +143,7 @@ def plot_benefit(ax: Axes | None, curve: Curve, name: str, table: pd.DataFrame, 
     _legend(ax, "")
     top = max(table.max(axis=None), 1e-3, 0 if first else ax.get_ylim()[1] / 1.08)
     useful = risks[table["estimate"] > 0.02 * top].max(initial=0.05)
-    right = min(1.25 * useful, 1) if zoom else risks.max() * 1.02
+    right = min(1.25 * useful, 1) if zoom else max(risks.max() * 1.02, 0.01)
     ax.set(xlim=(0, right if first else max(right, ax.get_xlim()[1])), ylim=(-top / 5, 1.08 * top))
     return ax
 

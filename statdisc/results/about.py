@@ -11,7 +11,7 @@ from statdisc.learn.method import Method, PriorRule
 from statdisc.origin.origin import Origin
 from statdisc.pipeline.calibration import Calibration
 from statdisc.pipeline.pipeline import Pipeline
-from statdisc.pipeline.records import Cutoff, NewCohort, Preparation, Selection, Tuning
+from statdisc.pipeline.records import Cutoff, Preparation, Selection, Tuning
 from statdisc.report.content import About, Facts
 
 
@@ -80,12 +80,14 @@ def cutoff_facts(origin: Origin[Any]) -> Facts:
 
 
 def cohort_facts(pipeline: Pipeline[Any]) -> Facts:
-    """The cohort on which the rule was updated, if it was."""
-    if (cohort := pipeline.found(NewCohort)) is None:
-        return []
-    each = (f"{n:,.10g} {quote(x)}" for n, x in zip(cohort.counts, pipeline.labels, strict=True))
-    classes = f" ({', '.join(each)})" if len(cohort.counts) <= 5 else ""
-    return [("Updated on", f"a new cohort of {count(cohort.counts.sum(), 'case')}{classes}")]
+    """The cohort on which the rule was updated, and any other that its calibration came from."""
+    facts = []
+    for name, cohort in zip(["Updated on", "Calibrated on"], pipeline.cohorts, strict=False):
+        by_class = zip(cohort.counts, pipeline.labels, strict=True)
+        each = ", ".join(f"{n:,.10g} {quote(label)}" for n, label in by_class)
+        classes = f" ({each})" if len(cohort.counts) <= 5 else ""
+        facts.append((name, f"a new cohort of {count(cohort.counts.sum(), 'case')}{classes}"))
+    return facts
 
 
 def calibration_in_words(found: Calibration) -> str:

@@ -15,6 +15,9 @@ from statdisc.report.content import Facts
 from statdisc.results.error_tables import write_figure
 
 _NONE = "The rule on all terms has no error to set beside this one. "
+#: A logit with more is not fitted unasked, as separated classes would make it take minutes.
+_MOST_COEFFICIENTS = 200
+_SLOW = "Its {:,} coefficients would take too long. Fit it yourself, and use sd.compare."
 _WORSE = (
     "All terms do better than the selection, at {} against {}. sd.compare on the two fits tests "
     "that difference."
@@ -27,8 +30,10 @@ def judge_all_terms(origin: Origin[Any], held: Estimate, how: Any, workers: Work
     if known or not origin.pipeline.found(Selection) or not isinstance(origin, Learned):
         return []
     sample = origin.design.sample
-    if origin.pipeline.method.coding == "regression" and len(sample.columns) >= sample.n_rows:
-        return [_NONE + "It would have more coefficients than there are rows."]
+    if origin.pipeline.method.coding == "regression":
+        coefficients = len(sample.columns) * (len(sample.classes) - 1)
+        if coefficients > min(_MOST_COEFFICIENTS, sample.n_rows):
+            return [_NONE + _SLOW.format(coefficients)]
     try:
         with silently():
             call = replace(origin.call, method=on_all_terms(origin.call.method))

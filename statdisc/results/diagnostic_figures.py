@@ -2,15 +2,11 @@
 
 import numpy as np
 
-from statdisc.assess.accuracy import (
-    against_the_rest,
-    overall_of,
-    with_equal_classes,
-    with_equal_priors,
-)
+from statdisc.assess.accuracy import against_the_rest
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.findings import Accuracy, Coefficient, Proportion
 from statdisc.assess.intervals import ratio_bounds
+from statdisc.assess.overall import overall_of, with_equal_classes, with_equal_priors
 from statdisc.assess.subgroups import Effect, Subgroup
 from statdisc.base.types import Floats
 from statdisc.results.subgroups import Figure
@@ -65,10 +61,10 @@ def one_class(estimate: Estimate, found: Accuracy, prevalence: float | None) -> 
 
 
 def class_figures(
-    part: Subgroup, found: Accuracy, positive: int, priors: Floats | None, prevalence: float | None
+    part: Subgroup, found: Accuracy, positive: int, prevalence: float | None
 ) -> dict[str, Figure]:
     """`one_class` in a subgroup, with the effects that are pooled."""
-    events = part.confusion[positive].sum()
+    events, priors = part.confusion[positive].sum(), part.priors_costs.given_priors
     enough = min(events, part.cases - events) > _CASES_FOR_A_SLOPE - 1e-9
     slope = found.slope if enough else found.slope._replace(value=np.nan)
     effects = {

@@ -88,13 +88,8 @@ class Diagnostics(WithSubgroups, Reportable):
         self.prevalence: Any = pd.Series([each.prevalence for each in found], labels[codes])
         self.events: Any = pd.Series(sizes[codes], labels[codes])
         if positive is None:
-            self.table, self.roc = (
-                pd.concat(each, keys=range(len(codes)), names=["class"])
-                for each in (tables, curves)
-            )
-            for each in (self.table, self.roc):  # concat would take a tuple for several levels
-                each.index = each.index.set_levels(labels[codes], level=0)
-            self._overall = _frame(findings.overall(estimate))
+            self.table, self.roc = (_by_class(each, labels[codes]) for each in (tables, curves))
+            findings.overall(estimate)  # so that a saved fit has it
         else:
             self.positive = origin.pipeline.encoder.classes[positive]
             self.table, self.roc, self.events = tables[0], curves[0], float(sizes[positive])
@@ -103,14 +98,13 @@ class Diagnostics(WithSubgroups, Reportable):
 
     @property
     def overall(self) -> pd.DataFrame:
-        """Where no class is named, the figures of all classes together, with 95% bounds.
+        """The figures of all classes together, with 95% bounds.
 
         The rows are ``accuracy``, ``balanced_accuracy``, which is the mean of the sensitivities,
-        and ``hand_till_auc``, the mean AUC over all ordered pairs of classes.
+        and ``hand_till_auc``, the mean AUC over all ordered pairs of classes. A class without cases
+        is left out of both.
         """
-        if self._code is not None:
-            raise AttributeError("Only the diagnostics of several classes, unnamed, have this.")
-        return self._overall.copy()
+        return _frame(findings.overall(self._estimate))
 
     def _known(self, found: Accuracy) -> float | None:
         """The prevalence, if it is not estimated from the cases."""
@@ -120,8 +114,7 @@ class Diagnostics(WithSubgroups, Reportable):
         if self._code is None:
             return overall_figures(part)
         found = findings.find_accuracy(self._origin, part, self._code)
-        priors = self._origin.pipeline.given_priors
-        return class_figures(part, found, self._code, priors, self._known(found))
+        return class_figures(part, found, self._code, self._stated)
 
     def _content(self) -> Content:
         estimate, under_priors = self._estimate, self._origin.pipeline.priors_given
@@ -129,7 +122,7 @@ class Diagnostics(WithSubgroups, Reportable):
         notes = [*dict.fromkeys(note for each in self._found for note in each.notes)]
         notes += error_tables.notes_of([estimate])
         if self._code is None:
-            sections, shown = self._of_each_class(), list(self._overall.index)
+            sections, shown = self._of_each_class(), list(self.overall.index)
         else:
             sections, shown = self._of_one_class(self._code), _BY_SUBGROUP
             source = "given" if self._stated else "the prior" if under_priors else "these cases"
@@ -171,15 +164,24 @@ class Diagnostics(WithSubgroups, Reportable):
         shown = frame[["n"]].assign(**{name: printed[name] for name in _BY_CLASS})
         note = "Each class against the rest" + ("." if estimate.apparent else ", with 95% bounds.")
         overall = f"{error_tables.bounds_note([estimate])} {_OVERALL}"
+        if len(absent := self._origin.pipeline.labels[~estimate.shares.any(axis=1)]):
+            overall += f" Left out, for want of cases: {listing(absent)}."
         return [
             Table("Diagnostic accuracy", frame, {"n": ",.6g"}, note, printed=shown),
-            Table("All classes", self._overall, dict.fromkeys(_COLUMNS, ".4f"), overall),
+            Table("All classes", self.overall, dict.fromkeys(_COLUMNS, ".4f"), overall),
             confusion_tables(Confusion(self._origin, estimate), estimate.name)[0],
         ]
 
 
 def _frame(rows: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="measure"), _COLUMNS)
+
+
+def _by_class(frames: list[pd.DataFrame], classes: pd.Index) -> pd.DataFrame:
+    """The frames below each other. As keys of concat, tuples would become several levels."""
+    joined = pd.concat(frames)
+    index = pd.MultiIndex.from_arrays([classes.repeat(list(map(len, frames))), joined.index])
+    return joined.set_axis(index)
 
 
 def _threshold(pipeline: Pipeline[Any], positive: int | None) -> float:

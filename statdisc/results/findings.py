@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 
 from statdisc.assess import abstention
-from statdisc.assess.accuracy import accuracy_of, overall_of
+from statdisc.assess.accuracy import accuracy_of
 from statdisc.assess.bins import ByClass, ByRisk, ByThreshold, ByTruth
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.findings import Accuracy, Findings, SetBounds
 from statdisc.assess.net_benefit import net_benefits
+from statdisc.assess.overall import overall_of
 from statdisc.base.checks import check_by_class, check_flag, check_number
 from statdisc.base.errors import RowsNeeded, StatdiscError, listing, warn
 from statdisc.base.jobs import Workers
@@ -44,7 +45,7 @@ def find_accuracy(origin: Origin[Any], estimate: Estimate, positive: int) -> Acc
     """`accuracy`, afresh, and also for a subgroup that lacks one side."""
     cases = estimate.in_bins(ByClass(positive))
     full = _own_proba(origin, cases) if estimate.refits else None
-    return accuracy_of(cases, positive, origin.pipeline.given_priors, full)
+    return accuracy_of(cases, positive, estimate.priors_costs.given_priors, full)
 
 
 def overall(estimate: Estimate) -> dict[str, Floats]:
@@ -87,7 +88,7 @@ def _listed(thresholds: Any) -> list[float]:
 
 def undecided(estimate: Estimate, thresholds: Sequence[float] | float) -> pd.DataFrame:
     """The table of `ErrorEstimate.undecided`."""
-    priors = estimate.priors_costs.priors if estimate.priors_costs.given else None
+    priors = estimate.priors_costs.given_priors
 
     def row(least: float) -> Floats:
         def find() -> Floats:

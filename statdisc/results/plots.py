@@ -12,7 +12,7 @@ from statdisc.assess.priors_costs import FIGURES
 from statdisc.base import limits
 from statdisc.base.checks import check_cells, check_choice, check_keywords
 from statdisc.base.errors import StatdiscError, count
-from statdisc.base.jobs import Workers
+from statdisc.base.jobs import AS_CONFIGURED
 from statdisc.base.threads import blocks
 from statdisc.base.types import Bools, Ints
 from statdisc.formula.grid import Grid, grid_over
@@ -32,7 +32,6 @@ from statdisc.results.error_tables import TITLES
 from statdisc.results.summary import flatters
 
 Plots = dict[str, Callable[..., Axes]]
-_AS_CONFIGURED = Workers(None, None)
 _OTHER_VIEW = "For the rule on all its variables, use plot('decisions')."
 #: Cells of a grid's matrix that are held at a time.
 _CELLS = 5_000_000
@@ -172,18 +171,18 @@ def _decisions(origin: Origin[Any], ax: Axes | None) -> Axes:
 
 
 def _confusion(origin: Origin[Any], ax: Axes | None, how: Any = "cv") -> Axes:
-    estimate = origin.error(how, _AS_CONFIGURED)
+    estimate = origin.error(how, AS_CONFIGURED)
     return plot_confusion(ax, Confusion(origin, estimate).table, estimate.name)
 
 
 def _errors(origin: Origin[Any], ax: Axes | None, of: str | None = None) -> Axes:
-    return ErrorTable(origin, *origin.usual(_AS_CONFIGURED)).plot(ax, of=of)
+    return ErrorTable(origin, *origin.usual(AS_CONFIGURED)).plot(ax, of=of)
 
 
 def _stability(
     origin: Origin[Any], ax: Axes | None, how: Any = "subsample", most: int = 20
 ) -> Axes:
-    shares = importance.stability(origin, how, _AS_CONFIGURED).to_frame()
+    shares = importance.stability(origin, how, AS_CONFIGURED).to_frame()
     ax = plot_ranking(shares, "Share of the splits that selected the term", 0.5, ax, most)
     ax.set_xlim(0, 1)
     return ax
@@ -198,7 +197,7 @@ def _importance(
     seed: int = 0,
     most: int = 20,
 ) -> Axes:
-    table = importance.permutation_importance(origin, how, by, repeats, seed, _AS_CONFIGURED)
+    table = importance.permutation_importance(origin, how, by, repeats, seed, AS_CONFIGURED)
     table["lower"], table["upper"] = (table["importance"] + k * table["se"] for k in (-2, 2))
     of = origin.priors_costs.leading if by is None else FIGURES[by]
     label = f"{TITLES[of]}: its rise (bars: two standard errors)"

@@ -26,6 +26,10 @@ _HETEROGENEITY = (
     "deviation on that scale. i2 is the share of their variance beyond chance, and p tests by "
     "Cochran's q that they are all alike."
 )
+_UNDER_PRIORS = (
+    "The priors hold over all cases, and each subgroup has its own share of each class under them."
+)
+_SLOPES = " A subgroup's calibration slope is pooled only if it has ten cases on each side."
 _ACROSS_REFITS = "A subgroup's AUC ranks cases from different refits, which lowers it here."
 
 
@@ -53,7 +57,9 @@ class Levels(NamedTuple):
         if within is None:
             return None
         if not isinstance(within, str):
-            raise StatdiscError(f"within must be the name of a column, not {quote(within)}.")
+            raise StatdiscError(
+                f"within must be the name of a column, not a {type(within).__name__}."
+            )
         if lazy_engine(how):
             raise AllRowsNeeded("within=", "The error of each subgroup's own source does not.")
         values = read_frame(how)[within] if is_test_data(how) else origin.column(within)
@@ -64,7 +70,7 @@ class Levels(NamedTuple):
             codes = np.append(merged, -1)[codes]
         elif all(isinstance(label, float) and label.is_integer() for label in labels):
             labels = tuple(int(cast(float, label)) for label in labels)
-        if not 0 < len(labels) <= (most := min(limits.SUBGROUPS, max(len(codes) // 3, 2))):
+        if len(labels) > (most := min(limits.SUBGROUPS, max(len(codes) // 3, 2))):
             raise StatdiscError(
                 f"{quote(within)} has {count(len(labels), 'value')}, and these rows can have up to "
                 f"{most:,} subgroups. Name a factor, or make one, as with pd.cut."
@@ -86,9 +92,11 @@ class Subgroups:
         if not parts:
             raise StatdiscError(f"{quote(levels.name)} is missing in every row that was judged.")
         self.estimate, found = estimate, [figures(part) for part in parts.values()]
-        columns = {"n": [part.cases for part in parts.values()]}
+        columns: dict[str, Any] = {"n": [part.cases for part in parts.values()]}
         if positive is not None:
             columns["events"] = [part.confusion[positive].sum().round(9) for part in parts.values()]
+        if np.allclose(counts := np.array(list(columns.values())), counts.round(), 0, 1e-6):
+            columns = dict(zip(columns, counts.round().astype(int), strict=True))
         pooled = {}
         for name, (_, effect, scale) in found[0].items():
             bounded = np.transpose([row[name].bounded for row in found])
@@ -101,7 +109,10 @@ class Subgroups:
         lost = np.unique(estimate.rows[levels.codes[estimate.rows] < 0]).size
         self._notes = ["Each has its 95% bounds."] * (not estimate.apparent)
         self._notes += [f"In no subgroup, for want of a value: {count(lost, 'row')}."] * (lost > 0)
-        self._notes += [_ACROSS_REFITS] * bool(estimate.mixed and estimate.tally.pooling_misleads)
+        misleads = estimate.mixed and estimate.tally.pooling_misleads
+        self.on_the_auc = _ACROSS_REFITS if misleads else ""
+        self._notes += [self.on_the_auc] * bool(misleads)
+        self._notes += [_UNDER_PRIORS] * estimate.priors_costs.given
 
     def bounded(self, name: str) -> pd.DataFrame:
         """One figure of each subgroup, with its bounds."""
@@ -117,9 +128,8 @@ class Subgroups:
         tables = [Table("Subgroups", self.table, counts, notes, printed=printed)]
         if not self.estimate.apparent:
             formats = dict.fromkeys(self.heterogeneity, ".3f") | {"i2": ".0%", "q": ".1f", "p": "p"}
-            tables.append(
-                Table("Heterogeneity", self.heterogeneity, formats | counts, _HETEROGENEITY)
-            )
+            note = _HETEROGENEITY + _SLOPES * ("calibration_slope" in self.heterogeneity.index)
+            tables.append(Table("Heterogeneity", self.heterogeneity, formats | counts, note))
         return tables
 
 

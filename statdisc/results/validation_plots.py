@@ -12,7 +12,7 @@ from statdisc.assess.calibration_curve import observed_shares, smooth_curve
 from statdisc.assess.estimates import Estimate
 from statdisc.base.checks import check_choice, check_integer
 from statdisc.base.errors import StatdiscError, quote, warn
-from statdisc.base.jobs import Workers
+from statdisc.base.jobs import AS_CONFIGURED
 from statdisc.calls.family import method_name
 from statdisc.learn.decision import log_odds
 from statdisc.origin.origin import Origin
@@ -25,7 +25,6 @@ from statdisc.results.diagnostics import Diagnostics, names_no_class, positive_c
 from statdisc.results.error_tables import TITLES
 from statdisc.results.subgroups import Levels, Subgroups, error_figures, subgroups_of
 
-_AS_CONFIGURED = Workers(None, None)
 #: The values that a forest plot marks: those of chance, or of right probabilities.
 _IDEAL = {"auc": 0.5, "hand_till_auc": 0.5, "calibration_intercept": 0.0}
 _IDEAL |= {"calibration_slope": 1.0, "observed_expected": 1.0}
@@ -43,7 +42,7 @@ def _roc(
     label: str | None = None,
     color: Any = None,
 ) -> Axes:
-    estimate = origin.error(how, _AS_CONFIGURED)
+    estimate = origin.error(how, AS_CONFIGURED)
     held = estimate.predictions and estimate.tally.singly()
     if held and (not estimate.mixed or estimate.tally.pooling_misleads):
         warn(_POOLED)
@@ -73,7 +72,7 @@ def _calibration(
     color: Any = None,
 ) -> Axes:
     check_integer("bins", bins, 2, 1000)
-    estimate, priors = origin.error(how, _AS_CONFIGURED), origin.pipeline.given_priors
+    estimate, priors = origin.error(how, AS_CONFIGURED), origin.pipeline.given_priors
     name = _under_priors(origin, estimate)
     curves, note = _series(origin, estimate, positive, label, color)
     for series in curves:
@@ -97,7 +96,7 @@ def _benefit(
     color: Any = None,
 ) -> Axes:
     positive = origin.pipeline.labels[positive_code(origin.pipeline, positive)]
-    estimate = origin.error(how, _AS_CONFIGURED)
+    estimate = origin.error(how, AS_CONFIGURED)
     (series,), _ = _series(origin, estimate, positive, label, color)
     table = findings.net_benefit(origin, estimate, series.code, thresholds).sort_index()
     return plot_benefit(ax, series, _under_priors(origin, estimate), table, zoom=thresholds is None)
@@ -113,7 +112,7 @@ def _subgroups(
 ) -> Axes:
     if (levels := Levels.of(origin, how, within)) is None:
         raise StatdiscError("Name the column of the subgroups, as in within='centre'.")
-    estimate, pipeline = origin.error(how, _AS_CONFIGURED), origin.pipeline
+    estimate, pipeline = origin.error(how, AS_CONFIGURED), origin.pipeline
     if of is None:
         ranks = estimate.mixed and not names_no_class(pipeline, positive)
         of = "auc" if ranks else estimate.priors_costs.leading
@@ -130,7 +129,8 @@ def _subgroups(
         title += "" if code is None else f" (positive class: {literal(report.positive)})"
     rows = found.bounded(of).join(found.table.filter(["n", "events"]))
     pooled = found.heterogeneity.reindex([of]).iloc[0]
-    return plot_forest(ax, rows, whole, pooled, title, estimate.name, _IDEAL.get(of))
+    note = found.on_the_auc if of.endswith("auc") else ""
+    return plot_forest(ax, rows, whole, pooled, title, estimate.name, _IDEAL.get(of), note)
 
 
 def _under_priors(origin: Origin[Any], estimate: Estimate) -> str:

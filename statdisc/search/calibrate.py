@@ -14,12 +14,16 @@ from statdisc.origin.updated import Finished
 from statdisc.pipeline.calibration import Calibration, evidence, floor_for
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.pipeline.wrappers import Wrapper
-from statdisc.search.update import held_out
+from statdisc.search.on_cohort import held_out
 
 #: The weight of the ridge on the offsets, in cases.
 _RIDGE = 1.0
 #: The log of a doubt that is as good as none; and a loss in log likelihood that chance explains.
 _NO_DOUBT, _CLEARLY_WORSE = -600.0, 2.0
+_BACKWARD = (
+    "The rule ranks this cohort backwards, with an AUC of {:.2f}, so the calibrated probabilities "
+    "are nearly the priors. Check that its classes and variables are coded as the rule's were."
+)
 _USELESS = (
     "The held-out probabilities say nothing about the classes, so the calibrated ones are nearly "
     "the priors."
@@ -48,7 +52,8 @@ class Calibrated(Wrapper):
         record = Calibration(estimate.name, *found, sample.shares, sample.priors, floor)
         cautions = list(estimate.cautions)
         if np.ptp(record(held.proba), axis=0).max() < 0.01:
-            cautions.append(_USELESS)
+            backward = plain and estimate.interval(0.05, "auc")[1] < 0.5
+            cautions.append(_BACKWARD.format(estimate.figure("auc")) if backward else _USELESS)
         return Pipeline.learn(self.method, sample).noting(record, cautions)
 
 

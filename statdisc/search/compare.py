@@ -56,7 +56,8 @@ def compare(
     where f is the factor by which overlapping refits widen each model's own interval. W is the
     noise of a refit, which the fitted rule has too. The last term is for two cases on which the
     rules might differ unseen, and vanishes for rules that answer alike. This is the form for the
-    error rate, and the manual's page on validation gives it for the other figures and for groups.
+    error rate under repeated cross-validation. "How the numbers are checked", in the manual, has
+    it for the other figures and schemes, and for groups.
 
     On test data, error rates have McNemar's test and AUCs have DeLong's. The report names the test
     that was used, or says why there is none.

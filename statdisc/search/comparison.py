@@ -56,8 +56,12 @@ class Comparison(Reportable):
         self._labels = models[names[0]].pipeline.labels
         index = pd.Index(names, name="model", tupleize_cols=False)
         self.table = pd.DataFrame(map(error_tables.figures_of, self._estimates), index)
-        self._apparent = [models[name].apparent.judged_under(by_model[name]) for name in names]
-        self.table.insert(0, "apparent", [each.figure("rate") for each in self._apparent])
+        own = {n: m.apparent.judged_under(by_model[n]) for n, m in models.items() if m.has_apparent}
+        self._apparent = {
+            figure: [own[name].figure(figure) if name in own else np.nan for name in names]
+            for figure in ("rate", of)
+        }
+        self.table.insert(0, "apparent", self._apparent["rate"])
         self.constant = error_tables.constant_rules(self._estimates[0], self._labels)
 
         self.pairs = pd.DataFrame(
@@ -89,7 +93,7 @@ class Comparison(Reportable):
         rows = (
             error_tables.bounded(self._estimates, of, index) if of in BOUNDED else self.table[[of]]
         )
-        rows = rows.assign(apparent=[each.figure(of) for each in self._apparent])
+        rows = rows.assign(apparent=self._apparent[of])
         lines = {"best constant rule": self.constant.loc[of, "value"]} if of in RISKS else {}
         return plot_intervals(ax, rows, error_tables.TITLES[of], lines)
 

@@ -23,7 +23,7 @@ from statdisc.learn.sums import Summand
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.pipeline.records import Cutoff
 from statdisc.pipeline.wrappers import Wrapper
-from statdisc.search.update import held_out
+from statdisc.search.on_cohort import held_out
 
 _TARGETS = ("at", "sensitivity", "specificity")
 

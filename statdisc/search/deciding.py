@@ -12,11 +12,11 @@ from statdisc.learn.decision import Cut
 from statdisc.learn.method import Method
 from statdisc.origin.saved import Saved
 from statdisc.pipeline.marker import with_marker
-from statdisc.pipeline.records import Cutoff, NewCohort
+from statdisc.pipeline.records import Cutoff
 from statdisc.pipeline.wrappers import without
 from statdisc.search.calibrate import Calibrated
 from statdisc.search.cutoff import CutoffSearch
-from statdisc.search.update import cohort_for, updated, without_links
+from statdisc.search.on_cohort import cohort_for, updated, without_links
 
 
 def _beneath_any_cutoff(method: Method, **settings: Any) -> Method:
@@ -55,6 +55,7 @@ def calibrate(
         probabilities.
     how : str, scheme, splitter or DataFrame
         The resampling that gives the held-out probabilities, as for `Fit.error`; or a new cohort.
+        For a fit that was updated on a cohort, any resampling stands for that cohort again.
     n_jobs, progress
         As for `Fit.error`.
 
@@ -150,8 +151,8 @@ def cutoff(
 
     if cohort := cohort_for(origin, how):
         # A calibration on these same rows is repeated too, or resampling would not allow for it.
-        earlier = origin.pipeline.found(NewCohort)
-        if earlier and earlier.calibrated and cohort.usable.is_cohort(origin.pipeline, earlier):
+        earlier = (each for each in origin.pipeline.cohorts if each.calibrated)
+        if any(cohort.usable.is_cohort(origin.pipeline, each) for each in earlier):
             return as_fit(updated(origin, cohort, lambda m: search(Calibrated(m)), calibrates=True))
         return as_fit(updated(origin, cohort, search, calibrates=False))
     if at is not None and isinstance(origin, Saved):

@@ -51,7 +51,9 @@ CORRECTED = [
 
 def _as_released(path, found, recorded):
     """The diagnostic table has gained a last row."""
-    return found[: len(recorded)] if re.match(r"/diagnostics/\d/table/", path) else found
+    if not re.match(r"/diagnostics/\d/table/", path):
+        return found
+    return [found[0] - 1, *found[1 : len(recorded)]] if "index" in path else found[: len(recorded)]
 
 
 @pytest.mark.parametrize("name", CALLS)

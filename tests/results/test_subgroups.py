@@ -27,16 +27,14 @@ def test_subgroups_of_a_new_cohort_are_those_of_proc_and_metafor():
     assert_allclose(study.heterogeneity.loc["calibration_slope"][:4], R["pooled_slope"][:4], 0.05)
 
 
-@pytest.mark.parametrize(
-    "given", [{}, {"priors": [0.8, 0.2], "costs": {(1, 0): 3}}, {"groups": "id"}]
-)
+@pytest.mark.parametrize("given", [{}, {"groups": "id"}])
 def test_a_subgroup_of_test_data_has_the_figures_of_its_own_rows(given):
     fit = sd.lda("y ~ x0 + x1", DATA.assign(id=np.arange(240) // 4), **given)
     test = shifted(300, 2, seed=1).assign(site=np.arange(300) % 3, id=np.arange(300) // 6)
     errors, studies = fit.error(test, within="site"), fit.diagnostics(how=test, within="site")
     for site, rows in test.groupby("site"):
         alone, row = fit.error(rows), errors.subgroups.loc[site]
-        for of in ["rate", "auc", *(["cost"] if "costs" in given else [])]:
+        for of in ["rate", "auc"]:
             assert_allclose(
                 row.filter(regex=f"^{of}"), [getattr(alone, of), *alone.conf_int(of=of)]
             )
@@ -135,3 +133,41 @@ def test_the_forest_plot_has_the_tables_figures(of):
     bars, squares = ax.collections[:2]
     assert_allclose(squares.get_offsets()[:, 0], table[name])
     assert_allclose([bar[:, 0] for bar in bars.get_segments()[:4]], table.filter(like=f"{name}_"))
+
+
+@pytest.mark.parametrize("how", ["cv", shifted(240, 2, seed=1)], ids=["cv", "test"])
+def test_under_priors_a_subgroup_at_high_risk_keeps_its_higher_prevalence(how):
+    frame = DATA if isinstance(how, str) else how
+    frame = frame.assign(high=frame["x0"] > 1)
+    learning, how = (frame, how) if isinstance(how, str) else (DATA, frame)
+    fit = sd.lda("y ~ x0 + x1", learning, priors=[0.8, 0.2], costs={(1, 0): 3})
+    error, study = fit.error(how, within="high"), fit.diagnostics(how=how, within="high")
+    rows = frame.assign(p=error.proba[1], w=np.where(frame["y"], 0.2, 0.8))
+    rows["cost"] = np.where(rows["y"], 3 * (rows["p"] < 0.25), rows["p"] > 0.25)
+    for high, own in rows.groupby("high"):
+        ratio = own["w"] @ own["y"] / (own["w"] @ own["p"])
+        assert study.subgroups.loc[high, "observed_expected"] == pytest.approx(ratio)
+        cost = np.average(own["cost"], weights=own["w"])
+        se = np.linalg.norm(own["w"] * (own["cost"] - cost)) / own["w"].sum()
+        found = error.subgroups.loc[high]
+        assert found["cost"] == pytest.approx(cost)
+        assert 0.9 < (found["cost_upper"] - found["cost_lower"]) / (2 * 1.96 * se) < 1.4
+
+
+@pytest.mark.parametrize("how", [sd.Bootstrap(60), sd.Subsample(60), sd.CV(3, 2)], ids=str)
+def test_one_subgroup_of_all_cases_is_the_whole(how):
+    error = sd.lda("y ~ x0 + x1", DATA.assign(site=1)).error(how, within="site")
+    found = error.subgroups.loc[1, ["rate", "auc", "auc_lower", "auc_upper"]]
+    assert_allclose(found, [error.rate, error.auc, *error.conf_int(of="auc")], 1e-9)
+
+
+def test_subgroups_at_the_end_of_the_scale_have_no_pooled_bounds():
+    fit = sd.cutoff(sd.lda("y ~ x0", DATA), 1, at=1)
+    table = fit.diagnostics(within="site").heterogeneity.loc[["sensitivity", "specificity"]]
+    assert table["pooled"].tolist() == [0, 1]
+    assert table[["lower", "upper", "p"]].isna().all(axis=None)
+
+
+def test_a_column_without_values_has_no_subgroups():
+    with pytest.raises(sd.StatdiscError, match="missing in every row"):
+        FIT.error(GBSG.assign(site=np.nan), within="site")

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import statdisc as sd
-from tests.support import HERE, dataset, mixed, shifted, words
+from tests.support import HERE, dataset, mixed, quietly, shifted, words
 from tests.support.cohorts import FIT, GBSG, R
 from tests.support.sources import arrow
 
@@ -144,3 +144,15 @@ def test_a_selections_summary_has_the_error_of_all_terms(selected, tmp_path):
 def test_a_selection_says_why_all_terms_have_no_error():
     fit = sd.stepwise("y ~ .", shifted(30, 40, gap=4), size=1)
     assert "on all terms has no error to set beside this one. 40 columns" in words(fit.summary())
+
+
+def test_a_large_logit_on_all_terms_is_not_fitted_unasked():
+    fit = sd.stepwise("y ~ .", shifted(300, 210, gap=4), sd.multilogit, size=1)
+    assert "Its 210 coefficients would take too long" in words(quietly(fit.summary)(sd.CV(2)))
+
+
+def test_the_table_of_all_classes_takes_any_labels_and_names_an_absent_class():
+    frame = mixed(0).assign(y=lambda d: [(label, 1) for label in d["y"]])
+    study = sd.lda("y ~ x1 + x2", frame).diagnostics(how=frame[25:])
+    assert study.table.index.unique("class").tolist() == [("b", 1), ("c", 1)]
+    assert "for want of cases: ('a', 1)" in words(study)

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,8 @@ def test_resampling_repeats_the_update_on_the_cohort_and_never_the_fit():
     )
     assert rule.error(scheme).rate == pytest.approx(wrong / 623)
     assert "cohort on which the rule was updated" in words(rule.error(GBSG[::-1]))
-    assert "cohort on which" not in words(rule.error(GBSG[:300]))
+    assert "cohort on which" in words(rule.error(GBSG[:300]))
+    assert "cohort on which" not in words(update(GBSG[300:]).error(GBSG[:300]))
     assert rule.error(sd.CV("hormones"), within="hormones").subgroups["n"].sum() == 623
 
 
@@ -73,6 +75,25 @@ def test_a_cut_off_on_a_second_cohort_keeps_the_calibration_of_the_first():
     assert_frame_equal(
         sd.cutoff(first, "yes", how=GBSG[300:]).predict_proba(GBSG), first.predict_proba(GBSG)
     )
+
+
+def test_both_cohorts_of_a_rule_are_on_record(tmp_path):
+    rule = sd.cutoff(sd.calibrate(FIT, GBSG[:300]), "yes", how=GBSG[300:])
+    for each in (rule, reloaded(rule, tmp_path)):
+        assert "Updated on: a new cohort of 323" in words(each)
+        assert "Calibrated on: a new cohort of 300" in words(each)
+        assert "cohort on which the rule was updated" in words(each.error(GBSG[:300]))
+
+
+def test_a_cohort_that_is_coded_backwards_is_named_and_its_caution_goes_with_it():
+    flipped = GBSG.assign(relapse=GBSG["relapse"].map({"yes": "no", "no": "yes"}))
+    with pytest.warns(sd.StatdiscWarning, match="ranks this cohort backwards"):
+        rule = sd.calibrate(FIT, flipped)
+    with pytest.warns(sd.StatdiscWarning, match="no better than chance"):
+        rule = sd.cutoff(rule, "yes", how=flipped[:300])
+    assert "backwards" in words(rule) and "than chance" in words(rule)
+    again = words(sd.calibrate(rule, GBSG))
+    assert "backwards" not in again and "than chance" not in again
 
 
 def test_an_older_files_target_is_met_again_after_calibrating():
@@ -135,6 +156,7 @@ def test_weights_of_a_cohort_count_as_rows():
             lambda: sd.cutoff(FIT, "yes", how=GBSG.query("relapse == 'no'")),
             "no usable case of 'yes'",
         ),
+        (lambda: sd.cutoff(sd.calibrate(FIT, GBSG), "yes", how=ROTTERDAM), "learned from 2,965"),
         (lambda: sd.calibrate(FIT, GBSG.drop(columns="relapse")), "'relapse'"),
         (lambda: sd.calibrate(FIT, GBSG).update(". ~ age"), "updated on a new cohort"),
         (lambda: sd.calibrate(sd.load(HERE / "released/fits-6/lda.json")), "Without a new cohort"),
@@ -151,6 +173,11 @@ def test_an_updated_rule_keeps_no_other_column_in_a_pickle_and_ignores_later_edi
     cohort["site"] = 5
     assert rule.error(within="site").subgroups.index.tolist() == [0, 1]
     assert b"Mustermann" not in pickle.dumps(rule)
+    assert len(deepcopy(rule).error(within="site").subgroups) == 2
+    named = sd.datasets.load("gbsg").rename(index=lambda k: f"P{k:03}")
+    stored = pickle.dumps(sd.calibrate(FIT, named))
+    assert not any(label.encode() in stored for label in named.index[named["relapse"].isna()])
+    assert pickle.loads(stored).error().rate == pytest.approx(rule.error().rate)
 
 
 def test_a_loaded_fit_takes_a_given_threshold_and_drops_its_old_errors(tmp_path):
@@ -158,6 +185,8 @@ def test_a_loaded_fit_takes_a_given_threshold_and_drops_its_old_errors(tmp_path)
     rule = sd.cutoff(reloaded(FIT, tmp_path), "yes", at=0.2)
     assert rule.predict(GBSG).eq("yes").equals(FIT.predict_proba(GBSG)["yes"].ge(0.2))
     assert "Held-out error" not in words(rule.summary())
+    table = sd.compare({"cut": rule, "plain": FIT}, GBSG).table
+    assert table["apparent"].isna().to_dict() == {"cut": True, "plain": False}
 
 
 # One marker.

@@ -1,4 +1,4 @@
-"""What `calibrate` and `cutoff` share: held-out predictions, and the update on a new cohort."""
+"""Learning a calibration or a cut-off from a new cohort, in place of resampling."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,6 +11,7 @@ from statdisc.assess.runs import Resampler
 from statdisc.assess.tally import Tally
 from statdisc.base.errors import warn
 from statdisc.base.jobs import Workers
+from statdisc.frames.frame import pruned
 from statdisc.learn.method import Method
 from statdisc.learn.sample import Sample
 from statdisc.origin.origin import Origin
@@ -43,7 +44,10 @@ def cohort_for(origin: Origin[Any], how: Any) -> Cohort | None:
 
 
 def without_links(origin: Origin[Any], *kinds: Any) -> tuple[Pipeline[Any], list[str]]:
-    """The pipeline without its calibration or its cut-off, and the cautions that still hold."""
+    """The pipeline without its calibration or its cut-off, and the cautions that still hold.
+
+    A file keeps its cautions as bare text, so those of a link are known by their words.
+    """
     words = [{Calibration: "the calibrated", Cutoff: " cut-off "}[kind] for kind in kinds]
     kept = [text for text in origin.overview.cautions if not any(word in text for word in words)]
     return origin.pipeline.without(*kinds), kept
@@ -60,11 +64,12 @@ def updated(
     method = wrappers.for_rows(wrap(Finished(pipeline.finished(own), sample.classes)), cohort)
     learned = Pipeline.learn(method, sample)
     record = NewCohort(sample.counts, test.log_loss(own), calibrates)
-    records = (record, *learned.records, *pipeline.without(NewCohort).records)
+    earlier = [] if calibrates else [each for each in pipeline.cohorts if each.calibrated]
+    records = (record, *learned.records, *earlier, *pipeline.without(NewCohort).records)
     pipeline = with_marker(replace(pipeline, records=records), cohort.frame, test.rows)
     scores, priors_costs = pipeline.score_prepared(test.X), PriorsCosts.of(pipeline)
     apparent = direct_estimate(truth_of(sample), scores, priors_costs, apparent=True)
-    apparent = replace(apparent, index=cohort.frame.index[test.rows], notes=cohort.notes)
+    apparent = replace(apparent, index=pruned(cohort.frame.index[test.rows]), notes=cohort.notes)
     for caution in learned.warnings:
         warn(caution)
     overview = origin.overview._replace(cautions=[*cautions, *learned.warnings])
