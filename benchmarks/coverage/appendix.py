@@ -31,7 +31,8 @@ _FORMS = {
         fixed, and not drawn at random.""",
     "Letter, 150": """So many rows are drawn from that real data set, whose other rows give the
         truth. R's mlbench has Satellite, Letter, Shuttle and DNA, kernlab has Spam and Income, and
-        survival has Serum (`flchain`) and Wilms (`nwtco`). Each is made into two classes.""",
+        survival has Serum (`flchain`), Wilms (`nwtco`) and Breast (`rotterdam`). Each is made into
+        two classes.""",
     "gap 3.5": "The classes are that far apart.",
     "noise": "The classes do not differ.",
     "10% class, least 3%": "The second class, or the smallest, has that share of the cases.",

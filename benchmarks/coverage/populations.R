@@ -7,7 +7,7 @@ population <- function(frame, y) na.omit(cbind(numbers(frame), y = as.integer(y)
 satellite <- from("Satellite", "mlbench"); letter <- from("LetterRecognition", "mlbench")
 shuttle <- from("Shuttle", "mlbench"); dna <- from("DNA", "mlbench")
 spam <- from("spam", "kernlab"); income <- from("income", "kernlab")
-serum <- survival::flchain; tumours <- survival::nwtco
+serum <- survival::flchain; tumours <- survival::nwtco; breast <- survival::rotterdam
 words <- c("remove", "free", "your", "hp", "george", "charExclamation", "charDollar", "capitalAve",
            "our", "edu")
 
@@ -19,7 +19,8 @@ populations <- list(
   DNA = population(dna[79:102], dna$Class == "n"),
   Income = population(income[c(2:6, 8:11)], as.integer(income$INCOME) > 5),
   Serum = population(serum[c("age", "sex", "kappa", "lambda", "creatinine")], serum$death),
-  Wilms = population(tumours[c("instit", "histol", "stage", "age")], tumours$rel)
+  Wilms = population(tumours[c("instit", "histol", "stage", "age")], tumours$rel),
+  Breast = population(breast[c("age", "size", "grade", "nodes", "pgr", "er")], breast$recur)
 )
 for (name in names(populations)) {
   write.csv(populations[[name]], file.path(commandArgs(TRUE), paste0(name, ".csv")),

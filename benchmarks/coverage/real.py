@@ -11,13 +11,12 @@ import pandas as pd
 from benchmarks.coverage.settings import Setting
 
 FOLDER = Path(__file__).parents[2] / "build" / "populations"
-#: The constants of the intervals and tests were set on the first four, and not on the others.
-USED, UNSEEN = ("Satellite", "Letter", "Shuttle", "Spam"), ("DNA", "Income", "Serum", "Wilms")
+_NAMES = "Satellite", "Letter", "Shuttle", "Spam", "DNA", "Income", "Serum", "Wilms", "Breast"
 
 
 def export() -> None:
     """Write the populations, unless they are there."""
-    if not all((FOLDER / f"{name}.csv").exists() for name in USED + UNSEEN):
+    if not all((FOLDER / f"{name}.csv").exists() for name in _NAMES):
         FOLDER.mkdir(parents=True, exist_ok=True)
         subprocess.run(["Rscript", Path(__file__).with_name("populations.R"), FOLDER], check=True)
 

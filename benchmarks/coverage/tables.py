@@ -140,7 +140,7 @@ TABLES = {
         [
             *(Setting(100, 5), Real(100, name="Shuttle"), Real(200, name="Shuttle")),
             *(Real(100, name="Letter"), Real(500, name="Satellite"), Real(100, name="DNA")),
-            *(Real(100, name="Serum"), Real(500, name="Income")),
+            *(Real(100, name="Breast"), Real(500, name="Income")),
         ],
         THREE_METHODS,
         reps=300,
@@ -151,8 +151,8 @@ TABLES = {
         [
             *(Setting(60, 10), Real(100, name="Letter", gap=0)),
             *(Real(150, name=name) for name in ("Satellite", "Shuttle", "Spam")),
-            *(Real(100, name="DNA"), Real(300, name="DNA"), Real(150, name="Income")),
-            *(Real(100, name="Serum"), Real(200, name="Serum", miss=3)),
+            *(Real(100, name="DNA"), Real(200, name="Breast"), Real(150, name="Income")),
+            *(Real(200, name="Serum", miss=3), Real(150, name="Breast", miss=2)),
             Real(200, name="Wilms", priors=EVEN),
         ],
         ("knn", "tree", "naive_bayes"),

@@ -14,7 +14,7 @@ from statdisc.assess.clusters import Influence, design_effect
 from statdisc.assess.effective_size import case_losses, class_sizes, influence
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.intervals import critical_value
-from statdisc.assess.priors_costs import SCORES
+from statdisc.assess.priors_costs import RISKS, SCORES
 from statdisc.assess.tally import LEAST_PROBABILITY, Tally, score_cases
 from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Floats
@@ -23,8 +23,9 @@ from statdisc.learn.decision import all_log_odds
 _TAIL = 0.025
 #: Figures that differ by less are the same; and so few errors say nothing of a boundary.
 _SAME, _FAULTLESS = 1e-9, 3
-#: The weight of the refits' noise, where it is not 1. See docs/validation.md.
-_NOISE = {"auc": 0.75, "brier": 1.5, "log_loss": 1.5}
+#: The weight of the refits' noise in each figure. In a mean loss of decisions, a tree adds 1.
+#: These and the other constants were set by simulation: see docs/validation.md.
+_NOISE = {"auc": 0.75, "brier": 1.5, "log_loss": 1.5} | dict.fromkeys(RISKS, 0.5)
 #: Its weight in the log loss of a rule that gives probabilities of 0, whose losses come in jumps.
 _JUMPS = 8.0
 
@@ -92,8 +93,13 @@ def _variance(first: Estimate, second: Estimate, of: str) -> tuple[float, float,
         less = case_losses(second.tally, second.priors_costs, of)
         parts = influence(first.tally, first.priors_costs, of, less)
     effect, freedom = design_effect(parts, groups)
-    variance = parts.variance * (first.overlap(of) + second.overlap(of)) / 2
+    variance = parts.variance
     if first.refits:
+        overlap = (first.overlap(of) + second.overlap(of)) / 2
+        # Priors and costs move a boundary to where a rule fits less well, and so sways more.
+        if of in RISKS and first.priors_costs.stated:
+            overlap = max(overlap, 2 if of == "rate" else 1.5)
+        variance *= overlap
         # If a rule rules classes out, a few cases decide its log loss, and others in each refit.
         jumps = of == "log_loss" and not all(e.tally.singly().proba.all() for e in (first, second))
         variance += _refits_noise(first, second, of, parts, jumps)
@@ -116,12 +122,13 @@ def _refits_noise(
     both = (_losses_by_round(each, of) for each in (first, second))
     gaps = np.array([a - b for a, b in zip(*both, strict=False)])
     repeated = np.isfinite(gaps).sum(axis=0) > 1
+    trees = of in RISKS and (first.has_leaves or second.has_leaves)
+    # Refits that lack a quarter of the rows, or more, are further from the fitted rule.
+    factor = _JUMPS if jumps else _NOISE[of] + trees + 1.5 * first.averaged
     if not repeated.any():
-        return parts.variance * (_JUMPS / 2 if jumps else _NOISE.get(of, 1) / 5)
+        return factor * parts.variance / (2 if jumps else 5)
     weights = parts.weights**2 / parts.cases
     noise = np.average(np.nanvar(gaps[:, repeated], axis=0, ddof=1), weights=weights[repeated])
-    # Refits that lack a quarter of the rows, or more, are further from the fitted rule.
-    factor = _JUMPS if jumps else _NOISE.get(of, 1) * (2 if first.averaged else 1)
     return float(factor * noise * weights.sum())
 
 

@@ -51,13 +51,13 @@ def compare(
     loss over its repeats. Let v be the variance of those means, and W the mean variance within a
     case. The difference between two models then has the variance
 
-    .. math:: (f v + W + 2 / n) / n,
+    .. math:: (f v + c W + 2 / n) / n,
 
     where f is the factor by which overlapping refits widen each model's own interval. W is the
-    noise of a refit, which the fitted rule has too. The last term is for two cases on which the
-    rules might differ unseen, and vanishes for rules that answer alike. This is the form for the
-    error rate under repeated cross-validation. "How the numbers are checked", in the manual, has
-    it for the other figures and schemes, and for groups.
+    noise of a refit, which the fitted rule has too; c is 1.5 with a tree and otherwise 0.5. The
+    last term is for two cases on which the rules might differ unseen, and vanishes for rules that
+    answer alike. This is the form for the error rate under repeated cross-validation. "How the
+    numbers are checked", in the manual, has it for the other figures and schemes, and for groups.
 
     On test data, error rates have McNemar's test and AUCs have DeLong's. The report names the test
     that was used, or says why there is none.
