@@ -85,7 +85,7 @@ comparison.plot()
 
 # %% [markdown]
 # Tuning and pruning were repeated in every fold, so these rates are a little higher than the least
-# in the tuning tables. The neighbours err at 15% and the linear rule at 26%, though with 208 cases
-# and six pairs even that gap is not beyond doubt. The neighbours' log loss is poor, because a
+# in the tuning tables. The neighbours err at 15% and the linear rule at 26%, a gap that just stands
+# out from chance among six pairs on 208 cases. The neighbours' log loss is poor, because a
 # unanimous vote claims certainty, and is sometimes wrong. The tree does no better than the linear
 # rule, but it splits on only one band of the sixty.

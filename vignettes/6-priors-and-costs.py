@@ -72,8 +72,8 @@ careful.confusion("cv").table
 sd.compare({"careful": careful, "fewest errors": logit}, by="cost", costs={("bad", "good"): 5})
 
 # %% [markdown]
-# The error rate rises from 25% to 42%, and the rule is better for it. The cost per applicant falls
-# from (5 x 178 + 74) / 1000 = 0.96 to 0.58. Refusing everybody would cost 0.70.
+# The error rate rises from 25% to 41%, and the rule is better for it. The cost per applicant falls
+# from about (5 x 178 + 74) / 1000 = 0.96 to 0.58. Refusing everybody would cost 0.70.
 #
 # ## Priors
 #

@@ -132,6 +132,7 @@ TABLES = {
         "interval",
         [WIDE, NOISE, COSTLY, replace(PRIORS, rows=60), FEW_GROUPS, MORE_GROUPS],
         THREE_METHODS,
+        reps=300,
         turned=True,
     ),
     "widths": Table(
@@ -173,6 +174,7 @@ TABLES = {
             *(replace(FEW_GROUPS, gap=0), replace(MORE_GROUPS, gap=0, exact=True)),
         ),
         ("lda", "1-NN", "tree"),
+        reps=300,
         turned=True,
     ),
     "differences": Table(

@@ -4,30 +4,16 @@ In each, the 95% interval leaves out 0 just when the two-sided p-value is below 
 """
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from statdisc.assess.auc import auc_influence, tied_levels
-from statdisc.assess.clusters import Influence, design_effect
-from statdisc.assess.effective_size import case_losses, class_sizes, influence
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.intervals import critical_value
-from statdisc.assess.priors_costs import RISKS, SCORES
-from statdisc.assess.tally import LEAST_PROBABILITY, Tally, score_cases
+from statdisc.assess.paired_variance import SAME, paired_variance
 from statdisc.base.errors import StatdiscError
-from statdisc.base.types import Floats
-from statdisc.learn.decision import all_log_odds
 
 _TAIL = 0.025
-#: Figures that differ by less are the same; and so few errors say nothing of a boundary.
-_SAME, _FAULTLESS = 1e-9, 3
-#: The weight of the refits' noise in each figure. In a mean loss of decisions, a tree adds 1.
-#: These and the other constants were set by simulation: see docs/validation.md.
-_NOISE = {"auc": 0.75, "brier": 1.5, "log_loss": 1.5} | dict.fromkeys(RISKS, 0.5)
-#: Its weight in the log loss of a rule that gives probabilities of 0, whose losses come in jumps.
-_JUMPS = 8.0
 
 
 class Difference(NamedTuple):
@@ -46,13 +32,13 @@ def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
     if len(first.rows) != len(second.rows):
         raise StatdiscError("The weights stand for too many cases to split all models alike.")
     gap, grouped = first.figure(of) - second.figure(of), first.tally.truth.groups is not None
-    rounding = _SAME * max(first.figure(of), second.figure(of))
+    rounding = SAME * max(first.figure(of), second.figure(of))
     gap = gap if abs(gap) > rounding else 0.0
     if first.apparent:
         return _untested(gap, "Apparent figures favour the model that overfits, so have no test.")
     if of == "rate" and not grouped and not first.refits:
         return _mcnemar(first, second)
-    variance, freedom, test = _variance(first, second, of)
+    variance, freedom, test = paired_variance(first, second, of)
     if variance <= rounding**2:
         if gap:
             return _untested(
@@ -73,134 +59,6 @@ def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
 
 def _untested(gap: float, why: str) -> Difference:
     return Difference(gap, math.nan, math.nan, math.nan, 1.0 if gap == 0 else math.nan, why)
-
-
-def _variance(first: Estimate, second: Estimate, of: str) -> tuple[float, float, str]:
-    """The variance of the difference, its degrees of freedom, and the name of the test.
-
-    It has three parts. The cases' differences give the first, which the refits' overlap widens as
-    it does each rule's own interval. The fitted rule is one more of its refits, so their noise is
-    the second. The third is for cases on which the rules differ, and which the data lacks.
-    """
-    groups = first.tally.truth.groups
-    parts, other = (influence(each.tally, each.priors_costs, of) for each in (first, second))
-    if of == "auc":
-        gaps = parts.deviations - other.deviations
-        parts = parts._replace(deviations=gaps, events=other.events | parts.events)
-        if all(each.effective_size(of).se is not None for each in (first, second)):
-            return parts.variance, math.inf, "DeLong's test."
-    else:
-        less = case_losses(second.tally, second.priors_costs, of)
-        parts = influence(first.tally, first.priors_costs, of, less)
-    effect, freedom = design_effect(parts, groups)
-    variance = parts.variance
-    if first.refits:
-        overlap = (first.overlap(of) + second.overlap(of)) / 2
-        # Priors and costs move a boundary to where a rule fits less well, and so sways more.
-        if of in RISKS and first.priors_costs.stated:
-            overlap = max(overlap, 2 if of == "rate" else 1.5)
-        variance *= overlap
-        # If a rule rules classes out, a few cases decide its log loss, and others in each refit.
-        jumps = of == "log_loss" and not all(e.tally.singly().proba.all() for e in (first, second))
-        variance += _refits_noise(first, second, of, parts, jumps)
-    variance += _unseen(first, of, parts, *_mean_probabilities(first.tally, second.tally))
-    test = "Paired test on the cases" if groups is None else "Paired t-test on the groups"
-    return (
-        variance * effect,
-        freedom,
-        test + (", allowing for the refits." if first.refits else "."),
-    )
-
-
-def _refits_noise(
-    first: Estimate, second: Estimate, of: str, parts: Influence, jumps: bool
-) -> float:
-    """The variance of the difference that comes from how each case's refits happened to fall.
-
-    Without repeats it cannot be seen, and is taken at a usual share of the cases' variance.
-    """
-    both = (_losses_by_round(each, of) for each in (first, second))
-    gaps = np.array([a - b for a, b in zip(*both, strict=False)])
-    repeated = np.isfinite(gaps).sum(axis=0) > 1
-    trees = of in RISKS and (first.has_leaves or second.has_leaves)
-    # Refits that lack a quarter of the rows, or more, are further from the fitted rule.
-    factor = _JUMPS if jumps else _NOISE[of] + trees + 1.5 * first.averaged
-    if not repeated.any():
-        return factor * parts.variance / (2 if jumps else 5)
-    weights = parts.weights**2 / parts.cases
-    noise = np.average(np.nanvar(gaps[:, repeated], axis=0, ddof=1), weights=weights[repeated])
-    return float(factor * noise * weights.sum())
-
-
-def _losses_by_round(estimate: Estimate, of: str) -> Iterator[Floats]:
-    """Each case's loss in each round, or NaN. For the AUC, that is the share ranked against it."""
-    truth = estimate.tally.truth
-    for batches in estimate.tally.rounds:
-        losses = np.full(len(truth.y), np.nan)
-        if batches:
-            rows, proba, _, decision = map(np.concatenate, zip(*batches, strict=True))
-            y, w = truth.y[rows], truth.w[rows]
-            if of in SCORES:
-                losses[rows] = score_cases(of, y, proba)
-            elif of != "auc":
-                losses[rows] = estimate.priors_costs.losses(of)[y, decision]
-            elif np.ptp(y):
-                parts = auc_influence(y, proba, w, truth.cases[rows])
-                losses[rows] = parts * np.bincount(y, w)[y] / w
-        yield losses
-
-
-def _unseen(first: Estimate, of: str, parts: Influence, a: Floats, b: Floats) -> float:
-    """The variance from two more cases, on which the rules differ as far as they ever do.
-
-    They are of the weightiest class and of the lightest, and the AUC takes just the first. Rules
-    with the same probabilities `a` and `b` get nothing, unless they are sure and all but faultless.
-    """
-    sizes, y = class_sizes(first.tally), first.tally.truth.y
-    weights = (np.bincount(y, parts.weights, len(sizes)) / np.maximum(sizes, 1))[sizes > 0]
-    if (
-        np.array_equal(a, b)
-        and np.isin(a, [0, 1]).all()
-        and first.figure("rate") * sizes.sum() < _FAULTLESS
-    ):
-        a = np.roll(a, 1, axis=1)  # no case shows where its boundary lies
-    if of == "auc":
-        return float(weights.max() * np.abs(_places(a) - _places(b)).max()) ** 2
-    if of in SCORES:
-        # A class that both rules all but rule out will not turn up.
-        chance = np.minimum(sizes.sum() * np.maximum(a, b), 1)
-        reach = ((_by_class(of, a) - _by_class(of, b)) ** 2 * chance).max()
-    else:
-        weights *= np.ptp(first.priors_costs.losses(of), axis=1)[sizes > 0]
-        apart = np.abs(a - b)[np.abs(a - b) > _SAME].sum() / 2
-        reach = 1 if parts.events.any() else min(apart, 1)
-    return float(reach * (weights.max() ** 2 + weights.min() ** 2))
-
-
-def _mean_probabilities(first: Tally, second: Tally) -> tuple[Floats, Floats]:
-    """Those of the cases that both predicted. The second may have its classes in another order."""
-    seen, order = (first.times > 0) & (second.times > 0), np.arange(first.truth.n_classes)
-    present, one_of_each = np.unique(first.truth.y, return_index=True)
-    order[present] = second.truth.y[one_of_each]
-    order[np.setdiff1d(np.arange(len(order)), present)] = np.setdiff1d(
-        np.arange(len(order)), second.truth.y
-    )
-    a, b = (each.proba_sum[seen] / each.times[seen, None] for each in (first, second))
-    return a, b[:, order]
-
-
-def _places(proba: Floats) -> Floats:
-    """For each case and class, the share of the cases that rank below it; a tie counts half."""
-    levels = [tied_levels(odds) for odds in all_log_odds(proba).T]
-    places = [(np.cumsum(ties := np.bincount(each)) - ties / 2)[each] for each in levels]
-    return np.array(places) / len(proba)
-
-
-def _by_class(of: str, proba: Floats) -> Floats:
-    """The score that each case would have if it were of each class."""
-    if of == "brier":
-        return (proba**2).sum(axis=1, keepdims=True) - 2 * proba + 1
-    return -np.log(np.maximum(proba, LEAST_PROBABILITY))
 
 
 def _mcnemar(first: Estimate, second: Estimate) -> Difference:
