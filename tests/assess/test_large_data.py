@@ -32,7 +32,9 @@ def test_summing_many_predictions_copies_few_at_a_time():
     assert peak < 200 * 1_000 * 3 * 8 / 4  # a quarter of the probabilities' bytes
 
 
-def test_a_fit_lets_go_of_the_replicates_once_their_figures_are_shown():
+def test_a_fit_lets_go_of_the_replicates_once_their_figures_are_shown(monkeypatch):
+    monkeypatch.setattr("statdisc.assess.tally._KEPT_PARTIAL", 3000)
+
     def kept(reps):
         fit = sd.lda("y ~ .", classes(500, 2)[0])
         repr(fit.errors(sd.Bootstrap(reps)))
