@@ -49,12 +49,25 @@ def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
     from scipy.special import ndtr, stdtr
 
     # The difference may be anywhere that the estimates' biases allow.
-    shifts = np.array([first.bias(of), -second.bias(of)])
+    shifts = np.array([[each.bias(of), _lost_leaf(each, of)] for each in (first, second)])
+    shifts[1] *= -1
     least, most = gap + shifts.clip(max=0).sum(), gap + shifts.clip(min=0).sum()
     se, z = math.sqrt(variance), critical_value(2 * _TAIL, freedom)
     t = -max(least, -most, 0) / se
     p = 2 * (ndtr(t) if freedom == math.inf else stdtr(freedom, t))
     return Difference(gap, se, least - z * se, most + z * se, float(p), test)
+
+
+def _lost_leaf(estimate: Estimate, of: str) -> float:
+    """The shift of up to one standard error by which a tree may be better than its refits.
+
+    That is so if it hardly errs on its own rows, and its few held-out errors may be of one leaf.
+    """
+    if of != "rate" or not estimate.has_leaves or estimate.own is None:
+        return 0.0
+    truth, held = estimate.tally.truth, estimate.tally.rate
+    apparent = np.average(estimate.own != truth.y, weights=truth.w)
+    return -(estimate.effective_size(of).se or 0) * max(1 - 3 * apparent / (held or 1), 0)
 
 
 def _untested(gap: float, why: str) -> Difference:

@@ -46,7 +46,7 @@ def paired_variance(first: Estimate, second: Estimate, of: str) -> tuple[float, 
         overlap = (first.overlap(of) + second.overlap(of)) / 2
         # Priors and costs move a boundary to where a rule fits less well, and so sways more.
         if of in RISKS and first.priors_costs.stated:
-            overlap = max(overlap, 2 if of == "rate" else 1.5)
+            overlap = max(overlap, 2 if of == "rate" else 1.6)
         variance *= overlap
         # If a rule rules classes out, a few cases decide its log loss, and others in each refit.
         jumps = of == "log_loss" and not all(e.tally.singly().proba.all() for e in (first, second))

@@ -181,5 +181,5 @@ def test_the_intervals_of_a_validation_cover(trial, setting, method):
 
 def test_mardias_skewness_has_its_size_and_its_power():
     found = run_cell(tests.skewness, Setting(30, 10), "lda", 400)
-    assert 0.025 < found["Size",].wrong < 0.08
+    assert 0.025 < found["Size",].wrong < highest_share(400, 0.06)
     assert found["Power",].wrong > 0.33
