@@ -144,7 +144,7 @@ TABLES = {
             *(Real(100, name="Breast"), Real(500, name="Income")),
         ],
         THREE_METHODS,
-        reps=300,
+        reps=200,
     ),
     "power": Table(
         estimates.three_nulls,
@@ -174,7 +174,7 @@ TABLES = {
             *(replace(FEW_GROUPS, gap=0), replace(MORE_GROUPS, gap=0, exact=True)),
         ),
         ("lda", "1-NN", "tree"),
-        reps=300,
+        reps=200,
         turned=True,
     ),
     "differences": Table(

@@ -19,7 +19,7 @@ SAME, _FAULTLESS = 1e-9, 3
 #: The weight of the refits' noise in each figure. In a mean loss of decisions, a tree adds 1.
 #: These and the other constants were set by simulation: see docs/validation.md.
 _NOISE = {"auc": 0.75, "brier": 1.5, "log_loss": 1.5} | dict.fromkeys(RISKS, 0.5)
-#: Its weight in the log loss of a rule that gives probabilities of 0, whose losses come in jumps.
+#: Its weight in the log loss of a tree with probabilities of 0, which one leaf can decide.
 _JUMPS = 8.0
 
 
@@ -46,20 +46,23 @@ def paired_variance(first: Estimate, second: Estimate, of: str) -> tuple[float, 
         overlap = (first.overlap(of) + second.overlap(of)) / 2
         # Priors and costs move a boundary to where a rule fits less well, and so sways more.
         if of in RISKS and first.priors_costs.stated:
-            overlap = max(overlap, 2 if of == "rate" else 1.6)
+            overlap = max(overlap, 2 if of == "rate" else 1.7)
         variance *= overlap
-        # If a rule rules classes out, a few cases decide its log loss, and others in each refit.
-        jumps = of == "log_loss" and not all(e.tally.singly().proba.all() for e in (first, second))
-        variance += _refits_noise(first, second, of, parts, jumps)
-    variance += _unseen(first, of, parts, *_mean_probabilities(first.tally, second.tally))
+        variance += _refits_noise(first, second, of, parts)
+    # The AUC's cases are each in many pairs, and the log loss is taken at its very worst.
+    alone = of == "auc" or (of == "log_loss" and first.refits > 0 and not _has_tree(first, second))
+    proba = _mean_probabilities(first.tally, second.tally)
+    variance += _unseen(first, of, parts, *proba, cases=1 if alone else 2)
     test = "Paired test on the cases" if groups is None else "Paired t-test on the groups"
     test += ", allowing for the refits." if first.refits else "."
     return variance * effect, freedom, test
 
 
-def _refits_noise(
-    first: Estimate, second: Estimate, of: str, parts: Influence, jumps: bool
-) -> float:
+def _has_tree(first: Estimate, second: Estimate) -> bool:
+    return first.has_leaves or second.has_leaves
+
+
+def _refits_noise(first: Estimate, second: Estimate, of: str, parts: Influence) -> float:
     """The variance of the difference that comes from how each case's refits happened to fall.
 
     Without repeats it cannot be seen, and is taken at a usual share of the cases' variance.
@@ -67,9 +70,10 @@ def _refits_noise(
     both = (_losses_by_round(each, of) for each in (first, second))
     gaps = np.array([a - b for a, b in zip(*both, strict=False)])
     repeated = np.isfinite(gaps).sum(axis=0) > 1
-    trees = of in RISKS and (first.has_leaves or second.has_leaves)
     # Refits that lack a quarter of the rows, or more, are further from the fitted rule.
-    factor = _JUMPS if jumps else _NOISE[of] + trees + 1.5 * first.averaged
+    tree, factor = _has_tree(first, second), _NOISE[of] + 1.5 * first.averaged
+    jumps = of == "log_loss" and not all(e.tally.singly().proba.all() for e in (first, second))
+    factor = _JUMPS if jumps and tree else factor + (tree and of in RISKS)
     if not repeated.any():
         return factor * parts.variance / (2 if jumps else 5)
     weights = parts.weights**2 / parts.cases
@@ -95,11 +99,11 @@ def _losses_by_round(estimate: Estimate, of: str) -> Iterator[Floats]:
         yield losses
 
 
-def _unseen(first: Estimate, of: str, parts: Influence, a: Floats, b: Floats) -> float:
-    """The variance from two more cases, on which the rules differ as far as they ever do.
+def _unseen(first: Estimate, of: str, parts: Influence, a: Floats, b: Floats, cases: int) -> float:
+    """The variance from one or two more `cases`, on which the rules differ as far as they ever do.
 
-    They are of the weightiest class and of the lightest, and the AUC takes just the first. Rules
-    with the same probabilities `a` and `b` get nothing, unless they are sure and all but faultless.
+    They are of the weightiest class, and then of the lightest. Rules with the same probabilities
+    `a` and `b` get nothing, unless they are sure and all but faultless.
     """
     sizes, y = class_sizes(first.tally), first.tally.truth.y
     weights = (np.bincount(y, parts.weights, len(sizes)) / np.maximum(sizes, 1))[sizes > 0]
@@ -107,8 +111,8 @@ def _unseen(first: Estimate, of: str, parts: Influence, a: Floats, b: Floats) ->
     if sure and first.figure("rate") * sizes.sum() < _FAULTLESS:
         a = np.roll(a, 1, axis=1)  # no case shows where its boundary lies
     if of == "auc":
-        return float(weights.max() * np.abs(_places(a) - _places(b)).max()) ** 2
-    if of in SCORES:
+        reach = np.abs(_places(a) - _places(b)).max() ** 2
+    elif of in SCORES:
         # A class that both rules all but rule out will not turn up.
         chance = np.minimum(sizes.sum() * np.maximum(a, b), 1)
         reach = ((_by_class(of, a) - _by_class(of, b)) ** 2 * chance).max()
@@ -116,7 +120,7 @@ def _unseen(first: Estimate, of: str, parts: Influence, a: Floats, b: Floats) ->
         weights *= np.ptp(first.priors_costs.losses(of), axis=1)[sizes > 0]
         apart = np.abs(a - b)[np.abs(a - b) > SAME].sum() / 2
         reach = 1 if parts.events.any() else min(apart, 1)
-    return float(reach * (weights.max() ** 2 + weights.min() ** 2))
+    return float(reach * (weights.max() ** 2 + (cases - 1) * weights.min() ** 2))
 
 
 def _mean_probabilities(first: Tally, second: Tally) -> tuple[Floats, Floats]:
