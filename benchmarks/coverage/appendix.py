@@ -130,7 +130,7 @@ _SECTIONS = {
         "After an update on a new cohort",
         """A rule from 200 rows with a gap of 3 is calibrated on a cohort of the setting, and cut
         there for a sensitivity of 0.9. Each cell has the coverage by cross-validation on that
-        cohort, for `lda` and `tree`. The last has the true sensitivity in percent.""",
+        cohort, for `lda`. The last has the true sensitivity in percent.""",
     ),
     "target": (
         "Cut-offs for a target",

@@ -182,7 +182,7 @@ TABLES = {
         "interval",
         [SMALL, WIDE, NOISE, Setting(200, 2), COSTLY, PRIORS, FEW_GROUPS, GROUPED[-1]],
         ("knn", "tree"),
-        reps=300,
+        reps=200,
     ),
     "diagnostics": Table(decisions.by_cross_validation, "interval", _DIAGNOSTIC, THREE_METHODS),
     "validation": Table(decisions.on_test_data, "interval", _DIAGNOSTIC, THREE_METHODS),
@@ -201,7 +201,7 @@ TABLES = {
             *(Setting(90, 5, THREE), Setting(200, 5, (0.6, 0.3, 0.1))),
         ],
         ("lda", "tree"),
-        reps=300,
+        reps=200,
     ),
     "subgroups": Table(
         validation.subgroups,
@@ -211,13 +211,13 @@ TABLES = {
             *(Centres(1000, 3, (0.85, 0.15), centres=8), Centres(600, 3, groups=120, centres=4)),
         ],
         ("cv", "test"),
-        reps=300,
+        reps=200,
     ),
     "cohort": Table(
         validation.on_a_new_cohort,
         "interval",
         [Setting(100, 3), Setting(400, 3, (0.8, 0.2), gap=1.5)],
-        ("lda", "tree"),
+        ("lda",),
         reps=200,
     ),
     "target": Table(

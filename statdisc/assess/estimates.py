@@ -237,7 +237,7 @@ class Estimate:
         elif np.isnan(self.figure(of)):
             return EffectiveSize(np.zeros(tally.truth.n_classes), note="" if self.mixed else NO_AUC)
         else:
-            worth = auc_size(tally, self.inflation("rate"), resampled=self.refits > 0)
+            worth = auc_size(tally, self.inflation(of), resampled=self.refits > 0)
             worth = worth._replace(note=_AUC_WITHIN if tally.pooling_misleads else "")
         return worth._replace(bias=self.bias(of))
 
@@ -260,11 +260,15 @@ class Estimate:
         return worth._replace(se=float(se) or None)
 
     def inflation(self, of: str) -> float:
-        """The factor by which a mean loss varies more than it would on as many test cases.
+        """The factor by which a figure varies more than it would on as many test cases.
 
-        That is the `overlap`, unless averaging over very different refits makes up for it.
+        That is the `overlap`, unless averaging over very different refits makes up for it. For the
+        fitted rule, it does so only in the loss that the rule minimises.
         """
-        return 1.0 if self.averaged else self.overlap(of)
+        minimised = of in (self.priors_costs.stated or RISKS)
+        if self.averaged and (minimised or self.target != TRUE_ERROR):
+            return 1.0
+        return self.overlap("rate" if of == "auc" else of)
 
     def overlap(self, of: str) -> float:
         """The factor by which shared learning rows inflate the variance of a mean loss.
