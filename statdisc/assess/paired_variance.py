@@ -49,10 +49,10 @@ def paired_variance(first: Estimate, second: Estimate, of: str) -> tuple[float, 
             overlap = max(overlap, 2 if of == "rate" else 1.7)
         variance *= overlap
         variance += _refits_noise(first, second, of, parts)
-    # The AUC's cases are each in many pairs, and the log loss is taken at its very worst.
-    alone = of == "auc" or (of == "log_loss" and first.refits > 0 and not _has_tree(first, second))
-    proba = _mean_probabilities(first.tally, second.tally)
-    variance += _unseen(first, of, parts, *proba, cases=1 if alone else 2)
+    cases = 1 if of == "auc" else 2  # a case is in many of the AUC's pairs
+    if of == "log_loss":  # whose rare losses are huge, and which refits bring to light
+        cases = 1 + _has_tree(first, second) if first.refits else 4
+    variance += _unseen(first, of, parts, *_mean_probabilities(first.tally, second.tally), cases)
     test = "Paired test on the cases" if groups is None else "Paired t-test on the groups"
     test += ", allowing for the refits." if first.refits else "."
     return variance * effect, freedom, test
@@ -100,9 +100,9 @@ def _losses_by_round(estimate: Estimate, of: str) -> Iterator[Floats]:
 
 
 def _unseen(first: Estimate, of: str, parts: Influence, a: Floats, b: Floats, cases: int) -> float:
-    """The variance from one or two more `cases`, on which the rules differ as far as they ever do.
+    """The variance from a few more `cases`, on which the rules differ as far as they ever do.
 
-    They are of the weightiest class, and then of the lightest. Rules with the same probabilities
+    One is of the weightiest class, and the rest of the lightest. Rules with the same probabilities
     `a` and `b` get nothing, unless they are sure and all but faultless.
     """
     sizes, y = class_sizes(first.tally), first.tally.truth.y

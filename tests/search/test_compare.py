@@ -139,18 +139,18 @@ def test_priors_weigh_every_models_errors_whatever_its_order_of_classes():
 
 
 def test_a_difference_in_log_loss_allows_for_a_class_that_a_rule_rules_out():
-    """Both rules rule the same classes out, so nothing but two unseen cases make the variance."""
+    """Both rules rule the same classes out, so nothing but four unseen cases make the variance."""
     frame = pd.DataFrame({"x": [0, 1] * 8, "y": ["a", "b"] * 8})
     fits = [sd.knn("y ~ x", frame, k=1), sd.tree("y ~ x", frame, min_split=2)]
     pair = sd.compare(fits, frame, "log_loss").pairs.iloc[0]
-    assert pair["se"] == pytest.approx(-(2**0.5) * np.log(1e-15) / 16)
+    assert pair["se"] == pytest.approx(-2 * np.log(1e-15) / 16)
 
 
 def test_a_difference_in_log_loss_allows_for_a_sure_rules_error_that_the_data_lacks():
     frame = pd.DataFrame({"x": [0, 1] * 8, "z": [0, 0, 1, 1] * 4, "y": ["a", "b"] * 8})
     fits = {"sure": sd.knn("y ~ x", frame, k=1), "even": sd.lda("y ~ z", frame)}
     pair = sd.compare(fits, frame, "log_loss").pairs.iloc[0]
-    se = 2**0.5 * np.log(0.5 / 1e-15) / 16  # two cases of the class that one rule rules out
+    se = 2 * np.log(0.5 / 1e-15) / 16  # four cases of the class that one rule rules out
     assert pair[["difference", "se"]].tolist() == pytest.approx([-np.log(2), se])
     twins = [sd.lda("y ~ x1", data) for data in (mixed(0), backward_classes(mixed(0)))]
     assert not sd.compare(twins, by="log_loss").pairs.loc[0, "se"] > 1e-9
