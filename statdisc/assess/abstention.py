@@ -25,7 +25,7 @@ def among_decided(estimate: Estimate, least: float, priors: Floats | None) -> Fl
         proportion_of(estimate, errors, weights * k) for k in (1, class_weights[tally.truth.y])
     )
     # The learning rows sway both which cases are decided and how, so their excess counts twice.
-    plain = plain._replace(size=plain.size / (2 - 1 / estimate.inflation("rate")))
+    plain = plain._replace(size=plain.size / (2 - 1 / estimate.overlap("rate")))
     if estimate.refits and decided.any():  # which can make a weak rule look worse than chance
         right = decided @ estimate.shares.sum(axis=1)[held.decision] / decided.sum()
         plain = plain.allowing(max(plain.rate - (1 - right), 0))
@@ -110,7 +110,7 @@ def independent_cases(
         return 1 / float(weights @ (weights / truth.cases))
     shares = np.bincount(held.rows, w * missed, len(truth.y)) / w.sum()
     worth = proportion_of(estimate, shares / np.where(weights > 0, weights, 1), weights).size
-    return worth * estimate.inflation("rate")
+    return worth * estimate.overlap("rate")
 
 
 def _snapped(held: Floats, own: Floats) -> Floats:

@@ -117,7 +117,7 @@ def proportion_of(estimate: Estimate, events: Floats, weights: Floats) -> Propor
     weights = weights / weights.sum()
     parts = mean_influence(events, weights, np.zeros_like(truth.y), truth.cases)
     effect, freedom = design_effect(parts, truth.groups)
-    size = 1 / (weights @ (weights / truth.cases)) / effect / estimate.inflation("rate")
+    size = 1 / (weights @ (weights / truth.cases)) / effect / estimate.overlap("rate")
     size = 0 if estimate.apparent else size
     return Proportion(float(np.clip(weights @ events, 0, 1)), float(size), freedom, resampled)
 

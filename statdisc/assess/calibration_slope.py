@@ -41,7 +41,7 @@ def calibration(
 
     def of(each: Predictions) -> tuple[Coefficient, Coefficient]:
         x, truth = finite_log_odds(each.proba, positive), estimate.tally.truth
-        return _recalibration(x, each.y == positive, each, truth, estimate.inflation("rate"))
+        return _recalibration(x, each.y == positive, each, truth, estimate.overlap("rate"))
 
     def mean_of(sets: Sequence[Predictions]) -> Floats:
         mixed = (each for each in sets if np.ptp((each.y == positive) * 1))
@@ -77,18 +77,18 @@ def are_few(proba: Floats) -> bool:
 
 
 def _recalibration(
-    x: Floats, event: Bools, held: Predictions, truth: Truth, inflation: float
+    x: Floats, event: Bools, held: Predictions, truth: Truth, overlap: float
 ) -> tuple[Coefficient, Coefficient]:
     """The intercept beside the predicted log odds `x` as an offset, and the slope on them.
 
     The slope is NaN if the probabilities separate the classes, or never vary.
     """
     ones = np.ones(len(x))
-    intercept = _last_coefficient(ones[:, None], x, event, held, truth, inflation)
+    intercept = _last_coefficient(ones[:, None], x, event, held, truth, overlap)
     if min(x[~event].max() - x[event].min(), x[event].max() - x[~event].min()) <= 1e-9:
         return intercept, UNDEFINED
     Z = np.column_stack([ones, x - x.mean()])
-    return intercept, _last_coefficient(Z, 0 * x, event, held, truth, inflation)
+    return intercept, _last_coefficient(Z, 0 * x, event, held, truth, overlap)
 
 
 def _instability(x: Floats, own: Floats, w: Floats, unseen: float) -> float:
@@ -103,7 +103,7 @@ def finite_log_odds(proba: Floats, positive: int) -> Floats:
 
 
 def _last_coefficient(
-    Z: Floats, offset: Floats, event: Bools, held: Predictions, truth: Truth, inflation: float
+    Z: Floats, offset: Floats, event: Bools, held: Predictions, truth: Truth, overlap: float
 ) -> Coefficient:
     """The last coefficient of a logit, with the model's variance or the sandwich if greater."""
     w = held.w / held.w.sum()
@@ -117,9 +117,7 @@ def _last_coefficient(
     # A group's leverage is its share of the information, which may be far from its share of cases.
     parts = Influence(deviations, information, 0 * truth.y, truth.cases, weights > 0)
     effect, freedom = design_effect(parts, truth.groups)
-    variance = (
-        max(parts.variance, float(information @ (weights / truth.cases))) * effect * inflation
-    )
+    variance = max(parts.variance, float(information @ (weights / truth.cases))) * effect * overlap
     return Coefficient(float(beta[-1]), float(np.sqrt(variance)), freedom)
 
 
