@@ -9,7 +9,7 @@ _OPENING = """\
 <!-- Written by `make levels`. To change the text, edit benchmarks/coverage/appendix.py. -->
 
 These tables are the evidence for [How the numbers are checked](validation.md). `make levels` runs
-the simulations and writes this page, which takes about three hours on two cores and needs R. It
+the simulations and writes this page, which takes over an hour on two cores and needs R. It
 fails if a 95%
 interval covers less than 90%, or if a test at 5% rejects a true hypothesis more than 7.5% of the
 time. Prediction sets must come within two points of their level, and cut-offs within one point of

@@ -31,8 +31,8 @@ def paired_variance(first: Estimate, second: Estimate, of: str) -> tuple[float, 
     the second. The third is for cases on which the rules differ, and which the data lacks.
     """
     groups = first.tally.truth.groups
-    parts, other = (influence(each.tally, each.priors_costs, of) for each in (first, second))
     if of == "auc":
+        parts, other = (influence(each.tally, each.priors_costs, of) for each in (first, second))
         gaps = parts.deviations - other.deviations
         parts = parts._replace(deviations=gaps, events=other.events | parts.events)
         if all(each.effective_size(of).se is not None for each in (first, second)):

@@ -12,7 +12,7 @@ from statdisc.assess.plan import plan_of
 from statdisc.assess.schemes import CV
 from statdisc.base.checks import check_flag, check_integer
 from statdisc.base.errors import StatdiscError, count
-from statdisc.base.jobs import Workers
+from statdisc.base.jobs import AS_CONFIGURED
 from statdisc.base.threads import blocks
 from statdisc.base.types import Data, Floats, Ints
 from statdisc.learn.decision import Scores, softmax
@@ -121,7 +121,7 @@ class Projections:
         origin = self.origin.rows("The scores plot")
         method, design, own = origin.method, origin.design, self._scores(origin.sample.X)
         scores, plan = np.full(own.shape, np.nan), plan_of(CV(), design.sample)
-        read, workers = partial(_aligned, own), Workers(None, None)
+        read, workers = partial(_aligned, own), AS_CONFIGURED
         for split, placed in in_each_split(read, method, design.sample, plan, workers):
             scores[split.test] = placed
         rows = np.flatnonzero(~np.isnan(scores[:, 0]))
