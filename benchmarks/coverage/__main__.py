@@ -13,7 +13,6 @@ from joblib import Parallel, delayed
 
 from benchmarks.coverage import real
 from benchmarks.coverage.appendix import page, section
-from benchmarks.coverage.cells import run_cell
 from benchmarks.coverage.tables import TABLES
 
 
@@ -33,7 +32,7 @@ def main() -> int:
         if any(isinstance(setting, real.Real) for setting in table.settings):
             real.export()
         cells, reps = list(product(table.settings, table.methods)), arguments.reps or table.reps
-        jobs = (delayed(run_cell)(table.trial, *cell, reps, arguments.seed) for cell in cells)
+        jobs = (delayed(table.run)(*cell, reps, arguments.seed) for cell in cells)
         found = dict(zip(cells, Parallel(-1)(jobs), strict=True))
         sections.append(section(key, table.lines(found), reps))
         print(sections[-1], end="\n\n", flush=True)

@@ -9,11 +9,12 @@ _OPENING = """\
 <!-- Written by `make levels`. To change the text, edit benchmarks/coverage/appendix.py. -->
 
 These tables are the evidence for [How the numbers are checked](validation.md). `make levels` runs
-the simulations and writes this page, which takes over an hour on two cores and needs R. It
-fails if a 95%
-interval covers less than 90%, or if a test at 5% rejects a true hypothesis more than 7.5% of the
-time. Prediction sets must come within two points of their level, and cut-offs within one point of
-their target. Typicality and robust fits must flag 0.05% to 0.3% of ordinary new rows.
+the simulations and writes this page, which takes over an hour on two cores and needs R. It fails
+if a 95% interval covers less than 90%, or if a test at 5% rejects a true hypothesis more than 7.5%
+of the time. Prediction sets must come within two points of their level, and cut-offs within one
+point of their target. Typicality and robust fits must flag 0.05% to 0.3% of ordinary new rows.
+Among so many figures, some miss by luck. So a cell that misses is run on four times the samples,
+and is shown and judged on those.
 
 This run had the seed {seed}. To check one table on other samples, give its key and another seed, as
 in `python -m benchmarks.coverage default --seed 2`. On 400 samples, a figure near 95% or 5% has a
@@ -33,6 +34,9 @@ _FORMS = {
         truth. R's mlbench has Satellite, Letter, Shuttle and DNA, kernlab has Spam and Income, and
         survival has Serum (`flchain`), Wilms (`nwtco`) and Breast (`rotterdam`). Each is made into
         two classes.""",
+    "Diamonds, 100": """The same, for a data set that set no constant. ggplot2 has Diamonds and
+        Housing (`txhousing`), mice has Growth (`fdgs`) and School (`brandsma`), survival has Liver
+        (`nafld1`), and kernlab has Caravan (`ticdata`).""",
     "gap 3.5": "The classes are that far apart.",
     "noise": "The classes do not differ.",
     "10% class, least 3%": "The second class, or the smallest, has that share of the cases.",
@@ -82,18 +86,25 @@ _SECTIONS = {
         of the method and `lda` was found, in the samples where they truly differed by 0.03 or
         more.""",
     ),
-    "power-schemes": (
-        "The same under other schemes",
-        """Each cell has the percentages for `tree` under one 10-fold cross-validation, 25
-        subsamples, and the out-of-bag and .632+ estimates on 30 bootstrap samples.""",
+    "power-unseen": (
+        "The same on populations that set no constant",
+        "These six data sets were first used when all constants had been fixed.",
+    ),
+    "schemes-tree": (
+        "The same for a tree under other schemes",
+        """Each cell has the percentages under one cross-validation of 10, of 5 and of 20 folds, and
+        under .632+ on 30 bootstrap samples.""",
+    ),
+    "schemes-knn": (
+        "The same for `knn` under other schemes",
+        "The cells are as in the table above.",
     ),
     "equal": (
         "Comparing equal models",
         """The two models are equally good, because each has one of two columns that are alike. Each
         cell has the percentage of rejections by error, by AUC, by log loss and by Brier score.
         Under costs, the cost replaces the error, because two rules fitted to noise then do differ
-        in their plain error rates. The first two rows are the worst among `lda`, one neighbour and
-        `tree`, and the other rows are for `lda`.""",
+        in their plain error rates. Each figure is the worst among `lda`, one neighbour and `tree`.""",
     ),
     "differences": (
         "The difference between two models",

@@ -27,6 +27,13 @@ _RESAMPLED = {
     "Out-of-bag": sd.Bootstrap(50, "oob"),
     "Subsampling": sd.Subsample(40),
 }
+#: Other schemes take their tests from the default folds, and .632+ stands for them.
+COMPARED = {
+    "10-fold CV": sd.CV(),
+    "5-fold CV": sd.CV(5),
+    "20-fold CV": sd.CV(20),
+    ".632+": sd.Bootstrap(30),
+}
 #: Power is counted where the two rules truly differ by this much.
 _WORTH_FINDING = 0.03
 FIGURES = {"error": "rate", "cost": "cost", "auc": "auc", "log_loss": "log_loss", "brier": "brier"}
@@ -63,8 +70,7 @@ def equal_models(setting: Setting, method: str, rng: np.random.Generator) -> Ite
     """
     data = setting.draw(rng)
     fits = [setting.fit(method, data, f"y ~ {column}") for column in ("x0", "x1")]
-    hows = {"The default": "cv", "10-fold CV": sd.CV()} | (SCHEMES if method == "lda" else {})
-    for name, how in hows.items():
+    for name, how in ({"The default": "cv"} | COMPARED).items():
         for by in _criteria(setting)[1 if setting.miss else 0 :]:
             with suppress(sd.StatdiscError):
                 yield Outcome((name, by), rejected(sd.compare(fits, how, by).pairs["p"].item()))
@@ -89,12 +95,12 @@ def differences(setting: Setting, method: str, rng: np.random.Generator) -> Iter
 def three_nulls(setting: Setting, method: str, rng: np.random.Generator) -> Iterator[Outcome]:
     """How often `compare` is wrong about `lda` and a method, and how often it tells them apart.
 
-    `method` may name a scheme too, as in "tree by Subsampling". "Rule" is an interval that misses
+    `method` may name a scheme too, as in "tree by 5-fold CV". "Rule" is an interval that misses
     the true difference of the two rules. "Method" is a difference that is found between the method
     and itself on twin columns. On noise, both are false rejections.
     """
     method, _, scheme = method.partition(" by ")
-    how, data = (SCHEMES | {"one CV": sd.CV(), "": "cv"})[scheme], setting.draw(rng)
+    how, data = COMPARED.get(scheme, "cv"), setting.draw(rng)
     new, twin = setting.truth_for(data, rng), setting.twin(data, rng)
     with suppress(sd.StatdiscError):
         fits = {name: setting.fit(name, data) for name in ("lda", method)}

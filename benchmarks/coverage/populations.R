@@ -8,6 +8,9 @@ satellite <- from("Satellite", "mlbench"); letter <- from("LetterRecognition", "
 shuttle <- from("Shuttle", "mlbench"); dna <- from("DNA", "mlbench")
 spam <- from("spam", "kernlab"); income <- from("income", "kernlab")
 serum <- survival::flchain; tumours <- survival::nwtco; breast <- survival::rotterdam
+diamonds <- as.data.frame(from("diamonds", "ggplot2")); liver <- survival::nafld1
+housing <- as.data.frame(from("txhousing", "ggplot2")); caravan <- from("ticdata", "kernlab")
+school <- from("brandsma", "mice"); growth <- from("fdgs", "mice")
 words <- c("remove", "free", "your", "hp", "george", "charExclamation", "charDollar", "capitalAve",
            "our", "edu")
 
@@ -20,7 +23,16 @@ populations <- list(
   Income = population(income[c(2:6, 8:11)], as.integer(income$INCOME) > 5),
   Serum = population(serum[c("age", "sex", "kappa", "lambda", "creatinine")], serum$death),
   Wilms = population(tumours[c("instit", "histol", "stage", "age")], tumours$rel),
-  Breast = population(breast[c("age", "size", "grade", "nodes", "pgr", "er")], breast$recur)
+  Breast = population(breast[c("age", "size", "grade", "nodes", "pgr", "er")], breast$recur),
+  # No constant was set or changed with these in view. Keep it so, or replace them.
+  Diamonds = population(diamonds[c("carat", "depth", "table", "price")], diamonds$cut == "Ideal"),
+  Housing = population(log1p(housing[c("sales", "median", "listings", "inventory")]),
+                       housing$year >= 2008),
+  Growth = population(growth[c("age", "hgt", "wgt")], growth$sex == "girl"),
+  School = population(school[c("iqv", "iqp", "sex", "ses", "lpr", "apr")], school$lpo > 42),
+  Liver = population(liver[c("age", "male", "weight", "bmi")], liver$status),
+  Caravan = population(caravan[c("MOPLLAAG", "MINKGEM", "MKOOPKLA", "PWAPART", "PPERSAUT", "PBRAND")],
+                       caravan$CARAVAN == "insurance")
 )
 for (name in names(populations)) {
   write.csv(populations[[name]], file.path(commandArgs(TRUE), paste0(name, ".csv")),

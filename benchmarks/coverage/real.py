@@ -1,4 +1,4 @@
-"""Large real data sets as populations. R exports them, from mlbench, kernlab and survival."""
+"""Large real data sets as populations. R exports them, as populations.R says."""
 
 import subprocess
 from dataclasses import dataclass
@@ -12,11 +12,12 @@ from benchmarks.coverage.settings import Setting
 
 FOLDER = Path(__file__).parents[2] / "build" / "populations"
 _NAMES = "Satellite", "Letter", "Shuttle", "Spam", "DNA", "Income", "Serum", "Wilms", "Breast"
+_UNSEEN = "Diamonds", "Housing", "Growth", "School", "Liver", "Caravan"
 
 
 def export() -> None:
     """Write the populations, unless they are there."""
-    if not all((FOLDER / f"{name}.csv").exists() for name in _NAMES):
+    if not all((FOLDER / f"{name}.csv").exists() for name in _NAMES + _UNSEEN):
         FOLDER.mkdir(parents=True, exist_ok=True)
         subprocess.run(["Rscript", Path(__file__).with_name("populations.R"), FOLDER], check=True)
 

@@ -96,6 +96,7 @@ class Estimate:
     index: pd.Index | None = None  # the user's label of each row
     averaged: bool = False  # as in `Plan`
     has_leaves: bool = False  # as in `Method`
+    rules_out: bool = False  # for `compare`: whether it may give probabilities of 0 that are unseen
     mixed: bool = True  # whether cases of different classes were held out together
     #: The share of the way to the held-out figure by which the apparent one may have flattered it.
     flattered: float = 0.0
@@ -244,15 +245,15 @@ class Estimate:
     def _size_of_rate(self) -> EffectiveSize:
         """An average over many refits may vary less than a proportion does.
 
-        Where errors are few, they may all come from one leaf that the refits lose, or from a few
-        cases that they lack. The lower bound is then Wald's, which reaches below Wilson's.
+        Where errors are few, they may all come from a leaf or a few cases that the fitted rule has
+        and its refits lack. The lower bound is then Wald's, which reaches below Wilson's.
         """
         tally, overlap, own = self.tally, self.overlap("rate"), self.target == TRUE_ERROR
         inflation = self.inflation("rate")
         if self.averaged and not own and tally.truth.groups is None:
             inflation = min(inflation, overlap * steadiness(tally, self.priors_costs))
         worth = risk_size(tally, self.priors_costs, "rate", inflation)
-        if not (self.has_leaves or self.averaged) or worth.freedom < np.inf:
+        if not (self.has_leaves or (self.averaged and own)) or worth.freedom < np.inf:
             return worth
         rate, cases = self.figure("rate"), worth.sizes.sum() * inflation
         few = np.interp(rate * cases / overlap, _FEW_ERRORS, [1, 0])

@@ -10,10 +10,11 @@ import numpy as np
 
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.intervals import critical_value
-from statdisc.assess.paired_variance import SAME, paired_variance
+from statdisc.assess.paired_variance import SAME, paired_spread
 from statdisc.base.errors import StatdiscError
 
 _TAIL = 0.025
+_OTHER_SCHEME = "It rests on {}, since this scheme's own refits give no valid test."
 
 
 class Difference(NamedTuple):
@@ -38,8 +39,8 @@ def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
         return _untested(gap, "Apparent figures favour the model that overfits, so have no test.")
     if of == "rate" and not grouped and not first.refits:
         return _mcnemar(first, second)
-    variance, freedom, test = paired_variance(first, second, of)
-    if variance <= rounding**2:
+    variance, jumps, freedom, test = paired_spread(first, second, of)
+    if max(variance, jumps.max() ** 2) <= rounding**2:
         if gap:
             return _untested(
                 gap, "The cases show no spread in the difference, so it has no interval."
@@ -49,25 +50,35 @@ def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
     from scipy.special import ndtr, stdtr
 
     # The difference may be anywhere that the estimates' biases allow.
-    shifts = np.array([[each.bias(of), _lost_leaf(each, of)] for each in (first, second)])
-    shifts[1] *= -1
+    shifts = np.array([first.bias(of), -second.bias(of)])
     least, most = gap + shifts.clip(max=0).sum(), gap + shifts.clip(min=0).sum()
-    se, z = math.sqrt(variance), critical_value(2 * _TAIL, freedom)
-    t = -max(least, -most, 0) / se
+    z, (down, up) = critical_value(2 * _TAIL, freedom), np.maximum(jumps, math.sqrt(variance))
+    se = float(down if gap > 0 else up)
+    t = -max(least, -most, 0) / max(se, 1e-300)
     p = 2 * (ndtr(t) if freedom == math.inf else stdtr(freedom, t))
-    return Difference(gap, se, least - z * se, most + z * se, float(p), test)
+    lower, upper = -_score_bound(-least, down, jumps[0], z), _score_bound(most, up, jumps[1], z)
+    return Difference(gap, se, lower, upper, float(p), test)
 
 
-def _lost_leaf(estimate: Estimate, of: str) -> float:
-    """The shift of up to one standard error by which a tree may be better than its refits.
+def _score_bound(gap: float, se: float, jump: float, z: float) -> float:
+    """The upper bound, by Tango's (1998) score interval for rare discordant cases.
 
-    That is so if it hardly errs on its own rows, and its few held-out errors may be of one leaf.
+    A true difference beyond both 0 and the estimate needs cases that the data lacks, each of which
+    moves it by `jump`. At a distance h, they raise the variance v to the root of
+    V (V - v) = jump^2 h (gap + h). The bound is at h^2 = z^2 V.
     """
-    if of != "rate" or not estimate.has_leaves or estimate.own is None:
-        return 0.0
-    truth, held = estimate.tally.truth, estimate.tally.rate
-    apparent = np.average(estimate.own != truth.y, weights=truth.w)
-    return -(estimate.effective_size(of).se or 0) * max(1 - 3 * apparent / (held or 1), 0)
+    if gap + z * se <= 0 or not jump:
+        return float(gap + z * se)
+    unseen = (z**2 * jump) ** 2
+    return float(gap + np.roots([1, 0, -((z * se) ** 2 + unseen), -unseen * gap]).real.max())
+
+
+def around(found: Difference, gap: float, scheme: str) -> Difference:
+    """A test that was made by another `scheme`, with the difference `gap` inside its interval."""
+    lower, upper = min(found.lower, gap), max(found.upper, gap)
+    p = found.p if gap * found.difference > 0 or np.isnan(found.p) else 1.0
+    test = f"{found.test} {_OTHER_SCHEME.format(scheme)}"
+    return found._replace(difference=gap, lower=lower, upper=upper, p=p, test=test)
 
 
 def _untested(gap: float, why: str) -> Difference:

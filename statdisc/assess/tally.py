@@ -184,7 +184,7 @@ class Tally:
     @cached_property
     def whole_rounds(self) -> list[tuple[np.ndarray, ...]]:
         """The finished `rounds`, each with its splits joined."""
-        return [tuple(_joined(batches)) for batches in self.rounds if batches]
+        return [tuple(joined(batches)) for batches in self.rounds if batches]
 
     @cached_property
     def shares(self) -> Floats:
@@ -219,7 +219,7 @@ class Tally:
     def singly(self, rounds: slice = slice(None)) -> Predictions:
         """The predictions that were kept. Averaging a case's would judge a bagged rule."""
         batches = [batch for each in self.rounds[rounds] for batch in each]
-        rows, proba, times, decision = _joined(batches)
+        rows, proba, times, decision = joined(batches)
         w = self.truth.w[rows] * times / (np.bincount(rows, times)[rows] if self.per_case else 1)
         return Predictions(rows, self.truth.y[rows], proba, decision, w)
 
@@ -278,7 +278,7 @@ class Tally:
         cases, waiting = len(self.times), sum(len(rows) for rows, _, _ in unsummed)
         # Joining copies, so it takes only about as many predictions at a time as there are cases.
         for some in blocks(len(unsummed), 1 + len(unsummed) * cases // max(waiting, 1)):
-            rows, proba, times = _joined(unsummed[some])
+            rows, proba, times = joined(unsummed[some])
             values = _SUMMANDS[name](self.truth.y[rows], proba)
             sums = sums + np.array([np.bincount(rows, times * each, cases) for each in values])
         self._sums[name] = sums, []  # at once, in case of an interrupt
@@ -287,7 +287,7 @@ class Tally:
     def _ranked(self) -> list[_Areas]:
         """The AUC of each round."""
         rounds = [batches for batches in self._unranked if batches]
-        pooled = self._aucs([_joined(batches) for batches in rounds])
+        pooled = self._aucs([joined(batches) for batches in rounds])
         areas = [_Areas(a, *self._within(b)) for a, b in zip(pooled, rounds, strict=True)]
         vars(self).update(_areas=self._areas + areas, _unranked=[[]])
         return self._areas
@@ -347,6 +347,13 @@ def score_cases(of: str, y: Ints, proba: Floats) -> Floats:
     return {"brier": brier, "log_loss": log_loss}[of](y, proba)
 
 
+def score_classes(of: str, proba: Floats) -> Floats:
+    """The score that each case would have if it were of each class."""
+    return np.transpose(
+        [score_cases(of, np.full(len(proba), r), proba) for r in range(len(proba.T))]
+    )
+
+
 def brier(y: Ints, proba: Floats) -> Floats:
     """Each row's squared distance from its class's indicator, summed over the classes."""
     return np.einsum("ij,ij->i", proba, proba) - 2 * proba[np.arange(len(y)), y] + 1
@@ -357,5 +364,6 @@ def log_loss(y: Ints, proba: Floats) -> Floats:
     return -np.log(np.maximum(proba[np.arange(len(y)), y], LEAST_PROBABILITY))
 
 
-def _joined(batches: Sequence[tuple[np.ndarray, ...]]) -> Iterator[np.ndarray]:
+def joined(batches: Sequence[tuple[np.ndarray, ...]]) -> Iterator[np.ndarray]:
+    """Each part of the batches, as one array."""
     return map(np.concatenate, zip(*batches, strict=True))

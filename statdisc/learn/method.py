@@ -206,6 +206,8 @@ class Method(ABC):
     slow: ClassVar[bool] = False
     #: Whether it grows one tree, whose refits may lose a whole leaf.
     has_leaves: ClassVar[bool] = False
+    #: Whether its probabilities are shares of a few votes, and so may be 0 for any new case.
+    votes: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, sample: Sample) -> Rule:

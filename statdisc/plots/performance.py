@@ -121,7 +121,7 @@ def plot_risks(ax: Axes, risks: Floats, event: Bools, w: Floats) -> None:
     look = {"color": drawn[-1].line.get_color(), "fill": True, "alpha": 0.45, "linewidth": 0}
     for sign, among in ((1, event), (-1, ~event)):
         heights = np.histogram(risks[among].clip(0, top), edges, weights=w[among])[0]
-        vars(ax)["statdisc_risks"].stairs(sign * heights / heights.max(), edges, **look)
+        vars(ax)["statdisc_risks"].stairs(sign * heights / (heights.max() or 1), edges, **look)
 
 
 def plot_benefit(ax: Axes | None, curve: Curve, name: str, table: pd.DataFrame, zoom: bool) -> Axes:

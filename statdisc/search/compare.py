@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from statdisc.assess.how import How, as_scheme, is_apparent, is_test_data
 from statdisc.assess.plan import for_rows
 from statdisc.assess.priors_costs import FIGURES
-from statdisc.assess.schemes import CV
+from statdisc.assess.schemes import CV, LOO, Bootstrap, NestedCV, Subsample
 from statdisc.assess.splitters import Splitter, repeatable
 from statdisc.base.checks import check_choice, with_keyword_hints
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, count, quote, warn
@@ -31,6 +32,8 @@ _ByName = dict[Any, Rows[Any]]
 _REPEATS, _SLOW_REPEATS = (10, 30_000), (3, 5_000)
 #: A row of more columns counts as several.
 _COLUMNS = 50
+#: The numbers of folds whose own refits give the tests.
+_TESTED_FOLDS = range(5, 21)
 
 
 @with_keyword_hints
@@ -51,13 +54,13 @@ def compare(
     loss over its repeats. Let v be the variance of those means, and W the mean variance within a
     case. The difference between two models then has the variance
 
-    .. math:: (f v + c W + 2 / n) / n,
+    .. math:: (f v + c W) / n,
 
     where f is the factor by which overlapping refits widen each model's own interval. W is the
     noise of a refit, which the fitted rule has too; c is 1.5 with a tree and otherwise 0.5. The
-    last term is for two cases on which the rules might differ unseen, and vanishes for rules that
-    answer alike. This is the form for the error rate under repeated cross-validation. "How the
-    numbers are checked", in the manual, has it for the other figures and schemes, and for groups.
+    interval is Tango's score interval, which also allows for cases on which the rules differ and
+    which the data lacks. This is the form for the error rate under repeated cross-validation. "How
+    the numbers are checked", in the manual, has it for the other figures and schemes.
 
     On test data, error rates have McNemar's test and AUCs have DeLong's. The report names the test
     that was used, or says why there is none.
@@ -69,7 +72,8 @@ def compare(
     how, n_jobs, progress
         As for `Fit.error`. But "cv" deals the ten folds up to ten times, so that the verdict does
         not hang on one seed. Large data, searches and slow methods get fewer repeats, and the
-        report says how many. ``sd.CV()`` deals them once.
+        report says how many. ``sd.CV()`` deals them once. The tests need 5 to 20 random folds, or
+        splits of your own. Any other scheme gives the figures, while "cv" gives the tests.
     by : {"error", "cost", "auc", "log_loss", "brier"}, optional
         The figure by which the models are ranked and tested. The default is the expected cost if
         there are costs, the error under the priors if there are priors, and otherwise the error.
@@ -110,6 +114,7 @@ def compare(
         groups = max(columns, key=frame.__contains__, default=None)
         regrouped = {name: replace(m, groups=groups) for name, m in models.items()}
         estimates = {name: each.on_test_data(frame, usable) for name, each in regrouped.items()}
+        tested = estimates
     else:
         given = {name: m.rows("Comparing on anything but test data") for name, m in models.items()}
         if (shared := _on_common_rows(given)) != given:
@@ -119,19 +124,32 @@ def compare(
         if (grouped := _with_common_groups(shared)) != shared:
             notes.append("The groups of each model were kept whole for all.")
         models, scheme = grouped, how if is_apparent(how) else as_scheme(how)
-        if isinstance(how, str) and how == "cv":
-            scheme = CV(repeats=min(map(_repeats, grouped.values())))
+        tenfold = CV(repeats=min(map(_repeats, grouped.values())))
+        scheme = tenfold if isinstance(how, str) and how == "cv" else scheme
         if isinstance(scheme, Splitter):
             design = next(iter(grouped.values())).design
             scheme = repeatable(for_rows(scheme, design), design.sample)
         workers = Workers(n_jobs, progress)
-        estimates = {name: origin.error(scheme, workers) for name, origin in models.items()}
+        tested = estimates = {name: each.error(scheme, workers) for name, each in models.items()}
+        if _has_no_test(scheme):
+            alike: Any = {k: v for k, v in vars(scheme).items() if k in ("groups", "seed")}
+            tenfold = replace(tenfold, **alike)
+            closer = {name: each.error(tenfold, workers) for name, each in models.items()}
+            # Ten folds of few groups may hold one class each, and then have no AUC.
+            tested = closer if by != "auc" or all(e.mixed for e in closer.values()) else estimates
     by_model, cautions = common_priors_costs(models, priors, costs)
     for caution in cautions:
         warn(caution)
     of = next(iter(by_model.values())).leading if by is None else FIGURES[by]
     of = "weighted_rate" if by == "error" and priors is not None else of
-    return Comparison(models, estimates, by_model, of, cautions + notes)
+    return Comparison(models, estimates, by_model, of, cautions + notes, tested)
+
+
+def _has_no_test(scheme: Any) -> bool:
+    """Whether it is one of our schemes whose refits are too far from the rule, or too alike."""
+    if isinstance(scheme, CV):
+        return isinstance(scheme.folds, Integral) and scheme.folds not in _TESTED_FOLDS
+    return isinstance(scheme, Bootstrap | Subsample | LOO | NestedCV)
 
 
 def _repeats(origin: Rows[Any]) -> int:

@@ -1,14 +1,15 @@
 """The result of comparing models: a ranked table, and their differences in pairs."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import combinations
+from dataclasses import replace
+from itertools import combinations, starmap
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from statdisc.assess.estimates import BOUNDED, NO_AUC, Estimate
-from statdisc.assess.paired import paired_test
+from statdisc.assess.paired import around, paired_test
 from statdisc.assess.priors_costs import RISKS, PriorsCosts
 from statdisc.base.errors import StatdiscError
 from statdisc.origin.origin import Origin
@@ -45,7 +46,10 @@ class Comparison(Reportable):
         by_model: Mapping[Hashable, PriorsCosts],
         of: str,
         notes: Sequence[str],
+        tested: Mapping[Hashable, Estimate],
     ) -> None:
+        own_test = tested is estimates
+        tested = {n: _for_test(tested[n].judged_under(by_model[n]), m) for n, m in models.items()}
         estimates = {name: each.judged_under(by_model[name]) for name, each in estimates.items()}
         figures = {name: each.figure(of) for name, each in estimates.items()}
         if np.isnan(list(figures.values())).any():
@@ -64,10 +68,12 @@ class Comparison(Reportable):
         self.table.insert(0, "apparent", self._apparent["rate"])
         self.constant = error_tables.constant_rules(self._estimates[0], self._labels)
 
-        self.pairs = pd.DataFrame(
-            {"first": a, "second": b, **paired_test(estimates[a], estimates[b], of)._asdict()}
-            for a, b in combinations(names, 2)
-        )
+        def pair(a: Hashable, b: Hashable) -> dict[str, Any]:
+            found = paired_test(tested[a], tested[b], of)
+            found = found if own_test else around(found, figures[a] - figures[b], tested[a].name)
+            return {"first": a, "second": b, **found._asdict()}
+
+        self.pairs = pd.DataFrame(starmap(pair, combinations(names, 2)))
         self._tests, p = list(dict.fromkeys(self.pairs.pop("test"))), self.pairs["p"]
         self.pairs["p_holm"] = p if len(p) == 1 else _holm(p)
 
@@ -115,6 +121,12 @@ class Comparison(Reportable):
             *([] if estimates[0].mixed else [NO_AUC]),
         ]
         return Content("Model comparison", facts, sections, notes)
+
+
+def _for_test(estimate: Estimate, origin: Origin[Any]) -> Estimate:
+    """The estimate, told of any votes, or leaves that the refits lack, which may give a 0."""
+    counts = origin.pipeline.method.base.votes or estimate.has_leaves
+    return replace(estimate, rules_out=counts and not origin.pipeline.calibration)
 
 
 def _holm(p: pd.Series) -> pd.Series:

@@ -1,5 +1,7 @@
 """Comparing models on the same splits or test data."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,10 +9,12 @@ from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy import stats
+from scipy.optimize import minimize_scalar
 from sklearn.model_selection import KFold
 from statsmodels.stats.contingency_tables import mcnemar
 
 import statdisc as sd
+from statdisc.assess.paired import Difference, _score_bound, around
 from statdisc.search.comparison import _holm
 from tests.support import blobs, dataset, mixed, shifted, threshold_rules, words
 
@@ -47,7 +51,7 @@ def test_compare_ranks_and_makes_the_test_of_its_docstring():
             (overlap(pair.first) + overlap(pair.second)) / 2,
         )
         c = 1.5 if "tree" in (pair.first, pair.second) else 0.5
-        se = np.sqrt((f * d.mean(axis=0).var() + c * d.var(axis=0, ddof=1).mean() + 2 / n) / n)
+        se = np.sqrt((f * d.mean(axis=0).var() + c * d.var(axis=0, ddof=1).mean()) / n)
         assert (pair.difference, pair.se) == pytest.approx((d.mean(), se))
         assert pair.p == pytest.approx(2 * stats.norm.sf(abs(d.mean()) / se))
     ordered = result.pairs.sort_values("p")
@@ -138,19 +142,86 @@ def test_priors_weigh_every_models_errors_whatever_its_order_of_classes():
     assert result.pairs.loc[0, "difference"] == pytest.approx(-abs(each["one"] - each["two"]))
 
 
+@pytest.mark.parametrize(("worse", "better"), [(0, 0), (1, 0), (2, 9), (12, 0), (7, 6), (0, 3)])
+def test_the_outer_bound_is_tangos_for_rare_discordant_cases(worse, better):
+    """In counts: the likeliest Poisson means that differ by the bound have the variance there."""
+    gap, z = worse - better, 1.96
+    bound = _score_bound(gap, (worse + better) ** 0.5, 1, z)
+    if bound <= 0:
+        assert bound == pytest.approx(gap + z * (worse + better) ** 0.5)
+        return
+
+    def deviance(least):
+        return -stats.poisson.logpmf([worse, better], [least + bound, least]).sum()
+
+    least = minimize_scalar(deviance, bounds=(0, 50), options={"xatol": 1e-10}).x
+    assert bound - gap == pytest.approx(z * (2 * least + bound) ** 0.5, rel=1e-5)
+
+
+@pytest.mark.parametrize("by", ["error", "cost", "auc", "log_loss", "brier"])
+@pytest.mark.parametrize("how", ["cv", sd.CV(), sd.Bootstrap(20)], ids=str)
+def test_an_interval_leaves_out_zero_just_when_its_test_rejects(how, by):
+    fits = three(blobs()) | {"knn": sd.knn("y ~ x2", blobs())}
+    pairs = sd.compare(fits, how, by).pairs
+    assert ((pairs["lower"] > 0) | (pairs["upper"] < 0)).equals(pairs["p"] < 0.05)
+    assert pairs["difference"].between(pairs["lower"], pairs["upper"]).all()
+
+
+@pytest.mark.parametrize(
+    "how", [sd.Bootstrap(20), sd.Subsample(20), sd.CV(2, 5), sd.LOO()], ids=str
+)
+def test_refits_too_far_from_the_rule_or_too_alike_give_the_figures_and_not_the_test(how):
+    frame = shifted(120, 2)
+    fits = {"lda": sd.lda("y ~ .", frame), "knn": sd.knn("y ~ x1", frame, k=1)}
+    result, plain = sd.compare(fits, how), sd.compare(fits).pairs.iloc[0]
+    pair = result.pairs.iloc[0]
+    assert pair["difference"] == pytest.approx(
+        fits["lda"].error(how).rate - fits["knn"].error(how).rate
+    )
+    assert pair[["se", "p"]].tolist() == plain[["se", "p"]].tolist()
+    assert "It rests on 10 x 10-fold CV" in words(result)
+    assert "It rests on" not in words(sd.compare(fits, sd.CV(5)))
+
+
+def test_a_test_by_other_folds_keeps_the_schemes_groups():
+    frame = shifted(120, 2).assign(site=np.arange(120) % 20)
+    fits = [sd.lda(formula, frame) for formula in ("y ~ x0", "y ~ x1")]
+    few, ten = (sd.compare(fits, sd.CV(k, r, groups="site")).pairs for k, r in [(3, 1), (10, 10)])
+    assert few.loc[0, "se"] == pytest.approx(ten.loc[0, "se"])
+
+
+def test_a_test_by_other_folds_finds_nothing_where_the_two_schemes_disagree():
+    found = around(Difference(0.1, 0.02, 0.06, 0.14, 1e-6, "A test."), -0.01, "CV")
+    assert found[:5] == (-0.01, 0.02, -0.01, 0.14, 1)
+
+
+def test_a_vote_may_give_a_new_case_a_probability_of_zero_unless_it_is_calibrated():
+    frame = shifted(80, 2, gap=0.3)
+    plain, vote = sd.lda("y ~ .", frame), sd.knn("y ~ .", frame, k=25)
+    assert vote.predict_proba(frame).min(axis=None) > 0
+
+    def worst(fit):
+        pair = sd.compare({"vote": fit, "lda": plain}, frame, "log_loss").pairs.iloc[0]
+        return pair["upper"] if pair["first"] == "vote" else -pair["lower"]
+
+    assert worst(vote) > 3 * -np.log(1e-15) / 80
+    with warnings.catch_warnings(action="ignore", category=sd.StatdiscWarning):
+        assert worst(sd.calibrate(vote)) < 0.2
+
+
 def test_a_difference_in_log_loss_allows_for_a_class_that_a_rule_rules_out():
-    """Both rules rule the same classes out, so nothing but four unseen cases make the variance."""
+    """Both rules rule the same classes out, so nothing but an unseen case makes the interval."""
     frame = pd.DataFrame({"x": [0, 1] * 8, "y": ["a", "b"] * 8})
     fits = [sd.knn("y ~ x", frame, k=1), sd.tree("y ~ x", frame, min_split=2)]
     pair = sd.compare(fits, frame, "log_loss").pairs.iloc[0]
-    assert pair["se"] == pytest.approx(-2 * np.log(1e-15) / 16)
+    assert pair["se"] == pytest.approx(-np.log(1e-15) / 16)
 
 
 def test_a_difference_in_log_loss_allows_for_a_sure_rules_error_that_the_data_lacks():
     frame = pd.DataFrame({"x": [0, 1] * 8, "z": [0, 0, 1, 1] * 4, "y": ["a", "b"] * 8})
-    fits = {"sure": sd.knn("y ~ x", frame, k=1), "even": sd.lda("y ~ z", frame)}
+    fits = {"sure": sd.tree("y ~ x", frame, min_split=2), "even": sd.lda("y ~ z", frame)}
     pair = sd.compare(fits, frame, "log_loss").pairs.iloc[0]
-    se = 2 * np.log(0.5 / 1e-15) / 16  # four cases of the class that one rule rules out
+    se = np.log(0.5 / 1e-15) / 16  # a case of the class that one rule rules out
     assert pair[["difference", "se"]].tolist() == pytest.approx([-np.log(2), se])
     twins = [sd.lda("y ~ x1", data) for data in (mixed(0), backward_classes(mixed(0)))]
     assert not sd.compare(twins, by="log_loss").pairs.loc[0, "se"] > 1e-9
@@ -174,7 +245,9 @@ def test_rules_that_rank_alike_have_all_but_the_same_auc():
 def test_two_faultless_rules_may_still_differ():
     frame = shifted(50, 2, gap=20)
     pair = sd.compare([sd.knn("y ~ x0", frame, k=1), sd.tree("y ~ .", frame)]).pairs.iloc[0]
-    assert pair["se"] == pytest.approx(2**0.5 / 50)
+    assert pair["se"] == pytest.approx(2 / 50)  # a leaf of two cases
+    bound = (z := stats.norm.isf(0.025)) * (1 + z**2) ** 0.5 * 2 / 50
+    assert pair[["lower", "upper"]].tolist() == pytest.approx([-bound, bound])
 
 
 def test_the_verdict_of_the_tour_does_not_hang_on_the_seed():

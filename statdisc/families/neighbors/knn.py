@@ -118,6 +118,7 @@ class KNN(Method):
     coding: ClassVar[Coding] = "indicators"
     threaded_from: ClassVar[float] = 0
     shortcut_from: ClassVar[int] = 20
+    votes: ClassVar[bool] = True
 
     k: int = 5
     metric: str = "euclidean"
