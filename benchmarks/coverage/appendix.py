@@ -104,7 +104,8 @@ _SECTIONS = {
         """The two models are equally good, because each has one of two columns that are alike. Each
         cell has the percentage of rejections by error, by AUC, by log loss and by Brier score.
         Under costs, the cost replaces the error, because two rules fitted to noise then do differ
-        in their plain error rates. Each figure is the worst among `lda`, one neighbour and `tree`.""",
+        in their plain error rates. Each figure is the worst among `lda`, one neighbour and
+        `tree`.""",
     ),
     "differences": (
         "The difference between two models",
