@@ -92,8 +92,8 @@ _SECTIONS = {
     ),
     "schemes-tree": (
         "The same for a tree under other schemes",
-        """Each cell has the percentages under one cross-validation of 10, of 5 and of 20 folds, and
-        under .632+ on 30 bootstrap samples.""",
+        """Each cell has the percentages under one cross-validation of 10, of 5 and of 20 folds.
+        Other schemes take their tests from the default folds.""",
     ),
     "schemes-knn": (
         "The same for `knn` under other schemes",
@@ -105,7 +105,7 @@ _SECTIONS = {
         cell has the percentage of rejections by error, by AUC, by log loss and by Brier score.
         Under costs, the cost replaces the error, because two rules fitted to noise then do differ
         in their plain error rates. Each figure is the worst among `lda`, one neighbour and
-        `tree`.""",
+        `tree`. The bootstrap makes its own test only of an AUC in 10 pure groups.""",
     ),
     "differences": (
         "The difference between two models",

@@ -27,13 +27,8 @@ _RESAMPLED = {
     "Out-of-bag": sd.Bootstrap(50, "oob"),
     "Subsampling": sd.Subsample(40),
 }
-#: Other schemes take their tests from the default folds, and .632+ stands for them.
-COMPARED = {
-    "10-fold CV": sd.CV(),
-    "5-fold CV": sd.CV(5),
-    "20-fold CV": sd.CV(20),
-    ".632+": sd.Bootstrap(30),
-}
+#: The schemes on which `compare` makes its tests. Most others take theirs from the default folds.
+COMPARED = {"10-fold CV": sd.CV(), "5-fold CV": sd.CV(5), "20-fold CV": sd.CV(20)}
 #: Power is counted where the two rules truly differ by this much.
 _WORTH_FINDING = 0.03
 FIGURES = {"error": "rate", "cost": "cost", "auc": "auc", "log_loss": "log_loss", "brier": "brier"}
@@ -70,7 +65,7 @@ def equal_models(setting: Setting, method: str, rng: np.random.Generator) -> Ite
     """
     data = setting.draw(rng)
     fits = [setting.fit(method, data, f"y ~ {column}") for column in ("x0", "x1")]
-    for name, how in ({"The default": "cv"} | COMPARED).items():
+    for name, how in {"The default": "cv", **COMPARED, ".632+": SCHEMES[".632+"]}.items():
         for by in _criteria(setting)[1 if setting.miss else 0 :]:
             with suppress(sd.StatdiscError):
                 yield Outcome((name, by), rejected(sd.compare(fits, how, by).pairs["p"].item()))

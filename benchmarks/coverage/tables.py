@@ -153,7 +153,7 @@ TABLES = {
             *(Real(100, name="Diamonds"), Real(300, name="Housing"), Real(200, name="School")),
         ],
         THREE_METHODS,
-        reps=300,
+        reps=200,
     ),
     "power": Table(
         estimates.three_nulls,
@@ -206,6 +206,7 @@ TABLES = {
         "interval",
         [SMALL, WIDE, NOISE, Setting(200, 2), COSTLY, PRIORS, FEW_GROUPS, GROUPED[-1]],
         ("knn", "tree"),
+        reps=200,
     ),
     "diagnostics": Table(decisions.by_cross_validation, "interval", _DIAGNOSTIC, THREE_METHODS),
     "validation": Table(decisions.on_test_data, "interval", _DIAGNOSTIC, THREE_METHODS),

@@ -11,10 +11,11 @@ import numpy as np
 from statdisc.assess.estimates import Estimate
 from statdisc.assess.intervals import critical_value
 from statdisc.assess.paired_variance import SAME, paired_spread
+from statdisc.assess.priors_costs import RISKS
+from statdisc.assess.tally import LEAST_PROBABILITY
 from statdisc.base.errors import StatdiscError
 
 _TAIL = 0.025
-_OTHER_SCHEME = "It rests on {}, since this scheme's own refits give no valid test."
 
 
 class Difference(NamedTuple):
@@ -57,7 +58,8 @@ def paired_test(first: Estimate, second: Estimate, of: str) -> Difference:
     t = -max(least, -most, 0) / max(se, 1e-300)
     p = 2 * (ndtr(t) if freedom == math.inf else stdtr(freedom, t))
     lower, upper = -_score_bound(-least, down, jumps[0], z), _score_bound(most, up, jumps[1], z)
-    return Difference(gap, se, lower, upper, float(p), test)
+    widest = _widest(first, of)
+    return Difference(gap, se, max(lower, -widest), min(upper, widest), float(p), test)
 
 
 def _score_bound(gap: float, se: float, jump: float, z: float) -> float:
@@ -69,16 +71,16 @@ def _score_bound(gap: float, se: float, jump: float, z: float) -> float:
     """
     if gap + z * se <= 0 or not jump:
         return float(gap + z * se)
-    unseen = (z**2 * jump) ** 2
+    # Student's t is for the doubt about a variance that was seen, and does not apply here.
+    unseen = (critical_value(2 * _TAIL, math.inf) ** 2 * jump) ** 2
     return float(gap + np.roots([1, 0, -((z * se) ** 2 + unseen), -unseen * gap]).real.max())
 
 
-def around(found: Difference, gap: float, scheme: str) -> Difference:
-    """A test that was made by another `scheme`, with the difference `gap` inside its interval."""
-    lower, upper = min(found.lower, gap), max(found.upper, gap)
-    p = found.p if gap * found.difference > 0 or np.isnan(found.p) else 1.0
-    test = f"{found.test} {_OTHER_SCHEME.format(scheme)}"
-    return found._replace(difference=gap, lower=lower, upper=upper, p=p, test=test)
+def _widest(estimate: Estimate, of: str) -> float:
+    """The greatest difference that two figures can have."""
+    if of in RISKS:
+        return float(np.ptp(estimate.priors_costs.losses(of)))
+    return {"auc": 1, "brier": 2, "log_loss": -math.log(LEAST_PROBABILITY)}[of]
 
 
 def _untested(gap: float, why: str) -> Difference:

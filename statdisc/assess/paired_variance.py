@@ -20,8 +20,8 @@ SAME, _FAULTLESS = 1e-9, 3
 #: The weight of the refits' noise in each figure, without a tree and with one.
 #: These and the other constants were set by simulation: see docs/validation.md.
 _NOISE = {"auc": (0.5, 1.0)} | dict.fromkeys(RISKS, (0.5, 1.5)) | dict.fromkeys(SCORES, (1.5, 2.5))
-#: Priors and costs move a boundary to where a rule fits less well, and so sways more: a loss of
-#: decisions then has at least so many times the cases' variance.
+#: Priors and costs move a boundary to where a rule fits less well, and so sways more. With them,
+#: this is the least variance of a risk, as a multiple of that from the cases.
 _SWAY = 1.8
 
 
@@ -57,11 +57,9 @@ def paired_spread(first: Estimate, second: Estimate, of: str) -> Spread:
         variance += _NOISE[of][tree] * _refits_noise(first, second, of, parts)
         if of in RISKS and first.priors_costs.stated:
             variance = max(variance, _SWAY * parts.variance)
-    # A tree's refits gain and lose whole leaves, so its cases come at least in twos.
-    jumps = _jumps(first, second, of, parts) * (1 + tree)
     test = "Paired test on the cases" if groups is None else "Paired t-test on the groups"
     test += ", allowing for the refits." if first.refits else "."
-    return Spread(variance * effect, jumps * effect**0.5, freedom, test)
+    return Spread(variance * effect, _jumps(first, second, of, parts) * effect**0.5, freedom, test)
 
 
 def _refits_noise(first: Estimate, second: Estimate, of: str, parts: Influence) -> float:
@@ -123,7 +121,11 @@ def _jumps(first: Estimate, second: Estimate, of: str, parts: Influence) -> Floa
     else:
         weights *= np.ptp(first.priors_costs.losses(of), axis=1)
         reach = 1 if parts.events.any() else min(apart, 1) ** 0.5
-    return np.full(2, reach * weights.max())
+    # A tree's refits gain and lose whole leaves, so that case comes with one of the lightest class.
+    second_case = weights[weights > 0].min(initial=weights.max())
+    return np.full(
+        2, reach * (weights.max() + second_case * (first.has_leaves or second.has_leaves))
+    )
 
 
 def _mean_probabilities(first: Tally, second: Tally) -> tuple[Floats, Floats]:

@@ -60,6 +60,10 @@ class External(Method):
     def has_leaves(self) -> bool:  # type: ignore[override]
         return hasattr(self.estimator, "get_n_leaves")
 
+    @property
+    def votes(self) -> int:
+        return getattr(self.estimator, "n_neighbors", None) or 0
+
     def __post_init__(self) -> None:
         if not hasattr(self.estimator, "fit"):
             raise StatdiscError(f"{quote(self.estimator)} is not a scikit-learn classifier.")

@@ -206,8 +206,11 @@ class Method(ABC):
     slow: ClassVar[bool] = False
     #: Whether it grows one tree, whose refits may lose a whole leaf.
     has_leaves: ClassVar[bool] = False
-    #: Whether its probabilities are shares of a few votes, and so may be 0 for any new case.
-    votes: ClassVar[bool] = False
+
+    @property
+    def votes(self) -> int:
+        """The number of votes of which its probabilities are shares; 0 if they are not."""
+        return 0
 
     @abstractmethod
     def fit(self, sample: Sample) -> Rule:

@@ -185,12 +185,16 @@ class Origin(ABC, Generic[R]):
             return self._on_test_stream(how, workers)
         if is_test_data(how):
             return self.on_test_data(read_frame(how))
-        key = scheme_key(scheme := as_scheme(how))
-        if (estimate := self.estimates.get(key or "")) is None:
-            estimate = self.resampled(scheme, workers, most_refits)
-            self.estimates[key or estimate.name] = estimate
+        estimate = self.by_scheme(as_scheme(how), workers, most_refits)
         for caution in estimate.cautions:
             warn(caution)
+        return estimate
+
+    def by_scheme(self, scheme: Scheme, workers: Workers, most_refits: float = np.inf) -> Estimate:
+        """The estimate of a scheme, which is kept for later calls. It gives no warnings."""
+        if (estimate := self.estimates.get((key := scheme_key(scheme)) or "")) is None:
+            estimate = self.resampled(scheme, workers, most_refits)
+            self.estimates[key or estimate.name] = estimate
         return estimate
 
     def by_usual_schemes(

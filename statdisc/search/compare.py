@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from statdisc.assess.estimates import Estimate
 from statdisc.assess.how import How, as_scheme, is_apparent, is_test_data
 from statdisc.assess.plan import for_rows
 from statdisc.assess.priors_costs import FIGURES
+from statdisc.assess.runs import RefitsFailed
 from statdisc.assess.schemes import CV, LOO, Bootstrap, NestedCV, Subsample
 from statdisc.assess.splitters import Splitter, repeatable
 from statdisc.base.checks import check_choice, with_keyword_hints
@@ -58,9 +60,9 @@ def compare(
 
     where f is the factor by which overlapping refits widen each model's own interval. W is the
     noise of a refit, which the fitted rule has too; c is 1.5 with a tree and otherwise 0.5. The
-    interval is Tango's score interval, which also allows for cases on which the rules differ and
-    which the data lacks. This is the form for the error rate under repeated cross-validation. "How
-    the numbers are checked", in the manual, has it for the other figures and schemes.
+    interval is a score interval after Tango's, which allows for cases on which the rules differ
+    and which the data lacks. This is the form for the error rate under repeated cross-validation.
+    "How the numbers are checked", in the manual, has it for the other figures and schemes.
 
     On test data, error rates have McNemar's test and AUCs have DeLong's. The report names the test
     that was used, or says why there is none.
@@ -72,8 +74,9 @@ def compare(
     how, n_jobs, progress
         As for `Fit.error`. But "cv" deals the ten folds up to ten times, so that the verdict does
         not hang on one seed. Large data, searches and slow methods get fewer repeats, and the
-        report says how many. ``sd.CV()`` deals them once. The tests need 5 to 20 random folds, or
-        splits of your own. Any other scheme gives the figures, while "cv" gives the tests.
+        report says how many. ``sd.CV()`` deals them once. Under the bootstrap, subsampling,
+        leave-one-out, nested CV, or under 5 or over 20 folds, the table of the models is by that
+        scheme, but their differences are still by "cv".
     by : {"error", "cost", "auc", "log_loss", "brier"}, optional
         The figure by which the models are ranked and tested. The default is the expected cost if
         there are costs, the error under the priors if there are priors, and otherwise the error.
@@ -114,7 +117,7 @@ def compare(
         groups = max(columns, key=frame.__contains__, default=None)
         regrouped = {name: replace(m, groups=groups) for name, m in models.items()}
         estimates = {name: each.on_test_data(frame, usable) for name, each in regrouped.items()}
-        tested = estimates
+        tested = None
     else:
         given = {name: m.rows("Comparing on anything but test data") for name, m in models.items()}
         if (shared := _on_common_rows(given)) != given:
@@ -124,19 +127,14 @@ def compare(
         if (grouped := _with_common_groups(shared)) != shared:
             notes.append("The groups of each model were kept whole for all.")
         models, scheme = grouped, how if is_apparent(how) else as_scheme(how)
-        tenfold = CV(repeats=min(map(_repeats, grouped.values())))
-        scheme = tenfold if isinstance(how, str) and how == "cv" else scheme
+        if isinstance(how, str) and how == "cv":
+            scheme = CV(repeats=min(map(_repeats, grouped.values())))
         if isinstance(scheme, Splitter):
             design = next(iter(grouped.values())).design
             scheme = repeatable(for_rows(scheme, design), design.sample)
         workers = Workers(n_jobs, progress)
-        tested = estimates = {name: each.error(scheme, workers) for name, each in models.items()}
-        if _has_no_test(scheme):
-            alike: Any = {k: v for k, v in vars(scheme).items() if k in ("groups", "seed")}
-            tenfold = replace(tenfold, **alike)
-            closer = {name: each.error(tenfold, workers) for name, each in models.items()}
-            # Ten folds of few groups may hold one class each, and then have no AUC.
-            tested = closer if by != "auc" or all(e.mixed for e in closer.values()) else estimates
+        estimates = {name: origin.error(scheme, workers) for name, origin in models.items()}
+        tested = _by_ten_folds(grouped, estimates, scheme, by, workers)
     by_model, cautions = common_priors_costs(models, priors, costs)
     for caution in cautions:
         warn(caution)
@@ -145,16 +143,32 @@ def compare(
     return Comparison(models, estimates, by_model, of, cautions + notes, tested)
 
 
-def _has_no_test(scheme: Any) -> bool:
-    """Whether it is one of our schemes whose refits are too far from the rule, or too alike."""
-    if isinstance(scheme, CV):
-        return isinstance(scheme.folds, Integral) and scheme.folds not in _TESTED_FOLDS
-    return isinstance(scheme, Bootstrap | Subsample | LOO | NestedCV)
+def _by_ten_folds(
+    models: _ByName, own: dict[Any, Estimate], scheme: Any, by: str | None, workers: Workers
+) -> dict[Any, Estimate] | None:
+    """The estimates to test if the scheme's refits are too far from the rules, or too alike.
+
+    None where its `own` will do, and where ten folds fail more often or have no AUC.
+    """
+    folds = getattr(scheme, "folds", None)
+    unusual = isinstance(folds, Integral) and folds not in _TESTED_FOLDS
+    if not (unusual or isinstance(scheme, Bootstrap | Subsample | LOO | NestedCV)):
+        return None
+    alike: Any = {name: v for name, v in vars(scheme).items() if name in ("groups", "seed")}
+    tenfold = CV(repeats=min(map(_repeats, models.values())), **alike)
+    try:
+        found = {name: origin.by_scheme(tenfold, workers) for name, origin in models.items()}
+    except RefitsFailed:
+        return None
+    worse = any(e.failed / e.refits > own[n].failed / own[n].refits for n, e in found.items())
+    return None if worse or (by == "auc" and not all(e.mixed for e in found.values())) else found
 
 
 def _repeats(origin: Rows[Any]) -> int:
     """How often the folds can be dealt before a comparison stops being quick."""
     pipeline, sample = origin.pipeline, origin.design.sample
+    if sample.groups is not None and sample.groups.max() < CV.folds:
+        return 1  # each fold is one group, however they are dealt
     slow = pipeline.method.slow or not is_built_in(pipeline.method)
     most, rows = _SLOW_REPEATS if slow or origin.is_costly or pipeline.searched else _REPEATS
     return int(np.clip(rows / sample.n_rows / max(len(sample.columns) / _COLUMNS, 1), 1, most))

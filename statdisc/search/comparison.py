@@ -2,14 +2,14 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations, starmap
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from statdisc.assess.estimates import BOUNDED, NO_AUC, Estimate
-from statdisc.assess.paired import around, paired_test
+from statdisc.assess.paired import paired_test
 from statdisc.assess.priors_costs import RISKS, PriorsCosts
 from statdisc.base.errors import StatdiscError
 from statdisc.origin.origin import Origin
@@ -19,6 +19,13 @@ from statdisc.report.content import Content, Table
 from statdisc.report.report import Reportable
 from statdisc.results import error_tables
 from statdisc.results.about import about
+
+_OTHER_SCHEME = (
+    "These are by {}, whose refits tell better how the fitted rules differ. So they need not match "
+    "the table of the models."
+)
+#: A rule whose least probability is so few votes may well give a new case's class none.
+_FEW_VOTES = 2.5
 
 
 class Comparison(Reportable):
@@ -34,7 +41,7 @@ class Comparison(Reportable):
         It has the ``difference`` in the figure that ranks them, its ``se``, its 95% bounds
         ``lower`` and ``upper``, the ``p`` of the paired test, and ``p_holm``, which is adjusted for
         the number of pairs by Holm's method. Where no valid test exists, all but the difference are
-        missing.
+        missing. Under some schemes all of these are by the default folds: see `compare`.
     constant : DataFrame
         The best constant rule, as in `ErrorEstimate.constant`.
     """
@@ -46,10 +53,8 @@ class Comparison(Reportable):
         by_model: Mapping[Hashable, PriorsCosts],
         of: str,
         notes: Sequence[str],
-        tested: Mapping[Hashable, Estimate],
+        tested: Mapping[Hashable, Estimate] | None,
     ) -> None:
-        own_test = tested is estimates
-        tested = {n: _for_test(tested[n].judged_under(by_model[n]), m) for n, m in models.items()}
         estimates = {name: each.judged_under(by_model[name]) for name, each in estimates.items()}
         figures = {name: each.figure(of) for name, each in estimates.items()}
         if np.isnan(list(figures.values())).any():
@@ -68,13 +73,17 @@ class Comparison(Reportable):
         self.table.insert(0, "apparent", self._apparent["rate"])
         self.constant = error_tables.constant_rules(self._estimates[0], self._labels)
 
-        def pair(a: Hashable, b: Hashable) -> dict[str, Any]:
-            found = paired_test(tested[a], tested[b], of)
-            found = found if own_test else around(found, figures[a] - figures[b], tested[a].name)
-            return {"first": a, "second": b, **found._asdict()}
-
-        self.pairs = pd.DataFrame(starmap(pair, combinations(names, 2)))
+        paired = {
+            name: _for_test(each.judged_under(by_model[name]), models[name])
+            for name, each in (tested or estimates).items()
+        }
+        self.pairs = pd.DataFrame(
+            {"first": a, "second": b, **paired_test(paired[a], paired[b], of)._asdict()}
+            for a, b in combinations(names, 2)
+        )
         self._tests, p = list(dict.fromkeys(self.pairs.pop("test"))), self.pairs["p"]
+        if tested:
+            self._tests.insert(0, _OTHER_SCHEME.format(tested[names[0]].name))
         self.pairs["p_holm"] = p if len(p) == 1 else _holm(p)
 
         holders: dict[str, list[str]] = {}
@@ -124,9 +133,11 @@ class Comparison(Reportable):
 
 
 def _for_test(estimate: Estimate, origin: Origin[Any]) -> Estimate:
-    """The estimate, told of any votes, or leaves that the refits lack, which may give a 0."""
-    counts = origin.pipeline.method.base.votes or estimate.has_leaves
-    return replace(estimate, rules_out=counts and not origin.pipeline.calibration)
+    """The estimate with `rules_out`, for a resampled tree or for nearly unanimous votes."""
+    votes = origin.pipeline.method.base.votes
+    close = votes > 0 and votes * estimate.tally.singly().proba.min() < _FEW_VOTES
+    rules_out = (close or estimate.has_leaves) and not origin.pipeline.calibration
+    return replace(estimate, rules_out=bool(rules_out))
 
 
 def _holm(p: pd.Series) -> pd.Series:

@@ -14,7 +14,7 @@ from sklearn.model_selection import KFold
 from statsmodels.stats.contingency_tables import mcnemar
 
 import statdisc as sd
-from statdisc.assess.paired import Difference, _score_bound, around
+from statdisc.assess.paired import _score_bound
 from statdisc.search.comparison import _holm
 from tests.support import blobs, dataset, mixed, shifted, threshold_rules, words
 
@@ -145,7 +145,7 @@ def test_priors_weigh_every_models_errors_whatever_its_order_of_classes():
 @pytest.mark.parametrize(("worse", "better"), [(0, 0), (1, 0), (2, 9), (12, 0), (7, 6), (0, 3)])
 def test_the_outer_bound_is_tangos_for_rare_discordant_cases(worse, better):
     """In counts: the likeliest Poisson means that differ by the bound have the variance there."""
-    gap, z = worse - better, 1.96
+    gap, z = worse - better, stats.norm.isf(0.025)
     bound = _score_bound(gap, (worse + better) ** 0.5, 1, z)
     if bound <= 0:
         assert bound == pytest.approx(gap + z * (worse + better) ** 0.5)
@@ -173,14 +173,36 @@ def test_an_interval_leaves_out_zero_just_when_its_test_rejects(how, by):
 def test_refits_too_far_from_the_rule_or_too_alike_give_the_figures_and_not_the_test(how):
     frame = shifted(120, 2)
     fits = {"lda": sd.lda("y ~ .", frame), "knn": sd.knn("y ~ x1", frame, k=1)}
-    result, plain = sd.compare(fits, how), sd.compare(fits).pairs.iloc[0]
-    pair = result.pairs.iloc[0]
-    assert pair["difference"] == pytest.approx(
-        fits["lda"].error(how).rate - fits["knn"].error(how).rate
-    )
-    assert pair[["se", "p"]].tolist() == plain[["se", "p"]].tolist()
-    assert "It rests on 10 x 10-fold CV" in words(result)
-    assert "It rests on" not in words(sd.compare(fits, sd.CV(5)))
+    result = sd.compare(fits, how)
+    assert result.table["rate"].to_dict() == {n: fit.error(how).rate for n, fit in fits.items()}
+    assert result.pairs.equals(sd.compare(fits).pairs)
+    assert "These are by 10 x 10-fold CV" in words(result)
+    assert "These are by" not in words(sd.compare(fits, sd.CV(5)))
+
+
+@pytest.mark.parametrize(("each", "columns"), [(15, 13), (12, 10)])
+def test_leave_one_out_keeps_its_own_test_where_ten_folds_fail(each, columns):
+    wine = sd.datasets.load("wine").groupby("cultivar", observed=True).head(each)
+    formula = "cultivar ~ " + " + ".join(wine.columns.drop("cultivar")[:columns])
+    with warnings.catch_warnings(action="ignore", category=sd.StatdiscWarning):
+        fits = [sd.lda(formula, wine), sd.qda(formula, wine)]
+    result = sd.compare(fits, "loo")
+    assert result.pairs.loc[0, "difference"] == pytest.approx(-np.ptp(result.table["rate"]))
+    assert "These are by" not in words(result)
+
+
+@pytest.mark.parametrize(("by", "widest"), [("error", 1), ("auc", 1), ("brier", 2)])
+def test_a_bound_stays_within_what_a_difference_can_be(by, widest):
+    frame = shifted(48, 2)
+    fits = [sd.lda("y ~ x0", frame), sd.tree("y ~ x1", frame)]
+    pair = sd.compare(fits, sd.CV(np.arange(48) // 2 % 2), by).pairs.iloc[0]
+    assert -widest <= pair["lower"] < pair["upper"] <= widest
+
+
+def test_folds_of_one_group_each_are_dealt_once():
+    frame = shifted(120, 2).assign(site=np.arange(120) // 2 % 6)
+    fits = [sd.lda(formula, frame, groups="site") for formula in ("y ~ x0", "y ~ x1")]
+    assert "Estimate: 6-fold CV" in words(sd.compare(fits))
 
 
 def test_a_test_by_other_folds_keeps_the_schemes_groups():
@@ -190,21 +212,17 @@ def test_a_test_by_other_folds_keeps_the_schemes_groups():
     assert few.loc[0, "se"] == pytest.approx(ten.loc[0, "se"])
 
 
-def test_a_test_by_other_folds_finds_nothing_where_the_two_schemes_disagree():
-    found = around(Difference(0.1, 0.02, 0.06, 0.14, 1e-6, "A test."), -0.01, "CV")
-    assert found[:5] == (-0.01, 0.02, -0.01, 0.14, 1)
-
-
-def test_a_vote_may_give_a_new_case_a_probability_of_zero_unless_it_is_calibrated():
+def test_a_nearly_unanimous_vote_may_give_a_new_case_a_probability_of_zero():
     frame = shifted(80, 2, gap=0.3)
-    plain, vote = sd.lda("y ~ .", frame), sd.knn("y ~ .", frame, k=25)
-    assert vote.predict_proba(frame).min(axis=None) > 0
+    plain, vote = sd.lda("y ~ .", frame), sd.knn("y ~ .", frame, k=11)
+    assert 0 < vote.predict_proba(frame).min(axis=None) <= 2 / 11
 
     def worst(fit):
         pair = sd.compare({"vote": fit, "lda": plain}, frame, "log_loss").pairs.iloc[0]
         return pair["upper"] if pair["first"] == "vote" else -pair["lower"]
 
     assert worst(vote) > 3 * -np.log(1e-15) / 80
+    assert worst(vote.update(k=41)) < 0.2
     with warnings.catch_warnings(action="ignore", category=sd.StatdiscWarning):
         assert worst(sd.calibrate(vote)) < 0.2
 

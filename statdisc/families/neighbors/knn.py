@@ -118,12 +118,15 @@ class KNN(Method):
     coding: ClassVar[Coding] = "indicators"
     threaded_from: ClassVar[float] = 0
     shortcut_from: ClassVar[int] = 20
-    votes: ClassVar[bool] = True
 
     k: int = 5
     metric: str = "euclidean"
     scale: bool = True
     p: float | None = None
+
+    @property
+    def votes(self) -> int:
+        return self.k
 
     def __post_init__(self) -> None:
         check_integer("k", self.k)
