@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from benchmarks.coverage import decisions, estimates, tables, tests, validation
-from benchmarks.coverage.cells import Level, run_cell
+from benchmarks.coverage.cells import Level, Outcome, run_cell
 from benchmarks.coverage.settings import Gappy, Ordered, Setting
 from benchmarks.coverage.tables import COSTLY, FEW_GROUPS, NOISE, PRIORS, SMALL, WIDE
 from tests.support import slowest
@@ -157,6 +157,20 @@ def test_compare_holds_its_level_and_finds_a_difference():
     found = run_cell(estimates.three_nulls, Setting(150, 6), "tree", 30)
     assert found["Power", "auc"].wrong > 0.4
     assert max(found[null, "error"].wrong for null in ("Rule", "Method")) < highest_share(30, 0.06)
+
+
+def test_only_a_cell_that_misses_gets_more_samples():
+    def samples(wrong):
+        drawn = []
+
+        def trial(setting, method, rng):
+            drawn.append(rng)
+            yield Outcome(("Size",), wrong)
+
+        tables.Table(trial, "test", [SMALL], ["lda"]).run(SMALL, "lda", 5, 1)
+        return len(drawn)
+
+    assert (samples(0), samples(1)) == (5, 5 + 20)
 
 
 def test_the_bootstraps_interval_is_about_as_wide_as_an_oracles():

@@ -59,6 +59,16 @@ def test_compare_ranks_and_makes_the_test_of_its_docstring():
     assert_allclose(ordered["p_holm"], holm)
 
 
+def test_costs_set_a_least_variance():
+    frame = shifted(400, 2)
+    fits = [sd.lda(formula, frame, costs={(1, 0): 3}) for formula in ("y ~ x0", "y ~ x1")]
+    losses = [
+        (fit.error(sd.CV()).proba[1].ge(0.25) != frame["y"]) * (1 + 2 * frame["y"]) for fit in fits
+    ]
+    se = np.sqrt(1.8 * np.var(losses[0] - losses[1]) / 400)
+    assert sd.compare(fits, sd.CV()).pairs.loc[0, "se"] == pytest.approx(se)
+
+
 def test_holms_adjustment_keeps_the_order_stops_at_one_and_counts_a_withheld_test():
     p = pd.Series([0.035, np.nan, 0.01, 0.03, 0.6])  # times 3, 1, 5, 4 and 2
     assert_allclose(_holm(p), [0.12, np.nan, 0.05, 0.12, 1])
