@@ -85,8 +85,9 @@ def test_under_priors_the_resampled_interval_allows_for_the_error_hidden_on_that
 
 def test_a_trees_few_errors_have_walds_lower_bound():
     frame = two_normals(0, 60).assign(x=lambda d: d["x"] + 2 * (d["y"] == d["y"].max()))
-    tree, linear = (method("y ~ x", frame).error() for method in (sd.tree, sd.lda))
-    for error, kind in [(tree, "normal"), (linear, "wilson")]:
+    tree, linear = (method("y ~ x", frame) for method in (sd.tree, sd.lda))
+    wilsons = [(linear.error(how), "wilson") for how in ("cv", "oob")]
+    for error, kind in [(tree.error(), "normal"), *wilsons]:
         cases = error.rate * (1 - error.rate) / error.se**2
         assert 0 < error.rate * cases < 5
         lower = proportion_confint(error.rate * cases, cases, 0.3, kind)[0]

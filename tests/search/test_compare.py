@@ -190,7 +190,7 @@ def test_refits_too_far_from_the_rule_or_too_alike_give_the_figures_and_not_the_
     assert "These are by" not in words(sd.compare(fits, sd.CV(5)))
 
 
-@pytest.mark.parametrize(("each", "columns"), [(15, 13), (12, 10)])
+@pytest.mark.parametrize(("each", "columns"), [(15, 13), (11, 9)])
 def test_leave_one_out_keeps_its_own_test_where_ten_folds_fail(each, columns):
     wine = sd.datasets.load("wine").groupby("cultivar", observed=True).head(each)
     formula = "cultivar ~ " + " + ".join(wine.columns.drop("cultivar")[:columns])
