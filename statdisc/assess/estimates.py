@@ -40,6 +40,8 @@ Blend: TypeAlias = Sequence[tuple[float, Tally | Figures]]
 BOUNDED = (*RISKS, "auc")
 #: The effective numbers of errors up to which the lower bound is Wald's, and from which it is not.
 _FEW_ERRORS = 5, 14
+#: The factor on the variance of a bootstrap estimate of a fitted tree's loss.
+_OWN_TREE = 1.25
 APPARENT = "nothing, since an apparent figure has no bounds"
 NO_AUC = (
     "The AUC is withheld where splits hold out one class at a time, since probabilities from "
@@ -264,11 +266,13 @@ class Estimate:
         """The factor by which a figure varies more than it would on as many test cases.
 
         That is the `overlap`, unless averaging over very different refits makes up for it. For the
-        fitted rule, it does so only in the loss that the rule minimises.
+        fitted rule, it does so only in the loss that the rule minimises, and for a tree only in
+        part, since that keeps noise of its own.
         """
-        minimised = of in (self.priors_costs.stated or RISKS)
-        if self.averaged and (minimised or self.target != TRUE_ERROR):
+        if self.averaged and self.target != TRUE_ERROR:
             return 1.0
+        if self.averaged and of in (self.priors_costs.stated or RISKS):
+            return _OWN_TREE if self.has_leaves else 1.0
         return self.overlap("rate" if of == "auc" else of)
 
     def overlap(self, of: str) -> float:

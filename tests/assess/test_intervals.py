@@ -99,6 +99,8 @@ def test_an_average_over_refits_varies_no_more_than_a_proportion():
     blend, subsamples = fit.error(".632+"), fit.error("subsample")
     assert blend.se == pytest.approx((blend.rate * (1 - blend.rate) / 200) ** 0.5)
     assert subsamples.se <= (subsamples.rate * (1 - subsamples.rate) / 200) ** 0.5 + 1e-12
+    tree = sd.tree("y ~ x", two_normals(0, 100)).error(".632+")
+    assert tree.se == pytest.approx((1.25 * tree.rate * (1 - tree.rate) / 200) ** 0.5)
     near = fit.error(sd.Subsample(train=0.9))  # whose refits are as those of cross-validation
     assert near.se == pytest.approx((2 * near.rate * (1 - near.rate) / 200) ** 0.5)
 
