@@ -34,9 +34,9 @@ _FORMS = {
         truth. R's mlbench has Satellite, Letter, Shuttle and DNA, kernlab has Spam and Income, and
         survival has Serum (`flchain`), Wilms (`nwtco`) and Breast (`rotterdam`). Each is made into
         two classes.""",
-    "Diamonds, 100": """The same, for a data set that set no constant. ggplot2 has Diamonds and
-        Housing (`txhousing`), mice has Growth (`fdgs`) and School (`brandsma`), survival has Liver
-        (`nafld1`), and kernlab has Caravan (`ticdata`).""",
+    "Diamonds, 100": """The same, for a data set that set no constant of `compare`. ggplot2 has
+        Diamonds and Housing (`txhousing`), mice has Growth (`fdgs`) and School (`brandsma`),
+        survival has Liver (`nafld1`), and kernlab has Caravan (`ticdata`).""",
     "gap 3.5": "The classes are that far apart.",
     "noise": "The classes do not differ.",
     "10% class, least 3%": "The second class, or the smallest, has that share of the cases.",
@@ -88,7 +88,7 @@ _SECTIONS = {
     ),
     "power-unseen": (
         "The same on populations that set no constant",
-        "These six data sets were first used when all constants had been fixed.",
+        "These six data sets were first used when the constants of `compare` had been fixed.",
     ),
     "schemes-tree": (
         "The same for a tree under other schemes",

@@ -24,7 +24,7 @@ populations <- list(
   Serum = population(serum[c("age", "sex", "kappa", "lambda", "creatinine")], serum$death),
   Wilms = population(tumours[c("instit", "histol", "stage", "age")], tumours$rel),
   Breast = population(breast[c("age", "size", "grade", "nodes", "pgr", "er")], breast$recur),
-  # No constant was set or changed with these in view. Keep it so, or replace them.
+  # No constant of compare was set with these in view. Keep it so, or replace them.
   Diamonds = population(diamonds[c("carat", "depth", "table", "price")], diamonds$cut == "Ideal"),
   Housing = population(log1p(housing[c("sales", "median", "listings", "inventory")]),
                        housing$year >= 2008),

@@ -6,19 +6,28 @@ import numpy as np
 
 from statdisc.assess.accuracy import blended, predictions_of, proportion_of
 from statdisc.assess.estimates import Estimate
+from statdisc.assess.intervals import critical_value
 from statdisc.assess.tally import Predictions
 from statdisc.base.types import Floats
 from statdisc.learn.decision import TIE, reaches
 
 
 def net_benefits(
-    estimate: Estimate, positive: int, priors: Floats | None, thresholds: Floats
+    estimate: Estimate,
+    positive: int,
+    priors: Floats | None,
+    thresholds: Floats,
+    full: Floats | None,
 ) -> Floats:
     """For each threshold: the net benefit, its 95% bounds, and that of treating all.
 
     The true and the false positives each have a proportion's interval, and their margins are
     combined (Zou and Donner, 2008). Given `priors` fix the prevalence, and make the two
     independent. Otherwise a case can be only one of them, so they are correlated.
+
+    A resampled tree may treat more or fewer cases than its refits. `full` then has its own
+    probabilities for the rows. The benefit is scaled by that ratio, up to 2, and the change counts
+    as a further standard error.
     """
     held, parts = predictions_of(estimate, priors)
     truth, odds = estimate.tally.truth, thresholds / (1 - thresholds)
@@ -46,6 +55,13 @@ def net_benefits(
     correlation = np.sqrt(np.prod(shares / (1 - shares).clip(1e-300), axis=0)) * (priors is None)
     below, above = np.sqrt(hits**2 + alarms**2 + 2 * correlation * hits * alarms)
     benefit, prevalence = shares[0] - odds * shares[1], sides[0] @ weights
+    if full is not None:
+        refits = estimate.tally.singly()
+        own = refits._replace(proba=full[estimate.rows[refits.rows]])
+        before, after = (treated(each).sum(axis=0) for each in (refits, own))
+        ratio = np.minimum(after / before.clip(1e-300), 2)
+        shift = critical_value(0.05, np.inf) * benefit * (ratio - 1)
+        below, above = np.hypot([below, above], [shift.clip(max=0), shift.clip(min=0)])
     lower = benefit - below + np.minimum(drifts[0] - odds * drifts[1], 0)
     treat_all = prevalence - odds * (1 - prevalence)
     return np.column_stack([benefit, lower, np.minimum(benefit + above, 1), treat_all])

@@ -67,7 +67,8 @@ def net_benefit(
         raise StatdiscError("Net benefit needs thresholds that are risks below 1, such as 0.2.")
     _check_both_sides("Net benefit needs", estimate, positive)
     cases = estimate.in_bins(ByRisk(positive, tuple(sorted(listed))))
-    found = net_benefits(cases, positive, origin.pipeline.given_priors, risks)
+    full = _own_proba(origin, cases) if estimate.has_leaves else None
+    found = net_benefits(cases, positive, origin.pipeline.given_priors, risks, full)
     columns = ["estimate", "lower", "upper", "treat_all"]
     return pd.DataFrame(found, pd.Index(risks, name="threshold"), columns)
 

@@ -193,6 +193,11 @@ def test_the_intervals_of_a_validation_cover(trial, setting, method):
     assert too_often_wrong(trial, setting, method, 60, 0.07) == {}
 
 
+def test_the_net_benefit_of_a_tree_that_its_refits_prune_away_is_covered():
+    found = run_cell(validation.further_figures, PRIORS, "tree", 200)
+    assert found["CV: NB 0.1",].wrong < highest_share(200, 0.05)
+
+
 def test_mardias_skewness_has_its_size_and_its_power():
     found = run_cell(tests.skewness, Setting(30, 10), "lda", 400)
     assert 0.025 < found["Size",].wrong < highest_share(400, 0.06)
