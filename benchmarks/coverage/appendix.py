@@ -87,7 +87,7 @@ _SECTIONS = {
         more.""",
     ),
     "power-unseen": (
-        "The same on populations that set no constant",
+        "The same on populations that set none of its constants",
         "These six data sets were first used when the constants of `compare` had been fixed.",
     ),
     "schemes-tree": (

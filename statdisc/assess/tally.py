@@ -333,7 +333,7 @@ def at_random(apparent: Tally, priors_costs: PriorsCosts) -> Figures:
     proba = proba / np.maximum(apparent.times, 1)[:, None]
     shares = apparent.shares * apparent.times
     squares = shares @ ((proba**2).sum(axis=1) - 2 * proba @ classes + 1)
-    surprise = shares @ -np.log(np.maximum(proba, LEAST_PROBABILITY)) @ classes
+    surprise = shares @ score_classes("log_loss", proba) @ classes
     return Figures(confusion, off_diagonal(confusion), 0.5, float(squares), float(surprise))
 
 
@@ -349,9 +349,9 @@ def score_cases(of: str, y: Ints, proba: Floats) -> Floats:
 
 def score_classes(of: str, proba: Floats) -> Floats:
     """The score that each case would have if it were of each class."""
-    return np.transpose(
-        [score_cases(of, np.full(len(proba), r), proba) for r in range(len(proba.T))]
-    )
+    if of == "brier":  # `score_cases` for each class in turn would be quadratic in their number
+        return (proba**2).sum(axis=1, keepdims=True) - 2 * proba + 1
+    return -np.log(np.maximum(proba, LEAST_PROBABILITY))
 
 
 def brier(y: Ints, proba: Floats) -> Floats:

@@ -61,7 +61,7 @@ class External(Method):
         return hasattr(self.estimator, "get_n_leaves")
 
     @property
-    def votes(self) -> int:
+    def votes_per_case(self) -> int:
         return getattr(self.estimator, "n_neighbors", None) or 0
 
     def __post_init__(self) -> None:

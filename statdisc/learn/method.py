@@ -208,7 +208,7 @@ class Method(ABC):
     has_leaves: ClassVar[bool] = False
 
     @property
-    def votes(self) -> int:
+    def votes_per_case(self) -> int:
         """The number of votes of which its probabilities are shares; 0 if they are not."""
         return 0
 

@@ -73,10 +73,11 @@ class Comparison(Reportable):
         self.table.insert(0, "apparent", self._apparent["rate"])
         self.constant = error_tables.constant_rules(self._estimates[0], self._labels)
 
-        paired = {
-            name: _for_test(each.judged_under(by_model[name]), models[name])
-            for name, each in (tested or estimates).items()
-        }
+        paired = (
+            {n: e.judged_under(by_model[n]) for n, e in tested.items()} if tested else estimates
+        )
+        if of == "log_loss":
+            paired = {name: _with_zeros(each, models[name]) for name, each in paired.items()}
         self.pairs = pd.DataFrame(
             {"first": a, "second": b, **paired_test(paired[a], paired[b], of)._asdict()}
             for a, b in combinations(names, 2)
@@ -132,9 +133,9 @@ class Comparison(Reportable):
         return Content("Model comparison", facts, sections, notes)
 
 
-def _for_test(estimate: Estimate, origin: Origin[Any]) -> Estimate:
+def _with_zeros(estimate: Estimate, origin: Origin[Any]) -> Estimate:
     """The estimate with `rules_out`, for a resampled tree or for nearly unanimous votes."""
-    votes = origin.pipeline.method.base.votes
+    votes = origin.pipeline.method.base.votes_per_case
     close = votes > 0 and votes * estimate.tally.singly().proba.min() < _FEW_VOTES
     rules_out = (close or estimate.has_leaves) and not origin.pipeline.calibration
     return replace(estimate, rules_out=bool(rules_out))

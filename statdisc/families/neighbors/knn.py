@@ -125,7 +125,7 @@ class KNN(Method):
     p: float | None = None
 
     @property
-    def votes(self) -> int:
+    def votes_per_case(self) -> int:
         return self.k
 
     def __post_init__(self) -> None:
