@@ -20,6 +20,7 @@ from .families.gaussian.result.significance import BoxM as BoxM
 from .families.lasso.functions import lasso as lasso
 from .families.lasso.result import LassoFit as LassoFit
 from .families.logit.functions import multilogit as multilogit, ordinal as ordinal
+from .families.logit.result.coef_table import coef_table as coef_table
 from .families.logit.result.multilogit import LogitFit as LogitFit
 from .families.logit.result.ordinal import OrdinalFit as OrdinalFit
 from .families.logit.result.wald import WaldTest as WaldTest
@@ -46,6 +47,7 @@ from .measures.functions import (
     lp_measure as lp_measure,
 )
 from .measures.report import FeatureReport as FeatureReport
+from .report.frame import ReportFrame as ReportFrame
 from .report.report import Report as Report
 from .results.confusion import Confusion as Confusion
 from .results.diagnostics import Diagnostics as Diagnostics

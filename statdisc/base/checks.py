@@ -84,7 +84,8 @@ def check_keywords(
 def with_keyword_hints(public: Public) -> Public:
     """Decorate a function so that its TypeError for an unknown keyword has a `keyword_hint`.
 
-    Of a class, the constructor and the public methods are decorated.
+    Of a class, the constructor and the public methods are decorated. ``help`` then shows the
+    signature without its types, which the docstring gives in words.
     """
     if isinstance(public, type):
         for name, member in list(vars(public).items()):
@@ -103,4 +104,5 @@ def with_keyword_hints(public: Public) -> Public:
                 raise
             raise TypeError(f"{error}.{keyword_hint(unknown[0], known)}") from None
 
+    public.__annotations__ = {}  # `call` keeps them, for `typing.get_type_hints`
     return cast(Public, call)

@@ -14,6 +14,7 @@ CELLS = 500_000_000  # rows times columns of a design that expansion has widened
 LEVELS = 10_000  # of one factor
 MAGNITUDE = 1e150  # of any number, whose square must not overflow
 SUBGROUPS = 500  # levels of the column that within= names
+SETTINGS = 10_000  # combinations of values at which effects() sets its variables
 CLASSES = 1_000
 FEW_CLASSES = 50  # up to which a fit or an error estimate has no limit on rows times classes
 PREDICTIONS = 20_000_000  # cases times classes of an error estimate

@@ -100,7 +100,8 @@ class Call:
         )
         design = design if steps else design.without_constant_columns()  # snv, say, needs them all
         constant = design.left_out
-        if not design.sample.columns and (constant or coding != "regression"):
+        has_null_model = coding == "regression" or self.method.base.is_ordinal
+        if not design.sample.columns and (constant or not has_null_model):
             why = f"{listing(constant)} never vary" if constant else "the formula has no terms"
             said = [f"There is nothing to tell the classes apart by: {why}."]
             raise StatdiscError(" ".join(said + design.formula.cautions()))

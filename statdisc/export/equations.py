@@ -40,8 +40,8 @@ from statdisc.results.about import about
 _RESERVED = {*keyword.kwlist, *dir(math), "abs", "max", "min", "str"}
 _NOTE = (
     "Work from the top down. ** is a power, log is the natural logarithm, x // 1 rounds down, and "
-    "{a: 1}.get(x, 0) is 1 if x is a and else 0. The priors are part of the constants. A margin "
-    "such as 1e-12 in the decision only settles ties. A missing number is nan and a missing label "
+    "{a: 1}.get(x, 0) is 1 if x is a and else 0. The priors are part of the constants. Any round() "
+    "or tiny margin in the decision only settles ties. A missing number is nan and a missing label "
     "None, and no comparison with one holds. The results are nan for a row that has no answer."
 )
 
@@ -159,6 +159,12 @@ class _PythonNotation(Notation):
 
     def compare(self, left: Line | float, sign: str, right: Line | float) -> str:
         return f"{self.exactly(left)} {sign} {self.exactly(right)}"
+
+    def beyond_tie(self, left: Line | float, sign: str, right: float, slack: float) -> str:
+        decimals = -math.ceil(math.log10(2 * abs(slack)))
+        return (
+            f"round({self.exactly(left)}, {decimals}) {sign} {self.exactly(round(right, decimals))}"
+        )
 
     def read(self, line: Line, read: DataColumn) -> str:
         name, lower = self.inputs[read.column], read.kind == "lower"

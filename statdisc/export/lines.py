@@ -119,14 +119,41 @@ def write_out(origin: Origin[Any], *, every_column: bool = False) -> WrittenRule
         refused = work.let("no answer", work.case([(work.any_of(refusals), 1.0)], 0.0))
         posteriors = [work.case([(work.compare(refused, "==", 0), p)]) for p in posteriors]
     proba = [work.let(f"p_{r}", p) for r, p in zip(work.classes, posteriors, strict=True)]
-    branches = [(IsMissing(proba[0]), math.nan), *_decision(work, pipeline.decision, proba)]
-    decision = work.let("decision", work.case(branches))
+    branches: list[tuple[Test, Expr]] = [(IsMissing(proba[0]), math.nan)]
+    if second := len(proba) == 2 and _second_wins(work, pipeline.decision, proba):
+        labels = [Label(r, label) for r, label in enumerate(work.classes)]
+        decision = work.let("decision", work.case([*branches, (second, labels[1])], labels[0]))
+    else:
+        branches += _decision(work, pipeline.decision, proba)
+        decision = work.let("decision", work.case(branches))
     return WrittenRule(needed_for([*proba, decision]), proba, decision, work.levels, last_term)
 
 
 def _columns_in(node: Any) -> set[str]:
     lines = needed_for(lines_in(node))
     return {line.value.column for line in lines if isinstance(line.value, DataColumn)}
+
+
+def _second_wins(work: Calculation, decision: Decision, proba: list[Line]) -> Test | None:
+    """Of two classes, `Decision` as one cut-off of the score, or else of the second's probability.
+
+    None if the costs or the cut-off are so extreme that there is no such number.
+    """
+    if (cut := decision.cut) and cut.log_odds is not None:
+        sign, bound = (">=", cut.log_odds) if cut.positive else (">", -cut.log_odds)
+        return Compare(work.score, sign, bound) if work.score else None
+    losses = decision.losses(2)
+    stakes = losses[[0, 1], [1, 0]] - losses.diagonal()  # as the odds at the cut-off
+    slack = TIE * np.abs(losses).max() / (stakes.sum() or 1)
+    if cut:
+        stakes = np.array([cut.threshold, 1 - cut.threshold])[:: 1 if cut.positive else -1]
+        slack = TIE * cut.threshold * (-1 if cut.positive else 1)
+    if not (stakes > 1e3 * abs(slack) * stakes.sum()).all():
+        return None
+    bound = float(stakes[0] / stakes.sum())
+    if work.score:
+        slack, bound = slack / (stakes.prod() / stakes.sum() ** 2), math.log(stakes[0] / stakes[1])
+    return Compare(work.score or proba[1], ">" if slack > 0 else ">=", bound, float(slack))
 
 
 def _reached(work: Calculation, cut: Cut, proba: list[Line]) -> Test:

@@ -94,6 +94,8 @@ class Notation(ABC):
     def test(self, node: Test) -> str:
         """A test, which is not true of a missing value unless it asks for one."""
         match node:
+            case Compare(left, sign, float(right), slack) if slack:
+                return self.beyond_tie(left, sign, right, slack)
             case Compare(left, sign, right):
                 return self.compare(left, sign, right)
             case Among():
@@ -104,6 +106,10 @@ class Notation(ABC):
 
     def compare(self, left: Line | float, sign: str, right: Line | float) -> str:
         return f"{self.exactly(left)} {sign.replace('==', '=')} {self.exactly(right)}"
+
+    def beyond_tie(self, left: Line | float, sign: str, right: float, slack: float) -> str:
+        """A comparison with a cut-off, in which values within the `slack` count as equal."""
+        return self.compare(left, sign, right + slack)
 
     def joined(self, node: Joined) -> str:
         parts = (f"({self.test(t)})" if isinstance(t, Joined) else self.test(t) for t in node.tests)

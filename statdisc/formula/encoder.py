@@ -71,6 +71,16 @@ class Encoder:
         return inputs_of(variable.expression for variable in self.variables.values())
 
     @property
+    def unfilled(self) -> Encoder:
+        """The same encoder without any imputer."""
+        return self
+
+    @property
+    def in_terms(self) -> list[str]:
+        """The `inputs` without any that only an imputer reads."""
+        return self.unfilled.inputs
+
+    @property
     def classes(self) -> Labels:
         """The response's labels, in the order of their codes."""
         return self.response.levels or ()

@@ -135,12 +135,12 @@ CONSTANTS: dict[str, Any] = {
 }
 
 #: The packages whose functions of these names are ours, as in ``splines::ns``.
-PACKAGES = ("base", "stats", "splines", "MASS", "car")
+PACKAGES = ("base", "stats", "splines", "MASS", "car", "rms")
 
 _ACROSS_ROWS = "Its value in a row depends on the other rows, so make it a column of the data."
 _UNSUPPORTED = {
     "offset": "Give the variable a coefficient of its own, by writing it as a term.",
-    "s lo ti pspline rcs": "For a smooth curve, use a spline such as ns(x, df=4).",
+    "s lo ti pspline": "For a smooth curve, use a spline such as ns(x, df=4).",
     "Error cluster strata": "For rows that belong together, pass groups= to the fit.",
     "Surv": "The response must be a class.",
     "rank lag lead diff cumsum cumprod cummax cummin order ave seq_along": _ACROSS_ROWS,

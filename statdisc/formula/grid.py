@@ -1,6 +1,6 @@
 """New rows on a grid over two of the data's variables, with the others held at typical values."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +11,11 @@ from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import GridAxis
 from statdisc.formula.design import FrameDesign
 from statdisc.formula.encoder import Encoder
-from statdisc.formula.variable import Variable
-from statdisc.frames.columns import as_factor, as_numbers, kind_of
+from statdisc.formula.profile import is_measured, readers_of
+from statdisc.frames.columns import as_factor, as_numbers
 from statdisc.frames.frame import Frame
 
-_STEPS, _FEW_VALUES = 240, 12
+_STEPS = 240
 
 
 class Grid(NamedTuple):
@@ -30,11 +30,11 @@ def grid_over(
     design: FrameDesign, encoder: Encoder, x: str | None, y: str | None, at: Mapping[str, Any]
 ) -> Grid:
     """The grid over `x` and `y`: by default the first that `encoder` reads, numbers first."""
-    names, variables = encoder.inputs, design.encoder.variables.values()
+    names, readers = encoder.inputs, readers_of(design.encoder.variables.values())
     data = design.frame.take(design.rows, names)
     if not names or any(data[name].ndim == 2 for name in names):
         raise StatdiscError("Regions need a fit whose variables are single columns.")
-    numeric = [n for n in names if _is_measured(n, data[n], variables)]
+    numeric = [n for n in names if is_measured(data[n], readers.get(n, ()))]
     for argument, name in [("x", x), ("y", y), *(("Each key of at", key) for key in at)]:
         if name is not None:
             check_choice(argument, name, names)
@@ -53,18 +53,6 @@ def grid_over(
         for axis, place in zip(axes, places, strict=True)
     }
     return Grid(Frame(pd.DataFrame(table | held)), axes, held)
-
-
-def _is_measured(name: str, values: pd.Series, variables: Iterable[Variable]) -> bool:
-    """Whether a column is continuous. One with many values is, even if terms only cut it."""
-    if kind_of(values) != "number":
-        return False
-    readers = [v for v in variables if name in v.expression.inputs]
-    if any(v.levels is None for v in readers):
-        return True
-    # The levels of factor(2 * x) are as many as the values, and those of cut(x, 3) are fewer.
-    distinct = values.nunique()
-    return distinct > _FEW_VALUES and all(2 * len(v.levels or ()) < distinct for v in readers)
 
 
 def _axis(name: str, values: pd.Series, numeric: bool) -> GridAxis:

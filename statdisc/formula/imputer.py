@@ -142,7 +142,6 @@ class FillingEncoder(Encoder):
 
     @cached_property
     def unfilled(self) -> Encoder:
-        """The same encoder without the imputer."""
         return Encoder(self.response, self.variables, self.columns, self.recipes, self.plain)
 
     @cached_property

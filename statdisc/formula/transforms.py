@@ -5,10 +5,9 @@ on. It reads them through `LearningValues`, and so works alike in memory and on 
 """
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,96 +17,11 @@ from statdisc.base import limits
 from statdisc.base.checks import check_integer
 from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Floats
+from statdisc.formula.knots import harrells_knots
+from statdisc.formula.learning_values import LearningValues, ValuesInMemory
 from statdisc.formula.r.vectors import numbers, whole
 
 _MOST_COLUMNS = limits.BASIS
-
-
-class LearningValues(ABC):
-    """What a function may ask about its variable. Missing values are skipped.
-
-    For a matrix, a summary has an entry for each column.
-    """
-
-    @property
-    @abstractmethod
-    def n(self) -> Any:
-        """The number of cases that have a value."""
-
-    @property
-    @abstractmethod
-    def mean(self) -> Any:
-        """The mean."""
-
-    @property
-    @abstractmethod
-    def rounding_of_mean(self) -> float:
-        """The mean deviation from `mean`, which is not quite 0 if the values lie far from 0."""
-
-    @property
-    @abstractmethod
-    def range(self) -> tuple[Any, Any]:
-        """The least and the greatest value."""
-
-    @abstractmethod
-    def squares(self, about: Any) -> Any:
-        """The sum of squared deviations from a number."""
-
-    @abstractmethod
-    def quantiles(self, probs: Any, low: float = -np.inf, high: float = np.inf) -> Floats:
-        """R's default quantiles of the values between two bounds."""
-
-    @abstractmethod
-    def total(self, function: Callable[[Floats, Floats], Floats]) -> Floats:
-        """The total of a function of some values and of the number of cases that have each."""
-
-    @abstractmethod
-    def lacks_degree(self, degree: int, residual: float) -> bool:
-        """Whether too few values are distinct for a polynomial of this degree.
-
-        `residual` is the sum of squares of the latest orthogonal polynomial, before its scaling.
-        """
-
-    def variance(self, ddof: int = 1) -> Any:
-        """The variance, with the divisor n - `ddof`."""
-        return self.squares(self.mean) / np.maximum(self.n - ddof, 1)
-
-
-@dataclass(frozen=True, eq=False)
-class _ValuesInMemory(LearningValues):
-    x: Floats
-
-    @cached_property
-    def n(self) -> Any:
-        return np.sum(~np.isnan(self.x), axis=0)
-
-    @cached_property
-    def mean(self) -> Any:
-        return np.nansum(self.x, axis=0) / self.n
-
-    @property
-    def rounding_of_mean(self) -> float:
-        return float((self.x - self.mean).mean())
-
-    @property
-    def range(self) -> tuple[Any, Any]:
-        return self.x.min(), self.x.max()
-
-    def squares(self, about: Any) -> Any:
-        return np.nansum((self.x - about) ** 2, axis=0)
-
-    def quantiles(self, probs: Any, low: float = -np.inf, high: float = np.inf) -> Floats:
-        return np.quantile(self.x[(low <= self.x) & (self.x <= high)], probs)
-
-    def total(self, function: Callable[[Floats, Floats], Floats]) -> Floats:
-        return function(self.x, np.ones(len(self.x)))
-
-    def lacks_degree(self, degree: int, residual: float) -> bool:
-        return self._distinct <= degree
-
-    @cached_property
-    def _distinct(self) -> int:
-        return len(np.unique(self.x))
 
 
 class LearnedFunction:
@@ -300,6 +214,29 @@ def ns(
     return Spline(cubic.knots, 3, cubic.combinations @ straight, linear_tails=True)
 
 
+def rcs(x: Any, parms: Any = 5) -> Spline:
+    """rms's restricted cubic spline, with so many knots or with these. Its first column is x."""
+    from scipy.interpolate import make_lsq_spline
+
+    if np.size(parms) == 1:
+        check_integer("The number of knots", number := whole(np.ravel(parms)[0]), 3, _MOST_COLUMNS)
+        knots = np.unique(harrells_knots(_one_variable(x), number))
+    else:
+        _check_columns(len(knots := np.unique(numbers(parms))))
+    if len(knots) < 3 or not np.isfinite(knots).all():
+        raise StatdiscError(
+            "it needs three distinct knots. For a variable with many ties, give them as in "
+            "rcs(x, c(1, 2, 5)), or use factor(x)."
+        )
+    padded = np.r_[[knots[0]] * 3, knots, [knots[-1]] * 3]
+    points = np.interp(np.arange(4 * len(knots) - 3) / 4, np.arange(len(knots)), knots)
+    cubes = np.maximum(points[:, None] - knots, 0) ** 3 / np.ptp(knots) ** 2
+    # Inside the outer knots the last cube is 0, and the one before it straightens the others.
+    bends = cubes[:, :-2] - cubes[:, -2:-1] * (knots[-1] - knots[:-2]) / (knots[-1] - knots[-2])
+    combinations = make_lsq_spline(points, np.c_[points, bends], padded).c
+    return Spline(padded, 3, np.ascontiguousarray(combinations), linear_tails=True)
+
+
 def _quantile_knots(x: LearningValues, number: int, low: float, high: float) -> Floats:
     """Knots at quantiles. Those that fall on the boundary move an eighth of a gap inward."""
     knots = x.quantiles(np.linspace(0, 1, number + 2)[1:-1], low, high) if number else np.empty(0)
@@ -388,7 +325,7 @@ def _learned_by(function: str, args: Any, named: Any, *fields: str) -> list[Any]
     return [learned[name] for name in fields]
 
 
-TRANSFORMS = (scale, center, standardize, poly, bs, ns, cr, cc, te)
+TRANSFORMS = (scale, center, standardize, poly, bs, ns, rcs, cr, cc, te)
 
 
 def learner_of(function: Any) -> Callable[..., Callable[..., Any]] | None:
@@ -409,7 +346,7 @@ def _floats(x: Any) -> Floats:
 
 
 def _values(x: Any) -> LearningValues:
-    return x if isinstance(x, LearningValues) else _ValuesInMemory(_floats(x))
+    return x if isinstance(x, LearningValues) else ValuesInMemory(_floats(x))
 
 
 def _one_variable(x: Any) -> LearningValues:
@@ -418,5 +355,5 @@ def _one_variable(x: Any) -> LearningValues:
         if not np.ndim(x.n):
             return x
     elif (values := _floats(x)).ndim == 1:
-        return _ValuesInMemory(values[np.isfinite(values)])
+        return ValuesInMemory(values[np.isfinite(values)])
     raise StatdiscError("it takes one variable, not a matrix.")

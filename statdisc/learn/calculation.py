@@ -24,6 +24,8 @@ _TERMS, _BRANCHES = 100, 25
 _FAR = 100
 
 INFINITY = 1e300
+#: Odds stay below `INFINITY`.
+_MOST_LOG_ODDS = 690.0
 
 ReadAs: TypeAlias = Literal["number", "decimal", "text", "lower", "boolean", "given"]
 
@@ -96,11 +98,12 @@ class Label:
 
 @dataclass(frozen=True, eq=False)
 class Compare:
-    """One of ``< <= > >= ==`` between numbers."""
+    """One of ``< <= > >= ==`` between numbers. A tiny `slack` on the right only settles ties."""
 
     left: Line | float
     sign: str
     right: Line | float
+    slack: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +151,8 @@ class Calculation:
     size: int = 0  # the numbers to be written, so far
     #: Each class's log score less the largest, if the latest posteriors came from `softmax`.
     gaps: list[Expr] | None = None
+    #: Likewise, of two classes, the log odds of the second.
+    score: Line | None = None
 
     def read(self, column: str, kind: ReadAs) -> Line:
         """The line that reads a column, or that fills it."""
@@ -248,11 +253,23 @@ class Calculation:
 
     def softmax(self, scores: Sequence[Expr]) -> list[Expr]:
         """The posteriors, from a log score for each class."""
+        if len(scores) == 2:
+            return self.logistic(self.let("score", self.sum([(1, scores[1]), (-1, scores[0])])))
         largest = self.let("largest", self.extreme("max", scores))
         gaps = [self.sum([(1, score), (-1, largest)]) for score in scores]
         posteriors = self.shares("odds", [Apply("exp", (gap,)) for gap in gaps])
         self.gaps = gaps
         return posteriors
+
+    def logistic(self, score: Line) -> list[Expr]:
+        """The posteriors of two classes, from the log odds of the second."""
+        above = self.compare(score, ">", _MOST_LOG_ODDS)
+        odds = self.let("odds", Apply("exp", (self.case([(above, _MOST_LOG_ODDS)], score),)))
+        total, positive = self.sum([(1, 1.0), (1, odds)]), self.compare(score, ">", 0)
+        against = self.sum([(-1, score)])
+        self.gaps = [self.case([(positive, against)], 0.0), self.case([(positive, 0.0)], score)]
+        self.score = score
+        return [Apply("/", (1.0, total)), Apply("/", (odds, total))]
 
     def log_total(self, name: str, logs: Sequence[Expr]) -> Expr:
         """``log(sum(exp(logs)))``, without overflow."""
@@ -265,7 +282,7 @@ class Calculation:
 
     def shares(self, name: str, masses: Sequence[Expr]) -> list[Expr]:
         """Each class's mass as a share of their total, which must be above 0."""
-        self.gaps = None
+        self.gaps = self.score = None
         own = [self.let(f"{name} {r}", mass) for r, mass in zip(self.classes, masses, strict=True)]
         total = self.let("total", self.sum(((1, mass) for mass in own), "total"))
         return [Apply("/", (mass, total)) for mass in own]

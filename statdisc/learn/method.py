@@ -17,6 +17,9 @@ from statdisc.learn.decision import Scores
 from statdisc.learn.sample import Column, S, Sample, Split
 from statdisc.learn.sums import Summand
 
+#: A term of a written score that is smaller than this share of the largest is only rounding.
+_ROUNDING = 1e-14
+
 
 class LinearScores(NamedTuple):
     """Log posteriors up to a constant in each row: ``constants + slopes @ (x[kept] - centre)``.
@@ -99,9 +102,14 @@ class Rule(ABC):
         if (scores := self.linear_scores()) is None:
             return None
         x, left = work.all_centred([columns[j] for j in scores.kept], scores.centre, scores.spreads)
-        each = zip(
-            work.classes, scores.constants - scores.slopes @ left, scores.slopes, strict=True
-        )
+        constants, slopes = scores.constants - scores.slopes @ left, scores.slopes
+        if len(slopes) == 2:
+            constant, slopes = constants[1] - constants[0], slopes[1] - slopes[0]
+            sizes = np.abs(slopes) * scores.spreads
+            noise = _ROUNDING * max(abs(constant), sizes.max(initial=0), 1)
+            constant, slopes = constant * (abs(constant) > noise), slopes * (sizes > noise)
+            return work.logistic(work.linear("score", constant, slopes, x))
+        each = zip(work.classes, constants, slopes, strict=True)
         return work.softmax([work.linear(f"score {r}", a, b, x) for r, a, b in each])
 
     def verify(self, columns: Sequence[Column]) -> None:  # noqa: B027

@@ -34,6 +34,7 @@ from statdisc.calls.family import Family
 from statdisc.formula.building import Design
 from statdisc.formula.design import FrameDesign
 from statdisc.formula.encoder import Encoded
+from statdisc.formula.profile import Profile
 from statdisc.formula.refilling import Refilling
 from statdisc.frames.columns import Values
 from statdisc.frames.frame import Frame
@@ -112,6 +113,11 @@ class Origin(ABC, Generic[R]):
     def held_out(self) -> Any:
         """The family's statistics that take refits."""
 
+    @property
+    @abstractmethod
+    def profile(self) -> Profile | None:
+        """The ranges and typical values of the variables; None if a file lacks them."""
+
     @abstractmethod
     def usual(self, workers: Workers) -> tuple[list[Estimate], list[str]]:
         """The estimates that `Fit.errors` gives unasked, and why any is left out."""
@@ -123,6 +129,15 @@ class Origin(ABC, Generic[R]):
     @abstractmethod
     def resampled(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
         """A new estimate by resampling."""
+
+    def known_profile(self, purpose: str) -> Profile:
+        """The `profile`, for something that cannot do without it."""
+        if (profile := self.profile) is None:
+            raise StatdiscError(
+                f"{purpose} needs the ranges and typical values of the variables, and this fit was "
+                "saved without them. Fit and save it again."
+            )
+        return profile
 
     def before_saving(self, find: Callable[[], Any], what: str) -> Any:
         """Compute something for a file; None, with a warning, if the source has changed."""
@@ -301,7 +316,7 @@ class Learned(Origin[R]):
 
     @abstractmethod
     def total(self, summand: Callable[[Sample, Frame], Any], label: str) -> Any:
-        """As `Sample.total`, but each batch comes with its rows of the data."""
+        """As `Sample.total`, but each batch is before any steps, and comes with its data."""
 
     @abstractmethod
     def as_codes(self, terms: Sequence[Term], bins: Bins) -> Sample:
@@ -347,13 +362,19 @@ class Rows(Learned[R]):
         return self
 
     def total(self, summand: Callable[[Sample, Frame], Any], label: str) -> Any:
-        gaps = self.design.sample.gaps
+        gaps, pipeline = self.design.sample.gaps, self.pipeline
+        sample = self.design.sample.only(pipeline.inputs) if pipeline.transforms else self.sample
         if not isinstance(gaps, Refilling):
-            return summand(self.sample, self.design.frame.take(self.design.rows))
-        return total_of(summand(*each) for each in gaps.as_batches(self.sample))
+            return summand(sample, self.design.frame.take(self.design.rows))
+        return total_of(summand(*each) for each in gaps.as_batches(sample))
 
     def as_codes(self, terms: Sequence[Term], bins: Bins) -> Sample:
         return self.design.as_codes(terms)
+
+    @cached_property
+    def profile(self) -> Profile:
+        encoder, design = self.pipeline.encoder, self.design
+        return Profile.of(encoder, design.frame.take(design.rows), self.sample.weights)
 
     @property
     def choice(self) -> Choice | None:

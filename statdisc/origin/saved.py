@@ -10,6 +10,7 @@ from statdisc.assess.how import as_scheme
 from statdisc.assess.plan import Scheme, scheme_key
 from statdisc.base.errors import CohortNeeded, OnlyMoments, RowsNeeded
 from statdisc.base.jobs import Workers
+from statdisc.formula.profile import Profile
 from statdisc.origin.origin import USUAL, Origin
 from statdisc.pipeline.pipeline import R
 
@@ -23,6 +24,7 @@ class Saved(Origin[R]):
 
     statistics: Any = None
     held_out: Any = None
+    profile: Profile | None = None
     #: The apparent error and the no-information rate, or neither.
     own: tuple[Estimate, ...] = ()
 

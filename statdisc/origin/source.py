@@ -19,6 +19,7 @@ from statdisc.base.jobs import Workers
 from statdisc.base.types import Data, Ints
 from statdisc.calls.call import Call
 from statdisc.formula.building import Design
+from statdisc.formula.profile import Profile
 from statdisc.frames.frame import Frame
 from statdisc.learn.sample import Sample, Term
 from statdisc.learn.sums import Summed
@@ -41,7 +42,7 @@ class Source(Learned[R]):
 
     design: StreamedDesign
     sample: Summed
-    _apparent: list[Estimate] = field(default_factory=list, init=False)
+    _apparent: list[tuple[Estimate, Profile]] = field(default_factory=list, init=False)
 
     @classmethod
     def of(cls, call: Call, design: Design) -> Self:
@@ -89,7 +90,12 @@ class Source(Learned[R]):
         if not self._apparent:
             given = self.design, self._own, self.priors_costs, workers.progress
             self._apparent.append(apparent(*given))
-        return self._apparent[0]
+        return self._apparent[0][0]
+
+    @property
+    def profile(self) -> Profile:
+        _ = self.apparent
+        return self._apparent[0][1]
 
     def resampled(self, scheme: Scheme, workers: Workers, most_refits: float) -> Estimate:
         folds = Folds.of(scheme, self.design, workers.progress)

@@ -1,7 +1,7 @@
 """What a report holds, and how its numbers are written."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.base.errors import one_line
+from statdisc.report.names import Names
 
 #: Labelled values for the header block.
 Facts = list[tuple[str, str]]
@@ -20,17 +21,21 @@ PERCENT, RIGHT, TOTAL = "row %", "% right", "Total"
 
 
 class TextTable(NamedTuple):
-    """A table whose cells are written as text. If `labelled`, its first column has row labels."""
+    """A table whose cells are written as text. So many columns are `labelled` with the rows' names.
+
+    If it is `subheaded`, the first row belongs to the header.
+    """
 
     header: list[str]
     rows: list[list[str]]
     numeric: list[bool]
-    labelled: bool
+    labelled: int
+    subheaded: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A titled frame with flat labels."""
+    """A titled frame, with one label for each column."""
 
     title: str
     frame: pd.DataFrame
@@ -48,6 +53,17 @@ class Table:
     row_formats: Sequence[str] = ()
     #: Significant digits for all but p-values and whole numbers, in place of the formats.
     digits: int | None = None
+    #: The columns that the user named: each by a "class", a "term", or a variable with "levels".
+    #: All the classes in order, and an axis named "term", go without saying.
+    own: Mapping[Any, str] = field(default_factory=dict)
+    #: The columns whose figures stand elsewhere in the report too, and so are not printed in it.
+    repeats: Collection[Hashable] = ()
+    #: As in `TextTable`.
+    subheaded: bool = False
+    #: Where the whole of it is, if not in the report's `tables`.
+    where: str = ""
+    #: Makes it again with other labels, if they are not just those of its rows and columns.
+    rewritten: "Callable[[Names], Table] | None" = None
 
     @property
     def shown(self) -> pd.DataFrame:
@@ -58,25 +74,35 @@ class Table:
         """The table with at most `most` rows and columns, and a note if that left any out."""
         if max(self.shown.shape) <= self.most:
             return self
-        size = "{:,} x {:,}".format(*self.frame.shape)
-        note = f"Cut short; all {size} are in .tables[{self.title!r}]. {self.note}".strip()
-        return replace(self, printed=self.shown.iloc[: self.most, : self.most], note=note)
+        size, where = "{:,} x {:,}".format(*self.frame.shape), self.where
+        note = f"Cut short; all {size} are in {where or f'.tables[{self.title!r}]'}. {self.note}"
+        return replace(self, printed=self.shown.iloc[: self.most, : self.most], note=note.strip())
+
+    def heads(self, frame: pd.DataFrame) -> list[Any]:
+        """The headers of the `frame` or of what is `shown`, with those of any row labels."""
+        return [*(frame.index.names if self.index else ()), *frame.columns]
+
+    def rows(self, frame: pd.DataFrame) -> Iterator[list[Any]]:
+        """The cells that go with those `heads`."""
+        levels = map(frame.index.get_level_values, range(frame.index.nlevels * self.index))
+        return map(list, zip(*levels, *(column for _, column in frame.items()), strict=True))
 
     def cells(self) -> TextTable:
-        """The table with each cell written as text."""
+        """The table with each cell written as text. An outer row label is not repeated."""
         frame = self.shown
-        header = [str(label) for label in frame.columns]
-        columns, numeric = [], []
+        labelled = frame.index.nlevels * self.index
+        columns = [[*map(str, frame.index.get_level_values(k))] for k in range(labelled)]
+        if labelled > 1:
+            outer = columns[0]
+            columns[0] = [x * (i == 0 or x != outer[i - 1]) for i, x in enumerate(outer)]
+        numeric = [False] * labelled
         for label, column in frame.items():
             values = column.tolist()
             columns.append(self._written(label, values))
             numeric.append(any(is_number(value) for value in values))
-        if self.index:
-            header.insert(0, "" if frame.index.name is None else str(frame.index.name))
-            columns.insert(0, [str(label) for label in frame.index])
-            numeric.insert(0, False)
+        header = ["" if head is None else one_line(str(head)) for head in self.heads(frame)]
         rows = [[one_line(cell) for cell in row] for row in zip(*columns, strict=True)]
-        return TextTable([one_line(cell) for cell in header], rows, numeric, self.index)
+        return TextTable(header, rows, numeric, labelled, self.subheaded)
 
     def _written(self, label: Any, values: list[Any]) -> list[str]:
         if self.row_formats:
@@ -96,6 +122,7 @@ class Listing:
     lines: Sequence[str]
     note: str = ""
     whole: bool = False  # whether long lines stay as they are on a screen
+    rewritten: "Callable[[Names], Listing] | None" = None  # as in `Table`
 
 
 Section = Table | Listing
@@ -111,6 +138,17 @@ class Content:
     notes: Sequence[str] = ()
     #: A sentence on the method and the data, for tables that are exported without the header.
     caption: str = ""
+    names: Names = field(default_factory=Names)
+
+    def each_once(self) -> "Content":
+        """The same without what its tables `repeats`, and without those that only repeat."""
+        sections: list[Section] = []
+        for each in self.sections:
+            if isinstance(each, Listing) or not len(each.repeats):
+                sections.append(each)
+            elif not set(each.repeats) >= set(each.frame.columns):
+                sections.append(replace(each, printed=each.shown.drop(columns=[*each.repeats])))
+        return replace(self, sections=sections)
 
     def with_digits(self, digits: int) -> "Content":
         """The same, with so many significant digits in its tables."""
@@ -128,6 +166,7 @@ class About(NamedTuple):
 
     facts: Facts
     caption: str
+    names: Names = Names()
 
     def report(
         self,
@@ -137,16 +176,7 @@ class About(NamedTuple):
         facts: Sequence[tuple[str, str]] = (),
     ) -> Content:
         """A report of the fit, with further `facts`."""
-        return Content(title, [*self.facts, *facts], sections, notes, self.caption)
-
-
-def typed_in(sizes: np.ndarray) -> str:
-    """A format for coefficients that a reader may type in, to get a score within about 0.00001.
-
-    `sizes` are the magnitudes of the values that the coefficients multiply.
-    """
-    decimals = 5 + math.ceil(math.log10(max(np.max(sizes, initial=1), 1)))
-    return f"z.{decimals}f" if decimals <= 12 else ".16g"
+        return Content(title, [*self.facts, *facts], sections, notes, self.caption, self.names)
 
 
 def write_number(value: float) -> str:

@@ -41,8 +41,8 @@ def _rows(content: Content) -> Iterator[list[Any]]:
 
 
 def _table(table: Table) -> Iterator[list[Any]]:
-    yield [table.frame.index.name, *table.frame.columns] if table.index else [*table.frame.columns]
-    yield from map(list, table.frame.itertuples(index=table.index, name=None))
+    yield table.heads(table.frame)
+    yield from table.rows(table.frame)
 
 
 def _cell(value: Any) -> Any:

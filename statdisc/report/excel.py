@@ -74,8 +74,7 @@ def _table(sheet: Any, table: Table) -> None:
         sheet.cell(3 + len(frame), j + 1).border = Border(
             top=head.border.top if frame.empty else None, bottom=line
         )
-    values = frame.itertuples(index=table.index, name=None)
-    for row, (own, printed) in enumerate(zip(values, cells.rows, strict=True), start=4):
+    for row, (own, printed) in enumerate(zip(table.rows(frame), cells.rows, strict=True), start=4):
         for j, (value, text) in enumerate(zip(own, printed, strict=True)):
             cell = sheet.cell(row, j + 1)
             if cells.numeric[j] and is_number(value) and math.isfinite(value):
@@ -84,7 +83,7 @@ def _table(sheet: Any, table: Table) -> None:
                 put_text(cell, text)
                 if cells.numeric[j]:
                     cell.alignment = right
-    sheet.freeze_panes = "B4" if table.index else "A4"
+    sheet.freeze_panes = f"{get_column_letter(1 + cells.labelled)}4"
 
 
 def _number_format(printed: str) -> str:

@@ -47,8 +47,9 @@ def _table(cells: TextTable) -> str:
             parts.append(f"<{tag}{style}>{_text(cell)}</{tag}>")
         return f"<tr>{''.join(parts)}</tr>"
 
-    head = line(cells.header, len(cells.header))
-    body = "\n".join(line(row, cells.labelled) for row in cells.rows)
+    heads = [cells.header, *cells.rows[: cells.subheaded]]
+    head = "".join(line(row, len(row)) for row in heads)
+    body = "\n".join(line(row, cells.labelled) for row in cells.rows[cells.subheaded :])
     return f"<table>\n<thead>{head}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
 
 

@@ -23,9 +23,13 @@ _ESCAPES = str.maketrans(
         "`": r"\textasciigrave{}",
         "'": r"\textquotesingle{}",
         '"': r"\texttt{\char34}",
+        "\N{EM SPACE}": r"\quad{}",
+        "\N{MULTIPLICATION SIGN}": r"$\times$",
+        "\N{SUPERSCRIPT TWO}": r"\textsuperscript{2}",
+        "\N{SUPERSCRIPT THREE}": r"\textsuperscript{3}",
     }
 )
-_SYMBOLS = {code: rf"\symbol{{{code}}}" for code in _ESCAPES} | {ord(" "): "~"}
+_SYMBOLS = {code: rf"\symbol{{{code}}}" for code in _ESCAPES if code < 128} | {ord(" "): "~"}
 
 
 def as_latex(content: Content) -> str:
@@ -46,9 +50,9 @@ def _section(section: Section) -> Iterator[str]:
         pieces = [_typewritten(page) for page in _pages(section.lines)]
     else:
         pieces = [
-            _tabular(panel._replace(rows=list(page)))
+            _tabular(panel._replace(rows=[*panel.rows[: panel.subheaded], *page]))
             for panel in panels(section.cells(), _PAGE_COLUMNS)
-            for page in _pages(panel.rows)
+            for page in _pages(panel.rows[panel.subheaded :])
         ]
     for place, piece in enumerate(pieces):
         title = f"{section.title} (continued)" if place else section.title
@@ -79,8 +83,9 @@ def _tabular(cells: TextTable) -> list[str]:
         return " & ".join(written) + r" \\"
 
     columns = "".join("r" if numeric else "l" for numeric in cells.numeric)
-    header = [line(cells.header, [False] * len(columns)), r"\midrule"] if any(cells.header) else []
+    header = [line(cells.header, [False] * len(columns))] if any(cells.header) else []
     rows = [line(row, cells.numeric) for row in cells.rows]
+    rows[cells.subheaded : cells.subheaded] = [r"\midrule"] * len(header)
     opening = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
     return [*opening, *header, *rows, r"\bottomrule", r"\end{tabular}"]
 

@@ -9,6 +9,8 @@ import pandas as pd
 from statdisc.base.checks import check_choice, with_keyword_hints
 from statdisc.report import csv, excel, html, latex, markdown, text, word
 from statdisc.report.content import Content, Table
+from statdisc.report.names import GivenLabels
+from statdisc.report.wording import shown_names, worded
 
 
 @with_keyword_hints
@@ -18,6 +20,10 @@ class Reportable(ABC):
     Each ``as_`` and ``to_`` method gives the whole report, or the tables whose titles are passed.
     """
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        with_keyword_hints(cls)
+
     @abstractmethod
     def _content(self) -> Content:
         """What is printed."""
@@ -25,8 +31,36 @@ class Reportable(ABC):
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """A dict of copies of the report's tables by title, uncut and at full precision."""
-        sections = self._content().sections
-        return {s.title: s.frame.copy() for s in sections if isinstance(s, Table)}
+        sections = self._as_data(()).sections
+        return {str(s.title): s.frame.copy() for s in sections if isinstance(s, Table)}
+
+    def relabel(self, labels: GivenLabels) -> "Report":
+        """The same report with your own names for variables, levels and classes.
+
+        The labels stay text in every format. A formula and equations keep the data's names.
+
+        Parameters
+        ----------
+        labels : mapping
+            From a variable, a term, a level or a class to its label. A variable's label also serves
+            in its terms. A level has its label in every factor, unless it is given with its
+            variable, as ``("smoker", "yes")``. A header, such as ``"odds_ratio"``, is a key too.
+
+        Returns
+        -------
+        Report
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.multilogit("risk ~ housing + age", sd.datasets.load("south_german"))
+        >>> labels = {"housing": "Home", "own": "owned", "age": "Age, years"}
+        >>> fit.summary().relabel(labels).tables["Odds ratios"].index.tolist()
+        ['Home: rent', 'Home: owned', 'Age, years']
+        """
+        content = self._content()
+        names = content.names.with_labels(labels, set(shown_names(content)))
+        return Report(replace(content, names=names))
 
     def as_text(self, *titles: str) -> str:
         """The report as plain text in 80 columns. Very long tables are cut short, with a note.
@@ -36,7 +70,7 @@ class Reportable(ABC):
         *titles : str
             The titles of the tables to export. By default the whole report is exported.
         """
-        return text.as_text(self._only(titles))
+        return text.as_text(self._on_screen(titles))
 
     def as_html(self, *titles: str) -> str:
         """The report as an HTML fragment.
@@ -46,7 +80,7 @@ class Reportable(ABC):
         *titles : str
             The titles of the tables to export. By default the whole report is exported.
         """
-        return html.as_html(self._only(titles))
+        return html.as_html(self._on_paper(titles))
 
     def as_latex(self, *titles: str) -> str:
         r"""The report as a LaTeX fragment.
@@ -59,7 +93,7 @@ class Reportable(ABC):
         *titles : str
             The titles of the tables to export. By default the whole report is exported.
         """
-        return latex.as_latex(self._only(titles))
+        return latex.as_latex(self._on_paper(titles))
 
     def as_markdown(self, *titles: str) -> str:
         """The report as Markdown, with pipe tables.
@@ -69,10 +103,10 @@ class Reportable(ABC):
         *titles : str
             The titles of the tables to export. By default the whole report is exported.
         """
-        return markdown.as_markdown(self._only(titles))
+        return markdown.as_markdown(self._on_paper(titles))
 
     def as_csv(self, *titles: str) -> str:
-        """The report as CSV text, at full precision.
+        """The report as CSV text, at full precision and with the headers of `Report.tables`.
 
         Text that a spreadsheet would run as a formula gets a leading apostrophe.
 
@@ -81,7 +115,7 @@ class Reportable(ABC):
         *titles : str
             The titles of the tables to export. By default the whole report is exported.
         """
-        return csv.as_csv(self._only(titles))
+        return csv.as_csv(self._as_data(titles))
 
     def to_excel(self, path: str | os.PathLike[str], *titles: str) -> None:
         """Write an Excel workbook with a sheet for each table. This needs the extra ``excel``.
@@ -98,7 +132,7 @@ class Reportable(ABC):
         >>> import statdisc as sd
         >>> sd.lda("species ~ .", sd.datasets.load("iris")).summary().to_excel("iris.xlsx")
         """
-        excel.write_workbook(self._only(titles), path)
+        excel.write_workbook(worded(_chosen(self._content(), titles), headers=True), path)
 
     def to_docx(self, path: str | os.PathLike[str], *titles: str) -> None:
         """Write a Word document with the tables and their notes. This needs the extra ``word``.
@@ -119,28 +153,43 @@ class Reportable(ABC):
         >>> summary.to_docx("iris.docx", "Group means", "Error rates")
         """
         content = self._content()
-        chosen = replace(_chosen(content, titles), caption=content.caption, notes=content.notes)
-        word.write_word(chosen, path)
+        chosen = replace(_to_read(content, titles), caption=content.caption, notes=content.notes)
+        word.write_word(worded(chosen, headers=True), path)
 
     def __repr__(self) -> str:
         return self.as_text()
 
     def _repr_html_(self) -> str:
-        return html.as_html(self._content().for_screen())
+        return html.as_html(self._on_screen(()).for_screen())
 
-    def _only(self, titles: tuple[str, ...]) -> Content:
-        return _chosen(self._content(), titles)
+    def _on_screen(self, titles: tuple[str, ...]) -> Content:
+        """At the prompt, a report has the names by which its figures are looked up."""
+        content = _to_read(self._content(), titles)
+        return worded(content, headers=True) if content.names.labels else content
+
+    def _on_paper(self, titles: tuple[str, ...]) -> Content:
+        return worded(_to_read(self._content(), titles), headers=True)
+
+    def _as_data(self, titles: tuple[str, ...]) -> Content:
+        content = _chosen(self._content(), titles)
+        return worded(content, headers=False) if content.names.labels else content
+
+
+def _to_read(content: Content, titles: tuple[str, ...]) -> Content:
+    return _chosen(content, titles) if titles else content.each_once()
 
 
 def _chosen(content: Content, titles: tuple[str, ...]) -> Content:
-    """The sections with these titles alone, or everything if there is no title."""
+    """The sections with these titles alone, as they were or as they are relabelled; or all."""
     if not titles:
         return content
     by_title = {section.title: section for section in content.sections}
+    by_title |= {content.names.sentence(title): section for title, section in by_title.items()}
     for title in titles:
         check_choice("The title", title, by_title)
-    heading = titles[0] if len(titles) == 1 else content.title
-    return Content(heading, sections=[by_title[title] for title in titles])
+    sections = [by_title[title] for title in titles]
+    heading = sections[0].title if len(titles) == 1 else content.title
+    return Content(heading, sections=sections, names=content.names)
 
 
 class Report(Reportable):
@@ -150,6 +199,11 @@ class Report(Reportable):
     tables as data frames. The ``as_`` methods return text, and the ``to_`` methods write a file.
     Each exports the whole report, or only the tables whose titles you pass. Labels stay text in
     every format. Other results, such as `ErrorEstimate`, have the same members.
+
+    At the prompt, in `Report.tables` and in CSV, rows and columns have their names in code, such as
+    ``odds_ratio`` and ``size[T.large]``. The other exports have words, and `Report.relabel` takes
+    your own. A whole report prints each figure once, but every table is complete in
+    `Report.tables`, in a workbook, and if you pass its title.
 
     A confusion matrix is shown with totals and row percentages, but `Report.tables` and CSV have
     its counts alone.

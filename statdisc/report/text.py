@@ -4,7 +4,7 @@ The other formats size their columns and pages by this text, and so use its meas
 """
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from statdisc.base.errors import one_line
 from statdisc.report.content import (
@@ -91,6 +91,13 @@ def _narrowed(cells: TextTable) -> TextTable:
     widths = column_widths(cells)
     if sum(widths) + GAP * (len(widths) - 1) <= PAGE:
         return cells
+    if cells.labelled == 2:  # an outer label becomes a line above its rows
+        lines = (
+            [[outer] + [""] * len(rest)] * bool(outer) + [[f"  {inner}", *rest]]
+            for outer, inner, *rest in cells.rows
+        )
+        rows = [row for each in lines for row in each]
+        return _narrowed(TextTable(cells.header[1:], rows, cells.numeric[1:], 1))
     labels, named = cells.header[1:], [row[0] for row in cells.rows if row[0] != PERCENT]
     labels = labels[:-1] if labels[-1:] == [RIGHT] else labels
     classes = labels[:-1] if labels[-1:] == [TOTAL] else labels
@@ -115,7 +122,8 @@ def _panel(cells: TextTable, *, opens: bool) -> Iterator[str]:
         for row in [cells.header, *cells.rows]
     )
     rule = "-" * PAGE
-    yield from [rule, header, rule, *rows, rule] if opens else [header, rule, *rows, rule]
+    rows.insert(cells.subheaded, rule)
+    yield from [*[rule] * opens, header, *rows, rule]
 
 
 def _hanging(lead: str, text: str) -> list[str]:
@@ -165,10 +173,10 @@ def column_widths(cells: TextTable) -> list[int]:
     return [max(map(width, column)) for column in zip(cells.header, *cells.rows, strict=True)]
 
 
-def panels(cells: TextTable, size: int) -> Iterator[TextTable]:
+def panels(cells: TextTable, size: float, widths: Sequence[float] = ()) -> Iterator[TextTable]:
     """The table split into panels of columns that are at most `size` wide, each with row labels."""
-    widths = column_widths(cells)
-    fixed = [0] if cells.labelled else []
+    widths = widths or column_widths(cells)
+    fixed = list(range(cells.labelled))
     runs: list[list[int]] = [list(fixed)]
     for j in range(len(fixed), len(widths)):
         if runs[-1] != fixed and sum(widths[i] + GAP for i in runs[-1]) + widths[j] > size:
@@ -181,7 +189,7 @@ def panels(cells: TextTable, size: int) -> Iterator[TextTable]:
     for run in runs:
         rows = [[row[j] for j in run] for row in cells.rows]
         header, numeric = [cells.header[j] for j in run], [cells.numeric[j] for j in run]
-        yield TextTable(header, rows, numeric, cells.labelled)
+        yield cells._replace(header=header, rows=rows, numeric=numeric)
 
 
 def _head(text: str, size: int) -> str:

@@ -1,20 +1,24 @@
 """A report as a Word document, with tables in the style of a journal."""
 
-from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from statdisc.base import limits
 from statdisc.base.checks import check_cells
 from statdisc.base.errors import one_line
 from statdisc.base.extras import extra
+from statdisc.base.types import Floats
 from statdisc.report import office
 from statdisc.report.content import PERCENT, Content, Listing, Table, TextTable
-from statdisc.report.text import column_widths, panels
+from statdisc.report.text import panels, width
 
-#: The characters across a page, and the width of each in points.
-_PAGE_COLUMNS, _POINTS = 92, 5.1
-#: Row labels may wrap down to about so many characters.
-_LABEL_COLUMNS = 24
+#: In points: the width of a page, the margins of a cell, and the size of its type.
+_PAGE, _MARGINS, _SIZE = 496.0, 12.0, 8.5
+#: A cell that is wider than this may wrap, between its words.
+_LONG = 190.0
+#: Arial's widths as shares of its size, rounded up. Any other letter has 0.59, and a capital 0.75.
+_WIDTHS = dict.fromkeys(" .,:;!'|/()[]-fijlrtI", 0.33) | dict.fromkeys("mwMW%@", 0.95)
 #: A table of so many rows at most stays on one page.
 _SHORT = 30
 
@@ -40,7 +44,8 @@ def write_word(content: Content, path: Any) -> None:
             for line in section.lines:
                 document.add_paragraph(one_line(line), "Listing")
         else:
-            for place, panel in enumerate(_panels(section.cells())):
+            cells = section.cells()
+            for place, panel in enumerate(panels(cells, _PAGE, _widths(cells)[0].tolist())):
                 if place:  # Word joins two tables that touch
                     between = document.add_paragraph("Continued", "Note")
                     between.paragraph_format.keep_with_next = True
@@ -52,10 +57,20 @@ def write_word(content: Content, path: Any) -> None:
     office.save_document(document, path, "report.docx")
 
 
-def _panels(cells: TextTable) -> Iterator[TextTable]:
-    """The table in runs of columns that fit a page. Long row labels wrap before it is divided."""
-    labels = column_widths(cells)[0] if cells.labelled else 0
-    return panels(cells, _PAGE_COLUMNS + max(labels - _LABEL_COLUMNS, 0))
+def _widths(cells: TextTable) -> tuple[Floats, Floats]:
+    """Each column's least width, at which only headers and long cells wrap, and its full one."""
+    least, full = [], []
+    for head, *rest in zip(cells.header, *cells.rows, strict=True):
+        bold = [1.1 * _points(text) for text in (head, *head.split())]
+        words = [_points(word) for text in rest for word in text.split()]
+        longest = max(map(_points, rest), default=0)
+        least.append(max(min(longest, _LONG), *bold[1:], *words, 0))
+        full.append(max(longest, bold[0]))
+    return np.minimum(np.add(least, _MARGINS), _PAGE), np.add(full, _MARGINS)
+
+
+def _points(text: str) -> float:
+    return _SIZE * sum(_WIDTHS.get(c) or (0.75 if c.isupper() else 0.59 * width(c)) for c in text)
 
 
 def _blank(docx: Any) -> Any:
@@ -70,7 +85,7 @@ def _blank(docx: Any) -> Any:
         document.styles[name].font.color.rgb = RGBColor(0, 0, 0)
         document.styles[name].paragraph_format.space_after = Pt(4)
     looks = {
-        "Cell": ("Arial", 8.5, 1.5),
+        "Cell": ("Arial", _SIZE, 1.5),
         "Note": ("Arial", 8.5, 4),
         "Listing": ("Courier New", 8.5, 0),
     }
@@ -89,23 +104,23 @@ def _table(document: Any, cells: TextTable, *, keeps_note: bool = False) -> None
     headed = any(cells.header)
     rows = [cells.header, *cells.rows] if headed else cells.rows
     table, style = document.add_table(len(rows), len(cells.header)), document.styles["Cell"]
-    bold = cells._replace(header=[head + "n" * (len(head) // 6) for head in cells.header])
-    widths = [min(width, _PAGE_COLUMNS) + 3 for width in column_widths(bold)]
-    while sum(widths) > _PAGE_COLUMNS + 3 + len(widths):  # the widest column wraps
-        widths[widths.index(max(widths))] -= 1
+    least, full = _widths(cells)
+    wanted = np.maximum(full - least, 0)
+    widths = least + wanted * np.clip((_PAGE - least.sum()) / (wanted.sum() or 1), 0, 1)
+    widths *= min(_PAGE / widths.sum(), 1)  # one word may be wider than the page
     table.autofit = False
-    for column, width in zip(table.columns, widths, strict=True):
-        column.width = Pt(width * _POINTS)
+    for column, size in zip(table.columns, widths, strict=True):
+        column.width = Pt(size)
     for i, (row, texts) in enumerate(zip(table.rows, rows, strict=True)):
-        heads, last = headed and i == 0, i == len(rows) - 1
-        for cell, text, numeric, width in zip(row.cells, texts, cells.numeric, widths, strict=True):
-            cell.width, paragraph = Pt(width * _POINTS), cell.paragraphs[0]
+        heads, last = headed and i <= cells.subheaded, i == len(rows) - 1
+        for cell, text, numeric, size in zip(row.cells, texts, cells.numeric, widths, strict=True):
+            cell.width, paragraph = Pt(size), cell.paragraphs[0]
             paragraph._p.style = style.style_id  # noqa: SLF001 (the public way searches all styles)
             run = paragraph.add_run(text)
-            run.bold, run.italic = heads or None, texts[0] == PERCENT or None
+            run.bold, run.italic = (heads and i == 0) or None, texts[0] == PERCENT or None
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if numeric else None
             paragraph.paragraph_format.keep_with_next = keeps_note if last else len(rows) <= _SHORT
-            _rule(cell, top=i == 0, bottom=heads or last)
+            _rule(cell, top=i == 0, bottom=(heads and i == cells.subheaded) or last)
         if heads:  # it is repeated on each page
             row._tr.get_or_add_trPr().append(_element("tblHeader"))  # noqa: SLF001
 

@@ -1,5 +1,6 @@
 """What every report says of its fit: the method as it was fitted, and the rows."""
 
+from collections.abc import Collection, Hashable
 from dataclasses import fields
 from typing import Any
 
@@ -7,12 +8,15 @@ import numpy as np
 
 from statdisc.base.errors import count, quote
 from statdisc.calls.external import External
+from statdisc.formula.encoder import Encoder
 from statdisc.learn.method import Method, PriorRule
 from statdisc.origin.origin import Origin
 from statdisc.pipeline.calibration import Calibration
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.pipeline.records import Cutoff, Preparation, Selection, Tuning
-from statdisc.report.content import About, Facts
+from statdisc.report.content import About, Facts, Table
+from statdisc.report.frame import ReportFrame
+from statdisc.report.names import Made, Names
 
 
 def about(origin: Origin[Any]) -> About:
@@ -31,7 +35,25 @@ def about(origin: Origin[Any]) -> About:
     if overview.source != "parameters":
         facts.append(("Learned from", rows))
         caption += f", on {rows}"
-    return About(facts + cut, " ".join([f"{caption}.", *(f"{a}: {b}." for a, b in cut)]))
+    caption = " ".join([f"{caption}.", *(f"{a}: {b}." for a, b in cut)])
+    return About(facts + cut, caption, variables_of(origin.pipeline.encoder))
+
+
+def variables_of(encoder: Encoder) -> Names:
+    """The variables that the fit's reports may name."""
+    others = encoder.plain.variables.values()
+    made = {each.name: Made(each.expression.inputs, each.levels or ()) for each in others}
+    return Names(encoder.response.name, encoder.classes, encoder.plain.names, made)
+
+
+def reported(origin: Origin[Any], table: Table, rows: Any = None) -> ReportFrame:
+    """A table of the fit, as a frame that is a report too. It may print only some `rows`."""
+    return ReportFrame.of(about(origin), table, rows)
+
+
+def free_name(name: str, taken: Collection[Hashable]) -> str:
+    """A variable's name as that of a column, with underscores after it if it is `taken`."""
+    return free_name(f"{name}_", taken) if name in taken else name
 
 
 def title_of(origin: Origin[Any]) -> str:

@@ -59,6 +59,18 @@ def of_new_rows(
     return table.set_axis(index).drop(columns=[] if labelled else ["truth", "misclassified"])
 
 
+def with_range_marks(table: pd.DataFrame, origin: Origin[Any], new: Any) -> pd.DataFrame:
+    """The table of new rows with the values that lie far outside, if the fit knows the ranges."""
+    try:
+        profile = origin.profile
+    except StatdiscError:  # a source has changed since the fit
+        profile = None
+    if profile is None or origin.overview.source != "rows":
+        return table
+    outside = np.array(profile.far_outside(origin.frame(new)), dtype=object)
+    return table.assign(out_of_range=outside != "", outside=outside)
+
+
 def _columns(
     pipeline: Pipeline[Any], X: Floats, y: Ints, further: Further, *, own: bool
 ) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -103,14 +103,15 @@ def counts_table(title: str, table: pd.DataFrame, note: str) -> Table:
     percent = 100 * counts / np.where(counts[:, -1:] > 0, counts[:, -1:], 1)
     spec = ".0f" if np.allclose(counts, counts.round(), rtol=1e-12, atol=1e-9) else ".1f"
     heads = [*map(str, table.columns), TOTAL]
+    own = dict.fromkeys([*table.columns, *heads[:-1]], "class")
     if len(table) > _MOST_WITH_PERCENTAGES:
         right = np.r_[np.diag(percent)[:-1], 100 * np.trace(table) / counts[-1, -1]]
         index = pd.Index(heads, name="truth")
         printed = pd.DataFrame(np.column_stack([counts, right]), index, [*heads, RIGHT])
-        return Table(
-            title, table, dict.fromkeys(heads, spec) | {RIGHT: ".1f"}, note, printed=printed
-        )
+        formats = dict.fromkeys(heads, spec) | {RIGHT: ".1f"}
+        return Table(title, table, formats, note, printed=printed, own=own)
     rows = np.hstack([counts, percent]).reshape(-1, len(heads))[:-1]
     labels = [name for head in heads for name in (head, PERCENT)][:-1]
     printed = pd.DataFrame(rows, pd.Index(labels, name="truth"), heads)
-    return Table(title, table, note=note, printed=printed, row_formats=[spec, ".1f"] * len(heads))
+    by_row = [spec, ".1f"] * len(heads)
+    return Table(title, table, note=note, printed=printed, row_formats=by_row, own=own)

@@ -38,10 +38,15 @@ _CELLS = 5_000_000
 
 
 def draw(
-    origin: Origin[Any], own: Plots, kind: str | None, ax: Axes | None, options: dict[str, Any]
+    origin: Origin[Any],
+    own: Plots,
+    effects: Callable[..., Axes],
+    kind: str | None,
+    ax: Axes | None,
+    options: dict[str, Any],
 ) -> Axes:
     """The work of `Fit.plot`. The family's `own` plots replace common ones of the same name."""
-    kinds = of_searches(origin) | own | of_any_fit(origin) | own
+    kinds = of_searches(origin) | own | of_any_fit(origin) | own | {"effects": effects}
     if kind is None and not options:
         for name in _defaults(origin, own):
             with suppress(StatdiscError):  # such as for want of the rows

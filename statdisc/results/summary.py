@@ -31,6 +31,8 @@ from statdisc.results.confusion import Confusion, confusion_tables
 
 #: With more classes than this, only one confusion matrix is printed.
 _MOST_CLASSES = 10
+#: The lines that a printed fit has for its tables, those around each, and its fewest rows.
+_SCREEN, _AROUND_A_TABLE, _FEWEST_ROWS = 54, 6, 8
 _RATES = ["error", "cost", "log_loss", "brier", "auc", "se", "partial_r2"]
 _NO_RATE = "{} no error rate. Pass labelled cases, as in summary(test_data)."
 _NO_EVIDENCE = (
@@ -99,8 +101,23 @@ def short(origin: Origin[Any], own_facts: Facts, cautions: Sequence[str]) -> Con
     columns = {"n": counts, "share": counts / counts.sum(), "prior": pipeline.priors}
     frame = pd.DataFrame(columns, pipeline.labels.rename(pipeline.encoder.response.name))
     frame = frame if counted else frame[["prior"]]
-    classes = Table("Classes", frame, {"n": ",.10g", "share": ".4f", "prior": ".4f"})
-    return Content(title_of(origin), facts, [classes], cautions, about(origin).caption)
+    formats, same = {"n": ",.10g", "share": ".4f", "prior": ".4f"}, not pipeline.priors_given
+    classes = Table("Classes", frame, formats, repeats=["share"] if same and counted else [])
+    _, caption, names = about(origin)
+    return Content(title_of(origin), facts, [classes], cautions, caption, names)
+
+
+def printed(head: Content, own: Sequence[Section]) -> Content:
+    """The `short` form with the tables that show the rule, cut to about a screen."""
+    sections = [*head.sections, *own]
+    most = max(_SCREEN // len(sections) - _AROUND_A_TABLE, _FEWEST_ROWS)
+    sections = [
+        replace(each, most=most, where=each.where or f"summary().tables[{each.title!r}]")
+        if isinstance(each, Table)
+        else each
+        for each in sections
+    ]
+    return replace(head, sections=sections).each_once()
 
 
 def decision_note(origin: Origin[Any]) -> str:
@@ -194,10 +211,10 @@ def full(
     facts = list(head.facts)
     if estimates:
         sections += _classification(origin, estimates)
-        facts[:0] = error_tables.headline(estimates, origin.pipeline.labels)
+        facts[1:1] = error_tables.headline(estimates, origin.pipeline.labels)
     for held in [each for each in estimates if not each.apparent][:1]:
-        facts[1:1], worse = all_terms_facts(origin, held)
-        notes += worse
+        facts[2:2], worse = all_terms_facts(origin, held)
+        notes = [f"The header's interval is for {held.target}.", *notes, *worse]
     return replace(head, facts=facts, sections=sections, notes=[*head.notes, *notes])
 
 
@@ -243,7 +260,14 @@ def _search(search: Tuning | Selection, overview: Overview) -> Table:
     formats = dict.fromkeys(_RATES, ".4f") | dict.fromkeys(search.best, "g")
     note += " That figure is optimistic."
     idle = [] if table["failed"].any() else ["failed"]
-    return Table("Tuning", table.drop(columns=idle), formats, note, index=False)
+    return Table(
+        "Tuning",
+        table.drop(columns=idle),
+        formats,
+        note,
+        index=False,
+        own=dict.fromkeys(search.best, "term"),
+    )
 
 
 def _classification(origin: Origin[Any], estimates: list[Estimate]) -> list[Table]:
@@ -255,8 +279,15 @@ def _classification(origin: Origin[Any], estimates: list[Estimate]) -> list[Tabl
     by_class = pd.DataFrame({name: confusion.by_class["error"] for confusion, name in each})
     rows = [error_tables.figures_of(estimate, scores=False) for estimate in estimates]
     rates = pd.DataFrame(rows, error_tables.names_of(estimates))
-    return [
-        *matrices,
-        Table("Error by class", by_class, dict.fromkeys(by_class.columns, ".4f")),
-        *error_tables.error_sections("Error rates", rates, estimates, labels),
-    ]
+    errors = error_tables.error_sections("Error rates", rates, estimates, labels)
+    if len(estimates) <= 2 and not any(estimate.failed for estimate in estimates):
+        stated = estimates[0].priors_costs.stated
+        errors = [  # the header has these figures
+            replace(each, repeats=stated if stated and each is errors[-1] else [*each.frame])
+            for each in errors
+        ]
+    in_matrices = (
+        [*by_class] if len(matrices) == len(estimates) and len(labels) <= _MOST_CLASSES else []
+    )
+    formats = dict.fromkeys(by_class.columns, ".4f")
+    return [*matrices, Table("Error by class", by_class, formats, repeats=in_matrices), *errors]

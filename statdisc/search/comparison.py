@@ -2,7 +2,9 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import combinations
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -96,6 +98,7 @@ class Comparison(Reportable):
             for note, whose in holders.items()
         ]
         self._fits = [(str(name), about(models[name]).caption) for name in names]
+        self._names = reduce(or_, (about(each).names for each in models.values()))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Plot the figure that ranks the models, with its interval and its apparent value.
@@ -130,7 +133,7 @@ class Comparison(Reportable):
             *self._notes,
             *([] if estimates[0].mixed else [NO_AUC]),
         ]
-        return Content("Model comparison", facts, sections, notes)
+        return Content("Model comparison", facts, sections, notes, names=self._names)
 
 
 def _with_zeros(estimate: Estimate, origin: Origin[Any]) -> Estimate:

@@ -77,6 +77,7 @@ def updated(
         *(origin.family, pipeline, overview, origin.weights, origin.groups),
         statistics=origin.statistics,
         held_out=origin.before_saving(lambda: origin.held_out, "typicality"),
+        profile=origin.before_saving(lambda: origin.profile, "typical values"),
         own=(apparent, no_information(apparent)),
         cohort=cohort,
         method=method,

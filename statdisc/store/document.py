@@ -19,6 +19,7 @@ from statdisc.assess.tally import Figures
 from statdisc.base.errors import StatdiscError, quote, warn
 from statdisc.base.types import Floats
 from statdisc.calls.family import family_named, method_name
+from statdisc.formula.profile import Profile
 from statdisc.learn.method import PriorRule, is_built_in
 from statdisc.learn.step import Kept, Transform, columns_after
 from statdisc.origin.origin import Origin, Rows
@@ -104,6 +105,7 @@ class Document(NamedTuple):
     statistics: Json
     held_out: Json
     overview: Overview
+    profile: Profile | None
     weights: str | None
     groups: str | None
     searches: list[Record]
@@ -157,6 +159,7 @@ def origin_from(content: dict[str, Any], functions: Functions) -> Origin[Any]:
     estimate = partial(_load_estimate, priors_costs=PriorsCosts.of(pipeline))
     found["estimates"] = {key: estimate(saved.estimates[key]) for key in saved.order}
     found["own"] = tuple(estimate(each) for each in (saved.apparent, saved.no_information) if each)
+    found["profile"] = saved.profile and saved.profile.verified(encoder)
     return Saved(family, pipeline, saved.overview, saved.weights, saved.groups, **found)
 
 
@@ -182,6 +185,7 @@ def as_if_loaded(origin: Origin[Any]) -> Origin[Any]:
         cache=origin.cache,
         statistics=origin.statistics,
         held_out=origin.held_out,
+        profile=origin.profile,
         own=(bare(origin.apparent), bare(origin.no_information)),
     )
 
@@ -203,9 +207,10 @@ def _as_document(origin: Origin[Any], functions: dict[str, Any]) -> Document:
         found = origin.before_saving(lambda: origin.held_out, "typicality")
         held_out = records.write(found, _returned_by(family.held_out))
     apparent = no_information = None
+    profile = None if origin.has_apparent else origin.profile
     if origin.has_apparent and origin.before_saving(lambda: origin.apparent, "apparent error"):
         apparent = _save_estimate(origin, origin.apparent)
-        no_information = _save_estimate(origin, origin.no_information)
+        no_information, profile = _save_estimate(origin, origin.no_information), origin.profile
     return Document(
         statdisc=statdisc.__version__,
         method=family.name,
@@ -221,6 +226,7 @@ def _as_document(origin: Origin[Any], functions: dict[str, Any]) -> Document:
         statistics=statistics,
         held_out=held_out,
         overview=origin.overview,
+        profile=profile,
         weights=origin.weights,
         groups=origin.groups,
         searches=list(pipeline.records),

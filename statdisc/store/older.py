@@ -175,6 +175,11 @@ def from_version_9(content: Content) -> Content:
     return _with_estimates(content, estimate) | {"searches": searches}
 
 
+def from_version_10(content: Content) -> Content:
+    """Version 10 had no ranges or typical values of the variables."""
+    return content | {"profile": None}
+
+
 #: From each version to the next.
 UPGRADES = (
     from_version_1,
@@ -186,4 +191,5 @@ UPGRADES = (
     from_version_7,
     from_version_8,
     from_version_9,
+    from_version_10,
 )

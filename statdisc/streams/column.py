@@ -10,7 +10,7 @@ import numpy as np
 from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Floats, Ints
 from statdisc.formula.expression import Expression
-from statdisc.formula.transforms import LearningValues
+from statdisc.formula.learning_values import LearningValues
 from statdisc.frames.columns import as_numbers, kind_of
 from statdisc.frames.frame import Frame
 from statdisc.learn.sums import Extremes

@@ -253,7 +253,10 @@ def point_columns(protocol: Protocol) -> list[str]:
 
 def _table(title: str, frame: pd.DataFrame, note: str) -> Table:
     formats = {label: ".2f" for label in frame.columns if label != "datasets"} | {"p": "g"}
-    return Table(title, frame.rename_axis(columns=None).reset_index(), formats, note, index=False)
+    own = dict.fromkeys(frame.columns.difference(["datasets", "within", "pooled"]), "term")
+    return Table(
+        title, frame.rename_axis(columns=None).reset_index(), formats, note, False, own=own
+    )
 
 
 def _as_thresholds(t: Any) -> list[float]:

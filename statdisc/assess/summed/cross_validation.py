@@ -17,6 +17,7 @@ from statdisc.assess.summed.folds import Folds
 from statdisc.assess.summed.predictions import BatchPredictions, PredictionPasses
 from statdisc.assess.summed.refits import refit_folds
 from statdisc.base.types import Floats, Ints
+from statdisc.formula.profile import Glimpse, Profile
 from statdisc.learn.method import Method
 from statdisc.learn.sample import take_rows
 from statdisc.pipeline.pipeline import Pipeline
@@ -47,6 +48,14 @@ class OwnRows:
             sample.y, sample.w, sample.groups, scores.proba, self.pipeline.decision(scores)
         )
 
+    def sums(self, rows: CleanBatch, predicted: BatchPredictions | None = None) -> Any:
+        """The sums of the apparent error, and a `Glimpse` of the rows, which so takes no pass."""
+        if not rows.is_usable:
+            return None
+        frame = rows.filtered.rows_of(rows.batch.frame)
+        glimpse = Glimpse.of(self.pipeline.encoder, frame, rows.sample.w)
+        return score_sums(predicted or self.predict(rows)), glimpse
+
 
 @dataclass(frozen=True, eq=False)
 class _HeldOut:
@@ -58,12 +67,11 @@ class _HeldOut:
     positions: Ints
 
     def __call__(self, batch: Batch) -> BatchPredictions | None:
-        return None if (both := self.both(batch)) is None or not len(both[1].y) else both[1]
+        rows = self.own.reading(batch)
+        return held if rows.is_usable and len((held := self.both(rows)[1]).y) else None
 
-    def both(self, batch: Batch) -> tuple[BatchPredictions, BatchPredictions] | None:
+    def both(self, rows: CleanBatch) -> tuple[BatchPredictions, BatchPredictions]:
         """The full rule's predictions, and the held-out ones."""
-        if not (rows := self.own.reading(batch)).is_usable:
-            return None
         rows, fold, groups = self.folds(rows)
         full = self.own.predict(rows)
         X = _columns(rows.sample.X, self.positions)
@@ -77,7 +85,10 @@ class _HeldOut:
         return full, held
 
     def sums(self, batch: Batch) -> Any:
-        return None if (both := self.both(batch)) is None else tuple(map(score_sums, both))
+        if not (rows := self.own.reading(batch)).is_usable:
+            return None
+        full, held = self.both(rows)
+        return self.own.sums(rows, full), score_sums(held)
 
 
 def apparent(
@@ -86,13 +97,14 @@ def apparent(
     priors_costs: PriorsCosts,
     progress: bool | None,
     sums: Any = None,
-) -> SummedEstimate:
-    """The error on the learning rows. It takes a pass, unless another has given the `sums`."""
+) -> tuple[SummedEstimate, Profile]:
+    """The learning rows' error and profile. It takes a pass, unless it is given the `sums`."""
     passes = PredictionPasses(
         design.stream, design.reading.columns, own, design.reading.width, progress
     )
-    sums = sums or passes.total(score_sums, "apparent error")
-    return SummedEstimate.of(sums, passes, priors_costs, "Apparent", APPARENT)
+    sums, glimpse = sums or design.total(own.sums, "apparent error", progress=progress)
+    estimate = SummedEstimate.of(sums, passes, priors_costs, "Apparent", APPARENT)
+    return estimate, glimpse.profile(own.pipeline.encoder)
 
 
 def cross_validate(
@@ -102,8 +114,8 @@ def cross_validate(
     own: OwnRows,
     priors_costs: PriorsCosts,
     progress: bool | None,
-) -> tuple[SummedEstimate, SummedEstimate]:
-    """The apparent error and the cross-validated one."""
+) -> tuple[tuple[SummedEstimate, Profile], SummedEstimate]:
+    """What `apparent` gives, and the cross-validated error."""
     refits, cases = refit_folds(design, method, folds, progress)
     name = folds.name(len(refits))
     by_priors = Pipeline.learn(method, design.sample, trivial=True)

@@ -109,7 +109,7 @@ def _piecewise(
     powers: list[Expr] = [1.0, u, *(Apply("**", (u, float(k))) for k in range(2, len(taylor)))]
     # What is mere rounding beside the other coefficients is 0.
     sizes = np.abs(taylor) * (np.ptp(origins) or 1) ** np.arange(len(taylor))[:, None, None]
-    taylor = np.where(sizes > 1e-15 * np.abs(taylor[0]).max(), taylor, 0)
+    taylor = np.where(sizes > 1e-12 * sizes[1:].max(axis=(0, 1), initial=0), taylor, 0)
     return [
         by_piece([work.sum(zip(piece, powers, strict=False)) for piece in column])
         for column in taylor.T

@@ -59,11 +59,6 @@ class LinearRule(GaussianRule):
 
     pooled = True
 
-    @property
-    def sizes(self) -> Floats:
-        """How large the values of each kept column tend to get."""
-        return np.abs(self.means).max(axis=0) + 2 * np.sqrt(self.covariance.variances())
-
     def log_scores(self, rows: Floats) -> Floats:
         scores = self.projection[:, : self.q].T @ (rows - self.centre).T
         centroids = self.centroids[:, : self.q]

@@ -14,7 +14,7 @@ from statdisc.base.types import Coding, Floats, Ints
 from statdisc.families.lasso.path import ElasticNet, PathPoint
 from statdisc.learn.decision import Scores, softmax
 from statdisc.learn.inner_folds import InnerFolds, InnerLosses, log_loss
-from statdisc.learn.method import LinearScores, Method, NotedRule
+from statdisc.learn.method import LinearScores, Method, NotedRule, Rule
 from statdisc.learn.sample import Sample
 from statdisc.moments.spreads import constant_caution, standardize
 
@@ -109,6 +109,11 @@ class Lasso(Method):
         else:
             check_number("penalty, unless it is 'auto' or '1se',", self.penalty)
         check_number("l1_ratio", self.l1_ratio, 0, 1)
+
+    def title_for(self, rule: Rule) -> str:
+        return (
+            "Lasso logistic regression" if len(getattr(rule, "intercepts", ())) == 2 else self.title
+        )
 
     def fit(self, sample: Sample) -> LassoRule:
         net = ElasticNet(sample.X, sample.y, sample.w, self.l1_ratio)

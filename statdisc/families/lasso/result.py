@@ -12,7 +12,8 @@ from statdisc.families.lasso.plots import plot_path
 from statdisc.fits.fit import Fit
 from statdisc.plots.searches import plot_inner_choice
 from statdisc.plots.style import Axes
-from statdisc.report.content import Facts, Section, Table, typed_in
+from statdisc.report.content import Facts, Section, Table
+from statdisc.report.names import Phrase
 from statdisc.results.summary import decision_note, priors_note
 
 #: Steps of the path that a summary prints, besides the chosen one.
@@ -79,6 +80,9 @@ class LassoFit(Fit[LassoRule]):
         ]
 
     def _sections(self) -> list[Section]:
+        return [self._path_table(), *self._shown()]
+
+    def _shown(self) -> list[Section]:
         rule = self._rule
         order = np.argsort(-np.linalg.norm(rule.slopes, axis=1), kind="stable")
         params = self.params.iloc[np.r_[0, rule.selected[order] + 1]]
@@ -88,9 +92,11 @@ class LassoFit(Fit[LassoRule]):
             priors_note(self._origin),
             decision_note(self._origin),
         ]
-        formats = dict.fromkeys(self._labels, typed_in(np.abs(rule.centre) + 2 * rule.unit))
-        note = " ".join(filter(None, notes))
-        return [self._path_table(), Table("Coefficients", params, formats, note, most=31)]
+        note, printed = " ".join(filter(None, notes)), None
+        if len(self._labels) == 2:  # the two columns differ only in sign
+            printed = (params.iloc[:, 1] - params.iloc[:, 0]).to_frame("coef")
+            note = Phrase.of("The log odds of {} against {}.", *self._labels[::-1]).then(note)
+        return [Table("Coefficients", params, {}, note, most=31, printed=printed, where=".params")]
 
     def _path_table(self) -> Table:
         path, note = self.path, "Some steps of .path; * marks the penalty given."

@@ -71,10 +71,7 @@ class Cumulative(Likelihood):
         return scores
 
     def to_design(self) -> Floats:
-        matrix, cuts = np.eye(self.shape[1]), self.cuts
-        matrix[cuts:, cuts:] = self.basis.transform[1:, 1:]
-        matrix[:cuts, cuts:] = self.basis.centre @ self.basis.transform[1:, 1:]
-        return matrix
+        return to_design(self.basis, self.cuts)
 
     def effective_cases(self, llf: float) -> float:
         """However many classes there are, a case counts for at most one."""
@@ -94,14 +91,10 @@ class Cumulative(Likelihood):
 
     def _by_class(self, point: Floats) -> tuple[Floats, Floats, Floats]:
         """Classes by rows: the expected cases, and the `row_scores` of a case of that class."""
-        from scipy.special import expit
-
         check_for_fit("ordinal with groups or Firth's penalty", len(self.sample.y), self.cuts + 1)
         thresholds, eta = point[: self.cuts], point[self.cuts :] @ self.Z
-        logits = np.r_[-np.inf, thresholds, np.inf][:, None] - eta
-        near = _inverse_expm1(gaps(thresholds))[:, None]
         mass = self.sample.w * np.exp(log_probabilities(thresholds, eta).T)
-        return mass, expit(-logits[1:]) + near, -expit(logits[:-1]) - near
+        return mass, *threshold_scores(thresholds, eta)
 
     def _assembled(self, diagonal: Floats, beside: Floats, edge: Floats, weights: Floats) -> Floats:
         """An information: tridiagonal in the thresholds, and Z' diag(`weights`) Z in the slopes."""
@@ -169,6 +162,23 @@ def log_probabilities(thresholds: Floats, eta: Floats) -> Floats:
     """The log probability of each class, rows by classes."""
     logits = np.r_[-np.inf, thresholds, np.inf] - eta[:, None]
     return _log_between(logits[:, 1:], logits[:, :-1], gaps(thresholds))
+
+
+def threshold_scores(thresholds: Floats, eta: Floats) -> tuple[Floats, Floats]:
+    """Classes by rows: the slope of each log probability in its upper and its lower threshold."""
+    from scipy.special import expit
+
+    logits = np.r_[-np.inf, thresholds, np.inf][:, None] - eta[..., None, :]
+    near = _inverse_expm1(gaps(thresholds))[:, None]
+    return expit(-logits[..., 1:, :]) + near, -expit(logits[..., :-1, :]) - near
+
+
+def to_design(basis: Basis, cuts: int) -> Floats:
+    """The matrix that takes a point to the thresholds and slopes in the data's units."""
+    matrix = np.eye(cuts + basis.size - 1)
+    matrix[cuts:, cuts:] = basis.transform[1:, 1:]
+    matrix[:cuts, cuts:] = basis.centre @ basis.transform[1:, 1:]
+    return matrix
 
 
 def gap_curvatures(thresholds: Floats) -> Floats:

@@ -10,24 +10,22 @@ import pandas as pd
 
 from statdisc.base.types import Floats, Ints
 from statdisc.families.logit.binary_columns import Distinct
+from statdisc.families.logit.delta import LikelihoodDelta
 from statdisc.families.logit.effects import (
+    STEP,
     Effects,
     as_change,
     as_slope,
-    average_probability,
-    average_slope,
-    average_variance,
+    total_probability,
+    total_slope,
+    total_variance,
 )
-from statdisc.families.logit.multilogit import LogitRule
 from statdisc.formula.coding import fill_matrix
 from statdisc.formula.encoder import Encoder
 from statdisc.frames.columns import as_numbers, kind_of
 from statdisc.frames.frame import Frame
 from statdisc.learn.sample import Sample
-
-#: The step of a numerical derivative, in standard deviations.
-_STEP = 1e-5
-
+from statdisc.pipeline.pipeline import Pipeline
 
 #: The name of a column of the data, or the numbers of a variable and of one of its columns.
 Key: TypeAlias = str | tuple[int, int]
@@ -36,41 +34,45 @@ Name: TypeAlias = tuple[str, bool]
 
 
 def marginal_effects(
-    rule: LogitRule, encoder: Encoder, cases: float, total: Callable[[Any], Any]
+    delta: LikelihoodDelta[Any], pipeline: Pipeline[Any], cases: float, total: Callable[[Any], Any]
 ) -> tuple[list[str], Effects]:
     """The effects' names, and the effects class after class.
 
     `total` adds up a function of a batch and its rows of the data. It is called twice.
     """
-    distinct = total(partial(_of_batch, Margins.distinct, rule, encoder))
+    distinct = total(partial(_of_batch, Margins.distinct, delta, pipeline))
     pairs = {key: each.values for key, each in distinct.items() if each.is_pair}
-    sums = total(partial(_of_batch, partial(Margins.sums, pairs=pairs), rule, encoder))
+    sums = total(partial(_of_batch, partial(Margins.sums, pairs=pairs), delta, pipeline))
     found = [
         (as_change if is_change else as_slope)(*both / cases)
         for (_, is_change), both in sums.items()
     ]
     if not found:
-        return [], Effects(np.empty(0), *np.empty((2, 0, rule.maximum.coefficients.size)))
+        return [], Effects(np.empty(0), *np.empty((2, 0, delta.size)))
     values, *gradients = (np.stack(each, axis=1) for each in zip(*found, strict=True))
     flat = (each.reshape(values.size, -1) for each in gradients)
     return [name for name, _ in sums], Effects(values.ravel(), *flat)
 
 
-def _of_batch(job: Any, rule: LogitRule, encoder: Encoder, sample: Sample, frame: Frame) -> Any:
-    return job(Margins(rule, sample, encoder, frame))
+def _of_batch(job: Any, delta: Any, pipeline: Pipeline[Any], sample: Sample, frame: Frame) -> Any:
+    return job(Margins(delta, pipeline, sample, frame))
 
 
 @dataclass(frozen=True, eq=False)
 class Margins:
-    """The average marginal effects of a rule that was learned on `sample`.
+    """The marginal effects of a logit on its learning rows, which are weighted to meet the priors.
 
-    Each comes as the two averages that `as_change` or `as_slope` takes.
+    Each comes as the sums of the two averages that `as_change` or `as_slope` takes.
     """
 
-    rule: LogitRule
-    sample: Sample
-    encoder: Encoder
+    delta: LikelihoodDelta[Any]
+    pipeline: Pipeline[Any]
+    sample: Sample  # before any steps
     frame: Frame  # the rows of the sample
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.pipeline.encoder
 
     def distinct(self) -> dict[Key, Distinct]:
         """The distinct values of each numeric variable's columns, and of its numeric inputs."""
@@ -83,7 +85,7 @@ class Margins:
 
     def sums(self, pairs: Mapping[Key, Any]) -> dict[Name, Floats]:
         """The effects times the cases. `pairs` has the values of each column that has just two."""
-        return {name: np.array(two) * self.sample.counts.sum() for name, two in self._each(pairs)}
+        return {name: np.array(two) for name, two in self._each(pairs)}
 
     def _each(self, pairs: Mapping[Key, Any]) -> Iterator[tuple[Name, Any]]:
         """Each effect with its name, in the order of the formula."""
@@ -115,12 +117,34 @@ class Margins:
 
     @cached_property
     def _variance(self) -> Floats:
-        return average_variance(*self._averaged)
+        return total_variance(self.delta, self._Z, self._w)
 
     @cached_property
-    def _averaged(self) -> tuple[LogitRule, Sample, Floats]:
-        """What every average takes."""
-        return self.rule, self.sample, self.rule.basis.whitened(self.sample.X)
+    def _Z(self) -> Floats:
+        return self.delta.coordinates(self.pipeline.prepared(self.sample.X))
+
+    @cached_property
+    def _w(self) -> Floats:
+        return self.sample.w * self.delta.rule.prior_factors[self.sample.y]
+
+    def _moves(self, columns: Ints, changes: Floats) -> Floats:
+        """How the rows move in the rule's basis when some columns of the design change."""
+        if self.pipeline.transforms:
+            X = self.sample.X.copy()
+            X[:, columns] += changes
+            return self.delta.coordinates(self.pipeline.prepared(X)) - self._Z
+        basis = self.delta.rule.basis
+        kept = np.isin(columns, basis.kept)
+        places = basis.intercept + np.searchsorted(basis.kept, columns[kept])
+        return (basis.transform[places].T @ changes[:, kept].T).T
+
+    def _slope(self, columns: Ints, rates: Floats) -> Floats:
+        """The derivative as some columns of the design change at these rates."""
+        if not self.pipeline.transforms:
+            return total_slope(self.delta, self._Z, self._w, self._moves(columns, rates))
+        steps = (np.abs(rates) / _steps(self.sample.X[:, columns])).max(axis=1, keepdims=True)
+        up, down = (self._moves(columns, k * rates / steps.clip(1e-300)) for k in (1, -1))
+        return total_slope(self.delta, self._Z, self._w, (up - down) * steps / 2)
 
     @cached_property
     def _columns_of(self) -> dict[int, list[int]]:
@@ -159,7 +183,9 @@ class Margins:
         return {v: self.encoder.variables[v].read(frame, strict=False) for v in readers}
 
     def _at(self, changed: Mapping[int, np.ndarray]) -> Floats:
-        return average_probability(*self._averaged, *self._with(changed))
+        columns, X = self._with(changed)
+        moves = self._moves(columns, X - self.sample.X[:, columns])
+        return total_probability(self.delta, self._Z + moves, self._w)
 
     def _with(self, changed: Mapping[int, np.ndarray]) -> tuple[Ints, Floats]:
         """The columns that other values of some variables change, and what they become."""
@@ -200,10 +226,7 @@ class Margins:
     def _input_slope(self, name: str) -> Floats:
         """The derivative in one numeric column of the data."""
         x = as_numbers(name, self.frame[name])
-        # Near zero the step shrinks, for log(x). It is always long enough to change x.
-        spread = x.std() if np.ptp(x) else abs(x[0]) or 1  # a batch may have just one value
-        step = _STEP * np.where(x == 0, spread, np.minimum(np.abs(x), spread))
-        step = np.maximum(step, 4 * np.spacing(np.abs(x)))
+        step = _steps(x)
 
         def one_sided(moved: Floats) -> tuple[Ints, Floats]:
             numeric = [v for v in self._readers[name] if self.encoder.variables[v].levels is None]
@@ -216,7 +239,7 @@ class Margins:
         gentler = np.where(np.isnan(down) | (np.abs(up) < np.abs(down)), up, down)
         smooth = np.abs(up - down) <= 0.01 * np.abs(up + down)
         slopes = np.where(smooth, (up + down) / 2, gentler)
-        return average_slope(*self._averaged, columns, slopes)
+        return self._slope(columns, slopes)
 
     def _own_effects(self, v: int, pairs: Mapping[Key, Any]) -> Iterator[tuple[Name, Any]]:
         """The effect of each column of a matrix, a binary variable or numbers made from text."""
@@ -230,8 +253,14 @@ class Margins:
                 yield _change_of(name, *ends), both
             else:
                 slopes = self._with({v: np.zeros_like(values) + unit})[1] - at_zero
-                slope = average_slope(*self._averaged, columns, slopes)
-                yield (name, False), (slope, self._variance)
+                yield (name, False), (self._slope(columns, slopes), self._variance)
+
+
+def _steps(x: Floats) -> Floats:
+    """A step for each value. Near zero it shrinks, for log(x), but it always changes x."""
+    spread = np.where(np.ptp(x, axis=0), x.std(axis=0), np.abs(x[0]) + (x[0] == 0))
+    step = STEP * np.where(x == 0, spread, np.minimum(np.abs(x), spread))
+    return np.maximum(step, 4 * np.spacing(np.abs(x)))
 
 
 def _change_of(name: str, low: float, high: float) -> Name:

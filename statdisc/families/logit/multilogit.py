@@ -52,6 +52,13 @@ class LogitRule(NotedRule):
         """The weight of the ridge; 0 without one."""
         return 0.0 if isinstance(self.penalty, str) else self.penalty
 
+    @property
+    def with_penalty(self) -> str:
+        """The words that any penalty adds to a heading."""
+        if self.penalty == "firth":
+            return " with Firth's penalty"
+        return f" with a ridge of {self.penalty:g}" if self.penalty else ""
+
     def against(self, reference: int) -> Floats:
         """The matrix that turns log odds against the first class into those against another."""
         indicator = np.eye(len(self.prior_factors))[:, 1:]
@@ -132,10 +139,9 @@ class Multilogit(Method):
         return _decline if self.threaded_from <= sample.X.size <= _LARGE else None
 
     def title_for(self, rule: Rule) -> str:
-        penalty = getattr(rule, "penalty", 0)
-        if penalty == "firth":
-            return f"{self.title} with Firth's penalty"
-        return f"{self.title} with a ridge of {penalty:g}" if penalty else self.title
+        assert isinstance(rule, LogitRule)
+        title = "Logistic regression" if len(rule.prior_factors) == 2 else self.title
+        return title + rule.with_penalty
 
     def first_sums(self) -> Summand:
         return class_sums

@@ -43,6 +43,11 @@ class OrdinalRule(NotedRule):
         """The slopes of the kept columns, in the data's units."""
         return self.basis.transform[1:, 1:] @ self.slopes
 
+    @property
+    def with_penalty(self) -> str:
+        """The words that any penalty adds to a heading."""
+        return " with Firth's penalty" * self.firth
+
     def proba(self, X: Floats) -> Floats:
         eta = (self.raw_slopes @ self.basis.centred(X)[1:]).clip(-1e6, 1e6)
         return softmax(log_probabilities(self.thresholds, eta) + np.log(self.prior_factors))
@@ -56,6 +61,11 @@ class OrdinalRule(NotedRule):
         """A class's probability is a product, which loses no digits as a difference would."""
         basis, labels = self.basis, work.classes
         x, left = work.all_centred([columns[j] for j in basis.kept], basis.centre, basis.spread)
+        if len(labels) == 2:
+            constant = (
+                np.diff(np.log(self.prior_factors)) - self.thresholds - self.raw_slopes @ left
+            )
+            return work.logistic(work.linear("score", constant[0], self.raw_slopes, x))
         score = work.linear("score", -float(self.raw_slopes @ left), self.raw_slopes, x)
         up_to: list[Expr] = []
         above: list[Expr] = []
@@ -117,8 +127,8 @@ class Ordinal(Method):
         return rule.llf, len(rule.slopes) + len(rule.thresholds)
 
     def title_for(self, rule: Rule) -> str:
-        firth = getattr(rule, "firth", False)
-        return f"{self.title} with Firth's penalty" if firth else self.title
+        assert isinstance(rule, OrdinalRule)
+        return self.title + rule.with_penalty
 
     def flexibility(self) -> tuple[float, ...]:
         return self.penalty != "firth", self.penalty == 0

@@ -173,6 +173,16 @@ def _pulls(scores: CaseScores, influence: Floats, groups: Ints, batch: Sample) -
     return total
 
 
+def shared_freedom(parts: Floats, freedom: Floats) -> Floats:
+    """The degrees of freedom of sums of estimates, from each one's `parts` in their variances.
+
+    It is the harmonic mean of the estimates' own, in which one that has no test counts as 1.
+    """
+    parts = parts.clip(1e-300)
+    found = parts.sum(axis=1) / (parts @ (1 / np.nan_to_num(freedom, nan=1)))
+    return np.where(found >= _LEAST_FREEDOM, found, np.nan)
+
+
 def hotelling_tail(chi2: float, df: int, groups: int, freedom: float = np.inf) -> float:
     """The p-value, by F, of a chi-square whose covariance was estimated from the groups."""
     from scipy.special import fdtrc

@@ -16,6 +16,7 @@ from statdisc.plots.searches import plot_inner_choice
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, Section, Table
 from statdisc.results.scores import Projections
+from statdisc.results.summary import decision_note
 
 #: A summary prints so many columns of loadings, components beyond those used, and terms.
 _BESIDE, _PAST, _TERMS = 4, 3, 20
@@ -124,6 +125,15 @@ class PLSFit(Fit[PLSRule]):
         how = " (auto)" if self._method.components == "auto" else ""
         scaled = "yes" if self._method.scale else "no"
         return [("Components", f"{self.components}{how}"), ("Scaled", scaled)]
+
+    def _shown(self) -> list[Section]:
+        order = np.r_[0, 1 + np.argsort(-self.vip.to_numpy(), kind="stable")]
+        note = (
+            "The columns of the largest VIP come first. The class with the largest function wins."
+        )
+        note = f"{note} {decision_note(self._origin)}".strip()
+        functions = self.functions.iloc[order]
+        return [Table("Classification functions", functions, note=note, where=".functions")]
 
     def _sections(self) -> list[Section]:
         path = self.path.iloc[: self.components + _PAST]

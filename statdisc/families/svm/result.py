@@ -8,6 +8,7 @@ from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Data
 from statdisc.families.svm.machines import SVMRule
 from statdisc.fits.fit import Fit
+from statdisc.learn.method import LinearScores
 from statdisc.report.content import Facts, Section, Table
 
 _PAIRS_SHOWN = 10
@@ -72,6 +73,20 @@ class SVMFit(Fit[SVMRule]):
         sides = np.triu_indices(len(self._labels), 1)
         return pd.MultiIndex.from_arrays([self._labels[s] for s in sides], names=["for", "against"])
 
+    def _linear_scores(self) -> LinearScores | None:
+        rule = self._rule
+        if rule.machines.kernel.kernel != "linear":
+            return None
+        if len(self._labels) > 2:
+            raise StatdiscError(
+                "explain() needs linear log odds. Those of an svm of several classes are a "
+                "compromise between all pairs. Use effects(), or see coefficients for each pair."
+            )
+        plane, factors = rule.slopes[0, 1] * rule.hyperplanes()[:, 0], np.log(rule.prior_factors)
+        constants = factors + np.array([plane[0] + rule.offsets[0, 1], 0])
+        kept, slopes = np.arange(len(rule.unit)), np.outer([1, 0], plane[1:])
+        return LinearScores(kept, 0 * rule.centre, rule.unit, constants, slopes)
+
     def _facts(self) -> Facts:
         name, gamma, degree, coef0 = self._rule.machines.kernel
         settings = self._method.settings()
@@ -90,5 +105,7 @@ class SVMFit(Fit[SVMRule]):
         if self._rule.machines.kernel.kernel == "linear" and len(self._pairs) <= _PAIRS_SHOWN:
             frame = self.coefficients.set_axis([f"{a} / {b}" for a, b in self._pairs], axis=1)
             note = "Positive on the side of the first class, and 1 or -1 on the margin."
-            sections.append(Table("Separating hyperplanes", frame, note=note))
+            sections.append(
+                Table("Separating hyperplanes", frame, note=note, own=dict.fromkeys(frame, "class"))
+            )
         return sections

@@ -14,6 +14,7 @@ from statdisc.base.errors import StatdiscError, count, warn
 from statdisc.base.jobs import Workers
 from statdisc.base.types import Bools, Data, Floats, Gaps, Ints
 from statdisc.families.gaussian import inference, typicality
+from statdisc.families.gaussian.bands import LinearDelta, QuadraticDelta
 from statdisc.families.gaussian.linear import grand_mean
 from statdisc.families.gaussian.mcd import KEPT
 from statdisc.families.gaussian.plots import plot_distances, plot_means
@@ -28,7 +29,9 @@ from statdisc.frames.frame import Frame
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, Section, Table
+from statdisc.report.frame import ReportFrame
 from statdisc.results.cases import of_new_rows
+from statdisc.results.effects import Bounds
 
 G = TypeVar("G", bound=GaussianRule)
 
@@ -98,21 +101,21 @@ class GaussianFit(Fit[G]):
         check_cells("The covariance", cells, limits.TABLE_CELLS, "Fit to fewer columns to see it.")
         return [S.times(np.eye(len(self._terms))) for S in covariances]
 
-    def distance_tests(self) -> pd.DataFrame:
+    def distance_tests(self) -> ReportFrame:
         """For each pair of classes, the F test that their means are equal.
 
         The columns are the squared Mahalanobis ``distance``, ``F``, ``df1``, ``df2`` and ``p``.
         """
-        return self._tests.distances().for_user()
+        return self._tests.distances().for_user(self._origin, "Tests of the distances")
 
-    def anova(self) -> pd.DataFrame:
+    def anova(self) -> ReportFrame:
         """For each term alone, the F test that its class means are equal.
 
         The columns are Wilks' lambda, ``wilks``, and ``F``, ``df1``, ``df2`` and ``p``.
         """
-        return self._tests.anova(self._terms).for_user()
+        return self._tests.anova(self._terms).for_user(self._origin, "Tests of equal means")
 
-    def manova(self) -> pd.DataFrame:
+    def manova(self) -> ReportFrame:
         """The tests of Wilks, Pillai, Hotelling-Lawley and Roy that all class means are equal.
 
         The columns are the statistic's ``value``, ``F``, ``df1``, ``df2`` and ``p``. If there is
@@ -120,7 +123,7 @@ class GaussianFit(Fit[G]):
         distribution of the greatest root. Where the usual F of the Hotelling-Lawley trace would
         reject too often, its p is McKeon's, or NaN if the sample is too small for that.
         """
-        return self._tests.manova().for_user()
+        return self._tests.manova().for_user(self._origin, "Multivariate tests")
 
     def box_m(self) -> BoxM:
         r"""Box's test that the classes have equal covariances, as a `BoxM`.
@@ -135,14 +138,14 @@ class GaussianFit(Fit[G]):
         """
         return self._tests.box_m()
 
-    def normality(self) -> pd.DataFrame:
+    def normality(self) -> ReportFrame:
         """Mardia's tests of multivariate normality, with a row for each class.
 
         The ``skewness`` has the large-sample ``chi2`` and ``df``, and ``p_skewness`` from its exact
         mean and variance, which holds in small samples too. The ``kurtosis`` has ``z`` and
         ``p_kurtosis``.
         """
-        return self._tests.normality().for_user()
+        return self._tests.normality().for_user(self._origin, "Mardia's tests")
 
     def mahalanobis(self, new: Data | None = None, *, missing: Gaps = "auto") -> pd.DataFrame:
         r"""The squared Mahalanobis distance of each row from the mean of each class.
@@ -255,12 +258,35 @@ class GaussianFit(Fit[G]):
             return ""
         return "Of the observed values." if self._observed else "Of the rows as they were filled."
 
+    @property
+    def _means_table(self) -> Table:
+        return Table("Group means", self.means.T, note=self._observed_note, most=MOST_TERMS)
+
+    def _bounds(self) -> Bounds:
+        pipeline, overview, rule = self._origin.pipeline, self._origin.overview, self._rule
+        settings = self._method.settings()
+        plain = not any(map(settings.get, ["shrinkage", "pooling", "robust"]))
+        reasons = {
+            "for shrunk, partly pooled or robust estimates": not plain,
+            "on fewer than all projections": getattr(rule, "q", 0)
+            < len(getattr(rule, "eigenvalues", ())),
+            "after a selection": pipeline.chose_terms,
+            "with groups; multilogit has them": overview.n_groups is not None,
+            "with filled gaps; multilogit has them": overview.n_filled,
+            "without the number of cases in each class": overview.source == "parameters",
+        }
+        if why := next((why for why, holds in reasons.items() if holds), None):
+            return f"There are no bounds {why}."
+        kind: Any = LinearDelta if rule.pooled else QuadraticDelta
+        if not ((delta := kind(rule, self._counts, pipeline.priors_given)).spare > 0).all():
+            return "There are no bounds, as the cases are too few for the columns."
+        return delta
+
     def _sections(self) -> Sequence[Section]:
-        means = Table("Group means", self.means.T, note=self._observed_note, most=MOST_TERMS)
         if not self._tests.shown:
-            return [means, *self._outlier_tables()]
+            return [self._means_table, *self._outlier_tables()]
         tests = self._tests.anova(self._terms)
-        return [means, tests.table("Tests of equal means", most=MOST_TERMS)]
+        return [self._means_table, tests.table("Tests of equal means", most=MOST_TERMS)]
 
     def _plots(self) -> dict[str, Callable[..., Axes]]:
         robust = {"distances": self._plot_distances} if is_robust(self._method) else {}

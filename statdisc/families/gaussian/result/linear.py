@@ -17,7 +17,8 @@ from statdisc.families.gaussian.result.fit import MOST_TERMS, GaussianFit
 from statdisc.families.gaussian.result.significance import Tests
 from statdisc.origin.origin import Origin
 from statdisc.plots.style import Axes
-from statdisc.report.content import Content, Facts, Section, Table, typed_in, write_number
+from statdisc.report.content import Content, Facts, Section, Table, write_number
+from statdisc.report.frame import ReportFrame
 from statdisc.report.report import Reportable
 from statdisc.results.plots import slice_of_regions
 from statdisc.results.scores import Projections
@@ -119,7 +120,7 @@ class Canonical(Reportable):
         return pd.DataFrame(self._rule.centroids, self._labels, self._names, copy=True)
 
     @property
-    def tests(self) -> pd.DataFrame:
+    def tests(self) -> ReportFrame:
         """Wilks' tests that a canonical correlation and all later ones are zero, by Rao's F.
 
         The columns are ``wilks``, ``F``, ``df1``, ``df2`` and ``p``. A shrunk or robust fit has no
@@ -127,7 +128,7 @@ class Canonical(Reportable):
         """
         if isinstance(self._rule.covariance, Shrunk):
             raise StatdiscError("Wilks' tests do not hold under shrinkage. Fit without it.")
-        return self._tests.by_dimension().for_user()
+        return self._tests.by_dimension().for_user(self._tests.origin, "Wilks' tests")
 
     def _content(self) -> Content:
         tables = self._tables(len(self._names))
@@ -144,7 +145,8 @@ class Canonical(Reportable):
         shrunk = _SHRUNK if isinstance(self._rule.covariance, Shrunk) else {}
         title, formats = "Canonical functions", dict.fromkeys(overview.columns, ".4f")
         note = f"{shrunk.get(title, '')} {_FLATTERED if self._flattered else ''}".strip()
-        tables = [Table(title, overview, formats, note)]
+        whole = ["proportion", "cumulative"] if len(values) == 1 else []
+        tables = [Table(title, overview, formats, note, repeats=whole)]
         if not shrunk and self._tests.shown:
             note = "Each row tests that its correlation and all later ones are zero."
             tables.append(self._tests.by_dimension().table("Wilks' tests", note))
@@ -156,20 +158,17 @@ class Canonical(Reportable):
             "Class centroids": self.centroids,
         }.items():
             shown, note = frame.iloc[:, :most], f"{shrunk.get(title, '')} {cut}".strip()
-            spec, printed = ".4f", None
+            formats, printed = dict.fromkeys(values.index, ".4f"), None
             if title.startswith("Raw"):
                 constants = self.constants.iloc[:most].to_frame("Constant").T
-                spec = typed_in(self._rule.sizes)
-                printed = pd.concat([constants, shown]).rename_axis("term")
-            formats = dict.fromkeys(values.index, spec)
+                formats, printed = {}, pd.concat([constants, shown]).rename_axis("term")
             tables.append(Table(title, shown, formats, note, most=MOST_TERMS, printed=printed))
         pipeline = self._tests.origin.pipeline
         if any(each.is_linear for each in pipeline.transforms[-1:]):
             bent = [each.title for each in pipeline.transforms if not each.is_linear]
             note = f"For the columns that come out of {bent[-1]}." if bent else ""
-            shown, formats = self.original.iloc[:, :most], dict.fromkeys(values.index, ".9g")
-            title = "Coefficients of the original variables"
-            tables.append(Table(title, shown, formats, f"{note} {cut}".strip(), most=MOST_TERMS))
+            title, shown = "Coefficients of the original variables", self.original.iloc[:, :most]
+            tables.append(Table(title, shown, {}, f"{note} {cut}".strip(), most=MOST_TERMS))
         return tables
 
     @cached_property
@@ -275,6 +274,14 @@ class LinearFit(GaussianFit[LinearRule]):
             return self._shrinkage_facts(f"{rule.covariance.amount:.4g}")
         return super()._facts()
 
+    def _shown(self) -> Sequence[Section]:
+        canonical, used = self.canonical, min(self._rule.q, _MOST_PROJECTIONS)
+        shares = ", ".join(f"{k} {x:.4f}" for k, x in canonical.proportions[:used].items())
+        note = f"Proportion of trace: {shares}." * (len(self._rule.eigenvalues) > 1)
+        frame, where = canonical.coefficients.iloc[:, :used], ".canonical.coefficients"
+        title = "Coefficients of the linear discriminants"
+        return [self._means_table, Table(title, frame, note=note, where=where)]
+
     def _sections(self) -> Sequence[Section]:
         if isinstance(self._method, Fisher):
             directions = self.directions.iloc[:, :_MOST_PROJECTIONS]
@@ -282,8 +289,7 @@ class LinearFit(GaussianFit[LinearRule]):
         else:
             note = "The class with the largest function has the largest posterior."
             note = f"{note} {decision_note(self._origin)}".strip()
-            formats = dict.fromkeys(self._labels, typed_in(self._rule.sizes))
-            own = Table("Classification functions", self.functions, formats, note, most=MOST_TERMS)
+            own = Table("Classification functions", self.functions, {}, note, most=MOST_TERMS)
         tested = not isinstance(self._rule.covariance, Shrunk)
         canonical = self.canonical._tables(_MOST_PROJECTIONS)  # noqa: SLF001 (not for users)
         return [*super()._sections(), *(self._box_section() if tested else []), *canonical, own]

@@ -18,6 +18,7 @@ from statdisc.families.gaussian.quadratic import QDA, QuadraticRule
 from statdisc.families.gaussian.statistics import NormalStatistics, Pooled
 from statdisc.fits.fit import as_fit
 from statdisc.formula.encoder import plain_encoder
+from statdisc.formula.profile import Profile
 from statdisc.formula.tokens import backticked
 from statdisc.frames.columns import as_numbers
 from statdisc.frames.text import tidy
@@ -116,7 +117,10 @@ def from_moments(
     family, method = (family_named("qda"), QDA()) if separate else (family_named("lda"), LDA())
     stakes = shares, given is not None, read_costs(costs, classes)
     pipeline = Pipeline(method, encoder.columns, rule, *stakes, own_encoder=encoder)
-    return as_fit(Saved(family, pipeline, overview, statistics=statistics))
+    spreads = np.full((len(names), 5), np.nan)
+    spreads[:, 2] = linear.centre  # the mean stands in for the median
+    profile = Profile(names, spreads, {}, {})
+    return as_fit(Saved(family, pipeline, overview, statistics=statistics, profile=profile))
 
 
 def _read_means(means: Any) -> tuple[Labels, list[str], Floats]:

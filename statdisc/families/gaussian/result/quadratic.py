@@ -37,22 +37,24 @@ class QuadraticFit(GaussianFit[QuadraticRule]):
         amount = " to ".join(dict.fromkeys(f"{each:.3g}" for each in (used[0], used[-1])))
         return [("Pooling", f"{self._method.pooling:g}"), *self._shrinkage_facts(amount)]
 
+    def _shown(self) -> Sequence[Section]:
+        sds = np.sqrt([S.variances() for S in self._rule.covariances]).T
+        sds = self._observed.sds.T if self._observed else sds
+        floored = "None is below the floor." if self._method.settings().get("floor") else ""
+        by_term, note = pd.DataFrame(sds, self._terms, self._labels), self._observed_note or floored
+        return [
+            self._means_table,
+            Table("Standard deviations", by_term, note=note, most=MOST_TERMS),
+        ]
+
     def _sections(self) -> Sequence[Section]:
         covariances = self._rule.covariances
-        sds = np.sqrt([S.variances() for S in covariances]).T
-        sds = self._observed.sds.T if self._observed else sds
-        by_term = pd.DataFrame(sds, self._terms, self._labels)
         by_class = pd.DataFrame({"log determinant": [S.log_det for S in covariances]}, self._labels)
         if isinstance(covariances[0], Shrunk):
             by_class["shrinkage"] = [S.amount for S in covariances if isinstance(S, Shrunk)]
-        floored = "None is below the floor." if self._method.settings().get("floor") else ""
-        means, *tests = super()._sections()
         return [
-            means,
-            Table(
-                "Standard deviations", by_term, note=self._observed_note or floored, most=MOST_TERMS
-            ),
-            *tests,
+            *self._shown(),
+            *super()._sections()[1:],
             Table("Covariances", by_class, {"shrinkage": ".4f"}),
             *(self._box_section() if isinstance(self._method, QDA) else []),
         ]

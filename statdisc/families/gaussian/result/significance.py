@@ -28,8 +28,9 @@ from statdisc.families.gaussian.statistics import (
 from statdisc.origin.origin import Origin
 from statdisc.pipeline.records import AFTER_SELECTION
 from statdisc.report.content import F_FORMATS, About, Content, Table
+from statdisc.report.frame import ReportFrame
 from statdisc.report.report import Reportable
-from statdisc.results.about import about
+from statdisc.results.about import about, reported
 
 T = TypeVar("T")
 
@@ -95,14 +96,15 @@ class Tested(NamedTuple):
     note: str
     withheld: bool
 
-    def for_user(self) -> pd.DataFrame:
-        """The frame, with the note above its columns, or as a warning if p is withheld."""
-        if not self.withheld:
-            return self.frame.rename_axis(columns=self.note.rstrip(".") or None)
-        warn(self.note)
-        false = "^(?!df)" if self.note == FILLED else "^p($|_)"
-        blanks = dict.fromkeys(self.frame.filter(regex=false), np.nan)
-        return self.frame.assign(**blanks).rename_axis(columns="p is withheld")
+    def for_user(self, origin: Origin[Any], title: str) -> ReportFrame:
+        """The frame with its note, which is also a warning if p is withheld."""
+        frame = self.frame
+        if self.withheld:
+            warn(self.note)
+            false = "^(?!df)" if self.note == FILLED else "^p($|_)"
+            frame = frame.assign(**dict.fromkeys(frame.filter(regex=false), np.nan))
+        formats = F_FORMATS | {"df": ".6g", "p_skewness": "p", "p_kurtosis": "p"}
+        return reported(origin, Table(title, frame, formats, self.note))
 
     def table(self, title: str, note: str = "", **options: Any) -> Table:
         frame = self.frame.drop(columns="p") if self.withheld else self.frame

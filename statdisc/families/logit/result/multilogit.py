@@ -1,6 +1,6 @@
 """A fitted multinomial logit: its coefficients, tests and effects, with their labels."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -8,23 +8,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statdisc.base.checks import check_number
-from statdisc.base.errors import StatdiscError
+from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import Floats
-from statdisc.families.logit import crowding
-from statdisc.families.logit.effects import effect_errors
-from statdisc.families.logit.inference import RatioTest, sandwich_at, term_tests
-from statdisc.families.logit.margins import marginal_effects
+from statdisc.families.logit.basis import Basis
+from statdisc.families.logit.delta import MultinomialDelta
+from statdisc.families.logit.likelihood import Likelihood
 from statdisc.families.logit.multilogit import LogitRule, Multilogit
 from statdisc.families.logit.multinomial import multinomial
-from statdisc.families.logit.result.shared import CROWDED, RIDGE, UNSETTLED, LikelihoodFit
+from statdisc.families.logit.result.estimates import RIDGE, UNSETTLED
+from statdisc.families.logit.result.shared import LikelihoodFit
 from statdisc.families.logit.result.statsmodels_fit import as_statsmodels
-from statdisc.families.logit.result.tables import by_class_and_term, coefficient_tables, wald_table
-from statdisc.families.logit.result.wald import WaldTest, wald_test
+from statdisc.families.logit.result.tables import FORMATS, as_printed, by_class_and_term
 from statdisc.plots.style import Axes, literal
-from statdisc.report.content import Facts, Section
-from statdisc.results.about import about
+from statdisc.report.content import Facts, Section, Table
+from statdisc.report.names import Phrase
 from statdisc.results.summary import decision_note, priors_note
+
+#: With more classes than this, the summary has one table of bare coefficients.
+_MOST_CLASSES = 7
+_ELSEWHERE = "Their tests and intervals are in .bse, .pvalues and .odds_ratios()."
 
 
 class LogitFit(LikelihoodFit[LogitRule, pd.DataFrame]):
@@ -48,60 +50,6 @@ class LogitFit(LikelihoodFit[LogitRule, pd.DataFrame]):
         """Whether the likelihood has no maximum. If a penalty was asked for, it is False."""
         stood_in = self._method.penalty is None and bool(self._rule.penalty)
         return stood_in or self._statistics.separation is not None
-
-    @property
-    def llnull(self) -> float:
-        """The null log-likelihood, at the class shares; without an intercept, at equal shares."""
-        return self._statistics.llnull
-
-    @property
-    def llr(self) -> float:
-        """The likelihood-ratio statistic for all slopes; penalised for Firth, NaN for a ridge."""
-        return self._statistics.overall.chi2
-
-    @property
-    def llr_pvalue(self) -> float:
-        """The p-value of `llr`; with groups, after Rao and Scott's correction."""
-        return self._overall.p
-
-    @property
-    def prsquared(self) -> float:
-        """McFadden's pseudo R-squared, ``1 - llf / llnull``."""
-        return 1 - self.llf / self.llnull
-
-    def wald_test(self, hypothesis: Any) -> WaldTest:
-        r"""Wald's test of the linear hypothesis :math:`R \beta = r`, as a `WaldTest`.
-
-        With the estimates b and their covariance V, the statistic
-
-        .. math:: W = (R b - r)^\top (R V R^\top)^{-1} (R b - r)
-
-        is compared with a chi-square distribution or, with groups, with Hotelling's F.
-
-        Parameters
-        ----------
-        hypothesis : str, array or tuple
-            Equations such as ``"x1 = x2"`` or ``"x1 = 0, 2 * x2 = 1"``, in patsy's syntax and with
-            the term names of `params`. An equation applies to every class, unless it names the
-            classes, as in ``"[b]x1 = [c]x1"``. A matrix R or a tuple ``(R, r)`` also works.
-
-        Examples
-        --------
-        >>> import statdisc as sd
-        >>> fit = sd.multilogit("risk ~ housing + age", sd.datasets.load("south_german"))
-        >>> fit.wald_test("housing[T.own] = housing[T.rent]").df
-        1
-        """
-        self._check_inference("Wald's test")
-        factor = crowding.where_needed(self._statistics.swelling)
-        groups = self._origin.overview.n_groups
-        covariance = self._covariance(self._for_tests) * factor
-        test = wald_test(hypothesis, self.params, covariance, groups, self._freedom)
-        note = f"{test.note} {CROWDED}".strip() if factor > 1 else test.note
-        if self._withheld:
-            test = WaldTest(np.nan, test.df, np.nan, test.table.assign(se=np.nan))
-            note = self._withheld[1]
-        return replace(test, note=note, _about=about(self._origin))
 
     def to_statsmodels(self) -> Any:
         """The same model as a results object of statsmodels, with the same rows and reference.
@@ -137,52 +85,6 @@ class LogitFit(LikelihoodFit[LogitRule, pd.DataFrame]):
         tests = self.cov_params(), self._wald(), self.llr_pvalue
         return as_statsmodels(sample, exog, response, *tests)
 
-    def margins(self, alpha: float = 0.05) -> pd.DataFrame:
-        r"""Average marginal effects: how each variable changes the probability of each class.
-
-        For a numeric variable, the effect is the sample mean of
-        :math:`\partial P(r \mid x) / \partial x_j`, through every term that the variable enters,
-        such as squares and interactions. For a factor, or a number with just two values, it is the
-        mean change in probability from the base level to each other level. The effects sum to 0
-        over the classes. With priors, both the probabilities and the mean are under those priors.
-
-        Parameters
-        ----------
-        alpha : float
-            The intervals have level ``1 - alpha``.
-
-        Returns
-        -------
-        DataFrame
-            By class and term: the ``effect``, its ``se`` by the delta method, ``z``, ``p``, and the
-            bounds ``lower`` and ``upper``.
-
-        Examples
-        --------
-        >>> import statdisc as sd
-        >>> fit = sd.multilogit("risk ~ housing", sd.datasets.load("south_german"))
-        >>> fit.margins().loc["bad", "effect"].round(3).to_dict()
-        {'housing[rent - free]': -0.13, 'housing[own - free]': 0.016}
-        """
-        check_number("alpha", alpha, 0, 1, strict=True)
-        origin = self._origin.learned("margins()")
-        if origin.pipeline.transforms:
-            raise StatdiscError("margins() cannot follow a variable through the steps of prepare=.")
-        rule, found, total = self._rule, self._statistics, partial(origin.total, label="margins")
-        names, effects = marginal_effects(rule, origin.pipeline.encoder, self.nobs, total)
-        se, errors = effect_errors(effects, self._stored_covariance, self._for_tests)
-        freedom = None
-        if found.clustered and found.imputations:  # an effect draws on all coefficients
-            freedom = np.full(len(effects.values), found.clustered.freedom.min())
-        elif found.clustered:
-            likelihood = multinomial(rule.penalty, origin.sample, rule.basis)
-            sandwich = sandwich_at(likelihood, rule.maximum.coefficients)
-            freedom = sandwich.freedom(np.vstack(effects[1:])).reshape(2, -1).min(axis=0)
-        corrections = self._corrections(errors, freedom)._replace(swelling=1.0)
-        index = by_class_and_term(self._labels, names)
-        table = wald_table(effects.values, se, corrections, index, alpha)
-        return self._marked(table.rename(columns={"estimate": "effect"}))
-
     @cached_property
     def _reference(self) -> int:
         return self._method.reference_code(tuple(self.classes))
@@ -200,7 +102,7 @@ class LogitFit(LikelihoodFit[LogitRule, pd.DataFrame]):
 
     @property
     def _index(self) -> pd.Index:
-        return by_class_and_term(self._labels[self._other_codes], self._names)
+        return self._labelled(self._names)
 
     @property
     def _estimates(self) -> Floats:
@@ -237,38 +139,38 @@ class LogitFit(LikelihoodFit[LogitRule, pd.DataFrame]):
     def _value(self) -> float | None:
         return None if self._rule.ridge else self._rule.maximum.value
 
-    def _term_tests(self, sample: Any, value: float | None) -> list[RatioTest]:
+    @property
+    def _model(self) -> Callable[[Any, Basis], Likelihood]:
         if self._method.ridge:
             raise StatdiscError(
                 "Under a ridge the likelihood ratio is not chi-square. Test the terms with "
                 "penalty=None or penalty='firth', or set models side by side with sd.compare."
             )
         # A ridge that only stood in for Firth's penalty is left out.
-        penalty = 0 if self._rule.ridge else self._rule.penalty
-        tests = term_tests(partial(multinomial, penalty), sample, value)
-        if sample.n_groups is not None and not self._statistics.clustered:  # the scores vanish
-            tests = [test._replace(p=np.nan) for test in tests]
-        return tests
+        return partial(multinomial, 0 if self._rule.ridge else self._rule.penalty)
+
+    @property
+    def _delta(self) -> MultinomialDelta:
+        return MultinomialDelta(*self._delta_settings, reference=self._reference)
+
+    @property
+    def _positive(self) -> int:
+        return self._other_codes[0]
+
+    @property
+    def _odds_of(self) -> str:
+        whose = quote(self.classes[self._positive]) if len(self._labels) == 2 else "each class"
+        return f"{whose} against {quote(self.reference)}"
+
+    def _labelled(self, terms: list[str]) -> pd.Index:
+        return by_class_and_term(self._labels[self._other_codes], terms)
 
     @property
     def _untestable(self) -> tuple[str, str] | None:
         return super()._untestable or (("under a ridge", RIDGE) if self._rule.ridge else None)
 
-    def _check_inference(self, what: str) -> None:
-        if self._rule.ridge:
-            raise StatdiscError(f"{what} does not hold. {RIDGE}")
-        if self._filled_once:
-            raise StatdiscError(f"{what} does not hold. {self._invalid[1]}")  # type: ignore[index]
-        if not self.converged or np.isnan(self.bse.to_numpy()).any():
-            raise StatdiscError(
-                f"{what} needs standard errors, which this fit lacks. Under separation, use "
-                "anova() or penalty='firth'."
-            )
-
     def _facts(self) -> Facts:
-        first, *rest = self._likelihood_facts(self.separated)
-        null = ("Null log-likelihood", f"{self.llnull:.3f}")
-        facts = [first, null, ("Pseudo R-squared", f"{self.prsquared:.4f}"), *rest]
+        facts = self._likelihood_facts(self.separated)
         if self._rule.ridge:
             return [*facts, ("Effective coefficients", f"{self._statistics.n_parameters:.1f}")]
         return facts + self._overall_facts()
@@ -280,9 +182,31 @@ class LogitFit(LikelihoodFit[LogitRule, pd.DataFrame]):
 
     def _sections(self) -> list[Section]:
         notes = list(filter(None, [priors_note(self._origin), decision_note(self._origin)]))
-        wald, withheld = self._wald(), self._withheld[1] if self._withheld else ""
-        tables = self.params, wald, self._freedom, self.reference, self._coefficient_format
-        return coefficient_tables(*tables, withheld, notes, self._on_tests(wald))
+        wald, params = self._wald(), self.params
+        if self._withheld or params.shape[1] >= _MOST_CLASSES:
+            further = [] if self._withheld else [_ELSEWHERE]
+            return [self._coefficients(" ".join([*further, *self._why_withheld(wald), *notes]))]
+        printed, note = as_printed(wald, self._freedom), " ".join([*self._on_tests(wald), *notes])
+        tests: list[Section] = [
+            Table(
+                Phrase.of("Log odds of {} against {}", label, self.reference),
+                printed.iloc[k * len(params) : (k + 1) * len(params)].droplevel(0),
+                FORMATS,
+                note if k == params.shape[1] - 1 else "",
+            )
+            for k, label in enumerate(params.columns)
+        ]
+        return [*tests, *self._odds_ratio_sections()]
+
+    def _coefficients(self, note: str) -> Table:
+        title, own = (
+            Phrase.of("Log odds against {}", self.reference),
+            self._labels[self._other_codes],
+        )
+        return Table(title, self.params, note=note, own=dict.fromkeys(own, "class"))
+
+    def _shown(self) -> Sequence[Section]:
+        return [replace(self._coefficients(priors_note(self._origin)), where=".params")]
 
     def _plots(self) -> dict[str, Callable[..., Axes]]:
         return {"coefficients": self._plot_coefficients, "margins": self._plot_margins}
@@ -301,9 +225,4 @@ class LogitFit(LikelihoodFit[LogitRule, pd.DataFrame]):
         units, per = self._per_unit(standardize, basis.kept, spread)
         table = table.mul(np.tile(units, len(self._other_codes)), axis=0)
         label = f"Log odds against {literal(self.reference)}{per}"
-        return self._forest(table, self._labels, label, alpha, most, ax)
-
-    def _plot_margins(self, ax: Axes | None, *, alpha: float = 0.05, most: int = 30) -> Axes:
-        table = self.margins(alpha)[["effect", "lower", "upper"]]
-        label = "Average effect on the probability"
         return self._forest(table, self._labels, label, alpha, most, ax)

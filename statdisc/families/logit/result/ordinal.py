@@ -1,6 +1,6 @@
 """The result of `statdisc.ordinal`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -12,22 +12,29 @@ from statdisc.base import limits
 from statdisc.base.checks import check_choice
 from statdisc.base.errors import StatdiscError
 from statdisc.base.types import Floats
+from statdisc.families.logit.basis import Basis
 from statdisc.families.logit.cumulative import cumulative
-from statdisc.families.logit.inference import RatioTest, term_tests
+from statdisc.families.logit.delta import CumulativeDelta
+from statdisc.families.logit.likelihood import Likelihood
 from statdisc.families.logit.ordinal import SEPARATED, OrdinalRule
 from statdisc.families.logit.proportional_odds import INFORMATIONS
-from statdisc.families.logit.result.shared import UNSETTLED, LikelihoodFit
-from statdisc.families.logit.result.tables import FORMATS, as_printed, odds_ratio_table, odds_ratios
+from statdisc.families.logit.result.estimates import UNSETTLED
+from statdisc.families.logit.result.shared import LikelihoodFit
+from statdisc.families.logit.result.tables import FORMATS, as_printed, formats_of
 from statdisc.families.logit.separation import AT_THE_LIMIT
+from statdisc.learn.method import LinearScores
 from statdisc.plots.style import Axes, literal
 from statdisc.report.content import Facts, Section, Table
+from statdisc.report.frame import ReportFrame
+from statdisc.results.about import reported
 from statdisc.results.summary import decision_note, priors_note
 
 _PARALLEL = (
     "Score tests that a term has the same slope at every threshold. A small p speaks against the "
     "model; multilogit does without that assumption."
 )
-_ALL = "All terms"
+_ALL, _TITLE = "All terms", "Test of proportional odds"
+_MODEL = "The log odds of a class or lower are its threshold less the terms' sum."
 
 
 class OrdinalFit(LikelihoodFit[OrdinalRule, pd.Series]):
@@ -45,7 +52,7 @@ class OrdinalFit(LikelihoodFit[OrdinalRule, pd.Series]):
         names = pd.Index([f"{a}|{b}" for a, b in pairwise(self.classes)], name="threshold")
         return pd.Series(values, names, name="threshold")
 
-    def proportional_odds(self, information: str = "expected") -> pd.DataFrame:
+    def proportional_odds(self, information: str = "expected") -> ReportFrame:
         r"""Score tests of the assumption that each slope is the same at every threshold.
 
         Let U be the score and I the information of the model with separate slopes, both evaluated
@@ -61,7 +68,7 @@ class OrdinalFit(LikelihoodFit[OrdinalRule, pd.Series]):
 
         Returns
         -------
-        DataFrame
+        ReportFrame
             ``chi2``, ``df`` and ``p``: first for all terms together, and then for each.
 
         Examples
@@ -80,9 +87,10 @@ class OrdinalFit(LikelihoodFit[OrdinalRule, pd.Series]):
             )
         index = pd.Index([_ALL, *found.terms], name="term")
         table = pd.DataFrame(found.parallel[information], index, ["chi2", "df", "p"])
-        if self._invalid:
-            table = table.assign(p=np.nan).rename_axis(columns=f"NaN {self._invalid[0]}")
-        return table.astype({"df": int})
+        table = table.assign(p=np.nan) if self._invalid else table
+        note = f"{_PARALLEL} {self._invalid[1]}" if self._invalid else _PARALLEL
+        tests = Table(_TITLE, table.astype({"df": int}), formats_of(table), note)
+        return reported(self._origin, tests)
 
     @property
     def _terms(self) -> pd.Index:
@@ -118,8 +126,30 @@ class OrdinalFit(LikelihoodFit[OrdinalRule, pd.Series]):
     def _value(self) -> float | None:
         return None if self._rule.firth else self._rule.llf
 
-    def _term_tests(self, sample: Any, value: float | None) -> list[RatioTest]:
-        return term_tests(partial(cumulative, self._rule.firth), sample, value)
+    @property
+    def _model(self) -> Callable[[Any, Basis], Likelihood]:
+        return partial(cumulative, self._rule.firth)
+
+    @property
+    def _delta(self) -> CumulativeDelta:
+        return CumulativeDelta(*self._delta_settings)
+
+    @property
+    def _odds_of(self) -> str:
+        return "a higher class"
+
+    def _labelled(self, terms: list[str]) -> pd.Index:
+        return pd.Index(terms, name="term")
+
+    def _effective_cases(self, llf: float) -> float:
+        return min(super()._effective_cases(llf), self.nobs * llf / self.llnull)
+
+    def _linear_scores(self) -> LinearScores:
+        """Each class's score less that of the class below is the log odds above their threshold."""
+        rule, basis = self._rule, self._rule.basis
+        slopes = np.arange(len(self._labels))[:, None] * rule.raw_slopes
+        constants = -np.r_[0, rule.thresholds.cumsum()]
+        return LinearScores(basis.kept, basis.centre, basis.spread, constants, slopes)
 
     def _wald(self, alpha: float = 0.05) -> pd.DataFrame:
         return super()._wald(alpha).rename_axis("term")
@@ -137,27 +167,29 @@ class OrdinalFit(LikelihoodFit[OrdinalRule, pd.Series]):
         origin, slopes = self._origin, len(self._terms)
         printed, withheld = as_printed(wald := self._wald(), self._freedom), self._withheld
         printed = printed[["coef"]] if withheld else printed
-        on_tests = [withheld[1]] if withheld else self._on_tests(wald)
-        formats = {"coef": self._coefficient_format, **FORMATS}
-        notes = ["The log odds of a class or lower are its threshold less the terms' sum."]
-        note = " ".join(
-            filter(None, [*notes, *on_tests, priors_note(origin), decision_note(origin)])
-        )
+        notes = [_MODEL, *self._why_withheld(wald), priors_note(origin), decision_note(origin)]
         cuts = printed.iloc[slopes:].drop(columns=["z", "P>|z|"], errors="ignore")
         sections: list[Section] = [
-            Table("Coefficients", printed.iloc[:slopes], formats),
-            Table("Thresholds", cuts.rename_axis("threshold"), formats, note),
+            *[Table("Coefficients", printed.iloc[:slopes], FORMATS)][:slopes],
+            Table(
+                "Thresholds", cuts.rename_axis("threshold"), FORMATS, " ".join(filter(None, notes))
+            ),
+            *([] if withheld else self._odds_ratio_sections()),
         ]
-        if slopes and not withheld:
-            ratios = odds_ratios(wald.iloc[:slopes])
-            sections.append(odds_ratio_table(ratios, "a higher class", on_tests))
         if self._statistics.parallel:
-            tests, formats = self.proportional_odds(), {"chi2": ".2f", "p": "p"}
-            sections.append(Table("Test of proportional odds", tests, formats, _PARALLEL))
+            tests = pd.DataFrame(self.proportional_odds())
+            sections.append(Table(_TITLE, tests, formats_of(tests), _PARALLEL))
         return sections
 
+    def _shown(self) -> Sequence[Section]:
+        slopes = Table("Coefficients", self.params.to_frame(), where=".params")
+        cuts = Table(
+            "Thresholds", self.thresholds.to_frame("coef"), {}, _MODEL, where=".thresholds"
+        )
+        return [slopes, cuts] if len(self._terms) else [cuts]
+
     def _plots(self) -> dict[str, Callable[..., Axes]]:
-        return {"coefficients": self._plot_coefficients}
+        return {"coefficients": self._plot_coefficients, "margins": self._plot_margins}
 
     def _plot_coefficients(
         self, ax: Axes | None, *, standardize: bool = True, alpha: float = 0.05, most: int = 30

@@ -1,135 +1,64 @@
-"""What the results of the two logits share: their estimates, tests and intervals."""
+"""What the results of the two logits share: odds ratios, tests, margins and their plots."""
 
-import math
+from __future__ import annotations
+
 from abc import abstractmethod
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from statdisc.base import limits
-from statdisc.base.checks import check_cells, check_flag, check_integer, check_number
-from statdisc.base.errors import StatdiscError
+from statdisc.base.checks import check_choice, check_flag, check_integer, check_number
+from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import Floats
 from statdisc.families.logit import crowding
-from statdisc.families.logit.inference import RatioTest
-from statdisc.families.logit.multilogit import LogitRule
-from statdisc.families.logit.ordinal import OrdinalRule
+from statdisc.families.logit.basis import Basis
+from statdisc.families.logit.contrasts import Contrasts
+from statdisc.families.logit.curves import Curves
+from statdisc.families.logit.delta import L, LikelihoodDelta
+from statdisc.families.logit.effects import effect_errors
+from statdisc.families.logit.inference import RatioTest, Restriction, ratio_tests
+from statdisc.families.logit.likelihood import Likelihood
+from statdisc.families.logit.margins import marginal_effects
 from statdisc.families.logit.pooling import pooled_test
+from statdisc.families.logit.result import restrictions
+from statdisc.families.logit.result.estimates import CROWDED, EstimatedFit, P
 from statdisc.families.logit.result.plots import plot_estimates
-from statdisc.families.logit.result.tables import Corrections, odds_ratios, wald_table
+from statdisc.families.logit.result.tables import (
+    by_class_and_term,
+    formats_of,
+    odds_ratios,
+    wald_table,
+)
+from statdisc.families.logit.result.wald import WaldTest, wald_test
 from statdisc.families.logit.sandwich import FEW_GROUPS
-from statdisc.fits.fit import Fit
-from statdisc.learn.sample import columns_by_term
-from statdisc.pipeline.records import AFTER_SELECTION
-from statdisc.plots.style import Axes
-from statdisc.report.content import Facts, typed_in, write_p
+from statdisc.fits.fit import Fit, origin_of
+from statdisc.plots.style import Axes, literal
+from statdisc.report.content import Facts, Table, write_p
+from statdisc.report.frame import ReportFrame
+from statdisc.results.about import about, reported, steps_in_words
+from statdisc.results.effects import Bounds
 
-L = TypeVar("L", bound=LogitRule | OrdinalRule)
-P = TypeVar("P", bound=pd.DataFrame | pd.Series)  # the type of `params`
-_ROBUST = "Standard errors are cluster-robust."
-_LEVERAGE = (
-    "Tests and intervals also allow for the groups' leverage, and use Student's t on df from the "
-    "groups that carry each term."
-)
-CROWDED = "With so many coefficients for its cases, tests and intervals are corrected for that."
-UNSETTLED = (
-    "The estimates did not converge, so standard errors and Wald tests are withheld. "
-    "Use fewer terms, or multilogit with a ridge such as penalty=1."
-)
-RIDGE = (
-    "A ridge biases the coefficients, so tests and intervals would be false, and are withheld. "
-    "For those, fit with penalty='firth'."
-)
-_POOLED = (
-    "The estimates and tests are pooled over {} imputations by Rubin's rules, and the "
-    "log-likelihood is their mean."
-)
-_FILLED_ONCE = (
-    "with filled gaps",
-    "Each gap was filled once. Tests and intervals would take those values as observed, and are "
-    "withheld. missing='impute' allows for them, unless the variables are too many for multiple "
-    "imputation or a class has hardly any values of one.",
-)
-_STOPPED = (
-    "without a finite maximum",
-    "These are where the search stopped: they predict, but estimate nothing.",
-)
+_CHANGES = ["per", "from", "to"]
+_NO_TEST = RatioTest(0.0, 0, np.nan)
 
 
-class LikelihoodFit(Fit[L], Generic[L, P]):
-    """A fitted logit of either kind. The *estimates* are its `params`, and then any thresholds."""
+class LikelihoodFit(EstimatedFit[L, P]):
+    """A fitted logit of either kind."""
 
-    @property
-    def params(self) -> P:
-        """The coefficients, each the change in the log odds for one unit of a term.
+    def odds_ratios(
+        self, alpha: float = 0.05, *, per: Mapping[str, float | tuple[float, float]] | None = None
+    ) -> ReportFrame:
+        r"""The factor by which a change in a variable multiplies the odds.
 
-        For `multilogit` they are each class's against the reference, and for `ordinal` those of a
-        higher class. Unless `converged`, some are only where the search stopped.
-        """
-        return self._like_params(self._estimates, "coef")
-
-    @property
-    def converged(self) -> bool:
-        """Whether a finite maximum was found. Under separation, it is False with ``penalty=0``."""
-        return self._converged
-
-    @property
-    def bse(self) -> P:
-        """The standard errors of `params`.
-
-        They come from the inverse information matrix, or from a sandwich estimate under a ridge.
-        With groups they are cluster-robust, and those of imputations are pooled by Rubin's rules.
-        They lack the corrections that tests and intervals make for few groups or many coefficients.
-        """
-        return self._like_params(self._standard_errors(self._stored_covariance), "se")
-
-    @property
-    def tvalues(self) -> P:
-        """Wald's z statistics, which are `params` divided by their standard errors."""
-        return self._like_params(self._wald()["z"].to_numpy(), "z")
-
-    @property
-    def pvalues(self) -> P:
-        """The two-sided p-values of Wald's z."""
-        return self._like_params(self._wald()["p"].to_numpy(), "p")
-
-    @property
-    def llf(self) -> float:
-        """The log-likelihood at the estimates, without any penalty."""
-        return self._llf_and_size[0]
-
-    @property
-    def aic(self) -> float:
-        """The AIC, ``-2 llf + 2 k``.
-
-        k counts the coefficients and any thresholds. Under a ridge, it is their effective number.
-        """
-        return 2 * self._llf_and_size[1] - 2 * self.llf
-
-    @property
-    def bic(self) -> float:
-        """The BIC, ``-2 llf + k log(n)``, with k as for `aic` and n the sum of the weights."""
-        return math.log(self.nobs) * self._llf_and_size[1] - 2 * self.llf
-
-    def cov_params(self) -> pd.DataFrame:
-        """The covariance of the estimates: by class and term, or the slopes and then thresholds."""
-        index, stored = self._index, self._stored_covariance
-        check_cells("The covariance", len(index) ** 2, limits.TABLE_CELLS, "Fit to fewer columns.")
-        return pd.DataFrame(np.nan if stored is None else self._covariance(stored), index, index)
-
-    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Wald intervals: ``lower`` and ``upper`` by term, and for `multilogit` by class too.
-
-        Parameters
-        ----------
-        alpha : float
-            The intervals have level ``1 - alpha``.
-        """
-        return self._marked(self._wald_of_params(alpha)[["lower", "upper"]])
-
-    def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
-        """The factor by which one unit of a term multiplies the odds.
+        For a change that takes the columns from :math:`x_0` to :math:`x_1`, it is
+        :math:`\exp((x_1 - x_0)^\top \beta)`. By default the change is one unit of a term. A curve,
+        such as ``ns(age, 3)`` or ``age + I(age^2)``, has one row for the change from the lower to
+        the upper quartile, and ``log(x)`` has such a row beside its own. An interaction's row is a
+        ratio of odds ratios.
 
         For `multilogit` they are each class's odds against the reference, and the intercept's row
         holds the odds where all terms are 0. For `ordinal` they are the odds of a higher class.
@@ -138,200 +67,346 @@ class LikelihoodFit(Fit[L], Generic[L, P]):
         ----------
         alpha : float
             The intervals have level ``1 - alpha``.
+        per : mapping, optional
+            For some variables, a step such as ``{"age": 10}``, or a pair of values to go from and
+            to. On a curve, a step starts at the median.
 
         Returns
         -------
-        DataFrame
-            With the rows of `conf_int`: ``odds_ratio``, the ``lower`` and ``upper`` ends of its
-            Wald interval, and ``p``.
+        ReportFrame
+            By term, and for `multilogit` by class too: ``odds_ratio``, the ``lower`` and ``upper``
+            ends of its Wald interval, and ``p``. If a change is not one unit, its size is in
+            ``per``, and any ends are in ``from`` and ``to``.
 
         Examples
         --------
         >>> import statdisc as sd
         >>> credit = sd.datasets.load("south_german")
-        >>> fit = sd.multilogit("risk ~ housing", credit, reference="good")
-        >>> fit.odds_ratios().loc["bad"].round(2)
-                         odds_ratio  lower  upper     p
+        >>> fit = sd.multilogit("risk ~ housing + duration + ns(age, 3)", credit, reference="good")
+        >>> fit.odds_ratios(per={"duration": 12}).loc["bad"].round(2)[1:]
+                         odds_ratio  lower  upper     p   per  from    to
         term
-        Intercept              0.64   0.48   0.87  0.00
-        housing[T.rent]        0.55   0.39   0.77  0.00
-        housing[T.own]         1.07   0.66   1.74  0.78
+        housing[T.rent]        0.61   0.42   0.89  0.01   NaN   NaN   NaN
+        housing[T.own]         1.08   0.62   1.88  0.78   NaN   NaN   NaN
+        duration               1.56   1.36   1.79  0.00  12.0   NaN   NaN
+        age                    0.59   0.43   0.83  0.00  15.0  27.0  42.0
         """
-        return self._marked(odds_ratios(self._wald_of_params(alpha)))
+        if not isinstance(per := {} if per is None else per, Mapping):
+            raise StatdiscError(f"per must be like {{'age': 10}}, not {quote(per)}.")
+        table, wald, note = self._odds_ratios(alpha, per)
+        return self._reported("Odds ratios", table, note, wald)
 
-    def anova(self) -> pd.DataFrame:
-        """A likelihood-ratio test of each term, over all its columns and all classes.
+    def anova(
+        self,
+        smaller: Fit[Any] | None = None,
+        *,
+        by: Literal["term", "variable"] = "term",
+        test: Literal["lr", "wald"] = "lr",
+    ) -> ReportFrame:
+        r"""Likelihood-ratio tests: of each term, of each variable, or against a smaller fit.
 
-        Each term is tested given all terms that do not contain it (type II), so no test depends on
-        the order of the terms or the coding of factors. Unlike Wald tests, these remain available
-        under separation. With Firth's penalty they use the penalised likelihood, and under a ridge
-        they raise an error. With groups, p has Rao and Scott's correction, and with many
-        coefficients for the cases, one like Bartlett's. The tests of imputations are pooled (D2).
+        Each is :math:`2 (\ell - \ell_0)`, over all classes. Unlike Wald tests, these remain
+        available under separation. With Firth's penalty they use the penalised likelihood, and
+        under a ridge they raise an error. With groups, p has Rao and Scott's correction, and with
+        many coefficients for the cases, one like Bartlett's. Imputations are pooled (D2).
+
+        Parameters
+        ----------
+        smaller : Fit, optional
+            A fit to the same rows that is nested in this one, as ``age`` is in ``ns(age, 3)``.
+        by : {"term", "variable"}
+            A term is tested given all terms that do not contain it (type II), so no test depends on
+            their order or on the coding of factors. A variable is tested in all its terms at once.
+            It has further rows for its interactions, and for its non-linearity if its terms include
+            the straight line.
+        test : {"lr", "wald"}
+            With ``by="variable"``, "wald" gives the tests of rms's ``anova``, which need no
+            learning rows.
 
         Returns
         -------
-        DataFrame
-            ``chi2``, ``df`` and ``p`` by term.
+        ReportFrame
+            ``chi2``, ``df`` and ``p``: by term, by variable and test, or in one row.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.multilogit("risk ~ housing + rcs(age, 4)", sd.datasets.load("south_german"))
+        >>> fit.anova(by="variable").loc["age", "df"].to_dict()
+        {'all terms': 3, 'non-linearity': 2}
+        >>> fit.anova(fit.update(". ~ age"))["df"].tolist()
+        [4]
+        """
+        check_choice("by", by, ["term", "variable"])
+        check_choice("test", test, ["lr", "wald"])
+        if (smaller is not None and by != "term") or (test == "wald" and by == "term"):
+            raise StatdiscError("Give anova() a smaller fit alone, or by='variable' with any test.")
+        if smaller is not None:
+            return self._against(smaller)
+        if by == "term":
+            index, each = restrictions.of_terms(self._origin)
+            title, note = "Tests of terms", "Each term given all that do not contain it."
+        else:
+            index, each = restrictions.of_variables(self._origin, self._curves)
+            title, note = "Tests of variables", "Each variable given all others."
+        if test == "lr":
+            return self._table_of_tests(title, self._ratio_tests(each), index, note)
+        basis, blocks = self._rule.basis, np.eye(self.params.size // len(self.params))
+        matrices = (restrictions.as_equations(one, basis, len(self.params)) for one in each)
+        found = [self.wald_test(np.kron(blocks, R)) if len(R) else None for R in matrices]
+        tests = [RatioTest(x.statistic, x.df, x.pvalue) if x else _NO_TEST for x in found]
+        return self._table_of_tests(title, tests, index, note, "Wald")
+
+    def wald_test(self, hypothesis: Any) -> WaldTest:
+        r"""Wald's test of the linear hypothesis :math:`R \beta = r`, as a `WaldTest`.
+
+        With the estimates b and their covariance V, the statistic
+
+        .. math:: W = (R b - r)^\top (R V R^\top)^{-1} (R b - r)
+
+        is compared with a chi-square distribution or, with groups, with Hotelling's F.
+
+        Parameters
+        ----------
+        hypothesis : str, array or tuple
+            Equations such as ``"x1 = x2"`` or ``"x1 = 0, 2 * x2 = 1"``, in patsy's syntax and with
+            the term names of `params`. In `multilogit` an equation applies to every class, unless
+            it names the classes, as in ``"[b]x1 = [c]x1"``. A matrix R or a tuple ``(R, r)`` also
+            works.
 
         Examples
         --------
         >>> import statdisc as sd
         >>> fit = sd.multilogit("risk ~ housing + age", sd.datasets.load("south_german"))
-        >>> fit.anova()["df"].to_dict()
-        {'housing': 2, 'age': 1}
+        >>> fit.wald_test("housing[T.own] = housing[T.rent]").df
+        1
         """
-        sample = self._origin.learned("anova()").sample
-        if self._statistics.imputations:
-            each = [self._term_tests(completed, None) for completed in sample.imputations()]
-            tests = [pooled_test(own) for own in zip(*each, strict=True)]
-        else:
-            tests = self._term_tests(sample, self._value)
-        terms = [term.name for term in columns_by_term(self._columns)]
-        table = pd.DataFrame(tests, pd.Index(terms, name="term"), list(RatioTest._fields))
-        return self._marked(table.assign(p=np.nan) if self._invalid else table)
+        self._check_inference("Wald's test")
+        factor, size = crowding.where_needed(self._statistics.swelling), self.params.size
+        groups, freedom = self._origin.overview.n_groups, self._freedom
+        covariance = self._covariance(self._for_tests)[:size, :size] * factor
+        freedom = None if freedom is None else freedom[:size]
+        test = wald_test(hypothesis, pd.DataFrame(self.params), covariance, groups, freedom)
+        note = f"{test.note} {CROWDED}".strip() if factor > 1 else test.note
+        if self._withheld:
+            test = WaldTest(np.nan, test.df, np.nan, test.table.assign(se=np.nan))
+            note = self._withheld[1]
+        return replace(test, note=note, _about=about(self._origin))
+
+    def margins(self, alpha: float = 0.05) -> ReportFrame:
+        r"""Average marginal effects: how each variable changes the probability of each class.
+
+        For a numeric variable, the effect is the sample mean of
+        :math:`\partial P(r \mid x) / \partial x_j`, through every term that the variable enters,
+        such as squares and interactions. For a factor, or a number with just two values, it is the
+        mean change in probability from the base level to each other level. The effects sum to 0
+        over the classes. With priors, both the probabilities and the mean are under those priors.
+
+        Parameters
+        ----------
+        alpha : float
+            The intervals have level ``1 - alpha``.
+
+        Returns
+        -------
+        ReportFrame
+            By class and term: the ``effect``, its ``se`` by the delta method, ``z``, ``p``, and the
+            bounds ``lower`` and ``upper``. Of two classes, whose effects differ only in sign, it
+            prints and exports one.
+
+        Examples
+        --------
+        >>> import statdisc as sd
+        >>> fit = sd.multilogit("risk ~ housing", sd.datasets.load("south_german"))
+        >>> fit.margins().loc["bad", "effect"].round(3).to_dict()
+        {'housing[rent - free]': -0.13, 'housing[own - free]': 0.016}
+        """
+        check_number("alpha", alpha, 0, 1, strict=True)
+        origin, delta, found = self._origin.learned("margins()"), self._delta, self._statistics
+        total = partial(origin.total, label="margins")
+        names, effects = marginal_effects(delta, origin.pipeline, self.nobs, total)
+        each = self._stored_covariance, self._for_tests
+        se, errors = effect_errors(effects, *(V if V is None else delta.in_basis(V) for V in each))
+        freedom = None
+        if found.clustered and found.imputations:  # an effect draws on all coefficients
+            freedom = np.full(len(effects.values), found.clustered.freedom.min())
+        elif found.clustered:
+            both = delta.sandwich(origin.sample).freedom(np.vstack(effects[1:]))
+            freedom = both.reshape(2, -1).min(axis=0)
+        corrections = self._corrections(errors, freedom)._replace(swelling=1.0)
+        index = by_class_and_term(self._labels, names)
+        wald = wald_table(effects.values, se, corrections, index, alpha)
+        note = f"The mean change in the probability, with {100 * (1 - alpha):g}% bounds."
+        shown = None
+        if len(self._labels) == 2:
+            shown = index[index.codes[0] == self._positive]
+            note += f" That of {quote(self.classes[1 - self._positive])} has the other sign."
+        table = wald.rename(columns={"estimate": "effect"})
+        return self._reported("Average marginal effects", table, note, wald.assign(z=0), shown)
 
     # What each model supplies.
 
     @property
     @abstractmethod
-    def _estimates(self) -> Floats:
-        """All estimates in the data's units, as one vector."""
+    def _delta(self) -> LikelihoodDelta[L]: ...
 
     @property
     @abstractmethod
-    def _index(self) -> pd.Index:
-        """Their labels."""
-
-    @property
-    @abstractmethod
-    def _converged(self) -> bool: ...
-
-    @property
-    @abstractmethod
-    def _llf_and_size(self) -> tuple[float, float]: ...
-
-    @abstractmethod
-    def _like_params(self, values: Floats, name: str) -> P:
-        """A value for each estimate, laid out as `params` is."""
-
-    @abstractmethod
-    def _covariance(self, stored: Floats) -> Floats:
-        """The covariance of the estimates, from the form in which the statistics have it."""
-
-    @abstractmethod
-    def _term_tests(self, sample: Any, value: float | None) -> list[RatioTest]:
-        """The test of each term on a sample, whose maximum has this `value` if that is known."""
+    def _model(self) -> Callable[[Any, Basis], Likelihood]:
+        """What makes the likelihood that tests use."""
 
     @property
     @abstractmethod
     def _value(self) -> float | None:
-        """The maximum that `_term_tests` may start from."""
-
-    def _variances(self, stored: Floats) -> Floats:
-        return np.diag(self._covariance(stored))
+        """Its maximum, if that is known."""
 
     @property
-    def _untestable(self) -> tuple[str, str] | None:
-        """Why the method gives no Wald tests, in a few words and in full; None if it does."""
-        return None if self.converged else _STOPPED
+    @abstractmethod
+    def _odds_of(self) -> str:
+        """Whose odds the coefficients are for."""
+
+    @abstractmethod
+    def _labelled(self, terms: list[str]) -> pd.Index:
+        """The index of a table with these rows for each set of coefficients."""
+
+    @property
+    def _positive(self) -> int:
+        """Of two classes, the one whose odds the coefficients are for."""
+        return 1
+
+    def _effective_cases(self, llf: float) -> float:
+        """As the model's `Likelihood` counts them."""
+        return -llf / np.log(2)
 
     # What follows from that.
 
-    @property
-    def _statistics(self) -> Any:
-        return self._origin.statistics
+    @cached_property
+    def _curves(self) -> Curves:
+        encoder = self._origin.pipeline.encoder
+        computed = any(each.tree for each in encoder.plain.variables.values())
+        return Curves(encoder, self._origin.profile if computed else None)
+
+    def _odds_ratios(
+        self, alpha: float, per: Mapping[str, Any]
+    ) -> tuple[pd.DataFrame, pd.DataFrame, str]:
+        """The table, its Wald tests, and its note."""
+        pipeline, kept = self._origin.pipeline, self._rule.basis.kept.tolist()
+        profile = partial(self._origin.known_profile, "An odds ratio along a curve")
+        contrasts = Contrasts(pipeline, self._curves, per, profile)
+        note = f"The odds of {self._odds_of}, for one unit of the term"
+        steps = steps_in_words(pipeline)
+        rest = [f", with {100 * (1 - alpha):g}% bounds.", contrasts.note]
+        rest.append(steps and f"The terms are as they come out of {steps}.")
+        if contrasts.are_the_columns:
+            wald = self._wald_of_params(alpha)
+            return odds_ratios(wald), wald, note + " ".join(filter(None, rest))
+        first = len(self.params) - len(kept)  # any intercept
+        rows = {n: row for n, row in contrasts.rows().items() if row.weights.keys() & {*kept}}
+        matrix = np.zeros((first + len(rows), len(self.params)))
+        matrix[:first, :first] = 1
+        for own, row in zip(matrix[first:], rows.values(), strict=True):
+            own[first:] = [row.weights.get(j, 0) for j in kept]
+        sets = self.params.size // len(self.params)
+        thresholds = [(0, 0), (0, len(self._estimates) - self.params.size)]
+        whole = np.pad(np.kron(np.eye(sets), matrix), thresholds)
+        wald = self._of_contrasts(whole, self._labelled(["Intercept"] * first + [*rows]), alpha)
+        step, start = np.array([(np.nan, np.nan)] * first + [r.change for r in rows.values()]).T
+        changes = np.tile(np.c_[step, start, start + step], (sets, 1))
+        changes = pd.DataFrame(changes, wald.index, _CHANGES).dropna(axis=1, how="all")
+        note += " or for the change shown" * bool(changes.size)
+        return odds_ratios(wald).assign(**changes), wald, note + " ".join(filter(None, rest))
+
+    def _odds_ratio_sections(self) -> list[Table]:
+        """For a summary, whose tables of coefficients have the p-values."""
+        table, wald, note = self._odds_ratios(0.05, {})
+        table = table[table.index.get_level_values("term") != "Intercept"]
+        if table.index.nlevels > 1:
+            classes, table = table.index.get_level_values(0), table.droplevel(0)
+            if len(self._labels) > 2:
+                table.insert(0, "class", [str(label) for label in classes])
+        note = " ".join([note, *self._on_tests(wald)])
+        return [Table("Odds ratios", table, formats_of(table), note, repeats=["p"])][: len(table)]
+
+    def _ratio_tests(self, each: Sequence[Restriction]) -> list[RatioTest]:
+        sample = restrictions.learning_sample(self._origin)
+        if self._statistics.imputations:
+            found = [ratio_tests(self._model, one, None, each) for one in sample.imputations()]
+            return [pooled_test(own) for own in zip(*found, strict=True)]
+        tests = ratio_tests(self._model, sample, self._value, each)
+        if sample.n_groups is not None and not self._statistics.clustered:  # the scores vanish
+            return [test._replace(p=np.nan) for test in tests]
+        return tests
+
+    def _against(self, smaller: Fit[Any]) -> ReportFrame:
+        if not isinstance(smaller, type(self)):
+            raise StatdiscError(
+                f"anova() takes a smaller fit of the same method, not {type(smaller).__name__}. "
+                "sd.compare sets any rules side by side."
+            )
+        if smaller.params.size > self.params.size:
+            return smaller.anova(self)
+        restriction = restrictions.of_smaller(self._origin, origin_of(smaller))
+        if restrictions.by_likelihoods(self._origin, origin_of(smaller)):
+            df, size = self.params.size - smaller.params.size, len(self._estimates)
+            cases = self._effective_cases(smaller.llf)
+            chi2 = max(2 * (self.llf - smaller.llf), 0)
+            tests = [RatioTest(chi2, df, crowding.ratio_tail(chi2, df, size, cases))]
+        else:
+            tests = self._ratio_tests([restriction])
+        index = pd.Index([smaller.formula], name="against")
+        if not tests[0].df:
+            raise StatdiscError("The two fits are the same model, so there is nothing to test.")
+        note = "It tests what this fit has beyond the smaller one."
+        return self._table_of_tests("Test of nested fits", tests, index, note, other=smaller)
+
+    def _table_of_tests(
+        self,
+        title: str,
+        tests: Sequence[RatioTest],
+        index: pd.Index,
+        note: str,
+        kind: str = "Likelihood-ratio",
+        other: LikelihoodFit[L, P] | None = None,
+    ) -> ReportFrame:
+        table, found = pd.DataFrame(tests, index, list(RatioTest._fields)), self._statistics
+        notes = [f"{kind} tests.", note]
+        if invalid := self._invalid or (other and other._invalid):  # noqa: SLF001
+            table, notes = table.assign(p=np.nan), [*notes, invalid[1]]
+        elif self._origin.overview.n_groups is not None:
+            lacking = table["p"][table["df"] > 0].isna().any()
+            notes += ["They allow for the groups.", *[FEW_GROUPS] * bool(lacking)]
+        if found.imputations:
+            notes.append(f"They are pooled over {found.imputations} imputations.")
+        return reported(self._origin, Table(title, table, formats_of(table), " ".join(notes)))
+
+    def _bounds(self) -> Bounds:
+        return f"There are no bounds {self._withheld[0]}." if self._withheld else self._delta
 
     @property
-    def _invalid(self) -> tuple[str, str] | None:
-        """Why no test of any kind holds, in a few words and in full; None if they do."""
-        if self._origin.pipeline.chose_terms:
-            return "after a selection", AFTER_SELECTION
-        return (self._untestable or _FILLED_ONCE) if self._filled_once else None
-
-    @property
-    def _withheld(self) -> tuple[str, str] | None:
-        """Why there are no Wald tests."""
-        return self._invalid or self._untestable
-
-    @property
-    def _filled_once(self) -> bool:
-        return bool(self._origin.overview.n_filled and not self._statistics.imputations)
-
-    @property
-    def _stored_covariance(self) -> Floats | None:
-        """None if there is none, or if it would take filled values as observed."""
-        return None if self._filled_once else self._statistics.covariance
-
-    def _standard_errors(self, stored: Floats | None) -> Floats:
-        return self._estimates * np.nan if stored is None else np.sqrt(self._variances(stored))
-
-    def _wald(self, alpha: float = 0.05) -> pd.DataFrame:
-        """The tests and intervals of all estimates."""
-        check_number("alpha", alpha, 0, 1, strict=True)
-        se, errors = map(self._standard_errors, [self._statistics.covariance, self._for_tests])
-        return wald_table(self._estimates, se, self._corrections(errors), self._index, alpha)
-
-    def _wald_of_params(self, alpha: float) -> pd.DataFrame:
-        return self._wald(alpha).iloc[: self.params.size]
-
-    @property
-    def _coefficient_format(self) -> str:
-        return typed_in(np.abs(self._rule.basis.centre) + 2 * self._rule.basis.spread)
-
-    @property
-    def _for_tests(self) -> Any:
-        """The covariance that tests use; None without a finite maximum."""
-        return (self._statistics.clustered or self._statistics).covariance
-
-    @property
-    def _freedom(self) -> Floats | None:
-        """Each coefficient's degrees of freedom, if the rows come in groups or were imputed."""
-        return self._statistics.clustered and self._statistics.clustered.freedom
-
-    @property
-    def _with_penalty(self) -> str:
-        """The words that any penalty adds to a heading."""
-        return self._method.title_for(self._rule).removeprefix(self._method.title)
-
-    def _corrections(self, errors: Floats, freedom: Floats | None = None) -> Corrections:
-        """`errors` already allow for any groups. By default `freedom` is the coefficients'."""
-        found, freedom = self._statistics, self._freedom if freedom is None else freedom
-        errors = errors * (
-            np.nan if self._withheld else crowding.where_needed(found.swelling) ** 0.5
+    def _delta_settings(self) -> tuple[L, Any, Any, float, str]:
+        """What both kinds of `LikelihoodDelta` take."""
+        found, pipeline = self._statistics, self._origin.pipeline
+        notes = ["They allow for the groups."] * (self._origin.overview.n_groups is not None)
+        notes += [f"They are pooled over {found.imputations} imputations."] * bool(
+            found.imputations
         )
-        if freedom is not None:
-            errors = np.where(np.isnan(freedom), np.nan, errors)
-        return Corrections(errors, freedom, found.swelling)
+        notes += ["They take the classes' shares as fixed."] * pipeline.priors_given
+        freedom = found.clustered and found.clustered.freedom
+        return self._rule, self._for_tests, freedom, found.swelling, " ".join(notes)
 
-    def _on_tests(self, wald: pd.DataFrame) -> list[str]:
-        """The notes for a table of the coefficients' tests."""
-        found = self._statistics
-        notes = [_POOLED.format(found.imputations)] if found.imputations else []
-        if found.clustered and self._origin.overview.n_groups is not None:
-            plain = np.array_equal(found.clustered.covariance, found.covariance)  # an older file's
-            notes += [_ROBUST] if plain else [_ROBUST, _LEVERAGE]
-            notes += [FEW_GROUPS] if wald["p"].isna().any() else []
-        biased = crowding.is_biased(wald["z"].to_numpy(), found.swelling).any()
-        return [*notes, CROWDED] if biased or crowding.where_needed(found.swelling) > 1 else notes
-
-    def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A table whose columns' name says why any test is withheld, or names the penalty."""
-        name = self._with_penalty.strip() or None
-        if table["lower" if "lower" in table else "p"].isna().any():
-            if self._withheld:
-                name = f"NaN {self._withheld[0]}"
-            elif self._freedom is not None:
-                name = "NaN: too few groups"
-        return table.rename_axis(columns=name)
-
-    @property
-    def _overall(self) -> RatioTest:
-        test = self._statistics.overall
-        return test._replace(p=np.nan) if self._invalid else test
+    def _plot_margins(self, ax: Axes | None, *, alpha: float = 0.05, most: int = 30) -> Axes:
+        table, of = self.margins(alpha)[["effect", "lower", "upper"]], ""
+        if len(self._labels) == 2:
+            table = table[table.index.codes[0] == self._positive]
+            of = f" of {literal(self.classes[self._positive])}"
+        label = f"Average effect on the probability{of}"
+        return self._forest(table, self._labels, label, alpha, most, ax)
 
     def _likelihood_facts(self, separated: bool) -> Facts:
         return [
             ("Log-likelihood", f"{self.llf:z.3f}"),
+            ("Null log-likelihood", f"{self.llnull:.3f}"),
+            ("Pseudo R-squared", f"{self.prsquared:z.4f}"),
             ("AIC", f"{self.aic:.2f}"),
             ("BIC", f"{self.bic:.2f}"),
             ("Converged", "yes" if self.converged else "no, separated" if separated else "no"),
@@ -341,7 +416,7 @@ class LikelihoodFit(Fit[L], Generic[L, P]):
         from scipy.special import chdtrc
 
         chi2, df, p = self._overall
-        name = by = "Penalised LR" if self._with_penalty else "LR"
+        name = by = "Penalised LR" if self._rule.with_penalty else "LR"
         if self._statistics.imputations:
             name = by = f"Pooled {name}"
         elif self._origin.overview.n_groups is not None:
@@ -373,6 +448,6 @@ class LikelihoodFit(Fit[L], Generic[L, P]):
             note = f"No intervals {self._withheld[0]}"
         elif table["lower"].isna().any():
             note += ", unless a term rests on too few groups"
-        if self._with_penalty:
-            note += f"; fitted{self._with_penalty}"
+        if self._rule.with_penalty:
+            note += f"; fitted{self._rule.with_penalty}"
         return plot_estimates(table, classes, f"{label}\n{note}", most, ax)

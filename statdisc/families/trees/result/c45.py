@@ -20,6 +20,7 @@ class C45Fit(TreeFit[C45Rule]):
     empty leaf, which predicts as that node does. The tree's own plots are "tree" and "importance".
     """
 
+    _on_gaps = "A path ends where a value is missing, and the case is shared among the branches."
     _importance_note = "The information gained by the variable's splits, in bits times cases."
 
     @cached_property
@@ -46,6 +47,16 @@ class C45Fit(TreeFit[C45Rule]):
     def _parent(self) -> Ints:
         width = self._rule.tree.width
         return np.r_[0, np.repeat(np.arange(len(width)), width)]
+
+    def _ends(self, X: Floats) -> Ints:
+        tree, ends = self._rule.tree, np.zeros(len(X), dtype=np.intp)
+        moving = np.arange(len(X))
+        while len(moving := moving[tree.width[ends[moving]] > 0]):
+            values = X[moving, self._rule.source[tree.column[ends[moving]]]]
+            moving, values = moving[~np.isnan(values)], values[~np.isnan(values)]
+            cuts = tree.cut[nodes := ends[moving]]
+            ends[moving] = tree.child[nodes] + np.where(np.isnan(cuts), values, values > cuts)
+        return ends
 
     def _credits(self) -> tuple[Ints, Floats]:
         tree = self._rule.tree

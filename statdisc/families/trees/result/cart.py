@@ -29,6 +29,7 @@ class CartFit(TreeFit[CartRule]):
     """
 
     _method: CART
+    _on_gaps = "Where a value is missing, a surrogate split or the majority chose the branch."
     _importance_note = "Summed over the variable's splits, with credit for being a surrogate."
 
     @property
@@ -162,6 +163,9 @@ class CartFit(TreeFit[CartRule]):
         for i, children in enumerate(self._outline.children):
             numbers[children] = 2 * numbers[i] + np.arange(len(children))
         return numbers
+
+    def _ends(self, X: Floats) -> Ints:
+        return self._rule.tree.ends(X, self._rule.cp)
 
     def _credits(self) -> tuple[Ints, Floats]:
         tree = self._rule.tree

@@ -90,10 +90,11 @@ def write_cut(cut: float, low: float, high: float) -> str:
 
 def merged(path: Iterable[Condition]) -> list[Condition]:
     """The conditions from the root down to a node, as one for each column."""
-    by_column: dict[str, Condition] = {}
+    by_column: dict[object, Condition] = {}
     for condition in path:
-        outer = by_column.get(condition.column.name, condition)
-        by_column[condition.column.name] = condition.within(outer)  # type: ignore[arg-type]
+        key = condition.column.term, condition.column.position
+        outer = by_column.get(key, condition)
+        by_column[key] = condition.within(outer)  # type: ignore[arg-type]
     return list(by_column.values())
 
 

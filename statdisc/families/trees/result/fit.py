@@ -8,19 +8,24 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from statdisc.base.checks import check_integer
+from statdisc.base import limits
+from statdisc.base.checks import check_cells, check_integer
 from statdisc.base.errors import count
-from statdisc.base.types import Floats, Ints
+from statdisc.base.types import Data, Floats, Ints
 from statdisc.families.trees.result.listing import Rules, list_nodes
 from statdisc.families.trees.result.outline import Outline
 from statdisc.families.trees.result.plots import plot_importance, plot_tree
 from statdisc.fits.fit import Fit
 from statdisc.learn.method import Rule
+from statdisc.learn.sample import Column
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, Section, Table
-from statdisc.results.about import about
+from statdisc.report.frame import ReportFrame
+from statdisc.results.about import about, reported
 
 TreeRule = TypeVar("TreeRule", bound=Rule)
+#: The leaves that a printed fit has room for.
+_SHOWN_TIPS = 15
 
 
 class TreeFit(Fit[TreeRule]):
@@ -28,6 +33,8 @@ class TreeFit(Fit[TreeRule]):
 
     #: What the summary says that importance is.
     _importance_note: str
+    #: What a path says of a case that lacks a value.
+    _on_gaps: str
 
     @property
     @abstractmethod
@@ -37,6 +44,10 @@ class TreeFit(Fit[TreeRule]):
     @abstractmethod
     def _credits(self) -> tuple[Ints, Floats]:
         """For every split, its column in the sample and what it adds to that one's importance."""
+
+    @abstractmethod
+    def _ends(self, X: Floats) -> Ints:
+        """The last node of the tree's own arrays that each row reaches whole."""
 
     @cached_property
     def _numbers(self) -> Ints:
@@ -111,6 +122,33 @@ class TreeFit(Fit[TreeRule]):
         importance = pd.Series(sums, names, name="importance")
         return importance.sort_index().sort_values(ascending=False, kind="stable")
 
+    def _explained(self, new: Data | None) -> ReportFrame:
+        rows, outline = self._origin.encode(new), self._outline
+        depth = int(outline.depth.max())
+        check_cells("The paths", 6 * len(rows.X) * depth, limits.TABLE_CELLS, "Pass fewer rows.")
+        place = {node: i for i, node in enumerate(outline.node.tolist())}
+        paths = [outline.path(place[node]) for node in self._ends(rows.X).tolist()]
+        cases = np.repeat(np.arange(len(paths)), [len(path) for path in paths])
+        steps = np.array([i for path in paths for i in path], dtype=np.intp)
+        table = self.nodes.iloc[steps][["split", "n", "prediction"]].reset_index()
+        columns = {column: j for j, column in enumerate(self._columns)}
+        values = [
+            _value(c.column, rows.X[case, columns[c.column]])
+            if (c := outline.conditions[i])
+            else ""
+            for case, i in zip(cases, steps, strict=True)
+        ]
+        table.insert(2, "value", pd.array(values, dtype=object))
+        table["probability"] = outline.proba[steps, outline.decision[steps]]
+        table = table.set_axis(rows.index[rows.scorable][cases])
+        note = "Each case's way from the root. " + self._on_gaps * bool(np.isnan(rows.X).any())
+        formats = {"value": ".6g", "n": ",.10g", "probability": ".4f"}
+        return reported(self._origin, Table("Paths", table, formats, note.strip()))
+
+    def _shown(self) -> list[Section]:
+        given = self._outline, self._numbers, self._labels, self._remarks()
+        return [list_nodes(*given, _SHOWN_TIPS)]
+
     def _facts(self) -> Facts:
         outline = self._outline
         return [("Leaves", f"{outline.leaves[0]:,}"), ("Depth", str(outline.depth.max()))]
@@ -140,3 +178,7 @@ class TreeFit(Fit[TreeRule]):
     def _plot_importance(self, ax: Axes | None, most: int = 25) -> Axes:
         check_integer("most", most)
         return plot_importance(self.importance, most, ax)
+
+
+def _value(column: Column, value: float) -> Any:
+    return "missing" if np.isnan(value) else column.levels[int(value)] if column.levels else value

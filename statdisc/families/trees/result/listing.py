@@ -1,6 +1,7 @@
 """A tree in print: its nodes as an indented list, and its leaves as rules."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from statdisc.base.errors import count, one_line
 from statdisc.base.types import Ints
 from statdisc.families.trees.result.outline import Outline
 from statdisc.report.content import About, Content, Listing
+from statdisc.report.names import Names
 from statdisc.report.report import Reportable
 from statdisc.report.text import PAGE, pad, shorten, width, wrap
 
@@ -18,10 +20,18 @@ _LEAST_ROOM = 20  # characters for a split, however wide the counts
 
 
 def list_nodes(
-    outline: Outline, numbers: Ints, labels: pd.Index, remarks: Sequence[str]
+    outline: Outline,
+    numbers: Ints,
+    labels: pd.Index,
+    remarks: Sequence[str],
+    tips: int = _LISTED_TIPS,
+    names: Names | None = None,
 ) -> Listing:
     """The top of the tree, a line for each node."""
-    shown = outline.top(_LISTED_TIPS)
+    again = partial(list_nodes, outline, numbers, labels, remarks, tips)
+    if names:
+        outline, labels = outline.relabelled(names), pd.Index(map(names.of_class, labels))
+    shown = outline.top(tips)
     whole = not (outline.counts[list(shown)] % 1).any()
     rows = [["n", "errors", "prediction", "P", ""]]
     for i, children in shown.items():
@@ -47,7 +57,7 @@ def list_nodes(
     note = ["* marks a leaf. P is the posterior of the prediction."]
     if len(shown) < len(numbers):
         note += [f"+ marks a branch left out; all {len(numbers):,} nodes are in .nodes."]
-    return Listing("Tree", lines, " ".join([*note, *remarks]))
+    return Listing("Tree", lines, " ".join([*note, *remarks]), rewritten=again)
 
 
 def _split(outline: Outline, i: int, indent: str, number: int, room: int) -> str:
@@ -74,21 +84,31 @@ class Rules(Reportable):
     """
 
     def __init__(self, outline: Outline, nodes: pd.DataFrame, about: About) -> None:
-        self._about = about
+        self._about, self._outline = about, outline
         leaves = np.flatnonzero(outline.is_leaf).tolist()
-        self._conditions = [[c.text() for c in outline.rule(i)] or ["always"] for i in leaves]
         self.table = nodes.iloc[leaves][["prediction", "n", "errors"]].copy()
-        self.table.insert(0, "rule", [" and ".join(rule) for rule in self._conditions])
+        self.table.insert(0, "rule", [" and ".join(rule) for rule in _conditions(outline)])
         self.table.insert(2, "probability", outline.proba[leaves, outline.decision[leaves]])
 
     def _content(self) -> Content:
+        return self._about.report("Rules", [self._listing()])
+
+    def _listing(self, names: Names | None = None) -> Listing:
         lines: list[str] = []
-        for conditions, leaf in zip(self._conditions, self.table.itertuples(), strict=True):
-            label = shorten(one_line(str(leaf.prediction)), 30)
+        each = _conditions(self._outline.relabelled(names) if names else self._outline)
+        for conditions, leaf in zip(each, self.table.itertuples(), strict=True):
+            label = names.of_class(leaf.prediction) if names else str(leaf.prediction)
+            label = shorten(one_line(label), 30)
             cases, errors = count(round(leaf.n, 1), "case"), count(round(leaf.errors, 1), "error")
             lines.append(f"{leaf.Index}) {label}, P = {leaf.probability:.3f} ({cases}, {errors})")
             for k, condition in enumerate(conditions):
                 first, *rest = wrap(one_line(condition), PAGE - 10)
                 lead = "and" if k else "if" if len(self.table) > 1 else ""
                 lines += [f"{lead:>7} {first}", *(" " * 10 + line for line in rest)]
-        return self._about.report("Rules", [Listing("Rules", lines)])
+        return Listing("Rules", lines, rewritten=self._listing)
+
+
+def _conditions(outline: Outline) -> list[list[str]]:
+    """Those of each leaf, as text."""
+    leaves = np.flatnonzero(outline.is_leaf).tolist()
+    return [[condition.text() for condition in outline.rule(i)] or ["always"] for i in leaves]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from statdisc.base.types import Bools, Floats, Ints
 from statdisc.families.trees.result.conditions import Condition, merged
 from statdisc.learn.decision import Decision, Scores
+from statdisc.report.names import Names
 
 #: A node's children in the order shown, each with the condition that leads to it.
 Children = Sequence[tuple[int, Condition]]
@@ -86,13 +87,27 @@ class Outline:
             leaves[self.parent[i]] += leaves[i]
         return leaves
 
+    def relabelled(self, names: Names) -> Outline:
+        """The tree with the user's labels in its conditions."""
+
+        def labelled(condition: Condition) -> Condition:
+            name, levels = condition.column.name, condition.column.levels
+            levels = levels and tuple(names.level(name, level) for level in levels)
+            column = condition.column._replace(name=names.term(name), levels=levels)
+            return replace(condition, column=column)
+
+        return replace(self, conditions=[each and labelled(each) for each in self.conditions])
+
+    def path(self, i: int) -> list[int]:
+        """The nodes from the root down to node `i`."""
+        nodes = [i]
+        while nodes[-1]:
+            nodes.append(int(self.parent[nodes[-1]]))
+        return nodes[::-1]
+
     def rule(self, i: int) -> list[Condition]:
         """All that a case in node `i` meets, as one condition for each column."""
-        path = []
-        while (condition := self.conditions[i]) is not None:
-            path.append(condition)
-            i = self.parent[i]
-        return merged(reversed(path))
+        return merged(filter(None, (self.conditions[k] for k in self.path(i))))
 
     def top(self, most: int) -> dict[int, list[int]]:
         """The nodes to show, with their children. Larger ones open first, up to `most` tips."""

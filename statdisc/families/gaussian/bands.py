@@ -1,0 +1,110 @@
+"""Intervals for the probabilities of normal classes.
+
+A squared distance in a sample is too large, by a factor and by a constant, and a log determinant
+is too small. The intervals lie around scores that are free of both biases. Their width is by the
+delta method: in whitened coordinates, a class's mean has the covariance I / n, and a covariance on
+v degrees of freedom gives tr(G S) the variance 2 tr(G G) / v.
+"""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from statdisc.assess.delta import DeltaMethod, with_features
+from statdisc.assess.intervals import critical_value
+from statdisc.base.types import Floats
+from statdisc.families.gaussian.linear import LinearRule
+from statdisc.families.gaussian.quadratic import QuadraticRule
+from statdisc.families.gaussian.rule import GaussianRule, squared_lengths
+from statdisc.learn.decision import softmax
+
+#: An inverse covariance has a variance only with more than so many spare degrees of freedom.
+_SPARE = 3
+
+
+class NormalDelta(DeltaMethod):
+    """For a rule from classes with these `counts`, whose shares may be its priors."""
+
+    note = "The bounds assume normal classes, and allow for the bias of the rule's estimates."
+
+    def __init__(self, rule: GaussianRule, counts: Floats, priors_given: bool) -> None:
+        self.counts, self.classes, self.p = counts, len(counts), len(rule.kept)
+        self.kept, self.priors_given = rule.kept, priors_given
+        self.freedom = np.full(len(counts), (counts - 1).sum()) if rule.pooled else counts - 1
+        self.spare = self.freedom - self.p - _SPARE
+        #: A squared distance times this, less p / n, is unbiased.
+        self.shrink = (self.freedom - self.p - 1) / self.freedom
+        self.constants = np.log(rule.priors) + self.p / (2 * counts)
+
+    @abstractmethod
+    def variances(self, rates: Floats, further: Floats) -> Floats:
+        """The part of the means and covariances, from a gradient's sums for each log score."""
+
+    def on_log_odds(self, log_odds: Floats, gradients: Floats, alpha: float) -> Floats:
+        by_score = gradients.reshape(len(gradients), self.classes, -1)
+        variances = self.variances(rates := by_score[..., 0], by_score[..., 1:])
+        variances += 0 if self.priors_given else rates**2 @ (1 / self.counts)
+        half = critical_value(alpha, float(self.freedom.min())) * np.sqrt(variances.clip(0))
+        return np.array([log_odds - half, log_odds + half])
+
+
+class LinearDelta(NormalDelta):
+    """With one covariance. The coordinates are a 1 and the whitened columns."""
+
+    def __init__(self, rule: LinearRule, counts: Floats, priors_given: bool) -> None:
+        super().__init__(rule, counts, priors_given)
+        self.rule, self.size = rule, self.classes * (1 + self.p)
+        self.means = self._whitened(rule.means)
+
+    def _whitened(self, rows: Floats) -> Floats:
+        return self.rule.covariance.whiten(rows - self.rule.centre) * abs(self.shrink[0]) ** 0.5
+
+    def coordinates(self, X: Floats) -> Floats:
+        return np.c_[np.ones(len(X)), self._whitened(X[:, self.kept])]
+
+    def proba(self, Z: Floats) -> Floats:
+        return softmax(Z[:, 1:] @ self.means.T + self.constants - squared_lengths(self.means) / 2)
+
+    def gradient(self, Z: Floats, rates: Floats) -> Floats:
+        return with_features(rates, Z)
+
+    def variances(self, rates: Floats, further: Floats) -> Floats:
+        M, pulls = self.means, rates[..., None] * self.means
+        of_means = ((further - pulls) ** 2).sum(axis=2) @ (1 / self.counts)
+        B = further - pulls / 2  # G is -(B'M + M'B) / 2
+        BM = B @ M.T
+        twice = (BM * BM.swapaxes(1, 2) + B @ B.swapaxes(1, 2) * (M @ M.T)).sum(axis=(1, 2))
+        return of_means / self.shrink[0] + twice / self.spare[0]
+
+
+class QuadraticDelta(NormalDelta):
+    """With a covariance for each class. The coordinates are the columns, whitened for each."""
+
+    def __init__(self, rule: QuadraticRule, counts: Floats, priors_given: bool) -> None:
+        from scipy.special import digamma
+
+        super().__init__(rule, counts, priors_given)
+        self.rule, self.size = rule, self.classes * (1 + self.p + self.p**2)
+        halves = (self.freedom[:, None] - np.arange(self.p)).clip(1) / 2
+        bias = (digamma(halves) - np.log(self.freedom[:, None] / 2)).sum(axis=1)
+        self.constants -= (np.array([S.log_det for S in rule.covariances]) - bias) / 2
+
+    def coordinates(self, X: Floats) -> Floats:
+        each = zip(self.rule.means, self.rule.covariances, self.shrink, strict=True)
+        return np.hstack([S.whiten(X[:, self.kept] - mean) * k**0.5 for mean, S, k in each])
+
+    def proba(self, Z: Floats) -> Floats:
+        distances = (Z.reshape(len(Z), self.classes, self.p) ** 2).sum(axis=2)
+        return softmax(self.constants - distances / 2)
+
+    def gradient(self, Z: Floats, rates: Floats) -> Floats:
+        z = Z.reshape(*Z.shape[:2], self.classes, self.p).swapaxes(1, 2)[:, None]
+        weighted = rates[..., None] * z
+        squares = (weighted.swapaxes(3, 4) @ z).reshape(*rates.shape[:3], -1)
+        sums = [rates.sum(axis=3, keepdims=True), weighted.sum(axis=3), squares]
+        return np.concatenate(sums, axis=3).reshape(*rates.shape[:2], -1)
+
+    def variances(self, rates: Floats, further: Floats) -> Floats:
+        pulls, squares = np.split(further, [self.p], axis=2)
+        twice = ((squares - rates[..., None] * np.eye(self.p).ravel()) ** 2).sum(axis=2) / 2
+        return (pulls**2).sum(axis=2) @ (1 / self.counts / self.shrink) + twice @ (1 / self.spare)
