@@ -196,6 +196,35 @@ _SECTIONS = {
         `multilogit` and `ordinal`. The fit is the one that `tune` chose between the plain fit and
         Firth's, a ridge, or the result of `stepwise`.""",
     ),
+    "bands": (
+        "Bounds of the probabilities of normal classes",
+        """Each cell has the coverage for `lda` and `qda`. "Case" is for `predict_interval` on a new
+        case. "Middle" and "Tail" are for `effects`, between the classes and two standard deviations
+        from there, and the width is given over the oracle's. With "unequal" spreads, the truth is
+        what the method would give on endless data.""",
+    ),
+    "shaped-bands": (
+        "The same bounds for classes that are not normal",
+        """The columns are as above, and the truth is again that on endless data. No level is
+        promised here. "Tails" are Student's on 8 degrees of freedom, and "skewed" is a gamma
+        distribution of shape 4.""",
+    ),
+    "logit-bands": (
+        "Bounds of the logit's probabilities",
+        """The columns are as above. These are R's large-sample bounds, so this shows their level
+        and promises none.""",
+    ),
+    "ordinal-bands": (
+        "Bounds of the ordinal logit's probabilities, and with groups",
+        """The columns are as above. With two classes, this is the logit.""",
+    ),
+    "curves": (
+        "Tests of a curve",
+        """These are percentages of rejections by `anova` of the ordinal logit, which for two
+        classes is the logit. A straight effect is fitted by `rcs(x, 4)` and tested for
+        non-linearity, by the likelihood ratio and by Wald's test. For "Power", the fit sees the
+        exponential of x.""",
+    ),
     "imputed-logit": (
         "Logits with imputed gaps",
         """These are coverages under `missing="impute"`, for `multilogit`, or with three classes for

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from benchmarks.coverage import decisions, estimates, tests, validation
+from benchmarks.coverage import bands, decisions, estimates, tests, validation
+from benchmarks.coverage.bands import Shaped
 from benchmarks.coverage.cells import Level, Trial, run_cell
 from benchmarks.coverage.real import Real
 from benchmarks.coverage.settings import Gappy, Ordered, Setting
@@ -14,6 +15,7 @@ Found = dict[tuple[Setting, str], Levels]
 #: The shares of wrong statements that are allowed, and how each kind is written.
 KINDS = {
     "interval": (0, 0.1, lambda wrong: f"{100 - 100 * wrong:.0f}"),
+    "shown": (0, 1, lambda wrong: f"{100 - 100 * wrong:.0f}"),  # a coverage that is not promised
     "test": (0, 0.075, lambda wrong: f"{100 * wrong:.1f}"),
     "set": (0.08, 0.12, lambda wrong: f"{100 - 100 * wrong:.1f}"),
     "target": (0, 0.11, lambda wrong: f"{100 - 100 * wrong:.1f}"),
@@ -359,6 +361,49 @@ TABLES = {
         + [Gappy(rows, 4, driven="the class") for rows in (100, 3000)],
         ("impute",),
         reps=200,
+    ),
+    "bands": Table(
+        bands.probabilities,
+        "interval",
+        [
+            *(SMALL, Setting(60, 5), Setting(200, 5), Setting(100, 20), Setting(1000, 20), NOISE),
+            *(Setting(100, 3, gap=4), Setting(90, 5, THREE), Setting(200, 3, FIVE, gap=1)),
+            *(Setting(200, 5, RARE), PRIORS, Setting(100, 5, priors=(0.7, 0.3)), Shaped(200, 4)),
+        ],
+        ("lda", "qda"),
+    ),
+    "shaped-bands": Table(
+        bands.probabilities,
+        "shown",
+        [
+            Shaped(n, 4, shape=shape)
+            for shape in ("tails", "skewed", "a dummy")
+            for n in (200, 2000)
+        ],
+        ("lda", "qda"),
+    ),
+    "logit-bands": Table(
+        bands.probabilities,
+        "shown",
+        [Setting(60, 5), Setting(200, 5), Setting(100, 3, gap=4), Setting(90, 5, THREE), PRIORS],
+        ("multilogit",),
+    ),
+    "ordinal-bands": Table(
+        bands.probabilities,
+        "interval",
+        [
+            *(Ordered(100, 3, THREE), Ordered(200, 10, FIVE), Ordered(500, 3, THREE, groups=25)),
+            *(Ordered(300, 3, groups=30), Ordered(200, 2, groups=10)),
+            *(Ordered(1000, 2, groups=50, treated=3), Ordered(1000, 2, groups=50, giant=0.3)),
+        ],
+        ("ordinal",),
+    ),
+    "curves": Table(
+        bands.curves,
+        "test",
+        [Ordered(80, 2), Ordered(300, 2), Ordered(300, 2, THREE), Ordered(600, 2, groups=40)],
+        ("ordinal",),
+        reps=600,
     ),
     "importance": Table(
         tests.importance,

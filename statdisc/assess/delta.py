@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from statdisc.base.threads import blocks, check_stop
-from statdisc.base.types import Floats
+from statdisc.base.types import Floats, Ints
 
 #: The numbers that are held at a time.
 _CELLS = 500_000
@@ -41,6 +41,10 @@ class DeltaMethod(ABC):
     @abstractmethod
     def on_log_odds(self, log_odds: Floats, gradients: Floats, alpha: float) -> Floats:
         """The lower and the upper bounds of log odds that have these gradients."""
+
+    def as_if_new(self, Z: Floats, y: Ints) -> Floats:
+        """Sets of the learning rows, of the classes `y`, without any edge from being such."""
+        return Z
 
     def totals(self, Z: Floats, w: Floats) -> Floats:
         """Those of each set, for weights `w` by row, or by class and row."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from statdisc.base.checks import with_short_help
 from statdisc.base.errors import StatdiscError, count
 from statdisc.base.types import Ints
 from statdisc.learn.sample import Sample, Split, UserRows
@@ -40,6 +41,7 @@ class Plan(NamedTuple):
     averaged: bool = False
 
 
+@with_short_help
 class Scheme(ABC):
     """A resampling scheme, which also serves as a scikit-learn splitter."""
 

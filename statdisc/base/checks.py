@@ -81,16 +81,45 @@ def check_keywords(
             raise StatdiscError(f"{owner} has no keyword {name!r}.{hint}{own}")
 
 
+def with_short_help(public: Public) -> Public:
+    """Decorate a function or a class, so that ``help`` leaves the types to its docstring."""
+    for function in (
+        dict(_public_methods(public)).values() if isinstance(public, type) else [public]
+    ):
+        (function := inspect.unwrap(function)).__annotations__ = {}
+        if any(map(inspect.isfunction, function.__defaults__ or ())):
+            each = inspect.signature(function).parameters.values()
+            named = [
+                x.replace(default=_Name(x.default)) if inspect.isfunction(x.default) else x
+                for x in each
+            ]
+            function.__signature__ = inspect.Signature(named)
+    return public
+
+
+class _Name:
+    """Shows a function that is a default by its name alone."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.__name__ = function.__name__
+
+    def __repr__(self) -> str:
+        return self.__name__
+
+
+def _public_methods(owner: type) -> list[tuple[str, Any]]:
+    each = ((name, member) for name, member in vars(owner).items() if inspect.isfunction(member))
+    return [(name, member) for name, member in each if name == "__init__" or name[0] != "_"]
+
+
 def with_keyword_hints(public: Public) -> Public:
     """Decorate a function so that its TypeError for an unknown keyword has a `keyword_hint`.
 
-    Of a class, the constructor and the public methods are decorated. ``help`` then shows the
-    signature without its types, which the docstring gives in words.
+    Of a class, the constructor and the public methods are decorated. It implies `with_short_help`.
     """
     if isinstance(public, type):
-        for name, member in list(vars(public).items()):
-            if inspect.isfunction(member) and (name == "__init__" or not name.startswith("_")):
-                setattr(public, name, with_keyword_hints(member))
+        for name, member in _public_methods(public):
+            setattr(public, name, with_keyword_hints(member))
         return cast(Public, public)
 
     @functools.wraps(public)
@@ -104,5 +133,5 @@ def with_keyword_hints(public: Public) -> Public:
                 raise
             raise TypeError(f"{error}.{keyword_hint(unknown[0], known)}") from None
 
-    public.__annotations__ = {}  # `call` keeps them, for `typing.get_type_hints`
+    with_short_help(public)  # `call` keeps the types, for `typing.get_type_hints`
     return cast(Public, call)

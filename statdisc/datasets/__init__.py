@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from statdisc.base.checks import check_choice
+from statdisc.base.checks import check_choice, with_short_help
 from statdisc.base.errors import StatdiscError
 
 __all__ = ["catalog", "load"]
@@ -124,6 +124,7 @@ _ORDERED = {
 }
 
 
+@with_short_help
 def load(name: str) -> pd.DataFrame:
     """Load a bundled data set as a frame, with its factors as Categoricals.
 
@@ -155,6 +156,7 @@ def load(name: str) -> pd.DataFrame:
     return frame.assign(**{column: frame[column].astype(kind) for column, kind in factors.items()})
 
 
+@with_short_help
 def catalog() -> pd.DataFrame:
     """List the bundled data sets, with their rows, response, source, credit and terms of use.
 

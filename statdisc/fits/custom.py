@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from statdisc.base.checks import with_short_help
 from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
 from statdisc.calls.external import External, GapsRefused
 from statdisc.calls.family import OtherMethod, as_method
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     F = TypeVar("F", bound=Fit[Any], default=Fit[Any])
 
 
+@with_short_help
 def fit(
     formula: str,
     data: Data | None = None,

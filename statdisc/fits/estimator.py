@@ -14,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from statdisc.base.checks import check_by_class
+from statdisc.base.checks import check_by_class, with_short_help
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, listing, quote, silently
 from statdisc.base.types import Costs, Floats, Groups, Priors, Weights
 from statdisc.calls.call import Call
@@ -30,6 +30,7 @@ from statdisc.results.importance import selects
 from statdisc.store.document import as_if_loaded
 
 
+@with_short_help
 class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     """A statdisc method as a scikit-learn classifier, for pipelines and grid searches.
 
@@ -234,6 +235,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return whole
 
     @available_if(lambda self: self._has("has_discriminants"))
+    @with_short_help
     def decision_function(self, X: Any) -> Floats:
         """A score for each row of ``X`` and each class, which is largest for the decision.
 

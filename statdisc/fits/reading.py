@@ -80,10 +80,10 @@ class Reading(Answering[R]):
         >>> fit = sd.multilogit("risk ~ ns(age, 3) + duration", sd.datasets.load("south_german"))
         >>> fit.effects("age", at=[25, 40]).round(2)
            age class  estimate  lower  upper
-        0   25   bad      0.36   0.32   0.40
-        1   25  good      0.64   0.60   0.68
-        2   40   bad      0.24   0.20   0.29
-        3   40  good      0.76   0.71   0.80
+        0   25   bad      0.36   0.32   0.41
+        1   25  good      0.64   0.59   0.68
+        2   40   bad      0.25   0.21   0.30
+        3   40  good      0.75   0.70   0.79
         """
         settings = effects.Settings.read(self._origin, x, by, at)
         return effects.effects(self._origin, self._known_bounds(), settings, over, alpha)
@@ -124,7 +124,7 @@ class Reading(Answering[R]):
         >>> fit = sd.multilogit("risk ~ housing + duration + age", sd.datasets.load("south_german"))
         >>> fit.explain({"housing": "free", "duration": 48, "age": 25}).round(2)
            housing  duration   age  baseline
-        0     0.55      1.09  0.15     -1.12
+        0     0.58      1.09  0.15     -1.13
         """
         return self._explained(new)
 

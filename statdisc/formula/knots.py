@@ -9,6 +9,8 @@ from statdisc.formula.learning_values import LearningValues
 
 #: A value is heavily tied if it has this share of the cases.
 _TIED = 0.05
+#: Quantiles at so many steps meet every such value that has two cases or more.
+_STEPS = 80
 #: Among fewer cases, an outer knot is the value of this rank from its end.
 _FEW_CASES, _RANK = 100, 5
 
@@ -22,15 +24,15 @@ def harrells_knots(x: LearningValues, number: int) -> Floats:
     if not x.n:
         return np.empty(0)
     low, high = map(float, x.range)
-    grid = np.unique(x.quantiles(np.linspace(0, 1, 81)))  # every heavily tied value is among them
-    if len(grid) <= 2 * (number + 2):
+    grid = np.unique(x.quantiles(np.linspace(0, 1, _STEPS + 1)))
+    if len(grid) <= (number + 2) * (2 + _STEPS / max(x.n - 1, 1)):  # with those between two values
         values = [low]
         while values[-1] < high and len(values) <= number + 2:
             values.append(_next(x, values[-1], high))
         if len(values) <= number + 2:
             return np.array(values[1:-1])
     tied = x.total(partial(_cases_at, grid)) >= _TIED * x.n
-    first, last = (tied[[0, -1]] & ~tied[1:-1].any()).tolist()
+    first, last = (tied[[0, -1]] & (not tied[1:-1].any() and _TIED * x.n > 1)).tolist()
     fixed = [_next(x, low, high)] * first + [_next(x, high, low)] * last
     low = np.nextafter(fixed[0], high) if first else -np.inf
     high = np.nextafter(fixed[-1], -np.inf) if last else np.inf

@@ -263,13 +263,13 @@ class Calculation:
 
     def logistic(self, score: Line) -> list[Expr]:
         """The posteriors of two classes, from the log odds of the second."""
-        above = self.compare(score, ">", _MOST_LOG_ODDS)
-        odds = self.let("odds", Apply("exp", (self.case([(above, _MOST_LOG_ODDS)], score),)))
+        far, against = self.compare(score, "<", -_MOST_LOG_ODDS), self.sum([(-1, score)])
+        power = self.case([(far, _MOST_LOG_ODDS)], against)
+        odds = self.let(f"odds {self.classes[0]}", Apply("exp", (power,)))
         total, positive = self.sum([(1, 1.0), (1, odds)]), self.compare(score, ">", 0)
-        against = self.sum([(-1, score)])
         self.gaps = [self.case([(positive, against)], 0.0), self.case([(positive, 0.0)], score)]
         self.score = score
-        return [Apply("/", (1.0, total)), Apply("/", (odds, total))]
+        return [Apply("/", (odds, total)), Apply("/", (1.0, total))]
 
     def log_total(self, name: str, logs: Sequence[Expr]) -> Expr:
         """``log(sum(exp(logs)))``, without overflow."""

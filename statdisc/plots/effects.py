@@ -1,6 +1,7 @@
 """Probabilities along a variable: curves with bands, or for a factor, points with bars."""
 
 from collections.abc import Sequence
+from textwrap import fill
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,8 @@ from statdisc.plots.style import (
 
 #: So that a print in grey tells the curves apart.
 _DASHES = ("-", "--", "-.", ":")
-_ACROSS, _LABEL = 4, 70  # panels in a row, and characters of an axis's label
+#: The panels in a row, and the characters of a label and of a line above a panel.
+_ACROSS, _LABEL, _TITLE = 4, 90, 27
 
 
 class Along(NamedTuple):
@@ -49,7 +51,7 @@ def plot_effects(
     across = min(len(panels), _ACROSS)
     for k, (panel, own, title) in enumerate(zip(panels, figures, titles, strict=True)):
         handles = [_curve(panel, x, values, j, series.codes) for j, values in enumerate(own)]
-        panel.set_title(literal(title, _LABEL), fontsize="medium")
+        panel.set_title(fill(literal(title, _LABEL), _TITLE), fontsize="medium")
         panel.grid(axis="y", color=GREY, alpha=0.2, linewidth=0.6)
         _scale(panel, x, crowded=across)
         panel.tick_params(labelleft=k % across == 0)
@@ -102,7 +104,7 @@ def _scale(ax: Axes, x: Along, crowded: int) -> None:
         label_levels(ax.xaxis, x.levels, 24, **(SLANTED if tight else {}))
         ax.set_xlim(-0.5, len(x.levels) - 0.5)
         return
-    whole, ticks = not (x.places % 1).any(), 8 if crowded == 1 else 5
+    whole, ticks = not (x.places % 1).any(), 8 if crowded == 1 else 6
     ax.xaxis.set_major_locator(MaxNLocator(ticks, integer=whole, steps=[1, 2, 2.5, 5, 10]))
     rug = x.rug[(x.places.min() <= x.rug) & (x.rug <= x.places.max())]
     look: dict[str, Any] = {"color": GREY, "alpha": 0.4, "linewidth": 0.6}

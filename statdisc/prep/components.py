@@ -11,7 +11,13 @@ from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
-from statdisc.base.checks import check_choice, check_flag, check_integer, check_number
+from statdisc.base.checks import (
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+    with_short_help,
+)
 from statdisc.base.errors import StatdiscError, count, quote
 from statdisc.base.threads import unattended
 from statdisc.base.types import Floats, Ints
@@ -37,6 +43,7 @@ _AS_GOOD = 1e-3
 _BLURRED, _NONE = 1e-10, 1e-26
 
 
+@with_short_help
 @dataclass(frozen=True, repr=False)
 class pca(ColumnStep):
     r"""Replace the columns by their first principal components, PC1, PC2 and so on.

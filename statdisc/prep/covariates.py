@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
+from statdisc.base.checks import with_short_help
 from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.calculation import Calculation, Expr
@@ -18,6 +19,7 @@ from statdisc.moments.scatter import scatter_of
 from statdisc.prep.columns import ColumnStep, others
 
 
+@with_short_help
 @dataclass(frozen=True, repr=False)
 class adjust(ColumnStep):
     r"""Remove the effect of covariates, such as body size, season or batch.

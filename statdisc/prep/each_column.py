@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from statdisc.base.checks import check_choice, check_integer, check_number
+from statdisc.base.checks import check_choice, check_integer, check_number, with_short_help
 from statdisc.base.errors import UndefinedRows, count, quote
 from statdisc.base.types import Floats, Ints
 from statdisc.learn.calculation import Apply, Calculation, Expr
@@ -19,6 +19,7 @@ from statdisc.moments.column_sums import column_sums
 from statdisc.prep.columns import ColumnStep, InPlace
 
 
+@with_short_help
 @dataclass(frozen=True, repr=False)
 class scale(ColumnStep):
     r"""Centre each column, and divide it by its standard deviation or by the root of that.
@@ -77,6 +78,7 @@ class Scaled(InPlace):
         return old
 
 
+@with_short_help
 @dataclass(frozen=True, repr=False)
 class log(ColumnStep):
     r"""Take the natural logarithm, :math:`\log(x + \text{offset})`.
@@ -152,6 +154,7 @@ def written_log(work: Calculation, value: Expr, name: str) -> Expr:
     )
 
 
+@with_short_help
 @dataclass(frozen=True, repr=False)
 class screen(ColumnStep):
     r"""Keep the columns whose class means differ most, each judged alone.

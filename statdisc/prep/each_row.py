@@ -10,7 +10,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 
 from statdisc.base import limits
-from statdisc.base.checks import check_integer
+from statdisc.base.checks import check_integer, with_short_help
 from statdisc.base.errors import UndefinedRows, count, listing, quote
 from statdisc.base.types import Floats, Ints
 from statdisc.frames.frame import as_slice
@@ -42,6 +42,7 @@ class _OfRows(InPlace):
             raise ValueError("a step along the rows has too few columns")
 
 
+@with_short_help
 @dataclass(frozen=True, repr=False)
 class snv(_AlongRows):
     r"""The standard normal variate, which removes each spectrum's own offset and gain.
@@ -99,6 +100,7 @@ class RowScores(_OfRows):
         return (work.let(f"{name} snv", Apply("/", (gap, unit))) for name, gap in each)
 
 
+@with_short_help
 @dataclass(frozen=True, repr=False)
 class clr(_AlongRows):
     r"""The centred log ratio, for parts of a whole such as shares of elements or of reads.
@@ -146,6 +148,7 @@ class LogRatios(_OfRows):
         return (work.linear(f"{name} clr", 0, [1, -1], [log, mean]) for name, log in each)
 
 
+@with_short_help
 @dataclass(frozen=True, repr=False)
 class savgol(_AlongRows):
     """Savitzky and Golay's filter, which smooths each spectrum or takes its derivative.

@@ -27,16 +27,16 @@ class ReportFrame(Reportable, pd.DataFrame):
     >>> tests.relabel({"age": "Age, years"}).to_docx("tests.docx")
     """
 
-    _metadata: ClassVar[list[str]] = ["_about", "_table", "_rows"]
+    _metadata: ClassVar[list[str]] = ["_about", "_table", "_of_class"]
     _about = About([], "")
     _table = Table("Table", pd.DataFrame())
-    _rows: Any = None
+    _of_class: Any = None
 
     @classmethod
-    def of(cls, about: About, table: Table, rows: Any = None) -> Self:
-        """The table's frame. `rows` are those that it prints, if the others only mirror them."""
+    def of(cls, about: About, table: Table, of_class: Any = None) -> Self:
+        """The table's frame. If other rows only mirror those `of_class`, it prints just those."""
         frame = cls(table.frame)
-        frame._about, frame._rows = about, rows
+        frame._about, frame._of_class = about, of_class
         frame._table = replace(table, frame=pd.DataFrame())
         return frame
 
@@ -61,7 +61,9 @@ class ReportFrame(Reportable, pd.DataFrame):
 
     def _content(self) -> Content:
         frame, table, (_, caption, names) = pd.DataFrame(self), self._table, self._about
-        printed = None if self._rows is None else frame[frame.index.isin(self._rows)]
+        printed = None
+        if self._of_class is not None and frame.index.nlevels > 1:
+            printed = frame[frame.index.isin([self._of_class], level=0)].droplevel(0)
         table = replace(table, frame=frame, printed=printed)
         return Content(table.title, [], [table], [caption] * bool(caption), names=names)
 

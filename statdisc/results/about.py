@@ -46,9 +46,9 @@ def variables_of(encoder: Encoder) -> Names:
     return Names(encoder.response.name, encoder.classes, encoder.plain.names, made)
 
 
-def reported(origin: Origin[Any], table: Table, rows: Any = None) -> ReportFrame:
-    """A table of the fit, as a frame that is a report too. It may print only some `rows`."""
-    return ReportFrame.of(about(origin), table, rows)
+def reported(origin: Origin[Any], table: Table, of_class: Any = None) -> ReportFrame:
+    """A table of the fit, as a `ReportFrame`."""
+    return ReportFrame.of(about(origin), table, of_class)
 
 
 def free_name(name: str, taken: Collection[Hashable]) -> str:

@@ -16,7 +16,7 @@ from statdisc.base import limits
 from statdisc.base.checks import check_by_class, check_cells, check_choice, check_number
 from statdisc.base.errors import RowsNeeded, StatdiscError, count, quote
 from statdisc.base.threads import blocks
-from statdisc.base.types import Floats
+from statdisc.base.types import Floats, Ints
 from statdisc.formula.encoder import Encoded
 from statdisc.formula.imputer import FillingEncoder
 from statdisc.formula.profile import Profile, with_values
@@ -157,7 +157,7 @@ def averages(
 
 
 def _rows_to_average(origin: Origin[Any], over: Any, set_: list[str]) -> tuple[Any, str]:
-    """A function that adds up a job on frames and their weights, and words for those rows."""
+    """What adds up a job on frames, their weights and any classes; and words for those rows."""
     pipeline = origin.pipeline
     others = [name for name in pipeline.encoder.in_terms if name not in set_]
     if isinstance(over, str):
@@ -166,12 +166,12 @@ def _rows_to_average(origin: Origin[Any], over: Any, set_: list[str]) -> tuple[A
         frame = origin.known_profile("A typical case").typical(others) if others else None
         frame = frame or Frame(pd.DataFrame(index=[0]))
         words = "With the other variables at their medians or commonest levels"
-        return lambda job: job(frame, np.ones(1)), words if others else "At each value"
+        return lambda job: job(frame, np.ones(1), None), words if others else "At each value"
     if not isinstance(over, str):
         frame = read_frame(over)
         frame.require(others, "The data of over=")
         frame = frame.take(np.flatnonzero(_complete(origin, frame, set_)), pipeline.encoder.inputs)
-        return _in_memory(origin, frame, np.ones(len(frame)), "given")
+        return _in_memory(origin, frame, np.ones(len(frame)), None)
     try:
         learned = origin.learned("Averaging over the rows")
     except RowsNeeded as error:
@@ -183,7 +183,7 @@ def _rows_to_average(origin: Origin[Any], over: Any, set_: list[str]) -> tuple[A
         return lambda job: learned.total(partial(_of_batch, job, factors), "effects"), words
     design, sample = learned.design, learned.sample
     frame = design.frame.take(design.rows, pipeline.encoder.inputs)
-    total, words = _in_memory(origin, frame, sample.w * factors[sample.y], "learning")
+    total, words = _in_memory(origin, frame, sample.w * factors[sample.y], sample.y)
     return total, words + under
 
 
@@ -196,30 +196,38 @@ def _complete(origin: Origin[Any], frame: Frame, set_: list[str]) -> Any:
     return rows.scorable
 
 
-def _in_memory(origin: Origin[Any], frame: Frame, w: Floats, kind: str) -> tuple[Any, str]:
-    pipeline = origin.pipeline
+def _in_memory(origin: Origin[Any], frame: Frame, w: Floats, y: Ints | None) -> tuple[Any, str]:
+    pipeline, kind = origin.pipeline, "given" if y is None else "learning"
     words, encoder = f"the {count(len(w), f'{kind} row')}", pipeline.encoder
     slow = pipeline.rule.holds_rows() or origin.family is None
     if slow and (most := max(_PAIRS // len(w), _LEAST_ROWS)) < len(w):
         rows = np.random.default_rng(0).choice(len(w), most, replace=False)
-        frame, w, words = frame.take(rows), w[rows], f"a random {most:,} of {words}"
+        frame, w, y, words = frame.take(rows), w[rows], None, f"a random {most:,} of {words}"
     frame = frame.only(encoder.inputs).numbered()
     if isinstance(encoder, FillingEncoder) and not any(
         each.asks_for_gaps for each in encoder.plain.variables.values()
     ):  # or else the filled values would follow the variables that are set
         filled = encoder.imputer.filled(frame, encoder.inputs, strict=False)
         frame = Frame(filled.table, filled.extra)
-    return lambda job: job(frame, w), f"Averaged over {words}"
+    return lambda job: job(frame, w, y), f"Averaged over {words}"
 
 
 def _of_batch(job: Any, factors: Floats, sample: Sample, frame: Frame) -> Any:
-    return job(frame.numbered(), sample.w * factors[sample.y])
+    return job(frame.numbered(), sample.w * factors[sample.y], sample.y)
 
 
 def _sums(
-    pipeline: Pipeline[Any], delta: DeltaMethod | None, grid: pd.DataFrame, frame: Frame, w: Floats
+    pipeline: Pipeline[Any],
+    delta: DeltaMethod | None,
+    grid: pd.DataFrame,
+    frame: Frame,
+    w: Floats,
+    y: Ints | None,
 ) -> tuple[float, Floats, Floats | None]:
-    """The cases; and for each row of the `grid`, the sums of their probabilities and any totals."""
+    """The cases; and for each row of the `grid`, the sums of their probabilities and any totals.
+
+    `y` has their classes, if they are the learning rows.
+    """
     if isinstance(encoder := pipeline.encoder, FillingEncoder) and not all(
         name in frame or name in grid for name in encoder.inputs
     ):
@@ -232,7 +240,8 @@ def _sums(
         rows = pipeline.encode(with_values(tiled, values), strict=False)
         sums.append(w @ _by_set(rows, unsqueezed(pipeline.score_prepared(rows.X).proba), n))
         if delta:
-            totals.append(delta.totals(_by_set(rows, delta.coordinates(rows.X), n), w))
+            Z = _by_set(rows, delta.coordinates(rows.X), n)
+            totals.append(delta.totals(Z if y is None else delta.as_if_new(Z, y), w))
     return float(w.sum()), np.concatenate(sums), np.concatenate(totals) if delta else None
 
 

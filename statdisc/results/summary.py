@@ -211,9 +211,9 @@ def full(
     facts = list(head.facts)
     if estimates:
         sections += _classification(origin, estimates)
-        facts[1:1] = error_tables.headline(estimates, origin.pipeline.labels)
+        facts[:0] = error_tables.headline(estimates, origin.pipeline.labels)
     for held in [each for each in estimates if not each.apparent][:1]:
-        facts[2:2], worse = all_terms_facts(origin, held)
+        facts[1:1], worse = all_terms_facts(origin, held)
         notes = [f"The header's interval is for {held.target}.", *notes, *worse]
     return replace(head, facts=facts, sections=sections, notes=[*head.notes, *notes])
 

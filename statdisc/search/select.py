@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 
 from statdisc.base import limits
-from statdisc.base.checks import check_choice, check_integer, check_number
+from statdisc.base.checks import check_choice, check_integer, check_number, with_short_help
 from statdisc.base.errors import StatdiscError, count
 from statdisc.base.jobs import with_progress
 from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
@@ -124,6 +124,7 @@ def _rows(path: Sequence[Iteration], names: Sequence[str]) -> Iterator[tuple[str
         yield action, " + ".join(shown), len(held), measure
 
 
+@with_short_help
 def select(
     formula: str,
     data: Data | None = None,

@@ -16,7 +16,7 @@ from statdisc.assess.how import Resampling, as_scheme, own_copy
 from statdisc.assess.plan import for_rows
 from statdisc.assess.priors_costs import FIGURES
 from statdisc.assess.splitters import repeatable
-from statdisc.base.checks import check_choice, check_integer, check_number
+from statdisc.base.checks import check_choice, check_integer, check_number, with_short_help
 from statdisc.base.errors import AllRowsNeeded, StatdiscError, count, listing, nearest, quote
 from statdisc.base.jobs import with_progress
 from statdisc.base.types import Costs, Data, Groups, Missing, Priors, Subset, Weights
@@ -208,6 +208,7 @@ def _plain(name: object) -> str:
     return str(name).replace("`", "").replace(" ", "")
 
 
+@with_short_help
 def stepwise(
     formula: str,
     data: Data | None = None,

@@ -16,7 +16,7 @@ from statdisc.assess.priors_costs import FIGURES, PriorsCosts
 from statdisc.assess.schemes import CV, Subsample
 from statdisc.assess.splitters import repeatable
 from statdisc.base import limits
-from statdisc.base.checks import check_choice, check_keywords
+from statdisc.base.checks import check_choice, check_keywords, with_short_help
 from statdisc.base.errors import StatdiscError, count
 from statdisc.base.jobs import Workers
 from statdisc.base.threads import check_stop
@@ -191,6 +191,7 @@ def _cautions(losses: Sequence[Loss]) -> list[str]:
     ]
 
 
+@with_short_help
 def tune(
     fit: F,
     how: Resampling = "cv",

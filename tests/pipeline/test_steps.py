@@ -190,7 +190,8 @@ def test_what_cannot_follow_a_step_says_so(tmp_path):
     refusals = {
         "Applying has no written_out": fit.equations,
         "Applying cannot be saved": lambda: fit.save(tmp_path / "fit.json"),
-        "cannot follow a variable": fit.margins,
+        "cannot trace": fit.explain,
+        "mixes the columns": lambda: fit.anova(by="variable"),
         "does not go with prepare": lambda: fitted().predict(X, missing="marginal"),
         "step Components": lambda: fitted().update(data=duckdb.from_df(WINE)),
     }

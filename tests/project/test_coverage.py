@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.coverage import decisions, estimates, tables, tests, validation
+from benchmarks.coverage import bands, decisions, estimates, tables, tests, validation
 from benchmarks.coverage.cells import Level, Outcome, run_cell
 from benchmarks.coverage.settings import Gappy, Ordered, Setting
 from benchmarks.coverage.tables import COSTLY, FEW_GROUPS, NOISE, PRIORS, SMALL, WIDE
@@ -202,3 +202,18 @@ def test_mardias_skewness_has_its_size_and_its_power():
     found = run_cell(tests.skewness, Setting(30, 10), "lda", 400)
     assert 0.025 < found["Size",].wrong < highest_share(400, 0.06)
     assert found["Power",].wrong > 0.33
+
+
+@pytest.mark.parametrize(
+    ("setting", "method"),
+    [
+        (Setting(90, 5, tables.THREE), "lda"),
+        (Setting(300, 14), "qda"),
+        slowest(Ordered(300, 3, groups=30), "ordinal"),
+    ],
+    ids=str,
+)
+def test_the_bounds_of_probabilities_cover_and_are_not_too_wide(setting, method):
+    found = run_cell(bands.probabilities, setting, method, 150)
+    assert found.pop(("Middle", "width")).wrong < 1.5
+    assert max(each.wrong for each in found.values()) < highest_share(150, 0.05)

@@ -3,9 +3,12 @@
 import inspect
 import json
 import os
+import pydoc
+import re
 import shutil
 import subprocess
 import sys
+import typing
 from dataclasses import dataclass
 
 import pytest
@@ -58,8 +61,29 @@ def test_a_fit_is_of_the_exported_class_that_its_function_names(name):
     function, data = FUNCTIONS[name], blobs()
     data["y"] = data["y"].astype("category").cat.as_ordered()  # or else `ordinal` warns
     fits = [function("y ~ .", data), quietly(sd.stepwise)("y ~ .", data, function)]
-    named = inspect.signature(function, eval_str=True).return_annotation
+    named = typing.get_type_hints(function)["return"]
     assert {type(fit) for fit in fits} == {named} == {getattr(sd, named.__name__)}
+
+
+def called_by_users():
+    """The functions, the constructors, and the methods of all but the bases for one's own."""
+    built = (sd.Classifier, sd.Population, sd.CV, sd.LOO, sd.Subsample, sd.Bootstrap, sd.NestedCV)
+    yield from (*built, sd.datasets.load, *(getattr(sd.prep, name) for name in sd.prep.__all__))
+    for public in (getattr(sd, name) for name in sd.__all__):
+        if inspect.isfunction(public):
+            yield public
+        elif public in built or hasattr(public, "tables") or hasattr(public, "predict_set"):
+            for name, member in inspect.getmembers(public, inspect.isfunction):
+                if member.__module__.startswith("statdisc") and name[0] != "_":
+                    yield member
+
+
+def test_help_shows_signatures_without_their_types():
+    shown = [f"{each.__name__}{inspect.signature(each)}" for each in called_by_users()]
+    assert len(shown) > 500
+    assert [text for text in shown if re.search(r": |->| at 0x", text)] == []
+    assert "stepwise(formula, data=None, method=lda, by=" in "\n".join(shown)
+    assert "numpy" not in pydoc.render_doc(sd.lda).partition("Parameters")[0]
 
 
 def test_docstrings_are_whole_in_the_source():

@@ -25,7 +25,7 @@ for (part in parts) {
   used <- Filter(function(package) any(grepl(package, readLines(script), fixed = TRUE)),
                  c("MASS", "nnet", "rpart", "ipred", "e1071", "brglm2", "class::", "splines",
                    "corpcor", "sandwich", "pROC", "library(car)", "glmnet", "pls::", "rms::",
-                   "mice::", "mitml::", "metafor::"))
+                   "mice::", "mitml::", "metafor::", "effects::", "emmeans::"))
   used <- gsub("::|library[(]|[)]", "", used)
   versions <- c(list(R = as.character(getRversion())),
                 sapply(used, function(p) as.character(packageVersion(p)), simplify = FALSE))

@@ -72,7 +72,7 @@ def test_a_word_file_has_the_printed_tables_and_notes(tmp_path):
     document = docx.Document(tmp_path / "one.docx")
     (table,) = document.tables
     labels = sorted(set(hostile()["y"]))
-    assert [cell.text for cell in table.rows[0].cells] == ["truth", *labels, "Total"]
+    assert [cell.text for cell in table.rows[0].cells] == ["Truth", *labels, "Total"]
     assert [cell.text for cell in table.columns[6].cells][1::2] == ["40"] * 5 + ["200"]
     assert "Apparent; truth in rows" in document.paragraphs[-1].text
 

@@ -1,5 +1,7 @@
 """The summary's header, notes and digits."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import statdisc as sd
 from tests.support import dataset, mixed, noise, quietly, words
+from tests.support.methods import METHODS
 from tests.support.two_arms import visits
 
 PIMA = dataset("pima").dropna()
@@ -50,32 +53,21 @@ def test_a_confusion_table_prints_totals_and_row_percentages():
 @pytest.mark.parametrize(
     "name, response", [("glass", "Type"), ("vehicle", "Class"), ("wine", "cultivar")]
 )
-def test_printed_coefficients_reproduce_every_decision_and_score(name, response):
+def test_the_tables_reproduce_every_decision_and_score(name, response):
     frame = dataset(name)
-    fit, X = (
-        sd.lda(f"{response} ~ .", frame),
-        np.c_[np.ones(len(frame)), frame.drop(columns=response)],
-    )
-    functions = printed(fit.summary(None), "Classification functions").astype(float)
-    assert (
-        functions.columns[(X @ functions.to_numpy()).argmax(axis=1)].tolist()
-        == fit.predict().tolist()
-    )
-    raw = printed(fit.summary(None), "Raw canonical coefficients").astype(float)
-    assert_allclose(X @ raw, fit.transform(), atol=1e-4)
-    assert_allclose(
-        X[:, 1:] @ fit.canonical.coefficients + fit.canonical.constants, fit.transform(), atol=1e-9
-    )
+    fit = sd.lda(f"{response} ~ .", frame)
+    X = np.c_[np.ones(len(frame)), frame.drop(columns=response)]
+    functions = fit.summary(None).tables["Classification functions"]
+    assert functions.columns[(X @ functions.to_numpy()).argmax(1)].tolist() == [*fit.predict()]
+    scores = X[:, 1:] @ fit.canonical.coefficients + fit.canonical.constants
+    assert_allclose(scores, fit.transform(), atol=1e-9)
 
 
-def test_the_logits_printed_coefficients_reproduce_its_log_odds():
-    credit = dataset("credit")
-    fit = sd.multilogit("risk ~ amount + age", credit)
-    b = printed(fit.summary(None), "Log odds of good against bad")["coef"].astype(float).to_numpy()
-    proba = fit.predict_proba()
-    assert_allclose(
-        b[0] + credit[["amount", "age"]] @ b[1:], np.log(proba["good"] / proba["bad"]), atol=1e-4
-    )
+def test_printed_coefficients_have_a_readers_digits():
+    fit = sd.multilogit("risk ~ amount + age", dataset("credit"))
+    cells = printed(fit.summary(None), "Log odds of good against bad")["Coefficient"]
+    assert_allclose(cells.astype(float), fit.params["good"], rtol=0.005)
+    assert max(len(cell.partition("e")[0].strip("-0.")) for cell in cells) <= 5
 
 
 def test_functions_say_when_they_are_not_the_whole_rule():
@@ -151,3 +143,59 @@ def test_real_separation_survives_being_held_out():
     assert_allclose(own, fit.transform())
     assert 0.01 < np.abs(held - own).mean() < 0.2
     assert "no evidence" not in words(fit.summary(None))
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_printed_fit_shows_its_rule_on_about_a_screen_without_resampling(name):
+    wine = dataset("wine").astype({"cultivar": pd.CategoricalDtype(ordered=True)})
+    fit = quietly(METHODS[name])("cultivar ~ .", wine)
+    text = repr(fit)
+    assert len(text.splitlines()) <= 75 and fit._origin.estimates == {}
+    for shown in (text, fit._repr_html_()):
+        assert ("flavanoids" in shown or "proline" in shown) == (
+            name not in ("radial svm", "scikit-learn")
+        )
+
+
+def test_a_printed_lda_has_what_mass_prints():
+    text = words(sd.lda("species ~ .", dataset("iris")))
+    assert "sepal_length 5.0060 5.9360 6.5880" in text and "sepal_length 0.8294 0.0241" in text
+    assert "Proportion of trace: LD1 0.9912, LD2 0.0088" in text
+
+
+@pytest.mark.parametrize("more", [{}, {"priors": [0.9, 0.1]}, {"costs": {("pos", "neg"): 3}}])
+def test_a_summary_prints_each_figure_once_and_keeps_every_table(more):
+    fit = sd.multilogit(FORMULA, PIMA, **more)
+    summary = fit.summary()
+    text, lead = words(summary), repr(summary).splitlines()[2].split(":")[1].split()[0]
+    assert text.startswith("Logistic regression") and text.count(lead) == 1
+    assert text.count("<0.0001") == 1 + (fit.pvalues["pos"] < 1e-4).sum()  # and the overall test
+    assert "p" in summary.tables["Odds ratios"] and "Error by class" in summary.tables
+    assert "0.0" in summary.as_text("Error rates")
+
+
+def test_two_classes_have_no_mirror_image():
+    lasso = sd.lasso(FORMULA, PIMA, penalty=0.01)
+    slope = lasso.params.loc["glucose"].diff().iloc[1]
+    assert f"glucose {slope:.4f} " in words(lasso) and f"{-slope / 2:.4f}" not in words(lasso)
+    margins = sd.multilogit(FORMULA, PIMA).plot("margins")
+    assert [text.get_text() for text in margins.get_legend().texts] == ["pos"]
+
+
+@pytest.mark.parametrize("method", [sd.lda, sd.multilogit, sd.ordinal, sd.plsda])
+def test_the_equations_of_two_classes_are_one_score_and_one_cut_off(method):
+    fit = method("diabetes ~ glucose + ns(age, 3)", PIMA, costs={("pos", "neg"): 4})
+    code = fit.equations().code
+    assert code.count("score = ") == 1 and "score_" not in code and not re.search("e-1[0-9]", code)
+    assert f"> {np.log(1 / 4):.11f} else" in code
+    for row, expected in zip(
+        PIMA.dropna().to_dict("records"), fit.predict(PIMA.dropna()), strict=True
+    ):
+        exec(f"from math import *\n{code}", row)
+        assert row["decision"] == expected
+
+
+def test_a_tie_in_the_equations_goes_to_the_first_class():
+    fit = sd.lda("y ~ x", {"y": list("aaabbb"), "x": [0.1, 0.2, 0.3, 0.5, 0.6, 0.7]})
+    exec(f"from math import *\n{fit.equations().code}", row := {"x": 0.4})
+    assert row["decision"] == fit.predict({"x": 0.4}).item() == "a"

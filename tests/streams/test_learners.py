@@ -21,6 +21,7 @@ CALLS = {
     "poly": ["z, 3", "z, 2, raw=TRUE"],
     "bs": ["z, df=5", "z, knots=2", "z, df=5, lower_bound=1, upper_bound=4"],
     "ns": ["z, df=3", "z, df=3, Boundary.knots=c(1, 4)"],
+    "rcs": ["z, 4", "z, c(1, 2, 3)", "pmax(z, 1.5), 3", "round(4 * z), 3"],
     **dict.fromkeys(["cr", "cc"], ("z, df=3",)),
     "te": ["cr(z, df=3), cr(x2, df=3)"],
     "factor": ["fold, labels=c('p', 'q', 'r', 's')"],

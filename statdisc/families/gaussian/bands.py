@@ -12,7 +12,7 @@ import numpy as np
 
 from statdisc.assess.delta import DeltaMethod, with_features
 from statdisc.assess.intervals import critical_value
-from statdisc.base.types import Floats
+from statdisc.base.types import Floats, Ints
 from statdisc.families.gaussian.linear import LinearRule
 from statdisc.families.gaussian.quadratic import QuadraticRule
 from statdisc.families.gaussian.rule import GaussianRule, squared_lengths
@@ -78,13 +78,17 @@ class LinearDelta(NormalDelta):
 
 
 class QuadraticDelta(NormalDelta):
-    """With a covariance for each class. The coordinates are the columns, whitened for each."""
+    """With a covariance for each class. The coordinates are the columns, whitened for each.
+
+    A case's scores are so noisy that a mean of many cases' probabilities is drawn toward equal
+    ones. A gradient therefore ends with that bias, to second order, and the bounds allow for it.
+    """
 
     def __init__(self, rule: QuadraticRule, counts: Floats, priors_given: bool) -> None:
         from scipy.special import digamma
 
         super().__init__(rule, counts, priors_given)
-        self.rule, self.size = rule, self.classes * (1 + self.p + self.p**2)
+        self.rule, self.size = rule, self.classes * (1 + self.p + self.p**2) + 1
         halves = (self.freedom[:, None] - np.arange(self.p)).clip(1) / 2
         bias = (digamma(halves) - np.log(self.freedom[:, None] / 2)).sum(axis=1)
         self.constants -= (np.array([S.log_det for S in rule.covariances]) - bias) / 2
@@ -92,6 +96,12 @@ class QuadraticDelta(NormalDelta):
     def coordinates(self, X: Floats) -> Floats:
         each = zip(self.rule.means, self.rule.covariances, self.shrink, strict=True)
         return np.hstack([S.whiten(X[:, self.kept] - mean) * k**0.5 for mean, S, k in each])
+
+    def as_if_new(self, Z: Floats, y: Ints) -> Floats:
+        """A learning row lies too near its own class, in all but the one column that is set."""
+        too_near = (self.counts + 1) / (self.counts - 1) / self.shrink
+        own = y[:, None] == np.arange(self.classes).repeat(self.p)
+        return Z * np.where(own, too_near.repeat(self.p) ** (0.5 - 0.5 / self.p), 1)
 
     def proba(self, Z: Floats) -> Floats:
         distances = (Z.reshape(len(Z), self.classes, self.p) ** 2).sum(axis=2)
@@ -102,7 +112,25 @@ class QuadraticDelta(NormalDelta):
         weighted = rates[..., None] * z
         squares = (weighted.swapaxes(3, 4) @ z).reshape(*rates.shape[:3], -1)
         sums = [rates.sum(axis=3, keepdims=True), weighted.sum(axis=3), squares]
-        return np.concatenate(sums, axis=3).reshape(*rates.shape[:2], -1)
+        by_score = np.concatenate(sums, axis=3).reshape(*rates.shape[:2], -1)
+        return np.concatenate([by_score, self._bias(z[:, 0], rates)[..., None]], axis=2)
+
+    def _bias(self, z: Floats, rates: Floats) -> Floats:
+        """Half of each score's variance times the probabilities' curvature in it, summed."""
+        from scipy.special import softmax
+
+        if z.shape[2] == 1:  # one case's bounds are made on its log odds, which have no bias
+            return np.zeros(rates.shape[:2])
+        squares = (z**2).sum(axis=3).clip(max=1e100)
+        noise = squares / self.counts[:, None]
+        noise += ((squares - 1) ** 2 + self.p - 1) / (2 * self.spare[:, None])
+        p = softmax(self.constants[:, None] - squares / 2, axis=1)
+        return np.einsum("scri,sri->sc", rates, noise * (0.5 - p))
+
+    def on_log_odds(self, log_odds: Floats, gradients: Floats, alpha: float) -> Floats:
+        lower, upper = super().on_log_odds(log_odds, gradients[:, :-1], alpha)
+        shift = -gradients[:, -1]
+        return np.array([lower + np.minimum(shift, 0), upper + np.maximum(shift, 0)])
 
     def variances(self, rates: Floats, further: Floats) -> Floats:
         pulls, squares = np.split(further, [self.p], axis=2)

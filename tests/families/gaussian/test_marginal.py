@@ -57,7 +57,7 @@ def test_each_row_gets_the_refit_on_its_own_columns(name, more):
                 getattr(refit, member)(part),
             )
         own = cases.loc[part.index]
-        same(own.drop(columns=["columns_used", "rule_error"]), refit.cases(part))
+        same(own.drop(columns=["columns_used", "rule_error"]), refit.cases(part).copy())
         assert set(own["columns_used"]) == {len(names)}
         assert_allclose(own["rule_error"], quietly(refit.error)().rate)
 
@@ -101,7 +101,7 @@ def test_the_fits_own_incomplete_rows_are_judged_as_new_ones():
     penguins = sd.datasets.load("penguins").set_axis(np.arange(344) // 2)
     fit = sd.lda("species ~ bill_length_mm + bill_depth_mm + sex", penguins)
     cases, gaps = fit.cases(missing="marginal"), penguins["sex"].isna().to_numpy()
-    same(cases[~gaps][fit.cases().columns], fit.cases(), check_dtype=False)
+    same(cases[~gaps][fit.cases().columns], fit.cases().copy(), check_dtype=False)
     new = fit.cases(penguins[gaps], missing="marginal")
     same(cases[gaps][new.columns], new, check_dtype=False)
     assert cases["decision"].isna().sum() == 2  # the birds that were not measured at all

@@ -124,7 +124,7 @@ def test_after_a_selection_only_the_estimates_stay(method, tmp_path):
         assert summary.count(AFTER_SELECTION) == 1 and "p-value: withheld" in summary
         assert "P>|z|" not in summary and "Odds ratios" not in summary
         assert "No intervals after a selection" in each.plot("coefficients").get_xlabel()
-    assert fit.anova()["p"].isna().all() and "after a selection" in repr(fit.anova())
+    assert fit.anova()["p"].isna().all() and AFTER_SELECTION in words(fit.anova())
 
 
 def test_after_a_selection_the_multinomial_logits_other_tests_are_withheld():

@@ -68,7 +68,7 @@ def coef_table(
     >>> fit = sd.multilogit("risk ~ housing + age", sd.datasets.load("south_german"))
     >>> table = sd.coef_table(fit, {"housing": "Home", "age": "Age, years"}, per={"age": 10})
     >>> table.tables["Odds ratios"].iloc[:, 0].tolist()
-    ['', '1 (reference)', '1.66 (1.17, 2.35)', '0.66 (0.39, 1.12)', '1.27 (1.11, 1.46)', '1,000']
+    ['', '1 (reference)', '1.64 (1.15, 2.33)', '0.70 (0.42, 1.18)', '1.24 (1.08, 1.42)', '1,000']
     >>> table.to_docx("table2.docx")
     """
     check_integer("digits", digits, 1, 10)
@@ -164,13 +164,19 @@ def _rows(ratios: pd.DataFrame, encoder: Encoder) -> Iterator[tuple[_Row, Any]]:
         if not others and variable.levels and column.name.startswith(f"{variable.name}[T."):
             factors.setdefault(variable.name, {})[variable.levels[part.pick]] = column.name  # type: ignore[index]
             level_of[column.name] = variable
+    crossed = {part.variable for parts, _ in encoder.recipes if parts[1:] for part in parts}
+    given_way = {  # such as log(x), beside the row of x between its quartiles
+        each.name
+        for v, each in encoder.variables.items()
+        if each.tree and v not in crossed and all(map(changes.get, each.expression.inputs))
+    }
     for term, change in changes.items():
         if factor := level_of.get(term):
             own = factors[factor.name]
             for level in factor.levels:
                 cell = figures.get(own[level], np.full(4, np.nan)) if level in own else None
                 yield _Row(factor.name, str(level)), cell
-        elif term != "Intercept":
+        elif term != "Intercept" and (change or term not in given_way):
             partners = (name for name in changes if f":{name}:" in f":{term}:" and name != term)
             moved = next((name for name in partners if change and changes[name] == change), None)
             yield _Row(term, None, change, moved), figures[term]
@@ -202,11 +208,10 @@ class _Layout:
         index = pd.Index(["", *labels, "Number of cases"], name="Variable")
         frame = pd.DataFrame(np.transpose(cells), index, heads, dtype=object)
         shown = [head if text[0] != "p" else "" for head, text in zip(heads, cells, strict=True)]
-        notes = [
-            f"{names.labels.get(str(each.name), each.name)}: " * (each.name is not None)
-            + each.note(names)
-            for each in self.models
-        ]
+        whose: dict[str, list[str]] = {}
+        for model in self.models:
+            whose.setdefault(model.note(names), []).append(self._name(model, names))
+        notes = [f"{', '.join(own)}: " * (len(whose) > 1) + note for note, own in whose.items()]
         note = " ".join(["OR, odds ratio; CI, confidence interval.", *notes])
         return Table(
             "Odds ratios",
@@ -218,10 +223,14 @@ class _Layout:
             rewritten=self,
         )
 
+    @staticmethod
+    def _name(model: _Model, names: Names) -> str:
+        return names.labels.get(str(model.name), str(model.name))
+
     def _head(self, model: _Model, label: Hashable, names: Names) -> str:
         if model.name is None:
             return model.heading(label, names)
-        name = names.labels.get(str(model.name), str(model.name))
+        name = self._name(model, names)
         odds = {each.heading(own, names) for each in self.models for own in each.columns}
         return name if len(odds) == 1 else f"{name}: {model.heading(label, names)}"
 

@@ -176,6 +176,11 @@ class EstimatedFit(Fit[L], Generic[L, P]):
     def _covariance(self, stored: Floats) -> Floats:
         """The covariance of the estimates, from the form in which the statistics have it."""
 
+    @property
+    def _positive(self) -> int:
+        """Of two classes, the one whose odds the coefficients are for."""
+        return 1
+
     def _variances(self, stored: Floats) -> Floats:
         return np.diag(self._covariance(stored))
 
@@ -259,11 +264,12 @@ class EstimatedFit(Fit[L], Generic[L, P]):
         return [self._withheld[1]] if self._withheld else self._on_tests(wald)
 
     def _reported(
-        self, title: str, frame: pd.DataFrame, note: str, wald: pd.DataFrame, rows: Any = None
+        self, title: str, frame: pd.DataFrame, note: str, wald: pd.DataFrame
     ) -> ReportFrame:
         """A table that comes from these Wald tests, with its notes."""
         note = " ".join([note, *self._why_withheld(wald)])
-        return reported(self._origin, Table(title, frame, formats_of(frame), note), rows)
+        one = self.classes[self._positive] if len(self._labels) == 2 else None
+        return reported(self._origin, Table(title, frame, formats_of(frame), note), one)
 
     def _of_contrasts(self, matrix: Floats, index: pd.Index, alpha: float) -> pd.DataFrame:
         """As `_wald`, for some linear combinations of the estimates."""

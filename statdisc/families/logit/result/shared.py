@@ -89,7 +89,7 @@ class LikelihoodFit(EstimatedFit[L, P]):
         housing[T.rent]        0.61   0.42   0.89  0.01   NaN   NaN   NaN
         housing[T.own]         1.08   0.62   1.88  0.78   NaN   NaN   NaN
         duration               1.56   1.36   1.79  0.00  12.0   NaN   NaN
-        age                    0.59   0.43   0.83  0.00  15.0  27.0  42.0
+        age                    0.64   0.44   0.92  0.02  15.0  27.0  42.0
         """
         if not isinstance(per := {} if per is None else per, Mapping):
             raise StatdiscError(f"per must be like {{'age': 10}}, not {quote(per)}.")
@@ -236,13 +236,13 @@ class LikelihoodFit(EstimatedFit[L, P]):
         corrections = self._corrections(errors, freedom)._replace(swelling=1.0)
         index = by_class_and_term(self._labels, names)
         wald = wald_table(effects.values, se, corrections, index, alpha)
-        note = f"The mean change in the probability, with {100 * (1 - alpha):g}% bounds."
-        shown = None
-        if len(self._labels) == 2:
-            shown = index[index.codes[0] == self._positive]
-            note += f" That of {quote(self.classes[1 - self._positive])} has the other sign."
+        note, two = "The mean change in the probability", len(self._labels) == 2
+        note += f" of {quote(self.classes[self._positive])}" if two else ""
+        note += (
+            f", with {100 * (1 - alpha):g}% bounds." + " The other class has the opposite." * two
+        )
         table = wald.rename(columns={"estimate": "effect"})
-        return self._reported("Average marginal effects", table, note, wald.assign(z=0), shown)
+        return self._reported("Average marginal effects", table, note, wald.assign(z=0))
 
     # What each model supplies.
 
@@ -268,11 +268,6 @@ class LikelihoodFit(EstimatedFit[L, P]):
     @abstractmethod
     def _labelled(self, terms: list[str]) -> pd.Index:
         """The index of a table with these rows for each set of coefficients."""
-
-    @property
-    def _positive(self) -> int:
-        """Of two classes, the one whose odds the coefficients are for."""
-        return 1
 
     def _effective_cases(self, llf: float) -> float:
         """As the model's `Likelihood` counts them."""

@@ -35,7 +35,7 @@ def test_moments_give_the_rule_and_the_tables_of_their_data(method, tmp_path):
     rule.save(tmp_path / "rule.json")
     for each in (rule, sd.load(tmp_path / "rule.json")):
         assert type(each) is type(fit) and each.nobs == 178
-        same(each.cases(WINE), fit.cases(WINE))
+        same(each.cases(WINE), fit.cases(WINE).drop(columns=["out_of_range", "outside"]))
         same(each.manova(), fit.manova())
         same(each.errors(WINE).table[:1], fit.errors(WINE).table[:1])
         same(
