@@ -43,7 +43,7 @@ class DeltaMethod(ABC):
         """The lower and the upper bounds of log odds that have these gradients."""
 
     def as_if_new(self, Z: Floats, y: Ints) -> Floats:
-        """Sets of the learning rows, of the classes `y`, without any edge from being such."""
+        """Sets of learning rows of the classes `y`, as the rule would see them if they were new."""
         return Z
 
     def totals(self, Z: Floats, w: Floats) -> Floats:
@@ -71,8 +71,9 @@ class DeltaMethod(ABC):
         p = totals[..., 0].clip(1e-300)
         rest = p @ (1 - np.eye(self.classes))
         gradients = totals[..., 1:] * (1 / p + 1 / rest)[..., None]
-        log_odds = np.log(p) - np.log(rest)
-        found = self.on_log_odds(log_odds.ravel(), gradients.reshape(-1, self.size), alpha)
+        log_odds, gradients = (np.log(p) - np.log(rest)).ravel(), gradients.reshape(-1, self.size)
+        parts = blocks(len(log_odds), 1 + _CELLS // (self.size + self.classes**2))
+        found = np.hstack([self.on_log_odds(log_odds[k], gradients[k], alpha) for k in parts])
         return expit(found).reshape(2, *p.shape)
 
     def sets_at_once(self, cells: int = _CELLS) -> int:

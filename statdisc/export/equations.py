@@ -13,7 +13,7 @@ import pandas as pd
 
 from statdisc.base import limits
 from statdisc.base.checks import check_integer
-from statdisc.base.errors import one_line
+from statdisc.base.errors import one_line, quote
 from statdisc.export.labels import respellings
 from statdisc.export.lines import WrittenRule, write_out
 from statdisc.export.notation import Notation
@@ -37,7 +37,7 @@ from statdisc.report.report import Reportable
 from statdisc.report.text import PAGE
 from statdisc.results.about import about
 
-_RESERVED = {*keyword.kwlist, *dir(math), "abs", "max", "min", "str"}
+_RESERVED = {*keyword.kwlist, *dir(math), "abs", "max", "min", "round", "str"}
 _NOTE = (
     "Work from the top down. ** is a power, log is the natural logarithm, x // 1 rounds down, and "
     "{a: 1}.get(x, 0) is 1 if x is a and else 0. The priors are part of the constants. Any round() "
@@ -68,6 +68,7 @@ class Equations(Reportable):
         lines = self._written.lines
         self.code = "\n".join(text for line in lines for text in notation.equation(line))
         self.inputs = notation.inputs
+        self._cut_on = self._written.cutoff and notation.exactly(self._written.cutoff.left)
         classes = origin.pipeline.encoder.classes
         self.outputs = dict(zip(classes, map(notation.reference, self._written.proba), strict=True))
 
@@ -78,6 +79,10 @@ class Equations(Reportable):
         inputs = inputs.drop(columns=[] if (inputs["column"] != inputs.index).any() else "column")
         priors = zip(origin.pipeline.labels, origin.pipeline.priors, strict=True)
         facts = [("Priors", ", ".join(f"{label} {prior:.6g}" for label, prior in priors))]
+        if cut := written.cutoff:
+            first, second = map(quote, origin.pipeline.labels)
+            beyond = f"{self._cut_on} {cut.sign} {cut.right:z.6g}"
+            facts.append(("Decision", f"{second} if {beyond}, and otherwise {first}"))
         sections: list[Section] = [
             Table("Inputs", inputs.rename_axis("name"), most=len(inputs) + 2),
             Listing("Steps", self.code.split("\n"), _NOTE, whole=True),

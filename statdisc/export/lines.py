@@ -44,6 +44,7 @@ class WrittenRule:
     decision: Line
     levels: dict[str, tuple[list[Any], bool]]
     last_term: int
+    cutoff: Compare | None  # of two classes, the test by which the second is chosen
 
     @cached_property
     def inputs(self) -> dict[str, DataColumn]:
@@ -120,13 +121,15 @@ def write_out(origin: Origin[Any], *, every_column: bool = False) -> WrittenRule
         posteriors = [work.case([(work.compare(refused, "==", 0), p)]) for p in posteriors]
     proba = [work.let(f"p_{r}", p) for r, p in zip(work.classes, posteriors, strict=True)]
     branches: list[tuple[Test, Expr]] = [(IsMissing(proba[0]), math.nan)]
-    if second := len(proba) == 2 and _second_wins(work, pipeline.decision, proba):
+    if second := _second_wins(work, pipeline.decision, proba) if len(proba) == 2 else None:
         labels = [Label(r, label) for r, label in enumerate(work.classes)]
         decision = work.let("decision", work.case([*branches, (second, labels[1])], labels[0]))
     else:
         branches += _decision(work, pipeline.decision, proba)
         decision = work.let("decision", work.case(branches))
-    return WrittenRule(needed_for([*proba, decision]), proba, decision, work.levels, last_term)
+    return WrittenRule(
+        needed_for([*proba, decision]), proba, decision, work.levels, last_term, second
+    )
 
 
 def _columns_in(node: Any) -> set[str]:
@@ -134,7 +137,7 @@ def _columns_in(node: Any) -> set[str]:
     return {line.value.column for line in lines if isinstance(line.value, DataColumn)}
 
 
-def _second_wins(work: Calculation, decision: Decision, proba: list[Line]) -> Test | None:
+def _second_wins(work: Calculation, decision: Decision, proba: list[Line]) -> Compare | None:
     """Of two classes, `Decision` as one cut-off of the score, or else of the second's probability.
 
     None if the costs or the cut-off are so extreme that there is no such number.
@@ -142,13 +145,14 @@ def _second_wins(work: Calculation, decision: Decision, proba: list[Line]) -> Te
     if (cut := decision.cut) and cut.log_odds is not None:
         sign, bound = (">=", cut.log_odds) if cut.positive else (">", -cut.log_odds)
         return Compare(work.score, sign, bound) if work.score else None
+    # The odds at the cut-off are the ratio of these two. Within the slack, probabilities tie.
     losses = decision.losses(2)
-    stakes = losses[[0, 1], [1, 0]] - losses.diagonal()  # as the odds at the cut-off
-    slack = TIE * np.abs(losses).max() / (stakes.sum() or 1)
+    stakes = losses[[0, 1], [1, 0]] - losses.diagonal()
+    slack = TIE * np.abs(losses).max() / (stakes.sum() or 1)  # a tie goes to the first class
     if cut:
         stakes = np.array([cut.threshold, 1 - cut.threshold])[:: 1 if cut.positive else -1]
-        slack = TIE * cut.threshold * (-1 if cut.positive else 1)
-    if not (stakes > 1e3 * abs(slack) * stakes.sum()).all():
+        slack = TIE * cut.threshold * (-1 if cut.positive else 1)  # or else to the positive one
+    if not (stakes > 1e3 * abs(slack) * stakes.sum()).all():  # the slack would not be small
         return None
     bound = float(stakes[0] / stakes.sum())
     if work.score:

@@ -285,7 +285,7 @@ class Answering(BaseFit[R]):
             table = self._cases(new, missing, how, workers)
         if new is not None:
             table = cases.with_range_marks(table, self._origin, new)
-        return reported(self._origin, Table("Cases", table))
+        return reported(self._origin, Table("Cases", table, by_case=True))
 
     def _lazily(self, member: str, source: Any, missing: Gaps, **options: Any) -> Any:
         from statdisc.fits.lazy import lazy_answers

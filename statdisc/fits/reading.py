@@ -112,7 +112,8 @@ class Reading(Answering[R]):
         -------
         ReportFrame
             For a linear rule, a row for each input row, with a column for each variable and the
-            ``baseline``. After `calibrate`, a column ``calibration`` has what that adds.
+            ``baseline``. After `calibrate`, a column ``calibration`` has what that adds. It prints
+            and exports with each row's two classes.
 
             For a tree, a row for each ``node`` on the way, under the case's index label. It has the
             ``split`` that leads there, the case's ``value``, the node's learning cases ``n``, and

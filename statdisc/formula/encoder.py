@@ -70,6 +70,11 @@ class Encoder:
         """The names of the data's columns from which the matrix is made."""
         return inputs_of(variable.expression for variable in self.variables.values())
 
+    @cached_property
+    def readers(self) -> dict[str, list[int]]:
+        """`readers_of` its variables."""
+        return readers_of(self.variables)
+
     @property
     def unfilled(self) -> Encoder:
         """The same encoder without any imputer."""
@@ -260,3 +265,12 @@ def with_terms_by_name(frame: Frame, variables: Iterable[Variable]) -> Frame:
 def inputs_of(expressions: Iterable[Expression]) -> list[str]:
     """The names of the columns that the expressions read, each once."""
     return list(dict.fromkeys(name for expression in expressions for name in expression.inputs))
+
+
+def readers_of(variables: Mapping[int, Variable]) -> dict[str, list[int]]:
+    """For each column of the data, the numbers of the variables that are made from it."""
+    readers: dict[str, list[int]] = {}
+    for v, variable in variables.items():
+        for name in variable.expression.inputs:
+            readers.setdefault(name, []).append(v)
+    return readers

@@ -11,7 +11,7 @@ from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import GridAxis
 from statdisc.formula.design import FrameDesign
 from statdisc.formula.encoder import Encoder
-from statdisc.formula.profile import is_measured, readers_of
+from statdisc.formula.profile import is_measured
 from statdisc.frames.columns import as_factor, as_numbers
 from statdisc.frames.frame import Frame
 
@@ -30,11 +30,15 @@ def grid_over(
     design: FrameDesign, encoder: Encoder, x: str | None, y: str | None, at: Mapping[str, Any]
 ) -> Grid:
     """The grid over `x` and `y`: by default the first that `encoder` reads, numbers first."""
-    names, readers = encoder.inputs, readers_of(design.encoder.variables.values())
+    names, readers = encoder.inputs, design.encoder.readers
     data = design.frame.take(design.rows, names)
     if not names or any(data[name].ndim == 2 for name in names):
         raise StatdiscError("Regions need a fit whose variables are single columns.")
-    numeric = [n for n in names if is_measured(data[n], readers.get(n, ()))]
+    numeric = [
+        n
+        for n in names
+        if is_measured(data[n], [design.encoder.variables[v] for v in readers.get(n, ())])
+    ]
     for argument, name in [("x", x), ("y", y), *(("Each key of at", key) for key in at)]:
         if name is not None:
             check_choice(argument, name, names)

@@ -25,7 +25,8 @@ def harrells_knots(x: LearningValues, number: int) -> Floats:
         return np.empty(0)
     low, high = map(float, x.range)
     grid = np.unique(x.quantiles(np.linspace(0, 1, _STEPS + 1)))
-    if len(grid) <= (number + 2) * (2 + _STEPS / max(x.n - 1, 1)):  # with those between two values
+    # If the values are few, so are the quantiles, even with those that lie between two values.
+    if len(grid) <= (number + 2) * (2 + _STEPS / max(x.n - 1, 1)):
         values = [low]
         while values[-1] < high and len(values) <= number + 2:
             values.append(_next(x, values[-1], high))

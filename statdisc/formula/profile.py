@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 from statdisc.base.errors import StatdiscError, listing, quote
 from statdisc.base.threads import blocks
 from statdisc.base.types import Floats
-from statdisc.formula.encoder import Encoder
+from statdisc.formula.encoder import Encoder, readers_of
 from statdisc.formula.variable import Variable
 from statdisc.frames.columns import as_factor, as_numbers, kind_of, match_levels
 from statdisc.frames.frame import Frame
@@ -52,7 +52,8 @@ class Profile(NamedTuple):
     def of(cls, encoder: Encoder, frame: Frame, w: Floats | None, ends: Any = None) -> Profile:
         """That of some rows. If they are only a part, `ends` has the `Extremes` of all."""
         numbers, levels, commonest = dict.fromkeys(encoder.plain.names), {}, {}
-        for name, readers in readers_of(encoder.plain.variables.values()).items():
+        for name, own in readers_of(others := encoder.plain.variables).items():
+            readers = [others[v] for v in own]
             if name in numbers or (values := frame[name]).ndim > 1:
                 continue
             if is_measured(values, readers):
@@ -119,41 +120,42 @@ class Profile(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Glimpse:
-    """Rows of a source, of which those with the least random `keys` are kept. Batches add up."""
+    """Some rows of a source. Batches add up.
+
+    A row's key is a random number for its place in its batch, and those with the least are kept.
+    So is a row of weight 0 for each further value of the `factors`, if those are few.
+    """
 
     table: pd.DataFrame
     w: Floats
     keys: Floats
     ends: Extremes
+    factors: list[str]
 
     @classmethod
     def of(cls, encoder: Encoder, frame: Frame, w: Floats) -> Glimpse:
         table, keys = frame.only(encoder.inputs).table, np.random.default_rng(0).random(len(w))
         numbers = table.select_dtypes("number")
         ends = Extremes(numbers.min().astype(float), numbers.max().astype(float))
-        return cls(table, w, keys, ends).thinned()
+        computed = (v for v in encoder.plain.variables.values() if v.tree and v.levels)
+        factors = [frame.header(name) for v in computed for name in v.expression.inputs]
+        return cls(table, w, keys, ends, factors).thinned()
 
     def __add__(self, other: Glimpse) -> Glimpse:
         table = pd.concat([self.table, other.table], ignore_index=True)
         w, keys = np.r_[self.w, other.w], np.r_[self.keys, other.keys]
-        return Glimpse(table, w, keys, self.ends + other.ends).thinned()
+        return Glimpse(table, w, keys, self.ends + other.ends, self.factors).thinned()
 
     def thinned(self) -> Glimpse:
         most = min(_KEPT_ROWS, _KEPT_CELLS // max(self.table.shape[1], 1), len(self.w))
         rows = np.argpartition(self.keys, most - 1)[:most]
-        return Glimpse(self.table.take(rows), self.w[rows], self.keys[rows], self.ends)
+        firsts = (np.flatnonzero(~self.table[name].duplicated()) for name in self.factors)
+        rare = np.setdiff1d([row for own in firsts if len(own) <= most for row in own], rows)
+        w, keys = np.r_[self.w[rows], 0.0 * rare], np.r_[self.keys[rows], np.ones(len(rare))]
+        return replace(self, table=self.table.take(np.r_[rows, rare].astype(int)), w=w, keys=keys)
 
     def profile(self, encoder: Encoder) -> Profile:
         return Profile.of(encoder, Frame(self.table), self.w, self.ends)
-
-
-def readers_of(variables: Iterable[Variable]) -> dict[str, list[Variable]]:
-    """For each column of the data, the variables that are made from it."""
-    readers: dict[str, list[Variable]] = {}
-    for variable in variables:
-        for name in variable.expression.inputs:
-            readers.setdefault(name, []).append(variable)
-    return readers
 
 
 def is_measured(values: pd.Series, readers: Sequence[Variable]) -> bool:

@@ -220,7 +220,10 @@ def rcs(x: Any, parms: Any = 5) -> Spline:
 
     if np.size(parms) == 1:
         check_integer("The number of knots", number := whole(np.ravel(parms)[0]), 3, _MOST_COLUMNS)
-        knots = np.unique(harrells_knots(_one_variable(x), number))
+        knots = np.sort(harrells_knots(_one_variable(x), number))
+        knots = (
+            knots[np.diff(knots, prepend=-np.inf) > 1e-9 * np.ptp(knots)] if len(knots) else knots
+        )
     else:
         _check_columns(len(knots := np.unique(numbers(parms))))
     if len(knots) < 3 or not np.isfinite(knots).all():

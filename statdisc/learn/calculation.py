@@ -151,7 +151,7 @@ class Calculation:
     size: int = 0  # the numbers to be written, so far
     #: Each class's log score less the largest, if the latest posteriors came from `softmax`.
     gaps: list[Expr] | None = None
-    #: Likewise, of two classes, the log odds of the second.
+    #: The log odds of the second of two classes, if the latest posteriors came from `logistic`.
     score: Line | None = None
 
     def read(self, column: str, kind: ReadAs) -> Line:

@@ -22,8 +22,8 @@ from statdisc.plots.style import (
 
 #: So that a print in grey tells the curves apart.
 _DASHES = ("-", "--", "-.", ":")
-#: The panels in a row, and the characters of a label and of a line above a panel.
-_ACROSS, _LABEL, _TITLE = 4, 90, 27
+#: The panels in a row, and the characters of a label, a line above a panel and one beside it.
+_ACROSS, _LABEL, _TITLE, _Y_LABEL = 4, 90, 27, 42
 
 
 class Along(NamedTuple):
@@ -33,6 +33,7 @@ class Along(NamedTuple):
     places: Floats
     levels: Sequence[str] | None
     rug: Floats
+    in_steps: bool = False  # whether the rule is flat between cuts
 
 
 class Series(NamedTuple):
@@ -56,7 +57,7 @@ def plot_effects(
         _scale(panel, x, crowded=across)
         panel.tick_params(labelleft=k % across == 0)
         if k % across == 0:
-            panel.set_ylabel(literal(y_label, _LABEL))
+            panel.set_ylabel(fill(literal(y_label, _LABEL), _Y_LABEL))
     top = np.nanmax(figures, initial=0)
     for panel in panels:
         panel.set_ylim(0, 1 if top > 0.6 else 1.1 * top or 1)
@@ -89,8 +90,10 @@ def _curve(ax: Axes, x: Along, values: Floats, j: int, codes: Sequence[int]) -> 
     order, code = np.argsort(x.places, kind="stable"), codes[j]
     places, (estimate, lower, upper) = x.places[order], values[order].T
     if x.levels is None and len(places) > 1:
-        ax.fill_between(places, lower, upper, color=colour(code), alpha=0.2, linewidth=0)
-        return ax.plot(places, estimate, color=colour(code), ls=_DASHES[j % 4], linewidth=1.8)[0]
+        step: Any = "mid" if x.in_steps else None
+        ax.fill_between(places, lower, upper, step=step, color=colour(code), alpha=0.2, linewidth=0)
+        look: dict[str, Any] = {"ls": _DASHES[j % 4], "drawstyle": step and "steps-mid"}
+        return ax.plot(places, estimate, color=colour(code), linewidth=1.8, **look)[0]
     places = places + min(0.15 * len(codes), 0.6) * ((j + 0.5) / len(codes) - 0.5)
     ax.vlines(places, lower, upper, color=colour(code), linewidth=1.3)
     return ax.plot(places, estimate, color=colour(code), marker=marker(code), ls="", ms=5)[0]

@@ -23,14 +23,14 @@ PERCENT, RIGHT, TOTAL = "row %", "% right", "Total"
 class TextTable(NamedTuple):
     """A table whose cells are written as text. So many columns are `labelled` with the rows' names.
 
-    If it is `subheaded`, the first row belongs to the header.
+    If it is `subheaded`, so many of the first rows belong to the header.
     """
 
     header: list[str]
     rows: list[list[str]]
     numeric: list[bool]
     labelled: int
-    subheaded: bool = False
+    subheaded: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +58,9 @@ class Table:
     own: Mapping[Any, str] = field(default_factory=dict)
     #: The columns whose figures stand elsewhere in the report too, and so are not printed in it.
     repeats: Collection[Hashable] = ()
+    by_case: bool = False  # whether the rows' labels are those of the user's frame
     #: As in `TextTable`.
-    subheaded: bool = False
+    subheaded: int = 0
     #: Where the whole of it is, if not in the report's `tables`.
     where: str = ""
     #: Makes it again with other labels, if they are not just those of its rows and columns.

@@ -1,6 +1,7 @@
 """A data frame that also prints and exports as a report."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from html import escape
 from typing import Any, ClassVar, Self
@@ -11,12 +12,16 @@ from statdisc.report import text
 from statdisc.report.content import About, Content, Table
 from statdisc.report.report import Reportable
 
+#: Lays a table out for its reader.
+View = Callable[[Table], Table]
+
 
 class ReportFrame(Reportable, pd.DataFrame):
     """A pandas frame that has the exports of `Report` too, as ``anova()`` and others return.
 
     It prints with its notes, which say what the figures are and why any is withheld. Whatever you
     compute from it, such as ``.loc[...]`` or ``.round(2)``, is a plain frame without them.
+    pandas' own exports, such as ``to_latex``, have just the figures too.
 
     Examples
     --------
@@ -27,16 +32,16 @@ class ReportFrame(Reportable, pd.DataFrame):
     >>> tests.relabel({"age": "Age, years"}).to_docx("tests.docx")
     """
 
-    _metadata: ClassVar[list[str]] = ["_about", "_table", "_of_class"]
+    _metadata: ClassVar[list[str]] = ["_about", "_table", "_views"]
     _about = About([], "")
     _table = Table("Table", pd.DataFrame())
-    _of_class: Any = None
+    _views: tuple[View, ...] = ()
 
     @classmethod
-    def of(cls, about: About, table: Table, of_class: Any = None) -> Self:
-        """The table's frame. If other rows only mirror those `of_class`, it prints just those."""
+    def of(cls, about: About, table: Table, *views: View) -> Self:
+        """The table's frame, which its report shows through any `views`."""
         frame = cls(table.frame)
-        frame._about, frame._of_class = about, of_class
+        frame._about, frame._views = about, views
         frame._table = replace(table, frame=pd.DataFrame())
         return frame
 
@@ -60,11 +65,11 @@ class ReportFrame(Reportable, pd.DataFrame):
         return pd.DataFrame(self).to_excel(*([] if path is None else [path]), *titles, **keywords)
 
     def _content(self) -> Content:
-        frame, table, (_, caption, names) = pd.DataFrame(self), self._table, self._about
-        printed = None
-        if self._of_class is not None and frame.index.nlevels > 1:
-            printed = frame[frame.index.isin([self._of_class], level=0)].droplevel(0)
-        table = replace(table, frame=frame, printed=printed)
+        table, (_, caption, names) = replace(self._table, frame=pd.DataFrame(self)), self._about
+        if table.by_case and table.frame.index.name is None and table.frame.index.nlevels == 1:
+            table = replace(table, frame=table.frame.rename_axis("row"))
+        for view in self._views:
+            table = view(table)
         return Content(table.title, [], [table], [caption] * bool(caption), names=names)
 
     @property
@@ -72,15 +77,19 @@ class ReportFrame(Reportable, pd.DataFrame):
         """A long table, or a bare one, is easier to look into as pandas prints it."""
         return bool(self.note) and max(self.shape) <= self._table.most
 
+    @property
+    def _plain(self) -> pd.DataFrame:
+        return next(iter(self.tables.values())) if self._views else pd.DataFrame(self)
+
     def __repr__(self) -> str:
         if self._prints_as_report:
             return super().__repr__()
         note = text.wrap(self.note, text.PAGE) if self.note else []
-        return "\n".join([repr(pd.DataFrame(self)), *note])
+        return "\n".join([repr(self._plain), *note])
 
     def _repr_html_(self) -> Any:
         if self._prints_as_report:
             return super()._repr_html_()
-        table = pd.DataFrame(self)._repr_html_()
+        table = self._plain._repr_html_()
         note = f'<p class="tex2jax_ignore mathjax_ignore">{escape(self.note)}</p>'
         return table and table + note * bool(self.note)

@@ -6,9 +6,11 @@ from typing import Any
 
 from statdisc.base.errors import one_line
 from statdisc.report.content import Content, Listing, Section, TextTable
-from statdisc.report.text import panels, wrap
+from statdisc.report.text import column_widths, panels, wrap
 
 _PAGE_COLUMNS, _PAGE_ROWS = 74, 40
+#: Longer labels of rows wrap before a table is divided.
+_LABEL = 28
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     # Braces keep a row that starts with [ or * from being read as an argument of \\.
@@ -49,9 +51,15 @@ def _section(section: Section) -> Iterator[str]:
     if isinstance(section, Listing):
         pieces = [_typewritten(page) for page in _pages(section.lines)]
     else:
+        widths = column_widths(cells := section.cells())
+        wraps = (
+            cells.labelled == 1
+            and widths[0] > _LABEL
+            and sum(widths) + 2 * len(widths) > _PAGE_COLUMNS
+        )
         pieces = [
-            _tabular(panel._replace(rows=[*panel.rows[: panel.subheaded], *page]))
-            for panel in panels(section.cells(), _PAGE_COLUMNS)
+            _tabular(panel._replace(rows=[*panel.rows[: panel.subheaded], *page]), wraps=wraps)
+            for panel in panels(cells, _PAGE_COLUMNS, [_LABEL, *widths[1:]] if wraps else widths)
             for page in _pages(panel.rows[panel.subheaded :])
         ]
     for place, piece in enumerate(pieces):
@@ -77,15 +85,16 @@ def _block(title: str, body: list[str], note: str) -> list[str]:
     return [*head, *body, *foot, r"\end{minipage}\par\bigskip", ""]
 
 
-def _tabular(cells: TextTable) -> list[str]:
+def _tabular(cells: TextTable, *, wraps: bool) -> list[str]:
     def line(row: list[str], numeric: list[bool]) -> str:
         written = (_number(c) if n else _text(c) for c, n in zip(row, numeric, strict=True))
-        return " & ".join(written) + r" \\"
+        return r"\raggedright " * wraps + " & ".join(written) + r" \\"
 
     columns = "".join("r" if numeric else "l" for numeric in cells.numeric)
     header = [line(cells.header, [False] * len(columns))] if any(cells.header) else []
     rows = [line(row, cells.numeric) for row in cells.rows]
     rows[cells.subheaded : cells.subheaded] = [r"\midrule"] * len(header)
+    columns = r"p{0.38\linewidth}" + columns[1:] if wraps else columns
     opening = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
     return [*opening, *header, *rows, r"\bottomrule", r"\end{tabular}"]
 

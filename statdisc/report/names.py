@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from statdisc.base.errors import StatdiscError, listing, nearest, quote
@@ -14,7 +15,7 @@ from statdisc.base.errors import StatdiscError, listing, nearest, quote
 GivenLabels: TypeAlias = Mapping[Any, Any] | None
 
 #: The opening of calls that only declare a column to be a factor.
-_DECLARING = r"((C|factor|ordered|relevel|droplevels|as\.factor|as\.ordered)\( *)+`?"
+_DECLARING = r"((C|factor|ordered|relevel|droplevels|cut|as\.factor|as\.ordered)\( *)+`?"
 _POWERS = {"2": "\N{SUPERSCRIPT TWO}", "3": "\N{SUPERSCRIPT THREE}"}
 
 
@@ -109,7 +110,9 @@ class Names:
         factors = {v: each for v, each in self._factors.items() if name in (v, *each.inputs)}
         if found := list(self._levels_named(level, factors)):
             return found
-        if str(level) in others and (name in others or name in self._variables):
+        if isinstance(level, Real) and name in self._variables and not factors:  # such as 0 and 1
+            return [(name, f"{level:g}")]
+        if str(level) in others and name in others:  # a subgroup
             return [(name, str(level))]
         if name not in self._variables:
             raise self._unknown(name, "variable")
@@ -149,6 +152,8 @@ class Names:
     def level(self, variable: str, level: Hashable) -> str:
         """A level, of a variable or of the factors that are made from it."""
         text = str(level)
+        if isinstance(level, float) and (variable, f"{level:g}") in self.labels:
+            return self.labels[variable, f"{level:g}"]
         made = (name for name, each in self.made.items() if tuple(each.inputs) == (variable,))
         keys = ((name, text) for name in (variable, *made))
         return next((self.labels[key] for key in keys if key in self.labels), text)
@@ -169,6 +174,8 @@ class Names:
             return self.labels.get(name, name)
         if len(inputs) == 1 and re.match(rf"{_DECLARING}{re.escape(inputs[0])}`? *[,)]", name):
             return self.variable(inputs[0])
+        if name == f"scale({inputs[0]})":
+            return f"{self.variable(inputs[0])}, standardised"
         bare = re.fullmatch(r"I\((.*)\)", name)
         text = re.sub(
             r" *(\^|\*\*) *([23])(?![\w.])", lambda m: _POWERS[m[2]], bare[1] if bare else name
@@ -214,8 +221,9 @@ class Names:
         for found in re.finditer(" - ", inside):
             sides = inside[: found.start()], inside[found.end() :]
             if not levels or set(sides) <= set(levels):
-                return f"{variable}: " + " vs ".join(self.level(name, side) for side in sides)
-        return f"{variable} [{inside}]"
+                change = " vs ".join(self.level(name, side) for side in sides)
+                return f"{variable}: {change}" if levels else f"{variable} ({change})"
+        return f"{variable} ({inside})" if inside.startswith("per ") else f"{variable} [{inside}]"
 
     def sentence(self, text: str) -> str:
         """A title or a note, with the user's labels for its classes and its quoted names."""

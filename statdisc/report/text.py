@@ -98,6 +98,13 @@ def _narrowed(cells: TextTable) -> TextTable:
         )
         rows = [row for each in lines for row in each]
         return _narrowed(TextTable(cells.header[1:], rows, cells.numeric[1:], 1))
+    if cells.subheaded and widths[0] > _HALF:  # its labels are words, which can wrap
+        rows = [
+            [first, *rest] if k == 0 else [f"   {first}", *[""] * len(rest)]
+            for label, *rest in cells.rows
+            for k, first in enumerate(wrap(label, _HALF - 3))
+        ]
+        return cells._replace(rows=rows)
     labels, named = cells.header[1:], [row[0] for row in cells.rows if row[0] != PERCENT]
     labels = labels[:-1] if labels[-1:] == [RIGHT] else labels
     classes = labels[:-1] if labels[-1:] == [TOTAL] else labels

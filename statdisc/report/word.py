@@ -11,10 +11,10 @@ from statdisc.base.extras import extra
 from statdisc.base.types import Floats
 from statdisc.report import office
 from statdisc.report.content import PERCENT, Content, Listing, Table, TextTable
-from statdisc.report.text import panels, width
+from statdisc.report.text import GAP, panels, width
 
-#: In points: the width of a page, the margins of a cell, and the size of its type.
-_PAGE, _MARGINS, _SIZE = 496.0, 12.0, 8.5
+#: In points: the width of a page upright and turned, a cell's margins, and the size of its type.
+_PAGE, _TURNED, _MARGINS, _SIZE = 496.0, 676.0, 12.0, 8.5
 #: A cell that is wider than this may wrap, between its words.
 _LONG = 190.0
 #: Arial's widths as shares of its size, rounded up. Any other letter has 0.59, and a capital 0.75.
@@ -29,11 +29,12 @@ def write_word(content: Content, path: Any) -> None:
     size = sum(section.shown.size for section in content.sections if isinstance(section, Table))
     check_cells("The document", size, limits.WORD_CELLS, "Pass some titles, or use to_excel().")
     document = _blank(extra("docx", "word"))
+    page = _turned_if_needed(document, content)
     document.core_properties.title = one_line(content.title)[:255]
     document.add_heading(one_line(content.title), 1)
     if content.facts:
         rows = [[one_line(name), one_line(value)] for name, value in content.facts]
-        _table(document, TextTable(["", ""], rows, [False, False], True))
+        _table(document, TextTable(["", ""], rows, [False, False], 1), page)
     elif content.caption:
         caption = document.add_paragraph(one_line(content.caption), "Note")
         caption.paragraph_format.keep_with_next = True
@@ -45,16 +46,30 @@ def write_word(content: Content, path: Any) -> None:
                 document.add_paragraph(one_line(line), "Listing")
         else:
             cells = section.cells()
-            for place, panel in enumerate(panels(cells, _PAGE, _widths(cells)[0].tolist())):
+            for place, panel in enumerate(panels(cells, page, _widths(cells)[0].tolist())):
                 if place:  # Word joins two tables that touch
                     between = document.add_paragraph("Continued", "Note")
                     between.paragraph_format.keep_with_next = True
-                _table(document, panel, keeps_note=bool(section.note))
+                _table(document, panel, page, keeps_note=bool(section.note))
         if section.note:
             document.add_paragraph(one_line(section.note), "Note")
     for note in content.notes:
         document.add_paragraph(one_line(note), "Note")
     office.save_document(document, path, "report.docx")
+
+
+def _turned_if_needed(document: Any, content: Content) -> float:
+    """The page's width. A lone table that fits only across the page gets it in landscape."""
+    from docx.enum.section import WD_ORIENT
+
+    if len(content.sections) != 1 or not isinstance(table := content.sections[0], Table):
+        return _PAGE
+    if not _PAGE < (_widths(table.cells())[0] + GAP).sum() <= _TURNED:
+        return _PAGE
+    (page,) = document.sections
+    page.page_width, page.page_height = page.page_height, page.page_width
+    page.orientation = WD_ORIENT.LANDSCAPE
+    return _TURNED
 
 
 def _widths(cells: TextTable) -> tuple[Floats, Floats]:
@@ -63,7 +78,10 @@ def _widths(cells: TextTable) -> tuple[Floats, Floats]:
     for head, *rest in zip(cells.header, *cells.rows, strict=True):
         bold = [1.1 * _points(text) for text in (head, *head.split())]
         words = [_points(word) for text in rest for word in text.split()]
-        longest = max(map(_points, rest), default=0)
+        longest = max(
+            (_points(x) * (1.1 if k < cells.subheaded else 1) for k, x in enumerate(rest)),
+            default=0,
+        )
         least.append(max(min(longest, _LONG), *bold[1:], *words, 0))
         full.append(max(longest, bold[0]))
     return np.minimum(np.add(least, _MARGINS), _PAGE), np.add(full, _MARGINS)
@@ -97,7 +115,7 @@ def _blank(docx: Any) -> Any:
     return document
 
 
-def _table(document: Any, cells: TextTable, *, keeps_note: bool = False) -> None:
+def _table(document: Any, cells: TextTable, page: float, *, keeps_note: bool = False) -> None:
     from docx.enum.text import WD_ALIGN_PARAGRAPH
     from docx.shared import Pt
 
@@ -106,8 +124,8 @@ def _table(document: Any, cells: TextTable, *, keeps_note: bool = False) -> None
     table, style = document.add_table(len(rows), len(cells.header)), document.styles["Cell"]
     least, full = _widths(cells)
     wanted = np.maximum(full - least, 0)
-    widths = least + wanted * np.clip((_PAGE - least.sum()) / (wanted.sum() or 1), 0, 1)
-    widths *= min(_PAGE / widths.sum(), 1)  # one word may be wider than the page
+    widths = least + wanted * np.clip((page - least.sum()) / (wanted.sum() or 1), 0, 1)
+    widths *= min(page / widths.sum(), 1)  # one word may be wider than the page
     table.autofit = False
     for column, size in zip(table.columns, widths, strict=True):
         column.width = Pt(size)
@@ -117,7 +135,10 @@ def _table(document: Any, cells: TextTable, *, keeps_note: bool = False) -> None
             cell.width, paragraph = Pt(size), cell.paragraphs[0]
             paragraph._p.style = style.style_id  # noqa: SLF001 (the public way searches all styles)
             run = paragraph.add_run(text)
-            run.bold, run.italic = (heads and i == 0) or None, texts[0] == PERCENT or None
+            run.bold, run.italic = (
+                (heads and i < max(cells.subheaded, 1)) or None,
+                texts[0] == PERCENT or None,
+            )
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if numeric else None
             paragraph.paragraph_format.keep_with_next = keeps_note if last else len(rows) <= _SHORT
             _rule(cell, top=i == 0, bottom=(heads and i == cells.subheaded) or last)

@@ -1,5 +1,6 @@
 """A report in a reader's words: headers that are no code names, and the user's labels."""
 
+import re
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -56,8 +57,16 @@ _HEADERS = {
 }
 #: The headers above terms, above classes, and above the package's own names.
 _TERMS = ("term", "variable", "column")
-_CLASSES = (None, "class", "truth", "decision", "prediction", "threshold", "from", "to")
-_CLASS_COLUMNS = ("class", "truth", "decision", "runner_up", "held_out_decision")
+_CLASS_ROWS = (None, "threshold", "from", "to")
+_CLASS_COLUMNS = (
+    "class",
+    "truth",
+    "decision",
+    "runner_up",
+    "held_out_decision",
+    "prediction",
+    "against",
+)
 _OWN = ("measure", "figure", "test")
 
 
@@ -111,13 +120,14 @@ def _section(section: Section, names: Names, headers: bool) -> Section:
             is_text = not pd.api.types.is_float_dtype(values.dtype)
             if label in own and own[label] == "levels":
                 frame.isetitem(j, _mapped(values, partial(names.level, str(label))))
-            elif label not in own and is_text and label in (*_TERMS, *_CLASS_COLUMNS):
+            elif label not in own and is_text and label in (*_TERMS, *_CLASS_COLUMNS, "split"):
                 frame.isetitem(j, _mapped(values, _cell_words(label, names, headers)))
         levels = [
             _mapped(index.get_level_values(k), _cell_words(name, names, headers))
             for k, name in enumerate(index.names)
         ]
-        heads = [_row_header(name, names, headers) for name in index.names]
+        outer = "class" if levels[1:] else None
+        heads = [_row_header(name or outer, names, headers) for name in index.names]
         index = pd.MultiIndex.from_arrays(levels) if levels[1:] else pd.Index(levels[0])
         columns = pd.Index(map(head, frame.columns), name=frame.columns.name, tupleize_cols=False)
         return frame.set_axis(index.set_names(heads)).set_axis(columns, axis=1)
@@ -158,9 +168,13 @@ def _cell_words(header: Any, names: Names, in_words: bool) -> Callable[[Any], An
     """What words the labels that stand below a header."""
     if header in _TERMS:
         return lambda cell: names.term(str(cell))
+    if header == "split":
+        return lambda cell: re.sub(r"^.+?(?= ([<>=]=?|in) )", lambda m: names.term(m[0]), cell)
+    if header == "row":
+        return str
     if header in _OWN:
         return lambda cell: _header(cell, names, in_words)
-    is_class = header in (*_CLASSES, *_CLASS_COLUMNS, names.response)
+    is_class = header in (*_CLASS_ROWS, *_CLASS_COLUMNS, names.response)
 
     def words(cell: Any) -> str:
         text = names.of_class(cell) if is_class else names.level(str(header), cell)

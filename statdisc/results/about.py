@@ -15,7 +15,7 @@ from statdisc.pipeline.calibration import Calibration
 from statdisc.pipeline.pipeline import Pipeline
 from statdisc.pipeline.records import Cutoff, Preparation, Selection, Tuning
 from statdisc.report.content import About, Facts, Table
-from statdisc.report.frame import ReportFrame
+from statdisc.report.frame import ReportFrame, View
 from statdisc.report.names import Made, Names
 
 
@@ -46,9 +46,9 @@ def variables_of(encoder: Encoder) -> Names:
     return Names(encoder.response.name, encoder.classes, encoder.plain.names, made)
 
 
-def reported(origin: Origin[Any], table: Table, of_class: Any = None) -> ReportFrame:
+def reported(origin: Origin[Any], table: Table, *views: View) -> ReportFrame:
     """A table of the fit, as a `ReportFrame`."""
-    return ReportFrame.of(about(origin), table, of_class)
+    return ReportFrame.of(about(origin), table, *views)
 
 
 def free_name(name: str, taken: Collection[Hashable]) -> str:

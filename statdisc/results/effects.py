@@ -34,6 +34,7 @@ from statdisc.results.about import free_name, reported
 #: How a fit finds bounds, or why it has none.
 Bounds = DeltaMethod | str
 
+UNSCORED = "A row is blank if it lacks a value that the rule needs, or a term is undefined in it."
 _FIGURES = ["estimate", "lower", "upper"]
 _POINTS = 41
 #: The cells of the rows that are scored at a time, and of the totals that one pass adds up.
@@ -57,6 +58,7 @@ def predict_interval(origin: Origin[Any], bounds: Bounds, new: Any, alpha: float
     note = _on_bounds(bounds, alpha)
     if isinstance(pipeline.encoder, FillingEncoder) and not isinstance(bounds, str):
         note += " They take a case's own filled values as known."
+    note += f" {UNSCORED}" * (not rows.scorable.all())
     table = Table("Probabilities", frame, dict.fromkeys(_FIGURES, ".4f"), note, index=False)
     return reported(origin, table)
 
@@ -137,6 +139,12 @@ def effects(
     frame = _long(columns, figures, origin.pipeline)
     held = "".join(f" {quote(name)} is {quote(value)}." for name, value in settings.held.items())
     note = f"{over_what}.{held} {_on_bounds(bounds, alpha)}"
+    if np.isnan(figures[..., 0]).any():
+        note += " An estimate is blank where a term is undefined for some of the rows."
+    if outside := origin.profile and next(
+        filter(None, origin.profile.far_outside(Frame(grid.assign(**settings.held)))), ""
+    ):
+        note += f" Some values lie far outside the learning range: {outside}."
     formats = dict.fromkeys(_FIGURES, ".4f") | dict.fromkeys(columns, ".6g")
     own = dict.fromkeys(columns, "levels")
     return reported(origin, Table("Probabilities", frame, formats, note, index=False, own=own))

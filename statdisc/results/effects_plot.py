@@ -55,7 +55,7 @@ def draw_effects(
         figures, titles = figures[None, :, one], [""]
         series = Series(by_title, levels, range(len(levels)) if levels else [one])
         y_label = f"Probability of {classes[one]}"
-        if not isinstance(pipeline.labels[one], str) and classes[one] == str(pipeline.labels[one]):
+        if classes[one] == str(pipeline.labels[one]):  # a label of the user's stands alone
             y_label = f"Probability that {names.variable(names.response)} is {classes[one]}"
     if not isinstance(bounds, str):
         y_label += f" ({100 * (1 - alpha):g}% CI)"
@@ -80,4 +80,8 @@ def _along(origin: Origin[Any], settings: Settings, names: Any) -> Along:
         return Along(label, np.arange(len(values), dtype=float), levels, rug)
     if isinstance(origin, Rows) and x not in origin.profile.levels:
         rug = as_numbers(x, origin.column(x))
-    return Along(label, values.to_numpy(float), None, rug)
+    encoder = origin.pipeline.encoder
+    only_cut = all(encoder.variables[v].levels for v in encoder.readers[x])
+    return Along(
+        label, values.to_numpy(float), None, rug, only_cut or origin.pipeline.method.has_leaves
+    )

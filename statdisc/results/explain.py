@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Any
 
@@ -22,15 +22,16 @@ from statdisc.learn.decision import Decision, log_proba
 from statdisc.learn.method import LinearScores
 from statdisc.learn.step import applied
 from statdisc.origin.origin import Origin
-from statdisc.pipeline.pipeline import Pipeline
+from statdisc.pipeline.pipeline import Pipeline, as_labels
 from statdisc.report.content import Table
 from statdisc.report.frame import ReportFrame
 from statdisc.results.about import free_name, reported
+from statdisc.results.effects import UNSCORED
 
 #: A term of more variables is not shared out among them, as that takes all their subsets.
 _MOST_TOGETHER = 8
-#: The note names the classes of so many rows, and the typical values of so many variables.
-_NAMED_ROWS, _NAMED_VALUES = 5, 12
+#: The note names the typical values of so many variables.
+_NAMED_VALUES = 12
 _INSTEAD = "effects() shows how the probabilities change with a variable, for any method."
 
 
@@ -72,23 +73,29 @@ def explain(origin: Origin[Any], scores: LinearScores, new: Any) -> ReportFrame:
     ]
     values = np.column_stack([*shares.values(), *added.values()])
     table = pd.DataFrame(rows.spread(values, np.nan), rows.index, [*names, *added])
-    note = _note(pipeline, profile, rows.index[rows.scorable], first, second)
+    sides = [as_labels(rows.spread(each, -1), pipeline.labels) for each in (first, second)]
+    note = " ".join([_note(pipeline, profile), *[UNSCORED] * (not rows.scorable.all())])
     own_names, formats = dict.fromkeys(names, "term"), dict.fromkeys(table, ".4f")
-    return reported(origin, Table("Shares of the log odds", table, formats, note, own=own_names))
+    shown = Table("Shares of the log odds", table, formats, note, own=own_names, by_case=True)
+    return reported(origin, shown, partial(_with_classes, sides))
 
 
-def _note(
-    pipeline: Pipeline[Any], profile: Profile, index: pd.Index, first: Ints, second: Ints
-) -> str:
-    labels, names = pipeline.labels, pipeline.encoder.in_terms
+def _with_classes(sides: list[Any], table: Table) -> Table:
+    """The frame has only numbers, so that it can be summed. Its report names the two classes."""
+    frame = table.frame.copy()
+    for place, name in enumerate(["class", "against"] if len(frame) == len(sides[0]) else []):
+        frame.insert(place, free_name(name, frame.columns), sides[place])
+    return replace(table, frame=frame)
+
+
+def _note(pipeline: Pipeline[Any], profile: Profile) -> str:
+    names = pipeline.encoder.in_terms
     said = ["A row sums to the log odds of its likeliest class against the runner-up."]
     if pipeline.method.is_ordinal:
         said = [
             "A row sums to the log odds of lying on its likeliest class's side of the next "
             "threshold toward the runner-up, before any priors or calibration."
         ]
-    for row, a, b in zip(index, first, second, strict=True) if len(index) <= _NAMED_ROWS else ():
-        said.append(f"Row {quote(row)}: {quote(labels[a])} against {quote(labels[b])}.")
     values = "the median of each number and the commonest level of each factor"
     if 0 < len(names) <= _NAMED_VALUES:
         case = profile.typical(names)

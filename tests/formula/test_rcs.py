@@ -23,6 +23,11 @@ def test_the_columns_are_those_of_rms_inside_and_outside_the_knots():
     assert_allclose(rcs(x, [1, 3, 8, 10]).apply(x), R["basis"]["columns"], atol=1e-11)
 
 
+def test_knots_that_differ_only_by_rounding_are_one():
+    for x in np.random.default_rng(0).normal(size=(50, 9)):  # the fifth value is at both ends
+        assert len(np.unique(rcs(x, 5).knots)) == 3
+
+
 def test_it_is_saved_and_written_out(tmp_path):
     data, new = mixed(0), mixed(1).assign(x1=lambda d: 3 * d["x1"])
     fit = sd.lda("y ~ rms::rcs(x1, 4) + rcs(x2, c(-1, 0, 2))", data)

@@ -190,7 +190,7 @@ def test_coef_table_has_reference_rows_classes_side_by_side_and_the_cases(tmp_pa
         ["\N{EM SPACE}good", "1 (reference)", "1 (reference)"],
         ["\N{EM SPACE}bad", *cells("relevel(risk, 'good')[T.bad]")],
         ["Age (42 vs 27)", *cells("age")],
-        ["amount (3,972.25 vs 1,365.5)", *cells("amount")],
+        ["amount (3,972 vs 1,366)", *cells("amount")],
         ["duration (per 12)", *cells("duration")],
         ["Number of cases", "1,000", "1,000"],
     ]
@@ -221,6 +221,31 @@ def test_coef_table_sets_models_side_by_side(tmp_path):
     assert "B: Logistic regression with Firth's penalty" in words(report)
     with pytest.raises(sd.StatdiscError, match="Linear discriminant"):
         sd.coef_table(sd.lda("risk ~ age", LOANS))
+
+
+def test_coef_table_says_what_each_row_compares(tmp_path):
+    data = LOANS.assign(man=LOANS.index % 2, w=1.25)
+    line = sd.multilogit("risk ~ age * housing + man", data, weights="w")
+    fits = {"Line": line, "Curve": line.update(". ~ ns(age, 2) * housing")}
+    report = sd.coef_table(fits, {"man": {0: "f", 1: "m"}}, per={"age": 10})
+    (table,) = word_cells(report, tmp_path)
+    assert [row[1:] for row in table[:2]] == [["Line", "Curve"], ["good vs bad"] * 2]
+    assert {
+        "housing at age = 0",
+        "housing at age = 33",
+        "age (per 10) at housing = free",
+        "age (43 vs 33) \N{MULTIPLICATION SIGN} housing: own",
+        "man (m vs f)",
+    } <= {row[0] for row in table}
+    assert "the weights of 1,000 rows" in words(report) and "natural spline with 2 df" in words(
+        report
+    )
+    assert "continued" not in sd.coef_table(line, {"age": "Age " * 12}).as_latex()
+    assert "age (as prepared)" in words(
+        sd.coef_table(line.update(". ~ age", prepare=sd.prep.log()))
+    )
+    with pytest.raises(sd.StatdiscError, match="Without an intercept"):
+        sd.coef_table(line.update(". ~ 0 + housing"))
 
 
 def test_labels_stay_text_in_every_format(tmp_path):

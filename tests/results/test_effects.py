@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit, logit
-from scipy.stats import t
+from scipy.stats import chi2, t
 
 import statdisc as sd
 from statdisc.formula.profile import Profile
@@ -100,9 +100,26 @@ def test_the_linear_rules_interval_by_hand():
     squares = np.array([x - m0, x - m1]) ** 2 / variance
     linear = k * (squares[0] - squares[1]) / 2
     centre = np.log(n[1] / n[0]) + linear + (1 / n[1] - 1 / n[0]) / 2
-    half = t.ppf(0.975, freedom) * np.sqrt((squares + 1) @ (1 / n) + 2 * linear**2 / (freedom - 4))
+    of_means = t.ppf(0.975, freedom) ** 2 * (squares + 1) @ (1 / n)
+    of_s = linear * (chi2.ppf([0.025, 0.975], freedom) / (freedom - 2) - 1)  # linear is above 0
     found = sd.lda("y ~ x0", data).predict_interval({"x0": x}).iloc[1]
-    assert_allclose([found["lower"], found["upper"]], expit([centre - half, centre + half]))
+    bounds = centre + np.array([-1, 1]) * np.sqrt(of_means + of_s**2)
+    assert_allclose([found["lower"], found["upper"]], expit(bounds))
+
+
+def test_a_clear_case_stays_clear_in_a_small_sample():
+    iris = dataset("iris")
+    for method, each in [(sd.lda, 6), (sd.qda, 15)]:
+        fit = method("species ~ .", iris.groupby("species").head(each))
+        assert fit.predict_interval(iris[:1])["lower"][0] > 0.999
+
+
+def test_a_table_says_why_it_is_blank_or_far_out():
+    fit = sd.multilogit("risk ~ log(age)", dataset("south_german"))
+    assert "undefined" in fit.effects("age", at=[-1, 30]).note
+    assert "far outside the learning range: age" in fit.effects("age", at=400).note
+    assert "outside" not in fit.effects("age").note
+    assert "blank" in fit.predict_interval({"age": [np.nan]}).note
 
 
 @pytest.mark.parametrize("method", [sd.lda, sd.qda, sd.multilogit, sd.ordinal])
@@ -196,7 +213,8 @@ def test_an_interaction_is_shared_out_by_shapleys_rule():
         (-1 - v) * b["x2"],
     ]
     assert_allclose(fit.explain(case).iloc[0, :3], expected)
-    assert "Row 0: 1 against 0" in fit.explain(case).note
+    shown = fit.explain(case).relabel({0: "Well", 1: "Ill"}).tables["Shares of the log odds"]
+    assert shown[["class", "against"]].to_dict("index") == {0: {"class": "Ill", "against": "Well"}}
 
 
 def test_shares_go_through_steps_gaps_and_calibration():
@@ -289,4 +307,7 @@ def test_a_large_sources_range_is_that_of_all_its_rows():
     fit = sd.lda("y ~ .", duckdb.from_df(data))
     assert fit.cases({"x0": [0, 0], "x1": [1400, 1600]})["out_of_range"].tolist() == [False, True]
     assert_allclose(fit._origin.profile.spreads[:, 2], data.median()[:2], atol=0.05)
+    rare = data.assign(g=np.where(data.index == 777, "rare", np.where(data.index % 3, "a", "b")))
+    levels = sd.lda("y ~ x0 + relevel(g, 'b')", duckdb.from_df(rare)).effects("g")["g"]
+    assert set(levels) == {"a", "b", "rare"}
     assert "60,000 learning rows" in words(fit.effects("x0"))

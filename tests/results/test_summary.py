@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import statdisc as sd
-from tests.support import dataset, mixed, noise, quietly, words
+from tests.support import dataset, mixed, noise, quietly, shifted, words
 from tests.support.methods import METHODS
 from tests.support.two_arms import visits
 
@@ -188,11 +188,24 @@ def test_the_equations_of_two_classes_are_one_score_and_one_cut_off(method):
     code = fit.equations().code
     assert code.count("score = ") == 1 and "score_" not in code and not re.search("e-1[0-9]", code)
     assert f"> {np.log(1 / 4):.11f} else" in code
+    assert "'pos' if score > -1.38629, and otherwise 'neg'" in words(fit.equations())
     for row, expected in zip(
         PIMA.dropna().to_dict("records"), fit.predict(PIMA.dropna()), strict=True
     ):
         exec(f"from math import *\n{code}", row)
         assert row["decision"] == expected
+
+
+@pytest.mark.parametrize("term", ["ns(round, 5)", "rcs(round, 5)", "bs(round, 6)"])
+def test_dropping_rounding_noise_spares_a_skewed_variables_spline(term):
+    data = shifted(2000, 1).assign(round=lambda d: np.exp(2.5 * d["x0"]))
+    fit = quietly(sd.multilogit)(f"y ~ {term}", data)
+    equations = fit.equations()
+    assert not re.search(r"0\.9{10}|1\.0{10}", equations.code)
+    code = compile(f"from math import *\n{equations.code}", "rule", "exec")
+    for value, expected in zip(data["round"][::9], fit.predict_proba()[1][::9], strict=True):
+        exec(code, row := {equations.inputs["round"]: value})
+        assert row["p_1"] == pytest.approx(expected, abs=1e-9)
 
 
 def test_a_tie_in_the_equations_goes_to_the_first_class():

@@ -29,7 +29,15 @@ def transformed(work: Calculation, transform: Any, column: Expr) -> list[Expr]:
     if isinstance(transform, transforms.Orthogonal):
         return _orthogonal(work, transform, x)
     if isinstance(transform, transforms.Spline):
-        return _spline(work, transform, x)
+        columns, knots = _spline(work, transform, x), transform.knots
+        slopes = transform.evaluate(knots, 1)[:, 0]
+        is_x = np.allclose(
+            [transform.apply(knots)[:, 0], slopes],
+            [knots, 0 * knots + 1],
+            1e-11,
+            1e-13 * np.ptp(knots),
+        )
+        return [x, *columns[1:]] if is_x and transform.linear_tails else columns  # as in rcs()
     if isinstance(transform, transforms.CubicSpline):
         return _cubic_spline(work, transform, x)
     raise Unwritable("a transform of your own")
@@ -107,9 +115,11 @@ def _piecewise(
     knot = work.let(f"{x.name} knot", by_piece(origins.tolist()))
     u = work.let(f"{x.name} past knot", work.sum([(1, x), (-1, knot)]))
     powers: list[Expr] = [1.0, u, *(Apply("**", (u, float(k))) for k in range(2, len(taylor)))]
-    # What is mere rounding beside the other coefficients is 0.
-    sizes = np.abs(taylor) * (np.ptp(origins) or 1) ** np.arange(len(taylor))[:, None, None]
-    taylor = np.where(sizes > 1e-12 * sizes[1:].max(axis=(0, 1), initial=0), taylor, 0)
+    # What is mere rounding, within a piece's own width, is 0.
+    widths = np.diff(origins, append=origins[-1])
+    widths = np.where(widths > 0, widths, np.ptp(origins) or 1)
+    sizes = np.abs(taylor) * widths[:, None] ** np.arange(len(taylor))[:, None, None]
+    taylor = np.where(sizes > 1e-14 * np.abs(taylor[0]).max(axis=0), taylor, 0)
     return [
         by_piece([work.sum(zip(piece, powers, strict=False)) for piece in column])
         for column in taylor.T

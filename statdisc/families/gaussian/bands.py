@@ -3,7 +3,8 @@
 A squared distance in a sample is too large, by a factor and by a constant, and a log determinant
 is too small. The intervals lie around scores that are free of both biases. Their width is by the
 delta method: in whitened coordinates, a class's mean has the covariance I / n, and a covariance on
-v degrees of freedom gives tr(G S) the variance 2 tr(G G) / v.
+v degrees of freedom gives tr(G S) the variance 2 tr(G G) / v. The part of that which only rescales
+the distances is a chi-square, and gets its uneven margins; all margins add up in squares.
 """
 
 from abc import abstractmethod
@@ -37,15 +38,25 @@ class NormalDelta(DeltaMethod):
         self.constants = np.log(rule.priors) + self.p / (2 * counts)
 
     @abstractmethod
-    def variances(self, rates: Floats, further: Floats) -> Floats:
-        """The part of the means and covariances, from a gradient's sums for each log score."""
+    def variances(self, rates: Floats, further: Floats) -> tuple[Floats, Floats, Floats]:
+        """From a gradient's sums by log score: the means' part, and each tr(G) and tr(G G)."""
 
     def on_log_odds(self, log_odds: Floats, gradients: Floats, alpha: float) -> Floats:
+        from scipy.special import chdtri
+
         by_score = gradients.reshape(len(gradients), self.classes, -1)
-        variances = self.variances(rates := by_score[..., 0], by_score[..., 1:])
-        variances += 0 if self.priors_given else rates**2 @ (1 / self.counts)
-        half = critical_value(alpha, float(self.freedom.min())) * np.sqrt(variances.clip(0))
-        return np.array([log_odds - half, log_odds + half])
+        rest, traces, squares = self.variances(rates := by_score[..., 0], by_score[..., 1:])
+        rest += 0 if self.priors_given else rates**2 @ (1 / self.counts)
+        spare, scaled = self.spare[: traces.shape[1]], np.minimum(traces**2, squares.clip(0))
+        rest += (squares - scaled) @ (2 / spare)
+        # A distance is its unbiased estimate times a chi-square, over 2 less than the df of that.
+        up, down = (chdtri(spare + 4, q) / (spare + 2) - 1 for q in (alpha / 2, 1 - alpha / 2))
+        rest = critical_value(alpha, float(self.freedom.min())) ** 2 * rest.clip(0)
+        below, above = (
+            np.sqrt(rest + (scaled * np.where(traces > 0, a, b) ** 2).sum(axis=1))
+            for a, b in ((up, down), (down, up))
+        )
+        return np.array([log_odds - below, log_odds + above])
 
 
 class LinearDelta(NormalDelta):
@@ -68,13 +79,13 @@ class LinearDelta(NormalDelta):
     def gradient(self, Z: Floats, rates: Floats) -> Floats:
         return with_features(rates, Z)
 
-    def variances(self, rates: Floats, further: Floats) -> Floats:
+    def variances(self, rates: Floats, further: Floats) -> tuple[Floats, Floats, Floats]:
         M, pulls = self.means, rates[..., None] * self.means
         of_means = ((further - pulls) ** 2).sum(axis=2) @ (1 / self.counts)
         B = further - pulls / 2  # G is -(B'M + M'B) / 2
         BM = B @ M.T
         twice = (BM * BM.swapaxes(1, 2) + B @ B.swapaxes(1, 2) * (M @ M.T)).sum(axis=(1, 2))
-        return of_means / self.shrink[0] + twice / self.spare[0]
+        return of_means / self.shrink[0], -np.trace(BM, 0, 1, 2)[:, None], twice[:, None] / 2
 
 
 class QuadraticDelta(NormalDelta):
@@ -98,7 +109,10 @@ class QuadraticDelta(NormalDelta):
         return np.hstack([S.whiten(X[:, self.kept] - mean) * k**0.5 for mean, S, k in each])
 
     def as_if_new(self, Z: Floats, y: Ints) -> Floats:
-        """A learning row lies too near its own class, in all but the one column that is set."""
+        """A learning row's squared distance from its own class is too small, by a known factor.
+
+        That holds for all but the one column that is set, and so for (p - 1) / p of it.
+        """
         too_near = (self.counts + 1) / (self.counts - 1) / self.shrink
         own = y[:, None] == np.arange(self.classes).repeat(self.p)
         return Z * np.where(own, too_near.repeat(self.p) ** (0.5 - 0.5 / self.p), 1)
@@ -132,7 +146,11 @@ class QuadraticDelta(NormalDelta):
         shift = -gradients[:, -1]
         return np.array([lower + np.minimum(shift, 0), upper + np.maximum(shift, 0)])
 
-    def variances(self, rates: Floats, further: Floats) -> Floats:
+    def variances(self, rates: Floats, further: Floats) -> tuple[Floats, Floats, Floats]:
         pulls, squares = np.split(further, [self.p], axis=2)
-        twice = ((squares - rates[..., None] * np.eye(self.p).ravel()) ** 2).sum(axis=2) / 2
-        return (pulls**2).sum(axis=2) @ (1 / self.counts / self.shrink) + twice @ (1 / self.spare)
+        G = (squares - rates[..., None] * (identity := np.eye(self.p).ravel())) / 2
+        return (
+            (pulls**2).sum(axis=2) @ (1 / self.counts / self.shrink),
+            G @ identity,
+            (G**2).sum(axis=2),
+        )

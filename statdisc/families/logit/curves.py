@@ -31,15 +31,11 @@ class Curves:
 
     encoder: Encoder
     profile: Profile | None
+    intercept: bool
 
-    @cached_property
+    @property
     def readers(self) -> dict[str, list[int]]:
-        """The numbers of the formula's variables that are made from each column of the data."""
-        found = defaultdict[str, list[int]](list)
-        for v, variable in self.encoder.variables.items():
-            for name in variable.expression.inputs:
-                found[name].append(v)
-        return dict(found)
+        return self.encoder.readers
 
     @cached_property
     def inputs(self) -> list[set[str]]:
@@ -140,18 +136,18 @@ class Curves:
             by_partner[tuple(others)].append(j)
         for own in by_partner.values():
             basis = np.column_stack([self.factor_of(j, name, readers, x) for j in own])
-            if (weights := combination(basis, x)) is not None:
+            if (weights := combination(basis, x, constant=self.intercept)) is not None:
                 lines.append(np.zeros(len(self.encoder.columns)))
                 lines[-1][own] = weights
         return np.reshape(lines, (len(lines), len(self.encoder.columns))).T
 
 
-def combination(basis: Floats, target: Floats) -> Floats | None:
-    """The weights by which a `basis` gives the `target`, up to a constant; None if it cannot."""
+def combination(basis: Floats, target: Floats, *, constant: bool = True) -> Floats | None:
+    """The weights by which a `basis` gives the `target`, perhaps up to a `constant`; or None."""
     known = np.isfinite(np.c_[basis, target]).all(axis=1)
     if not known.any():
         return None
-    X, y = (each[known] - each[known].mean(axis=0) for each in (basis, target))
+    X, y = (each[known] - constant * each[known].mean(axis=0) for each in (basis, target))
     scales = np.linalg.norm(X, axis=0).clip(1e-300)
     weights = np.linalg.lstsq(X / scales, y, rcond=1e-10)[0].T / scales
     left, size = (np.linalg.norm(each, axis=0) for each in (y - X @ weights.T, y))

@@ -31,7 +31,7 @@ L = TypeVar("L", bound=LogitRule | OrdinalRule)
 class LikelihoodDelta(DeltaMethod, Generic[L]):
     """The covariance `for_tests` and each estimate's `freedom` are as in the statistics.
 
-    `crowding` explains `swelling`.
+    `swelling` is the factor by which many coefficients are too large, as in the module `crowding`.
     """
 
     rule: L
@@ -63,12 +63,18 @@ class LikelihoodDelta(DeltaMethod, Generic[L]):
         assert self.for_tests is not None
         return self.in_basis(self.for_tests)
 
+    @cached_property
+    def _centred(self) -> tuple[Floats, Floats]:
+        """The inverse of `to_centred`, and the variances of those estimates."""
+        M = self.to_centred()
+        return np.linalg.inv(M), (M @ self._covariance * M).sum(axis=1)
+
     def on_log_odds(self, log_odds: Floats, gradients: Floats, alpha: float) -> Floats:
         V, freedom = self._covariance, None
         errors = np.sqrt((gradients @ V * gradients).sum(axis=1).clip(0))
         if self.freedom is not None:
-            M = self.to_centred()
-            parts = np.linalg.solve(M.T, gradients.T).T ** 2 * (M @ V * M).sum(axis=1)
+            back, variances = self._centred
+            parts = (gradients @ back) ** 2 * variances
             freedom = shared_freedom(parts, self.freedom)
         raised = errors * crowding.where_needed(self.swelling) ** 0.5
         return wald_bounds(log_odds, errors, Corrections(raised, freedom, self.swelling), alpha)

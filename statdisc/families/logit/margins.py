@@ -159,15 +159,6 @@ class Margins:
     def _values(self) -> dict[int, np.ndarray]:
         return {v: variable.read(self.frame) for v, variable in self.encoder.variables.items()}
 
-    @cached_property
-    def _readers(self) -> dict[str, list[int]]:
-        """The variables that are computed from each column of the data."""
-        readers: dict[str, list[int]] = {}
-        for v, variable in self.encoder.variables.items():
-            for name in variable.expression.inputs:
-                readers.setdefault(name, []).append(v)
-        return readers
-
     def _inputs(self, v: int) -> list[str]:
         """The columns of numbers or booleans that a variable reads."""
         inputs = {name: self.frame[name] for name in self.encoder.variables[v].expression.inputs}
@@ -206,7 +197,7 @@ class Margins:
 
         def at(level: int) -> Floats:
             name = variable.expression.inputs[0]
-            others = [] if variable.tree else [u for u in self._readers[name] if u != v]
+            others = [] if variable.tree else [u for u in self.encoder.readers[name] if u != v]
             changed = self._read_with(name, levels[level], others) if others else {}
             return self._at({**changed, v: np.full(len(self.frame), level)})
 
@@ -220,7 +211,7 @@ class Margins:
         ends: Any = (False, True) if kind_of(self.frame[name]) == "boolean" else (low, high)
         if pd.api.types.is_integer_dtype(self.frame[name].dtype):
             ends = int(low), int(high)
-        both = [self._at(self._read_with(name, end, self._readers[name])) for end in ends]
+        both = [self._at(self._read_with(name, end, self.encoder.readers[name])) for end in ends]
         return _change_of(name, *ends), both
 
     def _input_slope(self, name: str) -> Floats:
@@ -229,7 +220,9 @@ class Margins:
         step = _steps(x)
 
         def one_sided(moved: Floats) -> tuple[Ints, Floats]:
-            numeric = [v for v in self._readers[name] if self.encoder.variables[v].levels is None]
+            numeric = [
+                v for v in self.encoder.readers[name] if self.encoder.variables[v].levels is None
+            ]
             columns, X = self._with(self._read_with(name, moved, numeric))
             return columns, (X - self.sample.X[:, columns]) / (moved - x)[:, None]
 

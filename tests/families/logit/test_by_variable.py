@@ -59,7 +59,7 @@ def test_odds_ratios_of_a_curve_and_its_partner_are_those_of_rms(tmp_path):
         assert not table.index.str.contains("rcs").any() and "log(amount)" in table.index
     chosen = fit.odds_ratios(per={"age": (30, 60)}).loc[("good", "age"), RATIOS]
     assert_allclose(chosen, R["ratios"]["chosen"], rtol=1e-6)
-    assert "'age' is at its median, 33" in words(fit.odds_ratios())
+    assert "'housing' holds where 'age' is 33" in words(fit.odds_ratios())
     steps = sd.ordinal("employment ~ rcs(age, 4) + duration", LOANS).odds_ratios()
     assert_allclose(steps.loc["age", RATIOS], R["ratios"]["ordinal"], rtol=1e-6)
 
@@ -109,6 +109,43 @@ def test_a_step_is_a_power_of_the_ratio_for_one_unit():
 def test_a_step_that_makes_no_sense_is_refused(per, message):
     with pytest.raises(sd.StatdiscError, match=message):
         sd.multilogit(CURVED, LOANS).odds_ratios(per=per)
+
+
+def test_no_term_is_lost_beside_a_variable_that_is_moved():
+    def rows(terms, **more):
+        per = more.pop("per", None)
+        table = sd.multilogit(f"risk ~ {terms}", LOANS, **more).odds_ratios(per=per)
+        return table.loc["good"].index.tolist()[1:]
+
+    assert rows("age + I(age^2) + amount + I(age * amount)") == ["age", "amount", "I(age * amount)"]
+    assert rows("age + I(age / amount)", per={"age": 10}) == ["age", "I(age / amount)"]
+    assert "ns(age, 2)[1]:duration" in rows("ns(age, 2) * duration", prepare=sd.prep.scale())
+    assert rows("poly(age, duration, degree=2)") == ["age", "duration"]
+
+
+def test_a_quartile_row_needs_no_typical_value_of_other_variables():
+    data = LOANS.assign(name=[f"n{k}" for k in range(1000)], less=LOANS["amount"] - LOANS["age"])
+    fit = sd.multilogit("risk ~ log(age) + nchar(name) + log(amount) + log(amount - less)", data)
+    rows = fit.summary(None).tables["Odds ratios"].index
+    assert "age" in rows and "log(amount - less)" in rows
+
+
+def test_only_an_interaction_of_contrasts_is_called_a_ratio_of_odds_ratios():
+    crossed, nested = (sd.multilogit(f"risk ~ housing {x} age", LOANS).odds_ratios() for x in "*/")
+    assert "ratio of odds ratios" in crossed.note and "ratio of odds ratios" not in nested.note
+    assert "'age' holds where 'housing' is free" in crossed.note
+
+
+def test_without_an_intercept_or_with_aliased_columns_no_test_is_false():
+    large = sd.multilogit("risk ~ 0 + ns(age, 3)", LOANS)
+    with pytest.raises(sd.StatdiscError, match="not nested"):
+        large.anova(large.update(". ~ 0 + age"))
+    assert large.anova(by="variable").index.tolist() == [("age", "all terms")]
+    aliased = quietly(sd.multilogit)("risk ~ age + ns(age, 3)", LOANS)
+    expected = sd.multilogit("risk ~ ns(age, 3)", LOANS).anova(by="variable")
+    assert_allclose(aliased.anova(by="variable"), expected, rtol=1e-6)
+    with pytest.raises(sd.StatdiscError, match="combinations of others"):
+        aliased.anova(by="variable", test="wald")
 
 
 def test_walds_tests_by_variable_are_those_of_rms_and_need_no_rows(tmp_path):
@@ -168,7 +205,8 @@ def test_fits_that_are_not_nested_or_have_other_rows_are_refused():
     others = {
         "not nested": fit.update(". ~ amount"),
         "same rows": sd.multilogit("risk ~ age", LOANS[1:]),
-        "same classes": sd.multilogit("housing ~ 1", LOANS),
+        "same response": sd.multilogit("housing ~ 1", LOANS),
+        "cannot make 'age'": sd.multilogit("risk ~ age", LOANS.assign(age=LOANS["amount"])),
         "same method": sd.lda("risk ~ age", LOANS),
         "same model": fit.update(". ~ duration + scale(age)"),
     }

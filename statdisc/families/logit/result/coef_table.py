@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 
 from statdisc.base.checks import check_flag, check_integer, with_keyword_hints
-from statdisc.base.errors import StatdiscError, nearest, quote
+from statdisc.base.errors import StatdiscError, count, nearest, quote
+from statdisc.base.types import Floats
 from statdisc.families.logit.result.multilogit import LogitFit
+from statdisc.families.logit.result.ratios import Held, OddsRatios, as_steps
 from statdisc.families.logit.result.shared import LikelihoodFit
 from statdisc.fits.fit import Fit, origin_of
-from statdisc.formula.encoder import Encoder
+from statdisc.formula.variable import Variable
 from statdisc.origin.overview import Overview
 from statdisc.report.content import Content, Table
 from statdisc.report.names import GivenLabels, Names
@@ -25,6 +27,8 @@ from statdisc.report.report import Report
 from statdisc.results.about import title_of, variables_of
 
 _INDENT = "\N{EM SPACE}"
+#: A column's heading takes two lines if it has more characters than this.
+_HEADING = 20
 
 
 @with_keyword_hints
@@ -82,8 +86,7 @@ def coef_table(
             f"only those have odds ratios with intervals. It got {kind}. For any other fit's "
             "tables, use summary().relabel(labels)."
         )
-    if not isinstance(per := {} if per is None else per, Mapping):
-        raise StatdiscError(f"per must be like {{'age': 10}}, not {quote(per)}.")
+    per = as_steps(per)
     models = [_Model.of(name, fit, per, alpha) for name, fit in named.items()]
     names = reduce(or_, (model.names for model in models))
     if unknown := [name for name in per if not any(name in each.steps for each in models)]:
@@ -97,12 +100,21 @@ def coef_table(
 
 
 class _Row(NamedTuple):
-    """A term, with a factor's level, or with the step and the ends by which one is `moved`."""
+    """A term with any change, or a factor with a level; and where its partners are `held`."""
 
     term: str
     level: str | None = None
-    change: tuple[float, ...] = ()
-    moved: str | None = None  # which variable of an interaction
+    held: Held = ()
+    prepared: bool = False  # whether its unit is that of a step's column
+
+    def worded(self, names: Names) -> tuple[str, str | None]:
+        """Its heading, and any level."""
+        heading = names.term(self.term)
+        if all((self.term, value) in names.labels for value in "01") and self.level is None:
+            heading = names.term(f"{self.term}[1 - 0]")
+        at = ", ".join(f"{names.variable(n)} = {names.level(n, value)}" for n, value in self.held)
+        heading += " (as prepared)" * self.prepared + f" at {at}" * bool(at)
+        return heading, None if self.level is None else names.level(self.term, self.level)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,70 +128,79 @@ class _Model:
     steps: set[str]  # the names that ``per`` may have
     reference: Hashable | None  # None for proportional odds
     columns: dict[Hashable, dict[_Row, Any]]
-    remarks: str
+    remarks: list[str]
 
     @classmethod
     def of(cls, name: Hashable, fit: Any, per: Mapping[str, Any], alpha: float) -> _Model:
         pipeline = (origin := origin_of(fit)).pipeline
+        if not pipeline.rule.basis.intercept:
+            raise StatdiscError(
+                "Without an intercept, some rows are odds and no odds ratios. Fit with one."
+            )
         steps = {*pipeline.encoder.in_terms, *(column.name for column in pipeline.columns)}
-        ratios = fit.odds_ratios(alpha, per={key: per[key] for key in per if key in steps})
-        by_class: dict[Hashable, pd.DataFrame] = {None: ratios}
-        if is_logit := isinstance(fit, LogitFit):
-            codes = ratios.index.codes[0]
-            by_class = {label: ratios[codes == k] for k, label in enumerate(fit.params.columns)}
-        columns = {label: dict(_rows(own, pipeline.encoder)) for label, own in by_class.items()}
-        remarks = ratios.note.partition("% bounds.")[2].strip()
+        rows, wald = fit._odds_ratios(alpha, {key: per[key] for key in per if key in steps})  # noqa: SLF001
+        labels = list(fit.params.columns) if isinstance(fit, LogitFit) else [None]
+        figures = np.split(rows.table(wald).iloc[:, :4].to_numpy(), len(labels))
+        columns = {
+            label: dict(_rows(rows, own)) for label, own in zip(labels, figures, strict=True)
+        }
+        remarks = [*rows.remarks(), *fit._why_withheld(wald)]  # noqa: SLF001
         known = title_of(origin), origin.overview, variables_of(pipeline.encoder), steps
-        return cls(name, *known, fit.reference if is_logit else None, columns, remarks)
+        return cls(name, *known, getattr(fit, "reference", None), columns, remarks)
 
-    def heading(self, label: Hashable, names: Names) -> str:
-        """Whose odds a column has."""
+    def heading(self, label: Hashable, names: Names) -> tuple[str, str]:
+        """Whose odds a column has, in two parts."""
         if self.reference is None:
-            return f"Higher {names.variable(self.names.response)}"
-        return " vs ".join(names.level(self.names.response, x) for x in (label, self.reference))
+            return "Higher", names.variable(self.names.response)
+        own, other = (names.level(self.names.response, x) for x in (label, self.reference))
+        return own, f"vs {other}"
 
     def note(self, names: Names) -> str:
         """How it was fitted, and to which cases."""
         overview, response = self.overview, self.names.response
         each = zip(self.names.classes, overview.counts, strict=True)
-        cases = ", ".join(f"{names.level(response, label)} (n = {n:,.10g})" for label, n in each)
-        said = [f"{self.title} of {names.variable(response)}: {cases}."]
+        cases = [f"{names.level(response, label)} (n = {_count(n)})" for label, n in each]
+        order = " < " if self.reference is None else ", "
+        said = [f"{self.title}. {names.variable(response)}: {order.join(cases)}."]
+        if overview.weighted_rows:
+            said.append(f"The cases are the weights of {count(overview.weighted_rows, 'row')}.")
         said += [f"The cases are in {overview.n_groups:,} groups."] if overview.n_groups else []
-        said += [f"Left out as incomplete: {overview.n_dropped:,}."] * bool(overview.n_dropped)
-        return " ".join([*said, names.sentence(self.remarks)]).strip()
+        said += [f"Left out as incomplete: {count(overview.n_dropped, 'row')}."] * bool(
+            overview.n_dropped
+        )
+        return " ".join([*said, *map(names.sentence, self.remarks)])
 
 
-def _rows(ratios: pd.DataFrame, encoder: Encoder) -> Iterator[tuple[_Row, Any]]:
+def _rows(ratios: OddsRatios, values: Floats) -> Iterator[tuple[_Row, Any]]:
     """The rows of one class. A factor that has a reference gets all its levels, in their order."""
-    terms = ratios.index.get_level_values("term")
-    figures = dict(
-        zip(terms, ratios[["odds_ratio", "lower", "upper", "p"]].to_numpy(), strict=True)
-    )
-    steps = ratios.reindex(columns=["per", "from", "to"]).to_numpy()
-    changes = {term: tuple(own[~np.isnan(own)]) for term, own in zip(terms, steps, strict=True)}
-    factors: dict[str, dict[Any, str]] = {}
-    level_of: dict[str, Any] = {}
+    pipeline, figures = ratios.origin.pipeline, dict(zip(ratios.names, values, strict=True))
+    encoder, changed = pipeline.encoder, {k for k, shown in ratios.shown.items() if k != shown}
+    factors: dict[str, Variable] = {}
     for column, ((part, *others), _) in zip(encoder.columns, encoder.recipes, strict=True):
         variable = encoder.variables[part.variable]
         if not others and variable.levels and column.name.startswith(f"{variable.name}[T."):
-            factors.setdefault(variable.name, {})[variable.levels[part.pick]] = column.name  # type: ignore[index]
-            level_of[column.name] = variable
+            factors[column.name] = variable
     crossed = {part.variable for parts, _ in encoder.recipes if parts[1:] for part in parts}
     given_way = {  # such as log(x), beside the row of x between its quartiles
         each.name
         for v, each in encoder.variables.items()
-        if each.tree and v not in crossed and all(map(changes.get, each.expression.inputs))
+        if each.tree
+        and v not in crossed
+        and len(own := each.expression.inputs) == 1
+        and own[0] in changed
     }
-    for term, change in changes.items():
-        if factor := level_of.get(term):
-            own = factors[factor.name]
-            for level in factor.levels:
-                cell = figures.get(own[level], np.full(4, np.nan)) if level in own else None
-                yield _Row(factor.name, str(level)), cell
-        elif term != "Intercept" and (change or term not in given_way):
-            partners = (name for name in changes if f":{name}:" in f":{term}:" and name != term)
-            moved = next((name for name in partners if change and changes[name] == change), None)
-            yield _Row(term, None, change, moved), figures[term]
+    prepared = {
+        column.name for column in encoder.columns if pipeline.transforms and not column.dummy
+    }
+    for name, shown in ratios.shown.items():
+        held = ratios.held.get(name, ())
+        if factor := factors.get(name):
+            for level in factor.levels or ():
+                dummy = f"{factor.name}[T.{level}]"
+                cell = figures.get(dummy, np.full(4, np.nan)) if dummy in factors else None
+                yield _Row(factor.name, str(level), held), cell
+        elif name != "Intercept" and (name in changed or name not in given_way):
+            yield _Row(shown, None, held, name in prepared and name not in changed), figures[name]
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,66 +214,69 @@ class _Layout:
 
     def __call__(self, names: Names) -> Table:
         bare = replace(names, labels={})  # two rows may have one label
-        rows, heads, cells = self._rows(bare), [], []
+        rows, titles, heads, cells = self._rows(bare), [], [], []
+        odds = [model.heading(label, names) for model in self.models for label in model.columns]
+        on_one_line = max(len(" ".join(each)) for each in odds) <= _HEADING
         for model in self.models:
-            for label, own in model.columns.items():
-                found = {self._worded(row, bare): figures for row, figures in own.items()}
-                heads.append(self._head(model, label, names))
+            name = [] if model.name is None else [self._name(model, names)]
+            for k, (label, own) in enumerate(model.columns.items()):
+                found = {row.worded(bare): figures for row, figures in own.items()}
+                whose = " ".join(parts := model.heading(label, names))
+                titles.append(": ".join([*name, whose] if len({*odds}) > 1 else name) or whose)
+                heads.append(
+                    [
+                        *(x * (k == 0) for x in name),
+                        *([whose] if on_one_line else parts),
+                        self.figure,
+                    ]
+                )
                 column = [self._cell(found[row]) if row in found else "" for row in rows]
-                cells.append([self.figure, *column, f"{model.overview.counts.sum():,.10g}"])
+                cells.append([*column, _count(model.overview.counts.sum())])
                 if self.with_p:
-                    heads.append(f"{heads[-1]}, p")
-                    cells.append(["p", *(_write_p(found.get(row)) for row in rows), ""])
-        each = ((key, self._worded(row, names)) for key, row in rows.items())
-        labels = [row.term if key.level is None else f"{_INDENT}{row.level}" for key, row in each]
-        index = pd.Index(["", *labels, "Number of cases"], name="Variable")
-        frame = pd.DataFrame(np.transpose(cells), index, heads, dtype=object)
-        shown = [head if text[0] != "p" else "" for head, text in zip(heads, cells, strict=True)]
+                    titles.append(f"{titles[-1]}, p")
+                    heads.append([""] * (len(heads[-1]) - 1) + ["p"])
+                    cells.append([*(_write_p(found.get(row)) for row in rows), ""])
+        each = ((key[1] is None, *row.worded(names)) for key, row in rows.items())
+        labels = [
+            heading if heads_all else f"{_INDENT}{level}" for heads_all, heading, level in each
+        ]
+        index = pd.Index([*labels, "Number of cases"], name="Variable")
+        first, *more = zip(*heads, strict=True)
+        printed = pd.DataFrame(
+            [*more, *zip(*cells, strict=True)],
+            index.insert(0, "").repeat([len(more), *[1] * len(index)]),
+            first,
+            dtype=object,
+        )
+        return Table(
+            "Odds ratios",
+            pd.DataFrame(zip(*cells, strict=True), index, titles, dtype=object),
+            note=self._note(names),
+            most=sum(printed.shape),
+            printed=printed,
+            subheaded=len(more),
+            rewritten=self,
+        )
+
+    def _note(self, names: Names) -> str:
         whose: dict[str, list[str]] = {}
         for model in self.models:
             whose.setdefault(model.note(names), []).append(self._name(model, names))
         notes = [f"{', '.join(own)}: " * (len(whose) > 1) + note for note, own in whose.items()]
-        note = " ".join(["OR, odds ratio; CI, confidence interval.", *notes])
-        return Table(
-            "Odds ratios",
-            frame[1:],
-            note=note,
-            most=len(frame) + len(heads),
-            printed=frame.set_axis(shown, axis=1),
-            subheaded=True,
-            rewritten=self,
-        )
+        return " ".join(["OR, odds ratio; CI, confidence interval.", *notes])
 
     @staticmethod
     def _name(model: _Model, names: Names) -> str:
         return names.labels.get(str(model.name), str(model.name))
 
-    def _head(self, model: _Model, label: Hashable, names: Names) -> str:
-        if model.name is None:
-            return model.heading(label, names)
-        name = self._name(model, names)
-        odds = {each.heading(own, names) for each in self.models for own in each.columns}
-        return name if len(odds) == 1 else f"{name}: {model.heading(label, names)}"
-
-    def _rows(self, bare: Names) -> dict[_Row, _Row]:
+    def _rows(self, bare: Names) -> dict[tuple[str, str | None], _Row]:
         """Those of all models, by their `bare` words. A factor's levels stand below its name."""
-        by_term: dict[str, dict[_Row, _Row]] = {}
+        by_heading: dict[str, dict[tuple[str, str | None], _Row]] = {}
         for model in self.models:
             for row in (row for own in model.columns.values() for row in own):
-                key = self._worded(row, bare)
-                by_term.setdefault(key.term, {_Row(key.term): row}).setdefault(key, row)
-        return {key: row for rows in by_term.values() for key, row in rows.items()}
-
-    @staticmethod
-    def _worded(row: _Row, names: Names) -> _Row:
-        if row.level is not None:
-            return _Row(names.variable(row.term), names.level(row.term, row.level))
-        step, *ends = [f"{x:,.6g}" for x in row.change] or [""]
-        change = f" ({ends[1]} vs {ends[0]})" if ends else f" (per {step})" if step else ""
-        if row.moved is None:
-            return _Row(names.term(row.term) + change)
-        labels = {**names.labels, row.moved: names.variable(row.moved) + change}
-        return _Row(replace(names, labels=labels).term(row.term))
+                key = row.worded(bare)
+                by_heading.setdefault(key[0], {(key[0], None): row}).setdefault(key, row)
+        return {key: row for rows in by_heading.values() for key, row in rows.items()}
 
     def _cell(self, figures: Any) -> str:
         if figures is None:
@@ -264,6 +288,10 @@ class _Layout:
             if math.isnan(figures[1]) or low != ratio != high:
                 break
         return ratio if math.isnan(figures[1]) else f"{ratio} ({low}, {high})"
+
+
+def _count(cases: float) -> str:
+    return f"{cases:,.1f}".removesuffix(".0")
 
 
 def _write(ratio: float, digits: int) -> str:

@@ -2,6 +2,9 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -19,7 +22,7 @@ from statdisc.families.logit.sandwich import FEW_GROUPS
 from statdisc.fits.fit import Fit
 from statdisc.pipeline.records import AFTER_SELECTION
 from statdisc.report.content import Table
-from statdisc.report.frame import ReportFrame
+from statdisc.report.frame import ReportFrame, View
 from statdisc.results.about import reported
 
 P = TypeVar("P", bound=pd.DataFrame | pd.Series)  # the type of `params`
@@ -264,12 +267,13 @@ class EstimatedFit(Fit[L], Generic[L, P]):
         return [self._withheld[1]] if self._withheld else self._on_tests(wald)
 
     def _reported(
-        self, title: str, frame: pd.DataFrame, note: str, wald: pd.DataFrame
+        self, title: str, frame: pd.DataFrame, note: str, wald: pd.DataFrame, *views: View
     ) -> ReportFrame:
         """A table that comes from these Wald tests, with its notes."""
         note = " ".join([note, *self._why_withheld(wald)])
-        one = self.classes[self._positive] if len(self._labels) == 2 else None
-        return reported(self._origin, Table(title, frame, formats_of(frame), note), one)
+        if len(self._labels) == 2:
+            views = (partial(_of_one_class, self.classes[self._positive]), *views)
+        return reported(self._origin, Table(title, frame, formats_of(frame), note), *views)
 
     def _of_contrasts(self, matrix: Floats, index: pd.Index, alpha: float) -> pd.DataFrame:
         """As `_wald`, for some linear combinations of the estimates."""
@@ -300,3 +304,10 @@ class EstimatedFit(Fit[L], Generic[L, P]):
     def _overall(self) -> RatioTest:
         test = self._statistics.overall
         return test._replace(p=np.nan) if self._invalid else test
+
+
+def _of_one_class(label: Hashable, table: Table) -> Table:
+    """Of two classes, a table prints one, and needs no column for it."""
+    if (frame := table.frame).index.nlevels == 1:
+        return table
+    return replace(table, printed=frame[frame.index.isin([label], level=0)].droplevel(0))

@@ -1,5 +1,6 @@
 """What the tests of `anova` restrict: a term, a variable, or all that a smaller fit lacks."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -74,19 +75,19 @@ def of_smaller(larger: Origin[Any], smaller: Origin[Any]) -> Restriction:
         larger.pipeline.transforms or smaller.pipeline.transforms,
     )
     in_memory = isinstance(larger, Rows) and isinstance(smaller, Rows)
-    if larger.pipeline.rule.basis.intercept != smaller.pipeline.rule.basis.intercept:
+    if (intercept := larger.pipeline.rule.basis.intercept) != smaller.pipeline.rule.basis.intercept:
         raise StatdiscError("anova() needs an intercept in both fits, or in neither.")
-    if set(own) <= set(names) and not prepared:
-        free = np.isin(names, own)
-        return Restriction(every[free], every[~free])
     if not in_memory or larger.overview.n_filled:
+        if set(own) <= set(names) and not prepared:
+            return Restriction(every[np.isin(names, own)], every[~np.isin(names, own)])
         raise StatdiscError(
             f"The larger fit has no column {listing([n for n in own if n not in names] or own)}. "
             "Only for complete rows in memory can anova() find out whether it is nested even so."
         )
     X, fewer = (each.rows("anova()").sample.X for each in (larger, smaller))
-    if (combined := combination(X, fewer)) is None:
-        lost = [name for name, x in zip(own, fewer.T, strict=True) if combination(X, x) is None]
+    made = partial(combination, X, constant=intercept)
+    if (combined := made(fewer)) is None:
+        lost = [name for name, x in zip(own, fewer.T, strict=True) if made(x) is None]
         raise StatdiscError(
             f"The fits are not nested: the larger cannot make {listing(lost)}. {_OTHER_WAY}"
         )
@@ -104,8 +105,11 @@ def by_likelihoods(larger: Origin[Any], smaller: Origin[Any]) -> bool:
 
 def _check_same_cases(larger: Origin[Any], smaller: Origin[Any]) -> None:
     a, b = larger.overview, smaller.overview
-    if larger.pipeline.encoder.classes != smaller.pipeline.encoder.classes:
-        raise StatdiscError("anova() needs two fits with the same classes.")
+    responses = {
+        (e.response.name, e.classes) for e in (x.pipeline.encoder for x in (larger, smaller))
+    }
+    if len(responses) > 1:
+        raise StatdiscError("anova() needs two fits with the same response and the same classes.")
     same = np.allclose(a.counts, b.counts, 1e-12) and a.n_groups == b.n_groups
     if same and isinstance(larger, Rows) and isinstance(smaller, Rows):
         one, other = larger.sample, smaller.sample

@@ -16,7 +16,6 @@ from statdisc.base.errors import StatdiscError, quote
 from statdisc.base.types import Floats
 from statdisc.families.logit import crowding
 from statdisc.families.logit.basis import Basis
-from statdisc.families.logit.contrasts import Contrasts
 from statdisc.families.logit.curves import Curves
 from statdisc.families.logit.delta import L, LikelihoodDelta
 from statdisc.families.logit.effects import effect_errors
@@ -27,10 +26,10 @@ from statdisc.families.logit.pooling import pooled_test
 from statdisc.families.logit.result import restrictions
 from statdisc.families.logit.result.estimates import CROWDED, EstimatedFit, P
 from statdisc.families.logit.result.plots import plot_estimates
+from statdisc.families.logit.result.ratios import OddsRatios, as_steps
 from statdisc.families.logit.result.tables import (
     by_class_and_term,
     formats_of,
-    odds_ratios,
     wald_table,
 )
 from statdisc.families.logit.result.wald import WaldTest, wald_test
@@ -39,10 +38,9 @@ from statdisc.fits.fit import Fit, origin_of
 from statdisc.plots.style import Axes, literal
 from statdisc.report.content import Facts, Table, write_p
 from statdisc.report.frame import ReportFrame
-from statdisc.results.about import about, reported, steps_in_words
+from statdisc.results.about import about, reported
 from statdisc.results.effects import Bounds
 
-_CHANGES = ["per", "from", "to"]
 _NO_TEST = RatioTest(0.0, 0, np.nan)
 
 
@@ -91,10 +89,9 @@ class LikelihoodFit(EstimatedFit[L, P]):
         duration               1.56   1.36   1.79  0.00  12.0   NaN   NaN
         age                    0.64   0.44   0.92  0.02  15.0  27.0  42.0
         """
-        if not isinstance(per := {} if per is None else per, Mapping):
-            raise StatdiscError(f"per must be like {{'age': 10}}, not {quote(per)}.")
-        table, wald, note = self._odds_ratios(alpha, per)
-        return self._reported("Odds ratios", table, note, wald)
+        rows, wald = self._odds_ratios(alpha, as_steps(per))
+        note = self._on_odds(rows, alpha)
+        return self._reported("Odds ratios", rows.table(wald), note, wald, rows.view)
 
     def anova(
         self,
@@ -151,6 +148,11 @@ class LikelihoodFit(EstimatedFit[L, P]):
             title, note = "Tests of variables", "Each variable given all others."
         if test == "lr":
             return self._table_of_tests(title, self._ratio_tests(each), index, note)
+        if len(self._rule.basis.kept) < len(self._columns):
+            raise StatdiscError(
+                "Some columns are combinations of others, and Wald's tests would depend on which "
+                "were left out. Use test='lr', or a formula without those columns."
+            )
         basis, blocks = self._rule.basis, np.eye(self.params.size // len(self.params))
         matrices = (restrictions.as_equations(one, basis, len(self.params)) for one in each)
         found = [self.wald_test(np.kron(blocks, R)) if len(R) else None for R in matrices]
@@ -242,7 +244,8 @@ class LikelihoodFit(EstimatedFit[L, P]):
             f", with {100 * (1 - alpha):g}% bounds." + " The other class has the opposite." * two
         )
         table = wald.rename(columns={"estimate": "effect"})
-        return self._reported("Average marginal effects", table, note, wald.assign(z=0))
+        unswollen = wald.assign(z=0)  # no note is to say that these intervals allow for swelling
+        return self._reported("Average marginal effects", table, note, unswollen)
 
     # What each model supplies.
 
@@ -279,48 +282,36 @@ class LikelihoodFit(EstimatedFit[L, P]):
     def _curves(self) -> Curves:
         encoder = self._origin.pipeline.encoder
         computed = any(each.tree for each in encoder.plain.variables.values())
-        return Curves(encoder, self._origin.profile if computed else None)
+        return Curves(
+            encoder, self._origin.profile if computed else None, self._rule.basis.intercept
+        )
 
-    def _odds_ratios(
-        self, alpha: float, per: Mapping[str, Any]
-    ) -> tuple[pd.DataFrame, pd.DataFrame, str]:
-        """The table, its Wald tests, and its note."""
-        pipeline, kept = self._origin.pipeline, self._rule.basis.kept.tolist()
-        profile = partial(self._origin.known_profile, "An odds ratio along a curve")
-        contrasts = Contrasts(pipeline, self._curves, per, profile)
-        note = f"The odds of {self._odds_of}, for one unit of the term"
-        steps = steps_in_words(pipeline)
-        rest = [f", with {100 * (1 - alpha):g}% bounds.", contrasts.note]
-        rest.append(steps and f"The terms are as they come out of {steps}.")
-        if contrasts.are_the_columns:
-            wald = self._wald_of_params(alpha)
-            return odds_ratios(wald), wald, note + " ".join(filter(None, rest))
-        first = len(self.params) - len(kept)  # any intercept
-        rows = {n: row for n, row in contrasts.rows().items() if row.weights.keys() & {*kept}}
-        matrix = np.zeros((first + len(rows), len(self.params)))
-        matrix[:first, :first] = 1
-        for own, row in zip(matrix[first:], rows.values(), strict=True):
-            own[first:] = [row.weights.get(j, 0) for j in kept]
-        sets = self.params.size // len(self.params)
+    def _odds_ratios(self, alpha: float, per: Mapping[str, Any]) -> tuple[OddsRatios, pd.DataFrame]:
+        """The rows, and their Wald tests."""
+        rows = OddsRatios(self._origin, self._curves, list(self.params.index), per)
+        if rows.are_the_terms:
+            return rows, self._wald_of_params(alpha)
+        matrix = np.kron(np.eye(self.params.size // len(self.params)), rows.matrix)
         thresholds = [(0, 0), (0, len(self._estimates) - self.params.size)]
-        whole = np.pad(np.kron(np.eye(sets), matrix), thresholds)
-        wald = self._of_contrasts(whole, self._labelled(["Intercept"] * first + [*rows]), alpha)
-        step, start = np.array([(np.nan, np.nan)] * first + [r.change for r in rows.values()]).T
-        changes = np.tile(np.c_[step, start, start + step], (sets, 1))
-        changes = pd.DataFrame(changes, wald.index, _CHANGES).dropna(axis=1, how="all")
-        note += " or for the change shown" * bool(changes.size)
-        return odds_ratios(wald).assign(**changes), wald, note + " ".join(filter(None, rest))
+        index = self._labelled(rows.names)
+        return rows, self._of_contrasts(np.pad(matrix, thresholds), index, alpha)
+
+    def _on_odds(self, rows: OddsRatios, alpha: float) -> str:
+        unit = "one unit of the term" + " or the change shown" * (not rows.are_the_terms)
+        what = f"The odds of {self._odds_of}, for {unit}, with {100 * (1 - alpha):g}% bounds."
+        return " ".join([what, *rows.remarks(), *rows.where_held()])
 
     def _odds_ratio_sections(self) -> list[Table]:
         """For a summary, whose tables of coefficients have the p-values."""
-        table, wald, note = self._odds_ratios(0.05, {})
-        table = table[table.index.get_level_values("term") != "Intercept"]
+        rows, wald = self._odds_ratios(0.05, {})
+        table = rows.table(wald)[wald.index.get_level_values("term") != "Intercept"]
         if table.index.nlevels > 1:
             classes, table = table.index.get_level_values(0), table.droplevel(0)
             if len(self._labels) > 2:
                 table.insert(0, "class", [str(label) for label in classes])
-        note = " ".join([note, *self._on_tests(wald)])
-        return [Table("Odds ratios", table, formats_of(table), note, repeats=["p"])][: len(table)]
+        note = " ".join([self._on_odds(rows, 0.05), *self._on_tests(wald)])
+        ratios = Table("Odds ratios", table, formats_of(table), note, repeats=["p"])
+        return [rows.view(ratios)] if len(table) else []
 
     def _ratio_tests(self, each: Sequence[Restriction]) -> list[RatioTest]:
         sample = restrictions.learning_sample(self._origin)

@@ -52,19 +52,15 @@ def by_class_and_term(classes: pd.Index, terms: list[str]) -> pd.MultiIndex:
     )
 
 
-def odds_ratios(wald: pd.DataFrame) -> pd.DataFrame:
-    """A `wald_table` on the scale of odds."""
-    with np.errstate(over="ignore"):
-        ratios = np.exp(wald[["estimate", "lower", "upper"]])
-    return ratios.rename(columns={"estimate": "odds_ratio"}).assign(p=wald["p"])
-
-
 def formats_of(frame: pd.DataFrame) -> dict[str, str]:
-    """Those of a table of tests. Odds ratios get enough decimals to tell their bounds apart."""
-    formats = {"z": ".2f", "chi2": ".2f", "p": "p"} | dict.fromkeys(["per", "from", "to"], ".6g")
+    """Those of a table of tests. Odds ratios and effects get the decimals that they need."""
+    formats = {"z": ".2f", "chi2": ".2f", "p": "p"}
     if "odds_ratio" in frame:
         narrowest = (frame["upper"] - frame["lower"]).min()
         if 1e-12 < narrowest < 1e-3 and frame["upper"].max() < 1e6:  # an amount in small units
             spec = f".{1 - int(np.floor(np.log10(narrowest)))}f"
             formats |= dict.fromkeys(["odds_ratio", "lower", "upper"], spec)
+    if "effect" in frame and (least := frame["se"].min()) > 1e-8:
+        decimals = max(4, 1 - int(np.floor(np.log10(least))))
+        formats |= dict.fromkeys(["effect", "se", "lower", "upper"], f".{decimals}f")
     return formats

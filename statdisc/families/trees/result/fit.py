@@ -143,7 +143,7 @@ class TreeFit(Fit[TreeRule]):
         table = table.set_axis(rows.index[rows.scorable][cases])
         note = "Each case's way from the root. " + self._on_gaps * bool(np.isnan(rows.X).any())
         formats = {"value": ".6g", "n": ",.10g", "probability": ".4f"}
-        return reported(self._origin, Table("Paths", table, formats, note.strip()))
+        return reported(self._origin, Table("Paths", table, formats, note.strip(), by_case=True))
 
     def _shown(self) -> list[Section]:
         given = self._outline, self._numbers, self._labels, self._remarks()
