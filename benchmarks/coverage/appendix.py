@@ -201,7 +201,8 @@ _SECTIONS = {
         """Each cell has the coverage for `lda` and `qda`. "Case" is for `predict_interval` on a new
         case. "Middle" and "Tail" are for `effects`, between the classes and two standard deviations
         from there, and the width is given over the oracle's. With "unequal" spreads, the truth is
-        what the method would give on endless data.""",
+        what the method would give on endless data. An average has no bounds where the columns are
+        too many for the cases. The last five settings lie just inside that limit.""",
     ),
     "shaped-bands": (
         "The same bounds for classes that are not normal",

@@ -369,6 +369,9 @@ TABLES = {
             *(SMALL, Setting(60, 5), Setting(200, 5), Setting(100, 20), Setting(1000, 20), NOISE),
             *(Setting(100, 3, gap=4), Setting(90, 5, THREE), Setting(200, 3, FIVE, gap=1)),
             *(Setting(200, 5, RARE), PRIORS, Setting(100, 5, priors=(0.7, 0.3)), Shaped(200, 4)),
+            # Just inside the limits for an average, of lda and then of qda.
+            *(Setting(220, 20), Setting(700, 20, RARE), Setting(1400, 50, gap=4)),
+            *(Setting(750, 20, gap=1), Setting(2300, 20, RARE)),
         ],
         ("lda", "qda"),
     ),

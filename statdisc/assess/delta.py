@@ -22,6 +22,7 @@ class DeltaMethod(ABC):
     classes: int
     size: int  # of a gradient
     note: str  # what a table says of the bounds
+    averages = True  # whether they also hold for a mean over many cases
 
     @abstractmethod
     def coordinates(self, X: Floats) -> Floats:

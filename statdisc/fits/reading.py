@@ -65,7 +65,8 @@ class Reading(Answering[R]):
             commonest level of each factor. A loaded fit takes that, or a frame.
         alpha : float
             The bounds have level ``1 - alpha``. They are found as in `Fit.predict_interval`, and
-            hold for one value at a time.
+            hold for one value at a time. With many columns for their cases, `lda` and `qda` have
+            them only for a typical case.
 
         Returns
         -------

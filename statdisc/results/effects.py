@@ -35,6 +35,11 @@ from statdisc.results.about import free_name, reported
 Bounds = DeltaMethod | str
 
 UNSCORED = "A row is blank if it lacks a value that the rule needs, or a term is undefined in it."
+_AVERAGED = "Averaged over"
+_TOO_NOISY = (
+    "There are no bounds, as an average is biased with so many columns for the cases. Pass "
+    "over='typical' for them."
+)
 _FIGURES = ["estimate", "lower", "upper"]
 _POINTS = 41
 #: The cells of the rows that are scored at a time, and of the totals that one pass adds up.
@@ -133,12 +138,12 @@ def effects(
     origin: Origin[Any], bounds: Bounds, settings: Settings, over: Any, alpha: float
 ) -> ReportFrame:
     """The work of `Fit.effects`."""
-    figures, over_what = averages(origin, bounds, settings, over, alpha)
+    figures, over_what, on_bounds = averages(origin, bounds, settings, over, alpha)
     taken, grid = [*_FIGURES, "class"], settings.table
     columns = {free_name(name, [*taken, *{*grid} - {name}]): grid[name] for name in grid}
     frame = _long(columns, figures, origin.pipeline)
     held = "".join(f" {quote(name)} is {quote(value)}." for name, value in settings.held.items())
-    note = f"{over_what}.{held} {_on_bounds(bounds, alpha)}"
+    note = f"{over_what}.{held} {on_bounds}"
     if np.isnan(figures[..., 0]).any():
         note += " An estimate is blank where a term is undefined for some of the rows."
     if outside := origin.profile and next(
@@ -152,16 +157,18 @@ def effects(
 
 def averages(
     origin: Origin[Any], bounds: Bounds, settings: Settings, over: Any, alpha: float
-) -> tuple[Floats, str]:
-    """The estimates and bounds as settings by classes by 3, and over what they are averaged."""
+) -> tuple[Floats, str, str]:
+    """The estimates and bounds as settings by classes by 3, and words on the rows and bounds."""
     check_number("alpha", alpha, 0, 1, strict=True)
     pipeline, grid = origin.pipeline, settings.table.assign(**settings.held)
     total, over_what = _rows_to_average(origin, over, list(grid))
+    if not isinstance(bounds, str) and not bounds.averages and over_what.startswith(_AVERAGED):
+        bounds = _TOO_NOISY
     delta, found = None if isinstance(bounds, str) else bounds, []
     for part in blocks(len(grid), delta.sets_at_once(_TOTALS) if delta else len(grid)):
         cases, sums, totals = total(partial(_sums, pipeline, delta, grid[part]))
         found.append(_with_bounds(sums / cases, bounds, totals, alpha))
-    return np.concatenate(found), over_what
+    return np.concatenate(found), over_what, _on_bounds(bounds, alpha)
 
 
 def _rows_to_average(origin: Origin[Any], over: Any, set_: list[str]) -> tuple[Any, str]:
@@ -187,7 +194,7 @@ def _rows_to_average(origin: Origin[Any], over: Any, set_: list[str]) -> tuple[A
     under = ", weighted to meet the priors" * pipeline.priors_given
     factors = pipeline.priors / learned.sample.shares
     if not isinstance(learned, Rows):
-        words = f"Averaged over the {count(learned.sample.n_rows, 'learning row')}{under}"
+        words = f"{_AVERAGED} the {count(learned.sample.n_rows, 'learning row')}{under}"
         return lambda job: learned.total(partial(_of_batch, job, factors), "effects"), words
     design, sample = learned.design, learned.sample
     frame = design.frame.take(design.rows, pipeline.encoder.inputs)
@@ -217,7 +224,7 @@ def _in_memory(origin: Origin[Any], frame: Frame, w: Floats, y: Ints | None) -> 
     ):  # or else the filled values would follow the variables that are set
         filled = encoder.imputer.filled(frame, encoder.inputs, strict=False)
         frame = Frame(filled.table, filled.extra)
-    return lambda job: job(frame, w, y), f"Averaged over {words}"
+    return lambda job: job(frame, w, y), f"{_AVERAGED} {words}"
 
 
 def _of_batch(job: Any, factors: Floats, sample: Sample, frame: Frame) -> Any:

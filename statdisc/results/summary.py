@@ -9,6 +9,7 @@ import pandas as pd
 
 from statdisc.assess.estimates import NO_AUC, Estimate
 from statdisc.assess.how import is_apparent
+from statdisc.assess.plan import TRUE_ERROR
 from statdisc.assess.runs import RefitsFailed
 from statdisc.base.errors import RowsNeeded, count, warn
 from statdisc.base.jobs import Workers
@@ -214,7 +215,9 @@ def full(
         facts[:0] = error_tables.headline(estimates, origin.pipeline.labels)
     for held in [each for each in estimates if not each.apparent][:1]:
         facts[1:1], worse = all_terms_facts(origin, held)
-        notes = [f"The header's interval is for {held.target}.", *notes, *worse]
+        if held.target != TRUE_ERROR:  # the table that says so may be hidden
+            notes.insert(0, f"The interval of the held-out error is for {held.target}.")
+        notes += worse
     return replace(head, facts=facts, sections=sections, notes=[*head.notes, *notes])
 
 

@@ -91,4 +91,6 @@ def test_libreoffice_opens_both_and_reads_labels_as_text(tmp_path):
             "a|b",
         ]
     text = converted([tmp_path / "b.docx"], "txt:Text")[0].read_text(encoding="utf-8")
-    assert all(part in text for part in [*summary.tables, "=1+1|#&\\", "Held-out error"])
+    printed = [title for title in summary.tables if f"\n{title}\n" in summary.as_text()]
+    assert len(printed) > 10
+    assert all(part in text for part in [*printed, "=1+1|#&\\", "Held-out error"])

@@ -53,6 +53,19 @@ def test_an_effect_is_the_mean_probability_with_the_variable_set(name):
     assert len(fit.plot("effects", x=x).collections) > 0
 
 
+@pytest.mark.parametrize(
+    ("method", "columns", "bounded"),
+    [(sd.lda, 13, True), (sd.lda, 14, False), (sd.qda, 12, True), (sd.qda, 13, False)],
+)
+def test_an_average_has_no_bounds_where_noise_biases_it(method, columns, bounded):
+    # sqrt(1/50 + 1/50) is 0.2, and the limits are 2.75 for 0.2 p and 30 for 0.2 p^2.
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(100, columns))).add_prefix("x")
+    fit = method("y ~ .", data.assign(y=["a", "b"] * 50))
+    table = fit.effects("x0", at=0)
+    assert table["lower"].notna().all() == bounded == ("over='typical'" not in table.note)
+    assert fit.effects("x0", at=0, over="typical")["lower"].notna().all()
+
+
 def test_by_and_held_values_are_set_too_and_weights_are_cases():
     w = np.arange(90) % 3 + 1
     fit = sd.multilogit("y ~ ns(x1, 2) * g + x2", DATA, weights=w, penalty="firth")

@@ -21,6 +21,10 @@ from statdisc.learn.decision import softmax
 
 #: An inverse covariance has a variance only with more than so many spare degrees of freedom.
 _SPARE = 3
+#: Noise in the scores draws a mean of many cases' probabilities toward equal ones. That bias grows
+#: with a class's parameters over its cases, and the mean's error only with the root of 1 / n. In
+#: simulations, the bounds hold up to these values of parameters / sqrt(n).
+_MOST_LINEAR, _MOST_QUADRATIC = 2.75, 30
 
 
 class NormalDelta(DeltaMethod):
@@ -36,6 +40,10 @@ class NormalDelta(DeltaMethod):
         #: A squared distance times this, less p / n, is unbiased.
         self.shrink = (self.freedom - self.p - 1) / self.freedom
         self.constants = np.log(rule.priors) + self.p / (2 * counts)
+        noise = np.sqrt((1 / np.sort(counts)[:2]).sum())  # of the two smallest classes' difference
+        self.averages = (
+            self.p * noise <= _MOST_LINEAR if rule.pooled else self.p**2 * noise <= _MOST_QUADRATIC
+        )
 
     @abstractmethod
     def variances(self, rates: Floats, further: Floats) -> tuple[Floats, Floats, Floats]:

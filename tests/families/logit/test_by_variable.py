@@ -124,7 +124,9 @@ def test_no_term_is_lost_beside_a_variable_that_is_moved():
 
 
 def test_a_quartile_row_needs_no_typical_value_of_other_variables():
-    data = LOANS.assign(name=[f"n{k}" for k in range(1000)], less=LOANS["amount"] - LOANS["age"])
+    data = LOANS.assign(
+        name=[f"n{k}" for k in range(1000)], less=LOANS["amount"] - LOANS["duration"]
+    )
     fit = sd.multilogit("risk ~ log(age) + nchar(name) + log(amount) + log(amount - less)", data)
     rows = fit.summary(None).tables["Odds ratios"].index
     assert "age" in rows and "log(amount - less)" in rows
