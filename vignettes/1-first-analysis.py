@@ -30,7 +30,7 @@ linear.summary()
 # the flipper most. The first canonical function carries 87% of the separation and sets the
 # Gentoo apart; the second, mostly bill length, parts Adelie from Chinstrap.
 #
-# The header and the last table answer the question. On its own learning rows the rule errs at
+# The header answers the question. On its own learning rows the rule errs at
 # 1.2%. That *apparent* error flatters it. Cross-validation predicts each bird from a rule that has
 # not seen it, and gives 1.5%, with an interval from 0.6% to 3.7%.
 

@@ -19,7 +19,7 @@ fit.summary().tables["Missing values"].round(2)
 # The odds ratios are pooled over 30 imputations, so their intervals allow for the gaps.
 
 # %%
-fit.odds_ratios().round(3)
+fit.odds_ratios()
 
 # %% [markdown]
 # Each fold of the cross-validation learns the filling again, and fills a held-out patient from that

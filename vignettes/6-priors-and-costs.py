@@ -25,7 +25,7 @@ credit = sd.datasets.load("south_german")
 # %%
 formula = "risk ~ checking + history + savings + duration + log(amount) + age"
 logit = sd.multilogit(formula, credit, reference="good")
-logit.anova().round(4)
+logit.anova()
 
 # %% [markdown]
 # Each line tests a whole term by its likelihood ratio. The checking account says most. Given the
@@ -33,7 +33,7 @@ logit.anova().round(4)
 # the first: no checking account, a history of delayed payments, and no known savings.
 
 # %%
-logit.odds_ratios().round(2)
+logit.odds_ratios()
 
 # %%
 logit.plot()

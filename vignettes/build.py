@@ -56,7 +56,7 @@ def run(source: str, scope: dict[str, object]) -> str:
         if not isinstance(last, ast.Expr):
             exec(compile(ast.Module([last], []), "<cell>", "exec"), scope)
         elif (value := eval(ast.unparse(last), scope)) is not None and not isinstance(value, Axes):
-            print(value.to_string() if isinstance(value, pd.DataFrame | pd.Series) else repr(value))
+            print(value.to_string() if type(value) in (pd.DataFrame, pd.Series) else repr(value))
     return "\n".join(line.rstrip() for line in shown.getvalue().splitlines())
 
 

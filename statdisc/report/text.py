@@ -24,6 +24,7 @@ _HALF = PAGE // 2 - GAP
 _FACT_LINES = 4
 #: The facts that get a whole line of the header, however short they are.
 _OWN_LINE = (
+    "Priors:",
     "Method:",
     "Formula:",
     "Learned from:",

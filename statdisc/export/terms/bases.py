@@ -99,7 +99,8 @@ def _cubic_spline(work: Calculation, spline: transforms.CubicSpline, x: Line) ->
 def _with_linear_tails(work: Calculation, x: Line, knots: Floats, taylor: Floats) -> list[Expr]:
     taylor = np.concatenate([taylor[:, :1], taylor], axis=1)
     taylor[2:, [0, -1]] = 0
-    return _piecewise(work, x, knots, np.r_[knots[0], knots], taylor)
+    breaks = np.array([float(f"{knot:.15g}") for knot in knots])  # the pieces meet smoothly
+    return _piecewise(work, x, breaks, np.r_[knots[0], knots], taylor)
 
 
 def _piecewise(

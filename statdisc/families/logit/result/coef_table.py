@@ -155,20 +155,20 @@ class _Model:
         own, other = (names.level(self.names.response, x) for x in (label, self.reference))
         return own, f"vs {other}"
 
-    def note(self, names: Names) -> str:
+    def sentences(self, names: Names) -> list[str]:
         """How it was fitted, and to which cases."""
         overview, response = self.overview, self.names.response
         each = zip(self.names.classes, overview.counts, strict=True)
         cases = [f"{names.level(response, label)} (n = {_count(n)})" for label, n in each]
         order = " < " if self.reference is None else ", "
-        said = [f"{self.title}. {names.variable(response)}: {order.join(cases)}."]
+        said = [f"{self.title}.", f"{names.variable(response)}: {order.join(cases)}."]
         if overview.weighted_rows:
             said.append(f"The cases are the weights of {count(overview.weighted_rows, 'row')}.")
         said += [f"The cases are in {overview.n_groups:,} groups."] if overview.n_groups else []
         said += [f"Left out as incomplete: {count(overview.n_dropped, 'row')}."] * bool(
             overview.n_dropped
         )
-        return " ".join([*said, *map(names.sentence, self.remarks)])
+        return [*said, *map(names.sentence, self.remarks)]
 
 
 def _rows(ratios: OddsRatios, values: Floats) -> Iterator[tuple[_Row, Any]]:
@@ -259,10 +259,14 @@ class _Layout:
         )
 
     def _note(self, names: Names) -> str:
+        """What holds for all models, and then what holds for each one."""
+        said = [model.sentences(names) for model in self.models]
+        notes = [sentence for sentence in said[0] if all(sentence in each for each in said)]
         whose: dict[str, list[str]] = {}
-        for model in self.models:
-            whose.setdefault(model.note(names), []).append(self._name(model, names))
-        notes = [f"{', '.join(own)}: " * (len(whose) > 1) + note for note, own in whose.items()]
+        for model, each in zip(self.models, said, strict=True):
+            if own := " ".join(sentence for sentence in each if sentence not in notes):
+                whose.setdefault(own, []).append(self._name(model, names))
+        notes += [f"{', '.join(models)}: {own}" for own, models in whose.items()]
         return " ".join(["OR, odds ratio; CI, confidence interval.", *notes])
 
     @staticmethod
