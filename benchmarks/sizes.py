@@ -112,6 +112,8 @@ def calls(fit: Any, test: pd.DataFrame) -> Iterator[tuple[str, Callable[[], Any]
         "stability": lambda: fit.stability(sd.CV(2)),
         "save": lambda: (fit.save("file.json"), sd.load("file.json"))[1],
         "cases of its own": lambda: fit.cases(how=sd.CV(2)),
+        "effects": lambda: fit.effects("x0"),
+        "coef_table": lambda: sd.coef_table(fit),
         "undecided": lambda: fit.error(test).undecided(),
     }
     for name in (name for name in dir(fit) if name[0] != "_" and name not in special):
@@ -123,6 +125,7 @@ def calls(fit: Any, test: pd.DataFrame) -> Iterator[tuple[str, Callable[[], Any]
     model, own = origin_of(fit), fit._plots()  # noqa: SLF001 (no public list of the kinds)
     for kind, plot in (plots.of_searches(model) | plots.of_any_fit(model) | own).items():
         options = filled(plot) | ({"how": sd.CV(2)} if kind == "stability" else {})
+        options |= {"x": "x0"} if kind == "effects" else {}
         if kind != "errors":  # drawn with `errors`, without its hundreds of refits
             options = {k: v for k, v in options.items() if k not in ("positive", "new")}
             yield f"plot {kind}", partial(fit.plot, kind, **options)

@@ -54,4 +54,43 @@ def with_standard_errors() -> Race:
     return Race(lambda: _with_errors(sd.multilogit("y ~ .", frame)), peers)
 
 
-CASES = [Case("multilogit", "`multilogit` with standard errors, 1e5 rows", with_standard_errors)]
+def _partial_dependence(X: np.ndarray, y: np.ndarray, at: np.ndarray) -> Timed:
+    from sklearn.inspection import partial_dependence
+    from sklearn.linear_model import LogisticRegression
+
+    fit = LogisticRegression(C=1e12).fit(X, y)
+    return best_of(lambda: partial_dependence(fit, X, [0], custom_values={0: at})["average"])
+
+
+def _averaged_predictions(X: np.ndarray, y: np.ndarray, at: np.ndarray) -> Timed:
+    from statsmodels.discrete.discrete_model import Logit
+
+    design = np.c_[np.ones(len(X)), X]
+    fit = Logit(y, design.copy()).fit(disp=False)
+
+    def with_error(value: float) -> tuple[float, float]:
+        design[:, 1] = value
+        found = fit.get_prediction(design, average=True)
+        return found.predicted, found.se
+
+    return best_of(lambda: [with_error(value)[0] for value in at])
+
+
+def effects() -> Race:
+    frame, X, y = normal_classes(100_000, classes=2)
+    fit, at = sd.multilogit("y ~ .", frame), np.linspace(-2, 2, 41)
+    peers = [
+        Peer("statsmodels", partial(_averaged_predictions, X, y, at), within(1e-8, "curves")),
+        Peer(
+            "scikit-learn, no bounds",
+            partial(_partial_dependence, X, y, at),
+            within(1e-3, "curves"),
+        ),
+    ]
+    return Race(lambda: fit.effects("x1", at=at)["estimate"][1::2], peers)
+
+
+CASES = [
+    Case("multilogit", "`multilogit` with standard errors, 1e5 rows", with_standard_errors),
+    Case("effects", "`effects` of a logit with bounds, 41 values, 1e5 rows, 2 classes", effects),
+]

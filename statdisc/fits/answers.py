@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from statdisc.assess.how import How
+from statdisc.base import limits
 from statdisc.base.checks import check_choice, check_number
 from statdisc.base.errors import StatdiscError
 from statdisc.base.jobs import Workers
@@ -326,6 +327,8 @@ class Answering(BaseFit[R]):
     def _known_bounds(self) -> Bounds:
         if self._origin.pipeline.calibration:
             return "There are no bounds after a calibration. The fit before it may have them."
+        if len(self._origin.pipeline.labels) > limits.FEW_CLASSES:  # each moves with all others
+            return f"There are no bounds with over {limits.FEW_CLASSES} classes."
         return self._bounds()
 
     def _bounds(self) -> Bounds:

@@ -15,7 +15,7 @@ from statdisc.assess.delta import DeltaMethod
 from statdisc.base import limits
 from statdisc.base.checks import check_by_class, check_cells, check_choice, check_number
 from statdisc.base.errors import RowsNeeded, StatdiscError, count, quote
-from statdisc.base.threads import blocks
+from statdisc.base.threads import blocks, map_products
 from statdisc.base.types import Floats, Ints
 from statdisc.formula.encoder import Encoded
 from statdisc.formula.imputer import FillingEncoder
@@ -247,16 +247,21 @@ def _sums(
         name in frame or name in grid for name in encoder.inputs
     ):
         pipeline = replace(pipeline, own_encoder=encoder.unfilled)
-    sums, totals, n = [], [], len(w)
-    for part in blocks(len(grid), 1 + _CELLS // (n * encoder.width)):
-        some = grid[part]
+    n = len(w)
+
+    def add_up(some: pd.DataFrame) -> tuple[Floats, Any]:
         tiled = frame.take(np.tile(np.arange(n), len(some))).numbered() if len(some) > 1 else frame
         values = {name: column.array.repeat(n) for name, column in some.items()}
         rows = pipeline.encode(with_values(tiled, values), strict=False)
-        sums.append(w @ _by_set(rows, unsqueezed(pipeline.score_prepared(rows.X).proba), n))
-        if delta:
-            Z = _by_set(rows, delta.coordinates(rows.X), n)
-            totals.append(delta.totals(Z if y is None else delta.as_if_new(Z, y), w))
+        sums = w @ _by_set(rows, unsqueezed(pipeline.score_prepared(rows.X).proba), n)
+        if not delta:
+            return sums, None
+        Z = _by_set(rows, delta.coordinates(rows.X), n)
+        return sums, delta.totals(Z if y is None else delta.as_if_new(Z, y), w)
+
+    parts = [grid[part] for part in blocks(len(grid), 1 + _CELLS // (n * encoder.width))]
+    # Other rules have threads of their own, or are the user's.
+    sums, totals = zip(*(map_products if delta else map)(add_up, parts), strict=True)
     return float(w.sum()), np.concatenate(sums), np.concatenate(totals) if delta else None
 
 
