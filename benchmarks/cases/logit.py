@@ -81,11 +81,7 @@ def effects() -> Race:
     fit, at = sd.multilogit("y ~ .", frame), np.linspace(-2, 2, 41)
     peers = [
         Peer("statsmodels", partial(_averaged_predictions, X, y, at), within(1e-8, "curves")),
-        Peer(
-            "scikit-learn, no bounds",
-            partial(_partial_dependence, X, y, at),
-            within(1e-3, "curves"),
-        ),
+        Peer("scikit-learn", partial(_partial_dependence, X, y, at), within(1e-3, "curves")),
     ]
     return Race(lambda: fit.effects("x1", at=at)["estimate"][1::2], peers)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, KernelPCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -190,7 +190,7 @@ def test_what_cannot_follow_a_step_says_so(tmp_path):
     refusals = {
         "Applying has no written_out": fit.equations,
         "Applying cannot be saved": lambda: fit.save(tmp_path / "fit.json"),
-        "cannot trace": fit.explain,
+        "cannot trace": fit.update(prepare=KernelPCA(2, kernel="rbf")).explain,
         "mixes the columns": lambda: fit.anova(by="variable"),
         "does not go with prepare": lambda: fitted().predict(X, missing="marginal"),
         "step Components": lambda: fitted().update(data=duckdb.from_df(WINE)),

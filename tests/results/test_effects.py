@@ -68,8 +68,8 @@ def test_an_average_has_no_bounds_where_noise_biases_it(method, columns, bounded
 
 def test_very_many_classes_have_no_bounds():
     data = pd.DataFrame({"y": np.arange(510) % 51, "x": np.random.default_rng(0).normal(size=510)})
-    assert "over 50 classes" in sd.lda("y ~ x", data).predict_interval({"x": 0}).note
-    assert sd.lda("y ~ x", data[data["y"] < 50]).effects("x", at=0)["lower"].notna().all()
+    assert "over 50 classes" in sd.lda("C(y) ~ x", data).predict_interval({"x": 0}).note
+    assert sd.lda("C(y) ~ x", data[data["y"] < 50]).effects("x", at=0)["lower"].notna().all()
 
 
 def test_by_and_held_values_are_set_too_and_weights_are_cases():

@@ -214,6 +214,8 @@ def test_a_tree_that_would_lead_compiled_code_astray_is_refused(load, name, path
 
 def names_in(value):
     if isinstance(value, dict):
+        if "commonest" in value:  # a profile, whose inner keys are the user's variables
+            value = dict.fromkeys(value)
         yield from (key for key in value if not re.fullmatch("[0-9.]+", key))  # such as a level
     for item in (
         value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()

@@ -102,7 +102,7 @@ def test_the_fits_own_incomplete_rows_are_judged_as_new_ones():
     fit = sd.lda("species ~ bill_length_mm + bill_depth_mm + sex", penguins)
     cases, gaps = fit.cases(missing="marginal"), penguins["sex"].isna().to_numpy()
     same(cases[~gaps][fit.cases().columns], fit.cases().copy(), check_dtype=False)
-    new = fit.cases(penguins[gaps], missing="marginal")
+    new = fit.cases(penguins[gaps], missing="marginal").drop(columns=["out_of_range", "outside"])
     same(cases[gaps][new.columns], new, check_dtype=False)
     assert cases["decision"].isna().sum() == 2  # the birds that were not measured at all
 
