@@ -66,6 +66,17 @@ def test_an_average_has_no_bounds_where_noise_biases_it(method, columns, bounded
     assert fit.effects("x0", at=0, over="typical")["lower"].notna().all()
 
 
+def test_ldas_bounds_have_the_large_sample_variance_of_its_log_odds():
+    means = pd.DataFrame({"x": [-1.0, 1.0], "z": [0.0, 0.0]}, index=["a", "b"])
+    fit = sd.from_moments(means, np.eye(2), [10**5, 10**5], priors="equal")
+    lower, upper = fit.predict_interval({"x": 1, "z": 3}).loc[1, ["lower", "upper"]]
+    # The squared distances from the means are 13 and 9. With u = (1, 3) and d = (2, 0), the
+    # covariance adds (u'u d'd + (u'd)^2) / (2 n).
+    variance = (13 + 9 + (10 * 4 + 4) / 2) / 10**5
+    width = np.log(upper / (1 - upper) * (1 - lower) / lower)
+    assert width == pytest.approx(2 * 1.96 * variance**0.5, rel=1e-3)
+
+
 def test_very_many_classes_have_no_bounds():
     data = pd.DataFrame({"y": np.arange(510) % 51, "x": np.random.default_rng(0).normal(size=510)})
     assert "over 50 classes" in sd.lda("C(y) ~ x", data).predict_interval({"x": 0}).note

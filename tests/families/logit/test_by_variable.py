@@ -268,3 +268,11 @@ def test_an_older_file_keeps_its_rows_and_says_what_it_lacks():
     for call in (lambda: fit.explain(mixed(1)), lambda: fit.odds_ratios(per={"x1": 2})):
         with pytest.raises(sd.StatdiscError, match="Fit and save it again"):
             call()
+
+
+def test_a_tables_note_says_once_what_holds_for_all_models():
+    fits = {"Curved": sd.multilogit("risk ~ rcs(age, 3)", LOANS)}
+    fits["Straight"] = fits["Curved"].update(". ~ age")
+    note = " ".join(sd.coef_table(fits).as_text().split())
+    assert note.count("Logistic regression.") == 1 and "Straight:" not in note
+    assert "Curved: 'age' enters as a restricted cubic spline" in note
