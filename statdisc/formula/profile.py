@@ -67,8 +67,10 @@ class Profile(NamedTuple):
             spreads[part], few = _spreads(_matrix(frame, names[part]), w)
             levels |= {names[part][j]: values for j, values in few.items()}
         if ends is not None:
-            spreads[:, 0] = np.fmin(spreads[:, 0], ends.low.reindex(names))
-            spreads[:, 4] = np.fmax(spreads[:, 4], ends.high.reindex(names))
+            low, high = (end.reindex(names).to_numpy() for end in (ends.low, ends.high))
+            for j in np.flatnonzero((low < spreads[:, 0]) | (high > spreads[:, 4])):
+                levels.pop(names[j], None)  # the part lacks some of its values
+            spreads[:, 0], spreads[:, 4] = np.fmin(spreads[:, 0], low), np.fmax(spreads[:, 4], high)
         return cls(names, _rounded_inward(spreads), levels, commonest)
 
     def verified(self, encoder: Encoder) -> Profile:
@@ -135,8 +137,8 @@ class Glimpse:
     @classmethod
     def of(cls, encoder: Encoder, frame: Frame, w: Floats) -> Glimpse:
         table, keys = frame.only(encoder.inputs).table, np.random.default_rng(0).random(len(w))
-        numbers = table.select_dtypes("number")
-        ends = Extremes(numbers.min().astype(float), numbers.max().astype(float))
+        numbers = table.loc[:, [dtype.kind in "iuf" for dtype in table.dtypes]].astype(float)
+        ends = Extremes(numbers.min(), numbers.max())
         computed = (v for v in encoder.plain.variables.values() if v.tree and v.levels)
         factors = [frame.header(name) for v in computed for name in v.expression.inputs]
         return cls(table, w, keys, ends, factors).thinned()

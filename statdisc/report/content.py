@@ -65,6 +65,8 @@ class Table:
     where: str = ""
     #: Makes it again with other labels, if they are not just those of its rows and columns.
     rewritten: "Callable[[Names], Table] | None" = None
+    #: Puts labels into cells that only their maker can read, such as a tree's conditions.
+    with_labels: Callable[[Names, pd.DataFrame], pd.DataFrame] | None = None
 
     @property
     def shown(self) -> pd.DataFrame:

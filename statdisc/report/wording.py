@@ -1,6 +1,5 @@
 """A report in a reader's words: headers that are no code names, and the user's labels."""
 
-import re
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -115,12 +114,13 @@ def _section(section: Section, names: Names, headers: bool) -> Section:
         return _header(label, names, headers)
 
     def reworded(frame: pd.DataFrame) -> pd.DataFrame:
-        index, frame = frame.index, frame.copy()
+        index = frame.index
+        frame = section.with_labels(names, frame) if section.with_labels else frame.copy()
         for j, (label, values) in enumerate(frame.items()):
             is_text = not pd.api.types.is_float_dtype(values.dtype)
             if label in own and own[label] == "levels":
                 frame.isetitem(j, _mapped(values, partial(names.level, str(label))))
-            elif label not in own and is_text and label in (*_TERMS, *_CLASS_COLUMNS, "split"):
+            elif label not in own and is_text and label in (*_TERMS, *_CLASS_COLUMNS):
                 frame.isetitem(j, _mapped(values, _cell_words(label, names, headers)))
         levels = [
             _mapped(index.get_level_values(k), _cell_words(name, names, headers))
@@ -168,8 +168,6 @@ def _cell_words(header: Any, names: Names, in_words: bool) -> Callable[[Any], An
     """What words the labels that stand below a header."""
     if header in _TERMS:
         return lambda cell: names.term(str(cell))
-    if header == "split":
-        return lambda cell: re.sub(r"^.+?(?= ([<>=]=?|in) )", lambda m: names.term(m[0]), cell)
     if header == "row":
         return str
     if header in _OWN:

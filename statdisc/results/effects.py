@@ -161,7 +161,7 @@ def averages(
     """The estimates and bounds as settings by classes by 3, and words on the rows and bounds."""
     check_number("alpha", alpha, 0, 1, strict=True)
     pipeline, grid = origin.pipeline, settings.table.assign(**settings.held)
-    total, over_what = _rows_to_average(origin, over, list(grid))
+    total, over_what = _rows_to_average(origin, over, grid)
     if not isinstance(bounds, str) and not bounds.averages and over_what.startswith(_AVERAGED):
         bounds = _TOO_NOISY
     delta, found = None if isinstance(bounds, str) else bounds, []
@@ -171,10 +171,10 @@ def averages(
     return np.concatenate(found), over_what, _on_bounds(bounds, alpha)
 
 
-def _rows_to_average(origin: Origin[Any], over: Any, set_: list[str]) -> tuple[Any, str]:
+def _rows_to_average(origin: Origin[Any], over: Any, grid: pd.DataFrame) -> tuple[Any, str]:
     """What adds up a job on frames, their weights and any classes; and words for those rows."""
     pipeline = origin.pipeline
-    others = [name for name in pipeline.encoder.in_terms if name not in set_]
+    others = [name for name in pipeline.encoder.in_terms if name not in grid]
     if isinstance(over, str):
         check_choice("over, unless it is a frame,", over, ["rows", "typical"])
     if not others or (isinstance(over, str) and over == "typical"):
@@ -185,7 +185,7 @@ def _rows_to_average(origin: Origin[Any], over: Any, set_: list[str]) -> tuple[A
     if not isinstance(over, str):
         frame = read_frame(over)
         frame.require(others, "The data of over=")
-        frame = frame.take(np.flatnonzero(_complete(origin, frame, set_)), pipeline.encoder.inputs)
+        frame = frame.take(np.flatnonzero(_complete(origin, frame, grid)), pipeline.encoder.inputs)
         return _in_memory(origin, frame, np.ones(len(frame)), None)
     try:
         learned = origin.learned("Averaging over the rows")
@@ -202,10 +202,10 @@ def _rows_to_average(origin: Origin[Any], over: Any, set_: list[str]) -> tuple[A
     return total, words + under
 
 
-def _complete(origin: Origin[Any], frame: Frame, set_: list[str]) -> Any:
-    """The rows that can be scored once some variables are set."""
-    typical = origin.known_profile("A frame as over=").typical(set_)
-    rows = origin.encode(with_values(frame, {n: [*typical[n]] * len(frame) for n in set_}))
+def _complete(origin: Origin[Any], frame: Frame, grid: pd.DataFrame) -> Any:
+    """The rows that can be scored once the grid's variables are set."""
+    usual = origin.profile.typical(grid) if origin.profile else Frame(grid.iloc[[len(grid) // 2]])
+    rows = origin.encode(with_values(frame, {n: [*usual[n]] * len(frame) for n in grid}))
     if not rows.scorable.any():
         raise StatdiscError("The data of over= has no row that the rule can score.")
     return rows.scorable

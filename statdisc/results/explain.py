@@ -77,13 +77,13 @@ def explain(origin: Origin[Any], scores: LinearScores, new: Any) -> ReportFrame:
     note = " ".join([_note(pipeline, profile), *[UNSCORED] * (not rows.scorable.all())])
     own_names, formats = dict.fromkeys(names, "term"), dict.fromkeys(table, ".4f")
     shown = Table("Shares of the log odds", table, formats, note, own=own_names, by_case=True)
-    return reported(origin, shown, partial(_with_classes, sides))
+    return reported(origin, shown, partial(_with_classes, rows.index, sides))
 
 
-def _with_classes(sides: list[Any], table: Table) -> Table:
+def _with_classes(index: pd.Index, sides: list[Any], table: Table) -> Table:
     """The frame has only numbers, so that it can be summed. Its report names the two classes."""
     frame = table.frame.copy()
-    for place, name in enumerate(["class", "against"] if len(frame) == len(sides[0]) else []):
+    for place, name in enumerate(["class", "against"] if frame.index.equals(index) else []):
         frame.insert(place, free_name(name, frame.columns), sides[place])
     return replace(table, frame=frame)
 

@@ -129,6 +129,13 @@ def test_labels_reach_terms_classes_titles_and_notes():
     )
 
 
+def test_a_trees_path_is_in_the_users_words():
+    data = pd.DataFrame({"sex": ["f", "m"] * 30, "y": ["a", "b"] * 30})
+    path = sd.tree("y ~ sex", data).explain({"sex": "f"})
+    row = path.relabel({"sex": "Sex", "f": "Woman"}).tables["Paths"].iloc[-1]
+    assert (row["split"], row["value"]) == ("Sex = Woman", "Woman")
+
+
 def test_a_tree_is_listed_in_the_users_words():
     fit = sd.tree("y ~ x1 + g", mixed(0), min_split=5)
     for report in (fit.summary(None), fit.rules()):

@@ -13,7 +13,7 @@ from scipy.stats import chi2, t
 
 import statdisc as sd
 from statdisc.formula.profile import Profile
-from tests.support import dataset, mixed, quietly, shifted, survey, words
+from tests.support import HERE, dataset, mixed, quietly, shifted, survey, words
 from tests.support.methods import METHODS
 
 DATA = mixed(0).astype({"y": pd.CategoricalDtype(list("abc"), ordered=True)})
@@ -305,6 +305,18 @@ def test_a_trees_path_ends_in_the_leaf_that_predicts(method):
 def test_other_methods_say_why_they_have_no_shares(name, why):
     with pytest.raises(sd.StatdiscError, match=why):
         METHODS[name]("y ~ x1 + x2", DATA).explain(NEW)
+
+
+def test_an_older_file_has_effects_over_a_frame():
+    fit, rows = sd.load(HERE / "released/fits-10/multilogit.json"), mixed(3)
+    expected = fit.predict_proba(rows.assign(x1=1)).mean()
+    assert_allclose(fit.effects("x1", at=1, over=rows)["estimate"], expected)
+
+
+def test_a_sources_rare_extreme_is_among_the_values():
+    data = pd.DataFrame({"y": ["a", "b"] * 30_000, "z": np.arange(60_000) % 3})
+    data.loc[59_999, "z"] = 7
+    assert sd.lda("y ~ z", duckdb.from_df(data)).effects("z")["z"].max() == 7
 
 
 def test_a_value_far_outside_is_marked(tmp_path):

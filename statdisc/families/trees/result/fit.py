@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +21,7 @@ from statdisc.learn.sample import Column
 from statdisc.plots.style import Axes
 from statdisc.report.content import Facts, Section, Table
 from statdisc.report.frame import ReportFrame
+from statdisc.report.names import Names
 from statdisc.results.about import about, reported
 
 TreeRule = TypeVar("TreeRule", bound=Rule)
@@ -143,7 +144,9 @@ class TreeFit(Fit[TreeRule]):
         table = table.set_axis(rows.index[rows.scorable][cases])
         note = "Each case's way from the root. " + self._on_gaps * bool(np.isnan(rows.X).any())
         formats = {"value": ".6g", "n": ",.10g", "probability": ".4f"}
-        return reported(self._origin, Table("Paths", table, formats, note.strip(), by_case=True))
+        labelled = partial(_with_labels, outline, pd.Index(self._numbers))
+        shown = Table("Paths", table, formats, note.strip(), by_case=True, with_labels=labelled)
+        return reported(self._origin, shown)
 
     def _shown(self) -> list[Section]:
         given = self._outline, self._numbers, self._labels, self._remarks()
@@ -182,3 +185,18 @@ class TreeFit(Fit[TreeRule]):
 
 def _value(column: Column, value: float) -> Any:
     return "missing" if np.isnan(value) else column.levels[int(value)] if column.levels else value
+
+
+def _with_labels(
+    outline: Outline, numbers: pd.Index, names: Names, paths: pd.DataFrame
+) -> pd.DataFrame:
+    """The paths with the user's labels in their splits and values."""
+    if not {"node", "split", "value"} <= {*paths}:  # the user has taken one out
+        return paths.copy()
+    steps, worded = numbers.get_indexer(paths["node"]), outline.relabelled(names).conditions
+    values = [
+        names.level(c.column.name, x) if (c := outline.conditions[i]) and c.column.levels else x
+        for i, x in zip(steps, paths["value"], strict=True)
+    ]
+    splits = [c.text() if (c := worded[i]) else "root" for i in steps]
+    return paths.assign(split=splits, value=pd.array(values, dtype=object))
