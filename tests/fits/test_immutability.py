@@ -10,22 +10,26 @@ from tests.support import survey
 from tests.support.methods import METHODS
 
 _NOT_TABLES = ("_", "as_", "plot", "save", "update", "permutation_test", "prune", "errors")
-_NOT_TABLES += ("to_", "predict_set", "wald_test", "stability")
+_NOT_TABLES += ("to_", "predict_set", "wald_test", "stability", "relabel")
+_ARGUMENTS = {"effects": ["x1"]}
 
 
 def members(result):
-    """All that a result gives without being told anything."""
+    """All that a result gives without being told more than a variable."""
     found = {}
     for name in (name for name in dir(result) if not name.startswith(_NOT_TABLES)):
         try:
-            found[name] = value() if callable(value := getattr(result, name)) else value
+            value = getattr(result, name)
+            found[name] = value(*_ARGUMENTS.get(name, [])) if callable(value) else value
         except (sd.StatdiscError, AttributeError):
             continue
     return found
 
 
 def is_ours(value):
-    return type(value).__module__.startswith("statdisc") and not isinstance(value, tuple)
+    return type(value).__module__.startswith("statdisc") and not isinstance(
+        value, tuple | pd.DataFrame
+    )
 
 
 def shown(value):

@@ -214,6 +214,6 @@ def test_mardias_skewness_has_its_size_and_its_power():
     ids=str,
 )
 def test_the_bounds_of_probabilities_cover_and_are_not_too_wide(setting, method):
-    found = run_cell(bands.probabilities, setting, method, 150)
+    found = run_cell(bands.probabilities, setting, method, 400)
     assert found.pop(("Middle", "width")).wrong < 1.5
-    assert max(each.wrong for each in found.values()) < highest_share(150, 0.05)
+    assert max(each.wrong for each in found.values()) < highest_share(400, 0.05)
