@@ -53,8 +53,7 @@ def write(value: Any, hint: Any) -> Any:
         return {"type": member.__name__, **stored} if several else stored
     if kind in _DTYPES:
         array = np.asarray(value, dtype=_DTYPES[kind])
-        finite = np.isfinite(array).all()
-        return (array if finite else np.vectorize(write_float, "O")(array.astype(object))).tolist()
+        return _write_floats(array) if array.dtype == float else array.tolist()
     if get_origin(kind) is list:
         return [write(item, get_args(kind)[0]) for item in value]
     if get_origin(kind) is dict:
@@ -123,6 +122,15 @@ def fields_of(record: type) -> dict[str, Any]:
     """The annotation of each field."""
     hints = typing.get_type_hints(record, include_extras=True)
     return {name: hint for name, hint in hints.items() if get_origin(hint) is not typing.ClassVar}
+
+
+def _write_floats(array: Floats) -> Any:
+    """Nested lists. Counts and zeros are many, so they are written without their ``.0``."""
+    cells, odd = array.astype(object), ~np.isfinite(array)
+    whole = (array == np.floor(array)) & ~np.signbit(array) & (array <= 2**53)
+    cells[whole] = array[whole].astype(np.int64)
+    cells[odd] = [write_float(number) for number in cells[odd]]
+    return cells.tolist()
 
 
 def _read_array(stored: Any, dtype: Any, shape: str, sizes: Sizes, where: str) -> np.ndarray:

@@ -13,6 +13,8 @@ from pandas.testing import assert_frame_equal
 from psycopg.types.json import Jsonb
 
 import statdisc as sd
+from statdisc.base.types import Floats
+from statdisc.store import records
 from tests.released.save_fits import FUNCTIONS
 from tests.support import HERE, blobs, dataset, mixed, quietly, words
 from tests.support.sources import ENGINES, passes, visits, write
@@ -57,6 +59,13 @@ def test_a_rule_is_saved_even_if_its_source_went_before_any_summary(tmp_path, me
     if method in ("rda", "grouped"):
         with pytest.warns(sd.StatdiscWarning, match="without its held-out distances"):
             loaded.typicality(new)
+
+
+def test_whole_numbers_are_written_short_and_every_double_comes_back():
+    numbers = np.array([[0, -0.0, 3, 0.1], [1e300, np.nan, np.inf, -np.inf]])
+    text = json.dumps(records.write(numbers, Floats))
+    assert text == '[[0, -0.0, 3, 0.1], [1e+300, "NaN", "Inf", "-Inf"]]'
+    assert records.read(json.loads(text), Floats, {}, "x").tobytes() == numbers.tobytes()
 
 
 def backwards(text):

@@ -210,11 +210,11 @@ def test_only_a_rule_that_is_its_rows_grows_with_them_and_it_warns(tmp_path, nam
 
 
 @pytest.mark.slow
-def test_lda_on_100000_rows_takes_about_50_kb(tmp_path):
+def test_lda_on_100000_rows_takes_under_50_kb(tmp_path):
     fit = sd.lda("y ~ .", noise(0, 100_000, 20).assign(y=np.arange(100_000) % 10))
     fit.summary()
     fit.save(tmp_path / "fit.json")
-    assert (tmp_path / "fit.json").stat().st_size < 52_000
+    assert (tmp_path / "fit.json").stat().st_size < 50_000
 
 
 @pytest.mark.slow
