@@ -69,7 +69,9 @@ class Profile(NamedTuple):
         if ends is not None:
             low, high = (end.reindex(names).to_numpy() for end in (ends.low, ends.high))
             for j in np.flatnonzero((low < spreads[:, 0]) | (high > spreads[:, 4])):
-                levels.pop(names[j], None)  # the part lacks some of its values
+                if seen := levels.pop(names[j], None):  # the part lacks some of its values
+                    seen = sorted({*seen, float(low[j]), float(high[j])})
+                    levels |= {names[j]: seen} if len(seen) <= _FEW_VALUES else {}
             spreads[:, 0], spreads[:, 4] = np.fmin(spreads[:, 0], low), np.fmax(spreads[:, 4], high)
         return cls(names, _rounded_inward(spreads), levels, commonest)
 

@@ -161,6 +161,10 @@ def averages(
     """The estimates and bounds as settings by classes by 3, and words on the rows and bounds."""
     check_number("alpha", alpha, 0, 1, strict=True)
     pipeline, grid = origin.pipeline, settings.table.assign(**settings.held)
+    if not origin.profile:  # an older file, in which only the terms know the levels
+        for each in pipeline.encoder.plain.variables.values():
+            if (each.levels or any(each.labels)) and {*each.expression.inputs} <= {*grid}:
+                each.read_new(Frame(grid))
     total, over_what = _rows_to_average(origin, over, grid)
     if not isinstance(bounds, str) and not bounds.averages and over_what.startswith(_AVERAGED):
         bounds = _TOO_NOISY
@@ -204,8 +208,11 @@ def _rows_to_average(origin: Origin[Any], over: Any, grid: pd.DataFrame) -> tupl
 
 def _complete(origin: Origin[Any], frame: Frame, grid: pd.DataFrame) -> Any:
     """The rows that can be scored once the grid's variables are set."""
-    usual = origin.profile.typical(grid) if origin.profile else Frame(grid.iloc[[len(grid) // 2]])
-    rows = origin.encode(with_values(frame, {n: [*usual[n]] * len(frame) for n in grid}))
+    usual = {name: column.iloc[len(grid) // 2] for name, column in grid.items()}
+    if profile := origin.profile:
+        known = [name for name in grid if name in profile.numbers or name in profile.commonest]
+        usual |= {name: profile.typical([name])[name].iloc[0] for name in known}
+    rows = origin.encode(with_values(frame, {n: [x] * len(frame) for n, x in usual.items()}))
     if not rows.scorable.any():
         raise StatdiscError("The data of over= has no row that the rule can score.")
     return rows.scorable

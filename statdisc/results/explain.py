@@ -77,13 +77,18 @@ def explain(origin: Origin[Any], scores: LinearScores, new: Any) -> ReportFrame:
     note = " ".join([_note(pipeline, profile), *[UNSCORED] * (not rows.scorable.all())])
     own_names, formats = dict.fromkeys(names, "term"), dict.fromkeys(table, ".4f")
     shown = Table("Shares of the log odds", table, formats, note, own=own_names, by_case=True)
-    return reported(origin, shown, partial(_with_classes, rows.index, sides))
+    return reported(origin, shown, partial(_with_classes, table.copy(), sides))
 
 
-def _with_classes(index: pd.Index, sides: list[Any], table: Table) -> Table:
-    """The frame has only numbers, so that it can be summed. Its report names the two classes."""
+def _with_classes(shares: pd.DataFrame, sides: list[Any], table: Table) -> Table:
+    """The frame has only numbers, so that it can be summed. Its report names the two classes.
+
+    They are left out once the user has moved or changed the `shares` in place.
+    """
     frame = table.frame.copy()
-    for place, name in enumerate(["class", "against"] if frame.index.equals(index) else []):
+    kept = shares.columns.intersection(frame.columns)
+    unmoved = len(kept) and frame[kept].equals(shares[kept])
+    for place, name in enumerate(["class", "against"] if unmoved else []):
         frame.insert(place, free_name(name, frame.columns), sides[place])
     return replace(table, frame=frame)
 

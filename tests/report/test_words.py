@@ -136,6 +136,15 @@ def test_a_trees_path_is_in_the_users_words():
     assert (row["split"], row["value"]) == ("Sex = Woman", "Woman")
 
 
+def test_a_path_that_the_user_edited_keeps_its_splits():
+    data = pd.DataFrame({"sex": ["f", "m"] * 30, "y": ["a", "b"] * 30})
+    path = sd.tree("y ~ sex", data).explain({"sex": "f"})
+    path["node"], path["split"] = [0, 1], path["split"].replace("root", "All cases")
+    del path["value"]
+    splits = path.relabel({"sex": "Sex", "f": "Woman"}).tables["Paths"]["split"]
+    assert splits.tolist() == ["All cases", "Sex = Woman"]
+
+
 def test_a_tree_is_listed_in_the_users_words():
     fit = sd.tree("y ~ x1 + g", mixed(0), min_split=5)
     for report in (fit.summary(None), fit.rules()):

@@ -315,8 +315,37 @@ def test_an_older_file_has_effects_over_a_frame():
 
 def test_a_sources_rare_extreme_is_among_the_values():
     data = pd.DataFrame({"y": ["a", "b"] * 30_000, "z": np.arange(60_000) % 3})
-    data.loc[59_999, "z"] = 7
-    assert sd.lda("y ~ z", duckdb.from_df(data)).effects("z")["z"].max() == 7
+    data.loc[100, "z"] = 7  # a row that the fit does not keep
+    effects = sd.lda("y ~ z", duckdb.from_df(data)).effects("z")
+    assert effects["z"].unique().tolist() == [0, 1, 2, 7]
+
+
+def test_a_source_may_have_durations():
+    data = DATA.assign(stay=pd.to_timedelta(np.arange(90) % 31, unit="D"))
+    fits = (sd.lda("y ~ x1 + I(stay.dt.days)", each) for each in (data, duckdb.from_df(data)))
+    assert_allclose(*(fit.effects("x1")["estimate"] for fit in fits))
+
+
+@pytest.mark.parametrize("at", [["zz", "u"], ["u", "zz"], ["u", "u", "zz"]])
+def test_an_older_file_names_an_unknown_level(at):
+    with pytest.raises(sd.StatdiscError, match="'zz', which the fit has not seen"):
+        sd.load(HERE / "released/fits-10/multilogit.json").effects("g", at=at, over=mixed(3))
+
+
+def test_a_date_has_effects_over_a_frame():
+    data = DATA.assign(day=pd.date_range("2020-01-01", periods=90, freq="20D"))
+    fit, day = sd.lda("y ~ x1 + I(day.dt.year)", data), pd.Timestamp("2021-01-01")
+    expected = fit.predict_proba(data.assign(day=day)).mean()
+    assert_allclose(fit.effects("day", at=[day], over=data)["estimate"], expected)
+
+
+def test_shares_that_were_sorted_in_place_name_no_other_cases_classes():
+    data = pd.DataFrame({"y": list("aaabbb"), "x": [1.0, 2, 3, -1, -2, -3]})
+    shares = sd.lda("y ~ x", data).explain({"x": [2, -3]})
+    shares["total"] = shares.sum(axis=1)
+    assert shares.tables["Shares of the log odds"]["class"].tolist() == ["a", "b"]
+    shares.iloc[:] = shares.to_numpy()[::-1].copy()
+    assert "class" not in shares.tables["Shares of the log odds"]
 
 
 def test_a_value_far_outside_is_marked(tmp_path):

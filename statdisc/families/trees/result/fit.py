@@ -144,7 +144,7 @@ class TreeFit(Fit[TreeRule]):
         table = table.set_axis(rows.index[rows.scorable][cases])
         note = "Each case's way from the root. " + self._on_gaps * bool(np.isnan(rows.X).any())
         formats = {"value": ".6g", "n": ",.10g", "probability": ".4f"}
-        labelled = partial(_with_labels, outline, pd.Index(self._numbers))
+        labelled = partial(_with_labels, outline)
         shown = Table("Paths", table, formats, note.strip(), by_case=True, with_labels=labelled)
         return reported(self._origin, shown)
 
@@ -187,16 +187,16 @@ def _value(column: Column, value: float) -> Any:
     return "missing" if np.isnan(value) else column.levels[int(value)] if column.levels else value
 
 
-def _with_labels(
-    outline: Outline, numbers: pd.Index, names: Names, paths: pd.DataFrame
-) -> pd.DataFrame:
-    """The paths with the user's labels in their splits and values."""
-    if not {"node", "split", "value"} <= {*paths}:  # the user has taken one out
-        return paths.copy()
-    steps, worded = numbers.get_indexer(paths["node"]), outline.relabelled(names).conditions
-    values = [
-        names.level(c.column.name, x) if (c := outline.conditions[i]) and c.column.levels else x
-        for i, x in zip(steps, paths["value"], strict=True)
-    ]
-    splits = [c.text() if (c := worded[i]) else "root" for i in steps]
-    return paths.assign(split=splits, value=pd.array(values, dtype=object))
+def _with_labels(outline: Outline, names: Names, paths: pd.DataFrame) -> pd.DataFrame:
+    """The paths with the user's labels in their splits and values. Edited cells stay."""
+    pairs = zip(outline.conditions, outline.relabelled(names).conditions, strict=True)
+    known = {c.text(): (c.column, worded.text()) for c, worded in pairs if c and worded}
+    if "split" not in (paths := paths.copy()):
+        return paths
+    if "value" in paths:
+        values = [
+            names.level(known[split][0].name, x) if split in known and known[split][0].levels else x
+            for split, x in zip(paths["split"], paths["value"], strict=True)
+        ]
+        paths["value"] = pd.array(values, dtype=object)
+    return paths.assign(split=[known[s][1] if s in known else s for s in paths["split"]])
