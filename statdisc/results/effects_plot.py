@@ -57,7 +57,7 @@ def draw_effects(
         y_label = f"Probability of {classes[one]}"
         if classes[one] == str(pipeline.labels[one]):  # a label of the user's stands alone
             y_label = f"Probability that {names.variable(names.response)} is {classes[one]}"
-    if not isinstance(bounds, str):
+    if np.isfinite(figures[..., 1]).any():
         y_label += f" ({100 * (1 - alpha):g}% CI)"
     ax = plot_effects(ax, figures, _along(origin, settings, names), series, titles, y_label)
     footnote(ax, only_first(len(classes)) if one is None else "")

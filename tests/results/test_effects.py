@@ -64,6 +64,7 @@ def test_an_average_has_no_bounds_where_noise_biases_it(method, columns, bounded
     table = fit.effects("x0", at=0)
     assert table["lower"].notna().all() == bounded == ("over='typical'" not in table.note)
     assert fit.effects("x0", at=0, over="typical")["lower"].notna().all()
+    assert ("CI)" in fit.plot("effects", x="x0", at=[0, 1]).get_ylabel()) == bounded
 
 
 def test_ldas_bounds_have_the_large_sample_variance_of_its_log_odds():
