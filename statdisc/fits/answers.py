@@ -11,12 +11,7 @@ from statdisc.base import limits
 from statdisc.base.checks import check_choice, check_number
 from statdisc.base.errors import StatdiscError
 from statdisc.base.jobs import Workers
-from statdisc.base.types import (
-    Data,
-    Floats,
-    Gaps,
-    Ints,
-)
+from statdisc.base.types import Data, Floats, Gaps, Ints
 from statdisc.fits.base import BaseFit
 from statdisc.formula.encoder import Encoded
 from statdisc.frames.frame import Frame
@@ -280,12 +275,14 @@ class Answering(BaseFit[R]):
         [70, 83, 133]
         """
         workers = Workers(n_jobs, progress)
-        if new is None and missing == "auto":
+        if new is not None:
+            frame = self._origin.frame(new)
+            table = self._cases(frame, missing, how, workers)
+            table = cases.with_range_marks(table, self._origin, frame)
+        elif missing == "auto":
             table = cases.of_own_rows(self._origin, how, workers, self._case_columns)
         else:
-            table = self._cases(new, missing, how, workers)
-        if new is not None:
-            table = cases.with_range_marks(table, self._origin, new)
+            table = self._cases(None, missing, how, workers)
         return reported(self._origin, Table("Cases", table, by_case=True))
 
     def _lazily(self, member: str, source: Any, missing: Gaps, **options: Any) -> Any:
@@ -315,7 +312,7 @@ class Answering(BaseFit[R]):
             f"without a column. {method.title} cannot take incomplete rows in that way. {cure}"
         )
 
-    def _cases(self, new: Data | None, missing: Gaps, how: Any, workers: Workers) -> pd.DataFrame:
+    def _cases(self, new: Frame | None, missing: Gaps, how: Any, workers: Workers) -> pd.DataFrame:
         """`cases` for new rows, or for rows that may be incomplete."""
         frame = self._origin.frame(new)
         return cases.of_new_rows(*self._answering(frame, missing), frame, self._case_columns)

@@ -10,9 +10,7 @@ import pandas as pd
 
 from statdisc.assess.how import How, Resampling
 from statdisc.base.jobs import Workers
-from statdisc.base.types import (
-    Data,
-)
+from statdisc.base.types import Data
 from statdisc.fits.answers import Answering
 from statdisc.learn.method import LinearScores
 from statdisc.learn.sample import columns_by_term

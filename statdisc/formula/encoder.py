@@ -75,6 +75,14 @@ class Encoder:
         """`readers_of` its variables."""
         return readers_of(self.variables)
 
+    def numeric_readers(self, name: str) -> list[int]:
+        """Those of a column's `readers` that give numbers."""
+        return [v for v in self.readers[name] if self.variables[v].levels is None]
+
+    def made_from(self, j: int) -> list[str]:
+        """The data's columns that column j of the design is made from."""
+        return inputs_of(self.variables[part.variable].expression for part in self.recipes[j].parts)
+
     @property
     def unfilled(self) -> Encoder:
         """The same encoder without any imputer."""

@@ -203,9 +203,9 @@ class Pipeline(Rule, Generic[R]):
                 rows = Encoded(rows.X[defined], rows.index, rows.spread(defined, False))
         return rows
 
-    def prepared(self, X: Floats) -> Floats:
-        """Rows of the design matrix as the rule's matrix."""
-        for k, transform in enumerate(self.transforms):
+    def prepared(self, X: Floats, stage: int | None = None) -> Floats:
+        """Rows of the design matrix as the rule's matrix, or in an earlier of the `stages`."""
+        for k, transform in enumerate(self.transforms[:stage]):
             X = applied(transform, X, *self.stages[k : k + 2])
         return X
 

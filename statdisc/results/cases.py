@@ -59,7 +59,7 @@ def of_new_rows(
     return table.set_axis(index).drop(columns=[] if labelled else ["truth", "misclassified"])
 
 
-def with_range_marks(table: pd.DataFrame, origin: Origin[Any], new: Any) -> pd.DataFrame:
+def with_range_marks(table: pd.DataFrame, origin: Origin[Any], frame: Frame) -> pd.DataFrame:
     """The table of new rows with the values that lie far outside, if the fit knows the ranges."""
     try:
         profile = origin.profile
@@ -67,7 +67,7 @@ def with_range_marks(table: pd.DataFrame, origin: Origin[Any], new: Any) -> pd.D
         profile = None
     if profile is None or origin.overview.source != "rows":
         return table
-    outside = np.array(profile.far_outside(origin.frame(new)), dtype=object)
+    outside = np.array(profile.far_outside(frame), dtype=object)
     return table.assign(out_of_range=outside != "", outside=outside)
 
 

@@ -14,13 +14,12 @@ import pandas as pd
 
 from statdisc.base.errors import StatdiscError, UndefinedRows, quote
 from statdisc.base.types import Floats, Ints
-from statdisc.formula.encoder import Encoder, inputs_of
+from statdisc.formula.encoder import Encoder
 from statdisc.formula.imputer import FillingEncoder
 from statdisc.formula.profile import Profile
 from statdisc.frames.frame import Frame
 from statdisc.learn.decision import Decision, log_proba
 from statdisc.learn.method import LinearScores
-from statdisc.learn.step import applied
 from statdisc.origin.origin import Origin
 from statdisc.pipeline.pipeline import Pipeline, as_labels
 from statdisc.report.content import Table
@@ -131,7 +130,7 @@ class _Shares:
 
     def by_variable(self) -> dict[str, Floats]:
         encoder, (_, slopes) = self.pipeline.encoder, self._linear
-        rises = (self._prepared(self._X) - self._prepared(self._typical)) * slopes
+        rises = (self._prepared(self._X) - self._typical) * slopes
         shares = {name: np.zeros(len(self.first)) for name in encoder.in_terms}
         for names, (places, columns) in self._together().items():
             whole = rises[:, places].sum(axis=1)
@@ -154,8 +153,7 @@ class _Shares:
                     f"explain() cannot trace {quote(column.name)} back to the variables, because "
                     f"the step {bent} is not known to be linear. {_INSTEAD}"
                 )
-            parts = encoder.recipes[j := design[column.name]].parts
-            names = inputs_of(encoder.variables[part.variable].expression for part in parts)
+            names = encoder.made_from(j := design[column.name])
             places, columns = found.setdefault(tuple(sorted(names)), ([], []))
             places.append(place)
             columns.append(j)
@@ -169,7 +167,7 @@ class _Shares:
             return None
         encoder = Encoder.keep(self.pipeline.encoder, [self.pipeline.inputs[j] for j in columns])
         typical, X = self.profile.typical(names, len(whole)), self._X.copy()
-        start = self._prepared(self._typical)[:, places]
+        start = self._typical[:, places]
         rises = {frozenset[str](): 0 * whole, frozenset(names): whole}
         for moved in (each for size in range(1, k) for each in combinations(names, size)):
             between = typical.with_columns({name: self._filled[name] for name in moved})
@@ -199,9 +197,7 @@ class _Shares:
 
     def _prepared(self, X: Floats) -> Floats:
         """Rows of the design in that stage's columns."""
-        for k, transform in enumerate(self.pipeline.transforms[: self._linear[0]]):
-            X = applied(transform, X, *self.pipeline.stages[k : k + 2])
-        return X
+        return self.pipeline.prepared(X, self._linear[0])
 
     @cached_property
     def _X(self) -> Floats:
@@ -216,4 +212,4 @@ class _Shares:
 
     @cached_property
     def _typical(self) -> Floats:
-        return self.profile.typical_row(self.pipeline.encoder)
+        return self._prepared(self.profile.typical_row(self.pipeline.encoder))

@@ -176,7 +176,9 @@ class Contrasts:
 
     def _given(self, name: str, given: Any) -> Change:
         profile = self.curves.profile
-        if not self.curves.numeric(name) or (profile and name not in profile.numbers):
+        if not self.curves.encoder.numeric_readers(name) or (
+            profile and name not in profile.numbers
+        ):
             raise StatdiscError(
                 f"per is for numbers, and {quote(name)} enters as a factor. relevel() in the "
                 "formula chooses its reference."
@@ -189,7 +191,9 @@ class Contrasts:
 
     def _is_line(self, name: str) -> bool:
         curves = self.curves
-        plain = not any(curves.encoder.variables[v].tree for v in curves.numeric(name))
+        plain = not any(
+            curves.encoder.variables[v].tree for v in curves.encoder.numeric_readers(name)
+        )
         straight = plain or (curves.profile is not None and name not in curves.bent)
         return straight and curves.stands_alone(name) and not self.pipeline.transforms
 
@@ -199,7 +203,7 @@ class Contrasts:
         curves, found = self.curves, {}
         for name in () if self.pipeline.transforms else self._changes:
             if self._is_line(name):
-                found[name] = curves.numeric(name)
+                found[name] = curves.encoder.numeric_readers(name)
             elif name in curves.bent and curves.stands_alone(name) and curves.width(name) > 1:
                 found[name] = curves.readers[name]
         return found

@@ -12,12 +12,25 @@ import numpy as np
 
 from statdisc.base.types import Floats
 
-#: The factor rises by this with the coefficients per case, as `Likelihood.effective_cases` counts.
+#: The factor rises by this with the coefficients per case, as `effective_cases` counts.
 _SLOPE = 1.3
 #: What is left uncorrected: this size of a 5% test, and this bias, in standard errors.
 _MOST_SIZE, _MOST_BIAS = 0.08, 0.7
 #: With up to so many coefficients, Wald's standard errors swell with the estimates, and suffice.
 _FEW = 8
+
+
+def effective_cases(llf: float, ordinal: tuple[float, float] | None = None) -> float:
+    """The number of tosses of a fair coin that have this log-likelihood.
+
+    An `ordinal` model gives its cases and its null log-likelihood. However many classes it has, a
+    case counts for at most one.
+    """
+    tosses = -llf / math.log(2)
+    if ordinal is None:
+        return tosses
+    cases, llnull = ordinal
+    return min(tosses, cases * llf / llnull)
 
 
 def ratio_tail(chi2: float, df: int, size: float, cases: float) -> float:

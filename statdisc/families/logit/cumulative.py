@@ -5,6 +5,7 @@ import numpy as np
 from statdisc.base.checks import check_for_fit
 from statdisc.base.threads import check_stop
 from statdisc.base.types import Floats, Ints
+from statdisc.families.logit import crowding
 from statdisc.families.logit.basis import Basis
 from statdisc.families.logit.likelihood import Likelihood
 from statdisc.families.logit.newton import inverse
@@ -74,8 +75,7 @@ class Cumulative(Likelihood):
         return to_design(self.basis, self.cuts)
 
     def effective_cases(self, llf: float) -> float:
-        """However many classes there are, a case counts for at most one."""
-        return min(super().effective_cases(llf), self.cases * llf / self.llnull)
+        return crowding.effective_cases(llf, (self.cases, self.llnull))
 
     def row_scores(self, point: Floats) -> tuple[Floats, Floats]:
         """Each row's weighted derivative by its class's upper threshold, and by its lower one."""

@@ -40,19 +40,14 @@ class Curves:
     @cached_property
     def inputs(self) -> list[set[str]]:
         """The data's columns that each column of the design is made from."""
-        variables = self.encoder.variables
-        each = (recipe.parts for recipe in self.encoder.recipes)
-        return [
-            {n for p in parts for n in variables[p.variable].expression.inputs} for parts in each
-        ]
-
-    def numeric(self, name: str) -> list[int]:
-        """Those of its `readers` that give numbers."""
-        return [v for v in self.readers[name] if self.encoder.variables[v].levels is None]
+        return [{*self.encoder.made_from(j)} for j in range(len(self.encoder.recipes))]
 
     def width(self, name: str) -> int:
         """The number of numeric columns that are made from it, before any products."""
-        return sum(len(self.encoder.variables[v].suffixes or " ") for v in self.numeric(name))
+        return sum(
+            len(self.encoder.variables[v].suffixes or " ")
+            for v in self.encoder.numeric_readers(name)
+        )
 
     def stands_alone(self, name: str) -> bool:
         """Whether no variable of the formula is made from it and from another column."""
@@ -70,8 +65,12 @@ class Curves:
 
     def _bends(self, name: str) -> bool:
         variables, x = self.encoder.variables, self._points(name)
-        own = [v for v in self.numeric(name) if len(variables[v].expression.inputs) == 1]
-        if any(variables[v].suffixes for v in self.numeric(name) if v not in own):
+        own = [
+            v
+            for v in self.encoder.numeric_readers(name)
+            if len(variables[v].expression.inputs) == 1
+        ]
+        if any(variables[v].suffixes for v in self.encoder.numeric_readers(name) if v not in own):
             return True
         values = [self._read(name, x, v).reshape(len(x), -1) for v in own]
         return any(combination(x[:, None], column) is None for each in values for column in each.T)

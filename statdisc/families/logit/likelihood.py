@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from statdisc.base.types import Floats
+from statdisc.families.logit import crowding
 from statdisc.families.logit.basis import Basis
 from statdisc.families.logit.sandwich import CaseScores
 from statdisc.learn.sample import BaseSample
@@ -63,8 +64,8 @@ class Likelihood(ABC):
         return self.curvature(coefficients)
 
     def effective_cases(self, llf: float) -> float:
-        """The number of tosses of a fair coin that have this log-likelihood."""
-        return -llf / math.log(2)
+        """As the module `crowding` counts them for this model."""
+        return crowding.effective_cases(llf)
 
     @property
     def cases(self) -> float:
@@ -73,7 +74,12 @@ class Likelihood(ABC):
 
     @property
     def llnull(self) -> float:
-        """The log-likelihood at the class shares; without an intercept, at equal shares."""
-        if not self.sample.intercept:
-            return -self.cases * math.log(len(self.sample.classes))
-        return float(self.sample.counts @ np.log(self.sample.shares))
+        """The sample's `null_log_likelihood`."""
+        return null_log_likelihood(self.sample.counts, intercept=self.sample.intercept)
+
+
+def null_log_likelihood(counts: Floats, *, intercept: bool) -> float:
+    """The log-likelihood at the class shares; without an `intercept`, at equal shares."""
+    if not intercept:
+        return -float(counts.sum()) * math.log(len(counts))
+    return float(counts @ np.log(counts / counts.sum()))

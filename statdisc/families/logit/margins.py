@@ -220,9 +220,7 @@ class Margins:
         step = _steps(x)
 
         def one_sided(moved: Floats) -> tuple[Ints, Floats]:
-            numeric = [
-                v for v in self.encoder.readers[name] if self.encoder.variables[v].levels is None
-            ]
+            numeric = self.encoder.numeric_readers(name)
             columns, X = self._with(self._read_with(name, moved, numeric))
             return columns, (X - self.sample.X[:, columns]) / (moved - x)[:, None]
 

@@ -314,7 +314,7 @@ class GaussianFit(Fit[G]):
     def _with_gaps(self, new: Data | Frame | None) -> tuple[Pipeline[G], Encoded]:
         return incomplete.marginal_rows(self._origin, new)
 
-    def _cases(self, new: Data | None, missing: Gaps, how: Any, workers: Workers) -> pd.DataFrame:
+    def _cases(self, new: Any, missing: Gaps, how: Any, workers: Workers) -> pd.DataFrame:
         if missing == "auto":
             table = super()._cases(new, missing, how, workers)
             if not self._never_filled:

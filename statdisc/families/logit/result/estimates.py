@@ -17,6 +17,7 @@ from statdisc.base.types import Floats
 from statdisc.families.logit import crowding
 from statdisc.families.logit.delta import L
 from statdisc.families.logit.inference import Corrections, RatioTest
+from statdisc.families.logit.likelihood import null_log_likelihood
 from statdisc.families.logit.result.tables import formats_of, wald_table
 from statdisc.families.logit.sandwich import FEW_GROUPS
 from statdisc.fits.fit import Fit
@@ -101,9 +102,7 @@ class EstimatedFit(Fit[L], Generic[L, P]):
     @property
     def llnull(self) -> float:
         """The null log-likelihood, at the class shares; without an intercept, at equal shares."""
-        if not self._rule.basis.intercept:
-            return -self.nobs * math.log(len(self._counts))
-        return float(self._counts @ np.log(self._counts / self._counts.sum()))
+        return null_log_likelihood(self._counts, intercept=self._rule.basis.intercept)
 
     @property
     def llr(self) -> float:

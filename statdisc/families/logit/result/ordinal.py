@@ -141,9 +141,6 @@ class OrdinalFit(LikelihoodFit[OrdinalRule, pd.Series]):
     def _labelled(self, terms: list[str]) -> pd.Index:
         return pd.Index(terms, name="term")
 
-    def _effective_cases(self, llf: float) -> float:
-        return min(super()._effective_cases(llf), self.nobs * llf / self.llnull)
-
     def _linear_scores(self) -> LinearScores:
         """Each class's score less that of the class below is the log odds above their threshold."""
         rule, basis = self._rule, self._rule.basis

@@ -20,8 +20,12 @@ from statdisc.report.names import Names
 from statdisc.results.about import steps_in_words, variables_of
 
 _CHANGES = ["per", "from", "to"]
-_CURVES = {"rcs": "restricted cubic spline", "ns": "natural spline", "bs": "B-spline"}
-_CURVES |= {"poly": "polynomial"}
+_CURVES = {
+    "rcs": "restricted cubic spline",
+    "ns": "natural spline",
+    "bs": "B-spline",
+    "poly": "polynomial",
+}
 #: The variables with which a row interacts, each with the value at which the row holds.
 Held = tuple[tuple[str, str], ...]
 
@@ -112,25 +116,31 @@ class OddsRatios:
         return {name: dict(self._variables.parts(shown)) for name, shown in self.shown.items()}
 
     @cached_property
+    def _products(self) -> list[dict[str, str | None]]:
+        return [parts for parts in self._parts.values() if len(parts) > 1]
+
+    @property
+    def _in_typical_case(self) -> set[str]:
+        return set() if self.are_the_terms else {*self._contrasts.in_typical_case}
+
+    @cached_property
     def held(self) -> dict[str, Held]:
         """For each row that is part of a product, where the product's other variables are."""
-        products = [parts for parts in self._parts.values() if len(parts) > 1]
-        sets = list(dict.fromkeys(tuple(parts) for parts in products))
-        typical = () if self.are_the_terms else self._contrasts.in_typical_case
-        values = {name: self._value_held(name, products) for each in sets for name in each}
-        found = {}
+        sets = list(dict.fromkeys(tuple(parts) for parts in self._products))
+        values = {name: self._value_held(name) for each in sets for name in each}
+        typical, found = self._in_typical_case, {}
         for name, parts in self._parts.items():
             others = (n for each in sets if parts.keys() < {*each} for n in each if n not in parts)
             if parts and name not in typical:
                 found[name] = tuple((n, values[n]) for n in dict.fromkeys(others))
         return {name: held for name, held in found.items() if held}
 
-    def _value_held(self, name: str, products: list[dict[str, str | None]]) -> str:
+    def _value_held(self, name: str) -> str:
         if not self.are_the_terms and name in self._contrasts.medians:
             return short_number(self._contrasts.medians[name])
         if name not in self._variables.made or not (levels := self._variables.made[name].levels):
             return "0"
-        seen = {parts.get(name) for parts in products}
+        seen = {parts.get(name) for parts in self._products}
         left = [str(level) for level in levels if not {f"T.{level}", str(level)} & seen]
         return left[0] if len(left) == 1 else "its mean"  # as under contr.sum
 
@@ -139,27 +149,25 @@ class OddsRatios:
         pipeline, made = self.origin.pipeline, self._variables.made
         for name in () if self.are_the_terms else self.curves.bent:
             if name in self._rows:
-                own = [pipeline.encoder.variables[v].name for v in self.curves.numeric(name)]
+                own = [
+                    pipeline.encoder.variables[v].name
+                    for v in pipeline.encoder.numeric_readers(name)
+                ]
                 kind = _CURVES.get(own[0].partition("(")[0].rpartition(":")[2], "curve")
                 size = f" with {self.curves.width(name)} df" * self.curves.stands_alone(name)
                 kind = f"a {kind}{size}"
                 kind = self._variables.term(own[0]) if self.curves.width(name) == 1 else kind
                 ends = "" if name in self.per else ", and is compared between its quartiles"
                 yield f"{quote(name)} enters as {kind}{ends}."
-        products = [parts for parts in self._parts.values() if len(parts) > 1]
         nested = [
             any(n in made and str(x) in map(str, made[n].levels) for n, x in each.items())
-            for each in products
+            for each in self._products
         ]
-        if products and not any(nested):
+        if self._products and not any(nested):
             yield "The row of an interaction is a ratio of odds ratios."
-        typical = () if self.are_the_terms else self._contrasts.in_typical_case
-        joint = (
-            any(len(each) > 1 and each & {*typical} for each in self.curves.inputs)
-            if typical
-            else False
-        )
-        if joint or (typical and pipeline.transforms):
+        if (typical := self._in_typical_case) and (
+            pipeline.transforms or any(len(x) > 1 and x & typical for x in self.curves.inputs)
+        ):
             yield "A change between two values is that of an otherwise typical case."
         if steps := steps_in_words(pipeline):
             yield f"The terms are as they come out of {steps}."

@@ -272,10 +272,6 @@ class LikelihoodFit(EstimatedFit[L, P]):
     def _labelled(self, terms: list[str]) -> pd.Index:
         """The index of a table with these rows for each set of coefficients."""
 
-    def _effective_cases(self, llf: float) -> float:
-        """As the model's `Likelihood` counts them."""
-        return -llf / np.log(2)
-
     # What follows from that.
 
     @cached_property
@@ -334,7 +330,8 @@ class LikelihoodFit(EstimatedFit[L, P]):
         restriction = restrictions.of_smaller(self._origin, origin_of(smaller))
         if restrictions.by_likelihoods(self._origin, origin_of(smaller)):
             df, size = self.params.size - smaller.params.size, len(self._estimates)
-            cases = self._effective_cases(smaller.llf)
+            ordinal = (self.nobs, self.llnull) if self._method.is_ordinal else None
+            cases = crowding.effective_cases(smaller.llf, ordinal)
             chi2 = max(2 * (self.llf - smaller.llf), 0)
             tests = [RatioTest(chi2, df, crowding.ratio_tail(chi2, df, size, cases))]
         else:
@@ -377,7 +374,7 @@ class LikelihoodFit(EstimatedFit[L, P]):
             found.imputations
         )
         notes += ["They take the classes' shares as fixed."] * pipeline.priors_given
-        freedom = found.clustered and found.clustered.freedom
+        freedom = found.clustered and found.clustered.freedom  # `_freedom` has another order
         return self._rule, self._for_tests, freedom, found.swelling, " ".join(notes)
 
     def _plot_margins(self, ax: Axes | None, *, alpha: float = 0.05, most: int = 30) -> Axes:
